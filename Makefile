@@ -1,0 +1,61 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/ready
+RUNNER_PYTHONS := .tools/python3.10 .tools/python3.13
+VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' pyproject.toml)
+TAG ?= $(VERSION)
+ENGINE ?= docker
+
+.PHONY: demo test lint chaos cluster-demo images generate lock
+
+# The run ends with code 4, a warning that the chain accepts.
+demo: $(READY)
+	$(BIN)/batchline run examples/payroll/payroll.yaml || [ $$? = 4 ]
+
+test: lint $(RUNNER_PYTHONS) .tools/postgresql
+	$(BIN)/pytest $(PYTEST_ARGS)
+
+lint: $(READY)
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+chaos: $(READY)
+	$(BIN)/pytest tests/chaos --capture=no $(PYTEST_ARGS)
+
+cluster-demo:
+	tests/cluster/setup/demo
+
+images:
+	$(if $(REGISTRY),,$(error Name your registry: make images REGISTRY=registry.example.com/team))
+	$(ENGINE) build $(BUILD_FLAGS) -f operator/Dockerfile -t $(REGISTRY)/batchline-operator:$(TAG) .
+	$(ENGINE) build $(BUILD_FLAGS) -f runner-image/Dockerfile -t $(REGISTRY)/batchline-runner:$(TAG) .
+	$(ENGINE) push $(REGISTRY)/batchline-operator:$(TAG)
+	$(ENGINE) push $(REGISTRY)/batchline-runner:$(TAG)
+	@echo "Install with:"
+	@echo "  helm upgrade --install batchline charts/batchline --namespace batchline --create-namespace --wait \\"
+	@echo "    --set image.repository=$(REGISTRY)/batchline-operator --set-string image.tag=$(TAG) \\"
+	@echo "    --set runner.image=$(REGISTRY)/batchline-runner:$(TAG)"
+
+generate: $(READY)
+	$(BIN)/python -m batchline_operator.api.crd crds charts/batchline/files
+
+LOCK := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-annotate \
+	--custom-compile-command "make lock" pyproject.toml
+lock: $(READY)
+	$(LOCK) $(LOCK_FLAGS) -o requirements/runtime.txt
+	$(LOCK) $(LOCK_FLAGS) --group dev --constraint requirements/runtime.txt -o requirements/dev.txt
+
+$(READY): requirements/dev.txt pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Batchline needs Python 3.11 or later: make PYTHON=python3.13")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --require-hashes -r requirements/dev.txt
+	$(BIN)/pip install --quiet --no-deps --no-build-isolation --editable .
+	touch $@
+
+.tools/python%: | $(READY)
+	tests/install-python $* $@
+
+.tools/postgresql:
+	tests/install-postgresql $@
