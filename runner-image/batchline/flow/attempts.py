@@ -1,0 +1,63 @@
+"""One run of one step, or of one of its partitions."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime, timezone
+from typing import Any
+
+from batchline.flow.results import Result
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """Names a run within a job instance. No attempt is ever run twice."""
+
+    step: str
+    execution: int
+    number: int
+    partition: int | None = None
+
+    @property
+    def rank(self) -> tuple[int, int]:
+        """Orders the attempts of one step or partition."""
+        return self.execution, self.number
+
+
+@dataclass(frozen=True)
+class Record:
+    """What a runner knows of an attempt that has begun. Without a result, it was not seen to end."""
+
+    attempt: Attempt
+    started: datetime
+    ended: datetime | None = None
+    result: Result | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "step": self.attempt.step,
+            "partition": self.attempt.partition,
+            "execution": self.attempt.execution,
+            "attempt": self.attempt.number,
+            "started": self.started.isoformat(timespec="seconds"),
+            "ended": self.ended.isoformat(timespec="seconds") if self.ended else None,
+            "result": self.result.to_json() if self.result else None,
+        }
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> Record:
+        """Raises one of MALFORMED unless `to_json` could have written the data."""
+        return cls(
+            Attempt(data["step"], data["execution"], data["attempt"], data["partition"]),
+            _time(data["started"]),
+            None if data["ended"] is None else _time(data["ended"]),
+            None if data["result"] is None else Result.from_json(data["result"]),
+        )
+
+
+MALFORMED = (KeyError, TypeError, ValueError, OverflowError, RecursionError)
+
+
+def _time(text: str) -> datetime:
+    return datetime.fromisoformat(text).astimezone(timezone.utc)

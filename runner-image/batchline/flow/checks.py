@@ -1,0 +1,115 @@
+"""Refuses a plan with unknown targets, cycles or nodes that can never run."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from graphlib import CycleError, TopologicalSorter
+
+from batchline.flow.plan import END, Node, Plan
+
+Place = tuple[str | int, ...]
+
+SPLIT_DEPTH = 20
+
+
+@dataclass(frozen=True)
+class Problem:
+    message: str
+    place: Place
+
+
+def suggestion(word: str, known: Collection[str]) -> str:
+    by_lower_case = {name.lower(): name for name in known}
+    close = get_close_matches(word.lower(), by_lower_case, n=1)
+    return f"; did you mean {by_lower_case[close[0]]}?" if close else ""
+
+
+def placed(plan: Plan) -> list[tuple[Place, Sequence[Node]]]:
+    """Each list, with its place in the spec."""
+    key = f"{plan.noun}s"
+    flows = [(("flows", index, key), nodes) for index, nodes in enumerate(plan.flows.values())]
+    return [((key,), plan.main), *flows, (("finally",), plan.finally_)]
+
+
+def first_problem(plan: Plan) -> Problem | None:
+    # Each check relies on those before it.
+    checks = (_names, _splits, _targets, _routes)
+    return next((problem for check in checks for problem in check(plan)), None)
+
+
+def _each(plan: Plan) -> Iterator[tuple[Place, Node, Sequence[Node]]]:
+    return (
+        ((*place, index), node, nodes) for place, nodes in placed(plan) for index, node in enumerate(nodes)
+    )
+
+
+def _names(plan: Plan) -> Iterator[Problem]:
+    seen = set()
+    for place, node, _ in _each(plan):
+        if node.name in seen:
+            yield Problem(f"the name {node.name} is used twice", (*place, "name"))
+        seen.add(node.name)
+
+
+def _splits(plan: Plan) -> Iterator[Problem]:
+    used = set()
+    for place, node, _ in _each(plan):
+        for index, flow in enumerate(node.split):
+            if flow not in plan.flows:
+                yield Problem(
+                    f"there is no flow {flow}{suggestion(flow, plan.flows)}", (*place, "split", index)
+                )
+            if flow in used:
+                yield Problem(
+                    f"flow {flow} is in a split already, and would run twice", (*place, "split", index)
+                )
+            used.add(flow)
+    reached, level = set(), list(plan.main)
+    for _depth in range(SPLIT_DEPTH):
+        flows = [flow for node in level for flow in node.split]
+        reached.update(flows)
+        level = [node for flow in flows for node in plan.flows[flow]]
+    for index, flow in enumerate(plan.flows):
+        if flow not in reached:
+            deep = any(flow in node.split for node in level)
+            cause = f"splits nest deeper than {SPLIT_DEPTH}" if deep else "no split that can run names it"
+            yield Problem(f"flow {flow} is never reached: {cause}", ("flows", index))
+
+
+def _targets(plan: Plan) -> Iterator[Problem]:
+    for place, node, nodes in _each(plan):
+        names = [each.name for each in nodes]
+        targets: list[tuple[str | None, Place]] = [(node.next, ("next",))]
+        for index, transition in enumerate(node.transitions):
+            targets.append((transition.next, ("transitions", index, "next")))
+            targets.append((transition.restart_at, ("transitions", index, "restartAt")))
+        for target, field in targets:
+            if target in (None, END) or target in names:
+                continue
+            if target in plan.nodes:
+                yield Problem(
+                    f"{target} is in another list; a {plan.noun} routes within its own", place + field
+                )
+            yield Problem(
+                f"there is no {plan.noun} {target}{suggestion(target or '', [*names, END])}", place + field
+            )
+
+
+def _routes(plan: Plan) -> Iterator[Problem]:
+    for place, nodes in placed(plan)[:-1]:
+        indexes = {node.name: index for index, node in enumerate(nodes)}
+        sorter = TopologicalSorter[str]()
+        for node in nodes:
+            for target in plan.targets(node):
+                sorter.add(target, node.name)
+        try:
+            sorter.prepare()
+        except CycleError as error:
+            cycle = error.args[1]
+            yield Problem(f"{' -> '.join(cycle)} is a cycle", (*place, max(indexes[name] for name in cycle)))
+        reachable = plan.after(nodes[0].name)
+        for node in nodes[1:]:
+            if node.name not in reachable:
+                yield Problem(f"{plan.noun} {node.name} is never reached", (*place, indexes[node.name]))

@@ -1,0 +1,57 @@
+"""Which transition a result matches."""
+
+from __future__ import annotations
+
+import operator
+import re
+from fnmatch import fnmatchcase
+
+from batchline.flow.plan import Node, Transition
+from batchline.flow.results import Phase, Result
+
+_NUMBER = "-?[0-9]{1,18}"
+_TERM = f" *(([<>!]?=|[<>])? *{_NUMBER}|{_NUMBER} *- *{_NUMBER}) *"
+END_CODES = f"^{_TERM}(,{_TERM})*$"
+
+_COMPARISONS = {
+    "": operator.eq,
+    "=": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+
+
+def matching_transition(node: Node, result: Result) -> Transition | None:
+    """The first that matches what the application returned. A crash matches none."""
+    sound = result.phase is Phase.COMPLETED
+    # A failure among a split's flows or a step's partitions could hide others, so it counts as a crash.
+    if not (sound or (result.returned and not node.split and not node.partitioned)):
+        return None
+    return next((each for each in node.transitions if _matches(each, result, sound=sound)), None)
+
+
+def _matches(transition: Transition, result: Result, *, sound: bool) -> bool:
+    if transition.when is None:
+        return end_code_matches(transition.when_end_code or "", result.end_code or 0)
+    if not sound and (transition.catches_failure or {"*", "?"} & set(transition.when)):
+        return False
+    return fnmatchcase(result.exit_status, transition.when.replace("[", "[[]"))
+
+
+def end_code_matches(expression: str, code: int) -> bool:
+    return any(
+        _COMPARISONS[sign](code, low) if high is None else low <= code <= high
+        for sign, low, high in _terms(expression)
+    )
+
+
+def has_empty_range(expression: str) -> bool:
+    return any(high is not None and high < low for _, low, high in _terms(expression))
+
+
+def _terms(expression: str) -> list[tuple[str, int, int | None]]:
+    found = re.findall(f"([<>!=]*)({_NUMBER})(?:-({_NUMBER}))?", expression.replace(" ", ""))
+    return [(sign, int(low), int(high) if high else None) for sign, low, high in found]

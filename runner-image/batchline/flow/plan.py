@@ -1,0 +1,119 @@
+"""The shape of a flow. A node is a step in a job, or a job in a chain."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from batchline.flow.results import Phase
+
+END = "end"
+FAILED = "FAILED"
+
+
+@dataclass(frozen=True)
+class Transition:
+    when: str | None = None
+    when_end_code: str | None = None
+    next: str | None = None
+    finish: Phase | None = None
+    exit_status: str | None = None
+    restart_at: str | None = None
+
+    @property
+    def catches_failure(self) -> bool:
+        return self.when == FAILED
+
+    def __str__(self) -> str:
+        return f"when {self.when!r}" if self.when is not None else f"whenEndCode {self.when_end_code}"
+
+
+@dataclass(frozen=True)
+class Node:
+    name: str
+    next: str | None = None
+    transitions: Sequence[Transition] = ()
+    split: Sequence[str] = ()
+    partitioned: bool = False
+
+    @property
+    def routes_by_result(self) -> bool:
+        return any(transition.next and not transition.catches_failure for transition in self.transitions)
+
+
+@dataclass(frozen=True)
+class Plan:
+    main: Sequence[Node]
+    flows: Mapping[str, Sequence[Node]] = field(default_factory=dict)
+    finally_: Sequence[Node] = ()
+    noun: str = "step"
+
+    @cached_property
+    def nodes(self) -> dict[str, Node]:
+        return {node.name: node for nodes in (*self.lists, self.finally_) for node in nodes}
+
+    @property
+    def lists(self) -> list[Sequence[Node]]:
+        return [self.main, *self.flows.values()]
+
+    @cached_property
+    def final(self) -> frozenset[str]:
+        return frozenset(node.name for node in self.finally_)
+
+    @cached_property
+    def splits(self) -> frozenset[str]:
+        return frozenset(name for name, node in self.nodes.items() if node.split)
+
+    @cached_property
+    def following(self) -> dict[str, str]:
+        """What comes after each node in its list."""
+        return {
+            node.name: nodes[index + 1].name if index + 1 < len(nodes) else END
+            for nodes in (*self.lists, self.finally_)
+            for index, node in enumerate(nodes)
+        }
+
+    @cached_property
+    def enclosing(self) -> dict[str, tuple[str, str]]:
+        """The split and the flow around each node that is in a flow."""
+        return {
+            inner.name: (node.name, flow)
+            for node in self.nodes.values()
+            for flow in node.split
+            for inner in self.flows[flow]
+        }
+
+    def targets(self, node: Node) -> Iterator[str]:
+        """Every node of its own list that can come straight after this one."""
+        onward = node.next or self.following[node.name]
+        found = [onward] if node.next or not node.routes_by_result else []
+        for transition in node.transitions:
+            found.append(transition.next or END)
+            if transition.finish is Phase.STOPPED:
+                found.append(transition.restart_at or onward)
+        return (name for name in dict.fromkeys(found) if name != END)
+
+    def within(self, name: str) -> list[str]:
+        """The node and, if it is a split, all that its flows hold."""
+        found = [name]
+        for each in found:
+            found.extend(inner.name for flow in self.nodes[each].split for inner in self.flows[flow])
+        return found
+
+    def around(self, name: str) -> list[str]:
+        """The node and the splits that hold it, innermost first."""
+        found = [name]
+        while found[-1] in self.enclosing:
+            found.append(self.enclosing[found[-1]][0])
+        return found
+
+    def after(self, name: str) -> set[str]:
+        """Every node outside `finally` that can start once this one has ended."""
+        starts = self.around(name)
+        waiting, found = [target for start in starts for target in self.targets(self.nodes[start])], set()
+        while waiting:
+            if (each := waiting.pop()) not in found:
+                found.update(self.within(each))
+                waiting.extend(self.targets(self.nodes[each]))
+        return found

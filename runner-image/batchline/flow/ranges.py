@@ -1,0 +1,41 @@
+"""Sets of partition numbers, written as `0-5,7`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Ranges:
+    spans: tuple[tuple[int, int], ...] = ()
+    """In order and apart, each with its last number included."""
+
+    @classmethod
+    def parse(cls, text: str) -> Ranges:
+        pairs = (part.partition("-") for part in text.split(",") if part)
+        return cls(tuple((int(first), int(last or first)) for first, _, last in pairs))
+
+    def __str__(self) -> str:
+        return ",".join(str(first) if first == last else f"{first}-{last}" for first, last in self.spans)
+
+    def __len__(self) -> int:
+        return sum(last - first + 1 for first, last in self.spans)
+
+    def __or__(self, other: Ranges) -> Ranges:
+        spans: list[tuple[int, int]] = []
+        for first, last in sorted(self.spans + other.spans):
+            if spans and first <= spans[-1][1] + 1:
+                spans[-1] = (spans[-1][0], max(spans[-1][1], last))
+            else:
+                spans.append((first, last))
+        return Ranges(tuple(spans))
+
+    def plus(self, numbers: Iterable[int]) -> Ranges:
+        return self | Ranges(tuple((number, number) for number in numbers))
+
+    def missing_below(self, count: int) -> Iterator[int]:
+        start = 0
+        for first, last in (*self.spans, (count, count)):
+            yield from range(start, min(first, count))
+            start = last + 1

@@ -1,0 +1,156 @@
+"""How a step or a job ended."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import asdict, dataclass, field, replace
+from enum import Enum
+from typing import Any
+
+
+class Phase(str, Enum):
+    PENDING = "Pending"
+    RUNNING = "Running"
+    STOPPING = "Stopping"
+    STOPPED = "Stopped"
+    COMPLETED = "Completed"
+    FAILED = "Failed"
+    ABANDONED = "Abandoned"
+
+    @property
+    def finished(self) -> bool:
+        return self not in (Phase.PENDING, Phase.RUNNING, Phase.STOPPING)
+
+
+class Reason(str, Enum):
+    WAITING = "Waiting"
+    RETRYING = "Retrying"
+    SKIPPED = "Skipped"
+    TRANSITION = "Transition"
+    NO_TRANSITION_MATCHED = "NoTransitionMatched"
+    START_LIMIT = "StartLimit"
+    JOB_FAILED = "JobFailed"
+    END_CODE = "EndCode"
+    EXCEPTION = "Exception"
+    ENTRY_POINT_NOT_FOUND = "EntryPointNotFound"
+    IMPORT_FAILED = "ImportFailed"
+    START_FAILED = "StartFailed"
+    INVALID_SPEC = "InvalidSpec"
+    OOM_KILLED = "OOMKilled"
+    SIGNAL = "Signal"
+    TIMEOUT = "Timeout"
+    EVICTED = "Evicted"
+    LOST = "Lost"
+    REQUESTED = "Requested"
+    KILLED = "Killed"
+    SYSTEM_ERROR = "SystemError"
+
+
+@dataclass(frozen=True)
+class Counts:
+    """Items, over all of a step's attempts. Those read and not committed are read again on a resume."""
+
+    read: int = 0
+    written: int = 0
+    filtered: int = 0
+    skipped: int = 0
+    committed: int = 0
+
+    def __add__(self, other: Counts) -> Counts:
+        return Counts(**{name: number + vars(other)[name] for name, number in vars(self).items()})
+
+
+@dataclass(frozen=True)
+class Result:
+    phase: Phase
+    end_code: int | None
+    exit_status: str
+    reason: Reason | None = None
+    message: str = ""
+    outputs: Mapping[str, str] = field(default_factory=dict)
+    items: Counts | None = None
+    checkpointed: bool = False
+    resumable: bool = False
+    """It was evicted and left off at a checkpoint, so going on repeats nothing."""
+
+    @property
+    def returned(self) -> bool:
+        """Whether the application chose this result, as opposed to crashing or being ended."""
+        return self.phase is Phase.COMPLETED or self.reason is Reason.END_CODE
+
+    def noting(self, note: str) -> Result:
+        return replace(self, message=f"{self.message} {note}".strip())
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "phase": self.phase.value,
+            "endCode": self.end_code,
+            "exitStatus": self.exit_status,
+            "reason": self.reason.value if self.reason else None,
+            "message": self.message,
+            "outputs": dict(self.outputs),
+            "items": asdict(self.items) if self.items else None,
+            "checkpointed": self.checkpointed,
+            "resumable": self.resumable,
+        }
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> Result:
+        """Raises KeyError, TypeError or ValueError unless `to_json` could have written the data."""
+        result = cls(
+            Phase(data["phase"]),
+            data["endCode"],
+            data["exitStatus"],
+            None if data["reason"] is None else Reason(data["reason"]),
+            data["message"],
+            dict(data["outputs"]),
+            None if data["items"] is None else Counts(**data["items"]),
+            data["checkpointed"] is True,
+            data["resumable"] is True,
+        )
+        numbers = [*vars(result.items or Counts()).values()]
+        if result.phase is not Phase.STOPPED or result.end_code is not None:
+            numbers.append(result.end_code)
+        ended = result.phase in (Phase.COMPLETED, Phase.FAILED, Phase.STOPPED)
+        if not (ended and all(map(is_end_code, numbers))):
+            raise ValueError("not the result of a finished step")
+        for text in (result.exit_status, result.message, *result.outputs, *result.outputs.values()):
+            str.encode(text)  # It must be text that can be stored.
+        return result
+
+
+def is_end_code(value: object) -> bool:
+    """An end code must fit the 64 bits that Kubernetes gives an integer."""
+    return type(value) is int and abs(value) < 2**63
+
+
+def completed(exit_status: str = "COMPLETED") -> Result:
+    return Result(Phase.COMPLETED, 0, exit_status)
+
+
+def ended_with(end_code: int, success_codes: Collection[int]) -> Result:
+    if end_code in success_codes:
+        return Result(Phase.COMPLETED, end_code, str(end_code))
+    message = f"End code {end_code} is not in successCodes {list(success_codes)}."
+    return Result(Phase.FAILED, end_code, str(end_code), Reason.END_CODE, message)
+
+
+def failed(reason: Reason, message: str) -> Result:
+    return Result(Phase.FAILED, 1, "FAILED", reason, message)
+
+
+def stopped(reason: Reason, message: str) -> Result:
+    return Result(Phase.STOPPED, None, "STOPPED", reason, message)
+
+
+PAST_DEADLINE = failed(Reason.TIMEOUT, "The job ran for longer than deadlineSeconds.")
+
+
+def worst(end_codes: Iterable[int | None]) -> int:
+    """The one farthest from 0."""
+    return max((code or 0 for code in end_codes), key=lambda code: (abs(code), code), default=0)
+
+
+def agreed(exit_statuses: Iterable[str]) -> str:
+    distinct = set(exit_statuses) or {"COMPLETED"}
+    return distinct.pop() if len(distinct) == 1 else "MIXED"

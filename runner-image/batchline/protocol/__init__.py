@@ -1,0 +1,1 @@
+"""What passes between a runner and whoever starts it."""

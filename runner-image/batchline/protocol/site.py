@@ -1,0 +1,81 @@
+"""The files around a runner: mounts in a pod, a temporary folder in a local run."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import Enum
+from pathlib import Path
+
+
+class Stop(str, Enum):
+    GRACEFUL = "true"
+    FORCE = "force"
+
+
+def seen_marker(stop_flag: Path) -> Path:
+    """Exists once the application has read the flag."""
+    return stop_flag.with_suffix(".seen")
+
+
+@dataclass(frozen=True)
+class Site:
+    root: Path
+
+    @property
+    def bundle(self) -> Path:
+        return self.root / "runner" / "batchline.zip"
+
+    @property
+    def task(self) -> Path:
+        return self.root / "task" / "task.json"
+
+    @property
+    def spec(self) -> Path:
+        """The spec that the execution began with, which holds `source`."""
+        return self.root / "spec" / "spec.json"
+
+    @property
+    def source_from(self) -> Path:
+        return self.root / "source-from"
+
+    @property
+    def source(self) -> Path:
+        """Where the runner lays out `source` and `sourceFrom` together."""
+        return self.scratch / "source"
+
+    @property
+    def scratch(self) -> Path:
+        return self.root / "scratch"
+
+    @property
+    def home(self) -> Path:
+        return self.scratch / "home"
+
+    @property
+    def stop_request(self) -> Path:
+        """Holds the value of a Stop once one is asked for. In a pod, it mirrors an annotation."""
+        return self.task.with_name("stop")
+
+    @property
+    def stop_flag(self) -> Path:
+        """Exists once the application should stop, for whatever cause."""
+        return self.scratch / "stop"
+
+    @property
+    def outputs(self) -> Path:
+        return self.scratch / "outputs"
+
+    @property
+    def volume(self) -> Path:
+        return self.root / "volume"
+
+    @property
+    def report(self) -> Path:
+        return self.root / "report"
+
+    def command(self, python: str) -> list[str]:
+        # -S keeps the image's site-packages, and what their .pth files start, out of the supervisor.
+        return [python, "-S", str(self.bundle), "supervise", str(self.root)]
+
+
+POD_SITE = Site(Path("/batchline"))

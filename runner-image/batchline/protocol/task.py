@@ -1,0 +1,48 @@
+"""A runner's orders. A pod pins the runner that came with its task, so this needs no version."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+
+from batchline.flow.attempts import Attempt
+
+
+@dataclass(frozen=True)
+class Task:
+    job: str
+    application: str
+    instance: str
+    joblog: str
+    joblog_branch: str
+    """Where below the execution's folder a flow or partition writes. Empty for the main flow."""
+    work: str
+    """The instance whose work folder to use: the job's own, or its chain's."""
+    attempt: Attempt
+    partitions: int | None
+    run: str | None
+    command: Sequence[str]
+    args: Sequence[str]
+    parameters: Mapping[str, str]
+    success_codes: Sequence[int]
+    timeout_seconds: int | None
+    deadline: float | None
+    """In seconds since 1970."""
+    grace_seconds: int
+    part_bytes: int
+    since: int
+    """Checkpoints and results from before this execution have been cleared."""
+    accounted: Sequence[int]
+    """The rank of the last attempt whose own result the status has had."""
+    has_checkpoint: bool
+    recover_only: bool
+    """The attempt is known to have begun. Report on it but never run it, even if the volume has no record."""
+
+    def encode(self) -> str:
+        return json.dumps(asdict(self), ensure_ascii=False, separators=(",", ":"))
+
+    @classmethod
+    def decode(cls, text: str | bytes) -> Task:
+        data = json.loads(text)
+        return cls(**{**data, "attempt": Attempt(**data["attempt"])})

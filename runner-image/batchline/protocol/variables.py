@@ -1,0 +1,53 @@
+"""The `BATCHLINE_*` variables, which every process of a step inherits."""
+
+from __future__ import annotations
+
+import json
+
+from batchline.protocol.site import Site
+from batchline.protocol.task import Task
+from batchline.store import layout
+
+JOB = "BATCHLINE_JOB"
+APPLICATION = "BATCHLINE_APPLICATION"
+INSTANCE = "BATCHLINE_INSTANCE"
+STEP = "BATCHLINE_STEP"
+EXECUTION = "BATCHLINE_EXECUTION"
+ATTEMPT = "BATCHLINE_ATTEMPT"
+PARAMETERS = "BATCHLINE_PARAMETERS"
+PARTITION = "BATCHLINE_PARTITION"
+PARTITIONS = "BATCHLINE_PARTITIONS"
+SOURCE_DIR = "BATCHLINE_SOURCE_DIR"
+WORK_DIR = "BATCHLINE_WORK_DIR"
+PRINT_DIR = "BATCHLINE_PRINT_DIR"
+OUTPUTS = "BATCHLINE_OUTPUTS"
+STOP_FILE = "BATCHLINE_STOP_FILE"
+
+# These reach only the runner. They say which values are secret.
+SECRET_PREFIX = "BATCHLINE_SECRET_"
+SECRET_PATHS = "BATCHLINE_SECRETS_IN"
+
+
+def for_parameter(name: str) -> str:
+    return "BATCHLINE_PARAM_" + name.upper().replace("-", "_")
+
+
+def describe(task: Task, site: Site) -> dict[str, str]:
+    volume = site.volume.resolve()
+    return {
+        JOB: task.job,
+        APPLICATION: task.application,
+        INSTANCE: task.instance,
+        STEP: task.attempt.step,
+        EXECUTION: str(task.attempt.execution),
+        ATTEMPT: str(task.attempt.number),
+        PARTITION: str(task.attempt.partition or 0),
+        PARTITIONS: str(task.partitions or 1),
+        SOURCE_DIR: str(site.source),
+        WORK_DIR: str(volume / layout.work_folder(task.work)),
+        PRINT_DIR: str(volume / layout.print_folder(task.joblog)),
+        OUTPUTS: str(site.outputs) if task.partitions is None else "",
+        STOP_FILE: str(site.stop_flag),
+        PARAMETERS: json.dumps(task.parameters, ensure_ascii=False, separators=(",", ":")),
+        **{for_parameter(name): value for name, value in task.parameters.items()},
+    }

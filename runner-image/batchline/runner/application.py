@@ -1,0 +1,163 @@
+"""The process in which a `run` step's function is imported and called."""
+
+from __future__ import annotations
+
+import functools
+import operator
+import os
+import sys
+import traceback
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import SupportsIndex
+
+from batchline.flow.results import Reason, Result, completed, ended_with, failed, is_end_code, stopped
+from batchline.protocol import report
+from batchline.protocol.site import Site
+from batchline.protocol.task import Task
+from batchline.runner import interpreter
+from batchline.runner.channel import Sender, Topic
+from batchline.runner.keeper import VolumeKeeper
+from batchline.sdk import calling
+from batchline.sdk.context import Context, backstage, checked_exit_status, run_listeners
+from batchline.sdk.current import install
+from batchline.sdk.errors import Stopped
+
+OWN_CODE = str(Path(__file__).parent.parent)
+
+
+def main(root: str, descriptor: int) -> None:
+    site, supervisor, pid = Site(Path(root)), Sender(descriptor), os.getpid()
+    os.set_inheritable(descriptor, False)
+    task = Task.decode(site.task.read_bytes())
+    module, _, name = (task.run or "").partition(":")
+    call = Call(task, site, supervisor)
+    interpreter.prepare([module, *task.args], site.source)
+    result = call.run(module, name or "main")
+    if os.getpid() != pid:  # A fork of the application returned too. It does not speak for the step.
+        sys.exit(result.end_code)
+
+    def announce(threads: list[str], pool: bool) -> None:
+        supervisor.tell(Topic.LEFTOVER_THREADS, [report.shorten(", ".join(threads), 200), pool])
+
+    interpreter.flush_output()
+    interpreter.limit_exit(announce)
+    supervisor.tell(Topic.RESULT, replace(result, message=_cut(result.message)).to_json())
+
+
+def _cut(message: str) -> str:
+    """Far longer than a report takes, so that a secret is hidden before any cut can split it."""
+    return report.shorten(message, 40_000)
+
+
+class Call:
+    """Imports and calls the function, and turns whatever happens into a result."""
+
+    def __init__(self, task: Task, site: Site, supervisor: Sender) -> None:
+        self._job = Context(os.environ, VolumeKeeper(task, site, supervisor))
+        self._task, self._site, self._supervisor, self._pid = task, site, supervisor, os.getpid()
+        self._error: BaseException | None = None
+        # The application may point its stderr elsewhere, but a traceback belongs in the joblog.
+        self._joblog = os.dup(2)
+        install(self._job)
+
+    def run(self, module: str, name: str) -> Result:
+        function = self._load(module, name)
+        if isinstance(function, Result):
+            return function
+        self._supervisor.tell(Topic.CALLING, f"{module}:{name}")
+        result = self._call(function)
+        if os.getpid() != self._pid:
+            return result
+        result, stage = self._notify(result), backstage(self._job, "counts")
+        committed = stage.saved.items if stage.saved else None
+        return replace(result, items=committed and committed + stage.uncommitted)
+
+    def _load(self, module: str, name: str) -> Callable[[], object] | Result:
+        if interpreter.hides(module, [self._site.source, Path.cwd()]):
+            message = f"Rename your module {module}: Python's own module of that name would run in its place."
+            return failed(Reason.ENTRY_POINT_NOT_FOUND, message)
+        try:
+            __import__(module)  # Unlike importlib's, its tracebacks leave out the import machinery.
+            loaded = sys.modules[module]
+        except BaseException as error:
+            return self._import_failure(module, error)
+        try:
+            function = operator.attrgetter(name)(loaded)
+            arguments = calling.arguments_for(function, list(self._task.args), "args", "argv", "arguments")
+        except AttributeError:
+            place = getattr(loaded, "__file__", None) or "no file"
+            message = (
+                f"Module {module} ({place}) has no function {name}. "
+                "Name one as module:function, or run a script with `command`."
+            )
+            return failed(Reason.ENTRY_POINT_NOT_FOUND, message)
+        except TypeError as error:
+            return failed(Reason.ENTRY_POINT_NOT_FOUND, f"Cannot call {module}:{name}: {error}.")
+        return functools.partial(calling.call, function, arguments)
+
+    def _import_failure(self, module: str, error: BaseException) -> Result:
+        if isinstance(error, ModuleNotFoundError) and f"{module}.".startswith(f"{error.name}."):
+            hint = " Leave `.py` out of `run`." if module.endswith(".py") else ""
+            message = f"No module named {module} is in `source`, installed or in the working directory.{hint}"
+            return failed(Reason.ENTRY_POINT_NOT_FOUND, message)
+        result = failed(Reason.IMPORT_FAILED, self._show(error))
+        if isinstance(error, SystemExit):
+            return result.noting(f"(Module {module} exited on import. Run a script with `command`.)")
+        return result
+
+    def _call(self, function: Callable[[], object]) -> Result:
+        try:
+            try:
+                value = function()
+            except SystemExit as exiting:
+                if not isinstance(exiting.code, SupportsIndex | None):
+                    raise
+                value = None if exiting.code is None else operator.index(exiting.code)
+            return result_of(value, self._task.success_codes)
+        except Stopped as stop:
+            self._error = stop
+            return stopped(Reason.REQUESTED, "")
+        except BaseException as error:
+            self._error = error
+            return failed(Reason.EXCEPTION, self._show(error))
+
+    def _notify(self, result: Result) -> Result:
+        job = self._job
+        if job.exit_status is None or not result.returned:
+            job.exit_status = result.exit_status
+        errors = [self._show(error) for error in run_listeners(job, result.end_code, self._error)]
+        if not result.returned:
+            return result
+        if errors:
+            return failed(Reason.EXCEPTION, f"An after_step listener raised {errors[0]}")
+        return replace(result, exit_status=job.exit_status or result.exit_status, outputs=dict(job.outputs))
+
+    def _show(self, error: BaseException) -> str:
+        """Put the traceback in the joblog, and return its last line."""
+        frames = error.__traceback__
+        while frames and frames.tb_frame.f_code.co_filename.startswith(OWN_CODE):
+            frames = frames.tb_next
+        interpreter.flush_output()
+        interpreter.call_excepthook(error)
+        with open(self._joblog, "w", encoding="utf-8", errors="backslashreplace", closefd=False) as joblog:
+            traceback.print_exception(type(error), error, frames, file=joblog)
+        return "".join(traceback.format_exception_only(error)).strip()
+
+
+def result_of(value: object, success_codes: Sequence[int]) -> Result:
+    """Raises for a value whose meaning is unclear. `False`, taken as 0, would make a failure green."""
+    if isinstance(value, str):
+        return completed(checked_exit_status(value)) if value else completed()
+    if value is None:
+        return completed()
+    if isinstance(value, bool) or not isinstance(value, SupportsIndex):
+        raise TypeError(
+            f"the function returned a {type(value).__name__}; "
+            "return None, an integer end code or a string exit status"
+        )
+    end_code = int(operator.index(value))
+    if not is_end_code(end_code):
+        raise ValueError("the end code does not fit in 64 bits")
+    return ended_with(end_code, success_codes)

@@ -1,0 +1,111 @@
+"""A step's process and all its descendants."""
+
+from __future__ import annotations
+
+import os
+import re
+import signal
+import subprocess
+import sys
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+PR_SET_PDEATHSIG = 1
+PR_SET_CHILD_SUBREAPER = 36
+
+
+@dataclass(frozen=True)
+class Process:
+    pid: int
+    name: str
+    cpu_seconds: float
+
+
+def adopt_orphans() -> None:
+    """Become the parent of descendants whose own parent has gone, as PID 1 already is."""
+    if os.getpid() != 1:
+        _prctl(PR_SET_CHILD_SUBREAPER, 1)
+
+
+def die_with_parent() -> None:
+    """In a pod, the kernel sees to this when PID 1 ends."""
+    _prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+
+
+def _prctl(option: int, value: int) -> None:
+    if sys.platform == "linux":
+        with suppress(ImportError):  # Slim builds of Python lack ctypes.
+            import ctypes
+
+            ctypes.CDLL(None).prctl(option, value, 0, 0, 0)
+
+
+class Family:
+    def __init__(self, head: subprocess.Popen[bytes]) -> None:
+        self._head = head
+
+    @property
+    def exit_code(self) -> int | None:
+        """The step's own process's, or minus the signal that killed it. None while it runs."""
+        return self._head.returncode
+
+    def reap(self) -> bool:
+        """Collect those that have ended, and tell whether any is left."""
+        while True:
+            try:
+                pid, status = os.waitpid(-1, os.WNOHANG)
+            except ChildProcessError:
+                return False
+            if pid == 0:
+                return True
+            if pid == self._head.pid and self._head.returncode is None:
+                self._head.returncode = os.waitstatus_to_exitcode(status)
+
+    def offspring(self) -> list[Process]:
+        """All but the step's own process."""
+        return [process for process in _descendants() if process.pid != self._head.pid]
+
+    def cpu_seconds(self) -> float:
+        return sum(process.cpu_seconds for process in _descendants())
+
+    def signal_offspring(self, number: int) -> None:
+        for process in self.offspring():
+            with suppress(ProcessLookupError, PermissionError):
+                os.kill(process.pid, number)
+
+    def signal_head(self, number: int) -> None:
+        if self.exit_code is None:
+            with suppress(ProcessLookupError, PermissionError):
+                os.kill(self._head.pid, number)
+
+    def signal_all(self, number: int) -> None:
+        self.signal_head(number)
+        self.signal_offspring(number)
+
+    def head_handles_sigterm(self) -> bool:
+        try:
+            status = Path(f"/proc/{self._head.pid}/status").read_text(errors="replace")
+        except OSError:
+            return False
+        caught = re.search(r"^SigCgt:\s*(\w+)", status, re.MULTILINE)
+        return bool(caught and int(caught[1], 16) >> (signal.SIGTERM - 1) & 1)
+
+
+def _descendants() -> list[Process]:
+    children: defaultdict[int, list[Process]] = defaultdict(list)
+    for folder in Path("/proc").glob("[0-9]*"):
+        try:
+            stat = (folder / "stat").read_text(errors="replace")
+        except OSError:  # It has just ended.
+            continue
+        name, _, rest = stat.partition("(")[2].rpartition(")")
+        fields = rest.split()
+        if fields:
+            cpu_seconds = sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
+            children[int(fields[1])].append(Process(int(folder.name), name, cpu_seconds))
+    found = children.pop(os.getpid(), [])
+    for process in found:
+        found.extend(children.pop(process.pid, []))
+    return found

@@ -1,0 +1,74 @@
+"""Starts a step's process."""
+
+from __future__ import annotations
+
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from batchline.protocol import variables
+from batchline.protocol.site import POD_SITE, Site
+from batchline.protocol.task import Task
+from batchline.runner.family import die_with_parent
+from batchline.runner.interpreter import python_path
+
+
+def lay_out_source(site: Site) -> set[str]:
+    """Copy the files, so that an edit to a ConfigMap cannot change a running step. Returns their names."""
+    files = {path.name: path.read_bytes() for path in site.source_from.glob("*") if path.is_file()}
+    inline = json.loads(site.spec.read_bytes()).get("source", {})
+    files.update({name: text.encode() for name, text in inline.items()})
+    site.source.mkdir(parents=True, exist_ok=True)
+    for name, content in files.items():
+        path = site.source / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
+        path.chmod(0o755)
+    return set(files)
+
+
+def start(task: Task, site: Site, sources: set[str], output: int, channel: int) -> subprocess.Popen[bytes]:
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("BATCHLINE_SECRET")}
+    environment = {**inherited, **variables.describe(task, site), "PYTHONUNBUFFERED": "1"}
+    if site == POD_SITE:
+        environment |= _identity(site)
+    if task.run:
+        words = [sys.executable, str(site.bundle), "call", str(site.root), str(channel)]
+    else:
+        words = [*_with_script_found(task.command, site, sources), *task.args]
+        environment["PYTHONPATH"] = python_path([str(site.bundle), str(site.source)], os.getenv("PYTHONPATH"))
+    return subprocess.Popen(
+        words,
+        env=environment,
+        stdin=subprocess.DEVNULL,
+        stdout=output,
+        stderr=output,  # One pipe keeps the two in order.
+        pass_fds=[channel] if task.run else [],
+        start_new_session=True,
+        preexec_fn=None if site == POD_SITE else die_with_parent,
+    )
+
+
+def _identity(site: Site) -> dict[str, str]:
+    """A user that the image does not know has no name, and a home that it cannot write."""
+    identity = {"USER": os.getenv("USER", "batchline")}
+    home = os.getenv("HOME", "/")
+    if not os.access(home, os.W_OK):
+        site.home.mkdir()
+        identity |= {"HOME": str(site.home)}
+        if Path(home, ".local").is_dir():
+            identity |= {"PYTHONUSERBASE": os.getenv("PYTHONUSERBASE", f"{home}/.local")}
+    return identity
+
+
+def _with_script_found(command: Sequence[str], site: Site, sources: set[str]) -> list[str]:
+    """The first word that names a source file becomes its path, as `job.py` does in `python job.py`."""
+    words = list(command)
+    for index, word in enumerate(words):
+        if os.path.normpath(word) in sources:
+            words[index] = str(site.source / word)
+            break
+    return words

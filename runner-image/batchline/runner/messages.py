@@ -1,0 +1,42 @@
+"""The numbered messages that the runner adds to a joblog. docs/joblogs.md is their catalogue."""
+
+from __future__ import annotations
+
+from enum import Enum
+
+from batchline.flow.results import Reason
+
+
+class Message(str, Enum):
+    STARTED = "BLN1000I"
+    CALLING = "BLN1001I"
+    RUNNING_COMMAND = "BLN1002I"
+    ENDED = "BLN1003I"
+    RESUMING = "BLN1004I"
+    STOPPING = "BLN1005I"
+    REQUESTED = "BLN1006I"
+    ON_RECORD = "BLN2000W"
+    LEFTOVER_PROCESSES = "BLN2001W"
+    LEFTOVER_THREADS = "BLN2002W"
+    MEMORY_KILL = "BLN2003W"
+    TERMINATING = "BLN2004W"
+    KILLING = "BLN2005W"
+    NOT_RECORDED = "BLN2006W"
+    ADOPTED = "BLN2007W"
+    PARAMETERS_CHANGED = "BLN2008W"
+    KILLED = "BLN2009W"
+    END_CODE = "BLN3000E"
+    EXCEPTION = "BLN3001E"
+    ENTRY_POINT_NOT_FOUND = "BLN3002E"
+    IMPORT_FAILED = "BLN3003E"
+    START_FAILED = "BLN3004E"
+    OOM_KILLED = "BLN3005E"
+    SIGNAL = "BLN3006E"
+    TIMEOUT = "BLN3007E"
+    EVICTED = "BLN3008E"
+    LOST = "BLN3009E"
+    SYSTEM_ERROR = "BLN3010E"
+
+    @classmethod
+    def explaining(cls, reason: Reason) -> Message:
+        return cls[reason.name]

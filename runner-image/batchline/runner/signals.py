@@ -1,0 +1,30 @@
+"""The supervisor's own signals, with a descriptor that becomes readable on each."""
+
+from __future__ import annotations
+
+import os
+import signal
+from contextlib import suppress
+
+
+class Signals:
+    def __init__(self) -> None:
+        self.terminated = False
+        self._readable, writable = os.pipe()
+        os.set_blocking(self._readable, False)
+        os.set_blocking(writable, False)
+        signal.set_wakeup_fd(writable, warn_on_full_buffer=False)
+        for number in (signal.SIGCHLD, signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, self._note)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGTERM])
+
+    def fileno(self) -> int:
+        return self._readable
+
+    def clear(self) -> None:
+        with suppress(BlockingIOError):
+            os.read(self._readable, 4096)
+
+    def _note(self, number: int, _frame: object) -> None:
+        if number != signal.SIGCHLD:
+            self.terminated = True

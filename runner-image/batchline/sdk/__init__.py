@@ -1,0 +1,1 @@
+"""The parts behind the names that `batchline` exports."""

@@ -1,0 +1,38 @@
+"""Calling users' functions, which may or may not take an argument, and may be async."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Awaitable, Callable
+
+
+def arguments_for(function: Callable[..., object], argument: object, *names: str) -> tuple[object, ...]:
+    """The argument if the function takes one, else nothing. Raises TypeError if it takes neither.
+
+    A parameter with a default gets it only under one of the names, so `main(dry_run=False)` gets nothing.
+    """
+    try:
+        signature = inspect.signature(function)
+    except ValueError:  # Some functions written in C do not say.
+        return ()
+    try:
+        (name,) = signature.bind(argument).arguments
+    except TypeError:
+        try:
+            signature.bind()
+        except TypeError:
+            raise TypeError(f"its signature is {signature}, but it must take one argument or none") from None
+        return ()
+    return (argument,) if name in names or signature.parameters[name].default is signature.empty else ()
+
+
+def call(function: Callable[..., object], arguments: tuple[object, ...]) -> object:
+    value = function(*arguments)
+    if not inspect.isawaitable(value):
+        return value
+    import asyncio  # It is slow to import, and most steps never need it.
+
+    async def wait(awaitable: Awaitable[object]) -> object:
+        return await awaitable
+
+    return asyncio.run(wait(value))

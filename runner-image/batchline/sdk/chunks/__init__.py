@@ -1,0 +1,1 @@
+"""The chunk loop, and the readers and writers that come with it."""

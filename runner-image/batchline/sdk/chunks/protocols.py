@@ -1,0 +1,111 @@
+"""What `batchline.process` asks of readers and writers. Subclass one, and override what you need."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+from batchline.sdk.errors import DataError
+
+
+@dataclass(frozen=True)
+class Unreadable:
+    """What a reader yields in place of a bad item that it can read past. It is skipped, or it is raised."""
+
+    error: Exception
+    raw: object = None
+
+
+class Part:
+    @property
+    def name(self) -> str:
+        """What it reads or writes. A checkpoint resumes only under the same name."""
+        return type(self).__name__
+
+    def close(self) -> None:
+        """Called at the end, however that comes."""
+
+
+class Reader(Part, ABC):
+    @abstractmethod
+    def open(self, position: Any) -> Iterable[Any]:
+        """The items after a position that `position()` once gave, or all of them for None."""
+
+    @abstractmethod
+    def position(self) -> Any:
+        """A JSON value that says where the last item yielded ends. It is also asked before the first."""
+
+    def verify(self, position: Any) -> None:
+        """Called in place of `open` if an earlier attempt read to the end. Raise if the input has changed."""
+
+    def where(self) -> object:
+        """Where a person would find the last item yielded, such as its line. It is asked for every item."""
+        return None
+
+
+class Writer(Part, ABC):
+    def open(self, state: Any) -> None:
+        """Get ready. `state` is what the last `commit` returned, or None. Undo anything written after it."""
+
+    @abstractmethod
+    def write(self, items: list[Any]) -> None: ...
+
+    def verify(self, state: Any) -> None:
+        """Called in place of `open` if an earlier attempt wrote everything. Raise if that has been lost."""
+
+    def rollback(self) -> None:
+        """Take back all that was written since the last commit."""
+
+    def commit(self, progress: Mapping[str, Any]) -> Any:
+        """Make what was written durable, and return a JSON value for `open`.
+
+        A writer with transactions can store `progress` in the same one, and give it back from `recover`.
+        """
+
+    def recover(self, key: str, rank: int) -> Mapping[str, Any] | None:
+        """For a writer with transactions: the progress last stored under this key, which then prevails.
+
+        `rank` grows with each attempt. Refuse to commit once a higher one has been seen.
+        """
+        return None
+
+
+class IterableReader(Reader):
+    """Resumes by passing over as many items as were committed, so they must come in the same order."""
+
+    def __init__(self, items: Iterable[Any]) -> None:
+        if isinstance(items, str | bytes | set | frozenset):
+            cure = (
+                "sort it"
+                if isinstance(items, set | frozenset)
+                else "for a file, use a reader such as LineReader"
+            )
+            raise TypeError(f"a {type(items).__name__} cannot be a reader: {cure}")
+        self._items, self._count = iter(items), 0
+
+    def open(self, position: Any) -> Iterator[Any]:
+        self._count = sum(1 for _ in islice(self._items, position or 0))
+        if self._count < (position or 0):
+            raise DataError(
+                f"The input has changed: it has {self._count} items, and {position} were committed."
+            )
+        return self._rest()
+
+    def _rest(self) -> Iterator[Any]:
+        for item in self._items:
+            self._count += 1
+            yield item
+
+    def position(self) -> int:
+        return self._count
+
+
+class FunctionWriter(Writer):
+    def __init__(self, function: Callable[[list[Any]], object]) -> None:
+        self._function = function
+
+    def write(self, items: list[Any]) -> None:
+        self._function(items)

@@ -1,0 +1,170 @@
+"""What a running step knows of its job, and what it tells it."""
+
+from __future__ import annotations
+
+import json
+import os
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+from batchline.flow.results import Counts
+from batchline.protocol import report, variables
+from batchline.protocol.site import seen_marker
+from batchline.sdk import calling
+from batchline.sdk.keeping import Keeper
+from batchline.sdk.outputs import Outputs
+from batchline.store.checkpoint import Checkpoint
+
+Listener = TypeVar("Listener", bound=Callable[..., object])
+
+ONE_KIND_OF_CHECKPOINT = "a step uses either commit() or batchline.process(), which commits for it, not both"
+
+
+@dataclass
+class Backstage:
+    """The side of a context that only Batchline uses."""
+
+    keeper: Keeper
+    saved: Checkpoint | None
+    pid: int = field(default_factory=os.getpid)
+    lock: threading.RLock = field(default_factory=threading.RLock)
+    listeners: list[tuple[Callable[..., object], tuple[object, ...]]] = field(default_factory=list)
+    loops_begun: int = 0
+    uncommitted: Counts = field(default_factory=Counts)
+    end_code: int | None = None
+    error: BaseException | None = None
+
+
+class Context:
+    """The step in hand. Get it from `batchline.context()`."""
+
+    # A misspelt attribute, such as `exitStatus`, must fail and not be ignored.
+    __slots__ = (
+        *("name", "application", "instance", "step", "execution", "attempt", "partition", "partitions"),
+        *("parameters", "work_dir", "print_dir", "_backstage", "_exit_status", "_outputs", "_stop_flag"),
+    )
+
+    def __init__(self, facts: Mapping[str, str], keeper: Keeper | None) -> None:
+        """Without a keeper, as in a child process, it can only be read."""
+        self.name = facts[variables.JOB]
+        self.application = facts[variables.APPLICATION]
+        self.instance = facts[variables.INSTANCE]
+        self.step = facts[variables.STEP]
+        self.execution = int(facts[variables.EXECUTION])
+        self.attempt = int(facts[variables.ATTEMPT])
+        self.partition = int(facts[variables.PARTITION])
+        self.partitions = int(facts[variables.PARTITIONS])
+        self.parameters: dict[str, str] = json.loads(facts[variables.PARAMETERS])
+        self.work_dir = Path(facts[variables.WORK_DIR])
+        self.print_dir = Path(facts[variables.PRINT_DIR])
+        self._stop_flag = Path(facts[variables.STOP_FILE])
+        self._exit_status: str | None = None
+        saved = keeper.load() if keeper else None
+        self._backstage = Backstage(keeper, saved) if keeper else None
+        self._outputs = Outputs(
+            saved.outputs if saved else {},
+            lambda: backstage(self, "outputs"),
+            partitioned=not facts[variables.OUTPUTS],
+        )
+
+    @property
+    def exit_status(self) -> str | None:
+        """The step's exit status. It wins over a returned value, and a crash or a stop overrides it."""
+        return self._exit_status
+
+    @exit_status.setter
+    def exit_status(self, value: str | None) -> None:
+        backstage(self, "exit_status")
+        self._exit_status = None if value is None else checked_exit_status(value)
+
+    @property
+    def outputs(self) -> Outputs:
+        """Strings for later steps. Each commit saves them too."""
+        return self._outputs
+
+    @property
+    def end_code(self) -> int | None:
+        """For listeners: the end code that the function gave."""
+        return backstage(self, "end_code").end_code
+
+    @property
+    def error(self) -> BaseException | None:
+        """For listeners: what the function raised, if it did."""
+        return backstage(self, "error").error
+
+    @property
+    def stop_requested(self) -> bool:
+        """Once this has been read as true, the step counts as unfinished, however it then ends."""
+        if not self._stop_flag.exists():
+            return False
+        seen_marker(self._stop_flag).touch()
+        return True
+
+    @property
+    def checkpoint(self) -> Any:
+        """The value last committed, by this attempt or an earlier one. None if there is none."""
+        saved = backstage(self, "checkpoint").saved
+        return as_json(saved.value) if saved else None
+
+    def commit(self, value: object) -> None:
+        """Make any JSON value the checkpoint. It is durable on return."""
+        stage = backstage(self, "commit")
+        if stage.loops_begun or (stage.saved and stage.saved.loops):
+            raise RuntimeError(ONE_KIND_OF_CHECKPOINT)
+        save(self, value=as_json(value))
+
+    def after_step(self, listener: Listener) -> Listener:
+        """Call the listener when the function has returned or raised, with this context if it takes it."""
+        try:
+            arguments = calling.arguments_for(listener, self, "job", "context")
+        except TypeError as error:
+            raise TypeError(f"after_step cannot call {listener!r}: {error}") from None
+        backstage(self, "after_step").listeners.append((listener, arguments))
+        return listener
+
+
+def backstage(job: Context, wanted_for: str) -> Backstage:
+    if job._backstage is None or job._backstage.pid != os.getpid():
+        raise RuntimeError(
+            f"{wanted_for} works only in the process in which Batchline called a `run` function, "
+            "not in its children or in a `command`"
+        )
+    return job._backstage
+
+
+def save(job: Context, value: object = None, loops: Sequence[Mapping[str, Any]] = ()) -> None:
+    stage, checkpoint = backstage(job, "commit"), Checkpoint(value, loops, dict(job.outputs))
+    with stage.lock:
+        stage.keeper.save(checkpoint)
+        stage.saved = checkpoint
+
+
+def as_json(value: object) -> Any:
+    """A copy as a later attempt would load it, so that a resumed run is like a straight one."""
+    return json.loads(json.dumps(value, allow_nan=False))
+
+
+def checked_exit_status(value: object) -> str:
+    if not isinstance(value, str):
+        raise TypeError(f"an exit status is a string, not {type(value).__name__}")
+    text = report.storable(value)
+    if not 0 < report.size(text) <= report.EXIT_STATUS_BYTES:
+        raise ValueError(
+            f"an exit status takes 1 to {report.EXIT_STATUS_BYTES} bytes, not {report.size(text)}"
+        )
+    return text
+
+
+def run_listeners(job: Context, end_code: int | None, error: BaseException | None) -> list[BaseException]:
+    """Run them all in order, whatever any of them raises, and return what they raised."""
+    stage, errors = backstage(job, "after_step"), []
+    stage.end_code, stage.error = end_code, error
+    while stage.listeners:
+        try:
+            calling.call(*stage.listeners.pop(0))
+        except BaseException as raised:
+            errors.append(raised)
+    return errors

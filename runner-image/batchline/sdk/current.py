@@ -1,0 +1,89 @@
+"""The context that `batchline.context()` returns: the runner's, or a stand-in."""
+
+from __future__ import annotations
+
+import atexit
+import json
+import os
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from batchline.protocol import variables
+from batchline.sdk.context import Context, as_json, run_listeners
+from batchline.sdk.keeping import MemoryKeeper
+from batchline.store.checkpoint import Checkpoint
+
+_current: Context | None = None
+
+
+def context() -> Context:
+    """The step in hand or, outside a runner, a stand-in."""
+    global _current
+    if _current is None:
+        _current = (
+            Context(os.environ, None) if variables.INSTANCE in os.environ else _stand_in({}, None, None)
+        )
+    return _current
+
+
+def install(job: Context | None) -> Context | None:
+    """Returns the one that it replaces."""
+    global _current
+    previous, _current = _current, job
+    return previous
+
+
+@contextmanager
+def stand_in(
+    *,
+    parameters: Mapping[str, str] | None = None,
+    checkpoint: object = None,
+    partition: int | None = None,
+    partitions: int = 1,
+    stop_requested: bool = False,
+) -> Iterator[Context]:
+    """For unit tests: a fresh context, whose listeners run when the block ends."""
+    job = _stand_in(parameters or {}, checkpoint, None if partition is None else (partition, partitions))
+    if stop_requested:
+        job._stop_flag.touch()
+    previous, error = install(job), None
+    try:
+        yield job
+    except BaseException as raised:
+        error = raised
+        raise
+    finally:
+        errors = run_listeners(job, 1 if error else 0, error)
+        install(previous)
+    if errors:
+        raise errors[0]
+
+
+def _stand_in(parameters: Mapping[str, str], checkpoint: object, share: tuple[int, int] | None) -> Context:
+    import tempfile  # It is slow to import, and a real step never comes here.
+
+    folder = Path(tempfile.mkdtemp(prefix="batchline-"))
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    for name in ("work", "print"):
+        (folder / name).mkdir()
+    partition, partitions = share or (0, 1)
+    facts = {
+        variables.JOB: "stand-in",
+        variables.APPLICATION: "stand-in",
+        variables.INSTANCE: folder.name,
+        variables.STEP: "main",
+        variables.EXECUTION: "1",
+        variables.ATTEMPT: "1",
+        variables.PARTITION: str(partition),
+        variables.PARTITIONS: str(partitions),
+        variables.PARAMETERS: json.dumps(dict(parameters)),
+        variables.WORK_DIR: str(folder / "work"),
+        variables.PRINT_DIR: str(folder / "print"),
+        variables.OUTPUTS: "" if share else str(folder / "outputs"),
+        variables.STOP_FILE: str(folder / "stop"),
+    }
+    return Context(
+        facts, MemoryKeeper(folder, None if checkpoint is None else Checkpoint(as_json(checkpoint)))
+    )

@@ -1,0 +1,58 @@
+"""Where a context keeps its progress: the one small interface between the SDK and the store."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Protocol
+
+from batchline.store.checkpoint import Checkpoint
+
+
+class Keeper(Protocol):
+    since: int
+    """The execution from which progress counts."""
+
+    def load(self) -> Checkpoint | None: ...
+
+    def save(self, checkpoint: Checkpoint) -> None:
+        """Durable on return. Raises Stopped if it cannot be."""
+
+    def check_fence(self) -> None:
+        """Raises Stopped if a later attempt has taken over."""
+
+    def shared(self, key: str) -> Mapping[str, Any] | None: ...
+
+    def share(self, key: str, proposal: Mapping[str, Any]) -> Mapping[str, Any]:
+        """Propose a value for all of the step's partitions, and get the one that was proposed first."""
+
+    def folder(self) -> Path:
+        """For files that go with the checkpoint."""
+
+
+class MemoryKeeper:
+    """For a stand-in."""
+
+    since = 1
+
+    def __init__(self, folder: Path, checkpoint: Checkpoint | None) -> None:
+        self._folder, self._checkpoint = folder, checkpoint
+        self._shared: dict[str, Mapping[str, Any]] = {}
+
+    def load(self) -> Checkpoint | None:
+        return self._checkpoint
+
+    def save(self, checkpoint: Checkpoint) -> None:
+        self._checkpoint = checkpoint
+
+    def check_fence(self) -> None:
+        """A stand-in has no other attempts."""
+
+    def shared(self, key: str) -> Mapping[str, Any] | None:
+        return self._shared.get(key)
+
+    def share(self, key: str, proposal: Mapping[str, Any]) -> Mapping[str, Any]:
+        return self._shared.setdefault(key, proposal)
+
+    def folder(self) -> Path:
+        return self._folder

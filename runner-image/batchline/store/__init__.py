@@ -1,0 +1,1 @@
+"""The volume: its layout and its records."""

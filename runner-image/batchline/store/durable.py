@@ -1,0 +1,59 @@
+"""File operations that have reached the disk when they return."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+
+def sync_folder(folder: Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def make_folder(folder: Path) -> None:
+    if not folder.exists():
+        make_folder(folder.parent)
+        folder.mkdir(exist_ok=True)
+        sync_folder(folder.parent)
+
+
+def create(path: Path, data: bytes) -> None:
+    """Raises FileExistsError for all but one of any number of callers."""
+    make_folder(path.parent)
+    _write(path, "xb", data)
+    sync_folder(path.parent)
+
+
+def publish(path: Path, data: bytes, draft: Path) -> None:
+    """Put a whole file at `path`, unless one is there. Its folder is made for it, and holds nothing else.
+
+    Renaming a folder fails if the target is not empty. A hard link would do too, but SMB shares have none.
+    """
+    make_folder(path.parent.parent)
+    draft.mkdir(exist_ok=True)
+    _write(draft / path.name, "wb", data)
+    sync_folder(draft)
+    try:
+        draft.rename(path.parent)
+    except OSError:
+        if not path.exists():
+            raise
+    sync_folder(path.parent.parent)
+
+
+def replace(path: Path, data: bytes, draft: Path) -> None:
+    """A reader sees the old content or the new, whenever the writer dies."""
+    _write(draft, "wb", data)
+    draft.replace(path)
+    sync_folder(path.parent)
+
+
+def _write(path: Path, mode: str, data: bytes) -> None:
+    with path.open(mode) as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())

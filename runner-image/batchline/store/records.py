@@ -1,0 +1,40 @@
+"""The form of every record: JSON, with a format version and a checksum."""
+
+from __future__ import annotations
+
+import json
+from binascii import crc32
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+from batchline.flow.attempts import MALFORMED
+
+T = TypeVar("T")
+
+FORMAT = 1
+
+
+class DamagedRecordError(Exception):
+    pass
+
+
+def encode(body: Mapping[str, Any]) -> bytes:
+    content = json.dumps(body, allow_nan=False).encode()
+    return b'{"format": %d, "crc32": %d, "body":\n%s}\n' % (FORMAT, crc32(content), content)
+
+
+def read(path: Path, parse: Callable[[Mapping[str, Any]], T]) -> T | None:
+    """None if there is no such file."""
+    try:
+        data = path.read_bytes()
+        record = json.loads(data)
+        if record["format"] != FORMAT:
+            raise ValueError(f"it has format {record['format']}, and this runner reads format {FORMAT}")
+        if crc32(data.partition(b"\n")[2].removesuffix(b"}\n")) != record["crc32"]:
+            raise ValueError("its checksum is wrong")
+        return parse(record["body"])
+    except FileNotFoundError:
+        return None
+    except MALFORMED as error:
+        raise DamagedRecordError(f"The record {path} is damaged ({error}).") from error

@@ -1,0 +1,128 @@
+"""The job repository: all that a runner remembers, joblogs aside. docs/store.md has the format."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+import shutil
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from batchline.flow.attempts import Attempt, Record
+from batchline.store import checkpoint, durable, layout, records
+from batchline.store.checkpoint import Checkpoint
+
+RECORD_NAME = re.compile(r"execution\.(\d+)\.attempt\.(\d+)\.json")
+
+
+class FencedError(Exception):
+    def __init__(self) -> None:
+        super().__init__("This attempt has been given up for lost, or a later one has taken over.")
+
+
+class Repository:
+    """One attempt's view of its step's records.
+
+    An attempt writes a checkpoint as a draft in a folder of its own, and renames it into place. A later
+    attempt removes that folder before it reads the checkpoint, so the file system refuses older writes.
+    """
+
+    def __init__(self, volume: Path, instance: str, attempt: Attempt, since: int) -> None:
+        self._attempt, self._since = attempt, since
+        self._step = volume / layout.state_folder(instance) / "steps" / attempt.step
+        self._folder = self._step if attempt.partition is None else self._step / str(attempt.partition)
+        self._checkpoint = self._folder / f"checkpoint.{since}.json"
+        self._drafts = self._path(attempt).with_suffix(".drafts")
+
+    def begin(self, record: Record) -> bool:
+        """Put the attempt on record. False if it already is, in which case it must not run."""
+        try:
+            durable.create(self._path(self._attempt), records.encode(record.to_json()))
+        except FileExistsError:
+            return False
+        return True
+
+    def take_over(self) -> None:
+        """Fence off earlier attempts. Raises FencedError if there is a later one."""
+        self._drafts.mkdir()
+        for other in self._attempts():
+            if other.rank > self._attempt.rank:
+                self._drafts.rmdir()
+                raise FencedError
+            if other != self._attempt:
+                _remove(self._path(other).with_suffix(".drafts"))
+
+    def fence_off(self) -> None:
+        """End this attempt's own right to commit, from another pod."""
+        _remove(self._drafts)
+
+    def check_fence(self) -> None:
+        try:
+            self._drafts.stat()
+        except FileNotFoundError:
+            raise FencedError from None
+
+    def finish(self, record: Record) -> None:
+        path = self._path(self._attempt)
+        durable.replace(path, records.encode(record.to_json()), path.with_suffix(".new"))
+        shutil.rmtree(self._drafts, ignore_errors=True)
+
+    def find(self) -> Record | None:
+        return records.read(self._path(self._attempt), Record.from_json)
+
+    def earlier(self) -> list[Record]:
+        """The readable records of earlier attempts that have not been cleared, oldest first."""
+        found = []
+        for other in self._attempts():
+            if other.execution >= self._since and other.rank < self._attempt.rank:
+                with suppress(records.DamagedRecordError):  # An attempt that died as it began leaves one.
+                    found.append(records.read(self._path(other), Record.from_json))
+        return list(filter(None, found))
+
+    def load(self) -> Checkpoint | None:
+        return records.read(self._checkpoint, Checkpoint.from_json)
+
+    def save(self, progress: Checkpoint) -> None:
+        data = records.encode(progress.to_json())
+        if len(data) > checkpoint.BYTES:
+            raise ValueError(f"a checkpoint may take {checkpoint.BYTES:,} bytes, not {len(data):,}")
+        try:
+            durable.replace(self._checkpoint, data, self._drafts / "checkpoint.json")
+        except OSError:
+            self.check_fence()
+            raise
+
+    def shared(self, key: str) -> Mapping[str, Any] | None:
+        """What the step's partitions have agreed under this key."""
+        return records.read(self._shared_path(key), dict)
+
+    def share(self, key: str, proposal: Mapping[str, Any]) -> Mapping[str, Any]:
+        """Propose a value, and get the one that was proposed first."""
+        durable.publish(self._shared_path(key), records.encode(proposal), self._drafts / "shared")
+        return self.shared(key) or proposal
+
+    def files(self) -> Path:
+        return self._folder / f"files.{self._since}"
+
+    def _shared_path(self, key: str) -> Path:
+        digest = hashlib.sha256(key.encode(errors="surrogateescape")).hexdigest()[:32]
+        return self._step / f"shared.{self._since}" / digest / "record.json"
+
+    def _attempts(self) -> list[Attempt]:
+        names = (RECORD_NAME.fullmatch(path.name) for path in self._folder.iterdir())
+        ranks = sorted((int(name[1]), int(name[2])) for name in names if name)
+        return [replace(self._attempt, execution=execution, number=number) for execution, number in ranks]
+
+    def _path(self, attempt: Attempt) -> Path:
+        return self._folder / f"execution.{attempt.execution}.attempt.{attempt.number}.json"
+
+
+def _remove(folder: Path) -> None:
+    for _ in range(100):  # Its owner may be adding a draft at this moment.
+        shutil.rmtree(folder, ignore_errors=True)
+        if not folder.exists():
+            return
+    shutil.rmtree(folder)
