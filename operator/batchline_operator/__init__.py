@@ -1,0 +1,1 @@
+"""The Batchline operator and its command line."""

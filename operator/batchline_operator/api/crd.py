@@ -1,0 +1,90 @@
+"""Generates the CRDs. Run as `python -m batchline_operator.api.crd FOLDER...`."""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+
+import yaml
+
+from batchline_operator.api import GROUP, VERSION
+from batchline_operator.api.flow import FlowSpec
+from batchline_operator.api.kinds import JOB, KINDS, NAME_LENGTH, Kind
+from batchline_operator.api.schema import Schema, structural
+from batchline_operator.api.status import RunStatus
+
+HEADER = "# Generated from operator/batchline_operator/api by `make generate`. Do not edit.\n"
+
+
+def _column(name: str, path: str, kind: str = "string", *, wide: bool = False) -> Schema:
+    return {"name": name, "type": kind, "jsonPath": path, **({"priority": 1} if wide else {})}
+
+
+def definition(kind: Kind[FlowSpec, RunStatus]) -> Schema:
+    schema = {
+        "description": kind.description,
+        "type": "object",
+        "required": ["spec"],
+        "properties": {
+            "metadata": {
+                "type": "object",
+                "properties": {"name": {"type": "string", "maxLength": NAME_LENGTH}},
+            },
+            "spec": structural(kind.spec),
+            "status": {**structural(kind.status), "default": {}},
+        },
+    }
+    version = {
+        "name": VERSION,
+        "served": True,
+        "storage": True,
+        "subresources": {"status": {}},
+        "additionalPrinterColumns": [
+            _column("Phase", ".status.phase"),
+            _column("End Code", ".status.endCode", "integer"),
+            _column("Exit Status", ".status.exitStatus"),
+            _column("Reason", ".status.reason"),
+            _column("Age", ".metadata.creationTimestamp", "date"),
+            _column("Execution", ".status.execution", "integer", wide=True),
+            _column("Message", ".status.message", wide=True),
+            *([_column("Joblog", ".status.joblog", wide=True)] if kind is JOB else []),
+        ],
+        "schema": {"openAPIV3Schema": schema},
+    }
+    return {
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        # Without the annotation, `helm uninstall` would delete the CRD, and every job with it.
+        "metadata": {"name": f"{kind.plural}.{GROUP}", "annotations": {"helm.sh/resource-policy": "keep"}},
+        "spec": {
+            "group": GROUP,
+            "scope": "Namespaced",
+            "names": {
+                "kind": kind.name,
+                "plural": kind.plural,
+                "singular": kind.name.lower(),
+                "shortNames": [kind.short_name],
+                "categories": ["batchline"],
+            },
+            "versions": [version],
+        },
+    }
+
+
+class _Dumper(yaml.SafeDumper):
+    def ignore_aliases(self, data: object) -> bool:
+        return True
+
+
+def files() -> dict[str, str]:
+    return {
+        f"{kind.plural}.yaml": HEADER
+        + yaml.dump(definition(kind), Dumper=_Dumper, sort_keys=False, width=110)
+        for kind in KINDS.values()
+    }
+
+
+if __name__ == "__main__":
+    for folder in sys.argv[1:]:
+        for name, text in files().items():
+            Path(folder, name).write_text(text, encoding="utf-8")

@@ -1,0 +1,138 @@
+"""The BatchJob's spec."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from batchline.flow.plan import Plan
+from batchline_operator.api import references
+from batchline_operator.api.base import (
+    Model,
+    Name,
+    ObjectName,
+    Seconds,
+    UniqueNames,
+    excludes,
+    keys_match,
+    one_of,
+    refusal,
+    refuse,
+)
+from batchline_operator.api.flow import FlowSpec, Parameters, planned
+from batchline_operator.api.step import STEPS, PlainStep, Program, Step, StepFlow, Steps, StepSettings
+
+MAIN_STEP = "main"
+_BLANK_STEP = Step.model_construct(name=MAIN_STEP)
+
+SEGMENT = r"[.]?[A-Za-z0-9_-][A-Za-z0-9_.-]*"
+SOURCE_PATH = rf"^{SEGMENT}(/{SEGMENT})*$"
+
+Source = Annotated[
+    dict[str, str],
+    Field(max_length=100),
+    keys_match(SOURCE_PATH, "a key is a relative path of letters, digits, _, - and ., such as pkg/load.py"),
+]
+
+
+class SourceFrom(Model):
+    config_map: ObjectName
+    """The name of a ConfigMap in the job's namespace. Each of its keys becomes a file."""
+
+
+class JobTemplate(Program, FlowSpec):
+    """What to run, and how."""
+
+    rules = (one_of("run", "command", "steps"), excludes("steps", "args", why="each step has its own"))
+
+    application: ObjectName | None = None
+    """The joblog's top folder. Default: the name of the job, or of its chain."""
+    parameters: Parameters = {}
+    """Named strings, for $(params.NAME) in args and for batchline.context().parameters."""
+    source: Source = {}
+    """Files to put on the import path, by relative path."""
+    source_from: SourceFrom | None = None
+    """More files to put on the import path. A file in source wins over one of the same name."""
+    steps: Steps | None = None
+    """The steps, in order. Without them, run or command is the one step, named main."""
+    flows: Annotated[list[StepFlow], Field(max_length=STEPS), UniqueNames()] = []
+    """Lists of steps, for splits to run at once."""
+    finally_: Annotated[list[PlainStep], Field(max_length=STEPS), UniqueNames()] = Field([], alias="finally")
+    """Steps that run at the end of every execution, unless it was stopped by force."""
+    restartable: bool = True
+    """Whether a Stopped or Failed job may be restarted. Default: true."""
+    deadline_seconds: Seconds | None = None
+    """How long an execution may take, waiting included. Default: no limit."""
+    pod_retention: Literal["Always", "OnFailure", "Never"] = "Always"
+    """When to keep a finished step's pod: Always (the default), OnFailure or Never. Joblogs always stay."""
+
+    @cached_property
+    def own_steps(self) -> dict[str, PlainStep]:
+        """Every step by name, as it is written."""
+        flows = [step for flow in self.flows for step in flow.steps]
+        return {step.name: step for step in (*self._main(), *flows, *self.finally_)}
+
+    def step(self, name: str) -> Step:
+        """A step with its job's settings filled in. Its podTemplate is still only its own."""
+        own = self.own_steps[name]
+        inherited = self.model_fields_set & StepSettings.model_fields.keys() - {"pod_template"}
+        values: dict[str, Any] = {field: getattr(self, field) for field in inherited}
+        values |= {field: getattr(own, field) for field in own.model_fields_set}
+        values |= {"env": self.env + own.env, "env_from": self.env_from + own.env_from}
+        return _BLANK_STEP.model_copy(update=values)
+
+    def declared_parameters(self) -> dict[str, str]:
+        return self.parameters
+
+    def refusal_to_restart(self) -> str | None:
+        return None if self.restartable else "the job has `restartable: false`"
+
+    def _main(self) -> list[Step]:
+        return self.steps or [
+            Step.model_construct(name=MAIN_STEP, run=self.run, command=self.command, args=self.args)
+        ]
+
+    def _plan(self) -> Plan:
+        flows = {flow.name: planned(flow.steps) for flow in self.flows}
+        return Plan(planned(self._main()), flows, planned(self.finally_))
+
+    @model_validator(mode="after")
+    def _is_sound(self) -> Self:
+        self._check_flow(STEPS)
+        for place, step in references.placed_steps(self.plan, self.own_steps):
+            for field in step.model_fields_set & StepSettings.model_fields.keys():
+                if self.plan.nodes[step.name].split:
+                    alias = StepSettings.model_fields[field].alias or field
+                    raise refusal("does nothing on a split; set it on the steps of its flows", *place, alias)
+        return self
+
+
+class ChainLink(Model):
+    """The chain that owns a job sets this. Leave it out."""
+
+    execution: int = Field(ge=1)
+    """The chain's execution. When it grows, the job restarts."""
+    since: int = Field(1, ge=1)
+    """The chain's execution from which the job's results count."""
+    values: dict[str, str] = {}
+    """The values of the job's references to its chain."""
+    skip: list[Name] = Field([], max_length=STEPS)
+    """Steps that this restart skips."""
+    from_: Name | None = Field(None, alias="from")
+    """The step from which this restart runs again."""
+
+
+class JobSpec(JobTemplate):
+    """What to run, and how."""
+
+    chain: ChainLink | None = None
+    """Set by the BatchChain that owns this job. Leave it out."""
+
+    @model_validator(mode="after")
+    def _references_are_known(self) -> Self:
+        given = self.chain.values if self.chain else {}
+        problem = references.first_problem(self.plan, self.own_steps, self.parameters, given)
+        refuse(references.without_main(problem) if self.steps is None else problem)
+        return self

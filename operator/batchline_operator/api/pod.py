@@ -1,0 +1,173 @@
+"""The fields that shape a runner's pod."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, ConfigDict, Field, WithJsonSchema, model_validator
+
+from batchline.flow.expansion import OPENINGS
+from batchline_operator.api import GROUP
+from batchline_operator.api.base import Model, ObjectName, Rule, Text, excludes, one_of, refusal
+
+RUNNER_CONTAINER = "runner"
+QUANTITY = r"^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$"
+PRESERVE = {"x-kubernetes-preserve-unknown-fields": True}
+
+Literally = Annotated[
+    Text,
+    Rule(
+        "$(params...) and the like expand only in args, since here a value could become code; "
+        "pass it in args, or read a BATCHLINE_* variable",
+        " && ".join(f"!self.contains('{opening}')" for opening in OPENINGS),
+        lambda text: not any(opening in text for opening in OPENINGS),
+        cost=79_000,
+        plainly={"not": {"pattern": "|".join(map(re.escape, OPENINGS))}},
+    ),
+]
+
+
+def _check_quantity(value: object) -> object:
+    if isinstance(value, bool) or not re.fullmatch(QUANTITY, str(value)):
+        raise refusal("must be a quantity, such as 500m, 2 or 256Mi")
+    return value
+
+
+# Untyped, because Kubernetes' int-or-string would refuse `cpu: 0.5`, which a pod accepts.
+Quantity = Annotated[
+    Any,
+    AfterValidator(_check_quantity),
+    WithJsonSchema({**PRESERVE, "pattern": QUANTITY, "minimum": 0, "maxProperties": 0, "maxItems": 0}),
+]
+
+
+class Resources(Model):
+    requests: dict[str, Quantity] = Field({}, max_length=32)
+    """What the scheduler reserves, such as cpu and memory."""
+    limits: dict[str, Quantity] = Field({}, max_length=32)
+    """The most that the step may use, with the runner's own few megabytes."""
+
+
+class Reference(Model):
+    name: ObjectName
+    """The object's name, in the job's namespace."""
+    optional: bool = False
+    """Whether the step may start without it."""
+
+
+class KeyReference(Reference):
+    key: str = Field(min_length=1, max_length=253)
+    """The key to read."""
+
+
+class FieldReference(Model):
+    api_version: str = Field("v1", max_length=63)
+    """The schema version in which fieldPath is written. Default: v1."""
+    field_path: str = Field(min_length=1, max_length=512)
+    """The pod's field, such as spec.nodeName."""
+
+
+class ResourceReference(Model):
+    container_name: str | None = Field(None, max_length=63)
+    """The container. Default: runner."""
+    resource: str = Field(min_length=1, max_length=253)
+    """The resource, such as limits.memory."""
+    divisor: Quantity = None
+    """The unit of the value. Default: 1."""
+
+
+class ValueSource(Model):
+    rules = (one_of("secret_key_ref", "config_map_key_ref", "field_ref", "resource_field_ref"),)
+
+    secret_key_ref: KeyReference | None = None
+    """A key of a Secret."""
+    config_map_key_ref: KeyReference | None = None
+    """A key of a ConfigMap."""
+    field_ref: FieldReference | None = None
+    """A field of the pod."""
+    resource_field_ref: ResourceReference | None = None
+    """One of a container's requests or limits."""
+
+
+class Variable(Model):
+    rules = (excludes("value", "value_from", why="a variable has one value"),)
+
+    name: str = Field(max_length=253, pattern=r"^[ -<>-~]+$")
+    """The variable's name."""
+    value: Literally | None = None
+    """Its value, which arrives as typed: $(OTHER) is not expanded."""
+    value_from: ValueSource | None = None
+    """Where its value comes from."""
+
+
+class Variables(Model):
+    rules = (one_of("secret_ref", "config_map_ref"),)
+
+    prefix: str = Field("", max_length=253, pattern=r"^[ -<>-~]*$")
+    """Put before each key to make the variable's name."""
+    secret_ref: Reference | None = None
+    """A Secret whose keys all become variables."""
+    config_map_ref: Reference | None = None
+    """A ConfigMap whose keys all become variables."""
+
+
+class Unpruned(Model):
+    """The API server keeps unknown fields here, so that a typo is reported whichever client applied it."""
+
+    model_config = ConfigDict(json_schema_extra=dict(PRESERVE))
+
+
+class PodMetadata(Unpruned):
+    labels: dict[str, str] = {}
+    """Labels for the pod."""
+    annotations: dict[str, str] = {}
+    """Annotations for the pod."""
+
+
+class PodTemplate(Unpruned):
+    metadata: PodMetadata = PodMetadata()
+    """The pod's labels and annotations."""
+    spec: Annotated[dict[str, Any], WithJsonSchema({"type": "object", **PRESERVE})] = {}
+    """Any part of a pod's spec. The step's container is named runner."""
+
+    @model_validator(mode="after")
+    def _leaves_the_runner_intact(self) -> Self:
+        for part in ("labels", "annotations"):
+            for key in getattr(self.metadata, part):
+                if key.startswith(f"{GROUP}/"):
+                    raise refusal(f"keys that start with {GROUP}/ are Batchline's own", "metadata", part, key)
+        if self.spec.get("restartPolicy", "Never") != "Never":
+            raise refusal("must be Never, or work could be repeated unasked", "spec", "restartPolicy")
+        for index, volume in enumerate(self._named("volumes")):
+            if volume["name"].startswith("batchline-"):
+                raise refusal(
+                    "names that start with batchline- are Batchline's own", "spec", "volumes", index
+                )
+        return self
+
+    @model_validator(mode="after")
+    def _containers_are_sound(self) -> Self:
+        for index, container in enumerate(self._named("containers")):
+            if container["name"] == RUNNER_CONTAINER:
+                for field in RUNNER_OWNS & container.keys():
+                    raise refusal("Batchline sets this for the runner", "spec", "containers", index, field)
+            elif "image" not in container:
+                message = f"{container['name']} has no image; the step's container is {RUNNER_CONTAINER}"
+                raise refusal(message, "spec", "containers", index, "name")
+        return self
+
+    def _named(self, field: str) -> list[Mapping[str, Any]]:
+        items = self.spec.get(field, [])
+        if not isinstance(items, list):
+            raise refusal("must be a list", "spec", field)
+        for index, item in enumerate(items):
+            if not isinstance(item, dict) or not isinstance(item.get("name"), str):
+                raise refusal(
+                    f"needs a name; the step's container is {RUNNER_CONTAINER}", "spec", field, index
+                )
+        return items
+
+
+RUNNER_OWNS = {"command", "args", "restartPolicy", "restartPolicyRules", "terminationMessagePath"}

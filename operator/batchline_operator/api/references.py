@@ -1,0 +1,94 @@
+"""Checks a job's references and inputs before anything runs."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+
+from batchline.flow.checks import Place, Problem, placed, suggestion
+from batchline.flow.expansion import JOB_FACTS, REFERENCE, references
+from batchline.flow.plan import Plan
+from batchline.protocol import outputs, variables
+from batchline_operator.api.base import json_size
+from batchline_operator.api.step import PlainStep
+
+INPUT_BYTES = 100_000  # Linux allows an argument or a variable 128 KiB.
+
+
+def placed_steps(plan: Plan, steps: Mapping[str, PlainStep]) -> Iterator[tuple[Place, PlainStep]]:
+    for place, nodes in placed(plan):
+        yield from (((*place, index), steps[node.name]) for index, node in enumerate(nodes))
+
+
+def used_by(step: PlainStep) -> Iterator[tuple[Place, str]]:
+    for index, argument in enumerate(step.args):
+        yield from ((("args", index), name) for name in references(argument))
+    if step.partitions and (count := str(step.partitions.count)).startswith("$("):
+        yield ("partitions", "count"), count[2:-1]
+
+
+def without_main(problem: Problem | None) -> Problem | None:
+    """In the short form, the fields of the step `main` are the job's own."""
+    return Problem(problem.message, problem.place[2:]) if problem and problem.place[0] == "steps" else problem
+
+
+def first_problem(
+    plan: Plan, steps: Mapping[str, PlainStep], parameters: Mapping[str, str], given: Mapping[str, str]
+) -> Problem | None:
+    """`given` has the values that come from a chain."""
+    owners: dict[str, str] = {}
+    for name in parameters:
+        variable = variables.for_parameter(name)
+        if owners.setdefault(variable, name) != name:
+            return Problem(f"this and {owners[variable]} would both be {variable}", ("parameters", name))
+    values = {**given, **{f"params.{name}": value for name, value in parameters.items()}}
+    sizes, base = {name: json_size(value) for name, value in values.items()}, json_size(parameters)
+    later = {name: plan.after(name) for name in plan.nodes}
+    for place, step in placed_steps(plan, steps):
+        for field, name in used_by(step):
+            if name not in values and (cause := _why_unknown(name, field, step, plan, later, values)):
+                return Problem(f"$({name}) {cause}", place + field)
+        size = base + json_size([step.command, [REFERENCE.sub("", argument) for argument in step.args]])
+        size += sum(sizes.get(name, 5 if name == "partition" else outputs.BYTES) for _, name in used_by(step))
+        if size > INPUT_BYTES:
+            message = (
+                f"command, args and parameters together can take {size:,} bytes; the limit is {INPUT_BYTES:,}"
+            )
+            return Problem(message, (*place, "args"))
+    return None
+
+
+def _why_unknown(
+    name: str,
+    field: Place,
+    step: PlainStep,
+    plan: Plan,
+    later: Mapping[str, set[str]],
+    values: Mapping[str, str],
+) -> str | None:
+    match name.split("."):
+        case ["partition"]:
+            return (
+                None
+                if step.partitions and field[0] == "args"
+                else "is known only in a partitioned step's args"
+            )
+        case ["job", _] if name in JOB_FACTS:
+            return None if step.name in plan.final else "is known only in `finally`"
+        case ["steps", source, output] if re.fullmatch(outputs.NAME, output):
+            return why_no_outputs(source, step.name, plan, later)
+        case ["jobs", *_] if not any(known.startswith("jobs.") for known in values):
+            return "is known only in a BatchChain, as $(jobs.JOB.STEP.OUTPUT)"
+        case ["steps", *_]:
+            return "must have the form $(steps.STEP.OUTPUT)"
+    return f"is unknown{suggestion(name, [*values, *JOB_FACTS])}"
+
+
+def why_no_outputs(source: str, user: str, plan: Plan, later: Mapping[str, set[str]]) -> str | None:
+    if source not in plan.nodes:
+        return f"names no {plan.noun}{suggestion(source, plan.nodes)}"
+    if plan.nodes[source].split or plan.nodes[source].partitioned:
+        return f"names {source}, but splits and partitioned steps have no outputs"
+    if user in later[source] or (user in plan.final and source not in plan.final):
+        return None
+    return f"names {source}, which does not end before {user} starts"

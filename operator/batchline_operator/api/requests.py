@@ -1,0 +1,25 @@
+"""The annotations by which users ask for something."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+from pydantic import BeforeValidator, Field
+
+from batchline_operator.api import GROUP
+from batchline_operator.api.base import Model
+from batchline_operator.api.flow import Parameters
+
+STOP = f"{GROUP}/stop"
+RESTART = f"{GROUP}/restart"
+RESTART_WITH = f"{GROUP}/restart-with"
+ABANDON = f"{GROUP}/abandon"
+KNOWN = (STOP, RESTART, RESTART_WITH, ABANDON)
+
+
+class RestartWith(Model):
+    parameters: Parameters = {}
+    skip: Annotated[
+        list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+    ] = []
+    from_: str | None = Field(None, alias="from", min_length=1)

@@ -1,0 +1,63 @@
+"""Turns a model into the structural schema that a CRD needs."""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import Any
+
+from pydantic import BaseModel
+
+Schema = dict[str, Any]
+
+# The API server allows a rule 10 million: its cost, times how often the lists around it could repeat it.
+CEL_BUDGET = 8_000_000
+CEL_USES = 100_000  # Many cheap rules must also fit the CRD's total.
+
+
+@cache
+def structural(model: type[BaseModel]) -> Schema:
+    schema = model.model_json_schema()
+    return _convert(schema, schema.pop("$defs", {}), uses=1)
+
+
+def _convert(node: Schema, definitions: dict[str, Schema], uses: int) -> Schema:
+    """Kubernetes takes no references or unions. Defaults stay out, so that a spec reads as it was written."""
+    node = dict(node)
+    if "$ref" in node:
+        definition = definitions[node.pop("$ref").rpartition("/")[2]]
+        # An enum in the status may grow, and a newer operator can start before its CRD has been upgraded.
+        return _convert({**{k: v for k, v in definition.items() if k != "enum"}, **node}, definitions, uses)
+    if "anyOf" in node:
+        (only,) = (option for option in node.pop("anyOf") if option.get("type") != "null")
+        return _convert({**only, **node}, definitions, uses)
+    node = _with_rules(_tidied(node), uses)
+    for key, bound in (("items", "maxItems"), ("additionalProperties", "maxProperties")):
+        if isinstance(node.get(key), dict):
+            node[key] = _convert(node[key], definitions, uses * node.get(bound, CEL_BUDGET))
+    if "properties" in node:
+        node["properties"] = {
+            name: _convert(child, definitions, uses) for name, child in node["properties"].items()
+        }
+    return dict(sorted(node.items()))
+
+
+def _tidied(node: Schema) -> Schema:
+    node = {
+        key: value for key, value in node.items() if key not in ("title", "default") and value is not False
+    }
+    if "x-default" in node:
+        node["default"] = node.pop("x-default")
+    if node.get("type") == "integer":
+        node["format"] = "int64"
+    if "description" in node:
+        node["description"] = " ".join(node["description"].split())
+    return node
+
+
+def _with_rules(node: Schema, uses: int) -> Schema:
+    for rule in node.pop("x-rules", []):
+        if uses <= CEL_USES and uses * rule["cost"] <= CEL_BUDGET:
+            node.setdefault("x-kubernetes-validations", []).append(rule["cel"])
+        elif rule["plainly"]:
+            node.setdefault("allOf", []).append(rule["plainly"])
+    return node

@@ -1,0 +1,139 @@
+"""A step, and the settings that it can take from its job."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, Field, WithJsonSchema
+
+from batchline.flow import plan
+from batchline_operator.api.base import (
+    Model,
+    Name,
+    ObjectName,
+    Seconds,
+    Text,
+    UniqueNames,
+    excludes,
+    one_of,
+    refusal,
+)
+from batchline_operator.api.flow import INT_OR_STRING, NEXT_IS_KNOWN, Named, Routed
+from batchline_operator.api.pod import Literally, PodTemplate, Resources, Variable, Variables
+
+STEPS = 250
+PARTITIONS = 10_000
+DOTTED = r"[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*"
+COUNT = r"^([0-9]{1,4}|10000|\$\([^()]{1,200}\))$"
+
+
+def _check_count(value: object) -> object:
+    if type(value) not in (int, str) or not re.fullmatch(COUNT, str(value)):
+        raise refusal(
+            f"must be a number from 0 to {PARTITIONS:,}, or a reference such as $(steps.STEP.OUTPUT)"
+        )
+    return value
+
+
+class Partitions(Model):
+    count: Annotated[
+        Any,
+        AfterValidator(_check_count),
+        WithJsonSchema({**INT_OR_STRING, "minimum": 0, "maximum": PARTITIONS, "pattern": COUNT}),
+    ]
+    """How many copies to run: 0 to 10,000, or a reference to a parameter or an output."""
+    parallelism: int = Field(10, ge=1, le=250)
+    """How many run at once. Default: 10."""
+
+
+class Retry(Model):
+    limit: int = Field(ge=0, le=100)
+    """How many more attempts a failed step or partition gets in one execution."""
+    backoff_seconds: int = Field(10, ge=0, le=86400)
+    """The wait before the first retry. It doubles with each, up to an hour. Default: 10."""
+
+
+class StepSettings(Model):
+    """A job's are the defaults for its steps."""
+
+    success_codes: list[Annotated[int, Field(ge=-(2**31), le=2**31 - 1)]] = Field(
+        [0], min_length=1, max_length=256
+    )
+    """The end codes that count as success. Default: [0]."""
+    retry: Retry | None = None
+    """Runs a failed step again, from its checkpoint. Default: never."""
+    timeout_seconds: Seconds | None = None
+    """How long an attempt may run before it is ended as Failed, Timeout. Default: no limit."""
+    start_timeout_seconds: Seconds = 600
+    """How long to wait for an image, Secret or volume before failing as StartFailed. Default: 600."""
+    stop_grace_period_seconds: int = Field(120, ge=0, le=2**30)
+    """How long a step that is stopped or evicted may go on before it is killed. Default: 120."""
+    image: str | None = Field(None, max_length=512, pattern=r"^\S+$")
+    """Any image with Python 3.10 or later. Default: the chart's runner.image."""
+    python: str | None = Field(None, max_length=512, pattern=r"^[^\x00]+$")
+    """The image's Python interpreter. Default: python3, on the image's PATH."""
+    env: list[Variable] = Field([], max_length=100)
+    """Environment variables, as in a container. A step's add to its job's."""
+    env_from: list[Variables] = Field([], max_length=50)
+    """Secrets and ConfigMaps to turn into variables. A step's add to its job's."""
+    resources: Resources | None = None
+    """Requests and limits, as in a container."""
+    node_selector: dict[str, str] = Field({}, max_length=50)
+    """Labels that the node must have. It wins over the chart's placement."""
+    service_account_name: ObjectName | None = None
+    """The pod's service account. Without it, the pod gets no API token."""
+    pod_template: PodTemplate | None = None
+    """Merged over the generated pod: the job's first, then the step's."""
+
+    @property
+    def last_chance_seconds(self) -> int:
+        """What a pod gets once its job is stopping or overdue. With under 10 s, it could not even start."""
+        return max(self.stop_grace_period_seconds, 10)
+
+
+class Program(StepSettings):
+    run: str | None = Field(None, max_length=253, pattern=rf"^{DOTTED}(:{DOTTED})?$")
+    """The Python function to call, as module or module:function. The function defaults to main."""
+    command: list[Literally] | None = Field(None, min_length=1, max_length=100)
+    """A program and its first arguments, to run instead of a function. No shell is involved."""
+    args: list[Text] = Field([], max_length=1000)
+    """The arguments, as strings. References such as $(params.NAME) expand; all else arrives as typed."""
+
+
+class PlainStep(Program, Named):
+    rules = (one_of("run", "command"),)
+
+    partitions: Partitions | None = None
+    """Runs the step as many copies, each with its own checkpoint, retries and joblog."""
+
+    @property
+    def planned(self) -> plan.Node:
+        return replace(super().planned, partitioned=self.partitions is not None)
+
+
+class Step(PlainStep, Routed):
+    rules = (  # type: ignore[assignment]
+        one_of("run", "command", "split"),
+        excludes(
+            "split",
+            *("args", "partitions", "retry", "timeout_seconds", "rerun_if_completed", "start_limit"),
+            why="set that on the steps of its flows",
+        ),
+    )
+
+    rerun_if_completed: bool = False
+    """Runs the step from its start in every execution. Default: false."""
+    start_limit: int | None = Field(None, ge=1, le=2**31 - 1)
+    """How many executions may start the step. Default: any number."""
+
+
+Steps = Annotated[list[Step], Field(min_length=1, max_length=STEPS), UniqueNames(), NEXT_IS_KNOWN]
+
+
+class StepFlow(Model):
+    name: Name
+    """The name by which a split refers to it."""
+    steps: Steps
+    """Its steps."""

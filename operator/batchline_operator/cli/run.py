@@ -1,0 +1,180 @@
+"""`batchline run`."""
+
+from __future__ import annotations
+
+import json
+import os
+import subprocess
+import sys
+import uuid
+from collections.abc import Sequence
+from pathlib import Path
+from typing import BinaryIO
+
+import click
+
+from batchline.flow.results import Phase
+from batchline.store import layout
+from batchline.store.records import DamagedRecordError
+from batchline_operator.api.chain import ChainSpec
+from batchline_operator.api.job import JobSpec, JobTemplate
+from batchline_operator.api.kinds import KINDS
+from batchline_operator.api.problems import InvalidError, parse
+from batchline_operator.api.requests import RestartWith
+from batchline_operator.cli.exits import exit_code
+from batchline_operator.cli.summary import summary
+from batchline_operator.control.resource import Job, Resource, Run, Spec, canonical
+from batchline_operator.control.restarting import RefusedError
+from batchline_operator.local import starting
+from batchline_operator.local.process import Host
+from batchline_operator.local.run import LocalRun
+from batchline_operator.local.surroundings import Surroundings
+from batchline_operator.local.world import BusyError, Shelf, World
+from batchline_operator.manifests import documents, objects
+from batchline_operator.manifests.documents import Document
+
+
+@click.command()
+@click.argument("file", type=click.File("rb"))
+@click.option(
+    "--volume",
+    type=click.Path(file_okay=False, path_type=Path),
+    default=".batchline",
+    show_default=True,
+    help="The folder that stands in for the joblog claim.",
+)
+@click.option("--param", "parameters", metavar="NAME=VALUE", multiple=True, help="Set a declared parameter.")
+@click.option("--restart", is_flag=True, help="Go on from where the last run stopped, failed or was killed.")
+@click.option("--skip", metavar="STEP", multiple=True, help="With --restart: pass over this step.")
+@click.option("--from", "start", metavar="STEP", help="With --restart: run again from this step.")
+@click.option(
+    "--python", metavar="PATH", help="The interpreter. Default: the job's python, else Batchline's own."
+)
+@click.option(
+    "-o", "--output", type=click.Choice(["json"]), help="Print the final object; the log goes to stderr."
+)
+def run(
+    file: BinaryIO,
+    volume: Path,
+    parameters: Sequence[str],
+    restart: bool,
+    skip: Sequence[str],
+    start: str | None,
+    python: str | None,
+    output: str | None,
+) -> int:
+    """Run the BatchJob or BatchChain in FILE on this machine, with no cluster.
+
+    Ctrl+C stops it gracefully, and a second Ctrl+C by force. Exits with the end code if that is 0 to 249, 250
+    for any other, 251 if stopped, and 252 on an error.
+    """
+    if (skip or start) and not restart:
+        raise click.UsageError("--skip and --from go with --restart.")
+    try:
+        found = documents.read(file)
+        document, surroundings = _only_one(found), Surroundings(found, os.environ)
+        resource = _resource(document)
+        _check_surroundings(resource, surroundings)
+        options = parse(RestartWith, {"parameters": _pairs(parameters), "skip": [*skip], "from": start}, "")
+    except InvalidError as error:
+        raise click.ClickException(
+            "\n".join(f"{file.name}: {problem}" for problem in error.problems)
+        ) from None
+
+    shelf = Shelf(volume, resource.kind.name, resource.name)
+    try:
+        with (
+            shelf.locked() as lock,
+            open((sys.stderr if output else sys.stdout).fileno(), "wb", 0, closefd=False) as log,
+        ):
+
+            def host_for(job: Job, name: str) -> Host:
+                spec = job.spec.parsed
+                assert isinstance(spec, JobSpec)
+                step = spec.step(name)
+                environment, files = surroundings.environment(step), surroundings.source_files(spec)
+                return Host(
+                    python or step.python or sys.executable,
+                    volume,
+                    environment,
+                    files,
+                    subprocess.PIPE,
+                    (lock,),
+                )
+
+            world = _resumed(shelf, resource, options) if restart else starting.fresh(resource, options)
+            LocalRun(world, shelf, host_for, log).run()
+    except BusyError:
+        raise click.ClickException(f"{resource.name} is running already, on the volume {volume}.") from None
+    except RefusedError as error:
+        raise click.ClickException(
+            f"{resource.name} cannot be {'restarted' if restart else 'run'}: {error}"
+        ) from None
+    _report(world, document, volume, as_json=bool(output))
+    assert world.root.status.result
+    return exit_code(world.root.status.result)
+
+
+def _only_one(found: Sequence[Document]) -> Document:
+    ours = list(filter(objects.is_ours, found))
+    if len(ours) != 1:
+        raise InvalidError([f"it must hold one BatchJob or BatchChain, but holds {len(ours)}"])
+    return ours[0]
+
+
+def _resource(document: Document) -> Run:
+    (metadata, _), kind, uid = objects.check(document), KINDS[document["kind"]], str(uuid.uuid4())
+    name = metadata.name or (metadata.generate_name or "")[:58].rstrip("-.")
+    return Resource(
+        kind, metadata.namespace, name, uid, Spec(kind.spec, canonical(document["spec"])), kind.status()
+    )
+
+
+def _check_surroundings(resource: Run, surroundings: Surroundings) -> None:
+    """Learn of what is missing before the first step, not at the last."""
+    spec, absent = resource.spec.parsed, set()
+    for template in spec.templates.values() if isinstance(spec, ChainSpec) else [spec]:
+        assert isinstance(template, JobTemplate)
+        surroundings.source_files(template)
+        for step in map(template.step, template.own_steps):
+            surroundings.environment(step)
+            absent.update(surroundings.absent_from(step))
+    for each in sorted(absent):
+        click.echo(f"Warning: {each} is not in the file, so its variables must come from yours.", err=True)
+
+
+def _pairs(parameters: Sequence[str]) -> dict[str, str]:
+    for pair in parameters:
+        if "=" not in pair:
+            raise click.BadParameter(f"{pair!r} is not NAME=VALUE", param_hint="--param")
+    return dict(pair.split("=", 1) for pair in parameters)
+
+
+def _resumed(shelf: Shelf, resource: Run, options: RestartWith) -> World:
+    try:
+        world = shelf.load()
+    except DamagedRecordError as error:
+        raise RefusedError(str(error)) from None
+    if world is None:
+        raise RefusedError("it has not been run on this volume")
+    return starting.resumed(world, resource.spec, options)
+
+
+def _report(world: World, document: Document, volume: Path, *, as_json: bool) -> None:
+    root, lines = world.root, list(summary(world))
+    for job in world.jobs.values():
+        folder = volume / layout.joblog_folder(job.status.joblog or "")
+        if (
+            job.status.joblog
+            and folder.exists()
+            and (not world.chain or job.status.phase is not Phase.COMPLETED)
+        ):
+            lines.append(f"Joblog: {folder}")
+    if world.chain:
+        lines.append(f"Joblogs: {volume / layout.joblog_folder('')}")
+    if root.status.phase is not Phase.COMPLETED:
+        lines.append("To go on from here, add --restart.")
+    click.echo("\n".join(lines), err=True)
+    if as_json:
+        metadata = {**document["metadata"], "name": root.name, "uid": root.uid, "generation": root.generation}
+        click.echo(json.dumps({**document, "metadata": metadata, "status": root.status.to_json()}, indent=2))

@@ -1,0 +1,1 @@
+"""Pure decisions, and the manifests that carry them out."""

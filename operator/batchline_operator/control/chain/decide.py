@@ -1,0 +1,239 @@
+"""The one decision about a chain. Cluster and local runs share it."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
+from typing import Any
+
+from batchline.flow.checks import suggestion
+from batchline.flow.engine import Position, Verdict
+from batchline.flow.results import Reason, Result, failed, stopped
+from batchline.protocol.report import shorten
+from batchline.protocol.site import Stop
+from batchline_operator.api.chain import ChainSpec
+from batchline_operator.api.job import JobSpec
+from batchline_operator.api.problems import InvalidError
+from batchline_operator.api.requests import STOP
+from batchline_operator.api.status import ChainStatus, EntryStatus
+from batchline_operator.control import names, walking
+from batchline_operator.control.chain import entries
+from batchline_operator.control.conditions import with_conditions
+from batchline_operator.control.job.sightings import Waiting
+from batchline_operator.control.pods.waits import Refusal, refused
+from batchline_operator.control.requests import heed, with_stop
+from batchline_operator.control.resource import Chain, Job, Spec, canonical, digest
+from batchline_operator.control.restarting import overridden
+
+LOOK_AGAIN = timedelta(seconds=3)
+CONFLICT = 409
+
+
+@dataclass(frozen=True)
+class Observation:
+    chain: Chain
+    spec: Spec[ChainSpec]
+    """The spec that the execution runs."""
+    jobs: Sequence[Job] = ()
+    """One that the status names and that is missing here must be known to be gone."""
+    winding_down: Collection[str] = ()
+    """The UIDs of deleted jobs whose pods still run."""
+    refusals: Mapping[str, Refusal] = field(default_factory=dict)
+    """By job name."""
+
+
+@dataclass(frozen=True)
+class Launch:
+    entry: str
+    name: str
+    spec: Mapping[str, Any]
+    job: Job | None
+    """The job to give the spec to, and so restart. None to create it."""
+
+
+@dataclass
+class Decision:
+    """To be carried out in this order."""
+
+    status: ChainStatus
+    unannotate: Sequence[str] = ()
+    stops: list[tuple[Job, Stop]] = field(default_factory=list)
+    launches: list[Launch] = field(default_factory=list)
+    wake_at: datetime | None = None
+
+
+def decide(seen: Observation, now: datetime) -> Decision:
+    chain, now = seen.chain, now.replace(microsecond=0)
+    if chain.deleting:
+        return Decision(chain.status)
+    heeded = heed(chain, seen.spec, now)
+    if heeded.remove:
+        return Decision(chain.status, unannotate=heeded.remove)
+    status, spec = heeded.status, seen.spec if heeded.status.spec_hash else chain.spec
+    decision = Decision(status)
+    if not status.result:
+        status = status.but(spec_hash=spec.hash, instance=chain.instance, execution=status.execution or 1)
+        if isinstance(spec.parsed, InvalidError):
+            decision = Decision(
+                walking.finished(status, Verdict(failed(Reason.INVALID_SPEC, str(spec.parsed))), now)
+            )
+        else:
+            decision = _Execution(
+                replace(seen, chain=replace(chain, status=status), spec=spec), spec.parsed, now
+            ).advance()
+    decision.status = with_conditions(chain, decision.status, now)
+    return decision
+
+
+class _Execution:
+    def __init__(self, seen: Observation, spec: ChainSpec, now: datetime) -> None:
+        self._seen, self._spec, self._now, self._status = seen, spec, now, seen.chain.status
+        self._jobs = [
+            job for job in seen.jobs if job.owner and job.owner.uid == seen.chain.uid and not job.deleting
+        ]
+        if not self._status.start_time:
+            parameters = digest(canonical(spec.declared_parameters() | overridden(self._status)))
+            self._status = self._status.but(start_time=now, parameters_hash=parameters)
+            self._status = self._status.with_reached(map(self._refreshed, self._status.jobs))
+
+    def advance(self) -> Decision:
+        for entry in filter(self._is_active, self._status.jobs):
+            job = self._job_of(entry)
+            current = job and job.status.chain_execution == entry.execution and not job.status.chain_refusal
+            if (
+                job
+                and current
+                and job.status.stop
+                and not self._status.stop
+                and entry.name not in self._spec.plan.final
+            ):
+                self._status = with_stop(self._status, self._seen.spec, self._now, force=False)
+        self._status = self._status.with_reached(
+            self._followed(e) if self._is_active(e) else e for e in self._status.jobs
+        )
+        position = self._walk()
+        while position.due:
+            self._open(position)
+            position = self._walk()
+        if position.verdict:
+            return Decision(walking.finished(self._status, position.verdict, self._now))
+        decision = Decision(walking.summarised(self._status, self._spec.plan))
+        for entry in filter(self._is_active, self._status.jobs):
+            self._act(entry, position, decision)
+        return decision
+
+    def _refreshed(self, entry: EntryStatus) -> EntryStatus:
+        """At a restart: forget a job that has been deleted, and fetch outputs that an edit now refers to."""
+        job = self._job_of(entry)
+        if job is None:
+            return entry.but(job=None, uid=None) if entry.again or not entry.result else entry
+        if entry.result and entry.reason is not Reason.SKIPPED:
+            return entry.but(outputs=entries.wanted_outputs(entry.name, job.status, self._spec))
+        return entry
+
+    def _is_active(self, entry: EntryStatus) -> bool:
+        return entry.name in self._spec.templates and walking.is_underway(entry)
+
+    def _job_of(self, entry: EntryStatus) -> Job | None:
+        if entry.uid:
+            return next((job for job in self._jobs if job.uid == entry.uid), None)
+        return next((job for job in self._jobs if job.owner and job.owner.entry == entry.name), None)
+
+    def _stop_for(self, entry: EntryStatus) -> Stop | None:
+        return walking.stop_for(self._status, self._spec.plan, entry.name)
+
+    def _followed(self, entry: EntryStatus) -> EntryStatus:
+        job, now = self._job_of(entry), self._now
+        if job and (_is_launched(job, entry) or not self._stop_for(entry)):
+            return entries.mirrored(entry.but(job=job.name, uid=job.uid), job, self._spec, now)
+        if entry.uid and not job:
+            if entry.uid in self._seen.winding_down:
+                return entry
+            return walking.ended(
+                entry, failed(Reason.LOST, f"Its BatchJob {entry.job} was deleted before it ended."), now
+            )
+        if self._stop_for(entry):
+            return walking.ended(
+                entry, stopped(Reason.REQUESTED, "A stop was requested before the job began."), now
+            )
+        refusal = self._seen.refusals.get(entry.job or "")
+        if refusal is None:
+            return entry
+        other_name = names.chain_job(self._seen.chain, entry.name, taken=True)
+        if refusal.code == CONFLICT and entry.job != other_name:
+            return entry.but(job=other_name)
+        outcome = refused(refusal)
+        if isinstance(outcome, Waiting):
+            return entry.but(reason=Reason.WAITING, message=shorten(outcome.cause))
+        return walking.ended(entry, outcome.result, now)
+
+    def _walk(self) -> Position:
+        self._status, position = walking.walk(self._status, self._spec.plan, self._now)
+        return position
+
+    def _open(self, position: Position) -> None:
+        reached = {entry.name: entry for entry in self._status.jobs}
+        for name in position.due:
+            entry = entries.opened(reached.pop(name, None), name, self._status.execution or 1)
+            if self._job_of(entry) is None:
+                entry = entry.but(job=names.chain_job(self._seen.chain, name, taken=False), uid=None)
+            if obstacle := self._obstacle(entry, self._values(name, position)):
+                entry = walking.ended(entry, obstacle, self._now)
+            reached[name] = self._followed(entry) if self._is_active(entry) else entry
+        self._status = self._status.with_reached(reached.values())
+
+    def _obstacle(self, entry: EntryStatus, values: Mapping[str, str]) -> Result | None:
+        if entry.has_progress and self._job_of(entry) is None:
+            cure = f'To run all of it again, restart with {{"from": "{entry.name}"}}.'
+            return failed(
+                Reason.LOST, f"Its BatchJob was deleted, with the record of what it had done. {cure}"
+            )
+        for missing in sorted(self._spec.wanted[entry.name] - values.keys()):
+            return failed(
+                Reason.INVALID_SPEC, f"$({missing}) has no value: nothing set it{suggestion(missing, values)}"
+            )
+        parsed = Spec(
+            JobSpec, canonical(entries.job_spec(self._seen.chain, self._spec, entry, values))
+        ).parsed
+        return failed(Reason.INVALID_SPEC, str(parsed)) if isinstance(parsed, InvalidError) else None
+
+    def _values(self, name: str, position: Position) -> dict[str, str]:
+        passed = [entry for entry in self._status.jobs if entry.name in position.judged]
+        every = {
+            f"jobs.{entry.name}.{key}": value for entry in passed for key, value in entry.outputs.items()
+        }
+        values = {key: value for key, value in every.items() if key in self._spec.wanted[name]}
+        if name in self._spec.plan.final and position.flow_verdict:
+            values |= walking.job_facts(position.flow_verdict)
+        return values
+
+    def _patience(self, entry: EntryStatus, job: Job) -> datetime | None:
+        """Until when a chain that is stopping lets a `finally` job wait to start."""
+        if not (self._status.stop and entry.reason is Reason.WAITING and job.status.start_time):
+            return None
+        seconds = self._spec.templates[entry.name].last_chance_seconds
+        return max(self._status.stop.time, job.status.start_time) + timedelta(seconds=seconds)
+
+    def _act(self, entry: EntryStatus, position: Position, decision: Decision) -> None:
+        job, stop = self._job_of(entry), self._stop_for(entry)
+        if job and not stop and (limit := self._patience(entry, job)):
+            stop = Stop.FORCE if self._now >= limit else None
+            decision.wake_at = decision.wake_at or (None if stop else limit)
+        if job and _is_launched(job, entry):
+            settled = job.status.result and job.status.chain_execution == entry.execution
+            if stop and not settled and job.annotations.get(STOP) not in (stop, Stop.FORCE):
+                decision.stops.append((job, stop))
+        elif (entry.uid and not job) or entry.job in self._seen.refusals:
+            decision.wake_at = self._now + LOOK_AGAIN
+        else:
+            spec = entries.job_spec(self._seen.chain, self._spec, entry, self._values(entry.name, position))
+            decision.launches.append(Launch(entry.name, entry.job or "", spec, job))
+
+
+def _is_launched(job: Job, entry: EntryStatus) -> bool:
+    """Whether the job has the spec for this execution of the chain."""
+    if job.status.chain_execution == entry.execution:
+        return True
+    spec = job.spec.parsed
+    return isinstance(spec, JobSpec) and spec.chain is not None and spec.chain.execution == entry.execution

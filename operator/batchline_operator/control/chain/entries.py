@@ -1,0 +1,120 @@
+"""A chain's record of one job, and the spec that it gives that job."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from datetime import datetime
+from typing import Any
+
+from batchline.flow.engine import Verdict
+from batchline.flow.matching import matching_transition
+from batchline.flow.plan import Node
+from batchline.flow.results import Phase, Reason, Result, failed
+from batchline_operator.api.chain import ChainSpec
+from batchline_operator.api.job import JobTemplate
+from batchline_operator.api.status import EntryStatus, JobStatus
+from batchline_operator.control.resource import Chain, Job
+from batchline_operator.control.restarting import overridden
+from batchline_operator.control.walking import ended, walk
+
+
+def opened(before: EntryStatus | None, name: str, execution: int) -> EntryStatus:
+    kept = (
+        before.model_dump(include={"job", "uid", "since", "restart", "has_progress"})
+        if before
+        else {"since": execution}
+    )
+    return EntryStatus(**kept, name=name, phase=Phase.PENDING, execution=execution)
+
+
+def job_spec(chain: Chain, spec: ChainSpec, entry: EntryStatus, values: Mapping[str, str]) -> dict[str, Any]:
+    template = spec.templates[entry.name]
+    # An override reaches only the jobs that have that parameter, of their own or from the chain.
+    parameters = template.parameters | spec.parameters
+    parameters |= {name: value for name, value in overridden(chain.status).items() if name in parameters}
+    link = {"execution": entry.execution, "since": entry.since, "values": dict(values)}
+    return {
+        "application": chain.name,
+        **template.to_json(),
+        "parameters": parameters,
+        "chain": link | (entry.restart.to_json() if entry.restart else {}),
+    }
+
+
+def mirrored(entry: EntryStatus, job: Job, spec: ChainSpec, now: datetime) -> EntryStatus:
+    """The entry as its job now is."""
+    status = job.status
+    if status.chain_execution != entry.execution:
+        return entry
+    entry = entry.but(
+        has_progress=_has_progress(status, spec.templates[entry.name]),
+        joblog=status.joblog,
+        start_time=status.start_time if status.phase is not Phase.PENDING else None,
+    )
+    if status.result is None:
+        phase = Phase.PENDING if status.phase is Phase.PENDING else Phase.RUNNING
+        return entry.but(phase=phase, reason=status.reason, message=status.message)
+    result = _result(status, spec.templates[entry.name], spec.plan.nodes[entry.name], now)
+    return ended(entry, result, status.completion_time or now).but(
+        failed_step=status.failed_step,
+        checkpointed=any(step.checkpointed and step.phase is not Phase.COMPLETED for step in status.steps),
+        outputs=wanted_outputs(entry.name, status, spec),
+        restart=None,
+    )
+
+
+def _has_progress(status: JobStatus, template: JobTemplate) -> bool:
+    steps = [step for step in status.steps if step.name not in template.plan.final]
+    return any(
+        s.checkpointed or s.phase is Phase.COMPLETED or (s.partitions and s.partitions.completed)
+        for s in steps
+    )
+
+
+def wanted_outputs(name: str, status: JobStatus, spec: ChainSpec) -> dict[str, str]:
+    """Only those that are referred to, since all the outputs of all the jobs could outgrow a status."""
+    wanted = set().union(*spec.wanted.values())
+    every = {
+        f"{step.name}.{key}": value
+        for step in status.steps
+        if not step.again
+        for key, value in step.outputs.items()
+    }
+    return {key: value for key, value in every.items() if f"jobs.{name}.{key}" in wanted}
+
+
+def _result(status: JobStatus, template: JobTemplate, node: Node, now: datetime) -> Result:
+    result = status.result
+    assert result
+    if status.chain_refusal or result.phase is Phase.ABANDONED:
+        return failed(Reason.JOB_FAILED, status.chain_refusal or "It was abandoned.")
+    if result.phase is not Phase.STOPPED:
+        return _as_returned(Verdict(result, status.failed_step), status, template, node)
+    # The stop may have raced an ending that the chain has a route for. That work must not be run again.
+    unstopped = walk(status.but(stop=None), template.plan, now)[1].flow_verdict
+    if unstopped and unstopped.result.phase is Phase.FAILED:
+        returned = _as_returned(unstopped, status, template, node)
+        if matching_transition(node, returned):
+            return returned
+    # A stop by the job's own transition is none of the chain's.
+    return replace(result, reason=Reason.REQUESTED) if result.reason is Reason.TRANSITION else result
+
+
+def _as_returned(verdict: Verdict, status: JobStatus, template: JobTemplate, node: Node) -> Result:
+    """A job that chose its failure is like an application that returned it, if nothing else failed too."""
+    result = verdict.result
+    if result.phase is not Phase.FAILED or result.reason not in (Reason.END_CODE, Reason.TRANSITION):
+        return result
+    others = [
+        step
+        for step in status.steps
+        if step.phase in (Phase.FAILED, Phase.STOPPED)
+        and not (step.handled or step.again or step.name in template.plan.splits)
+        and (step.name != verdict.node or (step.partitions and step.reason is not Reason.TRANSITION))
+    ]
+    # The end code of a job's own `finish: Failed` says nothing, so only its exit status can be taken.
+    taken = matching_transition(node, replace(result, reason=Reason.END_CODE))
+    by_chance = result.reason is Reason.TRANSITION and taken is not None and taken.when is None
+    chosen = not (others or by_chance or verdict.node in template.plan.final)
+    return replace(result, reason=Reason.END_CODE if chosen else Reason.JOB_FAILED)

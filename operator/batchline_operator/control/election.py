@@ -1,0 +1,42 @@
+"""Who may act, by a Lease. Only this replica's own clock is used, so clocks need not agree."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+LEASE_SECONDS = 15
+# A leader stops acting this long after it last asked to renew, well before any standby may take over.
+TRUST_SECONDS = 10
+RENEW_SECONDS = 2
+POLL_SECONDS = 1
+
+
+class Move(Enum):
+    WAIT = auto()
+    CLAIM = auto()
+
+
+@dataclass
+class Election:
+    identity: str
+    _seen: tuple[str, float] | None = None
+    """The Lease's version, and when we first saw it."""
+    _renewed: float | None = None
+
+    def move(self, holder: str | None, version: str, now: float) -> Move:
+        if self._seen is None or self._seen[0] != version:
+            self._seen = (version, now)
+        if holder != self.identity:
+            self._renewed = None
+        free = holder in (None, "", self.identity) or now - self._seen[1] >= LEASE_SECONDS
+        return Move.CLAIM if free else Move.WAIT
+
+    def claimed(self, asked_at: float) -> None:
+        self._renewed = asked_at
+
+    def resign(self) -> None:
+        self._renewed = None
+
+    def leads(self, now: float) -> bool:
+        return self._renewed is not None and now - self._renewed < TRUST_SECONDS

@@ -1,0 +1,55 @@
+"""The Events that a change of status deserves."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from batchline.flow.results import Phase, Reason
+from batchline_operator.api.status import JobStatus, Reached, RunStatus
+
+
+@dataclass(frozen=True)
+class Event:
+    reason: str
+    message: str
+    warning: bool = False
+
+
+def events_between(old: RunStatus, new: RunStatus) -> list[Event]:
+    events = [
+        Event("Refused", each.message, True)
+        for each in new.requests.refused
+        if each not in old.requests.refused
+    ]
+    if new.execution != old.execution:
+        joblog = f" Its joblog is {new.joblog}." if isinstance(new, JobStatus) and new.joblog else ""
+        events.append(
+            Event("Restarted" if old.execution else "Started", f"Execution {new.execution} began.{joblog}")
+        )
+        resumed = [node.name for node in new.reached.values() if _will_resume(node, old)]
+        if resumed and new.parameters_hash != old.parameters_hash:
+            message = (
+                f"The parameters have changed, and {', '.join(resumed[:10])} will resume from a checkpoint."
+            )
+            events.append(Event("ParametersChanged", message, warning=True))
+    if new.stop and new.stop != old.stop:
+        events.append(
+            Event(Phase.STOPPING.value, f"A {'forced' if new.stop.force else 'graceful'} stop was requested.")
+        )
+    if new.reason in (Reason.WAITING, Reason.RETRYING) and new.reason is not old.reason:
+        events.append(Event(new.reason.value, new.message, warning=True))
+    if (result := new.result) and (new.phase, new.execution) != (old.phase, old.execution):
+        code = "no end code" if result.end_code is None else f"end code {result.end_code}"
+        message = f"{result.phase.value} with {code}, exit status {result.exit_status}. {result.message}"
+        reason = result.phase if result.phase is not Phase.FAILED else result.reason or result.phase
+        # A Completed run has a message only if something is amiss, such as a thread that had to be ended.
+        events.append(Event(reason.value, message.strip(), warning=bool(result.message)))
+    return events
+
+
+def _will_resume(node: Reached, old: RunStatus) -> bool:
+    before = old.reached.get(node.name)
+    unfinished = node.again or (node.phase is not Phase.COMPLETED and not node.handled)
+    return bool(
+        before and getattr(before, "checkpointed", False) and before.since == node.since and unfinished
+    )

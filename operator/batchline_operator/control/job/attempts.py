@@ -1,0 +1,194 @@
+"""Follows one step or partition through its attempts: waiting, running, retrying, resuming and ending."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from typing import TypeVar
+
+from batchline.flow.attempts import Attempt
+from batchline.flow.plan import Node
+from batchline.flow.results import PAST_DEADLINE, Counts, Phase, Reason, Result, failed, stopped
+from batchline.flow.routing import may_retry
+from batchline.protocol.report import shorten
+from batchline.protocol.site import Stop
+from batchline_operator.api.status import Items, PartitionStatus, Work
+from batchline_operator.api.step import Step
+from batchline_operator.control.job.sightings import Ended, Leaving, Running, Sighting, Waiting
+from batchline_operator.control.walking import ended
+
+W = TypeVar("W", bound=Work)
+
+LONGEST_BACKOFF_SECONDS = 3600
+RECOVERY_SECONDS = 60
+EVICTIONS = 10
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What holds for a step's attempts at this moment."""
+
+    step: Step
+    node: Node
+    now: datetime
+    stop: Stop | None = None
+    deadline: datetime | None = None
+    hurried: bool = False
+    """It is a `finally` step of a job that is stopping, so no wait may be endless."""
+
+    @property
+    def overdue(self) -> bool:
+        return self.deadline is not None and self.now >= self.deadline
+
+    @property
+    def halted(self) -> bool:
+        return self.stop is not None or self.overdue
+
+
+def attempt_of(step: str, work: Work) -> Attempt:
+    partition = work.index if isinstance(work, PartitionStatus) else None
+    return Attempt(step, work.execution or 1, work.attempts, partition)
+
+
+def next_attempt(work: W, now: datetime) -> W:
+    cleared = dict.fromkeys(("reason", "end_code", "exit_status", "completion_time", "retry_time"))
+    work = work.but(recovering=False, evicted_pods=[])
+    return work.but(**cleared, message="", phase=Phase.PENDING, attempts=work.attempts + 1, due_time=now)
+
+
+def follow(work: W, seen: Sighting | None, terms: Terms) -> W:
+    if work.retry_time:
+        if terms.overdue:
+            return ended(
+                work.but(retry_time=None), PAST_DEADLINE.noting(f"It had failed: {work.message}"), terms.now
+            )
+        if terms.stop:
+            return work.but(phase=Phase.FAILED, retry_time=None, completion_time=terms.now)
+        return next_attempt(work, terms.now) if terms.now >= work.retry_time else work
+    if seen is None and work.phase is Phase.RUNNING and not work.recovering:
+        work = work.but(recovering=True, due_time=terms.now)
+    if isinstance(seen, Leaving) and seen.evicted and seen.evicted not in work.evicted_pods:
+        work = work.but(evicted_pods=[*work.evicted_pods, seen.evicted])
+    match _given_up(work, seen, terms) or seen:
+        case Waiting(cause, node=node):
+            work = work.but(reason=Reason.WAITING if cause else None, message=shorten(cause))
+            return _on(work, node)
+        case Running(since, node, trouble):
+            work = _on(work, node).but(
+                phase=Phase.RUNNING, recovering=False, start_time=work.start_time or since
+            )
+            return work.but(reason=Reason.WAITING if trouble else None, message=trouble)
+        case Leaving(begun) if begun:
+            return work.but(phase=Phase.RUNNING, start_time=work.start_time or begun)
+        case Ended() as end:
+            return _after(_on(work, end.node), end, terms)
+    return work
+
+
+def wake_time(work: Work, seen: Sighting | None, terms: Terms) -> datetime | None:
+    waiting_until = _start_deadline(work, seen, terms)
+    times = [work.retry_time, waiting_until and waiting_until[0], None if terms.overdue else terms.deadline]
+    return min(filter(None, times), default=None)
+
+
+def wants_runner(work: Work, terms: Terms) -> bool:
+    """Under a stop, only one that fetches the result of work that has begun."""
+    if work.retry_time:
+        return False
+    return terms.stop is None or (work.phase is Phase.RUNNING and terms.stop is not Stop.FORCE)
+
+
+def counted(items: Items | None) -> Counts:
+    return Counts(**items.model_dump()) if items else Counts()
+
+
+def as_items(counts: Counts) -> Items:
+    return Items(**vars(counts))
+
+
+def _on(work: W, node: str | None) -> W:
+    """A pod that only recovers a result may be on another node than the one that did the work."""
+    return work if work.phase is Phase.RUNNING else work.but(node=node)
+
+
+def _given_up(work: Work, seen: Sighting | None, terms: Terms) -> Ended | None:
+    begun = work.phase is Phase.RUNNING
+    if seen is None and not wants_runner(work, terms):
+        lost = stopped(Reason.KILLED, "A forced stop was requested, and the step's runner is gone.")
+        return Ended(
+            lost if begun else stopped(Reason.REQUESTED, "A stop was requested before the step began.")
+        )
+    if isinstance(seen, Leaving) and len(work.evicted_pods) >= EVICTIONS:
+        return Ended(
+            failed(
+                Reason.START_FAILED, f"Its pod was evicted {EVICTIONS} times before it began. {seen.cause}"
+            )
+        )
+    if not (seen is None or isinstance(seen, Waiting)):
+        return None
+    cause, node = (seen.cause, seen.node) if seen else (work.message, None)
+    if terms.overdue and not begun:
+        return Ended(PAST_DEADLINE.noting(cause), node=node)
+    limit = _start_deadline(work, seen, terms)
+    if limit and terms.now >= limit[0]:
+        where = f"Its pod is on node {node}." if node else ""
+        return Ended(
+            failed(Reason.START_FAILED, f"Not started within {limit[1]}. {cause or where}"), node=node
+        )
+    return None
+
+
+def _start_deadline(work: Work, seen: Sighting | None, terms: Terms) -> tuple[datetime, str] | None:
+    if not isinstance(seen, Waiting) or work.due_time is None:
+        return None
+    since, step = seen.since or work.due_time, terms.step
+    # There is no node for a pod to fetch its result.
+    if work.recovering and not (seen.timed or seen.refused):
+        return since + timedelta(seconds=RECOVERY_SECONDS), f"{RECOVERY_SECONDS} s"
+    if seen.timed:
+        field, seconds = "startTimeoutSeconds", step.start_timeout_seconds
+    elif terms.hurried or terms.halted:
+        field, seconds = "stopGracePeriodSeconds", step.last_chance_seconds
+    else:
+        return None
+    return since + timedelta(seconds=seconds), f"{field} ({seconds})"
+
+
+def _after(work: W, end: Ended, terms: Terms) -> W:
+    result = _in_context(end, work, terms)
+    work = ended(work, result, end.ended or terms.now).but(
+        recovering=False,
+        start_time=end.started if work.attempts == 1 and end.started else work.start_time or end.started,
+        items=as_items(result.items) if result.items else work.items,
+        checkpointed=work.checkpointed or result.checkpointed,
+    )
+    if terms.halted:
+        return work
+    if result.resumable:
+        return next_attempt(work, terms.now).but(resumes=work.resumes + 1)
+    retry, spent = terms.step.retry, work.attempts - 1 - work.resumes
+    if not (retry and spent < retry.limit and may_retry(terms.node, result)):
+        return work
+    seconds = min(retry.backoff_seconds * 2**spent, max(retry.backoff_seconds, LONGEST_BACKOFF_SECONDS))
+    if not seconds:
+        return next_attempt(work, terms.now)
+    # One more second, since `now` has had its fraction cut off.
+    return work.but(
+        phase=Phase.PENDING, completion_time=None, retry_time=terms.now + timedelta(seconds=seconds + 1)
+    )
+
+
+def _in_context(end: Ended, work: Work, terms: Terms) -> Result:
+    result = end.result
+    if terms.stop and result.reason is Reason.EVICTED:
+        return replace(
+            stopped(Reason.REQUESTED, "A stop was requested."),
+            items=result.items,
+            checkpointed=result.checkpointed,
+        )
+    if end.started is None and work.phase is Phase.RUNNING and result.phase is Phase.FAILED:
+        return failed(
+            Reason.LOST,
+            f"The step's pod vanished, and none could start to fetch its result. {result.message}",
+        )
+    return result

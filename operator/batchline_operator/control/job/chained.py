@@ -1,0 +1,54 @@
+"""What a job that belongs to a chain takes from it."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from datetime import datetime
+
+from batchline.flow.results import Phase
+from batchline.protocol.report import shorten
+from batchline_operator.api.job import JobSpec
+from batchline_operator.api.requests import RestartWith
+from batchline_operator.api.status import JobStatus
+from batchline_operator.control.requests import Heeded, heed
+from batchline_operator.control.resource import Chain, Job, Spec
+from batchline_operator.control.restarting import RefusedError, restarted, skipping
+
+
+def heed_job(job: Job, spec: Spec[JobSpec], chain: Chain | None, now: datetime) -> Heeded[JobStatus] | None:
+    """Act on what the job's chain and annotations ask. None if the job is to be left alone."""
+    if job.deleting or _awaits_its_chain(job, chain):
+        return None
+    return heed(replace(job, status=_following_chain(job, now)), spec, now)
+
+
+def _awaits_its_chain(job: Job, chain: Chain | None) -> bool:
+    """A job starts only once its chain has its UID on record, so one that is not has done nothing."""
+    if job.owner is None or job.status.phase is not None:
+        return False
+    return chain is None or not any(entry.uid == job.uid for entry in chain.status.jobs)
+
+
+def _following_chain(job: Job, now: datetime) -> JobStatus:
+    """Restart a finished job whose chain has come to it again."""
+    status, now = job.status, now.replace(microsecond=0)
+    if not job.owner or status.spec_hash == job.spec.hash or (status.phase and not status.result):
+        return status
+    spec = job.spec.parsed
+    link = spec.chain if isinstance(spec, JobSpec) else None
+    if link is None or link.execution <= status.chain_execution:
+        return status
+    if status.phase is None:  # A restart of the chain can skip steps of a job that has never run.
+        assert isinstance(spec, JobSpec)
+        return skipping(status.but(execution=1), spec.plan, link.skip, now)
+    answered, afresh = (
+        status.but(chain_execution=link.execution, chain_refusal=None),
+        link.since > status.chain_since,
+    )
+    if status.phase is Phase.COMPLETED and not (afresh or link.from_):
+        return answered
+    try:
+        options = RestartWith.model_validate({"skip": link.skip, "from": link.from_})
+        return restarted(answered, job.spec, options, now, afresh=afresh)
+    except RefusedError as error:
+        return answered.but(chain_refusal=shorten(f"It cannot be restarted: {error}."))

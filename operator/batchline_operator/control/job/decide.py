@@ -1,0 +1,157 @@
+"""The one decision that the operator makes about a job. It depends on nothing but what is there now."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
+
+from batchline.flow.attempts import Attempt
+from batchline.flow.results import Phase
+from batchline.protocol.site import Stop
+from batchline.protocol.task import Task
+from batchline_operator.api.job import JobSpec
+from batchline_operator.api.status import JobStatus
+from batchline_operator.control import names
+from batchline_operator.control.job.attempts import attempt_of
+from batchline_operator.control.job.chained import heed_job
+from batchline_operator.control.job.execution import Advance, advance
+from batchline_operator.control.job.sightings import Sighting
+from batchline_operator.control.job.steps import work_in
+from batchline_operator.control.pods.endings import sight
+from batchline_operator.control.pods.pod import Pod
+from batchline_operator.control.pods.waits import APART_FROM_RUNNERS, Clues, Refusal, refused
+from batchline_operator.control.resource import Chain, Job, Spec
+from batchline_operator.control.restarting import HISTORY
+from batchline_operator.control.settings import Settings
+
+# Most pods have started by then, so looking up why one has not costs the others nothing.
+PATIENCE = timedelta(seconds=3)
+SECOND_TRIES = timedelta(seconds=15)
+QUOTA_POLL = timedelta(seconds=120)
+LONGEST_POLL = timedelta(seconds=30)
+
+
+@dataclass(frozen=True)
+class Observation:
+    job: Job
+    spec: Spec[JobSpec]
+    """The spec that the execution runs."""
+    pods: Sequence[Pod] = ()
+    chain: Chain | None = None
+    clues: Mapping[str, Clues] = field(default_factory=dict)
+    """By pod name."""
+    refusals: Mapping[Attempt, Refusal] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Decision:
+    """The status is stored before pods are touched: one is deleted only once its result is on record."""
+
+    status: JobStatus
+    unannotate: Sequence[str] = ()
+    pass_up: Mapping[str, str | None] = field(default_factory=dict)
+    stops: Sequence[tuple[Pod, Stop]] = ()
+    delete: Sequence[Pod] = ()
+    force_delete: Sequence[Pod] = ()
+    create: Sequence[Task] = ()
+    wake_at: datetime | None = None
+
+
+def decide(seen: Observation, settings: Settings, now: datetime) -> Decision:
+    job = seen.job
+    heeded = heed_job(job, seen.spec, seen.chain, now)
+    if heeded is None:
+        return Decision(job.status)
+    if heeded.remove:
+        return Decision(job.status, unannotate=heeded.remove)
+    spec = seen.spec if heeded.status.spec_hash else job.spec
+    pods = [pod for pod in seen.pods if pod.job_uid == job.uid and pod.name == names.pod(job, pod.attempt)]
+    sightings: dict[Attempt, Sighting] = {
+        **{attempt: refused(refusal) for attempt, refusal in seen.refusals.items()},
+        **{pod.attempt: sight(pod, seen.clues.get(pod.name, Clues()), now) for pod in pods},
+    }
+    moved = advance(replace(job, status=heeded.status), spec, sightings, now, settings.joblogs.part_bytes)
+    due = {
+        attempt_of(step.name, work): work.due_time or now
+        for step in moved.status.steps
+        for work in work_in(step)
+    }
+    live = [pod for pod in pods if not pod.deleting]
+    delete = [pod for pod in live if not _worth_keeping(pod, moved, spec) or _is_misjudged(pod, seen, due)]
+    # No attempt starts while an earlier one of the same step or partition may still be running.
+    busy = {
+        (pod.attempt.step, pod.attempt.partition)
+        for pod in pods
+        if pod.may_run and not (pod.forced and pod.is_overdue(now))
+    }
+    return Decision(
+        moved.status,
+        pass_up=heeded.pass_up,
+        stops=[
+            (pod, stop)
+            for pod in live
+            if (stop := moved.active.get(pod.attempt))
+            and pod.stop != stop
+            and pod.may_run
+            and pod not in delete
+        ],
+        delete=delete,
+        force_delete=[pod for pod in pods if pod.is_overdue(now) and not pod.forced],
+        create=[
+            task
+            for task in moved.due
+            if task.attempt not in sightings and (task.attempt.step, task.attempt.partition) not in busy
+        ],
+        wake_at=_wake_at(moved, pods, seen, due, now),
+    )
+
+
+def _wake_at(
+    moved: Advance, pods: Sequence[Pod], seen: Observation, due: Mapping[Attempt, datetime], now: datetime
+) -> datetime | None:
+    """Events are not watched, so a wait is looked into, less often as it grows long."""
+    times = [
+        next_look(pod.created, now) for pod in pods if pod.has_yet_to_start and pod.attempt in moved.active
+    ]
+    times += [pod.given_up_at for pod in pods if pod.given_up_at and not pod.is_overdue(now)]
+    for attempt, refusal in seen.refusals.items():
+        # A change to a quota wakes its jobs in turn, and polling would jump that line.
+        if attempt in moved.active:
+            times.append(now + QUOTA_POLL if refusal.is_for_quota else next_look(due[attempt], now))
+    return min(filter(None, [moved.wake_at, *times]), default=None)
+
+
+def next_look(since: datetime, now: datetime) -> datetime:
+    return max(since + PATIENCE, now + min(max((now - since) / 10, timedelta(seconds=1)), LONGEST_POLL))
+
+
+def _is_misjudged(pod: Pod, seen: Observation, due: Mapping[Attempt, datetime]) -> bool:
+    """The scheduler tied it to a runner that has since ended, and will not look again for five minutes."""
+    clues, since = seen.clues.get(pod.name), due.get(pod.attempt)
+    tied = APART_FROM_RUNNERS in pod.unschedulable and clues is not None and not clues.claim_in_use
+    return tied and since is not None and pod.created < since + SECOND_TRIES
+
+
+def _worth_keeping(pod: Pod, moved: Advance, spec: Spec[JobSpec]) -> bool:
+    attempt, status = pod.attempt, moved.status
+    if attempt in moved.active:
+        # One that ended and gave no result makes way for one that asks the volume.
+        withdrawn = pod.has_yet_to_start and all(task.attempt != attempt for task in moved.due)
+        # A stop cannot wait for the node.
+        unreachable = pod.out_of_touch and moved.active[attempt] is not None
+        return pod.may_run and not (withdrawn or unreachable)
+    # Nothing may go on running, or start later, for an attempt that has ended.
+    if not pod.over and (pod.exit is None or pod.sidecars_alive):
+        return False
+    retention = spec.parsed.pod_retention if isinstance(spec.parsed, JobSpec) else "Always"
+    if retention == "Never" or attempt.execution < (status.execution or 1) - HISTORY:
+        return False
+    step = next((step for step in status.steps if step.name == attempt.step), None)
+    if attempt.partition is not None:
+        failures = step.partitions.failures if step and step.partitions else []
+        return any(attempt_of(attempt.step, each) == attempt for each in failures)
+    succeeded = pod.exit is not None and pod.exit.code == 0
+    if step and attempt_of(step.name, step) == attempt:
+        succeeded = step.phase is Phase.COMPLETED
+    return retention == "Always" or not succeeded

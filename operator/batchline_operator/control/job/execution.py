@@ -1,0 +1,193 @@
+"""Moves a job's execution on, given what its runners have done. Cluster and local runs share this."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+
+from batchline.flow.attempts import Attempt
+from batchline.flow.engine import Position, Verdict
+from batchline.flow.expansion import expand
+from batchline.flow.matching import matching_transition
+from batchline.flow.results import PAST_DEADLINE, Phase, Reason, failed
+from batchline.flow.routing import as_returned
+from batchline.protocol.site import Stop
+from batchline.protocol.task import Task
+from batchline.store import layout
+from batchline_operator.api.job import JobSpec
+from batchline_operator.api.problems import InvalidError
+from batchline_operator.api.status import JobStatus, StepStatus, Work
+from batchline_operator.control import walking
+from batchline_operator.control.conditions import with_conditions
+from batchline_operator.control.job import steps
+from batchline_operator.control.job.attempts import Terms, attempt_of, wake_time, wants_runner
+from batchline_operator.control.job.sightings import Sighting
+from batchline_operator.control.resource import Job, Spec, canonical, digest
+from batchline_operator.control.restarting import overridden
+
+
+@dataclass
+class Advance:
+    status: JobStatus
+    due: list[Task] = field(default_factory=list)
+    """What should have a runner. Start those that have none, but only once the status is stored."""
+    active: dict[Attempt, Stop | None] = field(default_factory=dict)
+    """Every attempt whose result is still awaited, and the stop to pass on to it."""
+    wake_at: datetime | None = None
+
+
+def advance(
+    job: Job, spec: Spec[JobSpec], sightings: Mapping[Attempt, Sighting], now: datetime, part_bytes: int
+) -> Advance:
+    """`spec` is the one that the execution began with, which `job.spec` may no longer be."""
+    now, status = now.replace(microsecond=0), job.status
+    if status.result:
+        return Advance(with_conditions(job, status, now))
+    parsed = spec.parsed
+    status = status.but(spec_hash=spec.hash, instance=job.instance, execution=status.execution or 1)
+    if isinstance(parsed, InvalidError):
+        moved = Advance(walking.finished(status, Verdict(failed(Reason.INVALID_SPEC, str(parsed))), now))
+    else:
+        moved = _Execution(job, parsed, status, sightings, now).advance(part_bytes)
+    if moved.status.reason is Reason.WAITING and spec.hash != job.spec.hash:
+        note = " The spec has been edited, which takes a stop and a restart to apply."
+        moved.status = moved.status.but(message=moved.status.message + note)
+    moved.status = with_conditions(job, moved.status, now)
+    return moved
+
+
+class _Execution:
+    def __init__(
+        self, job: Job, spec: JobSpec, status: JobStatus, sightings: Mapping[Attempt, Sighting], now: datetime
+    ) -> None:
+        self._job, self._spec, self._sightings, self._now = job, spec, sightings, now
+        self._parameters = spec.parameters | overridden(status)
+        self._status = status if status.start_time else self._begun(status)
+        assert self._status.start_time
+        seconds = spec.deadline_seconds
+        self._deadline = self._status.start_time + timedelta(seconds=seconds) if seconds else None
+
+    def advance(self, part_bytes: int) -> Advance:
+        plan = self._spec.plan
+        self._status = self._status.with_reached(
+            steps.followed(step, self._sightings, self._terms(step.name, step))
+            if self._is_active(step)
+            else step
+            for step in self._status.steps
+        )
+        position = self._walk()
+        while position.due:  # A step can end as it opens, such as one with no partitions.
+            self._open(position)
+            position = self._walk()
+        if position.verdict:
+            return Advance(walking.finished(self._status, position.verdict, self._now))
+        moved, wakes = Advance(walking.summarised(self._status, plan)), []
+        for step in filter(self._is_active, self._status.steps):
+            terms, values = self._terms(step.name, step), self._values(step.name, position)
+            for work in steps.work_in(step):
+                attempt = attempt_of(step.name, work)
+                wakes.append(wake_time(work, self._sightings.get(attempt), terms))
+                if not work.retry_time:
+                    moved.active[attempt] = terms.stop
+                if wants_runner(work, terms):
+                    moved.due.append(self._task(step, work, terms, values, part_bytes))
+        moved.wake_at = min(filter(None, wakes), default=None)
+        return moved
+
+    def _begun(self, status: JobStatus) -> JobStatus:
+        job, link = self._job, self._spec.chain
+        application, day = self._spec.application or job.name, self._now.date().isoformat()
+        own_work = layout.instance_name(job.owner.name, job.owner.uid) if job.owner else job.instance
+        return status.but(
+            start_time=self._now,
+            joblog=layout.joblog_name(application, day, job.instance, status.execution or 1),
+            work_dir=status.work_dir or own_work,
+            parameters_hash=digest(canonical(self._parameters)),
+            **({"chain_execution": link.execution, "chain_since": link.since} if link else {}),
+        )
+
+    def _is_active(self, step: StepStatus) -> bool:
+        node = self._spec.plan.nodes.get(step.name)
+        return node is not None and not node.split and walking.is_underway(step)
+
+    def _walk(self) -> Position:
+        deadline = self._deadline
+        unroutable = [step.name for step in self._status.steps if self._is_cut_off(step)]
+        overdue = PAST_DEADLINE if deadline and self._now >= deadline else None
+        self._status, position = walking.walk(self._status, self._spec.plan, self._now, overdue, unroutable)
+        return position
+
+    def _is_cut_off(self, step: StepStatus) -> bool:
+        """A limit ends the job. No `when: FAILED` may turn that into success."""
+        result, node = step.result, self._spec.plan.nodes.get(step.name)
+        if not (result and node) or result.phase is not Phase.FAILED or step.handled:
+            return False
+        late = self._deadline is not None and (step.completion_time or self._now) >= self._deadline
+        return result.reason is Reason.START_LIMIT or (
+            late and not matching_transition(node, as_returned(result))
+        )
+
+    def _open(self, position: Position) -> None:
+        reached = {step.name: step for step in self._status.steps}
+        for name in position.due:
+            terms, values = self._terms(name, None), self._values(name, position)
+            reached[name] = steps.opened(reached.pop(name, None), self._status.execution or 1, terms, values)
+        self._status = self._status.with_reached(reached.values())
+
+    def _terms(self, name: str, status: StepStatus | None) -> Terms:
+        step, stop, deadline = self._spec.step(name), self._status.stop, self._deadline
+        final = name in self._spec.plan.final
+        if final and deadline:  # A notice of the missed deadline must have its chance.
+            grace = timedelta(seconds=step.last_chance_seconds)
+            deadline = max(deadline, (status and status.due_time) or self._now) + grace
+        order = walking.stop_for(self._status, self._spec.plan, name)
+        return Terms(
+            step, self._spec.plan.nodes[name], self._now, order, deadline, hurried=final and bool(stop)
+        )
+
+    def _values(self, name: str, position: Position) -> dict[str, str]:
+        values = dict(self._spec.chain.values) if self._spec.chain else {}
+        values |= {f"params.{key}": value for key, value in self._parameters.items()}
+        for step in self._status.steps:
+            if step.name in position.judged:  # Not one that only an earlier execution's route passed.
+                values |= {f"steps.{step.name}.{key}": value for key, value in step.outputs.items()}
+        if name in self._spec.plan.final and position.flow_verdict:
+            values |= walking.job_facts(position.flow_verdict)
+        return values
+
+    def _task(
+        self, step: StepStatus, work: Work, terms: Terms, values: Mapping[str, str], part_bytes: int
+    ) -> Task:
+        status, attempt, settings = self._status, attempt_of(step.name, work), terms.step
+        assert status.joblog
+        assert status.work_dir
+        branch = self._spec.plan.enclosing.get(step.name, ())
+        if attempt.partition is not None:
+            branch, values = (
+                (step.name, str(attempt.partition)),
+                {**values, "partition": str(attempt.partition)},
+            )
+        return Task(
+            job=self._job.name,
+            application=self._spec.application or self._job.name,
+            instance=self._job.instance,
+            joblog=status.joblog,
+            joblog_branch="/".join(branch),
+            work=status.work_dir,
+            attempt=attempt,
+            partitions=step.partitions.count if step.partitions else None,
+            run=settings.run,
+            command=settings.command or [],
+            args=[expand(argument, values) for argument in settings.args],
+            parameters=self._parameters,
+            success_codes=settings.success_codes,
+            timeout_seconds=settings.timeout_seconds,
+            deadline=terms.deadline.timestamp() if terms.deadline else None,
+            grace_seconds=settings.stop_grace_period_seconds,
+            part_bytes=part_bytes,
+            since=step.since,
+            accounted=step.accounted,
+            has_checkpoint=work.checkpointed,
+            recover_only=work.phase is Phase.RUNNING,
+        )

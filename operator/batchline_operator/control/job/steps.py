@@ -1,0 +1,81 @@
+"""A step's status, from becoming due to having a result."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+
+from batchline.flow.attempts import Attempt
+from batchline.flow.checks import suggestion
+from batchline.flow.expansion import expand
+from batchline.flow.results import Phase, Reason, Result, failed
+from batchline_operator.api.references import used_by
+from batchline_operator.api.status import StepStatus, Work
+from batchline_operator.api.step import PARTITIONS
+from batchline_operator.control.job import partitions
+from batchline_operator.control.job.attempts import Terms, attempt_of, follow, next_attempt
+from batchline_operator.control.job.sightings import Ended, Sighting
+from batchline_operator.control.walking import ended, is_underway
+
+
+def opened(before: StepStatus | None, execution: int, terms: Terms, values: Mapping[str, str]) -> StepStatus:
+    """The step as it starts in this execution, with what it carries over from earlier ones."""
+    name = terms.step.name
+    before = before or StepStatus(name=name, since=execution)
+    # An edit has changed its kind, and its work with it.
+    if terms.step.partitions is None and before.partitions:
+        before = StepStatus(name=name, since=execution, earlier_starts=before.earlier_starts + 1)
+    kept = before.model_dump(include={"name", "since", "accounted", "checkpointed", "items", "partitions"})
+    step = StepStatus(
+        **kept, execution=execution, earlier_starts=before.earlier_starts + bool(before.start_time)
+    )
+    if failure := _obstacle(step, terms, values):
+        return ended(step, failure, terms.now)
+    if terms.step.partitions is None:
+        return next_attempt(step, terms.now)
+    count = step.partitions.count if step.partitions else int(_count(terms, values))
+    progress = partitions.reopened(step.partitions, count)
+    step = step.but(phase=Phase.PENDING, due_time=terms.now, partitions=progress, items=progress.items)
+    return partitions.follow_all(step, {}, terms)
+
+
+def followed(step: StepStatus, sightings: Mapping[Attempt, Sighting], terms: Terms) -> StepStatus:
+    if step.partitions:
+        return partitions.follow_all(step, sightings, terms)
+    attempt = attempt_of(step.name, step)
+    seen = sightings.get(attempt)
+    if isinstance(seen, Ended) and seen.result.returned:
+        step = step.but(outputs=dict(seen.result.outputs), accounted=list(attempt.rank))
+    return follow(step, seen, terms)
+
+
+def work_in(step: StepStatus) -> list[Work]:
+    """What is under way in it: itself, or some of its partitions."""
+    if not is_underway(step):
+        return []
+    return [*step.partitions.active] if step.partitions else [step]
+
+
+def _obstacle(step: StepStatus, terms: Terms, values: Mapping[str, str]) -> Result | None:
+    limit = terms.step.start_limit
+    if limit and step.earlier_starts >= limit:
+        return failed(
+            Reason.START_LIMIT, f"It has been started in {limit} executions, which is its startLimit."
+        )
+    for place, name in used_by(terms.step):
+        if name not in values and name != "partition" and (place[0] == "args" or not step.partitions):
+            return failed(
+                Reason.INVALID_SPEC, f"$({name}) has no value: nothing set it{suggestion(name, values)}"
+            )
+    if terms.step.partitions and not step.partitions:
+        count = _count(terms, values)
+        if not re.fullmatch("[0-9]{1,9}", count) or int(count) > PARTITIONS:
+            return failed(
+                Reason.INVALID_SPEC, f"partitions.count is {count!r}, not a number from 0 to {PARTITIONS:,}."
+            )
+    return None
+
+
+def _count(terms: Terms, values: Mapping[str, str]) -> str:
+    assert terms.step.partitions
+    return expand(str(terms.step.partitions.count), values).strip()

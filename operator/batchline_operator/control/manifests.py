@@ -1,0 +1,86 @@
+"""Manifests for all that the operator creates, pods aside."""
+
+from __future__ import annotations
+
+import base64
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any
+
+from batchline.protocol.site import POD_SITE
+from batchline_operator.api import API_VERSION
+from batchline_operator.api.flow import FlowSpec
+from batchline_operator.api.kinds import JOB, SpecT
+from batchline_operator.control import names
+from batchline_operator.control.events import Event
+from batchline_operator.control.resource import ENTRY_LABEL, Run, Spec
+from batchline_operator.control.settings import JoblogSettings
+
+Manifest = dict[str, Any]
+
+
+def owned_by(run: Run, name: str) -> Manifest:
+    return {
+        "name": name,
+        "labels": {**names.MANAGED, names.JOB_LABEL if run.kind is JOB else names.CHAIN_LABEL: run.name},
+        "ownerReferences": [{**_reference(run), "controller": True}],
+    }
+
+
+def claim(settings: JoblogSettings) -> Manifest:
+    """It has no owner, so that it outlives jobs and the chart."""
+    spec: Manifest = {
+        "accessModes": [settings.access_mode],
+        "resources": {"requests": {"storage": settings.size}},
+    }
+    if settings.storage_class_name:
+        spec["storageClassName"] = settings.storage_class_name
+    metadata = {"name": names.CLAIM, "labels": names.MANAGED}
+    return {"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": metadata, "spec": spec}
+
+
+def runner(bundle: bytes) -> Manifest:
+    metadata = {"name": names.runner(bundle), "labels": names.MANAGED}
+    return {**_config_map(metadata), "binaryData": {POD_SITE.bundle.name: base64.b64encode(bundle).decode()}}
+
+
+def snapshot(run: Run, spec: Spec[FlowSpec]) -> Manifest:
+    return {
+        **_config_map(owned_by(run, names.snapshot(run, spec.hash))),
+        "data": {POD_SITE.spec.name: spec.text},
+    }
+
+
+def spec_in(snapshot: Manifest, model: type[SpecT]) -> Spec[SpecT]:
+    return Spec(model, snapshot.get("data", {}).get(POD_SITE.spec.name, ""))
+
+
+def chain_job(chain: Run, entry: str, name: str, spec: Mapping[str, Any]) -> Manifest:
+    metadata = owned_by(chain, name)
+    metadata["labels"][ENTRY_LABEL] = entry
+    return {"apiVersion": API_VERSION, "kind": JOB.name, "metadata": metadata, "spec": spec}
+
+
+def event(run: Run, event: Event, now: datetime) -> Manifest:
+    time = now.strftime("%Y-%m-%dT%H:%M:%SZ")
+    return {
+        "apiVersion": "v1",
+        "kind": "Event",
+        "metadata": {"generateName": f"{run.name}-"},
+        "involvedObject": {**_reference(run), "namespace": run.namespace},
+        "type": "Warning" if event.warning else "Normal",
+        "reason": event.reason,
+        "message": event.message,
+        "source": {"component": "batchline"},
+        "firstTimestamp": time,
+        "lastTimestamp": time,
+        "count": 1,
+    }
+
+
+def _reference(run: Run) -> Manifest:
+    return {"apiVersion": API_VERSION, "kind": run.kind.name, "name": run.name, "uid": run.uid}
+
+
+def _config_map(metadata: Manifest) -> Manifest:
+    return {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "immutable": True}

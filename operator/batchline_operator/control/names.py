@@ -1,0 +1,51 @@
+"""The names and labels of what the operator creates. They are deterministic, so a create can be repeated."""
+
+from __future__ import annotations
+
+import hashlib
+
+from batchline.flow.attempts import Attempt
+from batchline_operator.api import GROUP
+from batchline_operator.api.kinds import NAME_LENGTH
+from batchline_operator.control.resource import Run
+
+CLAIM = "batchline-joblogs"
+
+MANAGED = {"app.kubernetes.io/managed-by": "batchline"}
+JOB_LABEL = f"{GROUP}/job"
+CHAIN_LABEL = f"{GROUP}/chain"
+PARTITION_LABEL = f"{GROUP}/partition"
+STEP_LABEL = f"{GROUP}/step"
+EXECUTION_LABEL = f"{GROUP}/execution"
+ATTEMPT_LABEL = f"{GROUP}/attempt"
+RECOVERY_LABEL = f"{GROUP}/recovery"
+CLAIM_LABEL = f"{GROUP}/claim"
+TASK_ANNOTATION = f"{GROUP}/task"
+
+
+def pod(job: Run, attempt: Attempt) -> str:
+    step = attempt.step if attempt.partition is None else f"{attempt.step[:20]}-{attempt.partition}"
+    return _unique(f"{job.name[: max(25, 51 - len(step))]}-{step}", job.uid, *vars(attempt).values())
+
+
+def snapshot(run: Run, spec_hash: str) -> str:
+    return _unique(f"{run.name[:47]}-spec", run.uid, spec_hash)
+
+
+def chain_job(chain: Run, entry: str, *, taken: bool) -> str:
+    plain = f"{chain.name}-{entry}"
+    if len(plain) <= NAME_LENGTH and not taken:
+        return plain
+    return _unique(
+        f"{chain.name[: max(25, 51 - len(entry))]}-{entry}", chain.uid, entry, chain.status.execution
+    )
+
+
+def runner(bundle: bytes) -> str:
+    return f"batchline-runner-{hashlib.sha256(bundle).hexdigest()[:10]}"
+
+
+def _unique(readable: str, *identity: object) -> str:
+    """At most 63 characters and no dots, so that it is a valid host name too."""
+    digest = hashlib.sha256("/".join(map(str, identity)).encode()).hexdigest()
+    return f"{readable.replace('.', '-')[:52].rstrip('-')}-{digest[:10]}"

@@ -1,0 +1,1 @@
+"""Runner pods: building them, and reading what became of them."""

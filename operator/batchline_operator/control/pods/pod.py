@@ -1,0 +1,171 @@
+"""The little that decisions need to know of a pod."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
+
+from batchline.flow.attempts import Attempt
+from batchline_operator.api.kinds import JOB
+from batchline_operator.api.pod import RUNNER_CONTAINER
+from batchline_operator.api.requests import STOP
+from batchline_operator.control import names
+from batchline_operator.control.pods.build import BESIDE_OTHER_RUNNERS, REQUIRED
+
+Raw = Mapping[str, Any]
+
+OVERDUE = timedelta(seconds=60)
+ROUTINE_WAITS = ("ContainerCreating", "PodInitializing")
+
+
+@dataclass(frozen=True)
+class Exit:
+    code: int
+    reason: str
+    message: str
+    started: datetime | None
+    finished: datetime | None
+
+
+@dataclass(frozen=True)
+class Pod:
+    namespace: str
+    name: str
+    uid: str
+    version: int
+    job: str
+    job_uid: str
+    attempt: Attempt
+    created: datetime
+    deleting: bool = False
+    node: str | None = None
+    scheduled: datetime | None = None
+    unschedulable: str = ""
+    """The scheduler's reasons, while it has any."""
+    only_pinned: bool = False
+    """The pod's one affinity to other pods is the one that keeps runners together."""
+    obstacle: str = ""
+    """What the kubelet says keeps a container from starting, or ended the pod."""
+    running_since: datetime | None = None
+    exit: Exit | None = None
+    evicted: bool = False
+    over: bool = False
+    """No container runs, and none will."""
+    sidecars_alive: bool = False
+    past_deadline: bool = False
+    stop: str | None = None
+    """The stop that has been passed on to it."""
+
+    recovering: bool = False
+    """It only fetches the result of an attempt that began in another pod."""
+    out_of_touch: bool = False
+    """Its node has stopped reporting, so nothing else here is current."""
+    gone_by: datetime | None = None
+    """When its deletion's grace period ends."""
+    forced: bool = False
+
+    @property
+    def has_yet_to_start(self) -> bool:
+        return not (self.running_since or self.exit or self.over or self.deleting)
+
+    @property
+    def may_run(self) -> bool:
+        return not (self.exit or self.over)
+
+    @property
+    def given_up_at(self) -> datetime | None:
+        """When a pod that is being deleted counts as gone, though no kubelet has said so."""
+        return self.gone_by and self.gone_by + (
+            timedelta() if self.out_of_touch and not self.forced else OVERDUE
+        )
+
+    def is_overdue(self, now: datetime) -> bool:
+        return self.given_up_at is not None and now >= self.given_up_at
+
+    @classmethod
+    def from_manifest(cls, manifest: Raw) -> Pod | None:
+        """None for a pod that is no runner."""
+        metadata, spec, status = manifest["metadata"], manifest["spec"], manifest.get("status", {})
+        labels = metadata.get("labels", {})
+        try:
+            (owner,) = (
+                o
+                for o in metadata.get("ownerReferences", [])
+                if o.get("controller") and o["kind"] == JOB.name
+            )
+            attempt = Attempt(
+                labels[names.STEP_LABEL],
+                int(labels[names.EXECUTION_LABEL]),
+                int(labels[names.ATTEMPT_LABEL]),
+                int(labels[names.PARTITION_LABEL]) if names.PARTITION_LABEL in labels else None,
+            )
+        except (KeyError, ValueError):
+            return None
+        conditions = {condition["type"]: condition for condition in status.get("conditions", [])}
+        scheduling, disruption = conditions.get("PodScheduled", {}), conditions.get("DisruptionTarget", {})
+        containers = {container["name"]: container for container in status.get("containerStatuses", [])}
+        state = containers.get(RUNNER_CONTAINER, {}).get("state", {})
+        return cls(
+            namespace=metadata["namespace"],
+            name=metadata["name"],
+            uid=metadata["uid"],
+            version=int(metadata["resourceVersion"]),
+            job=owner["name"],
+            job_uid=owner["uid"],
+            attempt=attempt,
+            created=datetime.fromisoformat(metadata["creationTimestamp"]),
+            deleting="deletionTimestamp" in metadata,
+            node=spec.get("nodeName"),
+            scheduled=_time(scheduling.get("lastTransitionTime"))
+            if scheduling.get("status") == "True"
+            else None,
+            unschedulable=scheduling.get("message", "") if scheduling.get("status") == "False" else "",
+            only_pinned=spec.get("affinity", {}).get("podAffinity", {}).get(REQUIRED)
+            == [BESIDE_OTHER_RUNNERS],
+            obstacle=status.get("message") or disruption.get("message") or _container_obstacle(status),
+            running_since=_time(state.get("running", {}).get("startedAt")),
+            exit=_exit(state["terminated"]) if "terminated" in state else None,
+            evicted=status.get("reason") == "Evicted" or disruption.get("status") == "True",
+            over=status.get("phase") in ("Succeeded", "Failed"),
+            sidecars_alive=any("terminated" not in c.get("state", {}) for c in containers.values()),
+            recovering=names.RECOVERY_LABEL in labels,
+            # The kubelet changes these two together. The node controller changes only the first.
+            out_of_touch=[conditions.get(kind, {}).get("status") for kind in ("Ready", "ContainersReady")]
+            == ["False", "True"]
+            and not spec.get("readinessGates"),
+            gone_by=_time(metadata.get("deletionTimestamp")),
+            forced=metadata.get("deletionGracePeriodSeconds") == 0,
+            past_deadline=status.get("reason") == "DeadlineExceeded",
+            stop=metadata.get("annotations", {}).get(STOP),
+        )
+
+
+def _container_obstacle(status: Raw) -> str:
+    first = status.get("initContainerStatuses", [])
+    for container in [*first, *status.get("containerStatuses", [])]:
+        waiting, ended = (
+            container.get("state", {}).get("waiting"),
+            container.get("state", {}).get("terminated"),
+        )
+        if waiting and waiting.get("reason", ROUTINE_WAITS[0]) not in ROUTINE_WAITS:
+            return f"{waiting['reason']}: {waiting.get('message', '')}"
+        if ended and ended["exitCode"] and container in first:
+            return f"Init container {container['name']} exited with code {ended['exitCode']}."
+    return ""
+
+
+def _exit(state: Raw) -> Exit:
+    return Exit(
+        state["exitCode"],
+        state.get("reason", ""),
+        state.get("message", ""),
+        _time(state.get("startedAt")),
+        _time(state.get("finishedAt")),
+    )
+
+
+def _time(text: str | None) -> datetime | None:
+    # A container that never started says that it did in 1970.
+    return datetime.fromisoformat(text) if text and text > "1971" else None

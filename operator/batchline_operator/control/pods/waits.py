@@ -1,0 +1,100 @@
+"""Why a pod has not started, and whether the wait is one that startTimeoutSeconds ends."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+from batchline.flow.results import Reason, failed
+from batchline_operator.control import names
+from batchline_operator.control.job.sightings import Ended, Waiting
+from batchline_operator.control.pods.pod import Pod
+
+# The scheduler explains itself only in prose. Where that changes, the wait still shows its words.
+VOLUME_MISSING = re.compile(
+    r"persistentvolumeclaim|persistent volumes to bind|binding volumes", re.IGNORECASE
+)
+NODE_REASON = re.compile(r"(?:: |, )\d+ ([^,]+)")
+SELECTOR = "node affinity/selector"
+VOLUME_ELSEWHERE = re.compile(r"volume node affinity conflict|PersistentVolume's node affinity")
+APART_FROM_RUNNERS = "didn't match pod affinity rules"
+ROLE_TAINT = "node-role.kubernetes.io/"
+
+# A port that differs on each try would change the status each time, and so cause the next try at once.
+CONNECTION = re.compile(r"\S+:\d+->")
+
+PLACEMENT_CURE = (
+    f"The claim {names.CLAIM} is tied to another node than the step may run on. "
+    "Make the claim ReadWriteMany (joblogs.accessMode), or give this namespace's jobs the same nodeSelector."
+)
+
+
+@dataclass(frozen=True)
+class Clues:
+    """What a pod does not say. Events are the only word of a volume that cannot be mounted or provisioned."""
+
+    pod: str = ""
+    claim: str = ""
+    claim_in_use: bool = False
+    """Another runner in the namespace is at work, and not just about to go."""
+
+
+@dataclass(frozen=True)
+class Refusal:
+    """The API server's answer to creating a pod, or something that it needs."""
+
+    code: int
+    message: str
+
+    @property
+    def is_for_quota(self) -> bool:
+        return bool(re.search("exceeded quota|status unknown for quota", self.message))
+
+
+def waiting(pod: Pod, clues: Clues) -> Waiting | Ended:
+    if pod.node:
+        return Waiting(pod.obstacle or clues.pod, True, pod.scheduled, pod.node)
+    cause = pod.unschedulable.partition(" preemption:")[0].removesuffix(" no new claims to deallocate,")
+    if clues.claim:
+        cure = "Fix that, or set the chart's joblogs values and delete the unbound claim."
+        return Waiting(f"The claim {names.CLAIM} has no volume: {clues.claim.rstrip('.')}. {cure}", True)
+    if "is being deleted" in cause:
+        return Waiting(
+            f"{cause} A claim goes only once every pod that names it has, finished ones included.", True
+        )
+    if VOLUME_MISSING.search(cause):
+        return Waiting(cause, True)
+    return _placement(pod, cause, clues)
+
+
+def _placement(pod: Pod, cause: str, clues: Clues) -> Waiting | Ended:
+    reasons = NODE_REASON.findall(cause)
+    by_claim = [
+        text
+        for text in reasons
+        if VOLUME_ELSEWHERE.search(text) or (pod.only_pinned and APART_FROM_RUNNERS in text)
+    ]
+    others = [
+        text for text in reasons if text not in by_claim and SELECTOR not in text and ROLE_TAINT not in text
+    ]
+    if not by_claim:
+        return Waiting(cause)
+    lasting = clues.claim_in_use or VOLUME_ELSEWHERE.search(cause)
+    # So the claim's node is among those that the selector rules out.
+    if SELECTOR in cause and not others and lasting:
+        return Ended(failed(Reason.START_FAILED, f"{cause} {PLACEMENT_CURE}"))
+    if SELECTOR in cause and all("taint" in text for text in others):  # A taint may pass, and so may a pod.
+        return Waiting(f"{cause} {PLACEMENT_CURE}", True)
+    return Waiting(f"{cause} The claim {names.CLAIM} keeps this namespace's runners on one node.")
+
+
+def refused(refusal: Refusal) -> Waiting | Ended:
+    if refusal.is_for_quota or "being terminated" in refusal.message:
+        return Waiting(refusal.message, refused=True)
+    # A service account often comes in the same commit as its job. A 5xx here is a webhook that is down.
+    if refusal.code >= 500 or "error looking up service account" in refusal.message:
+        return Waiting(CONNECTION.sub("", refusal.message), True, refused=True)
+    hint = (
+        " Check podTemplate." if "unknown field" in refusal.message or "unmarshal" in refusal.message else ""
+    )
+    return Ended(failed(Reason.START_FAILED, f"Kubernetes refused it: {refusal.message}.{hint}"))

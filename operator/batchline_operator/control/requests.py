@@ -1,0 +1,154 @@
+"""Acts on the stop, restart and abandon annotations. For jobs and chains."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Generic, TypeVar
+
+from batchline.flow.checks import suggestion
+from batchline.flow.results import Phase, Reason
+from batchline.protocol.report import shorten
+from batchline.protocol.site import Stop
+from batchline_operator.api.flow import FlowSpec
+from batchline_operator.api.problems import InvalidError, parse
+from batchline_operator.api.requests import ABANDON, KNOWN, RESTART, RESTART_WITH, STOP, RestartWith
+from batchline_operator.api.status import Refused, RunStatus, StopStatus
+from batchline_operator.control.resource import Resource, Spec, digest
+from batchline_operator.control.restarting import RefusedError, restarted
+
+S = TypeVar("S", bound=RunStatus)
+
+SPENT_TOKENS = 1000
+REFUSALS = 10
+RESTARTABLE = (Phase.STOPPED, Phase.FAILED)
+
+
+@dataclass
+class Heeded(Generic[S]):
+    """First annotate, then store the status. Either can be repeated after a crash."""
+
+    status: S
+    remove: list[str] = field(default_factory=list)
+    """Annotations to remove. The status then waits for the next pass."""
+    pass_up: dict[str, str | None] = field(default_factory=dict)
+    """Annotations to set on the job's chain."""
+
+
+def heed(run: Resource[FlowSpec, S], spec: Spec[FlowSpec], now: datetime) -> Heeded[S]:
+    """`spec` is the one that the execution runs."""
+    return _Desk(run, spec, now.replace(microsecond=0)).work()
+
+
+def with_stop(status: S, spec: Spec[FlowSpec], now: datetime, *, force: bool) -> S:
+    if status.stop:
+        return status.but(stop=status.stop.but(force=force or status.stop.force))
+    final = () if isinstance(spec.parsed, InvalidError) else spec.parsed.plan.final
+    late = any(
+        node.name in final and node.phase and node.reason is not Reason.SKIPPED
+        for node in status.reached.values()
+    )
+    return status.but(stop=StopStatus(time=now, force=force, late=late))
+
+
+class _Desk(Generic[S]):
+    def __init__(self, run: Resource[FlowSpec, S], spec: Spec[FlowSpec], now: datetime) -> None:
+        self._run, self._spec, self._now, self._heeded = run, spec, now, Heeded(run.status)
+        annotations, self._log = run.annotations, run.status.requests
+        self._refused = [
+            each
+            for each in self._log.refused
+            if each.annotation in annotations and digest(annotations[each.annotation]) == each.digest
+        ]
+        settled = {each.annotation for each in self._refused}
+        self._open: Mapping[str, str] = {
+            key: value for key, value in annotations.items() if key not in settled
+        }
+
+    def work(self) -> Heeded[S]:
+        self._stop()
+        self._abandon()
+        self._restart()
+        for key in sorted(self._open.keys() - KNOWN):
+            if len(self._refused) < REFUSALS:
+                self._refuse(key, f"there is no such request{suggestion(key, KNOWN)}")
+        self._heeded.status = self._heeded.status.but(requests=self._log.but(refused=self._refused))
+        return self._heeded
+
+    def _stop(self) -> None:
+        status, value = self._heeded.status, self._open.get(STOP, "false")
+        if value == "false":
+            return
+        if value not in list(Stop):
+            self._refuse(STOP, "its value must be true or force")
+        elif not status.result:
+            self._heeded.status = with_stop(status, self._spec, self._now, force=value == Stop.FORCE)
+        elif not status.stop:
+            self._refuse(STOP, f"it is {status.result.phase.value} already")
+
+    def _abandon(self) -> None:
+        status, value = self._heeded.status, self._open.get(ABANDON, "false")
+        if value == "false" or status.phase is Phase.ABANDONED:
+            return
+        if value != "true":
+            self._refuse(ABANDON, "its value must be true")
+        elif status.phase in RESTARTABLE:
+            self._heeded.status = status.but(phase=Phase.ABANDONED)
+        elif status.result or not status.stop:
+            self._refuse(ABANDON, f"{self._not_restartable()}. Remove the annotation before you ask again")
+
+    def _restart(self) -> None:
+        status, token, options = self._heeded.status, self._open.get(RESTART), self._open.get(RESTART_WITH)
+        if token is None or digest(token) in self._log.spent.split():
+            if self._log.read_with and options is not None and digest(options) == self._log.read_with:
+                self._heeded.remove.append(RESTART_WITH)
+            else:
+                self._log = self._log.but(read_with=None)
+            return
+        if status.phase is not None and status.stop and not status.result:
+            return  # It waits for Stopped.
+        try:
+            if status.phase is not None:  # A token that is there at creation is spent.
+                self._carry_out(token, options)
+        except RefusedError as error:
+            self._refuse(RESTART, str(error))
+        spent = " ".join([*self._log.spent.split(), digest(token)][-SPENT_TOKENS:])
+        self._log = self._log.but(spent=spent, read_with=None if options is None else digest(options))
+
+    def _carry_out(self, token: str, text: str | None) -> None:
+        run, status, options = self._run, self._heeded.status, _options(text)
+        if status.phase not in RESTARTABLE:
+            raise RefusedError(self._not_restartable())
+        for key in run.annotations.keys() - KNOWN:
+            if RESTART_WITH in suggestion(key, KNOWN):
+                raise RefusedError(f"{key} looks like a misspelt {RESTART_WITH}; remove it")
+        if run.owner:
+            entry = run.owner.entry
+            named = {"skip": [f"{entry}.{step}" for step in options.skip]} if options.skip else {}
+            start = {"from": f"{entry}.{options.from_}"} if options.from_ else {}
+            passed = json.dumps({**options.to_json(), **named, **start}) if text else None
+            self._heeded.pass_up = {RESTART: f"{run.instance}/{digest(token)}", RESTART_WITH: passed}
+            return
+        self._heeded.status = restarted(status, run.spec, options, self._now)
+        if STOP in run.annotations:  # So that the same stop command works again.
+            self._heeded.remove.append(STOP)
+
+    def _not_restartable(self) -> str:
+        return f"it is {(self._heeded.status.phase or Phase.PENDING).value}, not Stopped or Failed"
+
+    def _refuse(self, key: str, cause: str) -> None:
+        message = shorten(f"{key} was refused: {cause}", 500)
+        self._refused.append(
+            Refused(annotation=key, digest=digest(self._run.annotations[key]), message=message)
+        )
+
+
+def _options(text: str | None) -> RestartWith:
+    try:
+        return parse(RestartWith, json.loads(text or "{}"), "restart-with")
+    except InvalidError as error:
+        raise RefusedError(str(error)) from None
+    except (ValueError, RecursionError) as error:
+        raise RefusedError(f"restart-with is not JSON: {error}") from None

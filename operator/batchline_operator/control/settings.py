@@ -1,0 +1,48 @@
+"""What the chart's values tell the operator."""
+
+from __future__ import annotations
+
+from fnmatch import fnmatchcase
+from typing import Any, Literal
+
+from batchline_operator.api.base import Model
+
+PART_BYTES = 10 * 2**20
+
+
+class RunnerSettings(Model):
+    image: str
+
+
+class JoblogSettings(Model):
+    access_mode: Literal["ReadWriteOnce", "ReadWriteMany"]
+    size: str
+    storage_class_name: str | None = None
+    part_bytes: int = PART_BYTES
+
+
+class Pool(Model):
+    node_selector: dict[str, str] = {}
+    tolerations: list[dict[str, Any]] = []
+
+
+class ProgramPool(Pool):
+    match: str
+
+
+class Placement(Model):
+    default: Pool = Pool()
+    programs: list[ProgramPool] = []
+
+    def pool_for(self, run: str | None) -> Pool:
+        """The first program whose pattern matches `run`, with or without its function."""
+        forms = [run, run.partition(":")[0], run if ":" in run else f"{run}:main"] if run else []
+        matches = (pool for pool in self.programs if any(fnmatchcase(form, pool.match) for form in forms))
+        return next(matches, self.default)
+
+
+class Settings(Model):
+    watch_namespaces: list[str] = []
+    placement: Placement = Placement()
+    runner: RunnerSettings
+    joblogs: JoblogSettings

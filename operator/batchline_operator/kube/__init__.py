@@ -1,0 +1,1 @@
+"""All cluster I/O."""

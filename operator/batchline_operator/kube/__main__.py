@@ -1,0 +1,115 @@
+"""The operator's process. It runs in a pod, and the chart gives it its BATCHLINE_* variables."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+import logging
+import os
+import signal
+from contextlib import suppress
+
+from kubernetes.aio.client import ApiClient, Configuration
+from kubernetes.aio.config import load_incluster_config
+
+from batchline_operator.api.problems import parse
+from batchline_operator.control.settings import Settings
+from batchline_operator.kube import health
+from batchline_operator.kube.cache import Cache, Key
+from batchline_operator.kube.client import Client
+from batchline_operator.kube.feed import Feeds
+from batchline_operator.kube.lease import Lease
+from batchline_operator.kube.queue import WorkQueue
+from batchline_operator.kube.quota import QuotaLine
+from batchline_operator.kube.reconciler import Reconciler
+from batchline_operator.kube.watch import Listener, start_watching
+
+WORKERS = 32
+WORKERS_PER_NAMESPACE = 8
+SWEEP_SECONDS = 300
+SWEEP_RETRY_SECONDS = 2
+
+log = logging.getLogger("batchline_operator")
+
+
+class Operator:
+    """Both replicas watch, so that the standby is ready at once. Only the one with the Lease acts."""
+
+    def __init__(self, settings: Settings, transport: ApiClient) -> None:
+        self._settings, self._transport = settings, transport
+        namespace, name = os.environ["BATCHLINE_LEASE"].split("/")
+        self._lease = Lease(Client(transport), namespace, name, os.environ["BATCHLINE_IDENTITY"])
+        self._client = Client(transport, may_write=self._acts)
+        self._queue = WorkQueue[Key](lambda key: key.namespace, WORKERS_PER_NAMESPACE)
+        self._feeds, self._quota = Feeds.into(Cache(), self._queue), QuotaLine(self._queue.add)
+        self._reconciler = Reconciler(self._client, self._feeds, self._quota, settings)
+        self._ready, self._gained = False, asyncio.Event()
+        self._caught_up = False
+
+    async def run(self) -> None:
+        await health.serve(lambda: health.trouble(self._queue, self._feeds.all), lambda: self._ready)
+        await self._sweep()
+        listeners: list[Listener] = [*self._feeds.all, self._quota]
+        start_watching(listeners, self._settings.watch_namespaces, self._transport.configuration)
+        self._ready = True
+        try:
+            async with asyncio.TaskGroup() as tasks:
+                for _ in range(WORKERS):
+                    tasks.create_task(self._queue.work(self._handle))
+                tasks.create_task(self._lease.contend(self._on_gain))
+                tasks.create_task(self._keep_sweeping())
+        finally:
+            await self._lease.release()
+
+    def _acts(self) -> bool:
+        return self._caught_up and self._lease.is_held()
+
+    def _on_gain(self) -> None:
+        """After an outage the cache is old, and a pod that looks stuck in it may have run long since."""
+        self._caught_up = False
+        self._gained.set()
+
+    async def _handle(self, key: Key) -> float | None:
+        return await self._reconciler.reconcile(key) if self._acts() else None
+
+    async def _keep_sweeping(self) -> None:
+        while True:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._gained.wait(), SWEEP_SECONDS)
+            self._gained.clear()
+            await self._sweep()
+            if not (self._caught_up or self._gained.is_set()):
+                self._caught_up = True
+                self._feeds.jobs.announce_all()
+                self._feeds.chains.announce_all()
+
+    async def _sweep(self) -> None:
+        """Try until it works. On a first install, the operator can start before its CRDs are served."""
+        while True:
+            try:
+                for feed in self._feeds.all:
+                    await feed.sweep(self._client, self._settings.watch_namespaces)
+            except Exception as error:
+                log.warning("Cannot list jobs, chains and pods: %r", error)
+                await asyncio.sleep(SWEEP_RETRY_SECONDS)
+            else:
+                return
+
+
+async def main() -> None:
+    settings, connection = (
+        parse(Settings, json.loads(os.environ["BATCHLINE_SETTINGS"]), "settings"),
+        Configuration(),
+    )
+    load_incluster_config(connection)
+    async with ApiClient(connection) as transport:
+        work = asyncio.create_task(Operator(settings, transport).run())
+        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, work.cancel)
+        with suppress(asyncio.CancelledError):
+            await work
+
+
+if __name__ == "__main__":
+    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
+    log.setLevel(logging.INFO)
+    asyncio.run(main())

@@ -1,0 +1,87 @@
+"""One pass over one chain: gather its jobs, decide, store the status, then act."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from datetime import UTC, datetime
+from http import HTTPStatus
+
+from batchline_operator.api.kinds import JOB
+from batchline_operator.api.requests import STOP
+from batchline_operator.control import manifests
+from batchline_operator.control.chain.decide import Launch, Observation, decide
+from batchline_operator.control.pods.waits import Refusal
+from batchline_operator.control.resource import Chain, Job
+from batchline_operator.kube.cache import Key
+from batchline_operator.kube.client import CONFIG_MAPS, JOBS, ApiError, Client
+from batchline_operator.kube.feed import Feeds
+from batchline_operator.kube.launcher import as_refusal
+from batchline_operator.kube.ledger import Ledger, removal
+
+
+class ChainReconciler:
+    def __init__(self, client: Client, feeds: Feeds) -> None:
+        self._client, self._feeds = client, feeds
+        self._chains, self._jobs = Ledger(client, feeds.chains), Ledger(client, feeds.jobs)
+
+    async def reconcile(self, key: Key) -> datetime | None:
+        for chain in self._feeds.chains.shelf.of(key):
+            seen = await self._observe(chain)
+            while True:
+                decision = decide(seen, datetime.now(UTC))
+                if decision.unannotate:
+                    await self._chains.unannotate(chain, decision.unannotate)
+                    return None
+                chain = await self._chains.settle(
+                    chain, decision.status, acting=bool(decision.stops or decision.launches)
+                )
+                spec = chain.spec if chain.spec.hash == chain.status.spec_hash else seen.spec
+                seen = replace(seen, chain=chain, spec=spec)
+                for job, stop in decision.stops:
+                    if answer := await self._client.annotate(
+                        self._jobs.path(job), job.uid, {STOP: stop.value}
+                    ):
+                        self._feeds.jobs.note(answer)
+                refusals = {
+                    each.name: refusal
+                    for each in decision.launches
+                    if (refusal := await self._launch(seen, each))
+                }
+                if not refusals:
+                    return decision.wake_at
+                seen = replace(await self._observe(chain), refusals={**seen.refusals, **refusals})
+        return None
+
+    async def _observe(self, chain: Chain) -> Observation:
+        jobs: list[Job] = []
+        winding_down = []
+        for entry in chain.status.jobs:
+            if entry.job is None:
+                continue
+            key = Key(JOB.name, chain.namespace, entry.job)
+            known = self._feeds.jobs.shelf.of(key)
+            # The cache may only be behind, and a job that is taken for gone is Lost.
+            missing = entry.uid and not any(job.uid == entry.uid for job in known)
+            if missing and (manifest := await self._client.get(JOBS, chain.namespace, entry.job)):
+                known = [self._feeds.jobs.remember(manifest)]
+            jobs += known
+            winding_down += [pod.job_uid for pod in self._feeds.pods.shelf.of(key) if pod.may_run]
+        return Observation(chain, await self._chains.spec_of_execution(chain), jobs, winding_down)
+
+    async def _launch(self, seen: Observation, launch: Launch) -> Refusal | None:
+        chain, job = seen.chain, launch.job
+        try:
+            await self._client.ensure(CONFIG_MAPS, chain.namespace, manifests.snapshot(chain, seen.spec))
+            if job:
+                unstop = [removal(STOP)] if STOP in job.annotations else []
+                await self._jobs.rewrite(
+                    job, {"op": "replace", "path": "/spec", "value": launch.spec}, *unstop
+                )
+                return None
+            manifest = manifests.chain_job(chain, launch.entry, launch.name, launch.spec)
+            job = self._feeds.jobs.remember(await self._client.ensure(JOBS, chain.namespace, manifest))
+        except ApiError as error:
+            return as_refusal(error)
+        if job.owner != (chain.name, chain.uid, launch.entry) or job.deleting:
+            return Refusal(HTTPStatus.CONFLICT, f"the name {launch.name} is taken by another job")
+        return None

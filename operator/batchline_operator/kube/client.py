@@ -1,0 +1,142 @@
+"""Plain dicts to and from the API server. The client's typed calls refuse valid pods, such as `cpu: 1`."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+from collections.abc import AsyncIterator, Callable, Mapping
+from dataclasses import dataclass
+from http import HTTPStatus
+from typing import Any
+
+from kubernetes.aio.client import ApiClient
+
+from batchline_operator.api import API_VERSION
+from batchline_operator.api.kinds import CHAIN, JOB
+from batchline_operator.control.manifests import Manifest
+
+TIMEOUT_SECONDS = 30
+LONGEST_PAUSE_SECONDS = 10
+PAGE_SIZE = "250"
+
+
+@dataclass(frozen=True)
+class Collection:
+    root: str
+    plural: str
+
+    def path(self, namespace: str | None = None, name: str | None = None) -> str:
+        scope = ["namespaces", namespace] if namespace else []
+        return "/".join([self.root, *scope, self.plural, *filter(None, [name])])
+
+
+JOBS = Collection(f"/apis/{API_VERSION}", JOB.plural)
+CHAINS = Collection(f"/apis/{API_VERSION}", CHAIN.plural)
+PODS = Collection("/api/v1", "pods")
+CLAIMS = Collection("/api/v1", "persistentvolumeclaims")
+CONFIG_MAPS = Collection("/api/v1", "configmaps")
+QUOTAS = Collection("/api/v1", "resourcequotas")
+LEASES = Collection("/apis/coordination.k8s.io/v1", "leases")
+EVENTS = Collection("/api/v1", "events")
+
+
+class ApiError(Exception):
+    def __init__(self, code: int, message: str) -> None:
+        super().__init__(f"{code}: {message}")
+        self.code, self.message = code, message
+
+
+class NotLeadingError(Exception):
+    pass
+
+
+class Client:
+    """Nothing is retried here. The work queue retries a whole pass, which then sees what has changed."""
+
+    def __init__(self, transport: ApiClient, may_write: Callable[[], bool] = lambda: True) -> None:
+        self._transport, self._may_write = transport, may_write
+        transport.user_agent = "batchline"  # Also the name of the field manager.
+
+    async def get(self, kind: Collection, namespace: str, name: str) -> Manifest | None:
+        return await self._request_if_present("GET", kind.path(namespace, name))
+
+    async def pages(
+        self, kind: Collection, namespace: str | None = None, **query: str
+    ) -> AsyncIterator[Manifest]:
+        query["limit"] = PAGE_SIZE
+        while True:
+            page = await self.request("GET", kind.path(namespace), query=query)
+            yield page
+            if not page["metadata"].get("continue"):
+                return
+            query["continue"] = page["metadata"]["continue"]
+
+    async def create(self, kind: Collection, namespace: str, manifest: Manifest) -> Manifest:
+        # Strict, so that a typo in a podTemplate is an error, where by default it is dropped.
+        return await self.request("POST", kind.path(namespace), manifest, {"fieldValidation": "Strict"})
+
+    async def ensure(self, kind: Collection, namespace: str, manifest: Manifest) -> Manifest:
+        """The object of that name, created if there is none."""
+        found = await self.get(kind, namespace, manifest["metadata"]["name"])
+        try:
+            return found or await self.create(kind, namespace, manifest)
+        except ApiError:
+            # Another pass may have made it meanwhile. A full quota reports that as a refusal, not a conflict.
+            if found := await self.get(kind, namespace, manifest["metadata"]["name"]):
+                return found
+            raise
+
+    async def rewrite(self, path: str, version: int, *changes: Manifest) -> Manifest:
+        """Apply a JSON patch. It fails with a conflict unless the object is still at that version."""
+        guard = {"op": "replace", "path": "/metadata/resourceVersion", "value": str(version)}
+        return await self.request("PATCH", path, [guard, *changes])
+
+    async def annotate(self, path: str, uid: str, annotations: Mapping[str, str | None]) -> Manifest | None:
+        """None removes an annotation. The UID keeps this from reaching a later object of the same name."""
+        return await self._request_if_present(
+            "PATCH", path, {"metadata": {"uid": uid, "annotations": dict(annotations)}}
+        )
+
+    async def delete(self, path: str, uid: str, *, force: bool = False) -> Manifest | None:
+        options = {"preconditions": {"uid": uid}, **({"gracePeriodSeconds": 0} if force else {})}
+        return await self._request_if_present("DELETE", path, options)
+
+    async def request(
+        self, method: str, path: str, body: object = None, query: Mapping[str, str] | None = None
+    ) -> Manifest:
+        style = "json" if isinstance(body, list) else "merge"
+        content = f"application/{style}-patch+json" if method == "PATCH" else "application/json"
+        request = await self._transport.param_serialize(
+            method,
+            path,
+            query_params=list((query or {}).items()),
+            header_params={"Accept": "application/json", "Content-Type": content},
+            body=body,
+            auth_settings=["BearerToken"],
+        )
+        if method != "GET" and not self._may_write():
+            raise NotLeadingError
+        response = await self._transport.call_api(*request, _request_timeout=TIMEOUT_SECONDS)
+        data = await response.read()
+        if response.status == HTTPStatus.TOO_MANY_REQUESTS:  # Holding the worker slows all that we send.
+            pause = response.headers.get("Retry-After", "")
+            await asyncio.sleep(min(int(pause), LONGEST_PAUSE_SECONDS) if pause.isdigit() else 1)
+        if response.status >= HTTPStatus.BAD_REQUEST:
+            raise ApiError(response.status, _message(data))
+        manifest: Manifest = json.loads(data)
+        return manifest
+
+    async def _request_if_present(self, method: str, path: str, body: object = None) -> Manifest | None:
+        try:
+            return await self.request(method, path, body)
+        except ApiError as error:
+            if error.code == HTTPStatus.NOT_FOUND:
+                return None
+            raise
+
+
+def _message(data: bytes) -> Any:
+    try:
+        return json.loads(data)["message"]
+    except (ValueError, KeyError, TypeError):  # A proxy answered, not the API server.
+        return data.decode(errors="replace")

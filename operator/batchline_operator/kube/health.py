@@ -1,0 +1,42 @@
+"""The endpoints for the pod's probes. They are served by the event loop that does the work."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from aiohttp import web
+
+from batchline_operator.kube.cache import Key
+from batchline_operator.kube.feed import Feed
+from batchline_operator.kube.queue import WorkQueue
+
+PORT = 8080
+STUCK_SECONDS = 600
+DEAF_SECONDS = 180
+
+
+def trouble(queue: WorkQueue[Key], feeds: Sequence[Feed[Any]]) -> str | None:
+    """Why the operator makes no progress. An API outage is no such reason: a restart would not help."""
+    if queue.longest_pass() > STUCK_SECONDS:
+        return f"a pass has been going for over {STUCK_SECONDS} s"
+    for feed in feeds:
+        if feed.deaf_since is not None and time.monotonic() - feed.deaf_since > DEAF_SECONDS:
+            return f"a list found {feed.kind.plural} that the watch has not told of in {DEAF_SECONDS} s"
+    return None
+
+
+async def serve(unwell: Callable[[], str | None], is_ready: Callable[[], bool]) -> None:
+    async def liveness(_: web.Request) -> web.Response:
+        cause = unwell()
+        return web.Response(text=cause or "ok", status=503 if cause else 200)
+
+    async def readiness(_: web.Request) -> web.Response:
+        return web.Response(status=200 if is_ready() else 503)
+
+    application = web.Application()
+    application.add_routes([web.get("/healthz", liveness), web.get("/readyz", readiness)])
+    runner = web.AppRunner(application, access_log=None)
+    await runner.setup()
+    await web.TCPSite(runner, port=PORT).start()

@@ -1,0 +1,95 @@
+"""One pass over one job: gather what is there, decide, store the status, then act."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from batchline_operator.api.kinds import CHAIN
+from batchline_operator.api.requests import STOP
+from batchline_operator.control.job.decide import PATIENCE, Decision, Observation, decide
+from batchline_operator.control.pods.pod import Pod
+from batchline_operator.control.pods.waits import Clues
+from batchline_operator.control.resource import Job
+from batchline_operator.control.settings import Settings
+from batchline_operator.kube.cache import Key
+from batchline_operator.kube.client import CHAINS, PODS, Client
+from batchline_operator.kube.clues import find_clues
+from batchline_operator.kube.feed import Feeds
+from batchline_operator.kube.launcher import Launcher
+from batchline_operator.kube.ledger import Ledger
+from batchline_operator.kube.quota import QuotaLine
+
+
+class JobReconciler:
+    def __init__(self, client: Client, feeds: Feeds, quota: QuotaLine, settings: Settings) -> None:
+        self._client, self._feeds, self._settings = client, feeds, settings
+        self._quota = quota
+        self._ledger, self._launcher = Ledger(client, feeds.jobs), Launcher(client, feeds.pods, settings)
+
+    async def reconcile(self, key: Key) -> datetime | None:
+        for job in self._feeds.jobs.shelf.of(key):
+            seen = await self._observe(key, job)
+            while True:
+                decision = decide(seen, self._settings, datetime.now(UTC))
+                seen = await self._carry_out(decision, seen)
+                if not any(task.attempt in seen.refusals for task in decision.create):
+                    for_quota = any(refusal.is_for_quota for refusal in seen.refusals.values())
+                    self._quota.passed(key, datetime.now(UTC) if for_quota else None)
+                    return decision.wake_at
+                seen = replace(seen, pods=self._feeds.pods.shelf.of(key))
+        self._quota.passed(key, None)
+        return None
+
+    async def _observe(self, key: Key, job: Job) -> Observation:
+        shelf = self._feeds.pods.shelf
+        spec = (
+            await self._ledger.spec_of_execution(job) if shelf.of(key) or not job.status.result else job.spec
+        )
+        clues = await self._clues(shelf.of(key))
+        chains = (
+            self._feeds.chains.shelf.of(Key(CHAIN.name, job.namespace, job.owner.name)) if job.owner else []
+        )
+        return Observation(job, spec, shelf.of(key), next(iter(chains), None), clues)
+
+    async def _clues(self, pods: list[Pod]) -> dict[str, Clues]:
+        """A step's oldest slow pod speaks for its others that are at the same stage."""
+        now, found, clues = datetime.now(UTC), dict[object, Clues](), {}
+        for pod in sorted(pods, key=lambda pod: (pod.created, pod.name)):
+            if pod.has_yet_to_start and now >= pod.created + PATIENCE:
+                alike = (pod.attempt.step, pod.node, bool(pod.obstacle))
+                if alike not in found:
+                    found[alike] = await find_clues(self._client, pod, self._feeds.pods.shelf, self._settings)
+                clues[pod.name] = found[alike]
+        return clues
+
+    async def _carry_out(self, decision: Decision, seen: Observation) -> Observation:
+        job, client = seen.job, self._client
+        if decision.unannotate:
+            await self._ledger.unannotate(job, decision.unannotate)
+            return seen
+        if decision.pass_up and job.owner:
+            await self._ledger.confirm(job)
+            await client.annotate(CHAINS.path(job.namespace, job.owner.name), job.owner.uid, decision.pass_up)
+        job = await self._ledger.settle(
+            job, decision.status, acting=bool(decision.create or decision.delete or decision.stops)
+        )
+        for pod, stop in decision.stops:
+            self._note(
+                pod, await client.annotate(PODS.path(pod.namespace, pod.name), pod.uid, {STOP: stop.value})
+            )
+        for pod in decision.delete:
+            self._note(pod, await client.delete(PODS.path(pod.namespace, pod.name), pod.uid))
+        for pod in decision.force_delete:
+            self._note(pod, await client.delete(PODS.path(pod.namespace, pod.name), pod.uid, force=True))
+        spec = job.spec if job.spec.hash == job.status.spec_hash else seen.spec
+        refusals = await self._launcher.launch(job, spec, decision.create) if decision.create else {}
+        return replace(seen, job=job, spec=spec, refusals={**seen.refusals, **refusals})
+
+    def _note(self, pod: Pod, answer: dict[str, object] | None) -> None:
+        """Note a change at once, so that the next pass does not repeat it. A pod that has gone stays gone."""
+        pods = self._feeds.pods
+        if answer is None:
+            pods.forget(pod)
+        elif any(known.uid == pod.uid for known in pods.shelf.of(pods.shelf.key_of(pod))):
+            pods.note(answer)

@@ -1,0 +1,72 @@
+"""Creates runner pods, after all that they mount."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from http import HTTPStatus
+
+from batchline.flow.attempts import Attempt
+from batchline.protocol.task import Task
+from batchline_operator.api.job import JobSpec
+from batchline_operator.bundle import runner_zip
+from batchline_operator.control import manifests, names
+from batchline_operator.control.pods.build import runner_pod
+from batchline_operator.control.pods.pod import Pod
+from batchline_operator.control.pods.waits import Refusal
+from batchline_operator.control.resource import Job, Spec
+from batchline_operator.control.settings import Settings
+from batchline_operator.kube.client import CLAIMS, CONFIG_MAPS, PODS, ApiError, Client
+from batchline_operator.kube.feed import Feed
+
+REFUSALS = {
+    HTTPStatus.BAD_REQUEST,
+    HTTPStatus.FORBIDDEN,
+    HTTPStatus.REQUEST_ENTITY_TOO_LARGE,
+    HTTPStatus.UNPROCESSABLE_ENTITY,
+}
+
+
+def as_refusal(error: ApiError) -> Refusal:
+    """Raises any other error, which says nothing about the object. It may even have been created."""
+    if error.code in REFUSALS or "failed calling webhook" in error.message:
+        return Refusal(error.code, error.message)
+    raise error
+
+
+class Launcher:
+    def __init__(self, client: Client, pods: Feed[Pod], settings: Settings) -> None:
+        self._client, self._pods, self._settings = client, pods, settings
+        self._runner = manifests.runner(runner_zip())
+
+    async def launch(self, job: Job, spec: Spec[JobSpec], tasks: Sequence[Task]) -> dict[Attempt, Refusal]:
+        assert isinstance(spec.parsed, JobSpec)
+        ensure, namespace = self._client.ensure, job.namespace
+        try:
+            claim = await ensure(CLAIMS, namespace, manifests.claim(self._settings.joblogs))
+            await ensure(CONFIG_MAPS, namespace, self._runner)
+            await ensure(CONFIG_MAPS, namespace, manifests.snapshot(job, spec))
+        except ApiError as error:
+            return dict.fromkeys((task.attempt for task in tasks), as_refusal(error))
+        bundle, pinned = self._runner["metadata"]["name"], "ReadWriteMany" not in claim["spec"]["accessModes"]
+        refusals: dict[str, Refusal | None] = {}
+        refused = {}
+        for task in tasks:
+            step = task.attempt.step
+            if not refusals.get(step):  # Partitions are alike, so one refusal stands for the rest.
+                pod = runner_pod(job, spec.parsed, task, self._settings, bundle=bundle, pinned=pinned)
+                refusals[step] = await self._create(job, task, pod)
+            if refusal := refusals[step]:
+                refused[task.attempt] = refusal
+        return refused
+
+    async def _create(self, job: Job, task: Task, pod: manifests.Manifest) -> Refusal | None:
+        try:
+            manifest = await self._client.ensure(PODS, job.namespace, pod)
+        except ApiError as error:
+            return as_refusal(error)
+        made = Pod.from_manifest(manifest)
+        if made is None or (made.job_uid, made.attempt) != (job.uid, task.attempt):
+            name = names.pod(job, task.attempt)
+            return Refusal(HTTPStatus.CONFLICT, f"a pod named {name} exists, but is not marked as this job's")
+        self._pods.note(manifest)
+        return None

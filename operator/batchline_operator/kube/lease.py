@@ -1,0 +1,67 @@
+"""Holds or waits for the Lease."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable
+from datetime import UTC, datetime
+
+from batchline_operator.control.election import LEASE_SECONDS, POLL_SECONDS, RENEW_SECONDS, Election, Move
+from batchline_operator.kube.client import LEASES, Client
+
+REQUEST_SECONDS = 5
+
+log = logging.getLogger(__name__)
+
+
+class Lease:
+    def __init__(self, client: Client, namespace: str, name: str, identity: str) -> None:
+        self._client, self._namespace, self._name = client, namespace, name
+        self._election = Election(identity)
+
+    def is_held(self) -> bool:
+        """By the clock, so it is false as soon as a frozen process wakes."""
+        return self._election.leads(time.monotonic())
+
+    async def contend(self, on_gain: Callable[[], None]) -> None:
+        """Runs for ever. A replica that loses the Lease, as in an API outage, only goes back to waiting."""
+        while True:
+            try:
+                async with asyncio.timeout(REQUEST_SECONDS):
+                    await self._try(on_gain)
+            except Exception as error:
+                log.warning("Cannot read or renew the Lease: %r", error)
+            await asyncio.sleep(RENEW_SECONDS if self.is_held() else POLL_SECONDS)
+
+    async def release(self) -> None:
+        """So that the standby need not wait for it to run out."""
+        self._election.resign()
+        try:
+            async with asyncio.timeout(REQUEST_SECONDS):
+                lease = await self._client.get(LEASES, self._namespace, self._name)
+                if lease and lease["spec"].get("holderIdentity") == self._election.identity:
+                    await self._client.request(
+                        "PUT", LEASES.path(self._namespace, self._name), {**lease, "spec": {}}
+                    )
+        except Exception as error:
+            log.warning("Cannot release the Lease: %r", error)
+
+    async def _try(self, on_gain: Callable[[], None]) -> None:
+        blank = {"metadata": {"name": self._name}, "spec": {}}
+        lease, now = await self._client.ensure(LEASES, self._namespace, blank), time.monotonic()
+        holder, version = lease["spec"].get("holderIdentity"), lease["metadata"]["resourceVersion"]
+        if self._election.move(holder, version, now) is Move.WAIT:
+            return
+        spec = {
+            "holderIdentity": self._election.identity,
+            "leaseDurationSeconds": LEASE_SECONDS,
+            "renewTime": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ"),
+        }
+        await self._client.request("PUT", LEASES.path(self._namespace, self._name), {**lease, "spec": spec})
+        was_held = self.is_held()
+        self._election.claimed(now)
+        if not was_held:
+            log.info("%s now leads", self._election.identity)
+            on_gain()

@@ -1,0 +1,82 @@
+"""A work queue: one pass at a time for each key, with repeats merged and failures retried."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import time
+from collections import Counter, defaultdict, deque
+from collections.abc import Awaitable, Callable, Hashable
+from typing import Generic, TypeVar
+
+K = TypeVar("K", bound=Hashable)
+
+FIRST_RETRY_SECONDS = 0.1
+LONGEST_RETRY_SECONDS = 15.0
+
+log = logging.getLogger(__name__)
+
+
+class WorkQueue(Generic[K]):
+    def __init__(self, group_of: Callable[[K], Hashable], per_group: int) -> None:
+        """A group gets at most `per_group` workers, so one whose requests hang holds up no other."""
+        self._group_of, self._per_group = group_of, per_group
+        self._ready: asyncio.Queue[K] = asyncio.Queue()
+        self._wanted: set[K] = set()
+        self._in_hand: dict[K, float] = {}
+        self._busy: Counter[Hashable] = Counter()
+        self._parked: defaultdict[Hashable, deque[K]] = defaultdict(deque)
+        self._timers: dict[K, asyncio.TimerHandle] = {}
+        self._backoffs: dict[K, float] = {}
+
+    def add(self, key: K) -> None:
+        if key not in self._wanted and key not in self._in_hand:
+            self._admit(key)
+        self._wanted.add(key)
+
+    def longest_pass(self) -> float:
+        """For how many seconds the oldest pass in hand has been going."""
+        return max((time.monotonic() - began for began in self._in_hand.values()), default=0)
+
+    async def work(self, handle: Callable[[K], Awaitable[float | None]]) -> None:
+        """Run passes for ever. Each returns in how many seconds it wants another, if it does."""
+        while True:
+            await asyncio.sleep(0)  # A long run of passes that need no I/O must not starve the Lease.
+            key = await self._ready.get()
+            self._wanted.remove(key)
+            self._in_hand[key] = time.monotonic()
+            if timer := self._timers.pop(key, None):
+                timer.cancel()
+            delay = await self._pass(key, handle)
+            del self._in_hand[key]
+            self._leave(self._group_of(key))
+            if key in self._wanted:
+                self._admit(key)
+            elif delay is not None:
+                self._timers[key] = asyncio.get_running_loop().call_later(delay, self.add, key)
+
+    async def _pass(self, key: K, handle: Callable[[K], Awaitable[float | None]]) -> float | None:
+        try:
+            delay = await handle(key)
+        except Exception as error:
+            delay = self._backoffs.get(key, FIRST_RETRY_SECONDS)
+            self._backoffs[key] = min(2 * delay, LONGEST_RETRY_SECONDS)
+            log.warning("%s: retrying in %.1f s after %r", key, delay, error)
+        else:
+            self._backoffs.pop(key, None)
+        return delay
+
+    def _admit(self, key: K) -> None:
+        group = self._group_of(key)
+        if self._busy[group] < self._per_group:
+            self._busy[group] += 1
+            self._ready.put_nowait(key)
+        else:
+            self._parked[group].append(key)
+
+    def _leave(self, group: Hashable) -> None:
+        if self._parked[group]:
+            self._ready.put_nowait(self._parked[group].popleft())
+        else:
+            del self._parked[group]
+            self._busy -= Counter([group])

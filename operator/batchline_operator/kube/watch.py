@@ -1,0 +1,107 @@
+"""The kopf shell: it watches, and hands every event to a listener.
+
+kopf runs in a thread of its own, because when it gives up it cancels every task in its event loop.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import itertools
+import logging
+import threading
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, Protocol
+
+import kopf
+from kubernetes.aio.client import Configuration
+from kubernetes.aio.config.incluster_config import SERVICE_TOKEN_FILENAME
+
+from batchline_operator.kube.client import Collection
+
+RETRY_SECONDS = 2
+
+log = logging.getLogger(__name__)
+
+
+class Listener(Protocol):
+    @property
+    def kind(self) -> Collection: ...
+    @property
+    def selector(self) -> str: ...
+    def hear(self, manifest: Mapping[str, Any], *, deleted: bool) -> None: ...
+
+
+class _Patience:
+    """kopf's own list of delays ends after a minute, and kopf with it."""
+
+    def __iter__(self) -> Iterator[float]:
+        return itertools.chain([1, 1, 2, 3], itertools.repeat(5))
+
+
+def start_watching(
+    listeners: Sequence[Listener], namespaces: Sequence[str], connection: Configuration
+) -> None:
+    """With no namespaces, it watches all."""
+    home = asyncio.get_running_loop()
+
+    def keep_watching(scope: Sequence[str]) -> None:
+        while True:
+            try:
+                asyncio.run(_watch(listeners, scope, connection, home))
+            except (Exception, asyncio.CancelledError) as error:
+                log.warning("The watches start over after %r", error)
+            time.sleep(RETRY_SECONDS)
+
+    # One kopf for each, since a namespace that refuses it would end its watches of the others too.
+    for scope in [[namespace] for namespace in namespaces] or [[]]:
+        threading.Thread(target=keep_watching, args=[scope], name="kopf", daemon=True).start()
+
+
+async def _watch(
+    listeners: Sequence[Listener],
+    namespaces: Sequence[str],
+    connection: Configuration,
+    home: asyncio.AbstractEventLoop,
+) -> None:
+    registry, settings = kopf.OperatorRegistry(), kopf.OperatorSettings()
+    settings.posting.enabled = False
+    settings.scanning.disabled = True  # It would need the right to watch CRDs and namespaces.
+    settings.process.ultimate_exiting_timeout = None  # Or it would kill the process after giving up.
+    settings.networking.error_backoffs = _Patience()
+    settings.networking.connect_timeout = 10
+    settings.watching.chunk_size = 250
+    settings.watching.reconnect_backoff = 1
+
+    @kopf.on.login(registry=registry)
+    async def login(**_: Any) -> kopf.ConnectionInfo:
+        token = Path(SERVICE_TOKEN_FILENAME).read_text().strip()  # Read each time, since it is rotated.
+        return kopf.ConnectionInfo(server=connection.host, ca_path=connection.ssl_ca_cert, token=token)
+
+    for listener in listeners:
+        _subscribe(listener, registry, settings, home)
+    await kopf.operator(
+        registry=registry,
+        settings=settings,
+        clusterwide=not namespaces,
+        namespaces=namespaces,
+        standalone=True,
+    )
+
+
+def _subscribe(
+    listener: Listener,
+    registry: kopf.OperatorRegistry,
+    settings: kopf.OperatorSettings,
+    home: asyncio.AbstractEventLoop,
+) -> None:
+    group_version, plural = listener.kind.root.split("/", 2)[2], listener.kind.plural
+    if listener.selector:
+        settings.watching.label_selectors[group_version, plural] = listener.selector
+
+    # Event handlers are the only kind for which kopf writes nothing to the object.
+    @kopf.on.event(group_version, plural, id=plural, registry=registry)
+    async def hear(event: kopf.RawEvent, **_: Any) -> None:
+        home.call_soon_threadsafe(partial(listener.hear, event["object"], deleted=event["type"] == "DELETED"))

@@ -1,0 +1,147 @@
+"""Drives a World's execution to its end, with real runners."""
+
+from __future__ import annotations
+
+import queue
+import shutil
+import signal
+import sys
+import tempfile
+import threading
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import BinaryIO
+
+from batchline.flow.attempts import Attempt
+from batchline.flow.results import Reason, failed
+from batchline.protocol.site import Stop
+from batchline.protocol.task import Task
+from batchline_operator.api.requests import STOP
+from batchline_operator.control.job.sightings import Ended, Sighting
+from batchline_operator.control.resource import Job
+from batchline_operator.local.plane import Turn, turn
+from batchline_operator.local.process import Host, RunnerProcess
+from batchline_operator.local.world import Shelf, World
+
+INTERRUPTS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+TOLD = ("Retrying", "ParametersChanged")
+LINE_BYTES = 1 << 20
+
+
+class LocalRun:
+    def __init__(
+        self, world: World, shelf: Shelf, host_for: Callable[[Job, str], Host], log: BinaryIO
+    ) -> None:
+        """`host_for` gets a job and the name of one of its steps."""
+        self._world, self._shelf, self._host_for, self._log = world, shelf, host_for, log
+        self._runners: dict[tuple[str, Attempt], RunnerProcess] = {}
+        self._sightings: defaultdict[str, dict[Attempt, Sighting]] = defaultdict(dict)
+        self._news: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
+        self._saved: World | None = None
+        self._printing = threading.Lock()
+
+    def run(self) -> None:
+        world = self._world
+        with tempfile.TemporaryDirectory(prefix="batchline-") as scratch, self._catching_interrupts():
+            while True:
+                done = turn(world, self._sightings, datetime.now(UTC))
+                self._save()
+                for name, event in done.events:
+                    if event.reason in TOLD:
+                        self._say(f"{name}: {event.message}")
+                if world.root.status.result:
+                    return
+                if not self._act(done, Path(scratch)):
+                    self._wait(done)
+
+    def _save(self) -> None:
+        if self._saved != self._world:
+            try:
+                self._shelf.save(self._world)
+            except OSError as error:
+                # The runners' own records keep work from being repeated, and they stop if the volume is full.
+                if self._saved is None:
+                    raise
+                self._say(f"Warning: the status cannot be stored: {error}")
+            self._saved = World(self._world.chain, dict(self._world.jobs))
+
+    def _act(self, done: Turn, scratch: Path) -> bool:
+        """Tell whether anything was started."""
+        started = False
+        for name, moved in done.advances.items():
+            sightings = self._sightings[name]
+            for attempt in sightings.keys() - moved.active.keys():
+                del sightings[attempt]
+            for attempt, stop in moved.active.items():
+                if stop and (runner := self._runners.get((name, attempt))):
+                    runner.stop(stop)
+            for task in moved.due:
+                if task.attempt not in sightings:
+                    sightings[task.attempt], started = (
+                        self._start(self._world.jobs[name], task, scratch),
+                        True,
+                    )
+        return started
+
+    def _wait(self, done: Turn) -> None:
+        wake_at = min(filter(None, (moved.wake_at for moved in done.advances.values())), default=None)
+        with suppress(queue.Empty):
+            self._news.get(
+                timeout=max(0, (wake_at - datetime.now(UTC)).total_seconds()) if wake_at else None
+            )()
+            while True:
+                self._news.get_nowait()()
+
+    def _start(self, job: Job, task: Task, scratch: Path) -> Sighting:
+        try:
+            host = self._host_for(job, task.attempt.step)
+            runner = RunnerProcess(task, job.spec, host, Path(tempfile.mkdtemp(dir=scratch)))
+        except OSError as error:
+            return Ended(failed(Reason.START_FAILED, f"The runner cannot start: {error}."))
+        self._runners[job.name, task.attempt] = runner
+        first_sight = runner.sight()
+
+        def note_end() -> None:
+            self._sightings[job.name][task.attempt] = self._runners.pop((job.name, task.attempt)).sight()
+            shutil.rmtree(runner.folder, ignore_errors=True)
+
+        def relay() -> None:
+            """Line by line, so that runners side by side do not mix theirs."""
+            assert runner.process.stdout
+            with runner.process.stdout as lines:
+                while line := lines.readline(LINE_BYTES):
+                    with self._printing, suppress(OSError):
+                        self._log.write(line)
+            runner.process.wait()
+            self._news.put(note_end)
+
+        threading.Thread(target=relay, daemon=True).start()
+        return first_sight
+
+    def _interrupt(self, number: int) -> None:
+        root = self._world.root
+        force = number == signal.SIGINT and STOP in root.annotations
+        if force or STOP not in root.annotations:
+            self._world.annotate(root, {STOP: (Stop.FORCE if force else Stop.GRACEFUL).value})
+            self._say("Stopping by force." if force else "Stopping. Press Ctrl+C again to force it.")
+
+    def _say(self, text: str) -> None:
+        with self._printing, suppress(OSError):
+            print(text, file=sys.stderr, flush=True)
+
+    @contextmanager
+    def _catching_interrupts(self) -> Iterator[None]:
+        def interrupt(number: int, _frame: object) -> None:
+            self._news.put(lambda: self._interrupt(number))
+
+        # A signal that is ignored, as under nohup, stays ignored.
+        heeded = [number for number in INTERRUPTS if signal.getsignal(number) is not signal.SIG_IGN]
+        previous = {number: signal.signal(number, interrupt) for number in heeded}
+        try:
+            yield
+        finally:
+            for number, handler in previous.items():
+                signal.signal(number, handler)

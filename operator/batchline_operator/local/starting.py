@@ -1,0 +1,42 @@
+"""The World in which a local run begins: a new one, or the last one restarted."""
+
+from __future__ import annotations
+
+import json
+import uuid
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from batchline.flow.results import Phase
+from batchline.protocol.site import Stop
+from batchline_operator.api.flow import FlowSpec
+from batchline_operator.api.requests import RESTART, RESTART_WITH, STOP, RestartWith
+from batchline_operator.control.resource import Run, Spec
+from batchline_operator.control.restarting import RefusedError, overrides_for, restarted
+from batchline_operator.local.plane import turn
+from batchline_operator.local.world import World
+
+
+def fresh(run: Run, options: RestartWith) -> World:
+    """Parameters are stored as overrides, so that a restart keeps them. Raises RefusedError."""
+    parsed, world = run.spec.parsed, World()
+    assert isinstance(parsed, FlowSpec)
+    world.put(
+        replace(run, status=run.status.but(overrides=overrides_for(run.status, run.spec, parsed, options)))
+    )
+    return world
+
+
+def resumed(world: World, spec: Spec[FlowSpec], options: RestartWith) -> World:
+    """Raises RefusedError."""
+    now = datetime.now(UTC)
+    if not world.root.status.result:  # Its command was killed, and its runners have gone.
+        world.annotate(world.root, {STOP: Stop.FORCE.value})
+        turn(world, {}, now)
+    root = world.root
+    if root.status.phase is Phase.COMPLETED:
+        raise RefusedError("it is Completed. To run it again from the start, leave --restart out")
+    restarted(root.status, spec, options, now)  # Only to learn of a refusal before anything is stored.
+    edited = replace(root, spec=spec, generation=root.generation + (spec != root.spec))
+    world.annotate(edited, {RESTART: str(uuid.uuid4()), RESTART_WITH: json.dumps(options.to_json())})
+    return world

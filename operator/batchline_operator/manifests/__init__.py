@@ -1,0 +1,1 @@
+"""Manifest files, read as kubectl and the API server read them."""

@@ -1,0 +1,88 @@
+"""Checks a document as the API server and the operator together would."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from batchline.flow.checks import suggestion
+from batchline_operator.api import GROUP
+from batchline_operator.api.base import DNS_NAME, Model, Name, Rule
+from batchline_operator.api.flow import FlowSpec
+from batchline_operator.api.kinds import KINDS, NAME_LENGTH
+from batchline_operator.api.problems import InvalidError, parse
+from batchline_operator.manifests.documents import Document
+
+LabelValue = Annotated[str, Field(max_length=63, pattern=r"^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$")]
+
+
+class Metadata(Model):
+    rules = (Rule("is required", "", lambda metadata: metadata.name or metadata.generate_name, "name"),)
+
+    name: str | None = Field(None, max_length=NAME_LENGTH, pattern=DNS_NAME)
+    generate_name: str | None = Field(None, pattern=r"^[a-z0-9][-a-z0-9.]*$")
+    namespace: Name = "default"
+    labels: dict[str, LabelValue] = {}
+    annotations: dict[str, str] = {}
+    # A manifest that was saved from a cluster has these.
+    uid: Any = None
+    resource_version: Any = None
+    generation: Any = None
+    creation_timestamp: Any = None
+    deletion_timestamp: Any = None
+    deletion_grace_period_seconds: Any = None
+    owner_references: Any = None
+    finalizers: Any = None
+    managed_fields: Any = None
+
+
+class Envelope(Model):
+    api_version: Literal["batchline.dev/v1alpha1"]
+    kind: str
+    metadata: Metadata
+    spec: dict[str, Any]
+    status: Any = None
+
+
+def is_ours(document: Document) -> bool:
+    """Also true for a near miss, which must be reported and not passed over."""
+    version = str(document.get("apiVersion", "")).lower()
+    alike = (
+        version.startswith("batch") or "/" not in version or suggestion(version.partition("/")[0], [GROUP])
+    )
+    return version.startswith(GROUP) or bool(alike and document["kind"].lower() in map(str.lower, KINDS))
+
+
+def check(document: Document) -> tuple[Metadata, FlowSpec]:
+    """Raises InvalidError with all that is wrong."""
+    kind, problems = KINDS.get(document["kind"]), []
+    if kind is None:
+        raise InvalidError(
+            [f"kind: Batchline has no {document['kind']}{suggestion(document['kind'], KINDS)}"]
+        )
+    try:
+        envelope = parse(Envelope, document, "")
+    except InvalidError as error:
+        problems += error.problems
+    try:
+        if isinstance(document.get("spec"), dict):
+            spec = parse(kind.spec, document["spec"], "spec")
+    except InvalidError as error:
+        problems += error.problems
+    if problems:
+        raise InvalidError(problems)
+    return envelope.metadata, spec
+
+
+def pod_specs(value: object, place: str = "spec") -> Iterator[tuple[str, object]]:
+    """The `spec` of each podTemplate in a valid spec, with its place."""
+    if isinstance(value, list):
+        for index, item in enumerate(value):
+            yield from pod_specs(item, f"{place}[{index}]")
+    elif isinstance(value, dict):
+        if "spec" in value.get("podTemplate", {}):
+            yield f"{place}.podTemplate.spec", value["podTemplate"]["spec"]
+        for key in ("steps", "flows", "finally", "jobs", "job"):
+            yield from pod_specs(value.get(key), f"{place}.{key}")
