@@ -1,0 +1,5581 @@
+# Generated from operator/batchline_operator/api by `make generate`. Do not edit.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: batchchains.batchline.dev
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  group: batchline.dev
+  scope: Namespaced
+  names:
+    kind: BatchChain
+    plural: batchchains
+    singular: batchchain
+    shortNames:
+    - bc
+    categories:
+    - batchline
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: Phase
+      type: string
+      jsonPath: .status.phase
+    - name: End Code
+      type: integer
+      jsonPath: .status.endCode
+    - name: Exit Status
+      type: string
+      jsonPath: .status.exitStatus
+    - name: Reason
+      type: string
+      jsonPath: .status.reason
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+    - name: Execution
+      type: integer
+      jsonPath: .status.execution
+      priority: 1
+    - name: Message
+      type: string
+      jsonPath: .status.message
+      priority: 1
+    schema:
+      openAPIV3Schema:
+        description: Jobs that run in order, or by their results.
+        type: object
+        required:
+        - spec
+        properties:
+          metadata:
+            type: object
+            properties:
+              name:
+                type: string
+                maxLength: 63
+          spec:
+            description: The jobs, and how they follow one another.
+            properties:
+              parameters:
+                additionalProperties:
+                  maxLength: 32768
+                  pattern: ^[^\x00]*$
+                  type: string
+                description: Named strings that every job gets. They override a job's own.
+                maxProperties: 100
+                type: object
+                x-kubernetes-validations:
+                - message: a name is up to 63 letters, digits, _ and -, and starts with a letter or _
+                  rule: self.all(key, key.matches(r'^[A-Za-z_][A-Za-z0-9_-]{0,62}$'))
+              jobs:
+                description: The jobs, in order.
+                items:
+                  properties:
+                    name:
+                      description: Its name, unique in this resource.
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                      x-kubernetes-validations:
+                      - message: 'end is not free as a name, since `next: end` ends the flow'
+                        rule: self != 'end'
+                    split:
+                      description: The flows to run at once. It ends when all of them have.
+                      items:
+                        maxLength: 63
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                        type: string
+                      maxItems: 250
+                      minItems: 1
+                      type: array
+                    next:
+                      description: 'Where to go if no transition matches: a name in the same list, or end. Default:
+                        the following one.'
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    transitions:
+                      description: Routes by result. The first that matches wins.
+                      items:
+                        properties:
+                          when:
+                            description: Matches the whole exit status, with * and ? as wildcards. FAILED catches
+                              a failure.
+                            maxLength: 200
+                            minLength: 1
+                            x-kubernetes-int-or-string: true
+                          whenEndCode:
+                            description: 'Matches the end code: 4, 1-7, >=8, or several with commas.'
+                            maxLength: 200
+                            minLength: 1
+                            pattern: ^ *(([<>!]?=|[<>])? *-?[0-9]{1,18}|-?[0-9]{1,18} *- *-?[0-9]{1,18}) *(, *(([<>!]?=|[<>])?
+                              *-?[0-9]{1,18}|-?[0-9]{1,18} *- *-?[0-9]{1,18}) *)*$
+                            x-kubernetes-int-or-string: true
+                          next:
+                            description: 'Where to go: a name in the same list, or end.'
+                            maxLength: 63
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                            type: string
+                          finish:
+                            description: Ends the whole run in this phase.
+                            enum:
+                            - Completed
+                            - Failed
+                            - Stopped
+                            type: string
+                          exitStatus:
+                            description: The run's exit status, with finish.
+                            maxLength: 200
+                            minLength: 1
+                            type: string
+                          restartAt:
+                            description: 'Where a restart goes on, with finish: Stopped. Default: what would have
+                              followed.'
+                            maxLength: 63
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                            type: string
+                        type: object
+                        x-kubernetes-validations:
+                        - message: set exactly one of when and whenEndCode
+                          rule: '(has(self.when) ? 1 : 0) + (has(self.whenEndCode) ? 1 : 0) == 1'
+                        - message: set exactly one of next and finish
+                          rule: '(has(self.next) ? 1 : 0) + (has(self.finish) ? 1 : 0) == 1'
+                        - fieldPath: .restartAt
+                          message: 'goes only with `finish: Stopped`'
+                          rule: '!has(self.restartAt) || (has(self.finish) && self.finish == ''Stopped'')'
+                        - fieldPath: .exitStatus
+                          message: goes only with `finish`
+                          rule: '!has(self.exitStatus) || has(self.finish)'
+                      maxItems: 50
+                      type: array
+                    job:
+                      description: A BatchJob's spec.
+                      properties:
+                        successCodes:
+                          description: 'The end codes that count as success. Default: [0].'
+                          items:
+                            format: int64
+                            maximum: 2147483647
+                            minimum: -2147483648
+                            type: integer
+                          maxItems: 256
+                          minItems: 1
+                          type: array
+                        retry:
+                          description: 'Runs a failed step again, from its checkpoint. Default: never.'
+                          properties:
+                            limit:
+                              description: How many more attempts a failed step or partition gets in one execution.
+                              format: int64
+                              maximum: 100
+                              minimum: 0
+                              type: integer
+                            backoffSeconds:
+                              description: 'The wait before the first retry. It doubles with each, up to an hour.
+                                Default: 10.'
+                              format: int64
+                              maximum: 86400
+                              minimum: 0
+                              type: integer
+                          required:
+                          - limit
+                          type: object
+                        timeoutSeconds:
+                          description: 'How long an attempt may run before it is ended as Failed, Timeout. Default:
+                            no limit.'
+                          format: int64
+                          maximum: 2147483647
+                          minimum: 1
+                          type: integer
+                        startTimeoutSeconds:
+                          description: 'How long to wait for an image, Secret or volume before failing as StartFailed.
+                            Default: 600.'
+                          format: int64
+                          maximum: 2147483647
+                          minimum: 1
+                          type: integer
+                        stopGracePeriodSeconds:
+                          description: 'How long a step that is stopped or evicted may go on before it is killed.
+                            Default: 120.'
+                          format: int64
+                          maximum: 1073741824
+                          minimum: 0
+                          type: integer
+                        image:
+                          description: 'Any image with Python 3.10 or later. Default: the chart''s runner.image.'
+                          maxLength: 512
+                          pattern: ^\S+$
+                          type: string
+                        python:
+                          description: 'The image''s Python interpreter. Default: python3, on the image''s PATH.'
+                          maxLength: 512
+                          pattern: ^[^\x00]+$
+                          type: string
+                        env:
+                          description: Environment variables, as in a container. A step's add to its job's.
+                          items:
+                            properties:
+                              name:
+                                description: The variable's name.
+                                maxLength: 253
+                                pattern: ^[ -<>-~]+$
+                                type: string
+                              value:
+                                allOf:
+                                - not:
+                                    pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
+                                description: 'Its value, which arrives as typed: $(OTHER) is not expanded.'
+                                maxLength: 32768
+                                pattern: ^[^\x00]*$
+                                type: string
+                              valueFrom:
+                                description: Where its value comes from.
+                                properties:
+                                  secretKeyRef:
+                                    description: A key of a Secret.
+                                    properties:
+                                      name:
+                                        description: The object's name, in the job's namespace.
+                                        maxLength: 253
+                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                        type: string
+                                      optional:
+                                        description: Whether the step may start without it.
+                                        type: boolean
+                                      key:
+                                        description: The key to read.
+                                        maxLength: 253
+                                        minLength: 1
+                                        type: string
+                                    required:
+                                    - name
+                                    - key
+                                    type: object
+                                  configMapKeyRef:
+                                    description: A key of a ConfigMap.
+                                    properties:
+                                      name:
+                                        description: The object's name, in the job's namespace.
+                                        maxLength: 253
+                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                        type: string
+                                      optional:
+                                        description: Whether the step may start without it.
+                                        type: boolean
+                                      key:
+                                        description: The key to read.
+                                        maxLength: 253
+                                        minLength: 1
+                                        type: string
+                                    required:
+                                    - name
+                                    - key
+                                    type: object
+                                  fieldRef:
+                                    description: A field of the pod.
+                                    properties:
+                                      apiVersion:
+                                        description: 'The schema version in which fieldPath is written. Default:
+                                          v1.'
+                                        maxLength: 63
+                                        type: string
+                                      fieldPath:
+                                        description: The pod's field, such as spec.nodeName.
+                                        maxLength: 512
+                                        minLength: 1
+                                        type: string
+                                    required:
+                                    - fieldPath
+                                    type: object
+                                  resourceFieldRef:
+                                    description: One of a container's requests or limits.
+                                    properties:
+                                      containerName:
+                                        description: 'The container. Default: runner.'
+                                        maxLength: 63
+                                        type: string
+                                      resource:
+                                        description: The resource, such as limits.memory.
+                                        maxLength: 253
+                                        minLength: 1
+                                        type: string
+                                      divisor:
+                                        description: 'The unit of the value. Default: 1.'
+                                        maxItems: 0
+                                        maxProperties: 0
+                                        minimum: 0
+                                        pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                        x-kubernetes-preserve-unknown-fields: true
+                                    required:
+                                    - resource
+                                    type: object
+                                type: object
+                                x-kubernetes-validations:
+                                - message: set exactly one of secretKeyRef, configMapKeyRef, fieldRef and resourceFieldRef
+                                  rule: '(has(self.secretKeyRef) ? 1 : 0) + (has(self.configMapKeyRef) ? 1 : 0)
+                                    + (has(self.fieldRef) ? 1 : 0) + (has(self.resourceFieldRef) ? 1 : 0) == 1'
+                            required:
+                            - name
+                            type: object
+                            x-kubernetes-validations:
+                            - message: 'value cannot go with valueFrom: a variable has one value'
+                              rule: '!has(self.value) || !(has(self.valueFrom))'
+                          maxItems: 100
+                          type: array
+                        envFrom:
+                          description: Secrets and ConfigMaps to turn into variables. A step's add to its job's.
+                          items:
+                            properties:
+                              prefix:
+                                description: Put before each key to make the variable's name.
+                                maxLength: 253
+                                pattern: ^[ -<>-~]*$
+                                type: string
+                              secretRef:
+                                description: A Secret whose keys all become variables.
+                                properties:
+                                  name:
+                                    description: The object's name, in the job's namespace.
+                                    maxLength: 253
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                    type: string
+                                  optional:
+                                    description: Whether the step may start without it.
+                                    type: boolean
+                                required:
+                                - name
+                                type: object
+                              configMapRef:
+                                description: A ConfigMap whose keys all become variables.
+                                properties:
+                                  name:
+                                    description: The object's name, in the job's namespace.
+                                    maxLength: 253
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                    type: string
+                                  optional:
+                                    description: Whether the step may start without it.
+                                    type: boolean
+                                required:
+                                - name
+                                type: object
+                            type: object
+                            x-kubernetes-validations:
+                            - message: set exactly one of secretRef and configMapRef
+                              rule: '(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) == 1'
+                          maxItems: 50
+                          type: array
+                        resources:
+                          description: Requests and limits, as in a container.
+                          properties:
+                            requests:
+                              additionalProperties:
+                                maxItems: 0
+                                maxProperties: 0
+                                minimum: 0
+                                pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                x-kubernetes-preserve-unknown-fields: true
+                              description: What the scheduler reserves, such as cpu and memory.
+                              maxProperties: 32
+                              type: object
+                            limits:
+                              additionalProperties:
+                                maxItems: 0
+                                maxProperties: 0
+                                minimum: 0
+                                pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                x-kubernetes-preserve-unknown-fields: true
+                              description: The most that the step may use, with the runner's own few megabytes.
+                              maxProperties: 32
+                              type: object
+                          type: object
+                        nodeSelector:
+                          additionalProperties:
+                            type: string
+                          description: Labels that the node must have. It wins over the chart's placement.
+                          maxProperties: 50
+                          type: object
+                        serviceAccountName:
+                          description: The pod's service account. Without it, the pod gets no API token.
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          type: string
+                        podTemplate:
+                          description: 'Merged over the generated pod: the job''s first, then the step''s.'
+                          properties:
+                            metadata:
+                              description: The pod's labels and annotations.
+                              properties:
+                                labels:
+                                  additionalProperties:
+                                    type: string
+                                  description: Labels for the pod.
+                                  type: object
+                                annotations:
+                                  additionalProperties:
+                                    type: string
+                                  description: Annotations for the pod.
+                                  type: object
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            spec:
+                              description: Any part of a pod's spec. The step's container is named runner.
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        run:
+                          description: The Python function to call, as module or module:function. The function defaults
+                            to main.
+                          maxLength: 253
+                          pattern: ^[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*(:[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*)?$
+                          type: string
+                        command:
+                          description: A program and its first arguments, to run instead of a function. No shell
+                            is involved.
+                          items:
+                            allOf:
+                            - not:
+                                pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
+                            maxLength: 32768
+                            pattern: ^[^\x00]*$
+                            type: string
+                          maxItems: 100
+                          minItems: 1
+                          type: array
+                        args:
+                          description: The arguments, as strings. References such as $(params.NAME) expand; all
+                            else arrives as typed.
+                          items:
+                            maxLength: 32768
+                            pattern: ^[^\x00]*$
+                            type: string
+                          maxItems: 1000
+                          type: array
+                        application:
+                          description: 'The joblog''s top folder. Default: the name of the job, or of its chain.'
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          type: string
+                        parameters:
+                          additionalProperties:
+                            maxLength: 32768
+                            pattern: ^[^\x00]*$
+                            type: string
+                          description: Named strings, for $(params.NAME) in args and for batchline.context().parameters.
+                          maxProperties: 100
+                          type: object
+                        source:
+                          additionalProperties:
+                            type: string
+                          description: Files to put on the import path, by relative path.
+                          maxProperties: 100
+                          type: object
+                        sourceFrom:
+                          description: More files to put on the import path. A file in source wins over one of the
+                            same name.
+                          properties:
+                            configMap:
+                              description: The name of a ConfigMap in the job's namespace. Each of its keys becomes
+                                a file.
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              type: string
+                          required:
+                          - configMap
+                          type: object
+                        steps:
+                          description: The steps, in order. Without them, run or command is the one step, named
+                            main.
+                          items:
+                            properties:
+                              name:
+                                description: Its name, unique in this resource.
+                                maxLength: 63
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                type: string
+                                x-kubernetes-validations:
+                                - message: 'end is not free as a name, since `next: end` ends the flow'
+                                  rule: self != 'end'
+                              split:
+                                description: The flows to run at once. It ends when all of them have.
+                                items:
+                                  maxLength: 63
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                  type: string
+                                maxItems: 250
+                                minItems: 1
+                                type: array
+                              next:
+                                description: 'Where to go if no transition matches: a name in the same list, or
+                                  end. Default: the following one.'
+                                maxLength: 63
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                type: string
+                              transitions:
+                                description: Routes by result. The first that matches wins.
+                                items:
+                                  allOf:
+                                  - oneOf:
+                                    - required:
+                                      - when
+                                    - required:
+                                      - whenEndCode
+                                  - oneOf:
+                                    - required:
+                                      - next
+                                    - required:
+                                      - finish
+                                  properties:
+                                    when:
+                                      description: Matches the whole exit status, with * and ? as wildcards. FAILED
+                                        catches a failure.
+                                      maxLength: 200
+                                      minLength: 1
+                                      x-kubernetes-int-or-string: true
+                                    whenEndCode:
+                                      description: 'Matches the end code: 4, 1-7, >=8, or several with commas.'
+                                      maxLength: 200
+                                      minLength: 1
+                                      pattern: ^ *(([<>!]?=|[<>])? *-?[0-9]{1,18}|-?[0-9]{1,18} *- *-?[0-9]{1,18})
+                                        *(, *(([<>!]?=|[<>])? *-?[0-9]{1,18}|-?[0-9]{1,18} *- *-?[0-9]{1,18}) *)*$
+                                      x-kubernetes-int-or-string: true
+                                    next:
+                                      description: 'Where to go: a name in the same list, or end.'
+                                      maxLength: 63
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                      type: string
+                                    finish:
+                                      description: Ends the whole run in this phase.
+                                      enum:
+                                      - Completed
+                                      - Failed
+                                      - Stopped
+                                      type: string
+                                    exitStatus:
+                                      description: The run's exit status, with finish.
+                                      maxLength: 200
+                                      minLength: 1
+                                      type: string
+                                    restartAt:
+                                      description: 'Where a restart goes on, with finish: Stopped. Default: what
+                                        would have followed.'
+                                      maxLength: 63
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                      type: string
+                                  type: object
+                                maxItems: 50
+                                type: array
+                              successCodes:
+                                description: 'The end codes that count as success. Default: [0].'
+                                items:
+                                  format: int64
+                                  maximum: 2147483647
+                                  minimum: -2147483648
+                                  type: integer
+                                maxItems: 256
+                                minItems: 1
+                                type: array
+                              retry:
+                                description: 'Runs a failed step again, from its checkpoint. Default: never.'
+                                properties:
+                                  limit:
+                                    description: How many more attempts a failed step or partition gets in one execution.
+                                    format: int64
+                                    maximum: 100
+                                    minimum: 0
+                                    type: integer
+                                  backoffSeconds:
+                                    description: 'The wait before the first retry. It doubles with each, up to an
+                                      hour. Default: 10.'
+                                    format: int64
+                                    maximum: 86400
+                                    minimum: 0
+                                    type: integer
+                                required:
+                                - limit
+                                type: object
+                              timeoutSeconds:
+                                description: 'How long an attempt may run before it is ended as Failed, Timeout.
+                                  Default: no limit.'
+                                format: int64
+                                maximum: 2147483647
+                                minimum: 1
+                                type: integer
+                              startTimeoutSeconds:
+                                description: 'How long to wait for an image, Secret or volume before failing as
+                                  StartFailed. Default: 600.'
+                                format: int64
+                                maximum: 2147483647
+                                minimum: 1
+                                type: integer
+                              stopGracePeriodSeconds:
+                                description: 'How long a step that is stopped or evicted may go on before it is
+                                  killed. Default: 120.'
+                                format: int64
+                                maximum: 1073741824
+                                minimum: 0
+                                type: integer
+                              image:
+                                description: 'Any image with Python 3.10 or later. Default: the chart''s runner.image.'
+                                maxLength: 512
+                                pattern: ^\S+$
+                                type: string
+                              python:
+                                description: 'The image''s Python interpreter. Default: python3, on the image''s
+                                  PATH.'
+                                maxLength: 512
+                                pattern: ^[^\x00]+$
+                                type: string
+                              env:
+                                description: Environment variables, as in a container. A step's add to its job's.
+                                items:
+                                  allOf:
+                                  - not:
+                                      anyOf:
+                                      - required:
+                                        - valueFrom
+                                      required:
+                                      - value
+                                  properties:
+                                    name:
+                                      description: The variable's name.
+                                      maxLength: 253
+                                      pattern: ^[ -<>-~]+$
+                                      type: string
+                                    value:
+                                      allOf:
+                                      - not:
+                                          pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
+                                      description: 'Its value, which arrives as typed: $(OTHER) is not expanded.'
+                                      maxLength: 32768
+                                      pattern: ^[^\x00]*$
+                                      type: string
+                                    valueFrom:
+                                      allOf:
+                                      - oneOf:
+                                        - required:
+                                          - secretKeyRef
+                                        - required:
+                                          - configMapKeyRef
+                                        - required:
+                                          - fieldRef
+                                        - required:
+                                          - resourceFieldRef
+                                      description: Where its value comes from.
+                                      properties:
+                                        secretKeyRef:
+                                          description: A key of a Secret.
+                                          properties:
+                                            name:
+                                              description: The object's name, in the job's namespace.
+                                              maxLength: 253
+                                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                              type: string
+                                            optional:
+                                              description: Whether the step may start without it.
+                                              type: boolean
+                                            key:
+                                              description: The key to read.
+                                              maxLength: 253
+                                              minLength: 1
+                                              type: string
+                                          required:
+                                          - name
+                                          - key
+                                          type: object
+                                        configMapKeyRef:
+                                          description: A key of a ConfigMap.
+                                          properties:
+                                            name:
+                                              description: The object's name, in the job's namespace.
+                                              maxLength: 253
+                                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                              type: string
+                                            optional:
+                                              description: Whether the step may start without it.
+                                              type: boolean
+                                            key:
+                                              description: The key to read.
+                                              maxLength: 253
+                                              minLength: 1
+                                              type: string
+                                          required:
+                                          - name
+                                          - key
+                                          type: object
+                                        fieldRef:
+                                          description: A field of the pod.
+                                          properties:
+                                            apiVersion:
+                                              description: 'The schema version in which fieldPath is written. Default:
+                                                v1.'
+                                              maxLength: 63
+                                              type: string
+                                            fieldPath:
+                                              description: The pod's field, such as spec.nodeName.
+                                              maxLength: 512
+                                              minLength: 1
+                                              type: string
+                                          required:
+                                          - fieldPath
+                                          type: object
+                                        resourceFieldRef:
+                                          description: One of a container's requests or limits.
+                                          properties:
+                                            containerName:
+                                              description: 'The container. Default: runner.'
+                                              maxLength: 63
+                                              type: string
+                                            resource:
+                                              description: The resource, such as limits.memory.
+                                              maxLength: 253
+                                              minLength: 1
+                                              type: string
+                                            divisor:
+                                              description: 'The unit of the value. Default: 1.'
+                                              maxItems: 0
+                                              maxProperties: 0
+                                              minimum: 0
+                                              pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                              x-kubernetes-preserve-unknown-fields: true
+                                          required:
+                                          - resource
+                                          type: object
+                                      type: object
+                                  required:
+                                  - name
+                                  type: object
+                                maxItems: 100
+                                type: array
+                              envFrom:
+                                description: Secrets and ConfigMaps to turn into variables. A step's add to its
+                                  job's.
+                                items:
+                                  allOf:
+                                  - oneOf:
+                                    - required:
+                                      - secretRef
+                                    - required:
+                                      - configMapRef
+                                  properties:
+                                    prefix:
+                                      description: Put before each key to make the variable's name.
+                                      maxLength: 253
+                                      pattern: ^[ -<>-~]*$
+                                      type: string
+                                    secretRef:
+                                      description: A Secret whose keys all become variables.
+                                      properties:
+                                        name:
+                                          description: The object's name, in the job's namespace.
+                                          maxLength: 253
+                                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                          type: string
+                                        optional:
+                                          description: Whether the step may start without it.
+                                          type: boolean
+                                      required:
+                                      - name
+                                      type: object
+                                    configMapRef:
+                                      description: A ConfigMap whose keys all become variables.
+                                      properties:
+                                        name:
+                                          description: The object's name, in the job's namespace.
+                                          maxLength: 253
+                                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                          type: string
+                                        optional:
+                                          description: Whether the step may start without it.
+                                          type: boolean
+                                      required:
+                                      - name
+                                      type: object
+                                  type: object
+                                maxItems: 50
+                                type: array
+                              resources:
+                                description: Requests and limits, as in a container.
+                                properties:
+                                  requests:
+                                    additionalProperties:
+                                      maxItems: 0
+                                      maxProperties: 0
+                                      minimum: 0
+                                      pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    description: What the scheduler reserves, such as cpu and memory.
+                                    maxProperties: 32
+                                    type: object
+                                  limits:
+                                    additionalProperties:
+                                      maxItems: 0
+                                      maxProperties: 0
+                                      minimum: 0
+                                      pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    description: The most that the step may use, with the runner's own few megabytes.
+                                    maxProperties: 32
+                                    type: object
+                                type: object
+                              nodeSelector:
+                                additionalProperties:
+                                  type: string
+                                description: Labels that the node must have. It wins over the chart's placement.
+                                maxProperties: 50
+                                type: object
+                              serviceAccountName:
+                                description: The pod's service account. Without it, the pod gets no API token.
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                type: string
+                              podTemplate:
+                                description: 'Merged over the generated pod: the job''s first, then the step''s.'
+                                properties:
+                                  metadata:
+                                    description: The pod's labels and annotations.
+                                    properties:
+                                      labels:
+                                        additionalProperties:
+                                          type: string
+                                        description: Labels for the pod.
+                                        type: object
+                                      annotations:
+                                        additionalProperties:
+                                          type: string
+                                        description: Annotations for the pod.
+                                        type: object
+                                    type: object
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  spec:
+                                    description: Any part of a pod's spec. The step's container is named runner.
+                                    type: object
+                                    x-kubernetes-preserve-unknown-fields: true
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              run:
+                                description: The Python function to call, as module or module:function. The function
+                                  defaults to main.
+                                maxLength: 253
+                                pattern: ^[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*(:[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*)?$
+                                type: string
+                              command:
+                                description: A program and its first arguments, to run instead of a function. No
+                                  shell is involved.
+                                items:
+                                  allOf:
+                                  - not:
+                                      pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
+                                  maxLength: 32768
+                                  pattern: ^[^\x00]*$
+                                  type: string
+                                maxItems: 100
+                                minItems: 1
+                                type: array
+                              args:
+                                description: The arguments, as strings. References such as $(params.NAME) expand;
+                                  all else arrives as typed.
+                                items:
+                                  maxLength: 32768
+                                  pattern: ^[^\x00]*$
+                                  type: string
+                                maxItems: 1000
+                                type: array
+                              partitions:
+                                description: Runs the step as many copies, each with its own checkpoint, retries
+                                  and joblog.
+                                properties:
+                                  count:
+                                    description: 'How many copies to run: 0 to 10,000, or a reference to a parameter
+                                      or an output.'
+                                    maximum: 10000
+                                    minimum: 0
+                                    pattern: ^([0-9]{1,4}|10000|\$\([^()]{1,200}\))$
+                                    x-kubernetes-int-or-string: true
+                                  parallelism:
+                                    description: 'How many run at once. Default: 10.'
+                                    format: int64
+                                    maximum: 250
+                                    minimum: 1
+                                    type: integer
+                                required:
+                                - count
+                                type: object
+                              rerunIfCompleted:
+                                description: 'Runs the step from its start in every execution. Default: false.'
+                                type: boolean
+                              startLimit:
+                                description: 'How many executions may start the step. Default: any number.'
+                                format: int64
+                                maximum: 2147483647
+                                minimum: 1
+                                type: integer
+                            required:
+                            - name
+                            type: object
+                            x-kubernetes-validations:
+                            - message: set exactly one of run, command and split
+                              rule: '(has(self.run) ? 1 : 0) + (has(self.command) ? 1 : 0) + (has(self.split) ?
+                                1 : 0) == 1'
+                            - message: 'split cannot go with args or partitions or retry or timeoutSeconds or rerunIfCompleted
+                                or startLimit: set that on the steps of its flows'
+                              rule: '!has(self.split) || !(has(self.args) || has(self.partitions) || has(self.retry)
+                                || has(self.timeoutSeconds) || has(self.rerunIfCompleted) || has(self.startLimit))'
+                          maxItems: 250
+                          minItems: 1
+                          type: array
+                          x-kubernetes-list-map-keys:
+                          - name
+                          x-kubernetes-list-type: map
+                        flows:
+                          description: Lists of steps, for splits to run at once.
+                          items:
+                            properties:
+                              name:
+                                description: The name by which a split refers to it.
+                                maxLength: 63
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                type: string
+                              steps:
+                                description: Its steps.
+                                items:
+                                  allOf:
+                                  - oneOf:
+                                    - required:
+                                      - run
+                                    - required:
+                                      - command
+                                    - required:
+                                      - split
+                                  - not:
+                                      anyOf:
+                                      - required:
+                                        - args
+                                      - required:
+                                        - partitions
+                                      - required:
+                                        - retry
+                                      - required:
+                                        - timeoutSeconds
+                                      - required:
+                                        - rerunIfCompleted
+                                      - required:
+                                        - startLimit
+                                      required:
+                                      - split
+                                  properties:
+                                    name:
+                                      allOf:
+                                      - not:
+                                          enum:
+                                          - end
+                                      description: Its name, unique in this resource.
+                                      maxLength: 63
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                      type: string
+                                    split:
+                                      description: The flows to run at once. It ends when all of them have.
+                                      items:
+                                        maxLength: 63
+                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                        type: string
+                                      maxItems: 250
+                                      minItems: 1
+                                      type: array
+                                    next:
+                                      description: 'Where to go if no transition matches: a name in the same list,
+                                        or end. Default: the following one.'
+                                      maxLength: 63
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                      type: string
+                                    transitions:
+                                      description: Routes by result. The first that matches wins.
+                                      items:
+                                        allOf:
+                                        - oneOf:
+                                          - required:
+                                            - when
+                                          - required:
+                                            - whenEndCode
+                                        - oneOf:
+                                          - required:
+                                            - next
+                                          - required:
+                                            - finish
+                                        properties:
+                                          when:
+                                            description: Matches the whole exit status, with * and ? as wildcards.
+                                              FAILED catches a failure.
+                                            maxLength: 200
+                                            minLength: 1
+                                            x-kubernetes-int-or-string: true
+                                          whenEndCode:
+                                            description: 'Matches the end code: 4, 1-7, >=8, or several with commas.'
+                                            maxLength: 200
+                                            minLength: 1
+                                            pattern: ^ *(([<>!]?=|[<>])? *-?[0-9]{1,18}|-?[0-9]{1,18} *- *-?[0-9]{1,18})
+                                              *(, *(([<>!]?=|[<>])? *-?[0-9]{1,18}|-?[0-9]{1,18} *- *-?[0-9]{1,18})
+                                              *)*$
+                                            x-kubernetes-int-or-string: true
+                                          next:
+                                            description: 'Where to go: a name in the same list, or end.'
+                                            maxLength: 63
+                                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                            type: string
+                                          finish:
+                                            description: Ends the whole run in this phase.
+                                            enum:
+                                            - Completed
+                                            - Failed
+                                            - Stopped
+                                            type: string
+                                          exitStatus:
+                                            description: The run's exit status, with finish.
+                                            maxLength: 200
+                                            minLength: 1
+                                            type: string
+                                          restartAt:
+                                            description: 'Where a restart goes on, with finish: Stopped. Default:
+                                              what would have followed.'
+                                            maxLength: 63
+                                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                            type: string
+                                        type: object
+                                      maxItems: 50
+                                      type: array
+                                    successCodes:
+                                      description: 'The end codes that count as success. Default: [0].'
+                                      items:
+                                        format: int64
+                                        maximum: 2147483647
+                                        minimum: -2147483648
+                                        type: integer
+                                      maxItems: 256
+                                      minItems: 1
+                                      type: array
+                                    retry:
+                                      description: 'Runs a failed step again, from its checkpoint. Default: never.'
+                                      properties:
+                                        limit:
+                                          description: How many more attempts a failed step or partition gets in
+                                            one execution.
+                                          format: int64
+                                          maximum: 100
+                                          minimum: 0
+                                          type: integer
+                                        backoffSeconds:
+                                          description: 'The wait before the first retry. It doubles with each, up
+                                            to an hour. Default: 10.'
+                                          format: int64
+                                          maximum: 86400
+                                          minimum: 0
+                                          type: integer
+                                      required:
+                                      - limit
+                                      type: object
+                                    timeoutSeconds:
+                                      description: 'How long an attempt may run before it is ended as Failed, Timeout.
+                                        Default: no limit.'
+                                      format: int64
+                                      maximum: 2147483647
+                                      minimum: 1
+                                      type: integer
+                                    startTimeoutSeconds:
+                                      description: 'How long to wait for an image, Secret or volume before failing
+                                        as StartFailed. Default: 600.'
+                                      format: int64
+                                      maximum: 2147483647
+                                      minimum: 1
+                                      type: integer
+                                    stopGracePeriodSeconds:
+                                      description: 'How long a step that is stopped or evicted may go on before
+                                        it is killed. Default: 120.'
+                                      format: int64
+                                      maximum: 1073741824
+                                      minimum: 0
+                                      type: integer
+                                    image:
+                                      description: 'Any image with Python 3.10 or later. Default: the chart''s runner.image.'
+                                      maxLength: 512
+                                      pattern: ^\S+$
+                                      type: string
+                                    python:
+                                      description: 'The image''s Python interpreter. Default: python3, on the image''s
+                                        PATH.'
+                                      maxLength: 512
+                                      pattern: ^[^\x00]+$
+                                      type: string
+                                    env:
+                                      description: Environment variables, as in a container. A step's add to its
+                                        job's.
+                                      items:
+                                        allOf:
+                                        - not:
+                                            anyOf:
+                                            - required:
+                                              - valueFrom
+                                            required:
+                                            - value
+                                        properties:
+                                          name:
+                                            description: The variable's name.
+                                            maxLength: 253
+                                            pattern: ^[ -<>-~]+$
+                                            type: string
+                                          value:
+                                            allOf:
+                                            - not:
+                                                pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
+                                            description: 'Its value, which arrives as typed: $(OTHER) is not expanded.'
+                                            maxLength: 32768
+                                            pattern: ^[^\x00]*$
+                                            type: string
+                                          valueFrom:
+                                            allOf:
+                                            - oneOf:
+                                              - required:
+                                                - secretKeyRef
+                                              - required:
+                                                - configMapKeyRef
+                                              - required:
+                                                - fieldRef
+                                              - required:
+                                                - resourceFieldRef
+                                            description: Where its value comes from.
+                                            properties:
+                                              secretKeyRef:
+                                                description: A key of a Secret.
+                                                properties:
+                                                  name:
+                                                    description: The object's name, in the job's namespace.
+                                                    maxLength: 253
+                                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                    type: string
+                                                  optional:
+                                                    description: Whether the step may start without it.
+                                                    type: boolean
+                                                  key:
+                                                    description: The key to read.
+                                                    maxLength: 253
+                                                    minLength: 1
+                                                    type: string
+                                                required:
+                                                - name
+                                                - key
+                                                type: object
+                                              configMapKeyRef:
+                                                description: A key of a ConfigMap.
+                                                properties:
+                                                  name:
+                                                    description: The object's name, in the job's namespace.
+                                                    maxLength: 253
+                                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                    type: string
+                                                  optional:
+                                                    description: Whether the step may start without it.
+                                                    type: boolean
+                                                  key:
+                                                    description: The key to read.
+                                                    maxLength: 253
+                                                    minLength: 1
+                                                    type: string
+                                                required:
+                                                - name
+                                                - key
+                                                type: object
+                                              fieldRef:
+                                                description: A field of the pod.
+                                                properties:
+                                                  apiVersion:
+                                                    description: 'The schema version in which fieldPath is written.
+                                                      Default: v1.'
+                                                    maxLength: 63
+                                                    type: string
+                                                  fieldPath:
+                                                    description: The pod's field, such as spec.nodeName.
+                                                    maxLength: 512
+                                                    minLength: 1
+                                                    type: string
+                                                required:
+                                                - fieldPath
+                                                type: object
+                                              resourceFieldRef:
+                                                description: One of a container's requests or limits.
+                                                properties:
+                                                  containerName:
+                                                    description: 'The container. Default: runner.'
+                                                    maxLength: 63
+                                                    type: string
+                                                  resource:
+                                                    description: The resource, such as limits.memory.
+                                                    maxLength: 253
+                                                    minLength: 1
+                                                    type: string
+                                                  divisor:
+                                                    description: 'The unit of the value. Default: 1.'
+                                                    maxItems: 0
+                                                    maxProperties: 0
+                                                    minimum: 0
+                                                    pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                                    x-kubernetes-preserve-unknown-fields: true
+                                                required:
+                                                - resource
+                                                type: object
+                                            type: object
+                                        required:
+                                        - name
+                                        type: object
+                                      maxItems: 100
+                                      type: array
+                                    envFrom:
+                                      description: Secrets and ConfigMaps to turn into variables. A step's add to
+                                        its job's.
+                                      items:
+                                        allOf:
+                                        - oneOf:
+                                          - required:
+                                            - secretRef
+                                          - required:
+                                            - configMapRef
+                                        properties:
+                                          prefix:
+                                            description: Put before each key to make the variable's name.
+                                            maxLength: 253
+                                            pattern: ^[ -<>-~]*$
+                                            type: string
+                                          secretRef:
+                                            description: A Secret whose keys all become variables.
+                                            properties:
+                                              name:
+                                                description: The object's name, in the job's namespace.
+                                                maxLength: 253
+                                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                type: string
+                                              optional:
+                                                description: Whether the step may start without it.
+                                                type: boolean
+                                            required:
+                                            - name
+                                            type: object
+                                          configMapRef:
+                                            description: A ConfigMap whose keys all become variables.
+                                            properties:
+                                              name:
+                                                description: The object's name, in the job's namespace.
+                                                maxLength: 253
+                                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                type: string
+                                              optional:
+                                                description: Whether the step may start without it.
+                                                type: boolean
+                                            required:
+                                            - name
+                                            type: object
+                                        type: object
+                                      maxItems: 50
+                                      type: array
+                                    resources:
+                                      description: Requests and limits, as in a container.
+                                      properties:
+                                        requests:
+                                          additionalProperties:
+                                            maxItems: 0
+                                            maxProperties: 0
+                                            minimum: 0
+                                            pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                            x-kubernetes-preserve-unknown-fields: true
+                                          description: What the scheduler reserves, such as cpu and memory.
+                                          maxProperties: 32
+                                          type: object
+                                        limits:
+                                          additionalProperties:
+                                            maxItems: 0
+                                            maxProperties: 0
+                                            minimum: 0
+                                            pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                            x-kubernetes-preserve-unknown-fields: true
+                                          description: The most that the step may use, with the runner's own few
+                                            megabytes.
+                                          maxProperties: 32
+                                          type: object
+                                      type: object
+                                    nodeSelector:
+                                      additionalProperties:
+                                        type: string
+                                      description: Labels that the node must have. It wins over the chart's placement.
+                                      maxProperties: 50
+                                      type: object
+                                    serviceAccountName:
+                                      description: The pod's service account. Without it, the pod gets no API token.
+                                      maxLength: 253
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                      type: string
+                                    podTemplate:
+                                      description: 'Merged over the generated pod: the job''s first, then the step''s.'
+                                      properties:
+                                        metadata:
+                                          description: The pod's labels and annotations.
+                                          properties:
+                                            labels:
+                                              additionalProperties:
+                                                type: string
+                                              description: Labels for the pod.
+                                              type: object
+                                            annotations:
+                                              additionalProperties:
+                                                type: string
+                                              description: Annotations for the pod.
+                                              type: object
+                                          type: object
+                                          x-kubernetes-preserve-unknown-fields: true
+                                        spec:
+                                          description: Any part of a pod's spec. The step's container is named runner.
+                                          type: object
+                                          x-kubernetes-preserve-unknown-fields: true
+                                      type: object
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    run:
+                                      description: The Python function to call, as module or module:function. The
+                                        function defaults to main.
+                                      maxLength: 253
+                                      pattern: ^[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*(:[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*)?$
+                                      type: string
+                                    command:
+                                      description: A program and its first arguments, to run instead of a function.
+                                        No shell is involved.
+                                      items:
+                                        allOf:
+                                        - not:
+                                            pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
+                                        maxLength: 32768
+                                        pattern: ^[^\x00]*$
+                                        type: string
+                                      maxItems: 100
+                                      minItems: 1
+                                      type: array
+                                    args:
+                                      description: The arguments, as strings. References such as $(params.NAME)
+                                        expand; all else arrives as typed.
+                                      items:
+                                        maxLength: 32768
+                                        pattern: ^[^\x00]*$
+                                        type: string
+                                      maxItems: 1000
+                                      type: array
+                                    partitions:
+                                      description: Runs the step as many copies, each with its own checkpoint, retries
+                                        and joblog.
+                                      properties:
+                                        count:
+                                          description: 'How many copies to run: 0 to 10,000, or a reference to a
+                                            parameter or an output.'
+                                          maximum: 10000
+                                          minimum: 0
+                                          pattern: ^([0-9]{1,4}|10000|\$\([^()]{1,200}\))$
+                                          x-kubernetes-int-or-string: true
+                                        parallelism:
+                                          description: 'How many run at once. Default: 10.'
+                                          format: int64
+                                          maximum: 250
+                                          minimum: 1
+                                          type: integer
+                                      required:
+                                      - count
+                                      type: object
+                                    rerunIfCompleted:
+                                      description: 'Runs the step from its start in every execution. Default: false.'
+                                      type: boolean
+                                    startLimit:
+                                      description: 'How many executions may start the step. Default: any number.'
+                                      format: int64
+                                      maximum: 2147483647
+                                      minimum: 1
+                                      type: integer
+                                  required:
+                                  - name
+                                  type: object
+                                maxItems: 250
+                                minItems: 1
+                                type: array
+                                x-kubernetes-list-map-keys:
+                                - name
+                                x-kubernetes-list-type: map
+                            required:
+                            - name
+                            - steps
+                            type: object
+                          maxItems: 250
+                          type: array
+                          x-kubernetes-list-map-keys:
+                          - name
+                          x-kubernetes-list-type: map
+                        finally:
+                          description: Steps that run at the end of every execution, unless it was stopped by force.
+                          items:
+                            properties:
+                              name:
+                                description: Its name, unique in this resource.
+                                maxLength: 63
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                type: string
+                                x-kubernetes-validations:
+                                - message: 'end is not free as a name, since `next: end` ends the flow'
+                                  rule: self != 'end'
+                              successCodes:
+                                description: 'The end codes that count as success. Default: [0].'
+                                items:
+                                  format: int64
+                                  maximum: 2147483647
+                                  minimum: -2147483648
+                                  type: integer
+                                maxItems: 256
+                                minItems: 1
+                                type: array
+                              retry:
+                                description: 'Runs a failed step again, from its checkpoint. Default: never.'
+                                properties:
+                                  limit:
+                                    description: How many more attempts a failed step or partition gets in one execution.
+                                    format: int64
+                                    maximum: 100
+                                    minimum: 0
+                                    type: integer
+                                  backoffSeconds:
+                                    description: 'The wait before the first retry. It doubles with each, up to an
+                                      hour. Default: 10.'
+                                    format: int64
+                                    maximum: 86400
+                                    minimum: 0
+                                    type: integer
+                                required:
+                                - limit
+                                type: object
+                              timeoutSeconds:
+                                description: 'How long an attempt may run before it is ended as Failed, Timeout.
+                                  Default: no limit.'
+                                format: int64
+                                maximum: 2147483647
+                                minimum: 1
+                                type: integer
+                              startTimeoutSeconds:
+                                description: 'How long to wait for an image, Secret or volume before failing as
+                                  StartFailed. Default: 600.'
+                                format: int64
+                                maximum: 2147483647
+                                minimum: 1
+                                type: integer
+                              stopGracePeriodSeconds:
+                                description: 'How long a step that is stopped or evicted may go on before it is
+                                  killed. Default: 120.'
+                                format: int64
+                                maximum: 1073741824
+                                minimum: 0
+                                type: integer
+                              image:
+                                description: 'Any image with Python 3.10 or later. Default: the chart''s runner.image.'
+                                maxLength: 512
+                                pattern: ^\S+$
+                                type: string
+                              python:
+                                description: 'The image''s Python interpreter. Default: python3, on the image''s
+                                  PATH.'
+                                maxLength: 512
+                                pattern: ^[^\x00]+$
+                                type: string
+                              env:
+                                description: Environment variables, as in a container. A step's add to its job's.
+                                items:
+                                  allOf:
+                                  - not:
+                                      anyOf:
+                                      - required:
+                                        - valueFrom
+                                      required:
+                                      - value
+                                  properties:
+                                    name:
+                                      description: The variable's name.
+                                      maxLength: 253
+                                      pattern: ^[ -<>-~]+$
+                                      type: string
+                                    value:
+                                      allOf:
+                                      - not:
+                                          pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
+                                      description: 'Its value, which arrives as typed: $(OTHER) is not expanded.'
+                                      maxLength: 32768
+                                      pattern: ^[^\x00]*$
+                                      type: string
+                                    valueFrom:
+                                      allOf:
+                                      - oneOf:
+                                        - required:
+                                          - secretKeyRef
+                                        - required:
+                                          - configMapKeyRef
+                                        - required:
+                                          - fieldRef
+                                        - required:
+                                          - resourceFieldRef
+                                      description: Where its value comes from.
+                                      properties:
+                                        secretKeyRef:
+                                          description: A key of a Secret.
+                                          properties:
+                                            name:
+                                              description: The object's name, in the job's namespace.
+                                              maxLength: 253
+                                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                              type: string
+                                            optional:
+                                              description: Whether the step may start without it.
+                                              type: boolean
+                                            key:
+                                              description: The key to read.
+                                              maxLength: 253
+                                              minLength: 1
+                                              type: string
+                                          required:
+                                          - name
+                                          - key
+                                          type: object
+                                        configMapKeyRef:
+                                          description: A key of a ConfigMap.
+                                          properties:
+                                            name:
+                                              description: The object's name, in the job's namespace.
+                                              maxLength: 253
+                                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                              type: string
+                                            optional:
+                                              description: Whether the step may start without it.
+                                              type: boolean
+                                            key:
+                                              description: The key to read.
+                                              maxLength: 253
+                                              minLength: 1
+                                              type: string
+                                          required:
+                                          - name
+                                          - key
+                                          type: object
+                                        fieldRef:
+                                          description: A field of the pod.
+                                          properties:
+                                            apiVersion:
+                                              description: 'The schema version in which fieldPath is written. Default:
+                                                v1.'
+                                              maxLength: 63
+                                              type: string
+                                            fieldPath:
+                                              description: The pod's field, such as spec.nodeName.
+                                              maxLength: 512
+                                              minLength: 1
+                                              type: string
+                                          required:
+                                          - fieldPath
+                                          type: object
+                                        resourceFieldRef:
+                                          description: One of a container's requests or limits.
+                                          properties:
+                                            containerName:
+                                              description: 'The container. Default: runner.'
+                                              maxLength: 63
+                                              type: string
+                                            resource:
+                                              description: The resource, such as limits.memory.
+                                              maxLength: 253
+                                              minLength: 1
+                                              type: string
+                                            divisor:
+                                              description: 'The unit of the value. Default: 1.'
+                                              maxItems: 0
+                                              maxProperties: 0
+                                              minimum: 0
+                                              pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                              x-kubernetes-preserve-unknown-fields: true
+                                          required:
+                                          - resource
+                                          type: object
+                                      type: object
+                                  required:
+                                  - name
+                                  type: object
+                                maxItems: 100
+                                type: array
+                              envFrom:
+                                description: Secrets and ConfigMaps to turn into variables. A step's add to its
+                                  job's.
+                                items:
+                                  allOf:
+                                  - oneOf:
+                                    - required:
+                                      - secretRef
+                                    - required:
+                                      - configMapRef
+                                  properties:
+                                    prefix:
+                                      description: Put before each key to make the variable's name.
+                                      maxLength: 253
+                                      pattern: ^[ -<>-~]*$
+                                      type: string
+                                    secretRef:
+                                      description: A Secret whose keys all become variables.
+                                      properties:
+                                        name:
+                                          description: The object's name, in the job's namespace.
+                                          maxLength: 253
+                                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                          type: string
+                                        optional:
+                                          description: Whether the step may start without it.
+                                          type: boolean
+                                      required:
+                                      - name
+                                      type: object
+                                    configMapRef:
+                                      description: A ConfigMap whose keys all become variables.
+                                      properties:
+                                        name:
+                                          description: The object's name, in the job's namespace.
+                                          maxLength: 253
+                                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                          type: string
+                                        optional:
+                                          description: Whether the step may start without it.
+                                          type: boolean
+                                      required:
+                                      - name
+                                      type: object
+                                  type: object
+                                maxItems: 50
+                                type: array
+                              resources:
+                                description: Requests and limits, as in a container.
+                                properties:
+                                  requests:
+                                    additionalProperties:
+                                      maxItems: 0
+                                      maxProperties: 0
+                                      minimum: 0
+                                      pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    description: What the scheduler reserves, such as cpu and memory.
+                                    maxProperties: 32
+                                    type: object
+                                  limits:
+                                    additionalProperties:
+                                      maxItems: 0
+                                      maxProperties: 0
+                                      minimum: 0
+                                      pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    description: The most that the step may use, with the runner's own few megabytes.
+                                    maxProperties: 32
+                                    type: object
+                                type: object
+                              nodeSelector:
+                                additionalProperties:
+                                  type: string
+                                description: Labels that the node must have. It wins over the chart's placement.
+                                maxProperties: 50
+                                type: object
+                              serviceAccountName:
+                                description: The pod's service account. Without it, the pod gets no API token.
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                type: string
+                              podTemplate:
+                                description: 'Merged over the generated pod: the job''s first, then the step''s.'
+                                properties:
+                                  metadata:
+                                    description: The pod's labels and annotations.
+                                    properties:
+                                      labels:
+                                        additionalProperties:
+                                          type: string
+                                        description: Labels for the pod.
+                                        type: object
+                                      annotations:
+                                        additionalProperties:
+                                          type: string
+                                        description: Annotations for the pod.
+                                        type: object
+                                    type: object
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  spec:
+                                    description: Any part of a pod's spec. The step's container is named runner.
+                                    type: object
+                                    x-kubernetes-preserve-unknown-fields: true
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              run:
+                                description: The Python function to call, as module or module:function. The function
+                                  defaults to main.
+                                maxLength: 253
+                                pattern: ^[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*(:[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*)?$
+                                type: string
+                              command:
+                                description: A program and its first arguments, to run instead of a function. No
+                                  shell is involved.
+                                items:
+                                  allOf:
+                                  - not:
+                                      pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
+                                  maxLength: 32768
+                                  pattern: ^[^\x00]*$
+                                  type: string
+                                maxItems: 100
+                                minItems: 1
+                                type: array
+                              args:
+                                description: The arguments, as strings. References such as $(params.NAME) expand;
+                                  all else arrives as typed.
+                                items:
+                                  maxLength: 32768
+                                  pattern: ^[^\x00]*$
+                                  type: string
+                                maxItems: 1000
+                                type: array
+                              partitions:
+                                description: Runs the step as many copies, each with its own checkpoint, retries
+                                  and joblog.
+                                properties:
+                                  count:
+                                    description: 'How many copies to run: 0 to 10,000, or a reference to a parameter
+                                      or an output.'
+                                    maximum: 10000
+                                    minimum: 0
+                                    pattern: ^([0-9]{1,4}|10000|\$\([^()]{1,200}\))$
+                                    x-kubernetes-int-or-string: true
+                                  parallelism:
+                                    description: 'How many run at once. Default: 10.'
+                                    format: int64
+                                    maximum: 250
+                                    minimum: 1
+                                    type: integer
+                                required:
+                                - count
+                                type: object
+                            required:
+                            - name
+                            type: object
+                            x-kubernetes-validations:
+                            - message: set exactly one of run and command
+                              rule: '(has(self.run) ? 1 : 0) + (has(self.command) ? 1 : 0) == 1'
+                          maxItems: 250
+                          type: array
+                          x-kubernetes-list-map-keys:
+                          - name
+                          x-kubernetes-list-type: map
+                        restartable:
+                          description: 'Whether a Stopped or Failed job may be restarted. Default: true.'
+                          type: boolean
+                        deadlineSeconds:
+                          description: 'How long an execution may take, waiting included. Default: no limit.'
+                          format: int64
+                          maximum: 2147483647
+                          minimum: 1
+                          type: integer
+                        podRetention:
+                          description: 'When to keep a finished step''s pod: Always (the default), OnFailure or
+                            Never. Joblogs always stay.'
+                          enum:
+                          - Always
+                          - OnFailure
+                          - Never
+                          type: string
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set exactly one of run, command and steps
+                        rule: '(has(self.run) ? 1 : 0) + (has(self.command) ? 1 : 0) + (has(self.steps) ? 1 : 0)
+                          == 1'
+                      - message: 'steps cannot go with args: each step has its own'
+                        rule: '!has(self.steps) || !(has(self.args))'
+                  required:
+                  - name
+                  type: object
+                  x-kubernetes-validations:
+                  - message: set exactly one of job and split
+                    rule: '(has(self.job) ? 1 : 0) + (has(self.split) ? 1 : 0) == 1'
+                maxItems: 100
+                minItems: 1
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+                x-kubernetes-validations:
+                - message: a `next` names nothing in this list; `batchline validate` says which
+                  rule: size(self) > 100 || self.all(s, !has(s.next) || s.next == 'end' || self.exists(t, t.name
+                    == s.next))
+              flows:
+                description: Lists of jobs, for splits to run at once.
+                items:
+                  properties:
+                    name:
+                      description: The name by which a split refers to it.
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    jobs:
+                      description: Its jobs.
+                      items:
+                        properties:
+                          name:
+                            description: Its name, unique in this resource.
+                            maxLength: 63
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                            type: string
+                            x-kubernetes-validations:
+                            - message: 'end is not free as a name, since `next: end` ends the flow'
+                              rule: self != 'end'
+                          split:
+                            description: The flows to run at once. It ends when all of them have.
+                            items:
+                              maxLength: 63
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                              type: string
+                            maxItems: 250
+                            minItems: 1
+                            type: array
+                          next:
+                            description: 'Where to go if no transition matches: a name in the same list, or end.
+                              Default: the following one.'
+                            maxLength: 63
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                            type: string
+                          transitions:
+                            description: Routes by result. The first that matches wins.
+                            items:
+                              allOf:
+                              - oneOf:
+                                - required:
+                                  - when
+                                - required:
+                                  - whenEndCode
+                              - oneOf:
+                                - required:
+                                  - next
+                                - required:
+                                  - finish
+                              properties:
+                                when:
+                                  description: Matches the whole exit status, with * and ? as wildcards. FAILED
+                                    catches a failure.
+                                  maxLength: 200
+                                  minLength: 1
+                                  x-kubernetes-int-or-string: true
+                                whenEndCode:
+                                  description: 'Matches the end code: 4, 1-7, >=8, or several with commas.'
+                                  maxLength: 200
+                                  minLength: 1
+                                  pattern: ^ *(([<>!]?=|[<>])? *-?[0-9]{1,18}|-?[0-9]{1,18} *- *-?[0-9]{1,18}) *(,
+                                    *(([<>!]?=|[<>])? *-?[0-9]{1,18}|-?[0-9]{1,18} *- *-?[0-9]{1,18}) *)*$
+                                  x-kubernetes-int-or-string: true
+                                next:
+                                  description: 'Where to go: a name in the same list, or end.'
+                                  maxLength: 63
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                  type: string
+                                finish:
+                                  description: Ends the whole run in this phase.
+                                  enum:
+                                  - Completed
+                                  - Failed
+                                  - Stopped
+                                  type: string
+                                exitStatus:
+                                  description: The run's exit status, with finish.
+                                  maxLength: 200
+                                  minLength: 1
+                                  type: string
+                                restartAt:
+                                  description: 'Where a restart goes on, with finish: Stopped. Default: what would
+                                    have followed.'
+                                  maxLength: 63
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                  type: string
+                              type: object
+                            maxItems: 50
+                            type: array
+                          job:
+                            description: A BatchJob's spec.
+                            properties:
+                              successCodes:
+                                description: 'The end codes that count as success. Default: [0].'
+                                items:
+                                  format: int64
+                                  maximum: 2147483647
+                                  minimum: -2147483648
+                                  type: integer
+                                maxItems: 256
+                                minItems: 1
+                                type: array
+                              retry:
+                                description: 'Runs a failed step again, from its checkpoint. Default: never.'
+                                properties:
+                                  limit:
+                                    description: How many more attempts a failed step or partition gets in one execution.
+                                    format: int64
+                                    maximum: 100
+                                    minimum: 0
+                                    type: integer
+                                  backoffSeconds:
+                                    description: 'The wait before the first retry. It doubles with each, up to an
+                                      hour. Default: 10.'
+                                    format: int64
+                                    maximum: 86400
+                                    minimum: 0
+                                    type: integer
+                                required:
+                                - limit
+                                type: object
+                              timeoutSeconds:
+                                description: 'How long an attempt may run before it is ended as Failed, Timeout.
+                                  Default: no limit.'
+                                format: int64
+                                maximum: 2147483647
+                                minimum: 1
+                                type: integer
+                              startTimeoutSeconds:
+                                description: 'How long to wait for an image, Secret or volume before failing as
+                                  StartFailed. Default: 600.'
+                                format: int64
+                                maximum: 2147483647
+                                minimum: 1
+                                type: integer
+                              stopGracePeriodSeconds:
+                                description: 'How long a step that is stopped or evicted may go on before it is
+                                  killed. Default: 120.'
+                                format: int64
+                                maximum: 1073741824
+                                minimum: 0
+                                type: integer
+                              image:
+                                description: 'Any image with Python 3.10 or later. Default: the chart''s runner.image.'
+                                maxLength: 512
+                                pattern: ^\S+$
+                                type: string
+                              python:
+                                description: 'The image''s Python interpreter. Default: python3, on the image''s
+                                  PATH.'
+                                maxLength: 512
+                                pattern: ^[^\x00]+$
+                                type: string
+                              env:
+                                description: Environment variables, as in a container. A step's add to its job's.
+                                items:
+                                  allOf:
+                                  - not:
+                                      anyOf:
+                                      - required:
+                                        - valueFrom
+                                      required:
+                                      - value
+                                  properties:
+                                    name:
+                                      description: The variable's name.
+                                      maxLength: 253
+                                      pattern: ^[ -<>-~]+$
+                                      type: string
+                                    value:
+                                      allOf:
+                                      - not:
+                                          pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
+                                      description: 'Its value, which arrives as typed: $(OTHER) is not expanded.'
+                                      maxLength: 32768
+                                      pattern: ^[^\x00]*$
+                                      type: string
+                                    valueFrom:
+                                      allOf:
+                                      - oneOf:
+                                        - required:
+                                          - secretKeyRef
+                                        - required:
+                                          - configMapKeyRef
+                                        - required:
+                                          - fieldRef
+                                        - required:
+                                          - resourceFieldRef
+                                      description: Where its value comes from.
+                                      properties:
+                                        secretKeyRef:
+                                          description: A key of a Secret.
+                                          properties:
+                                            name:
+                                              description: The object's name, in the job's namespace.
+                                              maxLength: 253
+                                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                              type: string
+                                            optional:
+                                              description: Whether the step may start without it.
+                                              type: boolean
+                                            key:
+                                              description: The key to read.
+                                              maxLength: 253
+                                              minLength: 1
+                                              type: string
+                                          required:
+                                          - name
+                                          - key
+                                          type: object
+                                        configMapKeyRef:
+                                          description: A key of a ConfigMap.
+                                          properties:
+                                            name:
+                                              description: The object's name, in the job's namespace.
+                                              maxLength: 253
+                                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                              type: string
+                                            optional:
+                                              description: Whether the step may start without it.
+                                              type: boolean
+                                            key:
+                                              description: The key to read.
+                                              maxLength: 253
+                                              minLength: 1
+                                              type: string
+                                          required:
+                                          - name
+                                          - key
+                                          type: object
+                                        fieldRef:
+                                          description: A field of the pod.
+                                          properties:
+                                            apiVersion:
+                                              description: 'The schema version in which fieldPath is written. Default:
+                                                v1.'
+                                              maxLength: 63
+                                              type: string
+                                            fieldPath:
+                                              description: The pod's field, such as spec.nodeName.
+                                              maxLength: 512
+                                              minLength: 1
+                                              type: string
+                                          required:
+                                          - fieldPath
+                                          type: object
+                                        resourceFieldRef:
+                                          description: One of a container's requests or limits.
+                                          properties:
+                                            containerName:
+                                              description: 'The container. Default: runner.'
+                                              maxLength: 63
+                                              type: string
+                                            resource:
+                                              description: The resource, such as limits.memory.
+                                              maxLength: 253
+                                              minLength: 1
+                                              type: string
+                                            divisor:
+                                              description: 'The unit of the value. Default: 1.'
+                                              maxItems: 0
+                                              maxProperties: 0
+                                              minimum: 0
+                                              pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                              x-kubernetes-preserve-unknown-fields: true
+                                          required:
+                                          - resource
+                                          type: object
+                                      type: object
+                                  required:
+                                  - name
+                                  type: object
+                                maxItems: 100
+                                type: array
+                              envFrom:
+                                description: Secrets and ConfigMaps to turn into variables. A step's add to its
+                                  job's.
+                                items:
+                                  allOf:
+                                  - oneOf:
+                                    - required:
+                                      - secretRef
+                                    - required:
+                                      - configMapRef
+                                  properties:
+                                    prefix:
+                                      description: Put before each key to make the variable's name.
+                                      maxLength: 253
+                                      pattern: ^[ -<>-~]*$
+                                      type: string
+                                    secretRef:
+                                      description: A Secret whose keys all become variables.
+                                      properties:
+                                        name:
+                                          description: The object's name, in the job's namespace.
+                                          maxLength: 253
+                                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                          type: string
+                                        optional:
+                                          description: Whether the step may start without it.
+                                          type: boolean
+                                      required:
+                                      - name
+                                      type: object
+                                    configMapRef:
+                                      description: A ConfigMap whose keys all become variables.
+                                      properties:
+                                        name:
+                                          description: The object's name, in the job's namespace.
+                                          maxLength: 253
+                                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                          type: string
+                                        optional:
+                                          description: Whether the step may start without it.
+                                          type: boolean
+                                      required:
+                                      - name
+                                      type: object
+                                  type: object
+                                maxItems: 50
+                                type: array
+                              resources:
+                                description: Requests and limits, as in a container.
+                                properties:
+                                  requests:
+                                    additionalProperties:
+                                      maxItems: 0
+                                      maxProperties: 0
+                                      minimum: 0
+                                      pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    description: What the scheduler reserves, such as cpu and memory.
+                                    maxProperties: 32
+                                    type: object
+                                  limits:
+                                    additionalProperties:
+                                      maxItems: 0
+                                      maxProperties: 0
+                                      minimum: 0
+                                      pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    description: The most that the step may use, with the runner's own few megabytes.
+                                    maxProperties: 32
+                                    type: object
+                                type: object
+                              nodeSelector:
+                                additionalProperties:
+                                  type: string
+                                description: Labels that the node must have. It wins over the chart's placement.
+                                maxProperties: 50
+                                type: object
+                              serviceAccountName:
+                                description: The pod's service account. Without it, the pod gets no API token.
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                type: string
+                              podTemplate:
+                                description: 'Merged over the generated pod: the job''s first, then the step''s.'
+                                properties:
+                                  metadata:
+                                    description: The pod's labels and annotations.
+                                    properties:
+                                      labels:
+                                        additionalProperties:
+                                          type: string
+                                        description: Labels for the pod.
+                                        type: object
+                                      annotations:
+                                        additionalProperties:
+                                          type: string
+                                        description: Annotations for the pod.
+                                        type: object
+                                    type: object
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  spec:
+                                    description: Any part of a pod's spec. The step's container is named runner.
+                                    type: object
+                                    x-kubernetes-preserve-unknown-fields: true
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              run:
+                                description: The Python function to call, as module or module:function. The function
+                                  defaults to main.
+                                maxLength: 253
+                                pattern: ^[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*(:[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*)?$
+                                type: string
+                              command:
+                                description: A program and its first arguments, to run instead of a function. No
+                                  shell is involved.
+                                items:
+                                  allOf:
+                                  - not:
+                                      pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
+                                  maxLength: 32768
+                                  pattern: ^[^\x00]*$
+                                  type: string
+                                maxItems: 100
+                                minItems: 1
+                                type: array
+                              args:
+                                description: The arguments, as strings. References such as $(params.NAME) expand;
+                                  all else arrives as typed.
+                                items:
+                                  maxLength: 32768
+                                  pattern: ^[^\x00]*$
+                                  type: string
+                                maxItems: 1000
+                                type: array
+                              application:
+                                description: 'The joblog''s top folder. Default: the name of the job, or of its
+                                  chain.'
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                type: string
+                              parameters:
+                                additionalProperties:
+                                  maxLength: 32768
+                                  pattern: ^[^\x00]*$
+                                  type: string
+                                description: Named strings, for $(params.NAME) in args and for batchline.context().parameters.
+                                maxProperties: 100
+                                type: object
+                              source:
+                                additionalProperties:
+                                  type: string
+                                description: Files to put on the import path, by relative path.
+                                maxProperties: 100
+                                type: object
+                              sourceFrom:
+                                description: More files to put on the import path. A file in source wins over one
+                                  of the same name.
+                                properties:
+                                  configMap:
+                                    description: The name of a ConfigMap in the job's namespace. Each of its keys
+                                      becomes a file.
+                                    maxLength: 253
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                    type: string
+                                required:
+                                - configMap
+                                type: object
+                              steps:
+                                description: The steps, in order. Without them, run or command is the one step,
+                                  named main.
+                                items:
+                                  allOf:
+                                  - oneOf:
+                                    - required:
+                                      - run
+                                    - required:
+                                      - command
+                                    - required:
+                                      - split
+                                  - not:
+                                      anyOf:
+                                      - required:
+                                        - args
+                                      - required:
+                                        - partitions
+                                      - required:
+                                        - retry
+                                      - required:
+                                        - timeoutSeconds
+                                      - required:
+                                        - rerunIfCompleted
+                                      - required:
+                                        - startLimit
+                                      required:
+                                      - split
+                                  properties:
+                                    name:
+                                      allOf:
+                                      - not:
+                                          enum:
+                                          - end
+                                      description: Its name, unique in this resource.
+                                      maxLength: 63
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                      type: string
+                                    split:
+                                      description: The flows to run at once. It ends when all of them have.
+                                      items:
+                                        maxLength: 63
+                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                        type: string
+                                      maxItems: 250
+                                      minItems: 1
+                                      type: array
+                                    next:
+                                      description: 'Where to go if no transition matches: a name in the same list,
+                                        or end. Default: the following one.'
+                                      maxLength: 63
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                      type: string
+                                    transitions:
+                                      description: Routes by result. The first that matches wins.
+                                      items:
+                                        allOf:
+                                        - oneOf:
+                                          - required:
+                                            - when
+                                          - required:
+                                            - whenEndCode
+                                        - oneOf:
+                                          - required:
+                                            - next
+                                          - required:
+                                            - finish
+                                        properties:
+                                          when:
+                                            description: Matches the whole exit status, with * and ? as wildcards.
+                                              FAILED catches a failure.
+                                            maxLength: 200
+                                            minLength: 1
+                                            x-kubernetes-int-or-string: true
+                                          whenEndCode:
+                                            description: 'Matches the end code: 4, 1-7, >=8, or several with commas.'
+                                            maxLength: 200
+                                            minLength: 1
+                                            pattern: ^ *(([<>!]?=|[<>])? *-?[0-9]{1,18}|-?[0-9]{1,18} *- *-?[0-9]{1,18})
+                                              *(, *(([<>!]?=|[<>])? *-?[0-9]{1,18}|-?[0-9]{1,18} *- *-?[0-9]{1,18})
+                                              *)*$
+                                            x-kubernetes-int-or-string: true
+                                          next:
+                                            description: 'Where to go: a name in the same list, or end.'
+                                            maxLength: 63
+                                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                            type: string
+                                          finish:
+                                            description: Ends the whole run in this phase.
+                                            enum:
+                                            - Completed
+                                            - Failed
+                                            - Stopped
+                                            type: string
+                                          exitStatus:
+                                            description: The run's exit status, with finish.
+                                            maxLength: 200
+                                            minLength: 1
+                                            type: string
+                                          restartAt:
+                                            description: 'Where a restart goes on, with finish: Stopped. Default:
+                                              what would have followed.'
+                                            maxLength: 63
+                                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                            type: string
+                                        type: object
+                                      maxItems: 50
+                                      type: array
+                                    successCodes:
+                                      description: 'The end codes that count as success. Default: [0].'
+                                      items:
+                                        format: int64
+                                        maximum: 2147483647
+                                        minimum: -2147483648
+                                        type: integer
+                                      maxItems: 256
+                                      minItems: 1
+                                      type: array
+                                    retry:
+                                      description: 'Runs a failed step again, from its checkpoint. Default: never.'
+                                      properties:
+                                        limit:
+                                          description: How many more attempts a failed step or partition gets in
+                                            one execution.
+                                          format: int64
+                                          maximum: 100
+                                          minimum: 0
+                                          type: integer
+                                        backoffSeconds:
+                                          description: 'The wait before the first retry. It doubles with each, up
+                                            to an hour. Default: 10.'
+                                          format: int64
+                                          maximum: 86400
+                                          minimum: 0
+                                          type: integer
+                                      required:
+                                      - limit
+                                      type: object
+                                    timeoutSeconds:
+                                      description: 'How long an attempt may run before it is ended as Failed, Timeout.
+                                        Default: no limit.'
+                                      format: int64
+                                      maximum: 2147483647
+                                      minimum: 1
+                                      type: integer
+                                    startTimeoutSeconds:
+                                      description: 'How long to wait for an image, Secret or volume before failing
+                                        as StartFailed. Default: 600.'
+                                      format: int64
+                                      maximum: 2147483647
+                                      minimum: 1
+                                      type: integer
+                                    stopGracePeriodSeconds:
+                                      description: 'How long a step that is stopped or evicted may go on before
+                                        it is killed. Default: 120.'
+                                      format: int64
+                                      maximum: 1073741824
+                                      minimum: 0
+                                      type: integer
+                                    image:
+                                      description: 'Any image with Python 3.10 or later. Default: the chart''s runner.image.'
+                                      maxLength: 512
+                                      pattern: ^\S+$
+                                      type: string
+                                    python:
+                                      description: 'The image''s Python interpreter. Default: python3, on the image''s
+                                        PATH.'
+                                      maxLength: 512
+                                      pattern: ^[^\x00]+$
+                                      type: string
+                                    env:
+                                      description: Environment variables, as in a container. A step's add to its
+                                        job's.
+                                      items:
+                                        allOf:
+                                        - not:
+                                            anyOf:
+                                            - required:
+                                              - valueFrom
+                                            required:
+                                            - value
+                                        properties:
+                                          name:
+                                            description: The variable's name.
+                                            maxLength: 253
+                                            pattern: ^[ -<>-~]+$
+                                            type: string
+                                          value:
+                                            allOf:
+                                            - not:
+                                                pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
+                                            description: 'Its value, which arrives as typed: $(OTHER) is not expanded.'
+                                            maxLength: 32768
+                                            pattern: ^[^\x00]*$
+                                            type: string
+                                          valueFrom:
+                                            allOf:
+                                            - oneOf:
+                                              - required:
+                                                - secretKeyRef
+                                              - required:
+                                                - configMapKeyRef
+                                              - required:
+                                                - fieldRef
+                                              - required:
+                                                - resourceFieldRef
+                                            description: Where its value comes from.
+                                            properties:
+                                              secretKeyRef:
+                                                description: A key of a Secret.
+                                                properties:
+                                                  name:
+                                                    description: The object's name, in the job's namespace.
+                                                    maxLength: 253
+                                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                    type: string
+                                                  optional:
+                                                    description: Whether the step may start without it.
+                                                    type: boolean
+                                                  key:
+                                                    description: The key to read.
+                                                    maxLength: 253
+                                                    minLength: 1
+                                                    type: string
+                                                required:
+                                                - name
+                                                - key
+                                                type: object
+                                              configMapKeyRef:
+                                                description: A key of a ConfigMap.
+                                                properties:
+                                                  name:
+                                                    description: The object's name, in the job's namespace.
+                                                    maxLength: 253
+                                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                    type: string
+                                                  optional:
+                                                    description: Whether the step may start without it.
+                                                    type: boolean
+                                                  key:
+                                                    description: The key to read.
+                                                    maxLength: 253
+                                                    minLength: 1
+                                                    type: string
+                                                required:
+                                                - name
+                                                - key
+                                                type: object
+                                              fieldRef:
+                                                description: A field of the pod.
+                                                properties:
+                                                  apiVersion:
+                                                    description: 'The schema version in which fieldPath is written.
+                                                      Default: v1.'
+                                                    maxLength: 63
+                                                    type: string
+                                                  fieldPath:
+                                                    description: The pod's field, such as spec.nodeName.
+                                                    maxLength: 512
+                                                    minLength: 1
+                                                    type: string
+                                                required:
+                                                - fieldPath
+                                                type: object
+                                              resourceFieldRef:
+                                                description: One of a container's requests or limits.
+                                                properties:
+                                                  containerName:
+                                                    description: 'The container. Default: runner.'
+                                                    maxLength: 63
+                                                    type: string
+                                                  resource:
+                                                    description: The resource, such as limits.memory.
+                                                    maxLength: 253
+                                                    minLength: 1
+                                                    type: string
+                                                  divisor:
+                                                    description: 'The unit of the value. Default: 1.'
+                                                    maxItems: 0
+                                                    maxProperties: 0
+                                                    minimum: 0
+                                                    pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                                    x-kubernetes-preserve-unknown-fields: true
+                                                required:
+                                                - resource
+                                                type: object
+                                            type: object
+                                        required:
+                                        - name
+                                        type: object
+                                      maxItems: 100
+                                      type: array
+                                    envFrom:
+                                      description: Secrets and ConfigMaps to turn into variables. A step's add to
+                                        its job's.
+                                      items:
+                                        allOf:
+                                        - oneOf:
+                                          - required:
+                                            - secretRef
+                                          - required:
+                                            - configMapRef
+                                        properties:
+                                          prefix:
+                                            description: Put before each key to make the variable's name.
+                                            maxLength: 253
+                                            pattern: ^[ -<>-~]*$
+                                            type: string
+                                          secretRef:
+                                            description: A Secret whose keys all become variables.
+                                            properties:
+                                              name:
+                                                description: The object's name, in the job's namespace.
+                                                maxLength: 253
+                                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                type: string
+                                              optional:
+                                                description: Whether the step may start without it.
+                                                type: boolean
+                                            required:
+                                            - name
+                                            type: object
+                                          configMapRef:
+                                            description: A ConfigMap whose keys all become variables.
+                                            properties:
+                                              name:
+                                                description: The object's name, in the job's namespace.
+                                                maxLength: 253
+                                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                type: string
+                                              optional:
+                                                description: Whether the step may start without it.
+                                                type: boolean
+                                            required:
+                                            - name
+                                            type: object
+                                        type: object
+                                      maxItems: 50
+                                      type: array
+                                    resources:
+                                      description: Requests and limits, as in a container.
+                                      properties:
+                                        requests:
+                                          additionalProperties:
+                                            maxItems: 0
+                                            maxProperties: 0
+                                            minimum: 0
+                                            pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                            x-kubernetes-preserve-unknown-fields: true
+                                          description: What the scheduler reserves, such as cpu and memory.
+                                          maxProperties: 32
+                                          type: object
+                                        limits:
+                                          additionalProperties:
+                                            maxItems: 0
+                                            maxProperties: 0
+                                            minimum: 0
+                                            pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                            x-kubernetes-preserve-unknown-fields: true
+                                          description: The most that the step may use, with the runner's own few
+                                            megabytes.
+                                          maxProperties: 32
+                                          type: object
+                                      type: object
+                                    nodeSelector:
+                                      additionalProperties:
+                                        type: string
+                                      description: Labels that the node must have. It wins over the chart's placement.
+                                      maxProperties: 50
+                                      type: object
+                                    serviceAccountName:
+                                      description: The pod's service account. Without it, the pod gets no API token.
+                                      maxLength: 253
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                      type: string
+                                    podTemplate:
+                                      description: 'Merged over the generated pod: the job''s first, then the step''s.'
+                                      properties:
+                                        metadata:
+                                          description: The pod's labels and annotations.
+                                          properties:
+                                            labels:
+                                              additionalProperties:
+                                                type: string
+                                              description: Labels for the pod.
+                                              type: object
+                                            annotations:
+                                              additionalProperties:
+                                                type: string
+                                              description: Annotations for the pod.
+                                              type: object
+                                          type: object
+                                          x-kubernetes-preserve-unknown-fields: true
+                                        spec:
+                                          description: Any part of a pod's spec. The step's container is named runner.
+                                          type: object
+                                          x-kubernetes-preserve-unknown-fields: true
+                                      type: object
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    run:
+                                      description: The Python function to call, as module or module:function. The
+                                        function defaults to main.
+                                      maxLength: 253
+                                      pattern: ^[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*(:[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*)?$
+                                      type: string
+                                    command:
+                                      description: A program and its first arguments, to run instead of a function.
+                                        No shell is involved.
+                                      items:
+                                        allOf:
+                                        - not:
+                                            pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
+                                        maxLength: 32768
+                                        pattern: ^[^\x00]*$
+                                        type: string
+                                      maxItems: 100
+                                      minItems: 1
+                                      type: array
+                                    args:
+                                      description: The arguments, as strings. References such as $(params.NAME)
+                                        expand; all else arrives as typed.
+                                      items:
+                                        maxLength: 32768
+                                        pattern: ^[^\x00]*$
+                                        type: string
+                                      maxItems: 1000
+                                      type: array
+                                    partitions:
+                                      description: Runs the step as many copies, each with its own checkpoint, retries
+                                        and joblog.
+                                      properties:
+                                        count:
+                                          description: 'How many copies to run: 0 to 10,000, or a reference to a
+                                            parameter or an output.'
+                                          maximum: 10000
+                                          minimum: 0
+                                          pattern: ^([0-9]{1,4}|10000|\$\([^()]{1,200}\))$
+                                          x-kubernetes-int-or-string: true
+                                        parallelism:
+                                          description: 'How many run at once. Default: 10.'
+                                          format: int64
+                                          maximum: 250
+                                          minimum: 1
+                                          type: integer
+                                      required:
+                                      - count
+                                      type: object
+                                    rerunIfCompleted:
+                                      description: 'Runs the step from its start in every execution. Default: false.'
+                                      type: boolean
+                                    startLimit:
+                                      description: 'How many executions may start the step. Default: any number.'
+                                      format: int64
+                                      maximum: 2147483647
+                                      minimum: 1
+                                      type: integer
+                                  required:
+                                  - name
+                                  type: object
+                                maxItems: 250
+                                minItems: 1
+                                type: array
+                                x-kubernetes-list-map-keys:
+                                - name
+                                x-kubernetes-list-type: map
+                              flows:
+                                description: Lists of steps, for splits to run at once.
+                                items:
+                                  properties:
+                                    name:
+                                      description: The name by which a split refers to it.
+                                      maxLength: 63
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                      type: string
+                                    steps:
+                                      description: Its steps.
+                                      items:
+                                        allOf:
+                                        - oneOf:
+                                          - required:
+                                            - run
+                                          - required:
+                                            - command
+                                          - required:
+                                            - split
+                                        - not:
+                                            anyOf:
+                                            - required:
+                                              - args
+                                            - required:
+                                              - partitions
+                                            - required:
+                                              - retry
+                                            - required:
+                                              - timeoutSeconds
+                                            - required:
+                                              - rerunIfCompleted
+                                            - required:
+                                              - startLimit
+                                            required:
+                                            - split
+                                        properties:
+                                          name:
+                                            allOf:
+                                            - not:
+                                                enum:
+                                                - end
+                                            description: Its name, unique in this resource.
+                                            maxLength: 63
+                                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                            type: string
+                                          split:
+                                            description: The flows to run at once. It ends when all of them have.
+                                            items:
+                                              maxLength: 63
+                                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                              type: string
+                                            maxItems: 250
+                                            minItems: 1
+                                            type: array
+                                          next:
+                                            description: 'Where to go if no transition matches: a name in the same
+                                              list, or end. Default: the following one.'
+                                            maxLength: 63
+                                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                            type: string
+                                          transitions:
+                                            description: Routes by result. The first that matches wins.
+                                            items:
+                                              allOf:
+                                              - oneOf:
+                                                - required:
+                                                  - when
+                                                - required:
+                                                  - whenEndCode
+                                              - oneOf:
+                                                - required:
+                                                  - next
+                                                - required:
+                                                  - finish
+                                              properties:
+                                                when:
+                                                  description: Matches the whole exit status, with * and ? as wildcards.
+                                                    FAILED catches a failure.
+                                                  maxLength: 200
+                                                  minLength: 1
+                                                  x-kubernetes-int-or-string: true
+                                                whenEndCode:
+                                                  description: 'Matches the end code: 4, 1-7, >=8, or several with
+                                                    commas.'
+                                                  maxLength: 200
+                                                  minLength: 1
+                                                  pattern: ^ *(([<>!]?=|[<>])? *-?[0-9]{1,18}|-?[0-9]{1,18} *- *-?[0-9]{1,18})
+                                                    *(, *(([<>!]?=|[<>])? *-?[0-9]{1,18}|-?[0-9]{1,18} *- *-?[0-9]{1,18})
+                                                    *)*$
+                                                  x-kubernetes-int-or-string: true
+                                                next:
+                                                  description: 'Where to go: a name in the same list, or end.'
+                                                  maxLength: 63
+                                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                                  type: string
+                                                finish:
+                                                  description: Ends the whole run in this phase.
+                                                  enum:
+                                                  - Completed
+                                                  - Failed
+                                                  - Stopped
+                                                  type: string
+                                                exitStatus:
+                                                  description: The run's exit status, with finish.
+                                                  maxLength: 200
+                                                  minLength: 1
+                                                  type: string
+                                                restartAt:
+                                                  description: 'Where a restart goes on, with finish: Stopped. Default:
+                                                    what would have followed.'
+                                                  maxLength: 63
+                                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                                  type: string
+                                              type: object
+                                            maxItems: 50
+                                            type: array
+                                          successCodes:
+                                            description: 'The end codes that count as success. Default: [0].'
+                                            items:
+                                              format: int64
+                                              maximum: 2147483647
+                                              minimum: -2147483648
+                                              type: integer
+                                            maxItems: 256
+                                            minItems: 1
+                                            type: array
+                                          retry:
+                                            description: 'Runs a failed step again, from its checkpoint. Default:
+                                              never.'
+                                            properties:
+                                              limit:
+                                                description: How many more attempts a failed step or partition gets
+                                                  in one execution.
+                                                format: int64
+                                                maximum: 100
+                                                minimum: 0
+                                                type: integer
+                                              backoffSeconds:
+                                                description: 'The wait before the first retry. It doubles with each,
+                                                  up to an hour. Default: 10.'
+                                                format: int64
+                                                maximum: 86400
+                                                minimum: 0
+                                                type: integer
+                                            required:
+                                            - limit
+                                            type: object
+                                          timeoutSeconds:
+                                            description: 'How long an attempt may run before it is ended as Failed,
+                                              Timeout. Default: no limit.'
+                                            format: int64
+                                            maximum: 2147483647
+                                            minimum: 1
+                                            type: integer
+                                          startTimeoutSeconds:
+                                            description: 'How long to wait for an image, Secret or volume before
+                                              failing as StartFailed. Default: 600.'
+                                            format: int64
+                                            maximum: 2147483647
+                                            minimum: 1
+                                            type: integer
+                                          stopGracePeriodSeconds:
+                                            description: 'How long a step that is stopped or evicted may go on before
+                                              it is killed. Default: 120.'
+                                            format: int64
+                                            maximum: 1073741824
+                                            minimum: 0
+                                            type: integer
+                                          image:
+                                            description: 'Any image with Python 3.10 or later. Default: the chart''s
+                                              runner.image.'
+                                            maxLength: 512
+                                            pattern: ^\S+$
+                                            type: string
+                                          python:
+                                            description: 'The image''s Python interpreter. Default: python3, on
+                                              the image''s PATH.'
+                                            maxLength: 512
+                                            pattern: ^[^\x00]+$
+                                            type: string
+                                          env:
+                                            description: Environment variables, as in a container. A step's add
+                                              to its job's.
+                                            items:
+                                              allOf:
+                                              - not:
+                                                  anyOf:
+                                                  - required:
+                                                    - valueFrom
+                                                  required:
+                                                  - value
+                                              properties:
+                                                name:
+                                                  description: The variable's name.
+                                                  maxLength: 253
+                                                  pattern: ^[ -<>-~]+$
+                                                  type: string
+                                                value:
+                                                  allOf:
+                                                  - not:
+                                                      pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
+                                                  description: 'Its value, which arrives as typed: $(OTHER) is not
+                                                    expanded.'
+                                                  maxLength: 32768
+                                                  pattern: ^[^\x00]*$
+                                                  type: string
+                                                valueFrom:
+                                                  allOf:
+                                                  - oneOf:
+                                                    - required:
+                                                      - secretKeyRef
+                                                    - required:
+                                                      - configMapKeyRef
+                                                    - required:
+                                                      - fieldRef
+                                                    - required:
+                                                      - resourceFieldRef
+                                                  description: Where its value comes from.
+                                                  properties:
+                                                    secretKeyRef:
+                                                      description: A key of a Secret.
+                                                      properties:
+                                                        name:
+                                                          description: The object's name, in the job's namespace.
+                                                          maxLength: 253
+                                                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                          type: string
+                                                        optional:
+                                                          description: Whether the step may start without it.
+                                                          type: boolean
+                                                        key:
+                                                          description: The key to read.
+                                                          maxLength: 253
+                                                          minLength: 1
+                                                          type: string
+                                                      required:
+                                                      - name
+                                                      - key
+                                                      type: object
+                                                    configMapKeyRef:
+                                                      description: A key of a ConfigMap.
+                                                      properties:
+                                                        name:
+                                                          description: The object's name, in the job's namespace.
+                                                          maxLength: 253
+                                                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                          type: string
+                                                        optional:
+                                                          description: Whether the step may start without it.
+                                                          type: boolean
+                                                        key:
+                                                          description: The key to read.
+                                                          maxLength: 253
+                                                          minLength: 1
+                                                          type: string
+                                                      required:
+                                                      - name
+                                                      - key
+                                                      type: object
+                                                    fieldRef:
+                                                      description: A field of the pod.
+                                                      properties:
+                                                        apiVersion:
+                                                          description: 'The schema version in which fieldPath is
+                                                            written. Default: v1.'
+                                                          maxLength: 63
+                                                          type: string
+                                                        fieldPath:
+                                                          description: The pod's field, such as spec.nodeName.
+                                                          maxLength: 512
+                                                          minLength: 1
+                                                          type: string
+                                                      required:
+                                                      - fieldPath
+                                                      type: object
+                                                    resourceFieldRef:
+                                                      description: One of a container's requests or limits.
+                                                      properties:
+                                                        containerName:
+                                                          description: 'The container. Default: runner.'
+                                                          maxLength: 63
+                                                          type: string
+                                                        resource:
+                                                          description: The resource, such as limits.memory.
+                                                          maxLength: 253
+                                                          minLength: 1
+                                                          type: string
+                                                        divisor:
+                                                          description: 'The unit of the value. Default: 1.'
+                                                          maxItems: 0
+                                                          maxProperties: 0
+                                                          minimum: 0
+                                                          pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                                          x-kubernetes-preserve-unknown-fields: true
+                                                      required:
+                                                      - resource
+                                                      type: object
+                                                  type: object
+                                              required:
+                                              - name
+                                              type: object
+                                            maxItems: 100
+                                            type: array
+                                          envFrom:
+                                            description: Secrets and ConfigMaps to turn into variables. A step's
+                                              add to its job's.
+                                            items:
+                                              allOf:
+                                              - oneOf:
+                                                - required:
+                                                  - secretRef
+                                                - required:
+                                                  - configMapRef
+                                              properties:
+                                                prefix:
+                                                  description: Put before each key to make the variable's name.
+                                                  maxLength: 253
+                                                  pattern: ^[ -<>-~]*$
+                                                  type: string
+                                                secretRef:
+                                                  description: A Secret whose keys all become variables.
+                                                  properties:
+                                                    name:
+                                                      description: The object's name, in the job's namespace.
+                                                      maxLength: 253
+                                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                      type: string
+                                                    optional:
+                                                      description: Whether the step may start without it.
+                                                      type: boolean
+                                                  required:
+                                                  - name
+                                                  type: object
+                                                configMapRef:
+                                                  description: A ConfigMap whose keys all become variables.
+                                                  properties:
+                                                    name:
+                                                      description: The object's name, in the job's namespace.
+                                                      maxLength: 253
+                                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                      type: string
+                                                    optional:
+                                                      description: Whether the step may start without it.
+                                                      type: boolean
+                                                  required:
+                                                  - name
+                                                  type: object
+                                              type: object
+                                            maxItems: 50
+                                            type: array
+                                          resources:
+                                            description: Requests and limits, as in a container.
+                                            properties:
+                                              requests:
+                                                additionalProperties:
+                                                  maxItems: 0
+                                                  maxProperties: 0
+                                                  minimum: 0
+                                                  pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                                  x-kubernetes-preserve-unknown-fields: true
+                                                description: What the scheduler reserves, such as cpu and memory.
+                                                maxProperties: 32
+                                                type: object
+                                              limits:
+                                                additionalProperties:
+                                                  maxItems: 0
+                                                  maxProperties: 0
+                                                  minimum: 0
+                                                  pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                                  x-kubernetes-preserve-unknown-fields: true
+                                                description: The most that the step may use, with the runner's own
+                                                  few megabytes.
+                                                maxProperties: 32
+                                                type: object
+                                            type: object
+                                          nodeSelector:
+                                            additionalProperties:
+                                              type: string
+                                            description: Labels that the node must have. It wins over the chart's
+                                              placement.
+                                            maxProperties: 50
+                                            type: object
+                                          serviceAccountName:
+                                            description: The pod's service account. Without it, the pod gets no
+                                              API token.
+                                            maxLength: 253
+                                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                            type: string
+                                          podTemplate:
+                                            description: 'Merged over the generated pod: the job''s first, then
+                                              the step''s.'
+                                            properties:
+                                              metadata:
+                                                description: The pod's labels and annotations.
+                                                properties:
+                                                  labels:
+                                                    additionalProperties:
+                                                      type: string
+                                                    description: Labels for the pod.
+                                                    type: object
+                                                  annotations:
+                                                    additionalProperties:
+                                                      type: string
+                                                    description: Annotations for the pod.
+                                                    type: object
+                                                type: object
+                                                x-kubernetes-preserve-unknown-fields: true
+                                              spec:
+                                                description: Any part of a pod's spec. The step's container is named
+                                                  runner.
+                                                type: object
+                                                x-kubernetes-preserve-unknown-fields: true
+                                            type: object
+                                            x-kubernetes-preserve-unknown-fields: true
+                                          run:
+                                            description: The Python function to call, as module or module:function.
+                                              The function defaults to main.
+                                            maxLength: 253
+                                            pattern: ^[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*(:[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*)?$
+                                            type: string
+                                          command:
+                                            description: A program and its first arguments, to run instead of a
+                                              function. No shell is involved.
+                                            items:
+                                              allOf:
+                                              - not:
+                                                  pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
+                                              maxLength: 32768
+                                              pattern: ^[^\x00]*$
+                                              type: string
+                                            maxItems: 100
+                                            minItems: 1
+                                            type: array
+                                          args:
+                                            description: The arguments, as strings. References such as $(params.NAME)
+                                              expand; all else arrives as typed.
+                                            items:
+                                              maxLength: 32768
+                                              pattern: ^[^\x00]*$
+                                              type: string
+                                            maxItems: 1000
+                                            type: array
+                                          partitions:
+                                            description: Runs the step as many copies, each with its own checkpoint,
+                                              retries and joblog.
+                                            properties:
+                                              count:
+                                                description: 'How many copies to run: 0 to 10,000, or a reference
+                                                  to a parameter or an output.'
+                                                maximum: 10000
+                                                minimum: 0
+                                                pattern: ^([0-9]{1,4}|10000|\$\([^()]{1,200}\))$
+                                                x-kubernetes-int-or-string: true
+                                              parallelism:
+                                                description: 'How many run at once. Default: 10.'
+                                                format: int64
+                                                maximum: 250
+                                                minimum: 1
+                                                type: integer
+                                            required:
+                                            - count
+                                            type: object
+                                          rerunIfCompleted:
+                                            description: 'Runs the step from its start in every execution. Default:
+                                              false.'
+                                            type: boolean
+                                          startLimit:
+                                            description: 'How many executions may start the step. Default: any number.'
+                                            format: int64
+                                            maximum: 2147483647
+                                            minimum: 1
+                                            type: integer
+                                        required:
+                                        - name
+                                        type: object
+                                      maxItems: 250
+                                      minItems: 1
+                                      type: array
+                                      x-kubernetes-list-map-keys:
+                                      - name
+                                      x-kubernetes-list-type: map
+                                  required:
+                                  - name
+                                  - steps
+                                  type: object
+                                maxItems: 250
+                                type: array
+                                x-kubernetes-list-map-keys:
+                                - name
+                                x-kubernetes-list-type: map
+                              finally:
+                                description: Steps that run at the end of every execution, unless it was stopped
+                                  by force.
+                                items:
+                                  allOf:
+                                  - oneOf:
+                                    - required:
+                                      - run
+                                    - required:
+                                      - command
+                                  properties:
+                                    name:
+                                      allOf:
+                                      - not:
+                                          enum:
+                                          - end
+                                      description: Its name, unique in this resource.
+                                      maxLength: 63
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                      type: string
+                                    successCodes:
+                                      description: 'The end codes that count as success. Default: [0].'
+                                      items:
+                                        format: int64
+                                        maximum: 2147483647
+                                        minimum: -2147483648
+                                        type: integer
+                                      maxItems: 256
+                                      minItems: 1
+                                      type: array
+                                    retry:
+                                      description: 'Runs a failed step again, from its checkpoint. Default: never.'
+                                      properties:
+                                        limit:
+                                          description: How many more attempts a failed step or partition gets in
+                                            one execution.
+                                          format: int64
+                                          maximum: 100
+                                          minimum: 0
+                                          type: integer
+                                        backoffSeconds:
+                                          description: 'The wait before the first retry. It doubles with each, up
+                                            to an hour. Default: 10.'
+                                          format: int64
+                                          maximum: 86400
+                                          minimum: 0
+                                          type: integer
+                                      required:
+                                      - limit
+                                      type: object
+                                    timeoutSeconds:
+                                      description: 'How long an attempt may run before it is ended as Failed, Timeout.
+                                        Default: no limit.'
+                                      format: int64
+                                      maximum: 2147483647
+                                      minimum: 1
+                                      type: integer
+                                    startTimeoutSeconds:
+                                      description: 'How long to wait for an image, Secret or volume before failing
+                                        as StartFailed. Default: 600.'
+                                      format: int64
+                                      maximum: 2147483647
+                                      minimum: 1
+                                      type: integer
+                                    stopGracePeriodSeconds:
+                                      description: 'How long a step that is stopped or evicted may go on before
+                                        it is killed. Default: 120.'
+                                      format: int64
+                                      maximum: 1073741824
+                                      minimum: 0
+                                      type: integer
+                                    image:
+                                      description: 'Any image with Python 3.10 or later. Default: the chart''s runner.image.'
+                                      maxLength: 512
+                                      pattern: ^\S+$
+                                      type: string
+                                    python:
+                                      description: 'The image''s Python interpreter. Default: python3, on the image''s
+                                        PATH.'
+                                      maxLength: 512
+                                      pattern: ^[^\x00]+$
+                                      type: string
+                                    env:
+                                      description: Environment variables, as in a container. A step's add to its
+                                        job's.
+                                      items:
+                                        allOf:
+                                        - not:
+                                            anyOf:
+                                            - required:
+                                              - valueFrom
+                                            required:
+                                            - value
+                                        properties:
+                                          name:
+                                            description: The variable's name.
+                                            maxLength: 253
+                                            pattern: ^[ -<>-~]+$
+                                            type: string
+                                          value:
+                                            allOf:
+                                            - not:
+                                                pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
+                                            description: 'Its value, which arrives as typed: $(OTHER) is not expanded.'
+                                            maxLength: 32768
+                                            pattern: ^[^\x00]*$
+                                            type: string
+                                          valueFrom:
+                                            allOf:
+                                            - oneOf:
+                                              - required:
+                                                - secretKeyRef
+                                              - required:
+                                                - configMapKeyRef
+                                              - required:
+                                                - fieldRef
+                                              - required:
+                                                - resourceFieldRef
+                                            description: Where its value comes from.
+                                            properties:
+                                              secretKeyRef:
+                                                description: A key of a Secret.
+                                                properties:
+                                                  name:
+                                                    description: The object's name, in the job's namespace.
+                                                    maxLength: 253
+                                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                    type: string
+                                                  optional:
+                                                    description: Whether the step may start without it.
+                                                    type: boolean
+                                                  key:
+                                                    description: The key to read.
+                                                    maxLength: 253
+                                                    minLength: 1
+                                                    type: string
+                                                required:
+                                                - name
+                                                - key
+                                                type: object
+                                              configMapKeyRef:
+                                                description: A key of a ConfigMap.
+                                                properties:
+                                                  name:
+                                                    description: The object's name, in the job's namespace.
+                                                    maxLength: 253
+                                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                    type: string
+                                                  optional:
+                                                    description: Whether the step may start without it.
+                                                    type: boolean
+                                                  key:
+                                                    description: The key to read.
+                                                    maxLength: 253
+                                                    minLength: 1
+                                                    type: string
+                                                required:
+                                                - name
+                                                - key
+                                                type: object
+                                              fieldRef:
+                                                description: A field of the pod.
+                                                properties:
+                                                  apiVersion:
+                                                    description: 'The schema version in which fieldPath is written.
+                                                      Default: v1.'
+                                                    maxLength: 63
+                                                    type: string
+                                                  fieldPath:
+                                                    description: The pod's field, such as spec.nodeName.
+                                                    maxLength: 512
+                                                    minLength: 1
+                                                    type: string
+                                                required:
+                                                - fieldPath
+                                                type: object
+                                              resourceFieldRef:
+                                                description: One of a container's requests or limits.
+                                                properties:
+                                                  containerName:
+                                                    description: 'The container. Default: runner.'
+                                                    maxLength: 63
+                                                    type: string
+                                                  resource:
+                                                    description: The resource, such as limits.memory.
+                                                    maxLength: 253
+                                                    minLength: 1
+                                                    type: string
+                                                  divisor:
+                                                    description: 'The unit of the value. Default: 1.'
+                                                    maxItems: 0
+                                                    maxProperties: 0
+                                                    minimum: 0
+                                                    pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                                    x-kubernetes-preserve-unknown-fields: true
+                                                required:
+                                                - resource
+                                                type: object
+                                            type: object
+                                        required:
+                                        - name
+                                        type: object
+                                      maxItems: 100
+                                      type: array
+                                    envFrom:
+                                      description: Secrets and ConfigMaps to turn into variables. A step's add to
+                                        its job's.
+                                      items:
+                                        allOf:
+                                        - oneOf:
+                                          - required:
+                                            - secretRef
+                                          - required:
+                                            - configMapRef
+                                        properties:
+                                          prefix:
+                                            description: Put before each key to make the variable's name.
+                                            maxLength: 253
+                                            pattern: ^[ -<>-~]*$
+                                            type: string
+                                          secretRef:
+                                            description: A Secret whose keys all become variables.
+                                            properties:
+                                              name:
+                                                description: The object's name, in the job's namespace.
+                                                maxLength: 253
+                                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                type: string
+                                              optional:
+                                                description: Whether the step may start without it.
+                                                type: boolean
+                                            required:
+                                            - name
+                                            type: object
+                                          configMapRef:
+                                            description: A ConfigMap whose keys all become variables.
+                                            properties:
+                                              name:
+                                                description: The object's name, in the job's namespace.
+                                                maxLength: 253
+                                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                type: string
+                                              optional:
+                                                description: Whether the step may start without it.
+                                                type: boolean
+                                            required:
+                                            - name
+                                            type: object
+                                        type: object
+                                      maxItems: 50
+                                      type: array
+                                    resources:
+                                      description: Requests and limits, as in a container.
+                                      properties:
+                                        requests:
+                                          additionalProperties:
+                                            maxItems: 0
+                                            maxProperties: 0
+                                            minimum: 0
+                                            pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                            x-kubernetes-preserve-unknown-fields: true
+                                          description: What the scheduler reserves, such as cpu and memory.
+                                          maxProperties: 32
+                                          type: object
+                                        limits:
+                                          additionalProperties:
+                                            maxItems: 0
+                                            maxProperties: 0
+                                            minimum: 0
+                                            pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                            x-kubernetes-preserve-unknown-fields: true
+                                          description: The most that the step may use, with the runner's own few
+                                            megabytes.
+                                          maxProperties: 32
+                                          type: object
+                                      type: object
+                                    nodeSelector:
+                                      additionalProperties:
+                                        type: string
+                                      description: Labels that the node must have. It wins over the chart's placement.
+                                      maxProperties: 50
+                                      type: object
+                                    serviceAccountName:
+                                      description: The pod's service account. Without it, the pod gets no API token.
+                                      maxLength: 253
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                      type: string
+                                    podTemplate:
+                                      description: 'Merged over the generated pod: the job''s first, then the step''s.'
+                                      properties:
+                                        metadata:
+                                          description: The pod's labels and annotations.
+                                          properties:
+                                            labels:
+                                              additionalProperties:
+                                                type: string
+                                              description: Labels for the pod.
+                                              type: object
+                                            annotations:
+                                              additionalProperties:
+                                                type: string
+                                              description: Annotations for the pod.
+                                              type: object
+                                          type: object
+                                          x-kubernetes-preserve-unknown-fields: true
+                                        spec:
+                                          description: Any part of a pod's spec. The step's container is named runner.
+                                          type: object
+                                          x-kubernetes-preserve-unknown-fields: true
+                                      type: object
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    run:
+                                      description: The Python function to call, as module or module:function. The
+                                        function defaults to main.
+                                      maxLength: 253
+                                      pattern: ^[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*(:[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*)?$
+                                      type: string
+                                    command:
+                                      description: A program and its first arguments, to run instead of a function.
+                                        No shell is involved.
+                                      items:
+                                        allOf:
+                                        - not:
+                                            pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
+                                        maxLength: 32768
+                                        pattern: ^[^\x00]*$
+                                        type: string
+                                      maxItems: 100
+                                      minItems: 1
+                                      type: array
+                                    args:
+                                      description: The arguments, as strings. References such as $(params.NAME)
+                                        expand; all else arrives as typed.
+                                      items:
+                                        maxLength: 32768
+                                        pattern: ^[^\x00]*$
+                                        type: string
+                                      maxItems: 1000
+                                      type: array
+                                    partitions:
+                                      description: Runs the step as many copies, each with its own checkpoint, retries
+                                        and joblog.
+                                      properties:
+                                        count:
+                                          description: 'How many copies to run: 0 to 10,000, or a reference to a
+                                            parameter or an output.'
+                                          maximum: 10000
+                                          minimum: 0
+                                          pattern: ^([0-9]{1,4}|10000|\$\([^()]{1,200}\))$
+                                          x-kubernetes-int-or-string: true
+                                        parallelism:
+                                          description: 'How many run at once. Default: 10.'
+                                          format: int64
+                                          maximum: 250
+                                          minimum: 1
+                                          type: integer
+                                      required:
+                                      - count
+                                      type: object
+                                  required:
+                                  - name
+                                  type: object
+                                maxItems: 250
+                                type: array
+                                x-kubernetes-list-map-keys:
+                                - name
+                                x-kubernetes-list-type: map
+                              restartable:
+                                description: 'Whether a Stopped or Failed job may be restarted. Default: true.'
+                                type: boolean
+                              deadlineSeconds:
+                                description: 'How long an execution may take, waiting included. Default: no limit.'
+                                format: int64
+                                maximum: 2147483647
+                                minimum: 1
+                                type: integer
+                              podRetention:
+                                description: 'When to keep a finished step''s pod: Always (the default), OnFailure
+                                  or Never. Joblogs always stay.'
+                                enum:
+                                - Always
+                                - OnFailure
+                                - Never
+                                type: string
+                            type: object
+                            x-kubernetes-validations:
+                            - message: set exactly one of run, command and steps
+                              rule: '(has(self.run) ? 1 : 0) + (has(self.command) ? 1 : 0) + (has(self.steps) ?
+                                1 : 0) == 1'
+                            - message: 'steps cannot go with args: each step has its own'
+                              rule: '!has(self.steps) || !(has(self.args))'
+                        required:
+                        - name
+                        type: object
+                        x-kubernetes-validations:
+                        - message: set exactly one of job and split
+                          rule: '(has(self.job) ? 1 : 0) + (has(self.split) ? 1 : 0) == 1'
+                      maxItems: 100
+                      minItems: 1
+                      type: array
+                      x-kubernetes-list-map-keys:
+                      - name
+                      x-kubernetes-list-type: map
+                  required:
+                  - name
+                  - jobs
+                  type: object
+                maxItems: 100
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              finally:
+                description: Jobs that run at the end of every execution, unless it was stopped by force.
+                items:
+                  properties:
+                    name:
+                      description: Its name, unique in this resource.
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                      x-kubernetes-validations:
+                      - message: 'end is not free as a name, since `next: end` ends the flow'
+                        rule: self != 'end'
+                    job:
+                      description: A BatchJob's spec.
+                      properties:
+                        successCodes:
+                          description: 'The end codes that count as success. Default: [0].'
+                          items:
+                            format: int64
+                            maximum: 2147483647
+                            minimum: -2147483648
+                            type: integer
+                          maxItems: 256
+                          minItems: 1
+                          type: array
+                        retry:
+                          description: 'Runs a failed step again, from its checkpoint. Default: never.'
+                          properties:
+                            limit:
+                              description: How many more attempts a failed step or partition gets in one execution.
+                              format: int64
+                              maximum: 100
+                              minimum: 0
+                              type: integer
+                            backoffSeconds:
+                              description: 'The wait before the first retry. It doubles with each, up to an hour.
+                                Default: 10.'
+                              format: int64
+                              maximum: 86400
+                              minimum: 0
+                              type: integer
+                          required:
+                          - limit
+                          type: object
+                        timeoutSeconds:
+                          description: 'How long an attempt may run before it is ended as Failed, Timeout. Default:
+                            no limit.'
+                          format: int64
+                          maximum: 2147483647
+                          minimum: 1
+                          type: integer
+                        startTimeoutSeconds:
+                          description: 'How long to wait for an image, Secret or volume before failing as StartFailed.
+                            Default: 600.'
+                          format: int64
+                          maximum: 2147483647
+                          minimum: 1
+                          type: integer
+                        stopGracePeriodSeconds:
+                          description: 'How long a step that is stopped or evicted may go on before it is killed.
+                            Default: 120.'
+                          format: int64
+                          maximum: 1073741824
+                          minimum: 0
+                          type: integer
+                        image:
+                          description: 'Any image with Python 3.10 or later. Default: the chart''s runner.image.'
+                          maxLength: 512
+                          pattern: ^\S+$
+                          type: string
+                        python:
+                          description: 'The image''s Python interpreter. Default: python3, on the image''s PATH.'
+                          maxLength: 512
+                          pattern: ^[^\x00]+$
+                          type: string
+                        env:
+                          description: Environment variables, as in a container. A step's add to its job's.
+                          items:
+                            properties:
+                              name:
+                                description: The variable's name.
+                                maxLength: 253
+                                pattern: ^[ -<>-~]+$
+                                type: string
+                              value:
+                                allOf:
+                                - not:
+                                    pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
+                                description: 'Its value, which arrives as typed: $(OTHER) is not expanded.'
+                                maxLength: 32768
+                                pattern: ^[^\x00]*$
+                                type: string
+                              valueFrom:
+                                description: Where its value comes from.
+                                properties:
+                                  secretKeyRef:
+                                    description: A key of a Secret.
+                                    properties:
+                                      name:
+                                        description: The object's name, in the job's namespace.
+                                        maxLength: 253
+                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                        type: string
+                                      optional:
+                                        description: Whether the step may start without it.
+                                        type: boolean
+                                      key:
+                                        description: The key to read.
+                                        maxLength: 253
+                                        minLength: 1
+                                        type: string
+                                    required:
+                                    - name
+                                    - key
+                                    type: object
+                                  configMapKeyRef:
+                                    description: A key of a ConfigMap.
+                                    properties:
+                                      name:
+                                        description: The object's name, in the job's namespace.
+                                        maxLength: 253
+                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                        type: string
+                                      optional:
+                                        description: Whether the step may start without it.
+                                        type: boolean
+                                      key:
+                                        description: The key to read.
+                                        maxLength: 253
+                                        minLength: 1
+                                        type: string
+                                    required:
+                                    - name
+                                    - key
+                                    type: object
+                                  fieldRef:
+                                    description: A field of the pod.
+                                    properties:
+                                      apiVersion:
+                                        description: 'The schema version in which fieldPath is written. Default:
+                                          v1.'
+                                        maxLength: 63
+                                        type: string
+                                      fieldPath:
+                                        description: The pod's field, such as spec.nodeName.
+                                        maxLength: 512
+                                        minLength: 1
+                                        type: string
+                                    required:
+                                    - fieldPath
+                                    type: object
+                                  resourceFieldRef:
+                                    description: One of a container's requests or limits.
+                                    properties:
+                                      containerName:
+                                        description: 'The container. Default: runner.'
+                                        maxLength: 63
+                                        type: string
+                                      resource:
+                                        description: The resource, such as limits.memory.
+                                        maxLength: 253
+                                        minLength: 1
+                                        type: string
+                                      divisor:
+                                        description: 'The unit of the value. Default: 1.'
+                                        maxItems: 0
+                                        maxProperties: 0
+                                        minimum: 0
+                                        pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                        x-kubernetes-preserve-unknown-fields: true
+                                    required:
+                                    - resource
+                                    type: object
+                                type: object
+                                x-kubernetes-validations:
+                                - message: set exactly one of secretKeyRef, configMapKeyRef, fieldRef and resourceFieldRef
+                                  rule: '(has(self.secretKeyRef) ? 1 : 0) + (has(self.configMapKeyRef) ? 1 : 0)
+                                    + (has(self.fieldRef) ? 1 : 0) + (has(self.resourceFieldRef) ? 1 : 0) == 1'
+                            required:
+                            - name
+                            type: object
+                            x-kubernetes-validations:
+                            - message: 'value cannot go with valueFrom: a variable has one value'
+                              rule: '!has(self.value) || !(has(self.valueFrom))'
+                          maxItems: 100
+                          type: array
+                        envFrom:
+                          description: Secrets and ConfigMaps to turn into variables. A step's add to its job's.
+                          items:
+                            properties:
+                              prefix:
+                                description: Put before each key to make the variable's name.
+                                maxLength: 253
+                                pattern: ^[ -<>-~]*$
+                                type: string
+                              secretRef:
+                                description: A Secret whose keys all become variables.
+                                properties:
+                                  name:
+                                    description: The object's name, in the job's namespace.
+                                    maxLength: 253
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                    type: string
+                                  optional:
+                                    description: Whether the step may start without it.
+                                    type: boolean
+                                required:
+                                - name
+                                type: object
+                              configMapRef:
+                                description: A ConfigMap whose keys all become variables.
+                                properties:
+                                  name:
+                                    description: The object's name, in the job's namespace.
+                                    maxLength: 253
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                    type: string
+                                  optional:
+                                    description: Whether the step may start without it.
+                                    type: boolean
+                                required:
+                                - name
+                                type: object
+                            type: object
+                            x-kubernetes-validations:
+                            - message: set exactly one of secretRef and configMapRef
+                              rule: '(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) == 1'
+                          maxItems: 50
+                          type: array
+                        resources:
+                          description: Requests and limits, as in a container.
+                          properties:
+                            requests:
+                              additionalProperties:
+                                maxItems: 0
+                                maxProperties: 0
+                                minimum: 0
+                                pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                x-kubernetes-preserve-unknown-fields: true
+                              description: What the scheduler reserves, such as cpu and memory.
+                              maxProperties: 32
+                              type: object
+                            limits:
+                              additionalProperties:
+                                maxItems: 0
+                                maxProperties: 0
+                                minimum: 0
+                                pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                x-kubernetes-preserve-unknown-fields: true
+                              description: The most that the step may use, with the runner's own few megabytes.
+                              maxProperties: 32
+                              type: object
+                          type: object
+                        nodeSelector:
+                          additionalProperties:
+                            type: string
+                          description: Labels that the node must have. It wins over the chart's placement.
+                          maxProperties: 50
+                          type: object
+                        serviceAccountName:
+                          description: The pod's service account. Without it, the pod gets no API token.
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          type: string
+                        podTemplate:
+                          description: 'Merged over the generated pod: the job''s first, then the step''s.'
+                          properties:
+                            metadata:
+                              description: The pod's labels and annotations.
+                              properties:
+                                labels:
+                                  additionalProperties:
+                                    type: string
+                                  description: Labels for the pod.
+                                  type: object
+                                annotations:
+                                  additionalProperties:
+                                    type: string
+                                  description: Annotations for the pod.
+                                  type: object
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            spec:
+                              description: Any part of a pod's spec. The step's container is named runner.
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        run:
+                          description: The Python function to call, as module or module:function. The function defaults
+                            to main.
+                          maxLength: 253
+                          pattern: ^[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*(:[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*)?$
+                          type: string
+                        command:
+                          description: A program and its first arguments, to run instead of a function. No shell
+                            is involved.
+                          items:
+                            allOf:
+                            - not:
+                                pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
+                            maxLength: 32768
+                            pattern: ^[^\x00]*$
+                            type: string
+                          maxItems: 100
+                          minItems: 1
+                          type: array
+                        args:
+                          description: The arguments, as strings. References such as $(params.NAME) expand; all
+                            else arrives as typed.
+                          items:
+                            maxLength: 32768
+                            pattern: ^[^\x00]*$
+                            type: string
+                          maxItems: 1000
+                          type: array
+                        application:
+                          description: 'The joblog''s top folder. Default: the name of the job, or of its chain.'
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          type: string
+                        parameters:
+                          additionalProperties:
+                            maxLength: 32768
+                            pattern: ^[^\x00]*$
+                            type: string
+                          description: Named strings, for $(params.NAME) in args and for batchline.context().parameters.
+                          maxProperties: 100
+                          type: object
+                        source:
+                          additionalProperties:
+                            type: string
+                          description: Files to put on the import path, by relative path.
+                          maxProperties: 100
+                          type: object
+                        sourceFrom:
+                          description: More files to put on the import path. A file in source wins over one of the
+                            same name.
+                          properties:
+                            configMap:
+                              description: The name of a ConfigMap in the job's namespace. Each of its keys becomes
+                                a file.
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              type: string
+                          required:
+                          - configMap
+                          type: object
+                        steps:
+                          description: The steps, in order. Without them, run or command is the one step, named
+                            main.
+                          items:
+                            properties:
+                              name:
+                                description: Its name, unique in this resource.
+                                maxLength: 63
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                type: string
+                                x-kubernetes-validations:
+                                - message: 'end is not free as a name, since `next: end` ends the flow'
+                                  rule: self != 'end'
+                              split:
+                                description: The flows to run at once. It ends when all of them have.
+                                items:
+                                  maxLength: 63
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                  type: string
+                                maxItems: 250
+                                minItems: 1
+                                type: array
+                              next:
+                                description: 'Where to go if no transition matches: a name in the same list, or
+                                  end. Default: the following one.'
+                                maxLength: 63
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                type: string
+                              transitions:
+                                description: Routes by result. The first that matches wins.
+                                items:
+                                  allOf:
+                                  - oneOf:
+                                    - required:
+                                      - when
+                                    - required:
+                                      - whenEndCode
+                                  - oneOf:
+                                    - required:
+                                      - next
+                                    - required:
+                                      - finish
+                                  properties:
+                                    when:
+                                      description: Matches the whole exit status, with * and ? as wildcards. FAILED
+                                        catches a failure.
+                                      maxLength: 200
+                                      minLength: 1
+                                      x-kubernetes-int-or-string: true
+                                    whenEndCode:
+                                      description: 'Matches the end code: 4, 1-7, >=8, or several with commas.'
+                                      maxLength: 200
+                                      minLength: 1
+                                      pattern: ^ *(([<>!]?=|[<>])? *-?[0-9]{1,18}|-?[0-9]{1,18} *- *-?[0-9]{1,18})
+                                        *(, *(([<>!]?=|[<>])? *-?[0-9]{1,18}|-?[0-9]{1,18} *- *-?[0-9]{1,18}) *)*$
+                                      x-kubernetes-int-or-string: true
+                                    next:
+                                      description: 'Where to go: a name in the same list, or end.'
+                                      maxLength: 63
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                      type: string
+                                    finish:
+                                      description: Ends the whole run in this phase.
+                                      enum:
+                                      - Completed
+                                      - Failed
+                                      - Stopped
+                                      type: string
+                                    exitStatus:
+                                      description: The run's exit status, with finish.
+                                      maxLength: 200
+                                      minLength: 1
+                                      type: string
+                                    restartAt:
+                                      description: 'Where a restart goes on, with finish: Stopped. Default: what
+                                        would have followed.'
+                                      maxLength: 63
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                      type: string
+                                  type: object
+                                maxItems: 50
+                                type: array
+                              successCodes:
+                                description: 'The end codes that count as success. Default: [0].'
+                                items:
+                                  format: int64
+                                  maximum: 2147483647
+                                  minimum: -2147483648
+                                  type: integer
+                                maxItems: 256
+                                minItems: 1
+                                type: array
+                              retry:
+                                description: 'Runs a failed step again, from its checkpoint. Default: never.'
+                                properties:
+                                  limit:
+                                    description: How many more attempts a failed step or partition gets in one execution.
+                                    format: int64
+                                    maximum: 100
+                                    minimum: 0
+                                    type: integer
+                                  backoffSeconds:
+                                    description: 'The wait before the first retry. It doubles with each, up to an
+                                      hour. Default: 10.'
+                                    format: int64
+                                    maximum: 86400
+                                    minimum: 0
+                                    type: integer
+                                required:
+                                - limit
+                                type: object
+                              timeoutSeconds:
+                                description: 'How long an attempt may run before it is ended as Failed, Timeout.
+                                  Default: no limit.'
+                                format: int64
+                                maximum: 2147483647
+                                minimum: 1
+                                type: integer
+                              startTimeoutSeconds:
+                                description: 'How long to wait for an image, Secret or volume before failing as
+                                  StartFailed. Default: 600.'
+                                format: int64
+                                maximum: 2147483647
+                                minimum: 1
+                                type: integer
+                              stopGracePeriodSeconds:
+                                description: 'How long a step that is stopped or evicted may go on before it is
+                                  killed. Default: 120.'
+                                format: int64
+                                maximum: 1073741824
+                                minimum: 0
+                                type: integer
+                              image:
+                                description: 'Any image with Python 3.10 or later. Default: the chart''s runner.image.'
+                                maxLength: 512
+                                pattern: ^\S+$
+                                type: string
+                              python:
+                                description: 'The image''s Python interpreter. Default: python3, on the image''s
+                                  PATH.'
+                                maxLength: 512
+                                pattern: ^[^\x00]+$
+                                type: string
+                              env:
+                                description: Environment variables, as in a container. A step's add to its job's.
+                                items:
+                                  allOf:
+                                  - not:
+                                      anyOf:
+                                      - required:
+                                        - valueFrom
+                                      required:
+                                      - value
+                                  properties:
+                                    name:
+                                      description: The variable's name.
+                                      maxLength: 253
+                                      pattern: ^[ -<>-~]+$
+                                      type: string
+                                    value:
+                                      allOf:
+                                      - not:
+                                          pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
+                                      description: 'Its value, which arrives as typed: $(OTHER) is not expanded.'
+                                      maxLength: 32768
+                                      pattern: ^[^\x00]*$
+                                      type: string
+                                    valueFrom:
+                                      allOf:
+                                      - oneOf:
+                                        - required:
+                                          - secretKeyRef
+                                        - required:
+                                          - configMapKeyRef
+                                        - required:
+                                          - fieldRef
+                                        - required:
+                                          - resourceFieldRef
+                                      description: Where its value comes from.
+                                      properties:
+                                        secretKeyRef:
+                                          description: A key of a Secret.
+                                          properties:
+                                            name:
+                                              description: The object's name, in the job's namespace.
+                                              maxLength: 253
+                                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                              type: string
+                                            optional:
+                                              description: Whether the step may start without it.
+                                              type: boolean
+                                            key:
+                                              description: The key to read.
+                                              maxLength: 253
+                                              minLength: 1
+                                              type: string
+                                          required:
+                                          - name
+                                          - key
+                                          type: object
+                                        configMapKeyRef:
+                                          description: A key of a ConfigMap.
+                                          properties:
+                                            name:
+                                              description: The object's name, in the job's namespace.
+                                              maxLength: 253
+                                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                              type: string
+                                            optional:
+                                              description: Whether the step may start without it.
+                                              type: boolean
+                                            key:
+                                              description: The key to read.
+                                              maxLength: 253
+                                              minLength: 1
+                                              type: string
+                                          required:
+                                          - name
+                                          - key
+                                          type: object
+                                        fieldRef:
+                                          description: A field of the pod.
+                                          properties:
+                                            apiVersion:
+                                              description: 'The schema version in which fieldPath is written. Default:
+                                                v1.'
+                                              maxLength: 63
+                                              type: string
+                                            fieldPath:
+                                              description: The pod's field, such as spec.nodeName.
+                                              maxLength: 512
+                                              minLength: 1
+                                              type: string
+                                          required:
+                                          - fieldPath
+                                          type: object
+                                        resourceFieldRef:
+                                          description: One of a container's requests or limits.
+                                          properties:
+                                            containerName:
+                                              description: 'The container. Default: runner.'
+                                              maxLength: 63
+                                              type: string
+                                            resource:
+                                              description: The resource, such as limits.memory.
+                                              maxLength: 253
+                                              minLength: 1
+                                              type: string
+                                            divisor:
+                                              description: 'The unit of the value. Default: 1.'
+                                              maxItems: 0
+                                              maxProperties: 0
+                                              minimum: 0
+                                              pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                              x-kubernetes-preserve-unknown-fields: true
+                                          required:
+                                          - resource
+                                          type: object
+                                      type: object
+                                  required:
+                                  - name
+                                  type: object
+                                maxItems: 100
+                                type: array
+                              envFrom:
+                                description: Secrets and ConfigMaps to turn into variables. A step's add to its
+                                  job's.
+                                items:
+                                  allOf:
+                                  - oneOf:
+                                    - required:
+                                      - secretRef
+                                    - required:
+                                      - configMapRef
+                                  properties:
+                                    prefix:
+                                      description: Put before each key to make the variable's name.
+                                      maxLength: 253
+                                      pattern: ^[ -<>-~]*$
+                                      type: string
+                                    secretRef:
+                                      description: A Secret whose keys all become variables.
+                                      properties:
+                                        name:
+                                          description: The object's name, in the job's namespace.
+                                          maxLength: 253
+                                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                          type: string
+                                        optional:
+                                          description: Whether the step may start without it.
+                                          type: boolean
+                                      required:
+                                      - name
+                                      type: object
+                                    configMapRef:
+                                      description: A ConfigMap whose keys all become variables.
+                                      properties:
+                                        name:
+                                          description: The object's name, in the job's namespace.
+                                          maxLength: 253
+                                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                          type: string
+                                        optional:
+                                          description: Whether the step may start without it.
+                                          type: boolean
+                                      required:
+                                      - name
+                                      type: object
+                                  type: object
+                                maxItems: 50
+                                type: array
+                              resources:
+                                description: Requests and limits, as in a container.
+                                properties:
+                                  requests:
+                                    additionalProperties:
+                                      maxItems: 0
+                                      maxProperties: 0
+                                      minimum: 0
+                                      pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    description: What the scheduler reserves, such as cpu and memory.
+                                    maxProperties: 32
+                                    type: object
+                                  limits:
+                                    additionalProperties:
+                                      maxItems: 0
+                                      maxProperties: 0
+                                      minimum: 0
+                                      pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    description: The most that the step may use, with the runner's own few megabytes.
+                                    maxProperties: 32
+                                    type: object
+                                type: object
+                              nodeSelector:
+                                additionalProperties:
+                                  type: string
+                                description: Labels that the node must have. It wins over the chart's placement.
+                                maxProperties: 50
+                                type: object
+                              serviceAccountName:
+                                description: The pod's service account. Without it, the pod gets no API token.
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                type: string
+                              podTemplate:
+                                description: 'Merged over the generated pod: the job''s first, then the step''s.'
+                                properties:
+                                  metadata:
+                                    description: The pod's labels and annotations.
+                                    properties:
+                                      labels:
+                                        additionalProperties:
+                                          type: string
+                                        description: Labels for the pod.
+                                        type: object
+                                      annotations:
+                                        additionalProperties:
+                                          type: string
+                                        description: Annotations for the pod.
+                                        type: object
+                                    type: object
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  spec:
+                                    description: Any part of a pod's spec. The step's container is named runner.
+                                    type: object
+                                    x-kubernetes-preserve-unknown-fields: true
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              run:
+                                description: The Python function to call, as module or module:function. The function
+                                  defaults to main.
+                                maxLength: 253
+                                pattern: ^[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*(:[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*)?$
+                                type: string
+                              command:
+                                description: A program and its first arguments, to run instead of a function. No
+                                  shell is involved.
+                                items:
+                                  allOf:
+                                  - not:
+                                      pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
+                                  maxLength: 32768
+                                  pattern: ^[^\x00]*$
+                                  type: string
+                                maxItems: 100
+                                minItems: 1
+                                type: array
+                              args:
+                                description: The arguments, as strings. References such as $(params.NAME) expand;
+                                  all else arrives as typed.
+                                items:
+                                  maxLength: 32768
+                                  pattern: ^[^\x00]*$
+                                  type: string
+                                maxItems: 1000
+                                type: array
+                              partitions:
+                                description: Runs the step as many copies, each with its own checkpoint, retries
+                                  and joblog.
+                                properties:
+                                  count:
+                                    description: 'How many copies to run: 0 to 10,000, or a reference to a parameter
+                                      or an output.'
+                                    maximum: 10000
+                                    minimum: 0
+                                    pattern: ^([0-9]{1,4}|10000|\$\([^()]{1,200}\))$
+                                    x-kubernetes-int-or-string: true
+                                  parallelism:
+                                    description: 'How many run at once. Default: 10.'
+                                    format: int64
+                                    maximum: 250
+                                    minimum: 1
+                                    type: integer
+                                required:
+                                - count
+                                type: object
+                              rerunIfCompleted:
+                                description: 'Runs the step from its start in every execution. Default: false.'
+                                type: boolean
+                              startLimit:
+                                description: 'How many executions may start the step. Default: any number.'
+                                format: int64
+                                maximum: 2147483647
+                                minimum: 1
+                                type: integer
+                            required:
+                            - name
+                            type: object
+                            x-kubernetes-validations:
+                            - message: set exactly one of run, command and split
+                              rule: '(has(self.run) ? 1 : 0) + (has(self.command) ? 1 : 0) + (has(self.split) ?
+                                1 : 0) == 1'
+                            - message: 'split cannot go with args or partitions or retry or timeoutSeconds or rerunIfCompleted
+                                or startLimit: set that on the steps of its flows'
+                              rule: '!has(self.split) || !(has(self.args) || has(self.partitions) || has(self.retry)
+                                || has(self.timeoutSeconds) || has(self.rerunIfCompleted) || has(self.startLimit))'
+                          maxItems: 250
+                          minItems: 1
+                          type: array
+                          x-kubernetes-list-map-keys:
+                          - name
+                          x-kubernetes-list-type: map
+                        flows:
+                          description: Lists of steps, for splits to run at once.
+                          items:
+                            properties:
+                              name:
+                                description: The name by which a split refers to it.
+                                maxLength: 63
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                type: string
+                              steps:
+                                description: Its steps.
+                                items:
+                                  allOf:
+                                  - oneOf:
+                                    - required:
+                                      - run
+                                    - required:
+                                      - command
+                                    - required:
+                                      - split
+                                  - not:
+                                      anyOf:
+                                      - required:
+                                        - args
+                                      - required:
+                                        - partitions
+                                      - required:
+                                        - retry
+                                      - required:
+                                        - timeoutSeconds
+                                      - required:
+                                        - rerunIfCompleted
+                                      - required:
+                                        - startLimit
+                                      required:
+                                      - split
+                                  properties:
+                                    name:
+                                      allOf:
+                                      - not:
+                                          enum:
+                                          - end
+                                      description: Its name, unique in this resource.
+                                      maxLength: 63
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                      type: string
+                                    split:
+                                      description: The flows to run at once. It ends when all of them have.
+                                      items:
+                                        maxLength: 63
+                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                        type: string
+                                      maxItems: 250
+                                      minItems: 1
+                                      type: array
+                                    next:
+                                      description: 'Where to go if no transition matches: a name in the same list,
+                                        or end. Default: the following one.'
+                                      maxLength: 63
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                      type: string
+                                    transitions:
+                                      description: Routes by result. The first that matches wins.
+                                      items:
+                                        allOf:
+                                        - oneOf:
+                                          - required:
+                                            - when
+                                          - required:
+                                            - whenEndCode
+                                        - oneOf:
+                                          - required:
+                                            - next
+                                          - required:
+                                            - finish
+                                        properties:
+                                          when:
+                                            description: Matches the whole exit status, with * and ? as wildcards.
+                                              FAILED catches a failure.
+                                            maxLength: 200
+                                            minLength: 1
+                                            x-kubernetes-int-or-string: true
+                                          whenEndCode:
+                                            description: 'Matches the end code: 4, 1-7, >=8, or several with commas.'
+                                            maxLength: 200
+                                            minLength: 1
+                                            pattern: ^ *(([<>!]?=|[<>])? *-?[0-9]{1,18}|-?[0-9]{1,18} *- *-?[0-9]{1,18})
+                                              *(, *(([<>!]?=|[<>])? *-?[0-9]{1,18}|-?[0-9]{1,18} *- *-?[0-9]{1,18})
+                                              *)*$
+                                            x-kubernetes-int-or-string: true
+                                          next:
+                                            description: 'Where to go: a name in the same list, or end.'
+                                            maxLength: 63
+                                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                            type: string
+                                          finish:
+                                            description: Ends the whole run in this phase.
+                                            enum:
+                                            - Completed
+                                            - Failed
+                                            - Stopped
+                                            type: string
+                                          exitStatus:
+                                            description: The run's exit status, with finish.
+                                            maxLength: 200
+                                            minLength: 1
+                                            type: string
+                                          restartAt:
+                                            description: 'Where a restart goes on, with finish: Stopped. Default:
+                                              what would have followed.'
+                                            maxLength: 63
+                                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                            type: string
+                                        type: object
+                                      maxItems: 50
+                                      type: array
+                                    successCodes:
+                                      description: 'The end codes that count as success. Default: [0].'
+                                      items:
+                                        format: int64
+                                        maximum: 2147483647
+                                        minimum: -2147483648
+                                        type: integer
+                                      maxItems: 256
+                                      minItems: 1
+                                      type: array
+                                    retry:
+                                      description: 'Runs a failed step again, from its checkpoint. Default: never.'
+                                      properties:
+                                        limit:
+                                          description: How many more attempts a failed step or partition gets in
+                                            one execution.
+                                          format: int64
+                                          maximum: 100
+                                          minimum: 0
+                                          type: integer
+                                        backoffSeconds:
+                                          description: 'The wait before the first retry. It doubles with each, up
+                                            to an hour. Default: 10.'
+                                          format: int64
+                                          maximum: 86400
+                                          minimum: 0
+                                          type: integer
+                                      required:
+                                      - limit
+                                      type: object
+                                    timeoutSeconds:
+                                      description: 'How long an attempt may run before it is ended as Failed, Timeout.
+                                        Default: no limit.'
+                                      format: int64
+                                      maximum: 2147483647
+                                      minimum: 1
+                                      type: integer
+                                    startTimeoutSeconds:
+                                      description: 'How long to wait for an image, Secret or volume before failing
+                                        as StartFailed. Default: 600.'
+                                      format: int64
+                                      maximum: 2147483647
+                                      minimum: 1
+                                      type: integer
+                                    stopGracePeriodSeconds:
+                                      description: 'How long a step that is stopped or evicted may go on before
+                                        it is killed. Default: 120.'
+                                      format: int64
+                                      maximum: 1073741824
+                                      minimum: 0
+                                      type: integer
+                                    image:
+                                      description: 'Any image with Python 3.10 or later. Default: the chart''s runner.image.'
+                                      maxLength: 512
+                                      pattern: ^\S+$
+                                      type: string
+                                    python:
+                                      description: 'The image''s Python interpreter. Default: python3, on the image''s
+                                        PATH.'
+                                      maxLength: 512
+                                      pattern: ^[^\x00]+$
+                                      type: string
+                                    env:
+                                      description: Environment variables, as in a container. A step's add to its
+                                        job's.
+                                      items:
+                                        allOf:
+                                        - not:
+                                            anyOf:
+                                            - required:
+                                              - valueFrom
+                                            required:
+                                            - value
+                                        properties:
+                                          name:
+                                            description: The variable's name.
+                                            maxLength: 253
+                                            pattern: ^[ -<>-~]+$
+                                            type: string
+                                          value:
+                                            allOf:
+                                            - not:
+                                                pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
+                                            description: 'Its value, which arrives as typed: $(OTHER) is not expanded.'
+                                            maxLength: 32768
+                                            pattern: ^[^\x00]*$
+                                            type: string
+                                          valueFrom:
+                                            allOf:
+                                            - oneOf:
+                                              - required:
+                                                - secretKeyRef
+                                              - required:
+                                                - configMapKeyRef
+                                              - required:
+                                                - fieldRef
+                                              - required:
+                                                - resourceFieldRef
+                                            description: Where its value comes from.
+                                            properties:
+                                              secretKeyRef:
+                                                description: A key of a Secret.
+                                                properties:
+                                                  name:
+                                                    description: The object's name, in the job's namespace.
+                                                    maxLength: 253
+                                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                    type: string
+                                                  optional:
+                                                    description: Whether the step may start without it.
+                                                    type: boolean
+                                                  key:
+                                                    description: The key to read.
+                                                    maxLength: 253
+                                                    minLength: 1
+                                                    type: string
+                                                required:
+                                                - name
+                                                - key
+                                                type: object
+                                              configMapKeyRef:
+                                                description: A key of a ConfigMap.
+                                                properties:
+                                                  name:
+                                                    description: The object's name, in the job's namespace.
+                                                    maxLength: 253
+                                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                    type: string
+                                                  optional:
+                                                    description: Whether the step may start without it.
+                                                    type: boolean
+                                                  key:
+                                                    description: The key to read.
+                                                    maxLength: 253
+                                                    minLength: 1
+                                                    type: string
+                                                required:
+                                                - name
+                                                - key
+                                                type: object
+                                              fieldRef:
+                                                description: A field of the pod.
+                                                properties:
+                                                  apiVersion:
+                                                    description: 'The schema version in which fieldPath is written.
+                                                      Default: v1.'
+                                                    maxLength: 63
+                                                    type: string
+                                                  fieldPath:
+                                                    description: The pod's field, such as spec.nodeName.
+                                                    maxLength: 512
+                                                    minLength: 1
+                                                    type: string
+                                                required:
+                                                - fieldPath
+                                                type: object
+                                              resourceFieldRef:
+                                                description: One of a container's requests or limits.
+                                                properties:
+                                                  containerName:
+                                                    description: 'The container. Default: runner.'
+                                                    maxLength: 63
+                                                    type: string
+                                                  resource:
+                                                    description: The resource, such as limits.memory.
+                                                    maxLength: 253
+                                                    minLength: 1
+                                                    type: string
+                                                  divisor:
+                                                    description: 'The unit of the value. Default: 1.'
+                                                    maxItems: 0
+                                                    maxProperties: 0
+                                                    minimum: 0
+                                                    pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                                    x-kubernetes-preserve-unknown-fields: true
+                                                required:
+                                                - resource
+                                                type: object
+                                            type: object
+                                        required:
+                                        - name
+                                        type: object
+                                      maxItems: 100
+                                      type: array
+                                    envFrom:
+                                      description: Secrets and ConfigMaps to turn into variables. A step's add to
+                                        its job's.
+                                      items:
+                                        allOf:
+                                        - oneOf:
+                                          - required:
+                                            - secretRef
+                                          - required:
+                                            - configMapRef
+                                        properties:
+                                          prefix:
+                                            description: Put before each key to make the variable's name.
+                                            maxLength: 253
+                                            pattern: ^[ -<>-~]*$
+                                            type: string
+                                          secretRef:
+                                            description: A Secret whose keys all become variables.
+                                            properties:
+                                              name:
+                                                description: The object's name, in the job's namespace.
+                                                maxLength: 253
+                                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                type: string
+                                              optional:
+                                                description: Whether the step may start without it.
+                                                type: boolean
+                                            required:
+                                            - name
+                                            type: object
+                                          configMapRef:
+                                            description: A ConfigMap whose keys all become variables.
+                                            properties:
+                                              name:
+                                                description: The object's name, in the job's namespace.
+                                                maxLength: 253
+                                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                type: string
+                                              optional:
+                                                description: Whether the step may start without it.
+                                                type: boolean
+                                            required:
+                                            - name
+                                            type: object
+                                        type: object
+                                      maxItems: 50
+                                      type: array
+                                    resources:
+                                      description: Requests and limits, as in a container.
+                                      properties:
+                                        requests:
+                                          additionalProperties:
+                                            maxItems: 0
+                                            maxProperties: 0
+                                            minimum: 0
+                                            pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                            x-kubernetes-preserve-unknown-fields: true
+                                          description: What the scheduler reserves, such as cpu and memory.
+                                          maxProperties: 32
+                                          type: object
+                                        limits:
+                                          additionalProperties:
+                                            maxItems: 0
+                                            maxProperties: 0
+                                            minimum: 0
+                                            pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                            x-kubernetes-preserve-unknown-fields: true
+                                          description: The most that the step may use, with the runner's own few
+                                            megabytes.
+                                          maxProperties: 32
+                                          type: object
+                                      type: object
+                                    nodeSelector:
+                                      additionalProperties:
+                                        type: string
+                                      description: Labels that the node must have. It wins over the chart's placement.
+                                      maxProperties: 50
+                                      type: object
+                                    serviceAccountName:
+                                      description: The pod's service account. Without it, the pod gets no API token.
+                                      maxLength: 253
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                      type: string
+                                    podTemplate:
+                                      description: 'Merged over the generated pod: the job''s first, then the step''s.'
+                                      properties:
+                                        metadata:
+                                          description: The pod's labels and annotations.
+                                          properties:
+                                            labels:
+                                              additionalProperties:
+                                                type: string
+                                              description: Labels for the pod.
+                                              type: object
+                                            annotations:
+                                              additionalProperties:
+                                                type: string
+                                              description: Annotations for the pod.
+                                              type: object
+                                          type: object
+                                          x-kubernetes-preserve-unknown-fields: true
+                                        spec:
+                                          description: Any part of a pod's spec. The step's container is named runner.
+                                          type: object
+                                          x-kubernetes-preserve-unknown-fields: true
+                                      type: object
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    run:
+                                      description: The Python function to call, as module or module:function. The
+                                        function defaults to main.
+                                      maxLength: 253
+                                      pattern: ^[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*(:[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*)?$
+                                      type: string
+                                    command:
+                                      description: A program and its first arguments, to run instead of a function.
+                                        No shell is involved.
+                                      items:
+                                        allOf:
+                                        - not:
+                                            pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
+                                        maxLength: 32768
+                                        pattern: ^[^\x00]*$
+                                        type: string
+                                      maxItems: 100
+                                      minItems: 1
+                                      type: array
+                                    args:
+                                      description: The arguments, as strings. References such as $(params.NAME)
+                                        expand; all else arrives as typed.
+                                      items:
+                                        maxLength: 32768
+                                        pattern: ^[^\x00]*$
+                                        type: string
+                                      maxItems: 1000
+                                      type: array
+                                    partitions:
+                                      description: Runs the step as many copies, each with its own checkpoint, retries
+                                        and joblog.
+                                      properties:
+                                        count:
+                                          description: 'How many copies to run: 0 to 10,000, or a reference to a
+                                            parameter or an output.'
+                                          maximum: 10000
+                                          minimum: 0
+                                          pattern: ^([0-9]{1,4}|10000|\$\([^()]{1,200}\))$
+                                          x-kubernetes-int-or-string: true
+                                        parallelism:
+                                          description: 'How many run at once. Default: 10.'
+                                          format: int64
+                                          maximum: 250
+                                          minimum: 1
+                                          type: integer
+                                      required:
+                                      - count
+                                      type: object
+                                    rerunIfCompleted:
+                                      description: 'Runs the step from its start in every execution. Default: false.'
+                                      type: boolean
+                                    startLimit:
+                                      description: 'How many executions may start the step. Default: any number.'
+                                      format: int64
+                                      maximum: 2147483647
+                                      minimum: 1
+                                      type: integer
+                                  required:
+                                  - name
+                                  type: object
+                                maxItems: 250
+                                minItems: 1
+                                type: array
+                                x-kubernetes-list-map-keys:
+                                - name
+                                x-kubernetes-list-type: map
+                            required:
+                            - name
+                            - steps
+                            type: object
+                          maxItems: 250
+                          type: array
+                          x-kubernetes-list-map-keys:
+                          - name
+                          x-kubernetes-list-type: map
+                        finally:
+                          description: Steps that run at the end of every execution, unless it was stopped by force.
+                          items:
+                            properties:
+                              name:
+                                description: Its name, unique in this resource.
+                                maxLength: 63
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                type: string
+                                x-kubernetes-validations:
+                                - message: 'end is not free as a name, since `next: end` ends the flow'
+                                  rule: self != 'end'
+                              successCodes:
+                                description: 'The end codes that count as success. Default: [0].'
+                                items:
+                                  format: int64
+                                  maximum: 2147483647
+                                  minimum: -2147483648
+                                  type: integer
+                                maxItems: 256
+                                minItems: 1
+                                type: array
+                              retry:
+                                description: 'Runs a failed step again, from its checkpoint. Default: never.'
+                                properties:
+                                  limit:
+                                    description: How many more attempts a failed step or partition gets in one execution.
+                                    format: int64
+                                    maximum: 100
+                                    minimum: 0
+                                    type: integer
+                                  backoffSeconds:
+                                    description: 'The wait before the first retry. It doubles with each, up to an
+                                      hour. Default: 10.'
+                                    format: int64
+                                    maximum: 86400
+                                    minimum: 0
+                                    type: integer
+                                required:
+                                - limit
+                                type: object
+                              timeoutSeconds:
+                                description: 'How long an attempt may run before it is ended as Failed, Timeout.
+                                  Default: no limit.'
+                                format: int64
+                                maximum: 2147483647
+                                minimum: 1
+                                type: integer
+                              startTimeoutSeconds:
+                                description: 'How long to wait for an image, Secret or volume before failing as
+                                  StartFailed. Default: 600.'
+                                format: int64
+                                maximum: 2147483647
+                                minimum: 1
+                                type: integer
+                              stopGracePeriodSeconds:
+                                description: 'How long a step that is stopped or evicted may go on before it is
+                                  killed. Default: 120.'
+                                format: int64
+                                maximum: 1073741824
+                                minimum: 0
+                                type: integer
+                              image:
+                                description: 'Any image with Python 3.10 or later. Default: the chart''s runner.image.'
+                                maxLength: 512
+                                pattern: ^\S+$
+                                type: string
+                              python:
+                                description: 'The image''s Python interpreter. Default: python3, on the image''s
+                                  PATH.'
+                                maxLength: 512
+                                pattern: ^[^\x00]+$
+                                type: string
+                              env:
+                                description: Environment variables, as in a container. A step's add to its job's.
+                                items:
+                                  allOf:
+                                  - not:
+                                      anyOf:
+                                      - required:
+                                        - valueFrom
+                                      required:
+                                      - value
+                                  properties:
+                                    name:
+                                      description: The variable's name.
+                                      maxLength: 253
+                                      pattern: ^[ -<>-~]+$
+                                      type: string
+                                    value:
+                                      allOf:
+                                      - not:
+                                          pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
+                                      description: 'Its value, which arrives as typed: $(OTHER) is not expanded.'
+                                      maxLength: 32768
+                                      pattern: ^[^\x00]*$
+                                      type: string
+                                    valueFrom:
+                                      allOf:
+                                      - oneOf:
+                                        - required:
+                                          - secretKeyRef
+                                        - required:
+                                          - configMapKeyRef
+                                        - required:
+                                          - fieldRef
+                                        - required:
+                                          - resourceFieldRef
+                                      description: Where its value comes from.
+                                      properties:
+                                        secretKeyRef:
+                                          description: A key of a Secret.
+                                          properties:
+                                            name:
+                                              description: The object's name, in the job's namespace.
+                                              maxLength: 253
+                                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                              type: string
+                                            optional:
+                                              description: Whether the step may start without it.
+                                              type: boolean
+                                            key:
+                                              description: The key to read.
+                                              maxLength: 253
+                                              minLength: 1
+                                              type: string
+                                          required:
+                                          - name
+                                          - key
+                                          type: object
+                                        configMapKeyRef:
+                                          description: A key of a ConfigMap.
+                                          properties:
+                                            name:
+                                              description: The object's name, in the job's namespace.
+                                              maxLength: 253
+                                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                              type: string
+                                            optional:
+                                              description: Whether the step may start without it.
+                                              type: boolean
+                                            key:
+                                              description: The key to read.
+                                              maxLength: 253
+                                              minLength: 1
+                                              type: string
+                                          required:
+                                          - name
+                                          - key
+                                          type: object
+                                        fieldRef:
+                                          description: A field of the pod.
+                                          properties:
+                                            apiVersion:
+                                              description: 'The schema version in which fieldPath is written. Default:
+                                                v1.'
+                                              maxLength: 63
+                                              type: string
+                                            fieldPath:
+                                              description: The pod's field, such as spec.nodeName.
+                                              maxLength: 512
+                                              minLength: 1
+                                              type: string
+                                          required:
+                                          - fieldPath
+                                          type: object
+                                        resourceFieldRef:
+                                          description: One of a container's requests or limits.
+                                          properties:
+                                            containerName:
+                                              description: 'The container. Default: runner.'
+                                              maxLength: 63
+                                              type: string
+                                            resource:
+                                              description: The resource, such as limits.memory.
+                                              maxLength: 253
+                                              minLength: 1
+                                              type: string
+                                            divisor:
+                                              description: 'The unit of the value. Default: 1.'
+                                              maxItems: 0
+                                              maxProperties: 0
+                                              minimum: 0
+                                              pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                              x-kubernetes-preserve-unknown-fields: true
+                                          required:
+                                          - resource
+                                          type: object
+                                      type: object
+                                  required:
+                                  - name
+                                  type: object
+                                maxItems: 100
+                                type: array
+                              envFrom:
+                                description: Secrets and ConfigMaps to turn into variables. A step's add to its
+                                  job's.
+                                items:
+                                  allOf:
+                                  - oneOf:
+                                    - required:
+                                      - secretRef
+                                    - required:
+                                      - configMapRef
+                                  properties:
+                                    prefix:
+                                      description: Put before each key to make the variable's name.
+                                      maxLength: 253
+                                      pattern: ^[ -<>-~]*$
+                                      type: string
+                                    secretRef:
+                                      description: A Secret whose keys all become variables.
+                                      properties:
+                                        name:
+                                          description: The object's name, in the job's namespace.
+                                          maxLength: 253
+                                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                          type: string
+                                        optional:
+                                          description: Whether the step may start without it.
+                                          type: boolean
+                                      required:
+                                      - name
+                                      type: object
+                                    configMapRef:
+                                      description: A ConfigMap whose keys all become variables.
+                                      properties:
+                                        name:
+                                          description: The object's name, in the job's namespace.
+                                          maxLength: 253
+                                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                          type: string
+                                        optional:
+                                          description: Whether the step may start without it.
+                                          type: boolean
+                                      required:
+                                      - name
+                                      type: object
+                                  type: object
+                                maxItems: 50
+                                type: array
+                              resources:
+                                description: Requests and limits, as in a container.
+                                properties:
+                                  requests:
+                                    additionalProperties:
+                                      maxItems: 0
+                                      maxProperties: 0
+                                      minimum: 0
+                                      pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    description: What the scheduler reserves, such as cpu and memory.
+                                    maxProperties: 32
+                                    type: object
+                                  limits:
+                                    additionalProperties:
+                                      maxItems: 0
+                                      maxProperties: 0
+                                      minimum: 0
+                                      pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    description: The most that the step may use, with the runner's own few megabytes.
+                                    maxProperties: 32
+                                    type: object
+                                type: object
+                              nodeSelector:
+                                additionalProperties:
+                                  type: string
+                                description: Labels that the node must have. It wins over the chart's placement.
+                                maxProperties: 50
+                                type: object
+                              serviceAccountName:
+                                description: The pod's service account. Without it, the pod gets no API token.
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                type: string
+                              podTemplate:
+                                description: 'Merged over the generated pod: the job''s first, then the step''s.'
+                                properties:
+                                  metadata:
+                                    description: The pod's labels and annotations.
+                                    properties:
+                                      labels:
+                                        additionalProperties:
+                                          type: string
+                                        description: Labels for the pod.
+                                        type: object
+                                      annotations:
+                                        additionalProperties:
+                                          type: string
+                                        description: Annotations for the pod.
+                                        type: object
+                                    type: object
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  spec:
+                                    description: Any part of a pod's spec. The step's container is named runner.
+                                    type: object
+                                    x-kubernetes-preserve-unknown-fields: true
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              run:
+                                description: The Python function to call, as module or module:function. The function
+                                  defaults to main.
+                                maxLength: 253
+                                pattern: ^[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*(:[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*)?$
+                                type: string
+                              command:
+                                description: A program and its first arguments, to run instead of a function. No
+                                  shell is involved.
+                                items:
+                                  allOf:
+                                  - not:
+                                      pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
+                                  maxLength: 32768
+                                  pattern: ^[^\x00]*$
+                                  type: string
+                                maxItems: 100
+                                minItems: 1
+                                type: array
+                              args:
+                                description: The arguments, as strings. References such as $(params.NAME) expand;
+                                  all else arrives as typed.
+                                items:
+                                  maxLength: 32768
+                                  pattern: ^[^\x00]*$
+                                  type: string
+                                maxItems: 1000
+                                type: array
+                              partitions:
+                                description: Runs the step as many copies, each with its own checkpoint, retries
+                                  and joblog.
+                                properties:
+                                  count:
+                                    description: 'How many copies to run: 0 to 10,000, or a reference to a parameter
+                                      or an output.'
+                                    maximum: 10000
+                                    minimum: 0
+                                    pattern: ^([0-9]{1,4}|10000|\$\([^()]{1,200}\))$
+                                    x-kubernetes-int-or-string: true
+                                  parallelism:
+                                    description: 'How many run at once. Default: 10.'
+                                    format: int64
+                                    maximum: 250
+                                    minimum: 1
+                                    type: integer
+                                required:
+                                - count
+                                type: object
+                            required:
+                            - name
+                            type: object
+                            x-kubernetes-validations:
+                            - message: set exactly one of run and command
+                              rule: '(has(self.run) ? 1 : 0) + (has(self.command) ? 1 : 0) == 1'
+                          maxItems: 250
+                          type: array
+                          x-kubernetes-list-map-keys:
+                          - name
+                          x-kubernetes-list-type: map
+                        restartable:
+                          description: 'Whether a Stopped or Failed job may be restarted. Default: true.'
+                          type: boolean
+                        deadlineSeconds:
+                          description: 'How long an execution may take, waiting included. Default: no limit.'
+                          format: int64
+                          maximum: 2147483647
+                          minimum: 1
+                          type: integer
+                        podRetention:
+                          description: 'When to keep a finished step''s pod: Always (the default), OnFailure or
+                            Never. Joblogs always stay.'
+                          enum:
+                          - Always
+                          - OnFailure
+                          - Never
+                          type: string
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set exactly one of run, command and steps
+                        rule: '(has(self.run) ? 1 : 0) + (has(self.command) ? 1 : 0) + (has(self.steps) ? 1 : 0)
+                          == 1'
+                      - message: 'steps cannot go with args: each step has its own'
+                        rule: '!has(self.steps) || !(has(self.args))'
+                  required:
+                  - name
+                  - job
+                  type: object
+                maxItems: 100
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+            required:
+            - jobs
+            type: object
+          status:
+            description: What the operator has seen.
+            properties:
+              phase:
+                description: Pending, Running, Stopping, Stopped, Completed, Failed or Abandoned.
+                type: string
+              reason:
+                description: Why it waits, failed or stopped, in one word.
+                type: string
+              message:
+                description: The cause in a sentence, such as the last line of a traceback.
+                type: string
+              endCode:
+                description: The end code, in full.
+                format: int64
+                type: integer
+              exitStatus:
+                description: The exit status.
+                type: string
+              execution:
+                description: The execution's number, from 1.
+                format: int64
+                type: integer
+              startTime:
+                description: When it began.
+                format: date-time
+                type: string
+              completionTime:
+                description: When it ended.
+                format: date-time
+                type: string
+              instance:
+                description: The name and the first 8 characters of the UID.
+                type: string
+              failedStep:
+                description: The step, or in a chain the job, that failed the execution.
+                type: string
+              specHash:
+                description: Identifies the spec that the execution runs.
+                type: string
+              parametersHash:
+                description: Identifies the parameters that it runs with.
+                type: string
+              overrides:
+                description: Parameters that a restart-with has set.
+                items:
+                  properties:
+                    name:
+                      description: The parameter.
+                      type: string
+                    value:
+                      description: Its value, from a restart-with.
+                      type: string
+                    over:
+                      description: The digest of the spec's value then. An edit to that value ends the override.
+                      type: string
+                  required:
+                  - name
+                  - value
+                  - over
+                  type: object
+                type: array
+              stop:
+                description: The stop, if one was asked for.
+                properties:
+                  time:
+                    description: When it was seen.
+                    format: date-time
+                    type: string
+                  force:
+                    description: Whether it is forced.
+                    type: boolean
+                  late:
+                    description: Whether it came when only finally was left.
+                    type: boolean
+                required:
+                - time
+                type: object
+              requests:
+                description: What has become of the annotations.
+                properties:
+                  spent:
+                    description: Digests of the latest restart tokens, each of which acts only once.
+                    type: string
+                  readWith:
+                    description: The digest of a restart-with that has been read, and is yet to be removed.
+                    type: string
+                  refused:
+                    description: The requests that were refused.
+                    items:
+                      properties:
+                        annotation:
+                          description: The annotation.
+                          type: string
+                        digest:
+                          description: Identifies the value that was refused. That value is not acted on while it
+                            stays.
+                          type: string
+                        message:
+                          description: Why.
+                          type: string
+                      required:
+                      - annotation
+                      - digest
+                      - message
+                      type: object
+                    type: array
+                type: object
+              firedStops:
+                description: 'Those whose finish: Stopped has fired, and is passed from now on.'
+                items:
+                  type: string
+                type: array
+              history:
+                description: The last 10 executions before this one.
+                items:
+                  properties:
+                    phase:
+                      description: Pending, Running, Stopping, Stopped, Completed, Failed or Abandoned.
+                      type: string
+                    reason:
+                      description: Why it waits, failed or stopped, in one word.
+                      type: string
+                    message:
+                      description: The cause in a sentence, such as the last line of a traceback.
+                      type: string
+                    endCode:
+                      description: The end code, in full.
+                      format: int64
+                      type: integer
+                    exitStatus:
+                      description: The exit status.
+                      type: string
+                    execution:
+                      description: The execution's number, from 1.
+                      format: int64
+                      type: integer
+                    startTime:
+                      description: When it began.
+                      format: date-time
+                      type: string
+                    completionTime:
+                      description: When it ended.
+                      format: date-time
+                      type: string
+                    joblog:
+                      description: Its joblog.
+                      type: string
+                    failedStep:
+                      description: The step that failed it.
+                      type: string
+                  type: object
+                type: array
+              observedGeneration:
+                default: -1
+                description: The last generation of the spec that the operator saw, or -1.
+                format: int64
+                type: integer
+              conditions:
+                description: Reconciling while active, Ready when Completed, Stalled after any other ending, and
+                  Finished.
+                items:
+                  properties:
+                    type:
+                      description: Reconciling, Ready, Stalled or Finished.
+                      type: string
+                    status:
+                      description: Whether the condition holds.
+                      enum:
+                      - 'True'
+                      - 'False'
+                      type: string
+                    reason:
+                      description: The cause, in one word.
+                      type: string
+                    message:
+                      description: The cause, in a sentence.
+                      type: string
+                    lastTransitionTime:
+                      description: When status last changed.
+                      format: date-time
+                      type: string
+                    observedGeneration:
+                      description: The generation of the spec that this describes.
+                      format: int64
+                      type: integer
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  - lastTransitionTime
+                  - observedGeneration
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              jobs:
+                description: The jobs that have been reached, in that order.
+                items:
+                  properties:
+                    phase:
+                      description: Pending, Running, Stopping, Stopped, Completed, Failed or Abandoned.
+                      type: string
+                    reason:
+                      description: Why it waits, failed or stopped, in one word.
+                      type: string
+                    message:
+                      description: The cause in a sentence, such as the last line of a traceback.
+                      type: string
+                    endCode:
+                      description: The end code, in full.
+                      format: int64
+                      type: integer
+                    exitStatus:
+                      description: The exit status.
+                      type: string
+                    execution:
+                      description: The execution's number, from 1.
+                      format: int64
+                      type: integer
+                    startTime:
+                      description: When it began.
+                      format: date-time
+                      type: string
+                    completionTime:
+                      description: When it ended.
+                      format: date-time
+                      type: string
+                    name:
+                      description: Its name in the spec.
+                      type: string
+                    outputs:
+                      additionalProperties:
+                        type: string
+                      description: What it handed on. A chain keeps those that its jobs refer to, as STEP.OUTPUT.
+                      type: object
+                    handled:
+                      description: It failed and a transition went around it, so a restart lets the failure stand.
+                      type: boolean
+                    again:
+                      description: This is from an earlier execution, and it runs again when the flow reaches it.
+                      type: boolean
+                    since:
+                      description: The execution from which its checkpoints count.
+                      format: int64
+                      type: integer
+                    job:
+                      description: The BatchJob's name.
+                      type: string
+                    uid:
+                      description: Its UID. The job starts only once that is recorded here.
+                      type: string
+                    joblog:
+                      description: Its joblog.
+                      type: string
+                    failedStep:
+                      description: The step that failed it.
+                      type: string
+                    checkpointed:
+                      description: Whether one of its unfinished steps has a checkpoint.
+                      type: boolean
+                    hasProgress:
+                      description: Whether the job holds a checkpoint or a Completed step, which would be lost with
+                        it.
+                      type: boolean
+                    restart:
+                      description: What a restart of the chain asked of this job.
+                      properties:
+                        skip:
+                          description: Steps to skip.
+                          items:
+                            type: string
+                          type: array
+                        from:
+                          description: The step to run again from.
+                          type: string
+                      type: object
+                  required:
+                  - name
+                  type: object
+                type: array
+            type: object
+            default: {}
