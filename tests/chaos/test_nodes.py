@@ -1,0 +1,53 @@
+import pytest
+
+from tests.support import app, outcome, until
+from tests.support.endings import crash
+from tests.support.faults import IMPATIENT
+
+COMMITTER = """
+    import batchline, itertools, time
+    job = batchline.context()
+    def main():
+        me = f"{job.execution}.{job.attempt}"
+        for number in itertools.count((job.checkpoint or 0) + 1):
+            job.commit(number)
+            with open(job.work_dir / "commits", "a") as commits:
+                print(me, number, file=commits)
+            print("up")
+            if me != "1.1" and number % 20 == 0:
+                return
+            time.sleep(0.2)
+"""
+
+
+def under_way(ns, **spec):
+    ns.submit("job", app(COMMITTER, stopGracePeriodSeconds=1, podTemplate={"spec": IMPATIENT}, **spec))
+    ns.wait_for_output("job", "| up")
+    return ns.status("job")["steps"][0]["node"]
+
+
+def commits(ns, status):
+    return [line.split() for line in ns.on_volume(f"cat ../work/{status['instance']}/commits").splitlines()]
+
+
+@pytest.mark.parametrize("fault", ["stop", "cut"], ids=["a node dies", "a node is cut off and returns"])
+def test_the_step_is_lost_and_goes_on_elsewhere_from_its_checkpoint(shared, fault):
+    ns, cluster = shared, shared.cluster
+    node = under_way(ns, **({"retry": {"limit": 1, "backoffSeconds": 0}} if fault == "cut" else {}))
+    cluster.script(fault, node)
+    ns.wait("job", lambda status: f"Node {node} is not responding" in status.get("message", ""))
+    if fault == "stop":
+        assert outcome(ns.finished("job")) == crash("Lost")
+        ns.restart("job")
+    status = ns.finished("job")
+    assert (status["phase"], status["steps"][0]["node"] != node) == ("Completed", True)
+    if fault == "cut":
+        # The old attempt ran on, and ended itself while its node could still hear nobody.
+        assert "Lost: This attempt has been given up" in ns.joblog(status)
+        cluster.script("mend", node)
+        until(lambda: not cluster.call("GET", f"/api/v1/nodes/{node}")["spec"].get("taints"), "its return")
+        assert ns.status("job") == status
+    made = commits(ns, status)
+    attempts, numbers = [attempt for attempt, _ in made], [int(number) for _, number in made]
+    assert (attempts, len(set(attempts))) == (sorted(attempts), 2)
+    assert numbers == sorted(set(numbers))

@@ -1,0 +1,187 @@
+"""100 jobs and chains, while the operator, pods, a node and the API server are killed at random.
+
+The verdict rests on what the applications wrote: their output, and a ledger of their own beginnings and ends.
+"""
+
+import json
+import os
+import random
+import signal
+import time
+from collections import Counter, defaultdict
+from contextlib import suppress
+
+from tests.support import app
+from tests.support.cluster import JOBS, OPERATOR_PODS
+from tests.support.faults import IMPATIENT, OUTAGE, await_api
+
+RUNS, CHAINS, ITEMS, AT_ONCE = 100, 15, 200, 14
+LIMIT_SECONDS = 25 * 60
+
+CODE = f"""
+    import batchline, time
+    job = batchline.context()
+
+    def note(what):
+        with open(job.work_dir / f"{{job.name}}.ledger", "a") as ledger:
+            print(job.execution, job.attempt, what, file=ledger)
+
+    def main(args):
+        note("began")
+        writer = batchline.JsonLinesWriter(job.work_dir / f"{{job.name}}.out")
+        batchline.process(range({ITEMS}), lambda item: time.sleep(0.04) or item, writer, size=10)
+        note("returned")
+        return int(args[0])
+"""
+GATHER = "print(json.dumps({os.path.basename(path): open(path).read() for path in glob.glob('*/*')}))"
+READ = f'cd ../work && python3 -c "import glob, json, os; {GATHER}"'
+
+
+def job(end_code=0, **fields):
+    return app(
+        CODE, args=[str(end_code)], stopGracePeriodSeconds=5, podTemplate={"spec": IMPATIENT}, **fields
+    )
+
+
+class Storm:
+    def __init__(self, ns, seed):
+        self.ns, self.cluster, self.dice, self.tally = ns, ns.cluster, random.Random(seed), Counter()
+        self.waiting = [
+            (ns.chains, f"chain{n}", {"jobs": [{"name": name, "job": job()} for name in "ab"]})
+            for n in range(CHAINS)
+        ]
+        for n in range(RUNS - CHAINS):  # Some fail by design, and some retry by themselves.
+            fields = {"retry": {"limit": 1, "backoffSeconds": 1}} if n % 10 in (1, 2) else {}
+            self.waiting.append((ns, f"job{n}", job(8 if n % 10 == 0 else 0, **fields)))
+        self.dice.shuffle(self.waiting)
+        moments = sorted(self.dice.sample(range(AT_ONCE, RUNS - AT_ONCE), 2))
+        self.great = dict(zip(moments, self.dice.sample([self.kill_node, self.kill_api], 2), strict=True))
+        self.endings, self.revive = {}, None
+
+    def listed(self, plural):
+        return self.cluster.call("GET", f"{JOBS}/namespaces/{self.ns.name}/{plural}")["items"]
+
+    def turn(self):
+        """Tell whether all is done."""
+        jobs, chains = self.listed("batchjobs"), self.listed("batchchains")
+        for each in jobs:
+            if "completionTime" in (status := each["status"]):
+                self.endings[each["metadata"]["name"], status["execution"]] = status
+        runs = [each for each in jobs if "ownerReferences" not in each["metadata"]] + chains
+        active = [each for each in runs if not self.is_over(each)]
+        for each in active:
+            if "completionTime" in (status := each["status"]):
+                view = self.ns.chains if each in chains else self.ns
+                view.annotate(each["metadata"]["name"], restart=str(status["execution"]))
+        for _ in range(min(AT_ONCE - len(active), len(self.waiting), 3)):
+            view, name, spec = self.waiting[-1]
+            if not view.get(view.plural, name):
+                view.submit(name, spec)
+            self.waiting.pop()
+        if self.revive and (time.monotonic() > self.revive[0]):
+            self.cluster.script("start", self.revive[1])
+            self.revive = None
+        if self.waiting:
+            self.strike()
+        return not (active or self.waiting or self.revive) and len(runs) == RUNS
+
+    @staticmethod
+    def is_over(run):
+        return run["status"].get("phase") == "Completed" or run["status"].get("reason") == "EndCode"
+
+    def strike(self):
+        due = [moment for moment in self.great if moment <= RUNS - len(self.waiting)]
+        if due and not self.revive:
+            return self.great.pop(due[0])()
+        if self.dice.random() < 0.1 or (len(self.waiting) < AT_ONCE and not self.tally["leaders killed"]):
+            return self.kill_operator()
+        pods = [
+            pod
+            for pod in self.ns.items("pods", "?fieldSelector=status.phase=Running")
+            if "deletionTimestamp" not in pod["metadata"]
+        ]
+        if pods and self.dice.random() < 0.6:
+            pod, how = self.dice.choice(pods), self.dice.choice(["evicted", "deleted by force", "killed"])
+            if how == "evicted":
+                self.ns.evict(pod["metadata"]["name"])
+            elif how == "killed":
+                self.cluster.signal_pod(pod, signal.SIGKILL)
+            else:
+                self.ns.delete("pods", pod["metadata"]["name"], gracePeriodSeconds=0)
+            self.tally[f"runner pods {how}"] += 1
+        return None
+
+    def kill_operator(self):
+        if leader := self.cluster.operators().get(self.cluster.leader()):
+            self.cluster.signal_pod(leader, signal.SIGKILL)
+            # Or kills would add up to a back-off.
+            self.cluster.call("DELETE", f"{OPERATOR_PODS}/{leader['metadata']['name']}")
+            self.tally["leaders killed"] += 1
+
+    def kill_node(self):
+        self.revive = (time.monotonic() + 90, node := self.dice.choice(self.cluster.nodes))
+        self.cluster.script("stop", node)
+        self.tally["nodes killed"] += 1
+
+    def kill_api(self):
+        self.cluster.script("stop", "apiserver")
+        self.cluster.script("start", "apiserver")
+        await_api(self.cluster)
+        self.tally["API servers killed"] += 1
+
+
+def judge(name, status, endings, files, records):
+    """One job, by its own files."""
+    ledger = [
+        (int(execution), int(attempt), what)
+        for execution, attempt, what in map(str.split, files[f"{name}.ledger"].splitlines())
+    ]
+    began = [entry[:2] for entry in ledger if entry[2] == "began"]
+    returned = [entry[:2] for entry in ledger if entry[2] == "returned"]
+    assert files[f"{name}.out"].split() == [str(item) for item in range(ITEMS)], (
+        f"{name}: an item is lost or doubled"
+    )
+    assert len(began) == len(set(began)), f"{name}: an attempt started twice"
+    fails = name.startswith("job") and name.endswith("0")
+    assert (status["phase"], status["endCode"]) == (("Failed", 8) if fails else ("Completed", 0)), name
+    assert returned[-1:] == began[-1:], f"{name}: it has a result, but its last attempt never returned"
+    # A return can be killed before it is recorded. One that was recorded must have been the last.
+    for record in records:
+        if record["result"] and record["result"]["reason"] in (None, "EndCode"):
+            assert (record["execution"], record["attempt"]) >= began[-1], f"{name}: finished work ran again"
+    for (owner, execution), ending in endings.items():
+        if owner == name and execution < status["execution"]:
+            assert (ending["phase"], ending["reason"]) in {
+                ("Failed", each) for each in ("Lost", "Evicted", "Signal")
+            }, ending
+    return len(began), len(returned) - 1
+
+
+def test_every_item_is_committed_once_and_every_status_is_true(shared):
+    seed = int(os.environ.get("CHAOS_SEED", random.randrange(10**6)))
+    storm, began, done = Storm(shared, seed), time.monotonic(), False
+    print(f"\nCHAOS_SEED={seed}")
+    while not done:
+        assert time.monotonic() - began < LIMIT_SECONDS, "it has not ended in time"
+        with suppress(*OUTAGE, AssertionError):  # A blow can miss, as when its target has just ended.
+            done = storm.turn()
+        time.sleep(2)  # The storm's pace.
+    seconds, files = time.monotonic() - began, json.loads(shared.on_volume(READ))
+    records = defaultdict(list)
+    for line in shared.on_volume("cd ../state && grep '^{\"step' */steps/main/execution.*.json").splitlines():
+        records[line.partition("/")[0]].append(json.loads(line.partition(":")[2][:-1]))
+    assert len(records) == RUNS + CHAINS
+    jobs = {each["metadata"]["name"]: each["status"] for each in storm.listed("batchjobs")}
+    verdicts = [
+        judge(name, status, storm.endings, files, records[status["instance"]])
+        for name, status in jobs.items()
+    ]
+    assert (len(jobs), {each["status"]["phase"] for each in storm.listed("batchchains")}) == (
+        RUNS + CHAINS,
+        {"Completed"},
+    )
+    assert (storm.tally["nodes killed"], storm.tally["API servers killed"], len(storm.tally)) == (1, 1, 6)
+    interrupted = Counter(status["reason"] for status in storm.endings.values() if status.get("reason"))
+    print(f"{seconds:.0f} s; {dict(storm.tally)}; failed executions {dict(interrupted)}")
+    attempts, again = map(sum, zip(*verdicts, strict=True))
+    print(f"{attempts} attempts ran, and {again} were killed as they returned.")

@@ -1,0 +1,233 @@
+import csv
+import io
+import os
+import random
+from contextlib import suppress
+from datetime import date
+from decimal import Decimal
+from pathlib import Path
+
+import pytest
+
+from batchline import CsvReader, CsvWriter, DataError, JsonLinesReader, JsonLinesWriter, LineReader, process
+from tests.support.chunks import Crash, crashing_at, json_lines
+
+CLEAN = 'name,note\nZoë,"two\nlines"\nAl,"a, ""b"""\n'
+ROWS = [{"name": "Zoë", "note": "two\nlines"}, {"name": "Al", "note": 'a, "b"'}]
+SEMICOLONS = CLEAN.replace("name,", "name;").replace('ë,"', 'ë;"').replace('l,"', 'l;"')
+
+
+@pytest.fixture
+def read(attempt):
+    def read(data, reader=CsvReader, **options):
+        Path("in").write_bytes(data.encode() if isinstance(data, str) else data)
+        items = []
+        with attempt():
+            process(reader("in", **options), None, items.extend, size=1)
+        return items
+
+    return read
+
+
+@pytest.mark.parametrize(
+    ("data", "options"),
+    [
+        (CLEAN, {}),
+        ("\ufeff" + CLEAN.replace('"\n', '"\r\n').replace("note\n", "note\r\n"), {}),
+        (CLEAN.replace('"\n', '"\r').replace("note\n", "note\r"), {}),
+        ("\n" + CLEAN.replace('"\nAl', '"\n\n,\n , \nAl') + ",\n\n", {}),
+        (CLEAN.rstrip(), {}),
+        (CLEAN.replace("note\n", "note,,\n").replace('"\n', '",,\n'), {}),
+        (CLEAN.replace("name,note", " name, note "), {}),
+        (SEMICOLONS, {"delimiter": ";"}),
+        (CLEAN.encode("cp1252"), {"encoding": "cp1252"}),
+        (CLEAN.encode("utf-16"), {"encoding": "utf-16"}),
+        (CLEAN.partition("\n")[2], {"columns": ["name", "note"]}),
+    ],
+    ids=[
+        "clean",
+        "bom and crlf",
+        "cr",
+        "blank rows",
+        "no last newline",
+        "padded",
+        "spaced header",
+        "semicolons",
+        "cp1252",
+        "utf-16",
+        "no header",
+    ],
+)
+def test_csv_as_spreadsheets_save_it(read, data, options):
+    assert read(data, **options) == ROWS
+
+
+@pytest.mark.parametrize(
+    ("data", "options", "cause"),
+    [
+        (SEMICOLONS, {}, "delimiter=';'"),
+        ("name\tnote\na\tb\n", {}, r"delimiter='\\t'"),
+        ("name;amount, net;x\na;1,5;c\n", {}, "delimiter=';'"),
+        (CLEAN, {"delimiter": ";"}, "delimiter=','"),
+        ("sep=;\n" + SEMICOLONS, {}, "line 1: remove this line"),
+        (CLEAN.encode("cp1252"), {}, "line 2: this is not utf-8 text"),
+        (CLEAN, {"encoding": "latin-1"}, "is UTF-8 text"),
+        (CLEAN.encode("utf-16"), {}, 'encoding="utf-16"'),
+        (CLEAN.encode("utf-16"), {"encoding": "cp1252"}, 'encoding="utf-16"'),
+        ("a,b\n".encode("utf-16-le"), {}, "NUL"),
+        (CLEAN, {"encoding": "utf-16"}, "not utf-16 text"),
+        ("Payroll,\n" + CLEAN, {}, "line 1: .*Is it a title"),
+        ("name;amount, EUR\nAl;2,50\n", {}, "delimiter=';', or ','"),
+        ("1;a;2,50\n", {"columns": ["id", "amount"]}, "delimiter=';'"),
+        ("a,b\n1\n", {}, "line 2: this row has 1 fields"),
+        ('a,b\n1,"open\n2,3\n', {}, "line 2.*quote"),
+        ("a,a\n1,2\n", {}, "twice"),
+        ("a,,b\n1,2,3\n", {}, "column 2 has no name"),
+        ("", {}, "empty"),
+    ],
+)
+def test_csv_that_cannot_be_read_names_the_cause(read, data, options, cause):
+    with pytest.raises(DataError, match=cause):
+        read(data, **options)
+
+
+def test_another_delimiter_inside_quotes_is_no_cause_for_doubt(read):
+    assert read('"Name, first";"Sum, EUR"\nAl;2,50\n', delimiter=";") == [
+        {"Name, first": "Al", "Sum, EUR": "2,50"}
+    ]
+
+
+def test_a_finished_output_that_was_lost_with_its_pod_is_not_taken_for_done(attempt):
+    Path("in").write_text("a\n")
+    load(attempt)
+    Path("out").unlink()
+    with pytest.raises(DataError, match="is gone"):
+        load(attempt)
+
+
+def test_a_report_resumes_into_each_executions_print_dir(attempt):
+    for crash, folder in ((3, "first"), (0, "second"), (0, "third")):
+        with attempt() as step, suppress(Crash):
+            step.job.print_dir = Path(folder).absolute()
+            process(range(4), crashing_at(crash), JsonLinesWriter(step.job.print_dir / "report"), size=2)
+    assert (Path("first").exists(), json_lines("second/report"), json_lines("third/report")) == (
+        False,
+        *[[0, 1, 2, 3]] * 2,
+    )
+
+
+def test_lines(read):
+    assert read("\ufeffa\r\n\n b\u2028c ", LineReader) == ["a", "", " b\u2028c "]
+
+
+def test_json_lines(read):
+    assert read('\ufeff{"a": 1}\r\n\r\nnull\n[2]', JsonLinesReader) == [{"a": 1}, None, [2]]
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_partitions_share_a_file_with_no_row_lost_or_doubled_through_crashes(attempt, seed):
+    dice, text = random.Random(seed), io.StringIO()
+    cells = ["a", "", "é", "\n", "\r\n", '"', ",", '"\n7,"']
+    rows = [{"id": str(n), "note": "".join(dice.choices(cells, k=3))} for n in range(dice.randrange(40))]
+    writer = csv.DictWriter(
+        text, ["id", "note"], lineterminator=dice.choice(["\n", "\r\n"]), quoting=csv.QUOTE_ALL
+    )
+    writer.writeheader()
+    writer.writerows(rows)
+    encoding, partitions = dice.choice(["utf-8", "utf-16", "cp1252"]), dice.randint(2, 9)
+    Path("in").write_bytes(text.getvalue().encode(encoding))
+    for partition in dice.sample(range(partitions), partitions):
+        for crash in (dice.randint(1, 5), 0):
+            with attempt(partition, partitions), suppress(Crash):
+                reader = CsvReader("in", encoding=encoding, share=True)
+                process(reader, crashing_at(crash), JsonLinesWriter(f"out{partition}"), size=2)
+    assert [row for partition in range(partitions) for row in json_lines(f"out{partition}")] == rows
+
+
+def load(attempt, crash=0, *partition, share=False):
+    with attempt(*partition), suppress(Crash):
+        process(
+            LineReader("in", share=share),
+            crashing_at(crash),
+            JsonLinesWriter(f"out{partition[:1] or ''}"),
+            size=1,
+        )
+
+
+@pytest.mark.parametrize("crash", [2, 0], ids=["halfway", "after the end"])
+@pytest.mark.parametrize("changed", ["a\nX\nc\n", "a\nb\nc\nd\n"])
+def test_a_changed_input_is_refused(attempt, crash, changed):
+    Path("in").write_text("a\nb\nc\n")
+    load(attempt, crash)
+    Path("in").write_text(changed)
+    with pytest.raises(DataError, match="has changed"):
+        load(attempt)
+
+
+def test_an_identical_copy_is_the_same_input(attempt):
+    Path("in").write_text("a\nb\nc\n")
+    load(attempt, 2)
+    os.utime("in", (0, 0))
+    load(attempt)
+    assert json_lines("out") == ["a", "b", "c"]
+
+
+def test_partitions_must_all_find_the_same_file(attempt):
+    Path("in").write_text("a\nb\n")
+    load(attempt, 0, 0, 2, share=True)
+    Path("in").write_text("new\na\nb\n")
+    with pytest.raises(DataError, match="has changed"):
+        load(attempt, 0, 1, 2, share=True)
+
+
+@pytest.mark.parametrize(
+    "damage", [Path.unlink, lambda path: path.write_text(""), lambda path: path.write_text("other text")]
+)
+def test_an_output_that_has_changed_is_refused(attempt, damage):
+    Path("in").write_text("a\nb\n")
+    load(attempt, 2)
+    damage(Path("out"))
+    with pytest.raises(DataError, match=r"is gone|has changed"):
+        load(attempt)
+
+
+def test_an_output_is_never_the_input_or_another_partitions(attempt):
+    Path("in").write_text("a\n")
+    with attempt(), pytest.raises(ValueError, match="both the input and the output"):
+        process(LineReader("in"), None, JsonLinesWriter("./in"))
+    with attempt(0, 2):
+        process([1], None, JsonLinesWriter("out"))
+    with attempt(1, 2), pytest.raises(ValueError, match="partition 0 writes"):
+        process([2], None, JsonLinesWriter("out"))
+    assert (Path("in").read_text(), json_lines("out")) == ("a\n", [1])
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_resumed_csv_has_one_header_and_one_byte_order_mark(attempt, encoding):
+    for crash in (2, 0):
+        with attempt(), suppress(Crash):
+            process(ROWS, crashing_at(crash), CsvWriter("out", encoding=encoding), size=1)
+    assert Path("out").read_bytes() == 'name,note\r\nZoë,"two\nlines"\r\nAl,"a, ""b"""\r\n'.encode(encoding)
+
+
+@pytest.mark.parametrize(("escape", "mark"), [(True, "'"), (False, "")])
+def test_text_stays_text_in_a_spreadsheet_and_numbers_stay_numbers(attempt, escape, mark):
+    formulas, plain = (
+        ["=1+1", "@SUM(A1)", "+cmd|x", "-A1", "\t=x"],
+        ["-5", "-1.5e3", "+44 (0)20 7946-0958", "a=b", "-"],
+    )
+    with attempt():
+        process([{"v": text} for text in formulas + plain], None, CsvWriter("out", escape_formulas=escape))
+    with open("out", newline="") as file:
+        assert [row["v"] for row in csv.DictReader(file)] == [mark + text for text in formulas] + plain
+
+
+def test_a_row_with_other_keys_is_an_error(attempt):
+    with attempt(), pytest.raises(ValueError, match="columns are"):
+        process([{"a": 1}, {"b": 1}], None, CsvWriter("out"))
+
+
+def test_dates_and_decimals_are_written_exactly(attempt):
+    with attempt():
+        process([[date(2026, 12, 31), Decimal("1.10")]], None, JsonLinesWriter("out"))
+    assert json_lines("out") == [["2026-12-31", "1.10"]]

@@ -1,0 +1,43 @@
+from tests.support import outcome, until
+from tests.support.cluster import held
+
+TRUE = {"command": ["true"]}
+
+
+def chain(**jobs):
+    return {"jobs": [{"name": name, "job": spec} for name, spec in jobs.items()]}
+
+
+def test_a_failure_is_told_by_the_chain_and_a_restart_of_the_job_is_passed_up(ns):
+    spec = chain(load={"command": ["sh", "-c", 'exit "$0"'], "args": ["$(params.code)"]}, report=TRUE)
+    status = ns.chains.run("nightly", {**spec, "parameters": {"code": "8"}})
+    assert (outcome(status), status["failedStep"]) == (("Failed", "EndCode", 8, "8"), "load")
+    assert status["message"] == "Job load: End code 8 is not in successCodes [0]."
+    assert ns.get("batchjobs", "nightly-load")["metadata"]["ownerReferences"][0]["name"] == "nightly"
+    ns.restart("nightly-load", parameters={"code": "0"})
+    status = ns.chains.wait("nightly", lambda status: status["phase"] == "Completed")
+    assert (status["execution"], [entry["job"] for entry in status["jobs"]]) == (
+        2,
+        ["nightly-load", "nightly-report"],
+    )
+
+
+def test_a_name_that_is_taken_is_left_alone(ns):
+    stranger = ns.run("taken-load", {"command": ["false"]})
+    status = ns.chains.run("taken", chain(load=TRUE))
+    assert (status["phase"], ns.status("taken-load")) == ("Completed", stranger)
+    assert status["jobs"][0]["job"].startswith("taken-load-")
+
+
+def test_a_deleted_job_is_lost_and_is_not_made_again(ns):
+    ns.chains.submit("holed", chain(done=TRUE, busy=held(), later=TRUE))
+    until(lambda: ns.get("batchjobs", "holed-busy"), "the second job")
+    ns.running("holed-busy")
+    for name in ("holed-done", "holed-busy"):
+        ns.delete("batchjobs", name)
+    status = ns.chains.finished("holed")
+    assert [(entry["phase"], entry.get("reason")) for entry in status["jobs"]] == [
+        ("Completed", None),
+        ("Failed", "Lost"),
+    ]
+    assert [job for job in ns.items("batchjobs") if job["metadata"]["name"].startswith("holed")] == []

@@ -1,0 +1,63 @@
+"""examples/payroll, placed on two nodes by the chart."""
+
+import pytest
+
+from tests.support import outcome, payroll, printed, until
+
+
+@pytest.fixture(scope="module")
+def undisturbed(tmp_path_factory):
+    return payroll.undisturbed(tmp_path_factory.mktemp("volume"))
+
+
+def results(ns, status):
+    return payroll.entries(status), ns.on_volume(f"cd .. && {payroll.checksums(status['instance'])}")
+
+
+def test_it_runs_on_two_nodes_with_the_results_of_a_local_run(own_ns, packaged, undisturbed):
+    ns = own_ns
+    ns.claim("ReadWriteMany")
+    ns.kubectl("apply", "-f", "examples/payroll/")
+    status = ns.chains.finished("payroll")
+    assert outcome(status) == payroll.OUTCOME, status
+    assert results(ns, status) == undisturbed
+    extract, pay = (ns.status(f"payroll-{name}")["steps"][0] for name in ("extract", "calculate"))
+    assert (extract["node"], pay["partitions"]["nodes"]) == ("node1", ["node2"])
+    assert pay["items"]["written"] == 3994
+    assert "Completed" in ns.kubectl("get", "batchchains").stdout
+    ns.delete("batchchains", "payroll")
+    until(lambda: not ns.items("batchjobs"), "its jobs to go with it")
+
+
+def test_stopped_and_restarted_twice_it_gives_the_same_output(own_ns, packaged, undisturbed):
+    ns, chains = own_ns, own_ns.chains
+    ns.claim("ReadWriteMany")
+    ns.kubectl("apply", "-f-", stdin=payroll.FILE.read_text().replace('pause: "0"', 'pause: "0.03"'))
+    committed = [0]
+    for execution in (1, 2):
+        until(lambda: ns.get("batchjobs", "payroll-calculate"), "the calculation")
+        ns.wait(
+            "payroll-calculate", lambda s, e=execution: (s.get("execution"), s.get("phase")) == (e, "Running")
+        )
+        size = f"cat ../work/{chains.status('payroll')['instance']}/payslips.* | wc -l"
+        until(lambda size=size: int(ns.on_volume(size)) > committed[-1], "more payslips")
+        ns.kubectl("annotate", "batchchain", "payroll", "batchline.dev/stop=true")
+        status = chains.finished("payroll")
+        assert outcome(status) == ("Stopped", "Requested", None, "STOPPED")
+        assert printed(ns.joblog(ns.status("payroll-notice")))[0].endswith("is Stopped (end code none).")
+        committed.append(ns.status("payroll-calculate")["steps"][0]["items"]["committed"])
+        assert committed[-2] < committed[-1] < 3994
+        faster = ['batchline.dev/restart-with={"parameters": {"pause": "0"}}'] if execution == 2 else []
+        ns.kubectl(
+            "annotate", "batchchain", "payroll", "--overwrite", f"batchline.dev/restart={execution}", *faster
+        )
+        chains.wait("payroll", lambda s, e=execution: s["execution"] > e)
+    status = chains.finished("payroll")
+    assert (outcome(status), results(ns, status)) == (payroll.OUTCOME, undisturbed)
+    assert [ns.status(f"payroll-{name}")["execution"] for name in ("validate", "calculate", "notice")] == [
+        1,
+        3,
+        3,
+    ]
+    assert "ParametersChanged" in [event["reason"] for event in ns.events("payroll")]
+    assert "batchline.dev/restart-with" not in ns.get("batchchains", "payroll")["metadata"]["annotations"]

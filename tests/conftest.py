@@ -1,0 +1,76 @@
+import json
+import secrets
+import subprocess
+import sys
+from pathlib import Path
+
+import psycopg
+import pytest
+
+pytest.register_assert_rewrite("tests.support")
+pytest_plugins = ["tests.support.cluster_fixtures"]
+
+BATCHLINE = Path(sys.executable).with_name("batchline")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--require-cluster", action="store_true", help="fail unless the cluster tests run")
+    parser.addoption("--cluster", metavar="NAME", help="use this running throwaway cluster, and keep it")
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: "cluster" in item.fixturenames)  # Quick failures first.
+
+
+def pytest_sessionfinish(session):
+    if not session.config.getoption("--require-cluster"):
+        return
+    terminal = session.config.pluginmanager.get_plugin("terminalreporter")
+    passed = [
+        report for report in terminal.stats.get("passed", []) if report.nodeid.startswith("tests/cluster/")
+    ]
+    if not passed or terminal.stats.get("skipped"):
+        terminal.write_line(
+            "\nTests were skipped or the cluster tests did not run, and --require-cluster was given.",
+            red=True,
+        )
+        session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED
+
+
+@pytest.fixture(scope="session")
+def postgresql_server():
+    from tests.support import postgresql
+
+    with postgresql.server() as address:
+        yield address
+
+
+@pytest.fixture
+def postgresql(postgresql_server):
+    """The connection string of a new database."""
+    name = f"test_{secrets.token_hex(4)}"
+    with psycopg.connect(postgresql_server, dbname="postgres", autocommit=True) as connection:
+        connection.execute(f"CREATE DATABASE {name}")
+    return f"{postgresql_server} dbname={name}"
+
+
+@pytest.fixture
+def batchline(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def batchline(*arguments, wait=True):
+        words = [BATCHLINE, *arguments]
+        if wait:
+            return subprocess.run(words, capture_output=True, text=True, timeout=120)
+        return subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+
+    return batchline
+
+
+@pytest.fixture
+def save(tmp_path):
+    def save(*documents):
+        (tmp_path / "job.yaml").write_text("\n---\n".join(map(json.dumps, documents)))
+        return "job.yaml"
+
+    return save

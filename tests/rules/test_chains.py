@@ -1,0 +1,133 @@
+from dataclasses import replace
+
+import pytest
+
+from batchline.flow.results import Phase, Reason, completed
+from batchline_operator.control.job.chained import heed_job
+from tests.support.stage import CRASH, STOPPED, Stage, code, job, step, when
+
+
+def chain(**entries):
+    return {"jobs": [{"name": name, "job": spec} for name, spec in entries.items()]}
+
+
+def test_jobs_share_parameters_outputs_and_the_work_folder():
+    second = job(
+        step("b", args=["$(params.p) $(params.own) $(jobs.one.a.o)"]), parameters={"p": "job", "own": "x"}
+    )
+    spec = {**chain(one=job("a"), two=second), "parameters": {"p": "chain"}}
+    stage = Stage(spec, a=replace(completed(), outputs={"o": "$(params.p)", "unused": "1"})).play()
+    assert stage.task("b").args == ["chain x $(params.p)"]
+    assert {(task.work, task.application) for _, task in stage.tasks} == {("job-01234567", "job")}
+    assert (stage.node("one").job, stage.node("one").outputs) == ("job-one", {"a.o": "$(params.p)"})
+
+
+def test_its_status_alone_tells_which_job_failed_and_why():
+    status = Stage(chain(one=job("a", "b")), b=CRASH).play().status
+    assert (status.failed_step, status.reason, status.message) == (
+        "one",
+        Reason.EXCEPTION,
+        "Job one: Step b: boom",
+    )
+    assert (status.jobs[0].failed_step, status.jobs[0].joblog[:4]) == ("b", "job/")
+
+
+@pytest.mark.parametrize(
+    ("inner", "script", "goes_on"),
+    [
+        (job("a"), {"a": 4}, True),
+        (job(step("a", when("*", finish="Failed", exitStatus="SOFT"))), {}, True),
+        (job(step("s", split=["f", "g"]), f=["a"], g=["b"]), {"a": 4, "b": CRASH}, False),
+        (job(step("a", partitions={"count": 2})), {"a_0": 4, "a_1": CRASH}, False),
+        (job("a", last=["z"]), {"a": "SOFT", "z": 4}, False),
+    ],
+)
+def test_a_transition_takes_a_jobs_chosen_failure_but_no_other_with_it(inner, script, goes_on):
+    spec = chain(one=inner, two=job("later"))
+    spec["jobs"][0]["transitions"] = [code(4, "two"), when("SOFT", "two")]
+    assert (Stage(spec, **script).play().status.phase is Phase.COMPLETED) == goes_on
+
+
+def test_a_job_starts_only_once_the_chain_has_recorded_it():
+    stage = Stage(chain(one=job("a")))
+    child, recorded = stage.world.jobs["job-one"], stage.world.chain
+    child = replace(child, status=type(child.status)())
+    unrecorded = replace(recorded, status=recorded.status.with_reached([stage.node("one").but(uid=None)]))
+    assert [
+        heed_job(child, child.spec, owner, stage.now) is None for owner in (None, unrecorded, recorded)
+    ] == [True, True, False]
+
+
+def test_a_deleted_job_is_lost_and_only_a_restart_makes_it_again():
+    stage = Stage(chain(one=job("a"), two=job("b"))).end("a")
+    stage.world.jobs.clear(), stage.running.clear(), stage.sightings.clear()
+    assert (stage.turn().outcome[:2], stage.world.jobs) == (("Failed", "Lost"), {})
+    assert stage.restart().play().ran == "b"
+
+
+def test_stopping_its_running_job_stops_the_chain():
+    stage = Stage(chain(one=job("a"), two=job("b")))
+    stage.annotate(stage.world.jobs["job-one"], stop="true").end("a")
+    assert (stage.ran, stage.status.phase) == ("a", Phase.STOPPED)
+    assert stage.restart().play().ran == "b"
+
+
+def test_a_jobs_own_stop_transition_stops_the_chain_and_is_passed_on_restart():
+    stage = Stage(chain(one=job(step("a", when("*", finish="Stopped")), "b"), two=job("c"))).play()
+    assert (stage.status.phase, stage.restart().play().ran) == (Phase.STOPPED, "b c")
+
+
+def test_a_restart_gives_the_job_the_chains_current_spec():
+    stage = Stage(chain(one=job("a", "b"))).end("a").annotate(stop="true").end("b", STOPPED)
+    stage.edit(chain(one=job("a", step("b", args=["mended"])))).restart().play()
+    assert (stage.ran, stage.task("b").args, stage.task("b").attempt.execution) == ("b", ["mended"], 2)
+
+
+def test_a_restart_can_name_a_step_of_a_job():
+    spec = chain(one=job("a", "b"), two=job("c", "d"), three=job("e", "f"))
+    stage = Stage(spec, d=CRASH).play().restart(from_="one.b", skip=["two.d", "three.e"]).play()
+    assert (stage.ran, stage.outcome[0]) == ("b c f", "Completed")
+
+
+def test_a_restart_asked_of_a_job_is_passed_up():
+    stage = Stage(chain(one=job("a", "b")), a=CRASH).play()
+    asked = {"batchline.dev/restart": "x", "batchline.dev/restart-with": '{"skip": "a"}'}
+    child = replace(stage.world.jobs["job-one"], annotations=asked)
+    heeded = heed_job(child, child.spec, stage.world.chain, stage.now)
+    assert heeded.status.execution == 1
+    stage.world.annotate(stage.world.chain, heeded.pass_up)
+    assert stage.turn().play().ran == "b"
+
+
+def test_a_job_that_is_not_restartable_fails_the_chain_again_and_says_why():
+    stage = Stage(chain(one=job("a", restartable=False)), a=CRASH).play().restart().play()
+    assert (stage.ran, stage.status.reason) == ("", Reason.JOB_FAILED)
+    assert "restartable" in stage.status.message
+
+
+def test_a_name_that_does_not_fit_is_made_to():
+    names = ["n" * 62 + digit for digit in "12"]
+    stage = Stage(chain(**{name: job(f"s{name[-1]}") for name in names})).play()
+    assert (stage.ran, {len(name) <= 63 for name in stage.world.jobs}) == ("s1 s2", {True})
+
+
+def test_a_longer_job_that_a_transition_failed_is_not_repeated_unasked():
+    spec = chain(one=job("pay", "check"))
+    spec["jobs"][0]["transitions"] = [when("BAD", finish="Failed")]
+    stage = Stage(spec, check=["BAD", "OK"]).play().restart().play()
+    assert (stage.ran, stage.status.phase) == ("", Phase.FAILED)
+    assert (stage.restart(from_="one.check").play().ran, stage.status.phase) == ("check", Phase.COMPLETED)
+
+
+def test_a_deleted_job_that_had_done_work_is_made_again_only_from_its_start():
+    stage = Stage(chain(one=job("pay", "check")), check=[CRASH, 0]).play()
+    stage.world.jobs.clear(), stage.sightings.clear()
+    for _ in range(2):
+        assert (stage.restart().play().ran, stage.status.reason) == ("", Reason.LOST)
+    assert stage.restart(from_="one").play().ran == "pay check"
+
+
+def test_the_end_code_of_a_job_that_failed_itself_is_not_taken_for_success():
+    spec = chain(one=job(step("a", when("*", finish="Failed")), "b"), two=job("c"))
+    spec["jobs"][0]["transitions"] = [code("0-4", "two")]
+    assert Stage(spec).play().outcome[:2] == ("Failed", "JobFailed")

@@ -1,0 +1,132 @@
+import asyncio
+from dataclasses import replace
+
+import pytest
+from kubernetes.aio.client import ApiClient, Configuration
+
+from batchline_operator.control.election import Election, Move
+from batchline_operator.kube import health
+from batchline_operator.kube.cache import Cache, Key
+from batchline_operator.kube.client import PODS, Client, NotLeadingError
+from batchline_operator.kube.feed import Feeds
+from batchline_operator.kube.queue import WorkQueue
+from batchline_operator.kube.quota import QuotaLine
+from tests.support.decisions import new_job
+
+
+def passes(script):
+    """Run a queue with four workers until the script, which gets each pass's number, raises StopIteration."""
+
+    async def run():
+        queue, done, log = WorkQueue(len, 4), asyncio.Event(), []
+
+        async def handle(key):
+            log.append("begin")
+            await asyncio.sleep(0)
+            try:
+                return script(queue, log.count("begin"))
+            except StopIteration:
+                done.set()
+            finally:
+                await asyncio.sleep(0)
+                log.append("end")
+
+        workers = [asyncio.create_task(queue.work(handle)) for _ in range(4)]
+        for _ in range(3):
+            queue.add("key")
+        await asyncio.wait_for(done.wait(), 30)
+        for _ in range(20):
+            await asyncio.sleep(0)
+        assert not any(worker.done() for worker in workers)
+        return log
+
+    return asyncio.run(run())
+
+
+def test_repeats_are_merged_and_a_key_has_one_pass_at_a_time():
+    def script(queue, number):
+        if number == 2:
+            raise StopIteration
+        queue.add("key")
+        queue.add("key")
+
+    assert passes(script) == ["begin", "end"] * 2
+
+
+def test_a_failed_pass_is_retried_and_a_wake_up_is_kept():
+    def script(_queue, number):
+        if number == 3:
+            return 0.01
+        raise ConnectionError if number < 3 else StopIteration
+
+    assert passes(script) == ["begin", "end"] * 4
+
+
+def test_a_late_event_does_not_undo_a_newer_version():
+    jobs, old = Cache().jobs, new_job()
+    new = replace(old, version=10)
+    assert (jobs.put(new), jobs.put(replace(old, version=9))) == (True, False)
+    jobs.remove(old)
+    assert jobs.of(Key("BatchJob", "default", "job")) == [new]
+    jobs.remove(new)
+    assert (jobs.put(new), list(jobs)) == (False, [])  # Nor does a late list bring back what is gone.
+
+
+def test_a_group_whose_passes_hang_holds_up_no_other_and_fails_the_liveness_probe(monkeypatch):
+    async def run():
+        queue, begun, served = WorkQueue(lambda key: key[0], 2), [], asyncio.Event()
+
+        async def handle(key):
+            begun.append(key)
+            served.set() if key == "b1" else await asyncio.Event().wait()
+
+        for key in ("a1", "a2", "a3", "a4", "b1"):
+            queue.add(key)
+        async with asyncio.timeout(30):
+            workers = [asyncio.create_task(queue.work(handle)) for _ in range(3)]
+            await served.wait()
+        assert (begun, health.trouble(queue, []), len(workers)) == (["a1", "a2", "b1"], None, 3)
+        monkeypatch.setattr(health, "STUCK_SECONDS", 0)
+        assert "a pass has been going" in health.trouble(queue, [])
+
+    asyncio.run(run())
+
+
+def test_a_watch_that_misses_what_a_list_finds_fails_the_liveness_probe():
+    queue = WorkQueue(len, 1)
+    feeds = Feeds.into(Cache(), queue)
+    feeds.pods.deaf_since = -health.DEAF_SECONDS
+    assert "pods" in health.trouble(queue, feeds.all)
+    feeds.pods.hear({"metadata": {}, "spec": {}}, deleted=False)
+    assert health.trouble(queue, feeds.all) is None
+
+
+def test_a_change_of_quota_wakes_the_waiting_in_turn_until_a_few_are_refused():
+    woken = []
+    line, keys = QuotaLine(woken.append), [Key("BatchJob", "default", str(number)) for number in range(9)]
+    for number in reversed(range(9)):
+        line.passed(keys[number], refused_at=number + 1)
+    line.hear({"metadata": {"namespace": "default"}}, deleted=False)
+    for number, key in enumerate(woken):
+        line.passed(key, refused_at=99 if number else None)
+    assert woken == keys[:4]
+
+
+def test_a_leader_stops_trusting_its_lease_before_a_standby_may_take_it():
+    leader, standby = Election("a"), Election("b")
+    assert leader.move(None, "1", now=0) is Move.CLAIM
+    leader.claimed(asked_at=0)
+    moves = [standby.move("a", "2", now=1000 + seconds) for seconds in (0, 14, 15)]  # Its clock is another.
+    assert moves == [Move.WAIT, Move.WAIT, Move.CLAIM]
+    assert [leader.leads(now) for now in (9, 10)] == [True, False]
+    leader.claimed(asked_at=20)
+    assert (leader.move("b", "3", now=21), leader.leads(21)) == (Move.WAIT, False)
+
+
+def test_a_replica_that_does_not_lead_sends_no_write():
+    async def run():
+        async with ApiClient(Configuration(host="https://127.0.0.1:1")) as transport:
+            await Client(transport, may_write=lambda: False).create(PODS, "default", {})
+
+    with pytest.raises(NotLeadingError):
+        asyncio.run(run())

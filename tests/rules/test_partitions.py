@@ -1,0 +1,109 @@
+import json
+import random
+from dataclasses import replace
+
+import pytest
+
+from batchline.flow.ranges import Ranges
+from batchline.flow.results import Counts, Reason, completed, failed
+from batchline_operator.control.job.sightings import Ended
+from batchline_operator.control.pods.waits import Refusal
+from tests.support.decisions import look, new_job
+from tests.support.stage import CRASH, STOPPED, Stage, code, job, step, when
+
+
+def parted(count, *transitions, parallelism=2, **fields):
+    return job(
+        step("p", *transitions, partitions={"count": count, "parallelism": parallelism}, **fields), "z"
+    )
+
+
+def test_they_run_a_few_at_a_time_with_their_own_arguments():
+    stage = Stage(parted(3, args=["part-$(partition)"]))
+    assert stage.ran == "p.0 p.1"
+    assert stage.end("p.1").ran == "p.0 p.1 p.2"
+    assert (stage.task("p.2").args, stage.task("p.2").partitions) == (["part-2"], 3)
+    assert stage.play().node("p").partitions.completed_indexes == "0-2"
+
+
+@pytest.mark.parametrize(
+    ("count", "script", "result"),
+    [
+        (0, {}, (0, "COMPLETED")),
+        (2, {"p_0": "A", "p_1": "A"}, (0, "A")),
+        (3, {"p_0": 4, "p_1": -6}, (-6, "MIXED")),
+    ],
+)
+def test_the_step_has_their_worst_end_code_and_their_exit_status_if_they_agree(count, script, result):
+    node = Stage(parted(count, successCodes=[4, -6]), **script).play().node("p")
+    assert (node.phase.value, node.end_code, node.exit_status) == ("Completed", *result)
+
+
+def test_a_failure_waits_for_the_rest_and_no_end_code_can_route_it():
+    stage = Stage(parted(4, code(4, "z")), p_0=4, p_2=CRASH).play()
+    assert (stage.ran, stage.outcome) == ("p.0 p.1 p.2 p.3", ("Failed", "EndCode", 4, "4"))
+    assert stage.status.message.startswith("Step p: Partition 0: End code 4")
+    assert (stage.node("p").partitions.completed_indexes, stage.node("p").partitions.failed_indexes) == (
+        "1,3",
+        "0,2",
+    )
+    assert Stage(parted(2, when("FAILED", "z")), p_0=CRASH).play().ran == "p.0 p.1 z"
+
+
+def test_each_has_its_own_retries():
+    stage = Stage(parted(2, retry={"limit": 1}), p_0=[CRASH, 0], p_1=[CRASH, 0]).play()
+    assert (stage.ran, stage.outcome[0]) == ("p.0 p.1 p.0 p.1 z", "Completed")
+
+
+def test_if_none_can_start_the_rest_are_not_tried():
+    started, decision = look(new_job(parted(1000)))
+    status = look(started, refusals={task.attempt: Refusal(403, "denied") for task in decision.create})[
+        0
+    ].status
+    assert (status.reason, status.steps[0].partitions.failed) == (Reason.START_FAILED, 2)
+
+
+@pytest.mark.parametrize(
+    ("output", "ran"), [("2\n", "a p.0 p.1"), ("10001", "a"), ("-1", "a"), ("two", "a"), ("", "a")]
+)
+def test_the_count_can_be_an_output(output, ran):
+    spec = job("a", step("p", partitions={"count": "$(steps.a.n)"}))
+    stage = Stage(spec, a=replace(completed(), outputs={"n": output})).play()
+    assert (stage.ran, stage.status.reason) == (ran, Reason.INVALID_SPEC if ran == "a" else None)
+
+
+def test_a_restart_runs_only_the_unfinished_and_keeps_the_count_and_the_item_counts():
+    def items(result, number):
+        return replace(result, items=Counts(read=number))
+
+    stage = Stage(parted(4), p_0=items(completed(), 10), p_1=[items(CRASH, 3), items(completed(), 10)])
+    stage.end("p.0").end("p.1").annotate(stop="true").end("p.2", STOPPED).end("p.3")
+    assert (stage.outcome[0], stage.node("p").items.read) == ("Stopped", 13)
+    stage.edit(parted(9)).restart().play()
+    assert (stage.ran, stage.outcome[0], stage.node("p").items.read) == ("p.1 p.2 z", "Completed", 20)
+
+
+def test_ten_thousand_in_the_worst_order_fit_a_small_status():
+    stage, largest = Stage(parted(10_000, parallelism=250)), 0
+    while stage.running:
+        for task in stage.running:
+            result = failed(Reason.EXCEPTION, "x" * 1000) if task.attempt.partition % 2 else completed()
+            stage.sightings["job"][task.attempt] = Ended(
+                result, stage.now, stage.now, f"node-{task.attempt.partition}"
+            )
+        stage.running.clear()
+        largest = max(largest, len(json.dumps(stage.turn().status.to_json())))
+    partitions = stage.node("p").partitions
+    assert (len(stage.tasks), partitions.completed, partitions.failed) == (10_000, 5000, 5000)
+    assert largest < 128 * 1024
+
+
+def test_ranges_are_sets():
+    dice = random.Random(1)
+    for _ in range(200):
+        left, right = ({dice.randrange(30) for _ in range(dice.randrange(30))} for _ in range(2))
+        both = Ranges.parse(str(Ranges().plus(left))) | Ranges().plus(right)
+        assert (len(both), list(both.missing_below(25))) == (
+            len(left | right),
+            sorted({*range(25)} - left - right),
+        )

@@ -1,0 +1,118 @@
+import os
+import resource
+import signal
+
+import pytest
+
+from batchline.flow.attempts import Attempt, Record
+from batchline.store.checkpoint import Checkpoint
+from batchline.store.repository import FencedError, Repository
+from tests.support import app, message_ids, until
+from tests.support.decisions import START
+from tests.support.endings import DONE, crash
+
+COUNTER = """
+    import batchline, os
+    job = batchline.context()
+    def main():
+        print(job.checkpoint, dict(job.outputs))
+        job.outputs[f"attempt{job.attempt}"] = "seen"
+        job.commit((job.checkpoint or 0) + 1)
+        os.kill(os.getpid(), 9)
+"""
+
+
+def test_a_checkpoint_and_the_outputs_survive_a_kill_until_they_are_cleared(run):
+    spec = app(COUNTER, parameters={"month": "11"})
+    assert run(spec).result.checkpointed
+    second = run(app(COUNTER, parameters={"month": "12"}), attempt=(1, 2))
+    assert second.lines == ["None {}", "1 {'attempt1': 'seen'}"]
+    assert {"BLN1004I", "BLN2008W"} <= set(message_ids(second.joblog))
+    assert run(spec, attempt=(2, 1), since=2).lines[-1] == "None {}"
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [lambda data: b"", lambda data: data[:-9], lambda data: data.replace(b'"value": 1', b'"value": 7'), None],
+    ids=["empty", "cut", "altered", "missing"],
+)
+def test_a_damaged_checkpoint_is_a_clear_failure(run, damage):
+    (path,) = run(app(COUNTER)).volume.glob("state/*/steps/main/checkpoint.*")
+    path.write_bytes(damage(path.read_bytes())) if damage else path.unlink()
+    again = run(app(COUNTER), attempt=(2, 1))
+    assert (again.outcome, again.lines) == (crash("StartFailed"), ["None {}"])
+    assert '{"from": "main"}' in again.result.message
+
+
+def test_a_new_volume_is_no_reason_to_start_from_zero(run):
+    assert run(app(COUNTER), attempt=(2, 1), has_checkpoint=True).outcome == crash("StartFailed")
+
+
+def test_a_result_that_the_status_never_got_is_not_worked_for_again(run):
+    spec = app("def main(): print('ran'); return 4")
+    run(spec)
+    unseen = run(spec, attempt=(2, 1))
+    assert (unseen.outcome, unseen.lines) == (("Failed", "EndCode", 4, "4"), ["ran"])
+    assert run(spec, attempt=(3, 1), accounted=[2, 1]).lines == ["ran", "ran"]
+
+
+def test_an_old_attempt_can_commit_nothing_more_and_ends_itself(start, run):
+    code = """
+        import batchline, time
+        job = batchline.context()
+        def main():
+            if job.attempt == 2:
+                return job.commit("new")
+            job.commit("old")
+            print("up")
+            while True:
+                try:
+                    job.commit("old")
+                except BaseException:
+                    time.sleep(0.01)
+    """
+    old = start(app(code)).wait_for_line("up")
+    assert run(app(code), attempt=(1, 2)).outcome == DONE
+    assert old.wait().outcome == crash("Lost")
+    assert Repository(old.volume, "job-01234567", Attempt("main", 1, 3), 1).load().value == "new"
+
+
+def test_an_attempt_that_begins_after_a_later_one_is_fenced_off_at_once(tmp_path):
+    late, newer = (Repository(tmp_path, "job", Attempt("main", 1, number), 1) for number in (1, 2))
+    for repository, number in ((newer, 2), (late, 1)):
+        assert repository.begin(Record(Attempt("main", 1, number), START))
+    newer.take_over()
+    for action in (late.take_over, lambda: late.save(Checkpoint("late"))):
+        with pytest.raises(FencedError):
+            action()
+
+
+def test_a_commit_that_cannot_be_written_stops_the_step_even_if_it_is_swallowed(start, run):
+    code = """
+        import batchline, os, time
+        job = batchline.context()
+        def main():
+            if job.execution == 2:
+                return job.checkpoint
+            job.commit("intact")
+            print(os.getpid())
+            while not os.path.exists("go"):
+                time.sleep(0.01)
+            try:
+                job.commit("x" * 10_000)
+            except BaseException:
+                pass
+    """
+    runner = start(app(code))
+    (pid,) = until(lambda: runner.lines, "the first commit")
+    resource.prlimit(int(pid), resource.RLIMIT_FSIZE, (1000, 1000))
+    os.mknod("go")
+    assert runner.wait().outcome == ("Stopped", "SystemError", None, "STOPPED")
+    assert run(app(code), attempt=(2, 1)).result.exit_status == "intact"
+
+
+def test_a_step_does_not_outlive_a_runner_that_is_killed(start):
+    runner = start({"command": ["sh", "-c", "echo $$; exec sleep 600"]})
+    (pid,) = until(lambda: runner.lines, "the step to print")
+    runner.process.send_signal(signal.SIGKILL)
+    until(lambda: not os.path.exists(f"/proc/{pid}/cwd"), "the step to end")

@@ -1,0 +1,260 @@
+"""A throwaway cluster, as the tests drive it."""
+
+import copy
+import json
+import os
+import subprocess
+
+from kubernetes import client, config
+
+from tests.support import ROOT, manifest, until
+
+SCRIPT = ROOT / "tests/cluster/setup/cluster"
+RUNNER_IMAGE = "localhost/batchline-runner:dev"
+JOBS = "/apis/batchline.dev/v1alpha1"
+DEPLOYMENT = "/apis/apps/v1/namespaces/batchline/deployments/batchline"
+OPERATOR_PODS = "/api/v1/namespaces/batchline/pods"
+CLAIM = "batchline-joblogs"
+
+
+def execute(words, env, stdin=None, check=True):
+    done = subprocess.run(words, env=env, input=stdin, capture_output=True, text=True, cwd=ROOT, timeout=900)
+    assert not (check and done.returncode), f"{words} failed:\n{done.stdout}{done.stderr}"
+    return done
+
+
+class Cluster:
+    def __init__(self, name):
+        self.env = {**os.environ, "CLUSTER_NAME": name}
+
+    def script(self, *words, check=True):
+        return execute([SCRIPT, *words], self.env, check=check)
+
+    def connect(self):
+        exported = execute(["bash", "-c", 'eval "$("$0" env)" && env -0', SCRIPT], self.env).stdout
+        self.env = dict(entry.split("=", 1) for entry in exported.split("\0") if entry)
+        self.env = {name: value for name, value in self.env.items() if not name.startswith("HELM_")}
+        self._api = config.new_client_from_config(self.env["KUBECONFIG"])
+        self.python_image = self.env["CLUSTER_PYTHON_IMAGE"]
+        nodes = self.call("GET", "/api/v1/nodes")["items"]
+        self.nodes = [node["metadata"]["name"] for node in nodes if not node["spec"].get("taints")]
+
+    def kubectl(self, *words, stdin=None, check=True):
+        return execute(["kubectl", *words], self.env, stdin, check)
+
+    def helm(self, *words, check=True):
+        return execute(["helm", "--namespace=batchline", *words], self.env, check=check)
+
+    def install(self, *options, chart="charts/batchline"):
+        """The payroll example's first and largest programs are placed on different nodes."""
+        programs = [{"match": "extract", **on(self.nodes[0])}, {"match": "calc*", **on(self.nodes[1])}]
+        values = {
+            "image": {"tag": "dev"},
+            "runner": {"image": RUNNER_IMAGE},
+            "placement": {"programs": programs},
+        }
+        self.helm(
+            "upgrade",
+            "--install",
+            "batchline",
+            chart,
+            f"--set-json={json.dumps(values)}",
+            "--force-conflicts",
+            *options,
+        )
+        self.await_operator()
+
+    def await_operator(self):
+        def rolled_out():
+            deployment = self.call("GET", DEPLOYMENT)
+            status, wanted = deployment["status"], deployment["spec"]["replicas"]
+            counts = {status.get(key, 0) for key in ("replicas", "updatedReplicas", "readyReplicas")}
+            current = status.get("observedGeneration") == deployment["metadata"]["generation"]
+            return current and counts == {wanted} == {len(self.operators())}
+
+        until(rolled_out, "the operator's pods", seconds=300, pause=0.5)
+
+    def scale_operator(self, replicas):
+        self.call("PATCH", DEPLOYMENT, {"spec": {"replicas": replicas}})
+        self.await_operator()
+
+    def operators(self):
+        return {pod["metadata"]["name"]: pod for pod in self.call("GET", OPERATOR_PODS)["items"]}
+
+    def leader(self):
+        lease = self.call("GET", "/apis/coordination.k8s.io/v1/namespaces/batchline/leases/batchline")
+        return lease and lease["spec"].get("holderIdentity")
+
+    def signal_pod(self, pod, number):
+        """Signal a pod's first process from outside, as only its node can."""
+        container = pod["status"]["containerStatuses"][0]["containerID"].rpartition("/")[2]
+        self.script("signal", pod["spec"]["nodeName"], container, str(int(number)))
+
+    def call(self, method, path, body=None):
+        """The answer as plain data, or None for 404."""
+        content = "application/merge-patch+json" if method == "PATCH" else "application/json"
+        request = self._api.param_serialize(method, path, header_params={"Content-Type": content}, body=body)
+        response = self._api.call_api(*request, _request_timeout=60)
+        data = response.read()
+        if response.status == 404:
+            return None
+        if response.status >= 400:
+            raise client.ApiException(response.status, json.loads(data)["message"])
+        return json.loads(data)
+
+
+class Namespace:
+    """It enforces the restricted Pod Security level, so every test shows that its pods pass."""
+
+    kind = "BatchJob"
+
+    def __init__(self, cluster, name):
+        self.cluster, self.name = cluster, name
+        labels = {"pod-security.kubernetes.io/enforce": "restricted"}
+        cluster.call("POST", "/api/v1/namespaces", {"metadata": {"name": name, "labels": labels}})
+        until(lambda: self.get("serviceaccounts", "default"), "the default service account")
+
+    @property
+    def plural(self):
+        return f"{self.kind.lower()}s"
+
+    @property
+    def chains(self):
+        """The same namespace, with BatchChain as the kind that the methods below mean."""
+        view = copy.copy(self)
+        view.kind = "BatchChain"
+        return view
+
+    def annotate(self, name, **requests):
+        changes = {f"batchline.dev/{key.replace('_', '-')}": value for key, value in requests.items()}
+        return self.patch(self.plural, name, {"metadata": {"annotations": changes}})
+
+    def restart(self, name, **options):
+        """Restart it, and wait for the next execution to begin."""
+        execution = self.status(name)["execution"]
+        self.annotate(
+            name, restart=f"after-{execution}", restart_with=json.dumps(options) if options else None
+        )
+        self.wait(name, lambda status: status["execution"] > execution)
+
+    def evict(self, pod):
+        body = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": pod}}
+        self.cluster.call("POST", self._path("pods", pod) + "/eviction", body)
+
+    def kubectl(self, *words, **options):
+        return self.cluster.kubectl("-n", self.name, *words, **options)
+
+    def _path(self, plural, name=""):
+        root = JOBS if plural.startswith("batch") else "/api/v1"
+        return f"{root}/namespaces/{self.name}/{plural}/{name}".rstrip("/")
+
+    def get(self, plural, name):
+        return self.cluster.call("GET", self._path(plural, name))
+
+    def items(self, plural, query=""):
+        return self.cluster.call("GET", self._path(plural) + query)["items"]
+
+    def create(self, plural, name, **fields):
+        return self.cluster.call("POST", self._path(plural), {"metadata": {"name": name}, **fields})
+
+    def patch(self, plural, name, change):
+        return self.cluster.call("PATCH", self._path(plural, name), change)
+
+    def delete(self, plural, name, **options):
+        return self.cluster.call("DELETE", self._path(plural, name), options or None)
+
+    def claim(self, mode, **spec):
+        spec = {"accessModes": [mode], "resources": {"requests": {"storage": "1Gi"}}, **spec}
+        return self.create("persistentvolumeclaims", CLAIM, spec=spec)
+
+    def disk_on_node1(self, size=None):
+        """Make the claim a folder that belongs to root, on a file system of that size if one is given."""
+        path = f"/mnt/{self.name}"
+        self.cluster.script("on", "node1", "mkdir", "--mode=755", path)
+        if size:
+            self.cluster.script(
+                "on", "node1", "mount", "-t", "tmpfs", "-o", f"size={size},mode=755", "tmpfs", path
+            )
+        term = {
+            "matchExpressions": [{"key": "kubernetes.io/hostname", "operator": "In", "values": ["node1"]}]
+        }
+        disk = {
+            "storageClassName": self.name,
+            "capacity": {"storage": "1Gi"},
+            "accessModes": ["ReadWriteOnce"],
+            "local": {"path": path},
+            "nodeAffinity": {"required": {"nodeSelectorTerms": [term]}},
+        }
+        self.cluster.call(
+            "POST", "/api/v1/persistentvolumes", {"metadata": {"name": self.name}, "spec": disk}
+        )
+        self.claim("ReadWriteOnce", storageClassName=self.name)
+        return path
+
+    def submit(self, name, spec):
+        return self.cluster.call(
+            "POST", self._path(self.plural) + "?fieldValidation=Strict", manifest(spec, name, self.kind)
+        )
+
+    def status(self, name):
+        return self.get(self.plural, name)["status"]
+
+    def wait(self, name, condition, seconds=180):
+        def reached():
+            status = self.status(name)
+            return status if condition(status) else None
+
+        return until(reached, lambda: f"{name}, which is {self.status(name)}", seconds, pause=0.2)
+
+    def running(self, name):
+        status = self.wait(name, lambda status: status.get("phase", "Pending") != "Pending")
+        assert status["phase"] == "Running", status
+        return status
+
+    def finished(self, name):
+        return self.wait(name, lambda status: "completionTime" in status)
+
+    def run(self, name, spec):
+        self.submit(name, spec)
+        return self.finished(name)
+
+    def pods(self, job):
+        return self.items("pods", f"?labelSelector=batchline.dev/job={job}")
+
+    def pod_name(self, job):
+        """The pod that is at work, or else any."""
+        pods = until(lambda: self.pods(job), f"{job}'s pod")
+        return min(pods, key=lambda pod: pod["status"]["phase"] != "Running")["metadata"]["name"]
+
+    def wait_for_output(self, job, text):
+        self.running(job)
+        until(lambda: text in self.kubectl("logs", self.pod_name(job)).stdout, f"{job} to print {text}")
+
+    def release(self, job):
+        """Let a step that waits for /tmp/go end. Its pod may end before the command has."""
+        self.kubectl("exec", self.pod_name(job), "--", "touch", "/tmp/go", check=False)
+
+    def events(self, job):
+        return self.items("events", f"?fieldSelector=involvedObject.name={job}")
+
+    def on_volume(self, script):
+        """Run a shell script in the claim's joblogs folder, from the example's reader pod."""
+        if not self.get("pods", "joblog-reader"):
+            text = (ROOT / "examples/joblog-reader.yaml").read_text()
+            self.kubectl(
+                "apply", "-f-", stdin=text.replace("docker.io/library/python:3.13-slim", RUNNER_IMAGE)
+            )
+        until(lambda: self.get("pods", "joblog-reader")["status"]["phase"] == "Running", "the reader")
+        return self.kubectl("exec", "joblog-reader", "--", "sh", "-c", script).stdout
+
+    def joblog(self, status, below="."):
+        return self.on_volume(f"cat $(ls -v {status['joblog']}/{below}/part.*.log)")
+
+
+def held(then="exit 0", **spec):
+    """A job that runs until it is released."""
+    return {"command": ["sh", "-c", f"echo up; until [ -e /tmp/go ]; do sleep 0.1; done; {then}"], **spec}
+
+
+def on(node):
+    return {"nodeSelector": {"kubernetes.io/hostname": node}}

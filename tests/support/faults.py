@@ -1,0 +1,31 @@
+"""What the chaos scenarios share."""
+
+from kubernetes.client import ApiException
+from urllib3.exceptions import HTTPError
+
+from tests.support import until
+
+OUTAGE = (ApiException, HTTPError)
+
+# By default Kubernetes waits five minutes before it evicts the pods of a node that has gone.
+IMPATIENT = {
+    "tolerations": [
+        {
+            "key": f"node.kubernetes.io/{state}",
+            "operator": "Exists",
+            "effect": "NoExecute",
+            "tolerationSeconds": 5,
+        }
+        for state in ("unreachable", "not-ready")
+    ]
+}
+
+
+def await_api(cluster):
+    def answers():
+        try:
+            return cluster.call("GET", "/apis/batchline.dev/v1alpha1/batchjobs?limit=1")
+        except OUTAGE:
+            return None
+
+    until(answers, "the API server", seconds=300, pause=1)

@@ -1,0 +1,68 @@
+"""Real runner processes, started as `batchline run` starts them."""
+
+import os
+import tempfile
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+from batchline.protocol.site import Stop
+from batchline_operator.control.job.execution import advance
+from batchline_operator.local.process import Host, RunnerProcess
+from tests.support import printed, until
+from tests.support.decisions import new_job
+
+
+class Runner:
+    def __init__(self, spec, python, folder, *, log=None, env=None, files=None, attempt=None, **task_changes):
+        job = new_job(spec)
+        moved = advance(job, job.spec, {}, datetime(2026, 12, 31, tzinfo=UTC), 2**20)
+        assert moved.due, moved.status.message
+        if attempt:
+            task_changes["attempt"] = replace(moved.due[0].attempt, execution=attempt[0], number=attempt[1])
+        self.volume = folder / "volume"
+        self.volume.mkdir(exist_ok=True)
+        self.folder = self.volume / "joblogs" / moved.status.joblog
+        self.work = self.volume / "work" / job.instance
+        self.site = Path(tempfile.mkdtemp(dir=folder))
+        with open(log or self.site / "stdout", "wb") as stdout:
+            host = Host(str(python), self.volume, {**os.environ, **(env or {})}, files or {}, stdout.fileno())
+            self._runner = RunnerProcess(replace(moved.due[0], **task_changes), job.spec, host, self.site)
+        self.process = self._runner.process
+
+    def wait(self):
+        self.process.wait(120)
+        return self
+
+    def stop(self, how=Stop.GRACEFUL):
+        self._runner.stop(how)
+        return self
+
+    def wait_for_line(self, line):
+        until(lambda: line in self.lines, f"the line {line!r}")
+        return self
+
+    def evict(self):
+        self.process.terminate()
+        return self
+
+    @property
+    def result(self):
+        return self._runner.sight().result
+
+    @property
+    def outcome(self):
+        result = self.result
+        return result.phase.value, result.reason and result.reason.value, result.end_code, result.exit_status
+
+    @property
+    def parts(self):
+        return sorted(self.folder.glob("part.*.log"), key=lambda path: int(path.name.split(".")[1]))
+
+    @property
+    def joblog(self):
+        return "".join(part.read_bytes().decode() for part in self.parts)
+
+    @property
+    def lines(self):
+        return printed(self.joblog)

@@ -1,0 +1,165 @@
+"""Plays jobs and chains through the real decisions, with plain values in place of runners."""
+
+import json
+from collections import defaultdict
+from dataclasses import replace
+from datetime import timedelta
+
+from batchline.flow.results import Reason, Result, completed, ended_with, failed, stopped
+from batchline_operator.api.kinds import CHAIN, JOB
+from batchline_operator.control.job.sightings import Ended, Running
+from batchline_operator.local.plane import turn
+from batchline_operator.local.world import World
+from tests.support import outcome
+from tests.support.decisions import START, new_job, spec_of
+
+CRASH = failed(Reason.EXCEPTION, "boom")
+STOPPED = stopped(Reason.REQUESTED, "A stop was requested.")
+
+
+def label(task):
+    """A step's name, or for a chain's one-step job its own, with any partition."""
+    name = task.job.removeprefix("job-") if task.attempt.step == "main" else task.attempt.step
+    return name if task.attempt.partition is None else f"{name}.{task.attempt.partition}"
+
+
+class Stage:
+    """`script` says what each step gives: an end code, a string, a Result, or a list of those."""
+
+    def __init__(self, spec, **script):
+        self.kind = CHAIN if "jobs" in spec else JOB
+        self.world, self.now, self.script = (
+            World(),
+            START,
+            {k.replace("_", "."): v for k, v in script.items()},
+        )
+        self.world.put(new_job(spec, kind=self.kind))
+        self.sightings, self.running, self.tasks, self.events = defaultdict(dict), [], [], []
+        self.tokens = 0
+        self.turn()
+
+    @property
+    def status(self):
+        return self.world.root.status
+
+    @property
+    def outcome(self):
+        return outcome(self.status.to_json())
+
+    @property
+    def ran(self):
+        """What this execution started, in order."""
+        return " ".join(label(task) for execution, task in self.tasks if execution == self.status.execution)
+
+    def node(self, name):
+        return self.status.reached[name]
+
+    def task(self, name):
+        return next(task for _, task in reversed(self.tasks) if label(task) == name)
+
+    def turn(self):
+        while True:
+            self.done = turn(self.world, self.sightings, self.now)
+            self.events += [event for name, event in self.done.events if name == "job"]
+            due = [task for moved in self.done.advances.values() for task in moved.due]
+            fresh = [task for task in due if task.attempt not in self.sightings[task.job]]
+            for task in fresh:
+                self.sightings[task.job][task.attempt] = Running(self.now, "node")
+                self.running.append(task)
+                self.tasks.append((self.status.execution, task))
+            if not fresh:
+                return self
+
+    def stop_for(self, task):
+        return self.done.advances[task.job].active[task.attempt]
+
+    def end(self, task, given=None):
+        task = self.task(task) if isinstance(task, str) else task
+        if given is None:
+            given = self.script.get(label(task), completed())
+            if isinstance(given, list):
+                given = given.pop(0) if len(given) > 1 else given[0]
+        if not isinstance(given, Result):
+            given = completed(given) if isinstance(given, str) else ended_with(given, task.success_codes)
+        self.running.remove(task)
+        self.sightings[task.job][task.attempt] = Ended(given, self.now, self.now, "node")
+        return self.turn()
+
+    def wait(self, seconds=None):
+        wakes = [moved.wake_at for moved in self.done.advances.values() if moved.wake_at]
+        assert seconds or wakes, f"nothing runs, and nothing is awaited: {self.status}"
+        self.now = self.now + timedelta(seconds=seconds) if seconds else min(wakes)
+        return self.turn()
+
+    def play(self):
+        while not self.status.result:
+            self.end(self.running[0]) if self.running else self.wait()
+        assert not self.running
+        return self
+
+    def annotate(self, run=None, **requests):
+        changes = {f"batchline.dev/{key.replace('_', '-')}": value for key, value in requests.items()}
+        self.world.annotate(run or self.world.root, changes)
+        return self.turn()
+
+    def restart(self, **options):
+        self.tokens += 1
+        options = {key.rstrip("_"): value for key, value in options.items()}
+        return self.annotate(restart=str(self.tokens), restart_with=json.dumps(options) if options else None)
+
+    def edit(self, spec):
+        root = self.world.root
+        self.world.put(replace(root, spec=spec_of(spec, self.kind), generation=root.generation + 1))
+        return self
+
+    @property
+    def refusal(self):
+        return " ".join(each.message for each in self.status.requests.refused)
+
+
+def as_chain(spec):
+    """The same flow, with a one-step job for each step."""
+
+    def entry(step):
+        routing = {key: step[key] for key in ("name", "next", "transitions", "split") if key in step}
+        own = {key: value for key, value in step.items() if key not in routing}
+        return routing if "split" in step else {**routing, "job": own}
+
+    return {
+        "jobs": [entry(step) for step in spec["steps"]],
+        "flows": [
+            {"name": f["name"], "jobs": [entry(step) for step in f["steps"]]} for f in spec.get("flows", [])
+        ],
+        "finally": [entry(step) for step in spec.get("finally", [])],
+    }
+
+
+def step(name, *transitions, **fields):
+    return {
+        "name": name,
+        **({} if "split" in fields else {"run": "app"}),
+        "transitions": [*transitions],
+        **fields,
+    }
+
+
+def job(*steps, last=(), **fields):
+    """Steps may be bare names. A keyword with a list is a flow, and `last` is `finally`."""
+
+    def listed(items):
+        return [{"name": item, "run": "app"} if isinstance(item, str) else item for item in items]
+
+    flows = [
+        {"name": name, "steps": listed(fields.pop(name))}
+        for name in list(fields)
+        if type(fields[name]) is list
+    ]
+    return {"steps": listed(steps), "flows": flows, "finally": listed(last), **fields}
+
+
+def when(pattern, next=None, **fields):
+    return {"when": pattern, **({"next": next} if next else {}), **fields}
+
+
+def code(codes, next=None, **fields):
+    return {"whenEndCode": codes, **({"next": next} if next else {}), **fields}
