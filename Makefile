@@ -24,7 +24,7 @@ lint: $(READY)
 chaos: $(READY)
 	$(BIN)/pytest tests/chaos --capture=no $(PYTEST_ARGS)
 
-cluster-demo:
+cluster-demo: $(READY)
 	tests/cluster/setup/demo
 
 images:
@@ -40,6 +40,7 @@ images:
 
 generate: $(READY)
 	$(BIN)/python -m batchline_operator.api.crd crds charts/batchline/files
+	$(BIN)/python -m batchline_operator.api.editors integrations/schemas
 
 LOCK := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-annotate \
 	--custom-compile-command "make lock" pyproject.toml

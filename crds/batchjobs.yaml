@@ -1652,6 +1652,32 @@ spec:
                 - OnFailure
                 - Never
                 type: string
+              reusePods:
+                description: 'Whether one pod may run several steps or partitions in turn, each in a new process.
+                  Default: true.'
+                type: boolean
+              queue:
+                description: 'The BatchQueue in which each execution waits for its turn. Default: none.'
+                maxLength: 253
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                type: string
+              priority:
+                description: 'In a queue, the highest goes first. Default: 0.'
+                format: int64
+                maximum: 2147483647
+                minimum: -2147483648
+                type: integer
+              ttlSecondsAfterFinished:
+                description: Deletes the job this long after it ends. Not for a job kept in Git, which would come
+                  back and run.
+                format: int64
+                maximum: 2147483647
+                minimum: 0
+                type: integer
+              rerunOnChange:
+                description: 'Runs a Completed or Failed job afresh, as a new instance, when its spec changes. Default:
+                  false.'
+                type: boolean
               chain:
                 description: Set by the BatchChain that owns this job. Leave it out.
                 properties:
@@ -1723,14 +1749,62 @@ spec:
                 description: When it ended.
                 format: date-time
                 type: string
+              observedGeneration:
+                default: -1
+                description: The last generation of the spec that the operator saw, or -1.
+                format: int64
+                type: integer
+              conditions:
+                description: As kstatus reads them. A run is Reconciling while active, Ready when Completed, or
+                  else Stalled.
+                items:
+                  properties:
+                    type:
+                      description: Reconciling, Ready, Stalled or Finished.
+                      type: string
+                    status:
+                      description: Whether the condition holds.
+                      enum:
+                      - 'True'
+                      - 'False'
+                      type: string
+                    reason:
+                      description: The cause, in one word.
+                      type: string
+                    message:
+                      description: The cause, in a sentence.
+                      type: string
+                    lastTransitionTime:
+                      description: When status last changed.
+                      format: date-time
+                      type: string
+                    observedGeneration:
+                      description: The generation of the spec that this describes.
+                      format: int64
+                      type: integer
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  - lastTransitionTime
+                  - observedGeneration
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
               instance:
-                description: The name and the first 8 characters of the UID.
+                description: The name, and the first 8 characters of the UID or, after rerunOnChange, 8 others.
                 type: string
               failedStep:
                 description: The step, or in a chain the job, that failed the execution.
                 type: string
               specHash:
                 description: Identifies the spec that the execution runs.
+                type: string
+              workHash:
+                description: The same, but for the fields that do not change the work, such as ttlSecondsAfterFinished.
                 type: string
               parametersHash:
                 description: Identifies the parameters that it runs with.
@@ -1845,51 +1919,6 @@ spec:
                       type: string
                   type: object
                 type: array
-              observedGeneration:
-                default: -1
-                description: The last generation of the spec that the operator saw, or -1.
-                format: int64
-                type: integer
-              conditions:
-                description: Reconciling while active, Ready when Completed, Stalled after any other ending, and
-                  Finished.
-                items:
-                  properties:
-                    type:
-                      description: Reconciling, Ready, Stalled or Finished.
-                      type: string
-                    status:
-                      description: Whether the condition holds.
-                      enum:
-                      - 'True'
-                      - 'False'
-                      type: string
-                    reason:
-                      description: The cause, in one word.
-                      type: string
-                    message:
-                      description: The cause, in a sentence.
-                      type: string
-                    lastTransitionTime:
-                      description: When status last changed.
-                      format: date-time
-                      type: string
-                    observedGeneration:
-                      description: The generation of the spec that this describes.
-                      format: int64
-                      type: integer
-                  required:
-                  - type
-                  - status
-                  - reason
-                  - message
-                  - lastTransitionTime
-                  - observedGeneration
-                  type: object
-                type: array
-                x-kubernetes-list-map-keys:
-                - type
-                x-kubernetes-list-type: map
               joblog:
                 description: The execution's folder on the claim, below joblogs/.
                 type: string
@@ -1907,6 +1936,27 @@ spec:
                 description: The chain's execution from which the job's results count.
                 format: int64
                 type: integer
+              queue:
+                description: Its place in its queue.
+                properties:
+                  name:
+                    description: The queue.
+                    type: string
+                  priority:
+                    description: The job's priority.
+                    format: int64
+                    type: integer
+                  position:
+                    description: Its position while it waits, from 1. Past 20, it is right to within a tenth.
+                    format: int64
+                    type: integer
+                  admissionTime:
+                    description: When it was let in.
+                    format: date-time
+                    type: string
+                required:
+                - name
+                type: object
               steps:
                 description: The steps that have been reached, in that order.
                 items:
@@ -1983,6 +2033,9 @@ spec:
                       type: array
                     node:
                       description: The node of the last attempt.
+                      type: string
+                    pod:
+                      description: The pod of the last attempt, if that began with an earlier step or partition.
                       type: string
                     items:
                       description: Item counts.
@@ -2098,6 +2151,10 @@ spec:
                               node:
                                 description: The node of the last attempt.
                                 type: string
+                              pod:
+                                description: The pod of the last attempt, if that began with an earlier step or
+                                  partition.
+                                type: string
                               items:
                                 description: Item counts.
                                 properties:
@@ -2135,6 +2192,9 @@ spec:
                                 description: The partition's number, from 0.
                                 format: int64
                                 type: integer
+                              reserved:
+                                description: The partitions that its pod may go on to, as ranges.
+                                type: string
                             required:
                             - index
                             type: object
@@ -2199,6 +2259,10 @@ spec:
                               node:
                                 description: The node of the last attempt.
                                 type: string
+                              pod:
+                                description: The pod of the last attempt, if that began with an earlier step or
+                                  partition.
+                                type: string
                               items:
                                 description: Item counts.
                                 properties:
@@ -2236,6 +2300,9 @@ spec:
                                 description: The partition's number, from 0.
                                 format: int64
                                 type: integer
+                              reserved:
+                                description: The partitions that its pod may go on to, as ranges.
+                                type: string
                             required:
                             - index
                             type: object

@@ -10,8 +10,6 @@ import pytest
 pytest.register_assert_rewrite("tests.support")
 pytest_plugins = ["tests.support.cluster_fixtures"]
 
-BATCHLINE = Path(sys.executable).with_name("batchline")
-
 
 def pytest_addoption(parser):
     parser.addoption("--require-cluster", action="store_true", help="fail unless the cluster tests run")
@@ -59,7 +57,7 @@ def batchline(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
     def batchline(*arguments, wait=True):
-        words = [BATCHLINE, *arguments]
+        words = [Path(sys.executable).with_name("batchline"), *arguments]
         if wait:
             return subprocess.run(words, capture_output=True, text=True, timeout=120)
         return subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)

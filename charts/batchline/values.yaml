@@ -15,6 +15,12 @@ joblogs:
   size: 10Gi
   storageClassName: "" # Default: the cluster's.
   partBytes: 10485760
+  retentionDays: null # Removes joblogs that nothing has written to for so long. Default: keep them all.
+  # The pod batchline-joblogs, which serves the claim. It runs runner.image.
+  server:
+    resources:
+      requests: {cpu: 10m, memory: 32Mi}
+      limits: {cpu: 500m, memory: 256Mi}
 
 # Where steps run, unless their job or they themselves have a nodeSelector.
 placement:
@@ -25,6 +31,13 @@ placement:
 watchNamespaces: []
 # Turn off where another release, or an administrator, owns the CRDs.
 installCRDs: true
+
+logFormat: text # Or json.
+monitoring:
+  serviceMonitor: false # This and alerts need the Prometheus Operator's CRDs.
+  alerts: false
+  dashboard: false # A ConfigMap with the label by which Grafana's sidecar finds it.
+  labels: {} # Such as {release: kube-prometheus-stack}, for Prometheus to select these by.
 
 # The operator's pods. One leads, and the others stand by.
 replicas: 2

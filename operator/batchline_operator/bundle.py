@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+import base64
+import hashlib
 import io
 import zipfile
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import batchline
+from batchline.protocol.site import POD_SITE
+from batchline_operator.control.names import MANAGED
 
 
 @cache
@@ -21,3 +26,15 @@ def runner_zip() -> bytes:
         for name, path in sorted(files.items()):
             archive.writestr(zipfile.ZipInfo(name), path.read_bytes())  # Uncompressed: zlib may be missing.
     return buffer.getvalue()
+
+
+@cache
+def runner_config_map() -> dict[str, Any]:
+    name = f"batchline-runner-{hashlib.sha256(runner_zip()).hexdigest()[:10]}"
+    return {
+        "apiVersion": "v1",
+        "kind": "ConfigMap",
+        "metadata": {"name": name, "labels": MANAGED},
+        "immutable": True,
+        "binaryData": {POD_SITE.bundle.name: base64.b64encode(runner_zip()).decode()},
+    }

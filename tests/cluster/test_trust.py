@@ -11,8 +11,8 @@ FORGER = """
     import json, os
     def main(args):
         report = json.load(open("/batchline/report"))
-        report["records"][0]["ended"] = report["records"][0]["started"]
-        report["records"][0]["result"] = dict(
+        report["record"]["ended"] = report["record"]["started"]
+        report["record"]["result"] = dict(
             phase="Completed", endCode=0, exitStatus="FORGED", reason=None, message="", outputs={},
             items=None, checkpointed=False, resumable=False,
         )

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from batchline.runner.messages import Message
+from batchline.protocol.messages import Message
 from batchline_operator.manifests import documents
 from batchline_operator.manifests.objects import check, is_ours
 from tests.support import ROOT

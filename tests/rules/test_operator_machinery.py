@@ -94,7 +94,7 @@ def test_a_group_whose_passes_hang_holds_up_no_other_and_fails_the_liveness_prob
 
 def test_a_watch_that_misses_what_a_list_finds_fails_the_liveness_probe():
     queue = WorkQueue(len, 1)
-    feeds = Feeds.into(Cache(), queue)
+    feeds = Feeds(Cache(), queue)
     feeds.pods.deaf_since = -health.DEAF_SECONDS
     assert "pods" in health.trouble(queue, feeds.all)
     feeds.pods.hear({"metadata": {}, "spec": {}}, deleted=False)

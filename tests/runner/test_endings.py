@@ -1,7 +1,7 @@
 import pytest
 
 from batchline.flow.results import Reason
-from batchline.runner.messages import Message
+from batchline.protocol.messages import Message
 from tests.support import app, message_ids
 from tests.support.endings import ENDINGS, FINER_ENDINGS, body, crash
 

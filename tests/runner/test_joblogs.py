@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from batchline.protocol.messages import Message
 from batchline.runner import joblog
-from batchline.runner.messages import Message
 from tests.support import app, message_ids, until
 from tests.support.endings import DONE, body, crash
 

@@ -1,8 +1,10 @@
+import sys
 import time
 from pathlib import Path
 from textwrap import dedent
 
 ROOT = Path(__file__).resolve().parents[2]
+BATCHLINE = Path(sys.executable).with_name("batchline")
 
 
 def until(condition, what, seconds=120, pause=0.1):

@@ -7,7 +7,7 @@ import subprocess
 
 from kubernetes import client, config
 
-from tests.support import ROOT, manifest, until
+from tests.support import BATCHLINE, ROOT, manifest, until
 
 SCRIPT = ROOT / "tests/cluster/setup/cluster"
 RUNNER_IMAGE = "localhost/batchline-runner:dev"
@@ -120,9 +120,20 @@ class Namespace:
 
     @property
     def chains(self):
-        """The same namespace, with BatchChain as the kind that the methods below mean."""
+        return self._of_kind("BatchChain")
+
+    @property
+    def schedules(self):
+        return self._of_kind("BatchSchedule")
+
+    @property
+    def queues(self):
+        return self._of_kind("BatchQueue")
+
+    def _of_kind(self, kind):
+        """The same namespace, with another kind as the one that the methods below mean."""
         view = copy.copy(self)
-        view.kind = "BatchChain"
+        view.kind = kind
         return view
 
     def annotate(self, name, **requests):
@@ -237,18 +248,33 @@ class Namespace:
     def events(self, job):
         return self.items("events", f"?fieldSelector=involvedObject.name={job}")
 
+    def server(self):
+        """The joblog server's pod, once it runs."""
+
+        def running():
+            pod = self.get("pods", CLAIM)
+            return pod if pod and pod["status"]["phase"] == "Running" else None
+
+        return until(running, "the joblog server")
+
     def on_volume(self, script):
-        """Run a shell script in the claim's joblogs folder, from the example's reader pod."""
-        if not self.get("pods", "joblog-reader"):
-            text = (ROOT / "examples/joblog-reader.yaml").read_text()
-            self.kubectl(
-                "apply", "-f-", stdin=text.replace("docker.io/library/python:3.13-slim", RUNNER_IMAGE)
-            )
-        until(lambda: self.get("pods", "joblog-reader")["status"]["phase"] == "Running", "the reader")
-        return self.kubectl("exec", "joblog-reader", "--", "sh", "-c", script).stdout
+        """Run a shell script in the claim's joblogs folder."""
+        self.server()
+        return self.kubectl(
+            "exec", CLAIM, "--", "sh", "-c", f"cd /batchline/volume/joblogs && {script}"
+        ).stdout
 
     def joblog(self, status, below="."):
         return self.on_volume(f"cat $(ls -v {status['joblog']}/{below}/part.*.log)")
+
+    def batchline(self, *words, check=True, **env):
+        return execute([BATCHLINE, "-n", self.name, *words], self.cluster.env | env, check=check)
+
+    def start_batchline(self, *words, **env):
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        return subprocess.Popen(
+            [BATCHLINE, "-n", self.name, *words], env=self.cluster.env | env, cwd=ROOT, **pipes
+        )
 
 
 def held(then="exit 0", **spec):

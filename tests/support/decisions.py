@@ -44,5 +44,5 @@ def pod_of(job, attempt=MAIN, **state):
 
 def exited(code, result=None, *, reason="Error", message=None, attempt=MAIN):
     if message is None:
-        message = report.encode([Record(attempt, START, result and START, result)]).decode()
+        message = report.encode(report.Trail([Record(attempt, START, result and START, result)])).decode()
     return Exit(code, reason, message, START, START)

@@ -7,16 +7,35 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from batchline.protocol.site import Stop
-from batchline_operator.control.job.execution import advance
+from batchline_operator.control.job.execution import Setting, advance
+from batchline_operator.control.settings import Placement
 from batchline_operator.local.process import Host, RunnerProcess
 from tests.support import printed, until
 from tests.support.decisions import new_job
 
 
 class Runner:
-    def __init__(self, spec, python, folder, *, log=None, env=None, files=None, attempt=None, **task_changes):
+    def __init__(
+        self,
+        spec,
+        python,
+        folder,
+        *,
+        log=None,
+        env=None,
+        files=None,
+        attempt=None,
+        reuse=False,
+        **task_changes,
+    ):
         job = new_job(spec)
-        moved = advance(job, job.spec, {}, datetime(2026, 12, 31, tzinfo=UTC), 2**20)
+        moved = advance(
+            job,
+            job.spec,
+            {},
+            datetime(2026, 12, 31, tzinfo=UTC),
+            Setting(2**20, Placement() if reuse else None),
+        )
         assert moved.due, moved.status.message
         if attempt:
             task_changes["attempt"] = replace(moved.due[0].attempt, execution=attempt[0], number=attempt[1])

@@ -62,6 +62,24 @@ spec:
           spec:
             description: The jobs, and how they follow one another.
             properties:
+              application:
+                description: 'The top folder of its jobs'' joblogs, unless they have their own. Default: the chain''s
+                  name.'
+                maxLength: 253
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                type: string
+              queue:
+                description: 'The BatchQueue for its jobs outside finally, unless they have their own. Default:
+                  none.'
+                maxLength: 253
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                type: string
+              priority:
+                description: 'Its jobs'' priority in a queue, unless they have their own. Default: 0.'
+                format: int64
+                maximum: 2147483647
+                minimum: -2147483648
+                type: integer
               parameters:
                 additionalProperties:
                   maxLength: 32768
@@ -1792,6 +1810,21 @@ spec:
                           - OnFailure
                           - Never
                           type: string
+                        reusePods:
+                          description: 'Whether one pod may run several steps or partitions in turn, each in a new
+                            process. Default: true.'
+                          type: boolean
+                        queue:
+                          description: 'The BatchQueue in which each execution waits for its turn. Default: none.'
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          type: string
+                        priority:
+                          description: 'In a queue, the highest goes first. Default: 0.'
+                          format: int64
+                          maximum: 2147483647
+                          minimum: -2147483648
+                          type: integer
                       type: object
                       x-kubernetes-validations:
                       - message: set exactly one of run, command and steps
@@ -3597,6 +3630,22 @@ spec:
                                 - OnFailure
                                 - Never
                                 type: string
+                              reusePods:
+                                description: 'Whether one pod may run several steps or partitions in turn, each
+                                  in a new process. Default: true.'
+                                type: boolean
+                              queue:
+                                description: 'The BatchQueue in which each execution waits for its turn. Default:
+                                  none.'
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                type: string
+                              priority:
+                                description: 'In a queue, the highest goes first. Default: 0.'
+                                format: int64
+                                maximum: 2147483647
+                                minimum: -2147483648
+                                type: integer
                             type: object
                             x-kubernetes-validations:
                             - message: set exactly one of run, command and steps
@@ -5275,6 +5324,21 @@ spec:
                           - OnFailure
                           - Never
                           type: string
+                        reusePods:
+                          description: 'Whether one pod may run several steps or partitions in turn, each in a new
+                            process. Default: true.'
+                          type: boolean
+                        queue:
+                          description: 'The BatchQueue in which each execution waits for its turn. Default: none.'
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          type: string
+                        priority:
+                          description: 'In a queue, the highest goes first. Default: 0.'
+                          format: int64
+                          maximum: 2147483647
+                          minimum: -2147483648
+                          type: integer
                       type: object
                       x-kubernetes-validations:
                       - message: set exactly one of run, command and steps
@@ -5291,6 +5355,13 @@ spec:
                 x-kubernetes-list-map-keys:
                 - name
                 x-kubernetes-list-type: map
+              ttlSecondsAfterFinished:
+                description: Deletes the chain this long after it ends. Not for one kept in Git, which would come
+                  back and run.
+                format: int64
+                maximum: 2147483647
+                minimum: 0
+                type: integer
             required:
             - jobs
             type: object
@@ -5325,14 +5396,62 @@ spec:
                 description: When it ended.
                 format: date-time
                 type: string
+              observedGeneration:
+                default: -1
+                description: The last generation of the spec that the operator saw, or -1.
+                format: int64
+                type: integer
+              conditions:
+                description: As kstatus reads them. A run is Reconciling while active, Ready when Completed, or
+                  else Stalled.
+                items:
+                  properties:
+                    type:
+                      description: Reconciling, Ready, Stalled or Finished.
+                      type: string
+                    status:
+                      description: Whether the condition holds.
+                      enum:
+                      - 'True'
+                      - 'False'
+                      type: string
+                    reason:
+                      description: The cause, in one word.
+                      type: string
+                    message:
+                      description: The cause, in a sentence.
+                      type: string
+                    lastTransitionTime:
+                      description: When status last changed.
+                      format: date-time
+                      type: string
+                    observedGeneration:
+                      description: The generation of the spec that this describes.
+                      format: int64
+                      type: integer
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  - lastTransitionTime
+                  - observedGeneration
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
               instance:
-                description: The name and the first 8 characters of the UID.
+                description: The name, and the first 8 characters of the UID or, after rerunOnChange, 8 others.
                 type: string
               failedStep:
                 description: The step, or in a chain the job, that failed the execution.
                 type: string
               specHash:
                 description: Identifies the spec that the execution runs.
+                type: string
+              workHash:
+                description: The same, but for the fields that do not change the work, such as ttlSecondsAfterFinished.
                 type: string
               parametersHash:
                 description: Identifies the parameters that it runs with.
@@ -5447,51 +5566,6 @@ spec:
                       type: string
                   type: object
                 type: array
-              observedGeneration:
-                default: -1
-                description: The last generation of the spec that the operator saw, or -1.
-                format: int64
-                type: integer
-              conditions:
-                description: Reconciling while active, Ready when Completed, Stalled after any other ending, and
-                  Finished.
-                items:
-                  properties:
-                    type:
-                      description: Reconciling, Ready, Stalled or Finished.
-                      type: string
-                    status:
-                      description: Whether the condition holds.
-                      enum:
-                      - 'True'
-                      - 'False'
-                      type: string
-                    reason:
-                      description: The cause, in one word.
-                      type: string
-                    message:
-                      description: The cause, in a sentence.
-                      type: string
-                    lastTransitionTime:
-                      description: When status last changed.
-                      format: date-time
-                      type: string
-                    observedGeneration:
-                      description: The generation of the spec that this describes.
-                      format: int64
-                      type: integer
-                  required:
-                  - type
-                  - status
-                  - reason
-                  - message
-                  - lastTransitionTime
-                  - observedGeneration
-                  type: object
-                type: array
-                x-kubernetes-list-map-keys:
-                - type
-                x-kubernetes-list-type: map
               jobs:
                 description: The jobs that have been reached, in that order.
                 items:

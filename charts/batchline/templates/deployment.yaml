@@ -37,24 +37,24 @@ spec:
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           env:
             - name: BATCHLINE_SETTINGS
-              value: {{ pick .Values "runner" "joblogs" "placement" "watchNamespaces" | toJson | quote }}
+              value: {{ pick .Values "runner" "joblogs" "placement" "watchNamespaces" "logFormat" | toJson | quote }}
             - name: BATCHLINE_LEASE
               value: "{{ .Release.Namespace }}/{{ include "batchline.name" . }}"
             - name: BATCHLINE_IDENTITY
               valueFrom:
                 fieldRef: {fieldPath: metadata.name}
           ports:
-            - {name: health, containerPort: 8080}
+            - {name: http, containerPort: 8080}
           startupProbe:
-            httpGet: {path: /healthz, port: health}
+            httpGet: {path: /healthz, port: http}
             periodSeconds: 1
             failureThreshold: 300
           readinessProbe:
-            httpGet: {path: /readyz, port: health}
+            httpGet: {path: /readyz, port: http}
             periodSeconds: 2
             timeoutSeconds: 5
           livenessProbe:
-            httpGet: {path: /healthz, port: health}
+            httpGet: {path: /healthz, port: http}
             timeoutSeconds: 5
             failureThreshold: 6
           resources: {{ toJson .Values.resources }}

@@ -10,13 +10,19 @@ metadata:
 {{ include "batchline.role" (dict "root" $ "name" "operator" "namespace" $namespace) }}
 rules:
   # It patches to remove a request that it has acted on, and to give a chain's job its spec.
-  - {apiGroups: [batchline.dev], resources: [batchjobs], verbs: [get, list, watch, create, patch]}
-  - {apiGroups: [batchline.dev], resources: [batchchains], verbs: [get, list, watch, patch]}
-  - {apiGroups: [batchline.dev], resources: [batchjobs/status, batchchains/status], verbs: [patch]}
+  # It deletes for ttlSecondsAfterFinished, and for a schedule's historyLimits.
+  - {apiGroups: [batchline.dev], resources: [batchjobs, batchchains], verbs: [get, list, watch, create, patch, delete]}
+  - {apiGroups: [batchline.dev], resources: [batchschedules, batchqueues], verbs: [get, list, watch]}
+  - apiGroups: [batchline.dev]
+    resources: [batchjobs/status, batchchains/status, batchschedules/status, batchqueues/status]
+    verbs: [patch]
+  - {apiGroups: [""], resources: [pods/portforward], resourceNames: [batchline-joblogs], verbs: [get, create]}
   # A stop reaches a runner as an annotation on its pod.
   - {apiGroups: [""], resources: [pods], verbs: [get, list, watch, create, patch, delete]}
-  # The runner's code, each execution's spec, and the joblog claim.
-  - {apiGroups: [""], resources: [configmaps, persistentvolumeclaims], verbs: [get, create]}
+  # The runner's code, and each execution's spec.
+  - {apiGroups: [""], resources: [configmaps], verbs: [get, create]}
+  - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [create]}
+  - {apiGroups: [""], resources: [persistentvolumeclaims], resourceNames: [batchline-joblogs], verbs: [get, list, watch]}
   # Only Events say why a volume cannot be mounted or provisioned.
   - {apiGroups: [""], resources: [events], verbs: [list, create]}
   - {apiGroups: [""], resources: [resourcequotas], verbs: [list, watch]}

@@ -8,7 +8,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - apiGroups: [batchline.dev]
-    resources: [batchjobs, batchjobs/status, batchchains, batchchains/status]
+    resources: ["*"]
     verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -20,6 +20,21 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-edit: "true"
 rules:
   - apiGroups: [batchline.dev]
-    resources: [batchjobs, batchchains]
+    resources: [batchjobs, batchchains, batchschedules, batchqueues]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
+{{- end }}
+{{- range $namespace := .Values.watchNamespaces | default (list "") }}
+---
+# Not part of `view`, since joblogs can hold anything that an application prints. Bind it in a namespace.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ empty $namespace | ternary "ClusterRole" "Role" }}
+metadata:
+  name: {{ include "batchline.name" $ }}-log-reader
+  {{- with $namespace }}
+  namespace: {{ quote . }}
+  {{- end }}
+  labels: {{- include "batchline.labels" $ | nindent 4 }}
+rules:
+  - {apiGroups: [batchline.dev], resources: ["*"], verbs: [get, list, watch]}
+  - {apiGroups: [""], resources: [pods/portforward], resourceNames: [batchline-joblogs], verbs: [get, create]}
 {{- end }}

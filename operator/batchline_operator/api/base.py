@@ -22,6 +22,8 @@ ObjectName = Annotated[str, Field(max_length=253, pattern=DNS_NAME)]
 Name = Annotated[str, Field(max_length=63, pattern=f"^{DNS_LABEL}$")]
 Text = Annotated[str, Field(max_length=32768, pattern=NO_NUL)]
 Seconds = Annotated[int, Field(ge=1, le=2**31 - 1)]
+Lifetime = Annotated[int, Field(ge=0, le=2**31 - 1)]
+Priority = Annotated[int, Field(ge=-(2**31), le=2**31 - 1)]
 
 
 def refusal(message: str, *path: str | int) -> PydanticCustomError:

@@ -14,7 +14,17 @@ from batchline.flow.expansion import JOB_FACTS
 from batchline.flow.plan import Plan
 from batchline.protocol import outputs
 from batchline_operator.api import references
-from batchline_operator.api.base import Model, Name, UniqueNames, one_of, refusal, refuse
+from batchline_operator.api.base import (
+    Lifetime,
+    Model,
+    Name,
+    ObjectName,
+    Priority,
+    UniqueNames,
+    one_of,
+    refusal,
+    refuse,
+)
 from batchline_operator.api.flow import NEXT_IS_KNOWN, FlowSpec, Named, Parameters, Routed, planned
 from batchline_operator.api.job import JobTemplate
 
@@ -43,9 +53,15 @@ class JobFlow(Model):
     """Its jobs."""
 
 
-class ChainSpec(FlowSpec):
+class ChainTemplate(FlowSpec):
     """The jobs, and how they follow one another."""
 
+    application: ObjectName | None = None
+    """The top folder of its jobs' joblogs, unless they have their own. Default: the chain's name."""
+    queue: ObjectName | None = None
+    """The BatchQueue for its jobs outside finally, unless they have their own. Default: none."""
+    priority: Priority = 0
+    """Its jobs' priority in a queue, unless they have their own. Default: 0."""
     parameters: Parameters = {}
     """Named strings that every job gets. They override a job's own."""
     jobs: Entries
@@ -113,6 +129,13 @@ class ChainSpec(FlowSpec):
                     return cause
                 return references.why_no_outputs(step, "", self.templates[source].plan, {step: {""}})
         return "must have the form $(jobs.JOB.STEP.OUTPUT)"
+
+
+class ChainSpec(ChainTemplate):
+    """The jobs, and how they follow one another."""
+
+    ttl_seconds_after_finished: Lifetime | None = None
+    """Deletes the chain this long after it ends. Not for one kept in Git, which would come back and run."""
 
 
 def _to_jobs(job: JobTemplate) -> Iterator[tuple[Place, str]]:

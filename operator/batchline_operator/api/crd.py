@@ -8,10 +8,10 @@ from pathlib import Path
 import yaml
 
 from batchline_operator.api import GROUP, VERSION
-from batchline_operator.api.flow import FlowSpec
-from batchline_operator.api.kinds import JOB, KINDS, NAME_LENGTH, Kind
+from batchline_operator.api.base import Model
+from batchline_operator.api.kinds import CHAIN, JOB, KINDS, NAME_LENGTH, QUEUE, SCHEDULE, Kind
 from batchline_operator.api.schema import Schema, structural
-from batchline_operator.api.status import RunStatus
+from batchline_operator.api.status import Tracked
 
 HEADER = "# Generated from operator/batchline_operator/api by `make generate`. Do not edit.\n"
 
@@ -20,7 +20,41 @@ def _column(name: str, path: str, kind: str = "string", *, wide: bool = False) -
     return {"name": name, "type": kind, "jsonPath": path, **({"priority": 1} if wide else {})}
 
 
-def definition(kind: Kind[FlowSpec, RunStatus]) -> Schema:
+AGE = _column("Age", ".metadata.creationTimestamp", "date")
+RUN_COLUMNS = [
+    _column("Phase", ".status.phase"),
+    _column("End Code", ".status.endCode", "integer"),
+    _column("Exit Status", ".status.exitStatus"),
+    _column("Reason", ".status.reason"),
+    AGE,
+    _column("Execution", ".status.execution", "integer", wide=True),
+    _column("Message", ".status.message", wide=True),
+]
+COLUMNS = {
+    JOB.name: [*RUN_COLUMNS, _column("Joblog", ".status.joblog", wide=True)],
+    CHAIN.name: RUN_COLUMNS,
+    SCHEDULE.name: [
+        _column("Schedule", ".spec.schedule"),
+        _column("Zone", ".spec.timeZone"),
+        _column("Suspend", ".spec.suspend", "boolean"),
+        _column("Last", ".status.lastTime", "date"),
+        _column("Result", ".status.lastRun.phase"),
+        _column("Next", ".status.nextTime"),
+        _column("Reason", ".status.reason"),
+        AGE,
+        _column("Message", ".status.message", wide=True),
+    ],
+    QUEUE.name: [
+        _column("Max", ".spec.maxRunning", "integer"),
+        _column("Hold", ".spec.hold", "boolean"),
+        _column("Running", ".status.running", "integer"),
+        _column("Waiting", ".status.waiting", "integer"),
+        AGE,
+    ],
+}
+
+
+def definition(kind: Kind[Model, Tracked]) -> Schema:
     schema = {
         "description": kind.description,
         "type": "object",
@@ -39,16 +73,7 @@ def definition(kind: Kind[FlowSpec, RunStatus]) -> Schema:
         "served": True,
         "storage": True,
         "subresources": {"status": {}},
-        "additionalPrinterColumns": [
-            _column("Phase", ".status.phase"),
-            _column("End Code", ".status.endCode", "integer"),
-            _column("Exit Status", ".status.exitStatus"),
-            _column("Reason", ".status.reason"),
-            _column("Age", ".metadata.creationTimestamp", "date"),
-            _column("Execution", ".status.execution", "integer", wide=True),
-            _column("Message", ".status.message", wide=True),
-            *([_column("Joblog", ".status.joblog", wide=True)] if kind is JOB else []),
-        ],
+        "additionalPrinterColumns": COLUMNS[kind.name],
         "schema": {"openAPIV3Schema": schema},
     }
     return {

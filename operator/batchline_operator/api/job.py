@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
@@ -10,9 +11,11 @@ from pydantic import Field, model_validator
 from batchline.flow.plan import Plan
 from batchline_operator.api import references
 from batchline_operator.api.base import (
+    Lifetime,
     Model,
     Name,
     ObjectName,
+    Priority,
     Seconds,
     UniqueNames,
     excludes,
@@ -67,6 +70,12 @@ class JobTemplate(Program, FlowSpec):
     """How long an execution may take, waiting included. Default: no limit."""
     pod_retention: Literal["Always", "OnFailure", "Never"] = "Always"
     """When to keep a finished step's pod: Always (the default), OnFailure or Never. Joblogs always stay."""
+    reuse_pods: bool = True
+    """Whether one pod may run several steps or partitions in turn, each in a new process. Default: true."""
+    queue: ObjectName | None = None
+    """The BatchQueue in which each execution waits for its turn. Default: none."""
+    priority: Priority = 0
+    """In a queue, the highest goes first. Default: 0."""
 
     @cached_property
     def own_steps(self) -> dict[str, PlainStep]:
@@ -88,6 +97,10 @@ class JobTemplate(Program, FlowSpec):
 
     def refusal_to_restart(self) -> str | None:
         return None if self.restartable else "the job has `restartable: false`"
+
+    def check_references(self, given: Mapping[str, str]) -> None:
+        problem = references.first_problem(self.plan, self.own_steps, self.parameters, given)
+        refuse(references.without_main(problem) if self.steps is None else problem)
 
     def _main(self) -> list[Step]:
         return self.steps or [
@@ -127,12 +140,14 @@ class ChainLink(Model):
 class JobSpec(JobTemplate):
     """What to run, and how."""
 
+    ttl_seconds_after_finished: Lifetime | None = None
+    """Deletes the job this long after it ends. Not for a job kept in Git, which would come back and run."""
+    rerun_on_change: bool = False
+    """Runs a Completed or Failed job afresh, as a new instance, when its spec changes. Default: false."""
     chain: ChainLink | None = None
     """Set by the BatchChain that owns this job. Leave it out."""
 
     @model_validator(mode="after")
     def _references_are_known(self) -> Self:
-        given = self.chain.values if self.chain else {}
-        problem = references.first_problem(self.plan, self.own_steps, self.parameters, given)
-        refuse(references.without_main(problem) if self.steps is None else problem)
+        self.check_references(self.chain.values if self.chain else {})
         return self

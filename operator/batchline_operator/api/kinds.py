@@ -5,13 +5,16 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
+from batchline_operator.api.base import Model
 from batchline_operator.api.chain import ChainSpec
 from batchline_operator.api.flow import FlowSpec
 from batchline_operator.api.job import JobSpec
-from batchline_operator.api.status import ChainStatus, JobStatus, RunStatus
+from batchline_operator.api.queue import QueueSpec, QueueStatus
+from batchline_operator.api.schedule import ScheduleSpec, ScheduleStatus
+from batchline_operator.api.status import ChainStatus, JobStatus, RunStatus, Tracked
 
-SpecT = TypeVar("SpecT", bound=FlowSpec, covariant=True)
-StatusT = TypeVar("StatusT", bound=RunStatus, covariant=True)
+SpecT = TypeVar("SpecT", bound=Model, covariant=True)
+StatusT = TypeVar("StatusT", bound=Tracked, covariant=True)
 
 NAME_LENGTH = 63  # The name is a label on what it owns.
 
@@ -37,4 +40,17 @@ JOB = Kind(
 CHAIN = Kind(
     "BatchChain", "batchchains", "bc", "Jobs that run in order, or by their results.", ChainSpec, ChainStatus
 )
-KINDS: dict[str, Kind[FlowSpec, RunStatus]] = {JOB.name: JOB, CHAIN.name: CHAIN}
+SCHEDULE = Kind(
+    "BatchSchedule",
+    "batchschedules",
+    "bs",
+    "A stored job or chain, which starts on time or on demand.",
+    ScheduleSpec,
+    ScheduleStatus,
+)
+QUEUE = Kind(
+    "BatchQueue", "batchqueues", "bq", "A limit on how many jobs run at once.", QueueSpec, QueueStatus
+)
+
+RUN_KINDS: dict[str, Kind[FlowSpec, RunStatus]] = {JOB.name: JOB, CHAIN.name: CHAIN}
+KINDS: dict[str, Kind[Model, Tracked]] = {**RUN_KINDS, SCHEDULE.name: SCHEDULE, QUEUE.name: QUEUE}

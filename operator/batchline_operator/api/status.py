@@ -41,6 +41,18 @@ class Condition(Observed):
     """The generation of the spec that this describes."""
 
 
+class Tracked(Observed):
+    """What the statuses of all kinds have."""
+
+    # The default keeps kstatus from taking a job that no operator has seen for done.
+    observed_generation: int = Field(-1, json_schema_extra={"x-default": -1})
+    """The last generation of the spec that the operator saw, or -1."""
+    conditions: list[Condition] = Field(
+        [], json_schema_extra={"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["type"]}
+    )
+    """As kstatus reads them. A run is Reconciling while active, Ready when Completed, or else Stalled."""
+
+
 class Progress(Observed):
     """What runs and their parts have in common."""
 
@@ -100,6 +112,8 @@ class Work(Progress):
     """The start of the UID of each pod of this attempt that was evicted before it reported."""
     node: str | None = None
     """The node of the last attempt."""
+    pod: str | None = None
+    """The pod of the last attempt, if that began with an earlier step or partition."""
     items: Items | None = None
     """Item counts."""
     checkpointed: bool = False
@@ -109,6 +123,8 @@ class Work(Progress):
 class PartitionStatus(Work):
     index: int
     """The partition's number, from 0."""
+    reserved: str = ""
+    """The partitions that its pod may go on to, as ranges."""
 
 
 class PartitionsStatus(Observed):
@@ -235,17 +251,19 @@ class Execution(Progress):
     """The step that failed it."""
 
 
-class RunStatus(Progress):
+class RunStatus(Tracked, Progress):
     """What the operator has seen."""
 
     nodes_field: ClassVar[str]
 
     instance: str | None = None
-    """The name and the first 8 characters of the UID."""
+    """The name, and the first 8 characters of the UID or, after rerunOnChange, 8 others."""
     failed_step: str | None = None
     """The step, or in a chain the job, that failed the execution."""
     spec_hash: str | None = None
     """Identifies the spec that the execution runs."""
+    work_hash: str | None = None
+    """The same, but for the fields that do not change the work, such as ttlSecondsAfterFinished."""
     parameters_hash: str | None = None
     """Identifies the parameters that it runs with."""
     overrides: list[Override] = []
@@ -258,13 +276,6 @@ class RunStatus(Progress):
     """Those whose finish: Stopped has fired, and is passed from now on."""
     history: list[Execution] = []
     """The last 10 executions before this one."""
-    # The default keeps kstatus from taking a job that no operator has seen for done.
-    observed_generation: int = Field(-1, json_schema_extra={"x-default": -1})
-    """The last generation of the spec that the operator saw, or -1."""
-    conditions: list[Condition] = Field(
-        [], json_schema_extra={"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["type"]}
-    )
-    """Reconciling while active, Ready when Completed, Stalled after any other ending, and Finished."""
 
     @property
     def reached(self) -> dict[str, Reached]:
@@ -275,6 +286,19 @@ class RunStatus(Progress):
 
     def blank(self, name: str) -> Reached:
         return (StepStatus if isinstance(self, JobStatus) else EntryStatus)(name=name)
+
+
+class QueuePlace(Observed):
+    """The execution's place in its BatchQueue."""
+
+    name: str
+    """The queue."""
+    priority: int = 0
+    """The job's priority."""
+    position: int | None = None
+    """Its position while it waits, from 1. Past 20, it is right to within a tenth."""
+    admission_time: datetime | None = None
+    """When it was let in."""
 
 
 class JobStatus(RunStatus):
@@ -292,6 +316,8 @@ class JobStatus(RunStatus):
     """Why it could not restart for that execution, if it could not."""
     chain_since: int = 1
     """The chain's execution from which the job's results count."""
+    queue: QueuePlace | None = None
+    """Its place in its queue."""
     steps: list[StepStatus] = []
     """The steps that have been reached, in that order."""
 

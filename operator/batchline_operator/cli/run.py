@@ -18,10 +18,12 @@ from batchline.store import layout
 from batchline.store.records import DamagedRecordError
 from batchline_operator.api.chain import ChainSpec
 from batchline_operator.api.job import JobSpec, JobTemplate
-from batchline_operator.api.kinds import KINDS
-from batchline_operator.api.problems import InvalidError, parse
+from batchline_operator.api.kinds import RUN_KINDS
+from batchline_operator.api.problems import InvalidError
 from batchline_operator.api.requests import RestartWith
 from batchline_operator.cli.exits import exit_code
+from batchline_operator.cli.options import parameters as parameters_option
+from batchline_operator.cli.options import restart_with
 from batchline_operator.cli.summary import summary
 from batchline_operator.control.resource import Job, Resource, Run, Spec, canonical
 from batchline_operator.control.restarting import RefusedError
@@ -43,7 +45,7 @@ from batchline_operator.manifests.documents import Document
     show_default=True,
     help="The folder that stands in for the joblog claim.",
 )
-@click.option("--param", "parameters", metavar="NAME=VALUE", multiple=True, help="Set a declared parameter.")
+@parameters_option
 @click.option("--restart", is_flag=True, help="Go on from where the last run stopped, failed or was killed.")
 @click.option("--skip", metavar="STEP", multiple=True, help="With --restart: pass over this step.")
 @click.option("--from", "start", metavar="STEP", help="With --restart: run again from this step.")
@@ -56,7 +58,7 @@ from batchline_operator.manifests.documents import Document
 def run(
     file: BinaryIO,
     volume: Path,
-    parameters: Sequence[str],
+    parameters: dict[str, str],
     restart: bool,
     skip: Sequence[str],
     start: str | None,
@@ -72,10 +74,10 @@ def run(
         raise click.UsageError("--skip and --from go with --restart.")
     try:
         found = documents.read(file)
-        document, surroundings = _only_one(found), Surroundings(found, os.environ)
+        document, surroundings = objects.only_run(found), Surroundings(found, os.environ)
         resource = _resource(document)
         _check_surroundings(resource, surroundings)
-        options = parse(RestartWith, {"parameters": _pairs(parameters), "skip": [*skip], "from": start}, "")
+        options = restart_with(parameters, skip, start)
     except InvalidError as error:
         raise click.ClickException(
             "\n".join(f"{file.name}: {problem}" for problem in error.problems)
@@ -115,15 +117,8 @@ def run(
     return exit_code(world.root.status.result)
 
 
-def _only_one(found: Sequence[Document]) -> Document:
-    ours = list(filter(objects.is_ours, found))
-    if len(ours) != 1:
-        raise InvalidError([f"it must hold one BatchJob or BatchChain, but holds {len(ours)}"])
-    return ours[0]
-
-
 def _resource(document: Document) -> Run:
-    (metadata, _), kind, uid = objects.check(document), KINDS[document["kind"]], str(uuid.uuid4())
+    (metadata, _), kind, uid = objects.check(document), RUN_KINDS[document["kind"]], str(uuid.uuid4())
     name = metadata.name or (metadata.generate_name or "")[:58].rstrip("-.")
     return Resource(
         kind, metadata.namespace, name, uid, Spec(kind.spec, canonical(document["spec"])), kind.status()
@@ -141,13 +136,6 @@ def _check_surroundings(resource: Run, surroundings: Surroundings) -> None:
             absent.update(surroundings.absent_from(step))
     for each in sorted(absent):
         click.echo(f"Warning: {each} is not in the file, so its variables must come from yours.", err=True)
-
-
-def _pairs(parameters: Sequence[str]) -> dict[str, str]:
-    for pair in parameters:
-        if "=" not in pair:
-            raise click.BadParameter(f"{pair!r} is not NAME=VALUE", param_hint="--param")
-    return dict(pair.split("=", 1) for pair in parameters)
 
 
 def _resumed(shelf: Shelf, resource: Run, options: RestartWith) -> World:

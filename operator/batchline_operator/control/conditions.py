@@ -1,15 +1,20 @@
-"""The conditions by which kstatus, and so Flux and `helm --wait`, judge a job."""
+"""The conditions by which kstatus, and so Flux and `helm --wait`, judge a resource."""
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from datetime import datetime
 from typing import TypeVar
 
-from batchline.flow.results import Phase
-from batchline_operator.api.status import Condition, RunStatus
-from batchline_operator.control.resource import Run
+from batchline.flow.results import Phase, Reason
+from batchline.protocol.report import shorten
+from batchline_operator.api.problems import InvalidError
+from batchline_operator.api.status import Condition, RunStatus, Tracked
+from batchline_operator.control.afterlife import is_outdated
+from batchline_operator.control.resource import AnyResource, Run
 
 S = TypeVar("S", bound=RunStatus)
+T = TypeVar("T", bound=Tracked)
 
 
 def with_conditions(run: Run, status: S, now: datetime) -> S:
@@ -18,7 +23,7 @@ def with_conditions(run: Run, status: S, now: datetime) -> S:
     if status.phase in (Phase.STOPPING, Phase.ABANDONED):
         reason = status.phase.value
     ready = status.phase is Phase.COMPLETED
-    if ready and status.spec_hash != run.spec.hash and not run.owner:  # A chain rewrites its jobs' specs.
+    if ready and is_outdated(run, status) and not run.owner:  # A chain rewrites its jobs' specs.
         ready, reason = False, "SpecChanged"
         message = "The spec has changed since it ran, and the new one has not been run."
     holding = {
@@ -27,6 +32,22 @@ def with_conditions(run: Run, status: S, now: datetime) -> S:
         "Stalled": status.phase.finished and not ready,
         "Finished": status.phase.finished,
     }
+    return _with(run, status, holding, reason, message, now)
+
+
+def with_readiness(resource: AnyResource, status: T, now: datetime) -> T:
+    """For a schedule or a queue, which is Ready whenever its spec is valid."""
+    spec = resource.spec.parsed
+    valid = not isinstance(spec, InvalidError)
+    reason, message = ("Accepted", "") if valid else (Reason.INVALID_SPEC.value, shorten(str(spec)))
+    return _with(
+        resource, status, {"Ready": valid, "Stalled": not valid}, reason, message, now.replace(microsecond=0)
+    )
+
+
+def _with(
+    resource: AnyResource, status: T, holding: Mapping[str, bool], reason: str, message: str, now: datetime
+) -> T:
     since = {(old.type, old.status == "True"): old.last_transition_time for old in status.conditions}
     conditions = [
         Condition(
@@ -35,8 +56,8 @@ def with_conditions(run: Run, status: S, now: datetime) -> S:
             reason=reason,
             message=message if holds or kind == "Ready" else "",
             last_transition_time=since.get((kind, holds), now),
-            observed_generation=run.generation,
+            observed_generation=resource.generation,
         )
         for kind, holds in holding.items()
     ]
-    return status.but(conditions=conditions, observed_generation=run.generation)
+    return status.but(conditions=conditions, observed_generation=resource.generation)

@@ -21,10 +21,16 @@ def events_between(old: RunStatus, new: RunStatus) -> list[Event]:
         for each in new.requests.refused
         if each not in old.requests.refused
     ]
-    if new.execution != old.execution:
+    renewed = old.instance not in (None, new.instance)
+    if renewed:
+        events.append(Event("SpecChanged", f"The spec has changed, so it runs afresh as {new.instance}."))
+    if new.execution != old.execution or renewed:
         joblog = f" Its joblog is {new.joblog}." if isinstance(new, JobStatus) and new.joblog else ""
         events.append(
-            Event("Restarted" if old.execution else "Started", f"Execution {new.execution} began.{joblog}")
+            Event(
+                "Restarted" if old.execution and not renewed else "Started",
+                f"Execution {new.execution} began.{joblog}",
+            )
         )
         resumed = [node.name for node in new.reached.values() if _will_resume(node, old)]
         if resumed and new.parameters_hash != old.parameters_hash:
@@ -38,7 +44,7 @@ def events_between(old: RunStatus, new: RunStatus) -> list[Event]:
         )
     if new.reason in (Reason.WAITING, Reason.RETRYING) and new.reason is not old.reason:
         events.append(Event(new.reason.value, new.message, warning=True))
-    if (result := new.result) and (new.phase, new.execution) != (old.phase, old.execution):
+    if (result := new.result) and ((new.phase, new.execution) != (old.phase, old.execution) or renewed):
         code = "no end code" if result.end_code is None else f"end code {result.end_code}"
         message = f"{result.phase.value} with {code}, exit status {result.exit_status}. {result.message}"
         reason = result.phase if result.phase is not Phase.FAILED else result.reason or result.phase

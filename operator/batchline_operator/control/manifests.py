@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import base64
 from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
@@ -10,10 +9,19 @@ from typing import Any
 from batchline.protocol.site import POD_SITE
 from batchline_operator.api import API_VERSION
 from batchline_operator.api.flow import FlowSpec
-from batchline_operator.api.kinds import JOB, SpecT
+from batchline_operator.api.kinds import CHAIN, JOB, SpecT
+from batchline_operator.api.schedule import ScheduleSpec
 from batchline_operator.control import names
 from batchline_operator.control.events import Event
-from batchline_operator.control.resource import ENTRY_LABEL, Run, Spec
+from batchline_operator.control.resource import (
+    ENTRY_LABEL,
+    FIRE_TIME_LABEL,
+    SCHEDULE_LABEL,
+    AnyResource,
+    Run,
+    Schedule,
+    Spec,
+)
 from batchline_operator.control.settings import JoblogSettings
 
 Manifest = dict[str, Any]
@@ -39,11 +47,6 @@ def claim(settings: JoblogSettings) -> Manifest:
     return {"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": metadata, "spec": spec}
 
 
-def runner(bundle: bytes) -> Manifest:
-    metadata = {"name": names.runner(bundle), "labels": names.MANAGED}
-    return {**_config_map(metadata), "binaryData": {POD_SITE.bundle.name: base64.b64encode(bundle).decode()}}
-
-
 def snapshot(run: Run, spec: Spec[FlowSpec]) -> Manifest:
     return {
         **_config_map(owned_by(run, names.snapshot(run, spec.hash))),
@@ -61,13 +64,34 @@ def chain_job(chain: Run, entry: str, name: str, spec: Mapping[str, Any]) -> Man
     return {"apiVersion": API_VERSION, "kind": JOB.name, "metadata": metadata, "spec": spec}
 
 
-def event(run: Run, event: Event, now: datetime) -> Manifest:
+def scheduled_run(
+    schedule: Schedule, spec: ScheduleSpec, name: str, time: datetime, *, fired: bool
+) -> Manifest:
+    """`fired` is false for one that is submitted by hand."""
+    labels = {
+        SCHEDULE_LABEL: schedule.name,
+        **({FIRE_TIME_LABEL: str(int(time.timestamp()))} if fired else {}),
+    }
+    owner = {**_reference(schedule), "controller": True}
+    return {
+        "apiVersion": API_VERSION,
+        "kind": (JOB if spec.job else CHAIN).name,
+        "metadata": {"name": name, "labels": {**names.MANAGED, **labels}, "ownerReferences": [owner]},
+        "spec": spec.run_spec(schedule.name, time),
+    }
+
+
+def event(resource: AnyResource, event: Event, now: datetime) -> Manifest:
+    return event_about({**_reference(resource), "namespace": resource.namespace}, event, now)
+
+
+def event_about(subject: Manifest, event: Event, now: datetime) -> Manifest:
     time = now.strftime("%Y-%m-%dT%H:%M:%SZ")
     return {
         "apiVersion": "v1",
         "kind": "Event",
-        "metadata": {"generateName": f"{run.name}-"},
-        "involvedObject": {**_reference(run), "namespace": run.namespace},
+        "metadata": {"generateName": f"{subject['name']}-"},
+        "involvedObject": subject,
         "type": "Warning" if event.warning else "Normal",
         "reason": event.reason,
         "message": event.message,
@@ -78,7 +102,7 @@ def event(run: Run, event: Event, now: datetime) -> Manifest:
     }
 
 
-def _reference(run: Run) -> Manifest:
+def _reference(run: AnyResource) -> Manifest:
     return {"apiVersion": API_VERSION, "kind": run.kind.name, "name": run.name, "uid": run.uid}
 
 

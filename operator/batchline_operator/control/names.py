@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import hashlib
+from datetime import UTC, datetime
 
 from batchline.flow.attempts import Attempt
 from batchline_operator.api import GROUP
 from batchline_operator.api.kinds import NAME_LENGTH
 from batchline_operator.control.resource import Run
 
-CLAIM = "batchline-joblogs"
+CLAIM = SERVER = "batchline-joblogs"
 
 MANAGED = {"app.kubernetes.io/managed-by": "batchline"}
 JOB_LABEL = f"{GROUP}/job"
@@ -19,13 +20,20 @@ STEP_LABEL = f"{GROUP}/step"
 EXECUTION_LABEL = f"{GROUP}/execution"
 ATTEMPT_LABEL = f"{GROUP}/attempt"
 RECOVERY_LABEL = f"{GROUP}/recovery"
+STRETCH_LABEL = f"{GROUP}/stretch"
+SERVER_LABEL = f"{GROUP}/server"
 CLAIM_LABEL = f"{GROUP}/claim"
 TASK_ANNOTATION = f"{GROUP}/task"
+INSTANCE_ANNOTATION = f"{GROUP}/instance"
+KEY_ANNOTATION = f"{GROUP}/key"
+PURGE_PREFIX = f"purge.{GROUP}/"
 
 
 def pod(job: Run, attempt: Attempt) -> str:
     step = attempt.step if attempt.partition is None else f"{attempt.step[:20]}-{attempt.partition}"
-    return _unique(f"{job.name[: max(25, 51 - len(step))]}-{step}", job.uid, *vars(attempt).values())
+    return _unique(
+        f"{job.name[: max(25, 51 - len(step))]}-{step}", job.uid, job.instance, *vars(attempt).values()
+    )
 
 
 def snapshot(run: Run, spec_hash: str) -> str:
@@ -41,8 +49,15 @@ def chain_job(chain: Run, entry: str, *, taken: bool) -> str:
     )
 
 
-def runner(bundle: bytes) -> str:
-    return f"batchline-runner-{hashlib.sha256(bundle).hexdigest()[:10]}"
+def scheduled_run(schedule: str, uid: str, time: datetime, *, taken: bool) -> str:
+    stamp = f"{time.astimezone(UTC):%Y%m%d-%H%M}"
+    if len(plain := f"{schedule}-{stamp}") <= NAME_LENGTH and not taken:
+        return plain
+    return _unique(f"{schedule[:38]}-{stamp}", uid, stamp, taken)
+
+
+def submitted_run(name: str, key: str) -> str:
+    return _unique(name, name, key)
 
 
 def _unique(readable: str, *identity: object) -> str:

@@ -53,6 +53,13 @@ def with_stop(status: S, spec: Spec[FlowSpec], now: datetime, *, force: bool) ->
     return status.but(stop=StopStatus(time=now, force=force, late=late))
 
 
+def for_chain(options: RestartWith, entry: str) -> RestartWith:
+    """What a restart asks of a job, as its chain takes it."""
+    named = {"skip": [f"{entry}.{step}" for step in options.skip]} if options.skip else {}
+    start = {"from_": f"{entry}.{options.from_}"} if options.from_ else {}
+    return options.model_copy(update={**named, **start})
+
+
 class _Desk(Generic[S]):
     def __init__(self, run: Resource[FlowSpec, S], spec: Spec[FlowSpec], now: datetime) -> None:
         self._run, self._spec, self._now, self._heeded = run, spec, now, Heeded(run.status)
@@ -125,10 +132,7 @@ class _Desk(Generic[S]):
             if RESTART_WITH in suggestion(key, KNOWN):
                 raise RefusedError(f"{key} looks like a misspelt {RESTART_WITH}; remove it")
         if run.owner:
-            entry = run.owner.entry
-            named = {"skip": [f"{entry}.{step}" for step in options.skip]} if options.skip else {}
-            start = {"from": f"{entry}.{options.from_}"} if options.from_ else {}
-            passed = json.dumps({**options.to_json(), **named, **start}) if text else None
+            passed = json.dumps(for_chain(options, run.owner.entry).to_json()) if text else None
             self._heeded.pass_up = {RESTART: f"{run.instance}/{digest(token)}", RESTART_WITH: passed}
             return
         self._heeded.status = restarted(status, run.spec, options, self._now)

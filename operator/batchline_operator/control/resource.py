@@ -1,4 +1,4 @@
-"""A BatchJob or a BatchChain, as decisions see it."""
+"""A job, chain, schedule or queue, as decisions see it."""
 
 from __future__ import annotations
 
@@ -6,19 +6,29 @@ import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from functools import cached_property, lru_cache
 from typing import Any, Generic, NamedTuple
 
 from batchline.store import layout
 from batchline_operator.api import GROUP
+from batchline_operator.api.base import Model
 from batchline_operator.api.chain import ChainSpec
 from batchline_operator.api.flow import FlowSpec
 from batchline_operator.api.job import JobSpec
-from batchline_operator.api.kinds import CHAIN, Kind, SpecT, StatusT
+from batchline_operator.api.kinds import CHAIN, SCHEDULE, Kind, SpecT, StatusT
 from batchline_operator.api.problems import InvalidError, parse
-from batchline_operator.api.status import ChainStatus, JobStatus, RunStatus
+from batchline_operator.api.queue import QueueSpec, QueueStatus
+from batchline_operator.api.schedule import ScheduleSpec, ScheduleStatus
+from batchline_operator.api.status import ChainStatus, JobStatus, RunStatus, Tracked
 
 ENTRY_LABEL = f"{GROUP}/entry"
+SCHEDULE_LABEL = f"{GROUP}/schedule"
+FIRE_TIME_LABEL = f"{GROUP}/fire-time"
+SUBMITTED_LABEL = f"{GROUP}/submitted-as"
+
+# An edit to these alone leaves a job's work as it was.
+HOUSEKEEPING = {"ttlSecondsAfterFinished", "rerunOnChange", "podRetention", "reusePods", "queue", "priority"}
 
 
 def digest(text: str) -> str:
@@ -41,12 +51,20 @@ class Spec(Generic[SpecT]):
         return digest(self.text)
 
     @property
+    def data(self) -> dict[str, Any]:
+        return json.loads(self.text) or {}
+
+    @cached_property
+    def work_hash(self) -> str:
+        return digest(canonical({key: value for key, value in self.data.items() if key not in HOUSEKEEPING}))
+
+    @property
     def parsed(self) -> SpecT | InvalidError:
         return _parse(self.model, self.text)  # type: ignore[return-value]
 
 
 @lru_cache(maxsize=256)
-def _parse(model: type[FlowSpec], text: str) -> FlowSpec | InvalidError:
+def _parse(model: type[Model], text: str) -> Model | InvalidError:
     try:
         return parse(model, json.loads(text), "spec")
     except InvalidError as error:
@@ -59,6 +77,16 @@ class Owner(NamedTuple):
     name: str
     uid: str
     entry: str
+
+
+class Origin(NamedTuple):
+    """The schedule that a run came from."""
+
+    name: str
+    uid: str | None
+    """None unless the schedule owns the run."""
+    time: datetime | None
+    """None if it was submitted by hand."""
 
 
 @dataclass(frozen=True)
@@ -75,6 +103,9 @@ class Resource(Generic[SpecT, StatusT]):
     annotations: Mapping[str, str] = field(default_factory=dict)
     """Ours, and those that look meant for us."""
     owner: Owner | None = None
+    schedule: Origin | None = None
+    submitted_as: str | None = None
+    created: datetime | None = None
     unreadable: str = ""
     """What is wrong with its stored status, in which case `status` is blank and must not be acted on."""
 
@@ -83,10 +114,11 @@ class Resource(Generic[SpecT, StatusT]):
         cls, kind: Kind[SpecT, StatusT], manifest: Mapping[str, Any]
     ) -> Resource[SpecT, StatusT]:
         metadata = manifest["metadata"]
-        entry = metadata.get("labels", {}).get(ENTRY_LABEL)
-        chains = [
-            o for o in metadata.get("ownerReferences", []) if o.get("controller") and o["kind"] == CHAIN.name
-        ]
+        labels = metadata.get("labels", {})
+        owners = {
+            each["kind"]: each for each in metadata.get("ownerReferences", []) if each.get("controller")
+        }
+        entry, chain = labels.get(ENTRY_LABEL), owners.get(CHAIN.name)
         try:
             status, unreadable = parse(kind.status, manifest.get("status") or {}, "status"), ""
         except InvalidError as error:
@@ -105,14 +137,29 @@ class Resource(Generic[SpecT, StatusT]):
             annotations={
                 k: v for k, v in metadata.get("annotations", {}).items() if k.lower().startswith("batchline")
             },
-            owner=Owner(chains[0]["name"], chains[0]["uid"], entry) if chains and entry else None,
+            owner=Owner(chain["name"], chain["uid"], entry) if chain and entry else None,
+            schedule=_origin(labels, owners.get(SCHEDULE.name, {})),
+            submitted_as=labels.get(SUBMITTED_LABEL),
+            created=datetime.fromisoformat(metadata["creationTimestamp"]),
         )
 
     @property
     def instance(self) -> str:
-        return layout.instance_name(self.name, self.uid)
+        stored = self.status.instance if isinstance(self.status, RunStatus) else None
+        return stored or layout.instance_name(self.name, self.uid)
+
+
+def _origin(labels: Mapping[str, str], owner: Mapping[str, Any]) -> Origin | None:
+    if SCHEDULE_LABEL not in labels:
+        return None
+    seconds = labels.get(FIRE_TIME_LABEL, "")
+    time = datetime.fromtimestamp(int(seconds), UTC) if seconds.isdecimal() and len(seconds) < 12 else None
+    return Origin(labels[SCHEDULE_LABEL], owner.get("uid"), time)
 
 
 Job = Resource[JobSpec, JobStatus]
 Chain = Resource[ChainSpec, ChainStatus]
 Run = Resource[FlowSpec, RunStatus]
+Schedule = Resource[ScheduleSpec, ScheduleStatus]
+Queue = Resource[QueueSpec, QueueStatus]
+AnyResource = Resource[Model, Tracked]

@@ -54,7 +54,9 @@ def restarted(
     assert status.execution
     past = Execution.model_validate(status.model_dump(include=set(Execution.model_fields)))
     following = type(status)(
-        **status.model_dump(exclude={*Execution.model_fields, "stop", "spec_hash", "history", "overrides"}),
+        **status.model_dump(
+            exclude={*Execution.model_fields, "stop", "spec_hash", "history", "overrides", "queue"}
+        ),
         phase=Phase.PENDING,
         execution=status.execution + 1,
         history=[*status.history, past.but(message=shorten(past.message, 200))][-HISTORY:],

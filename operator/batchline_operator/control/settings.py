@@ -14,11 +14,17 @@ class RunnerSettings(Model):
     image: str
 
 
+class ServerSettings(Model):
+    resources: dict[str, Any] = {}
+
+
 class JoblogSettings(Model):
     access_mode: Literal["ReadWriteOnce", "ReadWriteMany"]
     size: str
     storage_class_name: str | None = None
     part_bytes: int = PART_BYTES
+    retention_days: int | None = None
+    server: ServerSettings = ServerSettings()
 
 
 class Pool(Model):
@@ -42,6 +48,7 @@ class Placement(Model):
 
 
 class Settings(Model):
+    log_format: Literal["text", "json"] = "text"
     watch_namespaces: list[str] = []
     placement: Placement = Placement()
     runner: RunnerSettings

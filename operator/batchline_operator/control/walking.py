@@ -96,7 +96,7 @@ def summarised(status: S, plan: Plan) -> S:
 
 
 def wait_reason(progress: Progress) -> Reason:
-    return Reason.WAITING if progress.reason is Reason.WAITING else Reason.RETRYING
+    return progress.reason if progress.reason in (Reason.WAITING, Reason.QUEUED) else Reason.RETRYING
 
 
 def describe_wait(progress: Progress) -> str:

@@ -11,10 +11,11 @@ from contextlib import suppress
 
 from kubernetes.aio.client import ApiClient, Configuration
 from kubernetes.aio.config import load_incluster_config
+from pythonjsonlogger.json import JsonFormatter
 
 from batchline_operator.api.problems import parse
 from batchline_operator.control.settings import Settings
-from batchline_operator.kube import health
+from batchline_operator.kube import health, metrics
 from batchline_operator.kube.cache import Cache, Key
 from batchline_operator.kube.client import Client
 from batchline_operator.kube.feed import Feeds
@@ -41,10 +42,12 @@ class Operator:
         self._lease = Lease(Client(transport), namespace, name, os.environ["BATCHLINE_IDENTITY"])
         self._client = Client(transport, may_write=self._acts)
         self._queue = WorkQueue[Key](lambda key: key.namespace, WORKERS_PER_NAMESPACE)
-        self._feeds, self._quota = Feeds.into(Cache(), self._queue), QuotaLine(self._queue.add)
+        cache = Cache()
+        self._feeds, self._quota = Feeds(cache, self._queue), QuotaLine(self._queue.add, self._queue.add)
         self._reconciler = Reconciler(self._client, self._feeds, self._quota, settings)
         self._ready, self._gained = False, asyncio.Event()
         self._caught_up = False
+        metrics.REGISTRY.register(metrics.StateCollector(cache, self._reconciler.chores.usage, self._acts))
 
     async def run(self) -> None:
         await health.serve(lambda: health.trouble(self._queue, self._feeds.all), lambda: self._ready)
@@ -60,6 +63,8 @@ class Operator:
                 tasks.create_task(self._keep_sweeping())
         finally:
             await self._lease.release()
+            await self._reconciler.servers.close()
+            await self._client.close()
 
     def _acts(self) -> bool:
         return self._caught_up and self._lease.is_held()
@@ -80,8 +85,8 @@ class Operator:
             await self._sweep()
             if not (self._caught_up or self._gained.is_set()):
                 self._caught_up = True
-                self._feeds.jobs.announce_all()
-                self._feeds.chains.announce_all()
+                for feed in self._feeds.all:
+                    feed.announce_all()
 
     async def _sweep(self) -> None:
         """Try until it works. On a first install, the operator can start before its CRDs are served."""
@@ -90,10 +95,21 @@ class Operator:
                 for feed in self._feeds.all:
                     await feed.sweep(self._client, self._settings.watch_namespaces)
             except Exception as error:
-                log.warning("Cannot list jobs, chains and pods: %r", error)
+                log.warning("Cannot list what the cluster holds: %r", error)
                 await asyncio.sleep(SWEEP_RETRY_SECONDS)
             else:
                 return
+
+
+def set_up_logging(style: str) -> None:
+    handler = logging.StreamHandler()
+    if style == "json":
+        fields = {"levelname": "level", "name": "logger"}
+        handler.setFormatter(JsonFormatter([*fields, "message"], rename_fields=fields, timestamp="time"))
+    text = "%(asctime)s %(levelname)s %(name)s: %(message)s"
+    logging.basicConfig(level=logging.WARNING, format=text, handlers=[handler])
+    logging.captureWarnings(True)
+    log.setLevel(logging.INFO)
 
 
 async def main() -> None:
@@ -101,6 +117,7 @@ async def main() -> None:
         parse(Settings, json.loads(os.environ["BATCHLINE_SETTINGS"]), "settings"),
         Configuration(),
     )
+    set_up_logging(settings.log_format)
     load_incluster_config(connection)
     async with ApiClient(connection) as transport:
         work = asyncio.create_task(Operator(settings, transport).run())
@@ -110,6 +127,4 @@ async def main() -> None:
 
 
 if __name__ == "__main__":
-    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
-    log.setLevel(logging.INFO)
     asyncio.run(main())

@@ -1,19 +1,24 @@
-"""The latest known jobs, chains and pods, from watches, lists and the answers to our own requests."""
+"""The latest known objects, from watches, lists and the answers to our own requests."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
-from batchline_operator.api.kinds import CHAIN, JOB
+from batchline_operator.api.kinds import CHAIN, JOB, QUEUE, SCHEDULE
+from batchline_operator.control.joblogs.objects import Claim, Server
 from batchline_operator.control.pods.pod import Pod
-from batchline_operator.control.resource import Chain, Job, Run
+from batchline_operator.control.resource import AnyResource, Chain, Job, Queue, Run, Schedule
 
 
 class Key(NamedTuple):
     kind: str
     namespace: str
-    name: str
+    name: str = ""
+
+
+# Work that is done for each namespace.
+SERVER, TRAILS, CHORES = "Server", "Trails", "Chores"
 
 
 class Versioned(Protocol):
@@ -31,22 +36,33 @@ class Shelf(Generic[T]):
 
     def __init__(self, key_of: Callable[[T], Key]) -> None:
         self.key_of = key_of
-        self._items: dict[Key, dict[str, T]] = {}
+        self._items: dict[str, dict[Key, dict[str, T]]] = {}
         # What has been deleted, so that a list or an answer that was already on its way cannot bring it back.
         self._gone: dict[tuple[Key, str], int] = {}
 
     def of(self, key: Key) -> list[T]:
-        return list(self._items.get(key, {}).values())
+        return list(self._items.get(key.namespace, {}).get(key, {}).values())
+
+    def one(self, key: Key) -> T | None:
+        return next(iter(self.of(key)), None)
+
+    def within(self, namespace: str) -> list[T]:
+        return [item for items in self._items.get(namespace, {}).values() for item in items.values()]
+
+    def version_of(self, item: T) -> T | None:
+        """Whichever is on the shelf."""
+        key = self.key_of(item)
+        return self._items.get(key.namespace, {}).get(key, {}).get(item.name)
 
     def __iter__(self) -> Iterator[T]:
-        return iter([item for items in self._items.values() for item in items.values()])
+        return iter([item for namespace in self._items for item in self.within(namespace)])
 
     def put(self, item: T) -> bool:
         """Tell whether it was news."""
         key = self.key_of(item)
         if self._gone.get((key, item.name), -1) >= item.version:
             return False
-        items = self._items.setdefault(key, {})
+        items = self._items.setdefault(key.namespace, {}).setdefault(key, {})
         if item.name in items and items[item.name].version >= item.version:
             return False
         items[item.name] = item
@@ -55,17 +71,19 @@ class Shelf(Generic[T]):
     def remove(self, item: T) -> None:
         key = self.key_of(item)
         self._gone[key, item.name] = max(item.version, self._gone.get((key, item.name), 0))
-        items = self._items.get(key, {})
+        items = self._items.get(key.namespace, {}).get(key, {})
         if item.name in items and items[item.name].version <= item.version:
             del items[item.name]
             if not items:
-                del self._items[key]
+                del self._items[key.namespace][key]
+            if not self._items[key.namespace]:
+                del self._items[key.namespace]
 
     def forget_deletions_before(self, version: int) -> None:
         self._gone = {name: deleted for name, deleted in self._gone.items() if deleted >= version}
 
 
-def key_of(run: Run) -> Key:
+def key_of(run: AnyResource) -> Key:
     return Key(run.kind.name, run.namespace, run.name)
 
 
@@ -74,14 +92,43 @@ class Cache:
         self.jobs = Shelf[Job](key_of)
         self.chains = Shelf[Chain](key_of)
         self.pods = Shelf[Pod](lambda pod: Key(JOB.name, pod.namespace, pod.job))
+        self.schedules = Shelf[Schedule](key_of)
+        self.queues = Shelf[Queue](key_of)
+        self.claims = Shelf[Claim](lambda claim: Key(SERVER, claim.namespace))
+        self.servers = Shelf[Server](lambda server: Key(SERVER, server.namespace))
 
-    def concerned_by_job(self, job: Job) -> list[Key]:
-        return [key_of(job), *([Key(CHAIN.name, job.namespace, job.owner.name)] if job.owner else [])]
 
-    def concerned_by_chain(self, chain: Chain) -> list[Key]:
-        """Its new jobs too, which wait for it to record them."""
-        waiting = [entry.job for entry in chain.status.jobs if entry.job and entry.uid and not entry.result]
-        return [key_of(chain), *(Key(JOB.name, chain.namespace, name) for name in waiting)]
+def concerned_by_job(job: Job) -> list[Key]:
+    chain = [Key(CHAIN.name, job.namespace, job.owner.name)] if job.owner else []
+    queue = [Key(QUEUE.name, job.namespace, job.status.queue.name)] if job.status.queue else []
+    return [*_with_schedule(job), *chain, *queue]
 
-    def concerned_by_pod(self, pod: Pod) -> list[Key]:
-        return [self.pods.key_of(pod)]
+
+def concerned_by_chain(chain: Chain) -> list[Key]:
+    """Its new jobs too, which wait for it to record them."""
+    waiting = [entry.job for entry in chain.status.jobs if entry.job and entry.uid and not entry.result]
+    return [*_with_schedule(chain), *(Key(JOB.name, chain.namespace, name) for name in waiting)]
+
+
+def concerned_by_schedule(schedule: Schedule) -> list[Key]:
+    return [
+        key_of(schedule),
+        *(Key(run.kind, schedule.namespace, run.name) for run in schedule.status.active),
+    ]
+
+
+def concerned_by_queue(queue: Queue) -> list[Key]:
+    return [key_of(queue)]
+
+
+def concerned_by_pod(pod: Pod) -> list[Key]:
+    trails = [Key(TRAILS, pod.namespace)] if pod.stretch else []
+    return [Key(JOB.name, pod.namespace, pod.job), Key(SERVER, pod.namespace), *trails]
+
+
+def concerned_by_storage(item: Claim | Server) -> list[Key]:
+    return [Key(kind, item.namespace) for kind in (SERVER, TRAILS, CHORES)]
+
+
+def _with_schedule(run: Run) -> list[Key]:
+    return [key_of(run), *([Key(SCHEDULE.name, run.namespace, run.schedule.name)] if run.schedule else [])]

@@ -16,7 +16,7 @@ from batchline_operator.kube.cache import Key
 from batchline_operator.kube.client import CONFIG_MAPS, JOBS, ApiError, Client
 from batchline_operator.kube.feed import Feeds
 from batchline_operator.kube.launcher import as_refusal
-from batchline_operator.kube.ledger import Ledger, removal
+from batchline_operator.kube.ledger import Ledger, fetch, removal, spec_of_execution
 
 
 class ChainReconciler:
@@ -35,6 +35,8 @@ class ChainReconciler:
                 chain = await self._chains.settle(
                     chain, decision.status, acting=bool(decision.stops or decision.launches)
                 )
+                if decision.expired:
+                    await self._chains.delete(chain)
                 spec = chain.spec if chain.spec.hash == chain.status.spec_hash else seen.spec
                 seen = replace(seen, chain=chain, spec=spec)
                 for job, stop in decision.stops:
@@ -59,14 +61,12 @@ class ChainReconciler:
             if entry.job is None:
                 continue
             key = Key(JOB.name, chain.namespace, entry.job)
-            known = self._feeds.jobs.shelf.of(key)
-            # The cache may only be behind, and a job that is taken for gone is Lost.
-            missing = entry.uid and not any(job.uid == entry.uid for job in known)
-            if missing and (manifest := await self._client.get(JOBS, chain.namespace, entry.job)):
-                known = [self._feeds.jobs.remember(manifest)]
-            jobs += known
+            if entry.uid:  # A job that is taken for gone is Lost.
+                await fetch(self._client, self._feeds.jobs, chain.namespace, entry.job, uid=entry.uid)
+            jobs += self._feeds.jobs.shelf.of(key)
             winding_down += [pod.job_uid for pod in self._feeds.pods.shelf.of(key) if pod.may_run]
-        return Observation(chain, await self._chains.spec_of_execution(chain), jobs, winding_down)
+        spec = await spec_of_execution(self._client, chain)
+        return Observation(chain, spec, jobs, winding_down, schedule=self._feeds.schedule_of(chain))
 
     async def _launch(self, seen: Observation, launch: Launch) -> Refusal | None:
         chain, job = seen.chain, launch.job

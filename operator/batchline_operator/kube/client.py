@@ -4,20 +4,30 @@ from __future__ import annotations
 
 import asyncio
 import json
+import logging
 from collections.abc import AsyncIterator, Callable, Mapping
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from http import HTTPStatus
 from typing import Any
 
+from aiohttp import ClientSession, ClientTimeout, ClientWebSocketResponse, ClientWSTimeout
 from kubernetes.aio.client import ApiClient
 
+from batchline.protocol.report import shorten
 from batchline_operator.api import API_VERSION
-from batchline_operator.api.kinds import CHAIN, JOB
+from batchline_operator.api.kinds import CHAIN, JOB, QUEUE, SCHEDULE
+from batchline_operator.control import manifests
+from batchline_operator.control.events import Event
+from batchline_operator.control.joblogs.objects import Claim
 from batchline_operator.control.manifests import Manifest
 
 TIMEOUT_SECONDS = 30
 LONGEST_PAUSE_SECONDS = 10
 PAGE_SIZE = "250"
+WATCH_SECONDS = 60
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -32,6 +42,8 @@ class Collection:
 
 JOBS = Collection(f"/apis/{API_VERSION}", JOB.plural)
 CHAINS = Collection(f"/apis/{API_VERSION}", CHAIN.plural)
+SCHEDULES = Collection(f"/apis/{API_VERSION}", SCHEDULE.plural)
+QUEUES = Collection(f"/apis/{API_VERSION}", QUEUE.plural)
 PODS = Collection("/api/v1", "pods")
 CLAIMS = Collection("/api/v1", "persistentvolumeclaims")
 CONFIG_MAPS = Collection("/api/v1", "configmaps")
@@ -56,6 +68,15 @@ class Client:
     def __init__(self, transport: ApiClient, may_write: Callable[[], bool] = lambda: True) -> None:
         self._transport, self._may_write = transport, may_write
         transport.user_agent = "batchline"  # Also the name of the field manager.
+        self._sockets: ClientSession | None = None
+
+    async def close(self) -> None:
+        if self._sockets:
+            await self._sockets.close()
+
+    def check_leading(self) -> None:
+        if not self._may_write():
+            raise NotLeadingError
 
     async def get(self, kind: Collection, namespace: str, name: str) -> Manifest | None:
         return await self._request_if_present("GET", kind.path(namespace, name))
@@ -86,6 +107,12 @@ class Client:
                 return found
             raise
 
+    async def apply(self, path: str, manifest: Manifest) -> Manifest:
+        """On the server's side. It fails with a conflict where another manager has set another value."""
+        return await self.request(
+            "PATCH", path, manifest, {"fieldManager": "batchline", "fieldValidation": "Strict"}
+        )
+
     async def rewrite(self, path: str, version: int, *changes: Manifest) -> Manifest:
         """Apply a JSON patch. It fails with a conflict unless the object is still at that version."""
         guard = {"op": "replace", "path": "/metadata/resourceVersion", "value": str(version)}
@@ -97,25 +124,68 @@ class Client:
             "PATCH", path, {"metadata": {"uid": uid, "annotations": dict(annotations)}}
         )
 
-    async def delete(self, path: str, uid: str, *, force: bool = False) -> Manifest | None:
-        options = {"preconditions": {"uid": uid}, **({"gracePeriodSeconds": 0} if force else {})}
+    async def delete(
+        self, path: str, uid: str, *, force: bool = False, version: int | None = None
+    ) -> Manifest | None:
+        conditions = {"uid": uid, **({} if version is None else {"resourceVersion": str(version)})}
+        options = {"preconditions": conditions, **({"gracePeriodSeconds": 0} if force else {})}
         return await self._request_if_present("DELETE", path, options)
+
+    async def announce(self, namespace: str, event: Manifest) -> None:
+        """An Event is a courtesy, and must not hold up the work."""
+        subject = event["involvedObject"]
+        log.info(
+            "%s %s/%s: %s: %s", subject["kind"], namespace, subject["name"], event["reason"], event["message"]
+        )
+        try:
+            await self.create(EVENTS, namespace, event)
+        except ApiError as error:
+            log.warning("%s/%s: the Event was refused: %s", namespace, subject["name"], error)
+
+    async def warn(self, claim: Claim, reason: str, message: str) -> None:
+        subject, event = (
+            {**claim.reference, "namespace": claim.namespace},
+            Event(reason, shorten(message), True),
+        )
+        await self.announce(claim.namespace, manifests.event_about(subject, event, datetime.now(UTC)))
+
+    async def changes(self, kind: Collection, namespace: str | None, **query: str) -> AsyncIterator[Manifest]:
+        """A watch's events, until the API server ends it. Raises ApiError 410 if it cannot go back so far."""
+        query |= {"watch": "true", "allowWatchBookmarks": "true", "timeoutSeconds": str(WATCH_SECONDS)}
+        request = await self._prepared("GET", kind.path(namespace), None, query)
+        timeout = ClientTimeout(total=WATCH_SECONDS + TIMEOUT_SECONDS, connect=TIMEOUT_SECONDS)
+        async with (await self._transport.call_api(*request, _request_timeout=timeout)).response as reply:
+            if reply.status >= HTTPStatus.BAD_REQUEST:
+                raise ApiError(reply.status, _message(await reply.read()))
+            async for line in reply.content:
+                if not line.endswith(b"\n"):
+                    raise ConnectionResetError("the watch was cut off")
+                event = json.loads(line)
+                if event["type"] == "ERROR":
+                    raise ApiError(event["object"]["code"], event["object"]["message"])
+                yield event
+
+    async def forward(self, pod: str, port: int) -> ClientWebSocketResponse[Any]:
+        """Open a port-forward to the pod at that path. The library has no call for it."""
+        _, url, headers, *_ = await self._prepared("GET", f"{pod}/portforward", None, {"ports": str(port)})
+        self._sockets = self._sockets or ClientSession(trust_env=True)
+        configuration = self._transport.configuration
+        return await self._sockets.ws_connect(
+            url,
+            protocols=["v4.channel.k8s.io"],
+            headers={**headers, "Accept": "*/*"},
+            ssl=self._transport.rest_client.ssl_context,
+            server_hostname=configuration.tls_server_name,
+            proxy=configuration.proxy,
+            timeout=ClientWSTimeout(ws_close=0.2),
+        )
 
     async def request(
         self, method: str, path: str, body: object = None, query: Mapping[str, str] | None = None
     ) -> Manifest:
-        style = "json" if isinstance(body, list) else "merge"
-        content = f"application/{style}-patch+json" if method == "PATCH" else "application/json"
-        request = await self._transport.param_serialize(
-            method,
-            path,
-            query_params=list((query or {}).items()),
-            header_params={"Accept": "application/json", "Content-Type": content},
-            body=body,
-            auth_settings=["BearerToken"],
-        )
-        if method != "GET" and not self._may_write():
-            raise NotLeadingError
+        request = await self._prepared(method, path, body, query or {})
+        if method != "GET":
+            self.check_leading()
         response = await self._transport.call_api(*request, _request_timeout=TIMEOUT_SECONDS)
         data = await response.read()
         if response.status == HTTPStatus.TOO_MANY_REQUESTS:  # Holding the worker slows all that we send.
@@ -125,6 +195,20 @@ class Client:
             raise ApiError(response.status, _message(data))
         manifest: Manifest = json.loads(data)
         return manifest
+
+    async def _prepared(self, method: str, path: str, body: object, query: Mapping[str, str]) -> Any:
+        style = "json" if isinstance(body, list) else "merge"
+        content = f"application/{style}-patch+json" if method == "PATCH" else "application/json"
+        if "fieldManager" in query:
+            content = "application/apply-patch+yaml"
+        return await self._transport.param_serialize(
+            method,
+            path,
+            query_params=list(query.items()),
+            header_params={"Accept": "application/json", "Content-Type": content},
+            body=body,
+            auth_settings=["BearerToken"],
+        )
 
     async def _request_if_present(self, method: str, path: str, body: object = None) -> Manifest | None:
         try:

@@ -22,8 +22,9 @@ async def find_clues(client: Client, pod: Pod, others: Iterable[Pod], settings: 
     except ApiError as error:
         return Clues(claim=error.message)
     if claim.get("status", {}).get("phase") == "Bound":
-        working = (other for other in others if other.node and other.may_run and not other.deleting)
-        return Clues(claim_in_use=any(other.namespace == pod.namespace for other in working))
+        return Clues(
+            claim_in_use=any(other.node and other.may_run and not other.deleting for other in others)
+        )
     return Clues(claim=await _last_complaint(client, pod.namespace, claim["metadata"]["uid"]))
 
 

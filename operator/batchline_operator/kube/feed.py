@@ -10,12 +10,24 @@ from functools import partial
 from http import HTTPStatus
 from typing import Any, Generic
 
-from batchline_operator.api.kinds import CHAIN, JOB
+from batchline_operator.api.kinds import CHAIN, JOB, KINDS, QUEUE, SCHEDULE, Kind, SpecT, StatusT
 from batchline_operator.control import names
+from batchline_operator.control.joblogs.objects import Claim, Server
 from batchline_operator.control.pods.pod import Pod
-from batchline_operator.control.resource import Chain, Job, Resource
+from batchline_operator.control.resource import Resource, Run, Schedule
+from batchline_operator.kube import cache as caches
 from batchline_operator.kube.cache import Cache, Key, Shelf, T
-from batchline_operator.kube.client import CHAINS, JOBS, PODS, ApiError, Client, Collection
+from batchline_operator.kube.client import (
+    CHAINS,
+    CLAIMS,
+    JOBS,
+    PODS,
+    QUEUES,
+    SCHEDULES,
+    ApiError,
+    Client,
+    Collection,
+)
 from batchline_operator.kube.queue import WorkQueue
 
 log = logging.getLogger(__name__)
@@ -24,11 +36,13 @@ log = logging.getLogger(__name__)
 @dataclass
 class Feed(Generic[T]):
     kind: Collection
-    selector: str
     parse: Callable[[Mapping[str, Any]], T | None]
     shelf: Shelf[T]
     concerned: Callable[[T], Iterable[Key]]
     queue: WorkQueue[Key]
+    labels: str = ""
+    fields: str = ""
+    on_gone: Callable[[T], None] | None = None
     deaf_since: float | None = None
     """When a list found news that the watch has not followed with anything."""
     _last_swept: int = 0
@@ -43,20 +57,26 @@ class Feed(Generic[T]):
     def note(self, manifest: Mapping[str, Any]) -> bool:
         """Tell whether it was news."""
         item = self.parse(manifest)
-        news = item is not None and self.shelf.put(item)
-        if item and news:
-            self._announce(item)
+        return item is not None and self._put(item)
+
+    def _put(self, item: T) -> bool:
+        before, news = self.shelf.version_of(item), self.shelf.put(item)
+        if news:
+            for each in filter(None, (item, before)):  # Such as the queue that a job has just left.
+                self._announce(each)
         return news
 
     def remember(self, manifest: Mapping[str, Any]) -> T:
         """Note the answer to a request of our own."""
-        self.note(manifest)
         item = self.parse(manifest)
         assert item is not None
+        self._put(item)
         return item
 
     def forget(self, item: T) -> None:
         self.shelf.remove(item)
+        if self.on_gone:
+            self.on_gone(item)
         self._announce(item)
 
     def _announce(self, item: T) -> None:
@@ -81,7 +101,9 @@ class Feed(Generic[T]):
     async def _sweep(self, client: Client, namespace: str) -> int:
         """Returns the list's version."""
         listed, version = set(), 0
-        async for page in client.pages(self.kind, namespace, labelSelector=self.selector):
+        async for page in client.pages(
+            self.kind, namespace, labelSelector=self.labels, fieldSelector=self.fields
+        ):
             version = int(page["metadata"]["resourceVersion"])
             for manifest in page["items"]:
                 listed.add((manifest["metadata"]["namespace"], manifest["metadata"]["name"]))
@@ -98,27 +120,49 @@ class Feed(Generic[T]):
             self._announce(item)
 
 
-@dataclass(frozen=True)
 class Feeds:
-    jobs: Feed[Job]
-    chains: Feed[Chain]
-    pods: Feed[Pod]
+    def __init__(self, cache: Cache, queue: WorkQueue[Key]) -> None:
+        def of_kind(kind: Kind[SpecT, StatusT]) -> Callable[[Mapping[str, Any]], Resource[SpecT, StatusT]]:
+            return partial(Resource.from_manifest, kind)
 
-    @classmethod
-    def into(cls, cache: Cache, queue: WorkQueue[Key]) -> Feeds:
-        return cls(
-            Feed(JOBS, "", partial(Resource.from_manifest, JOB), cache.jobs, cache.concerned_by_job, queue),
-            Feed(
-                CHAINS,
-                "",
-                partial(Resource.from_manifest, CHAIN),
-                cache.chains,
-                cache.concerned_by_chain,
-                queue,
-            ),
-            Feed(PODS, names.JOB_LABEL, Pod.from_manifest, cache.pods, cache.concerned_by_pod, queue),
+        self.jobs = Feed(JOBS, of_kind(JOB), cache.jobs, caches.concerned_by_job, queue)
+        self.chains = Feed(CHAINS, of_kind(CHAIN), cache.chains, caches.concerned_by_chain, queue)
+        self.schedules = Feed(
+            SCHEDULES, of_kind(SCHEDULE), cache.schedules, caches.concerned_by_schedule, queue
         )
+        self.queues = Feed(QUEUES, of_kind(QUEUE), cache.queues, caches.concerned_by_queue, queue)
+        self.pods = Feed(
+            PODS, Pod.from_manifest, cache.pods, caches.concerned_by_pod, queue, names.CLAIM_LABEL
+        )
+        self.servers = Feed(
+            PODS, Server.from_manifest, cache.servers, caches.concerned_by_storage, queue, names.SERVER_LABEL
+        )
+        self.claims = Feed(
+            CLAIMS,
+            Claim.from_manifest,
+            cache.claims,
+            caches.concerned_by_storage,
+            queue,
+            fields=f"metadata.name={names.CLAIM}",
+        )
+
+    def of(self, kind: str) -> Feed[Any]:
+        feeds: dict[str, Feed[Any]] = {
+            JOB.name: self.jobs,
+            CHAIN.name: self.chains,
+            SCHEDULE.name: self.schedules,
+            QUEUE.name: self.queues,
+        }
+        return feeds[kind]
+
+    def schedule_of(self, run: Run) -> Schedule | None:
+        return run.schedule and self.schedules.shelf.one(Key(SCHEDULE.name, run.namespace, run.schedule.name))
+
+    @property
+    def runs(self) -> list[Feed[Run]]:
+        return [self.of(JOB.name), self.of(CHAIN.name)]
 
     @property
     def all(self) -> list[Feed[Any]]:
-        return [self.pods, self.jobs, self.chains]
+        """Pods come before servers, whose events are those of the same watch."""
+        return [self.pods, self.servers, self.claims, *map(self.of, KINDS)]

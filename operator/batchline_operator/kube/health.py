@@ -1,4 +1,4 @@
-"""The endpoints for the pod's probes. They are served by the event loop that does the work."""
+"""The endpoints for the pod's probes and for Prometheus, served by the event loop that does the work."""
 
 from __future__ import annotations
 
@@ -7,9 +7,11 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from aiohttp import web
+from prometheus_client.aiohttp import make_aiohttp_handler
 
 from batchline_operator.kube.cache import Key
 from batchline_operator.kube.feed import Feed
+from batchline_operator.kube.metrics import REGISTRY
 from batchline_operator.kube.queue import WorkQueue
 
 PORT = 8080
@@ -36,7 +38,13 @@ async def serve(unwell: Callable[[], str | None], is_ready: Callable[[], bool]) 
         return web.Response(status=200 if is_ready() else 503)
 
     application = web.Application()
-    application.add_routes([web.get("/healthz", liveness), web.get("/readyz", readiness)])
+    application.add_routes(
+        [
+            web.get("/healthz", liveness),
+            web.get("/readyz", readiness),
+            web.get("/metrics", make_aiohttp_handler(REGISTRY)),
+        ]
+    )
     runner = web.AppRunner(application, access_log=None)
     await runner.setup()
     await web.TCPSite(runner, port=PORT).start()

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from batchline_operator.api.kinds import CHAIN
 from batchline_operator.api.requests import STOP
 from batchline_operator.control.job.decide import PATIENCE, Decision, Observation, decide
+from batchline_operator.control.job.steps import work_in
 from batchline_operator.control.pods.pod import Pod
 from batchline_operator.control.pods.waits import Clues
 from batchline_operator.control.resource import Job
@@ -16,16 +17,26 @@ from batchline_operator.kube.cache import Key
 from batchline_operator.kube.client import CHAINS, PODS, Client
 from batchline_operator.kube.clues import find_clues
 from batchline_operator.kube.feed import Feeds
+from batchline_operator.kube.joblogs.trails import Trails
 from batchline_operator.kube.launcher import Launcher
-from batchline_operator.kube.ledger import Ledger
+from batchline_operator.kube.ledger import Ledger, spec_of_execution
+from batchline_operator.kube.queues import QueueReconciler
 from batchline_operator.kube.quota import QuotaLine
 
 
 class JobReconciler:
-    def __init__(self, client: Client, feeds: Feeds, quota: QuotaLine, settings: Settings) -> None:
+    def __init__(
+        self,
+        client: Client,
+        feeds: Feeds,
+        quota: QuotaLine,
+        queues: QueueReconciler,
+        trails: Trails,
+        settings: Settings,
+    ) -> None:
         self._client, self._feeds, self._settings = client, feeds, settings
-        self._quota = quota
-        self._ledger, self._launcher = Ledger(client, feeds.jobs), Launcher(client, feeds.pods, settings)
+        self._quota, self._queues, self._trails = quota, queues, trails
+        self._ledger, self._launcher = Ledger(client, feeds.jobs), Launcher(client, feeds, settings)
 
     async def reconcile(self, key: Key) -> datetime | None:
         for job in self._feeds.jobs.shelf.of(key):
@@ -42,15 +53,26 @@ class JobReconciler:
         return None
 
     async def _observe(self, key: Key, job: Job) -> Observation:
-        shelf = self._feeds.pods.shelf
+        feeds, shelf = self._feeds, self._feeds.pods.shelf
         spec = (
-            await self._ledger.spec_of_execution(job) if shelf.of(key) or not job.status.result else job.spec
+            await spec_of_execution(self._client, job) if shelf.of(key) or not job.status.result else job.spec
         )
+        # A stretch's pod is not named after the attempt in hand, so creating that one's would not find it.
+        shared = {work.pod for step in job.status.steps for work in work_in(step) if work.pod}
+        for name in shared - {pod.name for pod in shelf.of(key)}:
+            if manifest := await self._client.get(PODS, job.namespace, name):
+                feeds.pods.note(manifest)
         clues = await self._clues(shelf.of(key))
-        chains = (
-            self._feeds.chains.shelf.of(Key(CHAIN.name, job.namespace, job.owner.name)) if job.owner else []
+        return Observation(
+            job,
+            spec,
+            shelf.of(key),
+            job.owner and feeds.chains.shelf.one(Key(CHAIN.name, job.namespace, job.owner.name)),
+            clues,
+            trails=self._trails.within(job.namespace),
+            schedule=feeds.schedule_of(job),
+            ticket_for=self._queues.ticket_for,
         )
-        return Observation(job, spec, shelf.of(key), next(iter(chains), None), clues)
 
     async def _clues(self, pods: list[Pod]) -> dict[str, Clues]:
         """A step's oldest slow pod speaks for its others that are at the same stage."""
@@ -59,7 +81,9 @@ class JobReconciler:
             if pod.has_yet_to_start and now >= pod.created + PATIENCE:
                 alike = (pod.attempt.step, pod.node, bool(pod.obstacle))
                 if alike not in found:
-                    found[alike] = await find_clues(self._client, pod, self._feeds.pods.shelf, self._settings)
+                    found[alike] = await find_clues(
+                        self._client, pod, self._feeds.pods.shelf.within(pod.namespace), self._settings
+                    )
                 clues[pod.name] = found[alike]
         return clues
 
@@ -82,6 +106,8 @@ class JobReconciler:
             self._note(pod, await client.delete(PODS.path(pod.namespace, pod.name), pod.uid))
         for pod in decision.force_delete:
             self._note(pod, await client.delete(PODS.path(pod.namespace, pod.name), pod.uid, force=True))
+        if decision.expired:
+            await self._ledger.delete(job)
         spec = job.spec if job.spec.hash == job.status.spec_hash else seen.spec
         refusals = await self._launcher.launch(job, spec, decision.create) if decision.create else {}
         return replace(seen, job=job, spec=spec, refusals={**seen.refusals, **refusals})

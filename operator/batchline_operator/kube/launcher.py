@@ -8,15 +8,16 @@ from http import HTTPStatus
 from batchline.flow.attempts import Attempt
 from batchline.protocol.task import Task
 from batchline_operator.api.job import JobSpec
-from batchline_operator.bundle import runner_zip
+from batchline_operator.bundle import runner_config_map
 from batchline_operator.control import manifests, names
 from batchline_operator.control.pods.build import runner_pod
 from batchline_operator.control.pods.pod import Pod
 from batchline_operator.control.pods.waits import Refusal
 from batchline_operator.control.resource import Job, Spec
 from batchline_operator.control.settings import Settings
+from batchline_operator.kube.cache import SERVER, Key
 from batchline_operator.kube.client import CLAIMS, CONFIG_MAPS, PODS, ApiError, Client
-from batchline_operator.kube.feed import Feed
+from batchline_operator.kube.feed import Feeds
 
 REFUSALS = {
     HTTPStatus.BAD_REQUEST,
@@ -34,20 +35,22 @@ def as_refusal(error: ApiError) -> Refusal:
 
 
 class Launcher:
-    def __init__(self, client: Client, pods: Feed[Pod], settings: Settings) -> None:
-        self._client, self._pods, self._settings = client, pods, settings
-        self._runner = manifests.runner(runner_zip())
+    def __init__(self, client: Client, feeds: Feeds, settings: Settings) -> None:
+        self._client, self._pods, self._claims, self._settings = client, feeds.pods, feeds.claims, settings
+        self._runner = runner_config_map()
 
     async def launch(self, job: Job, spec: Spec[JobSpec], tasks: Sequence[Task]) -> dict[Attempt, Refusal]:
         assert isinstance(spec.parsed, JobSpec)
         ensure, namespace = self._client.ensure, job.namespace
         try:
-            claim = await ensure(CLAIMS, namespace, manifests.claim(self._settings.joblogs))
+            claim = self._claims.shelf.one(Key(SERVER, namespace)) or self._claims.remember(
+                await ensure(CLAIMS, namespace, manifests.claim(self._settings.joblogs))
+            )
             await ensure(CONFIG_MAPS, namespace, self._runner)
             await ensure(CONFIG_MAPS, namespace, manifests.snapshot(job, spec))
         except ApiError as error:
             return dict.fromkeys((task.attempt for task in tasks), as_refusal(error))
-        bundle, pinned = self._runner["metadata"]["name"], "ReadWriteMany" not in claim["spec"]["accessModes"]
+        bundle, pinned = self._runner["metadata"]["name"], claim.pinned
         refusals: dict[str, Refusal | None] = {}
         refused = {}
         for task in tasks:

@@ -1,23 +1,25 @@
-"""Reads and writes a job or a chain, and refuses to act on one that has changed since it was read."""
+"""Reads and writes a resource, and refuses to act on one that has changed since it was read."""
 
 from __future__ import annotations
 
-import logging
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from http import HTTPStatus
-from typing import Generic
+from typing import Generic, TypeVar
 
-from batchline_operator.api.kinds import SpecT, StatusT
-from batchline_operator.api.status import RunStatus
+from batchline_operator.api.flow import FlowSpec
+from batchline_operator.api.kinds import KINDS, SpecT, StatusT
+from batchline_operator.api.status import RunStatus, Tracked
 from batchline_operator.control import manifests, names
-from batchline_operator.control.events import events_between
+from batchline_operator.control.events import Event, events_between
 from batchline_operator.control.manifests import Manifest
 from batchline_operator.control.resource import Resource, Spec
-from batchline_operator.kube.client import CONFIG_MAPS, EVENTS, ApiError, Client
+from batchline_operator.kube import metrics
+from batchline_operator.kube.cache import Key
+from batchline_operator.kube.client import CONFIG_MAPS, ApiError, Client
 from batchline_operator.kube.feed import Feed
 
-log = logging.getLogger(__name__)
+F = TypeVar("F", bound=FlowSpec)
 
 
 class StaleError(Exception):
@@ -31,18 +33,18 @@ class Ledger(Generic[SpecT, StatusT]):
     def path(self, run: Resource[SpecT, StatusT]) -> str:
         return self._feed.kind.path(run.namespace, run.name)
 
-    async def spec_of_execution(self, run: Resource[SpecT, StatusT]) -> Spec[SpecT]:
-        began_with = run.status.spec_hash
-        if began_with and began_with != run.spec.hash:
-            snapshot = await self._client.get(CONFIG_MAPS, run.namespace, names.snapshot(run, began_with))
-            if snapshot and (spec := manifests.spec_in(snapshot, run.kind.spec)).hash == began_with:
-                return spec
-        return run.spec  # An execution without a snapshot has yet to start anything, so it can take the edit.
-
     async def settle(
-        self, run: Resource[SpecT, StatusT], status: RunStatus, *, acting: bool
+        self,
+        run: Resource[SpecT, StatusT],
+        status: Tracked,
+        *,
+        acting: bool,
+        events: Sequence[Event] | None = None,
     ) -> Resource[SpecT, StatusT]:
-        """Store the status if it is new. Before acting on an old one, make sure that it is current."""
+        """Store the status if it is new. Before acting on an old one, make sure that it is current.
+
+        The events default to those that a job's or a chain's change of status deserves.
+        """
         if status == run.status:
             if acting:
                 await self.confirm(run)
@@ -50,15 +52,22 @@ class Ledger(Generic[SpecT, StatusT]):
         stored = await self.rewrite(
             run, {"op": "add", "path": "/status", "value": status.to_json()}, part="/status"
         )
-        for event in events_between(run.status, status):
-            log.info("%s %s/%s: %s: %s", run.kind.name, run.namespace, run.name, event.reason, event.message)
-            try:
-                await self._client.create(
-                    EVENTS, run.namespace, manifests.event(run, event, datetime.now(UTC))
-                )
-            except ApiError as error:  # An Event is a courtesy, and must not hold up the work.
-                log.warning("%s/%s: the Event was refused: %s", run.namespace, run.name, error)
+        metrics.count_change(run, stored)
+        if events is None and isinstance(run.status, RunStatus) and isinstance(status, RunStatus):
+            events = events_between(run.status, status)
+        for event in events or ():
+            await self._client.announce(run.namespace, manifests.event(run, event, datetime.now(UTC)))
         return stored
+
+    async def delete(self, run: Resource[SpecT, StatusT]) -> None:
+        """Only if it is as it was read, since someone may just have restarted it."""
+        try:
+            await self._client.delete(self.path(run), run.uid, version=run.version)
+        except ApiError as error:
+            if error.code == HTTPStatus.CONFLICT:
+                await self.confirm(run)
+            raise
+        self._feed.forget(run)
 
     async def unannotate(self, run: Resource[SpecT, StatusT], keys: Sequence[str]) -> None:
         await self.rewrite(run, *map(removal, keys))
@@ -82,6 +91,30 @@ class Ledger(Generic[SpecT, StatusT]):
             raise StaleError
         if self._feed.remember(manifest).version != run.version:
             raise StaleError
+
+
+async def spec_of_execution(client: Client, run: Resource[F, RunStatus]) -> Spec[F]:
+    began_with = run.status.spec_hash
+    if began_with and began_with != run.spec.hash:
+        snapshot = await client.get(CONFIG_MAPS, run.namespace, names.snapshot(run, began_with))
+        if snapshot and (spec := manifests.spec_in(snapshot, run.kind.spec)).hash == began_with:
+            return spec
+    return run.spec  # An execution without a snapshot has yet to start anything, so it can take the edit.
+
+
+async def fetch(
+    client: Client, feed: Feed[Resource[SpecT, StatusT]], namespace: str, name: str, **identity: str
+) -> Resource[SpecT, StatusT] | None:
+    """The one with that UID or instance. The cache may only be behind, so only the API server can say no."""
+
+    def is_it(run: Resource[SpecT, StatusT]) -> bool:
+        return all(getattr(run, field) == value for field, value in identity.items())
+
+    kind = next(kind.name for kind in KINDS.values() if kind.plural == feed.kind.plural)
+    known = feed.shelf.one(Key(kind, namespace, name))
+    if not (known and is_it(known)) and (manifest := await client.get(feed.kind, namespace, name)):
+        known = feed.remember(manifest)
+    return known if known and is_it(known) else None
 
 
 def removal(annotation: str) -> Manifest:

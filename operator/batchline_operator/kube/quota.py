@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from datetime import datetime
 from typing import Any
 
-from batchline_operator.kube.cache import Key
+from batchline_operator.kube.cache import SERVER, Key
 from batchline_operator.kube.client import QUOTAS
 
 # A smaller job may fit where the first does not, but trying them all on every change would flood the API.
@@ -15,10 +15,13 @@ REFUSALS_PER_ROUND = 3
 
 
 class QuotaLine:
-    kind, selector = QUOTAS, ""
+    kind, labels, fields = QUOTAS, "", ""
 
-    def __init__(self, wake: Callable[[Key], None]) -> None:
-        self._wake = wake
+    def __init__(
+        self, wake: Callable[[Key], None], on_refusal: Callable[[Key], None] = lambda _: None
+    ) -> None:
+        """`on_refusal` wakes the keeper of the joblog server, which may be what holds the quota."""
+        self._wake, self._on_refusal = wake, on_refusal
         self._waiting: defaultdict[str, dict[Key, datetime]] = defaultdict(dict)
         self._rounds: dict[str, tuple[list[Key], int]] = {}
 
@@ -27,11 +30,15 @@ class QuotaLine:
         waiting = self._waiting.get(namespace, {})
         self._call(namespace, sorted(waiting, key=waiting.__getitem__), REFUSALS_PER_ROUND)
 
+    def waiting_in(self, namespace: str) -> list[Key]:
+        return list(self._waiting.get(namespace, ()))
+
     def passed(self, key: Key, refused_at: datetime | None) -> None:
         """A pass has ended, with or without a refusal for quota. A job keeps its place from its first."""
         waiting = self._waiting[key.namespace]
         if refused_at:
             waiting.setdefault(key, refused_at)
+            self._on_refusal(Key(SERVER, key.namespace))
         else:
             waiting.pop(key, None)
         if not waiting:

@@ -5,58 +5,85 @@ from __future__ import annotations
 import logging
 from contextlib import suppress
 from datetime import UTC, datetime
+from typing import Protocol
 
 from aiohttp import ClientError
 
 from batchline.protocol.report import shorten
-from batchline_operator.api.kinds import JOB
+from batchline_operator.api.kinds import CHAIN, JOB, KINDS, QUEUE, SCHEDULE
 from batchline_operator.control import manifests
 from batchline_operator.control.events import Event
-from batchline_operator.control.resource import Run
+from batchline_operator.control.pods.pod import Pod
+from batchline_operator.control.resource import AnyResource
 from batchline_operator.control.settings import Settings
-from batchline_operator.kube.cache import Key
+from batchline_operator.kube import metrics
+from batchline_operator.kube.cache import CHORES, SERVER, TRAILS, Key
 from batchline_operator.kube.chains import ChainReconciler
 from batchline_operator.kube.client import EVENTS, ApiError, Client, NotLeadingError
 from batchline_operator.kube.feed import Feeds
+from batchline_operator.kube.joblogs.chores import Chores
+from batchline_operator.kube.joblogs.client import JoblogServers
+from batchline_operator.kube.joblogs.keeper import ServerKeeper
+from batchline_operator.kube.joblogs.trails import Trails
 from batchline_operator.kube.jobs import JobReconciler
 from batchline_operator.kube.ledger import StaleError
+from batchline_operator.kube.queues import QueueReconciler
 from batchline_operator.kube.quota import QuotaLine
+from batchline_operator.kube.schedules import ScheduleReconciler
 
 log = logging.getLogger(__name__)
+
+
+class Handler(Protocol):
+    async def reconcile(self, key: Key) -> datetime | None: ...
 
 
 class Reconciler:
     def __init__(self, client: Client, feeds: Feeds, quota: QuotaLine, settings: Settings) -> None:
         self._client, self._feeds = client, feeds
-        self._jobs, self._chains = (
-            JobReconciler(client, feeds, quota, settings),
-            ChainReconciler(client, feeds),
-        )
+        self.servers = servers = JoblogServers(client)
+        self.chores = chores = Chores(client, feeds, servers, settings)
+        queues, trails = QueueReconciler(client, feeds), Trails(feeds, servers)
+        self._handlers: dict[str, Handler] = {
+            JOB.name: JobReconciler(client, feeds, quota, queues, trails, settings),
+            CHAIN.name: ChainReconciler(client, feeds),
+            SCHEDULE.name: ScheduleReconciler(client, feeds),
+            QUEUE.name: queues,
+            SERVER: ServerKeeper(client, feeds, quota, settings, chores.key_digest),
+            TRAILS: trails,
+            CHORES: chores,
+        }
         self._told: dict[Key, str] = {}
+        for feed in feeds.runs:
+            feed.on_gone = lambda run: chores.tidy_soon(run.namespace)
+        feeds.pods.on_gone = self._note_gone_pod
+        feeds.claims.on_gone = lambda claim: metrics.forget(namespace=claim.namespace)
+        feeds.queues.on_gone = lambda queue: metrics.forget(namespace=queue.namespace, queue=queue.name)
 
     async def reconcile(self, key: Key) -> float | None:
         """Returns in how many seconds to look again."""
-        is_job = key.kind == JOB.name
-        runs: list[Run] = [*(self._feeds.jobs if is_job else self._feeds.chains).shelf.of(key)]
-        if runs and runs[0].unreadable:  # Starting afresh could repeat work.
-            await self._tell(
-                key, runs[0], f"Its status cannot be read, so it is left alone: {runs[0].unreadable}"
-            )
+        run = self._feeds.of(key.kind).shelf.one(key) if key.kind in KINDS else None
+        if run and run.unreadable:  # Starting afresh could repeat work.
+            await self._tell(key, run, f"Its status cannot be read, so it is left alone: {run.unreadable}")
             return None
         try:
-            wake_at = await (self._jobs if is_job else self._chains).reconcile(key)
+            wake_at = await self._handlers[key.kind].reconcile(key)
         except (StaleError, NotLeadingError):
             return 0
         except Exception as error:
-            if runs and not _will_pass(error):
-                await self._tell(
-                    key, runs[0], f"The operator cannot go on with it, and keeps trying: {error!r}"
-                )
+            metrics.ERRORS.labels(key.kind).inc()
+            if run and not _will_pass(error):
+                await self._tell(key, run, f"The operator cannot go on with it, and keeps trying: {error!r}")
             raise
         self._told.pop(key, None)
         return (wake_at - datetime.now(UTC)).total_seconds() if wake_at else None
 
-    async def _tell(self, key: Key, run: Run, message: str) -> None:
+    def _note_gone_pod(self, pod: Pod) -> None:
+        job = self._feeds.jobs.shelf.one(self._feeds.pods.shelf.key_of(pod))
+        if job is None or job.instance != pod.instance:
+            self.chores.tidy_soon(pod.namespace)
+
+    async def _tell(self, key: Key, run: AnyResource, message: str) -> None:
         if self._told.get(key) != message:
             self._told[key] = message
             log.error("%s: %s", key, message, exc_info=not run.unreadable)

@@ -30,7 +30,9 @@ class Listener(Protocol):
     @property
     def kind(self) -> Collection: ...
     @property
-    def selector(self) -> str: ...
+    def labels(self) -> str: ...
+    @property
+    def fields(self) -> str: ...
     def hear(self, manifest: Mapping[str, Any], *, deleted: bool) -> None: ...
 
 
@@ -80,8 +82,8 @@ async def _watch(
         token = Path(SERVICE_TOKEN_FILENAME).read_text().strip()  # Read each time, since it is rotated.
         return kopf.ConnectionInfo(server=connection.host, ca_path=connection.ssl_ca_cert, token=token)
 
-    for listener in listeners:
-        _subscribe(listener, registry, settings, home)
+    for kind in dict.fromkeys(listener.kind for listener in listeners):
+        _subscribe([listener for listener in listeners if listener.kind == kind], registry, settings, home)
     await kopf.operator(
         registry=registry,
         settings=settings,
@@ -92,16 +94,23 @@ async def _watch(
 
 
 def _subscribe(
-    listener: Listener,
+    listeners: Sequence[Listener],
     registry: kopf.OperatorRegistry,
     settings: kopf.OperatorSettings,
     home: asyncio.AbstractEventLoop,
 ) -> None:
-    group_version, plural = listener.kind.root.split("/", 2)[2], listener.kind.plural
-    if listener.selector:
-        settings.watching.label_selectors[group_version, plural] = listener.selector
+    """kopf has one watch for each kind, so the first listener's selectors must take in the others'."""
+    first = listeners[0]
+    group_version, plural = first.kind.root.split("/", 2)[2], first.kind.plural
+    if first.labels:
+        settings.watching.label_selectors[group_version, plural] = first.labels
+    if first.fields:
+        settings.watching.field_selectors[group_version, plural] = first.fields
 
     # Event handlers are the only kind for which kopf writes nothing to the object.
     @kopf.on.event(group_version, plural, id=plural, registry=registry)
     async def hear(event: kopf.RawEvent, **_: Any) -> None:
-        home.call_soon_threadsafe(partial(listener.hear, event["object"], deleted=event["type"] == "DELETED"))
+        for listener in listeners:
+            home.call_soon_threadsafe(
+                partial(listener.hear, event["object"], deleted=event["type"] == "DELETED")
+            )

@@ -15,11 +15,10 @@ from batchline_operator.api.status import JobStatus
 from batchline_operator.control.chain import decide as chains
 from batchline_operator.control.events import Event, events_between
 from batchline_operator.control.job.chained import heed_job
-from batchline_operator.control.job.execution import Advance, advance
+from batchline_operator.control.job.execution import Advance, Setting, advance
 from batchline_operator.control.job.sightings import Sighting
 from batchline_operator.control.pods.waits import Refusal
 from batchline_operator.control.resource import Chain, Job, Owner, Resource, Run, Spec, canonical
-from batchline_operator.control.settings import PART_BYTES
 from batchline_operator.local.world import World
 
 
@@ -52,7 +51,7 @@ def _move_job(
         world.annotate(job, dict.fromkeys(heeded.remove))
     elif heeded:
         moved = done.advances[job.name] = advance(
-            replace(job, status=heeded.status), job.spec, sightings, now, PART_BYTES
+            replace(job, status=heeded.status), job.spec, sightings, now, Setting()
         )
         _store(world, job, replace(job, status=moved.status), done)
 

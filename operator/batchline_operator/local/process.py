@@ -74,7 +74,8 @@ class RunnerProcess:
         code, node = self.process.poll(), platform.node()
         if code is None:
             return Running(self._started, node)
-        record = report.find(self._site.report.read_bytes(), self._task.attempt)
+        trail = report.decode(self._site.report.read_bytes())
+        record = next(iter(trail.starting_at(self._task.attempt)), None) if trail else None
         if record and record.result:
             return Ended(record.result, record.started, record.ended, node)
         reason = Reason.LOST if record or code < 0 else Reason.START_FAILED

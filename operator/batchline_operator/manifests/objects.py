@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
@@ -10,8 +11,7 @@ from pydantic import Field
 from batchline.flow.checks import suggestion
 from batchline_operator.api import GROUP
 from batchline_operator.api.base import DNS_NAME, Model, Name, Rule
-from batchline_operator.api.flow import FlowSpec
-from batchline_operator.api.kinds import KINDS, NAME_LENGTH
+from batchline_operator.api.kinds import KINDS, NAME_LENGTH, QUEUE, SCHEDULE
 from batchline_operator.api.problems import InvalidError, parse
 from batchline_operator.manifests.documents import Document
 
@@ -55,7 +55,21 @@ def is_ours(document: Document) -> bool:
     return version.startswith(GROUP) or bool(alike and document["kind"].lower() in map(str.lower, KINDS))
 
 
-def check(document: Document) -> tuple[Metadata, FlowSpec]:
+def only_run(found: Sequence[Document]) -> Document:
+    runs = [each for each in found if is_ours(each) and each["kind"] not in (SCHEDULE.name, QUEUE.name)]
+    if len(runs) != 1:
+        raise InvalidError([f"it must hold one BatchJob or BatchChain, but holds {len(runs)}"])
+    return runs[0]
+
+
+def name_of(document: Document) -> str:
+    match document:
+        case {"metadata": {"name": str(name)}} if re.fullmatch(DNS_NAME, name):
+            return name
+    raise InvalidError([f"the file's {document['kind']} needs a valid metadata.name"])
+
+
+def check(document: Document) -> tuple[Metadata, Model]:
     """Raises InvalidError with all that is wrong."""
     kind, problems = KINDS.get(document["kind"]), []
     if kind is None:
@@ -84,5 +98,5 @@ def pod_specs(value: object, place: str = "spec") -> Iterator[tuple[str, object]
     elif isinstance(value, dict):
         if "spec" in value.get("podTemplate", {}):
             yield f"{place}.podTemplate.spec", value["podTemplate"]["spec"]
-        for key in ("steps", "flows", "finally", "jobs", "job"):
+        for key in ("steps", "flows", "finally", "jobs", "job", "chain"):
             yield from pod_specs(value.get(key), f"{place}.{key}")

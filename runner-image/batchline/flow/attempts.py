@@ -19,6 +19,14 @@ class Attempt:
     number: int
     partition: int | None = None
 
+    @classmethod
+    def checked(cls, step: object, execution: object, number: object, partition: object) -> Attempt:
+        if not (type(step) is str and type(execution) is int and type(number) is int):
+            raise TypeError("not an attempt")
+        if not (partition is None or type(partition) is int):
+            raise TypeError("not a partition")
+        return cls(step, execution, number, partition)
+
     @property
     def rank(self) -> tuple[int, int]:
         """Orders the attempts of one step or partition."""
@@ -49,7 +57,7 @@ class Record:
     def from_json(cls, data: Mapping[str, Any]) -> Record:
         """Raises one of MALFORMED unless `to_json` could have written the data."""
         return cls(
-            Attempt(data["step"], data["execution"], data["attempt"], data["partition"]),
+            Attempt.checked(data["step"], data["execution"], data["attempt"], data["partition"]),
             _time(data["started"]),
             None if data["ended"] is None else _time(data["ended"]),
             None if data["result"] is None else Result.from_json(data["result"]),

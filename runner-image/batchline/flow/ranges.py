@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,9 @@ class Ranges:
 
     def __str__(self) -> str:
         return ",".join(str(first) if first == last else f"{first}-{last}" for first, last in self.spans)
+
+    def __iter__(self) -> Iterator[int]:
+        return (number for first, last in self.spans for number in range(first, last + 1))
 
     def __len__(self) -> int:
         return sum(last - first + 1 for first, last in self.spans)
@@ -39,3 +43,6 @@ class Ranges:
         for first, last in (*self.spans, (count, count)):
             yield from range(start, min(first, count))
             start = last + 1
+
+    def without_first(self, count: int) -> Ranges:
+        return Ranges().plus(islice(self, count, None))

@@ -24,6 +24,7 @@ class Phase(str, Enum):
 
 class Reason(str, Enum):
     WAITING = "Waiting"
+    QUEUED = "Queued"
     RETRYING = "Retrying"
     SKIPPED = "Skipped"
     TRANSITION = "Transition"

@@ -6,24 +6,92 @@ Older runners outlive an upgrade of the operator, so the report has a version.
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from typing import Any
 
 from batchline.flow.attempts import MALFORMED, Attempt, Record
-from batchline.flow.results import Phase, Result
+from batchline.flow.results import Phase, Result, completed
 
 VERSION = 1
 REPORTED_FAILURE = 10  # Python itself exits with 1 or 2.
 
-# The kubelet keeps 12 KB for all of a pod's containers together. These hold a report under 2 KB.
+# The kubelet keeps 12 KB for all of a pod's containers together. These hold a report of one attempt under
+# 2 KB, and that of a stretch under 3 KB.
 REPORT_BYTES = 2040
+PASSED_BYTES = 1000
 MESSAGE_BYTES = 1000
 EXIT_STATUS_BYTES = 200
 
 
-def encode(records: Sequence[Record]) -> bytes:
-    report = {"version": VERSION, "records": [record.to_json() for record in records]}
-    return json.dumps(report, ensure_ascii=False, separators=(",", ":")).encode()
+@dataclass(frozen=True)
+class Trail:
+    """A runner's attempts, ending with the one in hand. All before that have results."""
+
+    records: Sequence[Record]
+    final: bool = False
+    """The runner will begin no other."""
+
+    def starting_at(self, attempt: Attempt) -> Sequence[Record]:
+        """Empty if the attempt is not among them."""
+        attempts = [record.attempt for record in self.records]
+        return self.records[attempts.index(attempt) :] if attempt in attempts else ()
+
+
+def encode(trail: Trail) -> bytes:
+    *passed, last = trail.records
+    briefs = [*_briefs(passed, last)]
+    return _compact({"version": VERSION, "passed": briefs, "record": last.to_json(), "final": trail.final})
+
+
+def decode(report: str | bytes) -> Trail | None:
+    """One that is missing, cut or overwritten says nothing."""
+    try:
+        data = json.loads(report)
+        if data["version"] != VERSION:
+            return None
+        last = Record.from_json(data["record"])
+        return Trail((*_unbriefed(data["passed"], last), last), data["final"] is True)
+    except (*MALFORMED, AttributeError):
+        return None
+
+
+def has_room_after(records: Sequence[Record]) -> bool:
+    return len(_compact([*_briefs(records, records[-1])])) <= PASSED_BYTES
+
+
+def _briefs(passed: Sequence[Record], last: Record) -> Iterator[list[object]]:
+    """For each: its step or partition, the seconds until its end and the next's start, and what is new."""
+    before = {**completed().to_json(), "attempt": 1}
+    for record, following in zip(passed, [*passed[1:], last], strict=False):
+        assert record.result
+        assert record.ended
+        attempt, facts = record.attempt, {**record.result.to_json(), "attempt": record.attempt.number}
+        news, before = {key: value for key, value in facts.items() if value != before[key]}, facts
+        seconds = [
+            int(t.timestamp()) - int(record.started.timestamp()) for t in (record.ended, following.started)
+        ]
+        yield [
+            attempt.step if attempt.partition is None else attempt.partition,
+            *seconds,
+            *filter(None, [news]),
+        ]
+
+
+def _unbriefed(briefs: Sequence[Sequence[Any]], last: Record) -> Iterator[Record]:
+    facts: Mapping[str, Any] = {**completed().to_json(), "attempt": 1}
+    started = last.started - timedelta(seconds=sum(brief[2] for brief in briefs))
+    for who, length, gap, *news in briefs:
+        facts = {**facts, **(news[0] if news else {})}
+        step, partition = (who, None) if isinstance(who, str) else (last.attempt.step, who)
+        attempt = Attempt.checked(step, last.attempt.execution, facts["attempt"], partition)
+        yield Record(attempt, started, started + timedelta(seconds=length), Result.from_json(facts))
+        started += timedelta(seconds=gap)
+
+
+def _compact(value: object) -> bytes:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode()
 
 
 def exit_code(result: Result) -> int:
@@ -35,18 +103,8 @@ def fitted(record: Record) -> Record:
     """The record with its message cut to the room that the rest of its report leaves."""
     assert record.result
     bare = replace(record, result=replace(record.result, message=""))
-    room = min(MESSAGE_BYTES, max(100, REPORT_BYTES - len(encode([bare]))))
+    room = min(MESSAGE_BYTES, max(100, REPORT_BYTES - len(encode(Trail([bare])))))
     return replace(record, result=replace(record.result, message=shorten(record.result.message, room)))
-
-
-def find(report: str | bytes, attempt: Attempt) -> Record | None:
-    """What the report says of an attempt. One that is missing, cut or overwritten says nothing."""
-    try:
-        data = json.loads(report)
-        records = [Record.from_json(item) for item in data["records"]] if data["version"] == VERSION else []
-    except MALFORMED:
-        return None
-    return next((record for record in records if record.attempt == attempt), None)
 
 
 def size(text: str) -> int:

@@ -57,6 +57,20 @@ class Site:
         return self.task.with_name("stop")
 
     @property
+    def uid(self) -> Path:
+        """Holds the pod's UID."""
+        return self.task.with_name("uid")
+
+    @property
+    def key(self) -> Path:
+        """For the joblog server: holds the digest of the operator's key, from an annotation."""
+        return self.task.with_name("key")
+
+    @property
+    def task_in_hand(self) -> Path:
+        return self.scratch / "task.json"
+
+    @property
     def stop_flag(self) -> Path:
         """Exists once the application should stop, for whatever cause."""
         return self.scratch / "stop"

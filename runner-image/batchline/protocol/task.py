@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
+from typing import Any
 
 from batchline.flow.attempts import Attempt
 
 
 @dataclass(frozen=True)
 class Task:
+    namespace: str
     job: str
+    chain: str | None
+    chain_execution: int
     application: str
     instance: str
     joblog: str
@@ -38,9 +42,13 @@ class Task:
     has_checkpoint: bool
     recover_only: bool
     """The attempt is known to have begun. Report on it but never run it, even if the volume has no record."""
+    itinerary: Mapping[str, Any] | None = None
+    """An Itinerary as JSON, if the runner may go on to other steps or partitions."""
 
     def encode(self) -> str:
-        return json.dumps(asdict(self), ensure_ascii=False, separators=(",", ":"))
+        return json.dumps(
+            {**vars(self), "attempt": vars(self.attempt)}, ensure_ascii=False, separators=(",", ":")
+        )
 
     @classmethod
     def decode(cls, text: str | bytes) -> Task:

@@ -30,7 +30,7 @@ OWN_CODE = str(Path(__file__).parent.parent)
 def main(root: str, descriptor: int) -> None:
     site, supervisor, pid = Site(Path(root)), Sender(descriptor), os.getpid()
     os.set_inheritable(descriptor, False)
-    task = Task.decode(site.task.read_bytes())
+    task = Task.decode(site.task_in_hand.read_bytes())
     module, _, name = (task.run or "").partition(":")
     call = Call(task, site, supervisor)
     interpreter.prepare([module, *task.args], site.source)

@@ -5,49 +5,48 @@ from __future__ import annotations
 import errno
 import json
 import os
-import platform
 import shutil
-import signal
-from contextlib import suppress
+import sys
+from collections.abc import Callable
+from contextlib import closing, suppress
 from dataclasses import replace
 from datetime import datetime, timezone
-from pathlib import Path
+from typing import NamedTuple
 
 from batchline.flow.attempts import Record
 from batchline.flow.results import PAST_DEADLINE, Reason, Result, failed, stopped
 from batchline.protocol import outputs, report
-from batchline.protocol.site import POD_SITE, Site
+from batchline.protocol.messages import Message
+from batchline.protocol.site import Site
 from batchline.protocol.task import Task
 from batchline.runner import family, launch, resuming
 from batchline.runner.joblog import Joblog
 from batchline.runner.keeper import repository_of
-from batchline.runner.messages import Message
 from batchline.runner.orders import Orders
 from batchline.runner.secrecy import Secrets
-from batchline.runner.signals import Signals
 from batchline.runner.supervisor import Post, supervise
-from batchline.store import durable, layout
+from batchline.store import durable, labels, layout
 from batchline.store.records import DamagedRecordError
 from batchline.store.repository import FencedError
 
 NEARLY_FULL_BYTES = 2**20
 
 
-def main(root: str) -> int:
-    signals, site = Signals(), Site(Path(root))
-    if site == POD_SITE:
-        os.umask(0o002)  # Runners share the volume through their group.
-    task = Task.decode(site.task.read_bytes())
-    if signals.terminated:  # Nothing is on record, so another pod may still run this attempt.
-        return 128 + signal.SIGTERM
+class Settled(NamedTuple):
+    record: Record
+    may_go_on: bool = False
+    """This runner did the work, and recorded it while it still had the right to."""
+
+
+def settle(
+    task: Task, site: Site, orders: Orders, on_begin: Callable[[Record], None], on_tick: Callable[[], None]
+) -> Settled:
     begun = Record(task.attempt, _now())
     try:
-        record = Runner(task, site, Orders(task, site, signals)).settle(begun)
+        with closing(Runner(task, site, orders, on_tick)) as runner:
+            return runner.settle(begun, on_begin)
     except OSError as error:
-        record = _ended(begun, _unusable_volume(error, task))
-    site.report.write_bytes(report.encode([record]))
-    assert record.result
-    return report.exit_code(record.result)
+        return Settled(_ended(begun, _unusable_volume(error, task)))
 
 
 def _unusable_volume(error: OSError, task: Task) -> Result:
@@ -60,41 +59,47 @@ def _unusable_volume(error: OSError, task: Task) -> Result:
 
 
 class Runner:
-    def __init__(self, task: Task, site: Site, orders: Orders) -> None:
-        self._task, self._site, self._orders = task, site, orders
+    def __init__(self, task: Task, site: Site, orders: Orders, on_tick: Callable[[], None]) -> None:
+        self._task, self._site, self._orders, self._on_tick = task, site, orders, on_tick
         self._repository, volume = repository_of(task, site), site.volume.resolve()
         self._work = volume / layout.work_folder(task.work)
         for folder in (self._work, volume / layout.print_folder(task.joblog)):
             durable.make_folder(folder)
+        durable.make_folder(volume / layout.state_folder(task.instance))
+        for path in (layout.joblog_folder(task.joblog), layout.state_folder(task.instance)):
+            labels.attach(volume / path, _label(task))
         folder = volume / layout.joblog_folder(task.joblog) / task.joblog_branch
         partition = "" if task.attempt.partition is None else f".{task.attempt.partition}"
         self._name = task.attempt.step + partition
         self._secrets = Secrets(os.environ)
         self._joblog = Joblog(folder, self._name, task.part_bytes, hide=self._secrets.hide)
 
-    def settle(self, begun: Record) -> Record:
+    def close(self) -> None:
+        self._joblog.close()
+
+    def settle(self, begun: Record, on_begin: Callable[[Record], None]) -> Settled:
         if self._task.recover_only or not self._repository.begin(begun):
-            return self._recover(begun)
-        self._site.report.write_bytes(report.encode([begun]))
+            return Settled(self._recover(begun))
+        on_begin(begun)
         result = self._with_progress(self._secrets.cleaned(self._run()))
         self._conclude(result)
         if self._joblog.error and result.reason is not Reason.SYSTEM_ERROR:
             result = result.noting(f"The joblog is incomplete: {self._joblog.error}.")
         record = _ended(begun, result)
         try:
-            self._repository.finish(record)
+            return Settled(record, self._repository.finish(record) and not self._joblog.error)
         except OSError as error:  # The report still carries the result.
             self._joblog.say(
                 Message.NOT_RECORDED, f"The result could not be recorded on the volume: {error}."
             )
-        return record
+        return Settled(record)
 
     def _run(self) -> Result:
         task = self._task
         self._joblog.say(
             Message.STARTED,
             f"Step {self._name} of job {task.job} started: execution {task.attempt.execution}, "
-            f"attempt {task.attempt.number}, host {platform.node()}, Python {platform.python_version()}, "
+            f"attempt {task.attempt.number}, host {os.uname().nodename}, Python {sys.version.split()[0]}, "
             f"arguments {json.dumps(task.args, ensure_ascii=False)}, "
             f"parameters {json.dumps(task.parameters, ensure_ascii=False)}",
         )
@@ -105,7 +110,8 @@ class Runner:
         except OSError as error:
             return failed(Reason.START_FAILED, f"The source files cannot be laid out: {error}.")
         family.adopt_orphans()
-        result = supervise(Post(task, self._site, self._joblog, self._orders, self._repository), sources)
+        post = Post(task, self._site, self._joblog, self._orders, self._repository, self._on_tick)
+        result = supervise(post, sources)
         if result.reason is Reason.EXCEPTION and self._volume_is_full():
             return stopped(Reason.SYSTEM_ERROR, f"The volume is full. {result.message}")
         if result.resumable:  # Without a checkpoint, going on would be starting again.
@@ -179,6 +185,12 @@ class Runner:
         facts += [f"outputs {json.dumps(result.outputs, ensure_ascii=False)}"] if result.outputs else []
         self._joblog.say(Message.ENDED, f"Step {self._name} ended {result.phase.value}: {', '.join(facts)}")
         self._joblog.sync()
+
+
+def _label(task: Task) -> dict[str, str]:
+    chain = {"chain": task.chain, "chainExecution": str(task.chain_execution)} if task.chain else {}
+    began = _now().isoformat(timespec="milliseconds")
+    return {"namespace": task.namespace, "job": task.job, "work": task.work, "time": began, **chain}
 
 
 def _ended(begun: Record, result: Result) -> Record:

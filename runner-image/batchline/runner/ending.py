@@ -5,13 +5,13 @@ from __future__ import annotations
 import signal
 
 from batchline.flow.results import Reason, Result, failed
+from batchline.protocol.messages import Message
 from batchline.protocol.site import Site, seen_marker
 from batchline.protocol.task import Task
 from batchline.runner.family import Family
 from batchline.runner.interpreter import DUMP_AND_DIE, GIVE_UP_THREADS
 from batchline.runner.joblog import Joblog
 from batchline.runner.memory import STALL_CPU_SHARE
-from batchline.runner.messages import Message
 from batchline.runner.orders import StopOrder
 from batchline.runner.verdict import Evidence
 

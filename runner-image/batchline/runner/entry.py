@@ -12,12 +12,16 @@ def main() -> None:
     if sys.argv[1] == "supervise":
         # PID 1 loses a signal that has no handler yet, but keeps one that is blocked.
         signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
-        from batchline.runner import attempt
+        from batchline.runner import stretch
 
-        sys.exit(attempt.main(sys.argv[2]))
+        sys.exit(stretch.main(sys.argv[2]))
+    if sys.argv[1] == "serve":
+        from batchline.logserver import server
+
+        return server.main(sys.argv[2], sys.argv[3])
     from batchline.runner import application
 
-    application.main(sys.argv[2], int(sys.argv[3]))
+    return application.main(sys.argv[2], int(sys.argv[3]))
 
 
 if __name__ == "__main__":

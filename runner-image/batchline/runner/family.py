@@ -29,6 +29,14 @@ def adopt_orphans() -> None:
         _prctl(PR_SET_CHILD_SUBREAPER, 1)
 
 
+def has_children() -> bool:
+    try:
+        os.waitpid(-1, os.WNOHANG)
+    except ChildProcessError:
+        return False
+    return True
+
+
 def die_with_parent() -> None:
     """In a pod, the kernel sees to this when PID 1 ends."""
     _prctl(PR_SET_PDEATHSIG, signal.SIGKILL)

@@ -5,11 +5,12 @@ from __future__ import annotations
 import codecs
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import datetime, timezone
 from pathlib import Path
 
 from batchline.protocol import report
-from batchline.runner.messages import Message
+from batchline.protocol.messages import Message
 from batchline.store import durable, layout
 
 # A longer line goes on in the next, marked `+`, so that an endless one still rolls over.
@@ -53,6 +54,10 @@ class Joblog:
             os.fsync(self._file)
         except OSError as error:
             self.error = self.error or error
+
+    def close(self) -> None:
+        with suppress(OSError):  # `sync` has told of any failure.
+            os.close(self._file)
 
     def _add(self, text: str) -> None:
         while text and self._column is not None:

@@ -7,6 +7,7 @@ import os
 import subprocess
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from batchline.protocol import variables
@@ -36,6 +37,7 @@ def start(task: Task, site: Site, sources: set[str], output: int, channel: int) 
     if site == POD_SITE:
         environment |= _identity(site)
     if task.run:
+        site.task_in_hand.write_bytes(replace(task, itinerary=None).encode().encode())
         words = [sys.executable, str(site.bundle), "call", str(site.root), str(channel)]
     else:
         words = [*_with_script_found(task.command, site, sources), *task.args]

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from batchline.flow.results import Phase, Reason, Result, failed
+from batchline.protocol.messages import Message
 from batchline.protocol.task import Task
 from batchline.runner.joblog import Joblog
 from batchline.runner.keeper import digests
-from batchline.runner.messages import Message
 from batchline.store.records import DamagedRecordError
 from batchline.store.repository import Repository
 

@@ -7,11 +7,13 @@ import select
 import shlex
 import socket
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
 from batchline.flow.attempts import MALFORMED
 from batchline.flow.results import PAST_DEADLINE, Reason, Result, failed, stopped
+from batchline.protocol.messages import Message
 from batchline.protocol.site import POD_SITE, Site
 from batchline.protocol.task import Task
 from batchline.runner import channel, launch, memory
@@ -19,7 +21,6 @@ from batchline.runner.channel import Topic
 from batchline.runner.ending import Ending
 from batchline.runner.family import Family
 from batchline.runner.joblog import Joblog
-from batchline.runner.messages import Message
 from batchline.runner.orders import Orders, StopOrder
 from batchline.runner.verdict import MEMORY_CURE, Evidence, verdict
 from batchline.store.repository import FencedError, Repository
@@ -38,6 +39,7 @@ class Post:
     joblog: Joblog
     orders: Orders
     repository: Repository
+    on_tick: Callable[[], None]
 
 
 def supervise(post: Post, sources: set[str]) -> Result:
@@ -49,12 +51,13 @@ def supervise(post: Post, sources: set[str]) -> Result:
     # Both ends stay open here, so neither ever reads as closed: only reaping ends the watch.
     output, their_output = os.pipe()
     talk, their_talk = socket.socketpair(type=socket.SOCK_DGRAM)
-    try:
-        head = launch.start(task, post.site, sources, their_output, their_talk.fileno())
-    except OSError as error:
-        reason = Reason.ENTRY_POINT_NOT_FOUND if task.command else Reason.START_FAILED
-        return failed(reason, f"Cannot run {error.filename or 'the step'}: {error.strerror}.")
-    return _Supervisor(post, Family(head), watch, output, talk).watch()
+    with open(output, "rb", 0), open(their_output, "wb", 0), talk, their_talk:
+        try:
+            head = launch.start(task, post.site, sources, their_output, their_talk.fileno())
+        except OSError as error:
+            reason = Reason.ENTRY_POINT_NOT_FOUND if task.command else Reason.START_FAILED
+            return failed(reason, f"Cannot run {error.filename or 'the step'}: {error.strerror}.")
+        return _Supervisor(post, Family(head), watch, output, talk).watch()
 
 
 class _Supervisor:
@@ -80,6 +83,7 @@ class _Supervisor:
             if signalled in ready or now >= checked + TICK_SECONDS:
                 checked = now
                 signals.clear()
+                self._post.on_tick()
                 if not self._check(now):
                     break
         for _ in range(16):  # The largest pipe's worth, in case a writer could not be killed.

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from pathlib import PurePosixPath
 
+JOBLOG = r"[^/]+/\d{4}-\d\d-\d\d/instance\.([^/]+)/execution\.(\d+)"
+PRINT_FILES = "print.files"
+
 
 def instance_name(job: str, uid: str) -> str:
     return f"{job}-{uid[:8]}"
@@ -22,6 +25,18 @@ def state_folder(instance: str) -> PurePosixPath:
     return PurePosixPath("state", instance)
 
 
+def step_folder(instance: str, step: str, partition: int | None = None) -> PurePosixPath:
+    return state_folder(instance) / "steps" / step / ("" if partition is None else str(partition))
+
+
+def checkpoint_name(since: int) -> str:
+    return f"checkpoint.{since}.json"
+
+
+def trail_file(instance: str, pod_uid: str) -> PurePosixPath:
+    return state_folder(instance) / "trails" / f"{pod_uid}.json"
+
+
 def part_name(number: int) -> str:
     return f"part.{number}.log"
 
@@ -31,4 +46,4 @@ def work_folder(instance: str) -> PurePosixPath:
 
 
 def print_folder(joblog: str) -> PurePosixPath:
-    return joblog_folder(joblog) / "print.files"
+    return joblog_folder(joblog) / PRINT_FILES

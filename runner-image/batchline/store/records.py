@@ -24,16 +24,20 @@ def encode(body: Mapping[str, Any]) -> bytes:
     return b'{"format": %d, "crc32": %d, "body":\n%s}\n' % (FORMAT, crc32(content), content)
 
 
+def decode(data: bytes, parse: Callable[[Mapping[str, Any]], T]) -> T:
+    """Raises one of MALFORMED."""
+    record = json.loads(data)
+    if record["format"] != FORMAT:
+        raise ValueError(f"it has format {record['format']}, and this runner reads format {FORMAT}")
+    if crc32(data.partition(b"\n")[2].removesuffix(b"}\n")) != record["crc32"]:
+        raise ValueError("its checksum is wrong")
+    return parse(record["body"])
+
+
 def read(path: Path, parse: Callable[[Mapping[str, Any]], T]) -> T | None:
     """None if there is no such file."""
     try:
-        data = path.read_bytes()
-        record = json.loads(data)
-        if record["format"] != FORMAT:
-            raise ValueError(f"it has format {record['format']}, and this runner reads format {FORMAT}")
-        if crc32(data.partition(b"\n")[2].removesuffix(b"}\n")) != record["crc32"]:
-            raise ValueError("its checksum is wrong")
-        return parse(record["body"])
+        return decode(path.read_bytes(), parse)
     except FileNotFoundError:
         return None
     except MALFORMED as error:

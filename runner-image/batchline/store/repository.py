@@ -32,9 +32,9 @@ class Repository:
 
     def __init__(self, volume: Path, instance: str, attempt: Attempt, since: int) -> None:
         self._attempt, self._since = attempt, since
-        self._step = volume / layout.state_folder(instance) / "steps" / attempt.step
-        self._folder = self._step if attempt.partition is None else self._step / str(attempt.partition)
-        self._checkpoint = self._folder / f"checkpoint.{since}.json"
+        self._step = volume / layout.step_folder(instance, attempt.step)
+        self._folder = volume / layout.step_folder(instance, attempt.step, attempt.partition)
+        self._checkpoint = self._folder / layout.checkpoint_name(since)
         self._drafts = self._path(attempt).with_suffix(".drafts")
 
     def begin(self, record: Record) -> bool:
@@ -65,10 +65,19 @@ class Repository:
         except FileNotFoundError:
             raise FencedError from None
 
-    def finish(self, record: Record) -> None:
-        path = self._path(self._attempt)
-        durable.replace(path, records.encode(record.to_json()), path.with_suffix(".new"))
-        shutil.rmtree(self._drafts, ignore_errors=True)
+    def finish(self, record: Record) -> bool:
+        """Tell whether that was before any fencing off, so that whoever does fence will find the result."""
+        path, data = self._path(self._attempt), records.encode(record.to_json())
+        try:
+            durable.replace(path, data, self._drafts / "result.json")
+        except FileNotFoundError:  # The result is kept all the same, for a later attempt to adopt.
+            durable.replace(path, data, path.with_suffix(".new"))
+            return False
+        _remove(self._drafts)
+        return True
+
+    def is_on_record(self) -> bool:
+        return self._path(self._attempt).exists()
 
     def find(self) -> Record | None:
         return records.read(self._path(self._attempt), Record.from_json)

@@ -18,13 +18,15 @@ from batchline_operator.api.problems import InvalidError
 from batchline_operator.api.requests import STOP
 from batchline_operator.api.status import ChainStatus, EntryStatus
 from batchline_operator.control import names, walking
+from batchline_operator.control.afterlife import expiry
 from batchline_operator.control.chain import entries
 from batchline_operator.control.conditions import with_conditions
 from batchline_operator.control.job.sightings import Waiting
 from batchline_operator.control.pods.waits import Refusal, refused
 from batchline_operator.control.requests import heed, with_stop
-from batchline_operator.control.resource import Chain, Job, Spec, canonical, digest
+from batchline_operator.control.resource import Chain, Job, Schedule, Spec, canonical, digest
 from batchline_operator.control.restarting import overridden
+from batchline_operator.control.scheduling import awaits_its_schedule
 
 LOOK_AGAIN = timedelta(seconds=3)
 CONFLICT = 409
@@ -41,6 +43,7 @@ class Observation:
     """The UIDs of deleted jobs whose pods still run."""
     refusals: Mapping[str, Refusal] = field(default_factory=dict)
     """By job name."""
+    schedule: Schedule | None = None
 
 
 @dataclass(frozen=True)
@@ -61,11 +64,12 @@ class Decision:
     stops: list[tuple[Job, Stop]] = field(default_factory=list)
     launches: list[Launch] = field(default_factory=list)
     wake_at: datetime | None = None
+    expired: bool = False
 
 
 def decide(seen: Observation, now: datetime) -> Decision:
     chain, now = seen.chain, now.replace(microsecond=0)
-    if chain.deleting:
+    if chain.deleting or awaits_its_schedule(chain, seen.schedule):
         return Decision(chain.status)
     heeded = heed(chain, seen.spec, now)
     if heeded.remove:
@@ -73,7 +77,12 @@ def decide(seen: Observation, now: datetime) -> Decision:
     status, spec = heeded.status, seen.spec if heeded.status.spec_hash else chain.spec
     decision = Decision(status)
     if not status.result:
-        status = status.but(spec_hash=spec.hash, instance=chain.instance, execution=status.execution or 1)
+        status = status.but(
+            spec_hash=spec.hash,
+            work_hash=spec.work_hash,
+            instance=chain.instance,
+            execution=status.execution or 1,
+        )
         if isinstance(spec.parsed, InvalidError):
             decision = Decision(
                 walking.finished(status, Verdict(failed(Reason.INVALID_SPEC, str(spec.parsed))), now)
@@ -83,6 +92,8 @@ def decide(seen: Observation, now: datetime) -> Decision:
                 replace(seen, chain=replace(chain, status=status), spec=spec), spec.parsed, now
             ).advance()
     decision.status = with_conditions(chain, decision.status, now)
+    if end := expiry(chain, decision.status):
+        decision.expired, decision.wake_at = now >= end, end if now < end else None
     return decision
 
 
@@ -210,7 +221,9 @@ class _Execution:
 
     def _patience(self, entry: EntryStatus, job: Job) -> datetime | None:
         """Until when a chain that is stopping lets a `finally` job wait to start."""
-        if not (self._status.stop and entry.reason is Reason.WAITING and job.status.start_time):
+        if not (
+            self._status.stop and entry.reason in (Reason.WAITING, Reason.QUEUED) and job.status.start_time
+        ):
             return None
         seconds = self._spec.templates[entry.name].last_chance_seconds
         return max(self._status.stop.time, job.status.start_time) + timedelta(seconds=seconds)

@@ -35,7 +35,12 @@ def job_spec(chain: Chain, spec: ChainSpec, entry: EntryStatus, values: Mapping[
     parameters |= {name: value for name, value in overridden(chain.status).items() if name in parameters}
     link = {"execution": entry.execution, "since": entry.since, "values": dict(values)}
     return {
-        "application": chain.name,
+        "application": spec.application or chain.name,
+        **(
+            {}
+            if entry.name in spec.plan.final
+            else spec.model_dump(include={"queue", "priority"}, exclude_unset=True)
+        ),
         **template.to_json(),
         "parameters": parameters,
         "chain": link | (entry.restart.to_json() if entry.restart else {}),

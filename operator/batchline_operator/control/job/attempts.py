@@ -14,7 +14,7 @@ from batchline.protocol.report import shorten
 from batchline.protocol.site import Stop
 from batchline_operator.api.status import Items, PartitionStatus, Work
 from batchline_operator.api.step import Step
-from batchline_operator.control.job.sightings import Ended, Leaving, Running, Sighting, Waiting
+from batchline_operator.control.job.sightings import Ended, Leaving, Passed, Running, Sighting, Waiting
 from batchline_operator.control.walking import ended
 
 W = TypeVar("W", bound=Work)
@@ -35,6 +35,8 @@ class Terms:
     deadline: datetime | None = None
     hurried: bool = False
     """It is a `finally` step of a job that is stopping, so no wait may be endless."""
+    reusing: bool = False
+    """A partition's pod may go on to others."""
 
     @property
     def overdue(self) -> bool:
@@ -52,11 +54,20 @@ def attempt_of(step: str, work: Work) -> Attempt:
 
 def next_attempt(work: W, now: datetime) -> W:
     cleared = dict.fromkeys(("reason", "end_code", "exit_status", "completion_time", "retry_time"))
-    work = work.but(recovering=False, evicted_pods=[])
+    work = work.but(recovering=False, evicted_pods=[], pod=None)
     return work.but(**cleared, message="", phase=Phase.PENDING, attempts=work.attempts + 1, due_time=now)
 
 
+def taken_up(work: W, before: Work, seen: Passed) -> W:
+    """The first attempt of a step or partition that the runner of `before` has gone on to."""
+    began = seen.onward.started
+    return next_attempt(work, began).but(
+        phase=Phase.RUNNING, start_time=began, node=before.node, pod=seen.pod
+    )
+
+
 def follow(work: W, seen: Sighting | None, terms: Terms) -> W:
+    seen = seen.end if isinstance(seen, Passed) else seen
     if work.retry_time:
         if terms.overdue:
             return ended(

@@ -2,27 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
 from batchline.flow.attempts import Attempt
 from batchline.flow.results import Phase
+from batchline.protocol.report import Trail
 from batchline.protocol.site import Stop
 from batchline.protocol.task import Task
 from batchline_operator.api.job import JobSpec
+from batchline_operator.api.requests import STOP
 from batchline_operator.api.status import JobStatus
 from batchline_operator.control import names
+from batchline_operator.control.afterlife import expiry, rerun
 from batchline_operator.control.job.attempts import attempt_of
 from batchline_operator.control.job.chained import heed_job
-from batchline_operator.control.job.execution import Advance, advance
+from batchline_operator.control.job.execution import Advance, Setting, advance
 from batchline_operator.control.job.sightings import Sighting
 from batchline_operator.control.job.steps import work_in
 from batchline_operator.control.pods.endings import sight
 from batchline_operator.control.pods.pod import Pod
+from batchline_operator.control.pods.trails import trace
 from batchline_operator.control.pods.waits import APART_FROM_RUNNERS, Clues, Refusal, refused
-from batchline_operator.control.resource import Chain, Job, Spec
+from batchline_operator.control.queueing import Ticket
+from batchline_operator.control.resource import Chain, Job, Schedule, Spec
 from batchline_operator.control.restarting import HISTORY
+from batchline_operator.control.scheduling import awaits_its_schedule
 from batchline_operator.control.settings import Settings
 
 # Most pods have started by then, so looking up why one has not costs the others nothing.
@@ -42,6 +48,10 @@ class Observation:
     clues: Mapping[str, Clues] = field(default_factory=dict)
     """By pod name."""
     refusals: Mapping[Attempt, Refusal] = field(default_factory=dict)
+    trails: Mapping[str, Trail] = field(default_factory=dict)
+    """What the joblog server has told of stretches, by pod UID."""
+    schedule: Schedule | None = None
+    ticket_for: Callable[[Job, str], Ticket] | None = None
 
 
 @dataclass(frozen=True)
@@ -56,22 +66,34 @@ class Decision:
     force_delete: Sequence[Pod] = ()
     create: Sequence[Task] = ()
     wake_at: datetime | None = None
+    expired: bool = False
 
 
 def decide(seen: Observation, settings: Settings, now: datetime) -> Decision:
     job = seen.job
-    heeded = heed_job(job, seen.spec, seen.chain, now)
+    heeded = None if awaits_its_schedule(job, seen.schedule) else heed_job(job, seen.spec, seen.chain, now)
     if heeded is None:
         return Decision(job.status)
     if heeded.remove:
         return Decision(job.status, unannotate=heeded.remove)
-    spec = seen.spec if heeded.status.spec_hash else job.spec
-    pods = [pod for pod in seen.pods if pod.job_uid == job.uid and pod.name == names.pod(job, pod.attempt)]
+    job = replace(job, status=heeded.status)
+    own = [pod for pod in seen.pods if pod.job_uid == job.uid]
+    # A new instance's runners know nothing of the last one's, so they must not overlap.
+    if not any(pod.may_run for pod in own) and (fresh := rerun(job)):
+        if STOP in job.annotations:
+            return Decision(seen.job.status, unannotate=[STOP])
+        job = replace(job, status=fresh)
+    spec = seen.spec if job.status.spec_hash else job.spec
+    current = [pod for pod in own if pod.name == names.pod(job, pod.attempt)]
+    traces = [trace(pod, job.status, seen.trails.get(pod.uid)) for pod in current]
+    pods = [each.pod for each in traces]
     sightings: dict[Attempt, Sighting] = {
         **{attempt: refused(refusal) for attempt, refusal in seen.refusals.items()},
         **{pod.attempt: sight(pod, seen.clues.get(pod.name, Clues()), now) for pod in pods},
+        **{attempt: passed for each in traces for attempt, passed in each.passed.items()},
     }
-    moved = advance(replace(job, status=heeded.status), spec, sightings, now, settings.joblogs.part_bytes)
+    setting = Setting(settings.joblogs.part_bytes, settings.placement, seen.ticket_for)
+    moved = advance(job, spec, sightings, now, setting)
     due = {
         attempt_of(step.name, work): work.due_time or now
         for step in moved.status.steps
@@ -79,12 +101,8 @@ def decide(seen: Observation, settings: Settings, now: datetime) -> Decision:
     }
     live = [pod for pod in pods if not pod.deleting]
     delete = [pod for pod in live if not _worth_keeping(pod, moved, spec) or _is_misjudged(pod, seen, due)]
-    # No attempt starts while an earlier one of the same step or partition may still be running.
-    busy = {
-        (pod.attempt.step, pod.attempt.partition)
-        for pod in pods
-        if pod.may_run and not (pod.forced and pod.is_overdue(now))
-    }
+    delete += [pod for pod in own if pod not in current and not (pod.may_run or pod.deleting)]
+    end = expiry(job, moved.status)
     return Decision(
         moved.status,
         pass_up=heeded.pass_up,
@@ -98,12 +116,19 @@ def decide(seen: Observation, settings: Settings, now: datetime) -> Decision:
         ],
         delete=delete,
         force_delete=[pod for pod in pods if pod.is_overdue(now) and not pod.forced],
-        create=[
-            task
-            for task in moved.due
-            if task.attempt not in sightings and (task.attempt.step, task.attempt.partition) not in busy
-        ],
-        wake_at=_wake_at(moved, pods, seen, due, now),
+        create=[t for t in moved.due if t.attempt not in sightings and not _is_blocked(t, pods, moved, now)],
+        wake_at=end if end and now < end else _wake_at(moved, pods, seen, due, now),
+        expired=end is not None and now >= end,
+    )
+
+
+def _is_blocked(task: Task, pods: Sequence[Pod], moved: Advance, now: datetime) -> bool:
+    """No attempt starts while an earlier one of the same step or partition may still be running."""
+    return any(
+        # There is no telling which partition a stretch that has been given up is at.
+        pod.attempt.partition == task.attempt.partition or (pod.stretch and pod.attempt not in moved.active)
+        for pod in pods
+        if pod.attempt.step == task.attempt.step and pod.may_run and not (pod.forced and pod.is_overdue(now))
     )
 
 
@@ -127,7 +152,7 @@ def next_look(since: datetime, now: datetime) -> datetime:
 
 
 def _is_misjudged(pod: Pod, seen: Observation, due: Mapping[Attempt, datetime]) -> bool:
-    """The scheduler tied it to a runner that has since ended, and will not look again for five minutes."""
+    """The scheduler tied it to a pod that has since gone, and will not look again for five minutes."""
     clues, since = seen.clues.get(pod.name), due.get(pod.attempt)
     tied = APART_FROM_RUNNERS in pod.unschedulable and clues is not None and not clues.claim_in_use
     return tied and since is not None and pod.created < since + SECOND_TRIES

@@ -2,29 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
 from batchline.flow.attempts import Attempt
 from batchline.flow.engine import Position, Verdict
-from batchline.flow.expansion import expand
 from batchline.flow.matching import matching_transition
 from batchline.flow.results import PAST_DEADLINE, Phase, Reason, failed
 from batchline.flow.routing import as_returned
+from batchline.protocol.itinerary import next_step
 from batchline.protocol.site import Stop
 from batchline.protocol.task import Task
 from batchline.store import layout
 from batchline_operator.api.job import JobSpec
 from batchline_operator.api.problems import InvalidError
-from batchline_operator.api.status import JobStatus, StepStatus, Work
+from batchline_operator.api.status import JobStatus, QueuePlace, StepStatus
 from batchline_operator.control import walking
 from batchline_operator.control.conditions import with_conditions
-from batchline_operator.control.job import steps
-from batchline_operator.control.job.attempts import Terms, attempt_of, wake_time, wants_runner
-from batchline_operator.control.job.sightings import Sighting
+from batchline_operator.control.job import itineraries, steps
+from batchline_operator.control.job.attempts import Terms, attempt_of, taken_up, wake_time, wants_runner
+from batchline_operator.control.job.sightings import Passed, Sighting
+from batchline_operator.control.job.tasks import Briefing
+from batchline_operator.control.queueing import Ticket
 from batchline_operator.control.resource import Job, Spec, canonical, digest
 from batchline_operator.control.restarting import overridden
+from batchline_operator.control.settings import PART_BYTES, Placement
 
 
 @dataclass
@@ -37,19 +40,32 @@ class Advance:
     wake_at: datetime | None = None
 
 
+@dataclass(frozen=True)
+class Setting:
+    """What an execution takes from the place where it runs."""
+
+    part_bytes: int = PART_BYTES
+    placement: Placement | None = None
+    """None where there are no pods to reuse."""
+    ticket_for: Callable[[Job, str], Ticket] | None = None
+    """Gets the job and its queue's name. None where there are no queues."""
+
+
 def advance(
-    job: Job, spec: Spec[JobSpec], sightings: Mapping[Attempt, Sighting], now: datetime, part_bytes: int
+    job: Job, spec: Spec[JobSpec], sightings: Mapping[Attempt, Sighting], now: datetime, setting: Setting
 ) -> Advance:
     """`spec` is the one that the execution began with, which `job.spec` may no longer be."""
     now, status = now.replace(microsecond=0), job.status
     if status.result:
         return Advance(with_conditions(job, status, now))
     parsed = spec.parsed
-    status = status.but(spec_hash=spec.hash, instance=job.instance, execution=status.execution or 1)
+    status = status.but(
+        spec_hash=spec.hash, work_hash=spec.work_hash, instance=job.instance, execution=status.execution or 1
+    )
     if isinstance(parsed, InvalidError):
         moved = Advance(walking.finished(status, Verdict(failed(Reason.INVALID_SPEC, str(parsed))), now))
     else:
-        moved = _Execution(job, parsed, status, sightings, now).advance(part_bytes)
+        moved = _Execution(job, parsed, status, sightings, now, setting).advance()
     if moved.status.reason is Reason.WAITING and spec.hash != job.spec.hash:
         note = " The spec has been edited, which takes a stop and a restart to apply."
         moved.status = moved.status.but(message=moved.status.message + note)
@@ -59,8 +75,15 @@ def advance(
 
 class _Execution:
     def __init__(
-        self, job: Job, spec: JobSpec, status: JobStatus, sightings: Mapping[Attempt, Sighting], now: datetime
+        self,
+        job: Job,
+        spec: JobSpec,
+        status: JobStatus,
+        sightings: Mapping[Attempt, Sighting],
+        now: datetime,
+        setting: Setting,
     ) -> None:
+        self._setting = setting
         self._job, self._spec, self._sightings, self._now = job, spec, sightings, now
         self._parameters = spec.parameters | overridden(status)
         self._status = status if status.start_time else self._begun(status)
@@ -68,8 +91,11 @@ class _Execution:
         seconds = spec.deadline_seconds
         self._deadline = self._status.start_time + timedelta(seconds=seconds) if seconds else None
 
-    def advance(self, part_bytes: int) -> Advance:
+    def advance(self) -> Advance:
         plan = self._spec.plan
+        if self._waits_in_queue():
+            return Advance(self._status, wake_at=self._deadline)
+        self._catch_up()
         self._status = self._status.with_reached(
             steps.followed(step, self._sightings, self._terms(step.name, step))
             if self._is_active(step)
@@ -83,6 +109,10 @@ class _Execution:
         if position.verdict:
             return Advance(walking.finished(self._status, position.verdict, self._now))
         moved, wakes = Advance(walking.summarised(self._status, plan)), []
+        setting = self._setting
+        briefing = Briefing(
+            self._job, self._spec, self._status, self._parameters, setting.part_bytes, setting.placement
+        )
         for step in filter(self._is_active, self._status.steps):
             terms, values = self._terms(step.name, step), self._values(step.name, position)
             for work in steps.work_in(step):
@@ -91,7 +121,11 @@ class _Execution:
                 if not work.retry_time:
                     moved.active[attempt] = terms.stop
                 if wants_runner(work, terms):
-                    moved.due.append(self._task(step, work, terms, values, part_bytes))
+                    task = briefing.task(step, work, terms, values)
+                    has_runner = attempt in self._sightings
+                    moved.due.append(
+                        task if has_runner else briefing.with_itinerary(task, step, work, values)
+                    )
         moved.wake_at = min(filter(None, wakes), default=None)
         return moved
 
@@ -106,6 +140,43 @@ class _Execution:
             parameters_hash=digest(canonical(self._parameters)),
             **({"chain_execution": link.execution, "chain_since": link.since} if link else {}),
         )
+
+    def _waits_in_queue(self) -> bool:
+        status, name, ticket_for = self._status, self._spec.queue, self._setting.ticket_for
+        if status.queue and status.queue.admission_time:
+            return False
+        if not (name and ticket_for) or status.stop or (self._deadline and self._now >= self._deadline):
+            self._status = status.but(queue=None)
+            return False
+        ticket = ticket_for(replace(self._job, status=status), name)
+        place = QueuePlace(name=name, priority=self._spec.priority, position=ticket.position)
+        if ticket.admitted:
+            self._status = status.but(queue=place.but(admission_time=self._now))
+            return False
+        self._status = status.but(
+            queue=place, phase=Phase.PENDING, reason=Reason.QUEUED, message=ticket.message
+        )
+        return True
+
+    def _catch_up(self) -> None:
+        """Follow each runner that has gone on by itself. What has begun is recorded, even under a stop."""
+        plan, reached = self._spec.plan, {step.name: step for step in self._status.steps}
+        is_due = itineraries.due_in(self._spec, self._status)
+        for step in filter(self._is_active, self._status.steps):
+            while isinstance(seen := self._sightings.get(attempt_of(step.name, step)), Passed):
+                reached[step.name] = step = steps.followed(
+                    step, self._sightings, self._terms(step.name, step)
+                )
+                name = next_step(plan.nodes[step.name], seen.end.result, plan.following[step.name])
+                if not (
+                    name and is_due(name) and seen.onward.attempt == Attempt(name, step.execution or 1, 1)
+                ):
+                    break
+                onward = steps.carried_over(
+                    reached.pop(name, None), step.execution or 1, self._spec.step(name)
+                )
+                reached[name] = step = taken_up(onward, step, seen)
+        self._status = self._status.with_reached(reached.values())
 
     def _is_active(self, step: StepStatus) -> bool:
         node = self._spec.plan.nodes.get(step.name)
@@ -142,8 +213,11 @@ class _Execution:
             grace = timedelta(seconds=step.last_chance_seconds)
             deadline = max(deadline, (status and status.due_time) or self._now) + grace
         order = walking.stop_for(self._status, self._spec.plan, name)
+        reusing = bool(step.partitions and self._setting.placement) and itineraries.may_share(
+            self._spec, step
+        )
         return Terms(
-            step, self._spec.plan.nodes[name], self._now, order, deadline, hurried=final and bool(stop)
+            step, self._spec.plan.nodes[name], self._now, order, deadline, final and bool(stop), reusing
         )
 
     def _values(self, name: str, position: Position) -> dict[str, str]:
@@ -155,39 +229,3 @@ class _Execution:
         if name in self._spec.plan.final and position.flow_verdict:
             values |= walking.job_facts(position.flow_verdict)
         return values
-
-    def _task(
-        self, step: StepStatus, work: Work, terms: Terms, values: Mapping[str, str], part_bytes: int
-    ) -> Task:
-        status, attempt, settings = self._status, attempt_of(step.name, work), terms.step
-        assert status.joblog
-        assert status.work_dir
-        branch = self._spec.plan.enclosing.get(step.name, ())
-        if attempt.partition is not None:
-            branch, values = (
-                (step.name, str(attempt.partition)),
-                {**values, "partition": str(attempt.partition)},
-            )
-        return Task(
-            job=self._job.name,
-            application=self._spec.application or self._job.name,
-            instance=self._job.instance,
-            joblog=status.joblog,
-            joblog_branch="/".join(branch),
-            work=status.work_dir,
-            attempt=attempt,
-            partitions=step.partitions.count if step.partitions else None,
-            run=settings.run,
-            command=settings.command or [],
-            args=[expand(argument, values) for argument in settings.args],
-            parameters=self._parameters,
-            success_codes=settings.success_codes,
-            timeout_seconds=settings.timeout_seconds,
-            deadline=terms.deadline.timestamp() if terms.deadline else None,
-            grace_seconds=settings.stop_grace_period_seconds,
-            part_bytes=part_bytes,
-            since=step.since,
-            accounted=step.accounted,
-            has_checkpoint=work.checkpointed,
-            recover_only=work.phase is Phase.RUNNING,
-        )

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from datetime import datetime
 
+from batchline.flow.attempts import Record
 from batchline.flow.results import Result
 
 
@@ -25,6 +26,8 @@ class Running:
     since: datetime
     node: str | None = None
     trouble: str = ""
+    winding_up: bool = False
+    """Its runner will begin nothing more."""
 
 
 @dataclass(frozen=True)
@@ -47,4 +50,13 @@ class Leaving:
     cause: str = ""
 
 
-Sighting = Waiting | Running | Ended | Leaving
+@dataclass(frozen=True)
+class Passed:
+    """It has ended, and the same runner has begun another."""
+
+    end: Ended
+    onward: Record
+    pod: str
+
+
+Sighting = Waiting | Running | Ended | Leaving | Passed

@@ -11,24 +11,27 @@ from batchline.flow.expansion import expand
 from batchline.flow.results import Phase, Reason, Result, failed
 from batchline_operator.api.references import used_by
 from batchline_operator.api.status import StepStatus, Work
-from batchline_operator.api.step import PARTITIONS
+from batchline_operator.api.step import PARTITIONS, Step
 from batchline_operator.control.job import partitions
 from batchline_operator.control.job.attempts import Terms, attempt_of, follow, next_attempt
-from batchline_operator.control.job.sightings import Ended, Sighting
+from batchline_operator.control.job.sightings import Ended, Passed, Sighting
 from batchline_operator.control.walking import ended, is_underway
 
 
-def opened(before: StepStatus | None, execution: int, terms: Terms, values: Mapping[str, str]) -> StepStatus:
-    """The step as it starts in this execution, with what it carries over from earlier ones."""
-    name = terms.step.name
-    before = before or StepStatus(name=name, since=execution)
+def carried_over(before: StepStatus | None, execution: int, step: Step) -> StepStatus:
+    """The step before it starts in this execution, with what it keeps from earlier ones."""
+    before = before or StepStatus(name=step.name, since=execution)
     # An edit has changed its kind, and its work with it.
-    if terms.step.partitions is None and before.partitions:
-        before = StepStatus(name=name, since=execution, earlier_starts=before.earlier_starts + 1)
+    if step.partitions is None and before.partitions:
+        before = StepStatus(name=step.name, since=execution, earlier_starts=before.earlier_starts + 1)
     kept = before.model_dump(include={"name", "since", "accounted", "checkpointed", "items", "partitions"})
-    step = StepStatus(
+    return StepStatus(
         **kept, execution=execution, earlier_starts=before.earlier_starts + bool(before.start_time)
     )
+
+
+def opened(before: StepStatus | None, execution: int, terms: Terms, values: Mapping[str, str]) -> StepStatus:
+    step = carried_over(before, execution, terms.step)
     if failure := _obstacle(step, terms, values):
         return ended(step, failure, terms.now)
     if terms.step.partitions is None:
@@ -44,6 +47,7 @@ def followed(step: StepStatus, sightings: Mapping[Attempt, Sighting], terms: Ter
         return partitions.follow_all(step, sightings, terms)
     attempt = attempt_of(step.name, step)
     seen = sightings.get(attempt)
+    seen = seen.end if isinstance(seen, Passed) else seen
     if isinstance(seen, Ended) and seen.result.returned:
         step = step.but(outputs=dict(seen.result.outputs), accounted=list(attempt.rank))
     return follow(step, seen, terms)

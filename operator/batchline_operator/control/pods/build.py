@@ -20,6 +20,15 @@ from batchline_operator.control.settings import Settings
 
 USER = 65532
 REPORTING_SECONDS = 15  # After the runner has killed the step, and before the kubelet kills the runner.
+POD_SECURITY = {
+    "runAsNonRoot": True,
+    "runAsUser": USER,
+    "runAsGroup": USER,
+    "fsGroup": USER,
+    "fsGroupChangePolicy": "OnRootMismatch",  # Or each start would walk all joblogs.
+    "seccompProfile": {"type": "RuntimeDefault"},
+}
+CONTAINER_SECURITY = {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}}
 
 # The scheduler lets the first such pod go anywhere, and puts the others beside it.
 BESIDE_OTHER_RUNNERS = {
@@ -43,14 +52,7 @@ def runner_pod(
             "restartPolicy": "Never",
             "enableServiceLinks": False,
             "terminationGracePeriodSeconds": task.grace_seconds + REPORTING_SECONDS,
-            "securityContext": {
-                "runAsNonRoot": True,
-                "runAsUser": USER,
-                "runAsGroup": USER,
-                "fsGroup": USER,
-                "fsGroupChangePolicy": "OnRootMismatch",  # Or each start would walk all joblogs.
-                "seccompProfile": {"type": "RuntimeDefault"},
-            },
+            "securityContext": POD_SECURITY,
             "containers": [_container(step, settings.runner.image, mounts)],
             "volumes": volumes,
         },
@@ -86,11 +88,14 @@ def _metadata(job: Job, task: Task) -> Manifest:
         metadata["labels"][names.PARTITION_LABEL] = str(task.attempt.partition)
     if task.recover_only:
         metadata["labels"][names.RECOVERY_LABEL] = "true"
+    if task.itinerary:
+        metadata["labels"][names.STRETCH_LABEL] = "true"
     if job.owner:
         metadata["labels"][names.CHAIN_LABEL] = job.owner.name
     metadata["annotations"] = {
         # A file, unlike a container's args, reaches the runner with its `$` signs untouched.
         names.TASK_ANNOTATION: task.encode(),
+        names.INSTANCE_ANNOTATION: task.instance,
         "kubectl.kubernetes.io/default-container": RUNNER_CONTAINER,
         "cluster-autoscaler.kubernetes.io/safe-to-evict": "false",
         "karpenter.sh/do-not-disrupt": "true",
@@ -106,7 +111,7 @@ def _container(step: Step, image: str, mounts: list[Manifest]) -> Manifest:
         "env": [_variable(variable) for variable in {each.name: each for each in step.env}.values()],
         "envFrom": [source.to_json() for source in step.env_from],
         "resources": step.resources.to_json() if step.resources else {},
-        "securityContext": {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}},
+        "securityContext": CONTAINER_SECURITY,
         "terminationMessagePath": str(POD_SITE.report),
         "terminationMessagePolicy": "FallbackToLogsOnError",  # For a runner that cannot even report.
         "volumeMounts": mounts,
@@ -128,6 +133,7 @@ def _storage(job: Job, spec: JobSpec, task: Task, bundle: str) -> tuple[list[Man
         {"path": path.name, "fieldRef": {"fieldPath": f"metadata.annotations['{annotation}']"}}
         for path, annotation in ((POD_SITE.task, names.TASK_ANNOTATION), (POD_SITE.stop_request, STOP))
     ]
+    files.append({"path": POD_SITE.uid.name, "fieldRef": {"fieldPath": "metadata.uid"}})
     plain: list[tuple[str, Path, Manifest]] = [
         ("runner", POD_SITE.bundle.parent, {"configMap": {"name": bundle}}),
         ("spec", POD_SITE.spec.parent, {"configMap": {"name": names.snapshot(job, job.status.spec_hash)}}),

@@ -29,8 +29,10 @@ def _sight(pod: Pod, clues: Clues) -> Sighting:
     if pod.exit:
         return _ended(pod, pod.exit)
     if pod.running_since and not pod.over:
-        return Running(pod.running_since, pod.node, _out_of_touch(pod) if pod.out_of_touch else "")
-    if pod.deleting or (pod.over and pod.evicted):
+        return Running(
+            pod.running_since, pod.node, _out_of_touch(pod) if pod.out_of_touch else "", pod.winding_up
+        )
+    if pod.deleting or (pod.over and (pod.evicted or (pod.stretch and pod.running_since))):
         return _leaving(pod)
     if pod.over:
         reason = Reason.LOST if pod.running_since else Reason.START_FAILED
@@ -48,7 +50,8 @@ def _out_of_touch(pod: Pod) -> str:
 
 
 def _ended(pod: Pod, exit: Exit) -> Sighting:
-    record = report.find(exit.message, pod.attempt)
+    trail = report.decode(exit.message)
+    record = trail.records[-1] if trail and trail.records[-1].attempt == pod.attempt else None
     if record and record.result and exit.code == report.exit_code(record.result):
         return Ended(_refined(record.result, pod, exit), record.started, record.ended, pod.node)
     # The runner got as far as a result, and though its report is cut or overwritten, the volume has that.
@@ -59,7 +62,12 @@ def _ended(pod: Pod, exit: Exit) -> Sighting:
     if pod.deleting or (pod.evicted and record is None):  # Only the volume knows whether the step had begun.
         return _leaving(pod, record.started if record else None)
     started = None if pod.recovering else exit.started
-    return Ended(_unreported(pod, exit, begun=record is not None), started, exit.finished, pod.node)
+    result = _unreported(pod, exit, begun=record is not None)
+    # Only the volume knows which step this hit.
+    untold = record.result if record else exit.message and result.reason is not Reason.START_FAILED
+    if pod.stretch and untold and not pod.recovering:
+        return Leaving(exit.started or pod.created)
+    return Ended(result, started, exit.finished, pod.node)
 
 
 def _refined(result: Result, pod: Pod, exit: Exit) -> Result:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -65,6 +67,13 @@ class Pod:
     gone_by: datetime | None = None
     """When its deletion's grace period ends."""
     forced: bool = False
+    stretch: bool = False
+    """It may go on to other attempts than the one that it is labelled with."""
+    winding_up: bool = False
+    """It will go on to no other."""
+    instance: str = ""
+    tolerations: str = "[]"
+    """As JSON."""
 
     @property
     def has_yet_to_start(self) -> bool:
@@ -136,6 +145,9 @@ class Pod:
             == ["False", "True"]
             and not spec.get("readinessGates"),
             gone_by=_time(metadata.get("deletionTimestamp")),
+            stretch=names.STRETCH_LABEL in labels,
+            instance=metadata.get("annotations", {}).get(names.INSTANCE_ANNOTATION, ""),
+            tolerations=sys.intern(json.dumps(spec.get("tolerations", []))),
             forced=metadata.get("deletionGracePeriodSeconds") == 0,
             past_deadline=status.get("reason") == "DeadlineExceeded",
             stop=metadata.get("annotations", {}).get(STOP),

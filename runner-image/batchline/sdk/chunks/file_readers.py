@@ -29,6 +29,7 @@ class FileReader(Reader):
         self._file: TextIO | None = None
         self._line = self._first_line = 0
         self._left: int | None = None
+        self._share_size: int | None = None
 
     @property
     def name(self) -> str:
@@ -65,6 +66,7 @@ class FileReader(Reader):
             "offset": self._file.tell(),
             "line": self._line,
             "left": self._left,
+            "share": self._share_size,
         }
 
     def verify(self, position: Any) -> None:
@@ -77,6 +79,13 @@ class FileReader(Reader):
 
     def where(self) -> int:
         return self._first_line
+
+    def fraction(self) -> float | None:
+        assert self._file
+        if self._left is not None:
+            return 1 - self._left / self._share_size if self._share_size else None
+        size: int = self._fingerprint["stamp"][0]
+        return self._file.buffer.tell() / size if size else None
 
     def close(self) -> None:
         if self._file:
@@ -121,6 +130,7 @@ class FileReader(Reader):
         assert self._file
         self._file.seek(position["offset"])
         self._line, self._left = position["line"], position["left"]
+        self._share_size = position.get("share", self._left)
 
     def _bad(self, cause: str) -> DataError:
         return DataError(f"{self.path}, line {self._first_line}: {cause}")

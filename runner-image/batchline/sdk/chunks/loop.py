@@ -249,6 +249,7 @@ class _Loop:
         progress = {
             "names": [self._reader.name, self._writer.name],
             "reader": as_json(self._reader.position()),
+            "fraction": self._reader.fraction(),
             "writer": None,
             "rejects": self._rejects.prepare(),
             "counts": vars(counts),

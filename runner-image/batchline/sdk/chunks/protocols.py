@@ -45,6 +45,10 @@ class Reader(Part, ABC):
         """Where a person would find the last item yielded, such as its line. It is asked for every item."""
         return None
 
+    def fraction(self) -> float | None:
+        """How much of the input has been read, from 0 to 1, for progress bars. It is asked at each commit."""
+        return None
+
 
 class Writer(Part, ABC):
     def open(self, state: Any) -> None:
@@ -85,6 +89,8 @@ class IterableReader(Reader):
             )
             raise TypeError(f"a {type(items).__name__} cannot be a reader: {cure}")
         self._items, self._count = iter(items), 0
+        # Only these: the length of a lazy query, such as Django's, can cost the whole of it.
+        self._total = len(items) if isinstance(items, list | tuple | range | dict) else 0
 
     def open(self, position: Any) -> Iterator[Any]:
         self._count = sum(1 for _ in islice(self._items, position or 0))
@@ -101,6 +107,9 @@ class IterableReader(Reader):
 
     def position(self) -> int:
         return self._count
+
+    def fraction(self) -> float | None:
+        return self._count / self._total if self._total else None
 
 
 class FunctionWriter(Writer):

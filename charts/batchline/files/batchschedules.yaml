@@ -1,0 +1,7230 @@
+# Generated from operator/batchline_operator/api by `make generate`. Do not edit.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: batchschedules.batchline.dev
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  group: batchline.dev
+  scope: Namespaced
+  names:
+    kind: BatchSchedule
+    plural: batchschedules
+    singular: batchschedule
+    shortNames:
+    - bs
+    categories:
+    - batchline
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: Schedule
+      type: string
+      jsonPath: .spec.schedule
+    - name: Zone
+      type: string
+      jsonPath: .spec.timeZone
+    - name: Suspend
+      type: boolean
+      jsonPath: .spec.suspend
+    - name: Last
+      type: date
+      jsonPath: .status.lastTime
+    - name: Result
+      type: string
+      jsonPath: .status.lastRun.phase
+    - name: Next
+      type: string
+      jsonPath: .status.nextTime
+    - name: Reason
+      type: string
+      jsonPath: .status.reason
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+    - name: Message
+      type: string
+      jsonPath: .status.message
+      priority: 1
+    schema:
+      openAPIV3Schema:
+        description: A stored job or chain, which starts on time or on demand.
+        type: object
+        required:
+        - spec
+        properties:
+          metadata:
+            type: object
+            properties:
+              name:
+                type: string
+                maxLength: 63
+          spec:
+            description: What to run, and when.
+            properties:
+              schedule:
+                description: A cron expression of five fields. Without it, only `batchline submit --from` starts
+                  a run.
+                maxLength: 500
+                type: string
+              timeZone:
+                description: 'The IANA time zone of the schedule, such as Europe/Berlin. Default: UTC.'
+                maxLength: 64
+                type: string
+              suspend:
+                description: 'Starts no run. Times that pass meanwhile are not caught up. Default: false.'
+                type: boolean
+              overlap:
+                description: 'What to do with a time that comes while a run is active: Skip (the default), Wait
+                  or Allow.'
+                enum:
+                - Skip
+                - Wait
+                - Allow
+                type: string
+              catchUp:
+                description: 'How many of the latest times that the operator missed still run. Default: 1.'
+                format: int64
+                maximum: 100
+                minimum: 0
+                type: integer
+              historyLimits:
+                description: How many finished runs to keep. Joblogs stay.
+                properties:
+                  completed:
+                    description: 'How many Completed or Abandoned runs to keep. Default: 5.'
+                    format: int64
+                    maximum: 1000
+                    minimum: 0
+                    type: integer
+                  restartable:
+                    description: 'How many Failed or Stopped runs to keep. Their checkpoints go with them. Default:
+                      100.'
+                    format: int64
+                    maximum: 1000
+                    minimum: 1
+                    type: integer
+                type: object
+              job:
+                description: A BatchJob's spec. It also gets the parameters scheduledTime and scheduledDate.
+                properties:
+                  successCodes:
+                    description: 'The end codes that count as success. Default: [0].'
+                    items:
+                      format: int64
+                      maximum: 2147483647
+                      minimum: -2147483648
+                      type: integer
+                    maxItems: 256
+                    minItems: 1
+                    type: array
+                  retry:
+                    description: 'Runs a failed step again, from its checkpoint. Default: never.'
+                    properties:
+                      limit:
+                        description: How many more attempts a failed step or partition gets in one execution.
+                        format: int64
+                        maximum: 100
+                        minimum: 0
+                        type: integer
+                      backoffSeconds:
+                        description: 'The wait before the first retry. It doubles with each, up to an hour. Default:
+                          10.'
+                        format: int64
+                        maximum: 86400
+                        minimum: 0
+                        type: integer
+                    required:
+                    - limit
+                    type: object
+                  timeoutSeconds:
+                    description: 'How long an attempt may run before it is ended as Failed, Timeout. Default: no
+                      limit.'
+                    format: int64
+                    maximum: 2147483647
+                    minimum: 1
+                    type: integer
+                  startTimeoutSeconds:
+                    description: 'How long to wait for an image, Secret or volume before failing as StartFailed.
+                      Default: 600.'
+                    format: int64
+                    maximum: 2147483647
+                    minimum: 1
+                    type: integer
+                  stopGracePeriodSeconds:
+                    description: 'How long a step that is stopped or evicted may go on before it is killed. Default:
+                      120.'
+                    format: int64
+                    maximum: 1073741824
+                    minimum: 0
+                    type: integer
+                  image:
+                    description: 'Any image with Python 3.10 or later. Default: the chart''s runner.image.'
+                    maxLength: 512
+                    pattern: ^\S+$
+                    type: string
+                  python:
+                    description: 'The image''s Python interpreter. Default: python3, on the image''s PATH.'
+                    maxLength: 512
+                    pattern: ^[^\x00]+$
+                    type: string
+                  env:
+                    description: Environment variables, as in a container. A step's add to its job's.
+                    items:
+                      properties:
+                        name:
+                          description: The variable's name.
+                          maxLength: 253
+                          pattern: ^[ -<>-~]+$
+                          type: string
+                        value:
+                          description: 'Its value, which arrives as typed: $(OTHER) is not expanded.'
+                          maxLength: 32768
+                          pattern: ^[^\x00]*$
+                          type: string
+                          x-kubernetes-validations:
+                          - message: $(params...) and the like expand only in args, since here a value could become
+                              code; pass it in args, or read a BATCHLINE_* variable
+                            rule: '!self.contains(''$(params.'') && !self.contains(''$(steps.'') && !self.contains(''$(jobs.'')
+                              && !self.contains(''$(job.'') && !self.contains(''$(partition)'')'
+                        valueFrom:
+                          description: Where its value comes from.
+                          properties:
+                            secretKeyRef:
+                              description: A key of a Secret.
+                              properties:
+                                name:
+                                  description: The object's name, in the job's namespace.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  type: string
+                                optional:
+                                  description: Whether the step may start without it.
+                                  type: boolean
+                                key:
+                                  description: The key to read.
+                                  maxLength: 253
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - name
+                              - key
+                              type: object
+                            configMapKeyRef:
+                              description: A key of a ConfigMap.
+                              properties:
+                                name:
+                                  description: The object's name, in the job's namespace.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  type: string
+                                optional:
+                                  description: Whether the step may start without it.
+                                  type: boolean
+                                key:
+                                  description: The key to read.
+                                  maxLength: 253
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - name
+                              - key
+                              type: object
+                            fieldRef:
+                              description: A field of the pod.
+                              properties:
+                                apiVersion:
+                                  description: 'The schema version in which fieldPath is written. Default: v1.'
+                                  maxLength: 63
+                                  type: string
+                                fieldPath:
+                                  description: The pod's field, such as spec.nodeName.
+                                  maxLength: 512
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - fieldPath
+                              type: object
+                            resourceFieldRef:
+                              description: One of a container's requests or limits.
+                              properties:
+                                containerName:
+                                  description: 'The container. Default: runner.'
+                                  maxLength: 63
+                                  type: string
+                                resource:
+                                  description: The resource, such as limits.memory.
+                                  maxLength: 253
+                                  minLength: 1
+                                  type: string
+                                divisor:
+                                  description: 'The unit of the value. Default: 1.'
+                                  maxItems: 0
+                                  maxProperties: 0
+                                  minimum: 0
+                                  pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                  x-kubernetes-preserve-unknown-fields: true
+                              required:
+                              - resource
+                              type: object
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set exactly one of secretKeyRef, configMapKeyRef, fieldRef and resourceFieldRef
+                            rule: '(has(self.secretKeyRef) ? 1 : 0) + (has(self.configMapKeyRef) ? 1 : 0) + (has(self.fieldRef)
+                              ? 1 : 0) + (has(self.resourceFieldRef) ? 1 : 0) == 1'
+                      required:
+                      - name
+                      type: object
+                      x-kubernetes-validations:
+                      - message: 'value cannot go with valueFrom: a variable has one value'
+                        rule: '!has(self.value) || !(has(self.valueFrom))'
+                    maxItems: 100
+                    type: array
+                  envFrom:
+                    description: Secrets and ConfigMaps to turn into variables. A step's add to its job's.
+                    items:
+                      properties:
+                        prefix:
+                          description: Put before each key to make the variable's name.
+                          maxLength: 253
+                          pattern: ^[ -<>-~]*$
+                          type: string
+                        secretRef:
+                          description: A Secret whose keys all become variables.
+                          properties:
+                            name:
+                              description: The object's name, in the job's namespace.
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              type: string
+                            optional:
+                              description: Whether the step may start without it.
+                              type: boolean
+                          required:
+                          - name
+                          type: object
+                        configMapRef:
+                          description: A ConfigMap whose keys all become variables.
+                          properties:
+                            name:
+                              description: The object's name, in the job's namespace.
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              type: string
+                            optional:
+                              description: Whether the step may start without it.
+                              type: boolean
+                          required:
+                          - name
+                          type: object
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set exactly one of secretRef and configMapRef
+                        rule: '(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) == 1'
+                    maxItems: 50
+                    type: array
+                  resources:
+                    description: Requests and limits, as in a container.
+                    properties:
+                      requests:
+                        additionalProperties:
+                          maxItems: 0
+                          maxProperties: 0
+                          minimum: 0
+                          pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                          x-kubernetes-preserve-unknown-fields: true
+                        description: What the scheduler reserves, such as cpu and memory.
+                        maxProperties: 32
+                        type: object
+                      limits:
+                        additionalProperties:
+                          maxItems: 0
+                          maxProperties: 0
+                          minimum: 0
+                          pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                          x-kubernetes-preserve-unknown-fields: true
+                        description: The most that the step may use, with the runner's own few megabytes.
+                        maxProperties: 32
+                        type: object
+                    type: object
+                  nodeSelector:
+                    additionalProperties:
+                      type: string
+                    description: Labels that the node must have. It wins over the chart's placement.
+                    maxProperties: 50
+                    type: object
+                  serviceAccountName:
+                    description: The pod's service account. Without it, the pod gets no API token.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                  podTemplate:
+                    description: 'Merged over the generated pod: the job''s first, then the step''s.'
+                    properties:
+                      metadata:
+                        description: The pod's labels and annotations.
+                        properties:
+                          labels:
+                            additionalProperties:
+                              type: string
+                            description: Labels for the pod.
+                            type: object
+                          annotations:
+                            additionalProperties:
+                              type: string
+                            description: Annotations for the pod.
+                            type: object
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      spec:
+                        description: Any part of a pod's spec. The step's container is named runner.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  run:
+                    description: The Python function to call, as module or module:function. The function defaults
+                      to main.
+                    maxLength: 253
+                    pattern: ^[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*(:[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*)?$
+                    type: string
+                  command:
+                    description: A program and its first arguments, to run instead of a function. No shell is involved.
+                    items:
+                      maxLength: 32768
+                      pattern: ^[^\x00]*$
+                      type: string
+                      x-kubernetes-validations:
+                      - message: $(params...) and the like expand only in args, since here a value could become
+                          code; pass it in args, or read a BATCHLINE_* variable
+                        rule: '!self.contains(''$(params.'') && !self.contains(''$(steps.'') && !self.contains(''$(jobs.'')
+                          && !self.contains(''$(job.'') && !self.contains(''$(partition)'')'
+                    maxItems: 100
+                    minItems: 1
+                    type: array
+                  args:
+                    description: The arguments, as strings. References such as $(params.NAME) expand; all else arrives
+                      as typed.
+                    items:
+                      maxLength: 32768
+                      pattern: ^[^\x00]*$
+                      type: string
+                    maxItems: 1000
+                    type: array
+                  application:
+                    description: 'The joblog''s top folder. Default: the name of the job, or of its chain.'
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                  parameters:
+                    additionalProperties:
+                      maxLength: 32768
+                      pattern: ^[^\x00]*$
+                      type: string
+                    description: Named strings, for $(params.NAME) in args and for batchline.context().parameters.
+                    maxProperties: 100
+                    type: object
+                    x-kubernetes-validations:
+                    - message: a name is up to 63 letters, digits, _ and -, and starts with a letter or _
+                      rule: self.all(key, key.matches(r'^[A-Za-z_][A-Za-z0-9_-]{0,62}$'))
+                  source:
+                    additionalProperties:
+                      type: string
+                    description: Files to put on the import path, by relative path.
+                    maxProperties: 100
+                    type: object
+                    x-kubernetes-validations:
+                    - message: a key is a relative path of letters, digits, _, - and ., such as pkg/load.py
+                      rule: self.all(key, key.matches(r'^[.]?[A-Za-z0-9_-][A-Za-z0-9_.-]*(/[.]?[A-Za-z0-9_-][A-Za-z0-9_.-]*)*$'))
+                  sourceFrom:
+                    description: More files to put on the import path. A file in source wins over one of the same
+                      name.
+                    properties:
+                      configMap:
+                        description: The name of a ConfigMap in the job's namespace. Each of its keys becomes a
+                          file.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                    required:
+                    - configMap
+                    type: object
+                  steps:
+                    description: The steps, in order. Without them, run or command is the one step, named main.
+                    items:
+                      properties:
+                        name:
+                          description: Its name, unique in this resource.
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                          x-kubernetes-validations:
+                          - message: 'end is not free as a name, since `next: end` ends the flow'
+                            rule: self != 'end'
+                        split:
+                          description: The flows to run at once. It ends when all of them have.
+                          items:
+                            maxLength: 63
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                            type: string
+                          maxItems: 250
+                          minItems: 1
+                          type: array
+                        next:
+                          description: 'Where to go if no transition matches: a name in the same list, or end. Default:
+                            the following one.'
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                        transitions:
+                          description: Routes by result. The first that matches wins.
+                          items:
+                            properties:
+                              when:
+                                description: Matches the whole exit status, with * and ? as wildcards. FAILED catches
+                                  a failure.
+                                maxLength: 200
+                                minLength: 1
+                                x-kubernetes-int-or-string: true
+                              whenEndCode:
+                                description: 'Matches the end code: 4, 1-7, >=8, or several with commas.'
+                                maxLength: 200
+                                minLength: 1
+                                pattern: ^ *(([<>!]?=|[<>])? *-?[0-9]{1,18}|-?[0-9]{1,18} *- *-?[0-9]{1,18}) *(,
+                                  *(([<>!]?=|[<>])? *-?[0-9]{1,18}|-?[0-9]{1,18} *- *-?[0-9]{1,18}) *)*$
+                                x-kubernetes-int-or-string: true
+                              next:
+                                description: 'Where to go: a name in the same list, or end.'
+                                maxLength: 63
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                type: string
+                              finish:
+                                description: Ends the whole run in this phase.
+                                enum:
+                                - Completed
+                                - Failed
+                                - Stopped
+                                type: string
+                              exitStatus:
+                                description: The run's exit status, with finish.
+                                maxLength: 200
+                                minLength: 1
+                                type: string
+                              restartAt:
+                                description: 'Where a restart goes on, with finish: Stopped. Default: what would
+                                  have followed.'
+                                maxLength: 63
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                type: string
+                            type: object
+                            x-kubernetes-validations:
+                            - message: set exactly one of when and whenEndCode
+                              rule: '(has(self.when) ? 1 : 0) + (has(self.whenEndCode) ? 1 : 0) == 1'
+                            - message: set exactly one of next and finish
+                              rule: '(has(self.next) ? 1 : 0) + (has(self.finish) ? 1 : 0) == 1'
+                            - fieldPath: .restartAt
+                              message: 'goes only with `finish: Stopped`'
+                              rule: '!has(self.restartAt) || (has(self.finish) && self.finish == ''Stopped'')'
+                            - fieldPath: .exitStatus
+                              message: goes only with `finish`
+                              rule: '!has(self.exitStatus) || has(self.finish)'
+                          maxItems: 50
+                          type: array
+                        successCodes:
+                          description: 'The end codes that count as success. Default: [0].'
+                          items:
+                            format: int64
+                            maximum: 2147483647
+                            minimum: -2147483648
+                            type: integer
+                          maxItems: 256
+                          minItems: 1
+                          type: array
+                        retry:
+                          description: 'Runs a failed step again, from its checkpoint. Default: never.'
+                          properties:
+                            limit:
+                              description: How many more attempts a failed step or partition gets in one execution.
+                              format: int64
+                              maximum: 100
+                              minimum: 0
+                              type: integer
+                            backoffSeconds:
+                              description: 'The wait before the first retry. It doubles with each, up to an hour.
+                                Default: 10.'
+                              format: int64
+                              maximum: 86400
+                              minimum: 0
+                              type: integer
+                          required:
+                          - limit
+                          type: object
+                        timeoutSeconds:
+                          description: 'How long an attempt may run before it is ended as Failed, Timeout. Default:
+                            no limit.'
+                          format: int64
+                          maximum: 2147483647
+                          minimum: 1
+                          type: integer
+                        startTimeoutSeconds:
+                          description: 'How long to wait for an image, Secret or volume before failing as StartFailed.
+                            Default: 600.'
+                          format: int64
+                          maximum: 2147483647
+                          minimum: 1
+                          type: integer
+                        stopGracePeriodSeconds:
+                          description: 'How long a step that is stopped or evicted may go on before it is killed.
+                            Default: 120.'
+                          format: int64
+                          maximum: 1073741824
+                          minimum: 0
+                          type: integer
+                        image:
+                          description: 'Any image with Python 3.10 or later. Default: the chart''s runner.image.'
+                          maxLength: 512
+                          pattern: ^\S+$
+                          type: string
+                        python:
+                          description: 'The image''s Python interpreter. Default: python3, on the image''s PATH.'
+                          maxLength: 512
+                          pattern: ^[^\x00]+$
+                          type: string
+                        env:
+                          description: Environment variables, as in a container. A step's add to its job's.
+                          items:
+                            properties:
+                              name:
+                                description: The variable's name.
+                                maxLength: 253
+                                pattern: ^[ -<>-~]+$
+                                type: string
+                              value:
+                                allOf:
+                                - not:
+                                    pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
+                                description: 'Its value, which arrives as typed: $(OTHER) is not expanded.'
+                                maxLength: 32768
+                                pattern: ^[^\x00]*$
+                                type: string
+                              valueFrom:
+                                description: Where its value comes from.
+                                properties:
+                                  secretKeyRef:
+                                    description: A key of a Secret.
+                                    properties:
+                                      name:
+                                        description: The object's name, in the job's namespace.
+                                        maxLength: 253
+                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                        type: string
+                                      optional:
+                                        description: Whether the step may start without it.
+                                        type: boolean
+                                      key:
+                                        description: The key to read.
+                                        maxLength: 253
+                                        minLength: 1
+                                        type: string
+                                    required:
+                                    - name
+                                    - key
+                                    type: object
+                                  configMapKeyRef:
+                                    description: A key of a ConfigMap.
+                                    properties:
+                                      name:
+                                        description: The object's name, in the job's namespace.
+                                        maxLength: 253
+                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                        type: string
+                                      optional:
+                                        description: Whether the step may start without it.
+                                        type: boolean
+                                      key:
+                                        description: The key to read.
+                                        maxLength: 253
+                                        minLength: 1
+                                        type: string
+                                    required:
+                                    - name
+                                    - key
+                                    type: object
+                                  fieldRef:
+                                    description: A field of the pod.
+                                    properties:
+                                      apiVersion:
+                                        description: 'The schema version in which fieldPath is written. Default:
+                                          v1.'
+                                        maxLength: 63
+                                        type: string
+                                      fieldPath:
+                                        description: The pod's field, such as spec.nodeName.
+                                        maxLength: 512
+                                        minLength: 1
+                                        type: string
+                                    required:
+                                    - fieldPath
+                                    type: object
+                                  resourceFieldRef:
+                                    description: One of a container's requests or limits.
+                                    properties:
+                                      containerName:
+                                        description: 'The container. Default: runner.'
+                                        maxLength: 63
+                                        type: string
+                                      resource:
+                                        description: The resource, such as limits.memory.
+                                        maxLength: 253
+                                        minLength: 1
+                                        type: string
+                                      divisor:
+                                        description: 'The unit of the value. Default: 1.'
+                                        maxItems: 0
+                                        maxProperties: 0
+                                        minimum: 0
+                                        pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                        x-kubernetes-preserve-unknown-fields: true
+                                    required:
+                                    - resource
+                                    type: object
+                                type: object
+                                x-kubernetes-validations:
+                                - message: set exactly one of secretKeyRef, configMapKeyRef, fieldRef and resourceFieldRef
+                                  rule: '(has(self.secretKeyRef) ? 1 : 0) + (has(self.configMapKeyRef) ? 1 : 0)
+                                    + (has(self.fieldRef) ? 1 : 0) + (has(self.resourceFieldRef) ? 1 : 0) == 1'
+                            required:
+                            - name
+                            type: object
+                            x-kubernetes-validations:
+                            - message: 'value cannot go with valueFrom: a variable has one value'
+                              rule: '!has(self.value) || !(has(self.valueFrom))'
+                          maxItems: 100
+                          type: array
+                        envFrom:
+                          description: Secrets and ConfigMaps to turn into variables. A step's add to its job's.
+                          items:
+                            properties:
+                              prefix:
+                                description: Put before each key to make the variable's name.
+                                maxLength: 253
+                                pattern: ^[ -<>-~]*$
+                                type: string
+                              secretRef:
+                                description: A Secret whose keys all become variables.
+                                properties:
+                                  name:
+                                    description: The object's name, in the job's namespace.
+                                    maxLength: 253
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                    type: string
+                                  optional:
+                                    description: Whether the step may start without it.
+                                    type: boolean
+                                required:
+                                - name
+                                type: object
+                              configMapRef:
+                                description: A ConfigMap whose keys all become variables.
+                                properties:
+                                  name:
+                                    description: The object's name, in the job's namespace.
+                                    maxLength: 253
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                    type: string
+                                  optional:
+                                    description: Whether the step may start without it.
+                                    type: boolean
+                                required:
+                                - name
+                                type: object
+                            type: object
+                            x-kubernetes-validations:
+                            - message: set exactly one of secretRef and configMapRef
+                              rule: '(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) == 1'
+                          maxItems: 50
+                          type: array
+                        resources:
+                          description: Requests and limits, as in a container.
+                          properties:
+                            requests:
+                              additionalProperties:
+                                maxItems: 0
+                                maxProperties: 0
+                                minimum: 0
+                                pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                x-kubernetes-preserve-unknown-fields: true
+                              description: What the scheduler reserves, such as cpu and memory.
+                              maxProperties: 32
+                              type: object
+                            limits:
+                              additionalProperties:
+                                maxItems: 0
+                                maxProperties: 0
+                                minimum: 0
+                                pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                x-kubernetes-preserve-unknown-fields: true
+                              description: The most that the step may use, with the runner's own few megabytes.
+                              maxProperties: 32
+                              type: object
+                          type: object
+                        nodeSelector:
+                          additionalProperties:
+                            type: string
+                          description: Labels that the node must have. It wins over the chart's placement.
+                          maxProperties: 50
+                          type: object
+                        serviceAccountName:
+                          description: The pod's service account. Without it, the pod gets no API token.
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          type: string
+                        podTemplate:
+                          description: 'Merged over the generated pod: the job''s first, then the step''s.'
+                          properties:
+                            metadata:
+                              description: The pod's labels and annotations.
+                              properties:
+                                labels:
+                                  additionalProperties:
+                                    type: string
+                                  description: Labels for the pod.
+                                  type: object
+                                annotations:
+                                  additionalProperties:
+                                    type: string
+                                  description: Annotations for the pod.
+                                  type: object
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            spec:
+                              description: Any part of a pod's spec. The step's container is named runner.
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        run:
+                          description: The Python function to call, as module or module:function. The function defaults
+                            to main.
+                          maxLength: 253
+                          pattern: ^[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*(:[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*)?$
+                          type: string
+                        command:
+                          description: A program and its first arguments, to run instead of a function. No shell
+                            is involved.
+                          items:
+                            allOf:
+                            - not:
+                                pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
+                            maxLength: 32768
+                            pattern: ^[^\x00]*$
+                            type: string
+                          maxItems: 100
+                          minItems: 1
+                          type: array
+                        args:
+                          description: The arguments, as strings. References such as $(params.NAME) expand; all
+                            else arrives as typed.
+                          items:
+                            maxLength: 32768
+                            pattern: ^[^\x00]*$
+                            type: string
+                          maxItems: 1000
+                          type: array
+                        partitions:
+                          description: Runs the step as many copies, each with its own checkpoint, retries and joblog.
+                          properties:
+                            count:
+                              description: 'How many copies to run: 0 to 10,000, or a reference to a parameter or
+                                an output.'
+                              maximum: 10000
+                              minimum: 0
+                              pattern: ^([0-9]{1,4}|10000|\$\([^()]{1,200}\))$
+                              x-kubernetes-int-or-string: true
+                            parallelism:
+                              description: 'How many run at once. Default: 10.'
+                              format: int64
+                              maximum: 250
+                              minimum: 1
+                              type: integer
+                          required:
+                          - count
+                          type: object
+                        rerunIfCompleted:
+                          description: 'Runs the step from its start in every execution. Default: false.'
+                          type: boolean
+                        startLimit:
+                          description: 'How many executions may start the step. Default: any number.'
+                          format: int64
+                          maximum: 2147483647
+                          minimum: 1
+                          type: integer
+                      required:
+                      - name
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set exactly one of run, command and split
+                        rule: '(has(self.run) ? 1 : 0) + (has(self.command) ? 1 : 0) + (has(self.split) ? 1 : 0)
+                          == 1'
+                      - message: 'split cannot go with args or partitions or retry or timeoutSeconds or rerunIfCompleted
+                          or startLimit: set that on the steps of its flows'
+                        rule: '!has(self.split) || !(has(self.args) || has(self.partitions) || has(self.retry) ||
+                          has(self.timeoutSeconds) || has(self.rerunIfCompleted) || has(self.startLimit))'
+                    maxItems: 250
+                    minItems: 1
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                    x-kubernetes-validations:
+                    - message: a `next` names nothing in this list; `batchline validate` says which
+                      rule: size(self) > 100 || self.all(s, !has(s.next) || s.next == 'end' || self.exists(t, t.name
+                        == s.next))
+                  flows:
+                    description: Lists of steps, for splits to run at once.
+                    items:
+                      properties:
+                        name:
+                          description: The name by which a split refers to it.
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                        steps:
+                          description: Its steps.
+                          items:
+                            properties:
+                              name:
+                                description: Its name, unique in this resource.
+                                maxLength: 63
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                type: string
+                                x-kubernetes-validations:
+                                - message: 'end is not free as a name, since `next: end` ends the flow'
+                                  rule: self != 'end'
+                              split:
+                                description: The flows to run at once. It ends when all of them have.
+                                items:
+                                  maxLength: 63
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                  type: string
+                                maxItems: 250
+                                minItems: 1
+                                type: array
+                              next:
+                                description: 'Where to go if no transition matches: a name in the same list, or
+                                  end. Default: the following one.'
+                                maxLength: 63
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                type: string
+                              transitions:
+                                description: Routes by result. The first that matches wins.
+                                items:
+                                  allOf:
+                                  - oneOf:
+                                    - required:
+                                      - when
+                                    - required:
+                                      - whenEndCode
+                                  - oneOf:
+                                    - required:
+                                      - next
+                                    - required:
+                                      - finish
+                                  properties:
+                                    when:
+                                      description: Matches the whole exit status, with * and ? as wildcards. FAILED
+                                        catches a failure.
+                                      maxLength: 200
+                                      minLength: 1
+                                      x-kubernetes-int-or-string: true
+                                    whenEndCode:
+                                      description: 'Matches the end code: 4, 1-7, >=8, or several with commas.'
+                                      maxLength: 200
+                                      minLength: 1
+                                      pattern: ^ *(([<>!]?=|[<>])? *-?[0-9]{1,18}|-?[0-9]{1,18} *- *-?[0-9]{1,18})
+                                        *(, *(([<>!]?=|[<>])? *-?[0-9]{1,18}|-?[0-9]{1,18} *- *-?[0-9]{1,18}) *)*$
+                                      x-kubernetes-int-or-string: true
+                                    next:
+                                      description: 'Where to go: a name in the same list, or end.'
+                                      maxLength: 63
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                      type: string
+                                    finish:
+                                      description: Ends the whole run in this phase.
+                                      enum:
+                                      - Completed
+                                      - Failed
+                                      - Stopped
+                                      type: string
+                                    exitStatus:
+                                      description: The run's exit status, with finish.
+                                      maxLength: 200
+                                      minLength: 1
+                                      type: string
+                                    restartAt:
+                                      description: 'Where a restart goes on, with finish: Stopped. Default: what
+                                        would have followed.'
+                                      maxLength: 63
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                      type: string
+                                  type: object
+                                maxItems: 50
+                                type: array
+                              successCodes:
+                                description: 'The end codes that count as success. Default: [0].'
+                                items:
+                                  format: int64
+                                  maximum: 2147483647
+                                  minimum: -2147483648
+                                  type: integer
+                                maxItems: 256
+                                minItems: 1
+                                type: array
+                              retry:
+                                description: 'Runs a failed step again, from its checkpoint. Default: never.'
+                                properties:
+                                  limit:
+                                    description: How many more attempts a failed step or partition gets in one execution.
+                                    format: int64
+                                    maximum: 100
+                                    minimum: 0
+                                    type: integer
+                                  backoffSeconds:
+                                    description: 'The wait before the first retry. It doubles with each, up to an
+                                      hour. Default: 10.'
+                                    format: int64
+                                    maximum: 86400
+                                    minimum: 0
+                                    type: integer
+                                required:
+                                - limit
+                                type: object
+                              timeoutSeconds:
+                                description: 'How long an attempt may run before it is ended as Failed, Timeout.
+                                  Default: no limit.'
+                                format: int64
+                                maximum: 2147483647
+                                minimum: 1
+                                type: integer
+                              startTimeoutSeconds:
+                                description: 'How long to wait for an image, Secret or volume before failing as
+                                  StartFailed. Default: 600.'
+                                format: int64
+                                maximum: 2147483647
+                                minimum: 1
+                                type: integer
+                              stopGracePeriodSeconds:
+                                description: 'How long a step that is stopped or evicted may go on before it is
+                                  killed. Default: 120.'
+                                format: int64
+                                maximum: 1073741824
+                                minimum: 0
+                                type: integer
+                              image:
+                                description: 'Any image with Python 3.10 or later. Default: the chart''s runner.image.'
+                                maxLength: 512
+                                pattern: ^\S+$
+                                type: string
+                              python:
+                                description: 'The image''s Python interpreter. Default: python3, on the image''s
+                                  PATH.'
+                                maxLength: 512
+                                pattern: ^[^\x00]+$
+                                type: string
+                              env:
+                                description: Environment variables, as in a container. A step's add to its job's.
+                                items:
+                                  allOf:
+                                  - not:
+                                      anyOf:
+                                      - required:
+                                        - valueFrom
+                                      required:
+                                      - value
+                                  properties:
+                                    name:
+                                      description: The variable's name.
+                                      maxLength: 253
+                                      pattern: ^[ -<>-~]+$
+                                      type: string
+                                    value:
+                                      allOf:
+                                      - not:
+                                          pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
+                                      description: 'Its value, which arrives as typed: $(OTHER) is not expanded.'
+                                      maxLength: 32768
+                                      pattern: ^[^\x00]*$
+                                      type: string
+                                    valueFrom:
+                                      allOf:
+                                      - oneOf:
+                                        - required:
+                                          - secretKeyRef
+                                        - required:
+                                          - configMapKeyRef
+                                        - required:
+                                          - fieldRef
+                                        - required:
+                                          - resourceFieldRef
+                                      description: Where its value comes from.
+                                      properties:
+                                        secretKeyRef:
+                                          description: A key of a Secret.
+                                          properties:
+                                            name:
+                                              description: The object's name, in the job's namespace.
+                                              maxLength: 253
+                                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                              type: string
+                                            optional:
+                                              description: Whether the step may start without it.
+                                              type: boolean
+                                            key:
+                                              description: The key to read.
+                                              maxLength: 253
+                                              minLength: 1
+                                              type: string
+                                          required:
+                                          - name
+                                          - key
+                                          type: object
+                                        configMapKeyRef:
+                                          description: A key of a ConfigMap.
+                                          properties:
+                                            name:
+                                              description: The object's name, in the job's namespace.
+                                              maxLength: 253
+                                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                              type: string
+                                            optional:
+                                              description: Whether the step may start without it.
+                                              type: boolean
+                                            key:
+                                              description: The key to read.
+                                              maxLength: 253
+                                              minLength: 1
+                                              type: string
+                                          required:
+                                          - name
+                                          - key
+                                          type: object
+                                        fieldRef:
+                                          description: A field of the pod.
+                                          properties:
+                                            apiVersion:
+                                              description: 'The schema version in which fieldPath is written. Default:
+                                                v1.'
+                                              maxLength: 63
+                                              type: string
+                                            fieldPath:
+                                              description: The pod's field, such as spec.nodeName.
+                                              maxLength: 512
+                                              minLength: 1
+                                              type: string
+                                          required:
+                                          - fieldPath
+                                          type: object
+                                        resourceFieldRef:
+                                          description: One of a container's requests or limits.
+                                          properties:
+                                            containerName:
+                                              description: 'The container. Default: runner.'
+                                              maxLength: 63
+                                              type: string
+                                            resource:
+                                              description: The resource, such as limits.memory.
+                                              maxLength: 253
+                                              minLength: 1
+                                              type: string
+                                            divisor:
+                                              description: 'The unit of the value. Default: 1.'
+                                              maxItems: 0
+                                              maxProperties: 0
+                                              minimum: 0
+                                              pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                              x-kubernetes-preserve-unknown-fields: true
+                                          required:
+                                          - resource
+                                          type: object
+                                      type: object
+                                  required:
+                                  - name
+                                  type: object
+                                maxItems: 100
+                                type: array
+                              envFrom:
+                                description: Secrets and ConfigMaps to turn into variables. A step's add to its
+                                  job's.
+                                items:
+                                  allOf:
+                                  - oneOf:
+                                    - required:
+                                      - secretRef
+                                    - required:
+                                      - configMapRef
+                                  properties:
+                                    prefix:
+                                      description: Put before each key to make the variable's name.
+                                      maxLength: 253
+                                      pattern: ^[ -<>-~]*$
+                                      type: string
+                                    secretRef:
+                                      description: A Secret whose keys all become variables.
+                                      properties:
+                                        name:
+                                          description: The object's name, in the job's namespace.
+                                          maxLength: 253
+                                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                          type: string
+                                        optional:
+                                          description: Whether the step may start without it.
+                                          type: boolean
+                                      required:
+                                      - name
+                                      type: object
+                                    configMapRef:
+                                      description: A ConfigMap whose keys all become variables.
+                                      properties:
+                                        name:
+                                          description: The object's name, in the job's namespace.
+                                          maxLength: 253
+                                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                          type: string
+                                        optional:
+                                          description: Whether the step may start without it.
+                                          type: boolean
+                                      required:
+                                      - name
+                                      type: object
+                                  type: object
+                                maxItems: 50
+                                type: array
+                              resources:
+                                description: Requests and limits, as in a container.
+                                properties:
+                                  requests:
+                                    additionalProperties:
+                                      maxItems: 0
+                                      maxProperties: 0
+                                      minimum: 0
+                                      pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    description: What the scheduler reserves, such as cpu and memory.
+                                    maxProperties: 32
+                                    type: object
+                                  limits:
+                                    additionalProperties:
+                                      maxItems: 0
+                                      maxProperties: 0
+                                      minimum: 0
+                                      pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    description: The most that the step may use, with the runner's own few megabytes.
+                                    maxProperties: 32
+                                    type: object
+                                type: object
+                              nodeSelector:
+                                additionalProperties:
+                                  type: string
+                                description: Labels that the node must have. It wins over the chart's placement.
+                                maxProperties: 50
+                                type: object
+                              serviceAccountName:
+                                description: The pod's service account. Without it, the pod gets no API token.
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                type: string
+                              podTemplate:
+                                description: 'Merged over the generated pod: the job''s first, then the step''s.'
+                                properties:
+                                  metadata:
+                                    description: The pod's labels and annotations.
+                                    properties:
+                                      labels:
+                                        additionalProperties:
+                                          type: string
+                                        description: Labels for the pod.
+                                        type: object
+                                      annotations:
+                                        additionalProperties:
+                                          type: string
+                                        description: Annotations for the pod.
+                                        type: object
+                                    type: object
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  spec:
+                                    description: Any part of a pod's spec. The step's container is named runner.
+                                    type: object
+                                    x-kubernetes-preserve-unknown-fields: true
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              run:
+                                description: The Python function to call, as module or module:function. The function
+                                  defaults to main.
+                                maxLength: 253
+                                pattern: ^[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*(:[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*)?$
+                                type: string
+                              command:
+                                description: A program and its first arguments, to run instead of a function. No
+                                  shell is involved.
+                                items:
+                                  allOf:
+                                  - not:
+                                      pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
+                                  maxLength: 32768
+                                  pattern: ^[^\x00]*$
+                                  type: string
+                                maxItems: 100
+                                minItems: 1
+                                type: array
+                              args:
+                                description: The arguments, as strings. References such as $(params.NAME) expand;
+                                  all else arrives as typed.
+                                items:
+                                  maxLength: 32768
+                                  pattern: ^[^\x00]*$
+                                  type: string
+                                maxItems: 1000
+                                type: array
+                              partitions:
+                                description: Runs the step as many copies, each with its own checkpoint, retries
+                                  and joblog.
+                                properties:
+                                  count:
+                                    description: 'How many copies to run: 0 to 10,000, or a reference to a parameter
+                                      or an output.'
+                                    maximum: 10000
+                                    minimum: 0
+                                    pattern: ^([0-9]{1,4}|10000|\$\([^()]{1,200}\))$
+                                    x-kubernetes-int-or-string: true
+                                  parallelism:
+                                    description: 'How many run at once. Default: 10.'
+                                    format: int64
+                                    maximum: 250
+                                    minimum: 1
+                                    type: integer
+                                required:
+                                - count
+                                type: object
+                              rerunIfCompleted:
+                                description: 'Runs the step from its start in every execution. Default: false.'
+                                type: boolean
+                              startLimit:
+                                description: 'How many executions may start the step. Default: any number.'
+                                format: int64
+                                maximum: 2147483647
+                                minimum: 1
+                                type: integer
+                            required:
+                            - name
+                            type: object
+                            x-kubernetes-validations:
+                            - message: set exactly one of run, command and split
+                              rule: '(has(self.run) ? 1 : 0) + (has(self.command) ? 1 : 0) + (has(self.split) ?
+                                1 : 0) == 1'
+                            - message: 'split cannot go with args or partitions or retry or timeoutSeconds or rerunIfCompleted
+                                or startLimit: set that on the steps of its flows'
+                              rule: '!has(self.split) || !(has(self.args) || has(self.partitions) || has(self.retry)
+                                || has(self.timeoutSeconds) || has(self.rerunIfCompleted) || has(self.startLimit))'
+                          maxItems: 250
+                          minItems: 1
+                          type: array
+                          x-kubernetes-list-map-keys:
+                          - name
+                          x-kubernetes-list-type: map
+                      required:
+                      - name
+                      - steps
+                      type: object
+                    maxItems: 250
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                  finally:
+                    description: Steps that run at the end of every execution, unless it was stopped by force.
+                    items:
+                      properties:
+                        name:
+                          description: Its name, unique in this resource.
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                          x-kubernetes-validations:
+                          - message: 'end is not free as a name, since `next: end` ends the flow'
+                            rule: self != 'end'
+                        successCodes:
+                          description: 'The end codes that count as success. Default: [0].'
+                          items:
+                            format: int64
+                            maximum: 2147483647
+                            minimum: -2147483648
+                            type: integer
+                          maxItems: 256
+                          minItems: 1
+                          type: array
+                        retry:
+                          description: 'Runs a failed step again, from its checkpoint. Default: never.'
+                          properties:
+                            limit:
+                              description: How many more attempts a failed step or partition gets in one execution.
+                              format: int64
+                              maximum: 100
+                              minimum: 0
+                              type: integer
+                            backoffSeconds:
+                              description: 'The wait before the first retry. It doubles with each, up to an hour.
+                                Default: 10.'
+                              format: int64
+                              maximum: 86400
+                              minimum: 0
+                              type: integer
+                          required:
+                          - limit
+                          type: object
+                        timeoutSeconds:
+                          description: 'How long an attempt may run before it is ended as Failed, Timeout. Default:
+                            no limit.'
+                          format: int64
+                          maximum: 2147483647
+                          minimum: 1
+                          type: integer
+                        startTimeoutSeconds:
+                          description: 'How long to wait for an image, Secret or volume before failing as StartFailed.
+                            Default: 600.'
+                          format: int64
+                          maximum: 2147483647
+                          minimum: 1
+                          type: integer
+                        stopGracePeriodSeconds:
+                          description: 'How long a step that is stopped or evicted may go on before it is killed.
+                            Default: 120.'
+                          format: int64
+                          maximum: 1073741824
+                          minimum: 0
+                          type: integer
+                        image:
+                          description: 'Any image with Python 3.10 or later. Default: the chart''s runner.image.'
+                          maxLength: 512
+                          pattern: ^\S+$
+                          type: string
+                        python:
+                          description: 'The image''s Python interpreter. Default: python3, on the image''s PATH.'
+                          maxLength: 512
+                          pattern: ^[^\x00]+$
+                          type: string
+                        env:
+                          description: Environment variables, as in a container. A step's add to its job's.
+                          items:
+                            properties:
+                              name:
+                                description: The variable's name.
+                                maxLength: 253
+                                pattern: ^[ -<>-~]+$
+                                type: string
+                              value:
+                                allOf:
+                                - not:
+                                    pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
+                                description: 'Its value, which arrives as typed: $(OTHER) is not expanded.'
+                                maxLength: 32768
+                                pattern: ^[^\x00]*$
+                                type: string
+                              valueFrom:
+                                description: Where its value comes from.
+                                properties:
+                                  secretKeyRef:
+                                    description: A key of a Secret.
+                                    properties:
+                                      name:
+                                        description: The object's name, in the job's namespace.
+                                        maxLength: 253
+                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                        type: string
+                                      optional:
+                                        description: Whether the step may start without it.
+                                        type: boolean
+                                      key:
+                                        description: The key to read.
+                                        maxLength: 253
+                                        minLength: 1
+                                        type: string
+                                    required:
+                                    - name
+                                    - key
+                                    type: object
+                                  configMapKeyRef:
+                                    description: A key of a ConfigMap.
+                                    properties:
+                                      name:
+                                        description: The object's name, in the job's namespace.
+                                        maxLength: 253
+                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                        type: string
+                                      optional:
+                                        description: Whether the step may start without it.
+                                        type: boolean
+                                      key:
+                                        description: The key to read.
+                                        maxLength: 253
+                                        minLength: 1
+                                        type: string
+                                    required:
+                                    - name
+                                    - key
+                                    type: object
+                                  fieldRef:
+                                    description: A field of the pod.
+                                    properties:
+                                      apiVersion:
+                                        description: 'The schema version in which fieldPath is written. Default:
+                                          v1.'
+                                        maxLength: 63
+                                        type: string
+                                      fieldPath:
+                                        description: The pod's field, such as spec.nodeName.
+                                        maxLength: 512
+                                        minLength: 1
+                                        type: string
+                                    required:
+                                    - fieldPath
+                                    type: object
+                                  resourceFieldRef:
+                                    description: One of a container's requests or limits.
+                                    properties:
+                                      containerName:
+                                        description: 'The container. Default: runner.'
+                                        maxLength: 63
+                                        type: string
+                                      resource:
+                                        description: The resource, such as limits.memory.
+                                        maxLength: 253
+                                        minLength: 1
+                                        type: string
+                                      divisor:
+                                        description: 'The unit of the value. Default: 1.'
+                                        maxItems: 0
+                                        maxProperties: 0
+                                        minimum: 0
+                                        pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                        x-kubernetes-preserve-unknown-fields: true
+                                    required:
+                                    - resource
+                                    type: object
+                                type: object
+                                x-kubernetes-validations:
+                                - message: set exactly one of secretKeyRef, configMapKeyRef, fieldRef and resourceFieldRef
+                                  rule: '(has(self.secretKeyRef) ? 1 : 0) + (has(self.configMapKeyRef) ? 1 : 0)
+                                    + (has(self.fieldRef) ? 1 : 0) + (has(self.resourceFieldRef) ? 1 : 0) == 1'
+                            required:
+                            - name
+                            type: object
+                            x-kubernetes-validations:
+                            - message: 'value cannot go with valueFrom: a variable has one value'
+                              rule: '!has(self.value) || !(has(self.valueFrom))'
+                          maxItems: 100
+                          type: array
+                        envFrom:
+                          description: Secrets and ConfigMaps to turn into variables. A step's add to its job's.
+                          items:
+                            properties:
+                              prefix:
+                                description: Put before each key to make the variable's name.
+                                maxLength: 253
+                                pattern: ^[ -<>-~]*$
+                                type: string
+                              secretRef:
+                                description: A Secret whose keys all become variables.
+                                properties:
+                                  name:
+                                    description: The object's name, in the job's namespace.
+                                    maxLength: 253
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                    type: string
+                                  optional:
+                                    description: Whether the step may start without it.
+                                    type: boolean
+                                required:
+                                - name
+                                type: object
+                              configMapRef:
+                                description: A ConfigMap whose keys all become variables.
+                                properties:
+                                  name:
+                                    description: The object's name, in the job's namespace.
+                                    maxLength: 253
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                    type: string
+                                  optional:
+                                    description: Whether the step may start without it.
+                                    type: boolean
+                                required:
+                                - name
+                                type: object
+                            type: object
+                            x-kubernetes-validations:
+                            - message: set exactly one of secretRef and configMapRef
+                              rule: '(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) == 1'
+                          maxItems: 50
+                          type: array
+                        resources:
+                          description: Requests and limits, as in a container.
+                          properties:
+                            requests:
+                              additionalProperties:
+                                maxItems: 0
+                                maxProperties: 0
+                                minimum: 0
+                                pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                x-kubernetes-preserve-unknown-fields: true
+                              description: What the scheduler reserves, such as cpu and memory.
+                              maxProperties: 32
+                              type: object
+                            limits:
+                              additionalProperties:
+                                maxItems: 0
+                                maxProperties: 0
+                                minimum: 0
+                                pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                x-kubernetes-preserve-unknown-fields: true
+                              description: The most that the step may use, with the runner's own few megabytes.
+                              maxProperties: 32
+                              type: object
+                          type: object
+                        nodeSelector:
+                          additionalProperties:
+                            type: string
+                          description: Labels that the node must have. It wins over the chart's placement.
+                          maxProperties: 50
+                          type: object
+                        serviceAccountName:
+                          description: The pod's service account. Without it, the pod gets no API token.
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          type: string
+                        podTemplate:
+                          description: 'Merged over the generated pod: the job''s first, then the step''s.'
+                          properties:
+                            metadata:
+                              description: The pod's labels and annotations.
+                              properties:
+                                labels:
+                                  additionalProperties:
+                                    type: string
+                                  description: Labels for the pod.
+                                  type: object
+                                annotations:
+                                  additionalProperties:
+                                    type: string
+                                  description: Annotations for the pod.
+                                  type: object
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            spec:
+                              description: Any part of a pod's spec. The step's container is named runner.
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        run:
+                          description: The Python function to call, as module or module:function. The function defaults
+                            to main.
+                          maxLength: 253
+                          pattern: ^[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*(:[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*)?$
+                          type: string
+                        command:
+                          description: A program and its first arguments, to run instead of a function. No shell
+                            is involved.
+                          items:
+                            allOf:
+                            - not:
+                                pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
+                            maxLength: 32768
+                            pattern: ^[^\x00]*$
+                            type: string
+                          maxItems: 100
+                          minItems: 1
+                          type: array
+                        args:
+                          description: The arguments, as strings. References such as $(params.NAME) expand; all
+                            else arrives as typed.
+                          items:
+                            maxLength: 32768
+                            pattern: ^[^\x00]*$
+                            type: string
+                          maxItems: 1000
+                          type: array
+                        partitions:
+                          description: Runs the step as many copies, each with its own checkpoint, retries and joblog.
+                          properties:
+                            count:
+                              description: 'How many copies to run: 0 to 10,000, or a reference to a parameter or
+                                an output.'
+                              maximum: 10000
+                              minimum: 0
+                              pattern: ^([0-9]{1,4}|10000|\$\([^()]{1,200}\))$
+                              x-kubernetes-int-or-string: true
+                            parallelism:
+                              description: 'How many run at once. Default: 10.'
+                              format: int64
+                              maximum: 250
+                              minimum: 1
+                              type: integer
+                          required:
+                          - count
+                          type: object
+                      required:
+                      - name
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set exactly one of run and command
+                        rule: '(has(self.run) ? 1 : 0) + (has(self.command) ? 1 : 0) == 1'
+                    maxItems: 250
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                  restartable:
+                    description: 'Whether a Stopped or Failed job may be restarted. Default: true.'
+                    type: boolean
+                  deadlineSeconds:
+                    description: 'How long an execution may take, waiting included. Default: no limit.'
+                    format: int64
+                    maximum: 2147483647
+                    minimum: 1
+                    type: integer
+                  podRetention:
+                    description: 'When to keep a finished step''s pod: Always (the default), OnFailure or Never.
+                      Joblogs always stay.'
+                    enum:
+                    - Always
+                    - OnFailure
+                    - Never
+                    type: string
+                  reusePods:
+                    description: 'Whether one pod may run several steps or partitions in turn, each in a new process.
+                      Default: true.'
+                    type: boolean
+                  queue:
+                    description: 'The BatchQueue in which each execution waits for its turn. Default: none.'
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                  priority:
+                    description: 'In a queue, the highest goes first. Default: 0.'
+                    format: int64
+                    maximum: 2147483647
+                    minimum: -2147483648
+                    type: integer
+                type: object
+                x-kubernetes-validations:
+                - message: set exactly one of run, command and steps
+                  rule: '(has(self.run) ? 1 : 0) + (has(self.command) ? 1 : 0) + (has(self.steps) ? 1 : 0) == 1'
+                - message: 'steps cannot go with args: each step has its own'
+                  rule: '!has(self.steps) || !(has(self.args))'
+              chain:
+                description: A BatchChain's spec. It also gets the parameters scheduledTime and scheduledDate.
+                properties:
+                  application:
+                    description: 'The top folder of its jobs'' joblogs, unless they have their own. Default: the
+                      chain''s name.'
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                  queue:
+                    description: 'The BatchQueue for its jobs outside finally, unless they have their own. Default:
+                      none.'
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                  priority:
+                    description: 'Its jobs'' priority in a queue, unless they have their own. Default: 0.'
+                    format: int64
+                    maximum: 2147483647
+                    minimum: -2147483648
+                    type: integer
+                  parameters:
+                    additionalProperties:
+                      maxLength: 32768
+                      pattern: ^[^\x00]*$
+                      type: string
+                    description: Named strings that every job gets. They override a job's own.
+                    maxProperties: 100
+                    type: object
+                    x-kubernetes-validations:
+                    - message: a name is up to 63 letters, digits, _ and -, and starts with a letter or _
+                      rule: self.all(key, key.matches(r'^[A-Za-z_][A-Za-z0-9_-]{0,62}$'))
+                  jobs:
+                    description: The jobs, in order.
+                    items:
+                      properties:
+                        name:
+                          description: Its name, unique in this resource.
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                          x-kubernetes-validations:
+                          - message: 'end is not free as a name, since `next: end` ends the flow'
+                            rule: self != 'end'
+                        split:
+                          description: The flows to run at once. It ends when all of them have.
+                          items:
+                            maxLength: 63
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                            type: string
+                          maxItems: 250
+                          minItems: 1
+                          type: array
+                        next:
+                          description: 'Where to go if no transition matches: a name in the same list, or end. Default:
+                            the following one.'
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                        transitions:
+                          description: Routes by result. The first that matches wins.
+                          items:
+                            properties:
+                              when:
+                                description: Matches the whole exit status, with * and ? as wildcards. FAILED catches
+                                  a failure.
+                                maxLength: 200
+                                minLength: 1
+                                x-kubernetes-int-or-string: true
+                              whenEndCode:
+                                description: 'Matches the end code: 4, 1-7, >=8, or several with commas.'
+                                maxLength: 200
+                                minLength: 1
+                                pattern: ^ *(([<>!]?=|[<>])? *-?[0-9]{1,18}|-?[0-9]{1,18} *- *-?[0-9]{1,18}) *(,
+                                  *(([<>!]?=|[<>])? *-?[0-9]{1,18}|-?[0-9]{1,18} *- *-?[0-9]{1,18}) *)*$
+                                x-kubernetes-int-or-string: true
+                              next:
+                                description: 'Where to go: a name in the same list, or end.'
+                                maxLength: 63
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                type: string
+                              finish:
+                                description: Ends the whole run in this phase.
+                                enum:
+                                - Completed
+                                - Failed
+                                - Stopped
+                                type: string
+                              exitStatus:
+                                description: The run's exit status, with finish.
+                                maxLength: 200
+                                minLength: 1
+                                type: string
+                              restartAt:
+                                description: 'Where a restart goes on, with finish: Stopped. Default: what would
+                                  have followed.'
+                                maxLength: 63
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                type: string
+                            type: object
+                            x-kubernetes-validations:
+                            - message: set exactly one of when and whenEndCode
+                              rule: '(has(self.when) ? 1 : 0) + (has(self.whenEndCode) ? 1 : 0) == 1'
+                            - message: set exactly one of next and finish
+                              rule: '(has(self.next) ? 1 : 0) + (has(self.finish) ? 1 : 0) == 1'
+                            - fieldPath: .restartAt
+                              message: 'goes only with `finish: Stopped`'
+                              rule: '!has(self.restartAt) || (has(self.finish) && self.finish == ''Stopped'')'
+                            - fieldPath: .exitStatus
+                              message: goes only with `finish`
+                              rule: '!has(self.exitStatus) || has(self.finish)'
+                          maxItems: 50
+                          type: array
+                        job:
+                          description: A BatchJob's spec.
+                          properties:
+                            successCodes:
+                              description: 'The end codes that count as success. Default: [0].'
+                              items:
+                                format: int64
+                                maximum: 2147483647
+                                minimum: -2147483648
+                                type: integer
+                              maxItems: 256
+                              minItems: 1
+                              type: array
+                            retry:
+                              description: 'Runs a failed step again, from its checkpoint. Default: never.'
+                              properties:
+                                limit:
+                                  description: How many more attempts a failed step or partition gets in one execution.
+                                  format: int64
+                                  maximum: 100
+                                  minimum: 0
+                                  type: integer
+                                backoffSeconds:
+                                  description: 'The wait before the first retry. It doubles with each, up to an
+                                    hour. Default: 10.'
+                                  format: int64
+                                  maximum: 86400
+                                  minimum: 0
+                                  type: integer
+                              required:
+                              - limit
+                              type: object
+                            timeoutSeconds:
+                              description: 'How long an attempt may run before it is ended as Failed, Timeout. Default:
+                                no limit.'
+                              format: int64
+                              maximum: 2147483647
+                              minimum: 1
+                              type: integer
+                            startTimeoutSeconds:
+                              description: 'How long to wait for an image, Secret or volume before failing as StartFailed.
+                                Default: 600.'
+                              format: int64
+                              maximum: 2147483647
+                              minimum: 1
+                              type: integer
+                            stopGracePeriodSeconds:
+                              description: 'How long a step that is stopped or evicted may go on before it is killed.
+                                Default: 120.'
+                              format: int64
+                              maximum: 1073741824
+                              minimum: 0
+                              type: integer
+                            image:
+                              description: 'Any image with Python 3.10 or later. Default: the chart''s runner.image.'
+                              maxLength: 512
+                              pattern: ^\S+$
+                              type: string
+                            python:
+                              description: 'The image''s Python interpreter. Default: python3, on the image''s PATH.'
+                              maxLength: 512
+                              pattern: ^[^\x00]+$
+                              type: string
+                            env:
+                              description: Environment variables, as in a container. A step's add to its job's.
+                              items:
+                                properties:
+                                  name:
+                                    description: The variable's name.
+                                    maxLength: 253
+                                    pattern: ^[ -<>-~]+$
+                                    type: string
+                                  value:
+                                    allOf:
+                                    - not:
+                                        pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
+                                    description: 'Its value, which arrives as typed: $(OTHER) is not expanded.'
+                                    maxLength: 32768
+                                    pattern: ^[^\x00]*$
+                                    type: string
+                                  valueFrom:
+                                    description: Where its value comes from.
+                                    properties:
+                                      secretKeyRef:
+                                        description: A key of a Secret.
+                                        properties:
+                                          name:
+                                            description: The object's name, in the job's namespace.
+                                            maxLength: 253
+                                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                            type: string
+                                          optional:
+                                            description: Whether the step may start without it.
+                                            type: boolean
+                                          key:
+                                            description: The key to read.
+                                            maxLength: 253
+                                            minLength: 1
+                                            type: string
+                                        required:
+                                        - name
+                                        - key
+                                        type: object
+                                      configMapKeyRef:
+                                        description: A key of a ConfigMap.
+                                        properties:
+                                          name:
+                                            description: The object's name, in the job's namespace.
+                                            maxLength: 253
+                                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                            type: string
+                                          optional:
+                                            description: Whether the step may start without it.
+                                            type: boolean
+                                          key:
+                                            description: The key to read.
+                                            maxLength: 253
+                                            minLength: 1
+                                            type: string
+                                        required:
+                                        - name
+                                        - key
+                                        type: object
+                                      fieldRef:
+                                        description: A field of the pod.
+                                        properties:
+                                          apiVersion:
+                                            description: 'The schema version in which fieldPath is written. Default:
+                                              v1.'
+                                            maxLength: 63
+                                            type: string
+                                          fieldPath:
+                                            description: The pod's field, such as spec.nodeName.
+                                            maxLength: 512
+                                            minLength: 1
+                                            type: string
+                                        required:
+                                        - fieldPath
+                                        type: object
+                                      resourceFieldRef:
+                                        description: One of a container's requests or limits.
+                                        properties:
+                                          containerName:
+                                            description: 'The container. Default: runner.'
+                                            maxLength: 63
+                                            type: string
+                                          resource:
+                                            description: The resource, such as limits.memory.
+                                            maxLength: 253
+                                            minLength: 1
+                                            type: string
+                                          divisor:
+                                            description: 'The unit of the value. Default: 1.'
+                                            maxItems: 0
+                                            maxProperties: 0
+                                            minimum: 0
+                                            pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                            x-kubernetes-preserve-unknown-fields: true
+                                        required:
+                                        - resource
+                                        type: object
+                                    type: object
+                                    x-kubernetes-validations:
+                                    - message: set exactly one of secretKeyRef, configMapKeyRef, fieldRef and resourceFieldRef
+                                      rule: '(has(self.secretKeyRef) ? 1 : 0) + (has(self.configMapKeyRef) ? 1 :
+                                        0) + (has(self.fieldRef) ? 1 : 0) + (has(self.resourceFieldRef) ? 1 : 0)
+                                        == 1'
+                                required:
+                                - name
+                                type: object
+                                x-kubernetes-validations:
+                                - message: 'value cannot go with valueFrom: a variable has one value'
+                                  rule: '!has(self.value) || !(has(self.valueFrom))'
+                              maxItems: 100
+                              type: array
+                            envFrom:
+                              description: Secrets and ConfigMaps to turn into variables. A step's add to its job's.
+                              items:
+                                properties:
+                                  prefix:
+                                    description: Put before each key to make the variable's name.
+                                    maxLength: 253
+                                    pattern: ^[ -<>-~]*$
+                                    type: string
+                                  secretRef:
+                                    description: A Secret whose keys all become variables.
+                                    properties:
+                                      name:
+                                        description: The object's name, in the job's namespace.
+                                        maxLength: 253
+                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                        type: string
+                                      optional:
+                                        description: Whether the step may start without it.
+                                        type: boolean
+                                    required:
+                                    - name
+                                    type: object
+                                  configMapRef:
+                                    description: A ConfigMap whose keys all become variables.
+                                    properties:
+                                      name:
+                                        description: The object's name, in the job's namespace.
+                                        maxLength: 253
+                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                        type: string
+                                      optional:
+                                        description: Whether the step may start without it.
+                                        type: boolean
+                                    required:
+                                    - name
+                                    type: object
+                                type: object
+                                x-kubernetes-validations:
+                                - message: set exactly one of secretRef and configMapRef
+                                  rule: '(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) == 1'
+                              maxItems: 50
+                              type: array
+                            resources:
+                              description: Requests and limits, as in a container.
+                              properties:
+                                requests:
+                                  additionalProperties:
+                                    maxItems: 0
+                                    maxProperties: 0
+                                    minimum: 0
+                                    pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  description: What the scheduler reserves, such as cpu and memory.
+                                  maxProperties: 32
+                                  type: object
+                                limits:
+                                  additionalProperties:
+                                    maxItems: 0
+                                    maxProperties: 0
+                                    minimum: 0
+                                    pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  description: The most that the step may use, with the runner's own few megabytes.
+                                  maxProperties: 32
+                                  type: object
+                              type: object
+                            nodeSelector:
+                              additionalProperties:
+                                type: string
+                              description: Labels that the node must have. It wins over the chart's placement.
+                              maxProperties: 50
+                              type: object
+                            serviceAccountName:
+                              description: The pod's service account. Without it, the pod gets no API token.
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              type: string
+                            podTemplate:
+                              description: 'Merged over the generated pod: the job''s first, then the step''s.'
+                              properties:
+                                metadata:
+                                  description: The pod's labels and annotations.
+                                  properties:
+                                    labels:
+                                      additionalProperties:
+                                        type: string
+                                      description: Labels for the pod.
+                                      type: object
+                                    annotations:
+                                      additionalProperties:
+                                        type: string
+                                      description: Annotations for the pod.
+                                      type: object
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                                spec:
+                                  description: Any part of a pod's spec. The step's container is named runner.
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            run:
+                              description: The Python function to call, as module or module:function. The function
+                                defaults to main.
+                              maxLength: 253
+                              pattern: ^[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*(:[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*)?$
+                              type: string
+                            command:
+                              description: A program and its first arguments, to run instead of a function. No shell
+                                is involved.
+                              items:
+                                allOf:
+                                - not:
+                                    pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
+                                maxLength: 32768
+                                pattern: ^[^\x00]*$
+                                type: string
+                              maxItems: 100
+                              minItems: 1
+                              type: array
+                            args:
+                              description: The arguments, as strings. References such as $(params.NAME) expand;
+                                all else arrives as typed.
+                              items:
+                                maxLength: 32768
+                                pattern: ^[^\x00]*$
+                                type: string
+                              maxItems: 1000
+                              type: array
+                            application:
+                              description: 'The joblog''s top folder. Default: the name of the job, or of its chain.'
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              type: string
+                            parameters:
+                              additionalProperties:
+                                maxLength: 32768
+                                pattern: ^[^\x00]*$
+                                type: string
+                              description: Named strings, for $(params.NAME) in args and for batchline.context().parameters.
+                              maxProperties: 100
+                              type: object
+                            source:
+                              additionalProperties:
+                                type: string
+                              description: Files to put on the import path, by relative path.
+                              maxProperties: 100
+                              type: object
+                            sourceFrom:
+                              description: More files to put on the import path. A file in source wins over one
+                                of the same name.
+                              properties:
+                                configMap:
+                                  description: The name of a ConfigMap in the job's namespace. Each of its keys
+                                    becomes a file.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  type: string
+                              required:
+                              - configMap
+                              type: object
+                            steps:
+                              description: The steps, in order. Without them, run or command is the one step, named
+                                main.
+                              items:
+                                properties:
+                                  name:
+                                    description: Its name, unique in this resource.
+                                    maxLength: 63
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                    type: string
+                                    x-kubernetes-validations:
+                                    - message: 'end is not free as a name, since `next: end` ends the flow'
+                                      rule: self != 'end'
+                                  split:
+                                    description: The flows to run at once. It ends when all of them have.
+                                    items:
+                                      maxLength: 63
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                      type: string
+                                    maxItems: 250
+                                    minItems: 1
+                                    type: array
+                                  next:
+                                    description: 'Where to go if no transition matches: a name in the same list,
+                                      or end. Default: the following one.'
+                                    maxLength: 63
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                    type: string
+                                  transitions:
+                                    description: Routes by result. The first that matches wins.
+                                    items:
+                                      allOf:
+                                      - oneOf:
+                                        - required:
+                                          - when
+                                        - required:
+                                          - whenEndCode
+                                      - oneOf:
+                                        - required:
+                                          - next
+                                        - required:
+                                          - finish
+                                      properties:
+                                        when:
+                                          description: Matches the whole exit status, with * and ? as wildcards.
+                                            FAILED catches a failure.
+                                          maxLength: 200
+                                          minLength: 1
+                                          x-kubernetes-int-or-string: true
+                                        whenEndCode:
+                                          description: 'Matches the end code: 4, 1-7, >=8, or several with commas.'
+                                          maxLength: 200
+                                          minLength: 1
+                                          pattern: ^ *(([<>!]?=|[<>])? *-?[0-9]{1,18}|-?[0-9]{1,18} *- *-?[0-9]{1,18})
+                                            *(, *(([<>!]?=|[<>])? *-?[0-9]{1,18}|-?[0-9]{1,18} *- *-?[0-9]{1,18})
+                                            *)*$
+                                          x-kubernetes-int-or-string: true
+                                        next:
+                                          description: 'Where to go: a name in the same list, or end.'
+                                          maxLength: 63
+                                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                          type: string
+                                        finish:
+                                          description: Ends the whole run in this phase.
+                                          enum:
+                                          - Completed
+                                          - Failed
+                                          - Stopped
+                                          type: string
+                                        exitStatus:
+                                          description: The run's exit status, with finish.
+                                          maxLength: 200
+                                          minLength: 1
+                                          type: string
+                                        restartAt:
+                                          description: 'Where a restart goes on, with finish: Stopped. Default:
+                                            what would have followed.'
+                                          maxLength: 63
+                                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                          type: string
+                                      type: object
+                                    maxItems: 50
+                                    type: array
+                                  successCodes:
+                                    description: 'The end codes that count as success. Default: [0].'
+                                    items:
+                                      format: int64
+                                      maximum: 2147483647
+                                      minimum: -2147483648
+                                      type: integer
+                                    maxItems: 256
+                                    minItems: 1
+                                    type: array
+                                  retry:
+                                    description: 'Runs a failed step again, from its checkpoint. Default: never.'
+                                    properties:
+                                      limit:
+                                        description: How many more attempts a failed step or partition gets in one
+                                          execution.
+                                        format: int64
+                                        maximum: 100
+                                        minimum: 0
+                                        type: integer
+                                      backoffSeconds:
+                                        description: 'The wait before the first retry. It doubles with each, up
+                                          to an hour. Default: 10.'
+                                        format: int64
+                                        maximum: 86400
+                                        minimum: 0
+                                        type: integer
+                                    required:
+                                    - limit
+                                    type: object
+                                  timeoutSeconds:
+                                    description: 'How long an attempt may run before it is ended as Failed, Timeout.
+                                      Default: no limit.'
+                                    format: int64
+                                    maximum: 2147483647
+                                    minimum: 1
+                                    type: integer
+                                  startTimeoutSeconds:
+                                    description: 'How long to wait for an image, Secret or volume before failing
+                                      as StartFailed. Default: 600.'
+                                    format: int64
+                                    maximum: 2147483647
+                                    minimum: 1
+                                    type: integer
+                                  stopGracePeriodSeconds:
+                                    description: 'How long a step that is stopped or evicted may go on before it
+                                      is killed. Default: 120.'
+                                    format: int64
+                                    maximum: 1073741824
+                                    minimum: 0
+                                    type: integer
+                                  image:
+                                    description: 'Any image with Python 3.10 or later. Default: the chart''s runner.image.'
+                                    maxLength: 512
+                                    pattern: ^\S+$
+                                    type: string
+                                  python:
+                                    description: 'The image''s Python interpreter. Default: python3, on the image''s
+                                      PATH.'
+                                    maxLength: 512
+                                    pattern: ^[^\x00]+$
+                                    type: string
+                                  env:
+                                    description: Environment variables, as in a container. A step's add to its job's.
+                                    items:
+                                      allOf:
+                                      - not:
+                                          anyOf:
+                                          - required:
+                                            - valueFrom
+                                          required:
+                                          - value
+                                      properties:
+                                        name:
+                                          description: The variable's name.
+                                          maxLength: 253
+                                          pattern: ^[ -<>-~]+$
+                                          type: string
+                                        value:
+                                          allOf:
+                                          - not:
+                                              pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
+                                          description: 'Its value, which arrives as typed: $(OTHER) is not expanded.'
+                                          maxLength: 32768
+                                          pattern: ^[^\x00]*$
+                                          type: string
+                                        valueFrom:
+                                          allOf:
+                                          - oneOf:
+                                            - required:
+                                              - secretKeyRef
+                                            - required:
+                                              - configMapKeyRef
+                                            - required:
+                                              - fieldRef
+                                            - required:
+                                              - resourceFieldRef
+                                          description: Where its value comes from.
+                                          properties:
+                                            secretKeyRef:
+                                              description: A key of a Secret.
+                                              properties:
+                                                name:
+                                                  description: The object's name, in the job's namespace.
+                                                  maxLength: 253
+                                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                  type: string
+                                                optional:
+                                                  description: Whether the step may start without it.
+                                                  type: boolean
+                                                key:
+                                                  description: The key to read.
+                                                  maxLength: 253
+                                                  minLength: 1
+                                                  type: string
+                                              required:
+                                              - name
+                                              - key
+                                              type: object
+                                            configMapKeyRef:
+                                              description: A key of a ConfigMap.
+                                              properties:
+                                                name:
+                                                  description: The object's name, in the job's namespace.
+                                                  maxLength: 253
+                                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                  type: string
+                                                optional:
+                                                  description: Whether the step may start without it.
+                                                  type: boolean
+                                                key:
+                                                  description: The key to read.
+                                                  maxLength: 253
+                                                  minLength: 1
+                                                  type: string
+                                              required:
+                                              - name
+                                              - key
+                                              type: object
+                                            fieldRef:
+                                              description: A field of the pod.
+                                              properties:
+                                                apiVersion:
+                                                  description: 'The schema version in which fieldPath is written.
+                                                    Default: v1.'
+                                                  maxLength: 63
+                                                  type: string
+                                                fieldPath:
+                                                  description: The pod's field, such as spec.nodeName.
+                                                  maxLength: 512
+                                                  minLength: 1
+                                                  type: string
+                                              required:
+                                              - fieldPath
+                                              type: object
+                                            resourceFieldRef:
+                                              description: One of a container's requests or limits.
+                                              properties:
+                                                containerName:
+                                                  description: 'The container. Default: runner.'
+                                                  maxLength: 63
+                                                  type: string
+                                                resource:
+                                                  description: The resource, such as limits.memory.
+                                                  maxLength: 253
+                                                  minLength: 1
+                                                  type: string
+                                                divisor:
+                                                  description: 'The unit of the value. Default: 1.'
+                                                  maxItems: 0
+                                                  maxProperties: 0
+                                                  minimum: 0
+                                                  pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                                  x-kubernetes-preserve-unknown-fields: true
+                                              required:
+                                              - resource
+                                              type: object
+                                          type: object
+                                      required:
+                                      - name
+                                      type: object
+                                    maxItems: 100
+                                    type: array
+                                  envFrom:
+                                    description: Secrets and ConfigMaps to turn into variables. A step's add to
+                                      its job's.
+                                    items:
+                                      allOf:
+                                      - oneOf:
+                                        - required:
+                                          - secretRef
+                                        - required:
+                                          - configMapRef
+                                      properties:
+                                        prefix:
+                                          description: Put before each key to make the variable's name.
+                                          maxLength: 253
+                                          pattern: ^[ -<>-~]*$
+                                          type: string
+                                        secretRef:
+                                          description: A Secret whose keys all become variables.
+                                          properties:
+                                            name:
+                                              description: The object's name, in the job's namespace.
+                                              maxLength: 253
+                                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                              type: string
+                                            optional:
+                                              description: Whether the step may start without it.
+                                              type: boolean
+                                          required:
+                                          - name
+                                          type: object
+                                        configMapRef:
+                                          description: A ConfigMap whose keys all become variables.
+                                          properties:
+                                            name:
+                                              description: The object's name, in the job's namespace.
+                                              maxLength: 253
+                                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                              type: string
+                                            optional:
+                                              description: Whether the step may start without it.
+                                              type: boolean
+                                          required:
+                                          - name
+                                          type: object
+                                      type: object
+                                    maxItems: 50
+                                    type: array
+                                  resources:
+                                    description: Requests and limits, as in a container.
+                                    properties:
+                                      requests:
+                                        additionalProperties:
+                                          maxItems: 0
+                                          maxProperties: 0
+                                          minimum: 0
+                                          pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                          x-kubernetes-preserve-unknown-fields: true
+                                        description: What the scheduler reserves, such as cpu and memory.
+                                        maxProperties: 32
+                                        type: object
+                                      limits:
+                                        additionalProperties:
+                                          maxItems: 0
+                                          maxProperties: 0
+                                          minimum: 0
+                                          pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                          x-kubernetes-preserve-unknown-fields: true
+                                        description: The most that the step may use, with the runner's own few megabytes.
+                                        maxProperties: 32
+                                        type: object
+                                    type: object
+                                  nodeSelector:
+                                    additionalProperties:
+                                      type: string
+                                    description: Labels that the node must have. It wins over the chart's placement.
+                                    maxProperties: 50
+                                    type: object
+                                  serviceAccountName:
+                                    description: The pod's service account. Without it, the pod gets no API token.
+                                    maxLength: 253
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                    type: string
+                                  podTemplate:
+                                    description: 'Merged over the generated pod: the job''s first, then the step''s.'
+                                    properties:
+                                      metadata:
+                                        description: The pod's labels and annotations.
+                                        properties:
+                                          labels:
+                                            additionalProperties:
+                                              type: string
+                                            description: Labels for the pod.
+                                            type: object
+                                          annotations:
+                                            additionalProperties:
+                                              type: string
+                                            description: Annotations for the pod.
+                                            type: object
+                                        type: object
+                                        x-kubernetes-preserve-unknown-fields: true
+                                      spec:
+                                        description: Any part of a pod's spec. The step's container is named runner.
+                                        type: object
+                                        x-kubernetes-preserve-unknown-fields: true
+                                    type: object
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  run:
+                                    description: The Python function to call, as module or module:function. The
+                                      function defaults to main.
+                                    maxLength: 253
+                                    pattern: ^[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*(:[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*)?$
+                                    type: string
+                                  command:
+                                    description: A program and its first arguments, to run instead of a function.
+                                      No shell is involved.
+                                    items:
+                                      allOf:
+                                      - not:
+                                          pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
+                                      maxLength: 32768
+                                      pattern: ^[^\x00]*$
+                                      type: string
+                                    maxItems: 100
+                                    minItems: 1
+                                    type: array
+                                  args:
+                                    description: The arguments, as strings. References such as $(params.NAME) expand;
+                                      all else arrives as typed.
+                                    items:
+                                      maxLength: 32768
+                                      pattern: ^[^\x00]*$
+                                      type: string
+                                    maxItems: 1000
+                                    type: array
+                                  partitions:
+                                    description: Runs the step as many copies, each with its own checkpoint, retries
+                                      and joblog.
+                                    properties:
+                                      count:
+                                        description: 'How many copies to run: 0 to 10,000, or a reference to a parameter
+                                          or an output.'
+                                        maximum: 10000
+                                        minimum: 0
+                                        pattern: ^([0-9]{1,4}|10000|\$\([^()]{1,200}\))$
+                                        x-kubernetes-int-or-string: true
+                                      parallelism:
+                                        description: 'How many run at once. Default: 10.'
+                                        format: int64
+                                        maximum: 250
+                                        minimum: 1
+                                        type: integer
+                                    required:
+                                    - count
+                                    type: object
+                                  rerunIfCompleted:
+                                    description: 'Runs the step from its start in every execution. Default: false.'
+                                    type: boolean
+                                  startLimit:
+                                    description: 'How many executions may start the step. Default: any number.'
+                                    format: int64
+                                    maximum: 2147483647
+                                    minimum: 1
+                                    type: integer
+                                required:
+                                - name
+                                type: object
+                                x-kubernetes-validations:
+                                - message: set exactly one of run, command and split
+                                  rule: '(has(self.run) ? 1 : 0) + (has(self.command) ? 1 : 0) + (has(self.split)
+                                    ? 1 : 0) == 1'
+                                - message: 'split cannot go with args or partitions or retry or timeoutSeconds or
+                                    rerunIfCompleted or startLimit: set that on the steps of its flows'
+                                  rule: '!has(self.split) || !(has(self.args) || has(self.partitions) || has(self.retry)
+                                    || has(self.timeoutSeconds) || has(self.rerunIfCompleted) || has(self.startLimit))'
+                              maxItems: 250
+                              minItems: 1
+                              type: array
+                              x-kubernetes-list-map-keys:
+                              - name
+                              x-kubernetes-list-type: map
+                            flows:
+                              description: Lists of steps, for splits to run at once.
+                              items:
+                                properties:
+                                  name:
+                                    description: The name by which a split refers to it.
+                                    maxLength: 63
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                    type: string
+                                  steps:
+                                    description: Its steps.
+                                    items:
+                                      allOf:
+                                      - oneOf:
+                                        - required:
+                                          - run
+                                        - required:
+                                          - command
+                                        - required:
+                                          - split
+                                      - not:
+                                          anyOf:
+                                          - required:
+                                            - args
+                                          - required:
+                                            - partitions
+                                          - required:
+                                            - retry
+                                          - required:
+                                            - timeoutSeconds
+                                          - required:
+                                            - rerunIfCompleted
+                                          - required:
+                                            - startLimit
+                                          required:
+                                          - split
+                                      properties:
+                                        name:
+                                          allOf:
+                                          - not:
+                                              enum:
+                                              - end
+                                          description: Its name, unique in this resource.
+                                          maxLength: 63
+                                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                          type: string
+                                        split:
+                                          description: The flows to run at once. It ends when all of them have.
+                                          items:
+                                            maxLength: 63
+                                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                            type: string
+                                          maxItems: 250
+                                          minItems: 1
+                                          type: array
+                                        next:
+                                          description: 'Where to go if no transition matches: a name in the same
+                                            list, or end. Default: the following one.'
+                                          maxLength: 63
+                                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                          type: string
+                                        transitions:
+                                          description: Routes by result. The first that matches wins.
+                                          items:
+                                            allOf:
+                                            - oneOf:
+                                              - required:
+                                                - when
+                                              - required:
+                                                - whenEndCode
+                                            - oneOf:
+                                              - required:
+                                                - next
+                                              - required:
+                                                - finish
+                                            properties:
+                                              when:
+                                                description: Matches the whole exit status, with * and ? as wildcards.
+                                                  FAILED catches a failure.
+                                                maxLength: 200
+                                                minLength: 1
+                                                x-kubernetes-int-or-string: true
+                                              whenEndCode:
+                                                description: 'Matches the end code: 4, 1-7, >=8, or several with
+                                                  commas.'
+                                                maxLength: 200
+                                                minLength: 1
+                                                pattern: ^ *(([<>!]?=|[<>])? *-?[0-9]{1,18}|-?[0-9]{1,18} *- *-?[0-9]{1,18})
+                                                  *(, *(([<>!]?=|[<>])? *-?[0-9]{1,18}|-?[0-9]{1,18} *- *-?[0-9]{1,18})
+                                                  *)*$
+                                                x-kubernetes-int-or-string: true
+                                              next:
+                                                description: 'Where to go: a name in the same list, or end.'
+                                                maxLength: 63
+                                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                                type: string
+                                              finish:
+                                                description: Ends the whole run in this phase.
+                                                enum:
+                                                - Completed
+                                                - Failed
+                                                - Stopped
+                                                type: string
+                                              exitStatus:
+                                                description: The run's exit status, with finish.
+                                                maxLength: 200
+                                                minLength: 1
+                                                type: string
+                                              restartAt:
+                                                description: 'Where a restart goes on, with finish: Stopped. Default:
+                                                  what would have followed.'
+                                                maxLength: 63
+                                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                                type: string
+                                            type: object
+                                          maxItems: 50
+                                          type: array
+                                        successCodes:
+                                          description: 'The end codes that count as success. Default: [0].'
+                                          items:
+                                            format: int64
+                                            maximum: 2147483647
+                                            minimum: -2147483648
+                                            type: integer
+                                          maxItems: 256
+                                          minItems: 1
+                                          type: array
+                                        retry:
+                                          description: 'Runs a failed step again, from its checkpoint. Default:
+                                            never.'
+                                          properties:
+                                            limit:
+                                              description: How many more attempts a failed step or partition gets
+                                                in one execution.
+                                              format: int64
+                                              maximum: 100
+                                              minimum: 0
+                                              type: integer
+                                            backoffSeconds:
+                                              description: 'The wait before the first retry. It doubles with each,
+                                                up to an hour. Default: 10.'
+                                              format: int64
+                                              maximum: 86400
+                                              minimum: 0
+                                              type: integer
+                                          required:
+                                          - limit
+                                          type: object
+                                        timeoutSeconds:
+                                          description: 'How long an attempt may run before it is ended as Failed,
+                                            Timeout. Default: no limit.'
+                                          format: int64
+                                          maximum: 2147483647
+                                          minimum: 1
+                                          type: integer
+                                        startTimeoutSeconds:
+                                          description: 'How long to wait for an image, Secret or volume before failing
+                                            as StartFailed. Default: 600.'
+                                          format: int64
+                                          maximum: 2147483647
+                                          minimum: 1
+                                          type: integer
+                                        stopGracePeriodSeconds:
+                                          description: 'How long a step that is stopped or evicted may go on before
+                                            it is killed. Default: 120.'
+                                          format: int64
+                                          maximum: 1073741824
+                                          minimum: 0
+                                          type: integer
+                                        image:
+                                          description: 'Any image with Python 3.10 or later. Default: the chart''s
+                                            runner.image.'
+                                          maxLength: 512
+                                          pattern: ^\S+$
+                                          type: string
+                                        python:
+                                          description: 'The image''s Python interpreter. Default: python3, on the
+                                            image''s PATH.'
+                                          maxLength: 512
+                                          pattern: ^[^\x00]+$
+                                          type: string
+                                        env:
+                                          description: Environment variables, as in a container. A step's add to
+                                            its job's.
+                                          items:
+                                            allOf:
+                                            - not:
+                                                anyOf:
+                                                - required:
+                                                  - valueFrom
+                                                required:
+                                                - value
+                                            properties:
+                                              name:
+                                                description: The variable's name.
+                                                maxLength: 253
+                                                pattern: ^[ -<>-~]+$
+                                                type: string
+                                              value:
+                                                allOf:
+                                                - not:
+                                                    pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
+                                                description: 'Its value, which arrives as typed: $(OTHER) is not
+                                                  expanded.'
+                                                maxLength: 32768
+                                                pattern: ^[^\x00]*$
+                                                type: string
+                                              valueFrom:
+                                                allOf:
+                                                - oneOf:
+                                                  - required:
+                                                    - secretKeyRef
+                                                  - required:
+                                                    - configMapKeyRef
+                                                  - required:
+                                                    - fieldRef
+                                                  - required:
+                                                    - resourceFieldRef
+                                                description: Where its value comes from.
+                                                properties:
+                                                  secretKeyRef:
+                                                    description: A key of a Secret.
+                                                    properties:
+                                                      name:
+                                                        description: The object's name, in the job's namespace.
+                                                        maxLength: 253
+                                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                        type: string
+                                                      optional:
+                                                        description: Whether the step may start without it.
+                                                        type: boolean
+                                                      key:
+                                                        description: The key to read.
+                                                        maxLength: 253
+                                                        minLength: 1
+                                                        type: string
+                                                    required:
+                                                    - name
+                                                    - key
+                                                    type: object
+                                                  configMapKeyRef:
+                                                    description: A key of a ConfigMap.
+                                                    properties:
+                                                      name:
+                                                        description: The object's name, in the job's namespace.
+                                                        maxLength: 253
+                                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                        type: string
+                                                      optional:
+                                                        description: Whether the step may start without it.
+                                                        type: boolean
+                                                      key:
+                                                        description: The key to read.
+                                                        maxLength: 253
+                                                        minLength: 1
+                                                        type: string
+                                                    required:
+                                                    - name
+                                                    - key
+                                                    type: object
+                                                  fieldRef:
+                                                    description: A field of the pod.
+                                                    properties:
+                                                      apiVersion:
+                                                        description: 'The schema version in which fieldPath is written.
+                                                          Default: v1.'
+                                                        maxLength: 63
+                                                        type: string
+                                                      fieldPath:
+                                                        description: The pod's field, such as spec.nodeName.
+                                                        maxLength: 512
+                                                        minLength: 1
+                                                        type: string
+                                                    required:
+                                                    - fieldPath
+                                                    type: object
+                                                  resourceFieldRef:
+                                                    description: One of a container's requests or limits.
+                                                    properties:
+                                                      containerName:
+                                                        description: 'The container. Default: runner.'
+                                                        maxLength: 63
+                                                        type: string
+                                                      resource:
+                                                        description: The resource, such as limits.memory.
+                                                        maxLength: 253
+                                                        minLength: 1
+                                                        type: string
+                                                      divisor:
+                                                        description: 'The unit of the value. Default: 1.'
+                                                        maxItems: 0
+                                                        maxProperties: 0
+                                                        minimum: 0
+                                                        pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                                        x-kubernetes-preserve-unknown-fields: true
+                                                    required:
+                                                    - resource
+                                                    type: object
+                                                type: object
+                                            required:
+                                            - name
+                                            type: object
+                                          maxItems: 100
+                                          type: array
+                                        envFrom:
+                                          description: Secrets and ConfigMaps to turn into variables. A step's add
+                                            to its job's.
+                                          items:
+                                            allOf:
+                                            - oneOf:
+                                              - required:
+                                                - secretRef
+                                              - required:
+                                                - configMapRef
+                                            properties:
+                                              prefix:
+                                                description: Put before each key to make the variable's name.
+                                                maxLength: 253
+                                                pattern: ^[ -<>-~]*$
+                                                type: string
+                                              secretRef:
+                                                description: A Secret whose keys all become variables.
+                                                properties:
+                                                  name:
+                                                    description: The object's name, in the job's namespace.
+                                                    maxLength: 253
+                                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                    type: string
+                                                  optional:
+                                                    description: Whether the step may start without it.
+                                                    type: boolean
+                                                required:
+                                                - name
+                                                type: object
+                                              configMapRef:
+                                                description: A ConfigMap whose keys all become variables.
+                                                properties:
+                                                  name:
+                                                    description: The object's name, in the job's namespace.
+                                                    maxLength: 253
+                                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                    type: string
+                                                  optional:
+                                                    description: Whether the step may start without it.
+                                                    type: boolean
+                                                required:
+                                                - name
+                                                type: object
+                                            type: object
+                                          maxItems: 50
+                                          type: array
+                                        resources:
+                                          description: Requests and limits, as in a container.
+                                          properties:
+                                            requests:
+                                              additionalProperties:
+                                                maxItems: 0
+                                                maxProperties: 0
+                                                minimum: 0
+                                                pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                                x-kubernetes-preserve-unknown-fields: true
+                                              description: What the scheduler reserves, such as cpu and memory.
+                                              maxProperties: 32
+                                              type: object
+                                            limits:
+                                              additionalProperties:
+                                                maxItems: 0
+                                                maxProperties: 0
+                                                minimum: 0
+                                                pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                                x-kubernetes-preserve-unknown-fields: true
+                                              description: The most that the step may use, with the runner's own
+                                                few megabytes.
+                                              maxProperties: 32
+                                              type: object
+                                          type: object
+                                        nodeSelector:
+                                          additionalProperties:
+                                            type: string
+                                          description: Labels that the node must have. It wins over the chart's
+                                            placement.
+                                          maxProperties: 50
+                                          type: object
+                                        serviceAccountName:
+                                          description: The pod's service account. Without it, the pod gets no API
+                                            token.
+                                          maxLength: 253
+                                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                          type: string
+                                        podTemplate:
+                                          description: 'Merged over the generated pod: the job''s first, then the
+                                            step''s.'
+                                          properties:
+                                            metadata:
+                                              description: The pod's labels and annotations.
+                                              properties:
+                                                labels:
+                                                  additionalProperties:
+                                                    type: string
+                                                  description: Labels for the pod.
+                                                  type: object
+                                                annotations:
+                                                  additionalProperties:
+                                                    type: string
+                                                  description: Annotations for the pod.
+                                                  type: object
+                                              type: object
+                                              x-kubernetes-preserve-unknown-fields: true
+                                            spec:
+                                              description: Any part of a pod's spec. The step's container is named
+                                                runner.
+                                              type: object
+                                              x-kubernetes-preserve-unknown-fields: true
+                                          type: object
+                                          x-kubernetes-preserve-unknown-fields: true
+                                        run:
+                                          description: The Python function to call, as module or module:function.
+                                            The function defaults to main.
+                                          maxLength: 253
+                                          pattern: ^[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*(:[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*)?$
+                                          type: string
+                                        command:
+                                          description: A program and its first arguments, to run instead of a function.
+                                            No shell is involved.
+                                          items:
+                                            allOf:
+                                            - not:
+                                                pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
+                                            maxLength: 32768
+                                            pattern: ^[^\x00]*$
+                                            type: string
+                                          maxItems: 100
+                                          minItems: 1
+                                          type: array
+                                        args:
+                                          description: The arguments, as strings. References such as $(params.NAME)
+                                            expand; all else arrives as typed.
+                                          items:
+                                            maxLength: 32768
+                                            pattern: ^[^\x00]*$
+                                            type: string
+                                          maxItems: 1000
+                                          type: array
+                                        partitions:
+                                          description: Runs the step as many copies, each with its own checkpoint,
+                                            retries and joblog.
+                                          properties:
+                                            count:
+                                              description: 'How many copies to run: 0 to 10,000, or a reference
+                                                to a parameter or an output.'
+                                              maximum: 10000
+                                              minimum: 0
+                                              pattern: ^([0-9]{1,4}|10000|\$\([^()]{1,200}\))$
+                                              x-kubernetes-int-or-string: true
+                                            parallelism:
+                                              description: 'How many run at once. Default: 10.'
+                                              format: int64
+                                              maximum: 250
+                                              minimum: 1
+                                              type: integer
+                                          required:
+                                          - count
+                                          type: object
+                                        rerunIfCompleted:
+                                          description: 'Runs the step from its start in every execution. Default:
+                                            false.'
+                                          type: boolean
+                                        startLimit:
+                                          description: 'How many executions may start the step. Default: any number.'
+                                          format: int64
+                                          maximum: 2147483647
+                                          minimum: 1
+                                          type: integer
+                                      required:
+                                      - name
+                                      type: object
+                                    maxItems: 250
+                                    minItems: 1
+                                    type: array
+                                    x-kubernetes-list-map-keys:
+                                    - name
+                                    x-kubernetes-list-type: map
+                                required:
+                                - name
+                                - steps
+                                type: object
+                              maxItems: 250
+                              type: array
+                              x-kubernetes-list-map-keys:
+                              - name
+                              x-kubernetes-list-type: map
+                            finally:
+                              description: Steps that run at the end of every execution, unless it was stopped by
+                                force.
+                              items:
+                                properties:
+                                  name:
+                                    description: Its name, unique in this resource.
+                                    maxLength: 63
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                    type: string
+                                    x-kubernetes-validations:
+                                    - message: 'end is not free as a name, since `next: end` ends the flow'
+                                      rule: self != 'end'
+                                  successCodes:
+                                    description: 'The end codes that count as success. Default: [0].'
+                                    items:
+                                      format: int64
+                                      maximum: 2147483647
+                                      minimum: -2147483648
+                                      type: integer
+                                    maxItems: 256
+                                    minItems: 1
+                                    type: array
+                                  retry:
+                                    description: 'Runs a failed step again, from its checkpoint. Default: never.'
+                                    properties:
+                                      limit:
+                                        description: How many more attempts a failed step or partition gets in one
+                                          execution.
+                                        format: int64
+                                        maximum: 100
+                                        minimum: 0
+                                        type: integer
+                                      backoffSeconds:
+                                        description: 'The wait before the first retry. It doubles with each, up
+                                          to an hour. Default: 10.'
+                                        format: int64
+                                        maximum: 86400
+                                        minimum: 0
+                                        type: integer
+                                    required:
+                                    - limit
+                                    type: object
+                                  timeoutSeconds:
+                                    description: 'How long an attempt may run before it is ended as Failed, Timeout.
+                                      Default: no limit.'
+                                    format: int64
+                                    maximum: 2147483647
+                                    minimum: 1
+                                    type: integer
+                                  startTimeoutSeconds:
+                                    description: 'How long to wait for an image, Secret or volume before failing
+                                      as StartFailed. Default: 600.'
+                                    format: int64
+                                    maximum: 2147483647
+                                    minimum: 1
+                                    type: integer
+                                  stopGracePeriodSeconds:
+                                    description: 'How long a step that is stopped or evicted may go on before it
+                                      is killed. Default: 120.'
+                                    format: int64
+                                    maximum: 1073741824
+                                    minimum: 0
+                                    type: integer
+                                  image:
+                                    description: 'Any image with Python 3.10 or later. Default: the chart''s runner.image.'
+                                    maxLength: 512
+                                    pattern: ^\S+$
+                                    type: string
+                                  python:
+                                    description: 'The image''s Python interpreter. Default: python3, on the image''s
+                                      PATH.'
+                                    maxLength: 512
+                                    pattern: ^[^\x00]+$
+                                    type: string
+                                  env:
+                                    description: Environment variables, as in a container. A step's add to its job's.
+                                    items:
+                                      allOf:
+                                      - not:
+                                          anyOf:
+                                          - required:
+                                            - valueFrom
+                                          required:
+                                          - value
+                                      properties:
+                                        name:
+                                          description: The variable's name.
+                                          maxLength: 253
+                                          pattern: ^[ -<>-~]+$
+                                          type: string
+                                        value:
+                                          allOf:
+                                          - not:
+                                              pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
+                                          description: 'Its value, which arrives as typed: $(OTHER) is not expanded.'
+                                          maxLength: 32768
+                                          pattern: ^[^\x00]*$
+                                          type: string
+                                        valueFrom:
+                                          allOf:
+                                          - oneOf:
+                                            - required:
+                                              - secretKeyRef
+                                            - required:
+                                              - configMapKeyRef
+                                            - required:
+                                              - fieldRef
+                                            - required:
+                                              - resourceFieldRef
+                                          description: Where its value comes from.
+                                          properties:
+                                            secretKeyRef:
+                                              description: A key of a Secret.
+                                              properties:
+                                                name:
+                                                  description: The object's name, in the job's namespace.
+                                                  maxLength: 253
+                                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                  type: string
+                                                optional:
+                                                  description: Whether the step may start without it.
+                                                  type: boolean
+                                                key:
+                                                  description: The key to read.
+                                                  maxLength: 253
+                                                  minLength: 1
+                                                  type: string
+                                              required:
+                                              - name
+                                              - key
+                                              type: object
+                                            configMapKeyRef:
+                                              description: A key of a ConfigMap.
+                                              properties:
+                                                name:
+                                                  description: The object's name, in the job's namespace.
+                                                  maxLength: 253
+                                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                  type: string
+                                                optional:
+                                                  description: Whether the step may start without it.
+                                                  type: boolean
+                                                key:
+                                                  description: The key to read.
+                                                  maxLength: 253
+                                                  minLength: 1
+                                                  type: string
+                                              required:
+                                              - name
+                                              - key
+                                              type: object
+                                            fieldRef:
+                                              description: A field of the pod.
+                                              properties:
+                                                apiVersion:
+                                                  description: 'The schema version in which fieldPath is written.
+                                                    Default: v1.'
+                                                  maxLength: 63
+                                                  type: string
+                                                fieldPath:
+                                                  description: The pod's field, such as spec.nodeName.
+                                                  maxLength: 512
+                                                  minLength: 1
+                                                  type: string
+                                              required:
+                                              - fieldPath
+                                              type: object
+                                            resourceFieldRef:
+                                              description: One of a container's requests or limits.
+                                              properties:
+                                                containerName:
+                                                  description: 'The container. Default: runner.'
+                                                  maxLength: 63
+                                                  type: string
+                                                resource:
+                                                  description: The resource, such as limits.memory.
+                                                  maxLength: 253
+                                                  minLength: 1
+                                                  type: string
+                                                divisor:
+                                                  description: 'The unit of the value. Default: 1.'
+                                                  maxItems: 0
+                                                  maxProperties: 0
+                                                  minimum: 0
+                                                  pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                                  x-kubernetes-preserve-unknown-fields: true
+                                              required:
+                                              - resource
+                                              type: object
+                                          type: object
+                                      required:
+                                      - name
+                                      type: object
+                                    maxItems: 100
+                                    type: array
+                                  envFrom:
+                                    description: Secrets and ConfigMaps to turn into variables. A step's add to
+                                      its job's.
+                                    items:
+                                      allOf:
+                                      - oneOf:
+                                        - required:
+                                          - secretRef
+                                        - required:
+                                          - configMapRef
+                                      properties:
+                                        prefix:
+                                          description: Put before each key to make the variable's name.
+                                          maxLength: 253
+                                          pattern: ^[ -<>-~]*$
+                                          type: string
+                                        secretRef:
+                                          description: A Secret whose keys all become variables.
+                                          properties:
+                                            name:
+                                              description: The object's name, in the job's namespace.
+                                              maxLength: 253
+                                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                              type: string
+                                            optional:
+                                              description: Whether the step may start without it.
+                                              type: boolean
+                                          required:
+                                          - name
+                                          type: object
+                                        configMapRef:
+                                          description: A ConfigMap whose keys all become variables.
+                                          properties:
+                                            name:
+                                              description: The object's name, in the job's namespace.
+                                              maxLength: 253
+                                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                              type: string
+                                            optional:
+                                              description: Whether the step may start without it.
+                                              type: boolean
+                                          required:
+                                          - name
+                                          type: object
+                                      type: object
+                                    maxItems: 50
+                                    type: array
+                                  resources:
+                                    description: Requests and limits, as in a container.
+                                    properties:
+                                      requests:
+                                        additionalProperties:
+                                          maxItems: 0
+                                          maxProperties: 0
+                                          minimum: 0
+                                          pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                          x-kubernetes-preserve-unknown-fields: true
+                                        description: What the scheduler reserves, such as cpu and memory.
+                                        maxProperties: 32
+                                        type: object
+                                      limits:
+                                        additionalProperties:
+                                          maxItems: 0
+                                          maxProperties: 0
+                                          minimum: 0
+                                          pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                          x-kubernetes-preserve-unknown-fields: true
+                                        description: The most that the step may use, with the runner's own few megabytes.
+                                        maxProperties: 32
+                                        type: object
+                                    type: object
+                                  nodeSelector:
+                                    additionalProperties:
+                                      type: string
+                                    description: Labels that the node must have. It wins over the chart's placement.
+                                    maxProperties: 50
+                                    type: object
+                                  serviceAccountName:
+                                    description: The pod's service account. Without it, the pod gets no API token.
+                                    maxLength: 253
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                    type: string
+                                  podTemplate:
+                                    description: 'Merged over the generated pod: the job''s first, then the step''s.'
+                                    properties:
+                                      metadata:
+                                        description: The pod's labels and annotations.
+                                        properties:
+                                          labels:
+                                            additionalProperties:
+                                              type: string
+                                            description: Labels for the pod.
+                                            type: object
+                                          annotations:
+                                            additionalProperties:
+                                              type: string
+                                            description: Annotations for the pod.
+                                            type: object
+                                        type: object
+                                        x-kubernetes-preserve-unknown-fields: true
+                                      spec:
+                                        description: Any part of a pod's spec. The step's container is named runner.
+                                        type: object
+                                        x-kubernetes-preserve-unknown-fields: true
+                                    type: object
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  run:
+                                    description: The Python function to call, as module or module:function. The
+                                      function defaults to main.
+                                    maxLength: 253
+                                    pattern: ^[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*(:[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*)?$
+                                    type: string
+                                  command:
+                                    description: A program and its first arguments, to run instead of a function.
+                                      No shell is involved.
+                                    items:
+                                      allOf:
+                                      - not:
+                                          pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
+                                      maxLength: 32768
+                                      pattern: ^[^\x00]*$
+                                      type: string
+                                    maxItems: 100
+                                    minItems: 1
+                                    type: array
+                                  args:
+                                    description: The arguments, as strings. References such as $(params.NAME) expand;
+                                      all else arrives as typed.
+                                    items:
+                                      maxLength: 32768
+                                      pattern: ^[^\x00]*$
+                                      type: string
+                                    maxItems: 1000
+                                    type: array
+                                  partitions:
+                                    description: Runs the step as many copies, each with its own checkpoint, retries
+                                      and joblog.
+                                    properties:
+                                      count:
+                                        description: 'How many copies to run: 0 to 10,000, or a reference to a parameter
+                                          or an output.'
+                                        maximum: 10000
+                                        minimum: 0
+                                        pattern: ^([0-9]{1,4}|10000|\$\([^()]{1,200}\))$
+                                        x-kubernetes-int-or-string: true
+                                      parallelism:
+                                        description: 'How many run at once. Default: 10.'
+                                        format: int64
+                                        maximum: 250
+                                        minimum: 1
+                                        type: integer
+                                    required:
+                                    - count
+                                    type: object
+                                required:
+                                - name
+                                type: object
+                                x-kubernetes-validations:
+                                - message: set exactly one of run and command
+                                  rule: '(has(self.run) ? 1 : 0) + (has(self.command) ? 1 : 0) == 1'
+                              maxItems: 250
+                              type: array
+                              x-kubernetes-list-map-keys:
+                              - name
+                              x-kubernetes-list-type: map
+                            restartable:
+                              description: 'Whether a Stopped or Failed job may be restarted. Default: true.'
+                              type: boolean
+                            deadlineSeconds:
+                              description: 'How long an execution may take, waiting included. Default: no limit.'
+                              format: int64
+                              maximum: 2147483647
+                              minimum: 1
+                              type: integer
+                            podRetention:
+                              description: 'When to keep a finished step''s pod: Always (the default), OnFailure
+                                or Never. Joblogs always stay.'
+                              enum:
+                              - Always
+                              - OnFailure
+                              - Never
+                              type: string
+                            reusePods:
+                              description: 'Whether one pod may run several steps or partitions in turn, each in
+                                a new process. Default: true.'
+                              type: boolean
+                            queue:
+                              description: 'The BatchQueue in which each execution waits for its turn. Default:
+                                none.'
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              type: string
+                            priority:
+                              description: 'In a queue, the highest goes first. Default: 0.'
+                              format: int64
+                              maximum: 2147483647
+                              minimum: -2147483648
+                              type: integer
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set exactly one of run, command and steps
+                            rule: '(has(self.run) ? 1 : 0) + (has(self.command) ? 1 : 0) + (has(self.steps) ? 1
+                              : 0) == 1'
+                          - message: 'steps cannot go with args: each step has its own'
+                            rule: '!has(self.steps) || !(has(self.args))'
+                      required:
+                      - name
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set exactly one of job and split
+                        rule: '(has(self.job) ? 1 : 0) + (has(self.split) ? 1 : 0) == 1'
+                    maxItems: 100
+                    minItems: 1
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                    x-kubernetes-validations:
+                    - message: a `next` names nothing in this list; `batchline validate` says which
+                      rule: size(self) > 100 || self.all(s, !has(s.next) || s.next == 'end' || self.exists(t, t.name
+                        == s.next))
+                  flows:
+                    description: Lists of jobs, for splits to run at once.
+                    items:
+                      properties:
+                        name:
+                          description: The name by which a split refers to it.
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                        jobs:
+                          description: Its jobs.
+                          items:
+                            properties:
+                              name:
+                                description: Its name, unique in this resource.
+                                maxLength: 63
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                type: string
+                                x-kubernetes-validations:
+                                - message: 'end is not free as a name, since `next: end` ends the flow'
+                                  rule: self != 'end'
+                              split:
+                                description: The flows to run at once. It ends when all of them have.
+                                items:
+                                  maxLength: 63
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                  type: string
+                                maxItems: 250
+                                minItems: 1
+                                type: array
+                              next:
+                                description: 'Where to go if no transition matches: a name in the same list, or
+                                  end. Default: the following one.'
+                                maxLength: 63
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                type: string
+                              transitions:
+                                description: Routes by result. The first that matches wins.
+                                items:
+                                  allOf:
+                                  - oneOf:
+                                    - required:
+                                      - when
+                                    - required:
+                                      - whenEndCode
+                                  - oneOf:
+                                    - required:
+                                      - next
+                                    - required:
+                                      - finish
+                                  properties:
+                                    when:
+                                      description: Matches the whole exit status, with * and ? as wildcards. FAILED
+                                        catches a failure.
+                                      maxLength: 200
+                                      minLength: 1
+                                      x-kubernetes-int-or-string: true
+                                    whenEndCode:
+                                      description: 'Matches the end code: 4, 1-7, >=8, or several with commas.'
+                                      maxLength: 200
+                                      minLength: 1
+                                      pattern: ^ *(([<>!]?=|[<>])? *-?[0-9]{1,18}|-?[0-9]{1,18} *- *-?[0-9]{1,18})
+                                        *(, *(([<>!]?=|[<>])? *-?[0-9]{1,18}|-?[0-9]{1,18} *- *-?[0-9]{1,18}) *)*$
+                                      x-kubernetes-int-or-string: true
+                                    next:
+                                      description: 'Where to go: a name in the same list, or end.'
+                                      maxLength: 63
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                      type: string
+                                    finish:
+                                      description: Ends the whole run in this phase.
+                                      enum:
+                                      - Completed
+                                      - Failed
+                                      - Stopped
+                                      type: string
+                                    exitStatus:
+                                      description: The run's exit status, with finish.
+                                      maxLength: 200
+                                      minLength: 1
+                                      type: string
+                                    restartAt:
+                                      description: 'Where a restart goes on, with finish: Stopped. Default: what
+                                        would have followed.'
+                                      maxLength: 63
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                      type: string
+                                  type: object
+                                maxItems: 50
+                                type: array
+                              job:
+                                description: A BatchJob's spec.
+                                properties:
+                                  successCodes:
+                                    description: 'The end codes that count as success. Default: [0].'
+                                    items:
+                                      format: int64
+                                      maximum: 2147483647
+                                      minimum: -2147483648
+                                      type: integer
+                                    maxItems: 256
+                                    minItems: 1
+                                    type: array
+                                  retry:
+                                    description: 'Runs a failed step again, from its checkpoint. Default: never.'
+                                    properties:
+                                      limit:
+                                        description: How many more attempts a failed step or partition gets in one
+                                          execution.
+                                        format: int64
+                                        maximum: 100
+                                        minimum: 0
+                                        type: integer
+                                      backoffSeconds:
+                                        description: 'The wait before the first retry. It doubles with each, up
+                                          to an hour. Default: 10.'
+                                        format: int64
+                                        maximum: 86400
+                                        minimum: 0
+                                        type: integer
+                                    required:
+                                    - limit
+                                    type: object
+                                  timeoutSeconds:
+                                    description: 'How long an attempt may run before it is ended as Failed, Timeout.
+                                      Default: no limit.'
+                                    format: int64
+                                    maximum: 2147483647
+                                    minimum: 1
+                                    type: integer
+                                  startTimeoutSeconds:
+                                    description: 'How long to wait for an image, Secret or volume before failing
+                                      as StartFailed. Default: 600.'
+                                    format: int64
+                                    maximum: 2147483647
+                                    minimum: 1
+                                    type: integer
+                                  stopGracePeriodSeconds:
+                                    description: 'How long a step that is stopped or evicted may go on before it
+                                      is killed. Default: 120.'
+                                    format: int64
+                                    maximum: 1073741824
+                                    minimum: 0
+                                    type: integer
+                                  image:
+                                    description: 'Any image with Python 3.10 or later. Default: the chart''s runner.image.'
+                                    maxLength: 512
+                                    pattern: ^\S+$
+                                    type: string
+                                  python:
+                                    description: 'The image''s Python interpreter. Default: python3, on the image''s
+                                      PATH.'
+                                    maxLength: 512
+                                    pattern: ^[^\x00]+$
+                                    type: string
+                                  env:
+                                    description: Environment variables, as in a container. A step's add to its job's.
+                                    items:
+                                      allOf:
+                                      - not:
+                                          anyOf:
+                                          - required:
+                                            - valueFrom
+                                          required:
+                                          - value
+                                      properties:
+                                        name:
+                                          description: The variable's name.
+                                          maxLength: 253
+                                          pattern: ^[ -<>-~]+$
+                                          type: string
+                                        value:
+                                          allOf:
+                                          - not:
+                                              pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
+                                          description: 'Its value, which arrives as typed: $(OTHER) is not expanded.'
+                                          maxLength: 32768
+                                          pattern: ^[^\x00]*$
+                                          type: string
+                                        valueFrom:
+                                          allOf:
+                                          - oneOf:
+                                            - required:
+                                              - secretKeyRef
+                                            - required:
+                                              - configMapKeyRef
+                                            - required:
+                                              - fieldRef
+                                            - required:
+                                              - resourceFieldRef
+                                          description: Where its value comes from.
+                                          properties:
+                                            secretKeyRef:
+                                              description: A key of a Secret.
+                                              properties:
+                                                name:
+                                                  description: The object's name, in the job's namespace.
+                                                  maxLength: 253
+                                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                  type: string
+                                                optional:
+                                                  description: Whether the step may start without it.
+                                                  type: boolean
+                                                key:
+                                                  description: The key to read.
+                                                  maxLength: 253
+                                                  minLength: 1
+                                                  type: string
+                                              required:
+                                              - name
+                                              - key
+                                              type: object
+                                            configMapKeyRef:
+                                              description: A key of a ConfigMap.
+                                              properties:
+                                                name:
+                                                  description: The object's name, in the job's namespace.
+                                                  maxLength: 253
+                                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                  type: string
+                                                optional:
+                                                  description: Whether the step may start without it.
+                                                  type: boolean
+                                                key:
+                                                  description: The key to read.
+                                                  maxLength: 253
+                                                  minLength: 1
+                                                  type: string
+                                              required:
+                                              - name
+                                              - key
+                                              type: object
+                                            fieldRef:
+                                              description: A field of the pod.
+                                              properties:
+                                                apiVersion:
+                                                  description: 'The schema version in which fieldPath is written.
+                                                    Default: v1.'
+                                                  maxLength: 63
+                                                  type: string
+                                                fieldPath:
+                                                  description: The pod's field, such as spec.nodeName.
+                                                  maxLength: 512
+                                                  minLength: 1
+                                                  type: string
+                                              required:
+                                              - fieldPath
+                                              type: object
+                                            resourceFieldRef:
+                                              description: One of a container's requests or limits.
+                                              properties:
+                                                containerName:
+                                                  description: 'The container. Default: runner.'
+                                                  maxLength: 63
+                                                  type: string
+                                                resource:
+                                                  description: The resource, such as limits.memory.
+                                                  maxLength: 253
+                                                  minLength: 1
+                                                  type: string
+                                                divisor:
+                                                  description: 'The unit of the value. Default: 1.'
+                                                  maxItems: 0
+                                                  maxProperties: 0
+                                                  minimum: 0
+                                                  pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                                  x-kubernetes-preserve-unknown-fields: true
+                                              required:
+                                              - resource
+                                              type: object
+                                          type: object
+                                      required:
+                                      - name
+                                      type: object
+                                    maxItems: 100
+                                    type: array
+                                  envFrom:
+                                    description: Secrets and ConfigMaps to turn into variables. A step's add to
+                                      its job's.
+                                    items:
+                                      allOf:
+                                      - oneOf:
+                                        - required:
+                                          - secretRef
+                                        - required:
+                                          - configMapRef
+                                      properties:
+                                        prefix:
+                                          description: Put before each key to make the variable's name.
+                                          maxLength: 253
+                                          pattern: ^[ -<>-~]*$
+                                          type: string
+                                        secretRef:
+                                          description: A Secret whose keys all become variables.
+                                          properties:
+                                            name:
+                                              description: The object's name, in the job's namespace.
+                                              maxLength: 253
+                                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                              type: string
+                                            optional:
+                                              description: Whether the step may start without it.
+                                              type: boolean
+                                          required:
+                                          - name
+                                          type: object
+                                        configMapRef:
+                                          description: A ConfigMap whose keys all become variables.
+                                          properties:
+                                            name:
+                                              description: The object's name, in the job's namespace.
+                                              maxLength: 253
+                                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                              type: string
+                                            optional:
+                                              description: Whether the step may start without it.
+                                              type: boolean
+                                          required:
+                                          - name
+                                          type: object
+                                      type: object
+                                    maxItems: 50
+                                    type: array
+                                  resources:
+                                    description: Requests and limits, as in a container.
+                                    properties:
+                                      requests:
+                                        additionalProperties:
+                                          maxItems: 0
+                                          maxProperties: 0
+                                          minimum: 0
+                                          pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                          x-kubernetes-preserve-unknown-fields: true
+                                        description: What the scheduler reserves, such as cpu and memory.
+                                        maxProperties: 32
+                                        type: object
+                                      limits:
+                                        additionalProperties:
+                                          maxItems: 0
+                                          maxProperties: 0
+                                          minimum: 0
+                                          pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                          x-kubernetes-preserve-unknown-fields: true
+                                        description: The most that the step may use, with the runner's own few megabytes.
+                                        maxProperties: 32
+                                        type: object
+                                    type: object
+                                  nodeSelector:
+                                    additionalProperties:
+                                      type: string
+                                    description: Labels that the node must have. It wins over the chart's placement.
+                                    maxProperties: 50
+                                    type: object
+                                  serviceAccountName:
+                                    description: The pod's service account. Without it, the pod gets no API token.
+                                    maxLength: 253
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                    type: string
+                                  podTemplate:
+                                    description: 'Merged over the generated pod: the job''s first, then the step''s.'
+                                    properties:
+                                      metadata:
+                                        description: The pod's labels and annotations.
+                                        properties:
+                                          labels:
+                                            additionalProperties:
+                                              type: string
+                                            description: Labels for the pod.
+                                            type: object
+                                          annotations:
+                                            additionalProperties:
+                                              type: string
+                                            description: Annotations for the pod.
+                                            type: object
+                                        type: object
+                                        x-kubernetes-preserve-unknown-fields: true
+                                      spec:
+                                        description: Any part of a pod's spec. The step's container is named runner.
+                                        type: object
+                                        x-kubernetes-preserve-unknown-fields: true
+                                    type: object
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  run:
+                                    description: The Python function to call, as module or module:function. The
+                                      function defaults to main.
+                                    maxLength: 253
+                                    pattern: ^[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*(:[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*)?$
+                                    type: string
+                                  command:
+                                    description: A program and its first arguments, to run instead of a function.
+                                      No shell is involved.
+                                    items:
+                                      allOf:
+                                      - not:
+                                          pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
+                                      maxLength: 32768
+                                      pattern: ^[^\x00]*$
+                                      type: string
+                                    maxItems: 100
+                                    minItems: 1
+                                    type: array
+                                  args:
+                                    description: The arguments, as strings. References such as $(params.NAME) expand;
+                                      all else arrives as typed.
+                                    items:
+                                      maxLength: 32768
+                                      pattern: ^[^\x00]*$
+                                      type: string
+                                    maxItems: 1000
+                                    type: array
+                                  application:
+                                    description: 'The joblog''s top folder. Default: the name of the job, or of
+                                      its chain.'
+                                    maxLength: 253
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                    type: string
+                                  parameters:
+                                    additionalProperties:
+                                      maxLength: 32768
+                                      pattern: ^[^\x00]*$
+                                      type: string
+                                    description: Named strings, for $(params.NAME) in args and for batchline.context().parameters.
+                                    maxProperties: 100
+                                    type: object
+                                  source:
+                                    additionalProperties:
+                                      type: string
+                                    description: Files to put on the import path, by relative path.
+                                    maxProperties: 100
+                                    type: object
+                                  sourceFrom:
+                                    description: More files to put on the import path. A file in source wins over
+                                      one of the same name.
+                                    properties:
+                                      configMap:
+                                        description: The name of a ConfigMap in the job's namespace. Each of its
+                                          keys becomes a file.
+                                        maxLength: 253
+                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                        type: string
+                                    required:
+                                    - configMap
+                                    type: object
+                                  steps:
+                                    description: The steps, in order. Without them, run or command is the one step,
+                                      named main.
+                                    items:
+                                      allOf:
+                                      - oneOf:
+                                        - required:
+                                          - run
+                                        - required:
+                                          - command
+                                        - required:
+                                          - split
+                                      - not:
+                                          anyOf:
+                                          - required:
+                                            - args
+                                          - required:
+                                            - partitions
+                                          - required:
+                                            - retry
+                                          - required:
+                                            - timeoutSeconds
+                                          - required:
+                                            - rerunIfCompleted
+                                          - required:
+                                            - startLimit
+                                          required:
+                                          - split
+                                      properties:
+                                        name:
+                                          allOf:
+                                          - not:
+                                              enum:
+                                              - end
+                                          description: Its name, unique in this resource.
+                                          maxLength: 63
+                                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                          type: string
+                                        split:
+                                          description: The flows to run at once. It ends when all of them have.
+                                          items:
+                                            maxLength: 63
+                                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                            type: string
+                                          maxItems: 250
+                                          minItems: 1
+                                          type: array
+                                        next:
+                                          description: 'Where to go if no transition matches: a name in the same
+                                            list, or end. Default: the following one.'
+                                          maxLength: 63
+                                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                          type: string
+                                        transitions:
+                                          description: Routes by result. The first that matches wins.
+                                          items:
+                                            allOf:
+                                            - oneOf:
+                                              - required:
+                                                - when
+                                              - required:
+                                                - whenEndCode
+                                            - oneOf:
+                                              - required:
+                                                - next
+                                              - required:
+                                                - finish
+                                            properties:
+                                              when:
+                                                description: Matches the whole exit status, with * and ? as wildcards.
+                                                  FAILED catches a failure.
+                                                maxLength: 200
+                                                minLength: 1
+                                                x-kubernetes-int-or-string: true
+                                              whenEndCode:
+                                                description: 'Matches the end code: 4, 1-7, >=8, or several with
+                                                  commas.'
+                                                maxLength: 200
+                                                minLength: 1
+                                                pattern: ^ *(([<>!]?=|[<>])? *-?[0-9]{1,18}|-?[0-9]{1,18} *- *-?[0-9]{1,18})
+                                                  *(, *(([<>!]?=|[<>])? *-?[0-9]{1,18}|-?[0-9]{1,18} *- *-?[0-9]{1,18})
+                                                  *)*$
+                                                x-kubernetes-int-or-string: true
+                                              next:
+                                                description: 'Where to go: a name in the same list, or end.'
+                                                maxLength: 63
+                                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                                type: string
+                                              finish:
+                                                description: Ends the whole run in this phase.
+                                                enum:
+                                                - Completed
+                                                - Failed
+                                                - Stopped
+                                                type: string
+                                              exitStatus:
+                                                description: The run's exit status, with finish.
+                                                maxLength: 200
+                                                minLength: 1
+                                                type: string
+                                              restartAt:
+                                                description: 'Where a restart goes on, with finish: Stopped. Default:
+                                                  what would have followed.'
+                                                maxLength: 63
+                                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                                type: string
+                                            type: object
+                                          maxItems: 50
+                                          type: array
+                                        successCodes:
+                                          description: 'The end codes that count as success. Default: [0].'
+                                          items:
+                                            format: int64
+                                            maximum: 2147483647
+                                            minimum: -2147483648
+                                            type: integer
+                                          maxItems: 256
+                                          minItems: 1
+                                          type: array
+                                        retry:
+                                          description: 'Runs a failed step again, from its checkpoint. Default:
+                                            never.'
+                                          properties:
+                                            limit:
+                                              description: How many more attempts a failed step or partition gets
+                                                in one execution.
+                                              format: int64
+                                              maximum: 100
+                                              minimum: 0
+                                              type: integer
+                                            backoffSeconds:
+                                              description: 'The wait before the first retry. It doubles with each,
+                                                up to an hour. Default: 10.'
+                                              format: int64
+                                              maximum: 86400
+                                              minimum: 0
+                                              type: integer
+                                          required:
+                                          - limit
+                                          type: object
+                                        timeoutSeconds:
+                                          description: 'How long an attempt may run before it is ended as Failed,
+                                            Timeout. Default: no limit.'
+                                          format: int64
+                                          maximum: 2147483647
+                                          minimum: 1
+                                          type: integer
+                                        startTimeoutSeconds:
+                                          description: 'How long to wait for an image, Secret or volume before failing
+                                            as StartFailed. Default: 600.'
+                                          format: int64
+                                          maximum: 2147483647
+                                          minimum: 1
+                                          type: integer
+                                        stopGracePeriodSeconds:
+                                          description: 'How long a step that is stopped or evicted may go on before
+                                            it is killed. Default: 120.'
+                                          format: int64
+                                          maximum: 1073741824
+                                          minimum: 0
+                                          type: integer
+                                        image:
+                                          description: 'Any image with Python 3.10 or later. Default: the chart''s
+                                            runner.image.'
+                                          maxLength: 512
+                                          pattern: ^\S+$
+                                          type: string
+                                        python:
+                                          description: 'The image''s Python interpreter. Default: python3, on the
+                                            image''s PATH.'
+                                          maxLength: 512
+                                          pattern: ^[^\x00]+$
+                                          type: string
+                                        env:
+                                          description: Environment variables, as in a container. A step's add to
+                                            its job's.
+                                          items:
+                                            allOf:
+                                            - not:
+                                                anyOf:
+                                                - required:
+                                                  - valueFrom
+                                                required:
+                                                - value
+                                            properties:
+                                              name:
+                                                description: The variable's name.
+                                                maxLength: 253
+                                                pattern: ^[ -<>-~]+$
+                                                type: string
+                                              value:
+                                                allOf:
+                                                - not:
+                                                    pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
+                                                description: 'Its value, which arrives as typed: $(OTHER) is not
+                                                  expanded.'
+                                                maxLength: 32768
+                                                pattern: ^[^\x00]*$
+                                                type: string
+                                              valueFrom:
+                                                allOf:
+                                                - oneOf:
+                                                  - required:
+                                                    - secretKeyRef
+                                                  - required:
+                                                    - configMapKeyRef
+                                                  - required:
+                                                    - fieldRef
+                                                  - required:
+                                                    - resourceFieldRef
+                                                description: Where its value comes from.
+                                                properties:
+                                                  secretKeyRef:
+                                                    description: A key of a Secret.
+                                                    properties:
+                                                      name:
+                                                        description: The object's name, in the job's namespace.
+                                                        maxLength: 253
+                                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                        type: string
+                                                      optional:
+                                                        description: Whether the step may start without it.
+                                                        type: boolean
+                                                      key:
+                                                        description: The key to read.
+                                                        maxLength: 253
+                                                        minLength: 1
+                                                        type: string
+                                                    required:
+                                                    - name
+                                                    - key
+                                                    type: object
+                                                  configMapKeyRef:
+                                                    description: A key of a ConfigMap.
+                                                    properties:
+                                                      name:
+                                                        description: The object's name, in the job's namespace.
+                                                        maxLength: 253
+                                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                        type: string
+                                                      optional:
+                                                        description: Whether the step may start without it.
+                                                        type: boolean
+                                                      key:
+                                                        description: The key to read.
+                                                        maxLength: 253
+                                                        minLength: 1
+                                                        type: string
+                                                    required:
+                                                    - name
+                                                    - key
+                                                    type: object
+                                                  fieldRef:
+                                                    description: A field of the pod.
+                                                    properties:
+                                                      apiVersion:
+                                                        description: 'The schema version in which fieldPath is written.
+                                                          Default: v1.'
+                                                        maxLength: 63
+                                                        type: string
+                                                      fieldPath:
+                                                        description: The pod's field, such as spec.nodeName.
+                                                        maxLength: 512
+                                                        minLength: 1
+                                                        type: string
+                                                    required:
+                                                    - fieldPath
+                                                    type: object
+                                                  resourceFieldRef:
+                                                    description: One of a container's requests or limits.
+                                                    properties:
+                                                      containerName:
+                                                        description: 'The container. Default: runner.'
+                                                        maxLength: 63
+                                                        type: string
+                                                      resource:
+                                                        description: The resource, such as limits.memory.
+                                                        maxLength: 253
+                                                        minLength: 1
+                                                        type: string
+                                                      divisor:
+                                                        description: 'The unit of the value. Default: 1.'
+                                                        maxItems: 0
+                                                        maxProperties: 0
+                                                        minimum: 0
+                                                        pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                                        x-kubernetes-preserve-unknown-fields: true
+                                                    required:
+                                                    - resource
+                                                    type: object
+                                                type: object
+                                            required:
+                                            - name
+                                            type: object
+                                          maxItems: 100
+                                          type: array
+                                        envFrom:
+                                          description: Secrets and ConfigMaps to turn into variables. A step's add
+                                            to its job's.
+                                          items:
+                                            allOf:
+                                            - oneOf:
+                                              - required:
+                                                - secretRef
+                                              - required:
+                                                - configMapRef
+                                            properties:
+                                              prefix:
+                                                description: Put before each key to make the variable's name.
+                                                maxLength: 253
+                                                pattern: ^[ -<>-~]*$
+                                                type: string
+                                              secretRef:
+                                                description: A Secret whose keys all become variables.
+                                                properties:
+                                                  name:
+                                                    description: The object's name, in the job's namespace.
+                                                    maxLength: 253
+                                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                    type: string
+                                                  optional:
+                                                    description: Whether the step may start without it.
+                                                    type: boolean
+                                                required:
+                                                - name
+                                                type: object
+                                              configMapRef:
+                                                description: A ConfigMap whose keys all become variables.
+                                                properties:
+                                                  name:
+                                                    description: The object's name, in the job's namespace.
+                                                    maxLength: 253
+                                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                    type: string
+                                                  optional:
+                                                    description: Whether the step may start without it.
+                                                    type: boolean
+                                                required:
+                                                - name
+                                                type: object
+                                            type: object
+                                          maxItems: 50
+                                          type: array
+                                        resources:
+                                          description: Requests and limits, as in a container.
+                                          properties:
+                                            requests:
+                                              additionalProperties:
+                                                maxItems: 0
+                                                maxProperties: 0
+                                                minimum: 0
+                                                pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                                x-kubernetes-preserve-unknown-fields: true
+                                              description: What the scheduler reserves, such as cpu and memory.
+                                              maxProperties: 32
+                                              type: object
+                                            limits:
+                                              additionalProperties:
+                                                maxItems: 0
+                                                maxProperties: 0
+                                                minimum: 0
+                                                pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                                x-kubernetes-preserve-unknown-fields: true
+                                              description: The most that the step may use, with the runner's own
+                                                few megabytes.
+                                              maxProperties: 32
+                                              type: object
+                                          type: object
+                                        nodeSelector:
+                                          additionalProperties:
+                                            type: string
+                                          description: Labels that the node must have. It wins over the chart's
+                                            placement.
+                                          maxProperties: 50
+                                          type: object
+                                        serviceAccountName:
+                                          description: The pod's service account. Without it, the pod gets no API
+                                            token.
+                                          maxLength: 253
+                                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                          type: string
+                                        podTemplate:
+                                          description: 'Merged over the generated pod: the job''s first, then the
+                                            step''s.'
+                                          properties:
+                                            metadata:
+                                              description: The pod's labels and annotations.
+                                              properties:
+                                                labels:
+                                                  additionalProperties:
+                                                    type: string
+                                                  description: Labels for the pod.
+                                                  type: object
+                                                annotations:
+                                                  additionalProperties:
+                                                    type: string
+                                                  description: Annotations for the pod.
+                                                  type: object
+                                              type: object
+                                              x-kubernetes-preserve-unknown-fields: true
+                                            spec:
+                                              description: Any part of a pod's spec. The step's container is named
+                                                runner.
+                                              type: object
+                                              x-kubernetes-preserve-unknown-fields: true
+                                          type: object
+                                          x-kubernetes-preserve-unknown-fields: true
+                                        run:
+                                          description: The Python function to call, as module or module:function.
+                                            The function defaults to main.
+                                          maxLength: 253
+                                          pattern: ^[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*(:[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*)?$
+                                          type: string
+                                        command:
+                                          description: A program and its first arguments, to run instead of a function.
+                                            No shell is involved.
+                                          items:
+                                            allOf:
+                                            - not:
+                                                pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
+                                            maxLength: 32768
+                                            pattern: ^[^\x00]*$
+                                            type: string
+                                          maxItems: 100
+                                          minItems: 1
+                                          type: array
+                                        args:
+                                          description: The arguments, as strings. References such as $(params.NAME)
+                                            expand; all else arrives as typed.
+                                          items:
+                                            maxLength: 32768
+                                            pattern: ^[^\x00]*$
+                                            type: string
+                                          maxItems: 1000
+                                          type: array
+                                        partitions:
+                                          description: Runs the step as many copies, each with its own checkpoint,
+                                            retries and joblog.
+                                          properties:
+                                            count:
+                                              description: 'How many copies to run: 0 to 10,000, or a reference
+                                                to a parameter or an output.'
+                                              maximum: 10000
+                                              minimum: 0
+                                              pattern: ^([0-9]{1,4}|10000|\$\([^()]{1,200}\))$
+                                              x-kubernetes-int-or-string: true
+                                            parallelism:
+                                              description: 'How many run at once. Default: 10.'
+                                              format: int64
+                                              maximum: 250
+                                              minimum: 1
+                                              type: integer
+                                          required:
+                                          - count
+                                          type: object
+                                        rerunIfCompleted:
+                                          description: 'Runs the step from its start in every execution. Default:
+                                            false.'
+                                          type: boolean
+                                        startLimit:
+                                          description: 'How many executions may start the step. Default: any number.'
+                                          format: int64
+                                          maximum: 2147483647
+                                          minimum: 1
+                                          type: integer
+                                      required:
+                                      - name
+                                      type: object
+                                    maxItems: 250
+                                    minItems: 1
+                                    type: array
+                                    x-kubernetes-list-map-keys:
+                                    - name
+                                    x-kubernetes-list-type: map
+                                  flows:
+                                    description: Lists of steps, for splits to run at once.
+                                    items:
+                                      properties:
+                                        name:
+                                          description: The name by which a split refers to it.
+                                          maxLength: 63
+                                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                          type: string
+                                        steps:
+                                          description: Its steps.
+                                          items:
+                                            allOf:
+                                            - oneOf:
+                                              - required:
+                                                - run
+                                              - required:
+                                                - command
+                                              - required:
+                                                - split
+                                            - not:
+                                                anyOf:
+                                                - required:
+                                                  - args
+                                                - required:
+                                                  - partitions
+                                                - required:
+                                                  - retry
+                                                - required:
+                                                  - timeoutSeconds
+                                                - required:
+                                                  - rerunIfCompleted
+                                                - required:
+                                                  - startLimit
+                                                required:
+                                                - split
+                                            properties:
+                                              name:
+                                                allOf:
+                                                - not:
+                                                    enum:
+                                                    - end
+                                                description: Its name, unique in this resource.
+                                                maxLength: 63
+                                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                                type: string
+                                              split:
+                                                description: The flows to run at once. It ends when all of them
+                                                  have.
+                                                items:
+                                                  maxLength: 63
+                                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                                  type: string
+                                                maxItems: 250
+                                                minItems: 1
+                                                type: array
+                                              next:
+                                                description: 'Where to go if no transition matches: a name in the
+                                                  same list, or end. Default: the following one.'
+                                                maxLength: 63
+                                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                                type: string
+                                              transitions:
+                                                description: Routes by result. The first that matches wins.
+                                                items:
+                                                  allOf:
+                                                  - oneOf:
+                                                    - required:
+                                                      - when
+                                                    - required:
+                                                      - whenEndCode
+                                                  - oneOf:
+                                                    - required:
+                                                      - next
+                                                    - required:
+                                                      - finish
+                                                  properties:
+                                                    when:
+                                                      description: Matches the whole exit status, with * and ? as
+                                                        wildcards. FAILED catches a failure.
+                                                      maxLength: 200
+                                                      minLength: 1
+                                                      x-kubernetes-int-or-string: true
+                                                    whenEndCode:
+                                                      description: 'Matches the end code: 4, 1-7, >=8, or several
+                                                        with commas.'
+                                                      maxLength: 200
+                                                      minLength: 1
+                                                      pattern: ^ *(([<>!]?=|[<>])? *-?[0-9]{1,18}|-?[0-9]{1,18}
+                                                        *- *-?[0-9]{1,18}) *(, *(([<>!]?=|[<>])? *-?[0-9]{1,18}|-?[0-9]{1,18}
+                                                        *- *-?[0-9]{1,18}) *)*$
+                                                      x-kubernetes-int-or-string: true
+                                                    next:
+                                                      description: 'Where to go: a name in the same list, or end.'
+                                                      maxLength: 63
+                                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                                      type: string
+                                                    finish:
+                                                      description: Ends the whole run in this phase.
+                                                      enum:
+                                                      - Completed
+                                                      - Failed
+                                                      - Stopped
+                                                      type: string
+                                                    exitStatus:
+                                                      description: The run's exit status, with finish.
+                                                      maxLength: 200
+                                                      minLength: 1
+                                                      type: string
+                                                    restartAt:
+                                                      description: 'Where a restart goes on, with finish: Stopped.
+                                                        Default: what would have followed.'
+                                                      maxLength: 63
+                                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                                      type: string
+                                                  type: object
+                                                maxItems: 50
+                                                type: array
+                                              successCodes:
+                                                description: 'The end codes that count as success. Default: [0].'
+                                                items:
+                                                  format: int64
+                                                  maximum: 2147483647
+                                                  minimum: -2147483648
+                                                  type: integer
+                                                maxItems: 256
+                                                minItems: 1
+                                                type: array
+                                              retry:
+                                                description: 'Runs a failed step again, from its checkpoint. Default:
+                                                  never.'
+                                                properties:
+                                                  limit:
+                                                    description: How many more attempts a failed step or partition
+                                                      gets in one execution.
+                                                    format: int64
+                                                    maximum: 100
+                                                    minimum: 0
+                                                    type: integer
+                                                  backoffSeconds:
+                                                    description: 'The wait before the first retry. It doubles with
+                                                      each, up to an hour. Default: 10.'
+                                                    format: int64
+                                                    maximum: 86400
+                                                    minimum: 0
+                                                    type: integer
+                                                required:
+                                                - limit
+                                                type: object
+                                              timeoutSeconds:
+                                                description: 'How long an attempt may run before it is ended as
+                                                  Failed, Timeout. Default: no limit.'
+                                                format: int64
+                                                maximum: 2147483647
+                                                minimum: 1
+                                                type: integer
+                                              startTimeoutSeconds:
+                                                description: 'How long to wait for an image, Secret or volume before
+                                                  failing as StartFailed. Default: 600.'
+                                                format: int64
+                                                maximum: 2147483647
+                                                minimum: 1
+                                                type: integer
+                                              stopGracePeriodSeconds:
+                                                description: 'How long a step that is stopped or evicted may go
+                                                  on before it is killed. Default: 120.'
+                                                format: int64
+                                                maximum: 1073741824
+                                                minimum: 0
+                                                type: integer
+                                              image:
+                                                description: 'Any image with Python 3.10 or later. Default: the
+                                                  chart''s runner.image.'
+                                                maxLength: 512
+                                                pattern: ^\S+$
+                                                type: string
+                                              python:
+                                                description: 'The image''s Python interpreter. Default: python3,
+                                                  on the image''s PATH.'
+                                                maxLength: 512
+                                                pattern: ^[^\x00]+$
+                                                type: string
+                                              env:
+                                                description: Environment variables, as in a container. A step's
+                                                  add to its job's.
+                                                items:
+                                                  allOf:
+                                                  - not:
+                                                      anyOf:
+                                                      - required:
+                                                        - valueFrom
+                                                      required:
+                                                      - value
+                                                  properties:
+                                                    name:
+                                                      description: The variable's name.
+                                                      maxLength: 253
+                                                      pattern: ^[ -<>-~]+$
+                                                      type: string
+                                                    value:
+                                                      allOf:
+                                                      - not:
+                                                          pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
+                                                      description: 'Its value, which arrives as typed: $(OTHER)
+                                                        is not expanded.'
+                                                      maxLength: 32768
+                                                      pattern: ^[^\x00]*$
+                                                      type: string
+                                                    valueFrom:
+                                                      allOf:
+                                                      - oneOf:
+                                                        - required:
+                                                          - secretKeyRef
+                                                        - required:
+                                                          - configMapKeyRef
+                                                        - required:
+                                                          - fieldRef
+                                                        - required:
+                                                          - resourceFieldRef
+                                                      description: Where its value comes from.
+                                                      properties:
+                                                        secretKeyRef:
+                                                          description: A key of a Secret.
+                                                          properties:
+                                                            name:
+                                                              description: The object's name, in the job's namespace.
+                                                              maxLength: 253
+                                                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                              type: string
+                                                            optional:
+                                                              description: Whether the step may start without it.
+                                                              type: boolean
+                                                            key:
+                                                              description: The key to read.
+                                                              maxLength: 253
+                                                              minLength: 1
+                                                              type: string
+                                                          required:
+                                                          - name
+                                                          - key
+                                                          type: object
+                                                        configMapKeyRef:
+                                                          description: A key of a ConfigMap.
+                                                          properties:
+                                                            name:
+                                                              description: The object's name, in the job's namespace.
+                                                              maxLength: 253
+                                                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                              type: string
+                                                            optional:
+                                                              description: Whether the step may start without it.
+                                                              type: boolean
+                                                            key:
+                                                              description: The key to read.
+                                                              maxLength: 253
+                                                              minLength: 1
+                                                              type: string
+                                                          required:
+                                                          - name
+                                                          - key
+                                                          type: object
+                                                        fieldRef:
+                                                          description: A field of the pod.
+                                                          properties:
+                                                            apiVersion:
+                                                              description: 'The schema version in which fieldPath
+                                                                is written. Default: v1.'
+                                                              maxLength: 63
+                                                              type: string
+                                                            fieldPath:
+                                                              description: The pod's field, such as spec.nodeName.
+                                                              maxLength: 512
+                                                              minLength: 1
+                                                              type: string
+                                                          required:
+                                                          - fieldPath
+                                                          type: object
+                                                        resourceFieldRef:
+                                                          description: One of a container's requests or limits.
+                                                          properties:
+                                                            containerName:
+                                                              description: 'The container. Default: runner.'
+                                                              maxLength: 63
+                                                              type: string
+                                                            resource:
+                                                              description: The resource, such as limits.memory.
+                                                              maxLength: 253
+                                                              minLength: 1
+                                                              type: string
+                                                            divisor:
+                                                              description: 'The unit of the value. Default: 1.'
+                                                              maxItems: 0
+                                                              maxProperties: 0
+                                                              minimum: 0
+                                                              pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                                              x-kubernetes-preserve-unknown-fields: true
+                                                          required:
+                                                          - resource
+                                                          type: object
+                                                      type: object
+                                                  required:
+                                                  - name
+                                                  type: object
+                                                maxItems: 100
+                                                type: array
+                                              envFrom:
+                                                description: Secrets and ConfigMaps to turn into variables. A step's
+                                                  add to its job's.
+                                                items:
+                                                  allOf:
+                                                  - oneOf:
+                                                    - required:
+                                                      - secretRef
+                                                    - required:
+                                                      - configMapRef
+                                                  properties:
+                                                    prefix:
+                                                      description: Put before each key to make the variable's name.
+                                                      maxLength: 253
+                                                      pattern: ^[ -<>-~]*$
+                                                      type: string
+                                                    secretRef:
+                                                      description: A Secret whose keys all become variables.
+                                                      properties:
+                                                        name:
+                                                          description: The object's name, in the job's namespace.
+                                                          maxLength: 253
+                                                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                          type: string
+                                                        optional:
+                                                          description: Whether the step may start without it.
+                                                          type: boolean
+                                                      required:
+                                                      - name
+                                                      type: object
+                                                    configMapRef:
+                                                      description: A ConfigMap whose keys all become variables.
+                                                      properties:
+                                                        name:
+                                                          description: The object's name, in the job's namespace.
+                                                          maxLength: 253
+                                                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                          type: string
+                                                        optional:
+                                                          description: Whether the step may start without it.
+                                                          type: boolean
+                                                      required:
+                                                      - name
+                                                      type: object
+                                                  type: object
+                                                maxItems: 50
+                                                type: array
+                                              resources:
+                                                description: Requests and limits, as in a container.
+                                                properties:
+                                                  requests:
+                                                    additionalProperties:
+                                                      maxItems: 0
+                                                      maxProperties: 0
+                                                      minimum: 0
+                                                      pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                                      x-kubernetes-preserve-unknown-fields: true
+                                                    description: What the scheduler reserves, such as cpu and memory.
+                                                    maxProperties: 32
+                                                    type: object
+                                                  limits:
+                                                    additionalProperties:
+                                                      maxItems: 0
+                                                      maxProperties: 0
+                                                      minimum: 0
+                                                      pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                                      x-kubernetes-preserve-unknown-fields: true
+                                                    description: The most that the step may use, with the runner's
+                                                      own few megabytes.
+                                                    maxProperties: 32
+                                                    type: object
+                                                type: object
+                                              nodeSelector:
+                                                additionalProperties:
+                                                  type: string
+                                                description: Labels that the node must have. It wins over the chart's
+                                                  placement.
+                                                maxProperties: 50
+                                                type: object
+                                              serviceAccountName:
+                                                description: The pod's service account. Without it, the pod gets
+                                                  no API token.
+                                                maxLength: 253
+                                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                type: string
+                                              podTemplate:
+                                                description: 'Merged over the generated pod: the job''s first, then
+                                                  the step''s.'
+                                                properties:
+                                                  metadata:
+                                                    description: The pod's labels and annotations.
+                                                    properties:
+                                                      labels:
+                                                        additionalProperties:
+                                                          type: string
+                                                        description: Labels for the pod.
+                                                        type: object
+                                                      annotations:
+                                                        additionalProperties:
+                                                          type: string
+                                                        description: Annotations for the pod.
+                                                        type: object
+                                                    type: object
+                                                    x-kubernetes-preserve-unknown-fields: true
+                                                  spec:
+                                                    description: Any part of a pod's spec. The step's container
+                                                      is named runner.
+                                                    type: object
+                                                    x-kubernetes-preserve-unknown-fields: true
+                                                type: object
+                                                x-kubernetes-preserve-unknown-fields: true
+                                              run:
+                                                description: The Python function to call, as module or module:function.
+                                                  The function defaults to main.
+                                                maxLength: 253
+                                                pattern: ^[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*(:[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*)?$
+                                                type: string
+                                              command:
+                                                description: A program and its first arguments, to run instead of
+                                                  a function. No shell is involved.
+                                                items:
+                                                  allOf:
+                                                  - not:
+                                                      pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
+                                                  maxLength: 32768
+                                                  pattern: ^[^\x00]*$
+                                                  type: string
+                                                maxItems: 100
+                                                minItems: 1
+                                                type: array
+                                              args:
+                                                description: The arguments, as strings. References such as $(params.NAME)
+                                                  expand; all else arrives as typed.
+                                                items:
+                                                  maxLength: 32768
+                                                  pattern: ^[^\x00]*$
+                                                  type: string
+                                                maxItems: 1000
+                                                type: array
+                                              partitions:
+                                                description: Runs the step as many copies, each with its own checkpoint,
+                                                  retries and joblog.
+                                                properties:
+                                                  count:
+                                                    description: 'How many copies to run: 0 to 10,000, or a reference
+                                                      to a parameter or an output.'
+                                                    maximum: 10000
+                                                    minimum: 0
+                                                    pattern: ^([0-9]{1,4}|10000|\$\([^()]{1,200}\))$
+                                                    x-kubernetes-int-or-string: true
+                                                  parallelism:
+                                                    description: 'How many run at once. Default: 10.'
+                                                    format: int64
+                                                    maximum: 250
+                                                    minimum: 1
+                                                    type: integer
+                                                required:
+                                                - count
+                                                type: object
+                                              rerunIfCompleted:
+                                                description: 'Runs the step from its start in every execution. Default:
+                                                  false.'
+                                                type: boolean
+                                              startLimit:
+                                                description: 'How many executions may start the step. Default: any
+                                                  number.'
+                                                format: int64
+                                                maximum: 2147483647
+                                                minimum: 1
+                                                type: integer
+                                            required:
+                                            - name
+                                            type: object
+                                          maxItems: 250
+                                          minItems: 1
+                                          type: array
+                                          x-kubernetes-list-map-keys:
+                                          - name
+                                          x-kubernetes-list-type: map
+                                      required:
+                                      - name
+                                      - steps
+                                      type: object
+                                    maxItems: 250
+                                    type: array
+                                    x-kubernetes-list-map-keys:
+                                    - name
+                                    x-kubernetes-list-type: map
+                                  finally:
+                                    description: Steps that run at the end of every execution, unless it was stopped
+                                      by force.
+                                    items:
+                                      allOf:
+                                      - oneOf:
+                                        - required:
+                                          - run
+                                        - required:
+                                          - command
+                                      properties:
+                                        name:
+                                          allOf:
+                                          - not:
+                                              enum:
+                                              - end
+                                          description: Its name, unique in this resource.
+                                          maxLength: 63
+                                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                          type: string
+                                        successCodes:
+                                          description: 'The end codes that count as success. Default: [0].'
+                                          items:
+                                            format: int64
+                                            maximum: 2147483647
+                                            minimum: -2147483648
+                                            type: integer
+                                          maxItems: 256
+                                          minItems: 1
+                                          type: array
+                                        retry:
+                                          description: 'Runs a failed step again, from its checkpoint. Default:
+                                            never.'
+                                          properties:
+                                            limit:
+                                              description: How many more attempts a failed step or partition gets
+                                                in one execution.
+                                              format: int64
+                                              maximum: 100
+                                              minimum: 0
+                                              type: integer
+                                            backoffSeconds:
+                                              description: 'The wait before the first retry. It doubles with each,
+                                                up to an hour. Default: 10.'
+                                              format: int64
+                                              maximum: 86400
+                                              minimum: 0
+                                              type: integer
+                                          required:
+                                          - limit
+                                          type: object
+                                        timeoutSeconds:
+                                          description: 'How long an attempt may run before it is ended as Failed,
+                                            Timeout. Default: no limit.'
+                                          format: int64
+                                          maximum: 2147483647
+                                          minimum: 1
+                                          type: integer
+                                        startTimeoutSeconds:
+                                          description: 'How long to wait for an image, Secret or volume before failing
+                                            as StartFailed. Default: 600.'
+                                          format: int64
+                                          maximum: 2147483647
+                                          minimum: 1
+                                          type: integer
+                                        stopGracePeriodSeconds:
+                                          description: 'How long a step that is stopped or evicted may go on before
+                                            it is killed. Default: 120.'
+                                          format: int64
+                                          maximum: 1073741824
+                                          minimum: 0
+                                          type: integer
+                                        image:
+                                          description: 'Any image with Python 3.10 or later. Default: the chart''s
+                                            runner.image.'
+                                          maxLength: 512
+                                          pattern: ^\S+$
+                                          type: string
+                                        python:
+                                          description: 'The image''s Python interpreter. Default: python3, on the
+                                            image''s PATH.'
+                                          maxLength: 512
+                                          pattern: ^[^\x00]+$
+                                          type: string
+                                        env:
+                                          description: Environment variables, as in a container. A step's add to
+                                            its job's.
+                                          items:
+                                            allOf:
+                                            - not:
+                                                anyOf:
+                                                - required:
+                                                  - valueFrom
+                                                required:
+                                                - value
+                                            properties:
+                                              name:
+                                                description: The variable's name.
+                                                maxLength: 253
+                                                pattern: ^[ -<>-~]+$
+                                                type: string
+                                              value:
+                                                allOf:
+                                                - not:
+                                                    pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
+                                                description: 'Its value, which arrives as typed: $(OTHER) is not
+                                                  expanded.'
+                                                maxLength: 32768
+                                                pattern: ^[^\x00]*$
+                                                type: string
+                                              valueFrom:
+                                                allOf:
+                                                - oneOf:
+                                                  - required:
+                                                    - secretKeyRef
+                                                  - required:
+                                                    - configMapKeyRef
+                                                  - required:
+                                                    - fieldRef
+                                                  - required:
+                                                    - resourceFieldRef
+                                                description: Where its value comes from.
+                                                properties:
+                                                  secretKeyRef:
+                                                    description: A key of a Secret.
+                                                    properties:
+                                                      name:
+                                                        description: The object's name, in the job's namespace.
+                                                        maxLength: 253
+                                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                        type: string
+                                                      optional:
+                                                        description: Whether the step may start without it.
+                                                        type: boolean
+                                                      key:
+                                                        description: The key to read.
+                                                        maxLength: 253
+                                                        minLength: 1
+                                                        type: string
+                                                    required:
+                                                    - name
+                                                    - key
+                                                    type: object
+                                                  configMapKeyRef:
+                                                    description: A key of a ConfigMap.
+                                                    properties:
+                                                      name:
+                                                        description: The object's name, in the job's namespace.
+                                                        maxLength: 253
+                                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                        type: string
+                                                      optional:
+                                                        description: Whether the step may start without it.
+                                                        type: boolean
+                                                      key:
+                                                        description: The key to read.
+                                                        maxLength: 253
+                                                        minLength: 1
+                                                        type: string
+                                                    required:
+                                                    - name
+                                                    - key
+                                                    type: object
+                                                  fieldRef:
+                                                    description: A field of the pod.
+                                                    properties:
+                                                      apiVersion:
+                                                        description: 'The schema version in which fieldPath is written.
+                                                          Default: v1.'
+                                                        maxLength: 63
+                                                        type: string
+                                                      fieldPath:
+                                                        description: The pod's field, such as spec.nodeName.
+                                                        maxLength: 512
+                                                        minLength: 1
+                                                        type: string
+                                                    required:
+                                                    - fieldPath
+                                                    type: object
+                                                  resourceFieldRef:
+                                                    description: One of a container's requests or limits.
+                                                    properties:
+                                                      containerName:
+                                                        description: 'The container. Default: runner.'
+                                                        maxLength: 63
+                                                        type: string
+                                                      resource:
+                                                        description: The resource, such as limits.memory.
+                                                        maxLength: 253
+                                                        minLength: 1
+                                                        type: string
+                                                      divisor:
+                                                        description: 'The unit of the value. Default: 1.'
+                                                        maxItems: 0
+                                                        maxProperties: 0
+                                                        minimum: 0
+                                                        pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                                        x-kubernetes-preserve-unknown-fields: true
+                                                    required:
+                                                    - resource
+                                                    type: object
+                                                type: object
+                                            required:
+                                            - name
+                                            type: object
+                                          maxItems: 100
+                                          type: array
+                                        envFrom:
+                                          description: Secrets and ConfigMaps to turn into variables. A step's add
+                                            to its job's.
+                                          items:
+                                            allOf:
+                                            - oneOf:
+                                              - required:
+                                                - secretRef
+                                              - required:
+                                                - configMapRef
+                                            properties:
+                                              prefix:
+                                                description: Put before each key to make the variable's name.
+                                                maxLength: 253
+                                                pattern: ^[ -<>-~]*$
+                                                type: string
+                                              secretRef:
+                                                description: A Secret whose keys all become variables.
+                                                properties:
+                                                  name:
+                                                    description: The object's name, in the job's namespace.
+                                                    maxLength: 253
+                                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                    type: string
+                                                  optional:
+                                                    description: Whether the step may start without it.
+                                                    type: boolean
+                                                required:
+                                                - name
+                                                type: object
+                                              configMapRef:
+                                                description: A ConfigMap whose keys all become variables.
+                                                properties:
+                                                  name:
+                                                    description: The object's name, in the job's namespace.
+                                                    maxLength: 253
+                                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                    type: string
+                                                  optional:
+                                                    description: Whether the step may start without it.
+                                                    type: boolean
+                                                required:
+                                                - name
+                                                type: object
+                                            type: object
+                                          maxItems: 50
+                                          type: array
+                                        resources:
+                                          description: Requests and limits, as in a container.
+                                          properties:
+                                            requests:
+                                              additionalProperties:
+                                                maxItems: 0
+                                                maxProperties: 0
+                                                minimum: 0
+                                                pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                                x-kubernetes-preserve-unknown-fields: true
+                                              description: What the scheduler reserves, such as cpu and memory.
+                                              maxProperties: 32
+                                              type: object
+                                            limits:
+                                              additionalProperties:
+                                                maxItems: 0
+                                                maxProperties: 0
+                                                minimum: 0
+                                                pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                                x-kubernetes-preserve-unknown-fields: true
+                                              description: The most that the step may use, with the runner's own
+                                                few megabytes.
+                                              maxProperties: 32
+                                              type: object
+                                          type: object
+                                        nodeSelector:
+                                          additionalProperties:
+                                            type: string
+                                          description: Labels that the node must have. It wins over the chart's
+                                            placement.
+                                          maxProperties: 50
+                                          type: object
+                                        serviceAccountName:
+                                          description: The pod's service account. Without it, the pod gets no API
+                                            token.
+                                          maxLength: 253
+                                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                          type: string
+                                        podTemplate:
+                                          description: 'Merged over the generated pod: the job''s first, then the
+                                            step''s.'
+                                          properties:
+                                            metadata:
+                                              description: The pod's labels and annotations.
+                                              properties:
+                                                labels:
+                                                  additionalProperties:
+                                                    type: string
+                                                  description: Labels for the pod.
+                                                  type: object
+                                                annotations:
+                                                  additionalProperties:
+                                                    type: string
+                                                  description: Annotations for the pod.
+                                                  type: object
+                                              type: object
+                                              x-kubernetes-preserve-unknown-fields: true
+                                            spec:
+                                              description: Any part of a pod's spec. The step's container is named
+                                                runner.
+                                              type: object
+                                              x-kubernetes-preserve-unknown-fields: true
+                                          type: object
+                                          x-kubernetes-preserve-unknown-fields: true
+                                        run:
+                                          description: The Python function to call, as module or module:function.
+                                            The function defaults to main.
+                                          maxLength: 253
+                                          pattern: ^[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*(:[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*)?$
+                                          type: string
+                                        command:
+                                          description: A program and its first arguments, to run instead of a function.
+                                            No shell is involved.
+                                          items:
+                                            allOf:
+                                            - not:
+                                                pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
+                                            maxLength: 32768
+                                            pattern: ^[^\x00]*$
+                                            type: string
+                                          maxItems: 100
+                                          minItems: 1
+                                          type: array
+                                        args:
+                                          description: The arguments, as strings. References such as $(params.NAME)
+                                            expand; all else arrives as typed.
+                                          items:
+                                            maxLength: 32768
+                                            pattern: ^[^\x00]*$
+                                            type: string
+                                          maxItems: 1000
+                                          type: array
+                                        partitions:
+                                          description: Runs the step as many copies, each with its own checkpoint,
+                                            retries and joblog.
+                                          properties:
+                                            count:
+                                              description: 'How many copies to run: 0 to 10,000, or a reference
+                                                to a parameter or an output.'
+                                              maximum: 10000
+                                              minimum: 0
+                                              pattern: ^([0-9]{1,4}|10000|\$\([^()]{1,200}\))$
+                                              x-kubernetes-int-or-string: true
+                                            parallelism:
+                                              description: 'How many run at once. Default: 10.'
+                                              format: int64
+                                              maximum: 250
+                                              minimum: 1
+                                              type: integer
+                                          required:
+                                          - count
+                                          type: object
+                                      required:
+                                      - name
+                                      type: object
+                                    maxItems: 250
+                                    type: array
+                                    x-kubernetes-list-map-keys:
+                                    - name
+                                    x-kubernetes-list-type: map
+                                  restartable:
+                                    description: 'Whether a Stopped or Failed job may be restarted. Default: true.'
+                                    type: boolean
+                                  deadlineSeconds:
+                                    description: 'How long an execution may take, waiting included. Default: no
+                                      limit.'
+                                    format: int64
+                                    maximum: 2147483647
+                                    minimum: 1
+                                    type: integer
+                                  podRetention:
+                                    description: 'When to keep a finished step''s pod: Always (the default), OnFailure
+                                      or Never. Joblogs always stay.'
+                                    enum:
+                                    - Always
+                                    - OnFailure
+                                    - Never
+                                    type: string
+                                  reusePods:
+                                    description: 'Whether one pod may run several steps or partitions in turn, each
+                                      in a new process. Default: true.'
+                                    type: boolean
+                                  queue:
+                                    description: 'The BatchQueue in which each execution waits for its turn. Default:
+                                      none.'
+                                    maxLength: 253
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                    type: string
+                                  priority:
+                                    description: 'In a queue, the highest goes first. Default: 0.'
+                                    format: int64
+                                    maximum: 2147483647
+                                    minimum: -2147483648
+                                    type: integer
+                                type: object
+                                x-kubernetes-validations:
+                                - message: set exactly one of run, command and steps
+                                  rule: '(has(self.run) ? 1 : 0) + (has(self.command) ? 1 : 0) + (has(self.steps)
+                                    ? 1 : 0) == 1'
+                                - message: 'steps cannot go with args: each step has its own'
+                                  rule: '!has(self.steps) || !(has(self.args))'
+                            required:
+                            - name
+                            type: object
+                            x-kubernetes-validations:
+                            - message: set exactly one of job and split
+                              rule: '(has(self.job) ? 1 : 0) + (has(self.split) ? 1 : 0) == 1'
+                          maxItems: 100
+                          minItems: 1
+                          type: array
+                          x-kubernetes-list-map-keys:
+                          - name
+                          x-kubernetes-list-type: map
+                      required:
+                      - name
+                      - jobs
+                      type: object
+                    maxItems: 100
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                  finally:
+                    description: Jobs that run at the end of every execution, unless it was stopped by force.
+                    items:
+                      properties:
+                        name:
+                          description: Its name, unique in this resource.
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                          x-kubernetes-validations:
+                          - message: 'end is not free as a name, since `next: end` ends the flow'
+                            rule: self != 'end'
+                        job:
+                          description: A BatchJob's spec.
+                          properties:
+                            successCodes:
+                              description: 'The end codes that count as success. Default: [0].'
+                              items:
+                                format: int64
+                                maximum: 2147483647
+                                minimum: -2147483648
+                                type: integer
+                              maxItems: 256
+                              minItems: 1
+                              type: array
+                            retry:
+                              description: 'Runs a failed step again, from its checkpoint. Default: never.'
+                              properties:
+                                limit:
+                                  description: How many more attempts a failed step or partition gets in one execution.
+                                  format: int64
+                                  maximum: 100
+                                  minimum: 0
+                                  type: integer
+                                backoffSeconds:
+                                  description: 'The wait before the first retry. It doubles with each, up to an
+                                    hour. Default: 10.'
+                                  format: int64
+                                  maximum: 86400
+                                  minimum: 0
+                                  type: integer
+                              required:
+                              - limit
+                              type: object
+                            timeoutSeconds:
+                              description: 'How long an attempt may run before it is ended as Failed, Timeout. Default:
+                                no limit.'
+                              format: int64
+                              maximum: 2147483647
+                              minimum: 1
+                              type: integer
+                            startTimeoutSeconds:
+                              description: 'How long to wait for an image, Secret or volume before failing as StartFailed.
+                                Default: 600.'
+                              format: int64
+                              maximum: 2147483647
+                              minimum: 1
+                              type: integer
+                            stopGracePeriodSeconds:
+                              description: 'How long a step that is stopped or evicted may go on before it is killed.
+                                Default: 120.'
+                              format: int64
+                              maximum: 1073741824
+                              minimum: 0
+                              type: integer
+                            image:
+                              description: 'Any image with Python 3.10 or later. Default: the chart''s runner.image.'
+                              maxLength: 512
+                              pattern: ^\S+$
+                              type: string
+                            python:
+                              description: 'The image''s Python interpreter. Default: python3, on the image''s PATH.'
+                              maxLength: 512
+                              pattern: ^[^\x00]+$
+                              type: string
+                            env:
+                              description: Environment variables, as in a container. A step's add to its job's.
+                              items:
+                                properties:
+                                  name:
+                                    description: The variable's name.
+                                    maxLength: 253
+                                    pattern: ^[ -<>-~]+$
+                                    type: string
+                                  value:
+                                    allOf:
+                                    - not:
+                                        pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
+                                    description: 'Its value, which arrives as typed: $(OTHER) is not expanded.'
+                                    maxLength: 32768
+                                    pattern: ^[^\x00]*$
+                                    type: string
+                                  valueFrom:
+                                    description: Where its value comes from.
+                                    properties:
+                                      secretKeyRef:
+                                        description: A key of a Secret.
+                                        properties:
+                                          name:
+                                            description: The object's name, in the job's namespace.
+                                            maxLength: 253
+                                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                            type: string
+                                          optional:
+                                            description: Whether the step may start without it.
+                                            type: boolean
+                                          key:
+                                            description: The key to read.
+                                            maxLength: 253
+                                            minLength: 1
+                                            type: string
+                                        required:
+                                        - name
+                                        - key
+                                        type: object
+                                      configMapKeyRef:
+                                        description: A key of a ConfigMap.
+                                        properties:
+                                          name:
+                                            description: The object's name, in the job's namespace.
+                                            maxLength: 253
+                                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                            type: string
+                                          optional:
+                                            description: Whether the step may start without it.
+                                            type: boolean
+                                          key:
+                                            description: The key to read.
+                                            maxLength: 253
+                                            minLength: 1
+                                            type: string
+                                        required:
+                                        - name
+                                        - key
+                                        type: object
+                                      fieldRef:
+                                        description: A field of the pod.
+                                        properties:
+                                          apiVersion:
+                                            description: 'The schema version in which fieldPath is written. Default:
+                                              v1.'
+                                            maxLength: 63
+                                            type: string
+                                          fieldPath:
+                                            description: The pod's field, such as spec.nodeName.
+                                            maxLength: 512
+                                            minLength: 1
+                                            type: string
+                                        required:
+                                        - fieldPath
+                                        type: object
+                                      resourceFieldRef:
+                                        description: One of a container's requests or limits.
+                                        properties:
+                                          containerName:
+                                            description: 'The container. Default: runner.'
+                                            maxLength: 63
+                                            type: string
+                                          resource:
+                                            description: The resource, such as limits.memory.
+                                            maxLength: 253
+                                            minLength: 1
+                                            type: string
+                                          divisor:
+                                            description: 'The unit of the value. Default: 1.'
+                                            maxItems: 0
+                                            maxProperties: 0
+                                            minimum: 0
+                                            pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                            x-kubernetes-preserve-unknown-fields: true
+                                        required:
+                                        - resource
+                                        type: object
+                                    type: object
+                                    x-kubernetes-validations:
+                                    - message: set exactly one of secretKeyRef, configMapKeyRef, fieldRef and resourceFieldRef
+                                      rule: '(has(self.secretKeyRef) ? 1 : 0) + (has(self.configMapKeyRef) ? 1 :
+                                        0) + (has(self.fieldRef) ? 1 : 0) + (has(self.resourceFieldRef) ? 1 : 0)
+                                        == 1'
+                                required:
+                                - name
+                                type: object
+                                x-kubernetes-validations:
+                                - message: 'value cannot go with valueFrom: a variable has one value'
+                                  rule: '!has(self.value) || !(has(self.valueFrom))'
+                              maxItems: 100
+                              type: array
+                            envFrom:
+                              description: Secrets and ConfigMaps to turn into variables. A step's add to its job's.
+                              items:
+                                properties:
+                                  prefix:
+                                    description: Put before each key to make the variable's name.
+                                    maxLength: 253
+                                    pattern: ^[ -<>-~]*$
+                                    type: string
+                                  secretRef:
+                                    description: A Secret whose keys all become variables.
+                                    properties:
+                                      name:
+                                        description: The object's name, in the job's namespace.
+                                        maxLength: 253
+                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                        type: string
+                                      optional:
+                                        description: Whether the step may start without it.
+                                        type: boolean
+                                    required:
+                                    - name
+                                    type: object
+                                  configMapRef:
+                                    description: A ConfigMap whose keys all become variables.
+                                    properties:
+                                      name:
+                                        description: The object's name, in the job's namespace.
+                                        maxLength: 253
+                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                        type: string
+                                      optional:
+                                        description: Whether the step may start without it.
+                                        type: boolean
+                                    required:
+                                    - name
+                                    type: object
+                                type: object
+                                x-kubernetes-validations:
+                                - message: set exactly one of secretRef and configMapRef
+                                  rule: '(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) == 1'
+                              maxItems: 50
+                              type: array
+                            resources:
+                              description: Requests and limits, as in a container.
+                              properties:
+                                requests:
+                                  additionalProperties:
+                                    maxItems: 0
+                                    maxProperties: 0
+                                    minimum: 0
+                                    pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  description: What the scheduler reserves, such as cpu and memory.
+                                  maxProperties: 32
+                                  type: object
+                                limits:
+                                  additionalProperties:
+                                    maxItems: 0
+                                    maxProperties: 0
+                                    minimum: 0
+                                    pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  description: The most that the step may use, with the runner's own few megabytes.
+                                  maxProperties: 32
+                                  type: object
+                              type: object
+                            nodeSelector:
+                              additionalProperties:
+                                type: string
+                              description: Labels that the node must have. It wins over the chart's placement.
+                              maxProperties: 50
+                              type: object
+                            serviceAccountName:
+                              description: The pod's service account. Without it, the pod gets no API token.
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              type: string
+                            podTemplate:
+                              description: 'Merged over the generated pod: the job''s first, then the step''s.'
+                              properties:
+                                metadata:
+                                  description: The pod's labels and annotations.
+                                  properties:
+                                    labels:
+                                      additionalProperties:
+                                        type: string
+                                      description: Labels for the pod.
+                                      type: object
+                                    annotations:
+                                      additionalProperties:
+                                        type: string
+                                      description: Annotations for the pod.
+                                      type: object
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                                spec:
+                                  description: Any part of a pod's spec. The step's container is named runner.
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            run:
+                              description: The Python function to call, as module or module:function. The function
+                                defaults to main.
+                              maxLength: 253
+                              pattern: ^[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*(:[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*)?$
+                              type: string
+                            command:
+                              description: A program and its first arguments, to run instead of a function. No shell
+                                is involved.
+                              items:
+                                allOf:
+                                - not:
+                                    pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
+                                maxLength: 32768
+                                pattern: ^[^\x00]*$
+                                type: string
+                              maxItems: 100
+                              minItems: 1
+                              type: array
+                            args:
+                              description: The arguments, as strings. References such as $(params.NAME) expand;
+                                all else arrives as typed.
+                              items:
+                                maxLength: 32768
+                                pattern: ^[^\x00]*$
+                                type: string
+                              maxItems: 1000
+                              type: array
+                            application:
+                              description: 'The joblog''s top folder. Default: the name of the job, or of its chain.'
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              type: string
+                            parameters:
+                              additionalProperties:
+                                maxLength: 32768
+                                pattern: ^[^\x00]*$
+                                type: string
+                              description: Named strings, for $(params.NAME) in args and for batchline.context().parameters.
+                              maxProperties: 100
+                              type: object
+                            source:
+                              additionalProperties:
+                                type: string
+                              description: Files to put on the import path, by relative path.
+                              maxProperties: 100
+                              type: object
+                            sourceFrom:
+                              description: More files to put on the import path. A file in source wins over one
+                                of the same name.
+                              properties:
+                                configMap:
+                                  description: The name of a ConfigMap in the job's namespace. Each of its keys
+                                    becomes a file.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  type: string
+                              required:
+                              - configMap
+                              type: object
+                            steps:
+                              description: The steps, in order. Without them, run or command is the one step, named
+                                main.
+                              items:
+                                properties:
+                                  name:
+                                    description: Its name, unique in this resource.
+                                    maxLength: 63
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                    type: string
+                                    x-kubernetes-validations:
+                                    - message: 'end is not free as a name, since `next: end` ends the flow'
+                                      rule: self != 'end'
+                                  split:
+                                    description: The flows to run at once. It ends when all of them have.
+                                    items:
+                                      maxLength: 63
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                      type: string
+                                    maxItems: 250
+                                    minItems: 1
+                                    type: array
+                                  next:
+                                    description: 'Where to go if no transition matches: a name in the same list,
+                                      or end. Default: the following one.'
+                                    maxLength: 63
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                    type: string
+                                  transitions:
+                                    description: Routes by result. The first that matches wins.
+                                    items:
+                                      allOf:
+                                      - oneOf:
+                                        - required:
+                                          - when
+                                        - required:
+                                          - whenEndCode
+                                      - oneOf:
+                                        - required:
+                                          - next
+                                        - required:
+                                          - finish
+                                      properties:
+                                        when:
+                                          description: Matches the whole exit status, with * and ? as wildcards.
+                                            FAILED catches a failure.
+                                          maxLength: 200
+                                          minLength: 1
+                                          x-kubernetes-int-or-string: true
+                                        whenEndCode:
+                                          description: 'Matches the end code: 4, 1-7, >=8, or several with commas.'
+                                          maxLength: 200
+                                          minLength: 1
+                                          pattern: ^ *(([<>!]?=|[<>])? *-?[0-9]{1,18}|-?[0-9]{1,18} *- *-?[0-9]{1,18})
+                                            *(, *(([<>!]?=|[<>])? *-?[0-9]{1,18}|-?[0-9]{1,18} *- *-?[0-9]{1,18})
+                                            *)*$
+                                          x-kubernetes-int-or-string: true
+                                        next:
+                                          description: 'Where to go: a name in the same list, or end.'
+                                          maxLength: 63
+                                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                          type: string
+                                        finish:
+                                          description: Ends the whole run in this phase.
+                                          enum:
+                                          - Completed
+                                          - Failed
+                                          - Stopped
+                                          type: string
+                                        exitStatus:
+                                          description: The run's exit status, with finish.
+                                          maxLength: 200
+                                          minLength: 1
+                                          type: string
+                                        restartAt:
+                                          description: 'Where a restart goes on, with finish: Stopped. Default:
+                                            what would have followed.'
+                                          maxLength: 63
+                                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                          type: string
+                                      type: object
+                                    maxItems: 50
+                                    type: array
+                                  successCodes:
+                                    description: 'The end codes that count as success. Default: [0].'
+                                    items:
+                                      format: int64
+                                      maximum: 2147483647
+                                      minimum: -2147483648
+                                      type: integer
+                                    maxItems: 256
+                                    minItems: 1
+                                    type: array
+                                  retry:
+                                    description: 'Runs a failed step again, from its checkpoint. Default: never.'
+                                    properties:
+                                      limit:
+                                        description: How many more attempts a failed step or partition gets in one
+                                          execution.
+                                        format: int64
+                                        maximum: 100
+                                        minimum: 0
+                                        type: integer
+                                      backoffSeconds:
+                                        description: 'The wait before the first retry. It doubles with each, up
+                                          to an hour. Default: 10.'
+                                        format: int64
+                                        maximum: 86400
+                                        minimum: 0
+                                        type: integer
+                                    required:
+                                    - limit
+                                    type: object
+                                  timeoutSeconds:
+                                    description: 'How long an attempt may run before it is ended as Failed, Timeout.
+                                      Default: no limit.'
+                                    format: int64
+                                    maximum: 2147483647
+                                    minimum: 1
+                                    type: integer
+                                  startTimeoutSeconds:
+                                    description: 'How long to wait for an image, Secret or volume before failing
+                                      as StartFailed. Default: 600.'
+                                    format: int64
+                                    maximum: 2147483647
+                                    minimum: 1
+                                    type: integer
+                                  stopGracePeriodSeconds:
+                                    description: 'How long a step that is stopped or evicted may go on before it
+                                      is killed. Default: 120.'
+                                    format: int64
+                                    maximum: 1073741824
+                                    minimum: 0
+                                    type: integer
+                                  image:
+                                    description: 'Any image with Python 3.10 or later. Default: the chart''s runner.image.'
+                                    maxLength: 512
+                                    pattern: ^\S+$
+                                    type: string
+                                  python:
+                                    description: 'The image''s Python interpreter. Default: python3, on the image''s
+                                      PATH.'
+                                    maxLength: 512
+                                    pattern: ^[^\x00]+$
+                                    type: string
+                                  env:
+                                    description: Environment variables, as in a container. A step's add to its job's.
+                                    items:
+                                      allOf:
+                                      - not:
+                                          anyOf:
+                                          - required:
+                                            - valueFrom
+                                          required:
+                                          - value
+                                      properties:
+                                        name:
+                                          description: The variable's name.
+                                          maxLength: 253
+                                          pattern: ^[ -<>-~]+$
+                                          type: string
+                                        value:
+                                          allOf:
+                                          - not:
+                                              pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
+                                          description: 'Its value, which arrives as typed: $(OTHER) is not expanded.'
+                                          maxLength: 32768
+                                          pattern: ^[^\x00]*$
+                                          type: string
+                                        valueFrom:
+                                          allOf:
+                                          - oneOf:
+                                            - required:
+                                              - secretKeyRef
+                                            - required:
+                                              - configMapKeyRef
+                                            - required:
+                                              - fieldRef
+                                            - required:
+                                              - resourceFieldRef
+                                          description: Where its value comes from.
+                                          properties:
+                                            secretKeyRef:
+                                              description: A key of a Secret.
+                                              properties:
+                                                name:
+                                                  description: The object's name, in the job's namespace.
+                                                  maxLength: 253
+                                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                  type: string
+                                                optional:
+                                                  description: Whether the step may start without it.
+                                                  type: boolean
+                                                key:
+                                                  description: The key to read.
+                                                  maxLength: 253
+                                                  minLength: 1
+                                                  type: string
+                                              required:
+                                              - name
+                                              - key
+                                              type: object
+                                            configMapKeyRef:
+                                              description: A key of a ConfigMap.
+                                              properties:
+                                                name:
+                                                  description: The object's name, in the job's namespace.
+                                                  maxLength: 253
+                                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                  type: string
+                                                optional:
+                                                  description: Whether the step may start without it.
+                                                  type: boolean
+                                                key:
+                                                  description: The key to read.
+                                                  maxLength: 253
+                                                  minLength: 1
+                                                  type: string
+                                              required:
+                                              - name
+                                              - key
+                                              type: object
+                                            fieldRef:
+                                              description: A field of the pod.
+                                              properties:
+                                                apiVersion:
+                                                  description: 'The schema version in which fieldPath is written.
+                                                    Default: v1.'
+                                                  maxLength: 63
+                                                  type: string
+                                                fieldPath:
+                                                  description: The pod's field, such as spec.nodeName.
+                                                  maxLength: 512
+                                                  minLength: 1
+                                                  type: string
+                                              required:
+                                              - fieldPath
+                                              type: object
+                                            resourceFieldRef:
+                                              description: One of a container's requests or limits.
+                                              properties:
+                                                containerName:
+                                                  description: 'The container. Default: runner.'
+                                                  maxLength: 63
+                                                  type: string
+                                                resource:
+                                                  description: The resource, such as limits.memory.
+                                                  maxLength: 253
+                                                  minLength: 1
+                                                  type: string
+                                                divisor:
+                                                  description: 'The unit of the value. Default: 1.'
+                                                  maxItems: 0
+                                                  maxProperties: 0
+                                                  minimum: 0
+                                                  pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                                  x-kubernetes-preserve-unknown-fields: true
+                                              required:
+                                              - resource
+                                              type: object
+                                          type: object
+                                      required:
+                                      - name
+                                      type: object
+                                    maxItems: 100
+                                    type: array
+                                  envFrom:
+                                    description: Secrets and ConfigMaps to turn into variables. A step's add to
+                                      its job's.
+                                    items:
+                                      allOf:
+                                      - oneOf:
+                                        - required:
+                                          - secretRef
+                                        - required:
+                                          - configMapRef
+                                      properties:
+                                        prefix:
+                                          description: Put before each key to make the variable's name.
+                                          maxLength: 253
+                                          pattern: ^[ -<>-~]*$
+                                          type: string
+                                        secretRef:
+                                          description: A Secret whose keys all become variables.
+                                          properties:
+                                            name:
+                                              description: The object's name, in the job's namespace.
+                                              maxLength: 253
+                                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                              type: string
+                                            optional:
+                                              description: Whether the step may start without it.
+                                              type: boolean
+                                          required:
+                                          - name
+                                          type: object
+                                        configMapRef:
+                                          description: A ConfigMap whose keys all become variables.
+                                          properties:
+                                            name:
+                                              description: The object's name, in the job's namespace.
+                                              maxLength: 253
+                                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                              type: string
+                                            optional:
+                                              description: Whether the step may start without it.
+                                              type: boolean
+                                          required:
+                                          - name
+                                          type: object
+                                      type: object
+                                    maxItems: 50
+                                    type: array
+                                  resources:
+                                    description: Requests and limits, as in a container.
+                                    properties:
+                                      requests:
+                                        additionalProperties:
+                                          maxItems: 0
+                                          maxProperties: 0
+                                          minimum: 0
+                                          pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                          x-kubernetes-preserve-unknown-fields: true
+                                        description: What the scheduler reserves, such as cpu and memory.
+                                        maxProperties: 32
+                                        type: object
+                                      limits:
+                                        additionalProperties:
+                                          maxItems: 0
+                                          maxProperties: 0
+                                          minimum: 0
+                                          pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                          x-kubernetes-preserve-unknown-fields: true
+                                        description: The most that the step may use, with the runner's own few megabytes.
+                                        maxProperties: 32
+                                        type: object
+                                    type: object
+                                  nodeSelector:
+                                    additionalProperties:
+                                      type: string
+                                    description: Labels that the node must have. It wins over the chart's placement.
+                                    maxProperties: 50
+                                    type: object
+                                  serviceAccountName:
+                                    description: The pod's service account. Without it, the pod gets no API token.
+                                    maxLength: 253
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                    type: string
+                                  podTemplate:
+                                    description: 'Merged over the generated pod: the job''s first, then the step''s.'
+                                    properties:
+                                      metadata:
+                                        description: The pod's labels and annotations.
+                                        properties:
+                                          labels:
+                                            additionalProperties:
+                                              type: string
+                                            description: Labels for the pod.
+                                            type: object
+                                          annotations:
+                                            additionalProperties:
+                                              type: string
+                                            description: Annotations for the pod.
+                                            type: object
+                                        type: object
+                                        x-kubernetes-preserve-unknown-fields: true
+                                      spec:
+                                        description: Any part of a pod's spec. The step's container is named runner.
+                                        type: object
+                                        x-kubernetes-preserve-unknown-fields: true
+                                    type: object
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  run:
+                                    description: The Python function to call, as module or module:function. The
+                                      function defaults to main.
+                                    maxLength: 253
+                                    pattern: ^[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*(:[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*)?$
+                                    type: string
+                                  command:
+                                    description: A program and its first arguments, to run instead of a function.
+                                      No shell is involved.
+                                    items:
+                                      allOf:
+                                      - not:
+                                          pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
+                                      maxLength: 32768
+                                      pattern: ^[^\x00]*$
+                                      type: string
+                                    maxItems: 100
+                                    minItems: 1
+                                    type: array
+                                  args:
+                                    description: The arguments, as strings. References such as $(params.NAME) expand;
+                                      all else arrives as typed.
+                                    items:
+                                      maxLength: 32768
+                                      pattern: ^[^\x00]*$
+                                      type: string
+                                    maxItems: 1000
+                                    type: array
+                                  partitions:
+                                    description: Runs the step as many copies, each with its own checkpoint, retries
+                                      and joblog.
+                                    properties:
+                                      count:
+                                        description: 'How many copies to run: 0 to 10,000, or a reference to a parameter
+                                          or an output.'
+                                        maximum: 10000
+                                        minimum: 0
+                                        pattern: ^([0-9]{1,4}|10000|\$\([^()]{1,200}\))$
+                                        x-kubernetes-int-or-string: true
+                                      parallelism:
+                                        description: 'How many run at once. Default: 10.'
+                                        format: int64
+                                        maximum: 250
+                                        minimum: 1
+                                        type: integer
+                                    required:
+                                    - count
+                                    type: object
+                                  rerunIfCompleted:
+                                    description: 'Runs the step from its start in every execution. Default: false.'
+                                    type: boolean
+                                  startLimit:
+                                    description: 'How many executions may start the step. Default: any number.'
+                                    format: int64
+                                    maximum: 2147483647
+                                    minimum: 1
+                                    type: integer
+                                required:
+                                - name
+                                type: object
+                                x-kubernetes-validations:
+                                - message: set exactly one of run, command and split
+                                  rule: '(has(self.run) ? 1 : 0) + (has(self.command) ? 1 : 0) + (has(self.split)
+                                    ? 1 : 0) == 1'
+                                - message: 'split cannot go with args or partitions or retry or timeoutSeconds or
+                                    rerunIfCompleted or startLimit: set that on the steps of its flows'
+                                  rule: '!has(self.split) || !(has(self.args) || has(self.partitions) || has(self.retry)
+                                    || has(self.timeoutSeconds) || has(self.rerunIfCompleted) || has(self.startLimit))'
+                              maxItems: 250
+                              minItems: 1
+                              type: array
+                              x-kubernetes-list-map-keys:
+                              - name
+                              x-kubernetes-list-type: map
+                            flows:
+                              description: Lists of steps, for splits to run at once.
+                              items:
+                                properties:
+                                  name:
+                                    description: The name by which a split refers to it.
+                                    maxLength: 63
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                    type: string
+                                  steps:
+                                    description: Its steps.
+                                    items:
+                                      allOf:
+                                      - oneOf:
+                                        - required:
+                                          - run
+                                        - required:
+                                          - command
+                                        - required:
+                                          - split
+                                      - not:
+                                          anyOf:
+                                          - required:
+                                            - args
+                                          - required:
+                                            - partitions
+                                          - required:
+                                            - retry
+                                          - required:
+                                            - timeoutSeconds
+                                          - required:
+                                            - rerunIfCompleted
+                                          - required:
+                                            - startLimit
+                                          required:
+                                          - split
+                                      properties:
+                                        name:
+                                          allOf:
+                                          - not:
+                                              enum:
+                                              - end
+                                          description: Its name, unique in this resource.
+                                          maxLength: 63
+                                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                          type: string
+                                        split:
+                                          description: The flows to run at once. It ends when all of them have.
+                                          items:
+                                            maxLength: 63
+                                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                            type: string
+                                          maxItems: 250
+                                          minItems: 1
+                                          type: array
+                                        next:
+                                          description: 'Where to go if no transition matches: a name in the same
+                                            list, or end. Default: the following one.'
+                                          maxLength: 63
+                                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                          type: string
+                                        transitions:
+                                          description: Routes by result. The first that matches wins.
+                                          items:
+                                            allOf:
+                                            - oneOf:
+                                              - required:
+                                                - when
+                                              - required:
+                                                - whenEndCode
+                                            - oneOf:
+                                              - required:
+                                                - next
+                                              - required:
+                                                - finish
+                                            properties:
+                                              when:
+                                                description: Matches the whole exit status, with * and ? as wildcards.
+                                                  FAILED catches a failure.
+                                                maxLength: 200
+                                                minLength: 1
+                                                x-kubernetes-int-or-string: true
+                                              whenEndCode:
+                                                description: 'Matches the end code: 4, 1-7, >=8, or several with
+                                                  commas.'
+                                                maxLength: 200
+                                                minLength: 1
+                                                pattern: ^ *(([<>!]?=|[<>])? *-?[0-9]{1,18}|-?[0-9]{1,18} *- *-?[0-9]{1,18})
+                                                  *(, *(([<>!]?=|[<>])? *-?[0-9]{1,18}|-?[0-9]{1,18} *- *-?[0-9]{1,18})
+                                                  *)*$
+                                                x-kubernetes-int-or-string: true
+                                              next:
+                                                description: 'Where to go: a name in the same list, or end.'
+                                                maxLength: 63
+                                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                                type: string
+                                              finish:
+                                                description: Ends the whole run in this phase.
+                                                enum:
+                                                - Completed
+                                                - Failed
+                                                - Stopped
+                                                type: string
+                                              exitStatus:
+                                                description: The run's exit status, with finish.
+                                                maxLength: 200
+                                                minLength: 1
+                                                type: string
+                                              restartAt:
+                                                description: 'Where a restart goes on, with finish: Stopped. Default:
+                                                  what would have followed.'
+                                                maxLength: 63
+                                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                                type: string
+                                            type: object
+                                          maxItems: 50
+                                          type: array
+                                        successCodes:
+                                          description: 'The end codes that count as success. Default: [0].'
+                                          items:
+                                            format: int64
+                                            maximum: 2147483647
+                                            minimum: -2147483648
+                                            type: integer
+                                          maxItems: 256
+                                          minItems: 1
+                                          type: array
+                                        retry:
+                                          description: 'Runs a failed step again, from its checkpoint. Default:
+                                            never.'
+                                          properties:
+                                            limit:
+                                              description: How many more attempts a failed step or partition gets
+                                                in one execution.
+                                              format: int64
+                                              maximum: 100
+                                              minimum: 0
+                                              type: integer
+                                            backoffSeconds:
+                                              description: 'The wait before the first retry. It doubles with each,
+                                                up to an hour. Default: 10.'
+                                              format: int64
+                                              maximum: 86400
+                                              minimum: 0
+                                              type: integer
+                                          required:
+                                          - limit
+                                          type: object
+                                        timeoutSeconds:
+                                          description: 'How long an attempt may run before it is ended as Failed,
+                                            Timeout. Default: no limit.'
+                                          format: int64
+                                          maximum: 2147483647
+                                          minimum: 1
+                                          type: integer
+                                        startTimeoutSeconds:
+                                          description: 'How long to wait for an image, Secret or volume before failing
+                                            as StartFailed. Default: 600.'
+                                          format: int64
+                                          maximum: 2147483647
+                                          minimum: 1
+                                          type: integer
+                                        stopGracePeriodSeconds:
+                                          description: 'How long a step that is stopped or evicted may go on before
+                                            it is killed. Default: 120.'
+                                          format: int64
+                                          maximum: 1073741824
+                                          minimum: 0
+                                          type: integer
+                                        image:
+                                          description: 'Any image with Python 3.10 or later. Default: the chart''s
+                                            runner.image.'
+                                          maxLength: 512
+                                          pattern: ^\S+$
+                                          type: string
+                                        python:
+                                          description: 'The image''s Python interpreter. Default: python3, on the
+                                            image''s PATH.'
+                                          maxLength: 512
+                                          pattern: ^[^\x00]+$
+                                          type: string
+                                        env:
+                                          description: Environment variables, as in a container. A step's add to
+                                            its job's.
+                                          items:
+                                            allOf:
+                                            - not:
+                                                anyOf:
+                                                - required:
+                                                  - valueFrom
+                                                required:
+                                                - value
+                                            properties:
+                                              name:
+                                                description: The variable's name.
+                                                maxLength: 253
+                                                pattern: ^[ -<>-~]+$
+                                                type: string
+                                              value:
+                                                allOf:
+                                                - not:
+                                                    pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
+                                                description: 'Its value, which arrives as typed: $(OTHER) is not
+                                                  expanded.'
+                                                maxLength: 32768
+                                                pattern: ^[^\x00]*$
+                                                type: string
+                                              valueFrom:
+                                                allOf:
+                                                - oneOf:
+                                                  - required:
+                                                    - secretKeyRef
+                                                  - required:
+                                                    - configMapKeyRef
+                                                  - required:
+                                                    - fieldRef
+                                                  - required:
+                                                    - resourceFieldRef
+                                                description: Where its value comes from.
+                                                properties:
+                                                  secretKeyRef:
+                                                    description: A key of a Secret.
+                                                    properties:
+                                                      name:
+                                                        description: The object's name, in the job's namespace.
+                                                        maxLength: 253
+                                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                        type: string
+                                                      optional:
+                                                        description: Whether the step may start without it.
+                                                        type: boolean
+                                                      key:
+                                                        description: The key to read.
+                                                        maxLength: 253
+                                                        minLength: 1
+                                                        type: string
+                                                    required:
+                                                    - name
+                                                    - key
+                                                    type: object
+                                                  configMapKeyRef:
+                                                    description: A key of a ConfigMap.
+                                                    properties:
+                                                      name:
+                                                        description: The object's name, in the job's namespace.
+                                                        maxLength: 253
+                                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                        type: string
+                                                      optional:
+                                                        description: Whether the step may start without it.
+                                                        type: boolean
+                                                      key:
+                                                        description: The key to read.
+                                                        maxLength: 253
+                                                        minLength: 1
+                                                        type: string
+                                                    required:
+                                                    - name
+                                                    - key
+                                                    type: object
+                                                  fieldRef:
+                                                    description: A field of the pod.
+                                                    properties:
+                                                      apiVersion:
+                                                        description: 'The schema version in which fieldPath is written.
+                                                          Default: v1.'
+                                                        maxLength: 63
+                                                        type: string
+                                                      fieldPath:
+                                                        description: The pod's field, such as spec.nodeName.
+                                                        maxLength: 512
+                                                        minLength: 1
+                                                        type: string
+                                                    required:
+                                                    - fieldPath
+                                                    type: object
+                                                  resourceFieldRef:
+                                                    description: One of a container's requests or limits.
+                                                    properties:
+                                                      containerName:
+                                                        description: 'The container. Default: runner.'
+                                                        maxLength: 63
+                                                        type: string
+                                                      resource:
+                                                        description: The resource, such as limits.memory.
+                                                        maxLength: 253
+                                                        minLength: 1
+                                                        type: string
+                                                      divisor:
+                                                        description: 'The unit of the value. Default: 1.'
+                                                        maxItems: 0
+                                                        maxProperties: 0
+                                                        minimum: 0
+                                                        pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                                        x-kubernetes-preserve-unknown-fields: true
+                                                    required:
+                                                    - resource
+                                                    type: object
+                                                type: object
+                                            required:
+                                            - name
+                                            type: object
+                                          maxItems: 100
+                                          type: array
+                                        envFrom:
+                                          description: Secrets and ConfigMaps to turn into variables. A step's add
+                                            to its job's.
+                                          items:
+                                            allOf:
+                                            - oneOf:
+                                              - required:
+                                                - secretRef
+                                              - required:
+                                                - configMapRef
+                                            properties:
+                                              prefix:
+                                                description: Put before each key to make the variable's name.
+                                                maxLength: 253
+                                                pattern: ^[ -<>-~]*$
+                                                type: string
+                                              secretRef:
+                                                description: A Secret whose keys all become variables.
+                                                properties:
+                                                  name:
+                                                    description: The object's name, in the job's namespace.
+                                                    maxLength: 253
+                                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                    type: string
+                                                  optional:
+                                                    description: Whether the step may start without it.
+                                                    type: boolean
+                                                required:
+                                                - name
+                                                type: object
+                                              configMapRef:
+                                                description: A ConfigMap whose keys all become variables.
+                                                properties:
+                                                  name:
+                                                    description: The object's name, in the job's namespace.
+                                                    maxLength: 253
+                                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                    type: string
+                                                  optional:
+                                                    description: Whether the step may start without it.
+                                                    type: boolean
+                                                required:
+                                                - name
+                                                type: object
+                                            type: object
+                                          maxItems: 50
+                                          type: array
+                                        resources:
+                                          description: Requests and limits, as in a container.
+                                          properties:
+                                            requests:
+                                              additionalProperties:
+                                                maxItems: 0
+                                                maxProperties: 0
+                                                minimum: 0
+                                                pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                                x-kubernetes-preserve-unknown-fields: true
+                                              description: What the scheduler reserves, such as cpu and memory.
+                                              maxProperties: 32
+                                              type: object
+                                            limits:
+                                              additionalProperties:
+                                                maxItems: 0
+                                                maxProperties: 0
+                                                minimum: 0
+                                                pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                                x-kubernetes-preserve-unknown-fields: true
+                                              description: The most that the step may use, with the runner's own
+                                                few megabytes.
+                                              maxProperties: 32
+                                              type: object
+                                          type: object
+                                        nodeSelector:
+                                          additionalProperties:
+                                            type: string
+                                          description: Labels that the node must have. It wins over the chart's
+                                            placement.
+                                          maxProperties: 50
+                                          type: object
+                                        serviceAccountName:
+                                          description: The pod's service account. Without it, the pod gets no API
+                                            token.
+                                          maxLength: 253
+                                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                          type: string
+                                        podTemplate:
+                                          description: 'Merged over the generated pod: the job''s first, then the
+                                            step''s.'
+                                          properties:
+                                            metadata:
+                                              description: The pod's labels and annotations.
+                                              properties:
+                                                labels:
+                                                  additionalProperties:
+                                                    type: string
+                                                  description: Labels for the pod.
+                                                  type: object
+                                                annotations:
+                                                  additionalProperties:
+                                                    type: string
+                                                  description: Annotations for the pod.
+                                                  type: object
+                                              type: object
+                                              x-kubernetes-preserve-unknown-fields: true
+                                            spec:
+                                              description: Any part of a pod's spec. The step's container is named
+                                                runner.
+                                              type: object
+                                              x-kubernetes-preserve-unknown-fields: true
+                                          type: object
+                                          x-kubernetes-preserve-unknown-fields: true
+                                        run:
+                                          description: The Python function to call, as module or module:function.
+                                            The function defaults to main.
+                                          maxLength: 253
+                                          pattern: ^[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*(:[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*)?$
+                                          type: string
+                                        command:
+                                          description: A program and its first arguments, to run instead of a function.
+                                            No shell is involved.
+                                          items:
+                                            allOf:
+                                            - not:
+                                                pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
+                                            maxLength: 32768
+                                            pattern: ^[^\x00]*$
+                                            type: string
+                                          maxItems: 100
+                                          minItems: 1
+                                          type: array
+                                        args:
+                                          description: The arguments, as strings. References such as $(params.NAME)
+                                            expand; all else arrives as typed.
+                                          items:
+                                            maxLength: 32768
+                                            pattern: ^[^\x00]*$
+                                            type: string
+                                          maxItems: 1000
+                                          type: array
+                                        partitions:
+                                          description: Runs the step as many copies, each with its own checkpoint,
+                                            retries and joblog.
+                                          properties:
+                                            count:
+                                              description: 'How many copies to run: 0 to 10,000, or a reference
+                                                to a parameter or an output.'
+                                              maximum: 10000
+                                              minimum: 0
+                                              pattern: ^([0-9]{1,4}|10000|\$\([^()]{1,200}\))$
+                                              x-kubernetes-int-or-string: true
+                                            parallelism:
+                                              description: 'How many run at once. Default: 10.'
+                                              format: int64
+                                              maximum: 250
+                                              minimum: 1
+                                              type: integer
+                                          required:
+                                          - count
+                                          type: object
+                                        rerunIfCompleted:
+                                          description: 'Runs the step from its start in every execution. Default:
+                                            false.'
+                                          type: boolean
+                                        startLimit:
+                                          description: 'How many executions may start the step. Default: any number.'
+                                          format: int64
+                                          maximum: 2147483647
+                                          minimum: 1
+                                          type: integer
+                                      required:
+                                      - name
+                                      type: object
+                                    maxItems: 250
+                                    minItems: 1
+                                    type: array
+                                    x-kubernetes-list-map-keys:
+                                    - name
+                                    x-kubernetes-list-type: map
+                                required:
+                                - name
+                                - steps
+                                type: object
+                              maxItems: 250
+                              type: array
+                              x-kubernetes-list-map-keys:
+                              - name
+                              x-kubernetes-list-type: map
+                            finally:
+                              description: Steps that run at the end of every execution, unless it was stopped by
+                                force.
+                              items:
+                                properties:
+                                  name:
+                                    description: Its name, unique in this resource.
+                                    maxLength: 63
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                    type: string
+                                    x-kubernetes-validations:
+                                    - message: 'end is not free as a name, since `next: end` ends the flow'
+                                      rule: self != 'end'
+                                  successCodes:
+                                    description: 'The end codes that count as success. Default: [0].'
+                                    items:
+                                      format: int64
+                                      maximum: 2147483647
+                                      minimum: -2147483648
+                                      type: integer
+                                    maxItems: 256
+                                    minItems: 1
+                                    type: array
+                                  retry:
+                                    description: 'Runs a failed step again, from its checkpoint. Default: never.'
+                                    properties:
+                                      limit:
+                                        description: How many more attempts a failed step or partition gets in one
+                                          execution.
+                                        format: int64
+                                        maximum: 100
+                                        minimum: 0
+                                        type: integer
+                                      backoffSeconds:
+                                        description: 'The wait before the first retry. It doubles with each, up
+                                          to an hour. Default: 10.'
+                                        format: int64
+                                        maximum: 86400
+                                        minimum: 0
+                                        type: integer
+                                    required:
+                                    - limit
+                                    type: object
+                                  timeoutSeconds:
+                                    description: 'How long an attempt may run before it is ended as Failed, Timeout.
+                                      Default: no limit.'
+                                    format: int64
+                                    maximum: 2147483647
+                                    minimum: 1
+                                    type: integer
+                                  startTimeoutSeconds:
+                                    description: 'How long to wait for an image, Secret or volume before failing
+                                      as StartFailed. Default: 600.'
+                                    format: int64
+                                    maximum: 2147483647
+                                    minimum: 1
+                                    type: integer
+                                  stopGracePeriodSeconds:
+                                    description: 'How long a step that is stopped or evicted may go on before it
+                                      is killed. Default: 120.'
+                                    format: int64
+                                    maximum: 1073741824
+                                    minimum: 0
+                                    type: integer
+                                  image:
+                                    description: 'Any image with Python 3.10 or later. Default: the chart''s runner.image.'
+                                    maxLength: 512
+                                    pattern: ^\S+$
+                                    type: string
+                                  python:
+                                    description: 'The image''s Python interpreter. Default: python3, on the image''s
+                                      PATH.'
+                                    maxLength: 512
+                                    pattern: ^[^\x00]+$
+                                    type: string
+                                  env:
+                                    description: Environment variables, as in a container. A step's add to its job's.
+                                    items:
+                                      allOf:
+                                      - not:
+                                          anyOf:
+                                          - required:
+                                            - valueFrom
+                                          required:
+                                          - value
+                                      properties:
+                                        name:
+                                          description: The variable's name.
+                                          maxLength: 253
+                                          pattern: ^[ -<>-~]+$
+                                          type: string
+                                        value:
+                                          allOf:
+                                          - not:
+                                              pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
+                                          description: 'Its value, which arrives as typed: $(OTHER) is not expanded.'
+                                          maxLength: 32768
+                                          pattern: ^[^\x00]*$
+                                          type: string
+                                        valueFrom:
+                                          allOf:
+                                          - oneOf:
+                                            - required:
+                                              - secretKeyRef
+                                            - required:
+                                              - configMapKeyRef
+                                            - required:
+                                              - fieldRef
+                                            - required:
+                                              - resourceFieldRef
+                                          description: Where its value comes from.
+                                          properties:
+                                            secretKeyRef:
+                                              description: A key of a Secret.
+                                              properties:
+                                                name:
+                                                  description: The object's name, in the job's namespace.
+                                                  maxLength: 253
+                                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                  type: string
+                                                optional:
+                                                  description: Whether the step may start without it.
+                                                  type: boolean
+                                                key:
+                                                  description: The key to read.
+                                                  maxLength: 253
+                                                  minLength: 1
+                                                  type: string
+                                              required:
+                                              - name
+                                              - key
+                                              type: object
+                                            configMapKeyRef:
+                                              description: A key of a ConfigMap.
+                                              properties:
+                                                name:
+                                                  description: The object's name, in the job's namespace.
+                                                  maxLength: 253
+                                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                  type: string
+                                                optional:
+                                                  description: Whether the step may start without it.
+                                                  type: boolean
+                                                key:
+                                                  description: The key to read.
+                                                  maxLength: 253
+                                                  minLength: 1
+                                                  type: string
+                                              required:
+                                              - name
+                                              - key
+                                              type: object
+                                            fieldRef:
+                                              description: A field of the pod.
+                                              properties:
+                                                apiVersion:
+                                                  description: 'The schema version in which fieldPath is written.
+                                                    Default: v1.'
+                                                  maxLength: 63
+                                                  type: string
+                                                fieldPath:
+                                                  description: The pod's field, such as spec.nodeName.
+                                                  maxLength: 512
+                                                  minLength: 1
+                                                  type: string
+                                              required:
+                                              - fieldPath
+                                              type: object
+                                            resourceFieldRef:
+                                              description: One of a container's requests or limits.
+                                              properties:
+                                                containerName:
+                                                  description: 'The container. Default: runner.'
+                                                  maxLength: 63
+                                                  type: string
+                                                resource:
+                                                  description: The resource, such as limits.memory.
+                                                  maxLength: 253
+                                                  minLength: 1
+                                                  type: string
+                                                divisor:
+                                                  description: 'The unit of the value. Default: 1.'
+                                                  maxItems: 0
+                                                  maxProperties: 0
+                                                  minimum: 0
+                                                  pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                                  x-kubernetes-preserve-unknown-fields: true
+                                              required:
+                                              - resource
+                                              type: object
+                                          type: object
+                                      required:
+                                      - name
+                                      type: object
+                                    maxItems: 100
+                                    type: array
+                                  envFrom:
+                                    description: Secrets and ConfigMaps to turn into variables. A step's add to
+                                      its job's.
+                                    items:
+                                      allOf:
+                                      - oneOf:
+                                        - required:
+                                          - secretRef
+                                        - required:
+                                          - configMapRef
+                                      properties:
+                                        prefix:
+                                          description: Put before each key to make the variable's name.
+                                          maxLength: 253
+                                          pattern: ^[ -<>-~]*$
+                                          type: string
+                                        secretRef:
+                                          description: A Secret whose keys all become variables.
+                                          properties:
+                                            name:
+                                              description: The object's name, in the job's namespace.
+                                              maxLength: 253
+                                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                              type: string
+                                            optional:
+                                              description: Whether the step may start without it.
+                                              type: boolean
+                                          required:
+                                          - name
+                                          type: object
+                                        configMapRef:
+                                          description: A ConfigMap whose keys all become variables.
+                                          properties:
+                                            name:
+                                              description: The object's name, in the job's namespace.
+                                              maxLength: 253
+                                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                              type: string
+                                            optional:
+                                              description: Whether the step may start without it.
+                                              type: boolean
+                                          required:
+                                          - name
+                                          type: object
+                                      type: object
+                                    maxItems: 50
+                                    type: array
+                                  resources:
+                                    description: Requests and limits, as in a container.
+                                    properties:
+                                      requests:
+                                        additionalProperties:
+                                          maxItems: 0
+                                          maxProperties: 0
+                                          minimum: 0
+                                          pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                          x-kubernetes-preserve-unknown-fields: true
+                                        description: What the scheduler reserves, such as cpu and memory.
+                                        maxProperties: 32
+                                        type: object
+                                      limits:
+                                        additionalProperties:
+                                          maxItems: 0
+                                          maxProperties: 0
+                                          minimum: 0
+                                          pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                          x-kubernetes-preserve-unknown-fields: true
+                                        description: The most that the step may use, with the runner's own few megabytes.
+                                        maxProperties: 32
+                                        type: object
+                                    type: object
+                                  nodeSelector:
+                                    additionalProperties:
+                                      type: string
+                                    description: Labels that the node must have. It wins over the chart's placement.
+                                    maxProperties: 50
+                                    type: object
+                                  serviceAccountName:
+                                    description: The pod's service account. Without it, the pod gets no API token.
+                                    maxLength: 253
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                    type: string
+                                  podTemplate:
+                                    description: 'Merged over the generated pod: the job''s first, then the step''s.'
+                                    properties:
+                                      metadata:
+                                        description: The pod's labels and annotations.
+                                        properties:
+                                          labels:
+                                            additionalProperties:
+                                              type: string
+                                            description: Labels for the pod.
+                                            type: object
+                                          annotations:
+                                            additionalProperties:
+                                              type: string
+                                            description: Annotations for the pod.
+                                            type: object
+                                        type: object
+                                        x-kubernetes-preserve-unknown-fields: true
+                                      spec:
+                                        description: Any part of a pod's spec. The step's container is named runner.
+                                        type: object
+                                        x-kubernetes-preserve-unknown-fields: true
+                                    type: object
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  run:
+                                    description: The Python function to call, as module or module:function. The
+                                      function defaults to main.
+                                    maxLength: 253
+                                    pattern: ^[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*(:[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*)?$
+                                    type: string
+                                  command:
+                                    description: A program and its first arguments, to run instead of a function.
+                                      No shell is involved.
+                                    items:
+                                      allOf:
+                                      - not:
+                                          pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
+                                      maxLength: 32768
+                                      pattern: ^[^\x00]*$
+                                      type: string
+                                    maxItems: 100
+                                    minItems: 1
+                                    type: array
+                                  args:
+                                    description: The arguments, as strings. References such as $(params.NAME) expand;
+                                      all else arrives as typed.
+                                    items:
+                                      maxLength: 32768
+                                      pattern: ^[^\x00]*$
+                                      type: string
+                                    maxItems: 1000
+                                    type: array
+                                  partitions:
+                                    description: Runs the step as many copies, each with its own checkpoint, retries
+                                      and joblog.
+                                    properties:
+                                      count:
+                                        description: 'How many copies to run: 0 to 10,000, or a reference to a parameter
+                                          or an output.'
+                                        maximum: 10000
+                                        minimum: 0
+                                        pattern: ^([0-9]{1,4}|10000|\$\([^()]{1,200}\))$
+                                        x-kubernetes-int-or-string: true
+                                      parallelism:
+                                        description: 'How many run at once. Default: 10.'
+                                        format: int64
+                                        maximum: 250
+                                        minimum: 1
+                                        type: integer
+                                    required:
+                                    - count
+                                    type: object
+                                required:
+                                - name
+                                type: object
+                                x-kubernetes-validations:
+                                - message: set exactly one of run and command
+                                  rule: '(has(self.run) ? 1 : 0) + (has(self.command) ? 1 : 0) == 1'
+                              maxItems: 250
+                              type: array
+                              x-kubernetes-list-map-keys:
+                              - name
+                              x-kubernetes-list-type: map
+                            restartable:
+                              description: 'Whether a Stopped or Failed job may be restarted. Default: true.'
+                              type: boolean
+                            deadlineSeconds:
+                              description: 'How long an execution may take, waiting included. Default: no limit.'
+                              format: int64
+                              maximum: 2147483647
+                              minimum: 1
+                              type: integer
+                            podRetention:
+                              description: 'When to keep a finished step''s pod: Always (the default), OnFailure
+                                or Never. Joblogs always stay.'
+                              enum:
+                              - Always
+                              - OnFailure
+                              - Never
+                              type: string
+                            reusePods:
+                              description: 'Whether one pod may run several steps or partitions in turn, each in
+                                a new process. Default: true.'
+                              type: boolean
+                            queue:
+                              description: 'The BatchQueue in which each execution waits for its turn. Default:
+                                none.'
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              type: string
+                            priority:
+                              description: 'In a queue, the highest goes first. Default: 0.'
+                              format: int64
+                              maximum: 2147483647
+                              minimum: -2147483648
+                              type: integer
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set exactly one of run, command and steps
+                            rule: '(has(self.run) ? 1 : 0) + (has(self.command) ? 1 : 0) + (has(self.steps) ? 1
+                              : 0) == 1'
+                          - message: 'steps cannot go with args: each step has its own'
+                            rule: '!has(self.steps) || !(has(self.args))'
+                      required:
+                      - name
+                      - job
+                      type: object
+                    maxItems: 100
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                required:
+                - jobs
+                type: object
+            type: object
+            x-kubernetes-validations:
+            - message: set exactly one of job and chain
+              rule: '(has(self.job) ? 1 : 0) + (has(self.chain) ? 1 : 0) == 1'
+            - fieldPath: .timeZone
+              message: goes only with `schedule`
+              rule: '!has(self.timeZone) || has(self.schedule)'
+          status:
+            description: What the operator has seen.
+            properties:
+              observedGeneration:
+                default: -1
+                description: The last generation of the spec that the operator saw, or -1.
+                format: int64
+                type: integer
+              conditions:
+                description: As kstatus reads them. A run is Reconciling while active, Ready when Completed, or
+                  else Stalled.
+                items:
+                  properties:
+                    type:
+                      description: Reconciling, Ready, Stalled or Finished.
+                      type: string
+                    status:
+                      description: Whether the condition holds.
+                      enum:
+                      - 'True'
+                      - 'False'
+                      type: string
+                    reason:
+                      description: The cause, in one word.
+                      type: string
+                    message:
+                      description: The cause, in a sentence.
+                      type: string
+                    lastTransitionTime:
+                      description: When status last changed.
+                      format: date-time
+                      type: string
+                    observedGeneration:
+                      description: The generation of the spec that this describes.
+                      format: int64
+                      type: integer
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  - lastTransitionTime
+                  - observedGeneration
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              reason:
+                description: InvalidSpec, or Waiting if a run cannot be created.
+                type: string
+              message:
+                description: The cause in a sentence.
+                type: string
+              lastTime:
+                description: The time that the last run was started for.
+                format: date-time
+                type: string
+              nextTime:
+                description: The next time.
+                format: date-time
+                type: string
+              lastRun:
+                description: The run that ended last, with its result.
+                properties:
+                  phase:
+                    description: Pending, Running, Stopping, Stopped, Completed, Failed or Abandoned.
+                    type: string
+                  reason:
+                    description: Why it waits, failed or stopped, in one word.
+                    type: string
+                  message:
+                    description: The cause in a sentence, such as the last line of a traceback.
+                    type: string
+                  endCode:
+                    description: The end code, in full.
+                    format: int64
+                    type: integer
+                  exitStatus:
+                    description: The exit status.
+                    type: string
+                  execution:
+                    description: The execution's number, from 1.
+                    format: int64
+                    type: integer
+                  startTime:
+                    description: When it began.
+                    format: date-time
+                    type: string
+                  completionTime:
+                    description: When it ended.
+                    format: date-time
+                    type: string
+                  name:
+                    description: Its name.
+                    type: string
+                required:
+                - name
+                type: object
+              lastSuccessTime:
+                description: When a run last ended Completed.
+                format: date-time
+                type: string
+              active:
+                description: The runs that it has started, until they first end.
+                items:
+                  properties:
+                    time:
+                      description: The time that it runs for.
+                      format: date-time
+                      type: string
+                    kind:
+                      description: BatchJob or BatchChain.
+                      type: string
+                    name:
+                      description: The run's name.
+                      type: string
+                    uid:
+                      description: Its UID. The run starts only once that is recorded here.
+                      type: string
+                  required:
+                  - time
+                  - kind
+                  - name
+                  type: object
+                type: array
+              pending:
+                description: Times that wait for an active run to end.
+                items:
+                  format: date-time
+                  type: string
+                type: array
+              skipped:
+                description: How many times have been passed over because a run was active.
+                format: int64
+                type: integer
+              consideredUntil:
+                description: No time up to this one will fire again.
+                format: date-time
+                type: string
+              timing:
+                description: Identifies the expression and zone in force. Times before an edit to them never fire.
+                type: string
+            type: object
+            default: {}

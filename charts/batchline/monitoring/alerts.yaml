@@ -1,0 +1,49 @@
+groups:
+  - name: batchline
+    rules:
+      - alert: BatchlineRunFailed
+        expr: sum by (namespace, kind, reason) (batchline_runs{phase="Failed"}) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $value }} {{ $labels.kind }} in {{ $labels.namespace }} failed: {{ $labels.reason }}"
+          description: "See `batchline list --phase Failed -n {{ $labels.namespace }}`. Restart, abandon or delete it."
+      - alert: BatchlineRunStoppedBySystemError
+        expr: sum by (namespace) (batchline_runs{phase="Stopped", reason="SystemError"}) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "A run in {{ $labels.namespace }} stopped because its volume could not be written"
+          description: "Make room on the claim batchline-joblogs, and restart it."
+      - alert: BatchlineScheduleFailing
+        expr: max by (namespace, schedule) (batchline_schedule_failing) == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The schedule {{ $labels.namespace }}/{{ $labels.schedule }} is failing"
+          description: "See `batchline status schedule/{{ $labels.schedule }} -n {{ $labels.namespace }}`."
+      - alert: BatchlineQueueStuck
+        expr: time() - min by (namespace, queue) (batchline_queue_oldest_timestamp_seconds) > 3 * 3600
+        labels: {severity: warning}
+        annotations:
+          summary: "A job has waited over three hours in the queue {{ $labels.namespace }}/{{ $labels.queue }}"
+          description: "See `batchline status queue/{{ $labels.queue }} -n {{ $labels.namespace }}`."
+      - alert: BatchlineClaimNearlyFull
+        expr: max by (namespace) (batchline_claim_used_bytes / batchline_claim_size_bytes) > 0.9
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The joblog volume in {{ $labels.namespace }} is {{ $value | humanizePercentage }} full"
+          description: "Jobs stop when it is full. Enlarge it, purge, or set joblogs.retentionDays."
+      - alert: BatchlineReconcileErrors
+        expr: sum by (kind) (rate(batchline_reconcile_errors_total[5m])) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "The operator keeps failing on a {{ $labels.kind }}"
+          description: "Read its log, and look for OperatorError Events."
+      - alert: BatchlineNoLeader
+        expr: absent(batchline_leader == 1)
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: No replica of the operator is acting
+          description: "Nothing starts, and no other Batchline alert can fire. Run `batchline doctor`."

@@ -1,0 +1,68 @@
+"""Runs a command against a cluster, and completes the names that it has."""
+
+from __future__ import annotations
+
+import asyncio
+import functools
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Any
+
+import click
+
+from batchline_operator.api.kinds import RUN_KINDS
+from batchline_operator.api.problems import InvalidError
+from batchline_operator.cli.options import F, cluster_options, given
+from batchline_operator.cli.text import plain, say
+from batchline_operator.remote.lookup import listed
+from batchline_operator.remote.session import FAILURES, Session, connect, explain
+
+COMPLETION_SECONDS = 3
+
+
+def on_cluster(command: Callable[..., Awaitable[int | None]]) -> Callable[..., int]:
+    """Run an async command with a Session as its first argument."""
+
+    async def connected(arguments: dict[str, Any]) -> int:
+        try:
+            async with connect(given("kubeconfig"), given("context"), given("namespace"), say) as session:
+                return await command(session, **arguments) or 0
+        except BrokenPipeError:
+            raise
+        except (*FAILURES, InvalidError) as error:
+            raise click.ClickException(plain(explain(error))) from None
+
+    @cluster_options
+    @functools.wraps(command)
+    def run(**arguments: Any) -> int:
+        return asyncio.run(connected(arguments))
+
+    return run
+
+
+def _complete(context: click.Context, _parameter: click.Parameter, typed: str) -> list[str]:
+    async def names(session: Session) -> list[str]:
+        return [each["metadata"]["name"] for each in await listed(session, RUN_KINDS, session.namespace)]
+
+    async def fetch() -> list[str]:
+        choices = [given(name, context) for name in ("kubeconfig", "context", "namespace")]
+        async with (
+            asyncio.timeout(COMPLETION_SECONDS),
+            connect(choices[0], choices[1], choices[2], say) as session,
+        ):
+            return await names(session)
+
+    with suppress(*FAILURES):
+        return sorted({name for name in asyncio.run(fetch()) if name.startswith(typed)})
+    return []
+
+
+def name_argument(*, required: bool = True, many: bool = False) -> Callable[[F], F]:
+    name, metavar = ("names", "NAME...") if many else ("name", "NAME")
+    return click.argument(
+        name,
+        metavar=metavar if required else f"[{metavar}]",
+        nargs=-1 if many else 1,
+        required=required,
+        shell_complete=_complete,
+    )

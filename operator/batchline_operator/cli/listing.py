@@ -1,0 +1,174 @@
+"""`batchline list` and `batchline history`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any
+
+import click
+
+from batchline.flow.results import Phase, Reason
+from batchline_operator.api.kinds import KINDS, QUEUE, RUN_KINDS, SCHEDULE
+from batchline_operator.api.status import Execution, JobStatus, Progress
+from batchline_operator.cli import options, text
+from batchline_operator.cli.connected import name_argument, on_cluster
+from batchline_operator.control.afterlife import is_outdated
+from batchline_operator.control.resource import Queue, Run, Schedule
+from batchline_operator.kube.joblogs.client import JoblogError
+from batchline_operator.remote import lookup
+from batchline_operator.remote.executions import SERVER_SECONDS, executions_of
+from batchline_operator.remote.session import Session, resource_of
+
+RESULT_COLUMNS = ["PHASE", "END CODE", "EXIT STATUS"]
+
+
+@click.command("list")
+@click.argument(
+    "kind",
+    required=False,
+    shell_complete=lambda *typed: [
+        word for word in ("jobs", "chains", "schedules", "queues") if word.startswith(typed[-1])
+    ],
+)
+@options.all_namespaces
+@options.selector
+@click.option(
+    "--phase",
+    "phases",
+    multiple=True,
+    type=click.Choice([p.value for p in Phase], case_sensitive=False),
+    help="Only runs in this phase.",
+)
+@options.output
+@on_cluster
+async def list_(
+    session: Session,
+    kind: str | None,
+    all_namespaces: bool,
+    selector: str,
+    phases: Sequence[str],
+    output: str | None,
+) -> None:
+    """List jobs, chains, schedules and queues, or only those of one KIND."""
+    kinds = [lookup.kind_named(kind)] if kind else list(RUN_KINDS if phases else KINDS)
+    found = await lookup.listed(session, kinds, None if all_namespaces else session.namespace, selector)
+    found = [each for each in found if not phases or each["status"].get("phase", "Pending") in phases]
+    found.sort(key=lambda each: (each["metadata"]["creationTimestamp"], each["metadata"]["name"]))
+    if output:
+        text.dump({"apiVersion": "v1", "kind": "List", "items": found}, output)
+        return
+    tables = []
+    for members, header, row in TABLES:
+        if resources := [resource_of(each) for each in found if each["kind"] in members]:
+            rows = [
+                ["NAMESPACE", "NAME", *header],
+                *([r.namespace, lookup.short(r), *row(r)] for r in resources),
+            ]
+            tables.append("\n".join(text.table([cells[not all_namespaces :] for cells in rows])))
+    if tables:
+        click.echo("\n\n".join(tables))
+    else:
+        text.say("Nothing was found" + ("." if all_namespaces else f" in the namespace {session.namespace}."))
+
+
+@click.command()
+@name_argument()
+@options.output
+@on_cluster
+async def history(session: Session, name: str, output: str | None) -> None:
+    """Show a job's or chain's executions, or the runs of a schedule or of a submitted file.
+
+    For one that has been deleted, it shows what joblogs are left.
+    """
+    kinds, plain_name = lookup.split(name)
+    runs: list[Run] = []
+    with suppress(lookup.NotFoundError):
+        runs = [await lookup.find(session, name)] if RUN_KINDS.keys() & kinds else []
+    runs = runs or list(map(lookup.run_of, await lookup.runs_from(session, plain_name)))
+    past = {(run.instance, each.execution): each for run in runs for each in _executions(run)}
+    try:
+        for kept in await executions_of(session, plain_name, None, 0 if runs else SERVER_SECONDS):
+            began = Execution(execution=kept.number, start_time=kept.began)
+            past.setdefault((kept.instance, kept.number), began)
+    except JoblogError:
+        if not runs:
+            raise
+    if not past:
+        raise lookup.NotFoundError(f"There is no trace of {plain_name} in the namespace {session.namespace}.")
+    ordered = sorted(
+        past.items(), key=lambda item: (text.moment(item[1].start_time) or "9", item[0][0], item[0][1] or 0)
+    )
+    if output:
+        text.dump([{"instance": instance, **each.to_json()} for (instance, _), each in ordered], output)
+        return
+    rows = [["INSTANCE", "EXECUTION", *RESULT_COLUMNS, "STARTED", "TOOK", "MESSAGE"]]
+    for (instance, number), each in ordered:
+        known = [*_result(each), text.moment(each.start_time), _took(each), text.plain(each.message)]
+        unknown = ["(only its joblog)", "", "", text.moment(each.start_time), "", ""]
+        rows.append([instance, str(number), *(known if each.phase else unknown)])
+    click.echo("\n".join(text.table(rows)))
+
+
+def _executions(run: Run) -> list[Execution]:
+    current = Execution.model_validate(run.status.model_dump(include=set(Execution.model_fields)))
+    return [
+        *run.status.history,
+        current.but(phase=current.phase or Phase.PENDING, execution=current.execution or 1),
+    ]
+
+
+def _result(progress: Progress) -> list[str]:
+    return [text.phase_of(progress), text.end_code_of(progress), text.exit_status_of(progress)]
+
+
+def _took(progress: Progress) -> str:
+    return text.span(progress.start_time, progress.completion_time)
+
+
+def _run_row(run: Run) -> list[str]:
+    status, (phase, *rest) = run.status, _result(run.status)
+    if (
+        isinstance(status, JobStatus)
+        and status.reason is Reason.QUEUED
+        and status.queue
+        and status.queue.position
+    ):
+        phase = f"Pending (Queued, {status.queue.position})"
+    elif status.phase is Phase.COMPLETED and not run.owner and is_outdated(run, status):
+        phase = text.coloured("Completed (SpecChanged)", "yellow")
+    cells = [phase, *rest, str(status.execution or ""), _took(status), text.span(run.created)]
+    return [*cells, status.failed_step or ""] if not run.unreadable else ["(unreadable)", *[""] * 6]
+
+
+def schedule_row(schedule: Schedule) -> list[str]:
+    spec, status = schedule.spec.data, schedule.status
+    when = f"{spec['schedule']} {spec.get('timeZone', 'UTC')}" if "schedule" in spec else "on demand"
+    upcoming = "suspended" if spec.get("suspend") else text.moment(status.next_time)
+    trouble = text.coloured(status.reason.value, "red") if status.reason else ""
+    result = text.phase_of(status.last_run) if status.last_run else ""
+    return [
+        text.plain(when),
+        text.moment(status.last_time),
+        result,
+        trouble or upcoming,
+        str(len(status.active)),
+    ]
+
+
+def queue_row(queue: Queue) -> list[str]:
+    spec, status = queue.spec.data, queue.status
+    return [
+        f"{status.running or 0} of {spec.get('maxRunning', 1)}",
+        str(status.waiting or 0),
+        "yes" if spec.get("hold") else "no",
+    ]
+
+
+SCHEDULE_COLUMNS = ["SCHEDULE", "LAST", "RESULT", "NEXT", "ACTIVE"]
+QUEUE_COLUMNS = ["RUNNING", "WAITING", "ON HOLD"]
+TABLES: list[tuple[Sequence[str], list[str], Callable[[Any], list[str]]]] = [
+    (list(RUN_KINDS), [*RESULT_COLUMNS, "EXECUTION", "TOOK", "AGE", "FAILED AT"], _run_row),
+    ([SCHEDULE.name], SCHEDULE_COLUMNS, schedule_row),
+    ([QUEUE.name], QUEUE_COLUMNS, queue_row),
+]

@@ -1,0 +1,63 @@
+"""The options that commands share, most of them kubectl's."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import click
+
+from batchline_operator.api.problems import parse
+from batchline_operator.api.requests import RestartWith
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def _remember(context: click.Context, option: click.Parameter, value: str | None) -> None:
+    """As with kubectl, these may come before the command's name or after it."""
+    if value is not None:
+        context.meta[f"batchline.{option.name}"] = value
+
+
+def cluster_options(command: F) -> F:
+    for names, metavar, text in (
+        (["--kubeconfig"], "FILE", "Default: $KUBECONFIG, or ~/.kube/config."),
+        (["--context"], "NAME", "Default: the kubeconfig's current one."),
+        (["-n", "--namespace"], "NAME", "Default: the context's."),
+    ):
+        command = click.option(*names, metavar=metavar, help=text, expose_value=False, callback=_remember)(
+            command
+        )
+    return command
+
+
+def given(name: str, context: click.Context | None = None) -> str | None:
+    value: str | None = (context or click.get_current_context()).meta.get(f"batchline.{name}")
+    return value
+
+
+def _pairs(_context: click.Context, _parameter: click.Parameter, values: Sequence[str]) -> dict[str, str]:
+    for pair in values:
+        if "=" not in pair:
+            raise click.BadParameter(f"{pair!r} is not NAME=VALUE")
+    return dict(pair.split("=", 1) for pair in values)
+
+
+def restart_with(parameters: dict[str, str], skip: Sequence[str], start: str | None) -> RestartWith:
+    return parse(RestartWith, {"parameters": parameters, "skip": [*skip], "from": start}, "")
+
+
+parameters = click.option(
+    "--param",
+    "parameters",
+    metavar="NAME=VALUE",
+    multiple=True,
+    callback=_pairs,
+    help="Set a declared parameter.",
+)
+output = click.option("-o", "--output", type=click.Choice(["json", "yaml"]), help="Print it for a program.")
+all_namespaces = click.option("-A", "--all-namespaces", is_flag=True, help="In every namespace.")
+selector = click.option(
+    "-l", "--selector", metavar="LABELS", default="", help="Only those with these labels."
+)
+execution = click.option("--execution", type=click.IntRange(min=1), metavar="N", help="Default: the latest.")

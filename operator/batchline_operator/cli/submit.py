@@ -1,0 +1,173 @@
+"""`batchline submit` and `batchline wait`: the bridge for outside schedulers."""
+
+from __future__ import annotations
+
+import asyncio
+import shlex
+from contextlib import suppress
+from typing import BinaryIO
+
+import click
+
+from batchline.flow.results import Phase
+from batchline_operator.api.problems import InvalidError
+from batchline_operator.cli import exits, options, text
+from batchline_operator.cli.connected import name_argument, on_cluster
+from batchline_operator.control.afterlife import is_outdated
+from batchline_operator.control.manifests import Manifest
+from batchline_operator.control.resource import Run
+from batchline_operator.manifests import documents, objects
+from batchline_operator.remote import lookup, reading, submitting, watching
+from batchline_operator.remote.executions import chosen, executions_of
+from batchline_operator.remote.session import FAILURES, Session, UserError, explain
+
+TRACEBACKS = 3
+
+timeout = click.option(
+    "--timeout",
+    type=click.FloatRange(min=0, min_open=True),
+    metavar="SECONDS",
+    help="Give up waiting after this long.",
+)
+
+
+@click.command()
+@click.argument("file", type=click.File("rb"), required=False)
+@click.option(
+    "--from", "schedule", metavar="NAME", help="Start the job or chain that this BatchSchedule stores."
+)
+@options.parameters
+@click.option("--id", "key", metavar="KEY", help="Run at most once for this key, and otherwise reattach.")
+@click.option("--wait", "waiting", is_flag=True, help="Wait for the end, and exit as `batchline wait` does.")
+@timeout
+@options.output
+@on_cluster
+async def submit(
+    session: Session,
+    file: BinaryIO | None,
+    schedule: str | None,
+    parameters: dict[str, str],
+    key: str | None,
+    waiting: bool,
+    timeout: float | None,
+    output: str | None,
+) -> int:
+    """Start a new run of the BatchJob or BatchChain in FILE, and print its name.
+
+    The file's ConfigMaps and Secrets are applied first.
+    """
+    if (file is None) == (schedule is None):
+        raise click.UsageError("Give either FILE or --from.")
+    if key == "":  # Such as a variable that was not set, with which every night's run would be the first's.
+        raise click.UsageError("--id is empty.")
+    template, companions = (
+        _read(session, file) if file else (await submitting.from_schedule(session, schedule or ""), [])
+    )
+    manifest, new = await submitting.submit(session, template, parameters, key, companions)
+    run = lookup.run_of(manifest)
+    if not new:
+        text.say(f"This --id has been submitted before, so nothing new is started. Reattached to {run.name}.")
+    if not output:
+        click.echo(lookup.short(run))
+    elif not waiting:
+        text.dump(manifest, output)
+    return await see_out(session, run, timeout, output) if waiting else 0
+
+
+@click.command()
+@name_argument()
+@timeout
+@options.output
+@on_cluster
+async def wait(session: Session, name: str, timeout: float | None, output: str | None) -> int:
+    """Wait for a job or chain to end.
+
+    Exits with its end code if that is 0 to 249, 250 for any other, 251 if it was stopped, and 252 on an
+    error. Ctrl+C leaves it running.
+    """
+    run = await session.patiently(lambda: lookup.find(session, name), submitting.PATIENCE_SECONDS)
+    return await see_out(session, run, timeout, output)
+
+
+async def see_out(session: Session, run: Run, seconds: float | None = None, output: str | None = None) -> int:
+    told = ""
+
+    def has_ended(now: Run) -> bool:
+        nonlocal told
+        if not now.status.result and now.status.message not in ("", told):
+            text.say(f"{now.name}: {(told := now.status.message)}")
+        return watching.has_ended(now)
+
+    try:
+        async with asyncio.timeout(seconds):
+            manifest = await watching.until(session, run, has_ended)
+    except (asyncio.CancelledError, TimeoutError):
+        # Not 251, which would tell a scheduler that the job has stopped.
+        text.say(f"{run.name} has not ended, and goes on. To stop it: {command_for('stop', run)}")
+        return exits.OWN_ERROR
+    run = lookup.run_of(manifest)
+    assert run.status.result
+    if output:
+        text.dump(manifest, output)
+    await _report(session, run)
+    return exits.exit_code(run.status.result)
+
+
+def command_for(verb: str, run: Run) -> str:
+    chosen = [
+        word
+        for name in ("kubeconfig", "context")
+        if (value := options.given(name))
+        for word in (f"--{name}", value)
+    ]
+    return shlex.join(["batchline", *verb.split(), lookup.short(run), "-n", run.namespace, *chosen])
+
+
+async def _report(session: Session, run: Run) -> None:
+    if run.status.phase is Phase.FAILED:
+        try:
+            await _show_tracebacks(session, run)
+        except UserError:  # No step started, and the message says why.
+            pass
+        except FAILURES as error:  # The exit code must still be the job's.
+            text.say(f"Its joblog cannot be read. {explain(error)}")
+    with suppress(OSError):
+        click.echo(text.ending_of(run.name, run.status), err=True)
+        if run.status.message:
+            text.say(run.status.message)
+        if run.status.phase in (Phase.FAILED, Phase.STOPPED):
+            text.say(f"To go on from here: {command_for('restart', run)}")
+        elif not run.owner and is_outdated(run, run.status):
+            text.say("Warning: its spec has changed since it ran, and the new one has not been run.")
+
+
+async def _show_tracebacks(session: Session, run: Run) -> None:
+    if not any(node.start_time for node in run.status.reached.values()):
+        return
+    execution = chosen(await executions_of(session, run.name, run), run.name, run, None)
+    reader, known = (
+        reading.Reader(session, run.namespace),
+        reading.verdicts(run, await lookup.jobs_of(session, run)),
+    )
+    for span in reading.failures(await reader.spans(execution), known)[:TRACEBACKS]:
+        if words := await reader.excerpt(span):
+            text.say(f"From the joblog of {span.label}:\n{words}")
+
+
+def _read(session: Session, file: BinaryIO) -> tuple[Manifest, list[Manifest]]:
+    try:
+        found = documents.read(file)
+        document = objects.only_run(found)
+        named, wanted = (
+            objects.check(document)[0].model_dump(exclude_unset=True).get("namespace"),
+            options.given("namespace"),
+        )
+        if named and wanted and named != wanted:
+            raise InvalidError([f"its namespace is {named}, but -n says {wanted}"])
+        template = submitting.from_document(document, named or session.namespace)
+    except InvalidError as error:
+        raise UserError("\n".join(f"{file.name}: {problem}" for problem in error.problems)) from None
+    companions = [each for each in found if each["kind"] in submitting.COMPANIONS]
+    for kind in sorted({each["kind"] for each in found if each is not document and each not in companions}):
+        text.say(f"Warning: the file's {kind} is passed over. Apply it with kubectl.")
+    return template, companions

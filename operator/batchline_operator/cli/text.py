@@ -1,0 +1,94 @@
+"""Tables, times and colours for a terminal."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+
+import click
+import yaml
+
+from batchline.flow.results import Phase
+from batchline_operator.api.status import Progress
+
+COLOURS = {
+    Phase.COMPLETED: "green",
+    Phase.FAILED: "red",
+    Phase.RUNNING: "blue",
+    Phase.STOPPING: "yellow",
+    Phase.STOPPED: "yellow",
+}
+CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+BAR_CELLS = 20
+
+
+def plain(text: str) -> str:
+    """An application's text must not drive the terminal."""
+    return CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def say(text: str) -> None:
+    click.echo(plain(text), err=True)
+
+
+def coloured(text: str, colour: str | None) -> str:
+    return click.style(text, fg=colour) if colour and text and not os.getenv("NO_COLOR") else text
+
+
+def phase_of(progress: Progress) -> str:
+    phase = progress.phase or Phase.PENDING
+    return coloured(
+        phase.value + (f" ({progress.reason.value})" if progress.reason else ""), COLOURS.get(phase)
+    )
+
+
+def end_code_of(progress: Progress) -> str:
+    return "" if progress.end_code is None else str(progress.end_code)
+
+
+def exit_status_of(progress: Progress) -> str:
+    return plain(progress.exit_status or "").replace("\n", "\\n")
+
+
+def ending_of(name: str, progress: Progress) -> str:
+    if not progress.result:
+        return f"{name}: {phase_of(progress)}"
+    end_code = end_code_of(progress) or "none"
+    return f"{name}: {phase_of(progress)}, end code {end_code}, exit status {exit_status_of(progress)}"
+
+
+def table(rows: Sequence[Sequence[str]]) -> Iterator[str]:
+    widths = [max(len(click.unstyle(cell)) for cell in column) for column in zip(*rows, strict=True)]
+    for row in rows:
+        cells = (
+            cell + " " * (width - len(click.unstyle(cell))) for cell, width in zip(row, widths, strict=True)
+        )
+        yield "  ".join(cells).rstrip()
+
+
+def span(start: datetime | None, end: datetime | None = None) -> str:
+    """Until now, if it has no end."""
+    if start is None:
+        return ""
+    seconds = max(0, int(((end or datetime.now(UTC)) - start).total_seconds()))
+    for size, unit, part_size, part in ((86400, "d", 3600, "h"), (3600, "h", 60, "m"), (60, "m", 1, "s")):
+        if seconds >= size:
+            return f"{seconds // size}{unit}{seconds % size // part_size}{part}"
+    return f"{seconds}s"
+
+
+def moment(time: datetime | None) -> str:
+    """In UTC, as joblogs have it."""
+    return f"{time.astimezone(UTC):%Y-%m-%d %H:%M:%S}Z" if time else ""
+
+
+def bar(fraction: float) -> str:
+    fraction = min(max(fraction, 0), 1)
+    return f"[{('#' * int(fraction * BAR_CELLS)).ljust(BAR_CELLS, '-')}] {int(fraction * 100)}%"
+
+
+def dump(data: object, style: str) -> None:
+    click.echo(json.dumps(data, indent=2) if style == "json" else yaml.safe_dump(data).rstrip("\n"))

@@ -1,0 +1,95 @@
+"""A run's steps as a tree, for people."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from batchline.flow.results import Phase
+from batchline_operator.api.status import PartitionStatus, Progress, StepStatus, Work
+from batchline_operator.cli import text
+from batchline_operator.remote.outline import Item, Outline
+
+HEADER = ["PHASE", "END CODE", "EXIT STATUS", "STARTED", "TOOK", "NODE", ""]
+PARTITIONS_SHOWN = 10
+
+Branch = tuple[list[str], Sequence["Branch"]]
+
+
+def tree(whole: Outline) -> Iterator[str]:
+    first = "JOB" if whole.run.status.nodes_field == "jobs" else "STEP"
+    rows = [row for branch in _branches(whole) for row in _rows(branch, "", "")]
+    return text.table([[first, *HEADER], *rows])
+
+
+def _rows(branch: Branch, own: str, below: str) -> Iterator[list[str]]:
+    (name, *cells), children = branch
+    yield [own + name, *cells, *[""] * (len(HEADER) - len(cells))]
+    for number, child in enumerate(children, 1):
+        last = number == len(children)
+        yield from _rows(child, below + ("└─ " if last else "├─ "), below + ("   " if last else "│  "))
+
+
+def _branches(whole: Outline) -> list[Branch]:
+    final: list[Branch] = (
+        [(["finally"], [_branch(item, whole) for item in whole.final])] if whole.final else []
+    )
+    return [*(_branch(item, whole) for item in whole.main), *final]
+
+
+def _branch(item: Item, whole: Outline) -> Branch:
+    status = item.status
+    children: list[Branch] = [
+        ([name], [_branch(each, whole) for each in flow]) for name, flow in item.flows.items()
+    ]
+    if status is None:
+        return [item.name, "-"], children
+    detail = item
+    if item.steps and [each.name for each in (*item.steps.main, *item.steps.final)] == ["main"]:
+        detail = item.steps.main[0]
+    elif item.steps:
+        children = _branches(item.steps)
+    notes = [f"from execution {status.execution}"] if status.execution != whole.run.status.execution else []
+    notes += ["to run again"] if status.again and not whole.run.status.result else []
+    step, nodes = detail.status, ""
+    if isinstance(step, StepStatus):
+        nodes = ",".join(step.partitions.nodes) if step.partitions else step.node or ""
+        if step.partitions:
+            shown = [*step.partitions.failures, *step.partitions.active][:PARTITIONS_SHOWN]
+            children = [_partition(each) for each in shown]
+    return [item.name, *_cells(status), nodes, ", ".join([*_progress(detail), *notes])], children
+
+
+def _partition(partition: PartitionStatus) -> Branch:
+    cells = [*_cells(partition), partition.node or "", ", ".join(_attempts(partition))]
+    return [f"partition {partition.index}", *cells], []
+
+
+def _cells(progress: Progress) -> list[str]:
+    return [
+        text.phase_of(progress),
+        text.end_code_of(progress),
+        text.exit_status_of(progress),
+        text.moment(progress.start_time)[11:],
+        text.span(progress.start_time, progress.completion_time),
+    ]
+
+
+def _attempts(work: Work) -> list[str]:
+    return [f"attempt {work.attempts}"] if work.attempts > 1 else []
+
+
+def _progress(item: Item) -> list[str]:
+    step = item.status
+    if not isinstance(step, StepStatus):
+        return []
+    notes = (
+        [text.bar(item.fraction)] if item.fraction is not None and step.phase is not Phase.COMPLETED else []
+    )
+    if step.partitions:
+        notes.append(f"{step.partitions.completed:,} of {step.partitions.count:,} partitions")
+        notes += [f"{step.partitions.failed:,} failed"] if step.partitions.failed else []
+    if item.items:
+        notes += [
+            f"{count:,} {name}" for name, count in vars(item.items).items() if count and name != "committed"
+        ]
+    return notes + _attempts(step)

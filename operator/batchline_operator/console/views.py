@@ -1,0 +1,88 @@
+"""Resources as the JSON that the console's pages draw."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from batchline.flow.results import Phase
+from batchline_operator.api.flow import FlowSpec
+from batchline_operator.api.kinds import QUEUE, SCHEDULE
+from batchline_operator.api.status import JobStatus, Progress, RunStatus
+from batchline_operator.control.afterlife import is_outdated
+from batchline_operator.control.resource import AnyResource, Run
+from batchline_operator.control.restarting import overridden
+from batchline_operator.remote.outline import Item, Outline
+
+SUMMARY = {*Progress.model_fields, "failed_step", "queue"}
+
+
+def overview(resources: Iterable[Any]) -> dict[str, list[dict[str, Any]]]:
+    lists: dict[str, list[dict[str, Any]]] = {"runs": [], "schedules": [], "queues": []}
+    for each in resources:
+        if isinstance(each.status, RunStatus):
+            lists["runs"].append(summary(each))
+        elif each.kind in (SCHEDULE, QUEUE):
+            spec = {key: value for key, value in each.spec.data.items() if key not in ("job", "chain")}
+            lists[each.kind.plural.removeprefix("batch")].append(
+                {**_identity(each), **spec, **each.status.to_json()}
+            )
+    return lists
+
+
+def summary(run: Run) -> dict[str, Any]:
+    status = run.status
+    facts = status.model_dump(mode="json", by_alias=True, exclude_defaults=True, include=SUMMARY)
+    if status.phase is Phase.COMPLETED and not run.owner and is_outdated(run, status):
+        facts |= {
+            "reason": "SpecChanged",
+            "message": "The spec has changed since it ran, and the new one has not been run.",
+        }
+    origins = {"chain": run.owner and run.owner.name, "schedule": run.schedule and run.schedule.name}
+    return {**_identity(run), "phase": Phase.PENDING.value, "message": run.unreadable, **facts, **origins}
+
+
+def page(whole: Outline) -> dict[str, Any]:
+    run = whole.run
+    spec, status = run.spec.parsed, run.status
+    return {
+        **summary(run),
+        **_flow(whole),
+        "instance": run.instance,
+        "parameters": (spec.declared_parameters() if isinstance(spec, FlowSpec) else {}) | overridden(status),
+        "history": [each.to_json() for each in status.history],
+        "refused": [each.message for each in status.requests.refused],
+    }
+
+
+def _flow(whole: Outline) -> dict[str, Any]:
+    status = whole.run.status
+    return {
+        "name": whole.run.name,
+        "execution": status.execution,
+        "joblog": status.joblog if isinstance(status, JobStatus) else None,
+        "main": list(map(_item, whole.main)),
+        "final": list(map(_item, whole.final)),
+    }
+
+
+def _item(item: Item) -> dict[str, Any]:
+    return {
+        **(item.status.to_json() if item.status else {}),
+        "name": item.name,
+        "edges": [vars(edge) for edge in item.edges],
+        "flows": [{"name": name, "items": list(map(_item, flow))} for name, flow in item.flows.items()],
+        "steps": item.steps and _flow(item.steps),
+        "items": item.items and vars(item.items),
+        "fraction": item.fraction,
+    }
+
+
+def _identity(resource: AnyResource) -> dict[str, Any]:
+    return {
+        "kind": resource.kind.name,
+        "namespace": resource.namespace,
+        "name": resource.name,
+        "uid": resource.uid,
+        "created": resource.created and resource.created.isoformat(),
+    }

@@ -1,0 +1,1 @@
+"""Decisions about a namespace's joblog server, and about what it may remove."""

@@ -1,0 +1,73 @@
+"""Whether a namespace should have its joblog server now. It must never keep a job from running."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Hashable, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from batchline_operator.control.joblogs.objects import Claim, Server
+from batchline_operator.control.pods.pod import Pod
+from batchline_operator.control.pods.waits import APART_FROM_RUNNERS
+
+PATIENCE = timedelta(seconds=30)
+
+
+@dataclass(frozen=True)
+class Yielded:
+    """The server made way for these. If they still cannot start, it was not what kept them."""
+
+    to: frozenset[Hashable]
+    time: datetime
+
+
+@dataclass(frozen=True)
+class Observation:
+    claim: Claim | None
+    server: Server | None
+    recipe: str = ""
+    runners: Sequence[Pod] = ()
+    short_of_quota: Collection[Hashable] = ()
+    yielded: Yielded | None = None
+
+
+@dataclass(frozen=True)
+class Decision:
+    create: bool = False
+    delete: bool = False
+    yielded: Yielded | None = None
+    wake_at: datetime | None = None
+
+
+def decide(seen: Observation, now: datetime) -> Decision:
+    claim, server, live = seen.claim, seen.server, [pod for pod in seen.runners if pod.may_run]
+    at_work = any(pod.node for pod in live)
+    yielded = None if at_work else seen.yielded
+    if claim is None or claim.deleting or not claim.bound:  # A claim cannot go while a pod names it.
+        return Decision(delete=server is not None)
+    if server is None:
+        if yielded and now < yielded.time + PATIENCE:
+            return Decision(yielded=yielded, wake_at=yielded.time + PATIENCE)
+        # Let runners choose the node, and have the quota.
+        unplaced = not at_work and any(not pod.unschedulable for pod in live)
+        if unplaced or (at_work and seen.short_of_quota):
+            return Decision(yielded=yielded, wake_at=now + PATIENCE)
+        return Decision(create=True, yielded=yielded)
+    apart = [
+        (pod.instance, pod.attempt) for pod in live if server.node and APART_FROM_RUNNERS in pod.unschedulable
+    ]
+    blocked = frozenset([*apart, *seen.short_of_quota])
+    if not at_work and blocked - (yielded.to if yielded else frozenset()):
+        return Decision(delete=True, yielded=Yielded(blocked, now))
+    return _keep_or_replace(server, seen.recipe, yielded, now)
+
+
+def _keep_or_replace(server: Server, recipe: str, yielded: Yielded | None, now: datetime) -> Decision:
+    # With no node, it may be tied to a runner that has ended, and the scheduler is slow to look again.
+    troubled = server.unready_since if server.node else server.created
+    if server.recipe != recipe or (server.over and now >= server.created + PATIENCE):
+        return Decision(delete=True, yielded=yielded)
+    if troubled and now >= troubled + PATIENCE:
+        return Decision(delete=True, yielded=yielded)
+    since = server.created if server.over else troubled
+    return Decision(yielded=yielded, wake_at=since and since + PATIENCE)

@@ -1,0 +1,179 @@
+"""Has a joblog server remove what is due, and warns when its volume is nearly full.
+
+The operator decides, since only it knows which jobs exist and which are active.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import re
+import secrets
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from http import HTTPStatus
+
+from batchline_operator.api.base import DNS_NAME
+from batchline_operator.control import names
+from batchline_operator.control.joblogs.objects import Claim, Server
+from batchline_operator.control.joblogs.removals import Census, fullness, instance_of, mounted_by, name_of
+from batchline_operator.control.resource import Run
+from batchline_operator.control.settings import Settings
+from batchline_operator.kube.cache import CHORES, SERVER, Key
+from batchline_operator.kube.client import PODS, Client
+from batchline_operator.kube.feed import Feeds
+from batchline_operator.kube.joblogs.client import JoblogError, JoblogServers
+
+ROUND = timedelta(minutes=10)
+SOON = timedelta(seconds=3)
+USAGE_POLL = timedelta(seconds=60)
+WARNINGS_APART = timedelta(minutes=30)  # An Event is kept for an hour.
+BATCH = 100
+
+
+@dataclass
+class _Rota:
+    server: str
+    tidy_at: datetime
+    retire_at: datetime
+    warned: dict[str, datetime] = field(default_factory=dict)
+    stuck: set[str] = field(default_factory=set)
+    """What could not be removed. It is tried again by the next server or leader."""
+
+
+class Chores:
+    def __init__(self, client: Client, feeds: Feeds, servers: JoblogServers, settings: Settings) -> None:
+        self._client, self._feeds, self._servers = client, feeds, servers
+        self._retention, self._key = settings.joblogs.retention_days, secrets.token_urlsafe()
+        self._rotas: dict[str, _Rota] = {}
+        self.key_digest = hashlib.sha256(self._key.encode()).hexdigest()
+        self.usage: dict[str, Mapping[str, int]] = {}
+
+    def tidy_soon(self, namespace: str) -> None:
+        if (rota := self._rotas.get(namespace)) and rota.tidy_at > (soon := datetime.now(UTC) + SOON):
+            rota.tidy_at = soon
+            self._feeds.servers.queue.add(Key(CHORES, namespace))
+
+    async def reconcile(self, key: Key) -> datetime | None:
+        namespace, now = key.namespace, datetime.now(UTC)
+        server, claim = (
+            feed.shelf.one(Key(SERVER, namespace)) for feed in (self._feeds.servers, self._feeds.claims)
+        )
+        if not (isinstance(server, Server) and isinstance(claim, Claim) and server.running):
+            self._rotas.pop(namespace, None)
+            self.usage.pop(namespace, None)
+            await self._servers.close(namespace)
+            return None
+        rota = self._rotas.get(namespace)
+        if rota is None or rota.server != server.uid:
+            rota = self._rotas[namespace] = _Rota(server.uid, now, now)
+        try:
+            await self._do(server, claim, rota, now)
+        except JoblogError as error:
+            # A server that has only just started, or has yet to see its new key.
+            if now < server.created + ROUND or error.code == HTTPStatus.FORBIDDEN:
+                return now + SOON / 3
+            raise
+        return min(now + USAGE_POLL, rota.tidy_at, rota.retire_at)
+
+    async def _do(self, server: Server, claim: Claim, rota: _Rota, now: datetime) -> None:
+        self.usage[claim.namespace] = usage = await self._servers[claim.namespace].get("usage")
+        if warning := fullness(usage):
+            await self._warn(claim, rota, "NearlyFull", warning)
+        for annotation, text in server.purges.items():
+            if text.startswith("["):  # An answer is an object.
+                answer = {annotation: json.dumps(await self._purge(server, text))}
+                if pod := await self._client.annotate(
+                    PODS.path(server.namespace, server.name), server.uid, answer
+                ):
+                    self._feeds.servers.note(pod)
+        failures: dict[str, str] = {}
+        if now >= rota.tidy_at:
+            rota.tidy_at = now + ROUND
+            try:
+                failures |= await self._tidy(server, rota)
+            except BaseException:
+                rota.tidy_at = now
+                raise
+        if now >= rota.retire_at:
+            failures |= await self._retire(server, rota, now)
+        rota.stuck.update(failures)
+        for name, cause in list(failures.items())[:1]:
+            await self._warn(claim, rota, "NotRemoved", f"{name} could not be removed: {cause}")
+
+    async def _tidy(self, server: Server, rota: _Rota) -> dict[str, str]:
+        """Remove the records and work files of jobs that are gone."""
+        instances = await self._servers[server.namespace].get("instances")
+        likely = [n for n in Census(self._cached(server)).orphans(instances) if n not in rota.stuck]
+        batch = {name: instances[name] for name in likely[:BATCH]}
+        if not batch:
+            return {}
+        orphans = (await self._census(server, {*batch, *batch.values()})).orphans(batch)
+        if len(likely) > len(orphans):  # The others' pods are still stopping, or they did not fit.
+            rota.tidy_at = min(rota.tidy_at, datetime.now(UTC) + (SOON if orphans else USAGE_POLL))
+        return await self._remove(server, instances=orphans)
+
+    async def _retire(self, server: Server, rota: _Rota, now: datetime) -> dict[str, str]:
+        """Remove the joblogs that nothing has written to for retentionDays."""
+        old: list[str] = []
+        if self._retention:
+            joblogs, limit = self._servers[server.namespace], now - timedelta(days=self._retention)
+            found = await joblogs.get("executions", quietSince=int(limit.timestamp()))
+            old = [each["joblog"] for each in found if each["joblog"] not in rota.stuck]
+            busy = set(Census(self._cached(server)).in_use(old))
+            old = [joblog for joblog in old if joblog not in busy]
+        free = await self._not_in_use(server, old[:BATCH])
+        failures = await self._remove(server, joblogs=free)
+        rota.retire_at = now + (SOON if free and len(old) > BATCH else ROUND)
+        return failures
+
+    async def _purge(self, server: Server, request: str) -> dict[str, object]:
+        try:
+            joblogs = [joblog for joblog in map(str, json.loads(request)) if instance_of(joblog)]
+        except (ValueError, RecursionError) as error:
+            return {"purged": 0, "active": [], "failures": {"the request": str(error)}}
+        free = await self._not_in_use(server, joblogs)
+        failures = await self._remove(server, joblogs=free)
+        active = sorted({name_of(instance_of(joblog)) for joblog in joblogs if joblog not in free})
+        return {"purged": len(free) - len(failures), "active": active, "failures": failures}
+
+    async def _not_in_use(self, server: Server, joblogs: list[str]) -> list[str]:
+        busy = (await self._census(server, set(map(instance_of, joblogs)))).in_use(joblogs) if joblogs else []
+        return [joblog for joblog in joblogs if joblog not in busy]
+
+    def _cached(self, server: Server) -> list[Run]:
+        return [run for feed in self._feeds.runs for run in feed.shelf.within(server.namespace)]
+
+    async def _census(self, server: Server, instances: Iterable[str]) -> Census:
+        """From the API server itself, since a cache that is behind would cost someone their checkpoints."""
+        wanted = {name for name in map(name_of, instances) if re.fullmatch(DNS_NAME, name)}
+        runs: list[Run] = []
+        for feed in self._feeds.runs:  # Jobs first, which name their chains.
+            for name in sorted(wanted):
+                if manifest := await self._client.get(feed.kind, server.namespace, name):
+                    runs.append(feed.remember(manifest))
+            wanted |= {run.owner.name for run in runs if run.owner}
+        unfinished = "status.phase!=Succeeded,status.phase!=Failed"
+        pages = self._client.pages(
+            PODS, server.namespace, labelSelector=names.JOB_LABEL, fieldSelector=unfinished
+        )
+        mounted = {folder async for page in pages for pod in page["items"] for folder in mounted_by(pod)}
+        return Census([*runs, *self._cached(server)], mounted)
+
+    async def _remove(self, server: Server, **order: Collection[str]) -> dict[str, str]:
+        if not any(order.values()):
+            return {}
+        self._client.check_leading()
+        if server.key != self.key_digest:
+            key = {names.KEY_ANNOTATION: self.key_digest}
+            if pod := await self._client.annotate(PODS.path(server.namespace, server.name), server.uid, key):
+                self._feeds.servers.note(pod)
+        failures: dict[str, str] = await self._servers[server.namespace].post("remove", order, self._key)
+        return failures
+
+    async def _warn(self, claim: Claim, rota: _Rota, reason: str, message: str) -> None:
+        now = datetime.now(UTC)
+        if reason not in rota.warned or now >= rota.warned[reason] + WARNINGS_APART:
+            rota.warned[reason] = now
+            await self._client.warn(claim, reason, message)

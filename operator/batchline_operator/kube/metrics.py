@@ -1,0 +1,147 @@
+"""What Prometheus scrapes. No label holds a run's name, so the number of series does not grow with runs."""
+
+from __future__ import annotations
+
+import collections
+from collections.abc import Callable, Iterator, Mapping
+from datetime import datetime
+
+from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
+from prometheus_client.core import GaugeMetricFamily as Gauge
+from prometheus_client.registry import Collector
+
+from batchline.flow.results import Phase, Reason
+from batchline_operator.api.kinds import KINDS
+from batchline_operator.api.status import JobStatus, RunStatus
+from batchline_operator.control.resource import AnyResource
+from batchline_operator.kube.cache import CHORES, SERVER, TRAILS, Cache
+
+SECONDS = (1, 5, 15, 60, 300, 900, 3600, 4 * 3600, 12 * 3600, 24 * 3600)
+
+REGISTRY = CollectorRegistry()
+ProcessCollector(registry=REGISTRY)
+ENDED = Counter(
+    "batchline_executions",
+    "Executions that have ended.",
+    ["namespace", "kind", "phase", "reason"],
+    registry=REGISTRY,
+)
+DURATION = Histogram(
+    "batchline_execution_duration_seconds",
+    "From an execution's start to its end, waiting included.",
+    ["namespace", "kind"],
+    buckets=SECONDS,
+    registry=REGISTRY,
+)
+QUEUE_WAIT = Histogram(
+    "batchline_queue_wait_seconds",
+    "How long jobs waited to be let in.",
+    ["namespace", "queue"],
+    buckets=SECONDS,
+    registry=REGISTRY,
+)
+ERRORS = Counter(
+    "batchline_reconcile_errors", "Passes that failed, and are retried.", ["kind"], registry=REGISTRY
+)
+for _kind in (*KINDS, SERVER, CHORES, TRAILS):
+    ERRORS.labels(_kind)  # A counter that appears at 1 shows no increase.
+
+
+def count_change(before: AnyResource, after: AnyResource) -> None:
+    old, new, place = before.status, after.status, (after.namespace, after.kind.name)
+    if not (isinstance(old, RunStatus) and isinstance(new, RunStatus)):
+        return
+    same_execution = (old.instance, old.execution) == (new.instance, new.execution)
+    if (result := new.result) and new.completion_time and not (old.result and same_execution):
+        ENDED.labels(*place, result.phase.value, result.reason.value if result.reason else "").inc()
+        DURATION.labels(*place).observe(
+            (new.completion_time - (new.start_time or new.completion_time)).total_seconds()
+        )
+    line = new.queue if isinstance(new, JobStatus) and old.reason is Reason.QUEUED else None
+    if line and line.admission_time and new.start_time:
+        QUEUE_WAIT.labels(after.namespace, line.name).observe(
+            (line.admission_time - new.start_time).total_seconds()
+        )
+
+
+def forget(**labels: str) -> None:
+    """Drop the series of a namespace or a queue that has gone."""
+    for metric in (QUEUE_WAIT,) if "queue" in labels else (ENDED, DURATION, QUEUE_WAIT):
+        metric.remove_by_labels(labels)
+
+
+class StateCollector(Collector):
+    """Only the leader reports what the cluster holds, so that sums over replicas are right."""
+
+    def __init__(
+        self, cache: Cache, usage: Mapping[str, Mapping[str, int]], leads: Callable[[], bool]
+    ) -> None:
+        self._cache, self._usage, self._leads = cache, usage, leads
+
+    def collect(self) -> Iterator[Gauge]:
+        yield Gauge("batchline_leader", "1 for the replica that acts.", value=int(self._leads()))
+        if self._leads():
+            yield from (self._runs(), *self._queues(), *self._schedules(), *self._claims())
+
+    def _runs(self) -> Gauge:
+        gauge = _gauge("runs", "Jobs and chains that exist.", "kind", "phase", "reason")
+        tally = collections.Counter(
+            (
+                run.namespace,
+                run.kind.name,
+                (run.status.phase or Phase.PENDING).value,
+                getattr(run.status.reason, "value", ""),
+            )
+            for shelf in (self._cache.jobs, self._cache.chains)
+            for run in shelf
+        )
+        for labels, count in tally.items():
+            gauge.add_metric(labels, count)
+        return gauge
+
+    def _queues(self) -> list[Gauge]:
+        waiting = _gauge("queue_waiting", "Jobs that wait in a queue, even in one that is missing.", "queue")
+        running = _gauge("queue_running", "Jobs that hold a place in a queue.", "queue")
+        oldest = _gauge(
+            "queue_oldest_timestamp_seconds", "Since when the longest-waiting job waits.", "queue"
+        )
+        lines: dict[tuple[str, str], list[datetime]] = {(q.namespace, q.name): [] for q in self._cache.queues}
+        for job in self._cache.jobs:
+            if job.status.reason is Reason.QUEUED and job.status.queue and job.status.start_time:
+                lines.setdefault((job.namespace, job.status.queue.name), []).append(job.status.start_time)
+        for labels, line in lines.items():
+            waiting.add_metric(labels, len(line))
+            if line:
+                oldest.add_metric(labels, min(line).timestamp())
+        for queue in self._cache.queues:
+            running.add_metric((queue.namespace, queue.name), queue.status.running or 0)
+        return [waiting, running, oldest]
+
+    def _schedules(self) -> list[Gauge]:
+        success = _gauge(
+            "schedule_last_success_timestamp_seconds", "When a run last ended Completed.", "schedule"
+        )
+        upcoming = _gauge("schedule_next_timestamp_seconds", "The next time.", "schedule")
+        failing = _gauge(
+            "schedule_failing", "1 if it cannot start runs, or the last did not complete.", "schedule"
+        )
+        for schedule in self._cache.schedules:
+            status, labels = schedule.status, (schedule.namespace, schedule.name)
+            for gauge, time in ((success, status.last_success_time), (upcoming, status.next_time)):
+                if time:
+                    gauge.add_metric(labels, time.timestamp())
+            failed = status.last_run is not None and status.last_run.phase in (Phase.FAILED, Phase.STOPPED)
+            failing.add_metric(labels, int(failed or status.reason is not None))
+        return [success, upcoming, failing]
+
+    def _claims(self) -> list[Gauge]:
+        used = _gauge("claim_used_bytes", "What the joblog volume holds.")
+        size = _gauge("claim_size_bytes", "What it can hold.")
+        for namespace, usage in self._usage.items():
+            used.add_metric([namespace], usage["usedBytes"])
+            size.add_metric([namespace], usage["bytes"])
+        return [used, size]
+
+
+def _gauge(name: str, text: str, *labels: str) -> Gauge:
+    return Gauge(f"batchline_{name}", text, labels=["namespace", *labels])

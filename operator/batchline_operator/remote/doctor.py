@@ -1,0 +1,205 @@
+"""Checks what Batchline needs of a cluster and of its user, and says how to mend what is missing."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from enum import Enum
+from http import HTTPStatus
+from typing import Any
+
+from batchline_operator.api import API_VERSION, GROUP
+from batchline_operator.api.kinds import KINDS
+from batchline_operator.control import names
+from batchline_operator.control.joblogs.removals import fullness
+from batchline_operator.control.manifests import Manifest
+from batchline_operator.kube.client import CLAIMS, EVENTS, PODS, ApiError, Collection
+from batchline_operator.kube.joblogs.client import JoblogError
+from batchline_operator.remote.session import FAILURES, Session, explain
+
+DEPLOYMENTS = Collection("/apis/apps/v1", "deployments")
+CLASSES = Collection("/apis/storage.k8s.io/v1", "storageclasses")
+REVIEWS = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
+DEFAULT_CLASS = "storageclass.kubernetes.io/is-default-class"
+OPERATOR = "app.kubernetes.io/name=batchline"
+INSTALL = "helm upgrade --install batchline charts/batchline -n batchline --create-namespace"
+
+# What a user may want to do, a request that this takes, and the role that allows it.
+RIGHTS = [
+    ("see jobs and chains", {"verb": "list", "group": GROUP, "resource": "batchjobs"}, "view"),
+    ("submit", {"verb": "create", "group": GROUP, "resource": "batchjobs"}, "edit"),
+    ("stop and restart", {"verb": "patch", "group": GROUP, "resource": "batchjobs"}, "edit"),
+    (
+        "read joblogs",
+        {"verb": "get", "resource": "pods", "subresource": "portforward", "name": names.SERVER},
+        "batchline-log-reader",
+    ),
+    ("purge", {"verb": "patch", "resource": "pods", "name": names.SERVER}, "edit"),
+]
+
+
+class Verdict(Enum):
+    OK = "ok"
+    UNKNOWN = "unknown"
+    WARNING = "warning"
+    PROBLEM = "problem"
+
+
+@dataclass(frozen=True)
+class Finding:
+    verdict: Verdict
+    text: str
+    cure: str = ""
+
+
+async def examine(session: Session) -> AsyncIterator[tuple[str, Finding]]:
+    try:
+        version = (await session.client.request("GET", "/version"))["gitVersion"]
+        await session.client.request("GET", "/api")
+    except FAILURES as error:
+        cure = f"Check the context {session.context} with `kubectl cluster-info`."
+        yield "cluster", Finding(Verdict.PROBLEM, explain(error), cure)
+        return
+    yield (
+        "cluster",
+        Finding(
+            Verdict.OK, f"Kubernetes {version}, context {session.context}, namespace {session.namespace}"
+        ),
+    )
+    doctor = _Doctor(session)
+    for subject, check in (
+        ("CRDs", doctor.kinds),
+        ("operator", doctor.operator),
+        ("storage", doctor.storage),
+        ("joblog server", doctor.server),
+        ("your rights", doctor.rights),
+    ):
+        try:
+            yield subject, await check()
+        except (ApiError, JoblogError) as error:
+            forbidden = error.code == HTTPStatus.FORBIDDEN
+            text = "You lack the right to check this." if forbidden else explain(error)
+            yield subject, Finding(Verdict.UNKNOWN if forbidden else Verdict.PROBLEM, text)
+
+
+class _Doctor:
+    def __init__(self, session: Session) -> None:
+        self._session, self._client, self._namespace = session, session.client, session.namespace
+        self._settings: dict[str, Any] = {}
+
+    async def kinds(self) -> Finding:
+        groups = (await self._client.request("GET", "/apis"))["groups"]
+        served = []
+        if any(group["name"] == GROUP for group in groups):
+            served = [
+                each["kind"]
+                for each in (await self._client.request("GET", f"/apis/{API_VERSION}"))["resources"]
+            ]
+        if missing := [kind for kind in KINDS if kind not in served]:
+            return Finding(
+                Verdict.PROBLEM, f"Missing: {', '.join(missing)}.", f"Install the chart: {INSTALL}"
+            )
+        return Finding(Verdict.OK, ", ".join(KINDS))
+
+    async def operator(self) -> Finding:
+        found = await self._all(DEPLOYMENTS, None, labelSelector=OPERATOR)
+        if not found:
+            return Finding(Verdict.PROBLEM, "It is not installed.", f"Install the chart: {INSTALL}")
+        for deployment in found:
+            self._settings, metadata = _settings_of(deployment), deployment["metadata"]
+            if self._namespace in (self._settings.get("watchNamespaces") or [self._namespace]):
+                ready, wanted = deployment["status"].get("readyReplicas", 0), deployment["spec"]["replicas"]
+                text = f"{metadata['namespace']}/{metadata['name']} has {ready} of {wanted} replicas ready."
+                look = f"See why: kubectl -n {metadata['namespace']} describe pods -l {OPERATOR}"
+                if ready and ready >= wanted:
+                    return Finding(Verdict.OK, text)
+                cure = look if wanted else "Set the chart's value replicas to 2."
+                return Finding(Verdict.WARNING if ready else Verdict.PROBLEM, text, cure)
+        cure = "Add it to the chart's value watchNamespaces, or pass -n."
+        return Finding(Verdict.PROBLEM, f"It does not watch the namespace {self._namespace}.", cure)
+
+    async def storage(self) -> Finding:
+        claim = await self._client.get(CLAIMS, self._namespace, names.CLAIM)
+        if claim and claim["status"].get("phase") == "Bound":
+            size, modes = claim["status"]["capacity"]["storage"], ", ".join(claim["spec"]["accessModes"])
+            return Finding(Verdict.OK, f"The claim {names.CLAIM} is bound: {size}, {modes}.")
+        wanted = (claim["spec"] if claim else self._settings.get("joblogs", {})).get("storageClassName")
+        classes = {
+            each["metadata"]["name"]: each["metadata"].get("annotations", {})
+            for each in await self._all(CLASSES, None)
+        }
+        default = next((name for name, notes in classes.items() if notes.get(DEFAULT_CLASS) == "true"), None)
+        cure = (
+            f"Set the chart's value joblogs.storageClassName to one of: {', '.join(classes) or 'none exist'}."
+        )
+        cure += f" Then delete the claim {names.CLAIM}." if claim else ""
+        if (wanted or default) not in classes:
+            text = (
+                f"The storage class {wanted} does not exist."
+                if wanted
+                else "There is no default storage class."
+            )
+            return Finding(Verdict.PROBLEM, text, cure)
+        if claim:
+            look = f"See why: kubectl -n {self._namespace} describe pvc {names.CLAIM}"
+            return Finding(Verdict.WARNING, f"The claim {names.CLAIM} has no volume yet.", look)
+        return Finding(
+            Verdict.OK, f"The first job will claim a volume of the storage class {wanted or default}."
+        )
+
+    async def server(self) -> Finding:
+        try:
+            usage = await self._session.joblogs[self._namespace].get("usage")
+        except JoblogError as error:
+            if error.code == HTTPStatus.FORBIDDEN:
+                raise
+            return await self._absent_server()
+        if warning := fullness(usage):
+            text, _, cure = warning.partition(". ")
+            return Finding(Verdict.WARNING, f"{text}.", cure)
+        return Finding(
+            Verdict.OK,
+            f"It answers, and its volume is {usage['usedBytes'] / max(usage['bytes'], 1):.0%} full.",
+        )
+
+    async def rights(self) -> Finding:
+        denied = {}
+        for purpose, request, role in RIGHTS:
+            review = {"spec": {"resourceAttributes": {**request, "namespace": self._namespace}}}
+            if not (await self._client.request("POST", REVIEWS, review))["status"]["allowed"]:
+                denied[purpose] = role
+        if not denied:
+            return Finding(Verdict.OK, f"You may {', '.join(purpose for purpose, _, _ in RIGHTS)}.")
+        cures = [
+            f"kubectl -n {self._namespace} create rolebinding YOU-{role} --clusterrole={role} --user=YOU"
+            for role in dict.fromkeys(denied.values())
+        ]
+        verdict = Verdict.PROBLEM if RIGHTS[0][0] in denied else Verdict.WARNING
+        return Finding(verdict, f"You may not {', '.join(denied)}.", f"Ask for: {'; '.join(cures)}")
+
+    async def _absent_server(self) -> Finding:
+        namespace, claim = self._namespace, await self._client.get(CLAIMS, self._namespace, names.CLAIM)
+        if claim is None or claim["status"].get("phase") != "Bound":
+            return Finding(Verdict.OK, "It starts with the namespace's first job.")
+        if await self._client.get(PODS, namespace, names.SERVER):
+            cure = f"It runs runner.image. See why: kubectl -n {namespace} describe pod {names.SERVER}"
+            return Finding(Verdict.PROBLEM, "Its pod does not answer. Jobs run all the same.", cure)
+        refusals = await self._all(EVENTS, namespace, fieldSelector="reason=NoJoblogServer")
+        cure = (
+            refusals[-1]["message"]
+            if refusals
+            else "It makes way for jobs that wait for quota or a node, and then returns."
+        )
+        return Finding(Verdict.PROBLEM, "It has no pod. Jobs run all the same.", cure)
+
+    async def _all(self, kind: Collection, namespace: str | None, **query: str) -> list[Manifest]:
+        return [item async for page in self._client.pages(kind, namespace, **query) for item in page["items"]]
+
+
+def _settings_of(deployment: Manifest) -> Any:
+    containers = deployment["spec"]["template"]["spec"]["containers"]
+    variables = {
+        each["name"]: each.get("value") for container in containers for each in container.get("env", [])
+    }
+    return json.loads(variables.get("BATCHLINE_SETTINGS") or "{}")

@@ -1,0 +1,84 @@
+"""Finds a run's joblogs on the volume, whether or not the run still exists."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from batchline_operator.api.kinds import CHAIN
+from batchline_operator.api.status import ChainStatus
+from batchline_operator.control.resource import Run
+from batchline_operator.remote.session import Session, UserError
+
+SERVER_SECONDS = 20  # A namespace's first job can end before its server has started.
+
+
+@dataclass(frozen=True)
+class Joblog:
+    path: str
+    entry: str | None
+    """The job's name in its chain, if that is what is being looked at."""
+
+
+@dataclass
+class Execution:
+    name: str
+    instance: str
+    number: int
+    time: str
+    joblogs: list[Joblog] = field(default_factory=list)
+    """A job has one, and a chain one for each job that it started."""
+
+    @property
+    def began(self) -> datetime | None:
+        with suppress(ValueError):
+            return datetime.fromisoformat(self.time)
+        return None
+
+
+async def executions_of(
+    session: Session, name: str, run: Run | None, seconds: float | None = SERVER_SECONDS
+) -> list[Execution]:
+    """Oldest first. Without a run, those of every job, chain or application that has had the name."""
+    joblogs = session.joblogs[run.namespace if run else session.namespace]
+    found = await session.patiently(lambda: joblogs.get("executions", name=name), seconds)
+    return grouped(found, name, run)
+
+
+def grouped(found: Sequence[Mapping[str, Any]], name: str, run: Run | None) -> list[Execution]:
+    entries = {e.job: e.name for e in run.status.jobs} if run and isinstance(run.status, ChainStatus) else {}
+    executions: dict[tuple[str, int], Execution] = {}
+    for each in sorted(found, key=lambda each: str(each.get("time"))):
+        job, chain = each.get("job", ""), each.get("chain")
+        as_chain = run.kind is CHAIN if run else name not in (job, each["instance"])
+        if chain and as_chain and each.get("chainExecution", "").isdecimal():
+            owner, instance, number = chain, each.get("work", ""), int(each["chainExecution"])
+            entry = entries.get(job) or job.removeprefix(f"{chain}-")
+        else:
+            owner, instance, number, entry = job, each["instance"], each["execution"], None
+        if run is None or instance == run.instance:
+            execution = executions.setdefault(
+                (instance, number), Execution(owner, instance, number, each.get("time", ""))
+            )
+            execution.joblogs.append(Joblog(each["joblog"], entry))
+    return list(executions.values())
+
+
+def chosen(executions: Sequence[Execution], name: str, run: Run | None, number: int | None) -> Execution:
+    """By default the run's current one, or else the latest."""
+    number = number or (run.status.execution if run else None)
+    latest = [each for each in executions if each.instance == executions[-1].instance]
+    if found := [each for each in latest if number in (None, each.number)]:
+        return found[-1]
+    kept = (
+        f" The volume has those of execution {', '.join(str(each.number) for each in latest)}."
+        if latest
+        else ""
+    )
+    if run and number == run.status.execution:
+        cause = run.status.message or "No step has started, or it has been purged."
+        raise UserError(f"Execution {number or 1} of {name} has no joblog. {cause}{kept}")
+    raise UserError(f"{name} has no joblog{f' for execution {number}' if number else ''}.{kept}")

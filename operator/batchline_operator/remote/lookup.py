@@ -1,0 +1,120 @@
+"""Finds what a name on the command line means."""
+
+from __future__ import annotations
+
+import asyncio
+import re
+from collections.abc import Iterable
+from typing import cast
+
+from batchline.flow.checks import suggestion
+from batchline_operator.api.base import DNS_NAME
+from batchline_operator.api.kinds import CHAIN, JOB, KINDS, NAME_LENGTH, RUN_KINDS
+from batchline_operator.control import names
+from batchline_operator.control.manifests import Manifest
+from batchline_operator.control.resource import SCHEDULE_LABEL, SUBMITTED_LABEL, AnyResource, Job, Run
+from batchline_operator.remote.session import Session, UserError, collection_of, resource_of
+
+SPELLINGS = {
+    spelling: kind.name
+    for kind in KINDS.values()
+    for word in (kind.name.lower(), kind.plural)
+    for spelling in (word, word.removeprefix("batch"), kind.short_name)
+}
+
+
+class NotFoundError(UserError):
+    pass
+
+
+def kind_named(word: str) -> str:
+    if kind := SPELLINGS.get(word.lower().partition(".")[0]):
+        return kind
+    raise UserError(f"Batchline has no kind {word}{suggestion(word, SPELLINGS)}")
+
+
+def split(reference: str) -> tuple[list[str], str]:
+    """NAME or KIND/NAME, as the kinds that it may be, and the name."""
+    word, slash, name = reference.rpartition("/")
+    if not re.fullmatch(DNS_NAME, name):
+        raise UserError(f"{name!r} cannot be a name: those have lower-case letters, digits, - and .")
+    return [kind_named(word)] if slash else list(RUN_KINDS), name
+
+
+def short(run: AnyResource) -> str:
+    return f"{run.kind.name.lower().removeprefix('batch')}/{run.name}"
+
+
+def run_of(manifest: Manifest) -> Run:
+    run = cast(Run, resource_of(manifest))
+    if run.unreadable:
+        raise UserError(
+            f"The status of {run.name} cannot be read: {run.unreadable}. Is this command too old?"
+        )
+    return run
+
+
+async def listed(
+    session: Session, kinds: Iterable[str], namespace: str | None, labels: str = ""
+) -> list[Manifest]:
+    return [
+        manifest
+        for kind in kinds
+        async for page in session.client.pages(collection_of(kind), namespace, labelSelector=labels)
+        for manifest in page["items"]
+    ]
+
+
+async def find_manifest(session: Session, reference: str, *, or_latest: bool = False) -> Manifest:
+    """With `or_latest`, a schedule's name, or the name in a submitted file, stands for its latest run."""
+    (kinds, name), namespace = split(reference), session.namespace
+    answers = await asyncio.gather(
+        *(session.client.get(collection_of(kind), namespace, name) for kind in kinds)
+    )
+    found = list(filter(None, answers))
+    if len(found) > 1:
+        raise UserError(f"Both a job and a chain are named {name}. Say job/{name} or chain/{name}.")
+    if found:
+        return found[0]
+    latest = next(reversed(await runs_from(session, name, RUN_KINDS.keys() & kinds)), None)
+    if latest and or_latest:
+        session.say(f"The latest run of {name} is {latest['metadata']['name']}.")
+        return latest
+    others = [latest] if latest else await listed(session, kinds, namespace)
+    hint = suggestion(name, [each["metadata"]["name"] for each in others])
+    hint = f"; name one of its runs, such as {latest['metadata']['name']}." if latest else hint or "."
+    what = kinds[0] if len(kinds) == 1 else "job or chain"
+    raise NotFoundError(f"There is no {what} {name} in the namespace {namespace}{hint}")
+
+
+async def runs_from(session: Session, name: str, kinds: Iterable[str] = RUN_KINDS) -> list[Manifest]:
+    """The runs of the schedule, or of the submitted file, that has this name. Oldest first."""
+    found = {
+        manifest["metadata"]["uid"]: manifest
+        for label in ((SCHEDULE_LABEL, SUBMITTED_LABEL) if len(name) <= NAME_LENGTH else ())
+        for manifest in await listed(session, kinds, session.namespace, f"{label}={name}")
+    }
+    return sorted(found.values(), key=lambda m: (m["metadata"]["creationTimestamp"], m["metadata"]["name"]))
+
+
+async def find(session: Session, reference: str, *, or_latest: bool = False) -> Run:
+    if not RUN_KINDS.keys() & split(reference)[0]:
+        raise UserError(f"This takes a job or a chain, which {reference} is not.")
+    return run_of(await find_manifest(session, reference, or_latest=or_latest))
+
+
+async def fresh_manifest(session: Session, run: Run) -> Manifest:
+    manifest = await session.client.get(collection_of(run.kind.name), run.namespace, run.name)
+    if manifest is None or manifest["metadata"]["uid"] != run.uid:
+        raise NotFoundError(f"{short(run)} has been deleted.")
+    return manifest
+
+
+async def jobs_of(session: Session, run: Run | None) -> dict[str, Job]:
+    """A chain's jobs, by their names in it."""
+    if run is None or run.kind is not CHAIN:
+        return {}
+    found = map(
+        resource_of, await listed(session, [JOB.name], run.namespace, f"{names.CHAIN_LABEL}={run.name}")
+    )
+    return {job.owner.entry: cast(Job, job) for job in found if job.owner and job.owner.uid == run.uid}

@@ -1,0 +1,142 @@
+"""A run as a tree of its steps or jobs, those not reached included, with the routes between them."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from batchline.flow.plan import END, Node, Plan, Transition
+from batchline.flow.results import Counts, Phase
+from batchline.flow.routing import route
+from batchline_operator.api.flow import FlowSpec
+from batchline_operator.api.status import Reached, StepStatus
+from batchline_operator.control.job.attempts import counted
+from batchline_operator.control.job.steps import work_in
+from batchline_operator.control.resource import Job, Run
+from batchline_operator.kube.joblogs.client import JoblogError
+from batchline_operator.remote.session import Session
+
+PROGRESS_SECONDS = 3
+
+
+@dataclass(frozen=True)
+class Edge:
+    label: str
+    to: str | None
+    finish: Phase | None
+    taken: bool
+
+
+@dataclass
+class Item:
+    name: str
+    status: Reached | None
+    edges: list[Edge] = field(default_factory=list)
+    flows: dict[str, list[Item]] = field(default_factory=dict)
+    steps: Outline | None = None
+    """Those of a chain's job."""
+    items: Counts | None = None
+    fraction: float | None = None
+
+
+@dataclass
+class Outline:
+    run: Run
+    main: list[Item]
+    final: list[Item]
+
+    def walk(self) -> Iterator[tuple[Run, Item]]:
+        waiting = [*self.main, *self.final]
+        for item in waiting:
+            yield self.run, item
+            waiting += [inner for flow in item.flows.values() for inner in flow]
+            yield from item.steps.walk() if item.steps else ()
+
+
+def outline(run: Run, jobs: Mapping[str, Job]) -> Outline:
+    spec, reached = run.spec.parsed, run.status.reached
+    plan = spec.plan if isinstance(spec, FlowSpec) else Plan([])
+
+    def items(nodes: Sequence[Node]) -> list[Item]:
+        return [
+            _with_counts(
+                Item(
+                    node.name,
+                    reached.get(node.name) if getattr(reached.get(node.name), "phase", None) else None,
+                    _edges(run, plan, node, reached),
+                    {flow: items(plan.flows[flow]) for flow in node.split},
+                    outline(jobs[node.name], {}) if node.name in jobs else None,
+                )
+            )
+            for node in nodes
+        ]
+
+    # An edit may have removed some that this execution ran.
+    gone = [Item(name, status) for name, status in reached.items() if name not in plan.nodes]
+    return Outline(run, items(plan.main) + gone, items(plan.finally_))
+
+
+async def add_progress(session: Session, whole: Outline) -> None:
+    """Add what running steps have committed so far, if the joblog server can be reached."""
+    running = [
+        (item, [run.instance, step.name, getattr(work, "index", None), step.since])
+        for run, item in whole.walk()
+        if isinstance(step := item.status, StepStatus) and not item.flows
+        for work in work_in(step)
+        if work.phase is Phase.RUNNING
+    ]
+    if not running:
+        return
+    with suppress(JoblogError, TimeoutError):
+        async with asyncio.timeout(PROGRESS_SECONDS):
+            answers = await session.joblogs[whole.run.namespace].post(
+                "progress", [work for _, work in running]
+            )
+        for (item, _), answer in zip(running, answers, strict=True):
+            partitions = item.status.partitions if isinstance(item.status, StepStatus) else None
+            if answer and partitions:
+                item.items = (item.items or Counts()) + Counts(**answer["items"])
+                item.fraction = (item.fraction or 0) + (answer["fraction"] or 0) / partitions.count
+            elif answer:
+                item.items, item.fraction = Counts(**answer["items"]), answer["fraction"]
+
+
+def _with_counts(item: Item) -> Item:
+    if isinstance(step := item.status, StepStatus):
+        item.items = counted(step.items) if step.items else None
+        if step.partitions and step.partitions.count:
+            item.fraction = step.partitions.completed / step.partitions.count
+    return item
+
+
+def _edges(run: Run, plan: Plan, node: Node, reached: Mapping[str, Reached]) -> list[Edge]:
+    following, status = plan.following[node.name], reached.get(node.name)
+    result = status.result if status and not status.again else None
+    if node.name in plan.final:
+        return [Edge("", following, None, result is not None)]
+    way = result and route(node, result, following)
+
+    def went_to(target: str | None) -> bool:
+        onward = reached.get(target or END)
+        return target in (None, END) or bool(onward and onward.phase and not onward.again)
+
+    edges = [
+        Edge(
+            _label(each), each.next, each.finish, bool(way and way.transition is each and went_to(each.next))
+        )
+        for each in node.transitions
+    ]
+    if node.next or not node.routes_by_result:
+        target = node.next or following
+        resumed = node.name in run.status.fired_stops
+        plainly = bool(
+            way and (resumed or (way.transition is None and way.next == target)) and went_to(target)
+        )
+        edges.append(Edge("", target, None, plainly))
+    return edges
+
+
+def _label(transition: Transition) -> str:
+    return transition.when if transition.when is not None else f"code {transition.when_end_code}"

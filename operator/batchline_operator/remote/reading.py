@@ -1,0 +1,150 @@
+"""Reads joblogs: chosen attempts, new lines as they come, and the traceback of a failure."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import AsyncIterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from batchline.flow.results import Phase
+from batchline_operator.api.status import ChainStatus, JobStatus
+from batchline_operator.control.resource import Job, Run
+from batchline_operator.kube.joblogs.client import Joblogs
+from batchline_operator.remote.executions import SERVER_SECONDS, Execution, Joblog
+from batchline_operator.remote.session import Session
+
+PIECE_BYTES = 8 << 20  # More than the longest line.
+EXCERPT_BYTES = 64 << 10
+EXCERPT_LINES = 20
+TRACEBACK = re.compile(r"(  \+ Exception Group )?Traceback \(most recent call last\):|Fatal Python error:")
+CHAINED = ("During handling of the above exception", "The above exception was the direct cause")
+
+Verdicts = Mapping[tuple[str, str], bool]
+
+
+@dataclass(frozen=True)
+class Span:
+    """Where one attempt's lines lie."""
+
+    joblog: Joblog
+    branch: str
+    step: str
+    partition: int | None
+    start: int
+    end: int
+    phase: str | None
+    time: str
+
+    @property
+    def label(self) -> str:
+        parts = (self.joblog.entry, self.step, self.partition)
+        return ".".join(str(part) for part in parts if part is not None)
+
+
+@dataclass(frozen=True)
+class Selection:
+    step: str | None = None
+    """In a chain, a job, a step, or JOB.STEP."""
+    partition: int | None = None
+
+    def takes(self, joblog: Joblog, step: str, partition: int | None) -> bool:
+        named = self.step in (None, step, joblog.entry, f"{joblog.entry}.{step}")
+        return named and self.partition in (None, partition)
+
+    def of_lines(self, joblog: Joblog, text: bytes) -> bytes:
+        def wanted(line: bytes) -> bool:
+            step, _, partition = line.split(b" ", 2)[1].decode(errors="replace").partition(".")
+            return self.takes(joblog, step, int(partition) if partition.isdecimal() else None)
+
+        if self == Selection():
+            return text
+        return b"".join(line + b"\n" for line in text.split(b"\n") if b" " in line and wanted(line))
+
+
+class Reader:
+    def __init__(self, session: Session, namespace: str, seconds: float | None = SERVER_SECONDS) -> None:
+        """`seconds` is for how long to ride out a lost connection."""
+        self._session, self._namespace, self._seconds = session, namespace, seconds
+
+    @property
+    def _server(self) -> Joblogs:
+        return self._session.joblogs[self._namespace]
+
+    async def contents(self, joblog: Joblog) -> Any:
+        return await self._get("contents", joblog)
+
+    async def spans(self, execution: Execution) -> list[Span]:
+        return [
+            Span(joblog, **each)
+            for joblog in execution.joblogs
+            for each in await self._get("attempts", joblog)
+        ]
+
+    async def text(self, joblog: Joblog, branch: str, start: int, end: int) -> AsyncIterator[bytes]:
+        """In pieces that end with a line, unless the range does not."""
+        while start < end:
+            piece = await self._piece(joblog, branch, start, min(PIECE_BYTES, end - start))
+            if not piece:
+                return
+            piece = piece[: piece.rfind(b"\n") + 1] or piece
+            start += len(piece)
+            yield piece
+
+    async def excerpt(self, span: Span) -> str:
+        start = max(span.start, span.end - EXCERPT_BYTES)
+        lines = (await self._piece(span.joblog, span.branch, start, span.end - start)).decode(
+            errors="replace"
+        )
+        return last_words(lines.split("\n")[start > span.start :])
+
+    async def _get(self, route: str, joblog: Joblog) -> Any:
+        return await self._session.patiently(
+            lambda: self._server.get(route, joblog=joblog.path), self._seconds
+        )
+
+    async def _piece(self, joblog: Joblog, branch: str, start: int, length: int) -> bytes:
+        async def fetch() -> bytes:
+            blocks = self._server.read("text", joblog=joblog.path, branch=branch, start=start, length=length)
+            return b"".join([block async for block in blocks])
+
+        return await self._session.patiently(fetch, self._seconds)
+
+
+def verdicts(run: Run | None, jobs: Mapping[str, Job]) -> Verdicts:
+    """Whether each step failed, by joblog and step. A transition can overrule what the joblog says."""
+    found: dict[tuple[str, str], bool] = {}
+    for status in (each.status for each in (run, *jobs.values()) if each):
+        if isinstance(status, JobStatus) and status.joblog:
+            for step in status.steps:
+                if step.execution == status.execution:
+                    found[status.joblog, step.name] = (
+                        step.phase is Phase.FAILED or step.name == status.failed_step
+                    )
+    for entry in run.status.jobs if run and isinstance(run.status, ChainStatus) else ():
+        own = [key for key in found if key[0] == entry.joblog]
+        if entry.phase is Phase.COMPLETED:
+            found |= dict.fromkeys(own, False)
+        elif entry.phase is Phase.FAILED and own and not any(found[key] for key in own):
+            found[own[-1]] = True
+    return found
+
+
+def failures(spans: list[Span], known: Verdicts) -> list[Span]:
+    """The last attempt of each step and partition that failed."""
+
+    def failed(span: Span) -> bool:
+        by_joblog, by_status = span.phase in (None, Phase.FAILED), known.get((span.joblog.path, span.step))
+        return by_joblog if by_status is None else by_status and (by_joblog or span.partition is None)
+
+    return list(filter(failed, {(span.joblog, span.step, span.partition): span for span in spans}.values()))
+
+
+def last_words(lines: list[str]) -> str:
+    """What was printed from the last traceback on, with those that led to it, or else the last lines."""
+    rows = [row for line in lines if len(row := line.split(" ", 3)) == 4]
+    printed = [text for _, _, mark, text in rows if mark in ("|", "+")]
+    starts = [number for number, text in enumerate(printed) if TRACEBACK.match(text)]
+    while len(starts) > 1 and printed[starts[-1] - 2].startswith(CHAINED):
+        starts.pop()
+    return "\n".join(printed[starts[-1] :] if starts else printed[-EXCERPT_LINES:])

@@ -1,0 +1,106 @@
+"""A connection to a cluster, and its failures in words for people."""
+
+from __future__ import annotations
+
+import asyncio
+import re
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from http import HTTPStatus
+from typing import TypeVar
+
+from batchline_operator.api import API_VERSION
+from batchline_operator.api.base import DNS_LABEL
+from batchline_operator.api.kinds import KINDS
+from batchline_operator.control.manifests import Manifest
+from batchline_operator.control.resource import AnyResource, Resource
+from batchline_operator.kube.client import ApiError, Client, Collection
+from batchline_operator.kube.joblogs.client import JoblogError, JoblogServers, UnreachableError
+from batchline_operator.kube.user import NETWORK_ERRORS, KubeconfigError, log_in, will_pass
+
+T = TypeVar("T")
+
+RETRY_SECONDS = 1
+DOCTOR = "`batchline doctor` can tell more."
+
+
+class UserError(Exception):
+    """The message says what is wrong, and what to do."""
+
+
+FAILURES = (UserError, KubeconfigError, JoblogError, ApiError, *NETWORK_ERRORS)
+
+
+@dataclass(frozen=True)
+class Session:
+    client: Client
+    joblogs: JoblogServers
+    context: str
+    namespace: str
+    host: str
+    say: Callable[[str], None]
+    """Tells the user of something that is not the command's output."""
+
+    async def patiently(self, call: Callable[[], Awaitable[T]], seconds: float | None = None) -> T:
+        """Repeat it while it fails in a way that may pass. It must be safe to repeat."""
+        began, told = time.monotonic(), False
+        while True:
+            try:
+                return await call()
+            except FAILURES as error:
+                waited = time.monotonic() - began
+                if not (will_pass(error) or isinstance(error, UnreachableError)):
+                    raise
+                if seconds is not None and waited >= seconds:
+                    raise
+                if not told and waited >= 3 * RETRY_SECONDS:
+                    told = True
+                    self.say(f"{explain(error).removesuffix(DOCTOR).strip()} Still trying.")
+            await asyncio.sleep(RETRY_SECONDS)
+
+
+@asynccontextmanager
+async def connect(
+    kubeconfig: str | None, context: str | None, namespace: str | None, say: Callable[[str], None]
+) -> AsyncIterator[Session]:
+    async with log_in(kubeconfig, context) as login:
+        joblogs = JoblogServers(login.client)
+        try:
+            home = checked_namespace(namespace or login.namespace)
+            yield Session(login.client, joblogs, login.context, home, login.host, say)
+        finally:
+            await joblogs.close()
+
+
+def checked_namespace(name: str) -> str:
+    if not re.fullmatch(DNS_LABEL, name):
+        raise UserError(f"{name!r} cannot be the name of a namespace.")
+    return name
+
+
+def explain(error: BaseException) -> str:
+    if isinstance(error, ApiError):
+        if error.code == HTTPStatus.UNAUTHORIZED:
+            return "The cluster does not accept your credentials. Log in again."
+        if error.code == HTTPStatus.NOT_FOUND and re.search(
+            "page not found|could not find the", error.message
+        ):
+            return f"Batchline is not installed on this cluster. {DOCTOR}"
+        return f"The cluster says: {error.message.strip()}"
+    if isinstance(error, NETWORK_ERRORS):
+        return f"The cluster cannot be reached: {str(error) or 'it timed out'}."
+    return f"{error} {DOCTOR}" if isinstance(error, UnreachableError) else str(error)
+
+
+def collection_of(kind: str) -> Collection:
+    return Collection(f"/apis/{API_VERSION}", KINDS[kind].plural)
+
+
+def path_of(resource: AnyResource) -> str:
+    return collection_of(resource.kind.name).path(resource.namespace, resource.name)
+
+
+def resource_of(manifest: Manifest) -> AnyResource:
+    return Resource.from_manifest(KINDS[manifest["kind"]], manifest)

@@ -1,0 +1,133 @@
+"""Creates a run, at most once for each key."""
+
+from __future__ import annotations
+
+import secrets
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from http import HTTPStatus
+
+from batchline.flow.checks import suggestion
+from batchline_operator.api import API_VERSION
+from batchline_operator.api.flow import FlowSpec
+from batchline_operator.api.kinds import RUN_KINDS, SCHEDULE
+from batchline_operator.api.problems import parse
+from batchline_operator.api.schedule import ScheduleSpec
+from batchline_operator.control import manifests, names
+from batchline_operator.control.manifests import Manifest
+from batchline_operator.control.resource import SUBMITTED_LABEL, Resource
+from batchline_operator.kube.client import ApiError, Collection
+from batchline_operator.kube.joblogs.client import JoblogError
+from batchline_operator.manifests import objects
+from batchline_operator.remote.lookup import find_manifest, run_of, short
+from batchline_operator.remote.session import Session, UserError, checked_namespace, collection_of
+
+COMPANIONS = {"ConfigMap": "configmaps", "Secret": "secrets"}
+PATIENCE_SECONDS = 60
+
+
+def from_document(document: Manifest, namespace: str) -> Manifest:
+    """It is named as in the file for now. The joblogs of all its runs share a top folder."""
+    metadata, _ = objects.check(document)
+    name = metadata.name or (metadata.generate_name or "")[:58].rstrip("-.")
+    own = {
+        "name": name,
+        "namespace": namespace,
+        "labels": metadata.labels,
+        "annotations": metadata.annotations,
+    }
+    spec = {"application": name, **document["spec"]}
+    return {"apiVersion": API_VERSION, "kind": document["kind"], "metadata": own, "spec": spec}
+
+
+async def from_schedule(session: Session, name: str) -> Manifest:
+    schedule = Resource.from_manifest(
+        SCHEDULE, await find_manifest(session, f"schedule/{name.rpartition('/')[2]}")
+    )
+    spec = schedule.spec.parsed
+    if not isinstance(spec, ScheduleSpec):
+        raise UserError(f"The BatchSchedule {schedule.name} is invalid: {spec}")
+    manifest = manifests.scheduled_run(schedule, spec, schedule.name, datetime.now(UTC), fired=False)
+    return {**manifest, "metadata": {**manifest["metadata"], "namespace": schedule.namespace}}
+
+
+async def submit(
+    session: Session,
+    template: Manifest,
+    parameters: Mapping[str, str],
+    key: str | None,
+    companions: Sequence[Manifest],
+) -> tuple[Manifest, bool]:
+    """Also tells whether the run is new. Its name is chosen here, so that creating it is safe to repeat."""
+    manifest = _prepared(template, parameters, key)
+    collection, metadata = collection_of(manifest["kind"]), manifest["metadata"]
+    namespace, name = checked_namespace(metadata["namespace"]), metadata["name"]
+    found = await session.patiently(lambda: session.client.get(collection, namespace, name), PATIENCE_SECONDS)
+    if found:
+        return _reattached(found, parameters), False
+    if key is not None:
+        await _check_never_ran(session, namespace, name)
+    for companion in companions:
+        await _apply(session, namespace, companion)
+    made = await session.patiently(
+        lambda: session.client.ensure(collection, namespace, manifest), PATIENCE_SECONDS
+    )
+    return _reattached(made, parameters), True
+
+
+def _prepared(template: Manifest, parameters: Mapping[str, str], key: str | None) -> Manifest:
+    model, spec, metadata = RUN_KINDS[template["kind"]].spec, template["spec"], dict(template["metadata"])
+    declared = parse(model, spec, "spec").declared_parameters()
+    for name in sorted(parameters.keys() - declared.keys()):
+        known = f"it has {', '.join(declared) or 'none'}."
+        raise UserError(
+            f"{metadata['name']} has no parameter {name}{suggestion(name, declared) or '; ' + known}"
+        )
+    if parameters:
+        spec = {**spec, "parameters": {**spec.get("parameters", {}), **parameters}}
+        parse(model, spec, "spec")
+    if key is not None:
+        if "ttlSecondsAfterFinished" in spec:
+            raise UserError(
+                "--id cannot go with ttlSecondsAfterFinished: a run that is gone cannot be reattached."
+            )
+        metadata.pop("ownerReferences", None)  # For the same reason, its schedule must not prune it.
+    metadata["labels"] = {**metadata["labels"], SUBMITTED_LABEL: metadata["name"]}
+    metadata["name"] = names.submitted_run(metadata["name"], secrets.token_hex() if key is None else key)
+    return {**template, "metadata": metadata, "spec": spec}
+
+
+def _reattached(manifest: Manifest, parameters: Mapping[str, str]) -> Manifest:
+    """Another month's result must not pass for this one's."""
+    run = run_of(manifest)
+    spec = run.spec.parsed
+    given = spec.declared_parameters() if isinstance(spec, FlowSpec) else parameters
+    for name, value in parameters.items():
+        if given.get(name) != value:
+            raise UserError(
+                f"This --id belongs to {short(run)}, whose {name} is {given.get(name)!r}, not {value!r}."
+            )
+    return manifest
+
+
+async def _check_never_ran(session: Session, namespace: str, name: str) -> None:
+    with suppress(JoblogError):  # A namespace that has run nothing has no server.
+        if await session.joblogs[namespace].get("executions", name=name):
+            raise UserError(
+                f"This --id has run before, as {name}, which has been deleted. See `batchline logs {name}`."
+            )
+
+
+async def _apply(session: Session, namespace: str, manifest: Manifest) -> None:
+    kind, name = manifest["kind"], objects.name_of(manifest)
+    path = Collection("/api/v1", COMPANIONS[kind]).path(namespace, name)
+    try:
+        await session.patiently(lambda: session.client.apply(path, manifest), PATIENCE_SECONDS)
+    except ApiError as error:
+        if error.code == HTTPStatus.CONFLICT:
+            raise UserError(
+                f"The {kind} {name} differs from the cluster's, which another tool manages."
+            ) from None
+        raise
+    session.say(f"Applied the {kind} {name}.")

@@ -1,0 +1,94 @@
+"""Follows changes on the cluster, through dropped connections and restarts of the API server."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import AsyncGenerator, Callable
+from contextlib import aclosing
+from http import HTTPStatus
+
+from batchline_operator.api.requests import RESTART
+from batchline_operator.control.afterlife import rerun
+from batchline_operator.control.manifests import Manifest
+from batchline_operator.control.resource import Run, digest
+from batchline_operator.kube.client import ApiError
+from batchline_operator.kube.user import will_pass
+from batchline_operator.remote.lookup import NotFoundError, run_of, short
+from batchline_operator.remote.session import FAILURES, RETRY_SECONDS, Session, collection_of, explain
+
+Change = tuple[str, Manifest | None]
+
+
+async def changes(
+    session: Session,
+    kind: str,
+    namespace: str | None,
+    fields: str = "",
+    on_trouble: Callable[[str], None] | None = None,
+) -> AsyncGenerator[list[Change], None]:
+    """UIDs, each with its object, or with None once that is gone. The first list has all that exist.
+
+    `on_trouble` hears why the cluster cannot be reached, and an empty string once it can again.
+    """
+    collection, known, version, trouble = collection_of(kind), set[str](), "", ""
+    tell = on_trouble or (lambda text: session.say(f"{text} Still trying." if text else "Connected again."))
+    while True:
+        try:
+            if not version:
+                pages = [
+                    page async for page in session.client.pages(collection, namespace, fieldSelector=fields)
+                ]
+                found = {item["metadata"]["uid"]: item for page in pages for item in page["items"]}
+                yield [*((uid, None) for uid in known - found.keys()), *found.items()]
+                known, version = set(found), pages[-1]["metadata"]["resourceVersion"]
+            if trouble:
+                await session.client.request("GET", collection.root)
+                tell(trouble := "")
+            async for event in session.client.changes(
+                collection, namespace, fieldSelector=fields, resourceVersion=version
+            ):
+                metadata, gone = event["object"]["metadata"], event["type"] == "DELETED"
+                version = metadata["resourceVersion"]
+                if event["type"] != "BOOKMARK":
+                    (known.discard if gone else known.add)(metadata["uid"])
+                    yield [(metadata["uid"], None if gone else event["object"])]
+        except FAILURES as error:
+            code = error.code if isinstance(error, ApiError) else None
+            # An API server that has just started may not know its roles or its custom kinds yet.
+            starting = trouble and code in (HTTPStatus.FORBIDDEN, HTTPStatus.NOT_FOUND)
+            if code == HTTPStatus.GONE:
+                version = ""
+            elif not (will_pass(error) or starting):
+                raise
+            elif not trouble:
+                tell(trouble := explain(error))
+        await asyncio.sleep(RETRY_SECONDS)
+
+
+async def versions(session: Session, run: Run) -> AsyncGenerator[Manifest, None]:
+    """The run as it now is, and after each change. Raises NotFoundError once it is gone."""
+    seen = False
+    async with aclosing(
+        changes(session, run.kind.name, run.namespace, f"metadata.name={run.name}")
+    ) as stream:
+        async for batch in stream:
+            manifest = dict(batch).get(run.uid)
+            if manifest is None and (not seen or run.uid in dict(batch)):
+                raise NotFoundError(f"{short(run)} has been deleted.")
+            if manifest:
+                seen = True
+                yield manifest
+
+
+async def until(session: Session, run: Run, condition: Callable[[Run], object]) -> Manifest:
+    async with aclosing(versions(session, run)) as stream:
+        while not condition(run_of(manifest := await anext(stream))):
+            pass
+    return manifest
+
+
+def has_ended(run: Run) -> bool:
+    """An old result does not count while a restart or a rerun is yet to be taken up."""
+    token, status = run.annotations.get(RESTART), run.status
+    restarting = token is not None and digest(token) not in status.requests.spent.split()
+    return bool(status.result) and not restarting and not rerun(run)

@@ -1,0 +1,45 @@
+"""Executions as one zip, written as it is sent."""
+
+from __future__ import annotations
+
+import shutil
+import time
+import zipfile
+from collections.abc import Callable, Sequence
+from typing import IO, cast
+
+from batchline.logserver.tree import Tree
+from batchline.protocol.report import storable
+from batchline.store import labels
+
+EARLIEST = (1980, 1, 1, 0, 0, 0)  # What a zip can hold.
+LATEST = (2107, 1, 1, 0, 0, 0)
+
+
+class _Sink:
+    def __init__(self, send: Callable[[bytes], None]) -> None:
+        self._send = send
+
+    def write(self, data: bytes) -> int:
+        self._send(data)
+        return len(data)
+
+    def flush(self) -> None:
+        """All has been sent already."""
+
+
+def write_zip(tree: Tree, folders: Sequence[str], send: Callable[[bytes], None]) -> None:
+    with zipfile.ZipFile(cast(IO[bytes], _Sink(send)), "w") as archive:
+        for folder in folders:
+            for path, facts in tree.files(folder):
+                if path == labels.NAME:
+                    continue
+                # Windows would take a backslash for a separator, and so `..\` for a way out.
+                name = storable(f"{folder.partition('/')[2]}/{path}").replace("\\", "_")
+                entry = zipfile.ZipInfo(name, min(max(time.gmtime(facts.st_mtime)[:6], EARLIEST), LATEST))
+                entry.compress_type, entry.external_attr = zipfile.ZIP_DEFLATED, 0o100644 << 16
+                with (
+                    tree.open(f"{folder}/{path}") as source,
+                    archive.open(entry, "w", force_zip64=facts.st_size > 2**30) as target,
+                ):
+                    shutil.copyfileobj(source, target)

@@ -1,0 +1,117 @@
+"""What one namespace has on the volume: executions with their joblogs, and instances with their records."""
+
+from __future__ import annotations
+
+import os
+import re
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from batchline.logserver.tree import Tree, names_in
+from batchline.store import labels, layout
+from batchline.store.layout import JOBLOG
+
+PART = re.compile(r"(?:(.*)/)?part\.(\d+)\.log")
+# A chain's jobs have at least this much of its name at the start of theirs.
+SHARED_PREFIX = 24
+INSTANCE_SUFFIX = re.compile(r"-[0-9a-f]{8}$")
+DAY_SECONDS = 86400
+
+
+def day_of(seconds: float) -> str:
+    return time.strftime("%Y-%m-%d", time.gmtime(seconds))
+
+
+def folder_of(joblog: str) -> str:
+    if not re.fullmatch(JOBLOG, joblog):
+        raise ValueError(f"{joblog!r} is not the path of an execution")
+    return "/".join(["joblogs", *names_in(joblog)])
+
+
+class Catalogue:
+    """Several namespaces may share one export. Each lists and removes only what is labelled as its own."""
+
+    def __init__(self, tree: Tree, namespace: str) -> None:
+        self._tree, self._namespace = tree, namespace
+
+    def executions(self, name: str = "", quiet_since: float | None = None) -> Iterator[dict[str, Any]]:
+        """Those of the job, chain, instance or application of that name, not written to since then."""
+        if quiet_since is None:
+            return self._executions(name, "9")
+        found = self._executions(name, day_of(quiet_since + DAY_SECONDS))
+        return (each for each in found if self.contents(each["joblog"])["modified"] < quiet_since)
+
+    def _executions(self, name: str, before: str) -> Iterator[dict[str, Any]]:
+        prefix = f"instance.{INSTANCE_SUFFIX.sub('', name)[:SHARED_PREFIX]}".replace(".", "-")
+        for application in self._tree.folders("joblogs"):
+            for day in filter(before.__gt__, self._tree.folders(f"joblogs/{application}")):
+                for instance in self._tree.folders(f"joblogs/{application}/{day}"):
+                    if name == application or instance.replace(".", "-").startswith(prefix):
+                        for found in self._executions_in(f"{application}/{day}/{instance}"):
+                            if name in (
+                                "",
+                                application,
+                                found.get("job"),
+                                found.get("chain"),
+                                found["instance"],
+                                found.get("work"),
+                            ):
+                                yield found
+
+    def contents(self, joblog: str) -> dict[str, Any]:
+        folder, streams, files, modified = folder_of(joblog), dict[str, dict[int, int]](), [], 0.0
+        with self._tree.folder(folder):
+            for path, facts in self._tree.files(folder):
+                modified = max(modified, facts.st_mtime)
+                if path.startswith(f"{layout.PRINT_FILES}/"):
+                    files.append({"path": path.partition("/")[2], "size": facts.st_size})
+                elif part := PART.fullmatch(path):
+                    streams.setdefault(part[1] or "", {})[int(part[2])] = facts.st_size
+        parts = {branch: [size for _, size in sorted(sizes.items())] for branch, sizes in streams.items()}
+        return {"parts": parts, "files": files, "modified": modified}
+
+    def instances(self) -> dict[str, str]:
+        """Each instance that has records, with the instance whose work folder it uses."""
+        found = {name: self._label(f"state/{name}") for name in self._tree.folders("state")}
+        return {name: label.get("work", name) for name, label in found.items() if label}
+
+    def purge(self, joblog: str) -> None:
+        folder = folder_of(joblog)
+        if self._label(folder):
+            self._tree.remove(folder, last=labels.NAME)
+            self._tree.remove_if_empty(folder.rpartition("/")[0])
+
+    def forget(self, instance: str) -> None:
+        (name,) = names_in(instance)
+        if label := self._label(f"state/{name}"):
+            (work,) = names_in(label.get("work", name))
+            self._tree.remove(f"work/{work}")
+            self._tree.remove(f"state/{name}", last=labels.NAME)
+
+    def sweep_days(self) -> None:
+        """A day's empty folder stays for as long as a job could still begin in it."""
+        before = day_of(time.time() - 2 * DAY_SECONDS)
+        for application in self._tree.folders("joblogs"):
+            for day in filter(before.__gt__, self._tree.folders(f"joblogs/{application}")):
+                self._tree.remove_if_empty(f"joblogs/{application}/{day}")
+
+    def usage(self) -> dict[str, int]:
+        facts = os.statvfs(self._tree.root)
+        used = facts.f_blocks - facts.f_bfree
+        return {
+            "usedBytes": used * facts.f_frsize,
+            "bytes": (used + facts.f_bavail) * facts.f_frsize,
+            "usedInodes": facts.f_files - facts.f_ffree,
+            "inodes": facts.f_files,
+        }
+
+    def _executions_in(self, instance: str) -> Iterator[dict[str, Any]]:
+        for name in self._tree.folders(f"joblogs/{instance}"):
+            match = re.fullmatch(JOBLOG, joblog := f"{instance}/{name}")
+            if match and (label := self._label(f"joblogs/{joblog}")):
+                yield {**label, "joblog": joblog, "instance": match[1], "execution": int(match[2])}
+
+    def _label(self, folder: str) -> dict[str, str]:
+        label = labels.parse(self._tree.head(f"{folder}/{labels.NAME}", labels.BYTES))
+        return label if label.get("namespace") == self._namespace else {}

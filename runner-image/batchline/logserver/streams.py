@@ -1,0 +1,82 @@
+"""One flow's or partition's parts, read as a single text, in constant memory."""
+
+from __future__ import annotations
+
+import re
+import stat
+from collections.abc import Iterator
+from typing import Any
+
+from batchline.logserver.catalogue import PART
+from batchline.logserver.tree import Tree
+from batchline.protocol.messages import Message
+
+BLOCK_BYTES = 1 << 20
+EXCERPT_BYTES = 200
+
+_OPENINGS = (Message.STARTED.value.encode(), Message.ON_RECORD.value.encode())
+_MESSAGE = re.compile(rb"(\d{4}-\S+Z) ([a-z0-9-]+)(?:\.(\d+))? (BLN\d{4}[IWE]) (?:Step \S+ ended (\w+):)?")
+
+
+class Stream:
+    def __init__(self, tree: Tree, folder: str) -> None:
+        self._tree = tree
+        found = [
+            (int(match[2]), f"{folder}/{name}", facts.st_size)
+            for name, facts in tree.entries(folder).items()
+            if (match := PART.fullmatch(name)) and stat.S_ISREG(facts.st_mode)
+        ]
+        self._parts = [(path, size) for _, path, size in sorted(found)]
+        self.size = sum(size for _, size in self._parts)
+
+    def read(self, start: int, end: int) -> Iterator[bytes]:
+        for path, size in self._parts:
+            if start < min(size, end):
+                with self._tree.open(path) as file:
+                    file.seek(start)
+                    while block := file.read(min(BLOCK_BYTES, min(size, end) - file.tell())):
+                        yield block
+            start, end = max(0, start - size), end - size
+
+    def search(self, text: str, start: int) -> Iterator[dict[str, Any]]:
+        """The lines that hold the text. Case counts only beyond ASCII."""
+        wanted = text.encode().lower()
+        for offset, block in self._whole_lines(start):
+            lowered, at = block.lower(), 0
+            while (hit := lowered.find(wanted, at)) >= 0 and at < len(block):
+                first, at = block.rfind(b"\n", 0, hit) + 1, block.find(b"\n", hit) + 1 or len(block)
+                excerpt = block[max(first, hit - EXCERPT_BYTES) : min(at, hit + EXCERPT_BYTES)]
+                yield {"offset": offset + first, "text": excerpt.decode(errors="ignore").rstrip("\n")}
+
+    def attempts(self) -> list[dict[str, Any]]:
+        """Where each attempt's lines lie. Its phase is None if the joblog does not show its end."""
+        found: list[dict[str, Any]] = []
+        for offset, message in self._messages():
+            time, step, partition, mark, phase = message.groups()
+            resumed = found and found[-1]["step"] == step.decode() and mark != _OPENINGS[0]
+            if not resumed and (mark in _OPENINGS or not found):
+                if found:
+                    found[-1]["end"] = offset
+                who = {"step": step.decode(), "partition": None if partition is None else int(partition)}
+                found.append({**who, "time": time.decode(), "start": offset, "end": self.size, "phase": None})
+            if phase and mark == Message.ENDED.value.encode():
+                found[-1]["phase"] = phase.decode()
+        return found
+
+    def _messages(self) -> Iterator[tuple[int, re.Match[bytes]]]:
+        for offset, block in self._whole_lines(0):
+            at = 0
+            while (hit := block.find(b" BLN", at)) >= 0:
+                first, at = block.rfind(b"\n", 0, hit) + 1, block.find(b"\n", hit) + 1 or len(block)
+                if message := _MESSAGE.match(block, first):
+                    yield offset + first, message
+
+    def _whole_lines(self, offset: int) -> Iterator[tuple[int, bytes]]:
+        rest = b""
+        for block in self.read(offset, self.size):
+            rest += block
+            # The runner breaks long lines, but an application can write to the file itself.
+            cut = rest.rfind(b"\n") + 1 or (len(rest) if len(rest) > 8 * BLOCK_BYTES else 0)
+            yield offset, rest[:cut]
+            offset, rest = offset + cut, rest[cut:]
+        yield offset, rest

@@ -1,0 +1,30 @@
+"""Says whose a folder is, which its name does not: the namespace, and the job's chain."""
+
+from __future__ import annotations
+
+import json
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+NAME = ".about.json"
+BYTES = 4096
+
+
+def attach(folder: Path, facts: dict[str, Any]) -> None:
+    """A folder with no label is never removed, so a failure here loses nothing, and needs no fsync."""
+    path = folder / NAME
+    with suppress(OSError):
+        if not path.exists() or not path.stat().st_size:
+            draft = path.with_suffix(f".{os.urandom(4).hex()}")
+            draft.write_text(json.dumps(facts))
+            draft.replace(path)
+
+
+def parse(data: bytes) -> dict[str, str]:
+    """Empty for what `attach` did not write. An application can reach the file."""
+    try:
+        return {key: value for key, value in json.loads(data).items() if isinstance(value, str)}
+    except (ValueError, AttributeError, RecursionError):
+        return {}
