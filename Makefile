@@ -5,15 +5,16 @@ RUNNER_PYTHONS := .tools/python3.10 .tools/python3.13
 VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' pyproject.toml)
 TAG ?= $(VERSION)
 ENGINE ?= docker
+WORKERS ?= 3
 
-.PHONY: demo test lint chaos cluster-demo images generate lock
+.PHONY: demo test lint chaos bench cluster-demo images generate lock
 
 # The run ends with code 4, a warning that the chain accepts.
 demo: $(READY)
 	$(BIN)/batchline run examples/payroll/payroll.yaml || [ $$? = 4 ]
 
-test: lint $(RUNNER_PYTHONS) .tools/postgresql
-	$(BIN)/pytest $(PYTEST_ARGS)
+test: lint $(RUNNER_PYTHONS) .tools/postgresql .tools/chromium .tools/promtool
+	$(BIN)/pytest --numprocesses=$(WORKERS) --dist=loadfile --no-loadscope-reorder $(PYTEST_ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check
@@ -23,6 +24,9 @@ lint: $(READY)
 
 chaos: $(READY)
 	$(BIN)/pytest tests/chaos --capture=no $(PYTEST_ARGS)
+
+bench: $(READY)
+	$(BIN)/python -m tests.bench $(BENCH_ARGS)
 
 cluster-demo: $(READY)
 	tests/cluster/setup/demo
@@ -58,5 +62,5 @@ $(READY): requirements/dev.txt pyproject.toml
 .tools/python%: | $(READY)
 	tests/install-python $* $@
 
-.tools/postgresql:
-	tests/install-postgresql $@
+.tools/postgresql .tools/chromium .tools/promtool:
+	tests/install-$(@F) $@

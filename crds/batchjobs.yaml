@@ -1936,6 +1936,13 @@ spec:
                 description: The chain's execution from which the job's results count.
                 format: int64
                 type: integer
+              possiblyBegun:
+                additionalProperties:
+                  format: int64
+                  type: integer
+                description: Steps that a shared pod may have gone on to unseen, each with the execution from which
+                  it counts.
+                type: object
               queue:
                 description: Its place in its queue.
                 properties:

@@ -17,11 +17,12 @@ def pytest_addoption(parser):
 
 
 def pytest_collection_modifyitems(items):
-    items.sort(key=lambda item: "cluster" in item.fixturenames)  # Quick failures first.
+    """Those that need no cluster run while it starts, and those that need it to themselves come last."""
+    items.sort(key=lambda item: ("cluster" in item.fixturenames, bool(item.get_closest_marker("alone"))))
 
 
 def pytest_sessionfinish(session):
-    if not session.config.getoption("--require-cluster"):
+    if not session.config.getoption("--require-cluster") or hasattr(session.config, "workerinput"):
         return
     terminal = session.config.pluginmanager.get_plugin("terminalreporter")
     passed = [

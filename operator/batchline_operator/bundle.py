@@ -5,8 +5,10 @@ from __future__ import annotations
 import base64
 import hashlib
 import io
+import marshal
 import zipfile
 from functools import cache
+from importlib.util import MAGIC_NUMBER, source_hash
 from pathlib import Path
 from typing import Any
 
@@ -14,27 +16,44 @@ import batchline
 from batchline.protocol.site import POD_SITE
 from batchline_operator.control.names import MANAGED
 
+# What a step imports as it starts comes compiled too. Another version of Python passes over that.
+NOT_AT_THE_START = (
+    "batchline/logserver/",
+    "batchline/sdk/chunks/",
+    "batchline/flow/engine",
+    "batchline/flow/checks",
+)
+UNCHECKED_HASH = b"\1\0\0\0"
+
 
 @cache
 def runner_zip() -> bytes:
-    """The same code always gives the same bytes, so their hash can name it."""
-    package = Path(batchline.__file__).parent
-    files = {path.relative_to(package.parent).as_posix(): path for path in package.rglob("*.py")}
-    files["__main__.py"] = files.pop("batchline/runner/entry.py")
     buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as archive:
-        for name, path in sorted(files.items()):
-            archive.writestr(zipfile.ZipInfo(name), path.read_bytes())  # Uncompressed: zlib may be missing.
+    with zipfile.ZipFile(buffer, "w") as archive:  # Uncompressed: zlib may be missing.
+        for name, source in _sources().items():
+            archive.writestr(zipfile.ZipInfo(name), source)
+            if not name.startswith(NOT_AT_THE_START):
+                code = compile(source, str(POD_SITE.bundle / name), "exec", dont_inherit=True)
+                header = MAGIC_NUMBER + UNCHECKED_HASH + source_hash(source)
+                archive.writestr(zipfile.ZipInfo(f"{name}c"), header + marshal.dumps(code))
     return buffer.getvalue()
 
 
 @cache
 def runner_config_map() -> dict[str, Any]:
-    name = f"batchline-runner-{hashlib.sha256(runner_zip()).hexdigest()[:10]}"
+    """It is named by the sources, since compiling them need not give the same bytes twice."""
+    digest = hashlib.sha256(repr([MAGIC_NUMBER, _sources()]).encode()).hexdigest()
     return {
         "apiVersion": "v1",
         "kind": "ConfigMap",
-        "metadata": {"name": name, "labels": MANAGED},
+        "metadata": {"name": f"batchline-runner-{digest[:10]}", "labels": MANAGED},
         "immutable": True,
         "binaryData": {POD_SITE.bundle.name: base64.b64encode(runner_zip()).decode()},
     }
+
+
+def _sources() -> dict[str, bytes]:
+    package = Path(batchline.__file__).parent
+    files = {path.relative_to(package.parent).as_posix(): path for path in package.rglob("*.py")}
+    files["__main__.py"] = files.pop("batchline/runner/entry.py")
+    return {name: path.read_bytes() for name, path in sorted(files.items())}

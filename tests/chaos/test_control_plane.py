@@ -104,7 +104,7 @@ def test_another_leads_within_20_seconds_and_the_old_leader_does_no_harm(shared,
         ns.run("later", TRUE)
         assert cluster.leader() == successor != leader["metadata"]["name"]
     assert {name: ns.status(name) for name in ended} == ended
-    assert (printed(ns.joblog(ended["throughout"])), len(ns.pods("throughout"))) == (["up", "once"], 2)
+    assert (printed(ns.joblog(ended["throughout"])), len(ns.pods("throughout"))) == (["up", "once"], 1)
 
 
 def test_the_operators_token_is_rotated(shared):

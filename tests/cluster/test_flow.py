@@ -4,6 +4,7 @@ import pytest
 
 from tests.support import app, manifest, outcome, printed, until
 from tests.support.cluster import on
+from tests.support.cluster_fixtures import namespace
 
 TYPED = ["$$", "$(HOME)", "'\"", "", "é😀"]
 CODE = """
@@ -74,11 +75,12 @@ SPECS = {
 }
 
 
-@pytest.fixture(scope="module")
-def jobs(ns):
-    for name, spec in SPECS.items():
-        ns.submit(name, spec)
-    return ns
+@pytest.fixture(scope="module", params=[True, False], ids=["shared pods", "a pod for each"])
+def jobs(cluster, request):
+    for ns in namespace(cluster):
+        for name, spec in SPECS.items():
+            ns.submit(name, spec | {"reusePods": request.param})
+        yield ns
 
 
 def test_a_whole_flow_gives_the_same_results_as_a_local_run(jobs, batchline, save):
@@ -92,7 +94,7 @@ def test_a_whole_flow_gives_the_same_results_as_a_local_run(jobs, batchline, sav
 
 def test_its_joblogs_lie_in_the_layout(jobs):
     status = jobs.finished("whole")
-    files = jobs.on_volume(f"cd {status['joblog']} && find . -type f | sort").split()
+    files = jobs.on_volume(f"cd {status['joblog']} && find . -type f ! -name .about.json | sort").split()
     logs = ["inner/deep", "outer/left", ".", "parts/0", "parts/1", "parts/2"]
     assert files == [
         *(f"./{folder}/part.1.log".replace("/./", "/") for folder in logs),
@@ -138,7 +140,7 @@ def test_a_step_on_one_node_reads_a_work_file_from_the_other(own_ns, packaged, m
 
 def test_an_execution_keeps_the_spec_that_it_began_with(ns):
     first = shell("first", "until [ -e /tmp/go ]; do sleep 0.1; done")
-    ns.submit("edited", {"steps": [first, shell("second", "echo original; exit 1")]})
+    ns.submit("edited", {"steps": [first, shell("second", "echo original; exit 1")], "reusePods": False})
     ns.running("edited")
     ns.patch("batchjobs", "edited", {"spec": {"steps": [first, shell("second", "echo mended")]}})
     ns.release("edited")

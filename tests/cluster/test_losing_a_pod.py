@@ -1,6 +1,10 @@
+import pytest
+
 from tests.support import app, outcome, printed, until
 from tests.support.cluster import OPERATOR_PODS, held
 from tests.support.endings import crash
+
+pytestmark = pytest.mark.alone
 
 
 def test_a_result_that_the_operator_never_saw_comes_from_the_volume(ns):

@@ -6,6 +6,8 @@ import pytest
 from tests.support import ROOT, printed, until
 from tests.support.cluster import Namespace, held, on
 
+pytestmark = pytest.mark.alone
+
 OPERATOR = "system:serviceaccount:batchline:batchline"
 CRD = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/batchjobs.batchline.dev"
 
@@ -25,11 +27,12 @@ def may(ns, user, verb, resource, subresource=""):
     ]
 
 
-def test_the_operator_cannot_read_secrets_or_delete_jobs_or_claims(ns):
+def test_the_operator_cannot_read_secrets_or_delete_claims_or_reach_into_runners(ns):
     assert may(ns, OPERATOR, "create", "pods")
     denied = [
         *[(verb, "secrets") for verb in ("get", "list", "watch", "create")],
-        *[("delete", kind) for kind in ("batchjobs", "batchchains")],
+        *[("patch", kind) for kind in ("batchschedules", "batchqueues")],
+        ("get", "pods", "portforward"),
         ("delete", "persistentvolumeclaims"),
         ("create", "pods", "exec"),
     ]
@@ -44,7 +47,7 @@ def test_view_and_edit_cover_jobs(ns):
         "the roles",
     )
     assert may(ns, "viewer", "list", "batchchains")
-    assert may(ns, "editer", "patch", "batchchains")
+    assert all(may(ns, "editer", "patch", kind) for kind in ("batchchains", "batchschedules", "batchqueues"))
     assert not may(ns, "viewer", "create", "batchjobs")
     assert not may(ns, "editer", "patch", "batchjobs", "status")
 
@@ -57,9 +60,9 @@ def test_a_wrong_value_is_refused(cluster, value):
 
 
 def test_the_operator_logs_no_error(cluster):
-    log = "".join(cluster.kubectl("-n", "batchline", "logs", name).stdout for name in cluster.operators())
+    log = cluster.operator_log()
     assert "now leads" in log
-    assert [line for line in log.splitlines() if " ERROR " in line and "malformed" not in line] == []
+    assert [line for line in log.splitlines() if '"ERROR"' in line and "malformed" not in line] == []
 
 
 def test_upgrade_and_uninstall_disturb_no_job_and_hold_up_no_namespace(cluster, ns, own_ns, tmp_path):

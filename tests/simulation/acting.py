@@ -20,6 +20,7 @@ from tests.support.decisions import SETTINGS
 class Operator:
     def __init__(self, server, nodes):
         self.server, self.nodes, self.cache, self.wakes = server, nodes, {}, {}
+        self.trails = {}
         self.dirty = {}  # The work queue, as an ordered set.
 
     def relist(self):
@@ -47,6 +48,10 @@ class Operator:
         self.dirty.update(dict.fromkeys(concerned))
         return item
 
+    def ask_joblog_server(self, pod):
+        self.trails[pod.uid] = self.nodes.trails[pod.uid]
+        self.dirty[pod.job] = None
+
     def begin_pass(self, name):
         """A generator that pauses before each write, so that anything can happen in between."""
         del self.dirty[name]
@@ -72,11 +77,13 @@ class Operator:
         return run
 
     def _job(self, job):
-        server, pods = (
-            self.server,
-            [item for item in self.cache.values() if isinstance(item, Pod) and item.job == job.name],
-        )
-        seen = jobs.Observation(job, job.spec, pods, self.cache.get(job.owner.name) if job.owner else None)
+        server = self.server
+        for name in {work.pod for step in job.status.steps for work in work_in(step)} - self.cache.keys():
+            if name in server.objects:
+                self.hear(server.objects[name])
+        pods = [item for item in self.cache.values() if isinstance(item, Pod) and item.job == job.name]
+        chain = self.cache.get(job.owner.name) if job.owner else None
+        seen = jobs.Observation(job, job.spec, pods, chain, trails=dict(self.trails))
         decision = jobs.decide(seen, SETTINGS, self.nodes.now)
         job = yield from self._settle(job, decision, decision.create or decision.delete or decision.stops)
         working = [(step.name, work) for step in job.status.steps for work in work_in(step)]

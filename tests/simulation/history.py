@@ -21,23 +21,26 @@ TURNS = 5000
 
 
 @cache
-def flow(number):
+def flow(number, reuse):
     """A few flows serve many histories, since parsing one takes longer than playing it."""
     dice, is_chain = random.Random(number), number % 4 == 0
     while (
         not 1 <= len(all_steps(spec := random_job(dice, partitions=not is_chain))) <= (2 if is_chain else 4)
     ):
         pass
-    return all_steps(spec), new_job(as_chain(spec) if is_chain else spec, kind=CHAIN if is_chain else JOB)
+    return all_steps(spec), new_job(
+        as_chain(spec) if is_chain else spec | {"reusePods": reuse}, kind=CHAIN if is_chain else JOB
+    )
 
 
 class History:
-    def __init__(self, seed):
+    def __init__(self, seed, *, reuse=None, calm=False):
         self.dice, self.server, self.tally = random.Random(seed), Server(), Counter()
-        self.steps, root = flow(seed % FLOWS)
-        self.nodes, self.passes = Nodes(self.server, self.dice), {}
+        self.steps, root = flow(seed % FLOWS, self.dice.random() < 0.75 if reuse is None else reuse)
+        self.has_joblog_server = self.dice.random() < 0.7
+        self.nodes, self.passes = Nodes(self.server, self.dice, seed), {}
         self.operator = Operator(self.server, self.nodes)
-        self.faults, self.deleted_jobs = self.dice.randint(1, 6), set()
+        self.faults, self.deleted_jobs = 0 if calm else self.dice.randint(1, 6), set()
         self.server.put(root)
 
     @property
@@ -65,6 +68,11 @@ class History:
         moves = [lambda name=name: self.resume(name) for name in self.passes] * 2
         moves += [lambda name=name: self.begin(name) for name in operator.dirty if name not in self.passes]
         moves += [lambda: operator.hear(*self.server.events.pop(0))] * (3 if self.server.events else 0)
+        moves += [
+            lambda pod=pod: operator.ask_joblog_server(pod)
+            for pod in (self.nodes.pods if self.has_joblog_server else ())
+            if pod.stretch and not pod.exit and operator.trails.get(pod.uid) != self.nodes.trails.get(pod.uid)
+        ]
         busy = [pod for pod in self.nodes.pods if pod.deleting or not pod.exit or pod.job_uid not in live]
         return moves + [lambda pod=pod: self.nodes.advance(pod) for pod in busy]
 
@@ -100,6 +108,7 @@ class History:
             "repeated events": server.events and (lambda: server.events.append(dice.choice(server.events))),
             "evictions": pod and (lambda: nodes.evict(pod)),
             "vanished pods": pod and (lambda: nodes.vanish(pod)),
+            "killed pods": pod and (lambda: nodes.kill(pod)),
             "garbled reports": pod and (lambda: nodes.advance(pod, garble=True)),
             "deleted jobs": children and (lambda: self.delete(dice.choice(children))),
         }
@@ -109,6 +118,7 @@ class History:
 
     def crash(self):
         self.passes.clear()
+        self.operator.trails.clear()
         self.operator.relist()
 
     def delete(self, job):
@@ -132,6 +142,13 @@ class History:
             handled = (last.result and takes(step, last.result)) or any(map(catches, [step, *around]))
             node = status.reached.get(step["name"])
             current = node and node.result and not node.again
+            if (
+                current
+                and node.reason is Reason.OOM_KILLED
+                and "partitions" not in step
+                and status.nodes_field == "steps"
+            ):
+                assert last.result is None, f"a kill was charged to a step that it did not hit: {name}"
             if status.phase is Phase.COMPLETED and current:
                 assert good or handled, f"a failure ended green: {name}"
             if (
@@ -185,7 +202,10 @@ def play(seeds):
             history.play()
         except AssertionError as error:
             raise AssertionError(f"seed {seed}: {error}") from error
-        tally += history.tally + Counter(restarts=history.nodes.restarts, attempts=len(history.nodes.work))
+        nodes = history.nodes
+        tally += history.tally + Counter(
+            restarts=nodes.restarts, attempts=len(nodes.work), reuses=nodes.went_on
+        )
     return tally
 
 

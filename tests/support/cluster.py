@@ -3,8 +3,11 @@
 import copy
 import json
 import os
+import secrets
 import subprocess
+from pathlib import Path
 
+import yaml
 from kubernetes import client, config
 
 from tests.support import BATCHLINE, ROOT, manifest, until
@@ -15,6 +18,8 @@ JOBS = "/apis/batchline.dev/v1alpha1"
 DEPLOYMENT = "/apis/apps/v1/namespaces/batchline/deployments/batchline"
 OPERATOR_PODS = "/api/v1/namespaces/batchline/pods"
 CLAIM = "batchline-joblogs"
+AWAIT_RELEASE = "until [ -e /tmp/go ]; do sleep 0.1; done"
+PATCHES = {"PATCH": "application/merge-patch+json", "APPLY": "application/apply-patch+yaml"}
 
 
 def execute(words, env, stdin=None, check=True):
@@ -35,6 +40,7 @@ class Cluster:
         self.env = dict(entry.split("=", 1) for entry in exported.split("\0") if entry)
         self.env = {name: value for name, value in self.env.items() if not name.startswith("HELM_")}
         self._api = config.new_client_from_config(self.env["KUBECONFIG"])
+        self.is_packaged = self.script("backend").stdout.strip() == "packaged"
         self.python_image = self.env["CLUSTER_PYTHON_IMAGE"]
         nodes = self.call("GET", "/api/v1/nodes")["items"]
         self.nodes = [node["metadata"]["name"] for node in nodes if not node["spec"].get("taints")]
@@ -52,6 +58,8 @@ class Cluster:
             "image": {"tag": "dev"},
             "runner": {"image": RUNNER_IMAGE},
             "placement": {"programs": programs},
+            "joblogs": {"retentionDays": 30},
+            "logFormat": "json",
         }
         self.helm(
             "upgrade",
@@ -85,6 +93,20 @@ class Cluster:
         lease = self.call("GET", "/apis/coordination.k8s.io/v1/namespaces/batchline/leases/batchline")
         return lease and lease["spec"].get("holderIdentity")
 
+    def operator_log(self):
+        return "".join(self.kubectl("-n", "batchline", "logs", name).stdout for name in self.operators())
+
+    def metrics(self):
+        """The leader's."""
+        return self._send("GET", f"{OPERATOR_PODS}/{self.leader()}:8080/proxy/metrics").read().decode()
+
+    def watch(self, path, version):
+        while True:
+            for line in self._send("GET", f"{path}?watch=1&resourceVersion={version}", seconds=900).response:
+                item = json.loads(line)["object"]
+                version = item["metadata"]["resourceVersion"]
+                yield item
+
     def signal_pod(self, pod, number):
         """Signal a pod's first process from outside, as only its node can."""
         container = pod["status"]["containerStatuses"][0]["containerID"].rpartition("/")[2]
@@ -92,15 +114,19 @@ class Cluster:
 
     def call(self, method, path, body=None):
         """The answer as plain data, or None for 404."""
-        content = "application/merge-patch+json" if method == "PATCH" else "application/json"
-        request = self._api.param_serialize(method, path, header_params={"Content-Type": content}, body=body)
-        response = self._api.call_api(*request, _request_timeout=60)
+        response = self._send(method, path, body)
         data = response.read()
         if response.status == 404:
             return None
         if response.status >= 400:
             raise client.ApiException(response.status, json.loads(data)["message"])
         return json.loads(data)
+
+    def _send(self, method, path, body=None, seconds=60):
+        content = PATCHES.get(method, "application/json")
+        method = "PATCH" if method in PATCHES else method
+        request = self._api.param_serialize(method, path, header_params={"Content-Type": content}, body=body)
+        return self._api.call_api(*request, _request_timeout=seconds)
 
 
 class Namespace:
@@ -270,6 +296,20 @@ class Namespace:
     def batchline(self, *words, check=True, **env):
         return execute([BATCHLINE, "-n", self.name, *words], self.cluster.env | env, check=check)
 
+    def kubeconfig_for(self, role, folder):
+        """The path of one for a user who has only this role, and only here."""
+        self.create("serviceaccounts", role)
+        self.kubectl(
+            "create", "rolebinding", role, f"--clusterrole={role}", f"--serviceaccount={self.name}:{role}"
+        )
+        token = self.cluster.call("POST", self._path("serviceaccounts", role) + "/token", {"spec": {}})[
+            "status"
+        ]["token"]
+        settings = yaml.safe_load(Path(self.cluster.env["KUBECONFIG"]).read_text())
+        settings["users"][0]["user"] = {"token": token}
+        (folder / role).write_text(json.dumps(settings))
+        return str(folder / role)
+
     def start_batchline(self, *words, **env):
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
         return subprocess.Popen(
@@ -277,9 +317,13 @@ class Namespace:
         )
 
 
+def new_namespace(cluster):
+    return Namespace(cluster, f"test-{secrets.token_hex(4)}")
+
+
 def held(then="exit 0", **spec):
     """A job that runs until it is released."""
-    return {"command": ["sh", "-c", f"echo up; until [ -e /tmp/go ]; do sleep 0.1; done; {then}"], **spec}
+    return {"command": ["sh", "-c", f"echo up; {AWAIT_RELEASE}; {then}"], **spec}
 
 
 def on(node):

@@ -28,9 +28,11 @@ def new_job(spec=None, name="job", uid="0123456789", kind=JOB):
     return Resource(kind, "default", name, uid, spec_of(spec or {"run": "app"}, kind), kind.status())
 
 
-def look(job, *pods, after=0, **seen):
+def look(job, *pods, after=0, spec=None, **seen):
     """Decide, and return the job with its new status, and the decision."""
-    decision = decide(Observation(job, job.spec, pods, **seen), SETTINGS, START + timedelta(seconds=after))
+    decision = decide(
+        Observation(job, spec or job.spec, pods, **seen), SETTINGS, START + timedelta(seconds=after)
+    )
     return replace(job, status=JobStatus.model_validate(decision.status.to_json())), decision
 
 

@@ -47,7 +47,7 @@ class Runner:
         with open(log or self.site / "stdout", "wb") as stdout:
             host = Host(str(python), self.volume, {**os.environ, **(env or {})}, files or {}, stdout.fileno())
             self._runner = RunnerProcess(replace(moved.due[0], **task_changes), job.spec, host, self.site)
-        self.process = self._runner.process
+        self.process, self.launched = self._runner.process, self._runner.launched.timestamp()
 
     def wait(self):
         self.process.wait(120)

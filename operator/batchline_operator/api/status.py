@@ -316,6 +316,8 @@ class JobStatus(RunStatus):
     """Why it could not restart for that execution, if it could not."""
     chain_since: int = 1
     """The chain's execution from which the job's results count."""
+    possibly_begun: dict[str, int] = {}
+    """Steps that a shared pod may have gone on to unseen, each with the execution from which it counts."""
     queue: QueuePlace | None = None
     """Its place in its queue."""
     steps: list[StepStatus] = []

@@ -19,7 +19,7 @@ from batchline_operator.cli.connected import name_argument, on_cluster
 from batchline_operator.control.resource import Run
 from batchline_operator.kube.joblogs.client import JoblogError
 from batchline_operator.remote import lookup, reading, watching
-from batchline_operator.remote.executions import Execution, Joblog, chosen, executions_of
+from batchline_operator.remote.executions import SERVER_SECONDS, Execution, Joblog, chosen, executions_of
 from batchline_operator.remote.reading import Reader, Selection
 from batchline_operator.remote.session import Session, UserError
 
@@ -177,15 +177,23 @@ async def _follow(session: Session, run: Run, selection: Selection) -> None:
     number, told = None, ""
     while True:
         # The status first, so that the last reading comes after the last line.
-        run = lookup.run_of(await session.patiently(partial(lookup.fresh_manifest, session, run)))
+        try:
+            run, gone = (
+                lookup.run_of(await session.patiently(partial(lookup.fresh_manifest, session, run))),
+                False,
+            )
+        except lookup.NotFoundError:
+            gone = True
         number = number or (
             None if run.status.result and not watching.has_ended(run) else run.status.execution
         )
-        ended = watching.has_ended(run) or (number or 0) not in (0, run.status.execution)
-        begun = offsets or any(node.start_time for node in run.status.reached.values())
+        ended = gone or watching.has_ended(run) or (number or 0) not in (0, run.status.execution)
+        begun = offsets or gone or any(node.start_time for node in run.status.reached.values())
         if not begun and run.status.message not in ("", told):
             text.say(told := run.status.message)
-        executions = await executions_of(session, run.name, run, 20 if ended else None) if begun else []
+        executions = (
+            await executions_of(session, run.name, run, SERVER_SECONDS if ended else None) if begun else []
+        )
         for joblog in (joblog for each in executions if each.number == number for joblog in each.joblogs):
             for branch, parts in (await reader.contents(joblog))["parts"].items():
                 async for piece in reader.text(joblog, branch, offsets.get((joblog, branch), 0), sum(parts)):

@@ -21,8 +21,6 @@ from batchline_operator.remote import lookup, reading, submitting, watching
 from batchline_operator.remote.executions import chosen, executions_of
 from batchline_operator.remote.session import FAILURES, Session, UserError, explain
 
-TRACEBACKS = 3
-
 timeout = click.option(
     "--timeout",
     type=click.FloatRange(min=0, min_open=True),
@@ -149,8 +147,8 @@ async def _show_tracebacks(session: Session, run: Run) -> None:
         reading.Reader(session, run.namespace),
         reading.verdicts(run, await lookup.jobs_of(session, run)),
     )
-    for span in reading.failures(await reader.spans(execution), known)[:TRACEBACKS]:
-        if words := await reader.excerpt(span):
+    for span, words in await reader.causes(execution, known):
+        if words:
             text.say(f"From the joblog of {span.label}:\n{words}")
 
 

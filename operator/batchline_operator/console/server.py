@@ -36,7 +36,6 @@ from batchline_operator.remote.session import (
 STATIC = Path(__file__).with_name("static")
 TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 RUN = f"/api/runs/{{kind:{'|'.join(RUN_KINDS)}}}/{{namespace}}/{{name}}"
-FAILURES_SHOWN = 3
 
 
 @asynccontextmanager
@@ -126,14 +125,9 @@ class _Api:
         reader, found = reading.Reader(self._session, run.namespace, 0), []
         for execution in await executions_of(self._session, run.name, run, 0):
             if execution.number == run.status.execution:
-                found = reading.failures(
-                    await reader.spans(execution), reading.verdicts(run, self._mirror.jobs_of(run))
-                )
+                found = await reader.causes(execution, reading.verdicts(run, self._mirror.jobs_of(run)))
         return web.json_response(
-            [
-                {**asdict(span), "label": span.label, "text": await reader.excerpt(span)}
-                for span in found[:FAILURES_SHOWN]
-            ]
+            [{**asdict(span), "label": span.label, "text": text} for span, text in found]
         )
 
     async def _request(self, request: web.Request) -> web.Response:

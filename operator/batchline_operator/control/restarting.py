@@ -22,6 +22,7 @@ from batchline_operator.api.status import (
     EntryStatus,
     Execution,
     JobRestart,
+    JobStatus,
     Override,
     Reached,
     RunStatus,
@@ -33,6 +34,7 @@ from batchline_operator.control.walking import ended
 S = TypeVar("S", bound=RunStatus)
 
 HISTORY = 10
+UNTOLD = (Reason.REQUESTED, Reason.KILLED, Reason.LOST, Reason.TIMEOUT, Reason.START_FAILED)
 SKIPPED = Result(Phase.COMPLETED, 0, "SKIPPED", Reason.SKIPPED, "A restart skipped it.")
 
 
@@ -62,7 +64,19 @@ def restarted(
         history=[*status.history, past.but(message=shorten(past.message, 200))][-HISTORY:],
         overrides=overrides_for(status, spec, parsed, options),
     )
+    if isinstance(status, JobStatus):
+        following = following.but(possibly_begun=_possibly_begun(status, parsed.plan))
     return _reopened(following, parsed, options, now, afresh=afresh)
+
+
+def _possibly_begun(status: JobStatus, plan: Plan) -> dict[str, int]:
+    """If a step ended without its runner's word, those after it may have results or checkpoints."""
+    doubt = any(step.reason in UNTOLD and step.execution == status.execution for step in status.steps)
+    steps = (
+        dict.fromkeys(plan.nodes.keys() - plan.splits if doubt else (), status.execution or 1)
+        | status.possibly_begun
+    )
+    return {name: steps[name] for name in sorted(steps.keys() & plan.nodes.keys() - status.reached.keys())}
 
 
 def skipping(status: S, plan: Plan, names: Collection[str], now: datetime) -> S:
@@ -125,6 +139,10 @@ def _reopened(status: S, spec: FlowSpec, options: RestartWith, now: datetime, *,
     ]
     if options.from_ or afresh:
         fired = [name for name in fired if name not in cleared]
+    if isinstance(status, JobStatus):
+        status = status.but(
+            possibly_begun={k: v for k, v in status.possibly_begun.items() if k not in cleared}
+        )
     worth_keeping = (node for node in reached.values() if node.but(since=1) != status.blank(node.name))
     return status.with_reached(worth_keeping).but(fired_stops=fired)
 

@@ -7,6 +7,7 @@ import json
 import logging
 import os
 import signal
+import time
 from contextlib import suppress
 
 from kubernetes.aio.client import ApiClient, Configuration
@@ -40,13 +41,13 @@ class Operator:
         self._settings, self._transport = settings, transport
         namespace, name = os.environ["BATCHLINE_LEASE"].split("/")
         self._lease = Lease(Client(transport), namespace, name, os.environ["BATCHLINE_IDENTITY"])
-        self._client = Client(transport, may_write=self._acts)
+        self._client = Client(transport, self._acts, lambda method: metrics.REQUESTS.labels(method).inc())
         self._queue = WorkQueue[Key](lambda key: key.namespace, WORKERS_PER_NAMESPACE)
         cache = Cache()
         self._feeds, self._quota = Feeds(cache, self._queue), QuotaLine(self._queue.add, self._queue.add)
         self._reconciler = Reconciler(self._client, self._feeds, self._quota, settings)
         self._ready, self._gained = False, asyncio.Event()
-        self._caught_up = False
+        self._caught_up, self._began = False, time.monotonic()
         metrics.REGISTRY.register(metrics.StateCollector(cache, self._reconciler.chores.usage, self._acts))
 
     async def run(self) -> None:
@@ -85,6 +86,7 @@ class Operator:
             await self._sweep()
             if not (self._caught_up or self._gained.is_set()):
                 self._caught_up = True
+                log.info("It is ready to act, %.1f s after its start", time.monotonic() - self._began)
                 for feed in self._feeds.all:
                     feed.announce_all()
 

@@ -65,7 +65,13 @@ class NotLeadingError(Exception):
 class Client:
     """Nothing is retried here. The work queue retries a whole pass, which then sees what has changed."""
 
-    def __init__(self, transport: ApiClient, may_write: Callable[[], bool] = lambda: True) -> None:
+    def __init__(
+        self,
+        transport: ApiClient,
+        may_write: Callable[[], bool] = lambda: True,
+        on_request: Callable[[str], None] = lambda _: None,
+    ) -> None:
+        self._on_request = on_request
         self._transport, self._may_write = transport, may_write
         transport.user_agent = "batchline"  # Also the name of the field manager.
         self._sockets: ClientSession | None = None
@@ -186,6 +192,7 @@ class Client:
         request = await self._prepared(method, path, body, query or {})
         if method != "GET":
             self.check_leading()
+        self._on_request(method)
         response = await self._transport.call_api(*request, _request_timeout=TIMEOUT_SECONDS)
         data = await response.read()
         if response.status == HTTPStatus.TOO_MANY_REQUESTS:  # Holding the worker slows all that we send.

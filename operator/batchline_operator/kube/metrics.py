@@ -43,6 +43,12 @@ QUEUE_WAIT = Histogram(
 ERRORS = Counter(
     "batchline_reconcile_errors", "Passes that failed, and are retried.", ["kind"], registry=REGISTRY
 )
+REQUESTS = Counter(
+    "batchline_api_requests",
+    "Requests to the API server, but for watches and the Lease.",
+    ["method"],
+    registry=REGISTRY,
+)
 for _kind in (*KINDS, SERVER, CHORES, TRAILS):
     ERRORS.labels(_kind)  # A counter that appears at 1 shows no increase.
 

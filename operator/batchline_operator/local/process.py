@@ -54,7 +54,8 @@ class RunnerProcess:
         python = os.path.abspath(shutil.which(host.python) or host.python)
         # As in an image, a `command` finds the same Python that a `run` function gets.
         search = os.pathsep.join([os.path.dirname(python), host.environment.get("PATH", os.defpath)])
-        self._started = datetime.now(UTC).replace(microsecond=0)
+        self.launched = datetime.now(UTC)
+        self._started = self.launched.replace(microsecond=0)
         self.folder = folder
         self.process = subprocess.Popen(
             site.command(python),

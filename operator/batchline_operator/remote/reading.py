@@ -17,6 +17,7 @@ from batchline_operator.remote.session import Session
 PIECE_BYTES = 8 << 20  # More than the longest line.
 EXCERPT_BYTES = 64 << 10
 EXCERPT_LINES = 20
+CAUSES = 3
 TRACEBACK = re.compile(r"(  \+ Exception Group )?Traceback \(most recent call last\):|Fatal Python error:")
 CHAINED = ("During handling of the above exception", "The above exception was the direct cause")
 
@@ -91,7 +92,14 @@ class Reader:
             start += len(piece)
             yield piece
 
-    async def excerpt(self, span: Span) -> str:
+    async def causes(self, execution: Execution, known: Verdicts) -> list[tuple[Span, str]]:
+        """The first few failures, each with its last words. Of partitions that fail alike, only one."""
+        found: dict[tuple[Joblog, str, str], Span] = {}
+        for span in failures(await self.spans(execution), known)[:CAUSES]:
+            found.setdefault((span.joblog, span.step, await self._excerpt(span)), span)
+        return [(span, words) for (_, _, words), span in found.items()]
+
+    async def _excerpt(self, span: Span) -> str:
         start = max(span.start, span.end - EXCERPT_BYTES)
         lines = (await self._piece(span.joblog, span.branch, start, span.end - start)).decode(
             errors="replace"

@@ -53,7 +53,7 @@ def decode(report: str | bytes) -> Trail | None:
             return None
         last = Record.from_json(data["record"])
         return Trail((*_unbriefed(data["passed"], last), last), data["final"] is True)
-    except (*MALFORMED, AttributeError):
+    except (*MALFORMED, AttributeError, IndexError):
         return None
 
 

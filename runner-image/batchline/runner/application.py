@@ -6,7 +6,6 @@ import functools
 import operator
 import os
 import sys
-import traceback
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -24,7 +23,7 @@ from batchline.sdk.context import Context, backstage, checked_exit_status, run_l
 from batchline.sdk.current import install
 from batchline.sdk.errors import Stopped
 
-OWN_CODE = str(Path(__file__).parent.parent)
+OWN_CODE = "/batchline.zip/batchline/"
 
 
 def main(root: str, descriptor: int) -> None:
@@ -136,13 +135,15 @@ class Call:
 
     def _show(self, error: BaseException) -> str:
         """Put the traceback in the joblog, and return its last line."""
-        frames = error.__traceback__
-        while frames and frames.tb_frame.f_code.co_filename.startswith(OWN_CODE):
-            frames = frames.tb_next
+        import traceback  # It is slow to import, and most steps never need it.
+
+        shown = traceback.TracebackException.from_exception(error)
+        # Our own frames only bury the application's.
+        shown.stack[:] = [frame for frame in shown.stack if OWN_CODE not in frame.filename]
         interpreter.flush_output()
         interpreter.call_excepthook(error)
         with open(self._joblog, "w", encoding="utf-8", errors="backslashreplace", closefd=False) as joblog:
-            traceback.print_exception(type(error), error, frames, file=joblog)
+            joblog.writelines(shown.format())
         return "".join(traceback.format_exception_only(error)).strip()
 
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import errno
 import json
 import os
-import shutil
 import sys
 from collections.abc import Callable
 from contextlib import closing, suppress
@@ -133,7 +132,8 @@ class Runner:
         return PAST_DEADLINE if self._orders.is_overdue() else None
 
     def _volume_is_full(self) -> bool:
-        return self._joblog.error is not None or shutil.disk_usage(self._work).free < NEARLY_FULL_BYTES
+        facts = os.statvfs(self._work)
+        return self._joblog.error is not None or facts.f_bavail * facts.f_frsize < NEARLY_FULL_BYTES
 
     def _with_written_outputs(self, result: Result) -> Result:
         try:

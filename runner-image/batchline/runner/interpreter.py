@@ -7,7 +7,6 @@ import os
 import signal
 import sys
 import threading
-import traceback
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -80,7 +79,10 @@ def limit_exit(announce: Callable[[list[str], bool], None]) -> None:
         if left and os.getpid() == pid:
             # Python empties only the modules that outlive sys.modules, and so closes their files.
             left[0].__dict__["batchline_modules"] = list(sys.modules.values())
-            places = [each.f_globals["__name__"] for each, _ in traceback.walk_stack(frame)]
+            places = []
+            while frame:
+                places.append(frame.f_globals["__name__"])
+                frame = frame.f_back
             announce([thread.name for thread in left], any("concurrent" in place for place in places))
         sys.unraisablehook = lambda event: None if event.exc_type is _GivenUp else hook(event)
         raise _GivenUp

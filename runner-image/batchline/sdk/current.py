@@ -5,7 +5,6 @@ from __future__ import annotations
 import atexit
 import json
 import os
-import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -62,7 +61,9 @@ def stand_in(
 
 
 def _stand_in(parameters: Mapping[str, str], checkpoint: object, share: tuple[int, int] | None) -> Context:
-    import tempfile  # It is slow to import, and a real step never comes here.
+    # These are slow to import, and a real step never comes here.
+    import shutil
+    import tempfile
 
     folder = Path(tempfile.mkdtemp(prefix="batchline-"))
     atexit.register(shutil.rmtree, folder, ignore_errors=True)

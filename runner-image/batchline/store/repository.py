@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import hashlib
 import re
-import shutil
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -117,6 +115,8 @@ class Repository:
         return self._folder / f"files.{self._since}"
 
     def _shared_path(self, key: str) -> Path:
+        import hashlib  # It is slow to import, and few steps come here.
+
         digest = hashlib.sha256(key.encode(errors="surrogateescape")).hexdigest()[:32]
         return self._step / f"shared.{self._since}" / digest / "record.json"
 
@@ -130,8 +130,12 @@ class Repository:
 
 
 def _remove(folder: Path) -> None:
+    with suppress(OSError):
+        return folder.rmdir()
+    import shutil  # It is slow to import, and the folder is nearly always empty.
+
     for _ in range(100):  # Its owner may be adding a draft at this moment.
         shutil.rmtree(folder, ignore_errors=True)
         if not folder.exists():
-            return
-    shutil.rmtree(folder)
+            return None
+    return shutil.rmtree(folder)

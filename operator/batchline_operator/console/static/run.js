@@ -104,7 +104,7 @@ function cause(run, stored) {
     const place = { entry: each.joblog.entry, step: each.step, partition: each.partition, end: 1 };
     return h("div", {},
       h("a", { href: logLink(run, place) }, `Open the joblog of ${each.label}`),
-      each.text && h("pre", { tabindex: 0, "aria-label": `The last lines of ${each.label}` }, each.text));
+      each.text && h("pre", { tabindex: 0, "aria-label": `The last lines of ${each.label}` }, h("span", {}, each.text)));
   });
   const notes = [...run.refused, run.phase === "Failed" && stored.trouble].filter(Boolean);
   return (run.message || notes.length > 0) &&

@@ -89,7 +89,7 @@ function view(page, run, { executions, execution, attempts, attempt, atEnd }, cr
     const button = (caption, onclick) => h("button", { type: "button", onclick }, caption);
     hits.lastChild.remove();
     hits.append(
-      ...matches.slice(start ? 1 : 0).map((match) => button(match.text.replace(/^\d{4}-\S+ \S+ [|+] /, ""), () => jump(match.offset, { mark: true }))),
+      ...matches.slice(start ? 1 : 0).map((match) => button(match.text.replace(/^\d{4}-\S+ \S+ ([|+] )?/, ""), () => jump(match.offset, { mark: true }))),
       matches.length === MATCHES ? button("More…", () => search(matches.at(-1).offset)) : h("p", { class: "empty" }, matches.length ? "That is all." : "No line has that."));
     if (matches.length && !start) jump(matches[0].offset, { mark: true });
   }

@@ -172,9 +172,7 @@ class _Execution:
                     name and is_due(name) and seen.onward.attempt == Attempt(name, step.execution or 1, 1)
                 ):
                     break
-                onward = steps.carried_over(
-                    reached.pop(name, None), step.execution or 1, self._spec.step(name)
-                )
+                onward = steps.carried_over(reached.pop(name, None), self._status, self._spec.step(name))
                 reached[name] = step = taken_up(onward, step, seen)
         self._status = self._status.with_reached(reached.values())
 
@@ -203,7 +201,7 @@ class _Execution:
         reached = {step.name: step for step in self._status.steps}
         for name in position.due:
             terms, values = self._terms(name, None), self._values(name, position)
-            reached[name] = steps.opened(reached.pop(name, None), self._status.execution or 1, terms, values)
+            reached[name] = steps.opened(reached.pop(name, None), self._status, terms, values)
         self._status = self._status.with_reached(reached.values())
 
     def _terms(self, name: str, status: StepStatus | None) -> Terms:

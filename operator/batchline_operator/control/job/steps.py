@@ -10,7 +10,7 @@ from batchline.flow.checks import suggestion
 from batchline.flow.expansion import expand
 from batchline.flow.results import Phase, Reason, Result, failed
 from batchline_operator.api.references import used_by
-from batchline_operator.api.status import StepStatus, Work
+from batchline_operator.api.status import JobStatus, StepStatus, Work
 from batchline_operator.api.step import PARTITIONS, Step
 from batchline_operator.control.job import partitions
 from batchline_operator.control.job.attempts import Terms, attempt_of, follow, next_attempt
@@ -18,9 +18,10 @@ from batchline_operator.control.job.sightings import Ended, Passed, Sighting
 from batchline_operator.control.walking import ended, is_underway
 
 
-def carried_over(before: StepStatus | None, execution: int, step: Step) -> StepStatus:
+def carried_over(before: StepStatus | None, job: JobStatus, step: Step) -> StepStatus:
     """The step before it starts in this execution, with what it keeps from earlier ones."""
-    before = before or StepStatus(name=step.name, since=execution)
+    execution = job.execution or 1
+    before = before or StepStatus(name=step.name, since=job.possibly_begun.get(step.name, execution))
     # An edit has changed its kind, and its work with it.
     if step.partitions is None and before.partitions:
         before = StepStatus(name=step.name, since=execution, earlier_starts=before.earlier_starts + 1)
@@ -30,8 +31,8 @@ def carried_over(before: StepStatus | None, execution: int, step: Step) -> StepS
     )
 
 
-def opened(before: StepStatus | None, execution: int, terms: Terms, values: Mapping[str, str]) -> StepStatus:
-    step = carried_over(before, execution, terms.step)
+def opened(before: StepStatus | None, job: JobStatus, terms: Terms, values: Mapping[str, str]) -> StepStatus:
+    step = carried_over(before, job, terms.step)
     if failure := _obstacle(step, terms, values):
         return ended(step, failure, terms.now)
     if terms.step.partitions is None:

@@ -87,7 +87,7 @@ class Briefing:
     def _add_followers(self, legs: dict[str, Leg], first: Step, placement: Placement) -> None:
         reached, size = {each.name: each for each in self.status.steps}, 0
         for step in itineraries.followers(self.spec, self.status, first, placement):
-            future = steps.carried_over(reached.get(step.name), self.status.execution or 1, step)
+            future = steps.carried_over(reached.get(step.name), self.status, step)
             leg = self._leg(step, _own(step, future, future))
             size += json_size(Itinerary({step.name: leg}).to_json())
             if size > ITINERARY_BYTES or len(legs) == LEGS:

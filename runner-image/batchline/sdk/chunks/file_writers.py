@@ -83,7 +83,11 @@ class JsonLinesWriter(FileWriter):
     """Each item as a line of JSON, in UTF-8. Dates, decimals and UUIDs become strings."""
 
     def write(self, items: list[Any]) -> None:
-        self._file.append(("\n".join(map(_ENCODER.encode, items)) + "\n").encode())
+        # One call for the whole chunk takes half the time of one for each item. The mark becomes a newline.
+        marked: list[Any] = [_MARK] * (2 * len(items))
+        marked[::2] = items
+        text = _ENCODER.encode(marked)[1:-1] + ", "
+        self._file.append(text.replace(f', "{_MARK}", ', "\n").encode() if items else b"")
 
 
 def _as_text(value: object) -> str:
@@ -94,6 +98,7 @@ def _as_text(value: object) -> str:
     raise TypeError(f"a {type(value).__name__} cannot be written as JSON")
 
 
+_MARK = os.urandom(12).hex()
 _ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=_as_text)
 
 

@@ -1,0 +1,27 @@
+"""`make bench`: prints each figure beside its baseline, as a Markdown table."""
+
+import argparse
+from contextlib import nullcontext
+
+from tests.bench import on_the_cluster, on_this_machine
+from tests.bench.measuring import HEADER
+from tests.support.cluster_fixtures import running_cluster
+
+EVERY = on_this_machine.BENCHMARKS | on_the_cluster.BENCHMARKS
+
+parser = argparse.ArgumentParser(prog="python -m tests.bench")
+parser.add_argument("--cluster", metavar="NAME", help="use this running throwaway cluster, and keep it")
+parser.add_argument("names", nargs="*", help=f"some of: {', '.join(EVERY)}")
+arguments = parser.parse_args()
+if unknown := set(arguments.names) - EVERY.keys():
+    parser.error(f"there is no benchmark {', '.join(unknown)}")
+
+print(HEADER, flush=True)
+# Those that need no cluster go first, while none takes a share of the machine.
+for benchmarks in (on_this_machine.BENCHMARKS, on_the_cluster.BENCHMARKS):
+    chosen = [benchmark for name, benchmark in benchmarks.items() if name in (arguments.names or EVERY)]
+    needs_cluster = chosen and benchmarks is on_the_cluster.BENCHMARKS
+    with running_cluster(arguments.cluster) if needs_cluster else nullcontext() as cluster:
+        for benchmark in chosen:
+            for line in benchmark(cluster):
+                print(line, flush=True)

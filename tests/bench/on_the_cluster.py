@@ -1,0 +1,244 @@
+"""Jobs on a real cluster, beside Kubernetes' own. Both run an empty Python program in the same image."""
+
+import re
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import partial
+
+from tests.bench.measuring import Line, faster, medians, show, timed, within
+from tests.support import app, printed, until
+from tests.support.cluster import JOBS, RUNNER_IMAGE, new_namespace
+
+ROUNDS = 1
+TRIVIAL = app("def main(): pass")
+SECURITY = {
+    "runAsNonRoot": True,
+    "allowPrivilegeEscalation": False,
+    "capabilities": {"drop": ["ALL"]},
+    "seccompProfile": {"type": "RuntimeDefault"},
+}
+HEEDING = """
+    import batchline, time
+    def main():
+        print("up")
+        while not batchline.context().stop_requested:
+            time.sleep(0.005)
+        print(time.time())
+"""
+WATCHING = """
+import time
+print("up", flush=True)
+while not open("/facts/stop").read():
+    time.sleep(0.005)
+print(time.time())
+"""
+
+
+def pod_spec(code="pass", **container):
+    main = {
+        "name": "main",
+        "image": RUNNER_IMAGE,
+        "command": ["python3", "-c", code],
+        "securityContext": SECURITY,
+    }
+    return {"restartPolicy": "Never", "automountServiceAccountToken": False, "containers": [main | container]}
+
+
+@contextmanager
+def warm(cluster):
+    """A namespace that has run a job, and so has its claim and its joblog server."""
+    ns = new_namespace(cluster)
+    ns.claim("ReadWriteMany" if cluster.is_packaged else "ReadWriteOnce")
+    ns.run("warm", TRIVIAL)
+    ns.server()
+    yield ns
+    cluster.call("DELETE", f"/api/v1/namespaces/{ns.name}")
+    until(
+        lambda: not cluster.call("GET", f"/api/v1/namespaces/{ns.name}"), "the namespace to go", 900, pause=2
+    )
+
+
+def see_through(ns, root, plural, condition, specs):
+    """Create them, and watch until all have the condition. Polling would take a share of the two cores."""
+    path = f"{root}/namespaces/{ns.name}/{plural}"
+    version = ns.cluster.call("GET", f"{path}?limit=1")["metadata"]["resourceVersion"]
+    kind = {"apiVersion": root.removeprefix("/apis/"), "kind": "Job" if plural == "jobs" else "BatchJob"}
+    bodies = [{**kind, "metadata": {"generateName": "bench-"}, "spec": spec} for spec in specs]
+    with ThreadPoolExecutor(8) as pool:
+        left = {made["metadata"]["name"] for made in pool.map(partial(ns.cluster.call, "POST", path), bodies)}
+    for item in ns.cluster.watch(path, version):
+        holding = {each["type"] for each in item["status"].get("conditions", []) if each["status"] == "True"}
+        assert not holding & {"Failed", "Stalled"}, item["status"]
+        if condition in holding:
+            left.discard(item["metadata"]["name"])
+        if not left:
+            return
+
+
+def batch_jobs(ns, *specs):
+    see_through(ns, JOBS, "batchjobs", "Ready", specs)
+
+
+def plain_jobs(ns, count=1, **spec):
+    see_through(
+        ns, "/apis/batch/v1", "jobs", "Complete", [{"template": {"spec": pod_spec()}, **spec}] * count
+    )
+
+
+def alone(cluster, work):
+    """In a namespace of its own, so that neither side's leftovers slow the other."""
+
+    def measure():
+        with warm(cluster) as ns:
+            return timed(partial(work, ns))()
+
+    return measure
+
+
+def ten_steps(cluster):
+    spec = {"steps": [{"name": f"s{n}", "run": "app"} for n in range(10)], "source": TRIVIAL["source"]}
+
+    def settled(work):
+        until(
+            lambda: all(
+                pod["status"]["phase"] == "Succeeded"
+                for pod in ns.items("pods", "?labelSelector=!batchline.dev/server")
+            ),
+            "quiet",
+        )
+        return timed(work)()
+
+    with warm(cluster) as ns:
+        shared, apart, baseline = medians(
+            2,
+            partial(settled, lambda: batch_jobs(ns, spec)),
+            partial(settled, lambda: batch_jobs(ns, spec | {"reusePods": False})),
+            partial(settled, lambda: [plain_jobs(ns) for _ in range(10)]),
+        )
+    yield faster("Ten trivial steps, from apply to Ready", shared, baseline, 8)
+    yield faster("The same with `reusePods: false`", apart, baseline, 1.7)
+
+
+def hundred_jobs(cluster):
+    ours, theirs = medians(
+        ROUNDS,
+        alone(cluster, lambda ns: batch_jobs(ns, *[TRIVIAL] * 100)),
+        alone(cluster, lambda ns: plain_jobs(ns, 100)),
+    )
+    yield faster("100 one-step jobs at once", ours, theirs, 1)
+
+
+def partitions(cluster):
+    step = {"name": "part", "run": "app", "partitions": {"count": 200, "parallelism": 10}}
+    ours, theirs = medians(
+        ROUNDS,
+        alone(cluster, lambda ns: batch_jobs(ns, {"steps": [step], "source": TRIVIAL["source"]})),
+        alone(cluster, lambda ns: plain_jobs(ns, completions=200, parallelism=10, completionMode="Indexed")),
+    )
+    yield faster("200 trivial partitions, 10 at a time", ours, theirs, 10)
+
+
+def stopping(cluster):
+    """The nodes share this machine's clock."""
+    numbers = iter(range(100))
+
+    def job():
+        name = f"job{next(numbers)}"
+        ns.submit(name, app(HEEDING))
+        ns.wait_for_output(name, "| up")
+        asked = time.time()
+        ns.annotate(name, stop="true")
+        return float(printed(ns.joblog(ns.finished(name)))[-1]) - asked
+
+    def pod():
+        name = f"pod{next(numbers)}"
+        file = {"path": "stop", "fieldRef": {"fieldPath": "metadata.annotations['stop']"}}
+        spec = pod_spec(WATCHING, volumeMounts=[{"name": "facts", "mountPath": "/facts"}])
+        ns.create(
+            "pods", name, spec=spec | {"volumes": [{"name": "facts", "downwardAPI": {"items": [file]}}]}
+        )
+        until(lambda: "up" in ns.kubectl("logs", name, check=False).stdout, "the pod")
+        asked = time.time()
+        ns.patch("pods", name, {"metadata": {"annotations": {"stop": "true"}}})
+        until(lambda: ns.get("pods", name)["status"]["phase"] == "Succeeded", "the pod to end", pause=0.2)
+        return float(ns.kubectl("logs", name).stdout.split()[-1]) - asked
+
+    with warm(cluster) as ns:
+        yield within("From the stop annotation until the application sees it", *medians(5, job, pod), 2)
+
+
+def writes(cluster):
+    def sent():
+        counts = re.findall(
+            r'^batchline_api_requests_total\{method="(?!GET)\w+"\} (\S+)', cluster.metrics(), re.M
+        )
+        return int(sum(map(float, counts)))
+
+    with warm(cluster) as ns:
+        counts = [sent()]
+        ns.submit("counted", app("import time\ndef main(): time.sleep(3)"))  # Long enough to be seen Running.
+        until(lambda: len(ns.events("counted")) == 2, "its last Event")
+        counts.append(sent())
+        time.sleep(330)  # The thing measured: past one full list.
+        busy, idle = counts[1] - counts[0], sent() - counts[1]
+    yield Line("API writes for a one-step job, Events included", str(busy), "", "", "at most 8", busy <= 8)
+    yield Line("API writes in 5.5 idle minutes, the Lease aside", str(idle), "", "", "none", idle == 0)
+
+
+def many_finished(cluster):
+    def add(numbers):
+        def one(number):
+            job = ns.submit(f"old{number}", spec)
+            status = model | {"instance": f"old{number}-{job['metadata']['uid'][:8]}"}
+            cluster.call(
+                "PUT", f"{JOBS}/namespaces/{ns.name}/batchjobs/old{number}/status", job | {"status": status}
+            )
+
+        cluster.scale_operator(0)
+        with ThreadPoolExecutor(8) as pool:
+            list(pool.map(one, numbers))
+
+    def start_up():
+        cluster.scale_operator(0)
+        cluster.scale_operator(1)
+        lines = until(
+            lambda: (log := cluster.operator_log()) and "is ready to act" in log and log, "the lead", pause=1
+        )
+        return float(re.search(r"is ready to act, ([\d.]+) s", lines)[1])
+
+    figures = []
+    with warm(cluster) as ns:
+        spec = TRIVIAL | {"podRetention": "Never"}
+        model = ns.run("model", spec)
+        for numbers in (range(500), range(500, 5000)):
+            add(numbers)
+            (started,) = medians(3, start_up)
+            (new_job,) = medians(9, timed(lambda: batch_jobs(ns, spec)))
+            (pod,) = cluster.operators()
+            facts = cluster.kubectl("-n", "batchline", "exec", pod, "--", "cat", "/proc/1/status").stdout
+            figures.append((started, new_job, int(re.search(r"VmHWM:\s*(\d+)", facts)[1]) / 1024))
+    cluster.scale_operator(2)
+    (small_start, small_job, small_peak), (start, job, peak) = figures
+    yield Line(
+        "Start-up with 5,000 finished jobs, beside 500",
+        show(start),
+        show(small_start),
+        f"{start / small_start:.2f} times",
+        "within 10",
+        start <= 10 * small_start,
+    )
+    yield within("A new job with 5,000 finished jobs, beside 500", job, small_job, 1.2)
+    yield Line(
+        "Peak memory with 5,000 finished jobs, beside 500",
+        f"{peak:.0f} MiB",
+        f"{small_peak:.0f} MiB",
+        "",
+        "at most 200 MiB",
+        peak <= 200,
+    )
+
+
+BENCHMARKS = {
+    each.__name__: each for each in (ten_steps, hundred_jobs, partitions, stopping, writes, many_finished)
+}

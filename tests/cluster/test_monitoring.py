@@ -1,0 +1,142 @@
+import json
+import re
+import subprocess
+
+import pytest
+import yaml
+from prometheus_client.parser import text_string_to_metric_families
+
+from tests.support import ROOT, until
+
+FOLDER = ROOT / "charts/batchline/monitoring"
+PANELS = json.loads((FOLDER / "dashboard.json").read_text())["panels"]
+QUERIES = [target["expr"].replace("$namespace", ".*") for panel in PANELS for target in panel["targets"]]
+ALERTS = yaml.safe_load((FOLDER / "alerts.yaml").read_text())["groups"][0]["rules"]
+
+
+@pytest.fixture
+def promtool():
+    if not (ROOT / ".tools/promtool").exists():
+        pytest.skip("promtool is not installed")
+
+    def promtool(*words, stdin=None):
+        done = subprocess.run([ROOT / ".tools/promtool", *words], input=stdin, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    return promtool
+
+
+@pytest.fixture(scope="module")
+def samples(ns):
+    ns.queues.submit("line", {})
+    ns.schedules.submit("stored", {"schedule": "0 0 29 2 *", "job": {"command": ["true"], "queue": "line"}})
+    ns.submit("unlucky-name", {"command": ["false"]})
+    ns.submit("stranded", {"command": ["true"], "queue": "absent"})
+    ns.batchline("submit", "--from", "stored", "--wait")
+    ns.finished("unlucky-name")
+    ns.schedules.wait("stored", lambda status: "lastRun" in status)
+    until(
+        lambda: f'batchline_claim_used_bytes{{namespace="{ns.name}"}}' in ns.cluster.metrics(),
+        "the claim's usage",
+    )
+    return [
+        sample for family in text_string_to_metric_families(ns.cluster.metrics()) for sample in family.samples
+    ]
+
+
+def test_the_metrics_say_what_happened_and_name_no_run(ns, samples, promtool):
+    def value(name, **labels):
+        wanted = {"namespace": ns.name, **labels}.items()
+        return sum(
+            each.value
+            for each in samples
+            if each.name == f"batchline_{name}" and wanted <= each.labels.items()
+        )
+
+    assert value("runs", phase="Failed", reason="EndCode") == value("executions_total", phase="Failed") == 1
+    assert (value("execution_duration_seconds_count"), value("queue_wait_seconds_count", queue="line")) == (
+        2,
+        1,
+    )
+    assert (value("queue_waiting", queue="absent"), value("queue_waiting", queue="line")) == (1, 0)
+    assert 0 < value("claim_used_bytes") < value("claim_size_bytes")
+    assert "unlucky-name" not in str(samples)
+    promtool("check", "metrics", stdin=ns.cluster.metrics())
+
+
+@pytest.mark.parametrize("query", [*QUERIES, *(alert["expr"] for alert in ALERTS)])
+def test_a_query_uses_only_metrics_and_labels_that_exist(samples, query):
+    names = set(re.findall(r"batchline_\w+", query))
+    assert names <= {each.name for each in samples}
+    used = {
+        *re.findall(r"(\w+)=~?\"", query),
+        *re.findall(r"\w+", " ".join(re.findall(r"by \((.*?)\)", query))),
+    }
+    assert (
+        bool(names),
+        used - {label for each in samples if each.name in names for label in each.labels},
+    ) == (True, set())
+
+
+def test_the_chart_adds_a_monitor_alerts_and_a_dashboard_that_promtool_accepts(cluster, promtool, tmp_path):
+    values = {
+        "monitoring": {
+            "serviceMonitor": True,
+            "alerts": True,
+            "dashboard": True,
+            "labels": {"release": "stack"},
+        }
+    }
+    rendered = cluster.helm(
+        "template",
+        "batchline",
+        "charts/batchline",
+        "-s",
+        "templates/monitoring.yaml",
+        f"--set-json={json.dumps(values)}",
+    )
+    service, monitor, rules, dashboard = yaml.safe_load_all(rendered.stdout)
+    assert monitor["spec"]["selector"]["matchLabels"].items() <= service["metadata"]["labels"].items()
+    assert (monitor["spec"]["endpoints"][0]["port"], rules["metadata"]["labels"]["release"]) == (
+        service["spec"]["ports"][0]["name"],
+        "stack",
+    )
+    assert json.loads(dashboard["data"]["batchline.json"])["panels"] == PANELS
+
+    rules["spec"]["groups"].append(
+        {
+            "name": "panels",
+            "rules": [{"record": f"panel:q{n}", "expr": query} for n, query in enumerate(QUERIES)],
+        }
+    )
+    (tmp_path / "rules.yaml").write_text(json.dumps(rules["spec"]))
+    assert f"{len(ALERTS) + len(QUERIES)} rules found" in promtool("check", "rules", tmp_path / "rules.yaml")
+    series = {
+        'batchline_runs{namespace="a",kind="BatchJob",phase="Failed",reason="Lost"}': "1x10",
+        "batchline_leader": "0x10",
+    }
+    firing = [
+        {"labels": f'{{alertname="{name}"}}', "value": 1}
+        for name in ("BatchlineRunFailed", "BatchlineNoLeader")
+    ]
+    case = {
+        "input_series": [{"series": name, "values": values} for name, values in series.items()],
+        "promql_expr_test": [
+            {
+                "expr": 'sum by (alertname) (ALERTS{alertstate="firing"})',
+                "eval_time": "9m",
+                "exp_samples": firing,
+            }
+        ],
+    }
+    (tmp_path / "test.yaml").write_text(
+        json.dumps({"rule_files": ["rules.yaml"], "tests": [{"interval": "1m", **case}]})
+    )
+    promtool("test", "rules", tmp_path / "test.yaml")
+
+
+def test_the_operator_logs_json(ns, samples):
+    records = [json.loads(line) for line in ns.cluster.operator_log().splitlines()]
+    told = next(each for each in records if f"{ns.name}/unlucky-name: EndCode" in each["message"])
+    assert (told["level"], told.keys() >= {"time", "logger"}) == ("INFO", True)

@@ -1,0 +1,193 @@
+"""In a real browser, against the real cluster."""
+
+import re
+import signal
+import urllib.error
+import urllib.request
+import zipfile
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.support import ROOT, app, payroll
+from tests.support.cluster import AWAIT_RELEASE, held
+
+expect.set_options(timeout=180_000)
+
+MARKUP = "<img src=x onerror=alert(1)><script>alert(2)</script>"
+
+
+@pytest.fixture(scope="module")
+def browser(cluster):
+    if not (ROOT / ".tools/chromium").exists():
+        pytest.skip("Chromium is not installed")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=(ROOT / ".tools/chromium").resolve())
+
+
+@contextmanager
+def served(ns):
+    process = ns.start_batchline("ui", "--no-browser")
+    try:
+        yield process.stdout.readline().strip()
+    finally:
+        process.send_signal(signal.SIGINT)
+        errors = process.communicate(timeout=30)[1]
+    assert (process.returncode, "Traceback" in errors) == (0, False), errors
+
+
+@contextmanager
+def console(browser, ns, **options):
+    """It fails on any script error or alert, and on any request that leaves the console."""
+    with served(ns) as address, browser.new_page(**options) as page:
+        trouble = []
+        page.set_default_timeout(180_000)
+        page.on("pageerror", lambda error: trouble.append(error))
+        page.on("dialog", lambda dialog: trouble.append(dialog.message) or dialog.dismiss())
+        page.on(
+            "request",
+            lambda request: request.url.startswith(address.partition("#")[0]) or trouble.append(request.url),
+        )
+        page.goto(address)
+        yield page
+        assert trouble == []
+
+
+def test_open_a_failed_payroll_read_the_traceback_correct_a_parameter_and_see_it_complete(
+    browser, own_ns, packaged
+):
+    ns = own_ns
+    ns.claim("ReadWriteMany")
+    with console(browser, ns) as page:
+        expect(page.get_by_text("Nothing has run here yet")).to_be_visible()
+        ns.kubectl(
+            "apply", "-f-", stdin=payroll.FILE.read_text().replace('tolerance: "10"', 'tolerance: "ten"')
+        )
+        ns.kubectl("apply", "-f", "examples/nightly.yaml")
+        expect(page.get_by_role("region", name="Schedules")).to_contain_text("Europe/Berlin")
+        expect(page.get_by_role("region", name="Queues")).to_contain_text("0 of 2")
+        page.get_by_role("button", name="Failed").click()
+        page.get_by_role("link", name="payroll", exact=True).click()
+        expect(page.get_by_role("region", name="Cause").locator("pre")).to_contain_text(
+            re.compile(r"^Traceback.*validate\.py.*ValueError: invalid literal.*'ten'$", re.DOTALL)
+        )
+        expect(page.locator(".graph .Failed > .name")).to_have_text(["validate"])
+        expect(page.locator(".graph .edge.taken")).to_have_count(1)
+
+        page.get_by_role("link", name="Open the joblog of validate.main").click()
+        expect(page.get_by_role("log")).to_contain_text("BLN3001E Exception: ValueError")
+        page.go_back()
+        page.get_by_role("button", name="Restart").click()
+        page.get_by_label("tolerance").fill("10")
+        page.get_by_role("dialog").get_by_role("button", name="Restart").click()
+        expect(page.locator("#phase")).to_have_text("✓ Completed")
+
+        expect(page.locator(".graph .edge.taken")).to_have_count(3)
+        expect(
+            page.get_by_role("region", name="Timeline").get_by_role("row", name="extract")
+        ).to_contain_text("from execution 1")
+        expect(page.get_by_role("region", name="Partitions of calculate.pay")).to_contain_text(
+            "4 of 4 completed"
+        )
+        with page.expect_download() as download:
+            page.get_by_role("link", name="transfers/transfers.csv").click()
+        assert len(Path(download.value.path()).read_text().splitlines()) == 1 + 3994
+        with page.expect_download() as download:
+            page.get_by_role("link", name="Download zip").last.click()
+        assert len(zipfile.ZipFile(download.value.path()).namelist()) == 4
+    assert [each["value"] for each in ns.chains.status("payroll")["overrides"]] == ["10"]
+
+
+def test_by_keyboard_in_the_dark_follow_a_joblog_and_stop_the_job(browser, ns):
+    script = f'echo "$0"; printf half; {AWAIT_RELEASE}; echo " a line"; seq 3000; sleep 600'
+    ns.submit(
+        "live", {"command": ["sh", "-c", script], "args": ["$(params.text)"], "parameters": {"text": MARKUP}}
+    )
+    ns.submit("other", held())
+    with console(browser, ns, color_scheme="dark") as page:
+        expect(page.get_by_role("link", name="other")).to_be_visible()
+        assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(14, 17, 23)"
+        for key in ("/", *"live", "Enter", "Enter"):
+            page.keyboard.press(key)
+        expect(page.get_by_role("region", name="Parameters")).to_contain_text(MARKUP)
+        page.keyboard.press("l")
+        expect(page.locator(".line .text").last).to_have_text("half")
+        expect(page.locator(".line .text").get_by_text(MARKUP, exact=True)).to_be_visible()
+        ns.release("live")
+        expect(page.locator(".line .text").last).to_have_text("3000")
+        expect(page.locator(".line").last).to_be_in_viewport()
+        page.keyboard.press("Home")
+        expect(page.locator(".line .text").get_by_text("half a line")).to_be_in_viewport()
+
+        page.keyboard.press("u")
+        expect(page.get_by_role("button", name="Stop")).to_be_visible()
+        for key in ("s", "Enter"):  # Cancel has the focus.
+            page.keyboard.press(key)
+        expect(page.get_by_role("dialog")).to_have_count(0)
+        assert "stop" not in ns.status("live")
+        for key in ("s", "Tab", "Enter"):
+            page.keyboard.press(key)
+        expect(page.locator("#phase")).to_contain_text("Stopped")
+
+
+def test_a_joblog_of_100_mb_is_searched_and_scrolled_with_little_of_it_in_the_page(browser, ns):
+    code = """
+        def main():
+            for first in range(0, 1_000_000, 1000):
+                print("\\n".join(f"row {n} {'.':>60}" for n in range(first, first + 1000)))
+    """
+    ns.run("large", app(code))
+    with console(browser, ns) as page:
+        fetched = []
+        page.on("response", lambda reply: fetched.append(int(reply.headers.get("content-length", 0))))
+        page.get_by_role("link", name="large").click()
+        page.get_by_role("link", name="Joblog", exact=True).click()
+        expect(page.get_by_role("log")).to_contain_text("row 999999")
+        page.get_by_role("searchbox").fill("ROW 500000 ")
+        page.keyboard.press("Enter")
+        expect(page.locator(".line.found")).to_contain_text("row 500000")
+        expect(page.locator(".line.found")).to_be_in_viewport()
+        for top in (10**9,) * 8 + (0,) * 8:
+            edge = page.locator(".line .text").last if top else page.locator(".line .text").first
+            before = edge.inner_text()
+            page.get_by_role("log").evaluate("(log, top) => log.scrollTo(0, top)", top)
+            expect(edge).not_to_have_text(before)
+            rows = [int(text.split()[1]) for text in page.locator(".line .text").all_text_contents()]
+            assert (rows == list(range(rows[0], rows[0] + len(rows))), len(rows) < 3000) == (True, True)
+        assert sum(fetched) < 3_000_000
+
+
+def test_no_other_site_can_drive_it(ns):
+    with served(ns) as address:
+        root, token = address.split("#token=")
+
+        def status(path, data=None, **headers):
+            request = urllib.request.Request(
+                root + path, data, {name.replace("_", "-"): value for name, value in headers.items()}
+            )
+            try:
+                return urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request).status
+            except urllib.error.HTTPError as error:
+                return error.code
+
+        stop = f"api/runs/BatchJob/{ns.name}/other/stop"
+        assert (root.startswith("http://127.0.0.1:"), status("api/overview", Batchline_Token=token)) == (
+            True,
+            200,
+        )
+        assert [
+            status("api/overview"),
+            status("api/overview?token=guess"),
+            status(f"{stop}?token={token}", b"{}"),
+        ] == [401] * 3
+        assert (
+            status("api/overview", Batchline_Token=token, Host="rebound.example.com")
+            == status("", Host="a.example:80")
+            == 403
+        )
+        assert status(stop, b"{}", Batchline_Token=token, Origin="https://example.com") == 403
+        assert (
+            status("..%2Fserver.py") == status(f"api/joblogs/{ns.name}/remove", Batchline_Token=token) == 404
+        )

@@ -1,0 +1,79 @@
+"""What an edit, or time, does to a job that has ended."""
+
+from dataclasses import replace
+from datetime import timedelta
+
+import pytest
+
+from batchline.flow.results import Phase, Reason, completed, stopped
+from batchline_operator.control import names
+from tests.support.decisions import MAIN, START, begun, exited, look, pod_of, spec_of
+from tests.support.stage import CRASH
+
+RERUN = {"run": "app", "rerunOnChange": True}
+
+
+def ended(spec, result=None):
+    run, result = begun(spec), result or completed()
+    pod = pod_of(run, exit=exited(0 if result.phase is Phase.COMPLETED else 10, result))
+    return look(run, pod)[0], pod
+
+
+def edited(run, spec):
+    return replace(run, spec=spec_of(spec), generation=run.generation + 1)
+
+
+def ready(run):
+    return next((each.status, each.reason) for each in run.status.conditions if each.type == "Ready")
+
+
+@pytest.mark.parametrize("result", [completed(), CRASH], ids=["completed", "failed"])
+def test_with_rerun_on_change_an_edit_runs_a_new_instance_once(result):
+    old, pod = ended(RERUN, result)
+    new, decision = look(edited(old, RERUN | {"args": ["2"]}), pod)
+    (task,) = decision.create
+    assert (task.args, task.attempt, task.instance == task.work == new.instance != old.instance) == (
+        ["2"],
+        MAIN,
+        True,
+    )
+    assert (decision.delete, names.pod(new, MAIN) != pod.name, ready(new)[0]) == ([pod], True, "False")
+    done, decision = look(look(new, pod_of(new, exit=exited(0, completed())))[0])
+    assert (ready(done), decision.create, done.instance) == (("True", "Completed"), [], new.instance)
+
+
+def test_an_edit_waits_for_the_active_execution_and_is_never_ready_meanwhile():
+    run = begun(RERUN)
+    seen = {"spec": run.spec}
+    changed = edited(run, RERUN | {"args": ["2"]})
+    run, decision = look(changed, pod_of(run, running_since=START), **seen)
+    assert (run.instance, decision.create) == (changed.instance, [])
+    run, _ = look(run, pod_of(run, exit=exited(0, completed())), **seen)
+    assert (run.status.phase, ready(run)[0], look(run)[1].create[0].args) == (Phase.COMPLETED, "False", ["2"])
+
+
+def test_a_stopped_job_is_not_rerun_and_one_without_the_field_is_only_stalled():
+    halted, _ = ended(RERUN, stopped(Reason.REQUESTED, ""))
+    assert look(edited(halted, RERUN | {"args": ["2"]}))[1].create == []
+    run, decision = look(edited(ended({"run": "app"})[0], {"run": "other"}))
+    assert (ready(run), decision.create) == (("False", "SpecChanged"), [])
+
+
+@pytest.mark.parametrize(
+    "change", [{"rerunOnChange": True}, {"ttlSecondsAfterFinished": 99}, {"priority": 1}]
+)
+def test_an_edit_that_leaves_the_work_as_it_was_repeats_nothing(change):
+    run, decision = look(edited(ended({"run": "app"})[0], RERUN | change))
+    assert (ready(run)[0], decision.create) == ("True", [])
+
+
+def test_a_job_expires_only_once_it_has_been_finished_for_its_ttl():
+    spec = {"run": "app", "ttlSecondsAfterFinished": 60}
+    assert not look(begun(spec), after=999)[1].expired
+    run, _ = ended(spec, CRASH)
+    assert (look(run, after=59)[1].wake_at, look(run, after=59)[1].expired) == (
+        START + timedelta(seconds=60),
+        False,
+    )
+    assert look(run, after=60)[1].expired
+    assert not look(replace(run, annotations={"batchline.dev/restart": "1"}), after=60)[1].expired
