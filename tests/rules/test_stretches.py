@@ -101,6 +101,16 @@ def test_a_result_that_the_runner_may_yet_go_on_from_starts_no_pod(begun):
     assert (phases(run), decision.create) == ({"a": Phase.RUNNING}, [])
 
 
+def test_a_runner_that_has_completed_is_not_waited_for_or_deleted_but_one_that_has_failed_is_waited_for(
+    begun,
+):
+    pod = pod_of(begun, A, stretch=True, node="n", running_since=START)
+    run, decision = look(begun, pod, trails={pod.uid: trail((A, completed()), final=True)})
+    assert ([task.attempt for task in decision.create], decision.delete) == ([B], [])
+    run, _ = look(begun, pod, trails={pod.uid: trail((A, CRASH), final=True)})
+    assert phases(run) == {"a": Phase.RUNNING}
+
+
 def test_a_kill_for_memory_is_charged_to_the_step_in_hand(begun):
     run, _ = look(begun, ended(begun, 137, trail((A, completed()), (B, None)), "OOMKilled"))
     assert phases(run) == {"a": Phase.COMPLETED, "b": Reason.OOM_KILLED}

@@ -1,6 +1,7 @@
 """Ordinary programs behave as in a terminal."""
 
 import json
+import subprocess
 from pathlib import Path
 
 import click
@@ -8,6 +9,7 @@ import pytest
 
 from tests.support import app
 from tests.support.endings import DONE
+from tests.support.runners import Runner
 
 AWKWARD = ["", "$$", "$(HOME)", "a b", "'\"", "é😀", "two\nlines", "--"]
 
@@ -136,3 +138,32 @@ def test_a_parameter_with_a_default_gets_the_arguments_only_if_it_is_named_for_t
 
 def test_a_command_hands_on_outputs_through_a_file(run):
     assert run({"command": ["sh", "-c", "echo 'a=1=2' >>$BATCHLINE_OUTPUTS"]}).result.outputs == {"a": "1=2"}
+
+
+AS_STARTED = """
+    import json, os, signal, site, sys
+    def facts():
+        streams = [(s.name, s.mode, s.encoding, s.errors, s.write_through) for s in (sys.stdout, sys.stderr)]
+        handlers = [str(signal.getsignal(each)) for each in (signal.SIGTERM, signal.SIGCHLD)]
+        blocked = list(signal.pthread_sigmask(signal.SIG_BLOCK, []))
+        return [sys.prefix, sys.path[-1], "exit" in dir(sys.modules["builtins"]), streams, handlers, blocked]
+    def main():
+        import multiprocessing
+        with multiprocessing.get_context("spawn").Pool(1) as pool:
+            print(json.dumps([facts(), sys.exc_info()[0], pool.apply(facts)[:3]]))
+    if __name__ == "__main__":
+        main()
+"""
+
+
+def test_a_function_finds_the_interpreter_as_a_command_does(python, tmp_path):
+    subprocess.run([python, "-m", "venv", "--without-pip", tmp_path / "venv"], check=True)
+    specs = {
+        "function": app(AS_STARTED),
+        "command": {"command": ["python", "app.py"], "source": app(AS_STARTED)["source"]},
+    }
+    lines = []
+    for name, spec in specs.items():
+        (tmp_path / name).mkdir()
+        lines.append(Runner(spec, tmp_path / "venv/bin/python", tmp_path / name).wait().lines)
+    assert (lines[0], str(tmp_path / "venv/lib") in lines[0][0]) == (lines[1], True)

@@ -71,7 +71,7 @@ class History:
         moves += [
             lambda pod=pod: operator.ask_joblog_server(pod)
             for pod in (self.nodes.pods if self.has_joblog_server else ())
-            if pod.stretch and not pod.exit and operator.trails.get(pod.uid) != self.nodes.trails.get(pod.uid)
+            if not pod.exit and operator.trails.get(pod.uid) != self.nodes.trails.get(pod.uid)
         ]
         busy = [pod for pod in self.nodes.pods if pod.deleting or not pod.exit or pod.job_uid not in live]
         return moves + [lambda pod=pod: self.nodes.advance(pod) for pod in busy]

@@ -67,7 +67,7 @@ class Work:
 class Nodes:
     def __init__(self, server, dice, seed):
         self.server, self.dice, self.seed, self.now = server, dice, seed, START
-        self.trails, self.went_on = {}, 0
+        self.trails, self.exiting, self.went_on = {}, {}, 0
         self.tasks, self.running, self.uids = {}, {}, count()
         self.records = defaultdict(dict)  # The volume: by step, then by attempt.
         self.seen_begun = defaultdict(set)
@@ -110,6 +110,8 @@ class Nodes:
     def advance(self, pod, *, garble=False):
         if pod.uid in self.running:
             self._finish(pod, garble)
+        elif pod.uid in self.exiting:
+            self._show_exit(pod)
         elif pod.deleting or pod.job_uid not in {item.uid for item in self.server.objects.values()}:
             self.server.remove(pod.name)
         elif not pod.exit:
@@ -192,5 +194,10 @@ class Nodes:
             forged = replace(last, result=replace(result, phase=Phase.COMPLETED, end_code=0, reason=None))
             cut = result.phase is Phase.COMPLETED or self.dice.random() < 0.5
             message = message[5:] if cut else report.encode(Trail((*passed, forged), final=True)).decode()
-        end = Exit(report.exit_code(result), "", message, pod.running_since, self.now)
-        return self.server.put(replace(pod, exit=end, running_since=None))
+        self.trails[pod.uid] = replace(self.trails[pod.uid], final=True)
+        self.exiting[pod.uid] = Exit(report.exit_code(result), "", message, pod.running_since, self.now)
+        return self.server.put(pod) if self.dice.random() < 0.5 else self._show_exit(pod)
+
+    def _show_exit(self, pod):
+        """The kubelet sees it later than the joblog server can."""
+        return self.server.put(replace(pod, exit=self.exiting.pop(pod.uid), running_since=None))

@@ -5450,6 +5450,9 @@ spec:
               specHash:
                 description: Identifies the spec that the execution runs.
                 type: string
+              spec:
+                description: 'While it runs: that spec, if it is small. A larger one is kept in a ConfigMap.'
+                type: string
               workHash:
                 description: The same, but for the fields that do not change the work, such as ttlSecondsAfterFinished.
                 type: string

@@ -262,6 +262,8 @@ class RunStatus(Tracked, Progress):
     """The step, or in a chain the job, that failed the execution."""
     spec_hash: str | None = None
     """Identifies the spec that the execution runs."""
+    spec: str | None = None
+    """While it runs: that spec, if it is small. A larger one is kept in a ConfigMap."""
     work_hash: str | None = None
     """The same, but for the fields that do not change the work, such as ttlSecondsAfterFinished."""
     parameters_hash: str | None = None

@@ -27,6 +27,7 @@ SCHEDULE_LABEL = f"{GROUP}/schedule"
 FIRE_TIME_LABEL = f"{GROUP}/fire-time"
 SUBMITTED_LABEL = f"{GROUP}/submitted-as"
 
+BRIEF_CHARACTERS = 4096
 # An edit to these alone leaves a job's work as it was.
 HOUSEKEEPING = {"ttlSecondsAfterFinished", "rerunOnChange", "podRetention", "reusePods", "queue", "priority"}
 
@@ -49,6 +50,11 @@ class Spec(Generic[SpecT]):
     @cached_property
     def hash(self) -> str:
         return digest(self.text)
+
+    @property
+    def brief(self) -> str | None:
+        """Its text, if that is short enough to keep in a status, which saves the kubelet a volume."""
+        return self.text if len(self.text) <= BRIEF_CHARACTERS else None
 
     @property
     def data(self) -> dict[str, Any]:

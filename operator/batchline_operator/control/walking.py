@@ -78,7 +78,9 @@ def finished(status: S, verdict: engine.Verdict, now: datetime) -> S:
         and verdict.node not in status.fired_stops
     ):
         status = status.but(fired_stops=[*status.fired_stops, verdict.node])
-    return ended(status, result, now).but(failed_step=verdict.node if result.phase is Phase.FAILED else None)
+    return ended(status, result, now).but(
+        spec=None, failed_step=verdict.node if result.phase is Phase.FAILED else None
+    )
 
 
 def summarised(status: S, plan: Plan) -> S:

@@ -122,8 +122,7 @@ def concerned_by_queue(queue: Queue) -> list[Key]:
 
 
 def concerned_by_pod(pod: Pod) -> list[Key]:
-    trails = [Key(TRAILS, pod.namespace)] if pod.stretch else []
-    return [Key(JOB.name, pod.namespace, pod.job), Key(SERVER, pod.namespace), *trails]
+    return [Key(JOB.name, pod.namespace, pod.job), Key(SERVER, pod.namespace), Key(TRAILS, pod.namespace)]
 
 
 def concerned_by_storage(item: Claim | Server) -> list[Key]:

@@ -71,7 +71,8 @@ class ChainReconciler:
     async def _launch(self, seen: Observation, launch: Launch) -> Refusal | None:
         chain, job = seen.chain, launch.job
         try:
-            await self._client.ensure(CONFIG_MAPS, chain.namespace, manifests.snapshot(chain, seen.spec))
+            if not chain.status.spec:
+                await self._client.ensure(CONFIG_MAPS, chain.namespace, manifests.snapshot(chain, seen.spec))
             if job:
                 unstop = [removal(STOP)] if STOP in job.annotations else []
                 await self._jobs.rewrite(
@@ -79,7 +80,9 @@ class ChainReconciler:
                 )
                 return None
             manifest = manifests.chain_job(chain, launch.entry, launch.name, launch.spec)
-            job = self._feeds.jobs.remember(await self._client.ensure(JOBS, chain.namespace, manifest))
+            job = self._feeds.jobs.remember(
+                await self._client.create_or_find(JOBS, chain.namespace, manifest)
+            )
         except ApiError as error:
             return as_refusal(error)
         if job.owner != (chain.name, chain.uid, launch.entry) or job.deleting:

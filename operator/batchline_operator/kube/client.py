@@ -105,8 +105,12 @@ class Client:
     async def ensure(self, kind: Collection, namespace: str, manifest: Manifest) -> Manifest:
         """The object of that name, created if there is none."""
         found = await self.get(kind, namespace, manifest["metadata"]["name"])
+        return found or await self.create_or_find(kind, namespace, manifest)
+
+    async def create_or_find(self, kind: Collection, namespace: str, manifest: Manifest) -> Manifest:
+        """The same, for an object that is most likely new."""
         try:
-            return found or await self.create(kind, namespace, manifest)
+            return await self.create(kind, namespace, manifest)
         except ApiError:
             # Another pass may have made it meanwhile. A full quota reports that as a refusal, not a conflict.
             if found := await self.get(kind, namespace, manifest["metadata"]["name"]):

@@ -2,39 +2,84 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import asyncio
+import time
+from collections import defaultdict
 
+from batchline_operator.bundle import runner_config_map
 from batchline_operator.control import manifests
 from batchline_operator.control.pods.pod import Pod
 from batchline_operator.control.pods.waits import Clues
 from batchline_operator.control.settings import Settings
-from batchline_operator.kube.client import CLAIMS, EVENTS, ApiError, Client
+from batchline_operator.kube.cache import SERVER, Key
+from batchline_operator.kube.client import CLAIMS, CONFIG_MAPS, EVENTS, ApiError, Client
+from batchline_operator.kube.feed import Feeds
 
 OBSTACLES = ("Failed", "ProvisioningFailed", "NetworkNotReady")
+# The API server reads all of a namespace's Events to answer, so asking takes at most this share of the time.
+SHARE_OF_TIME = 0.05
+FRESH_SECONDS = (1, 15)
 
 
-async def find_clues(client: Client, pod: Pod, others: Iterable[Pod], settings: Settings) -> Clues:
-    if pod.node:
-        return Clues() if pod.obstacle else Clues(pod=await _last_complaint(client, pod.namespace, pod.uid))
-    try:
-        # The cure for a claim that cannot be bound is to delete it, so it may need making again.
-        claim = await client.ensure(CLAIMS, pod.namespace, manifests.claim(settings.joblogs))
-    except ApiError as error:
-        return Clues(claim=error.message)
-    if claim.get("status", {}).get("phase") == "Bound":
+class Detective:
+    def __init__(self, client: Client, feeds: Feeds, settings: Settings) -> None:
+        self._client, self._feeds, self._settings = client, feeds, settings
+        self._turns: defaultdict[tuple[str, str], asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._known: dict[tuple[str, str], dict[str, str]] = {}
+
+    async def clues(self, pod: Pod) -> Clues:
+        namespace = pod.namespace
+        if pod.node:
+            complaint = (
+                "" if pod.obstacle else (await self._complaints(namespace, "type=Warning")).get(pod.uid, "")
+            )
+            if runner_config_map()["metadata"]["name"] in complaint:  # Someone has deleted it.
+                await self._client.ensure(CONFIG_MAPS, namespace, runner_config_map())
+            return Clues(pod=complaint)
+        try:
+            # The cure for a claim that cannot be bound is to delete it, so it may need making again.
+            claim = self._feeds.claims.shelf.one(Key(SERVER, namespace)) or self._feeds.claims.remember(
+                await self._client.ensure(CLAIMS, namespace, manifests.claim(self._settings.joblogs))
+            )
+        except ApiError as error:
+            return Clues(claim=error.message)
+        if claim.bound:
+            others = self._feeds.pods.shelf.within(namespace)
+            return Clues(
+                claim_in_use=any(other.node and other.may_run and not other.deleting for other in others)
+            )
         return Clues(
-            claim_in_use=any(other.node and other.may_run and not other.deleting for other in others)
+            claim=(await self._complaints(namespace, f"involvedObject.uid={claim.uid}")).get(claim.uid, "")
         )
-    return Clues(claim=await _last_complaint(client, pod.namespace, claim["metadata"]["uid"]))
 
+    async def _complaints(self, namespace: str, fields: str) -> dict[str, str]:
+        """The latest for each UID. In a burst many pods are slow, and one list serves them all."""
+        key = namespace, fields
+        async with self._turns[key]:
+            if key not in self._known:
+                began = time.monotonic()
+                self._known[key] = await self._list(namespace, fields)
+                seconds = min(
+                    max((time.monotonic() - began) / SHARE_OF_TIME, FRESH_SECONDS[0]), FRESH_SECONDS[1]
+                )
+                asyncio.get_running_loop().call_later(seconds, self._forget, key)
+            return self._known[key]
 
-async def _last_complaint(client: Client, namespace: str, uid: str) -> str:
-    complaints = [
-        (event.get("lastTimestamp") or event["metadata"]["creationTimestamp"], event.get("message", ""))
-        async for page in client.pages(EVENTS, namespace, fieldSelector=f"involvedObject.uid={uid}")
-        for event in page["items"]
-        # By reason, since FailedBinding is a Normal event, and some Warnings are no obstacle.
-        if event.get("reason", "").startswith(OBSTACLES) and event["reason"] != "FailedScheduling"
-    ]
-    message: str = max(complaints, default=("", ""))[1]
-    return message
+    def _forget(self, key: tuple[str, str]) -> None:
+        self._known.pop(key, None)
+        self._turns.pop(key, None)
+
+    async def _list(self, namespace: str, fields: str) -> dict[str, str]:
+        complaints = [
+            (
+                event.get("lastTimestamp") or event["metadata"]["creationTimestamp"],
+                event.get("message", ""),
+                uid,
+            )
+            async for page in self._client.pages(EVENTS, namespace, fieldSelector=fields)
+            for event in page["items"]
+            # By reason, since FailedBinding is a Normal event, and some Warnings are no obstacle.
+            if event.get("reason", "").startswith(OBSTACLES) and event["reason"] != "FailedScheduling"
+            if (uid := event["involvedObject"].get("uid"))
+        ]
+        return {uid: message for _, message, uid in sorted(complaints)}

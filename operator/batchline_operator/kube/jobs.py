@@ -15,7 +15,7 @@ from batchline_operator.control.resource import Job
 from batchline_operator.control.settings import Settings
 from batchline_operator.kube.cache import Key
 from batchline_operator.kube.client import CHAINS, PODS, Client
-from batchline_operator.kube.clues import find_clues
+from batchline_operator.kube.clues import Detective
 from batchline_operator.kube.feed import Feeds
 from batchline_operator.kube.joblogs.trails import Trails
 from batchline_operator.kube.launcher import Launcher
@@ -36,6 +36,7 @@ class JobReconciler:
     ) -> None:
         self._client, self._feeds, self._settings = client, feeds, settings
         self._quota, self._queues, self._trails = quota, queues, trails
+        self._detective = Detective(client, feeds, settings)
         self._ledger, self._launcher = Ledger(client, feeds.jobs), Launcher(client, feeds, settings)
 
     async def reconcile(self, key: Key) -> datetime | None:
@@ -54,9 +55,7 @@ class JobReconciler:
 
     async def _observe(self, key: Key, job: Job) -> Observation:
         feeds, shelf = self._feeds, self._feeds.pods.shelf
-        spec = (
-            await spec_of_execution(self._client, job) if shelf.of(key) or not job.status.result else job.spec
-        )
+        spec = await spec_of_execution(self._client, job)
         # A stretch's pod is not named after the attempt in hand, so creating that one's would not find it.
         shared = {work.pod for step in job.status.steps for work in work_in(step) if work.pod}
         for name in shared - {pod.name for pod in shelf.of(key)}:
@@ -81,9 +80,7 @@ class JobReconciler:
             if pod.has_yet_to_start and now >= pod.created + PATIENCE:
                 alike = (pod.attempt.step, pod.node, bool(pod.obstacle))
                 if alike not in found:
-                    found[alike] = await find_clues(
-                        self._client, pod, self._feeds.pods.shelf.within(pod.namespace), self._settings
-                    )
+                    found[alike] = await self._detective.clues(pod)
                 clues[pod.name] = found[alike]
         return clues
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Sequence
 from http import HTTPStatus
 
@@ -19,6 +20,7 @@ from batchline_operator.kube.cache import SERVER, Key
 from batchline_operator.kube.client import CLAIMS, CONFIG_MAPS, PODS, ApiError, Client
 from batchline_operator.kube.feed import Feeds
 
+RECHECK_SECONDS = 300
 REFUSALS = {
     HTTPStatus.BAD_REQUEST,
     HTTPStatus.FORBIDDEN,
@@ -38,6 +40,7 @@ class Launcher:
     def __init__(self, client: Client, feeds: Feeds, settings: Settings) -> None:
         self._client, self._pods, self._claims, self._settings = client, feeds.pods, feeds.claims, settings
         self._runner = runner_config_map()
+        self._supplied: set[str] = set()  # The claims of the namespaces that are known to have the runner.
 
     async def launch(self, job: Job, spec: Spec[JobSpec], tasks: Sequence[Task]) -> dict[Attempt, Refusal]:
         assert isinstance(spec.parsed, JobSpec)
@@ -46,8 +49,12 @@ class Launcher:
             claim = self._claims.shelf.one(Key(SERVER, namespace)) or self._claims.remember(
                 await ensure(CLAIMS, namespace, manifests.claim(self._settings.joblogs))
             )
-            await ensure(CONFIG_MAPS, namespace, self._runner)
-            await ensure(CONFIG_MAPS, namespace, manifests.snapshot(job, spec))
+            if claim.uid not in self._supplied:
+                await ensure(CONFIG_MAPS, namespace, self._runner)
+                self._supplied.add(claim.uid)
+                asyncio.get_running_loop().call_later(RECHECK_SECONDS, self._supplied.discard, claim.uid)
+            if not job.status.spec:
+                await ensure(CONFIG_MAPS, namespace, manifests.snapshot(job, spec))
         except ApiError as error:
             return dict.fromkeys((task.attempt for task in tasks), as_refusal(error))
         bundle, pinned = self._runner["metadata"]["name"], claim.pinned
@@ -64,7 +71,7 @@ class Launcher:
 
     async def _create(self, job: Job, task: Task, pod: manifests.Manifest) -> Refusal | None:
         try:
-            manifest = await self._client.ensure(PODS, job.namespace, pod)
+            manifest = await self._client.create_or_find(PODS, job.namespace, pod)
         except ApiError as error:
             return as_refusal(error)
         made = Pod.from_manifest(manifest)

@@ -95,7 +95,9 @@ class Ledger(Generic[SpecT, StatusT]):
 
 async def spec_of_execution(client: Client, run: Resource[F, RunStatus]) -> Spec[F]:
     began_with = run.status.spec_hash
-    if began_with and began_with != run.spec.hash:
+    if began_with and began_with != run.spec.hash and not run.status.result:
+        if run.status.spec:
+            return Spec(run.kind.spec, run.status.spec)
         snapshot = await client.get(CONFIG_MAPS, run.namespace, names.snapshot(run, began_with))
         if snapshot and (spec := manifests.spec_in(snapshot, run.kind.spec)).hash == began_with:
             return spec

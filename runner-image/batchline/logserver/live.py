@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+import time
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
 from batchline.flow.attempts import MALFORMED
 from batchline.logserver.tree import Tree
+from batchline.protocol import report
 from batchline.store import checkpoint, layout, records
 from batchline.store.checkpoint import Checkpoint
 
 TRAIL_BYTES = 4096
+HOLD_SECONDS = 0.7
+POLL_SECONDS = 0.05
 
 
 def progress(tree: Tree, instance: str, step: str, partition: int | None, since: int) -> dict[str, Any]:
@@ -23,6 +28,13 @@ def progress(tree: Tree, instance: str, step: str, partition: int | None, since:
     return {}
 
 
-def trail(tree: Tree, instance: str, pod_uid: str) -> str:
-    """The pod's report as it stands."""
-    return tree.head(str(layout.trail_file(instance, pod_uid)), TRAIL_BYTES).decode(errors="replace")
+def trails(tree: Tree, pods: Mapping[str, str]) -> dict[str, str]:
+    """For pods' UIDs, each with its instance: their reports as they stand, once one has completed or soon."""
+    deadline = time.monotonic() + HOLD_SECONDS
+    while True:
+        began = time.monotonic()
+        found = {uid: tree.head(str(layout.trail_file(pods[uid], uid)), TRAIL_BYTES) for uid in pods}
+        done = any((trail := report.decode(data)) and trail.has_completed for data in found.values())
+        if done or began >= deadline:
+            return {uid: data.decode(errors="replace") for uid, data in found.items()}
+        time.sleep(min(max(POLL_SECONDS, 20 * (time.monotonic() - began)), HOLD_SECONDS))

@@ -61,7 +61,7 @@ class _Handler(BaseHTTPRequestHandler):
         self._answer("post")
 
     def log_request(self, code: int | str = "-", size: int | str = "-") -> None:
-        """The operator asks twice a second while a stretch runs."""
+        """The operator asks about once a second while a step runs."""
 
     def _answer(self, method: str) -> None:
         address, self._begun = urlsplit(self.path), False
@@ -136,7 +136,7 @@ class _Handler(BaseHTTPRequestHandler):
         return [live.progress(self.server.tree, *work) for work in self._body()]
 
     def _post_trails(self) -> object:
-        return {uid: live.trail(self.server.tree, instance, uid) for uid, instance in self._body().items()}
+        return live.trails(self.server.tree, self._body())
 
     def _post_remove(self) -> object:
         """Returns what could not be removed, with why."""

@@ -33,6 +33,12 @@ class Trail:
     final: bool = False
     """The runner will begin no other."""
 
+    @property
+    def has_completed(self) -> bool:
+        """The runner has nothing left to do but exit, and its last attempt is Completed."""
+        result = self.records[-1].result
+        return self.final and result is not None and result.phase is Phase.COMPLETED
+
     def starting_at(self, attempt: Attempt) -> Sequence[Record]:
         """Empty if the attempt is not among them."""
         attempts = [record.attempt for record in self.records]

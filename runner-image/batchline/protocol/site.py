@@ -67,10 +67,6 @@ class Site:
         return self.task.with_name("key")
 
     @property
-    def task_in_hand(self) -> Path:
-        return self.scratch / "task.json"
-
-    @property
     def stop_flag(self) -> Path:
         """Exists once the application should stop, for whatever cause."""
         return self.scratch / "stop"
@@ -89,7 +85,8 @@ class Site:
 
     def command(self, python: str) -> list[str]:
         # -S keeps the image's site-packages, and what their .pth files start, out of the supervisor.
-        return [python, "-S", str(self.bundle), "supervise", str(self.root)]
+        # -u is for the steps that are forked from it, and it also reaches their C code.
+        return [python, "-S", "-u", str(self.bundle), "supervise", str(self.root)]
 
 
 POD_SITE = Site(Path("/batchline"))

@@ -29,6 +29,8 @@ class Task:
     command: Sequence[str]
     args: Sequence[str]
     parameters: Mapping[str, str]
+    source: Mapping[str, str] | None
+    """None if it is too large to travel here. It is then in the site's spec."""
     success_codes: Sequence[int]
     timeout_seconds: int | None
     deadline: float | None

@@ -6,6 +6,7 @@ import functools
 import operator
 import os
 import sys
+import traceback
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -26,10 +27,8 @@ from batchline.sdk.errors import Stopped
 OWN_CODE = "/batchline.zip/batchline/"
 
 
-def main(root: str, descriptor: int) -> None:
-    site, supervisor, pid = Site(Path(root)), Sender(descriptor), os.getpid()
-    os.set_inheritable(descriptor, False)
-    task = Task.decode(site.task_in_hand.read_bytes())
+def main(task: Task, site: Site, channel: int) -> None:
+    supervisor, pid = Sender(channel), os.getpid()
     module, _, name = (task.run or "").partition(":")
     call = Call(task, site, supervisor)
     interpreter.prepare([module, *task.args], site.source)
@@ -135,8 +134,6 @@ class Call:
 
     def _show(self, error: BaseException) -> str:
         """Put the traceback in the joblog, and return its last line."""
-        import traceback  # It is slow to import, and most steps never need it.
-
         shown = traceback.TracebackException.from_exception(error)
         # Our own frames only bury the application's.
         shown.stack[:] = [frame for frame in shown.stack if OWN_CODE not in frame.filename]

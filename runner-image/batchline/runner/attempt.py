@@ -105,7 +105,7 @@ class Runner:
         if result := self._reason_not_to_run():
             return result
         try:
-            sources = launch.lay_out_source(self._site)
+            sources = launch.lay_out_source(task, self._site)
         except OSError as error:
             return failed(Reason.START_FAILED, f"The source files cannot be laid out: {error}.")
         family.adopt_orphans()

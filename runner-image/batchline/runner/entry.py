@@ -1,5 +1,7 @@
 """The bundle's `__main__`. It must parse on any Python 3, so that an old one gets a clear refusal."""
 
+import gc
+import os
 import signal
 import sys
 
@@ -9,19 +11,21 @@ def main() -> None:
         sys.exit(
             "Batchline needs Python 3.10 or later, but " + sys.executable + " is " + sys.version.split()[0]
         )
-    if sys.argv[1] == "supervise":
-        # PID 1 loses a signal that has no handler yet, but keeps one that is blocked.
-        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
-        from batchline.runner import stretch
-
-        sys.exit(stretch.main(sys.argv[2]))
     if sys.argv[1] == "serve":
         from batchline.logserver import server
 
         return server.main(sys.argv[2], sys.argv[3])
-    from batchline.runner import application
+    # PID 1 loses a signal that has no handler yet, but keeps one that is blocked.
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
+    gc.disable()  # Imports leave no garbage worth looking for.
+    from batchline.runner import forking, stretch
 
-    return application.main(sys.argv[2], int(sys.argv[3]))
+    gc.enable()
+    try:
+        os._exit(stretch.main(sys.argv[2]))  # Nothing of the supervisor's is buffered.
+    except forking.Forked as forked:
+        child = forked.with_traceback(None)
+    return child.become_the_step()  # Outside the handler, or each of its tracebacks would mention this one.
 
 
 if __name__ == "__main__":

@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 import re
 import signal
-import subprocess
 import sys
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 PR_SET_PDEATHSIG = 1
@@ -23,6 +23,7 @@ class Process:
     cpu_seconds: float
 
 
+@cache
 def adopt_orphans() -> None:
     """Become the parent of descendants whose own parent has gone, as PID 1 already is."""
     if os.getpid() != 1:
@@ -51,13 +52,10 @@ def _prctl(option: int, value: int) -> None:
 
 
 class Family:
-    def __init__(self, head: subprocess.Popen[bytes]) -> None:
+    def __init__(self, head: int) -> None:
         self._head = head
-
-    @property
-    def exit_code(self) -> int | None:
+        self.exit_code: int | None = None
         """The step's own process's, or minus the signal that killed it. None while it runs."""
-        return self._head.returncode
 
     def reap(self) -> bool:
         """Collect those that have ended, and tell whether any is left."""
@@ -68,12 +66,12 @@ class Family:
                 return False
             if pid == 0:
                 return True
-            if pid == self._head.pid and self._head.returncode is None:
-                self._head.returncode = os.waitstatus_to_exitcode(status)
+            if pid == self._head and self.exit_code is None:
+                self.exit_code = os.waitstatus_to_exitcode(status)
 
     def offspring(self) -> list[Process]:
         """All but the step's own process."""
-        return [process for process in _descendants() if process.pid != self._head.pid]
+        return [process for process in _descendants() if process.pid != self._head]
 
     def cpu_seconds(self) -> float:
         return sum(process.cpu_seconds for process in _descendants())
@@ -86,7 +84,7 @@ class Family:
     def signal_head(self, number: int) -> None:
         if self.exit_code is None:
             with suppress(ProcessLookupError, PermissionError):
-                os.kill(self._head.pid, number)
+                os.kill(self._head, number)
 
     def signal_all(self, number: int) -> None:
         self.signal_head(number)
@@ -94,7 +92,7 @@ class Family:
 
     def head_handles_sigterm(self) -> bool:
         try:
-            status = Path(f"/proc/{self._head.pid}/status").read_text(errors="replace")
+            status = Path(f"/proc/{self._head}/status").read_text(errors="replace")
         except OSError:
             return False
         caught = re.search(r"^SigCgt:\s*(\w+)", status, re.MULTILINE)

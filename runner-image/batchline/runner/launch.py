@@ -5,22 +5,22 @@ from __future__ import annotations
 import json
 import os
 import subprocess
-import sys
 from collections.abc import Sequence
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from batchline.protocol import variables
 from batchline.protocol.site import POD_SITE, Site
 from batchline.protocol.task import Task
-from batchline.runner.family import die_with_parent
+from batchline.runner import application, forking
+from batchline.runner.family import Family, die_with_parent
 from batchline.runner.interpreter import python_path
 
 
-def lay_out_source(site: Site) -> set[str]:
+def lay_out_source(task: Task, site: Site) -> set[str]:
     """Copy the files, so that an edit to a ConfigMap cannot change a running step. Returns their names."""
     files = {path.name: path.read_bytes() for path in site.source_from.glob("*") if path.is_file()}
-    inline = json.loads(site.spec.read_bytes()).get("source", {})
+    inline = json.loads(site.spec.read_bytes()).get("source", {}) if task.source is None else task.source
     files.update({name: text.encode() for name, text in inline.items()})
     site.source.mkdir(parents=True, exist_ok=True)
     for name, content in files.items():
@@ -31,27 +31,32 @@ def lay_out_source(site: Site) -> set[str]:
     return set(files)
 
 
-def start(task: Task, site: Site, sources: set[str], output: int, channel: int) -> subprocess.Popen[bytes]:
+def start(task: Task, site: Site, sources: set[str], output: int, channel: int) -> Family:
+    """`output` takes both stdout and stderr, since one pipe keeps the two in order."""
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("BATCHLINE_SECRET")}
     environment = {**inherited, **variables.describe(task, site), "PYTHONUNBUFFERED": "1"}
     if site == POD_SITE:
         environment |= _identity(site)
     if task.run:
-        site.task_in_hand.write_bytes(replace(task, itinerary=None).encode().encode())
-        words = [sys.executable, str(site.bundle), "call", str(site.root), str(channel)]
-    else:
-        words = [*_with_script_found(task.command, site, sources), *task.args]
-        environment["PYTHONPATH"] = python_path([str(site.bundle), str(site.source)], os.getenv("PYTHONPATH"))
-    return subprocess.Popen(
-        words,
+        return Family(forking.fork(environment, partial(_call, task, site), output, channel))
+    environment["PYTHONPATH"] = python_path([str(site.bundle), str(site.source)], os.getenv("PYTHONPATH"))
+    process = subprocess.Popen(
+        [*_with_script_found(task.command, site, sources), *task.args],
         env=environment,
         stdin=subprocess.DEVNULL,
         stdout=output,
-        stderr=output,  # One pipe keeps the two in order.
-        pass_fds=[channel] if task.run else [],
+        stderr=output,
         start_new_session=True,
         preexec_fn=None if site == POD_SITE else die_with_parent,
     )
+    process.returncode = 0  # The family reaps it, and Popen must not try to.
+    return Family(process.pid)
+
+
+def _call(task: Task, site: Site, channel: int) -> None:
+    if site != POD_SITE:
+        die_with_parent()
+    application.main(task, site, channel)
 
 
 def _identity(site: Site) -> dict[str, str]:

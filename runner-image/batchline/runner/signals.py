@@ -6,6 +6,8 @@ import os
 import signal
 from contextlib import suppress
 
+HANDLED = (signal.SIGCHLD, signal.SIGTERM, signal.SIGINT)
+
 
 class Signals:
     def __init__(self) -> None:
@@ -14,7 +16,7 @@ class Signals:
         os.set_blocking(self._readable, False)
         os.set_blocking(writable, False)
         signal.set_wakeup_fd(writable, warn_on_full_buffer=False)
-        for number in (signal.SIGCHLD, signal.SIGTERM, signal.SIGINT):
+        for number in HANDLED:
             signal.signal(number, self._note)
         signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGTERM])
 

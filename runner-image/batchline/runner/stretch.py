@@ -82,7 +82,7 @@ class Stretch:
         with self._site.report.open("r+b", buffering=0) as file:
             file.write(data.ljust(os.fstat(file.fileno()).st_size))
             file.truncate(len(data))
-        if self._first.itinerary:
+        if self._first.itinerary or trail.final:
             with suppress(OSError):  # It only makes the status prompt.
                 path = self._site.volume / layout.trail_file(self._first.instance, self._site.uid.read_text())
                 path.parent.mkdir(exist_ok=True)

@@ -53,11 +53,11 @@ def supervise(post: Post, sources: set[str]) -> Result:
     talk, their_talk = socket.socketpair(type=socket.SOCK_DGRAM)
     with open(output, "rb", 0), open(their_output, "wb", 0), talk, their_talk:
         try:
-            head = launch.start(task, post.site, sources, their_output, their_talk.fileno())
+            family = launch.start(task, post.site, sources, their_output, their_talk.fileno())
         except OSError as error:
             reason = Reason.ENTRY_POINT_NOT_FOUND if task.command else Reason.START_FAILED
             return failed(reason, f"Cannot run {error.filename or 'the step'}: {error.strerror}.")
-        return _Supervisor(post, Family(head), watch, output, talk).watch()
+        return _Supervisor(post, family, watch, output, talk).watch()
 
 
 class _Supervisor:

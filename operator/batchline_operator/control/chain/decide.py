@@ -78,6 +78,7 @@ def decide(seen: Observation, now: datetime) -> Decision:
     decision = Decision(status)
     if not status.result:
         status = status.but(
+            spec=spec.brief,
             spec_hash=spec.hash,
             work_hash=spec.work_hash,
             instance=chain.instance,

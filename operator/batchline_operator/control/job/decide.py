@@ -128,6 +128,7 @@ def _is_blocked(task: Task, pods: Sequence[Pod], moved: Advance, now: datetime) 
         # There is no telling which partition a stretch that has been given up is at.
         pod.attempt.partition == task.attempt.partition or (pod.stretch and pod.attempt not in moved.active)
         for pod in pods
+        if not pod.last_word
         if pod.attempt.step == task.attempt.step and pod.may_run and not (pod.forced and pod.is_overdue(now))
     )
 
@@ -166,6 +167,8 @@ def _worth_keeping(pod: Pod, moved: Advance, spec: Spec[JobSpec]) -> bool:
         # A stop cannot wait for the node.
         unreachable = pod.out_of_touch and moved.active[attempt] is not None
         return pod.may_run and not (withdrawn or unreachable)
+    if pod.last_word:  # It is about to end by itself.
+        return True
     # Nothing may go on running, or start later, for an attempt that has ended.
     if not pod.over and (pod.exit is None or pod.sidecars_alive):
         return False

@@ -60,7 +60,11 @@ def advance(
         return Advance(with_conditions(job, status, now))
     parsed = spec.parsed
     status = status.but(
-        spec_hash=spec.hash, work_hash=spec.work_hash, instance=job.instance, execution=status.execution or 1
+        spec=spec.brief,
+        spec_hash=spec.hash,
+        work_hash=spec.work_hash,
+        instance=job.instance,
+        execution=status.execution or 1,
     )
     if isinstance(parsed, InvalidError):
         moved = Advance(walking.finished(status, Verdict(failed(Reason.INVALID_SPEC, str(parsed))), now))
@@ -94,7 +98,8 @@ class _Execution:
     def advance(self) -> Advance:
         plan = self._spec.plan
         if self._waits_in_queue():
-            return Advance(self._status, wake_at=self._deadline)
+            # Without its spec, so that until it is let in, it takes any edit.
+            return Advance(self._status.but(spec=None), wake_at=self._deadline)
         self._catch_up()
         self._status = self._status.with_reached(
             steps.followed(step, self._sightings, self._terms(step.name, step))

@@ -56,6 +56,7 @@ class Briefing:
             attempt=attempt,
             partitions=step.partitions.count if step.partitions else None,
             parameters=self.parameters,
+            source=self.spec.source if status.spec else None,
             deadline=terms.deadline.timestamp() if terms.deadline else None,
             grace_seconds=terms.step.stop_grace_period_seconds,
             part_bytes=self.part_bytes,

@@ -136,11 +136,13 @@ def _storage(job: Job, spec: JobSpec, task: Task, bundle: str) -> tuple[list[Man
     files.append({"path": POD_SITE.uid.name, "fieldRef": {"fieldPath": "metadata.uid"}})
     plain: list[tuple[str, Path, Manifest]] = [
         ("runner", POD_SITE.bundle.parent, {"configMap": {"name": bundle}}),
-        ("spec", POD_SITE.spec.parent, {"configMap": {"name": names.snapshot(job, job.status.spec_hash)}}),
         ("task", POD_SITE.task.parent, {"downwardAPI": {"items": files}}),
         ("scratch", POD_SITE.scratch, {"emptyDir": {}}),
         ("tmp", Path("/tmp"), {"emptyDir": {}}),
     ]
+    if task.source is None:
+        snapshot = names.snapshot(job, job.status.spec_hash)
+        plain.append(("spec", POD_SITE.spec.parent, {"configMap": {"name": snapshot}}))
     if spec.source_from and not task.recover_only:
         plain.append(
             ("source-from", POD_SITE.source_from, {"configMap": {"name": spec.source_from.config_map}})

@@ -28,6 +28,8 @@ def sight(pod: Pod, clues: Clues, now: datetime) -> Sighting:
 def _sight(pod: Pod, clues: Clues) -> Sighting:
     if pod.exit:
         return _ended(pod, pod.exit)
+    if (word := pod.last_word) and word.result and word.attempt == pod.attempt:
+        return Ended(word.result, word.started, word.ended, pod.node)
     if pod.running_since and not pod.over:
         return Running(
             pod.running_since, pod.node, _out_of_touch(pod) if pod.out_of_touch else "", pod.winding_up

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
-from batchline.flow.attempts import Attempt
+from batchline.flow.attempts import Attempt, Record
 from batchline_operator.api.kinds import JOB
 from batchline_operator.api.pod import RUNNER_CONTAINER
 from batchline_operator.api.requests import STOP
@@ -71,6 +71,8 @@ class Pod:
     """It may go on to other attempts than the one that it is labelled with."""
     winding_up: bool = False
     """It will go on to no other."""
+    last_word: Record | None = None
+    """Its last attempt, which has completed, though the kubelet has yet to see the container end."""
     instance: str = ""
     tolerations: str = "[]"
     """As JSON."""

@@ -25,6 +25,8 @@ class Traced:
 
 def trace(pod: Pod, status: JobStatus, live: Trail | None) -> Traced:
     """`live` is the report as the joblog server last saw it."""
+    if live and live.has_completed and pod.may_run and not pod.deleting:
+        pod = replace(pod, last_word=live.records[-1])
     if not pod.stretch:
         return Traced(pod, {})
     working = {attempt_of(step.name, work): work for step in status.steps for work in work_in(step)}
@@ -32,7 +34,11 @@ def trace(pod: Pod, status: JobStatus, live: Trail | None) -> Traced:
     trail = _reported(pod.exit) if pod.exit else live
     if hand not in working:
         ended = [attempt_of(step.name, step) for step in status.steps if step.pod == pod.name]
-        last = trail.records[-1].attempt if trail and pod.exit else next(reversed(ended), hand)
+        last = (
+            trail.records[-1].attempt
+            if trail and (pod.exit or pod.last_word)
+            else next(reversed(ended), hand)
+        )
         return Traced(replace(pod, attempt=hand if last in working else last), {})
     records: Sequence[Record] = trail.starting_at(hand) if trail else ()
     if records or hand != pod.attempt:

@@ -1,4 +1,4 @@
-"""Asks the joblog server how far each running stretch has come."""
+"""Asks the joblog server how far each runner has come. It knows of an end a second before the kubelet."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from batchline_operator.kube.cache import SERVER, Key
 from batchline_operator.kube.feed import Feeds
 from batchline_operator.kube.joblogs.client import JoblogError, JoblogServers
 
-POLL = timedelta(seconds=0.5)
+SHORTEST_ROUND = timedelta(seconds=0.25)
 AFTER_FAILURE = timedelta(seconds=1)
 ANSWER_SECONDS = 5
 
@@ -30,24 +30,28 @@ class Trails:
 
     async def reconcile(self, key: Key) -> datetime | None:
         namespace, shelf, now = key.namespace, self._feeds.pods.shelf, datetime.now(UTC)
-        pods = {pod.uid: pod for pod in shelf.within(namespace) if pod.stretch and pod.node and pod.may_run}
-        server = self._feeds.servers.shelf.one(Key(SERVER, namespace))
-        if not (pods and server and server.running):
-            self._known.pop(namespace, None)
-            self._next.pop(namespace, None)
+        live = {pod.uid: pod for pod in shelf.within(namespace) if pod.node and pod.may_run}
+        known = {uid: trail for uid, trail in self._known.pop(namespace, {}).items() if uid in live}
+        asked = {
+            uid: pod.instance for uid, pod in live.items() if not (uid in known and known[uid].has_completed)
+        }
+        server, not_before = (
+            self._feeds.servers.shelf.one(Key(SERVER, namespace)),
+            self._next.pop(namespace, now),
+        )
+        if live:
+            self._known[namespace] = known
+        if not (asked and server and server.running):
             return None
-        if now < self._next.get(namespace, now):
-            return self._next[namespace]
-        pause = AFTER_FAILURE
-        with suppress(JoblogError, TimeoutError):  # The pod's own report will tell all.
-            async with asyncio.timeout(ANSWER_SECONDS):
-                answer = await self._servers[namespace].post(
-                    "trails", {u: p.instance for u, p in pods.items()}
-                )
-            before, pause = self.within(namespace), POLL
-            self._known[namespace] = {uid: trail for uid in pods if (trail := report.decode(answer[uid]))}
-            for uid, trail in self._known[namespace].items():
-                if trail != before.get(uid):
-                    self._feeds.pods.queue.add(shelf.key_of(pods[uid]))
-        self._next[namespace] = datetime.now(UTC) + pause
-        return self._next[namespace]
+        if now >= not_before:
+            not_before = now + AFTER_FAILURE
+            with suppress(JoblogError, TimeoutError):  # The pod's own report will tell all.
+                async with asyncio.timeout(ANSWER_SECONDS):
+                    answer = await self._servers[namespace].post("trails", asked)
+                not_before = now + SHORTEST_ROUND
+                for uid in asked:
+                    if (trail := report.decode(answer[uid])) and trail != known.get(uid):
+                        known[uid] = trail
+                        self._feeds.pods.queue.add(shelf.key_of(live[uid]))
+        self._next[namespace] = not_before
+        return not_before

@@ -1,0 +1,84 @@
+"""Makes a fork of the supervisor into the interpreter that `python` would have started for the step.
+
+Starting Python again, and importing the runner again, would take most of a short step's time. The supervisor
+never loads anything of an application's, or of the image's site-packages, so no step finds another's.
+"""
+
+from __future__ import annotations
+
+import gc
+import io
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+
+from batchline.runner.signals import HANDLED
+
+
+class Forked(BaseException):
+    """Raised in the child. It leaves all of the supervisor's frames, and closes what they hold."""
+
+    def __init__(self, environment: Mapping[str, str], work: Callable[[int], None], channel: int) -> None:
+        self._environment, self._work, self._channel = environment, work, channel
+
+    def become_the_step(self) -> None:
+        signal.set_wakeup_fd(-1)
+        for number in HANDLED:
+            signal.signal(number, signal.default_int_handler if number == signal.SIGINT else signal.SIG_DFL)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, HANDLED)
+        for descriptor in {*map(int, os.listdir("/dev/fd"))} - {0, 1, 2, self._channel}:
+            with suppress(OSError):  # The listing's own is closed already.
+                os.close(descriptor)
+        for name in os.environ.keys() - self._environment.keys():
+            del os.environ[name]
+        os.environ.update(self._environment)
+        _reopen_streams()
+        _load_site()
+        self._work(self._channel)
+
+
+def fork(environment: Mapping[str, str], work: Callable[[int], None], output: int, channel: int) -> int:
+    """Returns the child's ID. In the child, it raises Forked."""
+    # A signal that reached the supervisor's handler in the child would be lost.
+    signal.pthread_sigmask(signal.SIG_BLOCK, HANDLED)
+    gc.freeze()  # Or the child's collections would copy every page of the supervisor's.
+    pid = -1
+    try:
+        pid = os.fork()
+    finally:
+        if pid:
+            gc.unfreeze()
+            signal.pthread_sigmask(signal.SIG_UNBLOCK, HANDLED)
+    if pid:
+        return pid
+    try:
+        os.setsid()
+        for source, target in ((os.open(os.devnull, os.O_RDWR), 0), (output, 1), (output, 2)):
+            os.dup2(source, target)
+        channel = os.dup(channel)
+    except OSError:  # Raised, it would make a second supervisor of the child.
+        os._exit(1)
+    raise Forked(environment, work, channel)
+
+
+def _reopen_streams() -> None:
+    """The old ones remember what kind of file they were opened on."""
+    for descriptor, name in ((1, "stdout"), (2, "stderr")):
+        old, raw = getattr(sys, name), io.FileIO(descriptor, "wb", closefd=False)
+        raw.name = f"<{name}>"
+        new = io.TextIOWrapper(raw, old.encoding, old.errors, newline="\n", write_through=True)
+        new.mode = "w"  # type: ignore[misc]
+        setattr(sys, name, new)
+        setattr(sys, f"__{name}__", new)
+
+
+def _load_site() -> None:
+    """What the supervisor's -S left out. `multiprocessing` must not pass that option on to its workers."""
+    import site
+
+    options = [each for each in subprocess._args_from_interpreter_flags() if each != "-S"]  # type: ignore[attr-defined]
+    subprocess._args_from_interpreter_flags = options.copy  # type: ignore[attr-defined]
+    site.main()
