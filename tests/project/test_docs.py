@@ -1,9 +1,12 @@
 import io
 import re
+import shlex
 
+import click
 import pytest
 
 from batchline.protocol.messages import Message
+from batchline_operator.cli.main import batchline
 from batchline_operator.manifests import documents
 from batchline_operator.manifests.objects import check, is_ours
 from tests.support import ROOT
@@ -37,4 +40,29 @@ def test_the_manifests_in_the_docs_are_valid():
         for found in documents.read(io.BytesIO(block.encode()))
         if is_ours(found)
     ]
-    assert jobs
+    assert len(jobs) >= 7
+
+
+def test_every_option_of_every_command_is_in_the_manual():
+    manual = (ROOT / "docs/command-line.md").read_text() + (ROOT / "docs/console.md").read_text()
+    context = click.Context(batchline)
+    for name in batchline.list_commands(context):
+        options = [
+            each.opts
+            for each in batchline.get_command(context, name).params
+            if isinstance(each, click.Option)
+        ]
+        assert (
+            f"{name}" in manual,
+            [opts for opts in options if not any(opt in manual for opt in opts)],
+        ) == (True, [])
+
+
+def test_every_command_line_in_the_docs_parses():
+    lines = re.findall(
+        r"^(?:\$ )?batchline (.*?)(?: +#.*)?$", "".join(page.read_text() for page in PAGES), re.MULTILINE
+    )
+    context = click.Context(batchline)
+    for name, *words in map(shlex.split, lines):
+        batchline.get_command(context, name).make_parser(context).parse_args(words)
+    assert len(lines) > 10
