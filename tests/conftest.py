@@ -1,5 +1,6 @@
 import json
 import secrets
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -14,6 +15,11 @@ pytest_plugins = ["tests.support.cluster_fixtures"]
 def pytest_addoption(parser):
     parser.addoption("--require-cluster", action="store_true", help="fail unless the cluster tests run")
     parser.addoption("--cluster", metavar="NAME", help="use this running throwaway cluster, and keep it")
+
+
+def pytest_configure():
+    # A shell's background job ignores Ctrl+C, and would pass that on to the commands that tests send it to.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_collection_modifyitems(items):

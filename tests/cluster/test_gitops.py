@@ -177,6 +177,8 @@ def test_the_kustomize_example_builds_and_runs(own_ns):
     built = ns.kubectl("kustomize", "integrations/kustomize/production").stdout
     assert "image: docker.io/library/python:3.13-slim" in built
     built = built.replace("docker.io/library/python:3.13-slim", ns.cluster.python_image)
-    ns.kubectl("apply", "-f-", stdin=built.replace("namespace: billing", f"namespace: {ns.name}"))
+    namespace, inside = built.split("---", 1)
+    assert "kind: Namespace" in namespace
+    ns.kubectl("apply", "-f-", stdin=inside.replace("namespace: billing", f"namespace: {ns.name}"))
     ns.batchline("submit", "--from", "billing", "--wait")
     assert "| Billing europe for " in ns.batchline("logs", "billing").stdout

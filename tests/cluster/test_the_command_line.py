@@ -100,7 +100,10 @@ def test_the_same_id_reattaches_and_never_runs_twice(ns, file):
         in ns.batchline(*words[:2], "--param", "cod=1", check=False).stderr
     )
     ns.delete("batchjobs", name)
-    assert ("has run before" in ns.batchline(*words, check=False).stderr, ns.get("batchjobs", name)) == (
+    assert (
+        "which has been deleted" in ns.batchline(*words, check=False).stderr,
+        ns.get("batchjobs", name),
+    ) == (
         True,
         None,
     )
@@ -207,6 +210,7 @@ def test_kubectls_habits(ns):
     for words, cause in (
         (["status", "habbit"], "did you mean habit?"),
         (["logs", "habit", "--step", "mian"], "It has those of: main."),
+        (["purge", "chain/habit"], "There is no BatchChain habit"),
         (["stop", "../habit"], "no kind"),
         (["list", "--context", "absent"], "absent"),
         (["list", "--kubeconfig", os.devnull], "cannot be used"),

@@ -132,6 +132,21 @@ def test_by_keyboard_in_the_dark_follow_a_joblog_and_stop_the_job(browser, ns):
         expect(page.locator("#phase")).to_contain_text("Stopped")
 
 
+def test_one_who_follows_a_chain_is_taken_on_to_the_job_that_fails(browser, ns):
+    jobs = [
+        {"name": "one", "job": held()},
+        {"name": "two", "job": {"command": ["sh", "-c", "echo oh dear; exit 9"]}},
+    ]
+    ns.chains.submit("pair", {"jobs": jobs})
+    with console(browser, ns) as page:
+        page.get_by_role("link", name="pair").click()
+        page.get_by_role("link", name="Joblog", exact=True).click()
+        expect(page.locator(".line .text").last).to_have_text("up")
+        ns.release("pair-one")
+        expect(page.get_by_role("log")).to_contain_text("oh dear")
+        expect(page.locator(".viewer .pill")).to_contain_text("Failed")
+
+
 def test_a_joblog_of_100_mb_is_searched_and_scrolled_with_little_of_it_in_the_page(browser, ns):
     code = """
         def main():

@@ -45,11 +45,12 @@ def test_it_is_there_unless_it_would_be_in_the_way(seen, expected):
     assert action(seen) == expected
 
 
-def test_it_comes_back_if_making_way_did_not_help_and_then_stays():
+def test_it_comes_back_if_making_way_did_not_help_and_tries_again_later():
     seen = Observation(CLAIM, SERVER, short_of_quota=["too large"])
     seen = replace(seen, yielded=decide(seen, START).yielded)
     assert [action(replace(seen, server=None), after) for after in (1, 60)] == [None, "create"]
     assert [action(seen), action(replace(seen, short_of_quota=["too large", "another"]))] == [None, "delete"]
+    assert action(seen, after=(decide(seen, START).wake_at - START).total_seconds()) == "delete"
 
 
 def run(name, phase, kind=JOB, owner=None):

@@ -109,6 +109,7 @@ def test_a_missing_queue_is_named_and_the_deadline_ends_the_wait():
         "BatchQueue absent, which does not exist" in line.add("a", queue="absent", deadlineSeconds=60).message
     )
     assert (line.look("a", after=60).reason, line.started) == (Reason.TIMEOUT, [])
+    assert "BatchQueue absent" in line.jobs["a"].status.message
 
 
 def test_far_back_a_position_is_rewritten_only_now_and_then():

@@ -11,7 +11,7 @@ from batchline_operator.api.schedule import ScheduleStatus
 from batchline_operator.control.pods.waits import Refusal
 from batchline_operator.control.resource import Resource
 from batchline_operator.control.scheduling import Observation, awaits_its_schedule, decide
-from tests.support.decisions import new_job, spec_of
+from tests.support.decisions import look, new_job, spec_of
 
 YEAR = datetime(2027, 1, 1, tzinfo=UTC)
 MINUTE, HOUR = timedelta(minutes=1), timedelta(hours=1)
@@ -37,10 +37,10 @@ class Clockwork:
         )
         return self.turn()
 
-    def one_pass(self, writes=99, refusals=None):
+    def one_pass(self, writes=99, refusals=None, winding_down=()):
         """It dies after so many writes."""
         self.decision = decision = decide(
-            Observation(self.schedule, list(self.runs.values()), refusals or {}), self.now
+            Observation(self.schedule, list(self.runs.values()), refusals or {}, winding_down), self.now
         )
         changed = decision.status != self.status
         if writes:
@@ -170,7 +170,35 @@ def test_the_status_shows_the_last_and_next_times_and_the_last_result():
 def test_a_run_that_is_deleted_before_it_ends_is_a_failure():
     clock = Clockwork().turn(HOUR)
     clock.runs.clear()
+    clock.one_pass(winding_down=["s-20270101-0100"])
+    assert len(clock.status.active) == 1
     assert (clock.turn().status.last_run.reason, clock.hours()) == (Reason.LOST, [1])
+
+
+def test_a_run_that_looks_active_after_an_outage_does_not_cost_the_missed_time():
+    assert Clockwork().turn(HOUR).turn(HOUR + 10 * MINUTE).finish().hours() == [1, 2]
+
+
+def test_suspending_drops_the_times_that_wait_even_with_a_bad_spec():
+    clock = Clockwork(overlap="Wait").turn(HOUR).turn(HOUR).edit(suspend=True, timeZone="Mars").turn(5 * HOUR)
+    assert clock.edit(suspend=False, timeZone="UTC").finish().hours() == [1]
+
+
+def test_a_run_that_is_created_again_from_a_copy_fails_and_says_why():
+    clock = Clockwork().turn(HOUR).finish()
+    (run,) = clock.runs.values()
+    copy, decision = look(replace(run, uid="other", status=JOB.status()), schedule=clock.schedule)
+    assert (copy.status.phase, "already" in copy.status.message, len(decision.create)) == (
+        Phase.FAILED,
+        True,
+        0,
+    )
+    assert (
+        len(
+            look(replace(copy, annotations={"batchline.dev/restart": "1"}), schedule=clock.schedule)[1].create
+        )
+        == 1
+    )
 
 
 def test_history_keeps_more_of_what_could_be_restarted():
@@ -195,6 +223,12 @@ def test_a_refused_run_is_told_and_tried_again_and_a_taken_name_is_avoided():
         True,
         True,
     )
+    refused = clock.status
+    clock.one_pass(writes=1)
+    assert (clock.status, len(clock.decision.create)) == (
+        refused,
+        1,
+    )  # A write would queue another pass at once.
     clock.one_pass(refusals={"s-20270101-0100": Refusal(409, "taken")})
     assert (clock.turn().hours(), clock.status.message, "s-20270101-0100" in clock.runs) == ([1], "", False)
 

@@ -17,6 +17,10 @@ A, B, C = (Attempt(name, 1, 1) for name in "abc")
 ABC = job("a", "b", "c")
 
 
+def told(path):
+    return {"name": "A", "valueFrom": {"fieldRef": {"fieldPath": path}}}
+
+
 def mounting(path):
     return {"spec": {"containers": [{"name": "runner", "volumeMounts": [{"name": "v", "mountPath": path}]}]}}
 
@@ -34,6 +38,10 @@ def mounting(path):
         (job("a", step("b", split=["f"]), f=["c"]), ""),
         (job("a", last=["z"]), ""),
         (job(step("a", when("X", "c"), next="b"), step("b", image="other"), "c"), "ac"),
+        (job("a", step("b", startLimit=1)), ""),
+        (ABC | {"env": [told("metadata.namespace")]}, "abc"),
+        (ABC | {"env": [told("metadata.name")]}, ""),
+        (ABC | {"env": [told("metadata.labels['batchline.dev/partition']")]}, ""),
         (ABC | {"podTemplate": mounting("/inbox")}, "abc"),
         (ABC | {"podTemplate": mounting("/tmp")}, ""),
         (ABC | {"podTemplate": mounting("/tmp/data")}, ""),
@@ -106,7 +114,11 @@ def test_a_runner_that_has_completed_is_not_waited_for_or_deleted_but_one_that_h
 ):
     pod = pod_of(begun, A, stretch=True, node="n", running_since=START)
     run, decision = look(begun, pod, trails={pod.uid: trail((A, completed()), final=True)})
-    assert ([task.attempt for task in decision.create], decision.delete) == ([B], [])
+    assert ([task.attempt for task in decision.create], decision.delete, look(run, pod)[1].delete) == (
+        [B],
+        [],
+        [],
+    )
     run, _ = look(begun, pod, trails={pod.uid: trail((A, CRASH), final=True)})
     assert phases(run) == {"a": Phase.RUNNING}
 
@@ -124,6 +136,12 @@ def test_a_kill_that_the_report_cannot_place_is_looked_up_on_the_volume(begun, t
     assert (phases(run), len(decision.delete)) == ({"a": Phase.RUNNING}, 1)
     (task,) = look(run)[1].create
     assert (task.recover_only, list(task.itinerary["legs"])) == (True, ["a", "b", "c"])
+
+
+@pytest.mark.parametrize("stale", ["", trail((A, None))], ids=["empty", "stale"])
+def test_after_a_power_cut_the_volume_is_asked(begun, stale):
+    run, _ = look(begun, ended(begun, 255, stale, "Unknown"))
+    assert [task.recover_only for task in look(run)[1].create] == [True]
 
 
 def test_a_vanished_pod_is_recovered_from_the_step_that_it_had_reached(begun):

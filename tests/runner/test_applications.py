@@ -167,3 +167,15 @@ def test_a_function_finds_the_interpreter_as_a_command_does(python, tmp_path):
         (tmp_path / name).mkdir()
         lines.append(Runner(spec, tmp_path / "venv/bin/python", tmp_path / name).wait().lines)
     assert (lines[0], str(tmp_path / "venv/lib") in lines[0][0]) == (lines[1], True)
+
+
+def test_a_file_left_open_is_flushed_though_a_cache_of_the_standard_library_holds_its_module(run, tmp_path):
+    code = """
+        from typing import Optional
+        out = open("rows.txt", "w")
+        class Row:
+            def method(self): pass
+        last: Optional[Row] = None
+        def main(): out.write("row")
+    """
+    assert (run(app(code)).outcome[0], (tmp_path / "rows.txt").read_text()) == ("Completed", "row")

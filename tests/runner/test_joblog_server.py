@@ -21,7 +21,7 @@ SERVE = """
 import pathlib, sys
 from batchline.logserver.server import Server
 from batchline.protocol.site import Site
-server = Server(Site(pathlib.Path(sys.argv[1])), sys.argv[2], 0)
+server = Server(Site(pathlib.Path(sys.argv[1])), *sys.argv[2:], 0)
 print(*server.server_address, flush=True)
 server.serve_forever()
 """
@@ -44,10 +44,13 @@ CODE = """
 
 
 class Client:
-    def __init__(self, python, root, namespace="default"):
+    def __init__(self, python, root, namespace="default", claim=""):
         (root / "task").mkdir(exist_ok=True)
         (root / "task/key").write_text(hashlib.sha256(b"key").hexdigest())
-        words, env = [python, "-S", "-B", "-c", SERVE, root, namespace], {"PYTHONPATH": ROOT / "runner-image"}
+        words, env = (
+            [python, "-S", "-B", "-c", SERVE, root, namespace, claim],
+            {"PYTHONPATH": ROOT / "runner-image"},
+        )
         self.process = subprocess.Popen(words, env=env, stdout=subprocess.PIPE, text=True)
         self.host, self.port = self.process.stdout.readline().split()
 
@@ -207,6 +210,15 @@ def test_a_namespace_that_shares_the_volume_neither_lists_nor_removes_these(serv
     assert (server.json("executions"), server.json("instances")) == ([], {})
     server.remove(joblogs=[ran.path], instances=[ran.work.name])
     assert (ran.folder.exists(), ran.work.exists()) == (True, True)
+
+
+def test_another_cluster_with_a_namespace_of_the_same_name_leaves_these_records(serve, ran):
+    server = serve("default", "another-claim")
+    assert (server.json("instances"), server.remove(instances=[ran.work.name]), ran.work.exists()) == (
+        {},
+        {},
+        True,
+    )
 
 
 def test_a_joblog_is_old_only_once_nothing_in_it_is_new(serve, ran):

@@ -135,3 +135,13 @@ def test_it_leaves_its_trail_for_the_joblog_server(start):
 def test_it_ends_before_its_report_is_too_long(run):
     chatty = {"command": ["sh", "-c", 'printf "v=%0400d" $$ >"$BATCHLINE_OUTPUTS"']}
     assert len(told(run({"steps": [{"name": f"s{n}", **chatty} for n in range(9)]}, reuse=True))) == 3
+
+
+def test_a_later_step_imports_from_a_folder_that_an_earlier_one_made(run, tmp_path):
+    maker = {"name": "a", "command": ["sh", "-c", 'mkdir made; echo "def main(): pass" >made/late.py']}
+    runner = run(
+        {"steps": [maker, {"name": "b", "run": "late"}]},
+        reuse=True,
+        env={"PYTHONPATH": str(tmp_path / "made")},
+    )
+    assert told(runner) == [("a", Phase.COMPLETED), ("b", Phase.COMPLETED)]

@@ -13,6 +13,7 @@ def until(condition, what, seconds=120, pause=0.1):
     while not (value := condition()):
         assert time.monotonic() < deadline, f"gave up waiting for {what() if callable(what) else what}"
         time.sleep(pause)
+        pause = max(pause, min(pause * 1.2, 0.8))  # Asking an emulated API server takes from what is awaited.
     return value
 
 

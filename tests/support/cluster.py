@@ -9,6 +9,7 @@ from pathlib import Path
 
 import yaml
 from kubernetes import client, config
+from kubernetes.stream import stream
 
 from tests.support import BATCHLINE, ROOT, manifest, until
 
@@ -94,11 +95,14 @@ class Cluster:
         return lease and lease["spec"].get("holderIdentity")
 
     def operator_log(self):
-        return "".join(self.kubectl("-n", "batchline", "logs", name).stdout for name in self.operators())
+        return "".join(self.text(f"{OPERATOR_PODS}/{name}/log") for name in self.operators())
 
     def metrics(self):
         """The leader's."""
-        return self._send("GET", f"{OPERATOR_PODS}/{self.leader()}:8080/proxy/metrics").read().decode()
+        return self.text(f"{OPERATOR_PODS}/{self.leader()}:8080/proxy/metrics")
+
+    def text(self, path):
+        return self._send("GET", path).read().decode()
 
     def watch(self, path, version):
         while True:
@@ -265,11 +269,30 @@ class Namespace:
 
     def wait_for_output(self, job, text):
         self.running(job)
-        until(lambda: text in self.kubectl("logs", self.pod_name(job)).stdout, f"{job} to print {text}")
+        until(lambda: text in self.log(self.pod_name(job)), f"{job} to print {text}")
+
+    def log(self, pod):
+        return self.cluster.text(f"{self._path('pods', pod)}/log?container=runner")
+
+    def run_in(self, pod, container, *command):
+        """As `kubectl exec`, but quicker. Returns whether it succeeded, stdout and stderr."""
+        api = client.CoreV1Api(config.new_client_from_config(self.cluster.env["KUBECONFIG"]))
+        streams = {"stdout": True, "stderr": True, "_preload_content": False, "binary": True}
+        session = stream(
+            api.connect_get_namespaced_pod_exec,
+            pod,
+            self.name,
+            container=container,
+            command=[*command],
+            **streams,
+        )
+        session.run_forever(300)
+        output, errors, verdict = (session.read_channel(number) or b"" for number in (1, 2, 3))
+        return b'"Success"' in verdict, output.decode(), errors.decode()
 
     def release(self, job):
         """Let a step that waits for /tmp/go end. Its pod may end before the command has."""
-        self.kubectl("exec", self.pod_name(job), "--", "touch", "/tmp/go", check=False)
+        self.run_in(self.pod_name(job), "runner", "touch", "/tmp/go")
 
     def events(self, job):
         return self.items("events", f"?fieldSelector=involvedObject.name={job}")
@@ -286,9 +309,11 @@ class Namespace:
     def on_volume(self, script):
         """Run a shell script in the claim's joblogs folder."""
         self.server()
-        return self.kubectl(
-            "exec", CLAIM, "--", "sh", "-c", f"cd /batchline/volume/joblogs && {script}"
-        ).stdout
+        passed, output, errors = self.run_in(
+            CLAIM, "server", "sh", "-c", f"cd /batchline/volume/joblogs && {script}"
+        )
+        assert passed, errors
+        return output
 
     def joblog(self, status, below="."):
         return self.on_volume(f"cat $(ls -v {status['joblog']}/{below}/part.*.log)")

@@ -20,6 +20,12 @@ groups:
         annotations:
           summary: "The schedule {{ $labels.namespace }}/{{ $labels.schedule }} is failing"
           description: "See `batchline status schedule/{{ $labels.schedule }} -n {{ $labels.namespace }}`."
+      - alert: BatchlineScheduleSkipped
+        expr: max by (namespace, schedule) (batchline_schedule_skipped_times) > max by (namespace, schedule) (batchline_schedule_skipped_times offset 1h)
+        labels: {severity: warning}
+        annotations:
+          summary: "The schedule {{ $labels.namespace }}/{{ $labels.schedule }} has passed over a time"
+          description: "An earlier run is still active. See `batchline history {{ $labels.schedule }} -n {{ $labels.namespace }}`."
       - alert: BatchlineQueueStuck
         expr: time() - min by (namespace, queue) (batchline_queue_oldest_timestamp_seconds) > 3 * 3600
         labels: {severity: warning}

@@ -1,7 +1,7 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: billing
-resources: [../base]
+resources: [namespace.yaml, ../base]
 images:
   - {name: docker.io/library/python, newTag: 3.13-slim}
 patches:

@@ -23,7 +23,7 @@ COMMANDS = {
     "status": "status",
     "history": "listing",
     "logs": "logs",
-    "files": "logs",
+    "files": "files",
     **dict.fromkeys(["stop", "restart", "abandon", "purge"], "requests"),
     "doctor": "doctor",
     "ui": "ui",

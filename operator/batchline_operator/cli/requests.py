@@ -11,12 +11,12 @@ import click
 from batchline_operator.api.kinds import RUN_KINDS
 from batchline_operator.cli import exits, options, text
 from batchline_operator.cli.connected import name_argument, on_cluster
-from batchline_operator.cli.logs import run_if_any
 from batchline_operator.cli.submit import see_out
+from batchline_operator.control.joblogs.removals import Census
 from batchline_operator.control.requests import RESTARTABLE
 from batchline_operator.control.resource import Run
 from batchline_operator.remote import lookup, requests
-from batchline_operator.remote.executions import SERVER_SECONDS, chosen, executions_of
+from batchline_operator.remote.executions import SERVER_SECONDS, chosen, executions_of, run_if_any
 from batchline_operator.remote.session import Session, UserError
 
 
@@ -86,7 +86,7 @@ async def abandon(session: Session, names: Sequence[str], selector: str) -> int:
     metavar="DAYS",
     help="Only those not written to for so long.",
 )
-@click.option("--dry-run", is_flag=True, help="Only list them.")
+@click.option("--dry-run", is_flag=True, help="Only list what would go.")
 @on_cluster
 async def purge(
     session: Session, name: str | None, execution: int | None, days: int | None, dry_run: bool
@@ -104,6 +104,9 @@ async def purge(
         )
         old = [each["joblog"] for each in await session.patiently(ask, SERVER_SECONDS)]
         paths = old if paths is None else sorted({*paths} & {*old})
+    if dry_run and paths:
+        runs = list(map(lookup.run_of, await lookup.listed(session, RUN_KINDS, session.namespace)))
+        paths = sorted({*paths} - {*Census(runs).in_use(paths)})
     if dry_run or not paths:
         click.echo("\n".join(paths or ["There is nothing to purge."]))
         return 0
@@ -121,7 +124,10 @@ async def _joblogs_of(session: Session, reference: str, number: int | None) -> l
     name, run = await run_if_any(session, reference, or_latest=False)
     executions = await executions_of(session, name, run)
     if run is None:  # A name that is only an application's could take far more than was meant.
-        executions = [each for each in executions if name in (each.name, each.instance)]
+        kinds = lookup.split(reference)[0]
+        executions = [
+            each for each in executions if name in (each.name, each.instance) and each.kind in kinds
+        ]
         if not executions:
             raise lookup.NotFoundError(f"No job or chain named {name} has a joblog in {session.namespace}.")
     wanted = [chosen(executions, name, run, number)] if number else executions
@@ -139,7 +145,9 @@ async def _targets(
     if bool(names) == bool(labels):
         raise click.UsageError("Give either NAME or -l.")
     if names:
-        return [await lookup.find(session, name) for name in dict.fromkeys(names)]
+        runs = [await lookup.find(session, name) for name in names]
+        # A request to a chain's job reaches the chain, which must not get it twice.
+        return list({run.owner.uid if run.owner else run.uid: run for run in runs}.values())
     found = map(lookup.run_of, await lookup.listed(session, RUN_KINDS, session.namespace, labels))
     if runs := [run for run in found if suits(run) and not run.owner]:
         return runs

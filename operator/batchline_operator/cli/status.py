@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import re
 import sys
 from collections.abc import Iterator
 from functools import partial
@@ -22,6 +23,7 @@ from batchline_operator.remote import lookup, outline, watching
 from batchline_operator.remote.session import Session
 
 REFRESH_SECONDS = 1
+CLOCK = re.compile(r"\b(\d+[dhms])+\b| ")
 
 
 @click.command()
@@ -52,7 +54,7 @@ async def _watch(session: Session, run: Run, output: str | None) -> None:
         redrawing = sys.stdout.isatty() and not output
         page = "" if output else await session.patiently(partial(_page, session, manifest))
         # In a file or a pipe, a clock that has ticked is no news.
-        if (news := page if redrawing else manifest["status"]) != shown:
+        if (news := page if redrawing else (manifest["status"], CLOCK.sub("", page))) != shown:
             if redrawing:
                 click.clear()
             text.dump(manifest, output) if output else click.echo(page + "\n" * (not redrawing))

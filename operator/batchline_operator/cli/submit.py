@@ -56,6 +56,7 @@ async def submit(
     """
     if (file is None) == (schedule is None):
         raise click.UsageError("Give either FILE or --from.")
+    waiting = waiting or timeout is not None
     if key == "":  # Such as a variable that was not set, with which every night's run would be the first's.
         raise click.UsageError("--id is empty.")
     template, companions = (

@@ -6,22 +6,23 @@ that. So one that is missing and not on record has done nothing, and one that is
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
 from batchline.flow.results import Phase, Reason, failed
 from batchline.protocol.report import shorten
 from batchline_operator.api.cron import Cron
+from batchline_operator.api.flow import FlowSpec
 from batchline_operator.api.kinds import CHAIN, JOB
 from batchline_operator.api.schedule import PENDING, Firing, LastRun, ScheduleSpec, ScheduleStatus
 from batchline_operator.api.status import Progress
 from batchline_operator.control import manifests, names
-from batchline_operator.control.conditions import with_readiness
+from batchline_operator.control.conditions import with_conditions, with_readiness
 from batchline_operator.control.events import Event
 from batchline_operator.control.pods.waits import CONNECTION, Refusal
-from batchline_operator.control.resource import Run, Schedule, digest
-from batchline_operator.control.walking import ended
+from batchline_operator.control.resource import Resource, Run, Schedule, digest
+from batchline_operator.control.walking import S, ended
 
 ON_TIME = timedelta(seconds=60)
 LOOK_AGAIN = timedelta(seconds=10)
@@ -35,6 +36,8 @@ class Observation:
     """Those with its label. One that the status names and that is missing here must be known to be gone."""
     refusals: Mapping[str, Refusal] = field(default_factory=dict)
     """By run name."""
+    winding_down: Collection[str] = ()
+    """The names of runs whose pods may still be running."""
 
 
 @dataclass
@@ -64,6 +67,16 @@ def awaits_its_schedule(run: Run, schedule: Schedule | None) -> bool:
     return schedule is None or all(firing.uid != run.uid for firing in schedule.status.active)
 
 
+def as_spent(run: Resource[FlowSpec, S], schedule: Schedule | None, now: datetime) -> S:
+    """The status of a run that awaits its schedule: Failed, if it is a copy of one that has already begun."""
+    if schedule is None or any(each.name == run.name and not each.uid for each in schedule.status.active):
+        return run.status
+    cause = "Its schedule has started a run for this time already. To run it all the same, restart it."
+    status = run.status.but(instance=run.instance, execution=1, spec_hash=run.spec.hash)
+    now = now.replace(microsecond=0)
+    return with_conditions(run, ended(status, failed(Reason.START_FAILED, cause), now), now)
+
+
 class _Pass:
     def __init__(self, seen: Observation, now: datetime) -> None:
         self._seen, self._schedule, self._now = seen, seen.schedule, now
@@ -82,8 +95,9 @@ class _Pass:
             self._create(spec)
             self._prune(spec)
         else:
+            timing = None if self._schedule.spec.data.get("suspend") else self._status.timing
             self._status = self._status.but(
-                reason=Reason.INVALID_SPEC, message=shorten(str(spec)), next_time=None
+                reason=Reason.INVALID_SPEC, message=shorten(str(spec)), next_time=None, timing=timing
             )
         status, before = self._status, self._schedule.status
         if status.reason and (status.reason, status.message) != (before.reason, before.message):
@@ -113,6 +127,9 @@ class _Pass:
             if firing.uid is None:
                 self._tell("Fired", f"Started {firing.kind} {firing.name}.", warning=False)
             return None if run.status.result else firing.but(uid=run.uid)
+        if firing.uid and firing.name in self._seen.winding_down:
+            self._decision.wake_at = self._now + timedelta(seconds=1)
+            return firing
         if firing.uid:
             lost = failed(Reason.LOST, f"{firing.kind} {firing.name} was deleted before it ended.")
             self._note(ended(LastRun(name=firing.name), lost, self._now))
@@ -124,24 +141,28 @@ class _Pass:
         return firing
 
     def _take_times(self, spec: ScheduleSpec) -> None:
-        status, now, cron = self._status, self._now, None if spec.suspend else spec.cron
-        timing, since = cron and digest(f"{cron.expression}/{cron.zone}"), status.considered_until
-        if timing != status.timing or since is None:
+        now, cron, since = self._now, None if spec.suspend else spec.cron, self._status.considered_until
+        timing, pending = cron and digest(f"{cron.expression}/{cron.zone}"), self._status.pending
+        if timing != self._status.timing or since is None:
             unedited = since is None and self._schedule.generation == 1
             since = (self._schedule.created or now) if unedited else max(now, since or now)
+            pending = self._without(pending, pending, "the schedule has been suspended or changed")
         due = self._due(cron, spec.catch_up, since) if cron else []
         since = max(since, now) if cron and next(cron.after(since), now) <= now else since
-        pending = [*status.pending, *due]
-        if due and spec.overlap == "Skip" and (self._is_busy() or status.pending):
-            pending, status = status.pending, status.but(skipped=status.skipped + len(due))
-            self._tell("Skipped", f"No run was started for {_listed(due)}: an earlier one is still active.")
-        if dropped := pending[:-PENDING]:
-            status = status.but(skipped=status.skipped + len(dropped))
-            self._tell("Skipped", f"No run was started for {_listed(dropped)}: {PENDING} later times wait.")
+        if spec.overlap == "Skip" and (self._is_busy() or pending):
+            # After an outage, a run that looks active may have ended long before a late time came.
+            due = self._without(due, [t for t in due if now - t <= ON_TIME], "an earlier one is still active")
+        pending = self._without([*pending, *due], [*pending, *due][:-PENDING], f"{PENDING} later times wait")
         next_time = next(cron.after(since), None) if cron else None
-        self._status = status.but(
-            timing=timing, considered_until=since, next_time=next_time, pending=pending[-PENDING:]
+        self._status = self._status.but(
+            timing=timing, considered_until=since, next_time=next_time, pending=pending
         )
+
+    def _without(self, times: list[datetime], skipped: list[datetime], cause: str) -> list[datetime]:
+        if skipped:
+            self._status = self._status.but(skipped=self._status.skipped + len(skipped))
+            self._tell("Skipped", f"No run was started for {_listed(skipped)}: {cause}.")
+        return [time for time in times if time not in skipped]
 
     def _due(self, cron: Cron, catch_up: int, since: datetime) -> list[datetime]:
         times = cron.latest(max(catch_up, 1) + 1, since, self._now)
@@ -154,7 +175,7 @@ class _Pass:
 
     def _start_pending(self, spec: ScheduleSpec) -> None:
         kind = JOB if spec.job else CHAIN
-        while self._status.pending and not spec.suspend and (spec.overlap == "Allow" or not self._is_busy()):
+        while self._status.pending and (spec.overlap == "Allow" or not self._is_busy()):
             if len(self._status.active) >= PENDING:
                 return
             time, *rest = self._status.pending
@@ -171,7 +192,10 @@ class _Pass:
                 message = shorten(f"{firing.name} cannot be created: {CONNECTION.sub('', refusal.message)}")
                 self._status = self._status.but(reason=Reason.WAITING, message=message)
                 self._decision.wake_at = self._now + LOOK_AGAIN
-            elif not firing.uid:
+            elif not (firing.uid or spec.suspend):
+                # A refusal stands until the run is there. Clearing it for each try would loop.
+                if (before := self._schedule.status).reason is Reason.WAITING:
+                    self._status = self._status.but(reason=before.reason, message=before.message)
                 run = manifests.scheduled_run(self._schedule, spec, firing.name, firing.time, fired=True)
                 self._decision.create.append(run)
         self._status = self._status.but(active=active)

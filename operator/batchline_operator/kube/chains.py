@@ -64,7 +64,9 @@ class ChainReconciler:
             if entry.uid:  # A job that is taken for gone is Lost.
                 await fetch(self._client, self._feeds.jobs, chain.namespace, entry.job, uid=entry.uid)
             jobs += self._feeds.jobs.shelf.of(key)
-            winding_down += [pod.job_uid for pod in self._feeds.pods.shelf.of(key) if pod.may_run]
+            winding_down += [
+                pod.job_uid for pod in self._feeds.pods.shelf.of(key) if pod.holds_on(datetime.now(UTC))
+            ]
         spec = await spec_of_execution(self._client, chain)
         return Observation(chain, spec, jobs, winding_down, schedule=self._feeds.schedule_of(chain))
 

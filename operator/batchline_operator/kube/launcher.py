@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Sequence
+from dataclasses import replace
 from http import HTTPStatus
 
 from batchline.flow.attempts import Attempt
@@ -63,7 +64,14 @@ class Launcher:
         for task in tasks:
             step = task.attempt.step
             if not refusals.get(step):  # Partitions are alike, so one refusal stands for the rest.
-                pod = runner_pod(job, spec.parsed, task, self._settings, bundle=bundle, pinned=pinned)
+                pod = runner_pod(
+                    job,
+                    spec.parsed,
+                    replace(task, claim=claim.uid),
+                    self._settings,
+                    bundle=bundle,
+                    pinned=pinned,
+                )
                 refusals[step] = await self._create(job, task, pod)
             if refusal := refusals[step]:
                 refused[task.attempt] = refusal

@@ -7,9 +7,10 @@ from datetime import UTC, datetime
 from http import HTTPStatus
 from typing import Generic, TypeVar
 
+from batchline.flow.results import Reason
 from batchline_operator.api.flow import FlowSpec
 from batchline_operator.api.kinds import KINDS, SpecT, StatusT
-from batchline_operator.api.status import RunStatus, Tracked
+from batchline_operator.api.status import JobStatus, RunStatus, Tracked
 from batchline_operator.control import manifests, names
 from batchline_operator.control.events import Event, events_between
 from batchline_operator.control.manifests import Manifest
@@ -95,13 +96,17 @@ class Ledger(Generic[SpecT, StatusT]):
 
 async def spec_of_execution(client: Client, run: Resource[F, RunStatus]) -> Spec[F]:
     began_with = run.status.spec_hash
-    if began_with and began_with != run.spec.hash and not run.status.result:
+    if began_with and began_with != run.spec.hash and not run.status.result and not _is_queued(run.status):
         if run.status.spec:
             return Spec(run.kind.spec, run.status.spec)
         snapshot = await client.get(CONFIG_MAPS, run.namespace, names.snapshot(run, began_with))
         if snapshot and (spec := manifests.spec_in(snapshot, run.kind.spec)).hash == began_with:
             return spec
     return run.spec  # An execution without a snapshot has yet to start anything, so it can take the edit.
+
+
+def _is_queued(status: RunStatus) -> bool:
+    return isinstance(status, JobStatus) and status.reason is Reason.QUEUED
 
 
 async def fetch(

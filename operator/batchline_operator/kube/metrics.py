@@ -57,6 +57,8 @@ def count_change(before: AnyResource, after: AnyResource) -> None:
     old, new, place = before.status, after.status, (after.namespace, after.kind.name)
     if not (isinstance(old, RunStatus) and isinstance(new, RunStatus)):
         return
+    if new.start_time and not old.start_time:
+        DURATION.labels(*place)  # A series that first appears at 1 shows no increase.
     same_execution = (old.instance, old.execution) == (new.instance, new.execution)
     if (result := new.result) and new.completion_time and not (old.result and same_execution):
         ENDED.labels(*place, result.phase.value, result.reason.value if result.reason else "").inc()
@@ -90,7 +92,7 @@ class StateCollector(Collector):
             yield from (self._runs(), *self._queues(), *self._schedules(), *self._claims())
 
     def _runs(self) -> Gauge:
-        gauge = _gauge("runs", "Jobs and chains that exist.", "kind", "phase", "reason")
+        gauge = _gauge("runs", "Chains, and jobs outside them, that exist.", "kind", "phase", "reason")
         tally = collections.Counter(
             (
                 run.namespace,
@@ -100,6 +102,7 @@ class StateCollector(Collector):
             )
             for shelf in (self._cache.jobs, self._cache.chains)
             for run in shelf
+            if not run.owner  # A chain speaks for its jobs, whose failures it may have handled.
         )
         for labels, count in tally.items():
             gauge.add_metric(labels, count)
@@ -131,14 +134,21 @@ class StateCollector(Collector):
         failing = _gauge(
             "schedule_failing", "1 if it cannot start runs, or the last did not complete.", "schedule"
         )
+        created = _gauge("schedule_created_timestamp_seconds", "When it was created.", "schedule")
+        skipped = _gauge("schedule_skipped_times", "How many times it has passed over.", "schedule")
         for schedule in self._cache.schedules:
             status, labels = schedule.status, (schedule.namespace, schedule.name)
-            for gauge, time in ((success, status.last_success_time), (upcoming, status.next_time)):
+            for gauge, time in (
+                (success, status.last_success_time),
+                (upcoming, status.next_time),
+                (created, schedule.created),
+            ):
                 if time:
                     gauge.add_metric(labels, time.timestamp())
             failed = status.last_run is not None and status.last_run.phase in (Phase.FAILED, Phase.STOPPED)
             failing.add_metric(labels, int(failed or status.reason is not None))
-        return [success, upcoming, failing]
+            skipped.add_metric(labels, status.skipped)
+        return [success, upcoming, created, failing, skipped]
 
     def _claims(self) -> list[Gauge]:
         used = _gauge("claim_used_bytes", "What the joblog volume holds.")

@@ -46,7 +46,7 @@ class QueueReconciler:
             job = await fetch(self._client, feeds.jobs, key.namespace, place.name, instance=place.instance)
             if job is None:
                 pods = feeds.pods.shelf.of(Key(JOB.name, key.namespace, place.name))
-                winding_down.update(pod.instance for pod in pods if pod.may_run)
+                winding_down.update(pod.instance for pod in pods if pod.holds_on(datetime.now(UTC)))
         now = datetime.now(UTC)
         decision = queueing.decide(queue, feeds.jobs.shelf.within(key.namespace), winding_down, now)
         await self._ledger.settle(queue, decision.status, acting=False, events=())

@@ -23,7 +23,10 @@ class ScheduleReconciler:
     async def reconcile(self, key: Key) -> datetime | None:
         schedule, refusals = self._feeds.schedules.shelf.one(key), dict[str, Refusal]()
         while schedule:
-            decision = decide(Observation(schedule, await self._runs(schedule), refusals), datetime.now(UTC))
+            runs, now = await self._runs(schedule), datetime.now(UTC)
+            pods = self._feeds.pods.shelf.within(key.namespace)
+            winding_down = {pod.chain or pod.job for pod in pods if pod.holds_on(now)}
+            decision = decide(Observation(schedule, runs, refusals, winding_down), now)
             schedule = await self._ledger.settle(
                 schedule,
                 decision.status,

@@ -57,6 +57,10 @@ def is_ours(document: Document) -> bool:
 
 def only_run(found: Sequence[Document]) -> Document:
     runs = [each for each in found if is_ours(each) and each["kind"] not in (SCHEDULE.name, QUEUE.name)]
+    if not runs and any(each["kind"] == SCHEDULE.name for each in found):
+        raise InvalidError(
+            ["it holds a BatchSchedule; apply it, and start a run with `batchline submit --from NAME`"]
+        )
     if len(runs) != 1:
         raise InvalidError([f"it must hold one BatchJob or BatchChain, but holds {len(runs)}"])
     return runs[0]

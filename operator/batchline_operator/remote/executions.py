@@ -8,9 +8,11 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from batchline_operator.api.kinds import CHAIN
+from batchline_operator.api.kinds import CHAIN, JOB
 from batchline_operator.api.status import ChainStatus
 from batchline_operator.control.resource import Run
+from batchline_operator.kube.joblogs.client import JoblogError
+from batchline_operator.remote import lookup
 from batchline_operator.remote.session import Session, UserError
 
 SERVER_SECONDS = 20  # A namespace's first job can end before its server has started.
@@ -25,6 +27,7 @@ class Joblog:
 
 @dataclass
 class Execution:
+    kind: str
     name: str
     instance: str
     number: int
@@ -48,6 +51,24 @@ async def executions_of(
     return grouped(found, name, run)
 
 
+async def run_if_any(session: Session, reference: str, *, or_latest: bool = True) -> tuple[str, Run | None]:
+    """The name to look for on the volume, and its run unless that has been deleted."""
+    try:
+        run = await lookup.find(session, reference, or_latest=or_latest)
+    except lookup.NotFoundError as error:
+        name = lookup.split(reference)[1]
+        try:
+            left = await executions_of(session, name, None, 0)
+        except JoblogError as trouble:
+            raise UserError(
+                f"{error} If it has been deleted, its joblogs cannot be read now: {trouble}"
+            ) from None
+        if not any(each.kind in lookup.split(reference)[0] for each in left):
+            raise
+        return name, None
+    return run.name, run
+
+
 def grouped(found: Sequence[Mapping[str, Any]], name: str, run: Run | None) -> list[Execution]:
     entries = {e.job: e.name for e in run.status.jobs} if run and isinstance(run.status, ChainStatus) else {}
     executions: dict[tuple[str, int], Execution] = {}
@@ -61,7 +82,8 @@ def grouped(found: Sequence[Mapping[str, Any]], name: str, run: Run | None) -> l
             owner, instance, number, entry = job, each["instance"], each["execution"], None
         if run is None or instance == run.instance:
             execution = executions.setdefault(
-                (instance, number), Execution(owner, instance, number, each.get("time", ""))
+                (instance, number),
+                Execution((CHAIN if entry else JOB).name, owner, instance, number, each.get("time", "")),
             )
             execution.joblogs.append(Joblog(each["joblog"], entry))
     return list(executions.values())

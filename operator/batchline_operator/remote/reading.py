@@ -21,7 +21,7 @@ CAUSES = 3
 TRACEBACK = re.compile(r"(  \+ Exception Group )?Traceback \(most recent call last\):|Fatal Python error:")
 CHAINED = ("During handling of the above exception", "The above exception was the direct cause")
 
-Verdicts = Mapping[tuple[str, str], bool]
+Verdicts = Mapping[tuple[str, str], bool | None]
 
 
 @dataclass(frozen=True)
@@ -120,12 +120,17 @@ class Reader:
 
 
 def verdicts(run: Run | None, jobs: Mapping[str, Job]) -> Verdicts:
-    """Whether each step failed, by joblog and step. A transition can overrule what the joblog says."""
-    found: dict[tuple[str, str], bool] = {}
+    """Whether each step failed, by joblog and step. None for one that is under way.
+
+    A transition can overrule what the joblog says.
+    """
+    found: dict[tuple[str, str], bool | None] = {}
     for status in (each.status for each in (run, *jobs.values()) if each):
         if isinstance(status, JobStatus) and status.joblog:
             for step in status.steps:
-                if step.execution == status.execution:
+                if step.execution == status.execution and not step.result:
+                    found[status.joblog, step.name] = None
+                elif step.execution == status.execution:
                     found[status.joblog, step.name] = (
                         step.phase is Phase.FAILED or step.name == status.failed_step
                     )
@@ -142,8 +147,12 @@ def failures(spans: list[Span], known: Verdicts) -> list[Span]:
     """The last attempt of each step and partition that failed."""
 
     def failed(span: Span) -> bool:
-        by_joblog, by_status = span.phase in (None, Phase.FAILED), known.get((span.joblog.path, span.step))
-        return by_joblog if by_status is None else by_status and (by_joblog or span.partition is None)
+        key, unfinished = (span.joblog.path, span.step), span.phase in (None, Phase.FAILED)
+        if key not in known:
+            return unfinished
+        if known[key] is None:
+            return span.phase == Phase.FAILED
+        return bool(known[key]) and (unfinished or span.partition is None)
 
     return list(filter(failed, {(span.joblog, span.step, span.partition): span for span in spans}.values()))
 

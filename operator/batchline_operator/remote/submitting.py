@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import secrets
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from datetime import UTC, datetime
 from http import HTTPStatus
 
@@ -17,7 +16,7 @@ from batchline_operator.api.schedule import ScheduleSpec
 from batchline_operator.control import manifests, names
 from batchline_operator.control.manifests import Manifest
 from batchline_operator.control.resource import SUBMITTED_LABEL, Resource
-from batchline_operator.kube.client import ApiError, Collection
+from batchline_operator.kube.client import CLAIMS, ApiError, Collection
 from batchline_operator.kube.joblogs.client import JoblogError
 from batchline_operator.manifests import objects
 from batchline_operator.remote.lookup import find_manifest, run_of, short
@@ -112,11 +111,22 @@ def _reattached(manifest: Manifest, parameters: Mapping[str, str]) -> Manifest:
 
 
 async def _check_never_ran(session: Session, namespace: str, name: str) -> None:
-    with suppress(JoblogError):  # A namespace that has run nothing has no server.
-        if await session.joblogs[namespace].get("executions", name=name):
-            raise UserError(
-                f"This --id has run before, as {name}, which has been deleted. See `batchline logs {name}`."
-            )
+    """Only a joblog remembers a run that has been deleted. If that cannot be asked, nothing starts."""
+    claim = await session.patiently(
+        lambda: session.client.get(CLAIMS, namespace, names.CLAIM), PATIENCE_SECONDS
+    )
+    if claim is None or claim["status"].get("phase") != "Bound":
+        return
+    try:
+        ran = await session.patiently(
+            lambda: session.joblogs[namespace].get("executions", name=name), PATIENCE_SECONDS
+        )
+    except JoblogError as error:
+        raise UserError(
+            f"Nothing was started, since there is no telling whether this --id has run. {error}"
+        ) from None
+    if ran:
+        raise UserError(f"This --id has run as {name}, which has been deleted. See `batchline logs {name}`.")
 
 
 async def _apply(session: Session, namespace: str, manifest: Manifest) -> None:

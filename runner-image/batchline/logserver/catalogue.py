@@ -32,8 +32,8 @@ def folder_of(joblog: str) -> str:
 class Catalogue:
     """Several namespaces may share one export. Each lists and removes only what is labelled as its own."""
 
-    def __init__(self, tree: Tree, namespace: str) -> None:
-        self._tree, self._namespace = tree, namespace
+    def __init__(self, tree: Tree, namespace: str, claim: str) -> None:
+        self._tree, self._namespace, self._claim = tree, namespace, claim
 
     def executions(self, name: str = "", quiet_since: float | None = None) -> Iterator[dict[str, Any]]:
         """Those of the job, chain, instance or application of that name, not written to since then."""
@@ -73,7 +73,7 @@ class Catalogue:
 
     def instances(self) -> dict[str, str]:
         """Each instance that has records, with the instance whose work folder it uses."""
-        found = {name: self._label(f"state/{name}") for name in self._tree.folders("state")}
+        found = {name: self._own_label(name) for name in self._tree.folders("state")}
         return {name: label.get("work", name) for name, label in found.items() if label}
 
     def purge(self, joblog: str) -> None:
@@ -84,7 +84,7 @@ class Catalogue:
 
     def forget(self, instance: str) -> None:
         (name,) = names_in(instance)
-        if label := self._label(f"state/{name}"):
+        if label := self._own_label(name):
             (work,) = names_in(label.get("work", name))
             self._tree.remove(f"work/{work}")
             self._tree.remove(f"state/{name}", last=labels.NAME)
@@ -111,6 +111,11 @@ class Catalogue:
             match = re.fullmatch(JOBLOG, joblog := f"{instance}/{name}")
             if match and (label := self._label(f"joblogs/{joblog}")):
                 yield {**label, "joblog": joblog, "instance": match[1], "execution": int(match[2])}
+
+    def _own_label(self, instance: str) -> dict[str, str]:
+        """Another cluster may have a namespace of the same name, whose live jobs would look deleted here."""
+        label = self._label(f"state/{instance}")
+        return label if label.get("claim") == self._claim else {}
 
     def _label(self, folder: str) -> dict[str, str]:
         label = labels.parse(self._tree.head(f"{folder}/{labels.NAME}", labels.BYTES))

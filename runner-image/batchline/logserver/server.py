@@ -38,16 +38,16 @@ LOOPBACK = re.compile(r"(localhost|127\.0\.0\.1)(:\d+)?")
 class Server(ThreadingHTTPServer):
     request_queue_size = 128
 
-    def __init__(self, site: Site, namespace: str, port: int) -> None:
+    def __init__(self, site: Site, namespace: str, claim: str, port: int) -> None:
         # On loopback, only a port-forward reaches it, and so RBAC decides who reads.
         super().__init__(("127.0.0.1", port), _Handler)
         self.site, self.tree = site, Tree(site.volume)
-        self.catalogue = Catalogue(self.tree, namespace)
+        self.catalogue = Catalogue(self.tree, namespace, claim)
 
 
-def main(root: str, namespace: str) -> None:
+def main(root: str, namespace: str, claim: str) -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-    Server(Site(Path(root)), namespace, serving.PORT).serve_forever()
+    Server(Site(Path(root)), namespace, claim, serving.PORT).serve_forever()
 
 
 class _Handler(BaseHTTPRequestHandler):

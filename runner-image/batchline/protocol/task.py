@@ -44,6 +44,8 @@ class Task:
     has_checkpoint: bool
     recover_only: bool
     """The attempt is known to have begun. Report on it but never run it, even if the volume has no record."""
+    claim: str = ""
+    """The UID of the claim that the pod mounts."""
     itinerary: Mapping[str, Any] | None = None
     """An Itinerary as JSON, if the runner may go on to other steps or partitions."""
 

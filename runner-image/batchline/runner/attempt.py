@@ -190,7 +190,14 @@ class Runner:
 def _label(task: Task) -> dict[str, str]:
     chain = {"chain": task.chain, "chainExecution": str(task.chain_execution)} if task.chain else {}
     began = _now().isoformat(timespec="milliseconds")
-    return {"namespace": task.namespace, "job": task.job, "work": task.work, "time": began, **chain}
+    return {
+        "namespace": task.namespace,
+        "claim": task.claim,
+        "job": task.job,
+        "work": task.work,
+        "time": began,
+        **chain,
+    }
 
 
 def _ended(begun: Record, result: Result) -> Record:

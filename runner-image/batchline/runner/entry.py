@@ -14,7 +14,7 @@ def main() -> None:
     if sys.argv[1] == "serve":
         from batchline.logserver import server
 
-        return server.main(sys.argv[2], sys.argv[3])
+        return server.main(*sys.argv[2:])
     # PID 1 loses a signal that has no handler yet, but keeps one that is blocked.
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
     gc.disable()  # Imports leave no garbage worth looking for.

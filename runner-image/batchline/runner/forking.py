@@ -6,7 +6,6 @@ never loads anything of an application's, or of the image's site-packages, so no
 
 from __future__ import annotations
 
-import gc
 import io
 import os
 import signal
@@ -35,6 +34,7 @@ class Forked(BaseException):
         for name in os.environ.keys() - self._environment.keys():
             del os.environ[name]
         os.environ.update(self._environment)
+        sys.path_importer_cache = {path: found for path, found in sys.path_importer_cache.items() if found}
         _reopen_streams()
         _load_site()
         self._work(self._channel)
@@ -44,13 +44,12 @@ def fork(environment: Mapping[str, str], work: Callable[[int], None], output: in
     """Returns the child's ID. In the child, it raises Forked."""
     # A signal that reached the supervisor's handler in the child would be lost.
     signal.pthread_sigmask(signal.SIG_BLOCK, HANDLED)
-    gc.freeze()  # Or the child's collections would copy every page of the supervisor's.
+    # gc.freeze() would speed the child's exit, but frozen caches would keep its unclosed files from flushing.
     pid = -1
     try:
         pid = os.fork()
     finally:
         if pid:
-            gc.unfreeze()
             signal.pthread_sigmask(signal.SIG_UNBLOCK, HANDLED)
     if pid:
         return pid

@@ -23,7 +23,7 @@ def restore(site: Site) -> bool:
         # After a kill for memory, Kubernetes marks the container, whichever step it then ends with.
         if memory.container_kills() or any(mount.startswith(b"/tmp/") for mount in mounts):
             return False
-        if any(folder.is_dir() and os.listdir(folder) for folder in SHARED):
+        if TMP in Path.cwd().parents or any(folder.is_dir() and os.listdir(folder) for folder in SHARED):
             return False
         _empty(TMP)
     _empty(site.scratch)

@@ -18,7 +18,7 @@ GIVE_UP_THREADS = signal.SIGURG
 
 
 def prepare(argv: Sequence[str], source: Path) -> None:
-    sys.argv[:] = argv
+    sys.argv[:], sys.orig_argv[1:] = argv, ["-m", *argv]
     # The user's folders come last of all imports, so that a `token.py` of theirs cannot break ours.
     folders = [str(source), os.getcwd()]
     sys.path[1:1] = folders

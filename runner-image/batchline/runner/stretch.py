@@ -22,6 +22,8 @@ from batchline.store import layout
 
 # Beside this much work a new pod costs little, and reserved partitions must not wait while others could run.
 RESERVATION_SECONDS = 30
+# A pod's variables are read from Secrets only as it starts, and those are rotated.
+STRETCH_SECONDS = 300
 
 
 def main(root: str) -> int:
@@ -68,8 +70,8 @@ class Stretch:
         return None
 
     def _tick(self) -> None:
-        reserving = self._first.itinerary and self._first.attempt.partition is not None
-        if reserving and not self._trail.final and time.monotonic() > self._began + RESERVATION_SECONDS:
+        seconds = STRETCH_SECONDS if self._first.attempt.partition is None else RESERVATION_SECONDS
+        if self._first.itinerary and not self._trail.final and time.monotonic() > self._began + seconds:
             self._publish(replace(self._trail, final=True))
 
     def _tell(self, record: Record) -> None:

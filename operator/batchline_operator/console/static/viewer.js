@@ -2,7 +2,7 @@
 
 import { download, get, logLink, pause, repeat, runLink, runPath } from "./api.js";
 import { banner, h, show } from "./dom.js";
-import { bytes } from "./format.js";
+import { bytes, isActive, pill } from "./format.js";
 import { Lines } from "./lines.js";
 
 const MATCHES = 200; // What the server gives at a time.
@@ -51,7 +51,8 @@ async function locate(run, parameters, signal) {
 function view(page, run, { executions, execution, attempts, attempt, atEnd }, crumbs, signal) {
   const stream = { joblog: attempt.joblog, branch: attempt.branch };
   const label = (each) => [each.entry, each.step, each.partition].filter((part) => part != null).join(".");
-  const places = new Map(attempts.map((each) => [label(each), each]));
+  let places;
+  const [choosers, phase] = [h("span", { class: "row" }), h("span", { role: "status" })];
   const chooser = (name, options, chosen, linkOf) =>
     h("select", { "aria-label": name, onchange: (event) => (location.hash = linkOf(event.target.value)) },
       options.map(([value, text]) => h("option", { value, selected: value === chosen }, text)));
@@ -94,6 +95,31 @@ function view(page, run, { executions, execution, attempts, attempt, atEnd }, cr
     if (matches.length && !start) jump(matches[0].offset, { mark: true });
   }
 
+  const linkTo = ({ entry, step, partition }, end) => logLink(run, { execution: execution.number, entry, step, partition, end });
+  const isHere = (each) => each.joblog === attempt.joblog && each.branch === attempt.branch;
+
+  function offer(executions, attempts) {
+    places = new Map(attempts.map((each) => [label(each), each]));
+    show(choosers,
+      chooser("Execution", executions.map((each) => [each.number, `Execution ${each.number}`]), execution.number, (number) => logLink(run, { execution: number })),
+      chooser("Step", [...places].map(([name, each]) => [name, `${name} (${each.phase ?? "not ended"})`]), label(attempt), (name) => linkTo(places.get(name))));
+  }
+
+  // A run goes on in other joblogs. One who follows is taken there once this one has ended.
+  let [lastState, known] = [null, attempts.length];
+  async function keepUp() {
+    const now = await get(runPath(run), {}, signal).catch((error) => (error.status === 404 ? null : Promise.reject(error)));
+    show(phase, now && ["The run is ", pill(now)]);
+    const state = `${now?.execution} ${now?.phase}`;
+    if (!now || (state === lastState && !isActive(now))) return now?.trouble;
+    const found = await locate(run, new URLSearchParams({ execution: execution.number }), signal);
+    offer(found.executions, found.attempts);
+    const hasEnded = found.attempts.findLast(isHere)?.phase === "Completed";
+    if (lines.following && hasEnded && found.attempts.length > known && !isHere(found.attempt)) location.hash = linkTo(found.attempt, 1);
+    [lastState, known] = [state, hasEnded ? found.attempts.length : known];
+    return now.trouble;
+  }
+
   const onkeydown = (event) => {
     if (event.key !== "Home" && event.key !== "End") return;
     event.preventDefault();
@@ -103,19 +129,17 @@ function view(page, run, { executions, execution, attempts, attempt, atEnd }, cr
   const save = `${execution.instance}.execution.${execution.number}`;
   page.replaceChildren(h("div", { class: "viewer" }, crumbs,
     h("div", { class: "row" },
-      chooser("Execution", executions.map((each) => [each.number, `Execution ${each.number}`]), execution.number, (number) => logLink(run, { execution: number })),
-      chooser("Step", [...places].map(([name, each]) => [name, `${name} (${each.phase ?? "not ended"})`]), label(attempt), (name) => {
-        const { entry, step, partition } = places.get(name);
-        return logLink(run, { execution: execution.number, entry, step, partition });
-      }),
+      choosers, phase,
       h("form", { class: "grow", onsubmit: (event) => (event.preventDefault(), search(0)) }, query), follow,
       h("a", { class: "button", download: true, href: download(run.namespace, "text", { ...stream, save: `${save}.${label(attempt)}.log` }) }, "Download"),
       h("a", { class: "button", download: true, href: download(run.namespace, "zip", { joblog: execution.joblogs.map((each) => each.path), save: `${save}.zip` }) }, "Zip")),
     h("div", { class: "panes" }, lines.element, hits),
     h("div", { class: "row" }, slider, size)));
+  offer(executions, attempts);
   lines.element.focus();
+  repeat(signal, 2000, keepUp);
 
-  const isLast = !attempts.some((each) => each.joblog === attempt.joblog && each.branch === attempt.branch && each.start > attempt.start);
+  const isLast = !attempts.some((each) => isHere(each) && each.start > attempt.start);
   const offset = !atEnd ? attempt.start : isLast ? undefined : attempt.end - 1;
   jump(offset, { mark: atEnd }).then(() => repeat(signal, 300, () => lines.poll()));
 }

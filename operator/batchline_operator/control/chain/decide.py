@@ -26,7 +26,7 @@ from batchline_operator.control.pods.waits import Refusal, refused
 from batchline_operator.control.requests import heed, with_stop
 from batchline_operator.control.resource import Chain, Job, Schedule, Spec, canonical, digest
 from batchline_operator.control.restarting import overridden
-from batchline_operator.control.scheduling import awaits_its_schedule
+from batchline_operator.control.scheduling import as_spent, awaits_its_schedule
 
 LOOK_AGAIN = timedelta(seconds=3)
 CONFLICT = 409
@@ -69,8 +69,10 @@ class Decision:
 
 def decide(seen: Observation, now: datetime) -> Decision:
     chain, now = seen.chain, now.replace(microsecond=0)
-    if chain.deleting or awaits_its_schedule(chain, seen.schedule):
+    if chain.deleting:
         return Decision(chain.status)
+    if awaits_its_schedule(chain, seen.schedule):
+        return Decision(as_spent(chain, seen.schedule, now))
     heeded = heed(chain, seen.spec, now)
     if heeded.remove:
         return Decision(chain.status, unannotate=heeded.remove)

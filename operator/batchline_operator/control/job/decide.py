@@ -28,7 +28,7 @@ from batchline_operator.control.pods.waits import APART_FROM_RUNNERS, Clues, Ref
 from batchline_operator.control.queueing import Ticket
 from batchline_operator.control.resource import Chain, Job, Schedule, Spec
 from batchline_operator.control.restarting import HISTORY
-from batchline_operator.control.scheduling import awaits_its_schedule
+from batchline_operator.control.scheduling import as_spent, awaits_its_schedule
 from batchline_operator.control.settings import Settings
 
 # Most pods have started by then, so looking up why one has not costs the others nothing.
@@ -71,7 +71,9 @@ class Decision:
 
 def decide(seen: Observation, settings: Settings, now: datetime) -> Decision:
     job = seen.job
-    heeded = None if awaits_its_schedule(job, seen.schedule) else heed_job(job, seen.spec, seen.chain, now)
+    if awaits_its_schedule(job, seen.schedule):
+        return Decision(as_spent(job, seen.schedule, now))
+    heeded = heed_job(job, seen.spec, seen.chain, now)
     if heeded is None:
         return Decision(job.status)
     if heeded.remove:
@@ -167,7 +169,9 @@ def _worth_keeping(pod: Pod, moved: Advance, spec: Spec[JobSpec]) -> bool:
         # A stop cannot wait for the node.
         unreachable = pod.out_of_touch and moved.active[attempt] is not None
         return pod.may_run and not (withdrawn or unreachable)
-    if pod.last_word:  # It is about to end by itself.
+    step = next((step for step in status.steps if step.name == attempt.step), None)
+    completed = step is not None and attempt_of(step.name, step) == attempt and step.phase is Phase.COMPLETED
+    if pod.last_word or (completed and pod.running_since and not pod.over):  # It is about to end by itself.
         return True
     # Nothing may go on running, or start later, for an attempt that has ended.
     if not pod.over and (pod.exit is None or pod.sidecars_alive):
@@ -175,7 +179,6 @@ def _worth_keeping(pod: Pod, moved: Advance, spec: Spec[JobSpec]) -> bool:
     retention = spec.parsed.pod_retention if isinstance(spec.parsed, JobSpec) else "Always"
     if retention == "Never" or attempt.execution < (status.execution or 1) - HISTORY:
         return False
-    step = next((step for step in status.steps if step.name == attempt.step), None)
     if attempt.partition is not None:
         failures = step.partitions.failures if step and step.partitions else []
         return any(attempt_of(attempt.step, each) == attempt for each in failures)

@@ -90,7 +90,10 @@ class _Execution:
         self._setting = setting
         self._job, self._spec, self._sightings, self._now = job, spec, sightings, now
         self._parameters = spec.parameters | overridden(status)
-        self._status = status if status.start_time else self._begun(status)
+        self._status = (
+            status if status.start_time and status.reason is not Reason.QUEUED else self._begun(status)
+        )
+        self._overdue = PAST_DEADLINE.noting(status.message if status.reason is Reason.QUEUED else "")
         assert self._status.start_time
         seconds = spec.deadline_seconds
         self._deadline = self._status.start_time + timedelta(seconds=seconds) if seconds else None
@@ -135,11 +138,12 @@ class _Execution:
         return moved
 
     def _begun(self, status: JobStatus) -> JobStatus:
-        job, link = self._job, self._spec.chain
-        application, day = self._spec.application or job.name, self._now.date().isoformat()
+        """A job that waits in a queue takes edits, so it comes here again."""
+        job, link, start = self._job, self._spec.chain, status.start_time or self._now
+        application, day = self._spec.application or job.name, start.date().isoformat()
         own_work = layout.instance_name(job.owner.name, job.owner.uid) if job.owner else job.instance
         return status.but(
-            start_time=self._now,
+            start_time=start,
             joblog=layout.joblog_name(application, day, job.instance, status.execution or 1),
             work_dir=status.work_dir or own_work,
             parameters_hash=digest(canonical(self._parameters)),
@@ -188,7 +192,7 @@ class _Execution:
     def _walk(self) -> Position:
         deadline = self._deadline
         unroutable = [step.name for step in self._status.steps if self._is_cut_off(step)]
-        overdue = PAST_DEADLINE if deadline and self._now >= deadline else None
+        overdue = self._overdue if deadline and self._now >= deadline else None
         self._status, position = walking.walk(self._status, self._spec.plan, self._now, overdue, unroutable)
         return position
 

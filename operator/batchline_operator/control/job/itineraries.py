@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+import re
 from collections.abc import Callable, Iterator
 
 from batchline_operator.api.job import JobSpec
@@ -18,11 +20,19 @@ POD_SETTINGS = (
 PER_POD = {"initContainers", "activeDeadlineSeconds", "shareProcessNamespace", "hostPID", "resourceClaims"}
 PER_CONTAINER = {"lifecycle", "livenessProbe", "startupProbe"}
 FRESH_VOLUMES = {"emptyDir", "ephemeral", "csi"}
+# By the downward API, each step would be told that it is the pod's first.
+IDENTITY = re.compile(
+    r'"fieldPath": "metadata\.'
+    r'((name|uid|labels|annotations)"|\w+\[.batchline\.dev/(step|partition|attempt|task))'
+)
 EMPTIED = ("/tmp/", "/batchline/")
 
 
 def may_share(spec: JobSpec, step: Step) -> bool:
-    return spec.reuse_pods and not any(map(_is_per_pod, filter(None, (spec.pod_template, step.pod_template))))
+    templates = [each for each in (spec.pod_template, step.pod_template) if each]
+    if not spec.reuse_pods or any(map(_is_per_pod, templates)):
+        return False
+    return not IDENTITY.search(json.dumps([each.to_json() for each in (*step.env, *templates)]))
 
 
 def followers(spec: JobSpec, status: JobStatus, first: Step, placement: Placement) -> Iterator[Step]:
@@ -48,11 +58,8 @@ def due_in(spec: JobSpec, status: JobStatus) -> Callable[[str], bool]:
         node, before = spec.plan.nodes.get(name), reached.get(name)
         if node is None or node.split or node.partitioned:
             return False
-        if before is None:
-            return True
-        limit = spec.step(name).start_limit
-        starts = before.earlier_starts + bool(before.start_time)
-        return (before.again or before.phase is None) and not (limit and starts >= limit)
+        # A start that only the runner has seen would not be counted.
+        return not spec.step(name).start_limit and (before is None or before.again or before.phase is None)
 
     return is_due
 

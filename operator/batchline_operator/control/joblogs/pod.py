@@ -42,7 +42,15 @@ def server_pod(claim: Claim, runners: Sequence[Pod], settings: Settings, bundle:
     container = {
         "name": "server",
         "image": settings.runner.image,
-        "command": ["python3", "-S", str(POD_SITE.bundle), "serve", str(POD_SITE.root), claim.namespace],
+        "command": [
+            "python3",
+            "-S",
+            str(POD_SITE.bundle),
+            "serve",
+            str(POD_SITE.root),
+            claim.namespace,
+            claim.uid,
+        ],
         "resources": settings.joblogs.server.resources,
         "securityContext": {**CONTAINER_SECURITY, "readOnlyRootFilesystem": True},
         "volumeMounts": [{"name": name, "mountPath": str(path)} for name, (path, _) in volumes.items()],

@@ -11,6 +11,9 @@ from batchline_operator.control.pods.pod import Pod
 from batchline_operator.control.pods.waits import APART_FROM_RUNNERS
 
 PATIENCE = timedelta(seconds=30)
+AWAY = timedelta(seconds=15)
+# What kept a job waiting may have changed since, and left only the server in its way.
+SECOND_CHANCE = timedelta(minutes=3)
 
 
 @dataclass(frozen=True)
@@ -42,12 +45,12 @@ class Decision:
 def decide(seen: Observation, now: datetime) -> Decision:
     claim, server, live = seen.claim, seen.server, [pod for pod in seen.runners if pod.may_run]
     at_work = any(pod.node for pod in live)
-    yielded = None if at_work else seen.yielded
+    yielded = None if at_work or (seen.yielded and now >= seen.yielded.time + SECOND_CHANCE) else seen.yielded
     if claim is None or claim.deleting or not claim.bound:  # A claim cannot go while a pod names it.
         return Decision(delete=server is not None)
     if server is None:
-        if yielded and now < yielded.time + PATIENCE:
-            return Decision(yielded=yielded, wake_at=yielded.time + PATIENCE)
+        if yielded and now < yielded.time + AWAY:
+            return Decision(yielded=yielded, wake_at=yielded.time + AWAY)
         # Let runners choose the node, and have the quota.
         unplaced = not at_work and any(not pod.unschedulable for pod in live)
         if unplaced or (at_work and seen.short_of_quota):
@@ -70,4 +73,5 @@ def _keep_or_replace(server: Server, recipe: str, yielded: Yielded | None, now: 
     if troubled and now >= troubled + PATIENCE:
         return Decision(delete=True, yielded=yielded)
     since = server.created if server.over else troubled
-    return Decision(yielded=yielded, wake_at=since and since + PATIENCE)
+    times = [since and since + PATIENCE, yielded.time + SECOND_CHANCE if yielded else None]
+    return Decision(yielded=yielded, wake_at=min(filter(None, times), default=None))

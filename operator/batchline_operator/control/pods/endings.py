@@ -11,6 +11,7 @@ from batchline_operator.control.job.sightings import Ended, Leaving, Running, Si
 from batchline_operator.control.pods.pod import Exit, Pod
 from batchline_operator.control.pods.waits import Clues, waiting
 
+NODE_LOST_IT = ("ContainerStatusUnknown", "Unknown")
 OUT_OF_MEMORY = "The step was killed for memory. Raise resources.limits.memory, or use less."
 
 
@@ -67,7 +68,8 @@ def _ended(pod: Pod, exit: Exit) -> Sighting:
     result = _unreported(pod, exit, begun=record is not None)
     # Only the volume knows which step this hit.
     untold = record.result if record else exit.message and result.reason is not Reason.START_FAILED
-    if pod.stretch and untold and not pod.recovering:
+    # After a power cut, a report can be older than the volume's records.
+    if pod.stretch and (untold or exit.reason in NODE_LOST_IT) and not pod.recovering:
         return Leaving(exit.started or pod.created)
     return Ended(result, started, exit.finished, pod.node)
 
@@ -91,7 +93,7 @@ def _unreported(pod: Pod, exit: Exit, *, begun: bool) -> Result:
         return failed(Reason.OOM_KILLED, OUT_OF_MEMORY)
     if pod.evicted:
         return failed(Reason.EVICTED, pod.obstacle)
-    if exit.reason in ("ContainerStatusUnknown", "Unknown"):
+    if exit.reason in NODE_LOST_IT:
         return failed(Reason.LOST, f"The node lost the step's container. {pod.obstacle}")
     if exit.code > 128:
         return failed(Reason.SIGNAL, f"The runner was killed by signal {exit.code - 128}. {pod.obstacle}")

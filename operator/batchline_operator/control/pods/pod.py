@@ -74,6 +74,7 @@ class Pod:
     last_word: Record | None = None
     """Its last attempt, which has completed, though the kubelet has yet to see the container end."""
     instance: str = ""
+    chain: str | None = None
     tolerations: str = "[]"
     """As JSON."""
 
@@ -94,6 +95,10 @@ class Pod:
 
     def is_overdue(self, now: datetime) -> bool:
         return self.given_up_at is not None and now >= self.given_up_at
+
+    def holds_on(self, now: datetime) -> bool:
+        """For a deleted job's pod, which nobody will delete by force if its node is dead."""
+        return self.may_run and not self.is_overdue(now)
 
     @classmethod
     def from_manifest(cls, manifest: Raw) -> Pod | None:
@@ -147,6 +152,7 @@ class Pod:
             == ["False", "True"]
             and not spec.get("readinessGates"),
             gone_by=_time(metadata.get("deletionTimestamp")),
+            chain=labels.get(names.CHAIN_LABEL),
             stretch=names.STRETCH_LABEL in labels,
             instance=metadata.get("annotations", {}).get(names.INSTANCE_ANNOTATION, ""),
             tolerations=sys.intern(json.dumps(spec.get("tolerations", []))),

@@ -1,0 +1,121 @@
+"""`batchline files`."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import AsyncIterator, Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+import click
+
+from batchline.flow.checks import suggestion
+from batchline.logserver.tree import names_in
+from batchline_operator.cli import options, text
+from batchline_operator.cli.connected import name_argument, on_cluster
+from batchline_operator.remote.executions import (
+    Execution,
+    Joblog,
+    chosen,
+    executions_of,
+    run_if_any,
+)
+from batchline_operator.remote.reading import Reader
+from batchline_operator.remote.session import Session, UserError
+
+
+@click.command()
+@name_argument()
+@click.argument("patterns", metavar="[FILE]...", nargs=-1)
+@options.execution
+@click.option(
+    "--to", "folder", type=click.Path(file_okay=False, path_type=Path), help="Save them in this folder."
+)
+@options.output
+@on_cluster
+async def files(
+    session: Session,
+    name: str,
+    patterns: Sequence[str],
+    execution: int | None,
+    folder: Path | None,
+    output: str | None,
+) -> None:
+    """List the print files of a job or chain, print those named, or save them.
+
+    FILE may have wildcards. By default, each file comes from the latest execution that has it.
+    """
+    name, run = await run_if_any(session, name)
+    executions = await executions_of(session, name, run)
+    if execution or not executions:
+        executions = [chosen(executions, name, run, execution)]
+    found = await _print_files(
+        session, [each for each in executions if each.instance == executions[-1].instance]
+    )
+    for pattern in patterns:
+        if not any(_matches(path, pattern) for path in found):
+            raise UserError(f"{name} has no print file {pattern}{suggestion(pattern, found)}")
+    found = {
+        path: each for path, each in found.items() if not patterns or any(_matches(path, p) for p in patterns)
+    }
+    if output:
+        text.dump([{"path": path, "size": f[3], "execution": f[2]} for path, f in found.items()], output)
+    elif not found:
+        text.say(f"{name} has no print files.")
+    elif folder or patterns:
+        for path, (joblog, own_path, _, _) in found.items():
+            blocks = session.joblogs[session.namespace].read("file", joblog=joblog.path, path=own_path)
+            await save(blocks, str(folder.absolute().joinpath(*names_in(path))) if folder else "-")
+    else:
+        rows = [[text.plain(path), f"{size:,}", str(number)] for path, (_, _, number, size) in found.items()]
+        click.echo("\n".join(text.table([["FILE", "BYTES", "EXECUTION"], *rows])))
+
+
+async def _print_files(
+    session: Session, executions: Sequence[Execution]
+) -> dict[str, tuple[Joblog, str, int, int]]:
+    """By the path that users see: its joblog, its path there, its execution and its size."""
+    reader = Reader(session, session.namespace)
+    return {
+        "/".join(filter(None, [joblog.entry, file["path"]])): (
+            joblog,
+            file["path"],
+            execution.number,
+            file["size"],
+        )
+        for execution in executions
+        for joblog in execution.joblogs
+        for file in (await reader.contents(joblog))["files"]
+    }
+
+
+def _matches(path: str, pattern: str) -> bool:
+    return any(form == pattern or fnmatchcase(form, pattern) for form in (path, path.rpartition("/")[2]))
+
+
+async def save(blocks: AsyncIterator[bytes], name: str) -> None:
+    """A download that is cut short leaves no file that could pass for whole."""
+    if name == "-":
+        async for block in blocks:
+            sys.stdout.buffer.write(block)
+        sys.stdout.buffer.flush()
+        return
+    path = Path(name)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if path.exists() and not path.is_file():  # A pipe or a device must not be replaced.
+        await _write(blocks, path)
+        return
+    draft = path.with_name(f".batchline-{os.getpid()}.part")
+    try:
+        await _write(blocks, draft)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+    text.say(f"Saved {path}")
+
+
+async def _write(blocks: AsyncIterator[bytes], path: Path) -> None:
+    with path.open("wb") as file:
+        async for block in blocks:
+            file.write(block)

@@ -1,0 +1,86 @@
+"""Follows an execution's joblogs until it has ended."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from functools import partial
+
+from batchline_operator.control.resource import Run
+from batchline_operator.kube.joblogs.client import UnreachableError
+from batchline_operator.remote import lookup, watching
+from batchline_operator.remote.executions import Execution, Joblog, executions_of
+from batchline_operator.remote.reading import Reader
+from batchline_operator.remote.session import Session
+
+POLL_SECONDS = 0.5
+LAST_LINES_SECONDS = 150  # The default grace period, and a little more.
+
+
+class Follower:
+    def __init__(self, session: Session, run: Run) -> None:
+        self._session, self._run, self._reader = session, run, Reader(session, run.namespace)
+        self._offsets: dict[tuple[Joblog, str], int] = {}
+        self._number: int | None = None
+        self._deleted_at: float | None = None
+        self._told = ""
+
+    async def pieces(self) -> AsyncIterator[tuple[Joblog, bytes]]:
+        """Whole lines, except at the very end."""
+        while True:
+            ended = False
+            try:
+                ended = await self._has_ended()  # First, so that the last reading comes after the last line.
+                for joblog in (joblog for each in await self._executions() for joblog in each.joblogs):
+                    async for piece in self._news(joblog, to_the_end=ended):
+                        yield joblog, piece
+            except UnreachableError as error:
+                if ended or self._deleted_at:
+                    raise
+                self._tell(f"{error} Still trying.")
+            if ended:
+                return
+            await asyncio.sleep(POLL_SECONDS)
+
+    async def _has_ended(self) -> bool:
+        try:
+            manifest = await self._session.patiently(partial(lookup.fresh_manifest, self._session, self._run))
+        except lookup.NotFoundError as error:
+            self._tell(str(error))
+            self._deleted_at = self._deleted_at or time.monotonic()
+            spans = [span for each in await self._executions() for span in await self._reader.spans(each)]
+            latest = {(span.joblog, span.branch): span for span in spans}.values()
+            return (
+                all(span.phase for span in latest) or time.monotonic() > self._deleted_at + LAST_LINES_SECONDS
+            )
+        run = self._run = lookup.run_of(manifest)
+        if self._number is None and (watching.has_ended(run) or not run.status.result):
+            self._number = run.status.execution
+        return watching.has_ended(run) or self._number not in (None, run.status.execution)
+
+    async def _executions(self) -> list[Execution]:
+        status = self._run.status
+        if not (
+            self._offsets or self._deleted_at or any(node.start_time for node in status.reached.values())
+        ):
+            self._tell(status.message)
+            return []
+        found = await executions_of(self._session, self._run.name, self._run)
+        return [each for each in found if each.number == self._number]
+
+    async def _news(self, joblog: Joblog, *, to_the_end: bool) -> AsyncIterator[bytes]:
+        for branch, parts in (await self._reader.contents(joblog))["parts"].items():
+            place = joblog, branch
+            async for piece in self._reader.text(
+                joblog, branch, self._offsets.setdefault(place, 0), sum(parts)
+            ):
+                if not (piece.endswith(b"\n") or to_the_end):
+                    break
+                self._offsets[place] += len(piece)
+                yield piece if piece.endswith(b"\n") else piece + b"\n"
+
+    def _tell(self, text: str) -> None:
+        if text not in ("", self._told):
+            self._told = text
+            self._session.say(text)
