@@ -19,7 +19,7 @@ if unknown := set(arguments.names) - EVERY.keys():
 print(HEADER, flush=True)
 # Those that need no cluster go first, while none takes a share of the machine.
 for benchmarks in (on_this_machine.BENCHMARKS, on_the_cluster.BENCHMARKS):
-    chosen = [benchmark for name, benchmark in benchmarks.items() if name in (arguments.names or EVERY)]
+    chosen = [benchmarks[name] for name in arguments.names or EVERY if name in benchmarks]
     needs_cluster = chosen and benchmarks is on_the_cluster.BENCHMARKS
     with running_cluster(arguments.cluster) if needs_cluster else nullcontext() as cluster:
         for benchmark in chosen:

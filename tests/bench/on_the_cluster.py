@@ -10,7 +10,7 @@ from tests.bench.measuring import Line, faster, medians, show, timed, within
 from tests.support import app, printed, until
 from tests.support.cluster import JOBS, RUNNER_IMAGE, new_namespace
 
-ROUNDS = 1
+ROUNDS = 3
 TRIVIAL = app("def main(): pass")
 SECURITY = {
     "runAsNonRoot": True,
@@ -111,7 +111,7 @@ def ten_steps(cluster):
 
     with warm(cluster) as ns:
         shared, apart, baseline = medians(
-            2,
+            3,
             partial(settled, lambda: batch_jobs(ns, spec)),
             partial(settled, lambda: batch_jobs(ns, spec | {"reusePods": False})),
             partial(settled, lambda: [plain_jobs(ns) for _ in range(10)]),
@@ -165,7 +165,7 @@ def stopping(cluster):
         return float(ns.kubectl("logs", name).stdout.split()[-1]) - asked
 
     with warm(cluster) as ns:
-        yield within("From the stop annotation until the application sees it", *medians(5, job, pod), 2)
+        yield within("From the stop annotation until the application sees it", *medians(15, job, pod), 2)
 
 
 def writes(cluster):

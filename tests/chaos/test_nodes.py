@@ -20,8 +20,11 @@ COMMITTER = """
 """
 
 
-def under_way(ns, **spec):
-    ns.submit("job", app(COMMITTER, stopGracePeriodSeconds=1, podTemplate={"spec": IMPATIENT}, **spec))
+def under_way(ns, **fields):
+    """The step that the fault hits is the second of a stretch."""
+    steps = [{"name": "first", "command": ["true"]}, {"name": "main", "run": "app"}]
+    spec = {"steps": steps, "source": app(COMMITTER)["source"], "podTemplate": {"spec": IMPATIENT}}
+    ns.submit("job", spec | {"stopGracePeriodSeconds": 1, **fields})
     ns.wait_for_output("job", "| up")
     return ns.status("job")["steps"][0]["node"]
 
@@ -37,10 +40,11 @@ def test_the_step_is_lost_and_goes_on_elsewhere_from_its_checkpoint(shared, faul
     cluster.script(fault, node)
     ns.wait("job", lambda status: f"Node {node} is not responding" in status.get("message", ""))
     if fault == "stop":
-        assert outcome(ns.finished("job")) == crash("Lost")
+        assert (outcome(lost := ns.finished("job")), lost["failedStep"]) == (crash("Lost"), "main")
         ns.restart("job")
     status = ns.finished("job")
-    assert (status["phase"], status["steps"][0]["node"] != node) == ("Completed", True)
+    assert (status["phase"], status["steps"][1]["node"] != node) == ("Completed", True)
+    assert (status["steps"][0]["execution"], status["steps"][0]["attempts"]) == (1, 1)
     if fault == "cut":
         # The old attempt ran on, and ended itself while its node could still hear nobody.
         assert "Lost: This attempt has been given up" in ns.joblog(status)

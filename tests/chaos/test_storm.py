@@ -26,6 +26,11 @@ CODE = f"""
         with open(job.work_dir / f"{{job.name}}.ledger", "a") as ledger:
             print(job.execution, job.attempt, what, file=ledger)
 
+    def brief():
+        with open(job.work_dir / f"{{job.name}}.brief", "a") as ledger:
+            print(job.step, job.execution, job.attempt, file=ledger)
+        time.sleep(1)
+
     def main(args):
         note("began")
         writer = batchline.JsonLinesWriter(job.work_dir / f"{{job.name}}.out")
@@ -37,10 +42,11 @@ GATHER = "print(json.dumps({os.path.basename(path): open(path).read() for path i
 READ = f'cd ../work && python3 -c "import glob, json, os; {GATHER}"'
 
 
-def job(end_code=0, **fields):
-    return app(
-        CODE, args=[str(end_code)], stopGracePeriodSeconds=5, podTemplate={"spec": IMPATIENT}, **fields
-    )
+def job(end_code=0, *, stretch=False, **fields):
+    """In a stretch, two steps that only note that they ran come before the main one."""
+    spec = app(CODE, stopGracePeriodSeconds=5, podTemplate={"spec": IMPATIENT}, **fields)
+    main = {"name": "main", "run": spec.pop("run"), "args": [str(end_code)]}
+    return spec | {"steps": [*({"name": name, "run": "app:brief"} for name in ("a", "b") if stretch), main]}
 
 
 class Storm:
@@ -52,7 +58,7 @@ class Storm:
         ]
         for n in range(RUNS - CHAINS):  # Some fail by design, and some retry by themselves.
             fields = {"retry": {"limit": 1, "backoffSeconds": 1}} if n % 10 in (1, 2) else {}
-            self.waiting.append((ns, f"job{n}", job(8 if n % 10 == 0 else 0, **fields)))
+            self.waiting.append((ns, f"job{n}", job(8 if n % 10 == 0 else 0, stretch=n % 2 == 0, **fields)))
         self.dice.shuffle(self.waiting)
         moments = sorted(self.dice.sample(range(AT_ONCE, RUNS - AT_ONCE), 2))
         self.great = dict(zip(moments, self.dice.sample([self.kill_node, self.kill_api], 2), strict=True))
@@ -97,7 +103,7 @@ class Storm:
             return self.kill_operator()
         pods = [
             pod
-            for pod in self.ns.items("pods", "?fieldSelector=status.phase=Running")
+            for pod in self.ns.items("pods", "?fieldSelector=status.phase=Running")  # The joblog server too.
             if "deletionTimestamp" not in pod["metadata"]
         ]
         if pods and self.dice.random() < 0.6:
@@ -108,7 +114,7 @@ class Storm:
                 self.cluster.signal_pod(pod, signal.SIGKILL)
             else:
                 self.ns.delete("pods", pod["metadata"]["name"], gracePeriodSeconds=0)
-            self.tally[f"runner pods {how}"] += 1
+            self.tally[f"pods {how}"] += 1
         return None
 
     def kill_operator(self):
@@ -145,9 +151,24 @@ def judge(name, status, endings, files, records):
     fails = name.startswith("job") and name.endswith("0")
     assert (status["phase"], status["endCode"]) == (("Failed", 8) if fails else ("Completed", 0)), name
     assert returned[-1:] == began[-1:], f"{name}: it has a result, but its last attempt never returned"
+    for step in status["steps"][:-1]:
+        ran = [
+            tuple(map(int, line.split()[1:]))
+            for line in files[f"{name}.brief"].splitlines()
+            if line[0] == step["name"]
+        ]
+        assert (step["phase"], len(ran)) == ("Completed", len(set(ran))), (
+            f"{name}: {step['name']} started twice"
+        )
+        done = [
+            (r["execution"], r["attempt"])
+            for r in records
+            if r["step"] == step["name"] and (r["result"] or {}).get("phase") == "Completed"
+        ]
+        assert min(done) == ran[-1], f"{name}: {step['name']} ran again after it had completed"
     # A return can be killed before it is recorded. One that was recorded must have been the last.
     for record in records:
-        if record["result"] and record["result"]["reason"] in (None, "EndCode"):
+        if record["step"] == "main" and record["result"] and record["result"]["reason"] in (None, "EndCode"):
             assert (record["execution"], record["attempt"]) >= began[-1], f"{name}: finished work ran again"
     for (owner, execution), ending in endings.items():
         if owner == name and execution < status["execution"]:
@@ -168,7 +189,7 @@ def test_every_item_is_committed_once_and_every_status_is_true(shared):
         time.sleep(2)  # The storm's pace.
     seconds, files = time.monotonic() - began, json.loads(shared.on_volume(READ))
     records = defaultdict(list)
-    for line in shared.on_volume("cd ../state && grep '^{\"step' */steps/main/execution.*.json").splitlines():
+    for line in shared.on_volume("cd ../state && grep '^{\"step' */steps/*/execution.*.json").splitlines():
         records[line.partition("/")[0]].append(json.loads(line.partition(":")[2][:-1]))
     assert len(records) == RUNS + CHAINS
     jobs = {each["metadata"]["name"]: each["status"] for each in storm.listed("batchjobs")}

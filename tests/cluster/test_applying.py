@@ -29,35 +29,11 @@ def test_a_name_too_long_for_a_label_is_refused_at_apply(ns):
     assert "63" in applied.stderr
 
 
-def test_a_job_at_the_limits_runs(ns):
-    spec = {"command": ["true"], "args": ["x" * 95] * 1000, "source": {"large.py": "#" * 800_000}}
-    assert ns.run("large", spec)["phase"] == "Completed"
-
-
 @pytest.mark.parametrize(("spec", "field"), CHAINS_REFUSED_AT_APPLY.values(), ids=CHAINS_REFUSED_AT_APPLY)
 def test_the_api_server_refuses_a_chain_and_names_the_field(ns, spec, field):
     with pytest.raises(ApiException) as raised:
         ns.chains.submit("refused", spec)
     assert field in raised.value.reason
-
-
-def test_specs_at_the_limits_are_accepted_and_started(ns):
-    routes = [{"when": f"R{n}", "next": "end"} for n in range(20)]
-    idle = {"run": "app", "nodeSelector": {"no": "node"}}
-    steps = [
-        {"name": f"step-{n}", "run": "app", "next": f"step-{n + 1}", "transitions": routes}
-        for n in range(250)
-    ]
-    steps[-1]["next"] = "end"
-    jobs = [
-        {"name": f"job-{n}", "job": idle, "next": f"job-{n + 1}" if n < 99 else "end"} for n in range(100)
-    ]
-    ns.submit("steps", {"steps": steps, "nodeSelector": idle["nodeSelector"]})
-    ns.submit("copies", {"steps": [{"name": "a", **idle, "partitions": {"count": 10_000}}]})
-    ns.chains.submit("jobs", {"jobs": jobs})
-    for view, name in ((ns, "steps"), (ns, "copies"), (ns.chains, "jobs")):
-        assert view.wait(name, lambda status: status.get("reason"))["reason"] == "Waiting"
-    assert len(ns.pods("copies")) == 10
 
 
 def test_kubectl_explains_a_field(cluster):

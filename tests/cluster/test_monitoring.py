@@ -96,7 +96,9 @@ def test_the_chart_adds_a_monitor_alerts_and_a_dashboard_that_promtool_accepts(c
         "templates/monitoring.yaml",
         f"--set-json={json.dumps(values)}",
     )
-    service, monitor, rules, dashboard = yaml.safe_load_all(rendered.stdout)
+    dashboard, rules, service, monitor = sorted(
+        yaml.safe_load_all(rendered.stdout), key=lambda each: each["kind"]
+    )
     assert monitor["spec"]["selector"]["matchLabels"].items() <= service["metadata"]["labels"].items()
     assert (monitor["spec"]["endpoints"][0]["port"], rules["metadata"]["labels"]["release"]) == (
         service["spec"]["ports"][0]["name"],

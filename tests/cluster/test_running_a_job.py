@@ -23,7 +23,11 @@ def test_hello_from_apply_to_its_joblog(own_ns):
     assert (printed(joblog), message_ids(joblog)) == (["hello world"], ["BLN1000I", "BLN1001I", "BLN1003I"])
     assert ns.kubectl("logs", ns.pod_name("hello")).stdout == joblog
     assert status["steps"][0]["node"] in ns.cluster.nodes
-    assert sorted(event["reason"] for event in ns.events("hello")) == ["Completed", "Started"]
+    # A namespace's first job may also have to wait for its claim.
+    until(
+        lambda: {event["reason"] for event in ns.events("hello")} - {"Waiting"} == {"Completed", "Started"},
+        "its Events",
+    )
     assert "finalizers" not in job["metadata"]
 
     ns.delete("batchjobs", "hello")

@@ -74,6 +74,7 @@ async def _watch(
     settings.process.ultimate_exiting_timeout = None  # Or it would kill the process after giving up.
     settings.networking.error_backoffs = _Patience()
     settings.networking.connect_timeout = 10
+    settings.queueing.idle_timeout = 0.01  # An idle worker holds its object's whole body.
     settings.watching.chunk_size = 250
     settings.watching.reconnect_backoff = 1
 
