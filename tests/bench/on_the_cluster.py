@@ -1,5 +1,6 @@
 """Jobs on a real cluster, beside Kubernetes' own. Both run an empty Python program in the same image."""
 
+import os
 import re
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -10,7 +11,7 @@ from tests.bench.measuring import Line, faster, medians, show, timed, within
 from tests.support import app, printed, until
 from tests.support.cluster import JOBS, RUNNER_IMAGE, new_namespace
 
-ROUNDS = 3
+ROUNDS = int(os.environ.get("BENCH_ROUNDS", 3))  # For the two that take minutes.
 TRIVIAL = app("def main(): pass")
 SECURITY = {
     "runAsNonRoot": True,
@@ -218,25 +219,25 @@ def many_finished(cluster):
             (pod,) = cluster.operators()
             facts = cluster.kubectl("-n", "batchline", "exec", pod, "--", "cat", "/proc/1/status").stdout
             figures.append((started, new_job, int(re.search(r"VmHWM:\s*(\d+)", facts)[1]) / 1024))
-    cluster.scale_operator(2)
-    (small_start, small_job, small_peak), (start, job, peak) = figures
-    yield Line(
-        "Start-up with 5,000 finished jobs, beside 500",
-        show(start),
-        show(small_start),
-        f"{start / small_start:.2f} times",
-        "within 10",
-        start <= 10 * small_start,
-    )
-    yield within("A new job with 5,000 finished jobs, beside 500", job, small_job, 1.2)
-    yield Line(
-        "Peak memory with 5,000 finished jobs, beside 500",
-        f"{peak:.0f} MiB",
-        f"{small_peak:.0f} MiB",
-        "",
-        "at most 200 MiB",
-        peak <= 200,
-    )
+        cluster.scale_operator(2)
+        (small_start, small_job, small_peak), (start, job, peak) = figures
+        yield Line(
+            "Start-up with 5,000 finished jobs, beside 500",
+            show(start),
+            show(small_start),
+            f"{start / small_start:.2f} times",
+            "within 10",
+            start <= 10 * small_start,
+        )
+        yield within("A new job with 5,000 finished jobs, beside 500", job, small_job, 1.2)
+        yield Line(
+            "Peak memory with 5,000 finished jobs, beside 500",
+            f"{peak:.0f} MiB",
+            f"{small_peak:.0f} MiB",
+            "",
+            "at most 200 MiB",
+            peak <= 200,
+        )
 
 
 BENCHMARKS = {

@@ -26,6 +26,7 @@ from batchline.runner.verdict import MEMORY_CURE, Evidence, verdict
 from batchline.store.repository import FencedError, Repository
 
 TICK_SECONDS = 0.05
+GATHER_SECONDS = 0.001
 FENCE_SECONDS = 1
 READ_BYTES = 1 << 16  # All that a pipe holds.
 
@@ -73,10 +74,14 @@ class _Supervisor:
 
     def watch(self) -> Result:
         signals, checked = self._post.orders.signals, self._began
-        talk, signalled = self._talk.fileno(), signals.fileno()
+        talk, signalled, copied = self._talk.fileno(), signals.fileno(), 0
         while True:
-            ready = select.select([self._output, talk, signalled], [], [], TICK_SECONDS)[0]
-            self._copy_output()
+            # Woken for each line of a chatty step, we would cost more than the step does.
+            if 0 < copied < READ_BYTES // 4:
+                ready = select.select([talk, signalled], [], [], GATHER_SECONDS)[0]
+            else:
+                ready = select.select([self._output, talk, signalled], [], [], TICK_SECONDS)[0]
+            copied = self._copy_output()
             now = time.monotonic()
             if talk in ready:
                 self._listen(now)
@@ -90,11 +95,13 @@ class _Supervisor:
             self._copy_output()
         return verdict(self._seen, self._post.task.success_codes).noting(" ".join(self._ending.notes))
 
-    def _copy_output(self) -> None:
+    def _copy_output(self) -> int:
         with suppress(BlockingIOError):
             data = os.read(self._output, READ_BYTES)
             self._printed += len(data)
             self._post.joblog.output(data)
+            return len(data)
+        return 0
 
     def _listen(self, now: float) -> None:
         with suppress(*MALFORMED):
