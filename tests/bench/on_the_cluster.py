@@ -169,6 +169,29 @@ def stopping(cluster):
         yield within("From the stop annotation until the application sees it", *medians(15, job, pod), 2)
 
 
+def step_in_hand(cluster):
+    """From each step's own clock as it begins, until a watch of the job shows it Running."""
+    code = "import time\ndef main(): print(time.time()); time.sleep(3.3)"
+    spec = {"steps": [{"name": f"s{n}", "run": "app"} for n in range(8)], "source": app(code)["source"]}
+    with warm(cluster) as ns:
+        version, shown = ns.submit("steps", spec)["metadata"]["resourceVersion"], {}
+        for item in cluster.watch(f"{JOBS}/namespaces/{ns.name}/batchjobs", version):
+            for step in item["status"].get("steps", []):
+                shown.setdefault(step["name"], time.time())
+            if "completionTime" in item["status"]:
+                break
+        began = map(float, printed(ns.joblog(item["status"])))
+        slowest = max([seen - start for seen, start in zip(shown.values(), began, strict=True)][1:])
+        yield Line(
+            "The status shows the step in hand: the slowest of 7",
+            show(slowest),
+            "",
+            "",
+            "within 2 s",
+            slowest <= 2,
+        )
+
+
 def writes(cluster):
     def sent():
         counts = re.findall(
@@ -241,5 +264,6 @@ def many_finished(cluster):
 
 
 BENCHMARKS = {
-    each.__name__: each for each in (ten_steps, hundred_jobs, partitions, stopping, writes, many_finished)
+    each.__name__: each
+    for each in (ten_steps, hundred_jobs, partitions, stopping, step_in_hand, writes, many_finished)
 }

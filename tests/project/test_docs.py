@@ -1,15 +1,18 @@
 import io
+import json
 import re
 import shlex
 
 import click
+import jsonschema
 import pytest
+import yaml
 
 from batchline.protocol.messages import Message
 from batchline_operator.cli.main import batchline
 from batchline_operator.manifests import documents
 from batchline_operator.manifests.objects import check, is_ours
-from tests.support import ROOT
+from tests.support import ROOT, manifest
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -48,12 +51,12 @@ def test_every_option_of_every_command_is_in_the_manual():
     context = click.Context(batchline)
     for name in batchline.list_commands(context):
         options = [
-            each.opts
+            each.opts + each.secondary_opts
             for each in batchline.get_command(context, name).params
             if isinstance(each, click.Option)
         ]
         assert (
-            f"{name}" in manual,
+            name in manual,
             [opts for opts in options if not any(opt in manual for opt in opts)],
         ) == (True, [])
 
@@ -66,3 +69,17 @@ def test_every_command_line_in_the_docs_parses():
     for name, *words in map(shlex.split, lines):
         batchline.get_command(context, name).make_parser(context).parse_args(words)
     assert len(lines) > 10
+
+
+def test_the_fragments_in_the_docs_are_valid_too():
+    text = "".join(page.read_text() for page in PAGES)
+    chart = ROOT / "charts/batchline"
+    values, schema = (
+        yaml.safe_load((chart / "values.yaml").read_text()),
+        json.loads((chart / "values.schema.json").read_text()),
+    )
+    for fragment in map(yaml.safe_load, re.findall(r"```yaml\n(?!apiVersion:)(.*?)```", text, re.DOTALL)):
+        if fragment.keys() <= values.keys():
+            jsonschema.validate(values | fragment, schema)
+        else:
+            check(manifest({"run": "app", **fragment}))

@@ -1,4 +1,5 @@
 import ast
+import os
 import re
 import shutil
 import subprocess
@@ -58,6 +59,8 @@ def test_it_works_when_installed_outside_the_checkout(tmp_path, origin):
     shutil.rmtree(copy)
 
     assert str(packages) in call(python, "-c", "import batchline; print(batchline.__file__)", cwd=tmp_path)
+    static = "batchline_operator/console/static"
+    assert sorted(os.listdir(packages / static)) == sorted(os.listdir(ROOT / "operator" / static))
     for command in ("batchline", "kubectl-batchline"):
         output = call(environment / "bin" / command, "run", ROOT / "examples/hello.yaml", cwd=tmp_path)
         assert printed(output) == ["hello world"]
