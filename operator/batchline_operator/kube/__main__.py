@@ -52,9 +52,8 @@ class Operator:
 
     async def run(self) -> None:
         await health.serve(lambda: health.trouble(self._queue, self._feeds.all), lambda: self._ready)
-        await self._sweep()
         listeners: list[Listener] = [*self._feeds.all, self._quota]
-        start_watching(listeners, self._settings.watch_namespaces, self._transport.configuration)
+        await start_watching(listeners, self._settings.watch_namespaces, self._transport.configuration)
         self._ready = True
         try:
             async with asyncio.TaskGroup() as tasks:
@@ -91,7 +90,7 @@ class Operator:
                     feed.announce_all()
 
     async def _sweep(self) -> None:
-        """Try until it works. On a first install, the operator can start before its CRDs are served."""
+        """Try until it works."""
         while True:
             try:
                 for feed in self._feeds.all:

@@ -85,7 +85,6 @@ class Feed(Generic[T]):
 
     async def sweep(self, client: Client, namespaces: Sequence[str]) -> None:
         """List everything, since a watch that has to start over never reports what was deleted meanwhile."""
-        await client.request("GET", self.kind.root)  # kopf looks a kind up here, once only.
         versions = []
         for namespace in namespaces or [""]:
             try:

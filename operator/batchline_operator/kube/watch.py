@@ -10,7 +10,7 @@ import itertools
 import logging
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
@@ -43,16 +43,46 @@ class _Patience:
         return itertools.chain([1, 1, 2, 3], itertools.repeat(5))
 
 
-def start_watching(
+class _Lookup:
+    """kopf looks its kinds up once, and goes on for good without any that it did not find.
+
+    That happens while a CRD is being installed, even if its objects can be listed already, and while an API
+    server is starting.
+    """
+
+    def __init__(self, kinds: Sequence[Collection], on_complete: Callable[[], object]) -> None:
+        self._missing, self._on_complete = {kind.plural for kind in kinds}, on_complete
+        self.incomplete = asyncio.Event()
+        self._verdict: asyncio.Handle | None = None
+
+    def selector(self, kind: Collection) -> Callable[[kopf.Resource], bool]:
+        def matches(resource: kopf.Resource) -> bool:
+            # kopf offers all that it found in one go, so the verdict comes after the last of them.
+            self._verdict = self._verdict or asyncio.get_running_loop().call_soon(self._judge)
+            if resource.plural == kind.plural:
+                self._missing.discard(kind.plural)
+            return resource.plural == kind.plural
+
+        return matches
+
+    def _judge(self) -> None:
+        if self._missing:
+            log.warning("Waiting for the API server to offer %s", ", ".join(sorted(self._missing)))
+            self.incomplete.set()
+        else:
+            self._on_complete()
+
+
+async def start_watching(
     listeners: Sequence[Listener], namespaces: Sequence[str], connection: Configuration
 ) -> None:
-    """With no namespaces, it watches all."""
-    home = asyncio.get_running_loop()
+    """With no namespaces, it watches all. It returns once the API server has offered every kind."""
+    home, offered = asyncio.get_running_loop(), asyncio.Event()
 
     def keep_watching(scope: Sequence[str]) -> None:
         while True:
             try:
-                asyncio.run(_watch(listeners, scope, connection, home))
+                asyncio.run(_watch(listeners, scope, connection, home, offered))
             except (Exception, asyncio.CancelledError) as error:
                 log.warning("The watches start over after %r", error)
             time.sleep(RETRY_SECONDS)
@@ -60,6 +90,7 @@ def start_watching(
     # One kopf for each, since a namespace that refuses it would end its watches of the others too.
     for scope in [[namespace] for namespace in namespaces] or [[]]:
         threading.Thread(target=keep_watching, args=[scope], name="kopf", daemon=True).start()
+    await offered.wait()
 
 
 async def _watch(
@@ -67,6 +98,7 @@ async def _watch(
     namespaces: Sequence[str],
     connection: Configuration,
     home: asyncio.AbstractEventLoop,
+    offered: asyncio.Event,
 ) -> None:
     registry, settings = kopf.OperatorRegistry(), kopf.OperatorSettings()
     settings.posting.enabled = False
@@ -83,19 +115,23 @@ async def _watch(
         token = Path(SERVICE_TOKEN_FILENAME).read_text().strip()  # Read each time, since it is rotated.
         return kopf.ConnectionInfo(server=connection.host, ca_path=connection.ssl_ca_cert, token=token)
 
-    for kind in dict.fromkeys(listener.kind for listener in listeners):
-        _subscribe([listener for listener in listeners if listener.kind == kind], registry, settings, home)
+    kinds = list(dict.fromkeys(listener.kind for listener in listeners))
+    lookup = _Lookup(kinds, partial(home.call_soon_threadsafe, offered.set))
+    for kind in kinds:
+        _subscribe([each for each in listeners if each.kind == kind], lookup, registry, settings, home)
     await kopf.operator(
         registry=registry,
         settings=settings,
         clusterwide=not namespaces,
         namespaces=namespaces,
         standalone=True,
+        stop_flag=lookup.incomplete,
     )
 
 
 def _subscribe(
     listeners: Sequence[Listener],
+    lookup: _Lookup,
     registry: kopf.OperatorRegistry,
     settings: kopf.OperatorSettings,
     home: asyncio.AbstractEventLoop,
@@ -103,13 +139,14 @@ def _subscribe(
     """kopf has one watch for each kind, so the first listener's selectors must take in the others'."""
     first = listeners[0]
     group_version, plural = first.kind.root.split("/", 2)[2], first.kind.plural
+    group, _, version = group_version.rpartition("/")
     if first.labels:
         settings.watching.label_selectors[group_version, plural] = first.labels
     if first.fields:
         settings.watching.field_selectors[group_version, plural] = first.fields
 
     # Event handlers are the only kind for which kopf writes nothing to the object.
-    @kopf.on.event(group_version, plural, id=plural, registry=registry)
+    @kopf.on.event(lookup.selector(first.kind), group=group, version=version, id=plural, registry=registry)
     async def hear(event: kopf.RawEvent, **_: Any) -> None:
         for listener in listeners:
             home.call_soon_threadsafe(
