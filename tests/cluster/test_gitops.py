@@ -1,4 +1,5 @@
 import json
+from itertools import chain
 
 import pytest
 import yaml
@@ -41,13 +42,15 @@ def test_applying_a_finished_job_again_or_removing_its_stop_runs_nothing_and_sho
 def test_with_rerun_on_change_a_new_commit_runs_a_new_instance(ns):
     def commit(text):
         script = 'ls "$BATCHLINE_WORK_DIR"; touch "$BATCHLINE_WORK_DIR/file"; echo "$0"'
-        generation = apply(
-            ns, manifest({"command": ["sh", "-c", script], "args": [text], "rerunOnChange": True}, "migrate")
-        )["metadata"]["generation"]
-        return ns.wait(
-            "migrate",
-            lambda status: status["observedGeneration"] == generation and "completionTime" in status,
-        )
+        spec = {"command": ["sh", "-c", script], "args": [text], "rerunOnChange": True}
+        job = apply(ns, manifest(spec, "migrate"))
+        path, metadata = f"{JOBS}/namespaces/{ns.name}/batchjobs", job["metadata"]
+        # Every version, as Flux may see any of them.
+        versions = chain([job], ns.cluster.watch(path, metadata["resourceVersion"]))
+        own = (each for each in versions if each["metadata"]["uid"] == metadata["uid"])
+        settled = next(each for each in own if health(each) != "Progressing")
+        assert health(settled) == "Healthy", settled["status"]
+        return settled["status"]
 
     first, second = commit("one"), commit("two")
     assert [printed(ns.joblog(status)) for status in (first, second)] == [["one"], ["two"]]

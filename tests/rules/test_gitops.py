@@ -52,6 +52,16 @@ def test_an_edit_waits_for_the_active_execution_and_is_never_ready_meanwhile():
     assert (run.status.phase, ready(run)[0], look(run)[1].create[0].args) == (Phase.COMPLETED, "False", ["2"])
 
 
+@pytest.mark.parametrize("result", [completed(), CRASH], ids=["completed", "failed"])
+def test_a_job_that_is_about_to_be_rerun_neither_looks_ended_nor_expires(result):
+    spec = RERUN | {"ttlSecondsAfterFinished": 0}
+    old, _ = ended(spec, result)
+    run, decision = look(edited(old, spec | {"args": ["2"]}), pod_of(old, running_since=START))
+    holding = [each.type for each in run.status.conditions if each.status == "True"]
+    assert (run.instance, holding, decision.expired) == (old.instance, ["Reconciling"], False)
+    assert look(run)[1].create[0].args == ["2"]
+
+
 def test_a_stopped_job_is_not_rerun_and_one_without_the_field_is_only_stalled():
     halted, _ = ended(RERUN, stopped(Reason.REQUESTED, ""))
     assert look(edited(halted, RERUN | {"args": ["2"]}))[1].create == []

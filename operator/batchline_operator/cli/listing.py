@@ -135,7 +135,7 @@ def _run_row(run: Run) -> list[str]:
         and status.queue.position
     ):
         phase = f"Pending (Queued, {status.queue.position})"
-    elif status.phase is Phase.COMPLETED and not run.owner and is_outdated(run, status):
+    elif status.phase is Phase.COMPLETED and is_outdated(run, status):
         phase = text.coloured("Completed (SpecChanged)", "yellow")
     cells = [phase, *rest, str(status.execution or ""), _took(status), text.span(run.created)]
     return [*cells, status.failed_step or ""] if not run.unreadable else ["(unreadable)", *[""] * 6]

@@ -136,7 +136,7 @@ async def _report(session: Session, run: Run) -> None:
             text.say(run.status.message)
         if run.status.phase in (Phase.FAILED, Phase.STOPPED):
             text.say(f"To go on from here: {command_for('restart', run)}")
-        elif not run.owner and is_outdated(run, run.status):
+        elif is_outdated(run, run.status):
             text.say("Warning: its spec has changed since it ran, and the new one has not been run.")
 
 

@@ -33,7 +33,7 @@ def overview(resources: Iterable[Any]) -> dict[str, list[dict[str, Any]]]:
 def summary(run: Run) -> dict[str, Any]:
     status = run.status
     facts = status.model_dump(mode="json", by_alias=True, exclude_defaults=True, include=SUMMARY)
-    if status.phase is Phase.COMPLETED and not run.owner and is_outdated(run, status):
+    if status.phase is Phase.COMPLETED and is_outdated(run, status):
         facts |= {
             "reason": "SpecChanged",
             "message": "The spec has changed since it ran, and the new one has not been run.",

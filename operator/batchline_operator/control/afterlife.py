@@ -14,15 +14,13 @@ def expiry(run: Run, status: RunStatus) -> datetime | None:
     seconds = run.spec.data.get("ttlSecondsAfterFinished")
     if type(seconds) is not int or run.owner or not (status.result and status.completion_time):
         return None
-    return status.completion_time + timedelta(seconds=seconds)
+    return None if will_rerun(run, status) else status.completion_time + timedelta(seconds=seconds)
 
 
 def rerun(job: Run) -> JobStatus | None:
-    """The status of a new instance, if one is due. Whoever stopped or abandoned a job has the last word."""
+    """The status of a new instance, if one is due."""
     status = job.status
-    if status.phase not in (Phase.COMPLETED, Phase.FAILED) or not is_outdated(job, status) or job.owner:
-        return None
-    if job.spec.data.get("rerunOnChange") is not True:
+    if not will_rerun(job, status):
         return None
     instance = layout.instance_name(job.name, digest(f"{job.uid}/{job.generation}"))
     return JobStatus(
@@ -30,5 +28,12 @@ def rerun(job: Run) -> JobStatus | None:
     )
 
 
+def will_rerun(job: Run, status: RunStatus) -> bool:
+    """Whoever stopped or abandoned a job has the last word."""
+    ended = status.phase in (Phase.COMPLETED, Phase.FAILED)
+    return ended and is_outdated(job, status) and job.spec.data.get("rerunOnChange") is True
+
+
 def is_outdated(run: Run, status: RunStatus) -> bool:
-    return status.spec_hash != run.spec.hash and status.work_hash != run.spec.work_hash
+    """A chain rewrites its jobs' specs, so theirs never count."""
+    return not run.owner and status.spec_hash != run.spec.hash and status.work_hash != run.spec.work_hash

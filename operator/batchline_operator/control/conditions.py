@@ -10,7 +10,7 @@ from batchline.flow.results import Phase, Reason
 from batchline.protocol.report import shorten
 from batchline_operator.api.problems import InvalidError
 from batchline_operator.api.status import Condition, RunStatus, Tracked
-from batchline_operator.control.afterlife import is_outdated
+from batchline_operator.control.afterlife import is_outdated, will_rerun
 from batchline_operator.control.resource import AnyResource, Run
 
 S = TypeVar("S", bound=RunStatus)
@@ -22,15 +22,18 @@ def with_conditions(run: Run, status: S, now: datetime) -> S:
     reason, message = (status.reason or status.phase).value, status.message
     if status.phase in (Phase.STOPPING, Phase.ABANDONED):
         reason = status.phase.value
-    ready = status.phase is Phase.COMPLETED
-    if ready and is_outdated(run, status) and not run.owner:  # A chain rewrites its jobs' specs.
+    ready, finished = status.phase is Phase.COMPLETED, status.phase.finished
+    if will_rerun(run, status):  # Stalled, however briefly, would fail the rollout that made the edit.
+        ready, finished, reason = False, False, "SpecChanged"
+        message = "The spec has changed, so it runs afresh once its pods have ended."
+    elif ready and is_outdated(run, status):
         ready, reason = False, "SpecChanged"
         message = "The spec has changed since it ran, and the new one has not been run."
     holding = {
-        "Reconciling": not status.phase.finished,
+        "Reconciling": not finished,
         "Ready": ready,
-        "Stalled": status.phase.finished and not ready,
-        "Finished": status.phase.finished,
+        "Stalled": finished and not ready,
+        "Finished": finished,
     }
     return _with(run, status, holding, reason, message, now)
 

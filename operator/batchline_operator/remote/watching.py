@@ -8,7 +8,7 @@ from contextlib import aclosing
 from http import HTTPStatus
 
 from batchline_operator.api.requests import RESTART
-from batchline_operator.control.afterlife import rerun
+from batchline_operator.control.afterlife import will_rerun
 from batchline_operator.control.manifests import Manifest
 from batchline_operator.control.resource import Run, digest
 from batchline_operator.kube.client import ApiError
@@ -91,4 +91,4 @@ def has_ended(run: Run) -> bool:
     """An old result does not count while a restart or a rerun is yet to be taken up."""
     token, status = run.annotations.get(RESTART), run.status
     restarting = token is not None and digest(token) not in status.requests.spent.split()
-    return bool(status.result) and not restarting and not rerun(run)
+    return bool(status.result) and not restarting and not will_rerun(run, status)
