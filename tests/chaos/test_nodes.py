@@ -21,22 +21,27 @@ COMMITTER = """
 
 
 def under_way(ns, **fields):
-    """The step that the fault hits is the second of a stretch."""
+    """The step that the fault hits is the second, so with reuse its pod was made for another."""
     steps = [{"name": "first", "command": ["true"]}, {"name": "main", "run": "app"}]
     spec = {"steps": steps, "source": app(COMMITTER)["source"], "podTemplate": {"spec": IMPATIENT}}
     ns.submit("job", spec | {"stopGracePeriodSeconds": 1, **fields})
+    status = ns.wait(
+        "job", lambda status: [step["phase"] for step in status.get("steps", [])][1:] == ["Running"]
+    )
     ns.wait_for_output("job", "| up")
-    return ns.status("job")["steps"][0]["node"]
+    return status["steps"][1]["node"]
 
 
 def commits(ns, status):
     return [line.split() for line in ns.on_volume(f"cat ../work/{status['instance']}/commits").splitlines()]
 
 
+@pytest.mark.parametrize("reuse", [True, False], ids=["shared pod", "own pod"])
 @pytest.mark.parametrize("fault", ["stop", "cut"], ids=["a node dies", "a node is cut off and returns"])
-def test_the_step_is_lost_and_goes_on_elsewhere_from_its_checkpoint(shared, fault):
+def test_the_step_is_lost_and_goes_on_elsewhere_from_its_checkpoint(shared, fault, reuse):
     ns, cluster = shared, shared.cluster
-    node = under_way(ns, **({"retry": {"limit": 1, "backoffSeconds": 0}} if fault == "cut" else {}))
+    retry = {"retry": {"limit": 1, "backoffSeconds": 0}} if fault == "cut" else {}
+    node = under_way(ns, reusePods=reuse, **retry)
     cluster.script(fault, node)
     ns.wait("job", lambda status: f"Node {node} is not responding" in status.get("message", ""))
     if fault == "stop":

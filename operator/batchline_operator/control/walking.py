@@ -9,13 +9,32 @@ from typing import TypeVar
 from batchline.flow import engine
 from batchline.flow.expansion import JOB_FACTS
 from batchline.flow.plan import Plan
-from batchline.flow.results import Phase, Reason, Result, stopped
+from batchline.flow.results import Phase, Reason, Result, failed, stopped
 from batchline.protocol.report import shorten
 from batchline.protocol.site import Stop
+from batchline_operator.api.flow import FlowSpec
+from batchline_operator.api.problems import InvalidError
 from batchline_operator.api.status import Progress, Reached, RunStatus
+from batchline_operator.control.resource import Resource, Spec
 
+F = TypeVar("F", bound=FlowSpec)
 S = TypeVar("S", bound=RunStatus)
 P = TypeVar("P", bound=Progress)
+
+
+def bound(run: Resource[F, S], status: S, spec: Spec[F]) -> S:
+    """Ties the execution to the spec that it runs."""
+    return status.but(
+        spec=spec.brief,
+        spec_hash=spec.hash,
+        work_hash=spec.work_hash,
+        instance=run.instance,
+        execution=status.execution or 1,
+    )
+
+
+def refused(status: S, error: InvalidError, now: datetime) -> S:
+    return finished(status, engine.Verdict(failed(Reason.INVALID_SPEC, str(error))), now)
 
 
 def is_underway(node: Reached) -> bool:

@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from batchline.flow.checks import suggestion
-from batchline.flow.engine import Position, Verdict
+from batchline.flow.engine import Position
 from batchline.flow.results import Reason, Result, failed, stopped
 from batchline.protocol.report import shorten
 from batchline.protocol.site import Stop
@@ -79,17 +79,9 @@ def decide(seen: Observation, now: datetime) -> Decision:
     status, spec = heeded.status, seen.spec if heeded.status.spec_hash else chain.spec
     decision = Decision(status)
     if not status.result:
-        status = status.but(
-            spec=spec.brief,
-            spec_hash=spec.hash,
-            work_hash=spec.work_hash,
-            instance=chain.instance,
-            execution=status.execution or 1,
-        )
+        status = walking.bound(chain, status, spec)
         if isinstance(spec.parsed, InvalidError):
-            decision = Decision(
-                walking.finished(status, Verdict(failed(Reason.INVALID_SPEC, str(spec.parsed))), now)
-            )
+            decision = Decision(walking.refused(status, spec.parsed, now))
         else:
             decision = _Execution(
                 replace(seen, chain=replace(chain, status=status), spec=spec), spec.parsed, now

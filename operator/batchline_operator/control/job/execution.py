@@ -7,9 +7,9 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
 from batchline.flow.attempts import Attempt
-from batchline.flow.engine import Position, Verdict
+from batchline.flow.engine import Position
 from batchline.flow.matching import matching_transition
-from batchline.flow.results import PAST_DEADLINE, Phase, Reason, failed
+from batchline.flow.results import PAST_DEADLINE, Phase, Reason
 from batchline.flow.routing import as_returned
 from batchline.protocol.itinerary import next_step
 from batchline.protocol.site import Stop
@@ -58,16 +58,9 @@ def advance(
     now, status = now.replace(microsecond=0), job.status
     if status.result:
         return Advance(with_conditions(job, status, now))
-    parsed = spec.parsed
-    status = status.but(
-        spec=spec.brief,
-        spec_hash=spec.hash,
-        work_hash=spec.work_hash,
-        instance=job.instance,
-        execution=status.execution or 1,
-    )
+    parsed, status = spec.parsed, walking.bound(job, status, spec)
     if isinstance(parsed, InvalidError):
-        moved = Advance(walking.finished(status, Verdict(failed(Reason.INVALID_SPEC, str(parsed))), now))
+        moved = Advance(walking.refused(status, parsed, now))
     else:
         moved = _Execution(job, parsed, status, sightings, now, setting).advance()
     if moved.status.reason is Reason.WAITING and spec.hash != job.spec.hash:

@@ -50,6 +50,11 @@ class Refusal:
     def is_for_quota(self) -> bool:
         return bool(re.search("exceeded quota|status unknown for quota", self.message))
 
+    @property
+    def is_for_termination(self) -> bool:
+        """The namespace is being deleted."""
+        return "being terminated" in self.message
+
 
 def waiting(pod: Pod, clues: Clues) -> Waiting | Ended:
     if pod.node:
@@ -89,7 +94,7 @@ def _placement(pod: Pod, cause: str, clues: Clues) -> Waiting | Ended:
 
 
 def refused(refusal: Refusal) -> Waiting | Ended:
-    if refusal.is_for_quota or "being terminated" in refusal.message:
+    if refusal.is_for_quota or refusal.is_for_termination:
         return Waiting(refusal.message, refused=True)
     # A service account often comes in the same commit as its job. A 5xx here is a webhook that is down.
     if refusal.code >= 500 or "error looking up service account" in refusal.message:

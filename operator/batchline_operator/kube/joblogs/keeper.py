@@ -56,8 +56,11 @@ class ServerKeeper:
                 await self._client.ensure(CONFIG_MAPS, namespace, bundle)
                 feeds.servers.note(await self._client.ensure(PODS, namespace, pod))
             except ApiError as error:
-                if (message := as_refusal(error).message) != told:
-                    await self._client.warn(claim, "NoJoblogServer", f"Its pod was refused: {message}")
-                self._refused[namespace] = now + presence.PATIENCE, message
+                refusal = as_refusal(error)
+                if refusal.message != told and not refusal.is_for_termination:
+                    await self._client.warn(
+                        claim, "NoJoblogServer", f"Its pod was refused: {refusal.message}"
+                    )
+                self._refused[namespace] = now + presence.PATIENCE, refusal.message
                 return now + presence.PATIENCE
         return decision.wake_at
