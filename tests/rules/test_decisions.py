@@ -4,10 +4,12 @@ from itertools import pairwise
 
 import pytest
 
+from batchline.flow.attempts import Record
 from batchline.flow.results import Phase, Reason, completed, ended_with, failed
+from batchline.protocol.report import Trail
 from batchline_operator.api.status import JobStatus
 from batchline_operator.control.events import events_between
-from batchline_operator.control.pods.waits import Clues, Refusal
+from batchline_operator.control.pods.waits import Clues, Refusal, holds_the_claim
 from tests.support import outcome
 from tests.support.decisions import MAIN, START, begun, exited, look, new_job, pod_of, spec_of
 
@@ -231,6 +233,19 @@ def test_a_placement_is_not_given_up_for_a_pod_that_is_only_leaving():
     pod = pod_of(job, unschedulable=f"0/2 nodes are available: {SELECTOR}, {APART}.", only_pinned=True)
     job, decision = look(job, pod, after=5, clues={pod.name: Clues(claim_in_use=False)})
     assert (job.status.phase, decision.delete) == (Phase.PENDING, [pod])
+    later = replace(pod, created=START + timedelta(seconds=60))
+    tries = [look(job, later, after=seconds, clues={pod.name: Clues()})[1].delete for seconds in (89, 90)]
+    assert tries == [[], [later]]
+
+
+def test_a_pod_that_has_completed_holds_no_claim_though_the_kubelet_has_yet_to_say_so():
+    pod = pod_of(begun(), node="node1", running_since=START)
+    trails = [
+        None,
+        Trail([Record(MAIN, START)]),
+        Trail([Record(MAIN, START, START, completed())], final=True),
+    ]
+    assert [holds_the_claim(pod, trail) for trail in trails] == [True, True, False]
 
 
 @pytest.mark.parametrize(

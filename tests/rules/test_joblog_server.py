@@ -53,6 +53,13 @@ def test_it_comes_back_if_making_way_did_not_help_and_tries_again_later():
     assert action(seen, after=(decide(seen, START).wake_at - START).total_seconds()) == "delete"
 
 
+def test_it_leaves_freed_quota_to_the_jobs_that_wait_but_not_for_ever():
+    seen = Observation(CLAIM, None, short_of_quota=["next"])
+    decision = decide(seen, START)
+    assert (decision.create, decision.delete) == (False, False)
+    assert decide(replace(seen, yielded=decision.yielded), decision.wake_at).create
+
+
 def run(name, phase, kind=JOB, owner=None):
     made = new_job(name=name, uid=f"{name:0<8}", kind=kind)
     return replace(made, status=made.status.but(phase=phase), owner=owner)

@@ -11,7 +11,7 @@ from batchline_operator.kube.client import PODS, Client, NotLeadingError
 from batchline_operator.kube.feed import Feeds
 from batchline_operator.kube.queue import WorkQueue
 from batchline_operator.kube.quota import QuotaLine
-from tests.support.decisions import new_job
+from tests.support.decisions import new_job, pod_of
 
 
 def passes(script):
@@ -97,8 +97,18 @@ def test_a_watch_that_misses_what_a_list_finds_fails_the_liveness_probe():
     feeds = Feeds(Cache(), queue)
     feeds.pods.deaf_since = -health.DEAF_SECONDS
     assert "pods" in health.trouble(queue, feeds.all)
-    feeds.pods.hear({"metadata": {}, "spec": {}}, deleted=False)
+    feeds.pods.hear({"metadata": {"namespace": "default"}, "spec": {}}, deleted=False)
     assert health.trouble(queue, feeds.all) is None
+
+
+def test_a_pod_that_its_job_has_let_go_of_is_forgotten():
+    pods, pod = Feeds(Cache(), WorkQueue(len, 1)).pods, pod_of(new_job())
+    pods.shelf.put(pod)
+    orphan = {"namespace": pod.namespace, "uid": pod.uid, "resourceVersion": str(pod.version + 1)}
+    pods.hear({"metadata": orphan | {"uid": "another"}, "spec": {}}, deleted=False)
+    assert list(pods.shelf) == [pod]
+    pods.hear({"metadata": orphan, "spec": {}}, deleted=False)
+    assert list(pods.shelf) == []
 
 
 def test_a_change_of_quota_wakes_the_waiting_in_turn_until_a_few_are_refused():

@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 from http import HTTPStatus
 from typing import Any
 
-from aiohttp import ClientSession, ClientTimeout, ClientWebSocketResponse, ClientWSTimeout
+from aiohttp import ClientError, ClientSession, ClientTimeout, ClientWebSocketResponse, ClientWSTimeout
 from kubernetes.aio.client import ApiClient
 
 from batchline.protocol.report import shorten
@@ -149,8 +149,8 @@ class Client:
         )
         try:
             await self.create(EVENTS, namespace, event)
-        except ApiError as error:
-            log.warning("%s/%s: the Event was refused: %s", namespace, subject["name"], error)
+        except (ApiError, ClientError, OSError) as error:
+            log.warning("%s/%s: the Event was not stored: %r", namespace, subject["name"], error)
 
     async def warn(self, claim: Claim, reason: str, message: str) -> None:
         subject, event = (

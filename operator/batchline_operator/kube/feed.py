@@ -49,15 +49,20 @@ class Feed(Generic[T]):
 
     def hear(self, manifest: Mapping[str, Any], *, deleted: bool) -> None:
         self.deaf_since = None
-        if not deleted:
-            self.note(manifest)
-        elif item := self.parse(manifest):
+        if deleted and (item := self.parse(manifest)):
             self.forget(item)
+        else:
+            self.note(manifest)
 
     def note(self, manifest: Mapping[str, Any]) -> bool:
         """Tell whether it was news."""
-        item = self.parse(manifest)
-        return item is not None and self._put(item)
+        if item := self.parse(manifest):
+            return self._put(item)
+        metadata = manifest["metadata"]  # It may have been ours, as a pod is until its job lets go of it.
+        for known in self.shelf.within(metadata["namespace"]):
+            if known.uid == metadata["uid"] and known.version < int(metadata["resourceVersion"]):
+                self.forget(known)
+        return False
 
     def _put(self, item: T) -> bool:
         before, news = self.shelf.version_of(item), self.shelf.put(item)

@@ -36,7 +36,7 @@ class JobReconciler:
     ) -> None:
         self._client, self._feeds, self._settings = client, feeds, settings
         self._quota, self._queues, self._trails = quota, queues, trails
-        self._detective = Detective(client, feeds, settings)
+        self._detective = Detective(client, feeds, trails, settings)
         self._ledger, self._launcher = Ledger(client, feeds.jobs), Launcher(client, feeds, settings)
 
     async def reconcile(self, key: Key) -> datetime | None:

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 
 from batchline_operator.control.election import LEASE_SECONDS, POLL_SECONDS, RENEW_SECONDS, Election, Move
+from batchline_operator.control.manifests import Manifest
 from batchline_operator.kube.client import LEASES, Client
 
 REQUEST_SECONDS = 5
@@ -20,6 +21,7 @@ class Lease:
     def __init__(self, client: Client, namespace: str, name: str, identity: str) -> None:
         self._client, self._namespace, self._name = client, namespace, name
         self._election = Election(identity)
+        self._written: Manifest | None = None
 
     def is_held(self) -> bool:
         """By the clock, so it is false as soon as a frozen process wakes."""
@@ -50,7 +52,9 @@ class Lease:
 
     async def _try(self, on_gain: Callable[[], None]) -> None:
         blank = {"metadata": {"name": self._name}, "spec": {}}
-        lease, now = await self._client.ensure(LEASES, self._namespace, blank), time.monotonic()
+        # Renewing takes one request, which halves what a slow API server costs. A conflict is as safe.
+        written, self._written = self._written, None
+        lease, now = written or await self._client.ensure(LEASES, self._namespace, blank), time.monotonic()
         holder, version = lease["spec"].get("holderIdentity"), lease["metadata"]["resourceVersion"]
         if self._election.move(holder, version, now) is Move.WAIT:
             return
@@ -59,7 +63,8 @@ class Lease:
             "leaseDurationSeconds": LEASE_SECONDS,
             "renewTime": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ"),
         }
-        await self._client.request("PUT", LEASES.path(self._namespace, self._name), {**lease, "spec": spec})
+        path = LEASES.path(self._namespace, self._name)
+        self._written = await self._client.request("PUT", path, {**lease, "spec": spec})
         was_held = self.is_held()
         self._election.claimed(now)
         if not was_held:

@@ -15,7 +15,8 @@ from batchline_operator.kube.joblogs.client import JoblogError
 from batchline_operator.remote import lookup
 from batchline_operator.remote.session import Session, UserError
 
-SERVER_SECONDS = 20  # A namespace's first job can end before its server has started.
+# A namespace's first job can end before its server has started, which may take the operator a second try.
+SERVER_SECONDS = 45
 
 
 @dataclass(frozen=True)

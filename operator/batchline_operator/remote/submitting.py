@@ -5,6 +5,7 @@ from __future__ import annotations
 import secrets
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
+from functools import partial
 from http import HTTPStatus
 
 from batchline.flow.checks import suggestion
@@ -62,11 +63,16 @@ async def submit(
     manifest = _prepared(template, parameters, key)
     collection, metadata = collection_of(manifest["kind"]), manifest["metadata"]
     namespace, name = checked_namespace(metadata["namespace"]), metadata["name"]
-    found = await session.patiently(lambda: session.client.get(collection, namespace, name), PATIENCE_SECONDS)
+    look = partial(session.client.get, collection, namespace, name)
+    found = await session.patiently(look, PATIENCE_SECONDS)
+    if not found and key is not None:
+        try:
+            await _check_never_ran(session, namespace, name)
+        except UserError:  # The joblog may be that of a run that another submit has created meanwhile.
+            if not (found := await session.patiently(look, PATIENCE_SECONDS)):
+                raise
     if found:
         return _reattached(found, parameters), False
-    if key is not None:
-        await _check_never_ran(session, namespace, name)
     for companion in companions:
         await _apply(session, namespace, companion)
     made = await session.patiently(

@@ -33,7 +33,6 @@ from batchline_operator.control.settings import Settings
 
 # Most pods have started by then, so looking up why one has not costs the others nothing.
 PATIENCE = timedelta(seconds=3)
-SECOND_TRIES = timedelta(seconds=15)
 QUOTA_POLL = timedelta(seconds=120)
 LONGEST_POLL = timedelta(seconds=30)
 
@@ -102,7 +101,9 @@ def decide(seen: Observation, settings: Settings, now: datetime) -> Decision:
         for work in work_in(step)
     }
     live = [pod for pod in pods if not pod.deleting]
-    delete = [pod for pod in live if not _worth_keeping(pod, moved, spec) or _is_misjudged(pod, seen, due)]
+    delete = [
+        pod for pod in live if not _worth_keeping(pod, moved, spec) or _is_misjudged(pod, seen, due, now)
+    ]
     delete += [pod for pod in own if pod not in current and not (pod.may_run or pod.deleting)]
     end = expiry(job, moved.status)
     return Decision(
@@ -154,11 +155,14 @@ def next_look(since: datetime, now: datetime) -> datetime:
     return max(since + PATIENCE, now + min(max((now - since) / 10, timedelta(seconds=1)), LONGEST_POLL))
 
 
-def _is_misjudged(pod: Pod, seen: Observation, due: Mapping[Attempt, datetime]) -> bool:
-    """The scheduler tied it to a pod that has since gone, and will not look again for five minutes."""
+def _is_misjudged(pod: Pod, seen: Observation, due: Mapping[Attempt, datetime], now: datetime) -> bool:
+    """The scheduler tied it to a pod that has since gone, and will not look again for five minutes.
+
+    It may have been right, so each new pod is given longer.
+    """
     clues, since = seen.clues.get(pod.name), due.get(pod.attempt)
     tied = APART_FROM_RUNNERS in pod.unschedulable and clues is not None and not clues.claim_in_use
-    return tied and since is not None and pod.created < since + SECOND_TRIES
+    return tied and since is not None and now - pod.created >= (pod.created - since) / 2
 
 
 def _worth_keeping(pod: Pod, moved: Advance, spec: Spec[JobSpec]) -> bool:

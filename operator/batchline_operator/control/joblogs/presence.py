@@ -48,6 +48,11 @@ def decide(seen: Observation, now: datetime) -> Decision:
     yielded = None if at_work or (seen.yielded and now >= seen.yielded.time + SECOND_CHANCE) else seen.yielded
     if claim is None or claim.deleting or not claim.bound:  # A claim cannot go while a pod names it.
         return Decision(delete=server is not None)
+    apart = [pod for pod in live if server and server.node and APART_FROM_RUNNERS in pod.unschedulable]
+    blocked = frozenset([*((pod.instance, pod.attempt) for pod in apart), *seen.short_of_quota])
+    if not at_work and blocked - (yielded.to if yielded else frozenset()):
+        # Also when it is not there, or it would race the next job for the quota that the last has freed.
+        return Decision(delete=server is not None, yielded=Yielded(blocked, now), wake_at=now + AWAY)
     if server is None:
         if yielded and now < yielded.time + AWAY:
             return Decision(yielded=yielded, wake_at=yielded.time + AWAY)
@@ -56,12 +61,6 @@ def decide(seen: Observation, now: datetime) -> Decision:
         if unplaced or (at_work and seen.short_of_quota):
             return Decision(yielded=yielded, wake_at=now + PATIENCE)
         return Decision(create=True, yielded=yielded)
-    apart = [
-        (pod.instance, pod.attempt) for pod in live if server.node and APART_FROM_RUNNERS in pod.unschedulable
-    ]
-    blocked = frozenset([*apart, *seen.short_of_quota])
-    if not at_work and blocked - (yielded.to if yielded else frozenset()):
-        return Decision(delete=True, yielded=Yielded(blocked, now))
     return _keep_or_replace(server, seen.recipe, yielded, now)
 
 

@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass
 
 from batchline.flow.results import Reason, failed
+from batchline.protocol.report import Trail
 from batchline_operator.control import names
 from batchline_operator.control.job.sightings import Ended, Waiting
 from batchline_operator.control.pods.pod import Pod
@@ -54,6 +55,11 @@ class Refusal:
     def is_for_termination(self) -> bool:
         """The namespace is being deleted."""
         return "being terminated" in self.message
+
+
+def holds_the_claim(pod: Pod, live: Trail | None) -> bool:
+    """Not once it has completed: the next step's pod is made before the kubelet has seen this one end."""
+    return bool(pod.node) and pod.may_run and not pod.deleting and not (live and live.has_completed)
 
 
 def waiting(pod: Pod, clues: Clues) -> Waiting | Ended:
