@@ -60,8 +60,10 @@ def test_with_rerun_on_change_a_new_commit_runs_a_new_instance(ns):
 
 
 def test_a_job_with_a_ttl_goes_and_a_wait_still_gets_its_result(ns):
-    ns.submit("brief", held("exit 5", ttlSecondsAfterFinished=0))
+    ns.submit("brief", held("exit 5", ttlSecondsAfterFinished=0, queue="gate"))
     waiter = ns.start_batchline("logs", "-f", "brief"), ns.start_batchline("wait", "brief")
+    until(lambda: "gate" in waiter[1].stderr.readline(), "the wait to have found the job")
+    ns.queues.submit("gate", {})
     until(lambda: "| up" in waiter[0].stdout.readline(), "the first line")
     ns.release("brief")
     assert [each.communicate() and each.returncode for each in waiter] == [0, 5]
@@ -184,4 +186,5 @@ def test_the_kustomize_example_builds_and_runs(own_ns):
     assert "kind: Namespace" in namespace
     ns.kubectl("apply", "-f-", stdin=inside.replace("namespace: billing", f"namespace: {ns.name}"))
     ns.batchline("submit", "--from", "billing", "--wait")
+    ns.server()
     assert "| Billing europe for " in ns.batchline("logs", "billing").stdout

@@ -4,6 +4,12 @@ import pytest
 
 from tests.support import outcome, payroll, printed, until
 
+PAUSE = 'time.sleep(float(batchline.context().parameters["pause"]))'
+AWAIT_STOP = (
+    'while (job := batchline.context()).parameters["pause"] != "0" and not job.stop_requested: '
+    'print("held"); time.sleep(0.2)'
+)
+
 
 @pytest.fixture(scope="module")
 def undisturbed(tmp_path_factory):
@@ -32,15 +38,16 @@ def test_it_runs_on_two_nodes_with_the_results_of_a_local_run(own_ns, packaged, 
 def test_stopped_and_restarted_twice_it_gives_the_same_output(own_ns, packaged, undisturbed):
     ns, chains = own_ns, own_ns.chains
     ns.claim("ReadWriteMany")
-    ns.kubectl("apply", "-f-", stdin=payroll.FILE.read_text().replace('pause: "0"', 'pause: "0.03"'))
+    text = payroll.FILE.read_text().replace('pause: "0"', 'pause: "1"')
+    ns.kubectl("apply", "-f-", stdin=text.replace(PAUSE, AWAIT_STOP))
     committed = [0]
     for execution in (1, 2):
         until(lambda: ns.get("batchjobs", "payroll-calculate"), "the calculation")
-        ns.wait(
+        running = ns.wait(
             "payroll-calculate", lambda s, e=execution: (s.get("execution"), s.get("phase")) == (e, "Running")
         )
-        size = f"cat ../work/{chains.status('payroll')['instance']}/payslips.* | wc -l"
-        until(lambda size=size: int(ns.on_volume(size)) > committed[-1], "more payslips")
+        held = f"grep -ls '| held' {running['joblog']}/pay/*/part.1.log | wc -l"
+        until(lambda held=held: int(ns.on_volume(held)) == 2, "both partitions to have a chunk in hand")
         ns.kubectl("annotate", "batchchain", "payroll", "batchline.dev/stop=true")
         status = chains.finished("payroll")
         assert outcome(status) == ("Stopped", "Requested", None, "STOPPED")

@@ -21,6 +21,7 @@ def test_hello_from_apply_to_its_joblog(own_ns):
     assert status["joblog"] == f"hello/{status['startTime'][:10]}/instance.hello-{uid[:8]}/execution.1"
     joblog = ns.joblog(status)
     assert (printed(joblog), message_ids(joblog)) == (["hello world"], ["BLN1000I", "BLN1001I", "BLN1003I"])
+    until(lambda: ns.pods("hello")[0]["status"]["phase"] == "Succeeded", "the kubelet to catch up")
     assert ns.kubectl("logs", ns.pod_name("hello")).stdout == joblog
     assert status["steps"][0]["node"] in ns.cluster.nodes
     # A namespace's first job may also have to wait for its claim.

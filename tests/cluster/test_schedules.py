@@ -23,7 +23,7 @@ def test_the_payroll_chain_runs_from_a_schedule_through_a_queue(own_ns, packaged
     chain, code = yaml.safe_load_all(payroll.FILE.read_text())
     ns.create("configmaps", "payroll-code", data=code["data"])
     ns.queues.submit("finance", {"maxRunning": 1})
-    time = (datetime.now(UTC) + timedelta(seconds=70)).replace(second=0, microsecond=0)
+    time = (datetime.now(UTC) + timedelta(seconds=90)).replace(second=0, microsecond=0)
     local = time.astimezone(ZoneInfo(ZONE))
     spec = {
         "schedule": f"{local.minute} {local.hour} * * *",

@@ -62,7 +62,9 @@ def test_a_wrong_value_is_refused(cluster, value):
 def test_the_operator_logs_no_error(cluster):
     log = cluster.operator_log()
     assert "now leads" in log
-    assert [line for line in log.splitlines() if '"ERROR"' in line and "malformed" not in line] == []
+    # kopf logs each retry of a request as an error, such as after a 429 from a CRD that is new.
+    errors = [line for line in log.splitlines() if '"ERROR"' in line and "will retry" not in line]
+    assert [line for line in errors if "malformed" not in line] == []
 
 
 def test_an_operator_that_starts_before_a_crd_is_there_waits_for_it_and_then_watches_it(cluster, ns):

@@ -74,7 +74,7 @@ def test_at_3_am_find_what_failed_read_why_mend_it_and_go_on(own_ns, packaged, t
     ns.batchline("files", name, "--to", tmp_path)
     assert len((tmp_path / "transfers/transfers.csv").read_text().splitlines()) == 1 + 3994
     ns.kubectl("delete", "batchchain", name.removeprefix("chain/"))
-    until(lambda: not ns.on_volume("find ../state ../work -mindepth 1"), "its records and work files to go")
+    until(lambda: not ns.on_volume("ls -A ../state && ls -A ../work"), "its records and work files to go")
     assert "Assembly" in ns.batchline("files", name, "departments.txt").stdout
     assert "Traceback" in ns.batchline("logs", name, "--execution", "1", "--failed").stdout
     ns.batchline("logs", name, "--zip", tmp_path / "all.zip")
@@ -193,7 +193,8 @@ def test_kubectls_habits(ns):
         "COMP_WORDS": f"batchline -n {ns.name} logs hab",
         "COMP_CWORD": "4",
     }
-    assert ns.batchline(**typed).stdout == "plain,habit\n"
+    # Completion offers nothing, rather than keep a shell waiting for a slow cluster.
+    assert until(lambda: ns.batchline(**typed).stdout.strip(), "a completion") == "plain,habit"
 
     def on_a_terminal(**env):
         ours, theirs = pty.openpty()

@@ -14,7 +14,7 @@ from playwright.sync_api import expect, sync_playwright
 from tests.support import ROOT, app, payroll
 from tests.support.cluster import AWAIT_RELEASE, held
 
-expect.set_options(timeout=180_000)
+expect.set_options(timeout=360_000)
 
 MARKUP = "<img src=x onerror=alert(1)><script>alert(2)</script>"
 

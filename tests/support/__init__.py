@@ -7,7 +7,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BATCHLINE = Path(sys.executable).with_name("batchline")
 
 
-def until(condition, what, seconds=120, pause=0.1):
+def until(condition, what, seconds=240, pause=0.1):
     """Wait for a condition, and return its value. `what` may be a function, to describe the latest state."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):

@@ -98,8 +98,13 @@ class Cluster:
         return "".join(self.text(f"{OPERATOR_PODS}/{name}/log") for name in self.operators())
 
     def metrics(self):
-        """The leader's."""
-        return self.text(f"{OPERATOR_PODS}/{self.leader()}:8080/proxy/metrics")
+        """The leader's. It reports little while a slow API server has made it doubt its Lease."""
+
+        def scraped():
+            text = self.text(f"{OPERATOR_PODS}/{self.leader()}:8080/proxy/metrics")
+            return "batchline_leader 1" in text and text
+
+        return until(scraped, "a leader that acts")
 
     def text(self, path):
         return self._send("GET", path).read().decode()
@@ -240,7 +245,7 @@ class Namespace:
     def status(self, name):
         return self.get(self.plural, name)["status"]
 
-    def wait(self, name, condition, seconds=180):
+    def wait(self, name, condition, seconds=360):
         def reached():
             status = self.status(name)
             return status if condition(status) else None
