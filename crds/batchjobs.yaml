@@ -2026,9 +2026,14 @@ spec:
                       format: int64
                       type: integer
                     dueTime:
-                      description: When the attempt in hand became due.
+                      description: When the attempt in hand became due, or an open-ended wait gave way to one with
+                        a timeout.
                       format: date-time
                       type: string
+                    openEnded:
+                      description: It has been waiting for something that startTimeoutSeconds does not cover, such
+                        as quota or a node.
+                      type: boolean
                     retryTime:
                       description: When the next attempt is due. The other fields still describe the failure.
                       format: date-time
@@ -2142,9 +2147,14 @@ spec:
                                 format: int64
                                 type: integer
                               dueTime:
-                                description: When the attempt in hand became due.
+                                description: When the attempt in hand became due, or an open-ended wait gave way
+                                  to one with a timeout.
                                 format: date-time
                                 type: string
+                              openEnded:
+                                description: It has been waiting for something that startTimeoutSeconds does not
+                                  cover, such as quota or a node.
+                                type: boolean
                               retryTime:
                                 description: When the next attempt is due. The other fields still describe the failure.
                                 format: date-time
@@ -2250,9 +2260,14 @@ spec:
                                 format: int64
                                 type: integer
                               dueTime:
-                                description: When the attempt in hand became due.
+                                description: When the attempt in hand became due, or an open-ended wait gave way
+                                  to one with a timeout.
                                 format: date-time
                                 type: string
+                              openEnded:
+                                description: It has been waiting for something that startTimeoutSeconds does not
+                                  cover, such as quota or a node.
+                                type: boolean
                               retryTime:
                                 description: When the next attempt is due. The other fields still describe the failure.
                                 format: date-time

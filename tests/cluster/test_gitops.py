@@ -46,7 +46,7 @@ def test_with_rerun_on_change_a_new_commit_runs_a_new_instance(ns):
         job = apply(ns, manifest(spec, "migrate"))
         path, metadata = f"{JOBS}/namespaces/{ns.name}/batchjobs", job["metadata"]
         # Every version, as Flux may see any of them.
-        versions = chain([job], ns.cluster.watch(path, metadata["resourceVersion"]))
+        versions = chain([job], ns.cluster.watch(path, metadata["resourceVersion"], seconds=300))
         own = (each for each in versions if each["metadata"]["uid"] == metadata["uid"])
         settled = next(each for each in own if health(each) != "Progressing")
         assert health(settled) == "Healthy", settled["status"]

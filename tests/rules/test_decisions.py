@@ -178,6 +178,34 @@ def test_a_refused_pod(refusal, early, late):
     assert look(job, refusals={MAIN: refusal}, after=600)[0].status.phase is late
 
 
+@pytest.mark.parametrize("wait", ["quota", "node"])
+def test_a_wait_that_no_timeout_ends_is_not_charged_to_the_next(wait):
+    job, webhook = begun(), {MAIN: Refusal(500, "failed calling webhook")}
+    if wait == "quota":
+        job, _ = look(job, refusals={MAIN: Refusal(403, "exceeded quota: pods")})
+    else:
+        job, _ = look(job, pod_of(job, unschedulable="0/2 nodes are available: 2 Insufficient cpu."))
+    phases = []
+    for seconds in (700, 1299, 1300):
+        job, _ = look(job, refusals=webhook, after=seconds)
+        phases.append(job.status.phase)
+    assert phases == [Phase.PENDING, Phase.PENDING, Phase.FAILED]
+
+
+@pytest.mark.parametrize(
+    ("short", "common"),
+    [
+        ("pods=1", True),
+        ("limits.memory=1Gi,requests.cpu=2", True),
+        ("requests.nvidia.com/gpu=1", False),
+        ("pods=1,requests.nvidia.com/gpu=1", False),
+    ],
+)
+def test_the_joblog_server_makes_way_only_where_that_could_help(short, common):
+    message = f"exceeded quota: team, requested: {short}, used: {short}, limited: {short}"
+    assert Refusal(403, message).is_for_common_quota == common
+
+
 def test_events_mark_the_start_a_wait_and_the_end_once_each():
     job, statuses = begun(), [JobStatus()]
     for state in ({}, {"obstacle": "a"}, {"obstacle": "b"}, *[{"exit": exited(10, ended_with(8, [0]))}] * 2):

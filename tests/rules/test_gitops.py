@@ -6,6 +6,8 @@ from datetime import timedelta
 import pytest
 
 from batchline.flow.results import Phase, Reason, completed, stopped
+from batchline_operator.api.requests import RESTART, STOP
+from batchline_operator.api.status import StopStatus
 from batchline_operator.control import names
 from tests.support.decisions import MAIN, START, begun, exited, look, pod_of, spec_of
 from tests.support.stage import CRASH
@@ -60,6 +62,30 @@ def test_a_job_that_is_about_to_be_rerun_neither_looks_ended_nor_expires(result)
     holding = [each.type for each in run.status.conditions if each.status == "True"]
     assert (run.instance, holding, decision.expired) == (old.instance, ["Reconciling"], False)
     assert look(run)[1].create[0].args == ["2"]
+
+
+def test_a_restart_that_waited_for_stopped_neither_looks_ended_nor_expires():
+    run = begun({"run": "app", "ttlSecondsAfterFinished": 0})
+    run, _ = look(replace(run, annotations={STOP: "true", RESTART: "1"}), pod_of(run, running_since=START))
+    run, decision = look(run, pod_of(run, exit=exited(10, stopped(Reason.REQUESTED, ""))))
+    holding = [each.type for each in run.status.conditions if each.status == "True"]
+    assert (run.status.phase, holding, decision.expired) == (Phase.STOPPED, ["Reconciling"], False)
+    assert look(replace(run, annotations={RESTART: "1"}))[0].status.execution == 2
+
+
+def test_a_job_that_failed_under_a_stop_is_not_rerun():
+    run, _ = ended(RERUN, CRASH)
+    run = replace(run, status=run.status.but(stop=StopStatus(time=START, force=False, late=True)))
+    assert look(edited(run, RERUN | {"args": ["2"]}))[1].create == []
+
+
+def test_a_pod_on_a_dead_node_is_given_up_in_time_under_a_ttl_and_holds_up_no_rerun():
+    spec = RERUN | {"ttlSecondsAfterFinished": 86_400}
+    run, _ = ended(spec, CRASH)
+    pod = pod_of(run, running_since=START, deleting=True, forced=True, gone_by=START)
+    assert look(run, pod)[1].wake_at == pod.given_up_at
+    changed = edited(run, spec | {"args": ["2"]})
+    assert [len(look(changed, pod, after=seconds)[1].create) for seconds in (59, 60)] == [0, 1]
 
 
 def test_a_stopped_job_is_not_rerun_and_one_without_the_field_is_only_stalled():

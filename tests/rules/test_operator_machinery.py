@@ -1,5 +1,6 @@
 import asyncio
 from dataclasses import replace
+from datetime import UTC, datetime
 
 import pytest
 from kubernetes.aio.client import ApiClient, Configuration
@@ -120,6 +121,15 @@ def test_a_change_of_quota_wakes_the_waiting_in_turn_until_a_few_are_refused():
     for number, key in enumerate(woken):
         line.passed(key, refused_at=99 if number else None)
     assert woken == keys[:4]
+
+
+def test_quota_that_is_freed_while_a_job_is_being_refused_wakes_it():
+    woken, key, began = [], Key("BatchJob", "default", "job"), datetime.now(UTC)
+    line = QuotaLine(woken.append)
+    line.hear({"metadata": {"namespace": "default"}}, deleted=False)
+    for _ in range(2):
+        line.passed(key, refused_at=began)
+    assert woken == [key]
 
 
 def test_a_leader_stops_trusting_its_lease_before_a_standby_may_take_it():

@@ -175,6 +175,22 @@ def test_a_run_that_is_deleted_before_it_ends_is_a_failure():
     assert (clock.turn().status.last_run.reason, clock.hours()) == (Reason.LOST, [1])
 
 
+def test_a_run_whose_restart_is_due_is_still_active():
+    clock = Clockwork(overlap="Wait", historyLimits={"restartable": 1}).turn(HOUR).turn(HOUR)
+    ((name, run),) = clock.runs.items()
+    clock.runs[name] = replace(run, annotations={"batchline.dev/restart": "1"})
+    assert (clock.finish(Phase.STOPPED).hours(), list(clock.runs)) == ([1], [name])
+
+
+def test_a_saved_copy_of_a_restarted_run_does_not_run_again():
+    clock = Clockwork().turn(HOUR).finish()
+    (run,) = clock.runs.values()
+    copy = replace(run, uid="copy", status=JOB.status(), annotations={"batchline.dev/restart": "1"})
+    for _ in range(2):
+        copy, decision = look(copy, schedule=clock.schedule)
+    assert (copy.status.phase, copy.status.execution, decision.create) == (Phase.FAILED, 1, [])
+
+
 def test_a_run_that_looks_active_after_an_outage_does_not_cost_the_missed_time():
     assert Clockwork().turn(HOUR).turn(HOUR + 10 * MINUTE).finish().hours() == [1, 2]
 

@@ -5,6 +5,7 @@ import json
 import os
 import secrets
 import subprocess
+import time
 from pathlib import Path
 
 import yaml
@@ -109,9 +110,12 @@ class Cluster:
     def text(self, path):
         return self._send("GET", path).read().decode()
 
-    def watch(self, path, version):
+    def watch(self, path, version, seconds=900):
+        deadline = time.monotonic() + seconds
         while True:
-            for line in self._send("GET", f"{path}?watch=1&resourceVersion={version}", seconds=900).response:
+            assert time.monotonic() < deadline, f"gave up watching {path}"
+            query = f"watch=1&timeoutSeconds=60&resourceVersion={version}"
+            for line in self._send("GET", f"{path}?{query}", seconds=120).response:
                 item = json.loads(line)["object"]
                 version = item["metadata"]["resourceVersion"]
                 yield item

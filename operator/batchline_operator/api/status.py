@@ -103,7 +103,9 @@ class Work(Progress):
     resumes: int = 0
     """How many of them went on after an eviction, and so spent no retry."""
     due_time: datetime | None = None
-    """When the attempt in hand became due."""
+    """When the attempt in hand became due, or an open-ended wait gave way to one with a timeout."""
+    open_ended: bool = False
+    """It has been waiting for something that startTimeoutSeconds does not cover, such as quota or a node."""
     retry_time: datetime | None = None
     """When the next attempt is due. The other fields still describe the failure."""
     recovering: bool = False

@@ -1,4 +1,4 @@
-"""What becomes of a run that has ended: it expires, or it runs afresh because its spec has changed."""
+"""What becomes of a run that has ended: it expires, is restarted, or runs afresh for a changed spec."""
 
 from __future__ import annotations
 
@@ -6,15 +6,22 @@ from datetime import datetime, timedelta
 
 from batchline.flow.results import Phase
 from batchline.store import layout
+from batchline_operator.api.requests import RESTART
 from batchline_operator.api.status import JobStatus, RunStatus
+from batchline_operator.control.requests import RESTARTABLE
 from batchline_operator.control.resource import Run, digest
+
+
+def has_ended(run: Run, status: RunStatus) -> bool:
+    """A result does not count while a restart or a rerun is yet to be taken up."""
+    return bool(status.result) and not (will_restart(run, status) or will_rerun(run, status))
 
 
 def expiry(run: Run, status: RunStatus) -> datetime | None:
     seconds = run.spec.data.get("ttlSecondsAfterFinished")
-    if type(seconds) is not int or run.owner or not (status.result and status.completion_time):
+    if type(seconds) is not int or run.owner or not (has_ended(run, status) and status.completion_time):
         return None
-    return None if will_rerun(run, status) else status.completion_time + timedelta(seconds=seconds)
+    return status.completion_time + timedelta(seconds=seconds)
 
 
 def rerun(job: Run) -> JobStatus | None:
@@ -28,9 +35,18 @@ def rerun(job: Run) -> JobStatus | None:
     )
 
 
+def will_restart(run: Run, status: RunStatus) -> bool:
+    token = run.annotations.get(RESTART)
+    return (
+        status.phase in RESTARTABLE
+        and token is not None
+        and digest(token) not in status.requests.spent.split()
+    )
+
+
 def will_rerun(job: Run, status: RunStatus) -> bool:
     """Whoever stopped or abandoned a job has the last word."""
-    ended = status.phase in (Phase.COMPLETED, Phase.FAILED)
+    ended = status.phase in (Phase.COMPLETED, Phase.FAILED) and not status.stop
     return ended and is_outdated(job, status) and job.spec.data.get("rerunOnChange") is True
 
 

@@ -10,7 +10,7 @@ from batchline.flow.results import Phase, Reason
 from batchline.protocol.report import shorten
 from batchline_operator.api.problems import InvalidError
 from batchline_operator.api.status import Condition, RunStatus, Tracked
-from batchline_operator.control.afterlife import is_outdated, will_rerun
+from batchline_operator.control.afterlife import has_ended, is_outdated, will_restart
 from batchline_operator.control.resource import AnyResource, Run
 
 S = TypeVar("S", bound=RunStatus)
@@ -22,9 +22,12 @@ def with_conditions(run: Run, status: S, now: datetime) -> S:
     reason, message = (status.reason or status.phase).value, status.message
     if status.phase in (Phase.STOPPING, Phase.ABANDONED):
         reason = status.phase.value
-    ready, finished = status.phase is Phase.COMPLETED, status.phase.finished
-    if will_rerun(run, status):  # Stalled, however briefly, would fail the rollout that made the edit.
-        ready, finished, reason = False, False, "SpecChanged"
+    ready, finished = status.phase is Phase.COMPLETED, has_ended(run, status)
+    # For a run that is about to go on, Stalled would fail the rollout that asked for it, however briefly.
+    if will_restart(run, status):
+        reason, message = "Restarting", "A restart has been asked for."
+    elif status.phase.finished and not finished:
+        ready, reason = False, "SpecChanged"
         message = "The spec has changed, so it runs afresh once its pods have ended."
     elif ready and is_outdated(run, status):
         ready, reason = False, "SpecChanged"

@@ -18,9 +18,11 @@ from batchline_operator.api.kinds import CHAIN, JOB
 from batchline_operator.api.schedule import PENDING, Firing, LastRun, ScheduleSpec, ScheduleStatus
 from batchline_operator.api.status import Progress
 from batchline_operator.control import manifests, names
+from batchline_operator.control.afterlife import has_ended
 from batchline_operator.control.conditions import with_conditions, with_readiness
 from batchline_operator.control.events import Event
 from batchline_operator.control.pods.waits import CONNECTION, Refusal
+from batchline_operator.control.requests import heed
 from batchline_operator.control.resource import Resource, Run, Schedule, digest
 from batchline_operator.control.walking import S, ended
 
@@ -72,7 +74,8 @@ def as_spent(run: Resource[FlowSpec, S], schedule: Schedule | None, now: datetim
     if schedule is None or any(each.name == run.name and not each.uid for each in schedule.status.active):
         return run.status
     cause = "Its schedule has started a run for this time already. To run it all the same, restart it."
-    status = run.status.but(instance=run.instance, execution=1, spec_hash=run.spec.hash)
+    requests = heed(run, run.spec, now).status.requests  # A token that was copied with it asks for nothing.
+    status = run.status.but(instance=run.instance, execution=1, spec_hash=run.spec.hash, requests=requests)
     now = now.replace(microsecond=0)
     return with_conditions(run, ended(status, failed(Reason.START_FAILED, cause), now), now)
 
@@ -107,7 +110,7 @@ class _Pass:
         return decision
 
     def _note_results(self) -> None:
-        finished = [run for run in self._seen.runs if run.status.result]
+        finished = [run for run in self._seen.runs if has_ended(run, run.status)]
         for run in sorted(finished, key=_age):
             facts = run.status.model_dump(include=set(Progress.model_fields))
             self._note(LastRun(**facts, name=run.name))
@@ -126,7 +129,7 @@ class _Pass:
         if run and firing.uid in (None, run.uid):
             if firing.uid is None:
                 self._tell("Fired", f"Started {firing.kind} {firing.name}.", warning=False)
-            return None if run.status.result else firing.but(uid=run.uid)
+            return None if has_ended(run, run.status) else firing.but(uid=run.uid)
         if firing.uid and firing.name in self._seen.winding_down:
             self._decision.wake_at = self._now + timedelta(seconds=1)
             return firing
@@ -201,7 +204,8 @@ class _Pass:
         self._status = self._status.but(active=active)
 
     def _prune(self, spec: ScheduleSpec) -> None:
-        finished = sorted((run for run in self._own if run.status.result and not run.deleting), key=_age)
+        finished = [run for run in self._own if has_ended(run, run.status) and not run.deleting]
+        finished.sort(key=_age)
         restartable = [run for run in finished if run.status.phase in (Phase.FAILED, Phase.STOPPED)]
         over = [run for run in finished if run.status.phase in (Phase.COMPLETED, Phase.ABANDONED)]
         for runs, limit in (
@@ -213,7 +217,7 @@ class _Pass:
     def _is_busy(self) -> bool:
         """A run that was restarted, or submitted by hand, counts too."""
         others = (run for run in self._seen.runs if not awaits_its_schedule(run, self._schedule))
-        return bool(self._status.active) or any(not run.status.result for run in others)
+        return bool(self._status.active) or not all(has_ended(run, run.status) for run in others)
 
     def _name_for(self, time: datetime, *, taken: bool) -> str:
         return names.scheduled_run(self._schedule.name, self._schedule.uid, time, taken=taken)

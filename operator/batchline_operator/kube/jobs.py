@@ -41,13 +41,14 @@ class JobReconciler:
 
     async def reconcile(self, key: Key) -> datetime | None:
         for job in self._feeds.jobs.shelf.of(key):
-            seen = await self._observe(key, job)
+            began, seen = datetime.now(UTC), await self._observe(key, job)
             while True:
                 decision = decide(seen, self._settings, datetime.now(UTC))
                 seen = await self._carry_out(decision, seen)
                 if not any(task.attempt in seen.refusals for task in decision.create):
-                    for_quota = any(refusal.is_for_quota for refusal in seen.refusals.values())
-                    self._quota.passed(key, datetime.now(UTC) if for_quota else None)
+                    short = [refusal for refusal in seen.refusals.values() if refusal.is_for_quota]
+                    common = any(refusal.is_for_common_quota for refusal in short)
+                    self._quota.passed(key, began if short else None, common=common)
                     return decision.wake_at
                 seen = replace(seen, pods=self._feeds.pods.shelf.of(key))
         self._quota.passed(key, None)

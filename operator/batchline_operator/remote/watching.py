@@ -7,10 +7,9 @@ from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing
 from http import HTTPStatus
 
-from batchline_operator.api.requests import RESTART
-from batchline_operator.control.afterlife import will_rerun
+from batchline_operator.control import afterlife
 from batchline_operator.control.manifests import Manifest
-from batchline_operator.control.resource import Run, digest
+from batchline_operator.control.resource import Run
 from batchline_operator.kube.client import ApiError
 from batchline_operator.kube.user import will_pass
 from batchline_operator.remote.lookup import NotFoundError, run_of, short
@@ -88,7 +87,4 @@ async def until(session: Session, run: Run, condition: Callable[[Run], object]) 
 
 
 def has_ended(run: Run) -> bool:
-    """An old result does not count while a restart or a rerun is yet to be taken up."""
-    token, status = run.annotations.get(RESTART), run.status
-    restarting = token is not None and digest(token) not in status.requests.spent.split()
-    return bool(status.result) and not restarting and not will_rerun(run, status)
+    return afterlife.has_ended(run, run.status)

@@ -54,7 +54,7 @@ def attempt_of(step: str, work: Work) -> Attempt:
 
 def next_attempt(work: W, now: datetime) -> W:
     cleared = dict.fromkeys(("reason", "end_code", "exit_status", "completion_time", "retry_time"))
-    work = work.but(recovering=False, evicted_pods=[], pod=None)
+    work = work.but(recovering=False, open_ended=False, evicted_pods=[], pod=None)
     return work.but(**cleared, message="", phase=Phase.PENDING, attempts=work.attempts + 1, due_time=now)
 
 
@@ -80,6 +80,7 @@ def follow(work: W, seen: Sighting | None, terms: Terms) -> W:
         work = work.but(recovering=True, due_time=terms.now)
     if isinstance(seen, Leaving) and seen.evicted and seen.evicted not in work.evicted_pods:
         work = work.but(evicted_pods=[*work.evicted_pods, seen.evicted])
+    work = _clocked(work, seen, terms.now)
     match _given_up(work, seen, terms) or seen:
         case Waiting(cause, node=node):
             work = work.but(reason=Reason.WAITING if cause else None, message=shorten(cause))
@@ -115,6 +116,15 @@ def counted(items: Items | None) -> Counts:
 
 def as_items(counts: Counts) -> Items:
     return Items(**vars(counts))
+
+
+def _clocked(work: W, seen: Sighting | None, now: datetime) -> W:
+    """The time spent in an open-ended wait is not charged to one that has a timeout."""
+    if isinstance(seen, Waiting) and not seen.timed:
+        return work.but(open_ended=work.open_ended or bool(seen.cause))
+    if seen and work.open_ended:
+        return work.but(open_ended=False, due_time=now if isinstance(seen, Waiting) else work.due_time)
+    return work
 
 
 def _on(work: W, node: str | None) -> W:
@@ -169,6 +179,7 @@ def _after(work: W, end: Ended, terms: Terms) -> W:
     result = _in_context(end, work, terms)
     work = ended(work, result, end.ended or terms.now).but(
         recovering=False,
+        open_ended=False,
         start_time=end.started if work.attempts == 1 and end.started else work.start_time or end.started,
         items=as_items(result.items) if result.items else work.items,
         checkpointed=work.checkpointed or result.checkpointed,

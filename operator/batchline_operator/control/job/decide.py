@@ -80,7 +80,7 @@ def decide(seen: Observation, settings: Settings, now: datetime) -> Decision:
     job = replace(job, status=heeded.status)
     own = [pod for pod in seen.pods if pod.job_uid == job.uid]
     # A new instance's runners know nothing of the last one's, so they must not overlap.
-    if not any(pod.may_run for pod in own) and (fresh := rerun(job)):
+    if not any(pod.is_in_the_way(now) for pod in own) and (fresh := rerun(job)):
         if STOP in job.annotations:
             return Decision(seen.job.status, unannotate=[STOP])
         job = replace(job, status=fresh)
@@ -106,6 +106,7 @@ def decide(seen: Observation, settings: Settings, now: datetime) -> Decision:
     ]
     delete += [pod for pod in own if pod not in current and not (pod.may_run or pod.deleting)]
     end = expiry(job, moved.status)
+    wakes = [_wake_at(moved, pods, seen, due, now), end if end and now < end else None]
     return Decision(
         moved.status,
         pass_up=heeded.pass_up,
@@ -120,7 +121,7 @@ def decide(seen: Observation, settings: Settings, now: datetime) -> Decision:
         delete=delete,
         force_delete=[pod for pod in pods if pod.is_overdue(now) and not pod.forced],
         create=[t for t in moved.due if t.attempt not in sightings and not _is_blocked(t, pods, moved, now)],
-        wake_at=end if end and now < end else _wake_at(moved, pods, seen, due, now),
+        wake_at=min(filter(None, wakes), default=None),
         expired=end is not None and now >= end,
     )
 
@@ -132,7 +133,7 @@ def _is_blocked(task: Task, pods: Sequence[Pod], moved: Advance, now: datetime) 
         pod.attempt.partition == task.attempt.partition or (pod.stretch and pod.attempt not in moved.active)
         for pod in pods
         if not pod.last_word
-        if pod.attempt.step == task.attempt.step and pod.may_run and not (pod.forced and pod.is_overdue(now))
+        if pod.attempt.step == task.attempt.step and pod.is_in_the_way(now)
     )
 
 
@@ -161,8 +162,10 @@ def _is_misjudged(pod: Pod, seen: Observation, due: Mapping[Attempt, datetime], 
     It may have been right, so each new pod is given longer.
     """
     clues, since = seen.clues.get(pod.name), due.get(pod.attempt)
-    tied = APART_FROM_RUNNERS in pod.unschedulable and clues is not None and not clues.claim_in_use
-    return tied and since is not None and now - pod.created >= (pod.created - since) / 2
+    tied = pod.only_pinned and APART_FROM_RUNNERS in pod.unschedulable
+    if not (tied and clues and since) or clues.claim_in_use:
+        return False
+    return now - pod.created >= (pod.created - since) / 2
 
 
 def _worth_keeping(pod: Pod, moved: Advance, spec: Spec[JobSpec]) -> bool:

@@ -96,6 +96,10 @@ class Pod:
     def is_overdue(self, now: datetime) -> bool:
         return self.given_up_at is not None and now >= self.given_up_at
 
+    def is_in_the_way(self, now: datetime) -> bool:
+        """Of a later attempt at its work. A finalizer can keep a pod long after it has been given up."""
+        return self.may_run and not (self.forced and self.is_overdue(now))
+
     def holds_on(self, now: datetime) -> bool:
         """For a deleted job's pod, which nobody will delete by force if its node is dead."""
         return self.may_run and not self.is_overdue(now)

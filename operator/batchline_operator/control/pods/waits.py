@@ -19,6 +19,7 @@ NODE_REASON = re.compile(r"(?:: |, )\d+ ([^,]+)")
 SELECTOR = "node affinity/selector"
 VOLUME_ELSEWHERE = re.compile(r"volume node affinity conflict|PersistentVolume's node affinity")
 APART_FROM_RUNNERS = "didn't match pod affinity rules"
+COMMON_RESOURCE = re.compile(r"(count/|requests\.|limits\.)?(pods|cpu|memory|ephemeral-storage)=")
 ROLE_TAINT = "node-role.kubernetes.io/"
 
 # A port that differs on each try would change the status each time, and so cause the next try at once.
@@ -50,6 +51,12 @@ class Refusal:
     @property
     def is_for_quota(self) -> bool:
         return bool(re.search("exceeded quota|status unknown for quota", self.message))
+
+    @property
+    def is_for_common_quota(self) -> bool:
+        """For quota that the joblog server takes some of, as it does not of GPUs."""
+        short = re.search(r"requested: (.*?), used:", self.message)
+        return self.is_for_quota and all(map(COMMON_RESOURCE.match, short[1].split(",") if short else ()))
 
     @property
     def is_for_termination(self) -> bool:
