@@ -1,14 +1,18 @@
 import json
 import random
+from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 
 import pytest
 
 from batchline.flow.ranges import Ranges
 from batchline.flow.results import Counts, Reason, completed, failed
+from batchline_operator.api.requests import RestartWith
 from batchline_operator.control.job.sightings import Ended
 from batchline_operator.control.pods.waits import Refusal
-from tests.support.decisions import look, new_job
+from batchline_operator.control.restarting import RefusedError, restarted
+from tests.support.decisions import START, look, new_job, spec_of
 from tests.support.stage import CRASH, STOPPED, Stage, code, job, step, when
 
 
@@ -107,3 +111,24 @@ def test_ranges_are_sets():
             len(left | right),
             sorted({*range(25)} - left - right),
         )
+
+
+WHOLE, SAVED = job("p", "z"), replace(CRASH, checkpointed=True)
+
+
+@pytest.mark.parametrize(
+    ("before", "script", "after", "refused"),
+    [
+        (WHOLE, {"p": SAVED}, parted(2), True),
+        (WHOLE, {"p": failed(Reason.LOST, "")}, parted(2), True),
+        (parted(2), {"p_1": CRASH}, WHOLE, True),
+        (WHOLE, {"p": CRASH}, parted(2), False),
+        (parted(1), {"p_0": CRASH}, WHOLE, False),
+    ],
+)
+def test_adding_or_removing_partitions_repeats_no_progress_unasked(before, script, after, refused):
+    status = Stage(before, **script).play().status
+    restart = partial(restarted, status, spec_of(after), now=START)
+    with pytest.raises(RefusedError, match="would be repeated") if refused else nullcontext():
+        assert restart(RestartWith()).execution == 2
+    assert restart(RestartWith.model_validate({"from": "p"})).execution == 2

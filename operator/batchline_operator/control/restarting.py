@@ -66,7 +66,24 @@ def restarted(
     )
     if isinstance(status, JobStatus):
         following = following.but(possibly_begun=_possibly_begun(status, parsed.plan))
-    return _reopened(following, parsed, options, now, afresh=afresh)
+    following = _reopened(following, parsed, options, now, afresh=afresh)
+    if isinstance(following, JobStatus) and isinstance(parsed, JobSpec):
+        for step in following.steps:
+            _check_kind(step, parsed)
+    return following
+
+
+def _check_kind(step: StepStatus, spec: JobSpec) -> None:
+    """Partitions cannot go on from a whole step's progress, nor it from theirs, so both would repeat it."""
+    if not step.again or bool(step.partitions) == bool(spec.step(step.name).partitions):
+        return
+    unknown = step.start_time and step.reason in UNTOLD
+    if step.checkpointed or unknown or (step.partitions and step.partitions.completed):
+        how = "in" if step.partitions else "without"
+        raise RefusedError(
+            f"{step.name} has done work {how} partitions, which would be repeated. "
+            f"Undo that edit, or name {step.name} in `from` to run it from its start"
+        )
 
 
 def _possibly_begun(status: JobStatus, plan: Plan) -> dict[str, int]:
