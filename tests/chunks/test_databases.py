@@ -91,9 +91,17 @@ def test_the_database_fences_off_an_old_attempt(db):
         db.writer().recover("step", 1)
 
 
-def test_a_database_that_has_lost_commits_is_refused(attempt, db):
-    with attempt(), pytest.raises(Crash):
-        process(range(5), crashing_at(4, row), db.writer(), size=2)
+def test_finished_loops_are_not_run_again(attempt, db):
+    for _ in range(3):
+        with attempt():
+            written = [process(part, row, db.writer()).written for part in ([1], [2, 3])]
+    assert (written, db.numbers()) == ([1, 2], [1, 2, 3])
+
+
+@pytest.mark.parametrize("crash", [4, 0], ids=["halfway", "after the end"])
+def test_a_database_that_has_lost_commits_is_refused(attempt, db, crash):
+    with attempt(), suppress(Crash):
+        process(range(5), crashing_at(crash, row), db.writer(), size=2)
     db.own.execute("DELETE FROM batchline_checkpoints")
     with attempt(), pytest.raises(DataError, match="lost commits"):
         process(range(5), row, db.writer())

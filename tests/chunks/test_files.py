@@ -79,6 +79,15 @@ def test_csv_as_spreadsheets_save_it(read, data, options):
         ("Payroll,\n" + CLEAN, {}, "line 1: .*Is it a title"),
         ("name;amount, EUR\nAl;2,50\n", {}, "delimiter=';', or ','"),
         ("1;a;2,50\n", {"columns": ["id", "amount"]}, "delimiter=';'"),
+        ("id;name;cents\n1;Ann;10\n2;Bob\n", {}, "delimiter=';'"),
+        ('id;name\n1;"Big" Al\n', {}, "delimiter=';'"),
+        ("id,name\n1,Ann,\n2\n", {"delimiter": ";"}, "delimiter=','"),
+        ("Orders\nid;name\n1;Ann\n", {}, "delimiter=';', or ','"),
+        ('"sep=;"\n' + SEMICOLONS, {}, "line 1: remove this line"),
+        ("Payroll,\nExported today,\n" + CLEAN, {}, "Is it a title"),
+        ("Payroll,\n" + CLEAN + "Total\n", {}, "Is it a title"),
+        ("price\n€5\n".encode("cp1252"), {"encoding": "latin-1"}, "cp1252"),
+        (("\ufeff" + CLEAN).encode("utf-16-le"), {"encoding": "utf-16-le"}, 'encoding="utf-16"'),
         ("a,b\n1\n", {}, "line 2: this row has 1 fields"),
         ('a,b\n1,"open\n2,3\n', {}, "line 2.*quote"),
         ("a,a\n1,2\n", {}, "twice"),
@@ -95,6 +104,28 @@ def test_another_delimiter_inside_quotes_is_no_cause_for_doubt(read):
     assert read('"Name, first";"Sum, EUR"\nAl;2,50\n', delimiter=";") == [
         {"Name, first": "Al", "Sum, EUR": "2,50"}
     ]
+
+
+@pytest.mark.parametrize(("notes", "delimiter"), [(["a;b", "c", "d"], None), (["a;b", "c;d"], ",")])
+def test_one_column_may_hold_other_delimiters(read, notes, delimiter):
+    assert read("\n".join(["note", *notes]), delimiter=delimiter) == [{"note": note} for note in notes]
+
+
+def test_a_reader_that_is_used_again_counts_lines_from_the_start(attempt):
+    Path("in").write_text("a\nx\n")
+    with attempt() as step:
+        reader = CsvReader("in")
+        for _ in range(2):
+            process(reader, lambda row: int(row["a"]), list, skip=ValueError)
+    assert [each["position"] for each in json_lines(step.job.print_dir / "main.rejects.jsonl")] == [2, 2]
+
+
+@pytest.mark.parametrize("other", [{"delimiter": ";"}, {"encoding": "cp1252"}, {"columns": ["note", "name"]}])
+def test_a_csv_is_not_continued_in_another_form(attempt, other):
+    with attempt(), suppress(Crash):
+        process(ROWS, crashing_at(2), CsvWriter("out"), size=1)
+    with attempt(), pytest.raises(DataError, match="was begun with"):
+        process(ROWS, None, CsvWriter("out", **other))
 
 
 def test_a_finished_output_that_was_lost_with_its_pod_is_not_taken_for_done(attempt):

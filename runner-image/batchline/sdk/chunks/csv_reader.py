@@ -41,7 +41,7 @@ class CsvReader(FileReader):
     def _read_header(self) -> None:
         self._first_line = 1
         assert self._file
-        if self._file.read(4).lower() == "sep=":
+        if self._file.read(5).lower().lstrip('"').startswith("sep="):
             raise self._bad("remove this line, and pass the separator that it names as `delimiter`")
         self._file.seek(0)
         self._check_delimiter()
@@ -54,8 +54,9 @@ class CsvReader(FileReader):
         while not header[-1]:  # A spreadsheet pads rows to its widest.
             header.pop()
         # Or `skip` could take the whole file, row by row.
-        if len(widths) > 2 and min(widths[1:]) > len(header):
-            raise self._bad("the rows are all wider than this header. Is it a title?")
+        wider = sum(width > len(header) for width in widths)
+        if wider > 1 and (wider == len(widths) - 1 or len(header) == 1):
+            raise self._bad("the rows are wider than this header. Is it a title?")
         if "" in header:
             raise self._bad(f"column {header.index('') + 1} has no name. Is this line really the header?")
         if twice := [name for name, count in Counter(header).items() if count > 1]:
@@ -63,21 +64,28 @@ class CsvReader(FileReader):
         self._columns = header
 
     def _check_delimiter(self) -> None:
-        """Refuse if another one divides the first rows evenly, and better or, unless we were told, at all."""
-        own = max(self._widths(self._delimiter, padded=True), default=0)
+        """Refuse if another one fits the first rows better or, unless we were told, if it fits them too."""
+        own = self._widths(self._delimiter, padded=True)
         for other in DELIMITERS.replace(self._delimiter, ""):
             widths = set(self._widths(other, padded=True))
-            if len(widths) == 1 and (width := widths.pop()) > 1 and (width > own or not self._told):
-                choice = f", or {self._delimiter!r} if that is right" if width <= own else ""
+            fits = len(widths) == 1 and max(widths) > 1
+            better = fits and max(widths) > max(own, default=0)
+            if own[:1] == [1] and not self._headless:  # One column takes any row, so no error would follow.
+                divided = [width > 1 for width in self._widths(other, padded=True, strict=False)]
+                fits, better = fits or 2 * sum(divided) > len(divided), better or any(divided[:1])
+            if better or (fits and not self._told):
+                choice = "" if better else f", or {self._delimiter!r} if that is right"
                 raise self._bad(
                     f"the columns seem to be separated by {other!r}. Pass delimiter={other!r}{choice}."
                 )
 
-    def _widths(self, delimiter: str, *, padded: bool = False) -> list[int]:
+    def _widths(self, delimiter: str, *, padded: bool = False, strict: bool = True) -> list[int]:
         """How many fields the first rows have, or nothing if they do not parse with this delimiter."""
         assert self._file
         rows = (
-            row for row in csv.reader(self._lines(), delimiter=delimiter, strict=True) if "".join(row).strip()
+            row
+            for row in csv.reader(self._lines(), delimiter=delimiter, strict=strict)
+            if "".join(row).strip()
         )
         try:
             return [

@@ -37,6 +37,7 @@ class FileReader(Reader):
 
     def open(self, position: Any) -> Iterator[Any]:
         self._file = file = self.path.open(encoding=self._encoding, newline="")
+        self._line, self._left, self._share_size = 0, None, None
         job = context()
         sharing = self._share and job.partitions > 1
         keeper, key = backstage(job, "a reader").keeper, f"input {self.path}"

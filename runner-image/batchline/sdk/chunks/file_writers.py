@@ -21,6 +21,7 @@ from batchline.sdk.chunks.appending import AppendedFile, gone
 from batchline.sdk.chunks.protocols import Writer
 from batchline.sdk.context import backstage
 from batchline.sdk.current import context
+from batchline.sdk.errors import DataError
 
 # What a spreadsheet would run. A sign before a number or a telephone number is left alone.
 FORMULA = re.compile(r"\s*([=@]|[+-](?![\d\s.,()/%+-]*([eE][+-]?\d+)?$))")
@@ -118,9 +119,15 @@ class CsvWriter(FileWriter):
         super().__init__(path)
         self._columns = self._committed_columns = list(columns or ())
         self._delimiter, self._encoding, self._escaping = delimiter, encoding, escape_formulas
-        self._has_escaped = False
+        self._form, self._has_escaped = [delimiter, codecs.lookup(encoding).name], False
 
     def open(self, state: Any) -> None:
+        if state and state["size"] and "columns" in state:
+            before, now = [state["columns"], *state["form"]], [self._columns or state["columns"], *self._form]
+            if before != now:
+                raise DataError(
+                    f"{self.path} was begun with the columns, delimiter and encoding {before}, not {now}."
+                )
         super().open(state)
         if state and state.get("columns"):
             self._columns = self._committed_columns = state["columns"]
@@ -146,7 +153,7 @@ class CsvWriter(FileWriter):
 
     def commit(self, progress: Mapping[str, Any]) -> dict[str, Any]:
         self._committed_columns = self._columns
-        return {**super().commit(progress), "columns": self._columns}
+        return {**super().commit(progress), "columns": self._columns, "form": self._form}
 
     def _append(self, rows: Sequence[Sequence[object]]) -> None:
         text = io.StringIO()

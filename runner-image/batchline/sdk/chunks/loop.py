@@ -118,12 +118,12 @@ class _Loop:
         known = self._loops[index] if index < len(self._loops) else None
         if index > len(self._loops) or (index and not self._loops[index - 1]["done"]):
             raise RuntimeError("an earlier batchline.process in this step has not finished")
-        if not (known and known["done"]):
+        if not known or not known["done"] or known["transactional"]:
             key = f"{job.instance}/{job.step}/{job.partition}/{self._stage.keeper.since}/{index}"
             stored = self._writer.recover(key, job.execution * 1_000_000 + job.attempt)
             if known and known["transactional"] and (stored or {}).get("commits", -1) < known["commits"]:
                 raise DataError(f"The database has lost commits that were made to it. {START_AGAIN}")
-            if stored:
+            if stored and not (known and known["done"]):
                 self._keep(known := stored)
         if known and known["names"] != names:
             before, now = (" to ".join(pair) for pair in (known["names"], names))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import codecs
 import hashlib
 import os
+import re
 import stat
 from collections.abc import Mapping
 from pathlib import Path
@@ -15,6 +16,7 @@ from batchline.sdk.errors import DataError
 
 BLOCK_BYTES = 1 << 20
 WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+CONTROLS = re.compile("[\x80-\x9f]")  # What ISO 8859 makes of Windows' euro sign, quotes and dashes.
 
 
 def survey(path: Path, descriptor: int, encoding: str, known: Mapping[str, Any] | None) -> dict[str, Any]:
@@ -33,12 +35,14 @@ def survey(path: Path, descriptor: int, encoding: str, known: Mapping[str, Any] 
 
 
 def _read_through(path: Path, descriptor: int, encoding: str) -> str:
-    digest, line, offset, plain = hashlib.sha256(), 1, 0, True
+    digest, line, offset, plain, controls = hashlib.sha256(), 1, 0, True, False
     decoder = codecs.getincrementaldecoder(encoding)()
     # An 8-bit encoding decodes anything. But text in one is almost never valid UTF-8 by chance.
     rival = None if encoding.startswith("utf") else codecs.getincrementaldecoder("utf-8")()
     if os.pread(descriptor, 2, 0) in WIDE_MARKS and not encoding.startswith(("utf-16", "utf-32")):
         raise DataError(f'{path} is UTF-16 text. Pass encoding="utf-16".')
+    if encoding.endswith(("-le", "-be")) and os.pread(descriptor, 4, 0).startswith("\ufeff".encode(encoding)):
+        raise DataError(f'{path} has a byte-order mark. Pass encoding="{encoding[:-3]}".')
     while True:
         block = os.pread(descriptor, BLOCK_BYTES, offset)
         try:
@@ -58,9 +62,14 @@ def _read_through(path: Path, descriptor: int, encoding: str) -> str:
             break
         digest.update(block)
         line, offset, plain = line + text.count("\n"), offset + len(block), plain and block.isascii()
+        controls = controls or (encoding.startswith("iso8859") and bool(CONTROLS.search(text)))
         rival = rival if rival and _accepts(rival, block) else None
     if rival and not plain:
         raise DataError(f"{path} is UTF-8 text, and would be garbled as {encoding}. Leave the encoding out.")
+    if controls:
+        raise DataError(
+            f'{path} would be garbled as {encoding}. Pass its Windows encoding, such as "cp1252".'
+        )
     return digest.hexdigest()
 
 
