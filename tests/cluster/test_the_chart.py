@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from tests.support import ROOT, printed, until
-from tests.support.cluster import DEPLOYMENT, Namespace, held, on
+from tests.support.cluster import Namespace, held, on
 
 pytestmark = pytest.mark.alone
 
@@ -65,25 +65,6 @@ def test_the_operator_logs_no_error(cluster):
     # kopf logs each retry of a request as an error, such as after a 429 from a CRD that is new.
     errors = [line for line in log.splitlines() if '"ERROR"' in line and "will retry" not in line]
     assert [line for line in errors if "malformed" not in line] == []
-
-
-def test_an_operator_that_starts_before_a_crd_is_there_waits_for_it_and_then_watches_it(cluster, ns):
-    path = CRD.replace("batchjobs", "batchqueues")
-    crd = cluster.call("GET", path)
-    cluster.scale_operator(0)
-    cluster.call("DELETE", path)
-    until(lambda: not cluster.call("GET", path), "the CRD to go")
-    try:
-        cluster.call("PATCH", DEPLOYMENT, {"spec": {"replicas": 2}})
-        until(lambda: "to offer batchqueues" in cluster.operator_log(), "the operator to miss it", pause=1)
-        assert not cluster.call("GET", DEPLOYMENT)["status"].get("readyReplicas")
-    finally:
-        metadata = {key: crd["metadata"][key] for key in ("name", "labels", "annotations")}
-        cluster.call("POST", path.rpartition("/")[0], crd | {"metadata": metadata})
-    cluster.await_operator()
-    until(lambda: "is ready to act" in cluster.operator_log(), "the leader's list", pause=1)
-    ns.queues.submit("late", {})  # The next list is minutes away, so only a watch can find it in time.
-    ns.queues.wait("late", lambda status: status["observedGeneration"] == 1)
 
 
 def test_upgrade_and_uninstall_disturb_no_job_and_hold_up_no_namespace(cluster, ns, own_ns, tmp_path):

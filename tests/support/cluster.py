@@ -307,11 +307,14 @@ class Namespace:
         return self.items("events", f"?fieldSelector=involvedObject.name={job}")
 
     def server(self):
-        """The joblog server's pod, once it runs."""
+        """The joblog server's pod, once it is ready. One on a dead node still shows as Running."""
 
         def running():
             pod = self.get("pods", CLAIM)
-            return pod if pod and pod["status"]["phase"] == "Running" else None
+            conditions = pod["status"].get("conditions", []) if pod else []
+            return (
+                pod if ("Ready", "True") in [(each["type"], each["status"]) for each in conditions] else None
+            )
 
         return until(running, "the joblog server")
 

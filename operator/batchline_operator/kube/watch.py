@@ -22,6 +22,7 @@ from kubernetes.aio.config.incluster_config import SERVICE_TOKEN_FILENAME
 from batchline_operator.kube.client import Collection
 
 RETRY_SECONDS = 2
+CANCEL_SECONDS = 0.5
 
 log = logging.getLogger(__name__)
 
@@ -115,6 +116,11 @@ async def _watch(
         token = Path(SERVICE_TOKEN_FILENAME).read_text().strip()  # Read each time, since it is rotated.
         return kopf.ConnectionInfo(server=connection.host, ca_path=connection.ssl_ca_cert, token=token)
 
+    @kopf.on.cleanup(registry=registry)
+    async def hurry(**_: Any) -> None:
+        asyncio.get_running_loop().call_later(CANCEL_SECONDS, _keep_cancelling, main)
+
+    main = asyncio.current_task()
     kinds = list(dict.fromkeys(listener.kind for listener in listeners))
     lookup = _Lookup(kinds, partial(home.call_soon_threadsafe, offered.set))
     for kind in kinds:
@@ -127,6 +133,13 @@ async def _watch(
         standalone=True,
         stop_flag=lookup.incomplete,
     )
+
+
+def _keep_cancelling(main: asyncio.Task[Any] | None) -> None:
+    """As kopf ends, a watcher that is amid a request swallows its one cancellation, and kopf waits for it."""
+    for task in asyncio.all_tasks() - {main}:
+        task.cancel()
+    asyncio.get_running_loop().call_later(CANCEL_SECONDS, _keep_cancelling, main)
 
 
 def _subscribe(
