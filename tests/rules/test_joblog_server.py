@@ -53,6 +53,12 @@ def test_it_comes_back_if_making_way_did_not_help_and_tries_again_later():
     assert action(seen, after=(decide(seen, START).wake_at - START).total_seconds()) == "delete"
 
 
+def test_one_that_never_starts_on_its_node_is_replaced():
+    seen = Observation(CLAIM, replace(SERVER, starting=True, running=False))
+    assert [action(seen, after) for after in (119, 120)] == [None, "delete"]
+    assert decide(seen, START).wake_at == START + timedelta(seconds=120)
+
+
 def test_it_leaves_freed_quota_to_the_jobs_that_wait_but_not_for_ever():
     seen = Observation(CLAIM, None, short_of_quota=["next"])
     decision = decide(seen, START)

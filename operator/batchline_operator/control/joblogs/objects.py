@@ -47,6 +47,7 @@ class Server:
     created: datetime
     version: int = 0
     node: str | None = None
+    starting: bool = False
     running: bool = False
     unready_since: datetime | None = None
     """When it stopped being ready, if it ever was."""
@@ -75,6 +76,7 @@ class Server:
             datetime.fromisoformat(metadata["creationTimestamp"]),
             int(metadata["resourceVersion"]),
             node=manifest["spec"].get("nodeName"),
+            starting=status.get("phase") == "Pending",
             running=started and not unready and "deletionTimestamp" not in metadata,
             unready_since=datetime.fromisoformat(ready["lastTransitionTime"]) if unready else None,
             over=status.get("phase") in ("Succeeded", "Failed"),

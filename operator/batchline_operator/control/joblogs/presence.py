@@ -11,6 +11,8 @@ from batchline_operator.control.pods.pod import Pod
 from batchline_operator.control.pods.waits import APART_FROM_RUNNERS
 
 PATIENCE = timedelta(seconds=30)
+# A node that dies while it starts a pod leaves no mark on that pod, so only time tells it from a slow pull.
+SLOWEST_START = timedelta(minutes=2)
 AWAY = timedelta(seconds=15)
 # What kept a job waiting may have changed since, and left only the server in its way.
 SECOND_CHANCE = timedelta(minutes=3)
@@ -66,11 +68,12 @@ def decide(seen: Observation, now: datetime) -> Decision:
 
 def _keep_or_replace(server: Server, recipe: str, yielded: Yielded | None, now: datetime) -> Decision:
     # With no node, it may be tied to a runner that has ended, and the scheduler is slow to look again.
-    troubled = server.unready_since if server.node else server.created
-    if server.recipe != recipe or (server.over and now >= server.created + PATIENCE):
+    limits = [
+        server.created + PATIENCE if server.over or not server.node else None,
+        server.created + SLOWEST_START if server.starting else None,
+        server.unready_since and server.unready_since + PATIENCE,
+    ]
+    if server.recipe != recipe or any(limit and now >= limit for limit in limits):
         return Decision(delete=True, yielded=yielded)
-    if troubled and now >= troubled + PATIENCE:
-        return Decision(delete=True, yielded=yielded)
-    since = server.created if server.over else troubled
-    times = [since and since + PATIENCE, yielded.time + SECOND_CHANCE if yielded else None]
+    times = [*limits, yielded.time + SECOND_CHANCE if yielded else None]
     return Decision(yielded=yielded, wake_at=min(filter(None, times), default=None))
