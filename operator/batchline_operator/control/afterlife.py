@@ -8,7 +8,7 @@ from batchline.flow.results import Phase
 from batchline.store import layout
 from batchline_operator.api.requests import RESTART
 from batchline_operator.api.status import JobStatus, RunStatus
-from batchline_operator.control.requests import RESTARTABLE
+from batchline_operator.control.requests import RESTARTABLE, is_spent
 from batchline_operator.control.resource import Run, digest
 
 
@@ -37,11 +37,7 @@ def rerun(job: Run) -> JobStatus | None:
 
 def will_restart(run: Run, status: RunStatus) -> bool:
     token = run.annotations.get(RESTART)
-    return (
-        status.phase in RESTARTABLE
-        and token is not None
-        and digest(token) not in status.requests.spent.split()
-    )
+    return status.phase in RESTARTABLE and token is not None and not is_spent(token, status.requests)
 
 
 def will_rerun(job: Run, status: RunStatus) -> bool:

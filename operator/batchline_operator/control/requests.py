@@ -15,7 +15,7 @@ from batchline.protocol.site import Stop
 from batchline_operator.api.flow import FlowSpec
 from batchline_operator.api.problems import InvalidError, parse
 from batchline_operator.api.requests import ABANDON, KNOWN, RESTART, RESTART_WITH, STOP, RestartWith
-from batchline_operator.api.status import Refused, RunStatus, StopStatus
+from batchline_operator.api.status import Refused, Requests, RunStatus, StopStatus
 from batchline_operator.control.resource import Resource, Spec, digest
 from batchline_operator.control.restarting import RefusedError, restarted
 
@@ -40,6 +40,10 @@ class Heeded(Generic[S]):
 def heed(run: Resource[FlowSpec, S], spec: Spec[FlowSpec], now: datetime) -> Heeded[S]:
     """`spec` is the one that the execution runs."""
     return _Desk(run, spec, now.replace(microsecond=0)).work()
+
+
+def is_spent(token: str, log: Requests) -> bool:
+    return digest(token) in log.spent.split()
 
 
 def with_stop(status: S, spec: Spec[FlowSpec], now: datetime, *, force: bool) -> S:
@@ -108,7 +112,7 @@ class _Desk(Generic[S]):
 
     def _restart(self) -> None:
         status, token, options = self._heeded.status, self._open.get(RESTART), self._open.get(RESTART_WITH)
-        if token is None or digest(token) in self._log.spent.split():
+        if token is None or is_spent(token, self._log):
             if self._log.read_with and options is not None and digest(options) == self._log.read_with:
                 self._heeded.remove.append(RESTART_WITH)
             else:

@@ -15,7 +15,7 @@ from batchline.protocol.site import Stop
 from batchline_operator.api.kinds import CHAIN
 from batchline_operator.api.requests import ABANDON, RESTART, RESTART_WITH, STOP, RestartWith
 from batchline_operator.control import names
-from batchline_operator.control.requests import RESTARTABLE, for_chain
+from batchline_operator.control.requests import RESTARTABLE, for_chain, is_spent
 from batchline_operator.control.resource import Run, digest
 from batchline_operator.kube.client import PODS
 from batchline_operator.remote.lookup import NotFoundError, run_of, short
@@ -58,9 +58,7 @@ async def restart(session: Session, run: Run, options: RestartWith, seconds: flo
     if not run.status.result:
         session.say(f"{short(run)} is Stopping, and is restarted once it has stopped.")
     limit = seconds if run.status.result else None
-    return await _ask(
-        session, run, changes, lambda now: digest(token) in now.status.requests.spent.split(), limit
-    )
+    return await _ask(session, run, changes, lambda now: is_spent(token, now.status.requests), limit)
 
 
 def restart_answer(run: Run) -> str:
