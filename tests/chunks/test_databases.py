@@ -1,6 +1,6 @@
 import random
 import sqlite3
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from datetime import date
 from types import SimpleNamespace
 
@@ -100,7 +100,7 @@ def test_finished_loops_are_not_run_again(attempt, db):
 
 @pytest.mark.parametrize("crash", [4, 0], ids=["halfway", "after the end"])
 def test_a_database_that_has_lost_commits_is_refused(attempt, db, crash):
-    with attempt(), suppress(Crash):
+    with attempt(), pytest.raises(Crash) if crash else nullcontext():
         process(range(5), crashing_at(crash, row), db.writer(), size=2)
     db.own.execute("DELETE FROM batchline_checkpoints")
     with attempt(), pytest.raises(DataError, match="lost commits"):
