@@ -22,8 +22,8 @@ NOT_AT_THE_START = (
     "batchline/flow/engine",
     "batchline/flow/checks",
 )
-# The zip must fit a ConfigMap's 1 MiB, so sources are compressed: compiling one costs far more than unpacking
-# it. Compiled code is stored plain for speed, and so is what any tool's Python loads, which may lack zlib.
+# The zip must fit a ConfigMap's 1 MiB, and each node fetches it, so it is compressed. What any tool's Python
+# loads is stored plain, since that may lack zlib.
 PLAIN = "batchline/runner/startup/"
 UNCHECKED_HASH = b"\1\0\0\0"
 
@@ -38,7 +38,7 @@ def runner_zip() -> bytes:
             if not name.startswith(NOT_AT_THE_START):
                 code = compile(source, str(POD_SITE.bundle / name), "exec", dont_inherit=True)
                 header = MAGIC_NUMBER + UNCHECKED_HASH + source_hash(source)
-                archive.writestr(zipfile.ZipInfo(f"{name}c"), header + marshal.dumps(code))
+                archive.writestr(zipfile.ZipInfo(f"{name}c"), header + marshal.dumps(code), method)
     return buffer.getvalue()
 
 

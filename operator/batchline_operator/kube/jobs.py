@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from batchline_operator.api.kinds import CHAIN
 from batchline_operator.api.requests import STOP
 from batchline_operator.control import names
-from batchline_operator.control.job import observing
+from batchline_operator.control.job import observing, status_writes
 from batchline_operator.control.job.decide import Decision, Observation, decide
 from batchline_operator.control.job.observing import StoreView
 from batchline_operator.control.job.steps import work_by_attempt
@@ -49,6 +49,7 @@ class JobReconciler:
         self._detective = Detective(client)
         self._ledger, self._launcher = Ledger(client, feeds.jobs), Launcher(client, feeds, settings)
         self._gone: dict[Key, dict[str, Pod]] = {}
+        self._write_due: dict[Key, datetime] = {}
 
     def note_gone_pod(self, pod: Pod) -> None:
         """Keep its last state for a while, since that has its termination message."""
@@ -69,11 +70,14 @@ class JobReconciler:
         if job is None:
             await self._links.withdraw(key.namespace, key.name)
             self._quota.passed(key, began, {})
+            self._write_due.pop(key, None)
             return None
         seen, is_current = await self._observe(key, job), False
         for _ in range(DECISIONS_PER_PASS):
             seen = await self._with_pods_and_store(key, seen)
-            decision = decide(seen, self._settings, datetime.now(UTC))
+            decision = self._with_write_delayed(
+                key, seen.job, decide(seen, self._settings, datetime.now(UTC))
+            )
             before, seen = seen.job, await self._carry_out(key, decision, seen, is_current=is_current)
             # A new attempt is looked up in the store before it gets a pod, and is then offered to that pod.
             is_current = is_current or seen.job is not before or bool(decision.create)
@@ -83,6 +87,15 @@ class JobReconciler:
                 retry_at = self._quota.passed(key, began, seen.refusals)
                 return min(filter(None, [decision.wake_at, retry_at]), default=None)
         return datetime.now(UTC)
+
+    def _with_write_delayed(self, key: Key, job: Job, decision: Decision) -> Decision:
+        """The decision with the stored status, if the new one may wait and has yet to wait its time."""
+        now = datetime.now(UTC)
+        due = self._write_due.pop(key, now + status_writes.LONGEST_DELAY)
+        if now >= due or not status_writes.may_wait(job.status, decision):
+            return decision
+        self._write_due[key] = due
+        return replace(decision, status=job.status, wake_at=min(due, decision.wake_at or due))
 
     async def _observe(self, key: Key, job: Job) -> Observation:
         feeds = self._feeds
@@ -99,7 +112,7 @@ class JobReconciler:
         """Pods are looked at after the store, so that none is missed that has taken an attempt."""
         job, shelf, now = seen.job, self._feeds.pods.shelf, datetime.now(UTC)
         needed = work_by_attempt(job.status) or any(pod.may_run for pod in shelf.of(key))
-        store = await self._links.view(job.namespace, job.instance) if needed else StoreView()
+        store = self._links.view(job.namespace, job.instance) if needed else StoreView()
         gone = sorted(self._gone.get(key, {}).values(), key=lambda pod: -pod.version)
         pods = [*shelf.of(key), *gone]
         own = [pod for pod in pods if pod.job_uid == job.uid]

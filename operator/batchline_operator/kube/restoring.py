@@ -40,7 +40,7 @@ class Restorer:
             try:
                 found = await self._saved.find(run, instance)
             except JoblogError as error:
-                cause = (await self._keeper.absence(run.namespace)).cause or str(error)
+                cause = self._keeper.absence(run.namespace).cause or str(error)
                 await ledger.settle(run, restoring.waiting(run, cause, now), acting=False, events=())
                 return now + POLL[0] if restoring.is_asked_to_run(run, now) else next_look
         if found:

@@ -74,7 +74,7 @@ class ServerKeeper:
             return None
         return f"[{service.address}]" if ":" in service.address else service.address
 
-    async def absence(self, namespace: str) -> Waiting:
+    def absence(self, namespace: str) -> Waiting:
         """Why the server does not answer. The namespace's jobs are woken when that changes."""
         return self._memories.get(namespace, _Memory()).absence
 

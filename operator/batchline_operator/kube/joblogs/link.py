@@ -31,8 +31,6 @@ ANSWER_SECONDS = 20
 PAUSE_SECONDS = (0.1, 2)
 # A new leader needs a moment to connect, and a status need not tell of that.
 QUIET = timedelta(seconds=5)
-# Most short steps have ended by then, which saves a write of their status.
-START_NEWS_SECONDS = 0.3
 
 log = logging.getLogger(__name__)
 
@@ -54,13 +52,14 @@ class _Connection:
     )
     """By instance, each with the version of that account."""
 
-    def note(self, changes: Sequence[Sequence[Any]]) -> list[tuple[str, Stored]]:
+    def note(self, changes: Sequence[Sequence[Any]]) -> list[str]:
+        """Keep the changes that are newer than what is known, and return their instances."""
         news = []
         for version, key, data in changes:
             (instance, attempt), stored = AttemptKey.from_json(key), Stored.from_json(data)
             if version >= self.attempts[instance].get(attempt, (0,))[0]:
                 self.attempts[instance][attempt] = version, stored
-                news.append((instance, stored))
+                news.append(instance)
         return news
 
 
@@ -96,18 +95,17 @@ class StoreLinks:
         for _, listener in self._listeners.values():
             listener.cancel()
 
-    async def view(self, namespace: str, instance: str) -> StoreView:
+    def view(self, namespace: str, instance: str) -> StoreView:
         connection, host = self._connections.get(namespace), self._keeper.address(namespace)
-        claim, server = (
-            feed.shelf.one(Key(SERVER, namespace)) for feed in (self._feeds.claims, self._feeds.servers)
-        )
+        key = Key(SERVER, namespace)
+        claim, server = self._feeds.claims.shelf.one(key), self._feeds.servers.shelf.one(key)
         if not (connection and host and "certificate" in connection.identity):
-            return StoreView(absence=await self._absence(namespace, connection))
+            return StoreView(absence=self._absence(namespace, connection))
         return StoreView(
             {attempt: stored for attempt, (_, stored) in connection.attempts.get(instance, {}).items()},
             address=f"{host}:{serving.RUNNER_PORT}\n{connection.identity['certificate']}",
-            since=None if getattr(server, "deleting", True) else connection.since,
-            is_shared=not getattr(claim, "pinned", True),
+            since=connection.since if server and not server.deleting else None,
+            is_shared=claim is not None and not claim.pinned,
         )
 
     async def inspect(
@@ -117,10 +115,10 @@ class StoreLinks:
         keys = [[AttemptKey(instance, attempt).to_json(), since] for attempt, since in attempts.items()]
         try:
             if await self._send(namespace, "inspect", {"attempts": keys, "live": list(live)}):
-                return await self.view(namespace, instance)
+                return self.view(namespace, instance)
         except _RecordsError as error:
             return StoreView(absence=Waiting(str(error), timed=True))
-        return StoreView(absence=await self._absence(namespace, None))
+        return StoreView(absence=self._absence(namespace, None))
 
     def fence_later(self, namespace: str, instance: str, attempts: Collection[Attempt]) -> None:
         """For attempts that were given up while the server was away. Their runners may only be cut off."""
@@ -157,10 +155,10 @@ class StoreLinks:
             if not known:
                 del connection.attempts[instance]
 
-    async def _absence(self, namespace: str, connection: _Connection | None) -> Waiting:
+    def _absence(self, namespace: str, connection: _Connection | None) -> Waiting:
         if connection and "trouble" in connection.identity:
             return Waiting(connection.identity["trouble"], timed=True)
-        absence = await self._keeper.absence(namespace)
+        absence = self._keeper.absence(namespace)
         since, cause = self._failing.get(namespace, (None, ""))
         if not absence.cause and since and datetime.now(UTC) >= since + QUIET:
             return replace(absence, cause=f"It waits for the store server. {cause}".strip())
@@ -235,13 +233,9 @@ class StoreLinks:
                 self._feeds.jobs.queue.add(Key(JOB.name, namespace, job))
             self._wake_jobs(namespace)
             return
-        known.version, queue = answer["version"], self._feeds.jobs.queue
-        for instance, stored in known.note(answer["changes"]):
-            key = Key(JOB.name, namespace, name_of(instance))
-            if stored.record and not (stored.result or stored.trouble):
-                asyncio.get_running_loop().call_later(START_NEWS_SECONDS, queue.add, key)
-            else:
-                queue.add(key)
+        known.version = answer["version"]
+        for instance in known.note(answer["changes"]):
+            self._feeds.jobs.queue.add(Key(JOB.name, namespace, name_of(instance)))
 
     def _lose(self, namespace: str, cause: str = "") -> None:
         self._failing[namespace] = self._failing.get(namespace, (datetime.now(UTC),))[0], cause
