@@ -2,19 +2,20 @@
 
 import multiprocessing
 import statistics
+import tempfile
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, contextmanager
 from http.client import HTTPException
 from itertools import count
+from pathlib import Path
 
 from batchline.protocol import serving
 from batchline.protocol.site import Site
 from batchline.runner.client import Client, StoreError
 from batchline.store.checkpoint import Checkpoint
 from tests.bench.measuring import Line, show
-from tests.bench.on_this_machine import in_a_folder
 from tests.support.store_server import StoreServer, task_for
 
 RUNNERS = 200
@@ -23,6 +24,13 @@ LIMIT_MIB = 200
 FLOODING_CONNECTIONS = 32
 STALL_SECONDS = 0.25
 FULL_PIECE = (b"x" * 63 + b"\n") * (serving.LOG_BYTES // 64)
+
+
+@contextmanager
+def own_server():
+    """Not a fork of this process, whose memory would count as the server's."""
+    with tempfile.TemporaryDirectory() as folder, StoreServer(Path(folder), forked=False) as server:
+        yield server
 
 
 def patient(seconds):
@@ -64,8 +72,8 @@ def for_seconds(seconds):
     return lambda: time.monotonic() < end
 
 
-def server_memory(folder):
-    with StoreServer(folder, forked=False) as server, ThreadPoolExecutor(2 * RUNNERS) as threads:
+def server_memory(_cluster):
+    with own_server() as server, ThreadPoolExecutor(2 * RUNNERS) as threads:
         runners, idle = [begin(server, f"job{n}") for n in range(RUNNERS)], server.peak_bytes
         goes_on = for_seconds(SECONDS)
         logs = [threads.submit(log, *runner, goes_on) for runner in runners]
@@ -106,9 +114,9 @@ def flood(key, root, begun):
     threading.Event().wait()
 
 
-def server_flood(folder):
+def server_flood(_cluster):
     context, numbers = multiprocessing.get_context("spawn"), count(1)
-    with StoreServer(folder, forked=False) as server:
+    with own_server() as server:
         quiet, (key, site), begun = begin(server, "quiet"), begin(server, "loud"), context.Event()
         alone = commit(*quiet, for_seconds(SECONDS / 5), numbers)
         flooder = context.Process(target=flood, args=(key, site.root, begun), daemon=True)
@@ -130,4 +138,4 @@ def server_flood(folder):
     )
 
 
-BENCHMARKS = {each.__name__: in_a_folder(each) for each in (server_memory, server_flood)}
+BENCHMARKS = {each.__name__: each for each in (server_memory, server_flood)}

@@ -10,6 +10,7 @@ import time
 import pytest
 
 from tests.support import app, outcome, printed, until
+from tests.support.cluster import held
 from tests.support.faults import preferring
 from tests.support.loads import assert_whole, rows, steady
 
@@ -76,6 +77,30 @@ def test_a_step_that_is_drained_with_the_server_commits_and_resumes_elsewhere(ns
     assert (status["phase"], step["resumes"], step["node"] != node) == ("Completed", 1, True)
     assert printed(ns.joblog(status)) == [*map(str, range(1, last)), "leaving", str(last)]
     assert rows(ns, status) == [*range(1, last + 1)]
+
+
+def test_a_followed_joblog_goes_on_when_the_server_is_replaced(ns):
+    ns.submit("job", steady())
+    ns.wait_for_output("job", "| 3")
+    with ns.start_batchline("logs", "job", "--follow") as follower:
+        first = follower.stdout.readline()
+        ns.kill_server()
+        ns.server()
+        ns.release("job")
+        followed = first + follower.stdout.read()
+    assert follower.returncode == 0
+    assert followed == ns.joblog(ns.finished("job"))
+
+
+def test_a_job_whose_records_cannot_be_used_says_so_and_holds_up_no_other(ns):
+    ns.submit("blocked", held())
+    records = f"../state/{ns.running('blocked')['instance']}/steps"
+    ns.on_volume(f"chmod 0 {records}")
+    ns.delete("pods", ns.pod_name("blocked"), gracePeriodSeconds=0)
+    ns.wait("blocked", lambda status: "on the volume cannot be used" in status.get("message", ""))
+    assert ns.run("other", {"command": ["true"]})["phase"] == "Completed"
+    ns.on_volume(f"chmod 775 {records}")
+    assert ns.finished("blocked")["phase"] in ("Failed", "Stopped")
 
 
 LOAD = """

@@ -1,6 +1,9 @@
 """Runs are saved, deleted and created again, as by a backup tool."""
 
+import json
+
 from tests.support import app, outcome, printed, until
+from tests.support.loads import rows, steady
 
 INSTANCE = "batchline.dev/instance"
 COUNTER = app("""
@@ -24,6 +27,18 @@ def saved(view, name):
         )
 
     return until(annotated, f"{name}'s annotation")
+
+
+def saved_when(ns, name, phase):
+    """The job, once it has that phase and the claim knows so."""
+    instance = ns.wait(name, lambda status: status["phase"] == phase)["instance"]
+
+    def is_on_the_claim():
+        record = ns.on_volume(f"cat ../state/{instance}/status.json || true")
+        return record and json.loads(record)["body"]["status"]["phase"] == phase
+
+    until(is_on_the_claim, "the status on the claim")
+    return saved(ns, name)
 
 
 def restore(view, run, name=None, **annotations):
@@ -70,3 +85,31 @@ def test_copies_start_nothing_and_resume_when_asked(own_ns):
     assert chains.finished("night")["phase"] == "Completed"
     logs = [printed(ns.joblog(ns.status(name))) for name in ("night-load", "night-read")]
     assert logs == [["half main"], ["main"]]
+
+
+def test_copies_of_completed_stopped_and_abandoned_jobs_keep_their_results(own_ns):
+    ns = own_ns
+    for name, spec in {"completed": {"command": ["true"]}, "stopped": steady(), "abandoned": COUNTER}.items():
+        ns.submit(name, spec)
+    ns.wait_for_output("stopped", "| 3")
+    ns.annotate("stopped", stop="true")
+    ns.finished("abandoned")
+    ns.annotate("abandoned", abandon="true")
+    originals = {name: saved_when(ns, name, name.title()) for name in ("completed", "stopped", "abandoned")}
+
+    ns.on_volume("mkdir ../backup && mv ../state ../work ../backup")
+    for name in originals:
+        ns.delete(ns.plural, name)
+    until(lambda: not any(map(ns.pods, originals)), "the old pods to go")
+    for original in originals.values():
+        restore(ns, original)
+    ns.on_volume("rm -rf ../state ../work && mv ../backup/* ..")
+    for name, original in originals.items():
+        status = ns.wait(name, lambda status: status.get("restored", {}).get("found"))
+        assert outcome(status) == outcome(original["status"])
+        assert ns.pods(name) == []
+
+    ns.restart("stopped")
+    resumed = ns.finished("stopped")
+    assert int(resumed["exitStatus"]) > 3
+    assert rows(ns, resumed) == [*range(1, int(resumed["exitStatus"]) + 1)]
