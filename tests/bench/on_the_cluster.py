@@ -105,9 +105,13 @@ def warm(cluster):
     ns.server()
     yield ns
     cluster.call("DELETE", f"/api/v1/namespaces/{ns.name}")
-    until(
-        lambda: not cluster.call("GET", f"/api/v1/namespaces/{ns.name}"), "the namespace to go", 900, pause=2
-    )
+
+    def is_emptied():
+        """Kubernetes removes the namespace itself only after half of its pods' grace period."""
+        found = cluster.call("GET", f"/api/v1/namespaces/{ns.name}")
+        return not found or (found["status"].get("conditions") and not ns.items("pods"))
+
+    until(is_emptied, "the namespace to be emptied", 900, pause=2)
 
 
 def see_through(ns, root, plural, condition, specs):
