@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import batchline
-from batchline.protocol.site import POD_SITE
+from batchline.protocol.runner_paths import POD_PATHS
 from batchline_operator.control.names import MANAGED
 
 # What a step imports as it starts comes compiled too. Another version of Python passes over that.
@@ -36,7 +36,7 @@ def runner_zip() -> bytes:
             method = zipfile.ZIP_STORED if name.startswith(PLAIN) else zipfile.ZIP_DEFLATED
             archive.writestr(zipfile.ZipInfo(name), source, method)
             if not name.startswith(NOT_AT_THE_START):
-                code = compile(source, str(POD_SITE.bundle / name), "exec", dont_inherit=True)
+                code = compile(source, str(POD_PATHS.bundle / name), "exec", dont_inherit=True)
                 header = MAGIC_NUMBER + UNCHECKED_HASH + source_hash(source)
                 archive.writestr(zipfile.ZipInfo(f"{name}c"), header + marshal.dumps(code), method)
     return buffer.getvalue()
@@ -51,7 +51,7 @@ def runner_config_map() -> dict[str, Any]:
         "kind": "ConfigMap",
         "metadata": {"name": f"batchline-runner-{digest[:10]}", "labels": MANAGED},
         "immutable": True,
-        "binaryData": {POD_SITE.bundle.name: base64.b64encode(runner_zip()).decode()},
+        "binaryData": {POD_PATHS.bundle.name: base64.b64encode(runner_zip()).decode()},
     }
 
 

@@ -11,10 +11,10 @@ from http.client import HTTPException
 from itertools import count
 from pathlib import Path
 
-from batchline.protocol import serving
-from batchline.protocol.site import Site
-from batchline.runner.client import Client, StoreError
-from batchline.store.checkpoint import Checkpoint
+from batchline.protocol import server_api
+from batchline.protocol.runner_paths import RunnerPaths
+from batchline.runner.store_client import StoreClient, StoreError
+from batchline.volume.checkpoint import Checkpoint
 from tests.bench.measuring import Line, show
 from tests.support.store_server import StoreServer, task_for
 
@@ -23,7 +23,7 @@ SECONDS = 10
 LIMIT_MIB = 200
 FLOODING_CONNECTIONS = 32
 STALL_SECONDS = 0.25
-FULL_PIECE = (b"x" * 63 + b"\n") * (serving.LOG_BYTES // 64)
+FULL_PIECE = (b"x" * 63 + b"\n") * (server_api.LOG_BYTES // 64)
 
 
 @contextmanager
@@ -39,16 +39,16 @@ def patient(seconds):
 
 def begin(server, name):
     """The key of a begun attempt, and the site of its runner."""
-    task, site = task_for({"run": "app"}, name), server.site_for(name)
+    task, paths = task_for({"run": "app"}, name), server.paths_for(name)
     server.offer(name, task)
-    with closing(Client(site)) as client:
+    with closing(StoreClient(paths)) as client:
         assert client.call("take", None, {"process": name}, patient)["assignment"]
-    return task.key, site
+    return task.key, paths
 
 
-def log(key, site, goes_on):
+def log(key, paths, goes_on):
     """As fast as it can, in the largest pieces. Returns how many bytes it stored."""
-    with closing(Client(site)) as client:
+    with closing(StoreClient(paths)) as client:
         offset = 0
         while not offset or goes_on():
             client.call(f"log?offset={offset}", key, FULL_PIECE, patient)
@@ -56,10 +56,10 @@ def log(key, site, goes_on):
     return offset
 
 
-def commit(key, site, goes_on, numbers):
+def commit(key, paths, goes_on, numbers):
     """Returns how long each commit took."""
     times = []
-    with closing(Client(site)) as client:
+    with closing(StoreClient(paths)) as client:
         while not times or goes_on():
             began = time.perf_counter()
             client.call(f"commit?number={next(numbers)}", key, Checkpoint("x" * 500).to_json(), patient)
@@ -98,7 +98,7 @@ def flood(key, root, begun):
 
     def keep_sending():
         nonlocal stored
-        client = Client(Site(root))
+        client = StoreClient(RunnerPaths(root))
         while True:
             end = stored + len(FULL_PIECE)
             try:
@@ -117,9 +117,9 @@ def flood(key, root, begun):
 def server_flood(_cluster):
     context, numbers = multiprocessing.get_context("spawn"), count(1)
     with own_server() as server:
-        quiet, (key, site), begun = begin(server, "quiet"), begin(server, "loud"), context.Event()
+        quiet, (key, paths), begun = begin(server, "quiet"), begin(server, "loud"), context.Event()
         alone = commit(*quiet, for_seconds(SECONDS / 5), numbers)
-        flooder = context.Process(target=flood, args=(key, site.root, begun), daemon=True)
+        flooder = context.Process(target=flood, args=(key, paths.root, begun), daemon=True)
         flooder.start()
         try:
             assert begun.wait(120)

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from batchline import CsvWriter, DatabaseWriter, JsonLinesReader, JsonLinesWriter, PendingReader, process
-from batchline.runner import keeper
+from batchline.runner import progress_client
 from batchline.sdk import progress
 from tests.support.chunks import Crash, json_lines
 
@@ -74,8 +74,10 @@ def run_to_the_end(attempt, patch, seed, crashes, in_work_dir):
     with closing(sqlite3.connect(shop)) as database:
         database.executescript(f"PRAGMA synchronous = OFF; {SCHEMA}")
     patch.setattr(progress, "PAGE_BYTES", 600)
-    patch.setattr(keeper, "FREE_SECONDS", 0 if seed % 2 else 600)  # With an odd seed, chunks share publishes.
-    patch.setattr(keeper, "PUBLISHING_SHARE", 0)
+    patch.setattr(
+        progress_client, "FREE_SECONDS", 0 if seed % 2 else 600
+    )  # With an odd seed, chunks share publishes.
+    patch.setattr(progress_client, "PUBLISHING_SHARE", 0)
     patch.setattr(os, "fsync", lambda descriptor: point())
     patch.setattr(os, "pwrite", crashing(os.pwrite))
     counts = None

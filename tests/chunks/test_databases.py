@@ -10,7 +10,7 @@ import psycopg
 import pytest
 
 from batchline import DatabaseWriter, DataError, Stopped, process
-from batchline.runner.keeper import StoreKeeper
+from batchline.runner.progress_client import ServerProgressStore
 from tests.support.chunks import Crash, also_copied, crashing_at, json_lines
 from tests.support.databases import DRIVERS, MARIADB, POSTGRESQL, on
 
@@ -38,14 +38,14 @@ def rejected(step):
 def test_rows_go_in_exactly_once_even_when_only_the_database_has_committed(
     attempt, db, numbers, monkeypatch, seed
 ):
-    dice, save = random.Random(seed), StoreKeeper.save
+    dice, save = random.Random(seed), ServerProgressStore.save
 
     def unreliable(*arguments, **options):
         if dice.random() < 0.4:
             raise Crash
         return save(*arguments, **options)
 
-    monkeypatch.setattr(StoreKeeper, "save", unreliable)
+    monkeypatch.setattr(ServerProgressStore, "save", unreliable)
     counts = None
     while counts is None:
         with attempt() as step, suppress(Crash):

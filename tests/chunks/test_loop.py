@@ -11,7 +11,7 @@ import pytest
 
 import batchline
 from batchline import Counts, DataError, JsonLinesWriter, Stopped, process
-from batchline.runner.keeper import StoreKeeper
+from batchline.runner.progress_client import ServerProgressStore
 from batchline.sdk.chunks import loop
 from tests.support.chunks import Crash, crashing_at, json_lines
 
@@ -150,7 +150,7 @@ def test_users_can_write_a_reader_and_a_writer(attempt):
 
 @pytest.mark.parametrize("seed", range(30))
 def test_a_crash_before_or_after_any_commit_changes_nothing(attempt, monkeypatch, seed):
-    dice, save = random.Random(seed), StoreKeeper.save
+    dice, save = random.Random(seed), ServerProgressStore.save
 
     def unreliable(self, checkpoint, **options):
         if dice.random() < 0.25:
@@ -159,7 +159,7 @@ def test_a_crash_before_or_after_any_commit_changes_nothing(attempt, monkeypatch
         if dice.random() < 0.25:
             raise Crash
 
-    monkeypatch.setattr(StoreKeeper, "save", unreliable)
+    monkeypatch.setattr(ServerProgressStore, "save", unreliable)
     counts = None
     while counts is None:
         with attempt() as step, suppress(Crash):

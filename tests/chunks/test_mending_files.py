@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from batchline import CsvReader, CsvWriter, DataError, JsonLinesReader, JsonLinesWriter, LineReader, process
-from batchline.sdk.context import backstage
+from batchline.sdk.context import internals_of
 from tests.support.chunks import json_lines
 
 
@@ -178,7 +178,7 @@ def test_progress_that_the_first_release_saved_resumes(attempt, kind, partitions
     Path("out").write_bytes(saved["output"].encode() + b"uncommitted")
     with attempt(0, partitions) as step:
         if partitions > 1:
-            backstage(step.job, "").keeper.share(f"input {Path('in').absolute()}", saved["division"])
+            internals_of(step.job, "").store.share(f"input {Path('in').absolute()}", saved["division"])
         position, state = saved["reader"], saved["writer"]
         for _ in range(6):  # Each pass reads one row, from the progress of the pass before.
             reader, writer = CsvReader("in", share=True), CsvWriter("out")

@@ -8,7 +8,7 @@ import pytest
 
 import batchline
 from batchline import Counts, DataError, JsonLinesWriter, process
-from batchline.runner.keeper import StoreKeeper
+from batchline.runner.progress_client import ServerProgressStore
 from tests.support.chunks import Crash, json_lines
 from tests.support.tables import Table
 
@@ -60,7 +60,7 @@ def _reader(kind, items):
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.exhaustive
 def test_a_crash_at_any_commit_within_a_chunk_changes_nothing(attempt, monkeypatch, kind, deferred, seed):
-    dice, save = random.Random(seed), StoreKeeper.save
+    dice, save = random.Random(seed), ServerProgressStore.save
     items = [[number, dice.randrange(70)] for number in range(1, 91)]
     Path("in").write_text("".join(f"{item}\n" for item in items))
 
@@ -71,7 +71,9 @@ def test_a_crash_at_any_commit_within_a_chunk_changes_nothing(attempt, monkeypat
     def convert(item):
         return None if item[1] % 11 == 0 else item[1] if item[1] % 13 else {}["unknown"]
 
-    monkeypatch.setattr(StoreKeeper, "save", lambda *args, **_: (maybe_crash(), save(*args), maybe_crash()))
+    monkeypatch.setattr(
+        ServerProgressStore, "save", lambda *args, **_: (maybe_crash(), save(*args), maybe_crash())
+    )
     table, counts = Table(deferred=deferred, before_commit=maybe_crash), None
     while counts is None:
         with attempt() as step, suppress(Crash):

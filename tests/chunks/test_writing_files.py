@@ -20,7 +20,7 @@ import pytest
 
 from batchline import CsvReader, CsvWriter, DataError, JsonLinesReader, JsonLinesWriter, process
 from batchline.protocol import variables
-from batchline.protocol.site import POD_SITE
+from batchline.protocol.runner_paths import POD_PATHS
 from batchline.sdk.chunks import pod_storage
 from batchline.sdk.context import run_listeners
 from tests.support.chunks import Crash, crashing_at, json_lines
@@ -287,7 +287,7 @@ def pod(tmp_path, monkeypatch):
     (tmp_path / "tmp").mkdir()
     (tmp_path / "mounts").write_text("".join(f"1 1 0:1 {mounts[each]} {each} rw\n" for each in mounts))
     monkeypatch.setattr(pod_storage, "MOUNTS", tmp_path / "mounts")
-    monkeypatch.setenv(variables.STOP_FILE, str(POD_SITE.stop_flag))
+    monkeypatch.setenv(variables.STOP_FILE, str(POD_PATHS.stop_flag))
 
 
 @pytest.mark.parametrize("path", ["tmp/out", "link/out"])

@@ -5,8 +5,8 @@ import subprocess
 
 import pytest
 
-from batchline_operator.api.problems import InvalidError
-from batchline_operator.manifests import documents, limits
+from batchline_operator.api.validation import InvalidError
+from batchline_operator.manifest_files import documents, limits
 from tests.support import BATCHLINE, ROOT, scalars
 
 HELLO = (ROOT / "examples/hello.yaml").read_text()

@@ -10,8 +10,8 @@ import yaml
 
 from batchline.protocol.messages import Message
 from batchline_operator.cli.main import batchline
-from batchline_operator.manifests import documents
-from batchline_operator.manifests.objects import check, is_ours
+from batchline_operator.manifest_files import documents
+from batchline_operator.manifest_files.objects import check, is_ours
 from tests.support import ROOT, manifest
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]

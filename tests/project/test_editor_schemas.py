@@ -4,7 +4,7 @@ import pytest
 from jsonschema import Draft202012Validator
 
 from batchline_operator.api import editors
-from batchline_operator.manifests import documents, objects
+from batchline_operator.manifest_files import documents, objects
 from tests.support import ROOT, manifest
 from tests.support.invalid import REFUSED_AT_APPLY
 

@@ -13,16 +13,17 @@ import yaml
 from batchline.flow.results import Phase
 from batchline.protocol.task import AttemptKey
 from batchline_operator.api import crd
+from batchline_operator.api.annotation_keys import INSTANCE, RESTART
 from batchline_operator.api.kinds import JOB, KINDS
-from batchline_operator.api.requests import INSTANCE, RESTART
 from batchline_operator.api.saved_runs import FoundRun
-from batchline_operator.api.store import Stored
-from batchline_operator.control import restoring, scheduling
+from batchline_operator.api.store_messages import StoredAttempt
+from batchline_operator.control import restoring
 from batchline_operator.control.chain import decide as chains
 from batchline_operator.control.job import observing
 from batchline_operator.control.job.decide import Observation, decide
 from batchline_operator.control.job.observing import StoreView
 from batchline_operator.control.resource import Resource
+from batchline_operator.control.schedule import decide as schedules
 from batchline_operator.store import records
 from tests.support import printed, released
 from tests.support.decisions import SETTINGS
@@ -51,7 +52,9 @@ def played(job, server, mode="Copied"):
         wanted = observing.to_inspect(job, [], store, now)
         keys = [[AttemptKey(job.instance, attempt).to_json(), since] for attempt, since in wanted.items()]
         changes = server.operator("inspect", live=[], attempts=keys)["changes"]
-        attempts = {AttemptKey.from_json(key).attempt: Stored.from_json(data) for _, key, data in changes}
+        attempts = {
+            AttemptKey.from_json(key).attempt: StoredAttempt.from_json(data) for _, key, data in changes
+        }
         decision = decide(Observation(job, job.spec, store=replace(store, attempts=attempts)), SETTINGS, now)
         left = {key: value for key, value in job.annotations.items() if key not in decision.unannotate}
         job = replace(job, status=decision.status, annotations=left)
@@ -173,7 +176,7 @@ def test_the_chain_goes_on_to_its_next_job(server):
 
 def test_the_schedule_does_not_fire_again():
     schedule = RUNS["daily"]
-    decision = scheduling.decide(scheduling.Observation(schedule), schedule.status.last_success_time)
+    decision = schedules.decide(schedules.Observation(schedule), schedule.status.last_success_time)
     assert (decision.status, decision.create) == (schedule.status, [])
 
 

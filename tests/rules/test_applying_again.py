@@ -6,8 +6,8 @@ from datetime import timedelta
 import pytest
 
 from batchline.flow.results import Phase, Reason, completed
+from batchline_operator.api.annotation_keys import STOP
 from batchline_operator.api.kinds import CHAIN
-from batchline_operator.api.requests import STOP
 from batchline_operator.control.chain import decide as chains
 from tests.support.decisions import START, exited, look, new_job, pod_of
 from tests.support.stage import as_chain, job

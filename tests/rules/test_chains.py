@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from batchline.flow.results import Phase, Reason, completed
-from batchline_operator.control.job.chained import heed_job
+from batchline_operator.control.job.in_chain import apply_job_requests
 from tests.support.stage import CRASH, STOPPED, Stage, code, job, step, when
 
 
@@ -52,15 +52,18 @@ def test_a_job_starts_only_once_the_chain_has_recorded_it():
     stage = Stage(chain(one=job("a")))
     child, recorded = stage.world.jobs["job-one"], stage.world.chain
     child = replace(child, status=type(child.status)())
-    unrecorded = replace(recorded, status=recorded.status.with_reached([stage.node("one").but(uid=None)]))
+    unrecorded = replace(
+        recorded, status=recorded.status.with_reached([stage.node("one").with_changes(uid=None)])
+    )
     assert [
-        heed_job(child, child.spec, owner, stage.now) is None for owner in (None, unrecorded, recorded)
+        apply_job_requests(child, child.spec, owner, stage.now) is None
+        for owner in (None, unrecorded, recorded)
     ] == [True, True, False]
 
 
 def test_a_deleted_job_is_lost_and_only_a_restart_from_it_makes_it_again():
     stage = Stage(chain(one=job("a"), two=job("b"))).end("a")
-    stage.world.jobs.clear(), stage.running.clear(), stage.sightings.clear()
+    stage.world.jobs.clear(), stage.running.clear(), stage.attempt_states.clear()
     assert (stage.turn().outcome[:2], stage.world.jobs) == (("Failed", "Lost"), {})
     # It may have committed, though no word of a checkpoint reached the chain.
     assert "name two in `from`" in stage.restart().refusal
@@ -95,9 +98,9 @@ def test_a_restart_asked_of_a_job_is_passed_up():
     stage = Stage(chain(one=job("a", "b")), a=CRASH).play()
     asked = {"batchline.dev/restart": "x", "batchline.dev/restart-with": '{"skip": "a"}'}
     child = replace(stage.world.jobs["job-one"], annotations=asked)
-    heeded = heed_job(child, child.spec, stage.world.chain, stage.now)
-    assert heeded.status.execution == 1
-    stage.world.annotate(stage.world.chain, heeded.pass_up)
+    applied = apply_job_requests(child, child.spec, stage.world.chain, stage.now)
+    assert applied.status.execution == 1
+    stage.world.annotate(stage.world.chain, applied.pass_up)
     assert stage.turn().play().ran == "b"
 
 
@@ -141,7 +144,7 @@ def test_a_longer_job_that_a_transition_failed_is_not_repeated_unasked():
 
 def test_a_deleted_job_that_had_done_work_is_made_again_only_from_its_start():
     stage = Stage(chain(one=job("pay", "check")), check=[CRASH, 0]).play()
-    stage.world.jobs.clear(), stage.sightings.clear()
+    stage.world.jobs.clear(), stage.attempt_states.clear()
     for options in ({}, {"from_": "one.check"}):
         assert "its BatchJob was deleted" in stage.restart(**options).refusal
     assert stage.restart(from_="one").play().ran == "pay check"

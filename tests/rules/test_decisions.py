@@ -7,7 +7,7 @@ import pytest
 from batchline.flow.results import Phase, Reason, completed, ended_with, failed
 from batchline_operator.api.status import JobStatus
 from batchline_operator.control.events import events_between
-from batchline_operator.control.pods.waits import Refusal
+from batchline_operator.control.pods.pending import Refusal
 from tests.support import outcome
 from tests.support.decisions import MAIN, START, asked, begun, exited, look, new_job, pod_of, spec_of, taken
 

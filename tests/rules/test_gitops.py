@@ -6,8 +6,8 @@ from datetime import timedelta
 import pytest
 
 from batchline.flow.results import Phase, Reason, completed, stopped
+from batchline_operator.api.annotation_keys import RESTART, STOP
 from batchline_operator.api.kinds import JOB
-from batchline_operator.api.requests import RESTART, STOP
 from batchline_operator.api.status import StopStatus
 from batchline_operator.control import names
 from batchline_operator.control.events import events_between
@@ -78,7 +78,7 @@ def test_a_restart_that_waited_for_stopped_neither_looks_ended_nor_expires():
 
 def test_a_job_that_failed_under_a_stop_is_not_rerun():
     run, _ = ended(RERUN, CRASH)
-    run = replace(run, status=run.status.but(stop=StopStatus(time=START, force=False, late=True)))
+    run = replace(run, status=run.status.with_changes(stop=StopStatus(time=START, force=False, late=True)))
     assert look(edited(run, RERUN | {"args": ["2"]}))[1].create == []
 
 

@@ -8,8 +8,8 @@ import pytest
 from batchline.flow.attempts import Attempt
 from batchline.flow.results import Phase, Reason, completed, ended_with, failed
 from batchline.protocol.report import NOT_RECORDED
-from batchline_operator.control.job.sightings import Ended
-from batchline_operator.control.progress import has_progress
+from batchline_operator.control.job.attempt_states import Ended
+from batchline_operator.control.work_done import has_progress
 from tests.support.decisions import AWAY, MAIN, START, asked, begun, exited, look, pod_of, taken
 from tests.support.stage import Stage, as_chain, job, step, when
 
@@ -97,7 +97,7 @@ def lost_in_a_chain(spec, after=()):
         stage.end(name)
     task = stage.running.pop()
     lost = Ended(failed(Reason.LOST, "It had finished."), START, START, may_retry=False, unrecorded=True)
-    stage.sightings[task.job][task.attempt] = lost
+    stage.attempt_states[task.job][task.attempt] = lost
     return stage.turn()
 
 

@@ -1,6 +1,6 @@
 """How a pod tells its runner which variables come from Secrets."""
 
-from batchline_operator.control.pods.secrecy import mark_secrets
+from batchline_operator.control.pods.secret_marking import mark_secrets
 
 
 def test_the_copy_of_a_secret_variable_has_a_name_that_a_shell_passes_on():

@@ -8,13 +8,13 @@ from aiohttp.test_utils import RawTestServer
 from kopf._cogs.clients import api, auth, watching
 from kubernetes.aio.client import ApiClient, Configuration
 
-from batchline_operator.control.election import Election, Move
+from batchline_operator.control.leader_election import Election, Move
 from batchline_operator.kube import health
-from batchline_operator.kube.cache import Cache, Key
+from batchline_operator.kube.cache import Caches, Key
 from batchline_operator.kube.client import PODS, Client, NotLeadingError
-from batchline_operator.kube.feed import Feeds
-from batchline_operator.kube.queue import WorkQueue
+from batchline_operator.kube.informers import Informers
 from batchline_operator.kube.watch import demote_retry
+from batchline_operator.kube.work_queue import WorkQueue
 from tests.support.decisions import new_job, pod_of
 
 
@@ -67,7 +67,7 @@ def test_a_failed_pass_is_retried_and_a_wake_up_is_kept():
 
 
 def test_a_late_event_does_not_undo_a_newer_version():
-    jobs, old = Cache().jobs, new_job()
+    jobs, old = Caches().jobs, new_job()
     new = replace(old, version=10)
     assert (jobs.put(new), jobs.put(replace(old, version=9))) == (True, False)
     jobs.remove(old)
@@ -98,21 +98,21 @@ def test_a_group_whose_passes_hang_holds_up_no_other_and_fails_the_liveness_prob
 
 def test_a_watch_that_misses_what_a_list_finds_fails_the_liveness_probe():
     queue = WorkQueue(len, 1)
-    feeds = Feeds(Cache(), queue)
-    feeds.pods.deaf_since = -health.DEAF_SECONDS
-    assert "pods" in health.trouble(queue, feeds.all)
-    feeds.pods.hear({"metadata": {"namespace": "default"}, "spec": {}}, deleted=False)
-    assert health.trouble(queue, feeds.all) is None
+    informers = Informers(Caches(), queue)
+    informers.pods.deaf_since = -health.DEAF_SECONDS
+    assert "pods" in health.trouble(queue, informers.all)
+    informers.pods.hear({"metadata": {"namespace": "default"}, "spec": {}}, deleted=False)
+    assert health.trouble(queue, informers.all) is None
 
 
 def test_a_pod_that_its_job_has_let_go_of_is_forgotten():
-    pods, pod = Feeds(Cache(), WorkQueue(len, 1)).pods, pod_of(new_job())
-    pods.shelf.put(pod)
+    pods, pod = Informers(Caches(), WorkQueue(len, 1)).pods, pod_of(new_job())
+    pods.cache.put(pod)
     orphan = {"namespace": pod.namespace, "uid": pod.uid, "resourceVersion": str(pod.version + 1)}
     pods.hear({"metadata": orphan | {"uid": "another"}, "spec": {}}, deleted=False)
-    assert list(pods.shelf) == [pod]
+    assert list(pods.cache) == [pod]
     pods.hear({"metadata": orphan, "spec": {}}, deleted=False)
-    assert list(pods.shelf) == []
+    assert list(pods.cache) == []
 
 
 def test_a_leader_stops_trusting_its_lease_before_a_standby_may_take_it():

@@ -8,10 +8,10 @@ import pytest
 
 from batchline.flow.ranges import Ranges
 from batchline.flow.results import Counts, Reason, completed, failed
-from batchline_operator.api.requests import RestartWith
-from batchline_operator.control.job.sightings import Ended
-from batchline_operator.control.pods.waits import Refusal
-from batchline_operator.control.restarting import RefusedError, restarted
+from batchline_operator.api.annotation_keys import RestartWith
+from batchline_operator.control.job.attempt_states import Ended
+from batchline_operator.control.pods.pending import Refusal
+from batchline_operator.control.restart.next_execution import RefusedError, restarted
 from tests.support.decisions import START, look, new_job, spec_of
 from tests.support.stage import CRASH, STOPPED, Stage, code, job, step, when
 
@@ -92,7 +92,7 @@ def test_ten_thousand_in_the_worst_order_fit_a_small_status():
     while stage.running:
         for task in stage.running:
             result = failed(Reason.EXCEPTION, "x" * 1000) if task.attempt.partition % 2 else completed()
-            stage.sightings["job"][task.attempt] = Ended(
+            stage.attempt_states["job"][task.attempt] = Ended(
                 result, stage.now, stage.now, f"node-{task.attempt.partition}"
             )
         stage.running.clear()

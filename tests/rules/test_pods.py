@@ -5,7 +5,7 @@ import pytest
 
 from batchline.flow.attempts import Attempt
 from batchline_operator.control import names
-from batchline_operator.control.pods.build import BESIDE_OTHER_RUNNERS, REQUIRED, runner_pod
+from batchline_operator.control.pods.pod_spec import BESIDE_OTHER_RUNNERS, REQUIRED, runner_pod
 from batchline_operator.control.settings import Settings
 from tests.support.decisions import ADDRESS, SETTINGS, look, new_job
 

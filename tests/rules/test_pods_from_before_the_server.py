@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from batchline.flow.attempts import Attempt, Record
 from batchline.flow.results import Phase, Reason, completed
-from batchline_operator.api.store import Stored
+from batchline_operator.api.store_messages import StoredAttempt
 from batchline_operator.control.job.observing import StoreView, to_inspect
 from tests.support.decisions import START, asked, begun, exited, look, pod_of
 from tests.support.stage import job, step
@@ -18,7 +18,7 @@ def old_pod(run, attempt=A, **state):
 
 
 def done(*attempts):
-    return {each: Stored(Record(each, START, START, completed())) for each in attempts}
+    return {each: StoredAttempt(Record(each, START, START, completed())) for each in attempts}
 
 
 def created(decision):
@@ -36,7 +36,7 @@ def test_while_it_lives_nothing_is_read_fenced_or_started_and_then_its_steps_are
 
 def test_a_step_that_it_went_on_to_and_did_not_end_is_lost():
     pod = old_pod(run := begun(job("a", "b", "c")), exit=exited(137, message=""))
-    cut_off = Stored(Record(B, START), fenced=True, checkpointed=True)
+    cut_off = StoredAttempt(Record(B, START), fenced=True, checkpointed=True)
     run, decision = look(run, pod, stored=done(A) | {B: cut_off})
     assert (run.status.reason, run.status.failed_step, decision.create) == (Reason.LOST, "b", [])
     assert run.status.steps[1].checkpointed

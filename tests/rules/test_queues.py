@@ -3,7 +3,7 @@ from dataclasses import replace
 
 from batchline.flow.results import Phase, Reason, completed
 from batchline_operator.api.kinds import QUEUE
-from batchline_operator.control import queueing
+from batchline_operator.control.queue import decide
 from tests.support.decisions import START, exited, look, new_job, pod_of, spec_of
 from tests.support.stage import Stage, job, step
 
@@ -25,7 +25,7 @@ class Line:
 
     def ticket_for(self, run, name):
         position = self.order.index(run.name) + 1 if run.name in self.order else None
-        return queueing.ticket_for(run, name, self.queue if name == "q" else None, position)
+        return decide.ticket_for(run, name, self.queue if name == "q" else None, position)
 
     def look(self, name, *pods, after=0):
         self.jobs[name], decision = look(
@@ -35,7 +35,7 @@ class Line:
         return self.jobs[name].status
 
     def admit(self, jobs=None, winding_down=()):
-        decision = queueing.decide(self.queue, jobs or list(self.jobs.values()), winding_down, START)
+        decision = decide.decide(self.queue, jobs or list(self.jobs.values()), winding_down, START)
         self.queue, self.order = (
             replace(self.queue, status=decision.status),
             [each.name for each in decision.line],

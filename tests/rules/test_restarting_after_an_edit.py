@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from batchline.flow.results import Reason, failed
-from batchline_operator.api.requests import RESTART, STOP
+from batchline_operator.api.annotation_keys import RESTART, STOP
 from tests.support.decisions import begun, look, spec_of
 from tests.support.stage import CRASH, Stage, as_chain, job, step, when
 

@@ -6,13 +6,13 @@ from dataclasses import replace
 import pytest
 
 from batchline.flow.results import Phase, Reason
+from batchline_operator.api.annotation_keys import ABANDON, INSTANCE, RESTART, RESTART_WITH, STOP
 from batchline_operator.api.kinds import CHAIN, JOB
-from batchline_operator.api.requests import ABANDON, INSTANCE, RESTART, RESTART_WITH, STOP
 from batchline_operator.api.saved_runs import FoundRun, StepRecords
 from batchline_operator.control import restoring
 from batchline_operator.control.rerun import will_rerun
 from batchline_operator.control.resource import Owner
-from batchline_operator.local.world import World
+from batchline_operator.local.state import LocalState
 from tests.support.decisions import START, new_job, spec_of
 from tests.support.stage import CRASH, STOPPED, Stage, as_chain, job, step
 
@@ -47,8 +47,8 @@ def lost(copy):
 
 def staged(stage, *runs):
     """The same stage, with only these on it and nothing started so far."""
-    stage.world, stage.script, stage.tasks, stage.running = World(), {}, [], []
-    stage.sightings.clear()
+    stage.world, stage.script, stage.tasks, stage.running = LocalState(), {}, [], []
+    stage.attempt_states.clear()
     for run in runs:
         stage.world.put(run)
     return stage.turn()
@@ -141,7 +141,7 @@ def test_a_completed_step_that_began_again_unseen_takes_a_decision():
 def test_records_with_no_readable_status_still_count():
     root = Stage(ABC).end("a").world.root
     for status in (None, {"phase": "Unheard of"}):
-        found = FoundRun(saved=saved(root).but(status=status), steps={"a": StepRecords(execution=1)})
+        found = FoundRun(saved=saved(root).with_changes(status=status), steps={"a": StepRecords(execution=1)})
         copy = copy_of(root)
         stage = staged(Stage(ABC), replace(copy, status=restoring.taken_up(copy, found, START)))
         assert (stage.status.phase, stage.tasks) == (Phase.FAILED, [])
@@ -187,7 +187,7 @@ def test_a_job_whose_spec_is_later_than_its_status_is_not_restarted_by_that():
 def test_a_chain_takes_no_job_of_another_instance():
     stage = Stage(as_chain(ABC)).play()
     copy = restored(copy_of(stage.world.jobs["job-a"]), stage.world.jobs["job-a"])
-    other = replace(stage.world.chain, status=stage.status.but(instance="job-ffffffff"))
+    other = replace(stage.world.chain, status=stage.status.with_changes(instance="job-ffffffff"))
     assert restoring.rejoined(other, copy, START) is None
 
 

@@ -25,7 +25,7 @@ JOB = SavedRun(
 @pytest.fixture
 def runs(tmp_path):
     runs = SavedRuns(tmp_path, "ours", "claim")
-    for run in (CHAIN, JOB, JOB.but(instance="c-a-22222222", work="c-99999999")):
+    for run in (CHAIN, JOB, JOB.with_changes(instance="c-a-22222222", work="c-99999999")):
         runs.save(run)
     return runs
 
@@ -56,7 +56,7 @@ def test_a_chain_comes_with_its_own_jobs_even_if_its_status_was_never_saved(runs
 
 def test_a_damaged_status_does_not_hide_the_run(runs, tmp_path):
     (tmp_path / "state" / JOB.instance / "status.json").write_text("{")
-    assert runs.find("BatchJob", JOB.instance).saved == JOB.but(status=None, entry=None)
+    assert runs.find("BatchJob", JOB.instance).saved == JOB.with_changes(status=None, entry=None)
     runs.save(JOB)
     assert runs.find("BatchJob", JOB.instance).saved == JOB
 
@@ -68,7 +68,7 @@ def test_nothing_is_found_of_another_kind_instance_or_namespace(runs, tmp_path):
     with pytest.raises(PermissionError):
         theirs.save(JOB)
     with pytest.raises(ValueError, match="not the name"):
-        runs.save(JOB.but(instance="../up"))
+        runs.save(JOB.with_changes(instance="../up"))
 
 
 def test_a_restored_claims_folders_can_be_removed_only_once_a_run_has_taken_them_up(runs, tmp_path):

@@ -8,9 +8,9 @@ import pytest
 from batchline.flow.results import Phase, Reason
 from batchline_operator.api.kinds import JOB, SCHEDULE
 from batchline_operator.api.schedule import ScheduleStatus
-from batchline_operator.control.pods.waits import Refusal
+from batchline_operator.control.pods.pending import Refusal
 from batchline_operator.control.resource import Resource
-from batchline_operator.control.scheduling import Observation, awaits_its_schedule, decide
+from batchline_operator.control.schedule.decide import Observation, awaits_its_schedule, decide
 from tests.support.decisions import look, new_job, pod_of, spec_of
 
 YEAR = datetime(2027, 1, 1, tzinfo=UTC)
@@ -66,7 +66,7 @@ class Clockwork:
         for run in self.runs.values():
             if run.status.phase is None and not awaits_its_schedule(run, self.schedule):
                 self.started.append(run.spec.parsed.parameters["scheduledTime"])
-                self.runs[run.name] = replace(run, status=run.status.but(phase=Phase.RUNNING))
+                self.runs[run.name] = replace(run, status=run.status.with_changes(phase=Phase.RUNNING))
         return changed or decision.create
 
     def turn(self, wait=timedelta()):
@@ -79,7 +79,7 @@ class Clockwork:
         for run in self.runs.values():
             if run.status.phase is Phase.RUNNING:
                 self.runs[run.name] = replace(
-                    run, status=run.status.but(phase=phase, completion_time=self.now)
+                    run, status=run.status.with_changes(phase=phase, completion_time=self.now)
                 )
         return self.turn()
 
@@ -145,7 +145,7 @@ def test_each_time_starts_one_run_whenever_the_operator_dies_and_whatever_is_del
                 run = clock.runs.pop(name)
                 if run.status.phase and dice.random() < 0.5:
                     clock.runs[name] = replace(
-                        run, status=run.status.but(phase=Phase.COMPLETED, completion_time=clock.now)
+                        run, status=run.status.with_changes(phase=Phase.COMPLETED, completion_time=clock.now)
                     )
         clock.turn()
         assert sorted(clock.started) == [

@@ -8,10 +8,10 @@ import pytest
 from batchline.flow.attempts import Attempt
 from batchline.flow.results import Phase, Reason, completed, failed, stopped
 from batchline.protocol.report import NOT_RECORDED, Report, encode
-from batchline_operator.api.store import Stored
+from batchline_operator.api.store_messages import StoredAttempt
+from batchline_operator.control.job.attempt_states import Waiting
 from batchline_operator.control.job.observing import StoreView, to_inspect
-from batchline_operator.control.job.sightings import Waiting
-from batchline_operator.control.joblogs.network_policy import UNREACHABLE
+from batchline_operator.control.store_server.network_policy import UNREACHABLE
 from tests.support.decisions import AWAY, MAIN, START, asked, begun, exited, look, new_job, pod_of, taken
 
 RETRIED = {"run": "app", "retry": {"limit": 3, "backoffSeconds": 0}}
@@ -154,7 +154,7 @@ def test_a_runner_that_cannot_reach_the_server_fails_to_start_with_the_policies_
 
 def test_a_runner_is_not_blamed_for_the_time_that_the_server_was_away():
     pod = pod_of(job := begun(), running_since=START, node="n")
-    back = StoreView({MAIN: Stored()}, since=START + timedelta(seconds=5000))
+    back = StoreView({MAIN: StoredAttempt()}, since=START + timedelta(seconds=5000))
     status = look(job, pod, store=back, after=5001)[0].status
     assert (status.phase, status.message) == (Phase.PENDING, "")
 
@@ -169,13 +169,13 @@ def test_an_attempt_is_not_given_up_before_it_has_been_fenced():
 
 
 def test_no_pod_is_made_while_the_server_shuts_down():
-    job, decision = look(begun(), store=StoreView({MAIN: Stored()}, since=None))
+    job, decision = look(begun(), store=StoreView({MAIN: StoredAttempt()}, since=None))
     assert (decision.create, len(look(job)[1].create)) == ([], 1)
 
 
 @pytest.mark.parametrize("has_pod", [False, True])
 def test_a_job_says_that_it_waits_for_a_server_that_shuts_down_and_is_not_timed(has_pod):
-    job, draining = begun(), StoreView({MAIN: Stored()}, since=None)
+    job, draining = begun(), StoreView({MAIN: StoredAttempt()}, since=None)
     pods = [pod_of(job, running_since=START)] * has_pod
     job = look(job, *pods, store=draining, after=3000)[0]
     assert (job.status.reason, job.status.message.endswith("being replaced.")) == (Reason.WAITING, True)
@@ -183,7 +183,10 @@ def test_a_job_says_that_it_waits_for_a_server_that_shuts_down_and_is_not_timed(
 
 
 def test_a_volume_that_keeps_an_attempt_from_beginning_is_named_and_not_the_network():
-    pod, troubled = pod_of(job := begun(), running_since=START), {MAIN: Stored(trouble="Input/output error.")}
+    pod, troubled = (
+        pod_of(job := begun(), running_since=START),
+        {MAIN: StoredAttempt(trouble="Input/output error.")},
+    )
     job, decision = look(job, pod, stored=troubled, after=599)
     assert (job.status.message, list(decision.offers.tasks)) == ("Input/output error.", [pod.uid])
     assert len(look(job, stored=troubled, after=599)[1].create) == 1

@@ -2,7 +2,7 @@ import pytest
 
 from batchline_operator.api.chain import ChainSpec
 from batchline_operator.api.job import JobSpec
-from batchline_operator.api.problems import InvalidError, parse
+from batchline_operator.api.validation import InvalidError, parse
 from tests.support.invalid import (
     CHAINS_REFUSED_AT_APPLY,
     CHAINS_REFUSED_BY_THE_OPERATOR,

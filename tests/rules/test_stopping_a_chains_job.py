@@ -2,9 +2,9 @@
 
 import asyncio
 
-from batchline_operator.api.requests import RESTART
+from batchline_operator.api.annotation_keys import RESTART
 from batchline_operator.control.resource import ENTRY_LABEL
-from batchline_operator.remote import requests
+from batchline_operator.remote import sending_requests
 from batchline_operator.remote.lookup import run_of
 from batchline_operator.remote.session import Session
 from tests.support.decisions import START
@@ -33,5 +33,5 @@ def test_it_withdraws_the_restart_that_waits_on_the_chain():
     owner = {"kind": "BatchChain", "name": "night", "uid": "night", "controller": True}
     job = manifest("BatchJob", "night-a", "Stopped", labels={ENTRY_LABEL: "a"}, ownerReferences=[owner])
     session = Session(Client(chain, job), None, "context", "default", "host", print)
-    said = asyncio.run(requests.stop(session, run_of(job), force=True))
+    said = asyncio.run(sending_requests.stop(session, run_of(job), force=True))
     assert ("Its restart is withdrawn" in said, chain["metadata"]["annotations"]) == (True, {})

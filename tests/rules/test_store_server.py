@@ -9,19 +9,19 @@ from batchline.flow.results import Phase
 from batchline_operator.api.kinds import CHAIN, JOB
 from batchline_operator.api.status import Restored
 from batchline_operator.control import names
-from batchline_operator.control.joblogs import absence, network_policy, pod
-from batchline_operator.control.joblogs.objects import Claim, Server
-from batchline_operator.control.joblogs.presence import Observation, decide
-from batchline_operator.control.joblogs.removals import (
+from batchline_operator.control.pods.pending import Refusal
+from batchline_operator.control.resource import Owner
+from batchline_operator.control.settings import ServerSettings
+from batchline_operator.control.store_server import absence, network_policy, server_spec
+from batchline_operator.control.store_server.decide import Observation, decide
+from batchline_operator.control.store_server.objects import Claim, Server
+from batchline_operator.control.store_server.removals import (
     Census,
     config_maps_used_by,
     fullness,
     instances_used_by,
     is_earlier_runner,
 )
-from batchline_operator.control.pods.waits import Refusal
-from batchline_operator.control.resource import Owner
-from batchline_operator.control.settings import ServerSettings
 from batchline_operator.server import identity
 from tests.support.decisions import SETTINGS, START, new_job
 
@@ -35,7 +35,7 @@ TAINTED = "0/1 nodes are available: 1 node(s) had untolerated taint {gpu: }."
 def server(state=RUNNING, *, ready=True, deleted=False, unschedulable=None, pulling=None, last=None):
     """The pod that the operator makes, as Kubernetes then shows it."""
     settings = SETTINGS.model_copy(update={"joblogs": SETTINGS.joblogs.model_copy(update={"server": OWN})})
-    made = pod.server_pod(CLAIM, settings, "release", {names.TOKEN_KEYS_ANNOTATION: "{}"}, [])
+    made = server_spec.server_pod(CLAIM, settings, "release", {names.TOKEN_KEYS_ANNOTATION: "{}"}, [])
     made["metadata"] |= {
         "namespace": "default",
         "uid": "u",
@@ -43,10 +43,10 @@ def server(state=RUNNING, *, ready=True, deleted=False, unschedulable=None, pull
         "creationTimestamp": THEN,
     }
     if deleted:
-        end = START + timedelta(seconds=pod.GRACE_SECONDS)
+        end = START + timedelta(seconds=server_spec.GRACE_SECONDS)
         made["metadata"] |= {
             "deletionTimestamp": end.isoformat(),
-            "deletionGracePeriodSeconds": pod.GRACE_SECONDS,
+            "deletionGracePeriodSeconds": server_spec.GRACE_SECONDS,
         }
     runs = state == RUNNING
     conditions = [
@@ -60,7 +60,7 @@ def server(state=RUNNING, *, ready=True, deleted=False, unschedulable=None, pull
     else:
         conditions = [{"type": "PodScheduled", "status": "False", "message": unschedulable}]
     if pulling:
-        made["spec"]["ephemeralContainers"] = [container := pod.pull_container(NEXT)]
+        made["spec"]["ephemeralContainers"] = [container := server_spec.pull_container(NEXT)]
         made["status"]["ephemeralContainerStatuses"] = [{"name": container["name"], "state": pulling}]
     made["status"]["conditions"] = conditions
     return replace(Server.from_manifest(made), recipe="")
@@ -81,7 +81,7 @@ def test_it_is_the_claims_first_consumer_and_then_stays():
 
 
 def test_it_is_not_pid_1_which_would_ignore_a_sigterm_while_it_starts():
-    assert pod.server_pod(CLAIM, SETTINGS, "release", {}, [])["spec"]["shareProcessNamespace"] is True
+    assert server_spec.server_pod(CLAIM, SETTINGS, "release", {}, [])["spec"]["shareProcessNamespace"] is True
 
 
 @pytest.mark.parametrize("kept", [0, 100, -100])
@@ -155,7 +155,7 @@ def test_an_upgrade_keeps_a_working_server_until_the_next_image_is_pulled():
 def test_it_takes_over_a_jobs_tolerations_but_none_that_would_defeat_a_drain():
     gpu = {"key": "gpu", "operator": "Exists"}
     cordon = {"key": "node.kubernetes.io/unschedulable", "operator": "Exists"}
-    assert pod.borrowed([gpu, {"operator": "Exists"}, cordon, gpu]) == [gpu]
+    assert server_spec.borrowed([gpu, {"operator": "Exists"}, cordon, gpu]) == [gpu]
     stuck = server({}, unschedulable=TAINTED)
     assert action(stuck, tolerated=["gpu"]) == "delete"
     assert action(replace(stuck, tolerations=[gpu]), tolerated=["gpu"]) is None
@@ -233,7 +233,7 @@ def selecting(key, operator, *values):
 )
 def test_a_policy_is_suggested_only_for_a_direction_that_is_blocked_and_it_cures_that(policies, expected):
     def blocked(policies):
-        return network_policy.blocked(policies, {"team": "a"}, names.MANAGED, pod.LABELS)
+        return network_policy.blocked(policies, {"team": "a"}, names.MANAGED, server_spec.LABELS)
 
     assert blocked(policies) == expected
     assert blocked([*policies, *map(network_policy.policy, expected)]) == []
@@ -241,7 +241,7 @@ def test_a_policy_is_suggested_only_for_a_direction_that_is_blocked_and_it_cures
 
 def run(name, phase, kind=JOB, owner=None):
     made = new_job(name=name, uid=f"{name:0<8}", kind=kind)
-    return replace(made, status=made.status.but(phase=phase), owner=owner)
+    return replace(made, status=made.status.with_changes(phase=phase), owner=owner)
 
 
 def test_records_go_only_when_their_job_its_chain_and_its_pods_have():
@@ -280,7 +280,7 @@ def test_a_restored_copy_keeps_the_instance_that_it_names():
     bare = replace(
         copy,
         annotations={},
-        status=copy.status.but(restored=Restored(instance="a-01d00000", generation=1, found=False)),
+        status=copy.status.with_changes(restored=Restored(instance="a-01d00000", generation=1, found=False)),
     )
     for each in (copy, bare):
         assert Census([each]).orphans({name: name for name in ("a-01d00000", "a-02d00000")}) == ["a-02d00000"]

@@ -7,12 +7,12 @@ from unittest.mock import AsyncMock
 import pytest
 
 from batchline_operator.kube.client import CLAIMS
-from batchline_operator.kube.joblogs.client import JoblogError
+from batchline_operator.kube.store_server.client import ServerError
 from batchline_operator.remote import submitting
 from batchline_operator.remote.session import Session, UserError
 from tests.support import manifest
 
-BROKEN = JoblogError("joblogs cannot be read: Input/output error", 500)
+BROKEN = ServerError("joblogs cannot be read: Input/output error", 500)
 
 
 def submit(phase, spec, answer):

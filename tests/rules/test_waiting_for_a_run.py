@@ -3,9 +3,9 @@ from dataclasses import replace
 import pytest
 
 from batchline.flow.results import ended_with
-from batchline_operator.api.requests import RESTART
+from batchline_operator.api.annotation_keys import RESTART
 from batchline_operator.cli.exits import exit_code
-from batchline_operator.remote.ending import may_run_again
+from batchline_operator.remote.completion import may_run_again
 from tests.support.stage import CRASH, Stage, as_chain, job
 
 

@@ -1,8 +1,8 @@
 from datetime import UTC, datetime, timedelta
 
-from batchline_operator.control.pods.waits import Refusal
+from batchline_operator.control.pods.pending import Refusal
 from batchline_operator.kube.cache import Key
-from batchline_operator.kube.quota import ADMISSION_LAG, PLACE_KEPT, QuotaLine
+from batchline_operator.kube.job.quota import ADMISSION_LAG, PLACE_KEPT, QuotaLine
 from tests.support.decisions import MAIN
 
 KEYS = [Key("BatchJob", "default", str(number)) for number in range(9)]

@@ -1,6 +1,6 @@
 import pytest
 
-from batchline.protocol.site import Stop
+from batchline.protocol.runner_paths import Stop
 from tests.support import ROOT
 from tests.support.runners import Runner
 

@@ -7,9 +7,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from batchline.protocol.site import Site, Stop
-from batchline.runner import keeper
-from batchline.store.checkpoint import Checkpoint
+from batchline.protocol.runner_paths import RunnerPaths, Stop
+from batchline.runner import progress_client
+from batchline.volume.checkpoint import Checkpoint
 from tests.support import ROOT, until
 from tests.support.copies import Pods, copied_task, texts
 
@@ -133,10 +133,10 @@ def test_a_wait_for_the_server_puts_off_no_later_commit(tmp_path, monkeypatch, h
         routes.append(request[0])
         return {"value": {"has_waited": has_waited}}
 
-    monkeypatch.setattr(keeper, "time", clock)
-    monkeypatch.setattr(keeper, "appends", SimpleNamespace(take=dict))
+    monkeypatch.setattr(progress_client, "time", clock)
+    monkeypatch.setattr(progress_client, "appends", SimpleNamespace(take=dict))
     assignment = SimpleNamespace(task=copied_task("pass"), checkpoint=Checkpoint())
-    saver = keeper.StoreKeeper(assignment, Site(tmp_path), SimpleNamespace(ask=ask))
+    saver = progress_client.ServerProgressStore(assignment, RunnerPaths(tmp_path), SimpleNamespace(ask=ask))
     for _ in range(2):
         saver.save(Checkpoint(), may_wait=True)
     assert routes == ["publish", second]

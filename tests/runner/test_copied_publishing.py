@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from batchline.protocol.files import Entry, Kind, Trees
-from batchline.runner.client import FencedError, RefusedFilesError, StoreError
+from batchline.protocol.file_transfer import Entry, Kind, Trees
+from batchline.runner.store_client import FencedError, RefusedFilesError, StoreError
 from tests.support import until
 from tests.support.chunks import json_lines
 from tests.support.copies import copied_task, texts, tree

@@ -14,7 +14,7 @@ def test_ending(run, spec, expected, cause):
     assert runner.outcome == expected
     assert cause in runner.result.message
     assert runner.process.returncode == (0 if expected[0] == "Completed" else 10)
-    assert len((runner.site / "report").read_bytes()) < 2048
+    assert len((runner.paths / "report").read_bytes()) < 2048
     ids = message_ids(runner.joblog)
     assert (ids[0], ids[-1]) == ("BLN1000I", "BLN1003I")
     if expected[1]:

@@ -40,7 +40,7 @@ def test_every_source_of_output_is_there_in_order_with_its_time_and_step(run):
     lines = runner.joblog.splitlines()
     assert all(re.match(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z main ", line) for line in lines)
     assert [line.split()[2] for line in lines[:4]] == ["BLN1000I", "|", "BLN1001I", "|"]
-    assert (runner.site / "stdout").read_text() == runner.joblog
+    assert (runner.paths / "stdout").read_text() == runner.joblog
 
 
 def test_output_just_before_sigkill_is_kept(run):

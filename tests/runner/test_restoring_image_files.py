@@ -2,8 +2,8 @@
 
 import pytest
 
-from batchline.protocol.site import Site
-from batchline.runner import freshness, image_files
+from batchline.protocol.runner_paths import RunnerPaths
+from batchline.runner import image_files, pod_cleanup
 from batchline.runner.image_files import ImageFiles
 
 
@@ -47,15 +47,15 @@ def test_so_do_folders_that_are_too_large_to_compare(home, monkeypatch):
 
 
 def test_and_so_does_a_share_that_a_step_has_mounted(home, monkeypatch):
-    site, mounts = Site(home / "site"), ["/"]
-    monkeypatch.setattr(freshness, "POD_SITE", site)
-    monkeypatch.setattr(freshness, "TMP", home / "tmp")
-    monkeypatch.setattr(freshness, "SHARED", ())
-    monkeypatch.setattr(freshness, "_mounts", mounts.copy)
-    monkeypatch.setattr(freshness, "_folders_that_steps_write", lambda: [home])
-    monkeypatch.setattr(freshness.family, "has_children", lambda: False)
-    monkeypatch.setattr(freshness.memory, "container_kills", lambda: 0)
-    pod = freshness.Freshness(site)
+    paths, mounts = RunnerPaths(home / "site"), ["/"]
+    monkeypatch.setattr(pod_cleanup, "POD_SITE", paths)
+    monkeypatch.setattr(pod_cleanup, "TMP", home / "tmp")
+    monkeypatch.setattr(pod_cleanup, "SHARED", ())
+    monkeypatch.setattr(pod_cleanup, "_mounts", mounts.copy)
+    monkeypatch.setattr(pod_cleanup, "_folders_that_steps_write", lambda: [home])
+    monkeypatch.setattr(pod_cleanup.family, "has_children", lambda: False)
+    monkeypatch.setattr(pod_cleanup.memory, "container_kills", lambda: 0)
+    pod = pod_cleanup.PodCleaner(paths)
     assert pod.restore()
     mounts.append(str(home / "volume"))
     (home / "volume/rows").touch()

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from batchline.flow.results import completed
-from batchline.runner.secrecy import Secrets
+from batchline.runner.redaction import Secrets
 from tests.support import app
 from tests.support.endings import body, crash
 

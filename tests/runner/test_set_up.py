@@ -5,7 +5,7 @@ import pytest
 
 from batchline.flow.attempts import Attempt, Record
 from batchline.protocol.task import AttemptKey
-from batchline.store.checkpoint import Checkpoint
+from batchline.volume.checkpoint import Checkpoint
 from batchline_operator.store.repository import FencedError, Repository
 from tests.support import app
 from tests.support.endings import crash

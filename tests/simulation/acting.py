@@ -5,16 +5,16 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
 from batchline.protocol.task import AttemptKey
+from batchline_operator.api.annotation_keys import STOP
 from batchline_operator.api.job import JobSpec
 from batchline_operator.api.kinds import CHAIN, JOB
-from batchline_operator.api.requests import STOP
 from batchline_operator.api.status import JobStatus
-from batchline_operator.api.store import Offers
+from batchline_operator.api.store_messages import Offers
 from batchline_operator.control.chain import decide as chains
 from batchline_operator.control.job import decide as jobs
+from batchline_operator.control.job.attempt_states import Waiting
 from batchline_operator.control.job.observing import StoreView, to_inspect
 from batchline_operator.control.job.pod_reuse import last_records
-from batchline_operator.control.job.sightings import Waiting
 from batchline_operator.control.job.steps import work_by_attempt
 from batchline_operator.control.pods.pod import Pod
 from batchline_operator.control.resource import Owner, Resource, Spec, canonical

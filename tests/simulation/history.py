@@ -9,8 +9,8 @@ from datetime import timedelta
 from functools import cache
 
 from batchline.flow.results import Phase
+from batchline_operator.api.annotation_keys import RESTART, STOP
 from batchline_operator.api.kinds import CHAIN, JOB
-from batchline_operator.api.requests import RESTART, STOP
 from tests.simulation.acting import OUTAGE_SECONDS, Operator
 from tests.simulation.audit import Audit
 from tests.simulation.model import ApiServer, Nodes

@@ -10,8 +10,8 @@ from datetime import timedelta
 
 from batchline.flow.results import Reason, failed, stopped
 from batchline.protocol import report
-from batchline.protocol.site import Stop
-from batchline.store.checkpoint import Checkpoint, with_progress
+from batchline.protocol.runner_paths import Stop
+from batchline.volume.checkpoint import Checkpoint, with_progress
 from batchline_operator.store.attempts import NotYoursError
 from batchline_operator.store.repository import FencedError
 from tests.simulation.serving import AwayError

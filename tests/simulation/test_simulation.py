@@ -3,10 +3,10 @@ from dataclasses import replace
 import pytest
 
 from batchline.flow.results import Reason
-from batchline.store import durable
+from batchline.volume import durable
 from batchline_operator.control.job import attempts, observing, tasks
-from batchline_operator.control.job.sightings import Ended
-from batchline_operator.control.pods import endings
+from batchline_operator.control.job.attempt_states import Ended
+from batchline_operator.control.pods import termination
 from batchline_operator.store import resuming
 from batchline_operator.store.attempts import AttemptStore, OpenAttempt
 from batchline_operator.store.repository import Repository
@@ -75,7 +75,7 @@ def trusting_any_report(patch):
     honest = observing.observe
 
     def trusting(attempt, work, pod, *rest):
-        record = pod and endings.reported_record(pod, attempt)
+        record = pod and termination.reported_record(pod, attempt)
         is_over = record and record.result
         return Ended(record.result, record.started) if is_over else honest(attempt, work, pod, *rest)
 
@@ -83,12 +83,12 @@ def trusting_any_report(patch):
 
 
 def overlooking_that_a_step_had_finished(patch):
-    honest = endings.explain
+    honest = termination.explain
 
     def explain(*given, **named):
-        return (ending := honest(*given, **named)) and ending.but(finished=False)
+        return (ending := honest(*given, **named)) and ending.with_changes(finished=False)
 
-    patch.setattr(endings, "explain", explain)
+    patch.setattr(termination, "explain", explain)
 
 
 def resuming_every_eviction(patch):
@@ -102,8 +102,8 @@ def resuming_every_eviction(patch):
 
 
 def ignoring_unseen_results(patch):
-    honest = tasks.Briefing.task
-    patch.setattr(tasks.Briefing, "task", lambda *given: replace(honest(*given), accounted=[99, 99]))
+    honest = tasks.TaskBuilder.task
+    patch.setattr(tasks.TaskBuilder, "task", lambda *given: replace(honest(*given), accounted=[99, 99]))
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from batchline.flow.attempts import Record
 from batchline.flow.results import Phase, Result
 from batchline.protocol.task import Assignment
-from batchline.store.checkpoint import Checkpoint
+from batchline.volume.checkpoint import Checkpoint
 from tests.support import app, printed, until
 from tests.support.store_server import task_for
 

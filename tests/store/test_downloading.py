@@ -13,7 +13,7 @@ from aiohttp.test_utils import TestClient, TestServer
 
 from batchline_operator.cli import files, logs
 from batchline_operator.console import server as console
-from batchline_operator.kube.joblogs.client import Joblogs
+from batchline_operator.kube.store_server.client import ServerClient
 from batchline_operator.remote.downloading import ChangedError, download
 from batchline_operator.remote.executions import executions_of
 from batchline_operator.remote.session import Session, UserError
@@ -30,7 +30,7 @@ async def session_with(server):
         async def _create_connection(self, *_, **__):
             return (await self._loop.create_connection(self._factory, "127.0.0.1", server.port))[1]
 
-    joblogs = Joblogs(None, "default")
+    joblogs = ServerClient(None, "default")
     await joblogs.close()
     async with ClientSession(connector=Direct()) as joblogs._session:
         yield Session(None, {"default": joblogs}, "", "default", "", print)

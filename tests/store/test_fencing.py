@@ -8,7 +8,7 @@ from contextlib import suppress
 import pytest
 
 from batchline.protocol import report
-from batchline.runner.client import FencedError, StoreError
+from batchline.runner.store_client import FencedError, StoreError
 from tests.store.steps import Gated, Pod, at_work, snapshot
 from tests.support import until
 from tests.support.server_process import Trap

@@ -8,7 +8,7 @@ from contextlib import suppress
 import pytest
 
 from batchline.protocol import report
-from batchline.protocol.site import Site, Stop
+from batchline.protocol.runner_paths import RunnerPaths, Stop
 from batchline_operator.server.__main__ import DRAIN_SECONDS
 from batchline_operator.store.files.publishing import settled
 from tests.store.steps import Gated, Pod, at_work
@@ -23,7 +23,7 @@ def kind(result):
 
 
 def reported(step):
-    found = report.decode(Site(step.runner.folder).report.read_bytes())
+    found = report.decode(RunnerPaths(step.runner.folder).report.read_bytes())
     return found and found.record and found.record.result
 
 

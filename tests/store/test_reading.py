@@ -13,7 +13,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from batchline.protocol import serving
+from batchline.protocol import server_api
 from batchline_operator.server.reading import archive as zipping
 from batchline_operator.server.reading.tree import Tree
 from tests.support import app, printed, until
@@ -178,7 +178,7 @@ def test_no_path_or_link_leads_out_of_the_tree(server, ran, tmp_path):
 def test_a_reader_can_remove_nothing_and_a_browser_can_read_nothing(server, ran):
     assert [
         server.ask("operator/remove", {"joblogs": [ran.path]}, key)[0]
-        for key in ({}, {serving.KEY_HEADER: "guess"})
+        for key in ({}, {server_api.KEY_HEADER: "guess"})
     ] == [403, 403]
     assert (server.ask("executions", headers={"Host": "rebound.example.com"})[0], ran.folder.exists()) == (
         403,

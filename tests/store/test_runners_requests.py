@@ -7,8 +7,8 @@ import time
 import jwt
 import pytest
 
-from batchline.protocol import serving
-from batchline.runner.client import AwayError, FencedError, StoreError
+from batchline.protocol import server_api
+from batchline.runner.store_client import AwayError, FencedError, StoreError
 from batchline_operator.local.server import TokenIssuer
 from tests.store.steps import Gated, Pod, at_work, snapshot
 from tests.support import printed
@@ -43,7 +43,7 @@ def send(client, path, body=b"", token="", key=None, **headers):
     """One request, of any form. Returns its status and body."""
     client.close()
     headers |= {"Authorization": f"Bearer {token}"} if token else {}
-    headers |= {serving.ATTEMPT_HEADER: key if isinstance(key, str) else json.dumps(key)}
+    headers |= {server_api.ATTEMPT_HEADER: key if isinstance(key, str) else json.dumps(key)}
     client.request("POST", path, body, headers)
     with client.getresponse() as reply:
         return reply.status, reply.read()
@@ -98,12 +98,12 @@ def test_a_pod_can_touch_no_attempt_of_anothers(server, pod):
 
 def test_the_runners_port_has_nothing_of_the_readers_or_the_operators(server, pod):
     for path in ("/executions", "/operator/offer", "/v1/../operator/offer", "/v1/executions"):
-        assert send(pod.client, path, b"{}", server.token("pod"), **{serving.KEY_HEADER: KEY})[0] in (
+        assert send(pod.client, path, b"{}", server.token("pod"), **{server_api.KEY_HEADER: KEY})[0] in (
             404,
             426,
         )
     for route in ("offer", "inspect", "changes", "remove"):
-        assert server.ask(f"operator/{route}", {}, {serving.KEY_HEADER: server.token("pod")})[0] == 403
+        assert server.ask(f"operator/{route}", {}, {server_api.KEY_HEADER: server.token("pod")})[0] == 403
 
 
 def test_rubbish_is_refused(server, pod):
@@ -153,7 +153,7 @@ def test_too_much_is_refused_before_it_is_sent(server, pod):
 
 def test_another_version_of_the_protocol_is_refused_by_name(server, pod):
     status, text = send(pod.client, "/v0/take", b"{}", server.token("pod"))
-    assert (status, serving.VERSION.encode() in text) == (426, True)
+    assert (status, server_api.VERSION.encode() in text) == (426, True)
 
 
 def test_a_runner_tells_nothing_to_a_server_with_another_certificate(serve, server):

@@ -1,8 +1,8 @@
 import asyncio
 import time
 
-from batchline.protocol import serving
-from batchline_operator.api.store import Offers
+from batchline.protocol import server_api
+from batchline_operator.api.store_messages import Offers
 from batchline_operator.server.dispatch import SILENT_SECONDS, Dispatcher
 from batchline_operator.store.attempts import AttemptStore
 from tests.support.store_server import KEY, task_for
@@ -28,5 +28,5 @@ def test_records_that_cannot_be_used_are_named_in_the_same_words_each_time(serve
     (server.volume / "state").mkdir()
     (server.volume / "state" / TASK.instance).touch()
     body = {"live": [], "attempts": [[TASK.key.to_json(), 1]]}
-    (answer,) = {server.ask("operator/inspect", body, {serving.KEY_HEADER: KEY}) for _ in range(2)}
+    (answer,) = {server.ask("operator/inspect", body, {server_api.KEY_HEADER: KEY}) for _ in range(2)}
     assert (answer[0], b"Not a directory" in answer[1], server.errors) == (500, True, "")

@@ -7,11 +7,11 @@ from batchline.flow.attempts import Attempt, Record
 from batchline.protocol import report
 from batchline_operator.api.kinds import JOB
 from batchline_operator.api.status import JobStatus
-from batchline_operator.api.store import Stored
+from batchline_operator.api.store_messages import StoredAttempt
 from batchline_operator.control import names
+from batchline_operator.control.job.attempt_states import Waiting
 from batchline_operator.control.job.decide import Observation, decide
 from batchline_operator.control.job.observing import StoreView
-from batchline_operator.control.job.sightings import Waiting
 from batchline_operator.control.job.steps import work_by_attempt
 from batchline_operator.control.pods.pod import Exit, Pod
 from batchline_operator.control.resource import Resource, Spec, canonical
@@ -44,7 +44,7 @@ def look(job, *pods, after=0, spec=None, stored=None, store=None, **seen):
         stored = dict(filter(None, (_left_by(pod) for pod in pods if pod.job_uid == job.uid)))
     now = START + timedelta(seconds=after)
     while True:  # A new attempt is looked up in the store before it gets a pod.
-        active = dict.fromkeys(work_by_attempt(job.status), Stored())
+        active = dict.fromkeys(work_by_attempt(job.status), StoredAttempt())
         view = store or StoreView(active | stored, address=ADDRESS, since=START)
         decision = decide(Observation(job, spec or job.spec, pods, store=view, **seen), SETTINGS, now)
         before, job = job, replace(job, status=JobStatus.model_validate(decision.status.to_json()))
@@ -66,7 +66,7 @@ def _left_by(pod):
 def taken(pod, attempt=None, result=None, **facts):
     """What the store says of an attempt that the pod took."""
     record = Record(attempt or pod.attempt, START, result and START, result)
-    return Stored(record, pod.uid, **{"fenced": not (result or pod.may_run), **facts})
+    return StoredAttempt(record, pod.uid, **{"fenced": not (result or pod.may_run), **facts})
 
 
 def asked(job, **requests):

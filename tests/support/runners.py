@@ -6,8 +6,8 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from batchline.protocol.site import Stop
-from batchline_operator.control.job.execution import Setting, advance
+from batchline.protocol.runner_paths import Stop
+from batchline_operator.control.job.execution import ExecutionOptions, advance
 from batchline_operator.local.process import Host, RunnerProcess
 from batchline_operator.local.server import LocalServer
 from tests.support import printed, until
@@ -50,7 +50,7 @@ class Runner:
             job.spec,
             {},
             datetime(2026, 12, 31, tzinfo=UTC),
-            Setting(2**20),
+            ExecutionOptions(2**20),
         )
         assert moved.due, moved.status.message
         if attempt:
@@ -59,10 +59,10 @@ class Runner:
         self.server, runners = _server_for(self.volume)
         self.folder = self.volume / "joblogs" / moved.status.joblog
         self.work = self.volume / "work" / job.instance
-        self.site = Path(tempfile.mkdtemp(dir=folder))
-        with open(log or self.site / "stdout", "wb") as stdout:
+        self.paths = Path(tempfile.mkdtemp(dir=folder))
+        with open(log or self.paths / "stdout", "wb") as stdout:
             host = Host(str(python), self.server, {**os.environ, **(env or {})}, files or {}, stdout.fileno())
-            self._runner = RunnerProcess(replace(moved.due[0], **task_changes), host, self.site)
+            self._runner = RunnerProcess(replace(moved.due[0], **task_changes), host, self.paths)
         runners.append(self._runner)
         self.process, self.launched = self._runner.process, self._runner.launched.timestamp()
 

@@ -86,10 +86,10 @@ def _fail_to_open(fault):
     os.open = failing_open
 
 
-def serve(namespace, claim, site, ports, trap, fault):
-    os.dup2(os.open(site.root / "stderr", os.O_WRONLY | os.O_CREAT | os.O_APPEND), 2)
+def serve(namespace, claim, paths, ports, trap, fault):
+    os.dup2(os.open(paths.root / "stderr", os.O_WRONLY | os.O_CREAT | os.O_APPEND), 2)
     if trap:
         trap.set()
     if fault:
         _fail_to_open(fault)
-    asyncio.run(main(namespace, claim, site, "127.0.0.1", ports))
+    asyncio.run(main(namespace, claim, paths, "127.0.0.1", ports))

@@ -7,9 +7,9 @@ from datetime import timedelta
 
 from batchline.flow.results import Reason, Result, completed, ended_with, failed, stopped
 from batchline_operator.api.kinds import CHAIN, JOB
-from batchline_operator.control.job.sightings import Ended, Running
-from batchline_operator.local.plane import turn
-from batchline_operator.local.world import World
+from batchline_operator.control.job.attempt_states import Ended, Running
+from batchline_operator.local.reconciler import turn
+from batchline_operator.local.state import LocalState
 from tests.support import outcome
 from tests.support.decisions import START, new_job, spec_of
 
@@ -29,12 +29,12 @@ class Stage:
     def __init__(self, spec, **script):
         self.kind = CHAIN if "jobs" in spec else JOB
         self.world, self.now, self.script = (
-            World(),
+            LocalState(),
             START,
             {k.replace("_", "."): v for k, v in script.items()},
         )
         self.world.put(new_job(spec, kind=self.kind))
-        self.sightings, self.running, self.tasks, self.events = defaultdict(dict), [], [], []
+        self.attempt_states, self.running, self.tasks, self.events = defaultdict(dict), [], [], []
         self.tokens = 0
         self.turn()
 
@@ -59,12 +59,12 @@ class Stage:
 
     def turn(self):
         while True:
-            self.done = turn(self.world, self.sightings, self.now)
+            self.done = turn(self.world, self.attempt_states, self.now)
             self.events += [event for name, event in self.done.events if name == "job"]
             due = [task for moved in self.done.advances.values() for task in moved.due]
-            fresh = [task for task in due if task.attempt not in self.sightings[task.job]]
+            fresh = [task for task in due if task.attempt not in self.attempt_states[task.job]]
             for task in fresh:
-                self.sightings[task.job][task.attempt] = Running(self.now, "node")
+                self.attempt_states[task.job][task.attempt] = Running(self.now, "node")
                 self.running.append(task)
                 self.tasks.append((self.status.execution, task))
             if not fresh:
@@ -82,7 +82,7 @@ class Stage:
         if not isinstance(given, Result):
             given = completed(given) if isinstance(given, str) else ended_with(given, task.success_codes)
         self.running.remove(task)
-        self.sightings[task.job][task.attempt] = Ended(given, self.now, self.now, "node")
+        self.attempt_states[task.job][task.attempt] = Ended(given, self.now, self.now, "node")
         return self.turn()
 
     def wait(self, seconds=None):

@@ -23,11 +23,11 @@ from datetime import UTC, datetime
 from pathlib import Path
 from urllib.parse import urlencode
 
-from batchline.protocol import serving
-from batchline.protocol.site import Site, Stop
-from batchline.runner.client import Client
-from batchline_operator.api.store import Offers, Stored
-from batchline_operator.control.job.execution import Setting, advance
+from batchline.protocol import server_api
+from batchline.protocol.runner_paths import RunnerPaths, Stop
+from batchline.runner.store_client import StoreClient
+from batchline_operator.api.store_messages import Offers, StoredAttempt
+from batchline_operator.control.job.execution import ExecutionOptions, advance
 from batchline_operator.local.process import Host, RunnerProcess
 from batchline_operator.local.server import TokenIssuer
 from batchline_operator.server.trust import digest
@@ -45,7 +45,7 @@ multiprocessing.set_forkserver_preload([server_process.__name__, "pytest"])
 def task_for(spec, name="job", attempt=None, **changes):
     """The task of the job's first step. `attempt` is an execution and a number."""
     job = new_job(spec, name)
-    moved = advance(job, job.spec, {}, datetime(2026, 12, 31, tzinfo=UTC), Setting(2**20))
+    moved = advance(job, job.spec, {}, datetime(2026, 12, 31, tzinfo=UTC), ExecutionOptions(2**20))
     assert moved.due, moved.status.message
     if attempt:
         changes["attempt"] = replace(moved.due[0].attempt, execution=attempt[0], number=attempt[1])
@@ -59,14 +59,14 @@ class StoreServer:
         """Measure the memory only of one that is not `forked`. A `faulty` one obeys `fail_to_open`."""
         self.folder, self.namespace, self.claim = folder, namespace, claim
         self.issuer, self.volume = issuer or TokenIssuer(), folder / "volume"
-        self.site = Site(Path(tempfile.mkdtemp(prefix="server", dir=folder)))
+        self.paths = RunnerPaths(Path(tempfile.mkdtemp(prefix="server", dir=folder)))
         self.volume.mkdir(exist_ok=True)
-        self.site.volume.symlink_to(self.volume)
-        self.site.operator_key.parent.mkdir()
-        self.site.operator_key.write_text(digest(KEY))
-        self.site.token_keys.write_text(self.issuer.keys)
+        self.paths.volume.symlink_to(self.volume)
+        self.paths.operator_key.parent.mkdir()
+        self.paths.operator_key.write_text(digest(KEY))
+        self.paths.token_keys.write_text(self.issuer.keys)
         self._context = multiprocessing.get_context("forkserver" if forked else "spawn")
-        self._fault = self.site.root / "fault" if faulty else None
+        self._fault = self.paths.root / "fault" if faulty else None
         self._reserved = [_reserve_port(), _reserve_port()]
         self.port, self.runner_port = (each.getsockname()[1] for each in self._reserved)
         self._tasks, self._runners, self._clients = {}, [], []
@@ -87,7 +87,7 @@ class StoreServer:
     def start(self, trap=None):
         """Start it on the same ports as before, and send it the offers again, as the operator would."""
         ports = (self.port, self.runner_port)
-        arguments = (self.namespace, self.claim, self.site, ports, trap, self._fault)
+        arguments = (self.namespace, self.claim, self.paths, ports, trap, self._fault)
         self.process = self._context.Process(target=server_process.serve, args=arguments, daemon=True)
         self.process.start()
         deadline = time.monotonic() + 120
@@ -120,7 +120,7 @@ class StoreServer:
     @property
     def errors(self):
         """What it has written to stderr."""
-        return (self.site.root / "stderr").read_text()
+        return (self.paths.root / "stderr").read_text()
 
     @property
     def peak_bytes(self):
@@ -142,7 +142,7 @@ class StoreServer:
         return json.loads(data)
 
     def operator(self, route, **body):
-        return self.json(f"operator/{route}", body, {serving.KEY_HEADER: KEY})
+        return self.json(f"operator/{route}", body, {server_api.KEY_HEADER: KEY})
 
     def token(self, runner):
         return self.issuer.token(self.namespace, runner)
@@ -155,7 +155,7 @@ class StoreServer:
         """What the store says of the attempt. It is fenced first, unless its runner still has an offer."""
         wanted = [[task.key.to_json(), task.since]]
         (change,) = self.operator("inspect", live=list(self._tasks), attempts=wanted)["changes"]
-        return Stored.from_json(change[2])
+        return StoredAttempt.from_json(change[2])
 
     def withdraw(self, runner):
         if task := self._tasks.pop(runner, None):
@@ -174,17 +174,17 @@ class StoreServer:
             self._runners.append(RunnerProcess(task, host, folder))
         return self._runners[-1]
 
-    def site_for(self, runner):
+    def paths_for(self, runner):
         """What the pod with that UID needs to reach the server."""
-        site = Site(Path(tempfile.mkdtemp(prefix="client", dir=self.folder)))
-        site.server.parent.mkdir()
-        site.server.write_text(self.address)
-        site.token.write_text(self.token(runner))
-        return site
+        paths = RunnerPaths(Path(tempfile.mkdtemp(prefix="client", dir=self.folder)))
+        paths.server.parent.mkdir()
+        paths.server.write_text(self.address)
+        paths.token.write_text(self.token(runner))
+        return paths
 
     def client(self, runner):
         """The runner's own client, for a test that makes that pod's requests itself."""
-        self._clients.append(Client(self.site_for(runner)))
+        self._clients.append(StoreClient(self.paths_for(runner)))
         return self._clients[-1]
 
     def joblog_folder(self, task):

@@ -22,7 +22,7 @@ class Observed(BaseModel):
     def to_json(self) -> dict[str, Any]:
         return self.model_dump(mode="json", by_alias=True, exclude_defaults=True)
 
-    def but(self, **changes: object) -> Self:
+    def with_changes(self, **changes: object) -> Self:
         return self.model_copy(update=changes)
 
 
@@ -274,7 +274,7 @@ class Restored(Observed):
     """Whether it has taken up what the claim has of the original."""
 
 
-class Execution(Progress):
+class PastExecution(Progress):
     joblog: str | None = None
     """Its joblog."""
     failed_step: str | None = None
@@ -312,7 +312,7 @@ class RunStatus(Tracked, Progress):
     """The GitOps tool that manages it, if that keeps ttlSecondsAfterFinished from deleting it."""
     restored: Restored | None = None
     """Where it came from, if it is a restored copy."""
-    history: list[Execution] = []
+    history: list[PastExecution] = []
     """The last 10 executions before this one."""
 
     @property
@@ -320,7 +320,7 @@ class RunStatus(Tracked, Progress):
         return {each.name: each for each in getattr(self, self.nodes_field)}
 
     def with_reached(self, reached: Iterable[Reached]) -> Self:
-        return self.but(**{self.nodes_field: list(reached)})
+        return self.with_changes(**{self.nodes_field: list(reached)})
 
     def blank(self, name: str) -> Reached:
         return (StepStatus if isinstance(self, JobStatus) else EntryStatus)(name=name)

@@ -23,7 +23,7 @@ from batchline_operator.api.base import (
 )
 from batchline_operator.api.file_patterns import check_pattern
 from batchline_operator.api.flow import INT_OR_STRING, NEXT_IS_KNOWN, Named, Routed
-from batchline_operator.api.pod import Literally, PodTemplate, Resources, Variable, Variables
+from batchline_operator.api.pod_settings import Literally, PodTemplate, Resources, Variable, Variables
 
 STEPS = 250
 PARTITIONS = 10_000

@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from batchline_operator.api.kinds import RUN_KINDS
-from batchline_operator.api.problems import InvalidError
+from batchline_operator.api.validation import InvalidError
 from batchline_operator.cli.options import F, cluster_options, given
 from batchline_operator.cli.text import plain, say
 from batchline_operator.remote.lookup import listed

@@ -15,10 +15,10 @@ import click
 from batchline.flow.checks import suggestion
 from batchline_operator.cli import options, text
 from batchline_operator.cli.connected import name_argument, on_cluster
-from batchline_operator.kube.joblogs.client import JoblogError
+from batchline_operator.kube.store_server.client import ServerError
 from batchline_operator.remote.downloading import ChangedError, download
 from batchline_operator.remote.executions import (
-    Execution,
+    ExecutionLogs,
     Joblog,
     chosen,
     executions_of,
@@ -75,7 +75,7 @@ async def files(
             blocks = partial(download, session, session.namespace, "file", joblog=joblog.path, path=own_path)
             try:
                 await save(blocks, str(folder.absolute().joinpath(*names_in(path))) if folder else "-")
-            except JoblogError as error:
+            except ServerError as error:
                 if error.code != HTTPStatus.FORBIDDEN:
                     raise
                 unread.append(path)
@@ -92,7 +92,7 @@ def _check_all_read(unread: Sequence[str]) -> None:
 
 
 async def _print_files(
-    session: Session, executions: Sequence[Execution]
+    session: Session, executions: Sequence[ExecutionLogs]
 ) -> tuple[dict[str, tuple[Joblog, str, int, int]], list[str]]:
     """By the path that users see: its joblog, its path there, its execution and its size.
 

@@ -10,12 +10,12 @@ import click
 
 from batchline.flow.results import Phase, Reason
 from batchline_operator.api.kinds import KINDS, QUEUE, RUN_KINDS, SCHEDULE
-from batchline_operator.api.status import Execution, JobStatus, Progress
+from batchline_operator.api.status import JobStatus, PastExecution, Progress
 from batchline_operator.cli import options, text
 from batchline_operator.cli.connected import name_argument, on_cluster
 from batchline_operator.control.rerun import is_outdated
 from batchline_operator.control.resource import Queue, Run, Schedule
-from batchline_operator.kube.joblogs.client import JoblogError
+from batchline_operator.kube.store_server.client import ServerError
 from batchline_operator.remote import lookup
 from batchline_operator.remote.executions import SERVER_SECONDS, executions_of
 from batchline_operator.remote.session import Session, resource_of
@@ -89,9 +89,9 @@ async def history(session: Session, name: str, output: str | None) -> None:
     past = {(run.instance, each.execution): each for run in runs for each in _executions(run)}
     try:
         for kept in await executions_of(session, plain_name, None, 0 if runs else SERVER_SECONDS):
-            began = Execution(execution=kept.number, start_time=kept.began)
+            began = PastExecution(execution=kept.number, start_time=kept.began)
             past.setdefault((kept.instance, kept.number), began)
-    except JoblogError:
+    except ServerError:
         if not runs:
             raise
     if not past:
@@ -110,11 +110,11 @@ async def history(session: Session, name: str, output: str | None) -> None:
     click.echo("\n".join(text.table(rows)))
 
 
-def _executions(run: Run) -> list[Execution]:
-    current = Execution.model_validate(run.status.model_dump(include=set(Execution.model_fields)))
+def _executions(run: Run) -> list[PastExecution]:
+    current = PastExecution.model_validate(run.status.model_dump(include=set(PastExecution.model_fields)))
     return [
         *run.status.history,
-        current.but(phase=current.phase or Phase.PENDING, execution=current.execution or 1),
+        current.with_changes(phase=current.phase or Phase.PENDING, execution=current.execution or 1),
     ]
 
 

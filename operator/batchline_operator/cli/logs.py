@@ -15,10 +15,10 @@ from batchline_operator.cli import options, text
 from batchline_operator.cli.connected import name_argument, on_cluster
 from batchline_operator.cli.files import UNREADABLE_CURE, save
 from batchline_operator.control.resource import Run
-from batchline_operator.remote import ending, lookup, reading
+from batchline_operator.remote import completion, lookup, reading
 from batchline_operator.remote.downloading import download
 from batchline_operator.remote.executions import (
-    Execution,
+    ExecutionLogs,
     Joblog,
     chosen,
     executions_of,
@@ -68,7 +68,7 @@ async def logs(
         follow
         and run
         and execution in (None, run.status.execution)
-        and not await ending.has_ended(session, run)
+        and not await completion.has_ended(session, run)
     ):
         _check_step(run, step)
         printer = _Printer()
@@ -97,7 +97,7 @@ async def logs(
     printer.end_line()
 
 
-async def _save_zip(session: Session, execution: Execution, name: str) -> None:
+async def _save_zip(session: Session, execution: ExecutionLogs, name: str) -> None:
     paths, tail = [each.path for each in execution.joblogs], b""
 
     async def blocks() -> AsyncIterator[bytes]:

@@ -24,7 +24,7 @@ COMMANDS = {
     "history": "listing",
     "logs": "logs",
     "files": "files",
-    **dict.fromkeys(["stop", "restart", "abandon", "purge"], "requests"),
+    **dict.fromkeys(["stop", "restart", "abandon", "purge"], "stop_and_restart"),
     "doctor": "doctor",
     "ui": "ui",
 }

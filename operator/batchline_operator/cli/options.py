@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 
 import click
 
-from batchline_operator.api.problems import parse
-from batchline_operator.api.requests import RestartWith
+from batchline_operator.api.annotation_keys import RestartWith
+from batchline_operator.api.validation import parse
 
 F = TypeVar("F", bound=Callable[..., Any])
 

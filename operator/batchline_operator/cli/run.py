@@ -14,26 +14,26 @@ from typing import BinaryIO
 import click
 
 from batchline.flow.results import Phase
-from batchline.store import layout
+from batchline.volume import layout
+from batchline_operator.api.annotation_keys import RestartWith
 from batchline_operator.api.chain import ChainSpec
 from batchline_operator.api.job import JobSpec, JobTemplate
 from batchline_operator.api.kinds import RUN_KINDS
-from batchline_operator.api.problems import InvalidError
-from batchline_operator.api.requests import RestartWith
+from batchline_operator.api.validation import InvalidError
 from batchline_operator.cli.exits import exit_code
 from batchline_operator.cli.options import parameters as parameters_option
 from batchline_operator.cli.options import restart_with
 from batchline_operator.cli.summary import summary
 from batchline_operator.control.resource import Job, Resource, Run, Spec, canonical
-from batchline_operator.control.restarting import RefusedError
-from batchline_operator.local import starting
+from batchline_operator.control.restart.next_execution import RefusedError
+from batchline_operator.local import initial_state
+from batchline_operator.local.config_objects import ConfigObjects
 from batchline_operator.local.process import Host
 from batchline_operator.local.run import LocalRun
 from batchline_operator.local.server import LocalServer
-from batchline_operator.local.surroundings import Surroundings
-from batchline_operator.local.world import BusyError, Shelf, World
-from batchline_operator.manifests import documents, objects
-from batchline_operator.manifests.documents import Document
+from batchline_operator.local.state import BusyError, LocalState, StateFile
+from batchline_operator.manifest_files import documents, objects
+from batchline_operator.manifest_files.documents import Document
 from batchline_operator.store.records import DamagedRecordError
 
 
@@ -75,7 +75,7 @@ def run(
         raise click.UsageError("--skip and --from go with --restart.")
     try:
         found = documents.read(file)
-        document, surroundings = objects.only_run(found), Surroundings(found, os.environ)
+        document, surroundings = objects.only_run(found), ConfigObjects(found, os.environ)
         resource = _resource(document)
         _check_surroundings(resource, surroundings)
         options = restart_with(parameters, skip, start)
@@ -84,7 +84,7 @@ def run(
             "\n".join(f"{file.name}: {problem}" for problem in error.problems)
         ) from None
 
-    shelf = Shelf(volume, resource.kind.name, resource.name)
+    shelf = StateFile(volume, resource.kind.name, resource.name)
     try:
         with (
             shelf.locked() as lock,
@@ -106,7 +106,7 @@ def run(
                     (lock,),
                 )
 
-            world = _resumed(shelf, resource, options) if restart else starting.fresh(resource, options)
+            world = _resumed(shelf, resource, options) if restart else initial_state.fresh(resource, options)
             LocalRun(world, shelf, host_for, log).run()
     except BusyError:
         raise click.ClickException(f"{resource.name} is running already, on the volume {volume}.") from None
@@ -127,7 +127,7 @@ def _resource(document: Document) -> Run:
     )
 
 
-def _check_surroundings(resource: Run, surroundings: Surroundings) -> None:
+def _check_surroundings(resource: Run, surroundings: ConfigObjects) -> None:
     """Learn of what is missing before the first step, not at the last."""
     spec, absent = resource.spec.parsed, set()
     for template in spec.templates.values() if isinstance(spec, ChainSpec) else [spec]:
@@ -140,17 +140,17 @@ def _check_surroundings(resource: Run, surroundings: Surroundings) -> None:
         click.echo(f"Warning: {each} is not in the file, so its variables must come from yours.", err=True)
 
 
-def _resumed(shelf: Shelf, resource: Run, options: RestartWith) -> World:
+def _resumed(shelf: StateFile, resource: Run, options: RestartWith) -> LocalState:
     try:
         world = shelf.load()
     except DamagedRecordError as error:
         raise RefusedError(str(error)) from None
     if world is None:
         raise RefusedError("it has not been run on this volume")
-    return starting.resumed(world, resource.spec, options)
+    return initial_state.resumed(world, resource.spec, options)
 
 
-def _report(world: World, document: Document, volume: Path, *, as_json: bool) -> None:
+def _report(world: LocalState, document: Document, volume: Path, *, as_json: bool) -> None:
     root, lines = world.root, list(summary(world))
     for job in world.jobs.values():
         folder = volume / layout.joblog_folder(job.status.joblog or "")

@@ -16,11 +16,11 @@ from batchline_operator.cli import listing, options, text
 from batchline_operator.cli.connected import name_argument, on_cluster
 from batchline_operator.cli.submit import command_for
 from batchline_operator.cli.tree import tree
-from batchline_operator.control.afterlife import why_kept
-from batchline_operator.control.manifests import Manifest
-from batchline_operator.control.queueing import waiting_in
+from batchline_operator.control.finished_runs import why_kept
+from batchline_operator.control.owned_objects import Manifest
+from batchline_operator.control.queue.decide import waiting_in
 from batchline_operator.control.resource import Queue, Resource, Run, Schedule
-from batchline_operator.remote import ending, lookup, outline
+from batchline_operator.remote import completion, lookup, outline
 from batchline_operator.remote.session import Session
 
 REFRESH_SECONDS = 1
@@ -61,7 +61,7 @@ async def _watch(session: Session, run: Run, output: str | None) -> None:
             text.dump(manifest, output) if output else click.echo(page + "\n" * (not redrawing))
             click.echo("---\n" * (output == "yaml"), nl=False)
             shown = news
-        if await ending.has_ended(session, lookup.run_of(manifest)):
+        if await completion.has_ended(session, lookup.run_of(manifest)):
             return
         await asyncio.sleep(REFRESH_SECONDS)
 

@@ -10,14 +10,14 @@ from typing import BinaryIO
 import click
 
 from batchline.flow.results import Phase
-from batchline_operator.api.problems import InvalidError
+from batchline_operator.api.validation import InvalidError
 from batchline_operator.cli import exits, options, text
 from batchline_operator.cli.connected import name_argument, on_cluster
-from batchline_operator.control.manifests import Manifest
+from batchline_operator.control.owned_objects import Manifest
 from batchline_operator.control.rerun import is_outdated
 from batchline_operator.control.resource import Run
-from batchline_operator.manifests import documents, objects
-from batchline_operator.remote import ending, lookup, reading, submitting
+from batchline_operator.manifest_files import documents, objects
+from batchline_operator.remote import completion, lookup, reading, submitting
 from batchline_operator.remote.executions import chosen, executions_of
 from batchline_operator.remote.session import FAILURES, Session, UserError, explain
 
@@ -100,8 +100,8 @@ async def see_out(session: Session, run: Run, seconds: float | None = None, outp
 
     try:
         async with asyncio.timeout(seconds):
-            manifest = await ending.until_ended(session, run, tell)
-            chain = await ending.chain_of(session, run)
+            manifest = await completion.until_ended(session, run, tell)
+            chain = await completion.chain_of(session, run)
     except (asyncio.CancelledError, TimeoutError):
         # Not 251, which would tell a scheduler that the job has stopped.
         text.say(f"{run.name} has not ended, and goes on. To stop it: {command_for('stop', run)}")

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from batchline_operator.api.status import StepStatus
 from batchline_operator.cli import text
 from batchline_operator.control.resource import Run
-from batchline_operator.local.world import World
+from batchline_operator.local.state import LocalState
 
 
-def summary(world: World) -> Iterator[str]:
+def summary(world: LocalState) -> Iterator[str]:
     root = world.root
     if world.chain or len(root.status.reached) > 1:
         yield from text.table([["NAME", "PHASE", "END CODE", "EXIT STATUS", ""], *_rows(world, root, "")])
@@ -19,7 +19,7 @@ def summary(world: World) -> Iterator[str]:
         yield text.plain(root.status.message)
 
 
-def _rows(world: World, run: Run, indent: str) -> Iterator[list[str]]:
+def _rows(world: LocalState, run: Run, indent: str) -> Iterator[list[str]]:
     for node in run.status.reached.values():
         if node.phase is None:
             continue

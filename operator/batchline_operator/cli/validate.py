@@ -8,11 +8,11 @@ from pathlib import Path
 import click
 
 from batchline.flow.checks import suggestion
-from batchline_operator.api.problems import InvalidError
-from batchline_operator.api.requests import INSTANCE, KNOWN
+from batchline_operator.api.annotation_keys import INSTANCE, KNOWN
+from batchline_operator.api.validation import InvalidError
 from batchline_operator.kube.pod_fields import unknown_fields
-from batchline_operator.manifests import documents, objects
-from batchline_operator.manifests.documents import Document
+from batchline_operator.manifest_files import documents, objects
+from batchline_operator.manifest_files.documents import Document
 
 SUFFIXES = (".yaml", ".yml", ".json")
 

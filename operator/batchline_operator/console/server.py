@@ -15,14 +15,14 @@ from urllib.parse import parse_qs, quote
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from batchline.protocol import serving as protocol
+from batchline.protocol import server_api as protocol
+from batchline_operator.api.annotation_keys import RestartWith
 from batchline_operator.api.kinds import KINDS, RUN_KINDS
-from batchline_operator.api.problems import InvalidError, parse
-from batchline_operator.api.requests import RestartWith
+from batchline_operator.api.validation import InvalidError, parse
 from batchline_operator.console import guard, views
 from batchline_operator.console.mirror import Mirror
 from batchline_operator.control.resource import Run
-from batchline_operator.remote import lookup, outline, reading, requests
+from batchline_operator.remote import lookup, outline, reading, sending_requests
 from batchline_operator.remote.downloading import download
 from batchline_operator.remote.executions import executions_of
 from batchline_operator.remote.session import (
@@ -141,11 +141,11 @@ class _Api:
             raise UserError("It has moved on since you were asked to confirm. Look at it again.")
         if verb == "restart":
             options = parse(RestartWith, body.get("options", {}), "")
-            answer = requests.restart_answer(await requests.restart(session, run, options))
+            answer = sending_requests.restart_answer(await sending_requests.restart(session, run, options))
         elif verb == "stop":
-            answer = await requests.stop(session, run, force=body.get("force") is True)
+            answer = await sending_requests.stop(session, run, force=body.get("force") is True)
         else:
-            answer = await requests.abandon(session, run)
+            answer = await sending_requests.abandon(session, run)
         return web.json_response({"message": answer})
 
     async def _joblog(self, request: web.Request) -> web.StreamResponse:

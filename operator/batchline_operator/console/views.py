@@ -11,7 +11,7 @@ from batchline_operator.api.kinds import QUEUE, SCHEDULE
 from batchline_operator.api.status import JobStatus, Progress, RunStatus
 from batchline_operator.control.rerun import is_outdated
 from batchline_operator.control.resource import AnyResource, Run
-from batchline_operator.control.restarting import overridden
+from batchline_operator.control.restart.next_execution import overridden
 from batchline_operator.remote.outline import Item, Outline
 
 SUMMARY = {*Progress.model_fields, "failed_step", "queue"}

@@ -8,9 +8,9 @@ from typing import TypeVar
 
 from batchline.flow.results import Phase, Reason
 from batchline.protocol.report import shorten
-from batchline_operator.api.problems import InvalidError
 from batchline_operator.api.status import Condition, RunStatus, Tracked
-from batchline_operator.control.afterlife import has_ended, kept_for, will_restart
+from batchline_operator.api.validation import InvalidError
+from batchline_operator.control.finished_runs import has_ended, kept_for, will_restart
 from batchline_operator.control.rerun import is_outdated
 from batchline_operator.control.resource import AnyResource, Run
 
@@ -39,7 +39,7 @@ def with_conditions(run: Run, status: S, now: datetime) -> S:
         "Stalled": finished and not ready,
         "Finished": finished,
     }
-    return _with(run, status.but(kept_for=kept_for(run)), holding, reason, message, now)
+    return _with(run, status.with_changes(kept_for=kept_for(run)), holding, reason, message, now)
 
 
 def with_readiness(resource: AnyResource, status: T, now: datetime) -> T:
@@ -67,4 +67,4 @@ def _with(
         )
         for kind, holds in holding.items()
     ]
-    return status.but(conditions=conditions, observed_generation=resource.generation)
+    return status.with_changes(conditions=conditions, observed_generation=resource.generation)

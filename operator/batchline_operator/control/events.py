@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from batchline.flow.results import Phase, Reason
 from batchline_operator.api.status import JobStatus, Reached, RunStatus
-from batchline_operator.control.afterlife import why_kept
+from batchline_operator.control.finished_runs import why_kept
 
 
 @dataclass(frozen=True)

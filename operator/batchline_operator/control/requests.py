@@ -11,14 +11,14 @@ from typing import Generic, TypeVar
 from batchline.flow.checks import suggestion
 from batchline.flow.results import Phase, Reason
 from batchline.protocol.report import shorten
-from batchline.protocol.site import Stop
+from batchline.protocol.runner_paths import Stop
+from batchline_operator.api.annotation_keys import ABANDON, KNOWN, RESTART, RESTART_WITH, STOP, RestartWith
 from batchline_operator.api.flow import FlowSpec
-from batchline_operator.api.problems import InvalidError, parse
-from batchline_operator.api.requests import ABANDON, KNOWN, RESTART, RESTART_WITH, STOP, RestartWith
 from batchline_operator.api.status import Refused, Requests, RunStatus, StopStatus
+from batchline_operator.api.validation import InvalidError, parse
 from batchline_operator.control.rerun import will_rerun
 from batchline_operator.control.resource import Resource, Run, Spec, digest
-from batchline_operator.control.restarting import RefusedError, restarted
+from batchline_operator.control.restart.next_execution import RefusedError, restarted
 
 S = TypeVar("S", bound=RunStatus)
 
@@ -28,7 +28,7 @@ RESTARTABLE = (Phase.STOPPED, Phase.FAILED)
 
 
 @dataclass
-class Heeded(Generic[S]):
+class AppliedRequests(Generic[S]):
     """First annotate, then store the status. Either can be repeated after a crash."""
 
     status: S
@@ -38,17 +38,17 @@ class Heeded(Generic[S]):
     """Annotations to set on the job's chain."""
 
 
-def heed(
+def apply_requests(
     run: Resource[FlowSpec, S],
     spec: Spec[FlowSpec],
     now: datetime,
     check_restart: Callable[[S, RestartWith], None] = lambda following, options: None,
-) -> Heeded[S]:
+) -> AppliedRequests[S]:
     """Acts on the run's annotations. `spec` is the one that the execution runs.
 
     `check_restart` gets the status that a restart would give and its options, and may raise RefusedError.
     """
-    return _Desk(run, spec, now.replace(microsecond=0), check_restart).work()
+    return _RequestHandler(run, spec, now.replace(microsecond=0), check_restart).work()
 
 
 def is_stop_open(run: Run) -> bool:
@@ -71,23 +71,23 @@ def has_open_restart(run: Run, status: RunStatus) -> bool:
 def with_restart_spent(run: Run, status: S) -> S:
     """The status with the run's restart annotations counted as read, so that they ask for nothing."""
     token, options, log = run.annotations.get(RESTART), run.annotations.get(RESTART_WITH), status.requests
-    return status if token is None else status.but(requests=_spending(token, options, log))
+    return status if token is None else status.with_changes(requests=_spending(token, options, log))
 
 
 def _spending(token: str, options: str | None, log: Requests) -> Requests:
     spent = " ".join([*dict.fromkeys([*log.spent.split(), digest(token)])][-SPENT_TOKENS:])
-    return log.but(spent=spent, read_with=None if options is None else digest(options))
+    return log.with_changes(spent=spent, read_with=None if options is None else digest(options))
 
 
 def with_stop(status: S, spec: Spec[FlowSpec], now: datetime, *, force: bool) -> S:
     if status.stop:
-        return status.but(stop=status.stop.but(force=force or status.stop.force))
+        return status.with_changes(stop=status.stop.with_changes(force=force or status.stop.force))
     final = () if isinstance(spec.parsed, InvalidError) else spec.parsed.plan.final
     late = any(
         node.name in final and node.phase and node.reason is not Reason.SKIPPED
         for node in status.reached.values()
     )
-    return status.but(stop=StopStatus(time=now, force=force, late=late))
+    return status.with_changes(stop=StopStatus(time=now, force=force, late=late))
 
 
 def for_chain(options: RestartWith, entry: str) -> RestartWith:
@@ -97,7 +97,7 @@ def for_chain(options: RestartWith, entry: str) -> RestartWith:
     return options.model_copy(update={**named, **start})
 
 
-class _Desk(Generic[S]):
+class _RequestHandler(Generic[S]):
     def __init__(
         self,
         run: Resource[FlowSpec, S],
@@ -106,7 +106,7 @@ class _Desk(Generic[S]):
         check_restart: Callable[[S, RestartWith], None],
     ) -> None:
         self._check_restart, self._cancels_restart = check_restart, False
-        self._run, self._spec, self._now, self._heeded = run, spec, now, Heeded(run.status)
+        self._run, self._spec, self._now, self._applied = run, spec, now, AppliedRequests(run.status)
         annotations, self._log = run.annotations, run.status.requests
         self._refused = [
             each
@@ -118,48 +118,50 @@ class _Desk(Generic[S]):
             key: value for key, value in annotations.items() if key not in settled
         }
 
-    def work(self) -> Heeded[S]:
+    def work(self) -> AppliedRequests[S]:
         self._stop()
         self._abandon()
         self._restart()
         for key in sorted(self._open.keys() - KNOWN):
             if len(self._refused) < REFUSALS:
                 self._refuse(key, f"there is no such request{suggestion(key, KNOWN)}")
-        self._heeded.status = self._heeded.status.but(requests=self._log.but(refused=self._refused))
-        return self._heeded
+        self._applied.status = self._applied.status.with_changes(
+            requests=self._log.with_changes(refused=self._refused)
+        )
+        return self._applied
 
     def _stop(self) -> None:
-        status, value = self._heeded.status, self._open.get(STOP, "false")
+        status, value = self._applied.status, self._open.get(STOP, "false")
         if value == "false":
             return
         if value not in list(Stop):
             self._refuse(STOP, "its value must be true or force")
         elif status.stop or not status.result:
-            self._heeded.status = with_stop(status, self._spec, self._now, force=value == Stop.FORCE)
+            self._applied.status = with_stop(status, self._spec, self._now, force=value == Stop.FORCE)
             # Only a stop that has just become forced is known to be later than a restart that waits.
-            self._cancels_restart = status.stop not in (None, self._heeded.status.stop)
+            self._cancels_restart = status.stop not in (None, self._applied.status.stop)
         elif not will_rerun(self._run, status):  # If it will, the stop is left for the new instance.
             self._refuse(STOP, f"it is {status.result.phase.value} already")
             self._cancels_restart = True
 
     def _abandon(self) -> None:
-        status, value = self._heeded.status, self._open.get(ABANDON, "false")
+        status, value = self._applied.status, self._open.get(ABANDON, "false")
         if value == "false" or status.phase is Phase.ABANDONED:
             return
         if value != "true":
             self._refuse(ABANDON, "its value must be true")
         elif status.phase in RESTARTABLE:
-            self._heeded.status = status.but(phase=Phase.ABANDONED)
+            self._applied.status = status.with_changes(phase=Phase.ABANDONED)
         elif status.result or not status.stop:
             self._refuse(ABANDON, f"{self._not_restartable()}. Remove the annotation before you ask again")
 
     def _restart(self) -> None:
-        status, token, options = self._heeded.status, self._open.get(RESTART), self._open.get(RESTART_WITH)
+        status, token, options = self._applied.status, self._open.get(RESTART), self._open.get(RESTART_WITH)
         if token is None or is_spent(token, self._log):
             if self._log.read_with and options is not None and digest(options) == self._log.read_with:
-                self._heeded.remove.append(RESTART_WITH)
+                self._applied.remove.append(RESTART_WITH)
             else:
-                self._log = self._log.but(read_with=None)
+                self._log = self._log.with_changes(read_with=None)
             return
         if status.phase is not None and status.stop and not status.result and not self._cancels_restart:
             return  # It waits for Stopped.
@@ -171,7 +173,7 @@ class _Desk(Generic[S]):
         self._log = _spending(token, options, self._log)
 
     def _carry_out(self, token: str, text: str | None) -> None:
-        run, status, options = self._run, self._heeded.status, _options(text)
+        run, status, options = self._run, self._applied.status, _options(text)
         if self._cancels_restart:
             raise RefusedError("a stop was asked for before it had acted, and the later request wins")
         if status.phase not in RESTARTABLE:
@@ -181,16 +183,16 @@ class _Desk(Generic[S]):
                 raise RefusedError(f"{key} looks like a misspelt {RESTART_WITH}; remove it")
         if run.owner:
             passed = json.dumps(for_chain(options, run.owner.entry).to_json()) if text else None
-            self._heeded.pass_up = {RESTART: f"{run.instance}/{digest(token)}", RESTART_WITH: passed}
+            self._applied.pass_up = {RESTART: f"{run.instance}/{digest(token)}", RESTART_WITH: passed}
             return
         following = restarted(status, run.spec, options, self._now)
         self._check_restart(following, options)
-        self._heeded.status = following
+        self._applied.status = following
         if STOP in run.annotations:  # So that the same stop command works again.
-            self._heeded.remove.append(STOP)
+            self._applied.remove.append(STOP)
 
     def _not_restartable(self) -> str:
-        return f"it is {(self._heeded.status.phase or Phase.PENDING).value}, not Stopped or Failed"
+        return f"it is {(self._applied.status.phase or Phase.PENDING).value}, not Stopped or Failed"
 
     def _refuse(self, key: str, cause: str) -> None:
         message = shorten(f"{key} was refused: {cause}", 500)

@@ -10,17 +10,17 @@ from datetime import UTC, datetime
 from functools import cached_property, lru_cache
 from typing import Any, Generic, NamedTuple
 
-from batchline.store import layout
+from batchline.volume import layout
 from batchline_operator.api import GROUP
 from batchline_operator.api.base import Model
 from batchline_operator.api.chain import ChainSpec
 from batchline_operator.api.flow import FlowSpec
 from batchline_operator.api.job import JobSpec
 from batchline_operator.api.kinds import CHAIN, SCHEDULE, Kind, SpecT, StatusT
-from batchline_operator.api.problems import InvalidError, parse
 from batchline_operator.api.queue import QueueSpec, QueueStatus
 from batchline_operator.api.schedule import ScheduleSpec, ScheduleStatus
 from batchline_operator.api.status import ChainStatus, JobStatus, RunStatus, Tracked
+from batchline_operator.api.validation import InvalidError, parse
 from batchline_operator.control.gitops import managing_tool
 
 ENTRY_LABEL = f"{GROUP}/entry"

@@ -12,9 +12,8 @@ from datetime import datetime
 from batchline.flow.engine import Verdict
 from batchline.flow.results import Phase, Reason, failed, stopped
 from batchline.protocol.report import shorten
+from batchline_operator.api.annotation_keys import INSTANCE
 from batchline_operator.api.job import JobSpec
-from batchline_operator.api.problems import InvalidError, parse
-from batchline_operator.api.requests import INSTANCE
 from batchline_operator.api.saved_runs import FoundRun, SavedRun, StepRecords
 from batchline_operator.api.status import (
     ChainStatus,
@@ -24,9 +23,10 @@ from batchline_operator.api.status import (
     RunStatus,
     StepStatus,
 )
-from batchline_operator.control import names, walking
+from batchline_operator.api.validation import InvalidError, parse
+from batchline_operator.control import flow_status, names
 from batchline_operator.control.conditions import with_conditions
-from batchline_operator.control.requests import heed, with_restart_spent
+from batchline_operator.control.requests import apply_requests, with_restart_spent
 from batchline_operator.control.rerun import will_rerun
 from batchline_operator.control.resource import Chain, Job, Run
 
@@ -74,7 +74,7 @@ def to_save(run: Run) -> SavedRun | None:
         instance=status.instance,
         work=(isinstance(status, JobStatus) and status.work_dir) or status.instance,
         entry=run.entry,
-        status=status.but(spec=None, conditions=[]).to_json(),
+        status=status.with_changes(spec=None, conditions=[]).to_json(),
     )
 
 
@@ -92,8 +92,10 @@ def waiting(run: Run, cause: str, now: datetime) -> RunStatus:
     if run.status.result:
         return _as_heeded(run, run.status, now) if not is_asked_to_run(run, now) else run.status
     message = f"It is a restored copy, and waits to read its original's result from the claim. {cause}"
-    status = run.status.but(phase=Phase.PENDING, reason=Reason.WAITING, message=shorten(message.strip()))
-    return with_conditions(run, status.but(restored=_origin(run, found=False)), now)
+    status = run.status.with_changes(
+        phase=Phase.PENDING, reason=Reason.WAITING, message=shorten(message.strip())
+    )
+    return with_conditions(run, status.with_changes(restored=_origin(run, found=False)), now)
 
 
 def not_found(run: Run, now: datetime) -> RunStatus:
@@ -106,15 +108,15 @@ def not_found(run: Run, now: datetime) -> RunStatus:
         f"the claim {names.CLAIM} has none. Nothing was started. Restore the claim, and it takes them up. "
         "A restart before that runs it from its start."
     )
-    status = walking.bound(run, run.status.but(restored=origin), run.spec)
-    status = walking.finished(status, Verdict(failed(Reason.LOST, message)), now)
+    status = flow_status.bound(run, run.status.with_changes(restored=origin), run.spec)
+    status = flow_status.finished(status, Verdict(failed(Reason.LOST, message)), now)
     return _as_heeded(run, with_restart_spent(run, status), now)
 
 
 def is_asked_to_run(run: Run, now: datetime) -> bool:
     """Whether a copy that has found nothing needs its own pass. Until then no TTL may delete it."""
-    heeded, is_rewritten = heed(run, run.spec, now), run.status.spec_hash != run.spec.hash
-    by_annotation = heeded.remove or heeded.pass_up or not heeded.status.result
+    applied, is_rewritten = apply_requests(run, run.spec, now), run.status.spec_hash != run.spec.hash
+    by_annotation = applied.remove or applied.pass_up or not applied.status.result
     return bool(by_annotation or will_rerun(run, run.status) or (run.owner and is_rewritten))
 
 
@@ -122,10 +124,10 @@ def taken_up(run: Run, found: FoundRun, now: datetime) -> RunStatus:
     """The status of a copy whose original is on the claim. It always has a result."""
     status = _parsed(found.saved, run.kind.status)
     if status is None:
-        status = walking.bound(run, run.kind.status(), run.spec)
-    status = status.but(instance=found.saved.instance, restored=_origin(run, found=True))
+        status = flow_status.bound(run, run.kind.status(), run.spec)
+    status = status.with_changes(instance=found.saved.instance, restored=_origin(run, found=True))
     if isinstance(status, JobStatus):
-        status = _with_records(run, status.but(work_dir=found.saved.work), found.steps, now)
+        status = _with_records(run, status.with_changes(work_dir=found.saved.work), found.steps, now)
     else:
         assert isinstance(status, ChainStatus)
         status = _with_jobs(run, status, found.jobs, now)
@@ -145,7 +147,9 @@ def rejoined(chain: Chain, job: Job, now: datetime) -> ChainStatus | None:
         return None
     if not any((entry.name, entry.job) == (job.entry, job.name) for entry in status.jobs):
         return None
-    status = status.with_reached(e.but(uid=job.uid) if e.name == job.entry else e for e in status.jobs)
+    status = status.with_reached(
+        e.with_changes(uid=job.uid) if e.name == job.entry else e for e in status.jobs
+    )
     return with_conditions(chain, _ended(status, job.status.chain_execution, now), now)
 
 
@@ -156,21 +160,21 @@ def _origin(run: Run, *, found: bool) -> Restored:
 
 
 def _as_heeded(run: Run, status: RunStatus, now: datetime) -> RunStatus:
-    return with_conditions(run, heed(replace(run, status=status), run.spec, now).status, now)
+    return with_conditions(run, apply_requests(replace(run, status=status), run.spec, now).status, now)
 
 
-def _parsed(saved: SavedRun, model: type[walking.S]) -> walking.S | None:
+def _parsed(saved: SavedRun, model: type[flow_status.S]) -> flow_status.S | None:
     try:
         return parse(model, saved.status, "status") if saved.status else None
     except InvalidError:  # As for a damaged one, the attempts' records stand in for it.
         return None
 
 
-def _ended(status: walking.S, execution: int, now: datetime) -> walking.S:
+def _ended(status: flow_status.S, execution: int, now: datetime) -> flow_status.S:
     """`execution` is the last that the claim has a trace of, and the next must have a number of its own."""
     if execution > (status.execution or 1):
-        return walking.finished(status.but(execution=execution), Verdict(OUTDATED), now)
-    return status if status.result else walking.finished(status, Verdict(UNFINISHED), now)
+        return flow_status.finished(status.with_changes(execution=execution), Verdict(OUTDATED), now)
+    return status if status.result else flow_status.finished(status, Verdict(UNFINISHED), now)
 
 
 def _with_records(job: Run, status: JobStatus, steps: dict[str, StepRecords], now: datetime) -> JobStatus:
@@ -181,14 +185,14 @@ def _with_records(job: Run, status: JobStatus, steps: dict[str, StepRecords], no
         for name, records in steps.items()
         if name not in reached
     }
-    status = status.but(possibly_begun=status.possibly_begun | unseen).with_reached(
+    status = status.with_changes(possibly_begun=status.possibly_begun | unseen).with_reached(
         _step_with_records(step, steps.get(step.name), saved_in, now) for step in status.steps
     )
     spec, latest = job.spec.parsed, max((records.execution for records in steps.values()), default=1)
     if isinstance(spec, JobSpec) and spec.chain and spec.chain.execution > status.chain_execution:
         # The copy's spec is later than the status, and must not pass for a new restart of the chain.
         has_acted = latest > saved_in or not status.chain_execution
-        status = status.but(
+        status = status.with_changes(
             chain_execution=spec.chain.execution,
             chain_since=spec.chain.since if has_acted else status.chain_since,
         )
@@ -203,15 +207,15 @@ def _step_with_records(
     if records.execution > saved_in:
         # A completed step began again, so a `from` may have cleared those after it too. Only a person knows.
         is_unclear = step.phase is Phase.COMPLETED and not step.again
-        step = walking.ended(step, CUT_OFF, now).but(
+        step = flow_status.ended(step, CUT_OFF, now).with_changes(
             since=max(step.since, records.since or 1), handled=False, unrecorded=step.unrecorded or is_unclear
         )
-    elif not walking.is_underway(step):
+    elif not flow_status.is_underway(step):
         return step
-    return step.but(
+    return step.with_changes(
         start_time=step.start_time or now,
         checkpointed=step.checkpointed or records.since == step.since,
-        partitions=step.partitions and step.partitions.but(active=[]),
+        partitions=step.partitions and step.partitions.with_changes(active=[]),
     )
 
 
@@ -219,7 +223,9 @@ def _with_jobs(chain: Run, status: ChainStatus, jobs: list[SavedRun], now: datet
     """The chain's status, with what its jobs did after that was saved."""
     # A job that was active may have done work of which no word reached the chain.
     entries = {
-        entry.name: entry.but(has_progress=True) if entry.uid and walking.is_underway(entry) else entry
+        entry.name: entry.with_changes(has_progress=True)
+        if entry.uid and flow_status.is_underway(entry)
+        else entry
         for entry in status.jobs
     }
     by_job, saved_in = {entry.job: entry.name for entry in status.jobs}, status.execution or 1
@@ -235,8 +241,8 @@ def _with_jobs(chain: Run, status: ChainStatus, jobs: list[SavedRun], now: datet
 
 def _entry_with_job(entry: EntryStatus, job: str, seen: JobStatus, now: datetime) -> EntryStatus:
     if seen.chain_execution <= (entry.execution or 0):
-        return entry.but(has_progress=True) if walking.is_underway(entry) else entry
-    return walking.ended(entry, CUT_OFF, now).but(
+        return entry.with_changes(has_progress=True) if flow_status.is_underway(entry) else entry
+    return flow_status.ended(entry, CUT_OFF, now).with_changes(
         job=job,
         execution=seen.chain_execution,
         since=max(entry.since, seen.chain_since),

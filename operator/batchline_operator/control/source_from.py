@@ -8,7 +8,7 @@ from __future__ import annotations
 from batchline_operator.api import API_VERSION
 from batchline_operator.api.kinds import CHAIN
 from batchline_operator.control import names
-from batchline_operator.control.manifests import Manifest, config_map, owned_by
+from batchline_operator.control.owned_objects import Manifest, config_map, owned_by
 from batchline_operator.control.resource import Job
 
 

@@ -14,17 +14,17 @@ from kubernetes.aio.client import ApiClient, Configuration
 from kubernetes.aio.config import load_incluster_config
 from pythonjsonlogger.json import JsonFormatter
 
-from batchline_operator.api.problems import parse
+from batchline_operator.api.validation import parse
 from batchline_operator.control.settings import Settings
 from batchline_operator.kube import health, metrics
-from batchline_operator.kube.cache import Cache, Key
+from batchline_operator.kube.cache import Caches, Key
 from batchline_operator.kube.client import Client
-from batchline_operator.kube.feed import Feeds
+from batchline_operator.kube.controller import Controller
+from batchline_operator.kube.informers import Informers
+from batchline_operator.kube.job.quota import QuotaLine
 from batchline_operator.kube.lease import Lease
-from batchline_operator.kube.queue import WorkQueue
-from batchline_operator.kube.quota import QuotaLine
-from batchline_operator.kube.reconciler import Reconciler
 from batchline_operator.kube.watch import Listener, demote_retry, start_watching
+from batchline_operator.kube.work_queue import WorkQueue
 
 WORKERS = 32
 WORKERS_PER_NAMESPACE = 8
@@ -43,17 +43,17 @@ class Operator:
         self._lease = Lease(Client(transport), namespace, name, os.environ["BATCHLINE_IDENTITY"])
         self._client = Client(transport, self._acts, lambda method: metrics.REQUESTS.labels(method).inc())
         self._queue = WorkQueue[Key](lambda key: key.namespace, WORKERS_PER_NAMESPACE)
-        cache = Cache()
-        self._feeds, self._quota = Feeds(cache, self._queue), QuotaLine(self._queue.add)
-        self._reconciler = Reconciler(self._client, self._feeds, self._quota, settings)
+        cache = Caches()
+        self._informers, self._quota = Informers(cache, self._queue), QuotaLine(self._queue.add)
+        self._reconciler = Controller(self._client, self._informers, self._quota, settings)
         self._ready, self._gained = False, asyncio.Event()
         self._caught_up, self._began = False, time.monotonic()
-        usage, image = self._reconciler.chores.usage, settings.joblogs.server.image
+        usage, image = self._reconciler.cleanup.usage, settings.joblogs.server.image
         metrics.REGISTRY.register(metrics.StateCollector(cache, usage, image, self._acts))
 
     async def run(self) -> None:
-        await health.serve(lambda: health.trouble(self._queue, self._feeds.all), lambda: self._ready)
-        listeners: list[Listener] = [*self._feeds.all, self._quota]
+        await health.serve(lambda: health.trouble(self._queue, self._informers.all), lambda: self._ready)
+        listeners: list[Listener] = [*self._informers.all, self._quota]
         await start_watching(listeners, self._settings.watch_namespaces, self._transport.configuration)
         self._ready = True
         try:
@@ -88,15 +88,15 @@ class Operator:
             if not (self._caught_up or self._gained.is_set()):
                 self._caught_up = True
                 log.info("It is ready to act, %.1f s after its start", time.monotonic() - self._began)
-                for feed in self._feeds.all:
-                    feed.announce_all()
+                for informer in self._informers.all:
+                    informer.announce_all()
 
     async def _sweep(self) -> None:
         """Try until it works."""
         while True:
             try:
-                for feed in self._feeds.all:
-                    await feed.sweep(self._client, self._settings.watch_namespaces)
+                for informer in self._informers.all:
+                    await informer.sweep(self._client, self._settings.watch_namespaces)
             except Exception as error:
                 log.warning("Cannot list what the cluster holds: %r", error)
                 await asyncio.sleep(SWEEP_RETRY_SECONDS)

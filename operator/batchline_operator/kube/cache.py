@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
 from batchline_operator.api.kinds import CHAIN, JOB, QUEUE, SCHEDULE
-from batchline_operator.control.joblogs.objects import Claim, Server, Service
 from batchline_operator.control.pods.pod import Pod
 from batchline_operator.control.resource import AnyResource, Chain, Job, Queue, Run, Schedule
+from batchline_operator.control.store_server.objects import Claim, Server, Service
 
 
 class Key(NamedTuple):
@@ -18,7 +18,7 @@ class Key(NamedTuple):
 
 
 # Work that is done for each namespace.
-SERVER, LINK, CHORES = "Server", "Link", "Chores"
+SERVER, LINK, CLEANUP = "Server", "Link", "Cleanup"
 
 
 class Versioned(Protocol):
@@ -33,7 +33,7 @@ class Versioned(Protocol):
 T = TypeVar("T", bound=Versioned)
 
 
-class Shelf(Generic[T]):
+class ObjectCache(Generic[T]):
     """Objects by the job or chain that they belong to. An older version never replaces a newer one."""
 
     def __init__(self, key_of: Callable[[T], Key]) -> None:
@@ -89,16 +89,16 @@ def key_of(run: AnyResource) -> Key:
     return Key(run.kind.name, run.namespace, run.name)
 
 
-class Cache:
+class Caches:
     def __init__(self) -> None:
-        self.jobs = Shelf[Job](key_of)
-        self.chains = Shelf[Chain](key_of)
-        self.pods = Shelf[Pod](lambda pod: Key(JOB.name, pod.namespace, pod.job))
-        self.schedules = Shelf[Schedule](key_of)
-        self.queues = Shelf[Queue](key_of)
-        self.claims = Shelf[Claim](lambda claim: Key(SERVER, claim.namespace))
-        self.services = Shelf[Service](lambda service: Key(SERVER, service.namespace))
-        self.servers = Shelf[Server](lambda server: Key(SERVER, server.namespace))
+        self.jobs = ObjectCache[Job](key_of)
+        self.chains = ObjectCache[Chain](key_of)
+        self.pods = ObjectCache[Pod](lambda pod: Key(JOB.name, pod.namespace, pod.job))
+        self.schedules = ObjectCache[Schedule](key_of)
+        self.queues = ObjectCache[Queue](key_of)
+        self.claims = ObjectCache[Claim](lambda claim: Key(SERVER, claim.namespace))
+        self.services = ObjectCache[Service](lambda service: Key(SERVER, service.namespace))
+        self.servers = ObjectCache[Server](lambda server: Key(SERVER, server.namespace))
 
 
 def concerned_by_job(job: Job) -> list[Key]:
@@ -129,7 +129,7 @@ def concerned_by_pod(pod: Pod) -> list[Key]:
 
 
 def concerned_by_storage(item: Claim | Server | Service) -> list[Key]:
-    return [Key(kind, item.namespace) for kind in (SERVER, LINK, CHORES)]
+    return [Key(kind, item.namespace) for kind in (SERVER, LINK, CLEANUP)]
 
 
 def _with_schedule(run: Run) -> list[Key]:

@@ -17,10 +17,10 @@ from kubernetes.aio.client import ApiClient
 from batchline.protocol.report import shorten
 from batchline_operator.api import API_VERSION
 from batchline_operator.api.kinds import CHAIN, JOB, QUEUE, SCHEDULE
-from batchline_operator.control import manifests
+from batchline_operator.control import owned_objects
 from batchline_operator.control.events import Event
-from batchline_operator.control.joblogs.objects import Claim
-from batchline_operator.control.manifests import Manifest
+from batchline_operator.control.owned_objects import Manifest
+from batchline_operator.control.store_server.objects import Claim
 
 TIMEOUT_SECONDS = 30
 LONGEST_PAUSE_SECONDS = 10
@@ -158,7 +158,7 @@ class Client:
             {**claim.reference, "namespace": claim.namespace},
             Event(reason, shorten(message), True),
         )
-        await self.announce(claim.namespace, manifests.event_about(subject, event, datetime.now(UTC)))
+        await self.announce(claim.namespace, owned_objects.event_about(subject, event, datetime.now(UTC)))
 
     async def changes(self, kind: Collection, namespace: str | None, **query: str) -> AsyncIterator[Manifest]:
         """A watch's events, until the API server ends it. Raises ApiError 410 if it cannot go back so far."""

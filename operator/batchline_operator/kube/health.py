@@ -10,22 +10,22 @@ from aiohttp import web
 from prometheus_client.aiohttp import make_aiohttp_handler
 
 from batchline_operator.kube.cache import Key
-from batchline_operator.kube.feed import Feed
+from batchline_operator.kube.informers import Informer
 from batchline_operator.kube.metrics import REGISTRY
-from batchline_operator.kube.queue import WorkQueue
+from batchline_operator.kube.work_queue import WorkQueue
 
 PORT = 8080
 STUCK_SECONDS = 600
 DEAF_SECONDS = 180
 
 
-def trouble(queue: WorkQueue[Key], feeds: Sequence[Feed[Any]]) -> str | None:
+def trouble(queue: WorkQueue[Key], informers: Sequence[Informer[Any]]) -> str | None:
     """Why the operator makes no progress. An API outage is no such reason: a restart would not help."""
     if queue.longest_pass() > STUCK_SECONDS:
         return f"a pass has been going for over {STUCK_SECONDS} s"
-    for feed in feeds:
-        if feed.deaf_since is not None and time.monotonic() - feed.deaf_since > DEAF_SECONDS:
-            return f"a list found {feed.kind.plural} that the watch has not told of in {DEAF_SECONDS} s"
+    for informer in informers:
+        if informer.deaf_since is not None and time.monotonic() - informer.deaf_since > DEAF_SECONDS:
+            return f"a list found {informer.kind.plural} that the watch has not told of in {DEAF_SECONDS} s"
     return None
 
 

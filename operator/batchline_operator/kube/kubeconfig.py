@@ -15,7 +15,7 @@ import yaml
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from batchline.flow.checks import suggestion
-from batchline_operator.manifests import yaml11
+from batchline_operator.manifest_files import yaml11
 
 Settings = dict[str, Any]
 

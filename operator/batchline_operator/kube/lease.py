@@ -8,8 +8,14 @@ import time
 from collections.abc import Callable
 from datetime import UTC, datetime
 
-from batchline_operator.control.election import LEASE_SECONDS, POLL_SECONDS, RENEW_SECONDS, Election, Move
-from batchline_operator.control.manifests import Manifest
+from batchline_operator.control.leader_election import (
+    LEASE_SECONDS,
+    POLL_SECONDS,
+    RENEW_SECONDS,
+    Election,
+    Move,
+)
+from batchline_operator.control.owned_objects import Manifest
 from batchline_operator.kube.client import LEASES, Client
 
 REQUEST_SECONDS = 5

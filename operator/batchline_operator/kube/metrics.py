@@ -14,7 +14,7 @@ from batchline.flow.results import Phase, Reason
 from batchline_operator.api.kinds import KINDS
 from batchline_operator.api.status import JobStatus, RunStatus
 from batchline_operator.control.resource import AnyResource
-from batchline_operator.kube.cache import CHORES, LINK, SERVER, Cache
+from batchline_operator.kube.cache import CLEANUP, LINK, SERVER, Caches
 
 SECONDS = (1, 5, 15, 60, 300, 900, 3600, 4 * 3600, 12 * 3600, 24 * 3600)
 
@@ -49,7 +49,7 @@ REQUESTS = Counter(
     ["method"],
     registry=REGISTRY,
 )
-for _kind in (*KINDS, SERVER, CHORES, LINK):
+for _kind in (*KINDS, SERVER, CLEANUP, LINK):
     ERRORS.labels(_kind)  # A counter that appears at 1 shows no increase.
 
 
@@ -85,7 +85,7 @@ class StateCollector(Collector):
 
     def __init__(
         self,
-        cache: Cache,
+        cache: Caches,
         usage: Mapping[str, Mapping[str, int]],
         server_image: str,
         leads: Callable[[], bool],
@@ -106,8 +106,8 @@ class StateCollector(Collector):
                 (run.status.phase or Phase.PENDING).value,
                 getattr(run.status.reason, "value", ""),
             )
-            for shelf in (self._cache.jobs, self._cache.chains)
-            for run in shelf
+            for cache in (self._cache.jobs, self._cache.chains)
+            for run in cache
             if not run.owner  # A chain speaks for its jobs, whose failures it may have handled.
         )
         for labels, count in tally.items():

@@ -23,7 +23,7 @@ from aiohttp import ClientConnectorCertificateError, ClientSession, ClientTimeou
 from batchline_operator.kube import kubeconfig
 from batchline_operator.kube.client import TIMEOUT_SECONDS
 from batchline_operator.kube.kubeconfig import Entry, KubeconfigError, Settings
-from batchline_operator.manifests import yaml11
+from batchline_operator.manifest_files import yaml11
 
 EXPIRY_MARGIN_SECONDS = 10
 # Of an issuer's refusal only these are shown, since its own words may repeat the token.

@@ -6,25 +6,27 @@ from datetime import UTC, datetime, timedelta
 
 from batchline_operator.api.kinds import CHAIN, JOB
 from batchline_operator.api.status import ChainStatus
-from batchline_operator.control import manifests, restoring
+from batchline_operator.control import owned_objects, restoring
 from batchline_operator.control.events import Event
-from batchline_operator.control.joblogs.removals import name_of
 from batchline_operator.control.resource import Job, Run
+from batchline_operator.control.store_server.removals import name_of
 from batchline_operator.kube.cache import SERVER, Key, key_of
 from batchline_operator.kube.client import Client
-from batchline_operator.kube.feed import Feeds
-from batchline_operator.kube.joblogs.client import JoblogError
-from batchline_operator.kube.joblogs.keeper import ServerKeeper
-from batchline_operator.kube.ledger import Ledger
+from batchline_operator.kube.informers import Informers
 from batchline_operator.kube.saved_runs import SavedRunsClient
+from batchline_operator.kube.status_writer import StatusWriter
+from batchline_operator.kube.store_server.client import ServerError
+from batchline_operator.kube.store_server.reconciler import ServerReconciler
 
 # A tool may fill the claim while its server runs, so a copy goes on looking, less often as it grows old.
 POLL = (timedelta(seconds=2), timedelta(minutes=5))
 
 
 class Restorer:
-    def __init__(self, client: Client, feeds: Feeds, keeper: ServerKeeper, saved: SavedRunsClient) -> None:
-        self._client, self._feeds, self._keeper, self._saved = client, feeds, keeper, saved
+    def __init__(
+        self, client: Client, informers: Informers, keeper: ServerReconciler, saved: SavedRunsClient
+    ) -> None:
+        self._client, self._informers, self._keeper, self._saved = client, informers, keeper, saved
 
     async def hold(self, run: Run) -> datetime | None:
         """When to look again, if the run is not to have its own pass now."""
@@ -33,49 +35,49 @@ class Restorer:
         if instance is None:
             await self._rejoin(run, now)
             return None
-        ledger, found = Ledger(self._client, self._feeds.of(run.kind.name)), None
+        writer, found = StatusWriter(self._client, self._informers.of(run.kind.name)), None
         next_look = now + min(max((now - (run.created or now)) / 10, POLL[0]), POLL[1])
         # With no claim, none is made: it would take the name of the one that is being restored.
-        if self._feeds.claims.shelf.one(Key(SERVER, run.namespace)):
+        if self._informers.claims.cache.one(Key(SERVER, run.namespace)):
             try:
                 found = await self._saved.find(run, instance)
-            except JoblogError as error:
+            except ServerError as error:
                 cause = self._keeper.absence(run.namespace).cause or str(error)
-                await ledger.settle(run, restoring.waiting(run, cause, now), acting=False, events=())
+                await writer.settle(run, restoring.waiting(run, cause, now), acting=False, events=())
                 return now + POLL[0] if restoring.is_asked_to_run(run, now) else next_look
         if found:
             status = restoring.taken_up(run, found, now)
             event = Event("Restored", f"It has taken up what the claim has of {instance}.")
-            await ledger.settle(run, status, acting=False, events=[event])
+            await writer.settle(run, status, acting=False, events=[event])
         elif run.status.result and restoring.is_asked_to_run(run, now):
             return None
         else:
             status = restoring.not_found(run, now)
             events = None if run.status.result else [Event("NotRestored", status.message, warning=True)]
-            await ledger.settle(run, status, acting=False, events=events)
+            await writer.settle(run, status, acting=False, events=events)
         return next_look
 
     def wake(self, namespace: str) -> None:
         """For when the namespace's claim or server has changed."""
-        for feed in self._feeds.runs:
-            for run in filter(restoring.sought_instance, feed.shelf.within(namespace)):
-                feed.queue.add(key_of(run))
+        for informer in self._informers.runs:
+            for run in filter(restoring.sought_instance, informer.cache.within(namespace)):
+                informer.queue.add(key_of(run))
 
     async def _rejoin(self, run: Run, now: datetime) -> None:
         """A chain and its jobs come in any order, so each job looks for its chain, and a chain wakes them."""
-        jobs, status = self._feeds.jobs, run.status
+        jobs, status = self._informers.jobs, run.status
         if not isinstance(status, ChainStatus):
-            job = jobs.shelf.one(key_of(run))
+            job = jobs.cache.one(key_of(run))
             if job and (instance := restoring.chain_instance(job)):
                 await self._give_to_chain(job, name_of(instance), now)
         elif status.restored and status.result:
             for entry in status.jobs:
-                job = jobs.shelf.one(Key(JOB.name, run.namespace, entry.job or ""))
+                job = jobs.cache.one(Key(JOB.name, run.namespace, entry.job or ""))
                 if job and not job.owner:
                     jobs.queue.add(key_of(job))
 
     async def _give_to_chain(self, job: Job, name: str, now: datetime) -> None:
-        chain = self._feeds.chains.shelf.one(Key(CHAIN.name, job.namespace, name))
+        chain = self._informers.chains.cache.one(Key(CHAIN.name, job.namespace, name))
         if chain is None or chain.unreadable:
             return
         is_owned = job.owner is not None and job.owner.uid == chain.uid
@@ -83,8 +85,10 @@ class Restorer:
             return
         if status := restoring.rejoined(chain, job, now):
             # The owner comes first: a chain that had the UID of a job that it does not own would forget it.
-            owners = manifests.owned_by(chain, job.name)["ownerReferences"]
+            owners = owned_objects.owned_by(chain, job.name)["ownerReferences"]
             if not is_owned:
                 change = {"op": "add", "path": "/metadata/ownerReferences", "value": owners}
-                await Ledger(self._client, self._feeds.jobs).rewrite(job, change)
-            await Ledger(self._client, self._feeds.chains).settle(chain, status, acting=False, events=())
+                await StatusWriter(self._client, self._informers.jobs).rewrite(job, change)
+            await StatusWriter(self._client, self._informers.chains).settle(
+                chain, status, acting=False, events=()
+            )

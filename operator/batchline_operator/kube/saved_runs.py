@@ -14,15 +14,15 @@ from datetime import UTC, datetime, timedelta
 from itertools import islice
 from typing import Any
 
-from batchline_operator.api.requests import INSTANCE
+from batchline_operator.api.annotation_keys import INSTANCE
 from batchline_operator.api.saved_runs import FoundRun, SavedRun
 from batchline_operator.control import restoring
 from batchline_operator.control.resource import Run
 from batchline_operator.kube.cache import SERVER, Key, key_of
 from batchline_operator.kube.client import Client
-from batchline_operator.kube.feed import Feeds
-from batchline_operator.kube.joblogs.client import JoblogError, JoblogServers
-from batchline_operator.kube.joblogs.keeper import ServerKeeper
+from batchline_operator.kube.informers import Informers
+from batchline_operator.kube.store_server.client import ServerClients, ServerError
+from batchline_operator.kube.store_server.reconciler import ServerReconciler
 
 SAVES = "Saves"
 ANSWER_SECONDS = 20
@@ -39,8 +39,8 @@ log = logging.getLogger(__name__)
 
 
 class InstanceNotes:
-    def __init__(self, client: Client, feeds: Feeds) -> None:
-        self._client, self._feeds = client, feeds
+    def __init__(self, client: Client, informers: Informers) -> None:
+        self._client, self._informers = client, informers
         self._due: dict[Key, datetime] = {}
         self._free_at: dict[str, datetime] = {}
 
@@ -56,10 +56,10 @@ class InstanceNotes:
             self._free_at[line] = self._due[key] + NOTES_APART[line]
         if now < self._due[key]:
             return self._due[key]
-        feed = self._feeds.of(key.kind)
-        path = feed.kind.path(run.namespace, run.name)
+        informer = self._informers.of(key.kind)
+        path = informer.kind.path(run.namespace, run.name)
         if answer := await self._client.annotate(path, run.uid, {INSTANCE: instance}):
-            feed.note(answer)
+            informer.note(answer)
         del self._due[key]
         return None
 
@@ -67,12 +67,14 @@ class InstanceNotes:
 class SavedRunsClient:
     """Its calls raise JoblogError."""
 
-    def __init__(self, client: Client, feeds: Feeds, servers: JoblogServers, keeper: ServerKeeper) -> None:
-        self._client, self._feeds, self._servers, self._keeper = client, feeds, servers, keeper
+    def __init__(
+        self, client: Client, informers: Informers, servers: ServerClients, keeper: ServerReconciler
+    ) -> None:
+        self._client, self._informers, self._servers, self._keeper = client, informers, servers, keeper
 
     def server_of(self, namespace: str) -> str | None:
         """The UID of its pod, if that may answer."""
-        server = self._feeds.servers.shelf.one(Key(SERVER, namespace))
+        server = self._informers.servers.cache.one(Key(SERVER, namespace))
         return server.uid if server and server.may_answer else None
 
     async def find(self, run: Run, instance: str) -> FoundRun | None:
@@ -87,12 +89,12 @@ class SavedRunsClient:
     async def _post(self, namespace: str, route: str, body: object) -> Any:
         self._client.check_leading()
         if self.server_of(namespace) is None:
-            raise JoblogError("The store server is not running.")
+            raise ServerError("The store server is not running.")
         try:
             async with asyncio.timeout(ANSWER_SECONDS):
                 return await self._servers[namespace].post(f"operator/{route}", body, self._keeper.key)
         except TimeoutError:
-            raise JoblogError("The store server does not answer.") from None
+            raise ServerError("The store server does not answer.") from None
 
 
 @dataclass
@@ -108,8 +110,8 @@ class _Namespace:
 class StatusSaver:
     """Gives each new server every status, so an outage, an upgrade or a new claim leaves none out."""
 
-    def __init__(self, feeds: Feeds, saved: SavedRunsClient) -> None:
-        self._feeds, self._client = feeds, saved
+    def __init__(self, informers: Informers, saved: SavedRunsClient) -> None:
+        self._informers, self._client = informers, saved
         self._namespaces = defaultdict[str, _Namespace](_Namespace)
 
     def follow(self, key: Key, run: Run | None) -> None:
@@ -125,7 +127,7 @@ class StatusSaver:
                 self.wake(key.namespace)
 
     def wake(self, namespace: str) -> None:
-        self._feeds.jobs.queue.add(Key(SAVES, namespace))
+        self._informers.jobs.queue.add(Key(SAVES, namespace))
 
     async def reconcile(self, key: Key) -> datetime | None:
         namespace, now = key.namespace, datetime.now(UTC)
@@ -134,7 +136,7 @@ class StatusSaver:
             return None
         known = self._namespaces[namespace]
         if known.server != server:
-            runs = [run for feed in self._feeds.runs for run in feed.shelf.within(namespace)]
+            runs = [run for informer in self._informers.runs for run in informer.cache.within(namespace)]
             runs.sort(key=lambda run: -run.version)
             known.server, known.saved, known.unsaved = server, {}, dict.fromkeys(map(key_of, runs))
             known.due = now + SAVE_AFTER
@@ -148,7 +150,7 @@ class StatusSaver:
         batch: dict[Key, tuple[SavedRun, int]] = {}
         for key in list(islice(known.unsaved, BATCH)):
             del known.unsaved[key]
-            run = self._feeds.of(key.kind).shelf.one(key)
+            run = self._informers.of(key.kind).cache.one(key)
             if run and (saved := restoring.to_save(run)):
                 batch[key] = saved, restoring.milestone(run)
         if not batch:
@@ -159,7 +161,7 @@ class StatusSaver:
             left = {key: None for key, (saved, _) in batch.items() if saved.instance in failures}
             for instance, cause in islice(failures.items(), 1):
                 log.warning("%s: the status of %s is not on the claim yet: %s", namespace, instance, cause)
-        except JoblogError as error:
+        except ServerError as error:
             log.info("%s: statuses are not on the claim yet: %s", namespace, error)
         finally:
             known.unsaved |= left

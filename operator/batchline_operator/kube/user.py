@@ -14,7 +14,7 @@ from aiohttp import ClientError, ClientSSLError, ClientWebSocketResponse, WSServ
 from kubernetes.aio.client import ApiClient, Configuration
 from kubernetes.aio.config import ConfigException, load_incluster_config
 
-from batchline_operator.control.manifests import Manifest
+from batchline_operator.control.owned_objects import Manifest
 from batchline_operator.kube.client import ApiError, Client, Collection
 from batchline_operator.kube.credentials import Credentials
 from batchline_operator.kube.kubeconfig import KubeconfigError, choose, files_to_read

@@ -14,14 +14,14 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from batchline.flow.results import Reason, failed, stopped
-from batchline.protocol.site import Site, Stop
+from batchline.protocol.runner_paths import RunnerPaths, Stop
 from batchline.protocol.task import Task
 from batchline_operator.api.status import Work
 from batchline_operator.bundle import runner_zip
+from batchline_operator.control.job.attempt_states import Ended, Running
 from batchline_operator.control.job.observing import StoreView, observe
-from batchline_operator.control.job.sightings import Ended, Running
+from batchline_operator.control.pods.pending import PodEvents
 from batchline_operator.control.pods.pod import Exit, Pod
-from batchline_operator.control.pods.waits import Clues
 from batchline_operator.local.server import LocalServer
 
 
@@ -44,22 +44,22 @@ class Host:
 class RunnerProcess:
     def __init__(self, task: Task, host: Host, folder: Path) -> None:
         """Raises OSError if the runner cannot start."""
-        self._task, self._site = task, Site(folder)
-        self._server, self.uid, site = host.server, str(uuid.uuid4()), self._site
+        self._task, self._paths = task, RunnerPaths(folder)
+        self._server, self.uid, paths = host.server, str(uuid.uuid4()), self._paths
         self._ended: Ended | None = None
         self._stopped = False
         files = {
-            site.bundle: runner_zip(),
-            site.server: host.server.address.encode(),
-            site.token: host.server.token(self.uid).encode(),
-            site.report: b"",
-            **{site.source_from / name: content for name, content in host.source_files.items()},
+            paths.bundle: runner_zip(),
+            paths.server: host.server.address.encode(),
+            paths.token: host.server.token(self.uid).encode(),
+            paths.report: b"",
+            **{paths.source_from / name: content for name, content in host.source_files.items()},
         }
         for path, content in files.items():
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(content)
         self._copy = _new_copy(task, host) if task.work_dir_mode == "Copied" else None
-        site.volume.symlink_to((self._copy or host.server.volume).resolve())
+        paths.volume.symlink_to((self._copy or host.server.volume).resolve())
         python = os.path.abspath(shutil.which(host.python) or host.python)
         # As in an image, a `command` finds the same Python that a `run` function gets.
         search = os.pathsep.join([os.path.dirname(python), host.environment.get("PATH", os.defpath)])
@@ -68,7 +68,7 @@ class RunnerProcess:
         self.folder = folder
         self._server.offer(self.uid, task)
         self.process = subprocess.Popen(
-            site.command(python),
+            paths.command(python),
             env={**host.environment, "PATH": search},
             stdin=subprocess.DEVNULL,
             stdout=host.log,
@@ -77,9 +77,9 @@ class RunnerProcess:
         )
 
     def stop(self, how: Stop) -> None:
-        draft, self._stopped = self._site.root / "stop", True
+        draft, self._stopped = self._paths.root / "stop", True
         draft.write_text(how.value)
-        draft.replace(self._site.stop_request)
+        draft.replace(self._paths.stop_request)
 
     def sight(self) -> Running | Ended:
         if (code := self.process.poll()) is None:
@@ -92,11 +92,11 @@ class RunnerProcess:
         if self._copy:
             discard(self._copy)
         attempt, now = self._task.attempt, datetime.now(UTC)
-        message = self._site.report.read_text(errors="replace")
+        message = self._paths.report.read_text(errors="replace")
         exit = Exit(code if code >= 0 else 128 - code, "", message, self._started, now)
         pod = Pod("", "", self.uid, 0, "", "", attempt, now, node=platform.node(), exit=exit, server="local")
         store = StoreView({attempt: self._server.close_attempt(self.uid, self._task)})
-        if isinstance(seen := observe(attempt, Work(), pod, store, Clues(), now), Ended):
+        if isinstance(seen := observe(attempt, Work(), pod, store, PodEvents(), now), Ended):
             return seen
         if self._stopped:
             return Ended(stopped(Reason.REQUESTED, "A stop was requested before the step began."))

@@ -17,14 +17,14 @@ from typing import BinaryIO
 
 from batchline.flow.attempts import Attempt
 from batchline.flow.results import Reason, failed
-from batchline.protocol.site import Stop
+from batchline.protocol.runner_paths import Stop
 from batchline.protocol.task import Task
-from batchline_operator.api.requests import STOP
-from batchline_operator.control.job.sightings import Ended, Sighting
+from batchline_operator.api.annotation_keys import STOP
+from batchline_operator.control.job.attempt_states import AttemptState, Ended
 from batchline_operator.control.resource import Job
-from batchline_operator.local.plane import Turn, turn
 from batchline_operator.local.process import Host, RunnerProcess
-from batchline_operator.local.world import Shelf, World
+from batchline_operator.local.reconciler import Turn, turn
+from batchline_operator.local.state import LocalState, StateFile
 
 INTERRUPTS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 TOLD = ("Retrying", "ParametersChanged")
@@ -33,21 +33,21 @@ LINE_BYTES = 1 << 20
 
 class LocalRun:
     def __init__(
-        self, world: World, shelf: Shelf, host_for: Callable[[Job, str], Host], log: BinaryIO
+        self, world: LocalState, shelf: StateFile, host_for: Callable[[Job, str], Host], log: BinaryIO
     ) -> None:
         """`host_for` gets a job and the name of one of its steps."""
         self._world, self._shelf, self._host_for, self._log = world, shelf, host_for, log
         self._runners: dict[tuple[str, Attempt], RunnerProcess] = {}
-        self._sightings: defaultdict[str, dict[Attempt, Sighting]] = defaultdict(dict)
+        self._attempt_states: defaultdict[str, dict[Attempt, AttemptState]] = defaultdict(dict)
         self._news: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
-        self._saved: World | None = None
+        self._saved: LocalState | None = None
         self._printing = threading.Lock()
 
     def run(self) -> None:
         world = self._world
         with tempfile.TemporaryDirectory(prefix="batchline-") as scratch, self._catching_interrupts():
             while True:
-                done = turn(world, self._sightings, datetime.now(UTC))
+                done = turn(world, self._attempt_states, datetime.now(UTC))
                 self._save()
                 for name, event in done.events:
                     if event.reason in TOLD:
@@ -66,21 +66,21 @@ class LocalRun:
                 if self._saved is None:
                     raise
                 self._say(f"Warning: the status cannot be stored: {error}")
-            self._saved = World(self._world.chain, dict(self._world.jobs))
+            self._saved = LocalState(self._world.chain, dict(self._world.jobs))
 
     def _act(self, done: Turn, scratch: Path) -> bool:
         """Tell whether anything was started."""
         started = False
         for name, moved in done.advances.items():
-            sightings = self._sightings[name]
-            for attempt in sightings.keys() - moved.active.keys():
-                del sightings[attempt]
+            attempt_states = self._attempt_states[name]
+            for attempt in attempt_states.keys() - moved.active.keys():
+                del attempt_states[attempt]
             for attempt, stop in moved.active.items():
                 if stop and (runner := self._runners.get((name, attempt))):
                     runner.stop(stop)
             for task in moved.due:
-                if task.attempt not in sightings:
-                    sightings[task.attempt], started = (
+                if task.attempt not in attempt_states:
+                    attempt_states[task.attempt], started = (
                         self._start(self._world.jobs[name], task, scratch),
                         True,
                     )
@@ -95,7 +95,7 @@ class LocalRun:
             while True:
                 self._news.get_nowait()()
 
-    def _start(self, job: Job, task: Task, scratch: Path) -> Sighting:
+    def _start(self, job: Job, task: Task, scratch: Path) -> AttemptState:
         try:
             host = self._host_for(job, task.attempt.step)
             runner = RunnerProcess(task, host, Path(tempfile.mkdtemp(dir=scratch)))
@@ -105,7 +105,7 @@ class LocalRun:
         first_sight = runner.sight()
 
         def note_end() -> None:
-            self._sightings[job.name][task.attempt] = self._runners.pop((job.name, task.attempt)).sight()
+            self._attempt_states[job.name][task.attempt] = self._runners.pop((job.name, task.attempt)).sight()
             shutil.rmtree(runner.folder, ignore_errors=True)
 
         def relay() -> None:
@@ -138,8 +138,8 @@ class LocalRun:
             self._news.put(lambda: self._interrupt(number))
 
         # A signal that is ignored, as under nohup, stays ignored.
-        heeded = [number for number in INTERRUPTS if signal.getsignal(number) is not signal.SIG_IGN]
-        previous = {number: signal.signal(number, interrupt) for number in heeded}
+        applied = [number for number in INTERRUPTS if signal.getsignal(number) is not signal.SIG_IGN]
+        previous = {number: signal.signal(number, interrupt) for number in applied}
         try:
             yield
         finally:

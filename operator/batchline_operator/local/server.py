@@ -15,9 +15,9 @@ import jwt
 from aiohttp import web
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from batchline.protocol import serving
+from batchline.protocol import server_api
 from batchline.protocol.task import Task
-from batchline_operator.api.store import Offers, Stored
+from batchline_operator.api.store_messages import Offers, StoredAttempt
 from batchline_operator.server import identity, runner_api
 from batchline_operator.server.dispatch import Dispatcher
 from batchline_operator.server.trust import Trust
@@ -38,7 +38,7 @@ class TokenIssuer:
 
     def token(self, namespace: str, pod: str) -> str:
         bound = {"namespace": namespace, "pod": {"uid": pod}}
-        claims = {"aud": [serving.HOST_NAME], "exp": time.time() + TOKEN_SECONDS, "kubernetes.io": bound}
+        claims = {"aud": [server_api.HOST_NAME], "exp": time.time() + TOKEN_SECONDS, "kubernetes.io": bound}
         return jwt.encode(claims, self._key, "ES256", {"kid": "local"})
 
 
@@ -75,7 +75,7 @@ class LocalServer:
         self._tasks[runner] = task
         self._send_offers(task.instance)
 
-    def close_attempt(self, runner: str, task: Task) -> Stored:
+    def close_attempt(self, runner: str, task: Task) -> StoredAttempt:
         """For a runner that has ended: what it did, which nothing can now change."""
         self._tasks.pop(runner, None)
         live = list(self._tasks)

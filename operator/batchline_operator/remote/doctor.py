@@ -10,17 +10,17 @@ from enum import Enum
 from http import HTTPStatus
 from typing import Any
 
-from batchline.protocol import serving
+from batchline.protocol import server_api
 from batchline_operator.api import API_VERSION, GROUP
 from batchline_operator.api.kinds import KINDS
 from batchline_operator.control import names
-from batchline_operator.control.joblogs import absence, network_policy, pod
-from batchline_operator.control.joblogs.objects import Claim, Server, Service
-from batchline_operator.control.joblogs.removals import fullness
-from batchline_operator.control.manifests import Manifest
+from batchline_operator.control.owned_objects import Manifest
 from batchline_operator.control.resource import canonical
+from batchline_operator.control.store_server import absence, network_policy, server_spec
+from batchline_operator.control.store_server.objects import Claim, Server, Service
+from batchline_operator.control.store_server.removals import fullness
 from batchline_operator.kube.client import CLAIMS, EVENTS, PODS, SERVICES, ApiError, Collection
-from batchline_operator.kube.joblogs.client import JoblogError
+from batchline_operator.kube.store_server.client import ServerError
 from batchline_operator.remote.session import FAILURES, Session, explain
 
 DEPLOYMENTS = Collection("/apis/apps/v1", "deployments")
@@ -86,7 +86,7 @@ async def examine(session: Session) -> AsyncIterator[tuple[str, Finding]]:
     ):
         try:
             yield subject, await check()
-        except (ApiError, JoblogError) as error:
+        except (ApiError, ServerError) as error:
             forbidden = error.code == HTTPStatus.FORBIDDEN
             text = "You lack the right to check this." if forbidden else explain(error)
             yield subject, Finding(Verdict.UNKNOWN if forbidden else Verdict.PROBLEM, text)
@@ -160,7 +160,7 @@ class _Doctor:
     async def server(self) -> Finding:
         try:
             usage = await self._session.joblogs[self._namespace].get("usage")
-        except JoblogError as error:
+        except ServerError as error:
             if error.code == HTTPStatus.FORBIDDEN:
                 raise
             return await self._absent_server()
@@ -181,7 +181,9 @@ class _Doctor:
     async def service(self) -> Finding:
         found = await self._client.get(SERVICES, self._namespace, names.SERVER)
         if service := found and Service.from_manifest(found):
-            return Finding(Verdict.OK, f"Runners connect to {service.address}, port {serving.RUNNER_PORT}.")
+            return Finding(
+                Verdict.OK, f"Runners connect to {service.address}, port {server_api.RUNNER_PORT}."
+            )
         if found:
             return Finding(
                 Verdict.PROBLEM, f"Another Service has the name {names.SERVER}.", "Rename that one."
@@ -196,7 +198,7 @@ class _Doctor:
             return Finding(Verdict.OK, "The namespace has no NetworkPolicy.")
         labels = (await self._client.request("GET", NAMESPACES.path(None, namespace)))["metadata"]["labels"]
         runner = {**names.MANAGED, names.JOB_LABEL: "", names.STEP_LABEL: ""}
-        if not (blocked := network_policy.blocked(policies, labels, runner, pod.LABELS)):
+        if not (blocked := network_policy.blocked(policies, labels, runner, server_spec.LABELS)):
             return Finding(Verdict.OK, "Its NetworkPolicies let runners reach the store server.")
         text = f"NetworkPolicies keep runners from the store server ({' and '.join(blocked).lower()})."
         cures = [

@@ -10,8 +10,8 @@ from http import HTTPStatus
 
 from aiohttp import ClientResponse
 
-from batchline.protocol import serving
-from batchline_operator.kube.joblogs.client import JoblogError, Query, UnreachableError
+from batchline.protocol import server_api
+from batchline_operator.kube.store_server.client import Query, ServerError, UnreachableError
 from batchline_operator.remote.session import Session
 from batchline_operator.server.reading import VERSION_HEADER
 
@@ -20,7 +20,7 @@ REPLACEMENT_SECONDS = 420
 FRUITLESS_TRIES = 5
 
 
-class ChangedError(JoblogError):
+class ChangedError(ServerError):
     def __init__(self) -> None:
         super().__init__(
             "The download was cut off, and what it had fetched has changed since. Start it again.",
@@ -44,7 +44,7 @@ async def download(
     while True:
         stack = AsyncExitStack()
         reply = await session.patiently(partial(ask, stack), REPLACEMENT_SECONDS)
-        at, again = int(reply.headers.get(serving.START_HEADER, 0)), hashlib.sha256()
+        at, again = int(reply.headers.get(server_api.START_HEADER, 0)), hashlib.sha256()
         try:
             async with stack:  # Leaving it turns a lost connection into UnreachableError.
                 async for block in reply.content.iter_any():

@@ -11,7 +11,7 @@ from typing import Any
 from batchline_operator.api.kinds import CHAIN, JOB
 from batchline_operator.api.status import ChainStatus
 from batchline_operator.control.resource import Run
-from batchline_operator.kube.joblogs.client import JoblogError
+from batchline_operator.kube.store_server.client import ServerError
 from batchline_operator.remote import lookup
 from batchline_operator.remote.session import Session, UserError
 
@@ -27,7 +27,7 @@ class Joblog:
 
 
 @dataclass
-class Execution:
+class ExecutionLogs:
     kind: str
     name: str
     instance: str
@@ -45,7 +45,7 @@ class Execution:
 
 async def executions_of(
     session: Session, name: str, run: Run | None, seconds: float | None = SERVER_SECONDS
-) -> list[Execution]:
+) -> list[ExecutionLogs]:
     """Oldest first. Without a run, those of every job, chain or application that has had the name."""
     joblogs = session.joblogs[run.namespace if run else session.namespace]
     found = await session.patiently(lambda: joblogs.get("executions", name=name), seconds)
@@ -60,7 +60,7 @@ async def run_if_any(session: Session, reference: str, *, or_latest: bool = True
         name = lookup.split(reference)[1]
         try:
             left = await executions_of(session, name, None, 0)
-        except JoblogError as trouble:
+        except ServerError as trouble:
             raise UserError(
                 f"{error} If it has been deleted, its joblogs cannot be read now: {trouble}"
             ) from None
@@ -70,9 +70,9 @@ async def run_if_any(session: Session, reference: str, *, or_latest: bool = True
     return run.name, run
 
 
-def grouped(found: Sequence[Mapping[str, Any]], name: str, run: Run | None) -> list[Execution]:
+def grouped(found: Sequence[Mapping[str, Any]], name: str, run: Run | None) -> list[ExecutionLogs]:
     entries = {e.job: e.name for e in run.status.jobs} if run and isinstance(run.status, ChainStatus) else {}
-    executions: dict[tuple[str, int], Execution] = {}
+    executions: dict[tuple[str, int], ExecutionLogs] = {}
     for each in sorted(found, key=lambda each: str(each.get("time"))):
         job, chain = each.get("job", ""), each.get("chain")
         as_chain = run.kind is CHAIN if run else name not in (job, each["instance"])
@@ -84,13 +84,15 @@ def grouped(found: Sequence[Mapping[str, Any]], name: str, run: Run | None) -> l
         if run is None or instance == run.instance:
             execution = executions.setdefault(
                 (instance, number),
-                Execution((CHAIN if entry else JOB).name, owner, instance, number, each.get("time", "")),
+                ExecutionLogs((CHAIN if entry else JOB).name, owner, instance, number, each.get("time", "")),
             )
             execution.joblogs.append(Joblog(each["joblog"], entry))
     return list(executions.values())
 
 
-def chosen(executions: Sequence[Execution], name: str, run: Run | None, number: int | None) -> Execution:
+def chosen(
+    executions: Sequence[ExecutionLogs], name: str, run: Run | None, number: int | None
+) -> ExecutionLogs:
     """By default the run's current one, or else the latest."""
     number = number or (run.status.execution if run else None)
     latest = [each for each in executions if each.instance == executions[-1].instance]

@@ -8,9 +8,9 @@ from collections.abc import AsyncIterator
 from functools import partial
 
 from batchline_operator.control.resource import Run
-from batchline_operator.kube.joblogs.client import UnreachableError
-from batchline_operator.remote import ending, lookup
-from batchline_operator.remote.executions import Execution, Joblog, executions_of
+from batchline_operator.kube.store_server.client import UnreachableError
+from batchline_operator.remote import completion, lookup
+from batchline_operator.remote.executions import ExecutionLogs, Joblog, executions_of
 from batchline_operator.remote.reading import Reader
 from batchline_operator.remote.session import Session
 
@@ -55,12 +55,12 @@ class Follower:
                 all(span.phase for span in latest) or time.monotonic() > self._deleted_at + LAST_LINES_SECONDS
             )
         run = self._run = lookup.run_of(manifest)
-        ended = await ending.has_ended(self._session, run)
+        ended = await completion.has_ended(self._session, run)
         if self._number is None and (ended or not run.status.result):
             self._number = run.status.execution
         return ended or self._number not in (None, run.status.execution)
 
-    async def _executions(self) -> list[Execution]:
+    async def _executions(self) -> list[ExecutionLogs]:
         status = self._run.status
         if not (
             self._offsets or self._deleted_at or any(node.start_time for node in status.reached.values())

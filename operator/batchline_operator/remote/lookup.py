@@ -11,7 +11,7 @@ from batchline.flow.checks import suggestion
 from batchline_operator.api.base import DNS_NAME
 from batchline_operator.api.kinds import CHAIN, JOB, KINDS, NAME_LENGTH, RUN_KINDS
 from batchline_operator.control import names
-from batchline_operator.control.manifests import Manifest
+from batchline_operator.control.owned_objects import Manifest
 from batchline_operator.control.resource import SCHEDULE_LABEL, SUBMITTED_LABEL, AnyResource, Job, Run
 from batchline_operator.remote.session import Session, UserError, collection_of, resource_of
 

@@ -15,7 +15,7 @@ from batchline_operator.api.status import Reached, StepStatus
 from batchline_operator.control.job.attempts import counted
 from batchline_operator.control.job.steps import work_in
 from batchline_operator.control.resource import Job, Run
-from batchline_operator.kube.joblogs.client import JoblogError
+from batchline_operator.kube.store_server.client import ServerError
 from batchline_operator.remote.session import Session
 
 PROGRESS_SECONDS = 3
@@ -89,7 +89,7 @@ async def add_progress(session: Session, whole: Outline) -> None:
     ]
     if not running:
         return
-    with suppress(JoblogError, TimeoutError):
+    with suppress(ServerError, TimeoutError):
         async with asyncio.timeout(PROGRESS_SECONDS):
             answers = await session.joblogs[whole.run.namespace].post(
                 "progress", [work for _, work in running]

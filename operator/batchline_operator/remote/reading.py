@@ -10,9 +10,9 @@ from typing import Any
 from batchline.flow.results import Phase
 from batchline_operator.api.status import ChainStatus, JobStatus
 from batchline_operator.control.resource import Job, Run
-from batchline_operator.kube.joblogs.client import Joblogs
+from batchline_operator.kube.store_server.client import ServerClient
 from batchline_operator.remote.downloading import REPLACEMENT_SECONDS
-from batchline_operator.remote.executions import SERVER_SECONDS, Execution, Joblog
+from batchline_operator.remote.executions import SERVER_SECONDS, ExecutionLogs, Joblog
 from batchline_operator.remote.session import Session
 
 PIECE_BYTES = 8 << 20  # More than the longest line.
@@ -70,7 +70,7 @@ class Reader:
         self._session, self._namespace, self._seconds = session, namespace, seconds
 
     @property
-    def _server(self) -> Joblogs:
+    def _server(self) -> ServerClient:
         return self._session.joblogs[self._namespace]
 
     async def parts(self, joblog: Joblog) -> Mapping[str, list[int]]:
@@ -83,7 +83,7 @@ class Reader:
         found = await self._get("contents", joblog)
         return dict(sorted((file["path"], file["size"]) for file in found["files"])), found["unreadable"]
 
-    async def spans(self, execution: Execution) -> list[Span]:
+    async def spans(self, execution: ExecutionLogs) -> list[Span]:
         return [
             Span(joblog, **each)
             for joblog in execution.joblogs
@@ -102,7 +102,7 @@ class Reader:
             start += len(piece)
             yield piece
 
-    async def causes(self, execution: Execution, known: Verdicts) -> list[tuple[Span, str]]:
+    async def causes(self, execution: ExecutionLogs, known: Verdicts) -> list[tuple[Span, str]]:
         """The first few failures, each with its last words. Of partitions that fail alike, only one."""
         found: dict[tuple[Joblog, str, str], Span] = {}
         for span in failures(await self.spans(execution), known)[:CAUSES]:

@@ -14,11 +14,11 @@ from typing import TypeVar
 from batchline_operator.api import API_VERSION
 from batchline_operator.api.base import DNS_LABEL
 from batchline_operator.api.kinds import KINDS
-from batchline_operator.control.manifests import Manifest
+from batchline_operator.control.owned_objects import Manifest
 from batchline_operator.control.resource import AnyResource, Resource
 from batchline_operator.kube.client import ApiError, Client, Collection
-from batchline_operator.kube.joblogs.client import JoblogError, JoblogServers, UnreachableError
 from batchline_operator.kube.kubeconfig import KubeconfigError
+from batchline_operator.kube.store_server.client import ServerClients, ServerError, UnreachableError
 from batchline_operator.kube.user import NETWORK_ERRORS, log_in, will_pass
 
 T = TypeVar("T")
@@ -32,13 +32,13 @@ class UserError(Exception):
     """The message says what is wrong, and what to do."""
 
 
-FAILURES = (UserError, KubeconfigError, JoblogError, ApiError, *NETWORK_ERRORS)
+FAILURES = (UserError, KubeconfigError, ServerError, ApiError, *NETWORK_ERRORS)
 
 
 @dataclass(frozen=True)
 class Session:
     client: Client
-    joblogs: JoblogServers
+    joblogs: ServerClients
     context: str
     namespace: str
     host: str
@@ -68,7 +68,7 @@ async def connect(
     kubeconfig: str | None, context: str | None, namespace: str | None, say: Callable[[str], None]
 ) -> AsyncIterator[Session]:
     async with log_in(kubeconfig, context) as login:
-        joblogs = JoblogServers(login.client)
+        joblogs = ServerClients(login.client)
         try:
             home = checked_namespace(namespace or login.namespace)
             yield Session(login.client, joblogs, login.context, home, login.host, say)

@@ -12,14 +12,14 @@ from batchline.flow.checks import suggestion
 from batchline_operator.api import API_VERSION
 from batchline_operator.api.flow import FlowSpec
 from batchline_operator.api.kinds import RUN_KINDS, SCHEDULE
-from batchline_operator.api.problems import InvalidError, parse
 from batchline_operator.api.schedule import ScheduleSpec
-from batchline_operator.control import manifests, names
-from batchline_operator.control.manifests import Manifest
+from batchline_operator.api.validation import InvalidError, parse
+from batchline_operator.control import names, owned_objects
+from batchline_operator.control.owned_objects import Manifest
 from batchline_operator.control.resource import SUBMITTED_LABEL, Resource, Run, Spec, canonical
 from batchline_operator.kube.client import CLAIMS, ApiError, Collection
-from batchline_operator.kube.joblogs.client import JoblogError
-from batchline_operator.manifests import objects
+from batchline_operator.kube.store_server.client import ServerError
+from batchline_operator.manifest_files import objects
 from batchline_operator.remote.lookup import find_manifest, run_of, short
 from batchline_operator.remote.session import Session, UserError, checked_namespace, collection_of
 
@@ -48,7 +48,7 @@ async def from_schedule(session: Session, name: str) -> Manifest:
     spec = schedule.spec.parsed
     if not isinstance(spec, ScheduleSpec):
         raise UserError(f"The BatchSchedule {schedule.name} is invalid: {spec}")
-    manifest = manifests.scheduled_run(schedule, spec, schedule.name, datetime.now(UTC), fired=False)
+    manifest = owned_objects.scheduled_run(schedule, spec, schedule.name, datetime.now(UTC), fired=False)
     return {**manifest, "metadata": {**manifest["metadata"], "namespace": schedule.namespace}}
 
 
@@ -135,7 +135,7 @@ async def _check_never_ran(session: Session, namespace: str, name: str) -> None:
         ran = await session.patiently(
             lambda: session.joblogs[namespace].get("executions", name=name, unlabelled=1), PATIENCE_SECONDS
         )
-    except JoblogError as error:
+    except ServerError as error:
         raise UserError(
             "Nothing was started, since there is no telling whether this --id has run. "
             f"Submit it again once the joblogs can be read. {error}"

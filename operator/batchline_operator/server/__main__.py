@@ -15,8 +15,8 @@ from pathlib import Path
 
 from aiohttp import web
 
-from batchline.protocol import serving
-from batchline.protocol.site import POD_SITE, Site
+from batchline.protocol import server_api
+from batchline.protocol.runner_paths import POD_PATHS, RunnerPaths
 from batchline_operator.server import identity, operator_api, runner_api
 from batchline_operator.server.dispatch import Dispatcher
 from batchline_operator.server.reading import api as reading_api
@@ -35,17 +35,17 @@ DRAIN_SECONDS = 5
 
 
 class Server:
-    def __init__(self, site: Site, namespace: str, claim: str) -> None:
-        self._site, self._namespace, self._claim = site, namespace, claim
-        self._dispatcher = Dispatcher(AttemptStore(site.volume, namespace, claim))
-        self._trust = Trust(namespace, lambda: _text(site.operator_key), lambda: _text(site.token_keys))
+    def __init__(self, paths: RunnerPaths, namespace: str, claim: str) -> None:
+        self._paths, self._namespace, self._claim = paths, namespace, claim
+        self._dispatcher = Dispatcher(AttemptStore(paths.volume, namespace, claim))
+        self._trust = Trust(namespace, lambda: _text(paths.operator_key), lambda: _text(paths.token_keys))
         self._identity: dict[str, str] = {}
 
     async def serve(self, stop: asyncio.Event, host: str | None, port: int, runner_port: int) -> None:
         inner = web.Application()
-        reading_api.add_routes(inner, self._site.volume, self._namespace, self._claim)
+        reading_api.add_routes(inner, self._paths.volume, self._namespace, self._claim)
         operator_api.add_routes(inner, self._dispatcher, self._trust, lambda: self._identity)
-        operator_api.add_saved_runs(inner, SavedRuns(self._site.volume, self._namespace, self._claim))
+        operator_api.add_saved_runs(inner, SavedRuns(self._paths.volume, self._namespace, self._claim))
         outer = runner_api.application(self._dispatcher, self._trust)
         loopback, public = (
             web.AppRunner(app, access_log=None, shutdown_timeout=0.5) for app in (inner, outer)
@@ -66,7 +66,7 @@ class Server:
 
     async def _listen(self, runner: web.AppRunner, host: str | None, port: int) -> bool:
         """Tell whether it could. Joblogs can be read and purged meanwhile, which may be the cure."""
-        path = self._site.volume / "server" / f"{self._namespace}.{self._claim}" / "identity.pem"
+        path = self._paths.volume / "server" / f"{self._namespace}.{self._claim}" / "identity.pem"
         try:
             context, certificate = identity.load(path)
         except OSError as error:
@@ -97,16 +97,16 @@ def _text(path: Path) -> str:
 async def main(
     namespace: str,
     claim: str,
-    site: Site = POD_SITE,
+    paths: RunnerPaths = POD_PATHS,
     host: str | None = None,
-    ports: tuple[int, int] = (serving.PORT, serving.RUNNER_PORT),
+    ports: tuple[int, int] = (server_api.PORT, server_api.RUNNER_PORT),
 ) -> None:
     loop, stop = asyncio.get_running_loop(), asyncio.Event()
     sslproto.SSLProtocol.max_size = TLS_BUFFER_BYTES
     sys.setswitchinterval(SWITCH_SECONDS)
     loop.set_default_executor(ThreadPoolExecutor(THREADS))
     loop.add_signal_handler(signal.SIGTERM, stop.set)
-    await Server(site, namespace, claim).serve(stop, host, *ports)
+    await Server(paths, namespace, claim).serve(stop, host, *ports)
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ from weakref import WeakValueDictionary
 from batchline.flow.attempts import Record
 from batchline.flow.results import Reason, Result, failed, stopped
 from batchline.protocol.task import Assignment, AttemptKey, Task
-from batchline_operator.api.store import Offers, Stored
+from batchline_operator.api.store_messages import Offers, StoredAttempt
 from batchline_operator.store.attempts import AttemptStore, OpenAttempt
 from batchline_operator.store.repository import FencedError
 
@@ -35,14 +35,16 @@ LASTING = (
 """Errors that will not pass by themselves."""
 FULL_MESSAGE = "The joblog volume is full."
 SILENT_SECONDS = 60
-SILENT = Stored(trouble="Its runner has not reached the store server for a minute. Run `batchline doctor`.")
+SILENT = StoredAttempt(
+    trouble="Its runner has not reached the store server for a minute. Run `batchline doctor`."
+)
 
 
 class Change(NamedTuple):
     version: int
     """Of two accounts of one attempt from one server, the higher is the later."""
     key: AttemptKey
-    stored: Stored
+    stored: StoredAttempt
 
 
 class Dispatcher:
@@ -54,7 +56,7 @@ class Dispatcher:
         self._offers: dict[str, Offers] = {}  # By instance.
         self._tasks: dict[str, Task | None] = {}  # By runner. None dismisses it.
         self._spent: dict[str, AttemptKey] = {}  # By runner: the offer that it has finished.
-        self._notes: dict[AttemptKey, Stored] = {}  # What the volume could not be told.
+        self._notes: dict[AttemptKey, StoredAttempt] = {}  # What the volume could not be told.
         self._heard: dict[AttemptKey, float] = {}  # When each open attempt last called.
         self._waiting = WeakValueDictionary[str, asyncio.Event]()
         self._locks = WeakValueDictionary[object, asyncio.Lock]()
@@ -123,7 +125,7 @@ class Dispatcher:
 
     async def note_error(self, key: AttemptKey, error: OSError) -> None:
         if error.errno in FULL and key not in self._notes:
-            self._notes[key] = Stored(trouble=f"{FULL_MESSAGE} A finished step waits for room.")
+            self._notes[key] = StoredAttempt(trouble=f"{FULL_MESSAGE} A finished step waits for room.")
             await self._announce(key)
 
     def turn_of_folder(self, work: str) -> asyncio.Lock:
@@ -131,7 +133,7 @@ class Dispatcher:
         return self._locks.setdefault(work, asyncio.Lock())
 
     async def finish(self, key: AttemptKey, runner: str, record: Record) -> None:
-        def finish() -> Stored:
+        def finish() -> StoredAttempt:
             self.store.finish(key, runner, record)
             return self.store.inspect(key)
 
@@ -180,32 +182,32 @@ class Dispatcher:
                 assignment = None
             except OSError as error:
                 if error.errno not in (*FULL, *LASTING):
-                    trouble = Stored(trouble=f"The joblog volume cannot be used: {error}.")
+                    trouble = StoredAttempt(trouble=f"The joblog volume cannot be used: {error}.")
                     if task.key not in self._notes:
                         self._notes[task.key] = trouble
                         self._add_change(task.key, trouble)
                     raise
-                self._notes[task.key], assignment = Stored(failure=_unusable_volume(error)), None
+                self._notes[task.key], assignment = StoredAttempt(failure=_unusable_volume(error)), None
             if assignment:
                 self._notes.pop(task.key, None)
                 self._heard[task.key] = time.monotonic()
-                self._add_change(task.key, Stored(assignment.record, runner))
+                self._add_change(task.key, StoredAttempt(assignment.record, runner))
             else:
                 self._tasks[runner] = None
                 await self._announce(task.key, task.since)
             return assignment
 
     async def _announce(self, key: AttemptKey, since: int = 1) -> None:
-        stored = Stored()
+        stored = StoredAttempt()
         with suppress(PermissionError, NotADirectoryError):
             stored = await asyncio.to_thread(self.store.inspect, key, since)
         self._add_change(key, self._with_notes(key, stored))
 
-    def _with_notes(self, key: AttemptKey, stored: Stored) -> Stored:
+    def _with_notes(self, key: AttemptKey, stored: StoredAttempt) -> StoredAttempt:
         notes = self._notes.get(key)
         return replace(stored, failure=notes.failure, trouble=notes.trouble) if notes else stored
 
-    def _add_change(self, key: AttemptKey, stored: Stored) -> None:
+    def _add_change(self, key: AttemptKey, stored: StoredAttempt) -> None:
         self.version += 1
         self._changes.append(Change(self.version, key, stored))
         self.wake_all()

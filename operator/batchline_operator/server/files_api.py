@@ -12,9 +12,9 @@ from typing import IO, TypeVar
 
 from aiohttp import web
 
-from batchline.protocol.files import BLOCK_BYTES, FETCH_BYTES, Entry
-from batchline.protocol.serving import VERSION
-from batchline.store import checkpoint
+from batchline.protocol.file_transfer import BLOCK_BYTES, FETCH_BYTES, Entry
+from batchline.protocol.server_api import VERSION
+from batchline.volume import checkpoint
 from batchline_operator.server.runner_requests import (
     BODY_SECONDS,
     DISPATCHER,

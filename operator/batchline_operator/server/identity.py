@@ -12,8 +12,8 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from batchline.protocol import serving
-from batchline.store import durable
+from batchline.protocol import server_api
+from batchline.volume import durable
 
 BEGINNING = "-----BEGIN CERTIFICATE-----"
 
@@ -46,12 +46,12 @@ def _load(path: Path) -> tuple[ssl.SSLContext, str]:
 def _new_identity() -> bytes:
     """A runner trusts this one certificate and no authority, so it has no use for an expiry."""
     key = ec.generate_private_key(ec.SECP256R1())
-    name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, serving.HOST_NAME)])
+    name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, server_api.HOST_NAME)])
     certificate = (
         x509.CertificateBuilder(name, name, key.public_key(), x509.random_serial_number())
         .not_valid_before(datetime(2000, 1, 1, tzinfo=UTC))
         .not_valid_after(datetime(9999, 12, 31, tzinfo=UTC))
-        .add_extension(x509.SubjectAlternativeName([x509.DNSName(serving.HOST_NAME)]), critical=False)
+        .add_extension(x509.SubjectAlternativeName([x509.DNSName(server_api.HOST_NAME)]), critical=False)
         .sign(key, hashes.SHA256())
     )
     pem = serialization.Encoding.PEM

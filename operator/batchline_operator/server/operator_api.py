@@ -8,10 +8,10 @@ from collections.abc import Callable
 
 from aiohttp import web
 
-from batchline.protocol import serving
+from batchline.protocol import server_api
 from batchline.protocol.task import AttemptKey
 from batchline_operator.api.saved_runs import SavedRun
-from batchline_operator.api.store import Offers
+from batchline_operator.api.store_messages import Offers
 from batchline_operator.server.dispatch import Change, Dispatcher
 from batchline_operator.server.runner_api import Handler
 from batchline_operator.server.trust import Trust
@@ -30,7 +30,7 @@ def add_routes(
     @web.middleware
     async def check_key(request: web.Request, handler: Handler) -> web.StreamResponse:
         if request.path.startswith(PREFIX):
-            if not trust.is_operator(request.headers.get(serving.KEY_HEADER, "")):
+            if not trust.is_operator(request.headers.get(server_api.KEY_HEADER, "")):
                 raise web.HTTPForbidden(text="only the operator may ask that")
             request = request.clone(client_max_size=BODY_BYTES)
         return await handler(request)

@@ -13,9 +13,9 @@ from weakref import WeakValueDictionary
 from aiohttp import web
 
 from batchline.flow.attempts import MALFORMED, Attempt, Record
-from batchline.protocol import outputs, report, serving
-from batchline.store import checkpoint
-from batchline.store.checkpoint import Page
+from batchline.protocol import outputs, report, server_api
+from batchline.volume import checkpoint
+from batchline.volume.checkpoint import Page
 from batchline_operator.server import files_api
 from batchline_operator.server.dispatch import FULL, FULL_MESSAGE, LASTING, Dispatcher
 from batchline_operator.server.runner_requests import (
@@ -51,8 +51,8 @@ def application(dispatcher: Dispatcher, trust: Trust) -> web.Application:
     @web.middleware
     async def admit(request: web.Request, handler: Handler) -> web.StreamResponse:
         """Each runner has a few places, so one that floods the server cannot take all of its threads."""
-        if not request.path.startswith(f"/{serving.VERSION}/"):
-            return _refusal(HTTPStatus.UPGRADE_REQUIRED, f"This server speaks only {serving.VERSION}.")
+        if not request.path.startswith(f"/{server_api.VERSION}/"):
+            return _refusal(HTTPStatus.UPGRADE_REQUIRED, f"This server speaks only {server_api.VERSION}.")
         runner = trust.pod_of(request.headers.get("Authorization", "").removeprefix("Bearer "))
         if runner is None:
             return _refusal(HTTPStatus.UNAUTHORIZED, "The token is not that of a pod in this namespace.")
@@ -98,7 +98,7 @@ def _refusal(status: HTTPStatus, cause: str) -> web.Response:
 
 
 def route(name: str) -> Callable[[Handler], Handler]:
-    return routes.post(f"/{serving.VERSION}/{name}")
+    return routes.post(f"/{server_api.VERSION}/{name}")
 
 
 def _on_attempt(name: str, limit: int) -> Callable[[Callable[[OpenAttempt, Any], object]], None]:
@@ -126,7 +126,7 @@ async def _take(request: web.Request) -> web.Response:
 @route("log")
 async def _log(request: web.Request) -> web.Response:
     dispatcher, offset = request.app[DISPATCHER], int(request.query["offset"])
-    data = await read_body(request, serving.LOG_BYTES)
+    data = await read_body(request, server_api.LOG_BYTES)
     if offset < 0:
         raise ValueError("the offset is negative")
 

@@ -9,9 +9,9 @@ from typing import Any, TypeVar
 
 from aiohttp import web
 
-from batchline.protocol import serving
+from batchline.protocol import server_api
 from batchline.protocol.task import AttemptKey
-from batchline.store.checkpoint import Checkpoint
+from batchline.volume.checkpoint import Checkpoint
 from batchline_operator.server.dispatch import Dispatcher
 from batchline_operator.store.attempts import OpenAttempt
 
@@ -23,7 +23,7 @@ BODY_SECONDS = 30
 
 
 def attempt_key(request: web.Request) -> AttemptKey:
-    return AttemptKey.from_json(json.loads(request.headers[serving.ATTEMPT_HEADER]))
+    return AttemptKey.from_json(json.loads(request.headers[server_api.ATTEMPT_HEADER]))
 
 
 async def read_body(request: web.Request, limit: int) -> bytes:

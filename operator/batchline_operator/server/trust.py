@@ -11,7 +11,7 @@ from functools import lru_cache
 
 import jwt
 
-from batchline.protocol import serving
+from batchline.protocol import server_api
 
 CLOCK_SECONDS = 300
 
@@ -41,7 +41,7 @@ class Trust:
     def _verify(self, token: str) -> tuple[str, float]:
         key = jwt.PyJWKSet.from_json(self._token_keys())[jwt.get_unverified_header(token)["kid"]]
         claims = jwt.decode(
-            token, key, [key.algorithm_name], audience=serving.HOST_NAME, leeway=CLOCK_SECONDS
+            token, key, [key.algorithm_name], audience=server_api.HOST_NAME, leeway=CLOCK_SECONDS
         )
         if claims["kubernetes.io"]["namespace"] != self._namespace:
             raise ValueError("it is from another namespace")

@@ -12,9 +12,9 @@ from pathlib import Path
 from batchline.flow.attempts import Record
 from batchline.protocol.messages import Message, line_prefix
 from batchline.protocol.task import Assignment, AttemptKey, Task
-from batchline.store import durable, layout
-from batchline.store.checkpoint import Checkpoint, with_progress
-from batchline_operator.api.store import Stored
+from batchline.volume import durable, layout
+from batchline.volume.checkpoint import Checkpoint, with_progress
+from batchline_operator.api.store_messages import StoredAttempt
 from batchline_operator.store import labels, resuming
 from batchline_operator.store.files import publishing
 from batchline_operator.store.files.fetching import View
@@ -109,7 +109,7 @@ class AttemptStore:
         publishing.settle(self.volume, key)  # One that was held up on its way may have come just before.
         View(self.volume, held.task).remove_originals()
 
-    def inspect(self, key: AttemptKey, since: int = 1, live: Collection[str] | None = None) -> Stored:
+    def inspect(self, key: AttemptKey, since: int = 1, live: Collection[str] | None = None) -> StoredAttempt:
         """What the attempt has done. Given the runners that are live, it first fences any other's."""
         repository = Repository(self.volume, _checked(key), since)
         if live is not None and not ((held := self._held(key)) and held.runner in live):
@@ -118,12 +118,12 @@ class AttemptStore:
         try:
             record, runner = repository.find() or (None, None)
         except DamagedRecordError as error:
-            return Stored(Record(key.attempt, datetime.now(UTC)), fenced=True, trouble=str(error))
+            return StoredAttempt(Record(key.attempt, datetime.now(UTC)), fenced=True, trouble=str(error))
         if record is None or record.result or is_open:
-            return Stored(record, runner)
+            return StoredAttempt(record, runner)
         publishing.settle(self.volume, key)
         checkpoint = _checkpoint(repository)
-        return Stored(
+        return StoredAttempt(
             record,
             runner,
             fenced=True,

@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from batchline.store import durable, layout
+from batchline.volume import durable, layout
 
 
 class JoblogParts:

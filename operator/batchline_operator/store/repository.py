@@ -15,8 +15,8 @@ from typing import Any
 from batchline.flow.attempts import Attempt, Record
 from batchline.flow.results import Phase
 from batchline.protocol.task import AttemptKey
-from batchline.store import durable, layout
-from batchline.store.checkpoint import Checkpoint, Page
+from batchline.volume import durable, layout
+from batchline.volume.checkpoint import Checkpoint, Page
 from batchline_operator.store import records
 
 RECORD_NAME = re.compile(r"execution\.(\d+)\.attempt\.(\d+)\.json")

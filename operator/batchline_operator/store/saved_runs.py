@@ -9,7 +9,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
-from batchline.store import durable, layout
+from batchline.volume import durable, layout
 from batchline_operator.api.kinds import CHAIN, JOB
 from batchline_operator.api.saved_runs import FoundRun, SavedRun, StepRecords
 from batchline_operator.store import labels, records

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 from batchline.flow.attempts import Attempt, Record
 from batchline.flow.results import Result
-from batchline.store.checkpoint import Checkpoint
+from batchline.volume.checkpoint import Checkpoint
 
 WorkDirMode = Literal["Copied", "Shared"]
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import json
 
-from batchline.protocol.site import Site
+from batchline.protocol.runner_paths import RunnerPaths
 from batchline.protocol.task import Task
-from batchline.store import layout
+from batchline.volume import layout
 
 JOB = "BATCHLINE_JOB"
 APPLICATION = "BATCHLINE_APPLICATION"
@@ -38,8 +38,8 @@ def for_parameter(name: str) -> str:
     return "BATCHLINE_PARAM_" + name.upper().replace("-", "_")
 
 
-def describe(task: Task, site: Site) -> dict[str, str]:
-    volume = site.volume.resolve()
+def describe(task: Task, paths: RunnerPaths) -> dict[str, str]:
+    volume = paths.volume.resolve()
     return {
         JOB: task.job,
         APPLICATION: task.application,
@@ -49,11 +49,11 @@ def describe(task: Task, site: Site) -> dict[str, str]:
         ATTEMPT: str(task.attempt.number),
         PARTITION: str(task.attempt.partition or 0),
         PARTITIONS: str(task.partitions or 1),
-        SOURCE_DIR: str(site.source),
+        SOURCE_DIR: str(paths.source),
         WORK_DIR: str(volume / layout.work_folder(task.work)),
         PRINT_DIR: str(volume / layout.print_folder(task.joblog)),
-        OUTPUTS: str(site.outputs) if task.partitions is None else "",
-        STOP_FILE: str(site.stop_flag),
+        OUTPUTS: str(paths.outputs) if task.partitions is None else "",
+        STOP_FILE: str(paths.stop_flag),
         PARAMETERS: json.dumps(task.parameters, ensure_ascii=False, separators=(",", ":")),
         **{for_parameter(name): value for name, value in task.parameters.items()},
     }

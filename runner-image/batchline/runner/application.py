@@ -24,34 +24,34 @@ from batchline.flow.results import (
     with_exit_status,
 )
 from batchline.protocol import report
-from batchline.protocol.site import Site
+from batchline.protocol.runner_paths import RunnerPaths
 from batchline.protocol.task import Assignment
 from batchline.runner import exit_wait, import_path, interpreter, name_clashes
 from batchline.runner.application_code import OWN_CODE, ApplicationCode
 from batchline.runner.channel import Sender, Topic
 from batchline.runner.first_change import FirstChange
-from batchline.runner.keeper import StoreKeeper
 from batchline.runner.lost_work.loss import Loss
 from batchline.runner.lost_work.watch import Watch
+from batchline.runner.progress_client import ServerProgressStore
 from batchline.sdk import calling
 from batchline.sdk.context import (
     Context,
-    backstage,
     check_no_loop_was_dropped,
     checked_exit_status,
+    internals_of,
     run_listeners,
 )
 from batchline.sdk.current import install
 from batchline.sdk.errors import Stopped, VanishingOutputError
-from batchline.store.checkpoint import Checkpoint
+from batchline.volume.checkpoint import Checkpoint
 
 
-def main(assignment: Assignment, site: Site, channel: int) -> None:
+def main(assignment: Assignment, paths: RunnerPaths, channel: int) -> None:
     task, supervisor, pid = assignment.task, Sender(channel), os.getpid()
     module, _, name = (task.run or "").partition(":")
     code = ApplicationCode(module)
-    call = Call(assignment, site, supervisor, code)
-    interpreter.prepare([module, *task.args], import_path.own_folders(task, site))
+    call = Call(assignment, paths, supervisor, code)
+    interpreter.prepare([module, *task.args], import_path.own_folders(task, paths))
     atexit.register(call.conclude)  # Registered before the application's exit handlers, it runs after them.
     result = call.run(module, name or "main")
     if os.getpid() != pid:  # A fork of the application returned too. It does not speak for the step.
@@ -70,11 +70,11 @@ def _cut(message: str) -> str:
     return report.shorten(message, 40_000)
 
 
-class _KeeperOfDoneWork(StoreKeeper):
+class _KeeperOfDoneWork(ServerProgressStore):
     """Refuses to commit after work was lost, since a restart would then pass that work by."""
 
-    def __init__(self, assignment: Assignment, site: Site, supervisor: Sender, watch: Watch) -> None:
-        super().__init__(assignment, site, supervisor)
+    def __init__(self, assignment: Assignment, paths: RunnerPaths, supervisor: Sender, watch: Watch) -> None:
+        super().__init__(assignment, paths, supervisor)
         self._watch = watch
 
     def save(self, checkpoint: Checkpoint, *, may_wait: bool = False) -> None:
@@ -86,11 +86,13 @@ class _KeeperOfDoneWork(StoreKeeper):
 class Call:
     """Imports and calls the function, and turns whatever happens into a result."""
 
-    def __init__(self, assignment: Assignment, site: Site, supervisor: Sender, code: ApplicationCode) -> None:
+    def __init__(
+        self, assignment: Assignment, paths: RunnerPaths, supervisor: Sender, code: ApplicationCode
+    ) -> None:
         self.watch = Watch(code, self._report)
-        self._job = Context(os.environ, _KeeperOfDoneWork(assignment, site, supervisor, self.watch))
+        self._job = Context(os.environ, _KeeperOfDoneWork(assignment, paths, supervisor, self.watch))
         self._told: Result | None = None
-        self._task, self._site, self._supervisor, self._pid = assignment.task, site, supervisor, os.getpid()
+        self._task, self._paths, self._supervisor, self._pid = assignment.task, paths, supervisor, os.getpid()
         self._error: BaseException | None = None
         # The application may point its stderr elsewhere, but a traceback belongs in the joblog.
         self._joblog = os.dup(2)
@@ -130,7 +132,7 @@ class Call:
             self._supervisor.tell(Topic.LOST_WORK, _cut(str(loss)))
 
     def _with_context(self, result: Result) -> Result:
-        job, stage = self._job, backstage(self._job, "counts")
+        job, stage = self._job, internals_of(self._job, "counts")
         if result.returned:
             result = with_exit_status(result, job.exit_status or result.exit_status)
             result = replace(result, outputs=dict(job.outputs))
@@ -138,7 +140,7 @@ class Call:
         return replace(result, items=committed and committed + stage.uncommitted)
 
     def _load(self, module: str, name: str) -> Callable[[], object] | Result:
-        if message := name_clashes.refusal(module, self._site.source):
+        if message := name_clashes.refusal(module, self._paths.source):
             return failed(Reason.ENTRY_POINT_NOT_FOUND, message)
         try:
             __import__(module)  # Unlike importlib's, its tracebacks leave out the import machinery.

@@ -15,18 +15,24 @@ from batchline.flow.attempts import Record
 from batchline.flow.results import PAST_DEADLINE, Reason, Result, failed, stopped
 from batchline.protocol import outputs, report, variables
 from batchline.protocol.messages import Message
-from batchline.protocol.site import Site
+from batchline.protocol.runner_paths import RunnerPaths
 from batchline.protocol.task import Assignment
-from batchline.runner import family, launch
-from batchline.runner.client import AwayError, FencedError, RefusedFilesError, StoreError, VolumeFullError
+from batchline.runner import launch, process_tree
 from batchline.runner.joblog import Joblog
-from batchline.runner.keeper import digests
-from batchline.runner.orders import Orders, is_overdue
-from batchline.runner.secrecy import Secrets
+from batchline.runner.progress_client import digests
+from batchline.runner.redaction import Secrets
 from batchline.runner.session import Clients, Session
-from batchline.runner.supervisor import Post, supervise
+from batchline.runner.stop_triggers import StopTriggers, is_overdue
+from batchline.runner.store_client import (
+    AwayError,
+    FencedError,
+    RefusedFilesError,
+    StoreError,
+    VolumeFullError,
+)
+from batchline.runner.supervisor import SupervisedAttempt, supervise
 from batchline.runner.work_files import WorkFiles
-from batchline.store.checkpoint import Checkpoint, with_progress
+from batchline.volume.checkpoint import Checkpoint, with_progress
 
 NEARLY_FULL_BYTES = 2**20
 # How long a step that has been stopped waits for the server, and how long a pod does after its grace period.
@@ -36,28 +42,33 @@ FULL_VOLUME_PAUSE_SECONDS = 2
 
 def run(
     assignment: Assignment,
-    site: Site,
-    orders: Orders,
+    paths: RunnerPaths,
+    triggers: StopTriggers,
     clients: Clients,
     files: WorkFiles,
     write_report: Callable[[Record], None],
 ) -> Result | None:
     """Returns the result if the store has it."""
-    with closing(Session(assignment, site, clients, files, orders.signals)) as session:
-        return _Attempt(assignment, site, orders, session, files, write_report).run()
+    with closing(Session(assignment, paths, clients, files, triggers.signals)) as session:
+        return _Attempt(assignment, paths, triggers, session, files, write_report).run()
 
 
 class _Attempt:
     def __init__(
         self,
         assignment: Assignment,
-        site: Site,
-        orders: Orders,
+        paths: RunnerPaths,
+        triggers: StopTriggers,
         session: Session,
         files: WorkFiles,
         write_report: Callable[[Record], None],
     ) -> None:
-        self._assignment, self._task, self._site, self._orders = assignment, assignment.task, site, orders
+        self._assignment, self._task, self._paths, self._triggers = (
+            assignment,
+            assignment.task,
+            paths,
+            triggers,
+        )
         self._session, self._files, self._write_report = session, files, write_report
         self._secrets = Secrets(os.environ)
         self._joblog = Joblog(self._task.name, session.log.add, hide=self._secrets.hide)
@@ -89,8 +100,8 @@ class _Attempt:
 
     def _may_wait(self, seconds: float) -> bool:
         """Whether a step that has ended goes on waiting for the server. Unless told to leave, it does."""
-        order, result = self._orders.stop(), self._record.result
-        terminated_at = self._orders.signals.terminated_at
+        order, result = self._triggers.stop(), self._record.result
+        terminated_at = self._triggers.signals.terminated_at
         assert result
         if (self._session.gave_up and not result.returned) or (order and order.at_once):
             return False
@@ -138,13 +149,14 @@ class _Attempt:
         if result := self._earlier_result() or self._fetch_files() or self._reason_not_to_run():
             return result
         try:
-            sources = launch.lay_out_source(task, self._site)
+            sources = launch.lay_out_source(task, self._paths)
         except OSError as error:
             return failed(Reason.START_FAILED, f"The source files cannot be laid out: {error}.")
-        family.adopt_orphans()
+        process_tree.adopt_orphans()
         self._has_run = True
         result = supervise(
-            Post(self._assignment, self._site, self._joblog, self._orders, self._session), sources
+            SupervisedAttempt(self._assignment, self._paths, self._joblog, self._triggers, self._session),
+            sources,
         )
         if refusal := self._session.refusal:
             return failed(Reason.EXCEPTION, refusal)
@@ -190,7 +202,7 @@ class _Attempt:
         except FencedError as error:
             return failed(Reason.LOST, str(error))
         except StoreError as error:
-            self._session.gave_up = isinstance(error, AwayError) and not self._orders.stop()
+            self._session.gave_up = isinstance(error, AwayError) and not self._triggers.stop()
             return self._reason_not_to_run() or stopped(
                 Reason.SYSTEM_ERROR, f"{error} The step had not begun."
             )
@@ -199,7 +211,7 @@ class _Attempt:
         return seconds < self._task.outage_seconds and not self._reason_not_to_run()
 
     def _reason_not_to_run(self) -> Result | None:
-        if order := self._orders.stop():
+        if order := self._triggers.stop():
             untouched = order.result.noting("The step had not begun.")
             evicted = untouched.reason is Reason.EVICTED
             return replace(untouched, resumable=evicted, stalled=evicted)
@@ -207,13 +219,13 @@ class _Attempt:
 
     def _volume_is_full(self) -> bool:
         with suppress(OSError):
-            facts = os.statvfs(variables.describe(self._task, self._site)[variables.WORK_DIR])
+            facts = os.statvfs(variables.describe(self._task, self._paths)[variables.WORK_DIR])
             return self._session.log.error is not None or facts.f_bavail * facts.f_frsize < NEARLY_FULL_BYTES
         return False
 
     def _with_written_outputs(self, result: Result) -> Result:
         try:
-            with self._site.outputs.open(encoding="utf-8", errors="surrogateescape", newline="") as file:
+            with self._paths.outputs.open(encoding="utf-8", errors="surrogateescape", newline="") as file:
                 values = {**outputs.parse(file.read(64 * outputs.BYTES)), **result.outputs}
                 if file.read(1):
                     raise ValueError("the file is far too long")

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from batchline.runner.family import Process
+from batchline.runner.process_tree import Process
 
 TCP_ESTABLISHED, TCP_LISTEN = "01", "0A"
 UNIX_LISTEN = "00010000"

@@ -14,8 +14,8 @@ import sys
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 
-from batchline.runner.client import MODULES_FOR_HTTP
 from batchline.runner.signals import HANDLED
+from batchline.runner.store_client import MODULES_FOR_HTTP
 
 
 class Forked(BaseException):

@@ -6,21 +6,21 @@ import os
 import sys
 
 from batchline.protocol import variables
-from batchline.protocol.site import Site
+from batchline.protocol.runner_paths import RunnerPaths
 from batchline.protocol.task import Task
 
 
-def own_folders(task: Task, site: Site) -> list[str]:
+def own_folders(task: Task, paths: RunnerPaths) -> list[str]:
     """Where the job's modules are. For a `command`, Python itself decides on the working directory."""
-    return [str(site.source), os.getcwd()] if task.run else [str(site.source)]
+    return [str(paths.source), os.getcwd()] if task.run else [str(paths.source)]
 
 
-def environment(task: Task, site: Site) -> dict[str, str]:
+def environment(task: Task, paths: RunnerPaths) -> dict[str, str]:
     """The variables that start and guide startup/sitecustomize.py."""
-    startup = str(site.bundle / "batchline/runner/startup")
+    startup = str(paths.bundle / "batchline/runner/startup")
     return {
         "PYTHONPATH": os.pathsep.join(filter(None, [startup, os.getenv("PYTHONPATH")])),
-        variables.IMPORT_PATH: os.pathsep.join([str(site.bundle), *own_folders(task, site)]),
+        variables.IMPORT_PATH: os.pathsep.join([str(paths.bundle), *own_folders(task, paths)]),
         variables.PYTHON_DIR: os.path.realpath(os.path.dirname(sys.executable)),
         variables.SUPERVISOR: str(os.getpid()) if task.command else "",
     }

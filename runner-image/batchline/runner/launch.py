@@ -9,79 +9,84 @@ from functools import partial
 from pathlib import Path
 
 from batchline.protocol import variables
-from batchline.protocol.site import POD_SITE, Site
+from batchline.protocol.runner_paths import POD_PATHS, RunnerPaths
 from batchline.protocol.task import Assignment, Task
 from batchline.runner import forking, import_path, name_clashes
-from batchline.runner.family import Family, die_with_parent
+from batchline.runner.process_tree import ProcessTree, die_with_parent
 
 
-def lay_out_source(task: Task, site: Site) -> set[str]:
+def lay_out_source(task: Task, paths: RunnerPaths) -> set[str]:
     """Copy the files, so that an edit to a ConfigMap cannot change a running step. Returns their names."""
-    files = {path.name: path.read_bytes() for path in site.source_from.glob("*") if path.is_file()}
+    files = {path.name: path.read_bytes() for path in paths.source_from.glob("*") if path.is_file()}
     files.update({name: text.encode() for name, text in task.source.items()})
-    site.source.mkdir(parents=True, exist_ok=True)
+    paths.source.mkdir(parents=True, exist_ok=True)
     for name, content in files.items():
-        path = site.source / name
+        path = paths.source / name
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content)
         path.chmod(0o755)
     return set(files)
 
 
-def start(assignment: Assignment, site: Site, sources: set[str], output: int, channel: int) -> Family:
+def start(
+    assignment: Assignment, paths: RunnerPaths, sources: set[str], output: int, channel: int
+) -> ProcessTree:
     """`output` takes both stdout and stderr, since one pipe keeps the two in order."""
     task = assignment.task
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("BATCHLINE_SECRET")}
-    environment = {**inherited, **variables.describe(task, site), "PYTHONUNBUFFERED": "1"}
-    environment |= import_path.environment(task, site)
-    if site == POD_SITE:
-        environment |= _identity(site)
+    environment = {**inherited, **variables.describe(task, paths), "PYTHONUNBUFFERED": "1"}
+    environment |= import_path.environment(task, paths)
+    if paths == POD_PATHS:
+        environment |= _identity(paths)
     if task.run:
         from batchline.runner import application  # A command has no need of it.
 
-        return Family(
-            forking.fork(environment, partial(_call, application.main, assignment, site), output, channel)
+        return ProcessTree(
+            forking.fork(environment, partial(_call, application.main, assignment, paths), output, channel)
         )
     if not name_clashes.among(sources):  # The watch's own imports would get such a file.
-        environment[variables.LOST_WORK_FILE] = str(site.lost_work)
+        environment[variables.LOST_WORK_FILE] = str(paths.lost_work)
     process = subprocess.Popen(
-        [*_with_script_found(task.command, site, sources), *task.args],
+        [*_with_script_found(task.command, paths, sources), *task.args],
         env=environment,
         stdin=subprocess.DEVNULL,
         stdout=output,
         stderr=output,
         start_new_session=True,
-        preexec_fn=None if site == POD_SITE else die_with_parent,
+        preexec_fn=None if paths == POD_PATHS else die_with_parent,
     )
     process.returncode = 0  # The family reaps it, and Popen must not try to.
-    return Family(process.pid)
+    return ProcessTree(process.pid)
 
 
 def _call(
-    main: Callable[[Assignment, Site, int], None], assignment: Assignment, site: Site, channel: int
+    main: Callable[[Assignment, RunnerPaths, int], None],
+    assignment: Assignment,
+    paths: RunnerPaths,
+    channel: int,
 ) -> None:
-    if site != POD_SITE:
+    if paths != POD_PATHS:
         die_with_parent()
-    main(assignment, site, channel)
+    main(assignment, paths, channel)
 
 
-def _identity(site: Site) -> dict[str, str]:
+def _identity(paths: RunnerPaths) -> dict[str, str]:
     """A user that the image does not know has no name, and a home that it cannot write."""
     identity = {"USER": os.getenv("USER", "batchline")}
     home = os.getenv("HOME", "/")
     if not os.access(home, os.W_OK):
-        site.home.mkdir()
-        identity |= {"HOME": str(site.home)}
+        paths.home.mkdir()
+        identity |= {"HOME": str(paths.home)}
         if Path(home, ".local").is_dir():
             identity |= {"PYTHONUSERBASE": os.getenv("PYTHONUSERBASE", f"{home}/.local")}
     return identity
 
 
-def _with_script_found(command: Sequence[str], site: Site, sources: set[str]) -> list[str]:
+def _with_script_found(command: Sequence[str], paths: RunnerPaths, sources: set[str]) -> list[str]:
     """The first word that names a source file becomes its path, as `job.py` does in `python job.py`."""
     words = list(command)
     for index, word in enumerate(words):
         if os.path.normpath(word) in sources:
-            words[index] = str(site.source / word)
+            words[index] = str(paths.source / word)
             break
     return words

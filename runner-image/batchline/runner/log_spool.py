@@ -6,7 +6,7 @@ import os
 import threading
 from pathlib import Path
 
-from batchline.protocol import serving
+from batchline.protocol import server_api
 
 FULL_BYTES = 256 * 2**20
 # A full spool still takes the runner's messages, and what the step's pipe holds when it ends.
@@ -48,7 +48,7 @@ class LogSpool:
         """The next piece to send, and its offset."""
         with self._lock:
             at = (self._sent - self._origin) % RING_BYTES
-            size = min(self._end - self._sent, RING_BYTES - at, serving.LOG_BYTES)
+            size = min(self._end - self._sent, RING_BYTES - at, server_api.LOG_BYTES)
             return self._sent, os.pread(self._file, size, at)
 
     def note_sent(self, offset: int) -> bool:

@@ -11,13 +11,13 @@ from pathlib import Path
 
 from batchline.flow.attempts import Record
 from batchline.protocol import report
-from batchline.protocol.site import POD_SITE, Site
+from batchline.protocol.runner_paths import POD_PATHS, RunnerPaths
 from batchline.protocol.task import Assignment
 from batchline.runner import attempt
-from batchline.runner.client import AwayError, Client, StoreError
-from batchline.runner.orders import Orders
 from batchline.runner.session import Clients
 from batchline.runner.signals import Signals
+from batchline.runner.stop_triggers import StopTriggers
+from batchline.runner.store_client import AwayError, StoreClient, StoreError
 from batchline.runner.work_files import WorkFiles
 
 # While the operator or the server is away, a runner that has done its work does not hold on to its pod.
@@ -27,22 +27,22 @@ COMPLAINT_SECONDS = 10
 
 def main(root: str) -> int:
     """Returns the exit code."""
-    signals, site = Signals(), Site(Path(root))
-    if site == POD_SITE:
+    signals, paths = Signals(), RunnerPaths(Path(root))
+    if paths == POD_PATHS:
         os.umask(0o002)  # Runners and the server share files through their group.
-    site.scratch.mkdir(exist_ok=True)
-    with closing(Client(site)) as store, closing(Client(site)) as log:
+    paths.scratch.mkdir(exist_ok=True)
+    with closing(StoreClient(paths)) as store, closing(StoreClient(paths)) as log:
         try:
-            return _Runner(site, Orders(site, signals), Clients(store, log)).run()
+            return _Runner(paths, StopTriggers(paths, signals), Clients(store, log)).run()
         except StoreError as error:
             print(f"The store server refused this runner: {error}", file=sys.stderr, flush=True)
             return 1
 
 
 class _Runner:
-    def __init__(self, site: Site, orders: Orders, clients: Clients) -> None:
-        self._site, self._orders, self._clients = site, orders, clients
-        self._files = WorkFiles(site, clients.store)
+    def __init__(self, paths: RunnerPaths, triggers: StopTriggers, clients: Clients) -> None:
+        self._paths, self._triggers, self._clients = paths, triggers, clients
+        self._files = WorkFiles(paths, clients.store)
         self._identity = os.urandom(8).hex()
         """Tells a request that is sent again from one by another process in the same pod."""
         self._restore: Callable[[], bool] | None = None
@@ -56,7 +56,7 @@ class _Runner:
                 self._restore = self._restore or self._prepare_reuse()
             self._report(assignment.record)
             result = attempt.run(
-                assignment, self._site, self._orders, self._clients, self._files, self._report
+                assignment, self._paths, self._triggers, self._clients, self._files, self._report
             )
             if result is None:
                 return report.NOT_RECORDED
@@ -68,7 +68,7 @@ class _Runner:
         """None if the runner is to leave. The server holds each request for a second at most."""
 
         def is_wanted() -> bool:
-            return time.monotonic() < until and not self._orders.stop()
+            return time.monotonic() < until and not self._triggers.stop()
 
         while is_wanted():
             try:
@@ -89,10 +89,10 @@ class _Runner:
     def _prepare_reuse(self) -> Callable[[], bool]:
         """Returns what makes the pod fit for another step, and tells whether it could."""
         # Most pods run one step, and every import counts in its start.
-        from batchline.runner.freshness import Freshness
+        from batchline.runner.pod_cleanup import PodCleaner
 
         try:
-            return Freshness(self._site).restore
+            return PodCleaner(self._paths).restore
         except OSError:
             return lambda: False
 
@@ -104,6 +104,6 @@ class _Runner:
     def _report(self, record: Record | None) -> None:
         data = report.encode(report.Report(record))
         # The report is a mount, and so cannot be replaced. Padded, it is whole whenever a kill comes.
-        with suppress(OSError), self._site.report.open("r+b", buffering=0) as file:
+        with suppress(OSError), self._paths.report.open("r+b", buffering=0) as file:
             file.write(data.ljust(os.fstat(file.fileno()).st_size))
             file.truncate(len(data))

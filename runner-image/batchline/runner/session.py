@@ -11,13 +11,20 @@ from contextlib import contextmanager, nullcontext, suppress
 from typing import Any, NamedTuple
 
 from batchline.flow.attempts import MALFORMED, Record
-from batchline.protocol.site import Site
+from batchline.protocol.runner_paths import RunnerPaths
 from batchline.protocol.task import Assignment
-from batchline.runner.client import AwayError, Client, FencedError, Patience, RefusedFilesError, StoreError
 from batchline.runner.log_spool import LogSpool
 from batchline.runner.signals import Signals
+from batchline.runner.store_client import (
+    AwayError,
+    FencedError,
+    Patience,
+    RefusedFilesError,
+    StoreClient,
+    StoreError,
+)
 from batchline.runner.work_files import WorkFiles
-from batchline.store.checkpoint import Checkpoint
+from batchline.volume.checkpoint import Checkpoint
 
 HEARTBEAT_SECONDS = 1
 GATHER_SECONDS = 0.02
@@ -28,13 +35,13 @@ PASSED_ON = ("check-fence", "load-page", "save-page", "is-running", "shared", "s
 class Clients(NamedTuple):
     """A connection for each kind of request, so that a commit and the joblog do not wait for one another."""
 
-    store: Client
-    log: Client
+    store: StoreClient
+    log: StoreClient
 
 
 class Session:
     def __init__(
-        self, assignment: Assignment, site: Site, clients: Clients, files: WorkFiles, signals: Signals
+        self, assignment: Assignment, paths: RunnerPaths, clients: Clients, files: WorkFiles, signals: Signals
     ) -> None:
         self._confirmed = assignment.checkpoint
         self._held: Checkpoint | None = None
@@ -45,7 +52,7 @@ class Session:
         """The server's words, once it has refused the attempt."""
         self.gave_up = False
         """The step has waited for the server for as long as it may."""
-        self.log = LogSpool(site.scratch)
+        self.log = LogSpool(paths.scratch)
         self._task, self._clients, self._files, self._signals = assignment.task, clients, files, signals
         self._lock, self._over, self._commits = threading.Lock(), False, 0
         self._has_missed_a_publish = self._has_told_of_changes = self._has_waited = False

@@ -13,16 +13,16 @@ from dataclasses import dataclass
 from batchline.flow.attempts import MALFORMED
 from batchline.flow.results import PAST_DEADLINE, Reason, Result, failed, stopped
 from batchline.protocol.messages import Message
-from batchline.protocol.site import POD_SITE, Site
+from batchline.protocol.runner_paths import POD_PATHS, RunnerPaths
 from batchline.protocol.task import Assignment, Task
 from batchline.runner import channel, launch, memory, name_clashes
 from batchline.runner.channel import Topic
-from batchline.runner.ending import Ending
-from batchline.runner.family import Family
 from batchline.runner.joblog import Joblog
-from batchline.runner.orders import Orders, StopOrder, is_overdue
+from batchline.runner.process_tree import ProcessTree
 from batchline.runner.session import Session
-from batchline.runner.verdict import MEMORY_CURE, Evidence, verdict
+from batchline.runner.shutdown import Shutdown
+from batchline.runner.step_result import MEMORY_CURE, Evidence, decide_result
+from batchline.runner.stop_triggers import StopTrigger, StopTriggers, is_overdue
 
 TICK_SECONDS = 0.05
 GATHER_SECONDS = 0.001
@@ -31,13 +31,13 @@ IMPORT_SYMPTOMS = (Reason.END_CODE, Reason.EXCEPTION, Reason.IMPORT_FAILED, Reas
 
 
 @dataclass(frozen=True)
-class Post:
+class SupervisedAttempt:
     """What a supervisor works with."""
 
     assignment: Assignment
-    site: Site
+    paths: RunnerPaths
     joblog: Joblog
-    orders: Orders
+    triggers: StopTriggers
     session: Session
 
     @property
@@ -45,18 +45,18 @@ class Post:
         return self.assignment.task
 
 
-def supervise(post: Post, sources: set[str]) -> Result:
+def supervise(post: SupervisedAttempt, sources: set[str]) -> Result:
     task = post.task
     if task.command:
         post.joblog.say(Message.RUNNING_COMMAND, f"Running {shlex.join([*task.command, *task.args])}")
     # Outside a pod the cgroup is shared, and its kills may be anyone's.
-    watch = memory.MemoryWatch(memory.container_kills if post.site == POD_SITE else lambda: 0)
+    watch = memory.MemoryWatch(memory.container_kills if post.paths == POD_PATHS else lambda: 0)
     # Both ends stay open here, so neither ever reads as closed: only reaping ends the watch.
     output, their_output = os.pipe()
     talk, their_talk = socket.socketpair(type=socket.SOCK_DGRAM)
     with open(output, "rb", 0), open(their_output, "wb", 0), talk, their_talk:
         try:
-            family = launch.start(post.assignment, post.site, sources, their_output, their_talk.fileno())
+            family = launch.start(post.assignment, post.paths, sources, their_output, their_talk.fileno())
         except OSError as error:
             reason = Reason.ENTRY_POINT_NOT_FOUND if task.command else Reason.START_FAILED
             return failed(reason, f"Cannot run {error.filename or 'the step'}: {error.strerror}.")
@@ -67,17 +67,22 @@ def supervise(post: Post, sources: set[str]) -> Result:
 
 class _Supervisor:
     def __init__(
-        self, post: Post, family: Family, watch: memory.MemoryWatch, output: int, talk: socket.socket
+        self,
+        post: SupervisedAttempt,
+        family: ProcessTree,
+        watch: memory.MemoryWatch,
+        output: int,
+        talk: socket.socket,
     ) -> None:
         self._post, self._family, self._memory, self._output, self._talk = post, family, watch, output, talk
         self._seen = Evidence()
-        self._ending = Ending(post.task, post.site, family, post.joblog, self._seen)
+        self._ending = Shutdown(post.task, post.paths, family, post.joblog, self._seen)
         self._began = time.monotonic()
         self._printed = 0
         os.set_blocking(output, False)
 
     def watch(self) -> Result:
-        signals, checked = self._post.orders.signals, self._began
+        signals, checked = self._post.triggers.signals, self._began
         talk, signalled, copied = self._talk.fileno(), signals.fileno(), 0
         while True:
             if self._post.session.log.is_full:  # The step waits in its next write.
@@ -100,7 +105,7 @@ class _Supervisor:
         for _ in range(16):  # The largest pipe's worth, in case a writer could not be killed.
             self._copy_output()
         self._ending.note_end()
-        return verdict(self._seen, self._post.task.success_codes).noting(" ".join(self._ending.notes))
+        return decide_result(self._seen, self._post.task.success_codes).noting(" ".join(self._ending.notes))
 
     def _copy_output(self) -> int:
         with suppress(BlockingIOError):
@@ -124,7 +129,7 @@ class _Supervisor:
                 self._seen.told = Result.from_json(value)
                 self._ending.note_finish(now)
             elif topic is Topic.STORE_FAILED:
-                order = self._fence_order() or StopOrder(stopped(Reason.SYSTEM_ERROR, str(value)))
+                order = self._fence_order() or StopTrigger(stopped(Reason.SYSTEM_ERROR, str(value)))
                 self._ending.ask_to_stop(order, now)
                 self._seen.interruption = self._seen.interruption or order.result
             elif topic is Topic.LOST_WORK:
@@ -156,19 +161,19 @@ class _Supervisor:
             ending.interrupt(interruption, now)
         return ending.kill_when_due(now)
 
-    def _stop_order(self) -> StopOrder | None:
-        if order := self._fence_order() or self._post.orders.stop():
+    def _stop_order(self) -> StopTrigger | None:
+        if order := self._fence_order() or self._post.triggers.stop():
             return order
         error = self._post.session.log.error
         return (
-            StopOrder(stopped(Reason.SYSTEM_ERROR, f"The joblog cannot be written: {error}"))
+            StopTrigger(stopped(Reason.SYSTEM_ERROR, f"The joblog cannot be written: {error}"))
             if error
             else None
         )
 
-    def _fence_order(self) -> StopOrder | None:
+    def _fence_order(self) -> StopTrigger | None:
         refusal = self._post.session.fenced
-        return StopOrder(failed(Reason.LOST, refusal), at_once=True) if refusal else None
+        return StopTrigger(failed(Reason.LOST, refusal), at_once=True) if refusal else None
 
     def _overdue(self, now: float) -> Result | None:
         timeout = self._post.task.timeout_seconds

@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from batchline.flow.results import Counts
 from batchline.protocol import report, variables
-from batchline.protocol.site import seen_marker
+from batchline.protocol.runner_paths import seen_marker
 from batchline.sdk import calling
 from batchline.sdk.errors import DataError
-from batchline.sdk.keeping import Keeper
 from batchline.sdk.outputs import Outputs
 from batchline.sdk.progress import Progress
-from batchline.store.checkpoint import Checkpoint
+from batchline.sdk.progress_store import ProgressStore
+from batchline.volume.checkpoint import Checkpoint
 
 if TYPE_CHECKING:
     from batchline.sdk.chunks.history import LoopHistory
@@ -29,10 +29,10 @@ ONE_KIND_OF_CHECKPOINT = "a step uses either commit() or batchline.process(), wh
 
 
 @dataclass
-class Backstage:
+class ContextInternals:
     """The side of a context that only Batchline uses."""
 
-    keeper: Keeper
+    store: ProgressStore
     progress: Progress
     pid: int = field(default_factory=os.getpid)
     listeners: list[tuple[Callable[..., object], tuple[object, ...]]] = field(default_factory=list)
@@ -60,7 +60,7 @@ class Context:
         *("parameters", "work_dir", "print_dir", "_backstage", "_exit_status", "_outputs", "_stop_flag"),
     )
 
-    def __init__(self, facts: Mapping[str, str], keeper: Keeper | None) -> None:
+    def __init__(self, facts: Mapping[str, str], store: ProgressStore | None) -> None:
         """Without a keeper, as in a child process, it can only be read."""
         self.name = facts[variables.JOB]
         self.application = facts[variables.APPLICATION]
@@ -75,11 +75,11 @@ class Context:
         self.print_dir = Path(facts[variables.PRINT_DIR])
         self._stop_flag = Path(facts[variables.STOP_FILE])
         self._exit_status: str | None = None
-        self._backstage = Backstage(keeper, Progress(keeper, self.print_dir)) if keeper else None
+        self._backstage = ContextInternals(store, Progress(store, self.print_dir)) if store else None
         saved = self._backstage.saved if self._backstage else None
         self._outputs = Outputs(
             saved.outputs if saved else {},
-            lambda: backstage(self, "outputs"),
+            lambda: internals_of(self, "outputs"),
             partitioned=not facts[variables.OUTPUTS],
         )
 
@@ -97,7 +97,7 @@ class Context:
 
     @exit_status.setter
     def exit_status(self, value: str | None) -> None:
-        backstage(self, "exit_status")
+        internals_of(self, "exit_status")
         self._exit_status = None if value is None else checked_exit_status(value)
 
     @property
@@ -108,12 +108,12 @@ class Context:
     @property
     def end_code(self) -> int | None:
         """For listeners: the end code that the function gave."""
-        return backstage(self, "end_code").end_code
+        return internals_of(self, "end_code").end_code
 
     @property
     def error(self) -> BaseException | None:
         """For listeners: what the function raised, if it did."""
-        return backstage(self, "error").error
+        return internals_of(self, "error").error
 
     @property
     def stop_requested(self) -> bool:
@@ -128,13 +128,13 @@ class Context:
     @property
     def checkpoint(self) -> Any:
         """The value last committed, by this attempt or an earlier one. None if there is none."""
-        progress = backstage(self, "checkpoint").progress
+        progress = internals_of(self, "checkpoint").progress
         progress.files.allow_removal()
         return as_json(progress.saved.value) if progress.saved else None
 
     def commit(self, value: object) -> None:
         """Make any JSON value the checkpoint. It is durable on return."""
-        stage = backstage(self, "commit")
+        stage = internals_of(self, "commit")
         if stage.loops or (stage.saved and stage.saved.loops):
             raise RuntimeError(ONE_KIND_OF_CHECKPOINT)
         stage.progress.save_value(as_json(value), dict(self.outputs))
@@ -142,7 +142,7 @@ class Context:
     @property
     def resuming(self) -> bool:
         """Whether an earlier attempt saved progress, by `commit`, `process` or `once`."""
-        return backstage(self, "resuming").progress.resuming
+        return internals_of(self, "resuming").progress.resuming
 
     def once(self, name: str, function: Callable[[], object]) -> Any:
         """Call the function, unless it has returned in this or an earlier attempt, and give its JSON result.
@@ -159,11 +159,11 @@ class Context:
             arguments = calling.arguments_for(listener, self, "job", "context")
         except TypeError as error:
             raise TypeError(f"after_step cannot call {listener!r}: {error}") from None
-        backstage(self, "after_step").listeners.append((listener, arguments))
+        internals_of(self, "after_step").listeners.append((listener, arguments))
         return listener
 
 
-def backstage(job: Context, wanted_for: str) -> Backstage:
+def internals_of(job: Context, wanted_for: str) -> ContextInternals:
     if job._backstage is None or job._backstage.pid != os.getpid():
         raise RuntimeError(
             f"{wanted_for} works only in the process in which Batchline called a `run` function, "
@@ -190,7 +190,7 @@ def checked_exit_status(value: object) -> str:
 
 def check_no_loop_was_dropped(job: Context) -> None:
     """Raises if the function has returned without coming back to a loop that an earlier attempt left."""
-    stage = backstage(job, "batchline.process")
+    stage = internals_of(job, "batchline.process")
     last = stage.saved.loops[-1] if stage.saved and stage.saved.loops else None
     if not last or last["done"] or stage.stops_seen:
         return
@@ -206,7 +206,7 @@ def check_no_loop_was_dropped(job: Context) -> None:
 
 def run_listeners(job: Context, end_code: int | None, error: BaseException | None) -> list[BaseException]:
     """Run them all in order, whatever any of them raises, and return what they raised."""
-    stage, errors = backstage(job, "after_step"), []
+    stage, errors = internals_of(job, "after_step"), []
     stage.end_code, stage.error = end_code, error
     while stage.listeners:
         try:

@@ -12,8 +12,8 @@ from pathlib import Path
 from batchline.protocol import variables
 from batchline.sdk import growing_files
 from batchline.sdk.context import Context, as_json, run_listeners
-from batchline.sdk.keeping import MemoryKeeper
-from batchline.store.checkpoint import Checkpoint
+from batchline.sdk.progress_store import MemoryProgressStore
+from batchline.volume.checkpoint import Checkpoint
 
 _current: Context | None = None
 
@@ -88,5 +88,5 @@ def _stand_in(parameters: Mapping[str, str], checkpoint: object, share: tuple[in
         variables.STOP_FILE: str(folder / "stop"),
     }
     return Context(
-        facts, MemoryKeeper(folder, None if checkpoint is None else Checkpoint(as_json(checkpoint)))
+        facts, MemoryProgressStore(folder, None if checkpoint is None else Checkpoint(as_json(checkpoint)))
     )

@@ -12,10 +12,10 @@ from typing import Any, NoReturn
 from batchline.flow.attempts import Attempt
 from batchline.flow.results import Counts
 from batchline.sdk.awaiting import Awaiter
-from batchline.sdk.context import Context, as_json, backstage
+from batchline.sdk.context import Context, as_json, internals_of
 from batchline.sdk.errors import Stopped
 from batchline.sdk.progress import Entry
-from batchline.store import checkpoint
+from batchline.volume import checkpoint
 
 POLL_SECONDS = 0.2
 
@@ -23,7 +23,7 @@ POLL_SECONDS = 0.2
 def run_once(job: Context, name: str, function: Callable[[], object]) -> Any:
     if not isinstance(name, str) or not callable(function):
         raise TypeError('once takes a name and a function that it will call: job.once("clear", clear)')
-    progress = backstage(job, "once").progress
+    progress = internals_of(job, "once").progress
     with progress.once_lock(name):
         call = progress.once.get(name)
         if call is None:
@@ -31,7 +31,7 @@ def run_once(job: Context, name: str, function: Callable[[], object]) -> Any:
             call = _call_in_one_partition(job, name, function) if job.partitions > 1 else _call(job, function)
             progress.save_once(name, call, dict(job.outputs.items() - before.items()))
         if "files" in call and call["files"][0] != job._partition and name not in progress.once_fetched:
-            backstage(job, "once").keeper.fetch_files(*call["files"])
+            internals_of(job, "once").store.fetch_files(*call["files"])
             progress.once_fetched.add(name)
     # The loops that the function ran are not called again, and must not be taken for later ones.
     progress.loops_reached.update(dict.fromkeys(call.get("loops", ())))
@@ -41,8 +41,8 @@ def run_once(job: Context, name: str, function: Callable[[], object]) -> Any:
 
 
 def _call(job: Context, function: Callable[[], object]) -> dict[str, Any]:
-    stage = backstage(job, "once")
-    stage.keeper.check_fence()
+    stage = internals_of(job, "once")
+    stage.store.check_fence()
     reached, stops_seen = stage.progress.loops_reached, stage.stops_seen
     reached_before = len(reached)
     with closing(Awaiter()) as awaiter:
@@ -67,31 +67,29 @@ def _remembered(result: object) -> dict[str, Any]:
 
 def _call_in_one_partition(job: Context, name: str, function: Callable[[], object]) -> Entry:
     """Partitions take turns, each of which goes to the first that asks, until the function has returned."""
-    stage, key, partition = backstage(job, "once"), f"once returned: {name}", job._partition
-    keeper, turn = stage.keeper, 0
+    stage, key, partition = internals_of(job, "once"), f"once returned: {name}", job._partition
+    store, turn = stage.store, 0
     me = {"partition": partition, "execution": job.execution, "number": job.attempt}
-    while (done := keeper.shared(key)) is None:
-        owner = keeper.shared(f"once turn {turn}: {name}") or keeper.share(f"once turn {turn}: {name}", me)
+    while (done := store.shared(key)) is None:
+        owner = store.shared(f"once turn {turn}: {name}") or store.share(f"once turn {turn}: {name}", me)
         failed_key = f"once failed {turn}: {name}"
-        if keeper.shared(failed_key) or (owner != me and not keeper.is_running(Attempt(job.step, **owner))):
+        if store.shared(failed_key) or (owner != me and not store.is_running(Attempt(job.step, **owner))):
             turn += 1
         elif owner != me:
             if job.stop_requested:
                 raise Stopped
             time.sleep(POLL_SECONDS)
-        elif keeper.shared(key) is None:  # The last owner may have finished since we looked.
-            reads, start = stage.partition_reads, keeper.mark_files()
+        elif store.shared(key) is None:  # The last owner may have finished since we looked.
+            reads, start = stage.partition_reads, store.mark_files()
             try:
                 call = _call(job, function)
             except BaseException:
-                keeper.share(failed_key, me)
+                store.share(failed_key, me)
                 raise
             # No partition will call the function again, so each must get the files that it changed.
-            if (end := keeper.mark_files()) > start:
+            if (end := store.mark_files()) > start:
                 call["files"] = [partition, start, end]
-            keeper.share(
-                key, {"call": call, "by": partition, "read_partition": stage.partition_reads > reads}
-            )
+            store.share(key, {"call": call, "by": partition, "read_partition": stage.partition_reads > reads})
     if done["by"] != partition and done["read_partition"]:
         raise RuntimeError(
             f"job.once({name!r}) ran in partition {done['by']} for the whole step, but its function used "

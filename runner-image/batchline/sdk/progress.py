@@ -12,8 +12,8 @@ from typing import Any
 
 from batchline.flow.results import Counts
 from batchline.sdk.growing_files import GrowingFiles
-from batchline.sdk.keeping import Keeper
-from batchline.store.checkpoint import Checkpoint, Page
+from batchline.sdk.progress_store import ProgressStore
+from batchline.volume.checkpoint import Checkpoint, Page
 
 PAGE_BYTES = 8192
 """When a checkpoint's finished loops and calls of `once` take more than this, they are moved to a page."""
@@ -22,15 +22,15 @@ Entry = Mapping[str, Any]
 
 
 class Progress:
-    def __init__(self, keeper: Keeper, print_dir: Path) -> None:
-        self.saved = keeper.load()
+    def __init__(self, store: ProgressStore, print_dir: Path) -> None:
+        self.saved = store.load()
         self.resuming = self.saved is not None
         self.loops_reached: dict[int, None] = {}
         """The numbers of the loops that this attempt has come to, in that order."""
         self.once_fetched: set[str] = set()
         """The calls of `once` in other partitions whose files this attempt has."""
-        self.files = GrowingFiles(self._latest().growing_files, [print_dir, keeper.folder()])
-        self._keeper, self._lock = keeper, threading.RLock()
+        self.files = GrowingFiles(self._latest().growing_files, [print_dir, store.folder()])
+        self._store, self._lock = store, threading.RLock()
         self._once_locks: dict[str, threading.RLock] = {}
 
     @property
@@ -72,7 +72,7 @@ class Progress:
     def _entries(self) -> tuple[list[Entry], dict[str, Entry]]:
         with self._lock:
             latest = self._latest()
-            parts: list[Page | Checkpoint] = [*map(self._keeper.load_page, range(latest.pages)), latest]
+            parts: list[Page | Checkpoint] = [*map(self._store.load_page, range(latest.pages)), latest]
             return (
                 [loop for part in parts for loop in part.loops],
                 {name: call for part in parts for name, call in part.once.items()},
@@ -92,7 +92,7 @@ class Progress:
     def _save(self, checkpoint: Checkpoint, *, may_wait: bool = False) -> None:
         page = Page(checkpoint.loops[:-1], checkpoint.once)
         if len(json.dumps(page.to_json())) > PAGE_BYTES:
-            self._keeper.save_page(checkpoint.pages, page)
+            self._store.save_page(checkpoint.pages, page)
             items = sum((Counts(**loop["counts"]) for loop in page.loops), Counts(**checkpoint.paged_items))
             checkpoint = replace(
                 checkpoint,
@@ -101,5 +101,5 @@ class Progress:
                 pages=checkpoint.pages + 1,
                 paged_items=vars(items),
             )
-        self._keeper.save(checkpoint, may_wait=may_wait)
+        self._store.save(checkpoint, may_wait=may_wait)
         self.saved = checkpoint

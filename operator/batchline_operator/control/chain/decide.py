@@ -12,24 +12,24 @@ from batchline.flow.checks import suggestion
 from batchline.flow.engine import Position
 from batchline.flow.results import Phase, Reason, Result, failed, stopped
 from batchline.protocol.report import shorten
-from batchline.protocol.site import Stop
+from batchline.protocol.runner_paths import Stop
+from batchline_operator.api.annotation_keys import STOP
 from batchline_operator.api.chain import ChainSpec
 from batchline_operator.api.job import JobSpec
-from batchline_operator.api.problems import InvalidError
-from batchline_operator.api.requests import STOP
 from batchline_operator.api.status import ChainStatus, EntryStatus
-from batchline_operator.control import names, predecessors, walking
-from batchline_operator.control.afterlife import expiry
+from batchline_operator.api.validation import InvalidError
+from batchline_operator.control import flow_status, names, recreated_runs
 from batchline_operator.control.chain import entries
 from batchline_operator.control.chain.restart_check import check_restart
 from batchline_operator.control.conditions import with_conditions
-from batchline_operator.control.job.sightings import Waiting
+from batchline_operator.control.finished_runs import expiry
+from batchline_operator.control.job.attempt_states import Waiting
+from batchline_operator.control.pods.pending import Refusal, refused
 from batchline_operator.control.pods.pod import Pod
-from batchline_operator.control.pods.waits import Refusal, refused
-from batchline_operator.control.requests import heed, with_stop
+from batchline_operator.control.requests import apply_requests, with_stop
 from batchline_operator.control.resource import Chain, Job, Schedule, Spec, canonical, digest
-from batchline_operator.control.restarting import overridden
-from batchline_operator.control.scheduling import as_spent, awaits_its_schedule
+from batchline_operator.control.restart.next_execution import overridden
+from batchline_operator.control.schedule.decide import as_spent, awaits_its_schedule
 
 LOOK_AGAIN = timedelta(seconds=3)
 CONFLICT = 409
@@ -78,19 +78,19 @@ def decide(seen: Observation, now: datetime) -> Decision:
         return Decision(chain.status)
     if awaits_its_schedule(chain, seen.schedule):
         return Decision(as_spent(chain, seen.schedule, now))
-    heeded = heed(chain, seen.spec, now, partial(check_restart, chain, seen.jobs, now))
-    if heeded.remove:
-        return Decision(chain.status, unannotate=heeded.remove)
-    status, spec = heeded.status, seen.spec if heeded.status.spec_hash else chain.spec
-    if waiting := predecessors.waiting_status(chain, status, seen.pods, now):
-        return Decision(waiting, wake_at=now + predecessors.LOOK_AGAIN)
+    applied = apply_requests(chain, seen.spec, now, partial(check_restart, chain, seen.jobs, now))
+    if applied.remove:
+        return Decision(chain.status, unannotate=applied.remove)
+    status, spec = applied.status, seen.spec if applied.status.spec_hash else chain.spec
+    if waiting := recreated_runs.waiting_status(chain, status, seen.pods, now):
+        return Decision(waiting, wake_at=now + recreated_runs.LOOK_AGAIN)
     decision = Decision(status)
     if not status.result:
-        status = walking.bound(chain, status, spec)
+        status = flow_status.bound(chain, status, spec)
         if isinstance(spec.parsed, InvalidError):
-            decision = Decision(walking.refused(status, spec.parsed, now))
+            decision = Decision(flow_status.refused(status, spec.parsed, now))
         else:
-            decision = _Execution(
+            decision = _ChainExecution(
                 replace(seen, chain=replace(chain, status=status), spec=spec), spec.parsed, now
             ).advance()
     decision.status = with_conditions(chain, decision.status, now)
@@ -99,7 +99,7 @@ def decide(seen: Observation, now: datetime) -> Decision:
     return decision
 
 
-class _Execution:
+class _ChainExecution:
     def __init__(self, seen: Observation, spec: ChainSpec, now: datetime) -> None:
         self._seen, self._spec, self._now, self._status = seen, spec, now, seen.chain.status
         self._jobs = [
@@ -107,7 +107,7 @@ class _Execution:
         ]
         if not self._status.start_time:
             parameters = digest(canonical(spec.declared_parameters() | overridden(self._status)))
-            self._status = self._status.but(start_time=now, parameters_hash=parameters)
+            self._status = self._status.with_changes(start_time=now, parameters_hash=parameters)
             self._status = self._status.with_reached(map(self._refreshed, self._status.jobs))
 
     def advance(self) -> Decision:
@@ -130,8 +130,8 @@ class _Execution:
             self._open(position)
             position = self._walk()
         if position.verdict:
-            return Decision(walking.finished(self._status, position.verdict, self._now, self._spec.plan))
-        decision = Decision(walking.summarised(self._status, self._spec.plan))
+            return Decision(flow_status.finished(self._status, position.verdict, self._now, self._spec.plan))
+        decision = Decision(flow_status.summarised(self._status, self._spec.plan))
         for entry in filter(self._is_active, self._status.jobs):
             self._act(entry, position, decision)
         return decision
@@ -140,13 +140,13 @@ class _Execution:
         """At a restart: forget a job that has been deleted, and fetch outputs that an edit now refers to."""
         job = self._job_of(entry)
         if job is None:
-            return entry.but(job=None, uid=None) if entry.again or not entry.result else entry
+            return entry.with_changes(job=None, uid=None) if entry.again or not entry.result else entry
         if entry.result and entry.reason is not Reason.SKIPPED:
-            return entry.but(outputs=entries.wanted_outputs(entry.name, job.status, self._spec))
+            return entry.with_changes(outputs=entries.wanted_outputs(entry.name, job.status, self._spec))
         return entry
 
     def _is_active(self, entry: EntryStatus) -> bool:
-        return entry.name in self._spec.templates and walking.is_underway(entry)
+        return entry.name in self._spec.templates and flow_status.is_underway(entry)
 
     def _job_of(self, entry: EntryStatus) -> Job | None:
         if entry.uid:
@@ -154,20 +154,20 @@ class _Execution:
         return next((job for job in self._jobs if job.owner and job.owner.entry == entry.name), None)
 
     def _stop_for(self, entry: EntryStatus) -> Stop | None:
-        return walking.stop_for(self._status, self._spec.plan, entry.name)
+        return flow_status.stop_for(self._status, self._spec.plan, entry.name)
 
     def _followed(self, entry: EntryStatus) -> EntryStatus:
         job, now = self._job_of(entry), self._now
         if job and (_is_launched(job, entry) or not self._stop_for(entry)):
-            return entries.mirrored(entry.but(job=job.name, uid=job.uid), job, self._spec, now)
+            return entries.mirrored(entry.with_changes(job=job.name, uid=job.uid), job, self._spec, now)
         if entry.uid and not job:
             if entry.uid in self._seen.winding_down:
                 return entry
             # It may have committed work of which no word reached the chain.
             lost = failed(Reason.LOST, f"Its BatchJob {entry.job} was deleted before it ended.")
-            return walking.ended(entry.but(has_progress=True), lost, now)
+            return flow_status.ended(entry.with_changes(has_progress=True), lost, now)
         if self._stop_for(entry):
-            return walking.ended(
+            return flow_status.ended(
                 entry, stopped(Reason.REQUESTED, "A stop was requested before the job began."), now
             )
         refusal = self._seen.refusals.get(entry.job or "")
@@ -175,15 +175,17 @@ class _Execution:
             return entry
         other_name = names.chain_job(self._seen.chain, entry.name, taken=True)
         if refusal.code == CONFLICT and entry.job != other_name:
-            return entry.but(job=other_name)
+            return entry.with_changes(job=other_name)
         outcome = refused(refusal)
         if isinstance(outcome, Waiting):
-            return entry.but(reason=Reason.WAITING, message=shorten(outcome.cause))
-        return walking.ended(entry, outcome.result, now)
+            return entry.with_changes(reason=Reason.WAITING, message=shorten(outcome.cause))
+        return flow_status.ended(entry, outcome.result, now)
 
     def _walk(self) -> Position:
         unroutable = [e.name for e in self._status.jobs if e.unrecorded and e.phase is Phase.FAILED]
-        self._status, position = walking.walk(self._status, self._spec.plan, self._now, unroutable=unroutable)
+        self._status, position = flow_status.walk(
+            self._status, self._spec.plan, self._now, unroutable=unroutable
+        )
         return position
 
     def _open(self, position: Position) -> None:
@@ -191,9 +193,9 @@ class _Execution:
         for name in position.due:
             entry = entries.opened(reached.pop(name, None), name, self._status.execution or 1)
             if self._job_of(entry) is None:
-                entry = entry.but(job=names.chain_job(self._seen.chain, name, taken=False), uid=None)
+                entry = entry.with_changes(job=names.chain_job(self._seen.chain, name, taken=False), uid=None)
             if obstacle := self._obstacle(entry, self._values(name, position)):
-                entry = walking.ended(entry, obstacle, self._now)
+                entry = flow_status.ended(entry, obstacle, self._now)
             reached[name] = self._followed(entry) if self._is_active(entry) else entry
         self._status = self._status.with_reached(reached.values())
 
@@ -219,7 +221,7 @@ class _Execution:
         }
         values = {key: value for key, value in every.items() if key in self._spec.wanted[name]}
         if name in self._spec.plan.final and position.flow_verdict:
-            return walking.for_finally(position.flow_verdict, values, self._spec.wanted[name])
+            return flow_status.for_finally(position.flow_verdict, values, self._spec.wanted[name])
         return values
 
     def _patience(self, entry: EntryStatus, job: Job) -> datetime | None:

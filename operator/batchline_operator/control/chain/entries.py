@@ -14,10 +14,10 @@ from batchline.flow.results import Phase, Reason, Result, failed
 from batchline_operator.api.chain import ChainSpec
 from batchline_operator.api.job import JobTemplate
 from batchline_operator.api.status import EntryStatus, JobStatus
-from batchline_operator.control.progress import has_progress
+from batchline_operator.control.flow_status import ended, walk
 from batchline_operator.control.resource import Chain, Job
-from batchline_operator.control.restarting import overridden
-from batchline_operator.control.walking import ended, walk
+from batchline_operator.control.restart.next_execution import overridden
+from batchline_operator.control.work_done import has_progress
 
 
 def opened(before: EntryStatus | None, name: str, execution: int) -> EntryStatus:
@@ -51,16 +51,16 @@ def mirrored(entry: EntryStatus, job: Job, spec: ChainSpec, now: datetime) -> En
     status = job.status
     if status.chain_execution != entry.execution:
         return entry
-    entry = entry.but(
+    entry = entry.with_changes(
         has_progress=_has_progress(status, spec.templates[entry.name]),
         joblog=status.joblog,
         start_time=status.start_time if status.phase is not Phase.PENDING else None,
     )
     if status.result is None:
         phase = Phase.PENDING if status.phase is Phase.PENDING else Phase.RUNNING
-        return entry.but(phase=phase, reason=status.reason, message=status.message)
+        return entry.with_changes(phase=phase, reason=status.reason, message=status.message)
     result = _result(status, spec.templates[entry.name], spec.plan.nodes[entry.name], now)
-    return ended(entry, result, status.completion_time or now).but(
+    return ended(entry, result, status.completion_time or now).with_changes(
         failed_step=status.failed_step,
         checkpointed=any(step.checkpointed and step.phase is not Phase.COMPLETED for step in status.steps),
         unrecorded=any(step.unrecorded for step in status.steps),
@@ -93,7 +93,7 @@ def _result(status: JobStatus, template: JobTemplate, node: Node, now: datetime)
     if result.phase is not Phase.STOPPED:
         return _as_returned(Verdict(result, status.failed_step), status, template, node)
     # The stop may have raced an ending that the chain has a route for. That work must not be run again.
-    unstopped = walk(status.but(stop=None), template.plan, now)[1].flow_verdict
+    unstopped = walk(status.with_changes(stop=None), template.plan, now)[1].flow_verdict
     if unstopped and unstopped.result.phase is Phase.FAILED:
         returned = _as_returned(unstopped, status, template, node)
         if matching_transition(node, returned):

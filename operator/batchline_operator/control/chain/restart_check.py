@@ -7,14 +7,14 @@ from dataclasses import replace
 from datetime import datetime
 
 from batchline.flow.expansion import JOB_FACTS
+from batchline_operator.api.annotation_keys import RestartWith
 from batchline_operator.api.chain import ChainSpec
 from batchline_operator.api.job import JobSpec
-from batchline_operator.api.requests import RestartWith
 from batchline_operator.api.status import ChainStatus, EntryStatus, JobStatus
 from batchline_operator.control.chain import entries
-from batchline_operator.control.job.chained import followed_chain
+from batchline_operator.control.job.in_chain import followed_chain
 from batchline_operator.control.resource import Chain, Job, Spec, canonical
-from batchline_operator.control.restarting import RefusedError, check_first_run
+from batchline_operator.control.restart.next_execution import RefusedError, check_first_run
 
 
 def check_restart(

@@ -11,11 +11,18 @@ from batchline.flow.plan import Node
 from batchline.flow.results import PAST_DEADLINE, Counts, Phase, Reason, Result, failed, stopped
 from batchline.flow.routing import may_retry
 from batchline.protocol.report import shorten
-from batchline.protocol.site import Stop
+from batchline.protocol.runner_paths import Stop
 from batchline_operator.api.status import Items, PartitionStatus, Work
 from batchline_operator.api.step import Step
-from batchline_operator.control.job.sightings import Ended, Leaving, Running, Sighting, Unknown, Waiting
-from batchline_operator.control.walking import ended
+from batchline_operator.control.flow_status import ended
+from batchline_operator.control.job.attempt_states import (
+    AttemptState,
+    Ended,
+    Leaving,
+    Running,
+    Unknown,
+    Waiting,
+)
 
 W = TypeVar("W", bound=Work)
 
@@ -26,7 +33,7 @@ RUNNER_GONE = stopped(Reason.KILLED, "A forced stop was requested, and the step'
 
 
 @dataclass(frozen=True)
-class Terms:
+class StepContext:
     """What holds for a step's attempts at this moment."""
 
     step: Step
@@ -55,51 +62,59 @@ def attempt_of(step: str, work: Work) -> Attempt:
 
 def next_attempt(work: W, now: datetime) -> W:
     cleared = dict.fromkeys(("reason", "end_code", "exit_status", "completion_time", "retry_time"))
-    work = work.but(open_ended=False, evicted_pods=[], pod=None)
-    return work.but(**cleared, message="", phase=Phase.PENDING, attempts=work.attempts + 1, due_time=now)
+    work = work.with_changes(open_ended=False, evicted_pods=[], pod=None)
+    return work.with_changes(
+        **cleared, message="", phase=Phase.PENDING, attempts=work.attempts + 1, due_time=now
+    )
 
 
-def follow(work: W, seen: Sighting | None, terms: Terms) -> W:
+def follow(work: W, seen: AttemptState | None, context: StepContext) -> W:
     if work.retry_time:
-        if terms.overdue:
+        if context.overdue:
             return ended(
-                work.but(retry_time=None), PAST_DEADLINE.noting(f"It had failed: {work.message}"), terms.now
+                work.with_changes(retry_time=None),
+                PAST_DEADLINE.noting(f"It had failed: {work.message}"),
+                context.now,
             )
-        if terms.stop:
-            return work.but(phase=Phase.FAILED, retry_time=None, completion_time=terms.now)
-        return next_attempt(work, terms.now) if terms.now >= work.retry_time else work
+        if context.stop:
+            return work.with_changes(phase=Phase.FAILED, retry_time=None, completion_time=context.now)
+        return next_attempt(work, context.now) if context.now >= work.retry_time else work
     if isinstance(seen, Leaving) and seen.evicted and seen.evicted not in work.evicted_pods:
-        work = work.but(evicted_pods=[*work.evicted_pods, seen.evicted])
-    work = _clocked(work, seen, terms.now)
+        work = work.with_changes(evicted_pods=[*work.evicted_pods, seen.evicted])
+    work = _clocked(work, seen, context.now)
     if seen is not None and not isinstance(seen, Unknown):
-        work = work.but(server_was_away=False, pod_ending=None)
-    match _given_up(work, seen, terms) or seen:
+        work = work.with_changes(server_was_away=False, pod_ending=None)
+    match _given_up(work, seen, context) or seen:
         case Waiting(cause, node=node):
-            return _waiting(work, cause).but(node=node)
+            return _waiting(work, cause).with_changes(node=node)
         case Running(since, node, trouble):
-            return _waiting(work, trouble).but(
+            return _waiting(work, trouble).with_changes(
                 phase=Phase.RUNNING, start_time=work.start_time or since, node=node
             )
         case Unknown(cause, node, ending):
-            return _waiting(work, cause).but(
+            return _waiting(work, cause).with_changes(
                 node=node or work.node,
                 server_was_away=work.server_was_away or bool(cause),
                 pod_ending=ending or work.pod_ending,
             )
         case Ended() as end:
-            return _after(work, end, terms)
-    return work.but(server_was_away=False, pod_ending=None)
+            return _after(work, end, context)
+    return work.with_changes(server_was_away=False, pod_ending=None)
 
 
-def wake_time(work: Work, seen: Sighting | None, terms: Terms) -> datetime | None:
-    waiting_until = _start_deadline(work, seen, terms)
-    times = [work.retry_time, waiting_until and waiting_until[0], None if terms.overdue else terms.deadline]
+def wake_time(work: Work, seen: AttemptState | None, context: StepContext) -> datetime | None:
+    waiting_until = _start_deadline(work, seen, context)
+    times = [
+        work.retry_time,
+        waiting_until and waiting_until[0],
+        None if context.overdue else context.deadline,
+    ]
     return min(filter(None, times), default=None)
 
 
-def wants_runner(work: Work, terms: Terms) -> bool:
+def wants_runner(work: Work, context: StepContext) -> bool:
     """Under a stop, only work that has begun keeps its runner."""
-    return not work.retry_time and (terms.stop is None or work.phase is Phase.RUNNING)
+    return not work.retry_time and (context.stop is None or work.phase is Phase.RUNNING)
 
 
 def counted(items: Items | None) -> Counts:
@@ -110,28 +125,30 @@ def as_items(counts: Counts) -> Items:
     return Items(**vars(counts))
 
 
-def _clocked(work: W, seen: Sighting | None, now: datetime) -> W:
+def _clocked(work: W, seen: AttemptState | None, now: datetime) -> W:
     """The time spent in an open-ended wait is not charged to one that has a timeout."""
     if isinstance(seen, Waiting) and not seen.timed:
-        return work.but(open_ended=work.open_ended or bool(seen.cause))
+        return work.with_changes(open_ended=work.open_ended or bool(seen.cause))
     if seen and work.open_ended:
-        return work.but(open_ended=False, due_time=now if isinstance(seen, Waiting) else work.due_time)
+        return work.with_changes(
+            open_ended=False, due_time=now if isinstance(seen, Waiting) else work.due_time
+        )
     return work
 
 
 def _waiting(work: W, cause: str) -> W:
-    return work.but(reason=Reason.WAITING if cause else None, message=shorten(cause))
+    return work.with_changes(reason=Reason.WAITING if cause else None, message=shorten(cause))
 
 
-def _given_up(work: Work, seen: Sighting | None, terms: Terms) -> Ended | None:
+def _given_up(work: Work, seen: AttemptState | None, context: StepContext) -> Ended | None:
     begun = work.phase is Phase.RUNNING
     has_no_runner = seen is None or (isinstance(seen, Waiting) and seen.for_server)
-    if terms.stop and has_no_runner and not begun:
+    if context.stop and has_no_runner and not begun:
         return Ended(stopped(Reason.REQUESTED, "A stop was requested before the step began."))
-    if terms.stop is Stop.FORCE and has_no_runner:
+    if context.stop is Stop.FORCE and has_no_runner:
         return Ended(RUNNER_GONE)
     if isinstance(seen, Unknown):
-        return _without_the_stores_word(work, seen, terms) if seen.is_over else None
+        return _without_the_stores_word(work, seen, context) if seen.is_over else None
     if isinstance(seen, Leaving) and len(work.evicted_pods) >= EVICTIONS:
         return Ended(
             failed(
@@ -141,10 +158,10 @@ def _given_up(work: Work, seen: Sighting | None, terms: Terms) -> Ended | None:
     if not (seen is None or isinstance(seen, Waiting)):
         return None
     cause, node = (seen.cause, seen.node) if seen else (work.message, None)
-    if terms.overdue and not begun:
+    if context.overdue and not begun:
         return Ended(PAST_DEADLINE.noting(cause), node=node)
-    limit = _start_deadline(work, seen, terms)
-    if limit and terms.now >= limit[0]:
+    limit = _start_deadline(work, seen, context)
+    if limit and context.now >= limit[0]:
         where = f"Its pod is on node {node}." if node else ""
         return Ended(
             failed(Reason.START_FAILED, f"Not started within {limit[1]}. {cause or where}"), node=node
@@ -152,42 +169,44 @@ def _given_up(work: Work, seen: Sighting | None, terms: Terms) -> Ended | None:
     return None
 
 
-def _without_the_stores_word(work: Work, seen: Unknown, terms: Terms) -> Ended | None:
+def _without_the_stores_word(work: Work, seen: Unknown, context: StepContext) -> Ended | None:
     """Only a forced stop or the deadline ends the wait to learn what an attempt with no pod did."""
     ending = seen.ending or work.pod_ending
     finished = ending if ending and ending.finished else None
-    if terms.stop is Stop.FORCE:
+    if context.stop is Stop.FORCE:
         if finished and not seen.is_stored:
             return Ended(RUNNER_GONE.noting(finished.message), unrecorded=True)
         return Ended(RUNNER_GONE)
-    if terms.overdue and seen.cause and not finished:  # One that had finished may have met the deadline.
+    if context.overdue and seen.cause and not finished:  # One that had finished may have met the deadline.
         return Ended(PAST_DEADLINE.noting(seen.cause), node=seen.node)
     return None
 
 
-def _start_deadline(work: Work, seen: Sighting | None, terms: Terms) -> tuple[datetime, str] | None:
+def _start_deadline(
+    work: Work, seen: AttemptState | None, context: StepContext
+) -> tuple[datetime, str] | None:
     if not isinstance(seen, Waiting) or work.due_time is None:
         return None
-    since, step = seen.since or work.due_time, terms.step
+    since, step = seen.since or work.due_time, context.step
     if seen.timed:
         field, seconds = "startTimeoutSeconds", step.start_timeout_seconds
-    elif terms.hurried or terms.halted:
+    elif context.hurried or context.halted:
         field, seconds = "stopGracePeriodSeconds", step.last_chance_seconds
     else:
         return None
     return since + timedelta(seconds=seconds), f"{field} ({seconds})"
 
 
-def _after(work: W, end: Ended, terms: Terms) -> W:
-    result = _in_context(end, terms)
+def _after(work: W, end: Ended, context: StepContext) -> W:
+    result = _in_context(end, context)
     if result.resumable:
-        work = work.but(stalled_resumes=work.stalled_resumes + 1 if result.stalled else 0)
+        work = work.with_changes(stalled_resumes=work.stalled_resumes + 1 if result.stalled else 0)
     if result.resumable and work.stalled_resumes >= STALLED_RESUMES:
         result = replace(result, resumable=False).noting(
             f"It was evicted {work.stalled_resumes} times in a row before it could commit anything new. "
             "Mend what evicts it, or make it commit sooner, and restart."
         )
-    work = ended(work, result, end.ended or terms.now).but(
+    work = ended(work, result, end.ended or context.now).with_changes(
         open_ended=False,
         server_was_away=False,
         pod_ending=None,
@@ -197,27 +216,27 @@ def _after(work: W, end: Ended, terms: Terms) -> W:
         items=as_items(result.items) if result.items else work.items,
         checkpointed=work.checkpointed or result.checkpointed,
     )
-    if terms.halted or not end.may_retry:
+    if context.halted or not end.may_retry:
         return work
     if result.resumable:
-        return next_attempt(work, terms.now).but(resumes=work.resumes + 1)
-    retry, spent = terms.step.retry, work.attempts - 1 - work.resumes
-    if not (retry and spent < retry.limit and may_retry(terms.node, result)):
+        return next_attempt(work, context.now).with_changes(resumes=work.resumes + 1)
+    retry, spent = context.step.retry, work.attempts - 1 - work.resumes
+    if not (retry and spent < retry.limit and may_retry(context.node, result)):
         return work
     seconds = min(retry.backoff_seconds * 2**spent, max(retry.backoff_seconds, LONGEST_BACKOFF_SECONDS))
     if not seconds:
-        return next_attempt(work, terms.now)
+        return next_attempt(work, context.now)
     # One more second, since `now` has had its fraction cut off.
-    return work.but(
-        phase=Phase.PENDING, completion_time=None, retry_time=terms.now + timedelta(seconds=seconds + 1)
+    return work.with_changes(
+        phase=Phase.PENDING, completion_time=None, retry_time=context.now + timedelta(seconds=seconds + 1)
     )
 
 
-def _in_context(end: Ended, terms: Terms) -> Result:
+def _in_context(end: Ended, context: StepContext) -> Result:
     result = end.result
     progress: dict[str, Any] = {"items": result.items, "checkpointed": result.checkpointed}
-    if terms.stop and result.reason is Reason.EVICTED:
+    if context.stop and result.reason is Reason.EVICTED:
         return replace(stopped(Reason.REQUESTED, "A stop was requested."), **progress)
-    if terms.stop is Stop.FORCE and result.reason is Reason.LOST and not end.unrecorded:
+    if context.stop is Stop.FORCE and result.reason is Reason.LOST and not end.unrecorded:
         return replace(stopped(Reason.KILLED, f"A forced stop was requested. {result.message}"), **progress)
     return result

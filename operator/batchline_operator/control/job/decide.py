@@ -7,25 +7,25 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from batchline.flow.attempts import Attempt
-from batchline.protocol.site import Stop
+from batchline.protocol.runner_paths import Stop
 from batchline.protocol.task import Task
+from batchline_operator.api.annotation_keys import STOP
 from batchline_operator.api.job import JobSpec
-from batchline_operator.api.requests import STOP
 from batchline_operator.api.status import JobStatus
-from batchline_operator.api.store import Offers
-from batchline_operator.control import predecessors
-from batchline_operator.control.afterlife import expiry
-from batchline_operator.control.job import pod_reuse, runners
-from batchline_operator.control.job.chained import heed_job
-from batchline_operator.control.job.execution import Setting, advance
+from batchline_operator.api.store_messages import Offers
+from batchline_operator.control import recreated_runs
+from batchline_operator.control.finished_runs import expiry
+from batchline_operator.control.job import pod_actions, pod_reuse
+from batchline_operator.control.job.execution import ExecutionOptions, advance
+from batchline_operator.control.job.in_chain import apply_job_requests
 from batchline_operator.control.job.observing import JobView, StoreView
+from batchline_operator.control.pods.pending import PodEvents, Refusal
 from batchline_operator.control.pods.pod import Pod
-from batchline_operator.control.pods.waits import Clues, Refusal
-from batchline_operator.control.queueing import Ticket
-from batchline_operator.control.requests import heed, is_stop_open
+from batchline_operator.control.queue.decide import Ticket
+from batchline_operator.control.requests import apply_requests, is_stop_open
 from batchline_operator.control.rerun import rerun
 from batchline_operator.control.resource import Chain, Job, Schedule, Spec
-from batchline_operator.control.scheduling import as_spent, awaits_its_schedule
+from batchline_operator.control.schedule.decide import as_spent, awaits_its_schedule
 from batchline_operator.control.settings import Settings
 
 
@@ -37,7 +37,7 @@ class Observation:
     pods: Sequence[Pod] = ()
     """With those that have just gone, whose last state may explain an attempt."""
     chain: Chain | None = None
-    clues: Mapping[str, Clues] = field(default_factory=dict)
+    pod_events: Mapping[str, PodEvents] = field(default_factory=dict)
     """By pod name."""
     refusals: Mapping[Attempt, Refusal] = field(default_factory=dict)
     store: StoreView = field(default_factory=StoreView)
@@ -70,38 +70,38 @@ def decide(seen: Observation, settings: Settings, now: datetime) -> Decision:
     job = seen.job
     if awaits_its_schedule(job, seen.schedule):
         return Decision(as_spent(job, seen.schedule, now))
-    heeded = heed_job(job, seen.spec, seen.chain, now)
-    if heeded is None:
+    applied = apply_job_requests(job, seen.spec, seen.chain, now)
+    if applied is None:
         return Decision(job.status)
-    if heeded.remove:
-        return Decision(job.status, unannotate=heeded.remove)
-    job = replace(job, status=heeded.status)
+    if applied.remove:
+        return Decision(job.status, unannotate=applied.remove)
+    job = replace(job, status=applied.status)
     own, store = [pod for pod in seen.pods if pod.job_uid == job.uid], seen.store
     # A new instance's runners know nothing of the last one's, so they must not overlap.
     if not any(pod.is_in_the_way(now) for pod in own) and (fresh := rerun(job)):
         if STOP in job.annotations and not is_stop_open(job):
             return Decision(seen.job.status, unannotate=[STOP])
-        job = replace(job, status=heed(replace(job, status=fresh), job.spec, now).status)
+        job = replace(job, status=apply_requests(replace(job, status=fresh), job.spec, now).status)
     if job.instance != seen.job.instance:
         store = replace(store, attempts={})
     others = [pod for pod in seen.pods if pod.job_uid != job.uid]
-    if waiting := predecessors.waiting_status(job, job.status, others, now):
-        return Decision(waiting, wake_at=now + predecessors.LOOK_AGAIN)
+    if waiting := recreated_runs.waiting_status(job, job.status, others, now):
+        return Decision(waiting, wake_at=now + recreated_runs.LOOK_AGAIN)
     spec = seen.spec if job.status.spec_hash else job.spec
     view = JobView(job, own, store, now)
     job = replace(job, status=view.status_without_lost_places())
-    sightings = view.sightings(job.status, seen.clues, seen.refusals)
+    attempt_states = view.attempt_states(job.status, seen.pod_events, seen.refusals)
     joblogs, groups = settings.joblogs, pod_reuse.groups(spec, settings.placement)
-    setting = Setting(
+    setting = ExecutionOptions(
         joblogs.part_bytes, joblogs.server.outage_seconds, store.default_mode, groups, seen.ticket_for
     )
-    moved = advance(job, spec, sightings, now, setting)
-    plan = runners.plan(view, sightings, seen.refusals, moved, spec, groups)
+    moved = advance(job, spec, attempt_states, now, setting)
+    plan = pod_actions.plan(view, attempt_states, seen.refusals, moved, spec, groups)
     end = expiry(job, plan.status)
     wakes = [moved.wake_at, plan.wake_at, end if end and now < end else None]
     return Decision(
         plan.status,
-        pass_up=heeded.pass_up,
+        pass_up=applied.pass_up,
         offers=plan.offers,
         stops=plan.stops,
         readdress=plan.readdress,

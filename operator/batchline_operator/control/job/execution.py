@@ -11,22 +11,22 @@ from batchline.flow.engine import Position
 from batchline.flow.matching import matching_transition
 from batchline.flow.results import PAST_DEADLINE, Phase, Reason
 from batchline.flow.routing import as_returned
-from batchline.protocol.site import Stop
+from batchline.protocol.runner_paths import Stop
 from batchline.protocol.task import Task, WorkDirMode
-from batchline.store import layout
+from batchline.volume import layout
 from batchline_operator.api.job import JobSpec
-from batchline_operator.api.problems import InvalidError
 from batchline_operator.api.references import used_by
 from batchline_operator.api.status import JobStatus, QueuePlace, StepStatus
-from batchline_operator.control import walking
+from batchline_operator.api.validation import InvalidError
+from batchline_operator.control import flow_status
 from batchline_operator.control.conditions import with_conditions
 from batchline_operator.control.job import steps
-from batchline_operator.control.job.attempts import Terms, attempt_of, wake_time, wants_runner
-from batchline_operator.control.job.sightings import Sighting
-from batchline_operator.control.job.tasks import Briefing
-from batchline_operator.control.queueing import Ticket
+from batchline_operator.control.job.attempt_states import AttemptState
+from batchline_operator.control.job.attempts import StepContext, attempt_of, wake_time, wants_runner
+from batchline_operator.control.job.tasks import TaskBuilder
+from batchline_operator.control.queue.decide import Ticket
 from batchline_operator.control.resource import Job, Spec, canonical, digest
-from batchline_operator.control.restarting import overridden
+from batchline_operator.control.restart.next_execution import overridden
 from batchline_operator.control.settings import OUTAGE_SECONDS, PART_BYTES
 
 
@@ -41,7 +41,7 @@ class Advance:
 
 
 @dataclass(frozen=True)
-class Setting:
+class ExecutionOptions:
     """What an execution takes from the place where it runs."""
 
     part_bytes: int = PART_BYTES
@@ -54,36 +54,40 @@ class Setting:
 
 
 def advance(
-    job: Job, spec: Spec[JobSpec], sightings: Mapping[Attempt, Sighting], now: datetime, setting: Setting
+    job: Job,
+    spec: Spec[JobSpec],
+    attempt_states: Mapping[Attempt, AttemptState],
+    now: datetime,
+    setting: ExecutionOptions,
 ) -> Advance:
     """`spec` is the one that the execution began with, which `job.spec` may no longer be."""
     now, status = now.replace(microsecond=0), job.status
     if status.result:
         return Advance(with_conditions(job, status, now))
-    parsed, status = spec.parsed, walking.bound(job, status, spec)
+    parsed, status = spec.parsed, flow_status.bound(job, status, spec)
     if isinstance(parsed, InvalidError):
-        moved = Advance(walking.refused(status, parsed, now))
+        moved = Advance(flow_status.refused(status, parsed, now))
     else:
-        moved = _Execution(job, parsed, status, sightings, now, setting).advance()
+        moved = _JobExecution(job, parsed, status, attempt_states, now, setting).advance()
     if moved.status.reason is Reason.WAITING and spec.hash != job.spec.hash:
         note = " The spec has been edited, which takes a stop and a restart to apply."
-        moved.status = moved.status.but(message=moved.status.message + note)
+        moved.status = moved.status.with_changes(message=moved.status.message + note)
     moved.status = with_conditions(job, moved.status, now)
     return moved
 
 
-class _Execution:
+class _JobExecution:
     def __init__(
         self,
         job: Job,
         spec: JobSpec,
         status: JobStatus,
-        sightings: Mapping[Attempt, Sighting],
+        attempt_states: Mapping[Attempt, AttemptState],
         now: datetime,
-        setting: Setting,
+        setting: ExecutionOptions,
     ) -> None:
         self._setting = setting
-        self._job, self._spec, self._sightings, self._now = job, spec, sightings, now
+        self._job, self._spec, self._attempt_states, self._now = job, spec, attempt_states, now
         self._parameters = spec.parameters | overridden(status)
         self._status = (
             status if status.start_time and status.reason is not Reason.QUEUED else self._begun(status)
@@ -97,9 +101,9 @@ class _Execution:
         plan = self._spec.plan
         if self._waits_in_queue():
             # Without its spec, so that until it is let in, it takes any edit.
-            return Advance(self._status.but(spec=None), wake_at=self._deadline)
+            return Advance(self._status.with_changes(spec=None), wake_at=self._deadline)
         self._status = self._status.with_reached(
-            steps.followed(step, self._sightings, self._terms(step.name, step))
+            steps.followed(step, self._attempt_states, self._terms(step.name, step))
             if self._is_active(step)
             else step
             for step in self._status.steps
@@ -109,10 +113,10 @@ class _Execution:
             self._open(position)
             position = self._walk()
         if position.verdict:
-            return Advance(walking.finished(self._status, position.verdict, self._now, plan))
-        moved, wakes = Advance(walking.summarised(self._status, plan)), []
+            return Advance(flow_status.finished(self._status, position.verdict, self._now, plan))
+        moved, wakes = Advance(flow_status.summarised(self._status, plan)), []
         setting = self._setting
-        briefing = Briefing(
+        briefing = TaskBuilder(
             self._job,
             self._spec,
             self._status,
@@ -122,14 +126,14 @@ class _Execution:
             setting.default_mode,
         )
         for step in filter(self._is_active, self._status.steps):
-            terms, values = self._terms(step.name, step), self._values(step.name, position)
+            context, values = self._terms(step.name, step), self._values(step.name, position)
             for work in steps.work_in(step):
                 attempt = attempt_of(step.name, work)
-                wakes.append(wake_time(work, self._sightings.get(attempt), terms))
+                wakes.append(wake_time(work, self._attempt_states.get(attempt), context))
                 if not work.retry_time:
-                    moved.active[attempt] = terms.stop
-                if wants_runner(work, terms):
-                    moved.due.append(briefing.task(step, work, terms, values))
+                    moved.active[attempt] = context.stop
+                if wants_runner(work, context):
+                    moved.due.append(briefing.task(step, work, context, values))
         moved.wake_at = min(filter(None, wakes), default=None)
         return moved
 
@@ -137,7 +141,7 @@ class _Execution:
         """A job that waits in a queue takes edits, so it comes here again."""
         job, link, start = self._job, self._spec.chain, status.start_time or self._now
         application, day = self._spec.application or job.name, start.date().isoformat()
-        return status.but(
+        return status.with_changes(
             start_time=start,
             joblog=layout.joblog_name(application, day, job.instance, status.execution or 1),
             work_dir=status.work_dir or job.instance,
@@ -150,27 +154,29 @@ class _Execution:
         if status.queue and status.queue.admission_time:
             return False
         if not (name and ticket_for) or status.stop or (self._deadline and self._now >= self._deadline):
-            self._status = status.but(queue=None)
+            self._status = status.with_changes(queue=None)
             return False
         ticket = ticket_for(replace(self._job, status=status), name)
         place = QueuePlace(name=name, priority=self._spec.priority, position=ticket.position)
         if ticket.admitted:
-            self._status = status.but(queue=place.but(admission_time=self._now))
+            self._status = status.with_changes(queue=place.with_changes(admission_time=self._now))
             return False
-        self._status = status.but(
+        self._status = status.with_changes(
             queue=place, phase=Phase.PENDING, reason=Reason.QUEUED, message=ticket.message
         )
         return True
 
     def _is_active(self, step: StepStatus) -> bool:
         node = self._spec.plan.nodes.get(step.name)
-        return node is not None and not node.split and walking.is_underway(step)
+        return node is not None and not node.split and flow_status.is_underway(step)
 
     def _walk(self) -> Position:
         deadline = self._deadline
         unroutable = [step.name for step in self._status.steps if self._is_cut_off(step)]
         overdue = self._overdue if deadline and self._now >= deadline else None
-        self._status, position = walking.walk(self._status, self._spec.plan, self._now, overdue, unroutable)
+        self._status, position = flow_status.walk(
+            self._status, self._spec.plan, self._now, overdue, unroutable
+        )
         return position
 
     def _is_cut_off(self, step: StepStatus) -> bool:
@@ -189,19 +195,19 @@ class _Execution:
     def _open(self, position: Position) -> None:
         reached = {step.name: step for step in self._status.steps}
         for name in position.due:
-            terms, values = self._terms(name, None), self._values(name, position)
-            reached[name] = steps.opened(reached.pop(name, None), self._status, terms, values)
+            context, values = self._terms(name, None), self._values(name, position)
+            reached[name] = steps.opened(reached.pop(name, None), self._status, context, values)
         self._status = self._status.with_reached(reached.values())
 
-    def _terms(self, name: str, status: StepStatus | None) -> Terms:
+    def _terms(self, name: str, status: StepStatus | None) -> StepContext:
         step, stop, deadline = self._spec.step(name), self._status.stop, self._deadline
         final = name in self._spec.plan.final
         if final and deadline:  # A notice of the missed deadline must have its chance.
             grace = timedelta(seconds=step.last_chance_seconds)
             deadline = max(deadline, (status and status.due_time) or self._now) + grace
-        order = walking.stop_for(self._status, self._spec.plan, name)
+        order = flow_status.stop_for(self._status, self._spec.plan, name)
         reusing = name in self._setting.reusable
-        return Terms(
+        return StepContext(
             step, self._spec.plan.nodes[name], self._now, order, deadline, final and bool(stop), reusing
         )
 
@@ -215,5 +221,5 @@ class _Execution:
                 values |= {f"steps.{step.name}.{key}": value for key, value in step.outputs.items()}
         if name in self._spec.plan.final and position.flow_verdict:
             used = (reference for _, reference in used_by(self._spec.own_steps[name]))
-            values = walking.for_finally(position.flow_verdict, values, used)
+            values = flow_status.for_finally(position.flow_verdict, values, used)
         return values

@@ -10,23 +10,30 @@ from batchline.flow.attempts import Attempt
 from batchline.flow.results import Phase, Reason, Result, failed
 from batchline.protocol.task import WorkDirMode
 from batchline_operator.api.status import JobStatus, PodEnding, Work
-from batchline_operator.api.store import Stored
+from batchline_operator.api.store_messages import StoredAttempt
 from batchline_operator.control import names
+from batchline_operator.control.job.attempt_states import (
+    AttemptState,
+    Ended,
+    Leaving,
+    Running,
+    Unknown,
+    Waiting,
+)
 from batchline_operator.control.job.pod_reuse import last_records
-from batchline_operator.control.job.sightings import Ended, Leaving, Running, Sighting, Unknown, Waiting
 from batchline_operator.control.job.steps import with_pods, work_by_attempt
-from batchline_operator.control.joblogs.absence import REPLACED
-from batchline_operator.control.joblogs.network_policy import UNREACHABLE
-from batchline_operator.control.pods import endings
+from batchline_operator.control.pods import termination
+from batchline_operator.control.pods.pending import PodEvents, Refusal, refused, waiting
 from batchline_operator.control.pods.pod import Pod
-from batchline_operator.control.pods.waits import Clues, Refusal, refused, waiting
 from batchline_operator.control.resource import Job
+from batchline_operator.control.store_server.absence import REPLACED
+from batchline_operator.control.store_server.network_policy import UNREACHABLE
 
 # A runner takes its attempt within a second, unless its node is very busy.
 TAKING = timedelta(seconds=20)
 EXITING = timedelta(seconds=15)
 
-NOT_BEGUN = Stored()
+NOT_BEGUN = StoredAttempt()
 VANISHED = PodEnding(
     reason=Reason.LOST, message="The step's pod vanished while it ran, and it left no result."
 )
@@ -43,7 +50,7 @@ FROM_BEFORE_THE_SERVER = Waiting("It waits for a pod from before the upgrade to 
 class StoreView:
     """What the operator knows of one job from the namespace's server."""
 
-    attempts: Mapping[Attempt, Stored] = field(default_factory=dict)
+    attempts: Mapping[Attempt, StoredAttempt] = field(default_factory=dict)
     """The active attempts, and the last of each live pod."""
     absence: Waiting | None = None
     """Why the server cannot be asked, if it cannot. It has no cause for the first few seconds."""
@@ -102,14 +109,14 @@ class JobView:
         ]
         return with_pods(self._job.status, dict.fromkeys(lost))
 
-    def sightings(
-        self, status: JobStatus, clues: Mapping[str, Clues], refusals: Mapping[Attempt, Refusal]
-    ) -> dict[Attempt, Sighting]:
+    def attempt_states(
+        self, status: JobStatus, pod_events: Mapping[str, PodEvents], refusals: Mapping[Attempt, Refusal]
+    ) -> dict[Attempt, AttemptState]:
         """What has become of each active attempt. One that is only due a pod is left out."""
-        found: dict[Attempt, Sighting] = {}
+        found: dict[Attempt, AttemptState] = {}
         for attempt, work in work_by_attempt(status).items():
             pod = self.pod_of(attempt, work)
-            own_clues = clues.get(pod.name if pod else "", Clues())
+            own_clues = pod_events.get(pod.name if pod else "", PodEvents())
             if seen := observe(attempt, work, pod, self.store, own_clues, self.now):
                 found[attempt] = seen
             elif self.store.since is None:
@@ -134,24 +141,28 @@ def to_inspect(job: Job, pods: Sequence[Pod], store: StoreView, now: datetime) -
 
 
 def observe(
-    attempt: Attempt, work: Work, pod: Pod | None, store: StoreView, clues: Clues, now: datetime
-) -> Sighting | None:
+    attempt: Attempt, work: Work, pod: Pod | None, store: StoreView, pod_events: PodEvents, now: datetime
+) -> AttemptState | None:
     """None if the attempt has not begun, and has no pod. `pod` may be one that has just gone."""
     stored = store.attempts.get(attempt)
     if stored is None:
-        return _without_the_store(attempt, work, pod, store.absence or Waiting(), clues, now)
+        return _without_the_store(attempt, work, pod, store.absence or Waiting(), pod_events, now)
     record, node = stored.record, pod.node if pod else None
     live = pod if pod and pod.is_in_the_way(now) else None
     if record and record.result:
-        if live and endings.awaits_container(record.result) and now < (record.ended or now) + EXITING:
+        if live and termination.awaits_container(record.result) and now < (record.ended or now) + EXITING:
             return Running(record.started, node)
-        result = endings.refined(record.result, pod) if pod else record.result
+        result = termination.refined(record.result, pod) if pod else record.result
         return Ended(result, record.started, record.ended, node)
     if stored.failure:
         return Ended(stored.failure, node=node)
     started = record.started if record else _start_without_a_record(attempt, work, pod)
     if started is None:
-        return _before_it_is_taken(attempt, work, pod, store, clues, now) if pod and not pod.is_gone else None
+        return (
+            _before_it_is_taken(attempt, work, pod, store, pod_events, now)
+            if pod and not pod.is_gone
+            else None
+        )
     if live and not stored.fenced:
         return Running(started, node, _node_trouble(live) or stored.trouble)
     if record and not stored.fenced:  # Its pod has gone since the store was asked, so it can still write.
@@ -161,7 +172,7 @@ def observe(
 
 def _start_without_a_record(attempt: Attempt, work: Work, pod: Pod | None) -> datetime | None:
     """When an attempt began, going by its status or its pod, since a replaced claim has no record."""
-    if record := pod and endings.reported_record(pod, attempt):
+    if record := pod and termination.reported_record(pod, attempt):
         return record.started
     if work.phase is Phase.RUNNING or (work.pod_ending and work.pod_ending.finished):
         return work.start_time or work.due_time
@@ -169,22 +180,22 @@ def _start_without_a_record(attempt: Attempt, work: Work, pod: Pod | None) -> da
 
 
 def _before_it_is_taken(
-    attempt: Attempt, work: Work, pod: Pod, store: StoreView, clues: Clues, now: datetime
-) -> Sighting:
+    attempt: Attempt, work: Work, pod: Pod, store: StoreView, pod_events: PodEvents, now: datetime
+) -> AttemptState:
     if pod.forced and pod.is_overdue(now):  # So no other can take its name.
         return Ended(
             failed(Reason.LOST, "The step's pod was deleted, but a finalizer holds it."), node=pod.node
         )
     if pod.deleting or (
-        not pod.may_run and (pod.evicted or pod.mounts_records or endings.left_without(pod, attempt))
+        not pod.may_run and (pod.evicted or pod.mounts_records or termination.left_without(pod, attempt))
     ):
         return Leaving(pod.uid[:8], pod.obstacle) if pod.evicted else Leaving()
-    if endings.was_killed(pod):  # It may only have been waiting for the server, and it has done nothing.
+    if termination.was_killed(pod):  # It may only have been waiting for the server, and it has done nothing.
         return Leaving(pod.uid[:8], "Its runner was killed.")
-    if ending := endings.explain(pod, attempt, begun=False):
+    if ending := termination.explain(pod, attempt, begun=False):
         return Ended(failed(ending.reason, ending.message), node=pod.node)
     if not pod.running_since:
-        return waiting(pod, clues)
+        return waiting(pod, pod_events)
     if pod.out_of_touch or store.since is None:
         return Waiting(_node_trouble(pod) or REPLACED.cause, node=pod.node)
     since = max(pod.running_since, store.since, work.due_time or store.since)
@@ -193,13 +204,13 @@ def _before_it_is_taken(
 
 
 def _without_a_result(
-    attempt: Attempt, work: Work, pod: Pod | None, stored: Stored, started: datetime
+    attempt: Attempt, work: Work, pod: Pod | None, stored: StoredAttempt, started: datetime
 ) -> Ended:
     # It was this runner's, and the server's answer never reached it.
-    if pod and stored.runner == pod.uid and endings.left_without(pod, attempt):
+    if pod and stored.runner == pod.uid and termination.left_without(pod, attempt):
         return Ended(NOT_RECEIVED, node=pod.node)
-    told = (pod and endings.explain(pod, attempt, begun=True)) or work.pod_ending or VANISHED
-    result = (pod and endings.unfinished_result(pod, attempt)) or failed(told.reason, told.message)
+    told = (pod and termination.explain(pod, attempt, begun=True)) or work.pod_ending or VANISHED
+    result = (pod and termination.unfinished_result(pod, attempt)) or failed(told.reason, told.message)
     result = replace(
         result.noting(stored.trouble if stored.fenced and not stored.runner else ""),
         checkpointed=result.checkpointed or stored.checkpointed,
@@ -220,22 +231,22 @@ def _without_a_result(
 
 
 def _without_the_store(
-    attempt: Attempt, work: Work, pod: Pod | None, absence: Waiting, clues: Clues, now: datetime
-) -> Sighting:
+    attempt: Attempt, work: Work, pod: Pod | None, absence: Waiting, pod_events: PodEvents, now: datetime
+) -> AttemptState:
     has_begun = work.phase is Phase.RUNNING
     if pod and pod.is_in_the_way(now):
         if pod.mounts_records and pod.running_since:
             return Running(pod.running_since, pod.node, _node_trouble(pod))
         if has_begun or pod.running_since:
             return Unknown(_node_trouble(pod) or absence.cause, pod.node)
-        return Leaving() if pod.deleting else waiting(pod, clues)
-    if pod and (result := endings.unfinished_result(pod, attempt)) and _needs_no_store(result):
+        return Leaving() if pod.deleting else waiting(pod, pod_events)
+    if pod and (result := termination.unfinished_result(pod, attempt)) and _needs_no_store(result):
         assert pod.exit
         return Ended(result, work.start_time or pod.exit.started, pod.exit.finished, pod.node)
     had_runner = work.server_was_away or (pod is not None and (pod.exit or pod.running_since))
-    if has_begun or work.pod_ending or (had_runner and not (pod and endings.left_without(pod, attempt))):
-        ending = endings.explain(pod, attempt, begun=True) if pod else None
-        is_stored = pod is not None and endings.has_stored(pod, attempt)
+    if has_begun or work.pod_ending or (had_runner and not (pod and termination.left_without(pod, attempt))):
+        ending = termination.explain(pod, attempt, begun=True) if pod else None
+        is_stored = pod is not None and termination.has_stored(pod, attempt)
         return Unknown(absence.cause, pod.node if pod else None, ending, is_over=True, is_stored=is_stored)
     return replace(absence, for_server=True)
 

@@ -11,16 +11,16 @@ from batchline.flow.ranges import Ranges
 from batchline.flow.results import PAST_DEADLINE, Counts, Phase, Reason, Result, agreed, stopped, worst
 from batchline.protocol.report import shorten
 from batchline_operator.api.status import Items, PartitionsStatus, PartitionStatus, StepStatus
+from batchline_operator.control.flow_status import describe_wait, ended, wait_reason
+from batchline_operator.control.job.attempt_states import AttemptState
 from batchline_operator.control.job.attempts import (
-    Terms,
+    StepContext,
     as_items,
     attempt_of,
     counted,
     follow,
     next_attempt,
 )
-from batchline_operator.control.job.sightings import Sighting
-from batchline_operator.control.walking import describe_wait, ended, wait_reason
 
 FAILURES_KEPT = 10
 NODES_KEPT = 20
@@ -30,16 +30,19 @@ BRIEF_BYTES = 150
 def reopened(before: PartitionsStatus | None, count: int) -> PartitionsStatus:
     if before is None:
         return PartitionsStatus(count=count, completed=0, failed=0)
-    return before.but(failed=0, failed_indexes="", active=[], failures=[])
+    return before.with_changes(failed=0, failed_indexes="", active=[], failures=[])
 
 
-def follow_all(step: StepStatus, sightings: Mapping[Attempt, Sighting], terms: Terms) -> StepStatus:
+def follow_all(
+    step: StepStatus, attempt_states: Mapping[Attempt, AttemptState], context: StepContext
+) -> StepStatus:
     assert step.partitions
     followed = [
-        follow(each, sightings.get(attempt_of(step.name, each)), terms) for each in step.partitions.active
+        follow(each, attempt_states.get(attempt_of(step.name, each)), context)
+        for each in step.partitions.active
     ]
     if not step.start_time and (starts := [each.start_time for each in followed if each.start_time]):
-        step = step.but(phase=Phase.RUNNING, start_time=min(starts))
+        step = step.with_changes(phase=Phase.RUNNING, start_time=min(starts))
     if done := [each for each in followed if each.result]:
         step = _folded(step, done)
     assert step.partitions
@@ -49,31 +52,32 @@ def follow_all(step: StepStatus, sightings: Mapping[Attempt, Sighting], terms: T
         each.phase is Phase.STOPPED or (each.reason is Reason.START_FAILED and not step.start_time)
         for each in step.partitions.failures
     )
-    if not (terms.halted or paused):
-        active += _more(step, active, terms)
+    if not (context.halted or paused):
+        active += _more(step, active, context)
     # All but one lose most of their message, which is much the same for each.
     waiting = next((each for each in active if each.reason), None)
     kept = [
-        each if each is waiting else each.but(message=shorten(each.message, BRIEF_BYTES)) for each in active
+        each if each is waiting else each.with_changes(message=shorten(each.message, BRIEF_BYTES))
+        for each in active
     ]
-    partitions = step.partitions.but(active=kept)
+    partitions = step.partitions.with_changes(active=kept)
     if not active:
-        return ended(step.but(partitions=partitions), _result(partitions, terms), terms.now)
+        return ended(step.with_changes(partitions=partitions), _result(partitions, context), context.now)
     message = shorten(f"Partition {waiting.index}: {describe_wait(waiting)}") if waiting else ""
-    return step.but(partitions=partitions, reason=waiting and wait_reason(waiting), message=message)
+    return step.with_changes(partitions=partitions, reason=waiting and wait_reason(waiting), message=message)
 
 
-def _more(step: StepStatus, active: list[PartitionStatus], terms: Terms) -> list[PartitionStatus]:
+def _more(step: StepStatus, active: list[PartitionStatus], context: StepContext) -> list[PartitionStatus]:
     partitions = step.partitions
     assert partitions
-    parallelism = terms.step.partitions.parallelism if terms.step.partitions else 1
+    parallelism = context.step.partitions.parallelism if context.step.partitions else 1
     room = parallelism - len(active)
     if room <= 0:
         return []
     taken = Ranges.parse(partitions.completed_indexes) | Ranges.parse(partitions.failed_indexes)
     waiting = taken.plus(each.index for each in active).missing_below(partitions.count)
     return [
-        next_attempt(PartitionStatus(index=index, execution=step.execution), terms.now)
+        next_attempt(PartitionStatus(index=index, execution=step.execution), context.now)
         for index in islice(waiting, room)
     ]
 
@@ -90,7 +94,7 @@ def _folded(step: StepStatus, done: list[PartitionStatus]) -> StepStatus:
     failures = sorted([*before.failures, *bad], key=lambda each: (each.phase is not Phase.FAILED, each.index))
     halted = [each for each in failures[FAILURES_KEPT:] if each.phase is Phase.STOPPED]
     statuses = [status for status in (before.exit_status, *(each.exit_status for each in good)) if status]
-    partitions = before.but(
+    partitions = before.with_changes(
         completed=len(completed),
         completed_indexes=str(completed),
         failed=len(failed),
@@ -103,7 +107,7 @@ def _folded(step: StepStatus, done: list[PartitionStatus]) -> StepStatus:
     )
     checkpointed = step.checkpointed or any(each.checkpointed for each in bad)
     unrecorded = step.unrecorded or any(each.unrecorded for each in bad)
-    return step.but(
+    return step.with_changes(
         partitions=partitions,
         items=_total(step.items, done),
         checkpointed=checkpointed,
@@ -116,16 +120,16 @@ def _total(items: Items | None, more: list[PartitionStatus]) -> Items | None:
     return as_items(sum(map(counted, every), Counts())) if every else None
 
 
-def _result(partitions: PartitionsStatus, terms: Terms) -> Result:
+def _result(partitions: PartitionsStatus, context: StepContext) -> Result:
     if partitions.completed == partitions.count:
         return Result(Phase.COMPLETED, partitions.end_code, partitions.exit_status or "COMPLETED")
     cut_short = partitions.completed + partitions.failed < partitions.count
     halted = [each for each in partitions.failures if each.phase is Phase.STOPPED]
-    causes = halted if halted or (cut_short and terms.stop) else partitions.failures
+    causes = halted if halted or (cut_short and context.stop) else partitions.failures
     progress = (
         f"{partitions.completed} of {partitions.count} partitions completed, and {partitions.failed} failed."
     )
-    if cut_short and terms.overdue:
+    if cut_short and context.overdue:
         return PAST_DEADLINE.noting(progress)
     first = next((each for each in causes if each.reason is Reason.KILLED), causes[0] if causes else None)
     if first is None or first.result is None:

@@ -11,7 +11,7 @@ from batchline_operator.api.status import JobStatus
 from batchline_operator.control.job.attempts import attempt_of
 from batchline_operator.control.pods.pod import Pod
 from batchline_operator.control.resource import Spec
-from batchline_operator.control.restarting import HISTORY
+from batchline_operator.control.restart.next_execution import HISTORY
 
 TIME_TO_EXIT = timedelta(seconds=60)
 

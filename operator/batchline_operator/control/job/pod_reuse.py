@@ -11,9 +11,9 @@ from functools import lru_cache
 
 from batchline.flow.attempts import Attempt, Record
 from batchline_operator.api.job import JobSpec
-from batchline_operator.api.pod import RUNNER_CONTAINER, PodTemplate
+from batchline_operator.api.pod_settings import RUNNER_CONTAINER, PodTemplate
 from batchline_operator.api.step import Step
-from batchline_operator.api.store import Stored
+from batchline_operator.api.store_messages import StoredAttempt
 from batchline_operator.control.pods.pod import Pod
 from batchline_operator.control.resource import Spec, canonical
 from batchline_operator.control.settings import Placement
@@ -44,7 +44,7 @@ def groups(spec: Spec[JobSpec], placement: Placement) -> Groups:
     return _groups(spec, canonical(placement.to_json()))
 
 
-def last_records(stored: Iterable[Stored]) -> dict[str, Record]:
+def last_records(stored: Iterable[StoredAttempt]) -> dict[str, Record]:
     """By pod UID, the attempt that it took last. One that has not ended comes after all that have."""
     taken = [(each.runner, each.record) for each in stored if each.runner and each.record]
     return dict(sorted(taken, key=lambda pair: (pair[1].result is None, pair[1].started)))

@@ -32,4 +32,4 @@ def may_wait(stored: JobStatus, decision: Decision) -> bool:
 
 
 def _apart_from_start(work: Work) -> Work:
-    return work.but(phase=None, start_time=None, node=None)
+    return work.with_changes(phase=None, start_time=None, node=None)

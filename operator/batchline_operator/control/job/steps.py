@@ -12,10 +12,10 @@ from batchline.flow.results import Phase, Reason, Result, failed
 from batchline_operator.api.references import used_by
 from batchline_operator.api.status import JobStatus, StepStatus, Work
 from batchline_operator.api.step import PARTITIONS, Step
+from batchline_operator.control.flow_status import ended, is_underway
 from batchline_operator.control.job import partitions
-from batchline_operator.control.job.attempts import Terms, W, attempt_of, follow, next_attempt
-from batchline_operator.control.job.sightings import Ended, Sighting
-from batchline_operator.control.walking import ended, is_underway
+from batchline_operator.control.job.attempt_states import AttemptState, Ended
+from batchline_operator.control.job.attempts import StepContext, W, attempt_of, follow, next_attempt
 
 
 def carried_over(before: StepStatus | None, job: JobStatus, step: Step) -> StepStatus:
@@ -31,26 +31,32 @@ def carried_over(before: StepStatus | None, job: JobStatus, step: Step) -> StepS
     )
 
 
-def opened(before: StepStatus | None, job: JobStatus, terms: Terms, values: Mapping[str, str]) -> StepStatus:
-    step = carried_over(before, job, terms.step)
-    if failure := _obstacle(step, terms, values):
-        return ended(step, failure, terms.now)
-    if terms.step.partitions is None:
-        return next_attempt(step, terms.now)
-    count = step.partitions.count if step.partitions else int(_count(terms, values))
+def opened(
+    before: StepStatus | None, job: JobStatus, context: StepContext, values: Mapping[str, str]
+) -> StepStatus:
+    step = carried_over(before, job, context.step)
+    if failure := _obstacle(step, context, values):
+        return ended(step, failure, context.now)
+    if context.step.partitions is None:
+        return next_attempt(step, context.now)
+    count = step.partitions.count if step.partitions else int(_count(context, values))
     progress = partitions.reopened(step.partitions, count)
-    step = step.but(phase=Phase.PENDING, due_time=terms.now, partitions=progress, items=progress.items)
-    return partitions.follow_all(step, {}, terms)
+    step = step.with_changes(
+        phase=Phase.PENDING, due_time=context.now, partitions=progress, items=progress.items
+    )
+    return partitions.follow_all(step, {}, context)
 
 
-def followed(step: StepStatus, sightings: Mapping[Attempt, Sighting], terms: Terms) -> StepStatus:
+def followed(
+    step: StepStatus, attempt_states: Mapping[Attempt, AttemptState], context: StepContext
+) -> StepStatus:
     if step.partitions:
-        return partitions.follow_all(step, sightings, terms)
+        return partitions.follow_all(step, attempt_states, context)
     attempt = attempt_of(step.name, step)
-    seen = sightings.get(attempt)
+    seen = attempt_states.get(attempt)
     if isinstance(seen, Ended) and seen.result.returned:
-        step = step.but(outputs=dict(seen.result.outputs), accounted=list(attempt.rank))
-    return follow(step, seen, terms)
+        step = step.with_changes(outputs=dict(seen.result.outputs), accounted=list(attempt.rank))
+    return follow(step, seen, context)
 
 
 def work_in(step: StepStatus) -> list[Work]:
@@ -70,31 +76,31 @@ def with_pods(status: JobStatus, pods: Mapping[Attempt, str | None]) -> JobStatu
     """The status with these active attempts given to those pods, or with None to pods of their own."""
 
     def given(name: str, work: W) -> W:
-        return work.but(pod=pods.get(attempt_of(name, work), work.pod))
+        return work.with_changes(pod=pods.get(attempt_of(name, work), work.pod))
 
     def changed(step: StepStatus) -> StepStatus:
         if step.partitions is None:
             return given(step.name, step)
         active = [given(step.name, each) for each in step.partitions.active]
-        return step.but(partitions=step.partitions.but(active=active))
+        return step.with_changes(partitions=step.partitions.with_changes(active=active))
 
     names = {attempt.step for attempt in pods}
     return status.with_reached(changed(step) if step.name in names else step for step in status.steps)
 
 
-def _obstacle(step: StepStatus, terms: Terms, values: Mapping[str, str]) -> Result | None:
-    limit = terms.step.start_limit
+def _obstacle(step: StepStatus, context: StepContext, values: Mapping[str, str]) -> Result | None:
+    limit = context.step.start_limit
     if limit and step.earlier_starts >= limit:
         return failed(
             Reason.START_LIMIT, f"It has been started in {limit} executions, which is its startLimit."
         )
-    for place, name in used_by(terms.step):
+    for place, name in used_by(context.step):
         if name not in values and name != "partition" and (place[0] == "args" or not step.partitions):
             return failed(
                 Reason.INVALID_SPEC, f"$({name}) has no value: nothing set it{suggestion(name, values)}"
             )
-    if terms.step.partitions and not step.partitions:
-        count = _count(terms, values)
+    if context.step.partitions and not step.partitions:
+        count = _count(context, values)
         if not re.fullmatch("[0-9]{1,9}", count) or int(count) > PARTITIONS:
             return failed(
                 Reason.INVALID_SPEC, f"partitions.count is {count!r}, not a number from 0 to {PARTITIONS:,}."
@@ -102,6 +108,6 @@ def _obstacle(step: StepStatus, terms: Terms, values: Mapping[str, str]) -> Resu
     return None
 
 
-def _count(terms: Terms, values: Mapping[str, str]) -> str:
-    assert terms.step.partitions
-    return expand(str(terms.step.partitions.count), values).strip()
+def _count(context: StepContext, values: Mapping[str, str]) -> str:
+    assert context.step.partitions
+    return expand(str(context.step.partitions.count), values).strip()

@@ -9,12 +9,12 @@ from batchline.flow.expansion import expand
 from batchline.protocol.task import Task, WorkDirMode
 from batchline_operator.api.job import JobSpec
 from batchline_operator.api.status import JobStatus, StepStatus, Work
-from batchline_operator.control.job.attempts import Terms, attempt_of
+from batchline_operator.control.job.attempts import StepContext, attempt_of
 from batchline_operator.control.resource import Job
 
 
 @dataclass(frozen=True)
-class Briefing:
+class TaskBuilder:
     job: Job
     spec: JobSpec
     status: JobStatus
@@ -23,8 +23,8 @@ class Briefing:
     outage_seconds: int
     default_mode: WorkDirMode
 
-    def task(self, step: StepStatus, work: Work, terms: Terms, values: Mapping[str, str]) -> Task:
-        job, status, attempt, settings = self.job, self.status, attempt_of(step.name, work), terms.step
+    def task(self, step: StepStatus, work: Work, context: StepContext, values: Mapping[str, str]) -> Task:
+        job, status, attempt, settings = self.job, self.status, attempt_of(step.name, work), context.step
         assert status.joblog
         assert status.work_dir
         branch = self.spec.plan.enclosing.get(step.name, ())
@@ -51,12 +51,12 @@ class Briefing:
             source=self.spec.source,
             success_codes=settings.success_codes,
             timeout_seconds=settings.timeout_seconds,
-            deadline=terms.deadline.timestamp() if terms.deadline else None,
+            deadline=context.deadline.timestamp() if context.deadline else None,
             grace_seconds=settings.stop_grace_period_seconds,
             outage_seconds=self.outage_seconds,
             part_bytes=self.part_bytes,
             since=step.since,
             accounted=step.accounted,
             has_checkpoint=work.checkpointed,
-            is_last=not terms.reusing,
+            is_last=not context.reusing,
         )

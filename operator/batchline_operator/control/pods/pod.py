@@ -10,11 +10,11 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from batchline.flow.attempts import Attempt
+from batchline_operator.api.annotation_keys import STOP
 from batchline_operator.api.kinds import JOB
-from batchline_operator.api.pod import RUNNER_CONTAINER
-from batchline_operator.api.requests import STOP
+from batchline_operator.api.pod_settings import RUNNER_CONTAINER
 from batchline_operator.control import names
-from batchline_operator.control.pods.build import BESIDE_OTHER_RUNNERS, REQUIRED
+from batchline_operator.control.pods.pod_spec import BESIDE_OTHER_RUNNERS, REQUIRED
 from batchline_operator.control.resource import SCHEDULE_LABEL
 
 Raw = Mapping[str, Any]

@@ -19,9 +19,9 @@ from urllib.parse import parse_qs
 
 from aiohttp import web
 
-from batchline.protocol import serving
+from batchline.protocol import server_api
 from batchline.protocol.report import storable
-from batchline.store import layout
+from batchline.volume import layout
 from batchline_operator.server.reading import VERSION_HEADER, archive, contents, live
 from batchline_operator.server.reading.catalogue import Catalogue, UnlabelledError
 from batchline_operator.server.reading.streams import Stream
@@ -152,8 +152,8 @@ class _Api:
         end = min(start + max(0, query.number("length", stream.size)), stream.size)
         headers = {
             "Content-Type": "text/plain; charset=utf-8",
-            serving.START_HEADER: str(start),
-            serving.SIZE_HEADER: str(stream.size),
+            server_api.START_HEADER: str(start),
+            server_api.SIZE_HEADER: str(stream.size),
         }
         return await self._send(request, stream.read(start, end), headers, end - start)
 
@@ -178,7 +178,7 @@ class _Api:
             start = file.seek(min(max(0, start), facts.st_size))
             headers = {
                 "Content-Type": "application/octet-stream",
-                serving.START_HEADER: str(start),
+                server_api.START_HEADER: str(start),
                 VERSION_HEADER: version,
             }
             return await self._send(request, blocks_of(file, facts.st_size), headers, facts.st_size - start)

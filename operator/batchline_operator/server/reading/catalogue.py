@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from batchline.store import layout
-from batchline.store.layout import JOBLOG
+from batchline.volume import layout
+from batchline.volume.layout import JOBLOG
 from batchline_operator.server.reading.tree import Omissions, Tree, UnreadableError, names_in
 from batchline_operator.store import labels
 
@@ -103,7 +103,7 @@ class Catalogue:
     def parts(self, folder: str, omissions: Omissions) -> dict[str, list[int]]:
         """The sizes of each branch's parts."""
         sizes = dict[str, dict[int, int]]()
-        for found in self._tree.files(folder, omissions, but=layout.PRINT_FILES):
+        for found in self._tree.files(folder, omissions, with_changes=layout.PRINT_FILES):
             if part := PART.fullmatch(found.path):
                 sizes.setdefault(part[1] or "", {})[int(part[2])] = found.facts.st_size
         return {branch: [size for _, size in sorted(sizes[branch].items())] for branch in sorted(sizes)}

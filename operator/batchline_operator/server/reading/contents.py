@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterator
 from itertools import islice
 
-from batchline.store import layout
+from batchline.volume import layout
 from batchline_operator.server.reading.catalogue import Catalogue
 from batchline_operator.server.reading.tree import Omissions, Tree, UnreadableError
 

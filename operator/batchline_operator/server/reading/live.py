@@ -6,8 +6,8 @@ from contextlib import suppress
 from typing import Any
 
 from batchline.flow.attempts import MALFORMED
-from batchline.store import checkpoint, layout
-from batchline.store.checkpoint import Checkpoint
+from batchline.volume import checkpoint, layout
+from batchline.volume.checkpoint import Checkpoint
 from batchline_operator.server.reading.tree import Tree, UnreadableError
 from batchline_operator.store import records
 

@@ -118,14 +118,14 @@ class Tree:
         return []
 
     def files(
-        self, path: str, omissions: Omissions, *, but: str = "", depth: int = DEEPEST
+        self, path: str, omissions: Omissions, *, with_changes: str = "", depth: int = DEEPEST
     ) -> Iterator[Found]:
         """Every plain file, with its path from `path`, except those in the folder `but`.
 
         They come in the disk's order, since sorting would take memory for each.
         """
         with _unless_absent(path), self.folder(path) as folder:
-            yield from _walk(folder, "", omissions, but, depth)
+            yield from _walk(folder, "", omissions, with_changes, depth)
 
     def remove(self, path: str, last: str = "") -> None:
         """The entry named `last` goes last, so that a removal that is cut short can be found again."""
@@ -170,20 +170,20 @@ def _subfolder(name: str, parent: int) -> Iterator[int]:
         os.close(descriptor)
 
 
-def _walk(folder: int, below: str, omissions: Omissions, but: str, depth: int) -> Iterator[Found]:
+def _walk(folder: int, below: str, omissions: Omissions, with_changes: str, depth: int) -> Iterator[Found]:
     with os.scandir(folder) as entries:
         for entry in entries:
             path = below + entry.name
             if entry.is_file(follow_symlinks=False):
                 with suppress(FileNotFoundError):
                     yield Found(path, entry.stat(follow_symlinks=False), folder)
-            elif path == but or not entry.is_dir(follow_symlinks=False):
+            elif path == with_changes or not entry.is_dir(follow_symlinks=False):
                 continue
             elif not depth:
                 omissions.add(f"{path}/")
             else:
                 with omissions.noting(f"{path}/"), _subfolder(entry.name, folder) as inner:
-                    yield from _walk(inner, f"{path}/", omissions, but, depth - 1)
+                    yield from _walk(inner, f"{path}/", omissions, with_changes, depth - 1)
 
 
 def _remove(name: str, parent: int, last: str = "") -> None:
@@ -194,19 +194,19 @@ def _remove(name: str, parent: int, last: str = "") -> None:
         with suppress(PermissionError):  # An unpacked archive may have left it read-only.
             os.fchmod(folder, os.fstat(folder).st_mode | stat.S_IRWXU)
         # Some file systems pass over entries when others are removed during a listing.
-        while _remove_entries(folder, but=last):
+        while _remove_entries(folder, with_changes=last):
             pass
         if last:
             _remove_entries(folder)
     os.rmdir(name, dir_fd=parent)
 
 
-def _remove_entries(folder: int, but: str = "") -> bool:
+def _remove_entries(folder: int, with_changes: str = "") -> bool:
     """Tell whether any was removed."""
     removed = False
     with os.scandir(folder) as entries:
         for entry in entries:
-            if entry.name != but:
+            if entry.name != with_changes:
                 with suppress(FileNotFoundError):
                     _remove(entry.name, folder)
                     removed = True

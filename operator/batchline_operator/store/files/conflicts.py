@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable
 from posixpath import dirname
 
-from batchline.protocol.files import ANY_FOLDER, USE_SHARED, Entry, Kind
+from batchline.protocol.file_transfer import ANY_FOLDER, USE_SHARED, Entry, Kind
 from batchline_operator.api.file_patterns import Selection
 from batchline_operator.store.files.staging import check_room
 from batchline_operator.store.files.trees import RefusedFilesError, VolumeTrees, unless_absent

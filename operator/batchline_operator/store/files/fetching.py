@@ -12,9 +12,9 @@ from itertools import chain
 from pathlib import Path
 from typing import IO
 
-from batchline.protocol.files import BLOCK_BYTES, MAX_ENTRIES, USE_SHARED, Entry, Kind
+from batchline.protocol.file_transfer import BLOCK_BYTES, MAX_ENTRIES, USE_SHARED, Entry, Kind
 from batchline.protocol.task import Task
-from batchline.store import durable
+from batchline.volume import durable
 from batchline_operator.api.file_patterns import Selection
 from batchline_operator.store.files.places import Places, written_name, written_paths
 from batchline_operator.store.files.publishing import settled

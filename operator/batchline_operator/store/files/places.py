@@ -8,9 +8,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from batchline.protocol.files import Trees
+from batchline.protocol.file_transfer import Trees
 from batchline.protocol.task import Task
-from batchline.store import layout
+from batchline.volume import layout
 from batchline_operator.store.repository import Repository
 
 

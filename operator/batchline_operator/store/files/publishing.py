@@ -19,10 +19,10 @@ from pathlib import Path
 from posixpath import dirname
 from typing import BinaryIO
 
-from batchline.protocol.files import BLOCK_BYTES, Entry, Kind, set_facts
+from batchline.protocol.file_transfer import BLOCK_BYTES, Entry, Kind, set_facts
 from batchline.protocol.task import AttemptKey, Task
-from batchline.store import durable, layout
-from batchline.store.checkpoint import Checkpoint
+from batchline.volume import durable, layout
+from batchline.volume.checkpoint import Checkpoint
 from batchline_operator.store import records
 from batchline_operator.store.files import conflicts
 from batchline_operator.store.files.places import Places, written_line

@@ -10,8 +10,8 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from batchline.protocol.files import MAX_DEPTH, MAX_ENTRIES, TOO_MANY_CHANGES, Entry, Kind, set_facts
-from batchline.store import durable
+from batchline.protocol.file_transfer import MAX_DEPTH, MAX_ENTRIES, TOO_MANY_CHANGES, Entry, Kind, set_facts
+from batchline.volume import durable
 from batchline_operator.store.files.places import Places
 from batchline_operator.store.files.syncing import Syncer
 from batchline_operator.store.files.trees import PATH_BYTES, RefusedFilesError, VolumeTrees, too_deep

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from batchline.protocol.files import ANY_FOLDER, KINDS, MAX_DEPTH, USE_SHARED, Entry, Kind, Trees
-from batchline.store import durable
+from batchline.protocol.file_transfer import ANY_FOLDER, KINDS, MAX_DEPTH, USE_SHARED, Entry, Kind, Trees
+from batchline.volume import durable
 from batchline_operator.api.file_patterns import Selection
 
 FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW

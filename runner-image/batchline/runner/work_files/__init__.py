@@ -5,21 +5,21 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 
 from batchline.flow.results import Reason, Result, failed
-from batchline.protocol.files import Trees, copied_folders
-from batchline.protocol.site import Site
+from batchline.protocol.file_transfer import Trees, copied_folders
+from batchline.protocol.runner_paths import RunnerPaths
 from batchline.protocol.task import Task
-from batchline.runner.client import Client, Patience, RefusedFilesError
+from batchline.runner.store_client import Patience, RefusedFilesError, StoreClient
 from batchline.runner.work_files.fetching import Fetch
 from batchline.runner.work_files.local_copy import LocalCopy
 from batchline.runner.work_files.publishing import Publisher
-from batchline.store.checkpoint import Checkpoint
+from batchline.volume.checkpoint import Checkpoint
 
 
 class WorkFiles:
     """One serves all of a runner's attempts, so that a file which the next one needs is not fetched again."""
 
-    def __init__(self, site: Site, client: Client) -> None:
-        self._site, self._client = site, client
+    def __init__(self, paths: RunnerPaths, client: StoreClient) -> None:
+        self._paths, self._client = paths, client
         self._copy: LocalCopy | None = None
         self._publisher: Publisher | None = None
 
@@ -28,8 +28,8 @@ class WorkFiles:
         self._task, earlier, self._copy, self._publisher = task, self._copy, None, None
         if earlier:
             earlier.stop_watching()
-        if roots := copied_folders(task, self._site):
-            self._copy = LocalCopy(self._site.volume.resolve(), roots, Trees.of(task))
+        if roots := copied_folders(task, self._paths):
+            self._copy = LocalCopy(self._paths.volume.resolve(), roots, Trees.of(task))
             try:
                 Fetch(task, self._copy, self._client, patience, is_ended).run(earlier)
             except RefusedFilesError as error:

@@ -10,10 +10,10 @@ from contextlib import contextmanager, suppress
 from itertools import islice
 from typing import Any
 
-from batchline.protocol import files
-from batchline.protocol.files import ANY_FOLDER, BLOCK_BYTES, USE_SHARED, Entry, Kind, set_facts
+from batchline.protocol import file_transfer
+from batchline.protocol.file_transfer import ANY_FOLDER, BLOCK_BYTES, USE_SHARED, Entry, Kind, set_facts
 from batchline.protocol.task import Task
-from batchline.runner.client import Client, Patience, RefusedFilesError, StoreError
+from batchline.runner.store_client import Patience, RefusedFilesError, StoreClient, StoreError
 from batchline.runner.work_files.local_copy import Known, LocalCopy, stamp_of
 
 LISTING_SECONDS = 120
@@ -23,7 +23,12 @@ ROUNDS = 3
 
 class Fetch:
     def __init__(
-        self, task: Task, copy: LocalCopy, client: Client, patience: Patience, is_ended: Callable[[], object]
+        self,
+        task: Task,
+        copy: LocalCopy,
+        client: StoreClient,
+        patience: Patience,
+        is_ended: Callable[[], object],
     ) -> None:
         self._task, self._copy, self._client, self._patience = task, copy, client, patience
         self._is_ended = is_ended
@@ -148,9 +153,10 @@ class Fetch:
     def _download_some(self) -> None:
         asked, size = [], 0
         for line in (
-            entry.encode() for entry in islice(reversed(self._missing.values()), files.FILES_PER_FETCH)
+            entry.encode()
+            for entry in islice(reversed(self._missing.values()), file_transfer.FILES_PER_FETCH)
         ):
-            if (size := size + len(line)) <= files.FETCH_BYTES:
+            if (size := size + len(line)) <= file_transfer.FETCH_BYTES:
                 asked.append(line)
         reply = self._client.open("fetch-files", self._task.key, b"".join(asked), LISTING_SECONDS)
         try:

@@ -10,8 +10,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from batchline.protocol.files import ANY_FOLDER, KINDS, USE_SHARED, Trees
-from batchline.runner.client import RefusedFilesError
+from batchline.protocol.file_transfer import ANY_FOLDER, KINDS, USE_SHARED, Trees
+from batchline.runner.store_client import RefusedFilesError
 from batchline.runner.work_files import processes
 from batchline.runner.work_files.watch import Watch
 

@@ -7,7 +7,7 @@ import signal
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from batchline.runner.family import Family
+from batchline.runner.process_tree import ProcessTree
 
 
 def held_files(base: str) -> set[str]:
@@ -57,7 +57,7 @@ def _descendants() -> list[int]:
     """Parents first. Where the kernel lists each thread's children, no other process need be looked at."""
     found = [os.getpid()]
     if not os.path.exists(f"/proc/self/task/{found[0]}/children"):
-        return [process.pid for process in Family(0).offspring()]
+        return [process.pid for process in ProcessTree(0).offspring()]
     for pid in found:
         with suppress(OSError):
             for thread in os.listdir(f"/proc/{pid}/task"):

@@ -10,13 +10,20 @@ from collections.abc import Iterator, Mapping
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 
-from batchline.protocol.files import BLOCK_BYTES, MAX_ENTRIES, TOO_MANY_CHANGES, USE_SHARED, Entry, Kind
+from batchline.protocol.file_transfer import (
+    BLOCK_BYTES,
+    MAX_ENTRIES,
+    TOO_MANY_CHANGES,
+    USE_SHARED,
+    Entry,
+    Kind,
+)
 from batchline.protocol.task import AttemptKey
-from batchline.runner.client import ANSWER_SECONDS, Client, Patience, RefusedFilesError, encoded
+from batchline.runner.store_client import ANSWER_SECONDS, Patience, RefusedFilesError, StoreClient, encoded
 from batchline.runner.work_files import processes
 from batchline.runner.work_files.local_copy import Changes, Known, LocalCopy, stamp_of
 from batchline.runner.work_files.reading import ChangedFile, ChangedMeanwhileError
-from batchline.store.checkpoint import Checkpoint
+from batchline.volume.checkpoint import Checkpoint
 
 TRIES = 10
 # Looking for a first change takes at most this share of the time.
@@ -46,7 +53,7 @@ class Upload:
 
 
 class Publisher:
-    def __init__(self, key: AttemptKey, copy: LocalCopy, client: Client) -> None:
+    def __init__(self, key: AttemptKey, copy: LocalCopy, client: StoreClient) -> None:
         self._key, self._copy, self._client = key, copy, client
         self.lock, self._has_changed, self._next_look = threading.Lock(), False, 0.0
         self._serial, self._pauses = 0, False

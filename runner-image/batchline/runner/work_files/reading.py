@@ -7,7 +7,7 @@ from binascii import crc32
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from batchline.protocol.files import BLOCK_BYTES
+from batchline.protocol.file_transfer import BLOCK_BYTES
 from batchline.runner.work_files.local_copy import Sent
 
 TAIL_BYTES = 4096

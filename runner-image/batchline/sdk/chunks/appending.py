@@ -9,7 +9,7 @@ from typing import Any
 
 from batchline.sdk.appends import appends
 from batchline.sdk.errors import DataError
-from batchline.store import durable
+from batchline.volume import durable
 
 TAIL_BYTES = 4096
 BLOCK_BYTES = 1 << 20

@@ -6,7 +6,7 @@ import csv
 import re
 from collections.abc import Iterable, Iterator
 
-from batchline.sdk.chunks.survey import LINE_CHARACTERS
+from batchline.sdk.chunks.input_scan import LINE_CHARACTERS
 
 FIELD_CHARACTERS = 16 * 2**20
 COLUMNS = 100_000

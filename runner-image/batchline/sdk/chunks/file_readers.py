@@ -18,11 +18,11 @@ from typing import Any, TextIO
 
 from batchline.sdk.chunks import shares
 from batchline.sdk.chunks.appending import START_AGAIN
+from batchline.sdk.chunks.input_scan import Fingerprint, check_not_cut_short, has_changed, is_same, scan_input
 from batchline.sdk.chunks.output_files import output_files
 from batchline.sdk.chunks.portable import parse_number
 from batchline.sdk.chunks.protocols import Reader, Unreadable
 from batchline.sdk.chunks.sharing import Agreements
-from batchline.sdk.chunks.survey import Fingerprint, check_not_cut_short, has_changed, is_same, survey
 from batchline.sdk.current import context
 from batchline.sdk.errors import DataError
 
@@ -64,7 +64,7 @@ class FileReader(Reader):
             raise DataError(f"The step began to read {self.path} with another `share`. {START_AGAIN}")
         division = self._agreements.latest_division() if sharing else None
         known = before or (division or {}).get("file")
-        self._fingerprint = survey(self.path, self._file.fileno(), self._encoding, known)
+        self._fingerprint = scan_input(self.path, self._file.fileno(), self._encoding, known)
         # Progress from before records had digests was counted by the rules of that time, and keeps them.
         self._first_rules: bool = bool(
             (position and position.get("first_rules", "crc" not in position))
@@ -106,7 +106,7 @@ class FileReader(Reader):
     def verify(self, position: Any) -> None:
         try:
             with self.path.open("rb") as file:
-                now = survey(self.path, file.fileno(), self._encoding, position["file"])
+                now = scan_input(self.path, file.fileno(), self._encoding, position["file"])
         except FileNotFoundError:  # A file that is done may be moved away.
             return
         if not is_same(now, position["file"]) or (self._share and position["left"] is not None):
@@ -239,11 +239,11 @@ class FileReader(Reader):
         before, facts = self._fingerprint, os.fstat(self._file.fileno())
         now = before
         if [facts.st_size, facts.st_mtime_ns] != before["stamp"][:2]:
-            now = self._fingerprint = survey(self.path, self._file.fileno(), self._encoding, before)
+            now = self._fingerprint = scan_input(self.path, self._file.fileno(), self._encoding, before)
         elif self._size is not None:
             with suppress(FileNotFoundError), self.path.open("rb") as file:
                 if not os.path.sameopenfile(file.fileno(), self._file.fileno()):
-                    now = self._replacement = survey(
+                    now = self._replacement = scan_input(
                         self.path, file.fileno(), self._encoding, self._replacement
                     )
         if not is_same(now, before):

@@ -19,7 +19,7 @@ from batchline.sdk.chunks.output_files import output_files
 from batchline.sdk.chunks.pod_storage import vanishes_with_the_pod
 from batchline.sdk.chunks.portable import cell_text, json_lines
 from batchline.sdk.chunks.protocols import Writer, is_our_own
-from batchline.sdk.context import backstage
+from batchline.sdk.context import internals_of
 from batchline.sdk.current import context
 from batchline.sdk.errors import DataError
 
@@ -36,10 +36,12 @@ class FileWriter(Writer):
         # the checkpoint, and is copied to its place when it is whole.
         if self.path.is_relative_to(job.print_dir):
             self._name = str("print_dir" / self.path.relative_to(job.print_dir))
-            real = backstage(job, "a writer").keeper.folder() / self._name
+            real = internals_of(job, "a writer").store.folder() / self._name
         elif scratch and vanishes_with_the_pod(self.path):
             real = (
-                backstage(job, "a writer").keeper.folder() / "scratch" / self.path.resolve().relative_to("/")
+                internals_of(job, "a writer").store.folder()
+                / "scratch"
+                / self.path.resolve().relative_to("/")
             )
         self._file = AppendedFile(real)
 
@@ -57,7 +59,7 @@ class FileWriter(Writer):
     def open(self, state: Any) -> None:
         job = context()
         if job.partitions > 1 and not vanishes_with_the_pod(self.path):
-            owner = backstage(job, "a writer").keeper.share(
+            owner = internals_of(job, "a writer").store.share(
                 f"output {self.name}", {"partition": job.partition}
             )
             if owner["partition"] != job.partition:

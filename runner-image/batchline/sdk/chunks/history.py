@@ -7,7 +7,7 @@ from typing import Any
 
 from batchline.sdk.chunks.appending import START_AGAIN
 from batchline.sdk.chunks.rejects import Rejects
-from batchline.sdk.context import ONE_KIND_OF_CHECKPOINT, Context, backstage
+from batchline.sdk.context import ONE_KIND_OF_CHECKPOINT, Context, internals_of
 from batchline.sdk.errors import DataError
 from batchline.sdk.progress import Entry
 
@@ -20,7 +20,7 @@ class LoopHistory:
     """
 
     def __init__(self, job: Context) -> None:
-        stage = backstage(job, "batchline.process")
+        stage = internals_of(job, "batchline.process")
         if stage.saved and stage.saved.has_position and not stage.saved.loops:
             raise RuntimeError(ONE_KIND_OF_CHECKPOINT)
         self._job, self._progress, self._in_loop = job, stage.progress, False
@@ -34,7 +34,7 @@ class LoopHistory:
         partition = f".{job.partition}" if job.partitions > 1 else ""
         printed = job.print_dir / f"{job.step}{partition}.rejects.jsonl"
         # All of a step's loops share the list, so only the last one's state is current.
-        self.rejects = Rejects(stage.keeper.folder() / "rejects.jsonl", printed)
+        self.rejects = Rejects(stage.store.folder() / "rejects.jsonl", printed)
         self.rejects.resume(loops[-1]["rejects"] if loops else None)
 
     def begin(self, names: list[str]) -> tuple[int, Entry | None]:

@@ -20,7 +20,7 @@ from batchline.sdk.chunks.positions import Positions
 from batchline.sdk.chunks.protocols import CommitRefusedError, FunctionWriter, Reader, Unreadable, Writer
 from batchline.sdk.chunks.snapshots import Snapshots
 from batchline.sdk.chunks.writing import Chunk, ChunkWriter, Origin, rolls_back
-from batchline.sdk.context import Context, as_json, backstage
+from batchline.sdk.context import Context, as_json, internals_of
 from batchline.sdk.current import context
 from batchline.sdk.errors import DataError, Stopped
 from batchline.sdk.progress import Entry
@@ -74,7 +74,7 @@ class _Loop:
         self._job, self._reader, self._writer, self._policy = job, reader, writer, policy
         if os.path.exists(reader.name) and os.path.realpath(reader.name) == os.path.realpath(writer.name):
             raise ValueError(f"{reader.name} is both the input and the output, and writing would empty it")
-        self._stage = stage = backstage(job, "batchline.process")
+        self._stage = stage = internals_of(job, "batchline.process")
         self._history = stage.loops = stage.loops or LoopHistory(job)
         self._rejects, self._awaiter = self._history.rejects, Awaiter()
         if processor and is_async(processor):
@@ -117,7 +117,7 @@ class _Loop:
             self._history.claim_unnamed_pending_work(self._writer.name)
         self._number, known = self._history.begin(names)
         if not known or not known["done"] or known["transactional"]:
-            key = f"{job.instance}/{job.step}/{job.partition}/{self._stage.keeper.since}/{self._number}"
+            key = f"{job.instance}/{job.step}/{job.partition}/{self._stage.store.since}/{self._number}"
             stored = self._awaiter.call(self._writer.recover, key, job.execution * 1_000_000 + job.attempt)
             if known and known["transactional"] and (stored or {}).get("commits", -1) < known["commits"]:
                 raise DataError(f"The database has lost commits that were made to it. {START_AGAIN}")
@@ -138,12 +138,12 @@ class _Loop:
         # The reader first, so that a bad input leaves an existing output alone.
         items = iter(self._reader.open(self._progress["reader"]))
         items = self._positions.watch(items) if self._positions else items
-        self._stage.keeper.check_fence()
+        self._stage.store.check_fence()
         self._awaiter.call(self._writer.open, self._progress["writer"])
         file = self._writer.only_file()
-        self._writes_a_copy = file is not None and self._stage.keeper.is_copied(file)
+        self._writes_a_copy = file is not None and self._stage.store.is_copied(file)
         if self._writes_a_copy and self._processor:
-            self._outside = Outside(self._reader._reading_connections(), self._stage.keeper.is_copied)
+            self._outside = Outside(self._reader._reading_connections(), self._stage.store.is_copied)
         if not self._progress["commits"]:
             self._write(Chunk([], [], 0))
         while not self._input_ended:
@@ -204,7 +204,7 @@ class _Loop:
 
     def _write(self, chunk: Chunk) -> None:
         if not self._writes_a_copy:
-            self._stage.keeper.check_fence()
+            self._stage.store.check_fence()
         ChunkWriter(chunk, self._writer, self._policy, self, self._awaiter).write()
 
     def skip(self, stage: str, origin: Origin, error: Exception, item: object) -> None:
@@ -233,7 +233,7 @@ class _Loop:
             "transactional": type(self._writer).recover is not Writer.recover,
         }
         if progress["transactional"] and not self._writes_a_copy:
-            self._stage.keeper.publish_files()  # A resume from the writer's progress would pass them by.
+            self._stage.store.publish_files()  # A resume from the writer's progress would pass them by.
         try:
             state = self._awaiter.call(self._writer.commit, progress)
         except CommitRefusedError:

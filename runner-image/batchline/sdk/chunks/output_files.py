@@ -12,9 +12,9 @@ from typing import Any
 
 from batchline.sdk.chunks.appending import BLOCK_BYTES, START_AGAIN, changed, gone, holds
 from batchline.sdk.chunks.pod_storage import vanishes_with_the_pod
-from batchline.sdk.context import Context, backstage
+from batchline.sdk.context import Context, internals_of
 from batchline.sdk.errors import VanishingOutputError
-from batchline.store import durable
+from batchline.volume import durable
 
 KEEP_IT = (
     "Write it to work_dir, print_dir or a mounted volume. If the step itself sends it elsewhere, "
@@ -34,7 +34,7 @@ class OutputFiles:
     """One attempt's view of them. It reads a file at most once, however many loops write to it."""
 
     def __init__(self, job: Context) -> None:
-        self._job, self._stage = job, backstage(job, "a writer")
+        self._job, self._stage = job, internals_of(job, "a writer")
         self._states: dict[Path, Any] = {}
         """The last state that this attempt found or committed in each file."""
         self._finished: dict[Path, tuple[int, ...] | None] = {}
@@ -115,11 +115,11 @@ class OutputFiles:
             raise VanishingOutputError(f"{lost[0]} vanishes with the pod. {KEEP_IT} {START_AGAIN}")
 
     def _note(self, path: Path) -> Path:
-        return self._stage.keeper.folder() / "left" / hashlib.sha256(os.fsencode(path)).hexdigest()[:32]
+        return self._stage.store.folder() / "left" / hashlib.sha256(os.fsencode(path)).hexdigest()[:32]
 
 
 def output_files(job: Context) -> OutputFiles:
-    stage = backstage(job, "a reader or writer of files")
+    stage = internals_of(job, "a reader or writer of files")
     stage.output_files = stage.output_files or OutputFiles(job)
     return stage.output_files
 

@@ -7,19 +7,19 @@ import re
 from pathlib import Path
 
 from batchline.protocol import variables
-from batchline.protocol.site import POD_SITE
-from batchline.sdk.context import backstage
+from batchline.protocol.runner_paths import POD_PATHS
+from batchline.sdk.context import internals_of
 from batchline.sdk.current import context
 
 MOUNTS = Path("/proc/self/mountinfo")
 # The container's own file system, and what every pod is given. The provided HOME is in `scratch`.
-OWN_MOUNTS = (Path("/"), Path("/dev"), Path("/dev/shm"), POD_SITE.scratch)
+OWN_MOUNTS = (Path("/"), Path("/dev"), Path("/dev/shm"), POD_PATHS.scratch)
 # A podTemplate may mount a volume at /tmp, so the runner's emptyDir is known by its folder on the node.
 OWN_TMP = "batchline-tmp"
 
 
 def in_a_pod() -> bool:
-    return os.getenv(variables.STOP_FILE) == str(POD_SITE.stop_flag)
+    return os.getenv(variables.STOP_FILE) == str(POD_PATHS.stop_flag)
 
 
 def vanishes_with_the_pod(path: Path) -> bool:
@@ -31,8 +31,8 @@ def vanishes_with_the_pod(path: Path) -> bool:
         sources[place] = source
     path = path.resolve()
     mount = next((place for place in (path, *path.parents) if place in sources), None)
-    if mount == POD_SITE.volume:  # Only the step's folders in it are published.
-        return not backstage(context(), "a writer").keeper.is_copied(path)
+    if mount == POD_PATHS.volume:  # Only the step's folders in it are published.
+        return not internals_of(context(), "a writer").store.is_copied(path)
     return mount is None or mount in OWN_MOUNTS or sources[mount].name == OWN_TMP
 
 

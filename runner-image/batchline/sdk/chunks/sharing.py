@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from batchline.sdk.chunks.appending import START_AGAIN
-from batchline.sdk.chunks.survey import Fingerprint
-from batchline.sdk.context import Context, backstage
+from batchline.sdk.chunks.input_scan import Fingerprint
+from batchline.sdk.context import Context, internals_of
 from batchline.sdk.errors import DataError
 
 
@@ -19,33 +19,33 @@ class Agreements:
     """
 
     def __init__(self, job: Context, path: Path) -> None:
-        self._keeper, self._path = backstage(job, "a reader").keeper, path
+        self._store, self._path = internals_of(job, "a reader").store, path
         self._partition, self._partitions, self._divisions = job.partition, job.partitions, 0
 
     def latest_division(self) -> Mapping[str, Any] | None:
         latest = None
-        while division := self._keeper.shared(self._division_key()):
+        while division := self._store.shared(self._division_key()):
             latest, self._divisions = division, self._divisions + 1
         return latest
 
     def propose_division(self, division: Mapping[str, Any]) -> Mapping[str, Any]:
-        return self._keeper.share(self._division_key(), division)
+        return self._store.share(self._division_key(), division)
 
     def finish_share(self, digest: int) -> None:
-        self._keeper.share(f"finished {self._partition} {self._path}", {"digest": digest})
+        self._store.share(f"finished {self._partition} {self._path}", {"digest": digest})
 
     def finished_shares(self) -> dict[int, int]:
         """The digest of each share that has been committed to its end, by partition."""
-        notes = (self._keeper.shared(f"finished {each} {self._path}") for each in range(self._partitions))
+        notes = (self._store.shared(f"finished {each} {self._path}") for each in range(self._partitions))
         return {partition: note["digest"] for partition, note in enumerate(notes) if note}
 
     def claim_whole_file(self, file: Fingerprint) -> None:
         """Raises if another partition reads this file too. One with other content is that pod's own."""
-        owner = self._keeper.shared(self._conflict_key()) or self._keeper.share(
+        owner = self._store.shared(self._conflict_key()) or self._store.share(
             self._claim_key(file), {"partition": self._partition}
         )
         if owner["partition"] != self._partition:
-            self._keeper.share(self._conflict_key(), owner)  # So that a change to the file does not clear it.
+            self._store.share(self._conflict_key(), owner)  # So that a change to the file does not clear it.
             raise DataError(
                 f"Partitions {owner['partition']} and {self._partition} both read all of {self._path}, so "
                 "each record would be processed more than once. Pass share=True to the reader to divide it "
@@ -53,7 +53,7 @@ class Agreements:
             )
 
     def check_unclaimed(self, file: Fingerprint) -> None:
-        if owner := self._keeper.shared(self._conflict_key()) or self._keeper.shared(self._claim_key(file)):
+        if owner := self._store.shared(self._conflict_key()) or self._store.shared(self._claim_key(file)):
             raise DataError(
                 f"Partition {owner['partition']} began to read all of {self._path} without share=True, so "
                 f"dividing it now would repeat records. {START_AGAIN}"

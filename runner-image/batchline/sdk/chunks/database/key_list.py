@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from batchline.sdk.chunks.database.columns import Values, from_json
-from batchline.store import durable
+from batchline.volume import durable
 
 LENGTH_BYTES = 4
 

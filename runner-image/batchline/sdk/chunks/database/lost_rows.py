@@ -15,7 +15,7 @@ from batchline.sdk.chunks.database.columns import Column, Parameter, Sql, Values
 from batchline.sdk.chunks.database.connection import Connection, Source, listed
 from batchline.sdk.chunks.database.samples import Sample, is_due_for_a_scan
 from batchline.sdk.chunks.database.syntax import find_name, unquoted
-from batchline.sdk.context import Context, backstage
+from batchline.sdk.context import Context, internals_of
 from batchline.sdk.current import context
 from batchline.sdk.errors import DataError
 
@@ -54,7 +54,7 @@ def _history_of(row: CheckpointRow) -> _TableHistory:
     if row.key not in histories:
         tables: dict[str, _TableHistory] = defaultdict(_TableHistory)
         # A loop that job.once ran is never called again.
-        calls = backstage(context(), "DatabaseWriter").progress.once.values()
+        calls = internals_of(context(), "DatabaseWriter").progress.once.values()
         passed = tuple(f"/{number}" for call in calls for number in call.get("loops", ()))
         for key, progress in row.all_of_the_step():
             if progress.get("sample"):

@@ -8,9 +8,9 @@ import secrets
 from functools import lru_cache
 from pathlib import Path
 
-from batchline.sdk.context import Context, backstage
+from batchline.sdk.context import Context, internals_of
 from batchline.sdk.current import context
-from batchline.store import durable, layout
+from batchline.volume import durable, layout
 
 NONCE_BYTES = 16
 MARK = b"batchline"
@@ -18,7 +18,9 @@ MARK = b"batchline"
 
 
 def path_of(name: str) -> Path:
-    return backstage(context(), "A database reader or writer").keeper.folder() / layout.UNTIL_COMPLETED / name
+    return (
+        internals_of(context(), "A database reader or writer").store.folder() / layout.UNTIL_COMPLETED / name
+    )
 
 
 def masked(text: str) -> str:
@@ -46,5 +48,5 @@ def _secret(job: Context) -> bytes:
     if not path.exists():
         durable.make_folder(path.parent)
         durable.replace(path, secrets.token_bytes(32), path.with_suffix(".new"))
-        backstage(job, "A database writer").keeper.publish_files()  # The database is about to count on it.
+        internals_of(job, "A database writer").store.publish_files()  # The database is about to count on it.
     return path.read_bytes()

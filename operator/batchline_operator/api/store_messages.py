@@ -1,0 +1,78 @@
+"""What passes between the operator and a store server."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from batchline.flow.attempts import Record
+from batchline.flow.results import Counts, Result
+from batchline.protocol.task import Task
+
+
+@dataclass(frozen=True)
+class StoredAttempt:
+    """What the store says of an attempt."""
+
+    record: Record | None = None
+    """None if it has not begun."""
+    runner: str | None = None
+    """The UID of the pod that took it."""
+    fenced: bool = False
+    """It has no result, and can no longer get one."""
+    checkpointed: bool = False
+    """This, `items` and `changed_files` are given for a fenced attempt, which could not tell them itself."""
+    items: Counts | None = None
+    changed_files: bool = False
+    failure: Result | None = None
+    """Why the store could not put it on record."""
+    trouble: str = ""
+    """What it waits for, such as room on the volume."""
+
+    @property
+    def result(self) -> Result | None:
+        return self.record.result if self.record else None
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            **vars(self),
+            "record": self.record and self.record.to_json(),
+            "items": self.items and asdict(self.items),
+            "failure": self.failure and self.failure.to_json(),
+        }
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> StoredAttempt:
+        parts = {
+            "record": data["record"] and Record.from_json(data["record"]),
+            "items": data["items"] and Counts(**data["items"]),
+            "failure": data["failure"] and Result.from_json(data["failure"]),
+        }
+        return cls(**{**data, **parts})
+
+
+@dataclass(frozen=True)
+class Offers:
+    """What one job's runners are to do. An earlier offer that is left out is withdrawn."""
+
+    tasks: Mapping[str, Task] = field(default_factory=dict)
+    """By the UID of the pod that may take each."""
+    dismissed: Sequence[str] = ()
+    """The UIDs of the pods that will be offered nothing more."""
+
+    def __bool__(self) -> bool:
+        return bool(self.tasks or self.dismissed)
+
+    def to_json(self) -> dict[str, Any]:
+        """The tasks share their job's source, which may be large, so it is given once."""
+        tasks = {runner: {**task.to_json(), "source": None} for runner, task in self.tasks.items()}
+        source = next((task.source for task in self.tasks.values()), None)
+        return {"tasks": tasks, "source": source, "dismissed": list(self.dismissed)}
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> Offers:
+        tasks = {
+            uid: Task.from_json({**task, "source": data["source"]}) for uid, task in data["tasks"].items()
+        }
+        return cls(tasks, data["dismissed"])

@@ -1,0 +1,152 @@
+"""Puts a status to the flow engine, and the engine's answers back into the status. For jobs and chains."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Mapping
+from datetime import datetime
+from typing import TypeVar
+
+from batchline.flow import engine
+from batchline.flow.expansion import JOB_FACTS
+from batchline.flow.plan import Plan
+from batchline.flow.results import Phase, Reason, Result, failed, stopped
+from batchline.protocol.report import shorten
+from batchline.protocol.runner_paths import Stop
+from batchline_operator.api.flow import FlowSpec
+from batchline_operator.api.status import Progress, Reached, RunStatus
+from batchline_operator.api.validation import InvalidError
+from batchline_operator.control.resource import Resource, Spec
+
+F = TypeVar("F", bound=FlowSpec)
+S = TypeVar("S", bound=RunStatus)
+P = TypeVar("P", bound=Progress)
+
+
+def bound(run: Resource[F, S], status: S, spec: Spec[F]) -> S:
+    """Ties the execution to the spec that it runs."""
+    return status.with_changes(
+        spec=spec.brief,
+        spec_hash=spec.hash,
+        work_hash=spec.work_hash,
+        instance=run.instance,
+        execution=status.execution or 1,
+    )
+
+
+def refused(status: S, error: InvalidError, now: datetime) -> S:
+    return finished(status, engine.Verdict(failed(Reason.INVALID_SPEC, str(error))), now)
+
+
+def is_underway(node: Reached) -> bool:
+    return node.phase is not None and not node.phase.finished
+
+
+def walk(
+    status: S, plan: Plan, now: datetime, overdue: Result | None = None, unroutable: Collection[str] = ()
+) -> tuple[S, engine.Position]:
+    reached = status.reached
+    leaves = [
+        node for node in reached.values() if node.name in plan.nodes and not plan.nodes[node.name].split
+    ]
+    state = engine.State(
+        results={node.name: result for node in leaves if not node.again and (result := node.result)},
+        underway={node.name for node in leaves if is_underway(node)},
+        unroutable=unroutable,
+        fired_stops=status.fired_stops,
+        stop=engine.StopRequest(status.stop.force, status.stop.late) if status.stop else None,
+        overdue=overdue,
+    )
+    position = engine.walk(plan, state)
+    for name in [*reversed(position.open_splits), *position.judged]:
+        if plan.nodes[name].split:
+            split = reached.get(name) or status.blank(name).with_changes(
+                execution=status.execution, start_time=now
+            )
+            result = position.judged.get(name)
+            reached[name] = (
+                ended(split, result, split.completion_time or now)
+                if result
+                else split.with_changes(phase=Phase.RUNNING)
+            )
+        else:
+            # Under a stop no route is taken, so a failure has not been gone around.
+            handled = name in position.handled and (reached[name].handled or not (status.stop or overdue))
+            result = position.judged[name]
+            reached[name] = reached[name].with_changes(
+                phase=result.phase, reason=result.reason, handled=handled
+            )
+    return status.with_reached(reached.values()), position
+
+
+def ended(progress: P, result: Result, when: datetime) -> P:
+    return progress.with_changes(
+        phase=result.phase,
+        reason=result.reason,
+        message=shorten(result.message),
+        end_code=result.end_code,
+        exit_status=result.exit_status,
+        completion_time=when,
+    )
+
+
+def finished(status: S, verdict: engine.Verdict, now: datetime, plan: Plan | None = None) -> S:
+    """The status of an execution that has ended. `plan` is None if its spec was invalid."""
+    result = verdict.result
+    gone = stopped(Reason.KILLED, "The execution ended without it.")
+    status = status.with_reached(
+        ended(n, gone, now) if is_underway(n) else n for n in status.reached.values()
+    )
+    if (
+        result.phase is Phase.STOPPED
+        and result.reason is Reason.TRANSITION
+        and verdict.node not in status.fired_stops
+    ):
+        status = status.with_changes(fired_stops=[*status.fired_stops, verdict.node])
+    if plan:
+        unreached = () if result.phase is Phase.COMPLETED else plan.nodes.keys() - status.reached.keys()
+        status = status.with_changes(unreached=sorted(unreached))
+    return ended(status, result, now).with_changes(
+        spec=None, failed_step=verdict.node if result.phase is Phase.FAILED else None
+    )
+
+
+def summarised(status: S, plan: Plan) -> S:
+    """The phase of a run that goes on, and the first thing that it waits for."""
+    own = [
+        n for n in status.reached.values() if n.execution == status.execution and n.name not in plan.splits
+    ]
+    begun = any(node.start_time for node in own)
+    phase = Phase.STOPPING if status.stop else Phase.RUNNING if begun else Phase.PENDING
+    waiting = next((node for node in own if is_underway(node) and node.reason), None)
+    if waiting is None:
+        return status.with_changes(phase=phase, reason=None, message="")
+    message = shorten(engine.about(plan, waiting.name, describe_wait(waiting)))
+    return status.with_changes(phase=phase, reason=wait_reason(waiting), message=message)
+
+
+def wait_reason(progress: Progress) -> Reason:
+    return progress.reason if progress.reason in (Reason.WAITING, Reason.QUEUED) else Reason.RETRYING
+
+
+def describe_wait(progress: Progress) -> str:
+    if retry_time := getattr(progress, "retry_time", None):
+        return f"It failed, and is retried at {retry_time:%Y-%m-%dT%H:%M:%SZ}. {progress.message}"
+    return progress.message
+
+
+def for_finally(verdict: engine.Verdict, values: Mapping[str, str], used: Iterable[str]) -> dict[str, str]:
+    """The values of a `finally` node's references. It must run, so an output that nothing set is empty."""
+    result = verdict.result
+    end_code = "" if result.end_code is None else str(result.end_code)
+    failed_step = verdict.node if result.phase is Phase.FAILED else None
+    facts = (result.phase.value, end_code, result.exit_status, failed_step or "")
+    return {**dict.fromkeys(used, ""), **values, **dict(zip(JOB_FACTS, facts, strict=True))}
+
+
+def stop_for(status: RunStatus, plan: Plan, name: str) -> Stop | None:
+    """The stop to pass on to a node. Only a forced one reaches `finally`."""
+    if status.stop is None:
+        return None
+    if status.stop.force:
+        return Stop.FORCE
+    return None if name in plan.final else Stop.GRACEFUL

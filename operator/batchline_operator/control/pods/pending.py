@@ -1,0 +1,121 @@
+"""Why a pod has not started, and whether the wait is one that startTimeoutSeconds ends."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from batchline.flow.results import Reason, failed
+from batchline_operator.control import names
+from batchline_operator.control.job.attempt_states import Ended, Waiting
+from batchline_operator.control.pods.pod import Pod
+
+# The scheduler explains itself only in prose. Where that changes, the wait still shows its words.
+VOLUME_MISSING = re.compile(
+    r"persistentvolumeclaim|persistent volumes to bind|binding volumes", re.IGNORECASE
+)
+NODE_REASON = re.compile(r"(?:: |, )\d+ ([^,]+)")
+SELECTOR = "node affinity/selector"
+VOLUME_ELSEWHERE = re.compile(r"volume node affinity conflict|PersistentVolume's node affinity")
+APART_FROM_RUNNERS = "didn't match pod affinity rules"
+ROLE_TAINT = "node-role.kubernetes.io/"
+NOT_FOUND = 404
+
+# Most pods have started by then, so looking up why one has not costs the others nothing.
+PATIENCE = timedelta(seconds=3)
+QUOTA_POLL = timedelta(seconds=120)
+LONGEST_POLL = timedelta(seconds=30)
+
+# A port that differs on each try would change the status each time, and so cause the next try at once.
+CONNECTION = re.compile(r"\S+:\d+->")
+
+PLACEMENT_CURE = (
+    f"With workDirMode: Shared the step must run where the claim {names.CLAIM} is, and it may not run there. "
+    "Use workDirMode: Copied, or make the claim ReadWriteMany (joblogs.accessMode)."
+)
+
+
+@dataclass(frozen=True)
+class PodEvents:
+    """What a pod does not say. Events are the only word of a volume that cannot be mounted."""
+
+    pod: str = ""
+
+
+@dataclass(frozen=True)
+class Refusal:
+    """The API server's answer to creating a pod, or something that it needs."""
+
+    code: int
+    message: str
+
+    @property
+    def is_for_quota(self) -> bool:
+        return bool(re.search("exceeded quota|status unknown for quota", self.message))
+
+    @property
+    def shortage(self) -> str:
+        """The quota that was exceeded, and how much of it was asked for. Empty for any other refusal."""
+        found = re.search(r"exceeded quota: (.*?), used:", self.message)
+        return found[1] if found else ""
+
+    @property
+    def is_for_termination(self) -> bool:
+        """The namespace is being deleted."""
+        return "being terminated" in self.message
+
+
+def next_look(since: datetime, now: datetime) -> datetime:
+    return max(since + PATIENCE, now + min(max((now - since) / 10, timedelta(seconds=1)), LONGEST_POLL))
+
+
+def scheduling_cause(message: str) -> str:
+    """The scheduler's message, without its remarks on preemption."""
+    return message.partition(" preemption:")[0].removesuffix(" no new claims to deallocate,")
+
+
+def waiting(pod: Pod, pod_events: PodEvents) -> Waiting | Ended:
+    if pod.node:
+        return Waiting(pod.obstacle or pod_events.pod, True, pod.scheduled, pod.node)
+    cause = scheduling_cause(pod.unschedulable)
+    if "is being deleted" in cause:
+        return Waiting(
+            f"{cause} A claim goes only once every pod that names it has, finished ones included.", True
+        )
+    if VOLUME_MISSING.search(cause):
+        return Waiting(cause, True)
+    return _placement(pod, cause)
+
+
+def _placement(pod: Pod, cause: str) -> Waiting | Ended:
+    reasons = NODE_REASON.findall(cause)
+    by_claim = [
+        text
+        for text in reasons
+        if VOLUME_ELSEWHERE.search(text) or (pod.only_pinned and APART_FROM_RUNNERS in text)
+    ]
+    others = [
+        text for text in reasons if text not in by_claim and SELECTOR not in text and ROLE_TAINT not in text
+    ]
+    if not by_claim:
+        return Waiting(cause)
+    # So the claim's node is among those that the selector rules out.
+    if SELECTOR in cause and not others:
+        return Ended(failed(Reason.START_FAILED, f"{cause} {PLACEMENT_CURE}"))
+    if SELECTOR in cause and all("taint" in text for text in others):  # A taint may pass, and so may a pod.
+        return Waiting(f"{cause} {PLACEMENT_CURE}", True)
+    return Waiting(f"{cause} With workDirMode: Shared, it must run on the store server's node.")
+
+
+def refused(refusal: Refusal) -> Waiting | Ended:
+    if refusal.is_for_quota or refusal.is_for_termination:
+        return Waiting(refusal.message)
+    # A ConfigMap or service account often comes with its job. A 5xx here is a webhook that is down.
+    missing = refusal.code == NOT_FOUND or "error looking up service account" in refusal.message
+    if missing or refusal.code >= 500:
+        return Waiting(CONNECTION.sub("", refusal.message), True)
+    hint = (
+        " Check podTemplate." if "unknown field" in refusal.message or "unmarshal" in refusal.message else ""
+    )
+    return Ended(failed(Reason.START_FAILED, f"Kubernetes refused it: {refusal.message}.{hint}"))

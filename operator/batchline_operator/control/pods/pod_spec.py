@@ -1,0 +1,185 @@
+"""The pod that is made for an attempt."""
+
+from __future__ import annotations
+
+from pathlib import Path, PurePosixPath
+
+from batchline.protocol import server_api
+from batchline.protocol.runner_paths import POD_PATHS
+from batchline.protocol.task import Task
+from batchline.volume import layout
+from batchline_operator.api.annotation_keys import STOP
+from batchline_operator.api.job import JobSpec
+from batchline_operator.api.pod_settings import RUNNER_CONTAINER, Variable
+from batchline_operator.api.step import Step
+from batchline_operator.control import names, source_from
+from batchline_operator.control.owned_objects import Manifest, owned_by
+from batchline_operator.control.pods.merge import merge
+from batchline_operator.control.pods.secret_marking import mark_secrets
+from batchline_operator.control.resource import SCHEDULE_LABEL, Job
+from batchline_operator.control.settings import Settings
+
+USER = 65532
+REPORTING_SECONDS = 15  # After the runner has killed the step, and before the kubelet kills the runner.
+POD_SECURITY = {
+    "runAsNonRoot": True,
+    "runAsUser": USER,
+    "runAsGroup": USER,
+    "fsGroup": USER,
+    "fsGroupChangePolicy": "OnRootMismatch",  # Or each start would walk all joblogs.
+    "seccompProfile": {"type": "RuntimeDefault"},
+}
+CONTAINER_SECURITY = {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}}
+
+# For the pods that mount a ReadWriteOnce claim. The scheduler lets the first go anywhere.
+BESIDE_OTHER_RUNNERS = {
+    "labelSelector": {"matchLabels": {names.CLAIM_LABEL: names.CLAIM}},
+    "topologyKey": "kubernetes.io/hostname",
+}
+TOKEN_SECONDS = 86400
+REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+
+
+def runner_pod(
+    job: Job,
+    spec: JobSpec,
+    task: Task,
+    settings: Settings,
+    *,
+    bundle: str,
+    server: str,
+    pinned: bool,
+    schedule: str | None = None,
+) -> Manifest:
+    """`server` is the store server's address and certificate, and `schedule` is the run's.
+
+    `pinned` says that only one node at a time can mount the claim.
+    """
+    step = spec.step(task.attempt.step)
+    volumes, mounts = _storage(job, spec, task, bundle)
+    pod: Manifest = {
+        "apiVersion": "v1",
+        "kind": "Pod",
+        "metadata": _metadata(job, task, server, schedule),
+        "spec": {
+            "restartPolicy": "Never",
+            "enableServiceLinks": False,
+            "terminationGracePeriodSeconds": task.grace_seconds + REPORTING_SECONDS,
+            "securityContext": POD_SECURITY,
+            "containers": [_container(step, settings.runner.image, mounts)],
+            "volumes": volumes,
+        },
+    }
+    pool = settings.placement.pool_for(step.run)
+    pod["spec"] |= {"nodeSelector": step.node_selector, "tolerations": pool.tolerations}
+    if step.service_account_name:
+        pod["spec"]["serviceAccountName"] = step.service_account_name
+    for template in filter(None, (spec.pod_template, step.pod_template)):
+        pod = merge(pod, template.to_json())
+    pod["spec"]["nodeSelector"] = pod["spec"].get("nodeSelector") or pool.node_selector
+    (runner,) = (
+        container for container in pod["spec"]["containers"] if container["name"] == RUNNER_CONTAINER
+    )
+    mark_secrets(runner, pod["spec"]["volumes"])
+    if "serviceAccountName" not in pod["spec"]:
+        pod["spec"].setdefault("automountServiceAccountToken", False)
+    return _pin(pod) if pinned and task.work_dir_mode == "Shared" else pod
+
+
+def _metadata(job: Job, task: Task, server: str, schedule: str | None) -> Manifest:
+    metadata = owned_by(job, names.pod(job, task.attempt))
+    metadata["labels"] |= {
+        names.STEP_LABEL: task.attempt.step,
+        names.EXECUTION_LABEL: str(task.attempt.execution),
+        names.ATTEMPT_LABEL: str(task.attempt.number),
+    }
+    if task.attempt.partition is not None:
+        metadata["labels"][names.PARTITION_LABEL] = str(task.attempt.partition)
+    if task.work_dir_mode == "Shared":
+        metadata["labels"][names.CLAIM_LABEL] = names.CLAIM
+    if job.owner:
+        metadata["labels"][names.CHAIN_LABEL] = job.owner.name
+    if schedule:
+        metadata["labels"][SCHEDULE_LABEL] = schedule
+    metadata["annotations"] = {
+        names.SERVER_ANNOTATION: server,
+        names.WORK_ANNOTATION: task.work,
+        names.INSTANCE_ANNOTATION: task.instance,
+        "kubectl.kubernetes.io/default-container": RUNNER_CONTAINER,
+        "cluster-autoscaler.kubernetes.io/safe-to-evict": "false",
+        "karpenter.sh/do-not-disrupt": "true",
+    }
+    return metadata
+
+
+def _container(step: Step, image: str, mounts: list[Manifest]) -> Manifest:
+    return {
+        "name": RUNNER_CONTAINER,
+        "image": step.image or image,
+        "command": POD_PATHS.command(_escape(step.python or "python3")),
+        "env": [_variable(variable) for variable in {each.name: each for each in step.env}.values()],
+        "envFrom": [source.to_json() for source in step.env_from],
+        "resources": step.resources.to_json() if step.resources else {},
+        "securityContext": CONTAINER_SECURITY,
+        "terminationMessagePath": str(POD_PATHS.report),
+        "terminationMessagePolicy": "FallbackToLogsOnError",  # For a runner that cannot even report.
+        "volumeMounts": mounts,
+    }
+
+
+def _variable(variable: Variable) -> Manifest:
+    return variable.to_json() | ({"value": _escape(variable.value)} if variable.value else {})
+
+
+def _escape(text: str) -> str:
+    """Undo in advance the kubelet's expansion of `$(NAME)` and `$$`."""
+    return text.replace("$", "$$")
+
+
+def _storage(job: Job, spec: JobSpec, task: Task, bundle: str) -> tuple[list[Manifest], list[Manifest]]:
+    files = [
+        {"path": path.name, "fieldRef": {"fieldPath": f"metadata.annotations['{annotation}']"}}
+        for path, annotation in ((POD_PATHS.server, names.SERVER_ANNOTATION), (POD_PATHS.stop_request, STOP))
+    ]
+    # With an audience of its own, the token is no credential for the Kubernetes API.
+    token = {
+        "path": POD_PATHS.token.name,
+        "audience": server_api.HOST_NAME,
+        "expirationSeconds": TOKEN_SECONDS,
+    }
+    sources = [
+        {"configMap": {"name": bundle}},
+        {"downwardAPI": {"items": files}},
+        {"serviceAccountToken": token},
+    ]
+    plain: list[tuple[str, Path, Manifest]] = [
+        ("runner", POD_PATHS.bundle.parent, {"projected": {"sources": sources}}),
+        ("scratch", POD_PATHS.scratch, {"emptyDir": {}}),
+        ("files", POD_PATHS.volume, {"emptyDir": {}}),
+        ("tmp", Path("/tmp"), {"emptyDir": {}}),
+    ]
+    if spec.source_from:
+        copy = source_from.copy_name(job, spec.source_from.config_map)
+        plain.append(("source-from", POD_PATHS.source_from, {"configMap": {"name": copy}}))
+    volumes: list[Manifest] = [{"name": f"batchline-{name}", **source} for name, _, source in plain]
+    mounts = [{"name": f"batchline-{name}", "mountPath": str(path)} for name, path, _ in plain]
+    if task.work_dir_mode == "Shared":
+        volumes.append({"name": names.CLAIM, "persistentVolumeClaim": {"claimName": names.CLAIM}})
+        mounts += map(_own_folder, (layout.print_folder(task.joblog), layout.work_folder(task.work)))
+    return volumes, mounts
+
+
+def _own_folder(folder: PurePosixPath) -> Manifest:
+    """Mount one folder of the claim, so that other jobs' files stay out of sight."""
+    return {"name": names.CLAIM, "mountPath": str(POD_PATHS.volume / folder), "subPath": str(folder)}
+
+
+def _pin(pod: Manifest) -> Manifest:
+    match pod["spec"]:
+        case {"affinity": {"podAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": list(context)}}}:
+            pass
+        case _:
+            context = []
+    pinning = {"spec": {"affinity": {"podAffinity": {REQUIRED: [*context, BESIDE_OTHER_RUNNERS]}}}}
+    pinned: Manifest = merge(pod, pinning)
+    return pinned

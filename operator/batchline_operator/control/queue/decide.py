@@ -1,0 +1,84 @@
+"""The decision about a BatchQueue, and what it means for a job that names it."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from batchline.flow.results import Reason
+from batchline_operator.api.queue import Admission, QueueSpec, QueueStatus
+from batchline_operator.control.conditions import with_readiness
+from batchline_operator.control.resource import Job, Queue
+
+# Each job that leaves the line moves all the others. Far back, a status is rewritten only when a tenth out.
+EXACT_POSITIONS = 20
+
+
+@dataclass(frozen=True)
+class Ticket:
+    admitted: bool = False
+    position: int | None = None
+    message: str = ""
+
+
+@dataclass(frozen=True)
+class Decision:
+    status: QueueStatus
+    line: Sequence[Job]
+    """Those that still wait, in order."""
+
+
+def decide(queue: Queue, jobs: Sequence[Job], winding_down: Collection[str], now: datetime) -> Decision:
+    """A job that the status names and that is missing from `jobs` must be known to be gone.
+
+    `winding_down` has the instances of deleted jobs whose pods still run.
+    """
+    spec = queue.spec.parsed
+    members = [job for job in jobs if _is_in(job, queue.name)]
+    present = [admission_of(job) for job in members]
+    admitted = [each for each in queue.status.admitted if each in present or each.instance in winding_down]
+    # A queue that was deleted and made again has forgotten these.
+    admitted += [
+        each
+        for job, each in zip(members, present, strict=True)
+        if job.status.queue and job.status.queue.admission_time and each not in admitted
+    ]
+    line = waiting_in(queue, members, admitted)
+    room = max(0, spec.max_running - len(admitted)) if isinstance(spec, QueueSpec) and not spec.hold else 0
+    admitted += map(admission_of, line[:room])
+    status = queue.status.with_changes(admitted=admitted, running=len(admitted), waiting=len(line[room:]))
+    return Decision(with_readiness(queue, status, now), line[room:])
+
+
+def waiting_in(queue: Queue, jobs: Sequence[Job], admitted: Sequence[Admission]) -> list[Job]:
+    """Highest priority first, then oldest."""
+    holders = {each.instance for each in admitted}
+    waiting = (job for job in jobs if _is_in(job, queue.name) and job.status.reason is Reason.QUEUED)
+    return sorted((job for job in waiting if job.instance not in holders), key=_turn)
+
+
+def admission_of(job: Job) -> Admission:
+    return Admission(name=job.name, instance=job.instance, execution=job.status.execution or 1)
+
+
+def _turn(job: Job) -> tuple[object, ...]:
+    assert job.status.queue
+    return -job.status.queue.priority, job.status.start_time, job.created, job.name
+
+
+def ticket_for(job: Job, name: str, queue: Queue | None, position: int | None) -> Ticket:
+    if queue is None:
+        return Ticket(message=f"It waits for the BatchQueue {name}, which does not exist in this namespace.")
+    if admission_of(job) in queue.status.admitted:
+        return Ticket(admitted=True)
+    shown = job.status.queue.position if job.status.queue else None
+    if position is None or (shown and position > EXACT_POSITIONS and abs(shown - position) * 10 < position):
+        position = shown
+    place = f" at position {'about ' if position > EXACT_POSITIONS else ''}{position}" if position else ""
+    held = ", which is on hold" if getattr(queue.spec.parsed, "hold", False) else ""
+    return Ticket(position=position, message=f"It waits{place} in the queue {name}{held}.")
+
+
+def _is_in(job: Job, queue: str) -> bool:
+    return job.status.queue is not None and job.status.queue.name == queue and not job.status.result

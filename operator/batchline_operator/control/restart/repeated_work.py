@@ -1,0 +1,98 @@
+"""Finds work that a restart would repeat though nobody asked for that.
+
+Each function returns why the restart is refused, with the cure, or None.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from batchline.flow import engine
+from batchline.flow.plan import Plan
+from batchline.flow.results import SKIPPED, Phase
+from batchline_operator.api.job import JobSpec
+from batchline_operator.api.status import EntryStatus, JobStatus, RunStatus, StepStatus
+from batchline_operator.control.work_done import has_progress
+
+NAMES_SHOWN = 5
+
+
+def by_changed_partitions(following: JobStatus, spec: JobSpec) -> str | None:
+    """Refuses to add `partitions` to a step with progress, or to remove them: the checkpoints do not fit."""
+    for step in following.steps:
+        changed = step.again and bool(step.partitions) != bool(spec.step(step.name).partitions)
+        if changed and has_progress(step):
+            return (
+                f"{step.name} has done work {'in' if step.partitions else 'without'} partitions, which would "
+                f"be repeated. Undo that edit, or name {step.name} in `from` to run it from its start"
+            )
+    return None
+
+
+def by_renaming(last: RunStatus, plan: Plan, named: Collection[str]) -> str | None:
+    """Refuses an edit that removes a node with progress and adds another, which may be the same one renamed.
+
+    `named` has the nodes that the restart's `skip` and `from` cover.
+    """
+    leaves, reached = plan.nodes.keys() - plan.splits, last.reached
+    gone = [n for n in reached if n not in leaves and n not in named and has_progress(reached[n])]
+    known = {*reached, *last.unreached, *named, *plan.final, *plan.splits}
+    new = [name for name in plan.nodes if name not in known]
+    if not (gone and new):
+        return None
+    return (
+        f"the spec no longer has the {plan.noun} {_listed(gone)}, which has done work that the new "
+        f"{plan.noun} {_listed(new)} would repeat if it is the same one renamed. Give it its old name back. "
+        f"Or name {gone[0]} in `skip` to drop what it has done, or {new[0]} in `from` to start there"
+    )
+
+
+def by_unrecorded_result(last: RunStatus, plan: Plan, named: Collection[str]) -> str | None:
+    """Refuses to run a step again that had finished when its pod was lost, unless it is among `named`."""
+    for name, step in last.reached.items():
+        if isinstance(step, StepStatus) and step.unrecorded and name in plan.nodes and name not in named:
+            what = f"a partition of step {name}" if step.partitions else f"step {name}"
+            return (
+                f"{what} had finished when its pod was lost, so running it would repeat its work. Check that "
+                f"work. Then name {name} in `skip` to go on without it, or in `from` to run it from its start"
+            )
+    return None
+
+
+def before_from(last: RunStatus, following: RunStatus, plan: Plan, start: str) -> str | None:
+    """Refuses a `from` that the flow would reach only by first running unfinished nodes.
+
+    Those that run in every execution are taken to end as they last did, except that a gate opens.
+    """
+    earlier = {name for name in plan.nodes if name not in plan.final and _precedes(name, start, plan)}
+    reached = following.reached
+    results = {n: r for n, node in last.reached.items() if (r := node.result) and r.phase is Phase.COMPLETED}
+    results |= {name: node.result for name, node in reached.items() if node.result}
+    for name, node in reached.items():
+        if isinstance(node, EntryStatus) and node.restart:  # The restart says what is to become of it.
+            results[name] = SKIPPED
+        elif node.again:
+            results.pop(name, None)
+    unfinished: list[str] = []
+    while due := [
+        name
+        for name in engine.walk(plan, engine.State(results, fired_stops=last.fired_stops)).due
+        if name in earlier
+    ]:
+        unfinished += due
+        results |= dict.fromkeys(due, SKIPPED)
+    if not unfinished:
+        return None
+    return (
+        f"{start} comes after {_listed(unfinished)}, which has not completed and would run first. "
+        f"Name that in `skip` to go on without it, or leave `from` out to resume it"
+    )
+
+
+def _precedes(name: str, other: str, plan: Plan) -> bool:
+    return other in plan.final or other in plan.after(name)
+
+
+def _listed(names: list[str]) -> str:
+    more = f" and {len(names) - NAMES_SHOWN} more" if len(names) > NAMES_SHOWN else ""
+    return ", ".join(names[:NAMES_SHOWN]) + more

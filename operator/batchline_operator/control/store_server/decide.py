@@ -1,0 +1,81 @@
+"""When a namespace's store server is created, replaced and deleted."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from batchline_operator.control.pods.pending import APART_FROM_RUNNERS
+from batchline_operator.control.settings import ServerSettings
+from batchline_operator.control.store_server.objects import Claim, Server
+
+PATIENCE = timedelta(seconds=30)
+# A pod keeps the pull Secrets that it was made with, and those may not open the next image's registry.
+PULL_WITH_OLD_SECRETS = timedelta(minutes=5)
+
+
+@dataclass(frozen=True)
+class Observation:
+    claim: Claim | None
+    server: Server | None
+    settings: ServerSettings
+    recipe: str = ""
+    is_in_use: bool = False
+    """The namespace has a run that is Running, or a live runner."""
+    tolerated: Collection[str] = ()
+    """The keys of the taints that a new server would tolerate."""
+    pulling_since: datetime | None = None
+    cannot_pull: bool = False
+    """The cluster refuses the container that would pull the next image."""
+
+
+@dataclass(frozen=True)
+class Decision:
+    create: bool = False
+    pull: bool = False
+    delete: bool = False
+    force: bool = False
+    wake_at: datetime | None = None
+
+
+def decide(seen: Observation, now: datetime) -> Decision:
+    claim, server = seen.claim, seen.server
+    if server is None:
+        return Decision(create=claim is not None and not claim.deleting)
+    if server.silent_since:
+        if now >= server.silent_since + PATIENCE:
+            return Decision(delete=True, force=True)
+        return Decision(wake_at=server.silent_since + PATIENCE)
+    if server.deleting:
+        return Decision()
+    if claim is None:
+        return Decision(delete=True)
+    if (
+        claim.deleting
+    ):  # It goes once no pod names it, and must not take the files of a run that is under way.
+        return Decision(delete=not (seen.is_in_use and server.may_answer))
+    if server.recipe != seen.recipe:
+        return _upgrade(seen, server, now)
+    if "taint" in server.unschedulable and not server.tolerated.issuperset(seen.tolerated):
+        return Decision(delete=True)
+    # It may be tied to a runner that has since ended, and the scheduler is slow to look again.
+    if server.over or APART_FROM_RUNNERS in server.unschedulable:
+        return _delete_at(server.created + PATIENCE, now)
+    return Decision()
+
+
+def _upgrade(seen: Observation, server: Server, now: datetime) -> Decision:
+    """Keep a server that works until its node has the next one's image."""
+    image = seen.settings.image
+    if not server.is_up or server.images.get(image) or seen.cannot_pull:
+        return Decision(delete=True)
+    if image not in server.images:
+        return Decision(pull=True)
+    if not server.pull_secrets.issuperset(each["name"] for each in seen.settings.image_pull_secrets):
+        return _delete_at((seen.pulling_since or now) + PULL_WITH_OLD_SECRETS, now)
+    return Decision()
+
+
+def _delete_at(time: datetime, now: datetime) -> Decision:
+    return Decision(delete=True) if now >= time else Decision(wake_at=time)

@@ -1,0 +1,123 @@
+"""What may be removed from a claim, and when it counts as nearly full."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from batchline.volume import layout
+from batchline_operator.api.status import JobStatus
+from batchline_operator.control import names
+from batchline_operator.control.resource import Run
+
+NEARLY_FULL = 0.9
+
+
+@dataclass(frozen=True)
+class Census:
+    """The runs and pods that exist. Take it after listing the folders, so that it misses no folder's job."""
+
+    runs: Collection[Run] = ()
+    of_pods: Collection[str] = ()
+    """The instances whose folders are used by pods that have not ended, whoever owns those."""
+
+    def orphans(self, instances: Mapping[str, str]) -> list[str]:
+        """Of all instances, each with the one whose work folder it uses: those that nothing needs.
+
+        Removing one removes its work folder, so all that share a folder stay while one of them is needed.
+        """
+        named = {*self.of_pods, *(instance for run in self.runs for instance in _instances_of(run))}
+        named |= {
+            run.status.work_dir
+            for run in self.runs
+            if isinstance(run.status, JobStatus) and run.status.work_dir
+        }
+        unknown = self._unreadable()
+        needed = {
+            work
+            for name, work in instances.items()
+            if {name, work} & named or {name_of(name), name_of(work)} & unknown
+        }
+        return [name for name, work in instances.items() if work not in needed]
+
+    def in_use(self, joblogs: Iterable[str]) -> list[str]:
+        """Those of an active job, or of any job of an active chain, whichever execution they are from."""
+        chains = {run.uid for run in self.runs if not run.status.result}
+        active = {
+            instance
+            for run in self.runs
+            if run.uid in chains or (run.owner and run.owner.uid in chains)
+            for instance in _instances_of(run)
+        }
+        active, unknown = {*active, *self.of_pods}, self._unreadable()
+        return [
+            each for each in joblogs if instance_of(each) in active or name_of(instance_of(each)) in unknown
+        ]
+
+    def _unreadable(self) -> set[str]:
+        """The names of the runs whose statuses cannot be read. Any instance of such a name may be theirs."""
+        return {run.name for run in self.runs if run.unreadable}
+
+
+def _instances_of(run: Run) -> set[str]:
+    """A restored copy names the instance that it may yet take up."""
+    restored = run.status.restored.instance if run.status.restored else None
+    return set(filter(None, (run.instance, run.annotations.get(names.INSTANCE_ANNOTATION), restored)))
+
+
+def instance_of(joblog: str) -> str:
+    match = re.fullmatch(layout.JOBLOG, joblog)
+    return match[1] if match else ""
+
+
+def name_of(instance: str) -> str:
+    return instance.rpartition("-")[0]
+
+
+def instances_used_by(pod: Mapping[str, Any]) -> set[str]:
+    """A pod from before the store server has no annotation for its work folder, but mounts it."""
+    annotations = pod["metadata"].get("annotations", {})
+    mounts = [mount for container in pod["spec"]["containers"] for mount in container.get("volumeMounts", [])]
+    folders = [mount.get("subPath", "").partition("/") for mount in mounts]
+    return {
+        *(
+            annotations[key]
+            for key in (names.INSTANCE_ANNOTATION, names.WORK_ANNOTATION)
+            if key in annotations
+        ),
+        *(name for top, _, name in folders if top in ("state", "work")),
+    }
+
+
+def config_maps_used_by(pod: Mapping[str, Any]) -> set[str]:
+    volumes = pod["spec"].get("volumes", [])
+    sources = [
+        *volumes,
+        *(each for volume in volumes for each in volume.get("projected", {}).get("sources", [])),
+    ]
+    return {source["configMap"].get("name", "") for source in sources if "configMap" in source}
+
+
+def is_earlier_runner(config_map: Mapping[str, Any], own: str, started: datetime) -> bool:
+    """Whether it holds an earlier release's runner. `started` is when this operator did.
+
+    One that was made since then may be that of a later release, which is about to take over.
+    """
+    metadata = config_map["metadata"]
+    is_runner = re.fullmatch(r"batchline-runner-[0-9a-f]{10}", metadata["name"]) and metadata["name"] != own
+    is_older = datetime.fromisoformat(metadata["creationTimestamp"]) < started
+    return bool(is_runner) and is_older and not metadata.get("ownerReferences")
+
+
+def fullness(usage: Mapping[str, int]) -> str | None:
+    """A warning, if one is due."""
+    for what, used, size in (("space", "usedBytes", "bytes"), ("inodes", "usedInodes", "inodes")):
+        if usage[size] and usage[used] >= NEARLY_FULL * usage[size]:
+            return (
+                f"The joblog volume has used {usage[used] / usage[size]:.0%} of its {what}, and jobs stop "
+                "when it is full. Enlarge it, run `batchline purge`, or set joblogs.retentionDays."
+            )
+    return None

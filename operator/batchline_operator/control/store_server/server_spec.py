@@ -1,0 +1,168 @@
+"""The store server's pod and Service."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from batchline.protocol import server_api
+from batchline.protocol.runner_paths import POD_PATHS
+from batchline_operator.control import names
+from batchline_operator.control.owned_objects import Manifest
+from batchline_operator.control.pods.pod_spec import (
+    BESIDE_OTHER_RUNNERS,
+    CONTAINER_SECURITY,
+    POD_SECURITY,
+    REQUIRED,
+)
+from batchline_operator.control.resource import canonical, digest
+from batchline_operator.control.settings import ServerSettings, Settings
+from batchline_operator.control.store_server.objects import Claim
+
+# Enough for a runner that leaves with it, by default. One that takes longer reaches the next server.
+# The deletion of a namespace can wait for half of its longest grace period.
+GRACE_SECONDS = 150
+SELECTOR = {"app.kubernetes.io/component": "store-server", **names.MANAGED}
+SECURITY = {**CONTAINER_SECURITY, "readOnlyRootFilesystem": True}
+# A mesh's proxy would pass other pods' requests on to loopback.
+UNMESHED = {"sidecar.istio.io/inject": "false", "linkerd.io/inject": "disabled"}
+LABELS = {**SELECTOR, names.CLAIM_LABEL: names.CLAIM, **UNMESHED}
+NODE_TAINTS = "node.kubernetes.io/"
+# A pod that has not started shows nothing of its node's death, until Kubernetes evicts it.
+DEAD_NODE_TOLERATIONS = [
+    {"key": NODE_TAINTS + state, "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": 60}
+    for state in ("not-ready", "unreachable")
+]
+# The kubelet cannot reach loopback. Any answer will do, since a restart cures no fault of the volume.
+PROBE = (
+    f"import socket; s = socket.create_connection(('127.0.0.1', {server_api.PORT})); "
+    r"s.sendall(b'OPTIONS / HTTP/1.0\r\n\r\n'); assert s.recv(1024)"
+)
+
+
+def recipe(claim: Claim, settings: Settings, release: str) -> str:
+    """Identifies what a server is made from. `release` tells apart builds that share an image's tag."""
+    return digest(canonical([release, _spec(claim, settings, ())]))
+
+
+def server_pod(
+    claim: Claim, settings: Settings, release: str, trust: Mapping[str, str], tolerations: Sequence[Manifest]
+) -> Manifest:
+    """`trust` has the annotations that say whom it believes. `tolerations` are added to the pools' own."""
+    return {
+        "apiVersion": "v1",
+        "kind": "Pod",
+        "metadata": {
+            "name": names.SERVER,
+            "labels": {**LABELS, names.SERVER_LABEL: recipe(claim, settings, release)},
+            "annotations": {**trust, "cluster-autoscaler.kubernetes.io/safe-to-evict": "true", **UNMESHED},
+            # `kubectl drain` refuses a pod that has no controller.
+            "ownerReferences": [{**claim.reference, "controller": True}],
+        },
+        "spec": _spec(claim, settings, tolerations),
+    }
+
+
+def service(claim: Claim) -> Manifest:
+    return {
+        "apiVersion": "v1",
+        "kind": "Service",
+        "metadata": {"name": names.SERVER, "labels": names.MANAGED, "ownerReferences": [claim.reference]},
+        "spec": {
+            "selector": SELECTOR,
+            "ports": [{"name": "tls-runners", "port": server_api.RUNNER_PORT}],
+            "publishNotReadyAddresses": True,  # A server that is being deleted still serves.
+        },
+    }
+
+
+def pull_container(settings: ServerSettings) -> Manifest:
+    """An ephemeral container that has the server's node pull the next image. It needs no quota."""
+    return {
+        "name": f"pull-{digest(settings.image)[:10]}",
+        "image": settings.image,
+        "imagePullPolicy": settings.image_pull_policy,
+        "command": ["python3", "-S", "-c", "pass"],
+        "securityContext": SECURITY,
+    }
+
+
+def borrowed(tolerations: Iterable[Manifest]) -> list[Manifest]:
+    """Those that the server may take over from a job. None may keep it on a drained or dead node."""
+    return _distinct(
+        each for each in tolerations if not (each.get("key") or NODE_TAINTS).startswith(NODE_TAINTS)
+    )
+
+
+def _spec(claim: Claim, settings: Settings, tolerations: Sequence[Manifest]) -> Manifest:
+    server = settings.joblogs.server
+    trust = [
+        {"path": path.name, "fieldRef": {"fieldPath": f"metadata.annotations['{annotation}']"}}
+        for path, annotation in (
+            (POD_PATHS.operator_key, names.KEY_ANNOTATION),
+            (POD_PATHS.token_keys, names.TOKEN_KEYS_ANNOTATION),
+        )
+    ]
+    container = {
+        "name": "server",
+        "image": server.image,
+        "imagePullPolicy": server.image_pull_policy,
+        "command": ["python3", "-m", "batchline_operator.server", claim.namespace, claim.uid],
+        # Each thread would otherwise keep the memory that it has freed.
+        "env": [{"name": "MALLOC_ARENA_MAX", "value": "2"}],
+        "ports": [{"name": names.RUNNER_PORT, "containerPort": server_api.RUNNER_PORT}],
+        "resources": server.resources,
+        "livenessProbe": {
+            "exec": {"command": ["python3", "-S", "-c", PROBE]},
+            "initialDelaySeconds": 30,
+            "periodSeconds": 30,
+            "timeoutSeconds": 25,
+            "failureThreshold": 4,
+            "terminationGracePeriodSeconds": 5,
+        },
+        "securityContext": SECURITY,
+        "terminationMessagePolicy": "FallbackToLogsOnError",
+        "volumeMounts": [
+            {"name": "trust", "mountPath": str(POD_PATHS.operator_key.parent)},
+            {"name": "volume", "mountPath": str(POD_PATHS.volume)},
+        ],
+    }
+    return {
+        "automountServiceAccountToken": False,
+        "enableServiceLinks": False,
+        "terminationGracePeriodSeconds": GRACE_SECONDS,
+        # As PID 1 it would miss a SIGTERM that came before its handler, and outstay all that grace period.
+        "shareProcessNamespace": True,
+        "securityContext": POD_SECURITY,
+        "imagePullSecrets": server.image_pull_secrets,
+        "priorityClassName": server.priority_class_name,
+        "containers": [container],
+        "volumes": [
+            {"name": "trust", "downwardAPI": {"items": trust}},
+            {"name": "volume", "persistentVolumeClaim": {"claimName": claim.name}},
+        ],
+        **_placement(claim, settings, tolerations),
+    }
+
+
+def _placement(claim: Claim, settings: Settings, tolerations: Sequence[Manifest]) -> Manifest:
+    """It may go wherever runners may, since the claim can be tied to any of those nodes."""
+    default = settings.placement.default
+    pools = [each for pool in (default, *settings.placement.programs) for each in pool.tolerations]
+    affinity: Manifest = {"podAffinity": {REQUIRED: [BESIDE_OTHER_RUNNERS]}} if claim.pinned else {}
+    if default.node_selector:
+        context = [
+            {"key": key, "operator": "In", "values": [value]} for key, value in default.node_selector.items()
+        ]
+        preferred = [{"weight": 100, "preference": {"matchExpressions": context}}]
+        affinity["nodeAffinity"] = {"preferredDuringSchedulingIgnoredDuringExecution": preferred}
+    return {
+        "nodeSelector": {"kubernetes.io/os": "linux"},
+        "tolerations": _distinct(
+            [*DEAD_NODE_TOLERATIONS, *settings.joblogs.server.tolerations, *pools, *tolerations]
+        ),
+        "affinity": affinity,
+    }
+
+
+def _distinct(items: Iterable[Manifest]) -> list[Manifest]:
+    return list({canonical(each): each for each in items}.values())

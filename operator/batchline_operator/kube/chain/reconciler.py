@@ -1,0 +1,99 @@
+"""One pass over one chain: gather its jobs, decide, store the status, then act."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from datetime import UTC, datetime
+from http import HTTPStatus
+
+from batchline_operator.api.annotation_keys import STOP
+from batchline_operator.api.kinds import JOB
+from batchline_operator.control import owned_objects
+from batchline_operator.control.chain.decide import Launch, Observation, decide
+from batchline_operator.control.pods.pending import Refusal
+from batchline_operator.control.resource import Chain, Job
+from batchline_operator.kube.cache import Key
+from batchline_operator.kube.client import CONFIG_MAPS, JOBS, ApiError, Client
+from batchline_operator.kube.informers import Informers
+from batchline_operator.kube.job.pod_creation import as_refusal
+from batchline_operator.kube.status_writer import StatusWriter, fetch, removal, spec_of_execution
+
+
+class ChainReconciler:
+    def __init__(self, client: Client, informers: Informers) -> None:
+        self._client, self._informers = client, informers
+        self._chains, self._jobs = (
+            StatusWriter(client, informers.chains),
+            StatusWriter(client, informers.jobs),
+        )
+
+    async def reconcile(self, key: Key) -> datetime | None:
+        for chain in self._informers.chains.cache.of(key):
+            seen = await self._observe(chain)
+            while True:
+                decision = decide(seen, datetime.now(UTC))
+                if decision.unannotate:
+                    await self._chains.unannotate(chain, decision.unannotate)
+                    return None
+                chain = await self._chains.settle(
+                    chain, decision.status, acting=bool(decision.stops or decision.launches)
+                )
+                if decision.expired:
+                    await self._chains.delete(chain)
+                spec = chain.spec if chain.spec.hash == chain.status.spec_hash else seen.spec
+                seen = replace(seen, chain=chain, spec=spec)
+                for job, stop in decision.stops:
+                    if answer := await self._client.annotate(
+                        self._jobs.path(job), job.uid, {STOP: stop.value}
+                    ):
+                        self._informers.jobs.note(answer)
+                refusals = {
+                    each.name: refusal
+                    for each in decision.launches
+                    if (refusal := await self._launch(seen, each))
+                }
+                if not refusals:
+                    return decision.wake_at
+                seen = replace(await self._observe(chain), refusals={**seen.refusals, **refusals})
+        return None
+
+    async def _observe(self, chain: Chain) -> Observation:
+        jobs: list[Job] = []
+        winding_down = []
+        for entry in chain.status.jobs:
+            if entry.job is None:
+                continue
+            key = Key(JOB.name, chain.namespace, entry.job)
+            if entry.uid:  # A job that is taken for gone is Lost.
+                await fetch(self._client, self._informers.jobs, chain.namespace, entry.job, uid=entry.uid)
+            jobs += self._informers.jobs.cache.of(key)
+            winding_down += [
+                pod.job_uid for pod in self._informers.pods.cache.of(key) if pod.holds_on(datetime.now(UTC))
+            ]
+        spec = await spec_of_execution(self._client, chain)
+        pods = () if chain.status.execution else self._informers.pods.cache.within(chain.namespace)
+        named = [pod for pod in pods if pod.chain == chain.name]
+        return Observation(chain, spec, jobs, winding_down, {}, self._informers.schedule_of(chain), named)
+
+    async def _launch(self, seen: Observation, launch: Launch) -> Refusal | None:
+        chain, job = seen.chain, launch.job
+        try:
+            if not chain.status.spec:
+                await self._client.ensure(
+                    CONFIG_MAPS, chain.namespace, owned_objects.snapshot(chain, seen.spec)
+                )
+            if job:
+                unstop = [removal(STOP)] if STOP in job.annotations else []
+                await self._jobs.rewrite(
+                    job, {"op": "replace", "path": "/spec", "value": launch.spec}, *unstop
+                )
+                return None
+            manifest = owned_objects.chain_job(chain, launch.entry, launch.name, launch.spec)
+            job = self._informers.jobs.remember(
+                await self._client.create_or_find(JOBS, chain.namespace, manifest)
+            )
+        except ApiError as error:
+            return as_refusal(error)
+        if job.owner != (chain.name, chain.uid, launch.entry) or job.deleting:
+            return Refusal(HTTPStatus.CONFLICT, f"the name {launch.name} is taken by another job")
+        return None

@@ -1,0 +1,125 @@
+"""Hands a key to the reconciler for its kind, and tells a job's owner when that keeps failing."""
+
+from __future__ import annotations
+
+import logging
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Protocol
+
+from aiohttp import ClientError
+
+from batchline.protocol.report import shorten
+from batchline_operator.api.kinds import CHAIN, JOB, KINDS, QUEUE, RUN_KINDS, SCHEDULE
+from batchline_operator.control import owned_objects
+from batchline_operator.control.events import Event
+from batchline_operator.control.pods.pod import Pod
+from batchline_operator.control.resource import AnyResource
+from batchline_operator.control.settings import Settings
+from batchline_operator.kube import metrics
+from batchline_operator.kube.cache import CLEANUP, LINK, SERVER, Key
+from batchline_operator.kube.chain.reconciler import ChainReconciler
+from batchline_operator.kube.client import EVENTS, ApiError, Client, NotLeadingError
+from batchline_operator.kube.informers import Informers
+from batchline_operator.kube.job.quota import QuotaLine
+from batchline_operator.kube.job.reconciler import JobReconciler
+from batchline_operator.kube.queue.reconciler import QueueReconciler
+from batchline_operator.kube.restoring import Restorer
+from batchline_operator.kube.saved_runs import SAVES, InstanceNotes, SavedRunsClient, StatusSaver
+from batchline_operator.kube.schedule.reconciler import ScheduleReconciler
+from batchline_operator.kube.status_writer import StaleError
+from batchline_operator.kube.store_server.cleanup import Cleanup
+from batchline_operator.kube.store_server.client import ServerClients
+from batchline_operator.kube.store_server.connections import StoreConnections
+from batchline_operator.kube.store_server.reconciler import ServerReconciler
+
+log = logging.getLogger(__name__)
+
+
+class Handler(Protocol):
+    async def reconcile(self, key: Key) -> datetime | None: ...
+
+
+class Controller:
+    def __init__(self, client: Client, informers: Informers, quota: QuotaLine, settings: Settings) -> None:
+        self._client, self._informers = client, informers
+        self.servers = servers = ServerClients(client)
+        keeper, queues = ServerReconciler(client, informers, settings), QueueReconciler(client, informers)
+        self.cleanup = cleanup = Cleanup(client, informers, servers, settings, keeper.key)
+        self.links = links = StoreConnections(client, informers, servers, keeper)
+        self._jobs = JobReconciler(client, informers, quota, queues, keeper, links, settings)
+        saved = SavedRunsClient(client, informers, servers, keeper)
+        self._restorer, self._saver = (
+            Restorer(client, informers, keeper, saved),
+            StatusSaver(informers, saved),
+        )
+        self._notes = InstanceNotes(client, informers)
+        self._handlers: dict[str, Handler] = {
+            JOB.name: self._jobs,
+            CHAIN.name: ChainReconciler(client, informers),
+            SCHEDULE.name: ScheduleReconciler(client, informers),
+            QUEUE.name: queues,
+            SERVER: keeper,
+            LINK: links,
+            CLEANUP: cleanup,
+            SAVES: self._saver,
+        }
+        self._told: dict[Key, str] = {}
+        for informer in informers.runs:
+            informer.on_gone = lambda run: cleanup.tidy_soon(run.namespace)
+        informers.pods.on_gone = self._note_gone_pod
+        informers.claims.on_gone = lambda claim: metrics.forget(namespace=claim.namespace)
+        informers.queues.on_gone = lambda queue: metrics.forget(namespace=queue.namespace, queue=queue.name)
+
+    async def reconcile(self, key: Key) -> float | None:
+        """Returns in how many seconds to look again."""
+        run = self._informers.of(key.kind).cache.one(key) if key.kind in KINDS else None
+        if run and run.unreadable:  # Starting afresh could repeat work.
+            await self._tell(key, run, f"Its status cannot be read, so it is left alone: {run.unreadable}")
+            return None
+        try:
+            wake_at = await self._handle(key)
+        except (StaleError, NotLeadingError):
+            return 0
+        except Exception as error:
+            metrics.ERRORS.labels(key.kind).inc()
+            if run and not _will_pass(error):
+                await self._tell(key, run, f"The operator cannot go on with it, and keeps trying: {error!r}")
+            raise
+        self._told.pop(key, None)
+        return (wake_at - datetime.now(UTC)).total_seconds() if wake_at else None
+
+    async def _handle(self, key: Key) -> datetime | None:
+        if key.kind == LINK:  # The namespace's claim or server has changed.
+            self._restorer.wake(key.namespace)
+            self._saver.wake(key.namespace)
+        if key.kind not in RUN_KINDS:
+            return await self._handlers[key.kind].reconcile(key)
+        cache = self._informers.of(key.kind).cache
+        if (run := cache.one(key)) and (held_until := await self._restorer.hold(run)):
+            return held_until
+        wake_at = await self._handlers[key.kind].reconcile(key)
+        self._saver.follow(key, cache.one(key))
+        return min(filter(None, [wake_at, await self._notes.follow(key, cache.one(key))]), default=None)
+
+    def _note_gone_pod(self, pod: Pod) -> None:
+        self._jobs.note_gone_pod(pod)
+        job = self._informers.jobs.cache.one(self._informers.pods.cache.key_of(pod))
+        if job is None or job.instance != pod.instance:
+            self.cleanup.tidy_soon(pod.namespace)
+
+    async def _tell(self, key: Key, run: AnyResource, message: str) -> None:
+        if self._told.get(key) != message:
+            self._told[key] = message
+            log.error("%s: %s", key, message, exc_info=not run.unreadable)
+            event = owned_objects.event(
+                run, Event("OperatorError", shorten(message), warning=True), datetime.now(UTC)
+            )
+            with suppress(ApiError):
+                await self._client.create(EVENTS, run.namespace, event)
+
+
+def _will_pass(error: Exception) -> bool:
+    if isinstance(error, ApiError):
+        return error.code in (401, 404, 409, 429) or error.code >= 500
+    return isinstance(error, ClientError | OSError)

@@ -1,0 +1,183 @@
+"""Keeps the cache true, and queues the jobs that a change concerns."""
+
+from __future__ import annotations
+
+import logging
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from http import HTTPStatus
+from typing import Any, Generic
+
+from batchline_operator.api.kinds import CHAIN, JOB, KINDS, QUEUE, SCHEDULE, Kind, SpecT, StatusT
+from batchline_operator.control import names
+from batchline_operator.control.pods.pod import Pod
+from batchline_operator.control.resource import Resource, Run, Schedule
+from batchline_operator.control.store_server.objects import Claim, Server, Service
+from batchline_operator.kube import cache as caches
+from batchline_operator.kube.cache import Caches, Key, ObjectCache, T
+from batchline_operator.kube.client import (
+    CHAINS,
+    CLAIMS,
+    JOBS,
+    PODS,
+    QUEUES,
+    SCHEDULES,
+    SERVICES,
+    ApiError,
+    Client,
+    Collection,
+)
+from batchline_operator.kube.work_queue import WorkQueue
+
+MANAGED_PODS = ",".join(f"{key}={value}" for key, value in names.MANAGED.items())
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Informer(Generic[T]):
+    kind: Collection
+    parse: Callable[[Mapping[str, Any]], T | None]
+    cache: ObjectCache[T]
+    concerned: Callable[[T], Iterable[Key]]
+    queue: WorkQueue[Key]
+    labels: str = ""
+    fields: str = ""
+    on_gone: Callable[[T], None] | None = None
+    deaf_since: float | None = None
+    """When a list found news that the watch has not followed with anything."""
+    _last_swept: int = 0
+
+    def hear(self, manifest: Mapping[str, Any], *, deleted: bool) -> None:
+        self.deaf_since = None
+        if deleted and (item := self.parse(manifest)):
+            self.forget(item)
+        else:
+            self.note(manifest)
+
+    def note(self, manifest: Mapping[str, Any]) -> bool:
+        """Tell whether it was news."""
+        if item := self.parse(manifest):
+            return self._put(item)
+        metadata = manifest["metadata"]  # It may have been ours, as a pod is until its job lets go of it.
+        for known in self.cache.within(metadata["namespace"]):
+            if known.uid == metadata["uid"] and known.version < int(metadata["resourceVersion"]):
+                self.forget(known)
+        return False
+
+    def _put(self, item: T) -> bool:
+        before, news = self.cache.version_of(item), self.cache.put(item)
+        if news:
+            for each in filter(None, (item, before)):  # Such as the queue that a job has just left.
+                self._announce(each)
+        return news
+
+    def remember(self, manifest: Mapping[str, Any]) -> T:
+        """Note the answer to a request of our own."""
+        item = self.parse(manifest)
+        assert item is not None
+        self._put(item)
+        return item
+
+    def forget(self, item: T) -> None:
+        self.cache.remove(item)
+        if self.on_gone:
+            self.on_gone(item)
+        self._announce(item)
+
+    def _announce(self, item: T) -> None:
+        for key in self.concerned(item):
+            self.queue.add(key)
+
+    async def sweep(self, client: Client, namespaces: Sequence[str]) -> None:
+        """List everything, since a watch that has to start over never reports what was deleted meanwhile."""
+        versions = []
+        for namespace in namespaces or [""]:
+            try:
+                versions.append(await self._sweep(client, namespace))
+            except ApiError as error:
+                if not (namespace and error.code == HTTPStatus.FORBIDDEN):
+                    raise
+                # Deleting a namespace deletes our Role in it. The others must still be served.
+                log.warning("Passing over the namespace %s: %s", namespace, error)
+        self.cache.forget_deletions_before(self._last_swept)
+        self._last_swept = min(versions, default=0)
+
+    async def _sweep(self, client: Client, namespace: str) -> int:
+        """Returns the list's version."""
+        listed, version = set(), 0
+        async for page in client.pages(
+            self.kind, namespace, labelSelector=self.labels, fieldSelector=self.fields
+        ):
+            version = int(page["metadata"]["resourceVersion"])
+            for manifest in page["items"]:
+                listed.add((manifest["metadata"]["namespace"], manifest["metadata"]["name"]))
+                if self.note(manifest) and self.deaf_since is None:
+                    self.deaf_since = time.monotonic()
+        for item in self.cache:
+            home = self.cache.key_of(item).namespace
+            if namespace in ("", home) and item.version <= version and (home, item.name) not in listed:
+                self.forget(item)
+        return version
+
+    def announce_all(self) -> None:
+        for item in self.cache:
+            self._announce(item)
+
+
+class Informers:
+    def __init__(self, cache: Caches, queue: WorkQueue[Key]) -> None:
+        def of_kind(kind: Kind[SpecT, StatusT]) -> Callable[[Mapping[str, Any]], Resource[SpecT, StatusT]]:
+            return partial(Resource.from_manifest, kind)
+
+        self.jobs = Informer(JOBS, of_kind(JOB), cache.jobs, caches.concerned_by_job, queue)
+        self.chains = Informer(CHAINS, of_kind(CHAIN), cache.chains, caches.concerned_by_chain, queue)
+        self.schedules = Informer(
+            SCHEDULES, of_kind(SCHEDULE), cache.schedules, caches.concerned_by_schedule, queue
+        )
+        self.queues = Informer(QUEUES, of_kind(QUEUE), cache.queues, caches.concerned_by_queue, queue)
+        self.pods = Informer(
+            PODS, Pod.from_manifest, cache.pods, caches.concerned_by_pod, queue, MANAGED_PODS
+        )
+        self.servers = Informer(
+            PODS, Server.from_manifest, cache.servers, caches.concerned_by_storage, queue, names.SERVER_LABEL
+        )
+        self.claims = Informer(
+            CLAIMS,
+            Claim.from_manifest,
+            cache.claims,
+            caches.concerned_by_storage,
+            queue,
+            fields=f"metadata.name={names.CLAIM}",
+        )
+        self.services = Informer(
+            SERVICES,
+            Service.from_manifest,
+            cache.services,
+            caches.concerned_by_storage,
+            queue,
+            fields=f"metadata.name={names.SERVER}",
+        )
+
+    def of(self, kind: str) -> Informer[Any]:
+        informers: dict[str, Informer[Any]] = {
+            JOB.name: self.jobs,
+            CHAIN.name: self.chains,
+            SCHEDULE.name: self.schedules,
+            QUEUE.name: self.queues,
+        }
+        return informers[kind]
+
+    def schedule_of(self, run: Run) -> Schedule | None:
+        return run.schedule and self.schedules.cache.one(Key(SCHEDULE.name, run.namespace, run.schedule.name))
+
+    @property
+    def runs(self) -> list[Informer[Run]]:
+        return [self.of(JOB.name), self.of(CHAIN.name)]
+
+    @property
+    def all(self) -> list[Informer[Any]]:
+        """Pods come before servers, whose events are those of the same watch."""
+        return [self.pods, self.servers, self.claims, self.services, *map(self.of, KINDS)]

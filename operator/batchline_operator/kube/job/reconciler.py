@@ -1,0 +1,192 @@
+"""One pass over one job: gather what is there, decide, store the status, then act."""
+
+from __future__ import annotations
+
+import asyncio
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from batchline_operator.api.annotation_keys import STOP
+from batchline_operator.api.kinds import CHAIN
+from batchline_operator.control import names
+from batchline_operator.control.job import observing, status_writes
+from batchline_operator.control.job.decide import Decision, Observation, decide
+from batchline_operator.control.job.observing import StoreView
+from batchline_operator.control.job.steps import work_by_attempt
+from batchline_operator.control.pods.pending import PATIENCE, PodEvents
+from batchline_operator.control.pods.pod import Pod
+from batchline_operator.control.resource import Job
+from batchline_operator.control.settings import Settings
+from batchline_operator.kube.cache import Key
+from batchline_operator.kube.client import CHAINS, PODS, Client
+from batchline_operator.kube.informers import Informers
+from batchline_operator.kube.job.pod_creation import PodCreator
+from batchline_operator.kube.job.quota import QuotaLine
+from batchline_operator.kube.pod_events import PodEventReader
+from batchline_operator.kube.queue.reconciler import QueueReconciler
+from batchline_operator.kube.status_writer import StatusWriter, spec_of_execution
+from batchline_operator.kube.store_server.connections import StoreConnections
+from batchline_operator.kube.store_server.reconciler import ServerReconciler
+
+GONE_POD_SECONDS = 300
+# A job that always has more to do at once must not keep its worker from the others.
+DECISIONS_PER_PASS = 20
+
+
+class JobReconciler:
+    def __init__(
+        self,
+        client: Client,
+        informers: Informers,
+        quota: QuotaLine,
+        queues: QueueReconciler,
+        keeper: ServerReconciler,
+        links: StoreConnections,
+        settings: Settings,
+    ) -> None:
+        self._client, self._informers, self._settings = client, informers, settings
+        self._quota, self._queues, self._keeper, self._links = quota, queues, keeper, links
+        self._event_reader = PodEventReader(client)
+        self._writer, self._launcher = (
+            StatusWriter(client, informers.jobs),
+            PodCreator(client, informers, settings),
+        )
+        self._gone: dict[Key, dict[str, Pod]] = {}
+        self._write_due: dict[Key, datetime] = {}
+
+    def note_gone_pod(self, pod: Pod) -> None:
+        """Keep its last state for a while, since that has its termination message."""
+        key = self._informers.pods.cache.key_of(pod)
+        job = self._informers.jobs.cache.one(key)
+        known = self._gone.get(key, {}).get(pod.uid)
+        if job and not job.status.result and (known is None or known.version < pod.version):
+            self._gone.setdefault(key, {})[pod.uid] = replace(pod, is_gone=True)
+            asyncio.get_running_loop().call_later(GONE_POD_SECONDS, self._forget_gone_pod, key, pod.uid)
+
+    def _forget_gone_pod(self, key: Key, uid: str) -> None:
+        self._gone.get(key, {}).pop(uid, None)
+        if not self._gone.get(key):
+            self._gone.pop(key, None)
+
+    async def reconcile(self, key: Key) -> datetime | None:
+        began, job = datetime.now(UTC), self._informers.jobs.cache.one(key)
+        if job is None:
+            await self._links.withdraw(key.namespace, key.name)
+            self._quota.passed(key, began, {})
+            self._write_due.pop(key, None)
+            return None
+        seen, is_current = await self._observe(key, job), False
+        for _ in range(DECISIONS_PER_PASS):
+            seen = await self._with_pods_and_store(key, seen)
+            decision = self._with_write_delayed(
+                key, seen.job, decide(seen, self._settings, datetime.now(UTC))
+            )
+            before, seen = seen.job, await self._carry_out(key, decision, seen, is_current=is_current)
+            # A new attempt is looked up in the store before it gets a pod, and is then offered to that pod.
+            is_current = is_current or seen.job is not before or bool(decision.create)
+            active = work_by_attempt(seen.job.status)
+            is_given = all(active[new].pod for new in active.keys() - work_by_attempt(before.status).keys())
+            if is_given and not decision.create:
+                retry_at = self._quota.passed(key, began, seen.refusals)
+                return min(filter(None, [decision.wake_at, retry_at]), default=None)
+        return datetime.now(UTC)
+
+    def _with_write_delayed(self, key: Key, job: Job, decision: Decision) -> Decision:
+        """The decision with the stored status, if the new one may wait and has yet to wait its time."""
+        now = datetime.now(UTC)
+        due = self._write_due.pop(key, now + status_writes.LONGEST_DELAY)
+        if now >= due or not status_writes.may_wait(job.status, decision):
+            return decision
+        self._write_due[key] = due
+        return replace(decision, status=job.status, wake_at=min(due, decision.wake_at or due))
+
+    async def _observe(self, key: Key, job: Job) -> Observation:
+        informers = self._informers
+        return Observation(
+            job,
+            await spec_of_execution(self._client, job),
+            chain=job.owner and informers.chains.cache.one(Key(CHAIN.name, job.namespace, job.owner.name)),
+            pod_events=await self._clues(informers.pods.cache.of(key)),
+            schedule=informers.schedule_of(job),
+            ticket_for=self._queues.ticket_for,
+        )
+
+    async def _with_pods_and_store(self, key: Key, seen: Observation) -> Observation:
+        """Pods are looked at after the store, so that none is missed that has taken an attempt."""
+        job, cache, now = seen.job, self._informers.pods.cache, datetime.now(UTC)
+        needed = work_by_attempt(job.status) or any(pod.may_run for pod in cache.of(key))
+        store = self._links.view(job.namespace, job.instance) if needed else StoreView()
+        gone = sorted(self._gone.get(key, {}).values(), key=lambda pod: -pod.version)
+        pods = [*cache.of(key), *gone]
+        own = [pod for pod in pods if pod.job_uid == job.uid]
+        if wanted := observing.to_inspect(job, own, store, now):
+            live = [pod.uid for pod in own if pod.is_in_the_way(now)]
+            store = await self._links.inspect(job.namespace, job.instance, wanted, live)
+        return replace(seen, pods=pods, store=store)
+
+    async def _clues(self, pods: list[Pod]) -> dict[str, PodEvents]:
+        """A step's oldest slow pod speaks for its others that are at the same stage."""
+        now, found, pod_events = datetime.now(UTC), dict[object, PodEvents](), {}
+        for pod in sorted(pods, key=lambda pod: (pod.created, pod.name)):
+            if pod.has_yet_to_start and now >= pod.created + PATIENCE:
+                alike = (pod.attempt.step, pod.node, bool(pod.obstacle))
+                if alike not in found:
+                    found[alike] = await self._event_reader.pod_events(pod)
+                pod_events[pod.name] = found[alike]
+        return pod_events
+
+    async def _carry_out(
+        self, key: Key, decision: Decision, seen: Observation, *, is_current: bool
+    ) -> Observation:
+        """`is_current` says that this pass has already had the job from the API server."""
+        job, client = seen.job, self._client
+        if decision.unannotate:
+            await self._writer.unannotate(job, decision.unannotate)
+            return seen
+        if decision.pass_up and job.owner:
+            await self._writer.confirm(job)
+            await client.annotate(CHAINS.path(job.namespace, job.owner.name), job.owner.uid, decision.pass_up)
+        acting = bool(decision.create or decision.delete or decision.stops) and not is_current
+        job = await self._writer.settle(job, decision.status, acting=acting)
+        await self._tell_the_server(job, decision, seen)
+        for pod in decision.readdress:
+            address = {names.SERVER_ANNOTATION: seen.store.address}
+            self._note(pod, await client.annotate(PODS.path(pod.namespace, pod.name), pod.uid, address))
+        for pod, stop in decision.stops:
+            self._note(
+                pod, await client.annotate(PODS.path(pod.namespace, pod.name), pod.uid, {STOP: stop.value})
+            )
+        for pod in decision.delete:
+            self._note(pod, await client.delete(PODS.path(pod.namespace, pod.name), pod.uid))
+        for pod in decision.force_delete:
+            self._note(pod, await client.delete(PODS.path(pod.namespace, pod.name), pod.uid, force=True))
+        if decision.expired:
+            await self._writer.delete(job)
+        spec = job.spec if job.spec.hash == job.status.spec_hash else seen.spec
+        refusals = self._quota.held_back(key, (task.attempt for task in decision.create))
+        if tasks := [task for task in decision.create if task.attempt not in refusals]:
+            refusals |= await self._launcher.launch(job, spec, tasks, seen.store.address)
+        return replace(seen, job=job, spec=spec, refusals={**seen.refusals, **refusals})
+
+    async def _tell_the_server(self, job: Job, decision: Decision, seen: Observation) -> None:
+        links, live = self._links, [pod.uid for pod in seen.pods if pod.may_run]
+        active = work_by_attempt(job.status)
+        if seen.store.absence and job.instance == seen.job.instance:
+            before = work_by_attempt(seen.job.status)
+            given_up = [each for each in before.keys() - active.keys() if before[each].node]
+            links.fence_later(job.namespace, job.instance, given_up)
+        if decision.needs_server:
+            self._keeper.want(job.namespace)
+        if not (decision.needs_server or live):
+            await links.withdraw(job.namespace, job.name)
+        elif decision.offers is not None and (decision.offers or live):
+            await links.offer(job.namespace, job.name, job.instance, decision.offers)
+        links.keep_only(job.namespace, job.instance, active, live)
+
+    def _note(self, pod: Pod, answer: dict[str, object] | None) -> None:
+        """Note a change at once, so that the next pass does not repeat it. A pod that has gone stays gone."""
+        pods = self._informers.pods
+        if answer is None:
+            pods.forget(pod)
+        elif any(known.uid == pod.uid for known in pods.cache.of(pods.cache.key_of(pod))):
+            pods.note(answer)

@@ -1,0 +1,128 @@
+"""Reads and writes a resource, and refuses to act on one that has changed since it was read."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from http import HTTPStatus
+from typing import Generic, TypeVar
+
+from batchline.flow.results import Reason
+from batchline_operator.api.flow import FlowSpec
+from batchline_operator.api.kinds import KINDS, SpecT, StatusT
+from batchline_operator.api.status import JobStatus, RunStatus, Tracked
+from batchline_operator.control import names, owned_objects
+from batchline_operator.control.events import Event, events_between
+from batchline_operator.control.owned_objects import Manifest
+from batchline_operator.control.resource import Resource, Spec
+from batchline_operator.kube import metrics
+from batchline_operator.kube.cache import Key
+from batchline_operator.kube.client import CONFIG_MAPS, ApiError, Client
+from batchline_operator.kube.informers import Informer
+
+F = TypeVar("F", bound=FlowSpec)
+
+
+class StaleError(Exception):
+    """The decision is void. The cache has been put right, which queues another pass."""
+
+
+class StatusWriter(Generic[SpecT, StatusT]):
+    def __init__(self, client: Client, informer: Informer[Resource[SpecT, StatusT]]) -> None:
+        self._client, self._informer = client, informer
+
+    def path(self, run: Resource[SpecT, StatusT]) -> str:
+        return self._informer.kind.path(run.namespace, run.name)
+
+    async def settle(
+        self,
+        run: Resource[SpecT, StatusT],
+        status: Tracked,
+        *,
+        acting: bool,
+        events: Sequence[Event] | None = None,
+    ) -> Resource[SpecT, StatusT]:
+        """Store the status if it is new. Before acting on an old one, make sure that it is current.
+
+        The events default to those that a job's or a chain's change of status deserves.
+        """
+        if status == run.status:
+            if acting:
+                await self.confirm(run)
+            return run
+        stored = await self.rewrite(
+            run, {"op": "add", "path": "/status", "value": status.to_json()}, part="/status"
+        )
+        metrics.count_change(run, stored)
+        if events is None and isinstance(run.status, RunStatus) and isinstance(status, RunStatus):
+            events = events_between(run.status, status)
+        for event in events or ():
+            await self._client.announce(run.namespace, owned_objects.event(run, event, datetime.now(UTC)))
+        return stored
+
+    async def delete(self, run: Resource[SpecT, StatusT]) -> None:
+        """Only if it is as it was read, since someone may just have restarted it."""
+        try:
+            await self._client.delete(self.path(run), run.uid, version=run.version)
+        except ApiError as error:
+            if error.code == HTTPStatus.CONFLICT:
+                await self.confirm(run)
+            raise
+        self._informer.forget(run)
+
+    async def unannotate(self, run: Resource[SpecT, StatusT], keys: Sequence[str]) -> None:
+        await self.rewrite(run, *map(removal, keys))
+
+    async def rewrite(
+        self, run: Resource[SpecT, StatusT], *changes: Manifest, part: str = ""
+    ) -> Resource[SpecT, StatusT]:
+        try:
+            return self._informer.remember(
+                await self._client.rewrite(self.path(run) + part, run.version, *changes)
+            )
+        except ApiError as error:
+            if error.code in (HTTPStatus.CONFLICT, HTTPStatus.NOT_FOUND, HTTPStatus.UNPROCESSABLE_ENTITY):
+                await self.confirm(run)
+            raise
+
+    async def confirm(self, run: Resource[SpecT, StatusT]) -> None:
+        manifest = await self._client.get(self._informer.kind, run.namespace, run.name)
+        if manifest is None:
+            self._informer.forget(run)
+            raise StaleError
+        if self._informer.remember(manifest).version != run.version:
+            raise StaleError
+
+
+async def spec_of_execution(client: Client, run: Resource[F, RunStatus]) -> Spec[F]:
+    began_with = run.status.spec_hash
+    if began_with and began_with != run.spec.hash and not run.status.result and not _is_queued(run.status):
+        if run.status.spec:
+            return Spec(run.kind.spec, run.status.spec)
+        snapshot = await client.get(CONFIG_MAPS, run.namespace, names.snapshot(run, began_with))
+        if snapshot and (spec := owned_objects.spec_in(snapshot, run.kind.spec)).hash == began_with:
+            return spec
+    return run.spec  # An execution without a snapshot has yet to start anything, so it can take the edit.
+
+
+def _is_queued(status: RunStatus) -> bool:
+    return isinstance(status, JobStatus) and status.reason is Reason.QUEUED
+
+
+async def fetch(
+    client: Client, informer: Informer[Resource[SpecT, StatusT]], namespace: str, name: str, **identity: str
+) -> Resource[SpecT, StatusT] | None:
+    """The one with that UID or instance. The cache may only be behind, so only the API server can say no."""
+
+    def is_it(run: Resource[SpecT, StatusT]) -> bool:
+        return all(getattr(run, field) == value for field, value in identity.items())
+
+    kind = next(kind.name for kind in KINDS.values() if kind.plural == informer.kind.plural)
+    known = informer.cache.one(Key(kind, namespace, name))
+    if not (known and is_it(known)) and (manifest := await client.get(informer.kind, namespace, name)):
+        known = informer.remember(manifest)
+    return known if known and is_it(known) else None
+
+
+def removal(annotation: str) -> Manifest:
+    return {"op": "remove", "path": f"/metadata/annotations/{annotation.replace('/', '~1')}"}

@@ -1,0 +1,224 @@
+"""Has a store server remove what is due, and warns when its volume is nearly full.
+
+The operator decides, since only it knows which jobs exist and which are active.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import AsyncIterator, Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from http import HTTPStatus
+
+from batchline_operator.api.base import DNS_NAME
+from batchline_operator.bundle import runner_config_map
+from batchline_operator.control import names
+from batchline_operator.control.owned_objects import Manifest
+from batchline_operator.control.resource import Run
+from batchline_operator.control.settings import Settings
+from batchline_operator.control.store_server.objects import Claim, Server
+from batchline_operator.control.store_server.removals import (
+    Census,
+    config_maps_used_by,
+    fullness,
+    instance_of,
+    instances_used_by,
+    is_earlier_runner,
+    name_of,
+)
+from batchline_operator.kube.cache import CLEANUP, SERVER, Key
+from batchline_operator.kube.client import CONFIG_MAPS, PODS, Client
+from batchline_operator.kube.informers import MANAGED_PODS, Informers
+from batchline_operator.kube.store_server.client import ServerClients, ServerError
+
+ROUND = timedelta(minutes=10)
+SOON = timedelta(seconds=3)
+USAGE_POLL = timedelta(seconds=60)
+WARNINGS_APART = timedelta(minutes=30)  # An Event is kept for an hour.
+BATCH = 100
+
+
+@dataclass
+class _Rota:
+    server: str
+    tidy_at: datetime
+    retire_at: datetime
+    warned: dict[str, datetime] = field(default_factory=dict)
+    stuck: set[str] = field(default_factory=set)
+    """What could not be removed. It is tried again by the next server or leader."""
+    old_runners: dict[str, str] | None = None
+    """The UIDs of earlier releases' runner ConfigMaps, by name, once they have been listed."""
+    old_runners_at: datetime | None = None
+
+
+class Cleanup:
+    def __init__(
+        self, client: Client, informers: Informers, servers: ServerClients, settings: Settings, key: str
+    ) -> None:
+        """`key` is the one by which servers know the operator."""
+        self._client, self._informers, self._servers = client, informers, servers
+        self._retention, self._key = settings.joblogs.retention_days, key
+        self._rotas: dict[str, _Rota] = {}
+        self._started = datetime.now(UTC)
+        self.usage: dict[str, Mapping[str, int]] = {}
+
+    def tidy_soon(self, namespace: str) -> None:
+        if (rota := self._rotas.get(namespace)) and rota.tidy_at > (soon := datetime.now(UTC) + SOON):
+            rota.tidy_at = soon
+            self._informers.servers.queue.add(Key(CLEANUP, namespace))
+
+    async def reconcile(self, key: Key) -> datetime | None:
+        namespace, now = key.namespace, datetime.now(UTC)
+        server, claim = (
+            informer.cache.one(Key(SERVER, namespace))
+            for informer in (self._informers.servers, self._informers.claims)
+        )
+        if not (isinstance(server, Server) and isinstance(claim, Claim) and server.is_up):
+            self._rotas.pop(namespace, None)
+            self.usage.pop(namespace, None)
+            await self._servers.close(namespace)
+            return None
+        rota = self._rotas.get(namespace)
+        if rota is None or rota.server != server.uid:
+            rota = self._rotas[namespace] = _Rota(server.uid, now, now)
+        try:
+            await self._do(server, claim, rota, now)
+        except ServerError as error:
+            # A server that has only just started, or has yet to see its new key.
+            if now < server.created + ROUND or error.code == HTTPStatus.FORBIDDEN:
+                return now + SOON / 3
+            raise
+        return min(now + USAGE_POLL, rota.tidy_at, rota.retire_at)
+
+    async def _do(self, server: Server, claim: Claim, rota: _Rota, now: datetime) -> None:
+        self.usage[claim.namespace] = usage = await self._servers[claim.namespace].get("usage")
+        if warning := fullness(usage):
+            await self._warn(claim, rota, "NearlyFull", warning)
+        for annotation, text in server.purges.items():
+            if text.startswith("["):  # An answer is an object.
+                answer = {annotation: json.dumps(await self._purge(server, text))}
+                if pod := await self._client.annotate(
+                    PODS.path(server.namespace, server.name), server.uid, answer
+                ):
+                    self._informers.servers.note(pod)
+        failures: dict[str, str] = {}
+        if now >= rota.tidy_at:
+            rota.tidy_at = now + ROUND
+            try:
+                failures |= await self._tidy(server, rota)
+            except BaseException:
+                rota.tidy_at = now
+                raise
+        if now >= rota.retire_at:
+            failures |= await self._retire(server, rota, now)
+        rota.stuck.update(failures)
+        for name, cause in list(failures.items())[:1]:
+            await self._warn(claim, rota, "NotRemoved", f"{name} could not be removed: {cause}")
+        if rota.old_runners != {} and now >= (rota.old_runners_at or now):
+            rota.old_runners_at = now + USAGE_POLL / 2
+            await self._remove_old_runners(server.namespace, rota)
+
+    async def _remove_old_runners(self, namespace: str, rota: _Rota) -> None:
+        """Delete the ConfigMaps of earlier releases' runners that no pod will mount again.
+
+        An operator that finds its own missing, as after a rollback, makes it again.
+        """
+        if rota.old_runners is None:
+            own, labels = (
+                runner_config_map()["metadata"]["name"],
+                f"{MANAGED_PODS},!{names.JOB_LABEL},!{names.CHAIN_LABEL}",
+            )
+            rota.old_runners = {
+                each["metadata"]["name"]: each["metadata"]["uid"]
+                async for page in self._client.pages(CONFIG_MAPS, namespace, labelSelector=labels)
+                for each in page["items"]
+                if is_earlier_runner(each, own, self._started)
+            }
+        if rota.old_runners:
+            used = {name async for pod in self._live_pods(namespace) for name in config_maps_used_by(pod)}
+            for name in rota.old_runners.keys() - used:
+                await self._client.delete(CONFIG_MAPS.path(namespace, name), rota.old_runners[name])
+                del rota.old_runners[name]
+
+    async def _tidy(self, server: Server, rota: _Rota) -> dict[str, str]:
+        """Remove the records and work files of jobs that are gone."""
+        instances = await self._servers[server.namespace].get("instances")
+        likely = [n for n in Census(self._cached(server)).orphans(instances) if n not in rota.stuck]
+        batch = set(likely[:BATCH])
+        if not batch:
+            return {}
+        folders = {instances[name] for name in batch}
+        sharers = [name for name, work in instances.items() if work in folders]
+        census = await self._census(server, {*sharers, *folders})
+        orphans = [name for name in census.orphans(instances) if name in batch]
+        if len(likely) > len(orphans):  # The others' pods are still stopping, or they did not fit.
+            rota.tidy_at = min(rota.tidy_at, datetime.now(UTC) + (SOON if orphans else USAGE_POLL))
+        return await self._remove(server, instances=orphans)
+
+    async def _retire(self, server: Server, rota: _Rota, now: datetime) -> dict[str, str]:
+        """Remove the joblogs that nothing has written to for retentionDays."""
+        old: list[str] = []
+        if self._retention:
+            joblogs, limit = self._servers[server.namespace], now - timedelta(days=self._retention)
+            found = await joblogs.get("executions", quietSince=int(limit.timestamp()))
+            old = [each["joblog"] for each in found if each["joblog"] not in rota.stuck]
+            busy = set(Census(self._cached(server)).in_use(old))
+            old = [joblog for joblog in old if joblog not in busy]
+        free = await self._not_in_use(server, old[:BATCH])
+        failures = await self._remove(server, joblogs=free)
+        rota.retire_at = now + (SOON if free and len(old) > BATCH else ROUND)
+        return failures
+
+    async def _purge(self, server: Server, request: str) -> dict[str, object]:
+        try:
+            joblogs = [joblog for joblog in map(str, json.loads(request)) if instance_of(joblog)]
+        except (ValueError, RecursionError) as error:
+            return {"purged": 0, "active": [], "failures": {"the request": str(error)}}
+        free = await self._not_in_use(server, joblogs)
+        failures = await self._remove(server, joblogs=free)
+        active = sorted({name_of(instance_of(joblog)) for joblog in joblogs if joblog not in free})
+        return {"purged": len(free) - len(failures), "active": active, "failures": failures}
+
+    async def _not_in_use(self, server: Server, joblogs: list[str]) -> list[str]:
+        busy = (await self._census(server, set(map(instance_of, joblogs)))).in_use(joblogs) if joblogs else []
+        return [joblog for joblog in joblogs if joblog not in busy]
+
+    def _cached(self, server: Server) -> list[Run]:
+        return [run for informer in self._informers.runs for run in informer.cache.within(server.namespace)]
+
+    async def _census(self, server: Server, instances: Iterable[str]) -> Census:
+        """From the API server itself, since a cache that is behind would cost someone their checkpoints."""
+        wanted = {name for name in map(name_of, instances) if re.fullmatch(DNS_NAME, name)}
+        runs: list[Run] = []
+        for informer in self._informers.runs:  # Jobs first, which name their chains.
+            for name in sorted(wanted):
+                if manifest := await self._client.get(informer.kind, server.namespace, name):
+                    runs.append(informer.remember(manifest))
+            wanted |= {run.owner.name for run in runs if run.owner}
+        used = {name async for pod in self._live_pods(server.namespace) for name in instances_used_by(pod)}
+        return Census([*runs, *self._cached(server)], used)
+
+    async def _live_pods(self, namespace: str) -> AsyncIterator[Manifest]:
+        unfinished = "status.phase!=Succeeded,status.phase!=Failed"
+        async for page in self._client.pages(
+            PODS, namespace, labelSelector=names.JOB_LABEL, fieldSelector=unfinished
+        ):
+            for pod in page["items"]:
+                yield pod
+
+    async def _remove(self, server: Server, **order: Collection[str]) -> dict[str, str]:
+        if not any(order.values()):
+            return {}
+        self._client.check_leading()
+        failures: dict[str, str] = await self._servers[server.namespace].post(
+            "operator/remove", order, self._key
+        )
+        return failures
+
+    async def _warn(self, claim: Claim, rota: _Rota, reason: str, message: str) -> None:
+        now = datetime.now(UTC)
+        if reason not in rota.warned or now >= rota.warned[reason] + WARNINGS_APART:
+            rota.warned[reason] = now
+            await self._client.warn(claim, reason, message)

@@ -1,0 +1,103 @@
+"""Requests to a namespace's store server."""
+
+from __future__ import annotations
+
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager
+from http import HTTPStatus
+from typing import Any
+from urllib.parse import urlencode
+
+from aiohttp import ClientError, ClientResponse, ClientSession, ClientTimeout, WSServerHandshakeError
+from yarl import URL
+
+from batchline.protocol import server_api
+from batchline_operator.control import names
+from batchline_operator.kube.client import PODS, Client
+from batchline_operator.kube.store_server.tunnel import BLOCK_BYTES, Tunnel
+
+SILENCE_SECONDS = 120
+# A port-forward to a pod that has gone may only fall silent. These never pause for long, and can be resumed.
+DOWNLOADS, DOWNLOAD_SILENCE_SECONDS = ("text", "file", "zip"), 25
+
+Query = str | int | Sequence[str]
+
+
+class ServerError(Exception):
+    def __init__(self, message: str, code: int = HTTPStatus.BAD_GATEWAY) -> None:
+        super().__init__(message)
+        self.code = code
+
+
+class UnreachableError(ServerError):
+    """It may well pass."""
+
+
+class ServerClient:
+    def __init__(self, client: Client, namespace: str) -> None:
+        self._namespace, path = namespace, PODS.path(namespace, names.SERVER)
+        self._tunnel = Tunnel(lambda: client.forward(path, server_api.PORT))
+        self._session = ClientSession(connector=self._tunnel)
+
+    async def close(self) -> None:
+        await self._session.close()
+        await self._tunnel.drain()
+
+    async def get(self, route: str, **query: Query) -> Any:
+        async with self.open(route, query) as reply:
+            return await reply.json()
+
+    async def post(self, route: str, body: object, key: str = "") -> Any:
+        async with self.open(route, {}, body, key) as reply:
+            return await reply.json()
+
+    async def read(self, route: str, **query: Query) -> AsyncIterator[bytes]:
+        async with self.open(route, query) as reply:
+            async for block in reply.content.iter_chunked(BLOCK_BYTES):
+                yield block
+
+    @asynccontextmanager
+    async def open(
+        self, route: str, query: Mapping[str, Query], body: object = None, key: str = ""
+    ) -> AsyncIterator[ClientResponse]:
+        # A file's name need not be UTF-8.
+        url = URL(
+            f"http://localhost/{route}?{urlencode(query, True, errors='surrogateescape')}", encoded=True
+        )
+        method, server = "GET" if body is None else "POST", f"the store server in {self._namespace}"
+        silence = DOWNLOAD_SILENCE_SECONDS if route in DOWNLOADS else SILENCE_SECONDS
+        timeout = ClientTimeout(total=None, connect=30, sock_read=silence)
+        try:
+            async with self._session.request(
+                method, url, json=body, headers={server_api.KEY_HEADER: key}, timeout=timeout
+            ) as reply:
+                if reply.status != HTTPStatus.OK:
+                    raise ServerError(f"The store server says: {await reply.text()}", reply.status)
+                yield reply
+        except WSServerHandshakeError as error:
+            if error.status == HTTPStatus.FORBIDDEN:
+                cure = "Ask for the role batchline-log-reader there."
+                raise ServerError(f"You may not reach {server}. {cure}", error.status) from error
+            raise UnreachableError(f"There is no answer from {server}: its pod is not running.") from error
+        except (ClientError, TimeoutError) as error:
+            raise UnreachableError(
+                f"There is no answer from {server}: {str(error) or 'timed out'}."
+            ) from error
+
+
+class ServerClients:
+    """A client for each namespace, made when it is first wanted."""
+
+    def __init__(self, client: Client) -> None:
+        self._client, self._open = client, dict[str, ServerClient]()
+
+    def __getitem__(self, namespace: str) -> ServerClient:
+        if namespace not in self._open:
+            self._open[namespace] = ServerClient(self._client, namespace)
+        return self._open[namespace]
+
+    async def close(self, *namespaces: str) -> None:
+        """With no namespace, all."""
+        for namespace in namespaces or [*self._open]:
+            if joblogs := self._open.pop(namespace, None):
+                await joblogs.close()

@@ -1,0 +1,250 @@
+"""The operator's line to each namespace's store server: it sends offers, and hears of attempts."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime, timedelta
+from http import HTTPStatus
+from typing import Any
+
+from batchline.flow.attempts import Attempt
+from batchline.protocol import server_api
+from batchline.protocol.task import AttemptKey
+from batchline_operator.api.kinds import JOB
+from batchline_operator.api.store_messages import Offers, StoredAttempt
+from batchline_operator.control.job.attempt_states import Waiting
+from batchline_operator.control.job.observing import StoreView
+from batchline_operator.control.job.pod_reuse import last_records
+from batchline_operator.control.store_server.removals import name_of
+from batchline_operator.kube.cache import LINK, SERVER, Key
+from batchline_operator.kube.client import Client, NotLeadingError
+from batchline_operator.kube.informers import Informers
+from batchline_operator.kube.store_server.client import ServerClients, ServerError
+from batchline_operator.kube.store_server.reconciler import ServerReconciler
+
+ANSWER_SECONDS = 20
+PAUSE_SECONDS = (0.1, 2)
+# A new leader needs a moment to connect, and a status need not tell of that.
+QUIET = timedelta(seconds=5)
+
+log = logging.getLogger(__name__)
+
+
+class _RecordsError(Exception):
+    """The server cannot use one job's records. The connection is sound, and other jobs need it."""
+
+
+@dataclass
+class _Connection:
+    """What is known from one run of one server."""
+
+    server: str
+    since: datetime
+    version: int
+    identity: Mapping[str, str]
+    attempts: defaultdict[str, dict[Attempt, tuple[int, StoredAttempt]]] = field(
+        default_factory=lambda: defaultdict(dict)
+    )
+    """By instance, each with the version of that account."""
+
+    def note(self, changes: Sequence[Sequence[Any]]) -> list[str]:
+        """Keep the changes that are newer than what is known, and return their instances."""
+        news = []
+        for version, key, data in changes:
+            (instance, attempt), stored = AttemptKey.from_json(key), StoredAttempt.from_json(data)
+            if version >= self.attempts[instance].get(attempt, (0,))[0]:
+                self.attempts[instance][attempt] = version, stored
+                news.append(instance)
+        return news
+
+
+class StoreConnections:
+    def __init__(
+        self, client: Client, informers: Informers, servers: ServerClients, keeper: ServerReconciler
+    ) -> None:
+        self._client, self._informers, self._servers, self._keeper = client, informers, servers, keeper
+        self._connections: dict[str, _Connection] = {}
+        self._listeners: dict[str, tuple[str, asyncio.Task[None]]] = {}
+        self._failing: dict[str, tuple[datetime, str]] = {}
+        self._offered: defaultdict[str, dict[str, tuple[str, Offers | None]]] = defaultdict(dict)
+        """By namespace and job: its instance, and the offers that the server has, if that is sure."""
+        self._unfenced: defaultdict[str, list[AttemptKey]] = defaultdict(list)
+
+    async def reconcile(self, key: Key) -> None:
+        """Listen to the namespace's server for as long as its pod may answer."""
+        namespace, server = key.namespace, self._informers.servers.cache.one(Key(SERVER, key.namespace))
+        uid = server.uid if server and server.may_answer else None
+        listened_to, listener = self._listeners.get(namespace, (None, None))
+        if listener and (listened_to != uid or listener.done()):
+            del self._listeners[namespace]
+            listener.cancel()
+            self._lose(namespace)
+            await self._servers.close(namespace)  # A connection to a pod that has gone may only fall silent.
+        if uid is None:
+            self._failing.pop(namespace, None)
+            self._offered.pop(namespace, None)
+        elif namespace not in self._listeners:
+            self._failing[namespace] = datetime.now(UTC), ""
+            self._listeners[namespace] = uid, asyncio.create_task(self._listen(namespace))
+        self._wake_jobs(namespace)
+
+    def close(self) -> None:
+        for _, listener in self._listeners.values():
+            listener.cancel()
+
+    def view(self, namespace: str, instance: str) -> StoreView:
+        connection, host = self._connections.get(namespace), self._keeper.address(namespace)
+        key = Key(SERVER, namespace)
+        claim, server = self._informers.claims.cache.one(key), self._informers.servers.cache.one(key)
+        if not (connection and host and "certificate" in connection.identity):
+            return StoreView(absence=self._absence(namespace, connection))
+        return StoreView(
+            {attempt: stored for attempt, (_, stored) in connection.attempts.get(instance, {}).items()},
+            address=f"{host}:{server_api.RUNNER_PORT}\n{connection.identity['certificate']}",
+            since=connection.since if server and not server.deleting else None,
+            is_shared=claim is not None and not claim.pinned,
+        )
+
+    async def inspect(
+        self, namespace: str, instance: str, attempts: Mapping[Attempt, int], live: Collection[str]
+    ) -> StoreView:
+        """Ask about the attempts, and fence those whose runners are not live. Returns the view after that."""
+        keys = [[AttemptKey(instance, attempt).to_json(), since] for attempt, since in attempts.items()]
+        try:
+            if await self._send(namespace, "inspect", {"attempts": keys, "live": list(live)}):
+                return self.view(namespace, instance)
+        except _RecordsError as error:
+            return StoreView(absence=Waiting(str(error), timed=True))
+        return StoreView(absence=self._absence(namespace, None))
+
+    def fence_later(self, namespace: str, instance: str, attempts: Collection[Attempt]) -> None:
+        """For attempts that were given up while the server was away. Their runners may only be cut off."""
+        self._unfenced[namespace] += [AttemptKey(instance, attempt) for attempt in attempts]
+
+    async def offer(self, namespace: str, job: str, instance: str, offers: Offers) -> None:
+        """If it fails, the connection is made again, and that wakes the job."""
+        offered = self._offered[namespace]
+        if job in offered and offered[job][0] != instance:
+            await self.withdraw(namespace, job)
+        # An earlier leader may have left offers, so the first are sent even if there are none.
+        if offered.get(job) != (instance, offers):
+            offered[job] = instance, None
+            if await self._send(namespace, "offer", {"instance": instance, "offers": offers.to_json()}):
+                offered[job] = instance, offers
+
+    async def withdraw(self, namespace: str, job: str) -> None:
+        """For a job that has no more use for the server."""
+        if job in (offered := self._offered.get(namespace, {})):
+            instance = offered[job][0]
+            await self.offer(namespace, job, instance, Offers())
+            if connection := self._connections.get(namespace):
+                del offered[job]
+                connection.attempts.pop(instance, None)
+
+    def keep_only(
+        self, namespace: str, instance: str, active: Collection[Attempt], pods: Collection[str]
+    ) -> None:
+        """Forget all but the active attempts, and the last of each of these pods."""
+        if (connection := self._connections.get(namespace)) and (known := connection.attempts.get(instance)):
+            last = last_records(stored for _, stored in known.values())
+            for attempt in known.keys() - {*active, *(last[uid].attempt for uid in pods if uid in last)}:
+                del known[attempt]
+            if not known:
+                del connection.attempts[instance]
+
+    def _absence(self, namespace: str, connection: _Connection | None) -> Waiting:
+        if connection and "trouble" in connection.identity:
+            return Waiting(connection.identity["trouble"], timed=True)
+        absence = self._keeper.absence(namespace)
+        since, cause = self._failing.get(namespace, (None, ""))
+        if not absence.cause and since and datetime.now(UTC) >= since + QUIET:
+            return replace(absence, cause=f"It waits for the store server. {cause}".strip())
+        return absence
+
+    async def _send(self, namespace: str, route: str, body: object) -> bool:
+        if (connection := self._connections.get(namespace)) is None:
+            return False
+        try:
+            answer = await self._post(namespace, route, body)
+        except ServerError as error:
+            self._lose(namespace, str(error))
+            self._informers.pods.queue.add(Key(LINK, namespace))
+            if listener := self._listeners.pop(namespace, None):
+                listener[1].cancel()
+            return False
+        if answer["server"] != connection.server or self._connections.get(namespace) is not connection:
+            return False
+        connection.note(answer["changes"])
+        return True
+
+    async def _post(self, namespace: str, route: str, body: object) -> Any:
+        self._client.check_leading()
+        try:
+            async with asyncio.timeout(ANSWER_SECONDS):
+                return await self._servers[namespace].post(f"operator/{route}", body, self._keeper.key)
+        except TimeoutError:
+            raise ServerError("It does not answer.") from None
+        except ServerError as error:
+            if route == "inspect" and error.code == HTTPStatus.INTERNAL_SERVER_ERROR:
+                raise _RecordsError(str(error)) from error
+            raise
+
+    async def _listen(self, namespace: str) -> None:
+        pause = PAUSE_SECONDS[0]
+        with suppress(NotLeadingError):
+            while True:
+                known = self._connections.get(namespace)
+                position = {"server": known and known.server, "version": known and known.version}
+                try:
+                    self._hear(namespace, known, await self._post(namespace, "changes", position))
+                    await self._fence_given_up(namespace)
+                    pause = PAUSE_SECONDS[0]
+                except NotLeadingError:
+                    raise
+                except Exception as error:
+                    if known:
+                        log.warning("%s: the store server was lost: %r", namespace, error)
+                    self._lose(namespace, str(error))
+                    await asyncio.sleep(pause)
+                    pause = min(1.3 * pause, PAUSE_SECONDS[1])
+        self._lose(namespace)
+
+    async def _fence_given_up(self, namespace: str) -> None:
+        if keys := list(self._unfenced.get(namespace, ())):
+            live = [pod.uid for pod in self._informers.pods.cache.within(namespace) if pod.may_run]
+            with suppress(_RecordsError):  # The step's next attempt fences it.
+                await self._post(
+                    namespace, "inspect", {"attempts": [[key.to_json(), 1] for key in keys], "live": live}
+                )
+            del self._unfenced[namespace][: len(keys)]
+
+    def _hear(self, namespace: str, known: _Connection | None, answer: Mapping[str, Any]) -> None:
+        if known is None or answer["changes"] is None or answer["identity"] != known.identity:
+            now = datetime.now(UTC)
+            self._connections[namespace] = _Connection(
+                answer["server"], now, answer["version"], answer["identity"]
+            )
+            self._failing.pop(namespace, None)
+            for job, (instance, _) in (offered := self._offered[namespace]).items():
+                offered[job] = instance, None
+                self._informers.jobs.queue.add(Key(JOB.name, namespace, job))
+            self._wake_jobs(namespace)
+            return
+        known.version = answer["version"]
+        for instance in known.note(answer["changes"]):
+            self._informers.jobs.queue.add(Key(JOB.name, namespace, name_of(instance)))
+
+    def _lose(self, namespace: str, cause: str = "") -> None:
+        self._failing[namespace] = self._failing.get(namespace, (datetime.now(UTC),))[0], cause
+        if self._connections.pop(namespace, None):
+            self._wake_jobs(namespace)
+
+    def _wake_jobs(self, namespace: str) -> None:
+        for job in self._informers.jobs.cache.within(namespace):
+            if not job.status.result:
+                self._informers.jobs.queue.add(self._informers.jobs.cache.key_of(job))

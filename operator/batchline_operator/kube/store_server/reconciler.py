@@ -1,0 +1,229 @@
+"""Keeps a store server and its Service in each namespace that has a claim, and knows why one is not up."""
+
+from __future__ import annotations
+
+import json
+import logging
+import secrets
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from typing import Any
+
+from batchline.flow.results import Phase
+from batchline_operator.api.job import JobSpec
+from batchline_operator.bundle import runner_config_map
+from batchline_operator.control import names, owned_objects
+from batchline_operator.control.job.attempt_states import Waiting
+from batchline_operator.control.owned_objects import Manifest
+from batchline_operator.control.pods.pending import PATIENCE, next_look
+from batchline_operator.control.settings import Settings
+from batchline_operator.control.store_server import absence, decide, server_spec
+from batchline_operator.control.store_server.objects import Claim, Server
+from batchline_operator.kube.cache import LINK, SERVER, Key
+from batchline_operator.kube.client import PODS, ApiError, Client
+from batchline_operator.kube.informers import Informer, Informers
+from batchline_operator.kube.job.pod_creation import as_refusal
+from batchline_operator.kube.pod_events import PodEventReader
+from batchline_operator.kube.store_server.token_keys import REFRESH, TokenKeys
+from batchline_operator.server.trust import digest
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class _Memory:
+    """What the cluster's objects do not say about one namespace's server."""
+
+    absence: Waiting = field(default_factory=Waiting)
+    down_since: datetime | None = None
+    refusal: Waiting | None = None
+    retry_at: datetime | None = None
+    tolerations: list[Manifest] = field(default_factory=list)
+    """Those that the last server needed, or that the next one does."""
+    pulling_since: datetime | None = None
+    cannot_pull: bool = False
+
+
+class _RefusedError(Exception):
+    def __init__(self, absence: Waiting) -> None:
+        self.absence = absence
+
+
+class ServerReconciler:
+    def __init__(self, client: Client, informers: Informers, settings: Settings) -> None:
+        self._client, self._informers, self._settings = client, informers, settings
+        self._event_reader, self._token_keys = PodEventReader(client), TokenKeys(client)
+        self._release = runner_config_map()["metadata"]["name"]
+        self._memories: dict[str, _Memory] = {}
+        self._wanted: set[str] = set()
+        self.key = secrets.token_urlsafe()
+        """Proves to a server that a request is this process's. The server's pod has only its digest."""
+
+    def want(self, namespace: str) -> None:
+        """Have the namespace's claim made if it has none. The Service and the pod follow from that."""
+        key = Key(SERVER, namespace)
+        if namespace not in self._wanted and not self._informers.claims.cache.one(key):
+            self._wanted.add(namespace)
+            self._informers.claims.queue.add(key)
+
+    def address(self, namespace: str) -> str | None:
+        """The Service's address, as a URL has it. None too while the server could accept no runner."""
+        key = Key(SERVER, namespace)
+        service, server = self._informers.services.cache.one(key), self._informers.servers.cache.one(key)
+        if not (service and service.address and server and server.knows_token_keys):
+            return None
+        return f"[{service.address}]" if ":" in service.address else service.address
+
+    def absence(self, namespace: str) -> Waiting:
+        """Why the server does not answer. The namespace's jobs are woken when that changes."""
+        return self._memories.get(namespace, _Memory()).absence
+
+    async def reconcile(self, key: Key) -> datetime | None:
+        namespace, informers, now = key.namespace, self._informers, datetime.now(UTC)
+        if informers.claims.cache.one(key) or all(
+            job.status.result for job in informers.jobs.cache.within(namespace)
+        ):
+            self._wanted.discard(namespace)
+        if not (
+            namespace in self._wanted or informers.claims.cache.one(key) or informers.servers.cache.one(key)
+        ):
+            self._memories.pop(namespace, None)
+            return None
+        memory, wake_at = self._memories.setdefault(namespace, _Memory()), None
+        if memory.retry_at and now >= memory.retry_at:
+            memory.refusal = memory.retry_at = None
+        try:
+            wake_at = await self._keep(key, memory, now)
+            memory.refusal = memory.retry_at = None
+        except _RefusedError as refused:
+            memory.refusal = refused.absence
+            memory.retry_at = memory.retry_at or next_look(memory.down_since or now, now)
+        await self._explain(key, memory, now)
+        look_at = next_look(memory.down_since, now) if memory.down_since else now + REFRESH
+        return min(filter(None, [wake_at, memory.retry_at, look_at]))
+
+    async def _keep(self, key: Key, memory: _Memory, now: datetime) -> datetime | None:
+        namespace, informers, settings = key.namespace, self._informers, self._settings
+        if namespace in self._wanted:
+            await self._make(
+                "claim", informers.claims, namespace, owned_objects.claim(settings.joblogs), memory
+            )
+        trust = {names.KEY_ANNOTATION: digest(self.key)}
+        if token_keys := await self._token_keys.read():
+            trust[names.TOKEN_KEYS_ANNOTATION] = token_keys
+        claim, server = informers.claims.cache.one(key), informers.servers.cache.one(key)
+        if server:
+            needed = self._tolerations_of_jobs(namespace) if "taint" in server.unschedulable else []
+            memory.tolerations = server_spec.borrowed([*server.tolerations, *needed])
+        decision = decide.decide(self._observe(claim, server, memory, namespace), now)
+        if server:
+            await self._change(server, decision, trust, memory)
+        if claim and decision.create:
+            manifest = server_spec.server_pod(claim, settings, self._release, trust, memory.tolerations)
+            await self._make("pod", informers.servers, namespace, manifest, memory)
+            memory.pulling_since, memory.cannot_pull = None, False
+        if claim and not (claim.deleting or informers.services.cache.one(key)):
+            await self._make("Service", informers.services, namespace, server_spec.service(claim), memory)
+        return decision.wake_at
+
+    def _observe(
+        self, claim: Claim | None, server: Server | None, memory: _Memory, namespace: str
+    ) -> decide.Observation:
+        return decide.Observation(
+            claim,
+            server,
+            self._settings.joblogs.server,
+            recipe=server_spec.recipe(claim, self._settings, self._release) if claim else "",
+            is_in_use=bool(claim and claim.deleting) and self._is_in_use(namespace),
+            tolerated=[each["key"] for each in memory.tolerations],
+            pulling_since=memory.pulling_since,
+            cannot_pull=memory.cannot_pull,
+        )
+
+    def _is_in_use(self, namespace: str) -> bool:
+        runs = (run for informer in self._informers.runs for run in informer.cache.within(namespace))
+        return any(run.status.phase is Phase.RUNNING for run in runs) or any(
+            runner.may_run for runner in self._informers.pods.cache.within(namespace)
+        )
+
+    def _tolerations_of_jobs(self, namespace: str) -> list[Manifest]:
+        """A claim may be tied to a node that only a podTemplate tolerates, or all nodes may be such."""
+        specs = [job.spec.parsed for job in self._informers.jobs.cache.within(namespace)]
+        found = [
+            toleration
+            for spec in specs
+            if isinstance(spec, JobSpec)
+            for holder in (spec, *spec.own_steps.values())
+            if holder.pod_template
+            for toleration in holder.pod_template.to_json().get("spec", {}).get("tolerations") or []
+        ]
+        runners = {runner.tolerations for runner in self._informers.pods.cache.within(namespace)}
+        return [*found, *(toleration for text in runners for toleration in json.loads(text))]
+
+    async def _make(
+        self, part: str, informer: Informer[Any], namespace: str, made: Manifest, memory: _Memory
+    ) -> None:
+        if memory.refusal:
+            raise _RefusedError(memory.refusal)
+        try:
+            found = await self._client.create_or_find(informer.kind, namespace, made)
+        except ApiError as error:
+            raise _RefusedError(absence.of_refusal(part, as_refusal(error))) from error
+        if informer.parse(found) is None:
+            raise _RefusedError(Waiting(f"Another {part} has the store server's name, {names.SERVER}.", True))
+        informer.note(found)
+
+    async def _change(
+        self, server: Server, decision: decide.Decision, trust: dict[str, str], memory: _Memory
+    ) -> None:
+        servers, path = self._informers.servers, PODS.path(server.namespace, server.name)
+        if decision.delete:
+            answer = await self._client.delete(path, server.uid, force=decision.force)
+        elif not trust.items() <= server.trust.items():
+            answer = await self._client.annotate(path, server.uid, trust)
+        else:
+            if decision.pull:
+                await self._pull(server, memory)
+            return
+        if answer is None:
+            servers.forget(server)
+        elif (known := servers.cache.version_of(server)) and known.uid == server.uid:
+            servers.note(answer)
+
+    async def _pull(self, server: Server, memory: _Memory) -> None:
+        containers = [*server.ephemeral_containers, server_spec.pull_container(self._settings.joblogs.server)]
+        change = {"op": "add", "path": "/spec/ephemeralContainers", "value": containers}
+        path = f"{PODS.path(server.namespace, server.name)}/ephemeralcontainers"
+        try:
+            self._informers.servers.note(await self._client.rewrite(path, server.version, change))
+            memory.pulling_since = datetime.now(UTC)
+        except ApiError as error:
+            cause = as_refusal(error).message
+            log.warning("%s: the next image cannot be pulled in advance: %s", server.namespace, cause)
+            memory.cannot_pull = True
+            self._informers.servers.queue.add(Key(SERVER, server.namespace))
+
+    async def _explain(self, key: Key, memory: _Memory, now: datetime) -> None:
+        claim, server = self._informers.claims.cache.one(key), self._informers.servers.cache.one(key)
+        is_up = bool(server and server.is_up and self._informers.services.cache.one(key))
+        memory.down_since = None if is_up else memory.down_since or now
+        before, found = memory.absence, memory.refusal or Waiting()
+        if claim and not found.cause:
+            found = absence.of_pod(claim, server, await self._complaint(claim, server, now), now)
+        if server and server.running and not (is_up or found.cause) and self._token_keys.trouble:
+            found = absence.of_unread_token_keys(self._token_keys.trouble)
+        # A pod that has only just been made says nothing yet, though it may be stuck just as the last was.
+        is_new = server is not None and not server.node and not server.unschedulable
+        if (found.cause, found.timed) == (before.cause, before.timed) or (is_new and not found.cause):
+            return
+        memory.absence = replace(found, since=(before.since or now) if found.timed else None)
+        self._informers.servers.queue.add(Key(LINK, key.namespace))
+        if claim and found.cause and found != absence.REPLACED and not claim.deleting:
+            await self._client.warn(claim, absence.EVENT, absence.for_the_namespace(found.cause))
+
+    async def _complaint(self, claim: Claim, server: Server | None, now: datetime) -> str:
+        if server is None or not server.starting or now < server.created + PATIENCE:
+            return ""
+        if server.node:
+            return await self._event_reader.about_pod(server.namespace, server.uid)
+        return "" if claim.bound else await self._event_reader.about_claim(claim)

@@ -1,0 +1,97 @@
+"""What a cluster would hold for a local run: a job, or a chain and its jobs. It is kept on the volume."""
+
+from __future__ import annotations
+
+import fcntl
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from batchline.volume import durable
+from batchline_operator.api.kinds import CHAIN, JOB, Kind, SpecT, StatusT
+from batchline_operator.control.resource import Chain, Job, Owner, Resource, Run, Spec
+from batchline_operator.store import records
+
+
+class BusyError(Exception):
+    pass
+
+
+@dataclass
+class LocalState:
+    chain: Chain | None = None
+    jobs: dict[str, Job] = field(default_factory=dict)
+
+    @property
+    def root(self) -> Run:
+        return self.chain or next(iter(self.jobs.values()))
+
+    def put(self, run: Run) -> None:
+        anything: Any = run
+        if run.kind is CHAIN:
+            self.chain = anything
+        else:
+            self.jobs[run.name] = anything
+
+    def annotate(self, run: Run, changes: Mapping[str, str | None]) -> None:
+        merged = {**run.annotations, **changes}
+        self.put(replace(run, annotations={key: value for key, value in merged.items() if value is not None}))
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "chain": self.chain and _to_json(self.chain),
+            "jobs": [_to_json(job) for job in self.jobs.values()],
+        }
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> LocalState:
+        jobs = [_from_json(JOB, job) for job in data["jobs"]]
+        return cls(data["chain"] and _from_json(CHAIN, data["chain"]), {job.name: job for job in jobs})
+
+
+def _to_json(run: Run) -> dict[str, Any]:
+    plain = {
+        name: getattr(run, name)
+        for name in ("namespace", "name", "uid", "generation", "annotations", "owner")
+    }
+    return {**plain, "spec": run.spec.text, "status": run.status.to_json()}
+
+
+def _from_json(kind: Kind[SpecT, StatusT], data: Mapping[str, Any]) -> Resource[SpecT, StatusT]:
+    parts = {
+        "spec": Spec(kind.spec, data["spec"]),
+        "status": kind.status.model_validate(data["status"]),
+        "owner": data["owner"] and Owner(*data["owner"]),
+    }
+    return Resource(kind=kind, **{**data, **parts})
+
+
+class StateFile:
+    """Where the latest run of one name is kept."""
+
+    def __init__(self, volume: Path, kind: str, name: str) -> None:
+        self._folder = volume / "local" / f"{kind.lower()}.{name}"
+        self._path = self._folder / "run.json"
+
+    @contextmanager
+    def locked(self) -> Iterator[int]:
+        """Yields a lock for runners to hold. The kernel frees both locks, so a kill leaves none behind."""
+        durable.make_folder(self._folder)
+        with (
+            (self._folder / "command.lock").open("a") as command,
+            (self._folder / "runners.lock").open("a") as runners,
+        ):
+            try:
+                fcntl.flock(command, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise BusyError from None
+            fcntl.flock(runners, fcntl.LOCK_EX)  # Those of a killed command are ending their steps.
+            yield runners.fileno()
+
+    def load(self) -> LocalState | None:
+        return records.read(self._path, LocalState.from_json)
+
+    def save(self, world: LocalState) -> None:
+        durable.replace(self._path, records.encode(world.to_json()), self._path.with_suffix(".new"))

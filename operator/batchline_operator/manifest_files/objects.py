@@ -1,0 +1,126 @@
+"""Checks a document as the API server and the operator together would."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from batchline.flow.checks import suggestion
+from batchline_operator.api import GROUP
+from batchline_operator.api.base import DNS_NAME, Model, Name, Rule
+from batchline_operator.api.kinds import KINDS, NAME_LENGTH, QUEUE, SCHEDULE
+from batchline_operator.api.validation import InvalidError, parse
+from batchline_operator.manifest_files import limits
+from batchline_operator.manifest_files.documents import Document
+
+LabelValue = Annotated[str, Field(max_length=63, pattern=r"^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$")]
+
+
+class Metadata(Model):
+    rules = (Rule("is required", "", lambda metadata: metadata.name or metadata.generate_name, "name"),)
+
+    name: str | None = Field(None, max_length=NAME_LENGTH, pattern=DNS_NAME)
+    generate_name: str | None = Field(None, pattern=r"^[a-z0-9][-a-z0-9.]*$")
+    namespace: Name = "default"
+    labels: dict[str, LabelValue] = {}
+    annotations: dict[str, str] = {}
+    # A manifest that was saved from a cluster has these.
+    uid: Any = None
+    resource_version: Any = None
+    generation: Any = None
+    creation_timestamp: Any = None
+    deletion_timestamp: Any = None
+    deletion_grace_period_seconds: Any = None
+    owner_references: Any = None
+    finalizers: Any = None
+    managed_fields: Any = None
+
+
+class Envelope(Model):
+    api_version: Literal["batchline.dev/v1alpha1"]
+    kind: str
+    metadata: Metadata
+    spec: dict[str, Any]
+    status: Any = None
+
+
+def is_ours(document: Document) -> bool:
+    """Also true for a near miss, which must be reported and not passed over."""
+    version = str(document.get("apiVersion", "")).lower()
+    alike = (
+        version.startswith("batch") or "/" not in version or suggestion(version.partition("/")[0], [GROUP])
+    )
+    return version.startswith(GROUP) or bool(alike and document["kind"].lower() in map(str.lower, KINDS))
+
+
+def only_run(found: Sequence[Document]) -> Document:
+    runs = [each for each in found if is_ours(each) and each["kind"] not in (SCHEDULE.name, QUEUE.name)]
+    if not runs and any(each["kind"] == SCHEDULE.name for each in found):
+        raise InvalidError(
+            ["it holds a BatchSchedule; apply it, and start a run with `batchline submit --from NAME`"]
+        )
+    if len(runs) != 1:
+        raise InvalidError([f"it must hold one BatchJob or BatchChain, but holds {len(runs)}"])
+    return runs[0]
+
+
+def name_of(document: Document) -> str:
+    match document:
+        case {"metadata": {"name": str(name)}} if re.fullmatch(DNS_NAME, name):
+            return name
+    raise InvalidError([f"the file's {document['kind']} needs a valid metadata.name"])
+
+
+def check(document: Document) -> tuple[Metadata, Model]:
+    """Raises InvalidError with all that is wrong."""
+    kind, problems = KINDS.get(document["kind"]), []
+    if kind is None:
+        raise InvalidError(
+            [f"kind: Batchline has no {document['kind']}{suggestion(document['kind'], KINDS)}"]
+        )
+    _check_size(document)
+    try:
+        envelope = parse(Envelope, document, "")
+    except InvalidError as error:
+        problems += error.problems
+    try:
+        if isinstance(document.get("spec"), dict):
+            spec = parse(kind.spec, document["spec"], "spec")
+    except InvalidError as error:
+        problems += error.problems
+    if problems:
+        raise InvalidError(problems)
+    return envelope.metadata, spec
+
+
+def _check_size(document: Document) -> None:
+    """Before its fields are checked, since each wrong one costs far more than it takes in the file."""
+    size = 0
+    for count, value in enumerate(_parts({**document, "status": None})):
+        size += len(value) if isinstance(value, str) else 1
+        if size > limits.OBJECT_BYTES or count > limits.OBJECT_VALUES:
+            limit = f"{limits.OBJECT_BYTES // 2**20} MiB, or {limits.OBJECT_VALUES:,} keys and values"
+            raise InvalidError([f"it is over the limit for one object of {limit}; keep data out of the spec"])
+
+
+def _parts(value: object) -> Iterator[object]:
+    yield value
+    if isinstance(value, dict | list):
+        for part in chain(value, value.values()) if isinstance(value, dict) else value:
+            yield from _parts(part)
+
+
+def pod_specs(value: object, place: str = "spec") -> Iterator[tuple[str, object]]:
+    """The `spec` of each podTemplate in a valid spec, with its place."""
+    if isinstance(value, list):
+        for index, item in enumerate(value):
+            yield from pod_specs(item, f"{place}[{index}]")
+    elif isinstance(value, dict):
+        if "spec" in value.get("podTemplate", {}):
+            yield f"{place}.podTemplate.spec", value["podTemplate"]["spec"]
+        for key in ("steps", "flows", "finally", "jobs", "job", "chain"):
+            yield from pod_specs(value.get(key), f"{place}.{key}")

@@ -1,0 +1,71 @@
+"""Tells when a run has ended, which for a chain's job also depends on the chain."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+
+from batchline_operator.api.kinds import CHAIN
+from batchline_operator.api.status import EntryStatus, JobStatus
+from batchline_operator.control import finished_runs
+from batchline_operator.control.owned_objects import Manifest
+from batchline_operator.control.requests import has_open_restart
+from batchline_operator.control.resource import Run
+from batchline_operator.remote.lookup import NotFoundError, fresh_manifest, run_of
+from batchline_operator.remote.session import Session, collection_of
+from batchline_operator.remote.watching import until
+
+
+def may_run_again(job: Run, chain: Run) -> bool:
+    """Whether a restart of the chain, asked for or under way, has yet to reach this job that has ended."""
+    assert job.owner
+    assert isinstance(job.status, JobStatus)
+    if has_open_restart(chain, chain.status):
+        return True
+    if chain.status.result or job.status.chain_execution == chain.status.execution:
+        return False
+    entry = chain.status.reached.get(job.owner.entry)
+    return isinstance(entry, EntryStatus) and (entry.again or not entry.result)
+
+
+async def has_ended(session: Session, run: Run) -> bool:
+    """For those that poll."""
+    if not finished_runs.has_ended(run, run.status):
+        return False
+    chain = await chain_of(session, run)
+    return chain is None or (not may_run_again(run, chain) and await _is_unchanged(session, run))
+
+
+async def until_ended(session: Session, run: Run, on_change: Callable[[Run], None]) -> Manifest:
+    def ended(now: Run) -> bool:
+        on_change(now)
+        return finished_runs.has_ended(now, now.status)
+
+    while True:
+        run = run_of(manifest := await until(session, run, ended))
+        chain = await chain_of(session, run)
+        if chain and may_run_again(run, chain):
+            session.say(f"{run.name}: Waiting for the restart of its chain, {chain.name}.")
+            await until(session, chain, partial(_is_done_with, run))
+        elif chain is None or await _is_unchanged(session, run):
+            return manifest
+
+
+async def chain_of(session: Session, run: Run) -> Run | None:
+    if run.owner is None:
+        return None
+    get = partial(session.client.get, collection_of(CHAIN.name), run.namespace, run.owner.name)
+    chain = run_of(manifest) if (manifest := await session.patiently(get)) else None
+    return chain if chain and chain.uid == run.owner.uid and not chain.deleting else None
+
+
+def _is_done_with(job: Run, chain: Run) -> bool:
+    return not may_run_again(job, chain)
+
+
+async def _is_unchanged(session: Session, job: Run) -> bool:
+    """The chain was read after the job, and may have run it again in between."""
+    with suppress(NotFoundError):  # It has gone with its chain, as by a TTL.
+        return run_of(await session.patiently(partial(fresh_manifest, session, job))).version == job.version
+    return True

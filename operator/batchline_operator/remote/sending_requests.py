@@ -1,0 +1,165 @@
+"""Asks the operator for something, and waits for its answer."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+import secrets
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Any
+
+from batchline.flow.results import Phase
+from batchline.protocol.runner_paths import Stop
+from batchline_operator.api.annotation_keys import ABANDON, RESTART, RESTART_WITH, STOP, RestartWith
+from batchline_operator.control import names
+from batchline_operator.control.requests import RESTARTABLE, for_chain, has_open_restart, is_spent
+from batchline_operator.control.rerun import will_rerun
+from batchline_operator.control.resource import Run, digest
+from batchline_operator.kube.client import PODS
+from batchline_operator.remote.completion import chain_of
+from batchline_operator.remote.lookup import NotFoundError, fresh_manifest, run_of, short
+from batchline_operator.remote.session import DOCTOR, FAILURES, Session, UserError, path_of
+from batchline_operator.remote.watching import until
+
+ANSWER_SECONDS = 30
+PURGE_BATCH = 100
+PURGE_SECONDS = 300
+
+
+async def stop(session: Session, run: Run, *, force: bool, seconds: float = ANSWER_SECONDS) -> str:
+    """Stops the run, and withdraws a restart that has yet to act: the later request wins."""
+    withdrawn = ""
+    for each in filter(None, [run, await chain_of(session, run)]):
+        if has_open_restart(each, each.status):
+            await session.client.annotate(path_of(each), each.uid, dict.fromkeys((RESTART, RESTART_WITH)))
+            if has_open_restart(each, run_of(await fresh_manifest(session, each)).status):
+                withdrawn = " Its restart is withdrawn."
+            run = run_of(await fresh_manifest(session, run))
+    if run.status.result and not will_rerun(run, run.status):
+        already = f"{run.status.result.phase.value} already."
+        if run.status.phase is Phase.STOPPED or withdrawn:
+            return f"{short(run)} is {already}{withdrawn}"
+        raise UserError(f"{short(run)} cannot be stopped: it is {already}")
+    force = force or run.annotations.get(STOP) == Stop.FORCE
+    run = await _ask(
+        session,
+        run,
+        {STOP: (Stop.FORCE if force else Stop.GRACEFUL).value},
+        lambda now: now.status.stop and (now.status.result or now.status.stop.force or not force),
+        seconds,
+    )
+    how = "It is killed at once." if force else "It finishes the work in hand first."
+    state = f"It is {run.status.result.phase.value}." if run.status.result else how
+    return f"The operator accepted the stop of {short(run)}. {state}{withdrawn}"
+
+
+async def restart(session: Session, run: Run, options: RestartWith, seconds: float = ANSWER_SECONDS) -> Run:
+    """Returns what was restarted, which for a chain's job is the chain."""
+    _check_restartable(run, "restarted")
+    if run.owner:
+        chain = await chain_of(session, run)
+        if chain is None:
+            raise NotFoundError(f"Only its chain can restart {short(run)}, and that has been deleted.")
+        return await restart(session, chain, for_chain(options, run.owner.entry), seconds)
+    token, given = f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{secrets.token_hex(4)}", options.to_json()
+    changes = {RESTART: token, RESTART_WITH: json.dumps(given) if any(given.values()) else None}
+    if not run.status.result:
+        session.say(f"{short(run)} is Stopping, and is restarted once it has stopped.")
+    limit = seconds if run.status.result else None
+    return await _ask(session, run, changes, lambda now: is_spent(token, now.status.requests), limit)
+
+
+def restart_answer(run: Run) -> str:
+    return f"The operator accepted the restart of {short(run)}. Execution {run.status.execution} has begun."
+
+
+async def abandon(session: Session, run: Run, seconds: float = ANSWER_SECONDS) -> str:
+    if run.status.phase is Phase.ABANDONED:
+        return f"{short(run)} is Abandoned already."
+    _check_restartable(run, "abandoned")
+    limit = seconds if run.status.result else None
+    await _ask(session, run, {ABANDON: "true"}, lambda now: now.status.phase is Phase.ABANDONED, limit)
+    return f"The operator accepted it: {short(run)} is Abandoned, and can never be restarted."
+
+
+async def purge(session: Session, joblogs: Sequence[str]) -> dict[str, Any]:
+    """The request goes on the store server's pod, since the jobs may be gone."""
+    total: dict[str, Any] = {"purged": 0, "active": [], "failures": {}}
+    for start in range(0, len(joblogs), PURGE_BATCH):
+        answer = await _purge(session, joblogs[start : start + PURGE_BATCH])
+        total = {
+            "purged": total["purged"] + answer["purged"],
+            "active": sorted({*total["active"], *answer["active"]}),
+            "failures": total["failures"] | answer["failures"],
+        }
+    return total
+
+
+async def _purge(session: Session, joblogs: Sequence[str]) -> Any:
+    client, namespace, key = session.client, session.namespace, names.PURGE_PREFIX + secrets.token_hex(8)
+    path = PODS.path(namespace, names.SERVER)
+    pod = await client.request("PATCH", path, {"metadata": {"annotations": {key: json.dumps(joblogs)}}})
+    uid, answer = pod["metadata"]["uid"], "["
+    try:
+        async with asyncio.timeout(PURGE_SECONDS):
+            while answer.startswith("["):
+                await asyncio.sleep(0.3)
+                found = await client.get(PODS, namespace, names.SERVER)
+                answer = (found or {}).get("metadata", {}).get("annotations", {}).get(key, "")
+    except TimeoutError:
+        raise UserError(f"The operator has not answered, so the request is withdrawn. {DOCTOR}") from None
+    finally:
+        with suppress(*FAILURES):
+            await client.annotate(path, uid, {key: None})
+    if not answer:
+        raise UserError("The store server was replaced before the operator answered. Try again.")
+    return json.loads(answer)
+
+
+def _check_restartable(run: Run, verb: str) -> None:
+    if run.status.phase not in (*RESTARTABLE, Phase.STOPPING):
+        phase = (run.status.phase or Phase.PENDING).value
+        raise UserError(f"{short(run)} cannot be {verb}: it is {phase}, not Stopped or Failed.")
+
+
+async def _ask(
+    session: Session,
+    run: Run,
+    changes: Mapping[str, str | None],
+    accepted: Callable[[Run], object],
+    seconds: float | None,
+) -> Run:
+    """The first of the changes is the request itself."""
+    (key, value), path = next(iter(changes.items())), path_of(run)
+
+    def refusal(now: Run) -> str | None:
+        refused = now.status.requests.refused
+        return next(
+            (r.message for r in refused if (r.annotation, r.digest) == (key, digest(value or ""))), None
+        )
+
+    def is_answered(now: Run) -> bool:
+        return bool(refusal(now) or accepted(now)) or key not in now.annotations
+
+    try:
+        async with asyncio.timeout(seconds) as limit:
+            if refusal(run):  # The operator does not look again at a value that it has refused.
+                await session.client.annotate(path, run.uid, {key: None})
+                await until(session, run, lambda now: not refusal(now))
+            await session.client.annotate(path, run.uid, changes)
+            run = run_of(await until(session, run, is_answered))
+    except TimeoutError:
+        if not limit.expired():
+            raise
+        raise UserError(
+            f"The operator has not answered in {seconds:.0f} s. The request stays, and takes effect when the "
+            f"operator is back. {DOCTOR}"
+        ) from None
+    if message := refusal(run):
+        await session.client.annotate(path, run.uid, dict.fromkeys(changes))
+        raise UserError(f"The operator refused it: {message.partition(' was refused: ')[2].rstrip('.')}")
+    if not accepted(run):
+        raise UserError("A later request has withdrawn this one.")
+    return run

@@ -1,0 +1,111 @@
+"""How files travel between a runner and the store server: a line of JSON for each, and then its bytes."""
+
+from __future__ import annotations
+
+import json
+import os
+import stat
+from enum import Enum
+from typing import NamedTuple
+
+from batchline.protocol.runner_paths import RunnerPaths
+from batchline.protocol.task import Task
+from batchline.volume import layout
+
+BLOCK_BYTES = 1 << 20
+MAX_ENTRIES = 1_000_000
+"""The most files, folders and links that one attempt fetches, or one commit changes."""
+MAX_DEPTH = 200
+FILES_PER_FETCH = 500
+FETCH_BYTES = 1 << 20
+"""The longest request for files."""
+USE_SHARED = "set `workDirMode: Shared`"
+TOO_MANY_CHANGES = (
+    f"The step has changed more than {MAX_ENTRIES:,} files since its last commit. "
+    f"Put them in an archive, or {USE_SHARED}."
+)
+
+
+class Kind(str, Enum):
+    FILE = "file"
+    FOLDER = "folder"
+    LINK = "link"
+    GONE = "gone"
+
+
+KINDS = {stat.S_IFREG: Kind.FILE, stat.S_IFDIR: Kind.FOLDER, stat.S_IFLNK: Kind.LINK}
+"""Pipes, sockets and devices do not travel."""
+ANY_FOLDER = "folder"
+"""The version of every folder, since two steps may make or fill the same one."""
+
+
+class Entry(NamedTuple):
+    path: str
+    """From the volume's root."""
+    kind: Kind
+    version: str = ""
+    """From the server, the version that this is. From a runner, the one that it replaces, if any."""
+    mode: int = 0
+    mtime_ns: int = 0
+    size: int = 0
+    target: str = ""
+    """Of a link."""
+    start: int = 0
+    """How many of a file's first bytes the server has already."""
+    replaces_fetched: bool = False
+    """The version that it replaces was not made by this attempt."""
+
+    @classmethod
+    def of(cls, path: str, facts: os.stat_result, version: str, target: str = "") -> Entry:
+        kind = KINDS[stat.S_IFMT(facts.st_mode)]
+        size = facts.st_size if kind is Kind.FILE else 0
+        return cls(path, kind, version, facts.st_mode & 0o777, facts.st_mtime_ns, size, target)
+
+    def encode(self) -> bytes:
+        return json.dumps(self, separators=(",", ":")).encode() + b"\n"
+
+    @classmethod
+    def decode(cls, line: bytes) -> Entry:
+        """Raises one of MALFORMED."""
+        path, kind, *rest = json.loads(line)
+        return cls(path, Kind(kind), *rest)
+
+
+class Trees(NamedTuple):
+    """The folders that an attempt may change, from the volume's root."""
+
+    work: str
+    printed: str
+    own: str
+    """For the files that go with the step's checkpoint."""
+
+    @classmethod
+    def of(cls, task: Task) -> Trees:
+        own = layout.step_files_folder(task.instance, task.attempt.step, task.attempt.partition, task.since)
+        return cls(str(layout.work_folder(task.work)), str(layout.print_folder(task.joblog)), str(own))
+
+    def root_of(self, path: str) -> str | None:
+        return next((root for root in self if path.startswith(f"{root}/")), None)
+
+    def shown(self, path: str) -> str:
+        """The path as a message gives it."""
+        for name, root in (("work_dir", self.work), ("print_dir", self.printed)):
+            if f"{path}/".startswith(f"{root}/"):
+                return name + path.removeprefix(root)
+        return path
+
+
+def copied_folders(task: Task, paths: RunnerPaths) -> tuple[str, ...]:
+    """With Shared, a pod mounts all but the step's own folder, and a local run links to the whole volume."""
+    if task.work_dir_mode == "Copied":
+        return Trees.of(task)
+    return () if paths.volume.is_symlink() else (Trees.of(task).own,)
+
+
+def set_facts(entry: Entry, where: str | int) -> None:
+    """Give a file or folder the entry's mode and time, but leave its owner able to copy and remove it."""
+    mode = entry.mode | stat.S_IRUSR
+    if entry.kind is Kind.FOLDER:  # A pod's fsGroup reaches new files by way of the set-group-ID bit.
+        mode |= stat.S_IRWXU | (os.stat(where).st_mode & stat.S_ISGID)
+    os.chmod(where, mode)
+    os.utime(where, ns=(entry.mtime_ns, entry.mtime_ns))

@@ -1,0 +1,63 @@
+"""Gives a pod's next attempt what a new pod would have given it."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from batchline.protocol.runner_paths import POD_PATHS, RunnerPaths
+from batchline.runner import memory, process_tree
+from batchline.runner.image_files import ImageFiles, remove
+
+TMP = Path("/tmp")
+# Where else a step may leave things. Others may be using these, so they are never emptied.
+SHARED = (Path("/dev/shm"), Path("/var/tmp"))
+
+
+class PodCleaner:
+    """Make it before the pod's first step, while the container is as its image has it."""
+
+    def __init__(self, paths: RunnerPaths) -> None:
+        self._paths = paths
+        # Outside a pod, HOME and the working directory are the user's own.
+        self._mounts = _mounts() if paths == POD_PATHS else []
+        self._image = ImageFiles(_folders_that_steps_write(), self._mounts) if paths == POD_PATHS else None
+
+    def restore(self) -> bool:
+        """Tell whether that could be done. If not, the next step gets a pod of its own. May raise OSError."""
+        if process_tree.has_children():
+            return False
+        if self._image:
+            if _mounts() != self._mounts:  # What a step has mounted must not be taken for files to remove.
+                return False
+            # After a kill for memory, Kubernetes marks the container, whichever step it then ends with.
+            if memory.container_kills() or any(mount.startswith("/tmp/") for mount in self._mounts):
+                return False
+            if TMP in Path.cwd().parents or any(folder.is_dir() and os.listdir(folder) for folder in SHARED):
+                return False
+            if not self._image.restore():
+                return False
+            _empty(TMP)
+        _empty(self._paths.scratch)
+        return True
+
+
+def _folders_that_steps_write() -> list[Path]:
+    """HOME, the working directory, and any folder like /data that the image lets the pod's user write."""
+    root = Path("/")
+    own = [Path(os.getenv("HOME", "/")).resolve(), Path.cwd()]
+    writable = [
+        each for each in (root, *root.iterdir()) if os.access(each, os.W_OK) and not each.is_symlink()
+    ]
+    return [*(folder for folder in own if folder != root), *writable]
+
+
+def _mounts() -> list[str]:
+    """The mount points, of which the kernel writes spaces and the like in octal."""
+    lines = Path("/proc/self/mountinfo").read_bytes().splitlines()
+    return [os.fsdecode(line.split()[4].decode("unicode_escape").encode("latin-1")) for line in lines]
+
+
+def _empty(folder: Path) -> None:
+    for path in folder.glob("*"):
+        remove(path)

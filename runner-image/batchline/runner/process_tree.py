@@ -1,0 +1,139 @@
+"""A step's process and all its descendants."""
+
+from __future__ import annotations
+
+import os
+import re
+import signal
+import sys
+import time
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+PR_SET_PDEATHSIG = 1
+PR_SET_CHILD_SUBREAPER = 36
+PF_FORKNOEXEC = 0x40
+# A process that ends this soon after the step's own, or with such a code, was told to end.
+SHUTDOWN_SECONDS = 0.5
+TOLD_TO_END = (-signal.SIGTERM, -signal.SIGINT, 128 + signal.SIGTERM, 128 + signal.SIGINT)
+
+
+@dataclass(frozen=True)
+class Process:
+    pid: int
+    name: str
+    cpu_seconds: float
+    parent: int
+    is_detached_fork: bool
+    """It forked itself out of the step's session, as a daemon does. It was not merely started in another."""
+
+
+@cache
+def adopt_orphans() -> None:
+    """Become the parent of descendants whose own parent has gone, as PID 1 already is."""
+    if os.getpid() != 1:
+        _prctl(PR_SET_CHILD_SUBREAPER, 1)
+
+
+def has_children() -> bool:
+    try:
+        os.waitpid(-1, os.WNOHANG)
+    except ChildProcessError:
+        return False
+    return True
+
+
+def die_with_parent() -> None:
+    """In a pod, the kernel sees to this when PID 1 ends."""
+    _prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+
+
+def _prctl(option: int, value: int) -> None:
+    if sys.platform == "linux":
+        with suppress(ImportError):  # Slim builds of Python lack ctypes.
+            import ctypes
+
+            ctypes.CDLL(None).prctl(option, value, 0, 0, 0)
+
+
+class ProcessTree:
+    def __init__(self, head: int) -> None:
+        self._head = head
+        self.exit_code: int | None = None
+        """The step's own process's, or minus the signal that killed it. None while it runs."""
+        self.background_failure: int | None = None
+        """The exit code of a process that outlived the step's own, and then failed by itself."""
+        self._head_ended_at = float("inf")
+        self._offspring_signalled = False
+
+    def reap(self) -> bool:
+        """Collect those that have ended, and tell whether any is left."""
+        while True:
+            try:
+                pid, status = os.waitpid(-1, os.WNOHANG)
+            except ChildProcessError:
+                return False
+            if pid == 0:
+                return True
+            code, now = os.waitstatus_to_exitcode(status), time.monotonic()
+            if pid == self._head and self.exit_code is None:
+                self.exit_code, self._head_ended_at = code, now
+            elif code not in (0, *TOLD_TO_END) and self._is_unattended(now):
+                self.background_failure = code
+
+    def _is_unattended(self, now: float) -> bool:
+        """Whether neither the step's own process nor the supervisor can be what ends a process now."""
+        return now > self._head_ended_at + SHUTDOWN_SECONDS and not self._offspring_signalled
+
+    def offspring(self) -> list[Process]:
+        """All but the step's own process, with parents before their children."""
+        return [process for process in _descendants(self._head) if process.pid != self._head]
+
+    def cpu_seconds(self) -> float:
+        return sum(process.cpu_seconds for process in _descendants(self._head))
+
+    def signal_offspring(self, number: int) -> None:
+        self._offspring_signalled = True
+        for process in self.offspring():
+            with suppress(ProcessLookupError, PermissionError):
+                os.kill(process.pid, number)
+
+    def signal_head(self, number: int) -> None:
+        if self.exit_code is None:
+            with suppress(ProcessLookupError, PermissionError):
+                os.kill(self._head, number)
+
+    def signal_all(self, number: int) -> None:
+        self.signal_head(number)
+        self.signal_offspring(number)
+
+    def head_handles_sigterm(self) -> bool:
+        try:
+            status = Path(f"/proc/{self._head}/status").read_text(errors="replace")
+        except OSError:
+            return False
+        caught = re.search(r"^SigCgt:\s*(\w+)", status, re.MULTILINE)
+        return bool(caught and int(caught[1], 16) >> (signal.SIGTERM - 1) & 1)
+
+
+def _descendants(session: int) -> list[Process]:
+    children: defaultdict[int, list[Process]] = defaultdict(list)
+    for folder in Path("/proc").glob("[0-9]*"):
+        try:
+            stat = (folder / "stat").read_text(errors="replace")
+        except OSError:  # It has just ended.
+            continue
+        name, _, rest = stat.partition("(")[2].rpartition(")")
+        fields = rest.split()
+        if fields:
+            cpu_seconds = sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
+            parent, is_fork = int(fields[1]), bool(int(fields[6]) & PF_FORKNOEXEC)
+            detached = is_fork and int(fields[3]) != session
+            children[parent].append(Process(int(folder.name), name, cpu_seconds, parent, detached))
+    found = children.pop(os.getpid(), [])
+    for process in found:
+        found.extend(children.pop(process.pid, []))
+    return found

@@ -1,0 +1,45 @@
+"""Whatever tells a runner, from outside its step, that the step must end."""
+
+from __future__ import annotations
+
+import os
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+
+from batchline.flow.results import Reason, Result, failed, stopped
+from batchline.protocol.runner_paths import POD_PATHS, RunnerPaths, Stop
+from batchline.protocol.task import Task
+from batchline.runner.signals import Signals
+
+
+@dataclass(frozen=True)
+class StopTrigger:
+    result: Result
+    at_once: bool = False
+
+
+class StopTriggers:
+    def __init__(self, paths: RunnerPaths, signals: Signals) -> None:
+        self._paths, self.signals = paths, signals
+        self._parent = os.getppid()
+
+    def stop(self) -> StopTrigger | None:
+        request = ""
+        with suppress(OSError):  # The kubelet swaps the file in, and it can be missing for a moment.
+            request = self._paths.stop_request.read_text(errors="replace")
+        if request == Stop.FORCE:
+            return StopTrigger(stopped(Reason.REQUESTED, "A forced stop was requested."), at_once=True)
+        if self._paths != POD_PATHS and os.getppid() != self._parent:
+            return StopTrigger(
+                stopped(Reason.REQUESTED, "The command that ran the job was killed."), at_once=True
+            )
+        if request == Stop.GRACEFUL:
+            return StopTrigger(stopped(Reason.REQUESTED, "A stop was requested."))
+        if self.signals.terminated:
+            return StopTrigger(failed(Reason.EVICTED, "The step's pod was evicted or deleted."))
+        return None
+
+
+def is_overdue(task: Task) -> bool:
+    return task.deadline is not None and time.time() >= task.deadline

@@ -1,0 +1,168 @@
+"""One pass over an input before any of it is used: is it text in this encoding, and the same file?"""
+
+from __future__ import annotations
+
+import codecs
+import hashlib
+import io
+import os
+import re
+import stat
+from binascii import crc32
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from batchline.sdk.chunks.appending import BLOCK_BYTES, START_AGAIN
+from batchline.sdk.errors import DataError
+
+LINE_CHARACTERS = 32 * 2**20
+ENDING_CHARACTERS = 2**16
+PADDING = ",;\t| \n"
+CONTROLS = re.compile("[\x80-\x9f]")  # What ISO 8859 makes of Windows' euro sign, quotes and dashes.
+UNPACK, EXPORT = "Unpack it first.", "Save it as CSV."
+NOT_TEXT = {
+    rb"\x1f\x8b": f"is compressed with gzip. {UNPACK}",
+    rb"BZh[1-9](1AY&SY|\x17rE8P)": f"is compressed with bzip2. {UNPACK}",
+    rb"\xfd7zXZ\0": f"is compressed with xz. {UNPACK}",
+    rb"\x28\xb5\x2f\xfd": f"is compressed with Zstandard. {UNPACK}",
+    rb"\x04\x22\x4d\x18": f"is compressed with LZ4. {UNPACK}",
+    rb"7z\xbc\xaf\x27\x1c": f"is a compressed 7z archive. {UNPACK}",
+    rb"Rar!\x1a\x07": f"is a compressed RAR archive. {UNPACK}",
+    rb"PK\x03\x04.*(xl/\w|\[Content_Types\]\.xml)": f"is an Excel workbook (xlsx). {EXPORT}",
+    rb"PK\x03\x04.*opendocument\.spreadsheet": f"is an OpenDocument workbook (ods). {EXPORT}",
+    rb"PK(\x03\x04|\x05\x06)": f"is a compressed zip archive. {UNPACK}",
+    rb"\xd0\xcf\x11\xe0": f"is an Excel workbook (xls), or another Office file. {EXPORT}",
+    rb".{257}ustar(\0|  \0)": f"is a tar archive. {UNPACK}",
+    rb"PAR1\x15": "is a Parquet file, not text. Read it with a library, and pass its rows as an iterable.",
+    rb"%PDF-\d": "is a PDF document, not text.",
+}
+
+Fingerprint = Mapping[str, Any]
+
+
+def scan_input(path: Path, descriptor: int, encoding: str, known: Fingerprint | None) -> Fingerprint:
+    """The file's fingerprint. The known one saves reading a file that nothing has touched since."""
+    facts = os.fstat(descriptor)
+    if not stat.S_ISREG(facts.st_mode):
+        raise DataError(f"{path} is not a regular file, so it cannot be resumed. Copy it to work_dir first.")
+    stamp = [facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns, encoding]
+    if known and known["stamp"] == stamp and "lines" in known:
+        return known
+    _check_start(path, os.pread(descriptor, 4096, 0), encoding)
+    digest, lines = hashlib.sha256(), _Lines(path)
+    for block, text in _decoded(path, descriptor, encoding, lines):
+        digest.update(block)
+        lines.add(text)
+    return {"stamp": stamp, "sha256": digest.hexdigest(), **lines.summary()}
+
+
+def is_same(one: Fingerprint, other: Fingerprint) -> bool:
+    """A copy with the same content is the same file, such as one that each attempt downloads."""
+    return (one["sha256"], one["stamp"][-1]) == (other["sha256"], other["stamp"][-1])
+
+
+def has_changed(path: Path, where: str = "since the step began to read it") -> DataError:
+    return DataError(f"{path} has changed {where}. Put that back as it was. {START_AGAIN}")
+
+
+def check_not_cut_short(path: Path, before: Fingerprint, now: Fingerprint) -> None:
+    """Tell a mended file from one that was sent again and broke off. A mend may take one line off the end."""
+    last_lines = now["ending"] if now["closed"] else now["ending"][-1:]
+    if now["stamp"][0] >= before["stamp"][0] or set(last_lines) & set(before["ending"]):
+        return
+    if now["lines"] < before["lines"] - 1 or (before["closed"] and not now["closed"]):
+        raise DataError(
+            f"{path} has changed, and seems cut short: it had {before['lines']:,} lines, now has "
+            f"{now['lines']:,}, and has lost its ending. Get the whole file. If you took the last lines out "
+            f"on purpose, leave a blank line for each, and end with a line break. {START_AGAIN}"
+        )
+
+
+class _Lines:
+    """Counts and checks the lines of a text that arrives in blocks, with every line break as a newline."""
+
+    def __init__(self, path: Path) -> None:
+        self.number = 1
+        self._path, self._length, self._last_with_values, self._ending = path, 0, 0, ""
+
+    def add(self, text: str) -> None:
+        if "\0" in text:
+            line = self.number + text.count("\n", 0, text.index("\0"))
+            raise DataError(
+                f"{self._path}, line {line}: there is a NUL character. Is it UTF-16, or not text at all?"
+            )
+        breaks = text.count("\n")
+        if self._length + (text.index("\n") if breaks else len(text)) > LINE_CHARACTERS:
+            raise DataError(
+                f"{self._path}, line {self.number}: this line is longer than the limit of "
+                f"{LINE_CHARACTERS:,} characters. Has the file lost its line breaks?"
+            )
+        self._length = len(text) - text.rindex("\n") - 1 if breaks else self._length + len(text)
+        self.number += breaks
+        if values := text.rstrip(PADDING):
+            self._last_with_values = self.number - text.count("\n", len(values))
+        self._ending = (self._ending + text[-ENDING_CHARACTERS:])[-ENDING_CHARACTERS:]
+
+    def summary(self) -> dict[str, Any]:
+        last = [line for line in self._ending.split("\n") if line.strip()][-2:]
+        below = self._ending[len(self._ending.rstrip(PADDING)) :].split("\n")[1:]
+        is_padded = sum(bool(line.strip(" ")) for line in below) > 1
+        return {
+            "lines": self.number - (not self._length),
+            "closed": not self._length,
+            "ending": [crc32(line[-1000:].encode()) for line in last],
+            # Where the values end, if several lines of bare separators follow, as a spreadsheet leaves them.
+            "padded_below": self._last_with_values if is_padded else None,
+        }
+
+
+def _check_start(path: Path, start: bytes, encoding: str) -> None:
+    for signature, cause in NOT_TEXT.items():
+        if re.match(signature, start, re.DOTALL):
+            raise DataError(f"{path} {cause}")
+    if not encoding.startswith(("utf-16", "utf-32")):
+        if start.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+            raise DataError(f'{path} is UTF-32 text. Pass encoding="utf-32".')
+        if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            raise DataError(f'{path} is UTF-16 text. Pass encoding="utf-16".')
+    if encoding.endswith(("-le", "-be")) and start.startswith("\ufeff".encode(encoding)):
+        raise DataError(f'{path} has a byte-order mark. Pass encoding="{encoding[:-3]}".')
+
+
+def _decoded(path: Path, descriptor: int, encoding: str, lines: _Lines) -> Iterator[tuple[bytes, str]]:
+    """Each block, with its text."""
+    offset, plain, controls = 0, True, False
+    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), translate=True)
+    # An 8-bit encoding decodes anything. But text in one is almost never valid UTF-8 by chance.
+    rival = None if encoding.startswith("utf") else codecs.getincrementaldecoder("utf-8")()
+    while True:
+        block = os.pread(descriptor, BLOCK_BYTES, offset)
+        try:
+            text = decoder.decode(block, final=not block)
+        except UnicodeError as error:
+            line = lines.number + block.count(b"\n", 0, getattr(error, "start", 0))
+            cure = 'Pass its encoding, such as encoding="cp1252", or save it as UTF-8.'
+            raise DataError(
+                f"{path}, line {line}: this is not {encoding.removesuffix('-sig')} text. {cure}"
+            ) from None
+        yield block, text
+        if not block:
+            break
+        offset, plain = offset + len(block), plain and block.isascii()
+        controls = controls or (encoding.startswith("iso8859") and bool(CONTROLS.search(text)))
+        rival = rival if rival and _accepts(rival, block) else None
+    if rival and not plain:
+        raise DataError(f"{path} is UTF-8 text, and would be garbled as {encoding}. Leave the encoding out.")
+    if controls:
+        raise DataError(
+            f'{path} would be garbled as {encoding}. Pass its Windows encoding, such as "cp1252".'
+        )
+
+
+def _accepts(decoder: codecs.IncrementalDecoder, block: bytes) -> bool:
+    try:
+        decoder.decode(block)
+    except UnicodeError:
+        return False
+    return True
