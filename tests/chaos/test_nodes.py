@@ -54,10 +54,12 @@ def test_the_step_is_lost_and_goes_on_elsewhere_from_its_checkpoint(shared, faul
     ns.wait("job", lambda status: f"Node {node} is not responding" in status.get("message", ""))
     lost = status = ns.finished("job")
     if with_server:  # It may have finished with nobody to tell, so it is not retried.
-        assert (outcome(lost), "may have finished" in lost["message"]) == (crash("Lost"), True)
+        assert outcome(lost) == crash("Lost")
+        assert "may have finished" in lost["message"]
         ns.restart("job")
         status = ns.finished("job")
-    assert (status["phase"], status["steps"][1]["node"] != node) == ("Completed", True)
+    assert status["phase"] == "Completed"
+    assert status["steps"][1]["node"] != node
     ranks = [(step["execution"], step["attempts"]) for step in status["steps"]]
     assert ranks == [(1, 1), (2, 1) if with_server else (1, 2)]
     made, joblog = commits(ns, status), ns.joblog(lost)
@@ -66,5 +68,7 @@ def test_the_step_is_lost_and_goes_on_elsewhere_from_its_checkpoint(shared, faul
         until(lambda: not cluster.call("GET", f"/api/v1/nodes/{node}")["spec"].get("taints"), "its return")
         assert (ns.status("job"), commits(ns, status), ns.joblog(lost)) == (status, made, joblog)
     attempts, numbers = [attempt for attempt, _ in made], [int(number) for _, number in made]
-    assert (attempts, len(set(attempts)), "BLN2000W" in joblog) == (sorted(attempts), 2, True)
+    assert attempts == sorted(attempts)
+    assert len(set(attempts)) == 2
+    assert "BLN2000W" in joblog
     assert numbers == list(range(1, len(numbers) + 1))

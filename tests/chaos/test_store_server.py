@@ -38,23 +38,17 @@ def test_steps_wait_for_five_minutes_and_go_on_or_past_their_limit_stop_and_resu
             waiting = ns.status("patient")
     finally:
         ns.cluster.install()
-    assert (outcome(stopped), "store server" in stopped["message"]) == (
-        ("Stopped", "SystemError", None, "STOPPED"),
-        True,
-    )
-    assert (waiting["phase"], waiting["reason"], "store server" in waiting["message"]) == (
-        "Running",
-        "Waiting",
-        True,
-    )
+    assert outcome(stopped) == ("Stopped", "SystemError", None, "STOPPED")
+    assert "store server" in stopped["message"]
+    assert waiting["phase"] == "Running"
+    assert waiting["reason"] == "Waiting"
+    assert "store server" in waiting["message"]
     ns.release("patient")
     assert_whole(ns, ns.finished("patient"))
     ns.restart("hurried")
     resumed = ns.finished("hurried")
-    assert (int(resumed["exitStatus"]) > 2, rows(ns, resumed)) == (
-        True,
-        [*range(1, int(resumed["exitStatus"]) + 1)],
-    )
+    assert int(resumed["exitStatus"]) > 2
+    assert rows(ns, resumed) == [*range(1, int(resumed["exitStatus"]) + 1)]
 
 
 def test_a_step_that_is_drained_with_the_server_commits_and_resumes_elsewhere(ns):
@@ -74,7 +68,9 @@ def test_a_step_that_is_drained_with_the_server_commits_and_resumes_elsewhere(ns
     finally:
         ns.kubectl("uncordon", node)
     (step,), last = status["steps"], int(status["exitStatus"])
-    assert (status["phase"], step["resumes"], step["node"] != node) == ("Completed", 1, True)
+    assert status["phase"] == "Completed"
+    assert step["resumes"] == 1
+    assert step["node"] != node
     assert printed(ns.joblog(status)) == [*map(str, range(1, last)), "leaving", str(last)]
     assert rows(ns, status) == [*range(1, last + 1)]
 
@@ -150,11 +146,9 @@ def test_a_million_rows_with_fifty_kills_of_runner_and_server(ns):
         size = output.stat().st_size
     status = ns.finished("job")
     load = status["steps"][1]
-    assert (status["phase"], load["attempts"], load["items"]["written"]) == (
-        "Completed",
-        KILLS // 2 + 1,
-        len(good),
-    )
+    assert status["phase"] == "Completed"
+    assert load["attempts"] == KILLS // 2 + 1
+    assert load["items"]["written"] == len(good)
     assert hashlib.sha256(output.read_bytes()).digest() == hashlib.sha256(expected).digest()
     rejects = ns.on_volume(f"cat {status['joblog']}/print.files/*rejects*").splitlines()
     assert [int(json.loads(line)["item"]["id"]) for line in rejects] == [*range(0, ROWS, 10_007)]

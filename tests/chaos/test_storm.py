@@ -178,9 +178,8 @@ def judge(name, status, endings, files, records):
             for line in files[f"{name}.brief"].splitlines()
             if line[0] == step["name"]
         ]
-        assert (step["phase"], len(ran)) == ("Completed", len(set(ran))), (
-            f"{name}: {step['name']} started twice"
-        )
+        assert step["phase"] == "Completed", f"{name}: {step['name']} started twice"
+        assert len(ran) == len(set(ran)), f"{name}: {step['name']} started twice"
         done = [
             (r["execution"], r["attempt"])
             for r in records
@@ -221,10 +220,8 @@ def test_every_item_is_committed_once_and_every_status_is_true(shared):
         judge(name, status, storm.endings, files, records[status["instance"]])
         for name, status in jobs.items()
     ]
-    assert (len(jobs), {each["status"]["phase"] for each in storm.listed("batchchains")}) == (
-        RUNS + CHAINS,
-        {"Completed"},
-    )
+    assert len(jobs) == RUNS + CHAINS
+    assert {each["status"]["phase"] for each in storm.listed("batchchains")} == {"Completed"}
     assert (storm.tally["nodes killed"], storm.tally["API servers killed"], len(storm.tally)) == (1, 1, 7)
     interrupted = Counter(status["reason"] for status in storm.endings.values() if status.get("reason"))
     print(f"{seconds:.0f} s; {dict(storm.tally)}; failed executions {dict(interrupted)}")

@@ -26,7 +26,8 @@ def test_a_table_is_emptied_once_and_then_loaded(attempt):
         load(first.job, crashing_at(6))
     with attempt() as second:
         load(second.job, None)
-    assert (first.job.resuming, second.job.resuming) == (False, True)
+    assert not first.job.resuming
+    assert second.job.resuming
     assert database.execute("SELECT id FROM prices").fetchall() == list(zip(range(9)))
 
 
@@ -54,7 +55,8 @@ def test_a_function_that_raised_or_saw_a_stop_is_called_again(attempt):
         with pytest.raises(Stopped):
             step.job.once("a", lambda: step.job.stop_requested)
     with attempt() as step:
-        assert (step.job.resuming, step.job.once("a", lambda: "whole")) == (False, "whole")
+        assert not step.job.resuming
+        assert step.job.once("a", lambda: "whole") == "whole"
 
 
 def test_an_attempt_that_is_fenced_off_neither_calls_nor_records(attempt):

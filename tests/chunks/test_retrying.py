@@ -81,7 +81,8 @@ def test_an_item_may_hold_itself_and_what_cannot_be_copied():
     item["self"] = item
     with batchline.stand_in():
         process([item], failing_twice(lambda item: item["fees"].append(25)), written.extend, **RETRY)
-    assert (written[0] is item, item["fees"]) == (True, [25])
+    assert written[0] is item
+    assert item["fees"] == [25]
 
 
 def test_a_client_within_an_item_is_not_put_back():

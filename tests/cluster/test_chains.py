@@ -16,10 +16,8 @@ def test_a_failure_is_told_by_the_chain_and_a_restart_of_the_job_is_passed_up(ns
     assert ns.get("batchjobs", "nightly-load")["metadata"]["ownerReferences"][0]["name"] == "nightly"
     ns.restart("nightly-load", parameters={"code": "0"})
     status = ns.chains.wait("nightly", lambda status: status["phase"] == "Completed")
-    assert (status["execution"], [entry["job"] for entry in status["jobs"]]) == (
-        2,
-        ["nightly-load", "nightly-report"],
-    )
+    assert status["execution"] == 2
+    assert [entry["job"] for entry in status["jobs"]] == ["nightly-load", "nightly-report"]
 
 
 def test_a_name_that_is_taken_is_left_alone(ns):

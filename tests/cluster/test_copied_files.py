@@ -19,7 +19,8 @@ def test_of_two_partitions_that_change_one_file_the_later_fails_and_names_it(ns)
     status = ns.run("clash", {"steps": steps, "source": app(CLASHING)["source"]})
     partitions = status["steps"][0]["partitions"]
     assert (status["phase"], partitions["completed"], partitions["failed"]) == ("Failed", 1, 1)
-    assert ("totals.txt" in status["message"], "workDirMode: Shared" in status["message"]) == (True, True)
+    assert "totals.txt" in status["message"]
+    assert "workDirMode: Shared" in status["message"]
     assert ns.on_volume(f"cat ../work/{status['instance']}/totals.txt") == partitions["completedIndexes"]
 
 

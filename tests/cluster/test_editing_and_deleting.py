@@ -30,7 +30,9 @@ def test_a_run_that_is_deleted_and_applied_again_waits_for_the_old_pod(ns, kind)
     view.delete(view.plural, name)
     view.submit(name, as_chain(new=TRUE) if kind == "chain" else TRUE)
     status = view.wait(name, lambda status: "phase" in status)
-    assert (status["phase"], status.get("reason"), pod in status["message"]) == ("Pending", "Waiting", True)
+    assert status["phase"] == "Pending"
+    assert status.get("reason") == "Waiting"
+    assert pod in status["message"]
     assert [
         each["metadata"]["name"] for each in ns.items("pods", f"?labelSelector=batchline.dev/{kind}={name}")
     ] == [pod]
@@ -83,7 +85,8 @@ def test_a_chains_job_that_is_deleted_as_it_runs_is_made_again_only_by_from(ns):
     assert outcome(ns.chains.finished("holed"))[:2] == ("Failed", "Lost")
     ns.patch("batchchains", "holed", {"spec": as_chain(load=TRUE)})
     refused = ns.batchline("restart", "holed", check=False)
-    assert (refused.returncode, "name load in `from`" in refused.stderr) == (252, True), refused.stderr
+    assert refused.returncode == 252, refused.stderr
+    assert "name load in `from`" in refused.stderr, refused.stderr
     ns.batchline("restart", "holed", "--from", "load", "--wait")
 
 
@@ -97,7 +100,8 @@ def test_a_forced_stop_wins_over_a_restart_that_was_asked_while_stopping(ns):
         "the request",
     )
     assert "Its restart is withdrawn" in ns.batchline("stop", "--force", "bounced").stdout
-    assert ("withdrawn" in restart.communicate(timeout=120)[1], restart.returncode) == (True, 252)
+    assert "withdrawn" in restart.communicate(timeout=120)[1]
+    assert restart.returncode == 252
     status = ns.wait("bounced", lambda status: "completionTime" in status)
     finished = [each["status"] for each in status["conditions"] if each["type"] == "Finished"]
     assert (outcome(status)[:2], status["execution"], finished) == (("Stopped", "Killed"), 1, ["True"])

@@ -124,7 +124,8 @@ def test_a_quota_with_no_room_for_the_server_says_so_until_it_is_raised(own_ns):
     ns.create("resourcequotas", "none", spec={"hard": {"pods": "0"}})
     ns.submit("job", TRUE)
     status = ns.wait("job", lambda status: "exceeded quota: none" in status.get("message", ""))
-    assert (status["phase"], "store server" in status["message"]) == ("Pending", True)
+    assert status["phase"] == "Pending"
+    assert "store server" in status["message"]
     assert f'batchline_store_server_up{{namespace="{ns.name}"}} 0' in ns.cluster.metrics()
     assert "The quota has no room" in ns.batchline("doctor", check=False).stdout
     ns.patch("resourcequotas", "none", {"spec": {"hard": {"pods": "2"}}})

@@ -54,7 +54,9 @@ def test_with_rerun_on_change_a_new_commit_runs_a_new_instance(ns):
 
     first, second = commit("one"), commit("two")
     assert [printed(ns.joblog(status)) for status in (first, second)] == [["one"], ["two"]]
-    assert (first["instance"] != second["instance"], second["execution"], commit("two")) == (True, 1, second)
+    assert first["instance"] != second["instance"]
+    assert second["execution"] == 1
+    assert commit("two") == second
     until(lambda: first["instance"] not in ns.on_volume("ls ../state"), "the old instance's records to go")
     assert second["instance"] in ns.on_volume("ls ../state")
 

@@ -41,10 +41,8 @@ def test_a_pod_that_is_deleted_by_force_fails_the_job_and_a_restart_resumes(ns):
     ns.submit("forced", app(RESUMING))
     ns.wait_for_output("forced", "| up")
     pod = ns.pods("forced")[0]["metadata"]
-    assert ("finalizers" in pod, pod["annotations"]["cluster-autoscaler.kubernetes.io/safe-to-evict"]) == (
-        False,
-        "false",
-    )
+    assert "finalizers" not in pod
+    assert pod["annotations"]["cluster-autoscaler.kubernetes.io/safe-to-evict"] == "false"
     ns.delete("pods", pod["name"], gracePeriodSeconds=0)
     assert outcome(ns.finished("forced")) in (crash("Lost"), crash("Evicted"))
     ns.restart("forced")

@@ -55,10 +55,8 @@ def test_the_metrics_say_what_happened_and_name_no_run(ns, samples, promtool):
         )
 
     assert value("runs", phase="Failed", reason="EndCode") == value("executions_total", phase="Failed") == 1
-    assert (value("execution_duration_seconds_count"), value("queue_wait_seconds_count", queue="line")) == (
-        2,
-        1,
-    )
+    assert value("execution_duration_seconds_count") == 2
+    assert value("queue_wait_seconds_count", queue="line") == 1
     assert (value("queue_waiting", queue="absent"), value("queue_waiting", queue="line")) == (1, 0)
     assert 0 < value("claim_used_bytes") < value("claim_size_bytes")
     assert (value("store_server_up"), value("store_server_outdated")) == (1, 0)
@@ -74,10 +72,8 @@ def test_a_query_uses_only_metrics_and_labels_that_exist(samples, query):
         *re.findall(r"(\w+)=~?\"", query),
         *re.findall(r"\w+", " ".join(re.findall(r"by \((.*?)\)", query))),
     }
-    assert (
-        bool(names),
-        used - {label for each in samples if each.name in names for label in each.labels},
-    ) == (True, set())
+    assert names
+    assert used - {label for each in samples if each.name in names for label in each.labels} == set()
 
 
 def test_the_chart_adds_a_monitor_alerts_and_a_dashboard_that_promtool_accepts(cluster, promtool, tmp_path):
@@ -101,10 +97,8 @@ def test_the_chart_adds_a_monitor_alerts_and_a_dashboard_that_promtool_accepts(c
         yaml.safe_load_all(rendered.stdout), key=lambda each: each["kind"]
     )
     assert monitor["spec"]["selector"]["matchLabels"].items() <= service["metadata"]["labels"].items()
-    assert (monitor["spec"]["endpoints"][0]["port"], rules["metadata"]["labels"]["release"]) == (
-        service["spec"]["ports"][0]["name"],
-        "stack",
-    )
+    assert monitor["spec"]["endpoints"][0]["port"] == service["spec"]["ports"][0]["name"]
+    assert rules["metadata"]["labels"]["release"] == "stack"
     assert json.loads(dashboard["data"]["batchline.json"])["panels"] == PANELS
 
     rules["spec"]["groups"].append(
@@ -145,4 +139,5 @@ def test_the_chart_adds_a_monitor_alerts_and_a_dashboard_that_promtool_accepts(c
 def test_the_operator_logs_json(ns, samples):
     records = [json.loads(line) for line in ns.cluster.operator_log().splitlines()]
     told = next(each for each in records if f"{ns.name}/unlucky-name: EndCode" in each["message"])
-    assert (told["level"], told.keys() >= {"time", "logger"}) == ("INFO", True)
+    assert told["level"] == "INFO"
+    assert told.keys() >= {"time", "logger"}

@@ -22,7 +22,8 @@ def test_the_limit_holds_in_a_burst_and_across_a_change_of_leader(ns):
     changes = sorted(
         tuple(map(float, line.split())) for line in printed(ns.on_volume("cat burst/*/*/*/part.1.log"))
     )
-    assert (len(changes), max(accumulate(change for _, change in changes)) <= 3) == (24, True)
+    assert len(changes) == 24
+    assert max(accumulate(change for _, change in changes)) <= 3
     ns.queues.wait("three", lambda status: (status["running"], status["waiting"]) == (0, 0))
     ns.cluster.await_operator()
 
@@ -47,10 +48,8 @@ def test_jobs_wait_in_order_show_their_positions_and_can_be_stopped(ns):
         ["3", "low"],
     ]
     ns.annotate("stopped", stop="true")
-    assert (outcome(ns.finished("stopped")), ns.pods("stopped")) == (
-        ("Stopped", "Requested", None, "STOPPED"),
-        [],
-    )
+    assert outcome(ns.finished("stopped")) == ("Stopped", "Requested", None, "STOPPED")
+    assert ns.pods("stopped") == []
     until(lambda: ns.status("low")["queue"]["position"] == 2, "the line to move")
     ns.patch("batchqueues", "late", {"spec": {"hold": False}})
     high, low = (int(printed(ns.joblog(ns.finished(name)))[0]) for name in ("high", "low"))

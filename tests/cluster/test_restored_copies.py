@@ -72,7 +72,8 @@ def test_copies_start_nothing_and_resume_when_asked(own_ns):
     restore(ns, job, **{"batchline.dev/restart": "old"})
     restore(chains, chain)
     for status in (ns.finished("night-load"), chains.finished("night")):
-        assert (outcome(status)[:2], status["restored"]["found"]) == (("Failed", "Lost"), False)
+        assert outcome(status)[:2] == ("Failed", "Lost")
+        assert not status["restored"]["found"]
         assert "Restore the claim" in status["message"]
 
     ns.on_volume("rm -rf ../state ../work && mv ../backup/* ..")

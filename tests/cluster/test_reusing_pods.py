@@ -58,12 +58,10 @@ def test_it_is_charged_to_the_step_that_it_hit(ns, reuse, fault):
             "deletion": lambda: ns.delete("pods", ns.pod_name(name), gracePeriodSeconds=0),
         }[fault]()
     first, second = ns.finished(name)["steps"]
-    assert (first["phase"], second["name"], second["phase"], second["reason"] in reasons.split()) == (
-        "Completed",
-        "b",
-        phase,
-        True,
-    )
+    assert first["phase"] == "Completed"
+    assert second["name"] == "b"
+    assert second["phase"] == phase
+    assert second["reason"] in reasons.split()
     if fault == "stop":
         ns.restart(name)
         status = ns.finished(name)
@@ -94,5 +92,6 @@ def test_a_few_pods_work_through_many_partitions(ns):
     hosts = {
         line.partition(", host ")[2].partition(",")[0] for line in log.splitlines() if "BLN1000I" in line
     }
-    assert (message_ids(log).count("BLN1000I"), len(hosts) <= 12) == (120, True)
+    assert message_ids(log).count("BLN1000I") == 120
+    assert len(hosts) <= 12
     until(lambda: not ns.pods("many"), "their pods to go")

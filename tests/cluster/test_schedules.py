@@ -100,4 +100,5 @@ def test_a_stored_job_starts_on_demand(ns):
     assert printed(ns.joblog(run["status"])) == ["loading the sales of 2026-02-28"]
     ns.schedules.wait("nightly", lambda status: "lastSuccessTime" in status)
     listing = ns.batchline("list").stdout
-    assert ("schedule/nightly" in listing, "queue/warehouse" in listing) == (True, True)
+    assert "schedule/nightly" in listing
+    assert "queue/warehouse" in listing

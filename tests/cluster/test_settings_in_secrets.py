@@ -22,4 +22,5 @@ def test_a_database_name_reaches_the_next_step_and_a_password_does_not_reach_the
     steps = job(step("a", args=["TARGET"]), step("b", args=["LOGIN", "$(steps.a.value)"]))
     status = ns.run("settings", steps | {"source": app(CODE)["source"], "env": env})
     assert [each["phase"] for each in status["steps"]] == ["Completed", "Failed"]
-    assert (printed(ns.joblog(status))[-1], "sunshine" in json.dumps(status)) == ("sales_2026", False)
+    assert printed(ns.joblog(status))[-1] == "sales_2026"
+    assert "sunshine" not in json.dumps(status)

@@ -135,6 +135,7 @@ def test_a_full_volume_stops_the_step_and_a_restart_works_once_there_is_room(own
     ns.cluster.script("on", "node1", "mount", "-o", "remount,size=20m", path)
     ns.restart("filler")
     status = ns.finished("filler")
-    assert (status["phase"], "BLN1004I" in ns.joblog(status)) == ("Completed", True)
+    assert status["phase"] == "Completed"
+    assert "BLN1004I" in ns.joblog(status)
     lines = ns.on_volume(f"cat ../work/{status['instance']}/out.jsonl").split()
     assert lines == [f'"{number:097}"' for number in range(30_000)]

@@ -48,19 +48,16 @@ def test_at_3_am_find_what_failed_read_why_mend_it_and_go_on(own_ns, packaged, t
     )
     assert f"batchline restart {name} -n {ns.name}" in status
     log = ns.batchline("logs", name, "--failed").stdout
-    assert (lines(log)[0], "timesheets for" in log) == (
-        "3994 timesheets passed, and 6 are in the rejects file",
-        False,
-    )
+    assert lines(log)[0] == "3994 timesheets passed, and 6 are in the rejects file"
+    assert "timesheets for" not in log
     assert "Traceback" in log
 
     refused = ns.batchline("restart", name, "--param", "tolerence=10", check=False)
-    assert (
-        refused.returncode,
-        "refused it: it has no parameter tolerence; did you mean tolerance?" in refused.stderr,
-    ) == (252, True)
+    assert refused.returncode == 252
+    assert "refused it: it has no parameter tolerence; did you mean tolerance?" in refused.stderr
     restarted = ns.batchline("restart", name, "--param", "tolerance=10", "--wait", check=False)
-    assert (restarted.returncode, "accepted the restart" in restarted.stdout) == (4, True)
+    assert restarted.returncode == 4
+    assert "accepted the restart" in restarted.stdout
     history = json.loads(ns.batchline("history", name, "-o", "json").stdout)
     assert [(each["execution"], each["phase"]) for each in history] == [(1, "Failed"), (2, "Completed")]
     assert "timesheets for" not in ns.batchline("logs", name).stdout
@@ -89,7 +86,8 @@ def test_the_same_id_reattaches_and_never_runs_twice(ns, file):
     racers = [ns.start_batchline(*words) for _ in range(2)]
     assert len({racer.communicate()[0] for racer in racers}) == 1
     again = ns.batchline(*words, check=False)
-    assert ([each.returncode for each in (*racers, again)], "Reattached" in again.stderr) == ([250] * 3, True)
+    assert [each.returncode for each in (*racers, again)] == [250] * 3
+    assert "Reattached" in again.stderr
     (name,) = (
         each["metadata"]["name"]
         for each in ns.items("batchjobs", "?labelSelector=batchline.dev/submitted-as=once")
@@ -100,13 +98,8 @@ def test_the_same_id_reattaches_and_never_runs_twice(ns, file):
         in ns.batchline(*words[:2], "--param", "cod=1", check=False).stderr
     )
     ns.delete("batchjobs", name)
-    assert (
-        "which has been deleted" in ns.batchline(*words, check=False).stderr,
-        ns.get("batchjobs", name),
-    ) == (
-        True,
-        None,
-    )
+    assert "which has been deleted" in ns.batchline(*words, check=False).stderr
+    assert ns.get("batchjobs", name) is None
 
 
 def test_a_wait_survives_a_dropped_connection_and_ctrl_c_leaves_the_job_running(ns, file, tmp_path):
@@ -119,19 +112,15 @@ def test_a_wait_survives_a_dropped_connection_and_ctrl_c_leaves_the_job_running(
         )
         until(lambda: "| up" in follower.stdout.readline(), "the first line")
         first.send_signal(signal.SIGINT)
-        assert (f"To stop it: batchline stop job/{name}" in first.communicate()[1], first.returncode) == (
-            True,
-            252,
-        )
+        assert f"To stop it: batchline stop job/{name}" in first.communicate()[1]
+        assert first.returncode == 252
         relay.cut()
         ns.release(name)
         assert ns.finished(name)["endCode"] == 7
         until(lambda: relay.refused > 2, "them to try again")
         relay.is_cut = False
-        assert (waiter.communicate(timeout=120) and waiter.returncode, lines(follower.stdout.read())) == (
-            7,
-            ["done"],
-        )
+        assert (waiter.communicate(timeout=120) and waiter.returncode) == 7
+        assert lines(follower.stdout.read()) == ["done"]
         assert follower.wait() == 0
 
 
@@ -160,12 +149,11 @@ def test_status_shows_live_progress_and_each_request_is_answered(ns):
         ("purge", "the run is active"),
     ):
         refused = ns.batchline(verb, "slow", check=False)
-        assert (refused.returncode, answer in refused.stderr) == (252, True)
+        assert refused.returncode == 252
+        assert answer in refused.stderr
     assert "accepted the stop" in ns.batchline("stop", "slow").stdout
-    assert (
-        ns.batchline("wait", "slow", check=False).returncode,
-        "job/slow: Stopped" in watcher.communicate()[0],
-    ) == (251, True)
+    assert ns.batchline("wait", "slow", check=False).returncode == 251
+    assert "job/slow: Stopped" in watcher.communicate()[0]
     assert "accepted the restart" in ns.batchline("restart", "slow", "--skip", "load").stdout
     assert ns.finished("slow")["reason"] == "EntryPointNotFound"
     assert "is Abandoned" in ns.batchline("abandon", "slow").stdout
@@ -203,10 +191,8 @@ def test_kubectls_habits(ns):
         with open(ours, "rb", 0) as terminal, open(theirs):
             return terminal.read(9999)
 
-    assert (b"\x1b[31m" in on_a_terminal(NO_COLOR=""), b"\x1b" in on_a_terminal(NO_COLOR="1")) == (
-        True,
-        False,
-    )
+    assert b"\x1b[31m" in on_a_terminal(NO_COLOR="")
+    assert b"\x1b" not in on_a_terminal(NO_COLOR="1")
     for words, cause in (
         (["status", "habbit"], "did you mean habit?"),
         (["logs", "habit", "--step", "mian"], "It has those of: main."),
@@ -217,11 +203,9 @@ def test_kubectls_habits(ns):
         (["list", "-l", "a b c"], "The cluster says"),
     ):
         failed = ns.batchline(*words, check=False)
-        assert (failed.returncode, cause in failed.stderr, "Traceback" in failed.stderr) == (
-            252,
-            True,
-            False,
-        ), failed.stderr
+        assert failed.returncode == 252, failed.stderr
+        assert cause in failed.stderr, failed.stderr
+        assert "Traceback" not in failed.stderr, failed.stderr
 
 
 def test_the_doctor_says_what_is_wrong_and_how_to_mend_it(own_ns, tmp_path):
@@ -229,7 +213,8 @@ def test_the_doctor_says_what_is_wrong_and_how_to_mend_it(own_ns, tmp_path):
     assert {line.split()[0] for line in ns.batchline("doctor").stdout.splitlines()} == {"ok"}
     ns.claim("ReadWriteOnce", storageClassName="absent")
     examined = ns.batchline("doctor", check=False)
-    assert (examined.returncode, "The storage class absent does not exist" in examined.stdout) == (1, True)
+    assert examined.returncode == 1
+    assert "The storage class absent does not exist" in examined.stdout
     assert "joblogs.storageClassName to one of" in examined.stdout
     examined = ns.batchline("doctor", check=False, KUBECONFIG=ns.kubeconfig_for("view", tmp_path))
     assert "You may not submit, stop and restart, read joblogs, purge." in examined.stdout
@@ -246,4 +231,5 @@ def test_a_wait_is_not_green_for_a_spec_that_never_ran(ns, file):
     assert ns.batchline("wait", name).returncode == 0
     ns.patch("batchjobs", name, {"spec": {"command": ["false"]}})
     for waited in (ns.batchline("wait", name, check=False), ns.batchline(*words, check=False)):
-        assert (waited.returncode, "the new one has not been run" in waited.stderr) == (252, True)
+        assert waited.returncode == 252
+        assert "the new one has not been run" in waited.stderr

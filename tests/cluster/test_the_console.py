@@ -35,7 +35,8 @@ def served(ns):
     finally:
         process.send_signal(signal.SIGINT)
         errors = process.communicate(timeout=30)[1]
-    assert (process.returncode, "Traceback" in errors) == (0, False), errors
+    assert process.returncode == 0, errors
+    assert "Traceback" not in errors, errors
 
 
 @contextmanager
@@ -170,7 +171,8 @@ def test_a_joblog_of_100_mb_is_searched_and_scrolled_with_little_of_it_in_the_pa
             page.get_by_role("log").evaluate("(log, top) => log.scrollTo(0, top)", top)
             expect(edge).not_to_have_text(before)
             rows = [int(text.split()[1]) for text in page.locator(".line .text").all_text_contents()]
-            assert (rows == list(range(rows[0], rows[0] + len(rows))), len(rows) < 3000) == (True, True)
+            assert rows == list(range(rows[0], rows[0] + len(rows)))
+            assert len(rows) < 3000
         assert sum(fetched) < 3_000_000
 
 
@@ -188,10 +190,8 @@ def test_no_other_site_can_drive_it(ns):
                 return error.code
 
         stop = f"api/runs/BatchJob/{ns.name}/other/stop"
-        assert (root.startswith("http://127.0.0.1:"), status("api/overview", Batchline_Token=token)) == (
-            True,
-            200,
-        )
+        assert root.startswith("http://127.0.0.1:")
+        assert status("api/overview", Batchline_Token=token) == 200
         assert [
             status("api/overview"),
             status("api/overview?token=guess"),

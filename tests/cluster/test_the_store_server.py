@@ -64,7 +64,8 @@ def test_a_nearly_full_claim_raises_a_warning(own_ns, packaged):
     (warning, *_) = until(
         lambda: [e for e in own_ns.events(CLAIM) if e["reason"] == "NearlyFull"], "the Warning"
     )
-    assert (warning["type"], "batchline purge" in warning["message"]) == ("Warning", True)
+    assert warning["type"] == "Warning"
+    assert "batchline purge" in warning["message"]
 
 
 def test_the_service_is_made_again_and_a_running_step_finds_it(own_ns):
@@ -113,4 +114,5 @@ def test_logs_takes_constant_memory(ns):
     count, kilobytes = subprocess.check_output(
         [BATCHLINE.with_name("python"), "-c", peak, command], env=ns.cluster.env
     ).split()
-    assert (int(count), int(kilobytes) < 150_000) == (150_000, True)
+    assert int(count) == 150_000
+    assert int(kilobytes) < 150_000

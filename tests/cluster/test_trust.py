@@ -93,7 +93,8 @@ def test_a_job_made_again_under_the_same_name_inherits_nothing(ns):
     ns.delete("batchjobs", "again", propagationPolicy="Orphan")  # So its pod stays, labels and all.
     until(lambda: not ns.get("batchjobs", "again"), "the job to go")
     second = ns.run("again", spec)
-    assert (second["instance"] != first["instance"], printed(ns.joblog(second))) == (True, ["None []"])
+    assert second["instance"] != first["instance"]
+    assert printed(ns.joblog(second)) == ["None []"]
     assert len(ns.pods("again")) == 2
 
 

@@ -65,6 +65,7 @@ def test_a_finished_step_whose_pod_went_first_is_lost_and_runs_again_only_when_n
     assert "had finished (Completed, end code 0" in status["message"]
     ns.annotate("unrecorded", restart="bare")
     refused = ns.wait("unrecorded", lambda status: status.get("requests", {}).get("refused"))
-    assert (refused["execution"], "skip" in refused["requests"]["refused"][0]["message"]) == (1, True)
+    assert refused["execution"] == 1
+    assert "skip" in refused["requests"]["refused"][0]["message"]
     ns.restart("unrecorded", skip=["main"])
     assert (ns.finished("unrecorded")["phase"], ns.pods("unrecorded")) == ("Completed", [])

@@ -12,10 +12,8 @@ from tests.support.chunks import json_lines
 
 def test_payroll(batchline):
     ran = batchline("run", payroll.FILE, "--volume", "v")
-    assert (ran.returncode, printed(ran.stdout)[-1]) == (
-        4,
-        "To the payroll office: the run for 2026-12 is Completed (end code 4).",
-    )
+    assert ran.returncode == 4
+    assert printed(ran.stdout)[-1] == "To the payroll office: the run for 2026-12 is Completed (end code 4)."
     logs = Path("v/joblogs/payroll")
     assert (
         len(
@@ -43,9 +41,11 @@ def test_payroll_by_other_routes(batchline, parameters, expected):
 
 def test_payroll_fails_and_goes_on_with_a_corrected_parameter(batchline):
     failed = batchline("run", payroll.FILE, "--param", "faulty=40")
-    assert (failed.returncode, "validate failed with BAD_TIMESHEETS" in failed.stdout) == (8, True)
+    assert failed.returncode == 8
+    assert "validate failed with BAD_TIMESHEETS" in failed.stdout
     again = batchline("run", payroll.FILE, "--restart", "--param", "tolerance=50")
-    assert (again.returncode, "timesheets for" in again.stdout) == (4, False)
+    assert again.returncode == 4
+    assert "timesheets for" not in again.stdout
     assert "3960 transfers for the bank" in printed(again.stdout)
     assert '"faulty": "40"' in again.stdout
 

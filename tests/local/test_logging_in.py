@@ -95,7 +95,8 @@ def test_an_expired_token_is_refreshed_once_and_saved_for_kubectl(list_as, oidc,
     assert [each.authorization for each in api.requests] == [f"Bearer {issuer.id_token}"] * 2
     saved = yaml.safe_load(Path("real").read_text())["users"][0]["user"]["auth-provider"]["config"]
     assert (saved["refresh-token"], issuer.valid) == ("SECRET+", "SECRET+")
-    assert ('token: "y"' in Path("real").read_text(), Path("real").stat().st_mode & 0o777) == (True, 0o600)
+    assert 'token: "y"' in Path("real").read_text()
+    assert Path("real").stat().st_mode & 0o777 == 0o600
 
 
 def test_a_token_that_expires_while_in_use_is_refreshed(list_as, oidc, api, issuer, certificate):
@@ -115,14 +116,17 @@ def test_a_token_that_expires_while_in_use_is_refreshed(list_as, oidc, api, issu
 
 def test_an_issuer_that_cannot_be_verified_is_sent_nothing(list_as, oidc, api, issuer):
     done = list_as(oidc({"idp-certificate-authority-data": None}))
-    assert (done.returncode, issuer.requests, api.requests) == (252, [], [])
+    assert done.returncode == 252
+    assert issuer.requests == []
+    assert api.requests == []
     assert "certificate cannot be verified" in done.stderr
 
 
 def test_a_token_endpoint_without_tls_is_sent_nothing(list_as, oidc, issuer):
     with serving(lambda _: (200, {})) as clear:
         issuer.endpoint = clear.url
-        assert ("must use https" in list_as(oidc()).stderr, clear.requests) == (True, [])
+        assert "must use https" in list_as(oidc()).stderr
+        assert clear.requests == []
 
 
 @pytest.mark.parametrize(
@@ -136,7 +140,9 @@ def test_a_token_endpoint_without_tls_is_sent_nothing(list_as, oidc, issuer):
 )
 def test_a_failing_provider_is_explained_without_its_tokens(list_as, oidc, api, changes, cause):
     done = list_as(oidc(changes))
-    assert (done.returncode, cause in done.stderr, api.requests) == (252, True, []), done.stderr
+    assert done.returncode == 252, done.stderr
+    assert cause in done.stderr, done.stderr
+    assert api.requests == [], done.stderr
 
 
 @pytest.mark.parametrize(

@@ -107,7 +107,8 @@ def validate_in_little_memory(text):
 def test_a_file_past_a_limit_is_refused_before_it_is_loaded(name):
     text, cause = PAST_A_LIMIT[name]
     done = validate_in_little_memory(text())
-    assert (done.returncode, cause in done.stdout) == (1, True), done.stdout[:200] + done.stderr
+    assert done.returncode == 1, done.stdout[:200] + done.stderr
+    assert cause in done.stdout, done.stdout[:200] + done.stderr
 
 
 def test_a_sound_file_of_nearly_the_largest_size_validates():

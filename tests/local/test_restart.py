@@ -55,7 +55,8 @@ def test_a_live_job_is_not_run_twice_and_a_killed_one_restarts(batchline, save):
     until(Path("pid").exists, "the step to start")
     for options in ([], ["--restart"]):
         second = batchline("run", file, *options)
-        assert (second.returncode, "running already" in second.stderr) == (252, True)
+        assert second.returncode == 252
+        assert "running already" in second.stderr
     process.kill()
     process.communicate()
     assert batchline("run", file, "--restart").returncode == 0
@@ -67,7 +68,8 @@ def test_a_damaged_status_is_named(batchline, save):
     batchline("run", save(manifest(STEPS)))
     Path(".batchline/local/batchjob.job/run.json").write_text("{}")
     again = batchline("run", "job.yaml", "--restart")
-    assert (again.returncode, "run.json is damaged" in again.stderr) == (252, True)
+    assert again.returncode == 252
+    assert "run.json is damaged" in again.stderr
 
 
 def example_in(page, name):
@@ -100,6 +102,7 @@ def test_the_manuals_chain_hands_an_output_on_as_a_parameter(batchline, tmp_path
         )
     assert printed(batchline("run", "job.yaml").stdout) == ["/inbox/31.csv"]
     refused = batchline("run", "job.yaml", "--restart", "--skip", "load.mian")
-    assert (refused.returncode, "did you mean main?" in refused.stderr) == (252, True)
+    assert refused.returncode == 252
+    assert "did you mean main?" in refused.stderr
     typed = batchline("run", "job.yaml", "--restart", "--param", "file=$(params.inbox)")
     assert printed(typed.stdout) == ["$(params.inbox)"]

@@ -55,10 +55,8 @@ def test_every_option_of_every_command_is_in_the_manual():
             for each in batchline.get_command(context, name).params
             if isinstance(each, click.Option)
         ]
-        assert (
-            name in manual,
-            [opts for opts in options if not any(opt in manual for opt in opts)],
-        ) == (True, [])
+        assert name in manual
+        assert [opts for opts in options if not any(opt in manual for opt in opts)] == []
 
 
 def test_every_command_line_in_the_docs_parses():

@@ -105,7 +105,8 @@ def test_a_resource_parses_and_passes_todays_crd(name):
     (version,) = yaml.safe_load(crd.files()[f"{run.kind.plural}.yaml"])["spec"]["versions"]
     schema = version["schema"]["openAPIV3Schema"]
     jsonschema.validate(manifest["status"], schema["properties"]["status"])
-    assert (run.unreadable, isinstance(run.spec.parsed, run.kind.spec)) == ("", True)
+    assert run.unreadable == ""
+    assert isinstance(run.spec.parsed, run.kind.spec)
     assert undeclared(manifest["status"], schema["properties"]["status"]) == []
 
 
@@ -155,7 +156,8 @@ def test_the_partitions_that_a_pod_had_reserved_run_once(server):
     assert (before.completed_indexes, sorted(each.index for each in before.active)) == ("0", [1, 2])
     ended = {int(path.parent.name) for path in server.volume.glob("state/shares-*/steps/parts/*/*.json")}
     job, lines = played(JOBS["shares"], server)
-    assert (job.status.phase, ended >= {0, 1, 2}) == (Phase.COMPLETED, True)
+    assert job.status.phase == Phase.COMPLETED
+    assert ended >= {0, 1, 2}
     assert sorted(lines[:-1]) == [f"ran parts {index}" for index in range(8) if index not in ended]
     assert lines[-1] == "found " + " ".join(f"parts.{index}=once" for index in range(8))
 
@@ -168,10 +170,8 @@ def test_partitions_and_steps_of_which_the_status_has_heard_nothing_are_not_run_
 def test_the_chain_goes_on_to_its_next_job(server):
     second, lines = played(JOBS["chain-second"], server)
     seen = chains.Observation(RUNS["chain"], RUNS["chain"].spec, [JOBS["chain-first"], second])
-    assert (lines, [each.entry for each in chains.decide(seen, datetime.now(UTC)).launches]) == (
-        [],
-        ["third"],
-    )
+    assert lines == []
+    assert [each.entry for each in chains.decide(seen, datetime.now(UTC)).launches] == ["third"]
 
 
 def test_the_schedule_does_not_fire_again():

@@ -25,7 +25,8 @@ OLD = pod_of(
 def test_a_job_waits_and_says_why(pods, after):
     run, decision = look(new_job(), OLD)
     assert (run.status.phase, run.status.reason, decision.create) == (Phase.PENDING, Reason.WAITING, ())
-    assert (OLD.name in run.status.message, decision.wake_at > START) == (True, True)
+    assert OLD.name in run.status.message
+    assert decision.wake_at > START
     run, decision = look(run, *pods, after=after)
     assert (len(decision.create), run.status.execution, run.status.reason) == (1, 1, None)
 
@@ -39,7 +40,9 @@ def test_a_chain_waits_whichever_job_the_deleted_one_was_at():
     chain = new_job(as_chain(job("a", "b")), kind=CHAIN)
     pods = [replace(OLD, job="job-b", chain="job")]
     waiting = chains.decide(chains.Observation(chain, chain.spec, pods=pods), START)
-    assert (waiting.status.reason, waiting.launches, waiting.wake_at > START) == (Reason.WAITING, [], True)
+    assert waiting.status.reason == Reason.WAITING
+    assert waiting.launches == []
+    assert waiting.wake_at > START
     chain = replace(chain, status=waiting.status)
     assert [each.entry for each in chains.decide(chains.Observation(chain, chain.spec), START).launches] == [
         "a"

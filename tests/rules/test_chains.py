@@ -24,11 +24,9 @@ def test_jobs_share_parameters_outputs_and_the_work_folder():
 
 def test_its_status_alone_tells_which_job_failed_and_why():
     status = Stage(chain(one=job("a", "b")), b=CRASH).play().status
-    assert (status.failed_step, status.reason, status.message) == (
-        "one",
-        Reason.EXCEPTION,
-        "Job one: Step b: boom",
-    )
+    assert status.failed_step == "one"
+    assert status.reason == Reason.EXCEPTION
+    assert status.message == "Job one: Step b: boom"
     assert (status.jobs[0].failed_step, status.jobs[0].joblog[:4]) == ("b", "job/")
 
 
@@ -111,7 +109,9 @@ def test_a_restart_that_a_job_could_not_follow_is_refused(cause, options):
     if cause == "Abandoned":
         stage.annotate(stage.world.jobs["job-one"], abandon="true")
     refusal = stage.restart(**options).refusal
-    assert (cause in refusal, "name one in `skip`" in refusal, stage.status.execution) == (True, True, 1)
+    assert cause in refusal
+    assert "name one in `skip`" in refusal
+    assert stage.status.execution == 1
     assert (stage.restart(skip=["one"]).play().ran, stage.outcome[0]) == ("b", "Completed")
 
 
@@ -125,7 +125,8 @@ def test_a_job_that_is_abandoned_after_the_restart_fails_the_chain_again_and_say
 @pytest.mark.parametrize("name", ["one.aa", "two.bb", "three.cc"], ids=["completed", "failed", "unreached"])
 def test_a_misspelt_step_to_skip_is_refused(name):
     stage = Stage(chain(one=job("a"), two=job("b"), three=job("c")), b=CRASH).play().restart(skip=[name])
-    assert (f"did you mean {name[-1]}?" in stage.refusal, stage.status.execution) == (True, 1)
+    assert f"did you mean {name[-1]}?" in stage.refusal
+    assert stage.status.execution == 1
 
 
 def test_a_name_that_does_not_fit_is_made_to():

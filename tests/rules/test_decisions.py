@@ -39,7 +39,10 @@ def test_a_finished_job_is_left_alone_with_or_without_its_pod():
     assert true_conditions(job) == {"Stalled", "Finished"}
     for pods in ([pod], []):
         again, decision = look(job, *pods, after=9999)
-        assert (again, decision.create, decision.delete, decision.wake_at) == (job, [], [], None)
+        assert again == job
+        assert decision.create == []
+        assert decision.delete == []
+        assert decision.wake_at is None
 
 
 def test_a_failed_job_never_has_end_code_0():
@@ -252,10 +255,13 @@ def test_a_node_that_stops_answering_is_shown_and_its_pod_is_given_up_when_overd
     job = begun()
     pod = pod_of(job, running_since=START, node="n1", out_of_touch=True)
     job, decision = look(job, pod, after=50)
-    assert ("n1 is not responding" in job.status.message, decision.delete) == (True, [])
+    assert "n1 is not responding" in job.status.message
+    assert decision.delete == []
     pod = replace(pod, deleting=True, gone_by=START + timedelta(seconds=485))
     job, decision = look(job, pod, after=350)
-    assert (decision.force_delete, decision.create, decision.wake_at) == ([], [], pod.gone_by)
+    assert decision.force_delete == []
+    assert decision.create == []
+    assert decision.wake_at == pod.gone_by
     assert look(job, pod, after=485)[1].force_delete == [pod]
     fenced = {MAIN: taken(pod, fenced=True)}
     assert look(job, replace(pod, forced=True), after=545, stored=fenced)[0].status.reason is Reason.LOST
@@ -283,4 +289,5 @@ def test_a_pod_that_is_always_evicted_before_it_begins_is_not_made_for_ever():
         assert job.status.phase is Phase.PENDING
         pod = replace(pod_of(job, over=True, evicted=True, obstacle="Too much disk."), uid=str(number))
         job = look(look(job, pod)[0], pod)[0]
-    assert (job.status.reason, "Too much disk." in job.status.message) == (Reason.START_FAILED, True)
+    assert job.status.reason == Reason.START_FAILED
+    assert "Too much disk." in job.status.message

@@ -37,12 +37,12 @@ def test_with_rerun_on_change_an_edit_runs_a_new_instance_once(result):
     old, pod = ended(RERUN, result)
     new, decision = look(edited(old, RERUN | {"args": ["2"]}), pod)
     (task,) = decision.create
-    assert (task.args, task.attempt, task.instance == task.work == new.instance != old.instance) == (
-        ["2"],
-        MAIN,
-        True,
-    )
-    assert (decision.delete, names.pod(new, MAIN) != pod.name, ready(new)[0]) == ([pod], True, "False")
+    assert task.args == ["2"]
+    assert task.attempt == MAIN
+    assert task.instance == task.work == new.instance != old.instance
+    assert decision.delete == [pod]
+    assert names.pod(new, MAIN) != pod.name
+    assert ready(new)[0] == "False"
     done, decision = look(look(new, pod_of(new, exit=exited(0, completed())))[0])
     assert (ready(done), decision.create, done.instance) == (("True", "Completed"), [], new.instance)
 
@@ -63,7 +63,9 @@ def test_a_job_that_is_about_to_be_rerun_neither_looks_ended_nor_expires(result)
     old, _ = ended(spec, result)
     run, decision = look(edited(old, spec | {"args": ["2"]}), pod_of(old, running_since=START))
     holding = [each.type for each in run.status.conditions if each.status == "True"]
-    assert (run.instance, holding, decision.expired) == (old.instance, ["Reconciling"], False)
+    assert run.instance == old.instance
+    assert holding == ["Reconciling"]
+    assert not decision.expired
     assert look(run)[1].create[0].args == ["2"]
 
 
@@ -72,7 +74,9 @@ def test_a_restart_that_waited_for_stopped_neither_looks_ended_nor_expires():
     run, _ = look(replace(run, annotations={STOP: "true", RESTART: "1"}), pod_of(run, running_since=START))
     run, decision = look(run, pod_of(run, exit=exited(10, stopped(Reason.REQUESTED, ""))))
     holding = [each.type for each in run.status.conditions if each.status == "True"]
-    assert (run.status.phase, holding, decision.expired) == (Phase.STOPPED, ["Reconciling"], False)
+    assert run.status.phase == Phase.STOPPED
+    assert holding == ["Reconciling"]
+    assert not decision.expired
     assert look(replace(run, annotations={RESTART: "1"}))[0].status.execution == 2
 
 
@@ -89,7 +93,9 @@ def test_a_stop_just_before_a_rerun_stops_the_new_instance(result):
     run, _ = look(run, pod_of(old, running_since=START))
     run, decision = look(run)
     assert (run.status.phase, run.status.requests.refused) == (Phase.STOPPED, [])
-    assert (run.instance != old.instance, decision.create, decision.unannotate) == (True, [], ())
+    assert run.instance != old.instance
+    assert decision.create == []
+    assert decision.unannotate == ()
     assert look(replace(run, annotations={RESTART: "1"}))[1].create[0].args == ["2"]
 
 
@@ -128,10 +134,8 @@ def test_a_job_expires_only_once_it_has_been_finished_for_its_ttl():
     spec = {"run": "app", "ttlSecondsAfterFinished": 60}
     assert not look(begun(spec), after=999)[1].expired
     run, _ = ended(spec, CRASH)
-    assert (look(run, after=59)[1].wake_at, look(run, after=59)[1].expired) == (
-        START + timedelta(seconds=60),
-        False,
-    )
+    assert look(run, after=59)[1].wake_at == START + timedelta(seconds=60)
+    assert not look(run, after=59)[1].expired
     assert look(run, after=60)[1].expired
     assert not look(replace(run, annotations={"batchline.dev/restart": "1"}), after=60)[1].expired
 

@@ -42,9 +42,11 @@ def test_a_step_that_had_finished_is_lost_and_runs_again_only_by_from(result, co
     assert (run.status.phase, run.status.reason, decision.create) == (Phase.FAILED, Reason.LOST, [])
     assert f"had finished ({result.phase.value}, end code {result.end_code}" in run.status.message
     refusal, started = restart(run)
-    assert ("step a had finished" in refusal, started) == (True, [])
+    assert "step a had finished" in refusal
+    assert started == []
     assert (restart(run, skip=["a"]), restart(run, from_="a")) == (("", ["b"]), ("", ["a"]))
-    assert (restart(run, skip=["b"])[1], restart(run, from_="b")[1]) == ([], [])
+    assert restart(run, skip=["b"])[1] == []
+    assert restart(run, from_="b")[1] == []
     assert has_progress(run.status.steps[0])
 
 
@@ -87,7 +89,8 @@ def test_no_transition_goes_around_it(spec):
 @pytest.mark.parametrize("stop", ["true", "force"])
 def test_a_stop_does_not_hide_it(stop):
     run, _ = unrecorded(begun(job("a", "b")), stop=stop)
-    assert (run.status.phase, "had finished" in run.status.message) == (Phase.STOPPED, True)
+    assert run.status.phase == Phase.STOPPED
+    assert "had finished" in run.status.message
     assert "step a had finished" in restart(run)[0]
 
 
@@ -106,7 +109,8 @@ def lost_in_a_chain(spec, after=()):
 )
 def test_a_chain_does_not_restart_such_a_job_unasked(options, ran):
     stage = lost_in_a_chain(job("a", "b")).restart()
-    assert (stage.status.execution, "had finished" in stage.refusal) == (1, True)
+    assert stage.status.execution == 1
+    assert "had finished" in stage.refusal
     assert (stage.restart(**options).play().ran, stage.outcome[0]) == (ran, "Completed")
 
 
@@ -121,7 +125,8 @@ def test_no_transition_of_a_chain_goes_around_such_a_job():
 )
 def test_a_chain_does_not_start_such_a_finally_job_afresh_unasked(options, ran):
     stage = lost_in_a_chain(job("a", last=["z"]), after=["a"]).restart()
-    assert (stage.status.execution, "had finished" in stage.refusal) == (1, True)
+    assert stage.status.execution == 1
+    assert "had finished" in stage.refusal
     assert (stage.restart(**options).play().ran, stage.outcome[0]) == (ran, "Completed")
 
 
@@ -134,14 +139,18 @@ def test_a_step_that_lost_changed_files_is_retried_only_from_a_checkpoint(facts,
     pod = pod_of(run, exit=exited(137, reason="OOMKilled"))
     run, _ = look(run, pod, stored={MAIN: taken(pod, **facts)})
     (main,) = run.status.steps
-    assert (main.retry_time is not None, main.checkpointed) == (retried, "checkpointed" in facts)
-    assert (main.reason, "had not published are lost" in main.message) == (Reason.OOM_KILLED, bool(facts))
+    assert (main.retry_time is not None) == retried
+    assert main.checkpointed == ("checkpointed" in facts)
+    assert main.reason == Reason.OOM_KILLED
+    assert ("had not published are lost" in main.message) == bool(facts)
 
 
 def test_on_a_replaced_claim_an_attempt_that_had_begun_is_not_offered_or_started_again():
     pod = pod_of(run := begun(), running_since=START)
     run, decision = look(look(run, pod)[0], pod, stored={})
-    assert (run.status.phase, decision.offers.tasks, decision.create) == (Phase.RUNNING, {}, [])
+    assert run.status.phase == Phase.RUNNING
+    assert decision.offers.tasks == {}
+    assert decision.create == []
     run, decision = look(run, stored={})
     assert (run.status.reason, decision.create) == (Reason.LOST, [])
 
@@ -153,8 +162,6 @@ def test_on_a_replaced_claim_only_the_pod_may_know_that_a_step_had_finished(code
     pod = pod_of(run, exit=exited(code, completed()), is_gone=gone)
     remembered = look(run, pod, store=AWAY)[0]
     for lost, decision in (look(run, pod, stored={}), look(remembered, stored={})):
-        assert (lost.status.reason, lost.status.steps[0].unrecorded, decision.create) == (
-            Reason.LOST,
-            True,
-            [],
-        )
+        assert lost.status.reason == Reason.LOST
+        assert lost.status.steps[0].unrecorded
+        assert decision.create == []

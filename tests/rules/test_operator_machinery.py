@@ -69,11 +69,13 @@ def test_a_failed_pass_is_retried_and_a_wake_up_is_kept():
 def test_a_late_event_does_not_undo_a_newer_version():
     jobs, old = Caches().jobs, new_job()
     new = replace(old, version=10)
-    assert (jobs.put(new), jobs.put(replace(old, version=9))) == (True, False)
+    assert jobs.put(new)
+    assert not jobs.put(replace(old, version=9))
     jobs.remove(old)
     assert jobs.of(Key("BatchJob", "default", "job")) == [new]
     jobs.remove(new)
-    assert (jobs.put(new), list(jobs)) == (False, [])  # Nor does a late list bring back what is gone.
+    assert not jobs.put(new)
+    assert list(jobs) == []  # Nor does a late list bring back what is gone.
 
 
 def test_a_group_whose_passes_hang_holds_up_no_other_and_fails_the_liveness_probe(monkeypatch):
@@ -123,7 +125,8 @@ def test_a_leader_stops_trusting_its_lease_before_a_standby_may_take_it():
     assert moves == [Move.WAIT, Move.WAIT, Move.CLAIM]
     assert [leader.leads(now) for now in (9, 10)] == [True, False]
     leader.claimed(asked_at=20)
-    assert (leader.move("b", "3", now=21), leader.leads(21)) == (Move.WAIT, False)
+    assert leader.move("b", "3", now=21) == Move.WAIT
+    assert not leader.leads(21)
 
 
 def test_a_replica_that_does_not_lead_sends_no_write():

@@ -47,10 +47,8 @@ def test_a_failure_waits_for_the_rest_and_no_end_code_can_route_it():
     stage = Stage(parted(4, code(4, "z")), p_0=4, p_2=CRASH).play()
     assert (stage.ran, stage.outcome) == ("p.0 p.1 p.2 p.3", ("Failed", "EndCode", 4, "4"))
     assert stage.status.message.startswith("Step p: Partition 0: End code 4")
-    assert (stage.node("p").partitions.completed_indexes, stage.node("p").partitions.failed_indexes) == (
-        "1,3",
-        "0,2",
-    )
+    assert stage.node("p").partitions.completed_indexes == "1,3"
+    assert stage.node("p").partitions.failed_indexes == "0,2"
     assert Stage(parted(2, when("FAILED", "z")), p_0=CRASH).play().ran == "p.0 p.1 z"
 
 
@@ -107,10 +105,8 @@ def test_ranges_are_sets():
     for _ in range(200):
         left, right = ({dice.randrange(30) for _ in range(dice.randrange(30))} for _ in range(2))
         both = Ranges.parse(str(Ranges().plus(left))) | Ranges().plus(right)
-        assert (len(both), list(both.missing_below(25))) == (
-            len(left | right),
-            sorted({*range(25)} - left - right),
-        )
+        assert len(both) == len(left | right)
+        assert list(both.missing_below(25)) == sorted({*range(25)} - left - right)
 
 
 WHOLE, SAVED = job("p", "z"), replace(CRASH, checkpointed=True)

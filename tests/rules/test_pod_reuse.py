@@ -96,7 +96,9 @@ def test_the_next_step_is_offered_to_the_same_pod_which_is_dismissed_after_the_l
     stored = {each: taken(pod, each, completed()) for each in (A, B, C)}
     run, decision = look(run, pod, stored=stored)
     assert (run.status.phase, {each.node for each in run.status.steps}) == (Phase.COMPLETED, {"n"})
-    assert (offered(decision), decision.offers.dismissed, decision.delete) == ({}, [pod.uid], [])
+    assert offered(decision) == {}
+    assert decision.offers.dismissed == [pod.uid]
+    assert decision.delete == []
     assert decision.wake_at == START + timedelta(seconds=60)
     assert look(run, pod, stored=stored, after=60)[1].delete == [pod]  # It should have left by then.
 

@@ -77,7 +77,8 @@ def test_a_template_adds_to_the_pod_and_keeps_its_order():
     merged = spec["containers"][1]
     assert [variable["name"] for variable in merged["env"]] == ["A", "BATCHLINE_SECRETS_IN"]
     assert [mount["name"] for mount in merged["volumeMounts"] if mount["mountPath"] == "/tmp"] == ["big"]
-    assert (spec["securityContext"]["runAsUser"], spec["securityContext"]["runAsNonRoot"]) == (7, True)
+    assert spec["securityContext"]["runAsUser"] == 7
+    assert spec["securityContext"]["runAsNonRoot"]
     assert "fsGroup" not in spec["securityContext"]
 
 

@@ -30,7 +30,10 @@ def test_while_it_lives_nothing_is_read_fenced_or_started_and_then_its_steps_are
     assert to_inspect(run, [pod], StoreView(), START) == {}
     run, decision = look(run, pod, stored=done(A))
     assert [(each.name, each.phase) for each in run.status.steps] == [("a", Phase.RUNNING)]
-    assert (decision.create, decision.offers, decision.delete, decision.readdress) == ([], None, [], [])
+    assert decision.create == []
+    assert decision.offers is None
+    assert decision.delete == []
+    assert decision.readdress == []
     assert created(look(run, replace(pod, exit=ENDED), stored=done(A, B))[1]) == [C]
 
 
@@ -47,7 +50,9 @@ def test_one_live_pod_holds_back_all_partitions_and_none_that_were_done_run_agai
     parts = [Attempt("p", 1, 1, number) for number in range(6)]
     slow, quick = old_pod(run, parts[0]), old_pod(run, parts[1], exit=ENDED)
     run, decision = look(run, slow, quick, stored=done(parts[1], parts[4]))
-    assert (decision.create, decision.delete, "before the upgrade" in run.status.message) == ([], [], True)
+    assert decision.create == []
+    assert decision.delete == []
+    assert "before the upgrade" in run.status.message
     run, decision = look(run, replace(slow, exit=ENDED), quick, stored=done(*parts[:3], *parts[4:]))
     assert (created(decision), run.status.steps[0].partitions.completed_indexes) == ([parts[3]], "0-2,4-5")
 

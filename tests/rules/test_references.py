@@ -46,7 +46,8 @@ def test_an_entrys_parameters_are_expanded_once():
 def test_the_chains_own_parameters_and_a_restarts_arrive_as_typed():
     spec = chain({"day": DAY, "note": DAY, "copy": "$(params.note)"}, parameters={"note": "$(params.day)"})
     stage = Stage(spec).play()
-    assert (stage.status.reason, "nothing set it" in stage.status.message) == (Reason.INVALID_SPEC, True)
+    assert stage.status.reason == Reason.INVALID_SPEC
+    assert "nothing set it" in stage.status.message
     stage.restart(parameters={"day": "$(params.note)"}).play()
     assert stage.task("load").args == ["$(params.note)", "$(params.day)", "$(params.day)"]
 
@@ -64,4 +65,5 @@ def test_the_chains_own_parameters_and_a_restarts_arrive_as_typed():
 )
 def test_a_reference_that_can_have_no_value_is_refused(value, cause):
     problem = str(spec_of(chain({"day": DAY, "other": value}), CHAIN).parsed)
-    assert ("spec.jobs[1].job.parameters.other" in problem, cause in problem) == (True, True), problem
+    assert "spec.jobs[1].job.parameters.other" in problem, problem
+    assert cause in problem, problem

@@ -19,7 +19,8 @@ def test_a_report_is_read_back_as_it_was_written_and_stays_under_2_kb():
     largest = report.fitted(replace(RECORD, attempt=Attempt("s" * 63, 999, 99, 9999), result=worst))
     for record in (None, Record(RECORD.attempt, NOW), RECORD, largest):
         data = report.encode(Report(record))
-        assert (report.decode(data), len(data) <= 2048) == (Report(record), True)
+        assert report.decode(data) == Report(record)
+        assert len(data) <= 2048
 
 
 def test_a_cut_report_says_nothing():

@@ -23,11 +23,9 @@ def inside_a_chain(spec):
 def test_renaming_a_step_that_may_have_a_checkpoint_is_refused(shape, ending):
     stage = Stage(shape(job("a", "load", "z")), load=[ending, 0]).play()
     refusal = stage.edit(shape(job("a", "fill", "z"))).restart().refusal
-    assert ("load, which has done work" in refusal, "fill" in refusal, stage.status.execution) == (
-        True,
-        True,
-        1,
-    )
+    assert "load, which has done work" in refusal
+    assert "fill" in refusal
+    assert stage.status.execution == 1
     assert stage.edit(shape(job("a", "load", "z"))).restart().play().ran == "load z"
 
 
@@ -101,7 +99,8 @@ def test_from_a_step_after_the_failed_one_is_refused_and_names_all_that_would_ru
     stage = Stage(shape(job("a", "b", "c", "d", last=["z"])), b=CRASH).play()
     assert "d comes after b, c, which has not completed" in stage.restart(from_="d").refusal
     assert "d comes after c," in stage.restart(from_="d", skip=["b"]).refusal
-    assert ("`skip`" in stage.restart(from_="z").refusal, stage.status.execution) == (True, 1)
+    assert "`skip`" in stage.restart(from_="z").refusal
+    assert stage.status.execution == 1
     assert stage.restart(from_="d", skip=["b", "c"]).play().ran == "d z"
 
 

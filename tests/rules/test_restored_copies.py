@@ -126,16 +126,21 @@ def test_a_restart_that_the_status_missed_gets_no_second_use_of_its_number_or_an
     stage = Stage(ABC, b=CRASH).play()
     early = stage.world.root
     restored_job(stage.restart(from_="b"), early, a=(1, None), b=(2, 2))
-    assert (stage.status.execution, stage.tasks, "last restart" in stage.status.message) == (2, [], True)
+    assert stage.status.execution == 2
+    assert stage.tasks == []
+    assert "last restart" in stage.status.message
     task = stage.restart().task("b")
-    assert (task.attempt.execution, task.since, task.has_checkpoint) == (3, 2, True)
+    assert task.attempt.execution == 3
+    assert task.since == 2
+    assert task.has_checkpoint
 
 
 def test_a_completed_step_that_began_again_unseen_takes_a_decision():
     stage = Stage(ABC, c=CRASH).play()
     early = stage.world.root
     restored_job(stage.restart(from_="a"), early, a=(2, None), b=(1, None), c=(1, None)).restart()
-    assert (stage.tasks, "name a in `skip`" in stage.refusal) == ([], True)
+    assert stage.tasks == []
+    assert "name a in `skip`" in stage.refusal
 
 
 def test_records_with_no_readable_status_still_count():
@@ -171,7 +176,8 @@ def test_a_chain_does_not_start_a_job_afresh_whose_copy_is_missing():
     stage = Stage(as_chain(ABC))
     early = stage.world.chain
     restored_chain(stage.end("a").end("b"), early, without=["job-b"]).restart()
-    assert (stage.tasks, "name b in `from`" in stage.refusal) == ([], True)
+    assert stage.tasks == []
+    assert "name b in `from`" in stage.refusal
 
 
 def test_a_job_whose_spec_is_later_than_its_status_is_not_restarted_by_that():
@@ -207,15 +213,19 @@ def test_a_copy_says_when_the_claim_has_nothing_and_goes_on_looking(spec):
     original = Stage({**spec, "ttlSecondsAfterFinished": 0}).play().world.root
     copy = copy_of(original)
     copy = replace(copy, status=restoring.waiting(copy, "No server.", START))
-    assert (copy.status.reason, is_ready(copy.status)) == (Reason.WAITING, False)
+    assert copy.status.reason == Reason.WAITING
+    assert not is_ready(copy.status)
     copy = lost(replace(copy, annotations={}))  # As when Git's manifest is applied over it.
-    assert (copy.status.phase, is_ready(copy.status)) == (Phase.FAILED, False)
+    assert copy.status.phase == Phase.FAILED
+    assert not is_ready(copy.status)
     assert "Restore the claim" in copy.status.message
     assert restoring.not_found(copy, START) == restoring.waiting(copy, "No server.", START) == copy.status
-    assert (restoring.is_asked_to_run(copy, START), restoring.to_save(copy)) == (False, None)
+    assert not restoring.is_asked_to_run(copy, START)
+    assert restoring.to_save(copy) is None
     assert (restoring.sought_instance(copy), restoring.instance_to_note(copy)) == (original.instance, None)
     copy = restored(copy, original)
-    assert (is_ready(copy.status), restoring.sought_instance(copy)) == (True, None)
+    assert is_ready(copy.status)
+    assert restoring.sought_instance(copy) is None
     assert restoring.instance_to_note(copy) == original.instance
 
 
@@ -238,7 +248,8 @@ def test_rerun_on_change_waits_for_an_edit_of_the_copy():
     spec = {"run": "app", "rerunOnChange": True}
     original = Stage(spec).play().world.root
     copy = restored(replace(copy_of(original), spec=spec_of({**spec, "args": ["2"]})), original)
-    assert (will_rerun(copy, copy.status), is_ready(copy.status)) == (False, False)
+    assert not will_rerun(copy, copy.status)
+    assert not is_ready(copy.status)
     assert will_rerun(replace(copy, generation=2), copy.status)
 
 

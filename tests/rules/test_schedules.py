@@ -155,16 +155,12 @@ def test_each_time_starts_one_run_whenever_the_operator_dies_and_whatever_is_del
 
 def test_the_status_shows_the_last_and_next_times_and_the_last_result():
     status = Clockwork().turn(HOUR).finish().turn(HOUR).finish(Phase.FAILED).status
-    assert (status.last_time, status.next_time, status.last_success_time) == (
-        YEAR + 2 * HOUR,
-        YEAR + 3 * HOUR,
-        YEAR + HOUR,
-    )
-    assert (status.last_run.name, status.last_run.phase, status.active) == (
-        "s-20270101-0200",
-        Phase.FAILED,
-        [],
-    )
+    assert status.last_time == YEAR + 2 * HOUR
+    assert status.next_time == YEAR + 3 * HOUR
+    assert status.last_success_time == YEAR + HOUR
+    assert status.last_run.name == "s-20270101-0200"
+    assert status.last_run.phase == Phase.FAILED
+    assert status.active == []
 
 
 def test_a_run_that_is_deleted_before_it_ends_is_a_failure():
@@ -216,11 +212,9 @@ def test_a_run_that_is_created_again_from_a_copy_fails_and_says_why():
     clock = Clockwork().turn(HOUR).finish()
     (run,) = clock.runs.values()
     copy, decision = look(replace(run, uid="other", status=JOB.status()), schedule=clock.schedule)
-    assert (copy.status.phase, "already" in copy.status.message, len(decision.create)) == (
-        Phase.FAILED,
-        True,
-        0,
-    )
+    assert copy.status.phase == Phase.FAILED
+    assert "already" in copy.status.message
+    assert len(decision.create) == 0
     assert (
         len(
             look(replace(copy, annotations={"batchline.dev/restart": "1"}), schedule=clock.schedule)[1].create
@@ -247,18 +241,16 @@ def test_a_refused_run_is_told_and_tried_again_and_a_taken_name_is_avoided():
     clock.now += HOUR
     clock.one_pass(writes=1)
     clock.one_pass(refusals={"s-20270101-0100": Refusal(403, "exceeded quota")})
-    assert ("exceeded quota" in clock.status.message, clock.decision.wake_at < clock.now + MINUTE) == (
-        True,
-        True,
-    )
+    assert "exceeded quota" in clock.status.message
+    assert clock.decision.wake_at < clock.now + MINUTE
     refused = clock.status
     clock.one_pass(writes=1)
-    assert (clock.status, len(clock.decision.create)) == (
-        refused,
-        1,
-    )  # A write would queue another pass at once.
+    assert clock.status == refused
+    assert len(clock.decision.create) == 1  # A write would queue another pass at once.
     clock.one_pass(refusals={"s-20270101-0100": Refusal(409, "taken")})
-    assert (clock.turn().hours(), clock.status.message, "s-20270101-0100" in clock.runs) == ([1], "", False)
+    assert clock.turn().hours() == [1]
+    assert clock.status.message == ""
+    assert "s-20270101-0100" not in clock.runs
 
 
 @pytest.mark.parametrize(
@@ -276,7 +268,8 @@ def test_a_refused_run_is_told_and_tried_again_and_a_taken_name_is_avoided():
 )
 def test_a_bad_spec_is_reported_at_once_and_starts_nothing(change, cause):
     clock = Clockwork(**change)
-    assert (cause in clock.status.message, clock.warnings()) == (True, ["InvalidSpec"]), clock.status.message
+    assert cause in clock.status.message, clock.status.message
+    assert clock.warnings() == ["InvalidSpec"], clock.status.message
     assert [(each.type, each.status) for each in clock.status.conditions] == [
         ("Ready", "False"),
         ("Stalled", "True"),

@@ -26,7 +26,9 @@ def running(spec=RETRIED):
 
 def test_nothing_begins_and_the_status_says_why_for_as_long_as_it_takes():
     job, decision = look(new_job(), store=AWAY)
-    assert (decision.create, decision.offers, decision.needs_server) == ([], None, True)
+    assert decision.create == []
+    assert decision.offers is None
+    assert decision.needs_server
     for seconds in (3, 86_400):
         job, decision = look(job, store=AWAY, after=seconds)
         assert (job.status.phase, job.status.message) == (Phase.PENDING, AWAY.absence.cause)
@@ -39,11 +41,9 @@ def test_nothing_begins_and_the_status_says_why_for_as_long_as_it_takes():
 def test_a_server_that_cannot_start_fails_the_job_at_its_start_timeout():
     broken = StoreView(absence=Waiting("Its image cannot be pulled.", timed=True))
     early, late = (look(begun(), store=broken, after=seconds)[0].status for seconds in (599, 600))
-    assert (early.phase, late.reason, "cannot be pulled" in late.message) == (
-        Phase.PENDING,
-        Reason.START_FAILED,
-        True,
-    )
+    assert early.phase == Phase.PENDING
+    assert late.reason == Reason.START_FAILED
+    assert "cannot be pulled" in late.message
 
 
 def test_a_running_step_goes_on_and_says_what_it_waits_for_until_the_server_is_back():
@@ -51,29 +51,33 @@ def test_a_running_step_goes_on_and_says_what_it_waits_for_until_the_server_is_b
     job, decision = look(job, pod, store=AWAY, after=5000)
     assert (job.status.phase, job.status.message, decision.delete) == (Phase.RUNNING, AWAY.absence.cause, [])
     job, _ = look(job, pod, after=5001)
-    assert (job.status.reason, job.status.steps[0].server_was_away) == (None, False)
+    assert job.status.reason is None
+    assert not job.status.steps[0].server_was_away
 
 
 def test_a_result_is_taken_from_the_store_and_never_from_the_pod():
     job, pod = running()
     pod = replace(pod, exit=exited(0, completed()))
     job, decision = look(job, pod, store=AWAY)
-    assert (job.status.phase, decision.delete, decision.wake_at is not None) == (Phase.RUNNING, [], True)
+    assert job.status.phase == Phase.RUNNING
+    assert decision.delete == []
+    assert decision.wake_at is not None
     job, _ = look(job, stored={MAIN: taken(pod, result=completed())})
-    assert (job.status.phase, job.status.steps[0].unrecorded) == (Phase.COMPLETED, False)
+    assert job.status.phase == Phase.COMPLETED
+    assert not job.status.steps[0].unrecorded
 
 
 def test_a_step_that_gave_up_after_outage_seconds_is_stopped_and_a_restart_resumes():
     job, pod = running()
     gave_up = replace(stopped(Reason.SYSTEM_ERROR, "The server has been away for 900 s."), checkpointed=True)
     job, _ = look(job, replace(pod, exit=exited(NOT_RECORDED, gave_up)), store=AWAY)
-    assert (job.status.phase, job.status.reason, job.status.message) == (
-        Phase.STOPPED,
-        Reason.SYSTEM_ERROR,
-        gave_up.message,
-    )
+    assert job.status.phase == Phase.STOPPED
+    assert job.status.reason == Reason.SYSTEM_ERROR
+    assert job.status.message == gave_up.message
     (task,) = look(asked(job, restart="1"))[1].create
-    assert (task.attempt, task.since, task.has_checkpoint) == (Attempt("main", 2, 1), 1, True)
+    assert task.attempt == Attempt("main", 2, 1)
+    assert task.since == 1
+    assert task.has_checkpoint
 
 
 @pytest.mark.parametrize("stop", ["true", "force"])
@@ -144,7 +148,9 @@ def test_a_runner_that_cannot_reach_the_server_fails_to_start_with_the_policies_
     job = begun(RETRIED)
     pod = pod_of(job, running_since=START, node="n")
     job, decision = look(job, pod, stored={}, after=19)
-    assert (job.status.message, list(decision.offers.tasks), bool(decision.wake_at)) == ("", [pod.uid], True)
+    assert job.status.message == ""
+    assert list(decision.offers.tasks) == [pod.uid]
+    assert decision.wake_at
     job, _ = look(job, pod, stored={}, after=20)
     assert (job.status.reason, job.status.message) == (Reason.WAITING, UNREACHABLE)
     job, decision = look(job, pod, stored={}, after=600)
@@ -165,7 +171,9 @@ def test_an_attempt_is_not_given_up_before_it_has_been_fenced():
     assert to_inspect(job, [pod], StoreView(unfenced), START) == {}
     assert to_inspect(job, [], StoreView(unfenced), START) == {MAIN: 1}
     job, decision = look(job, stored=unfenced)
-    assert (job.status.steps[0].attempts, decision.create, bool(decision.wake_at)) == (1, [], True)
+    assert job.status.steps[0].attempts == 1
+    assert decision.create == []
+    assert decision.wake_at
 
 
 def test_no_pod_is_made_while_the_server_shuts_down():
@@ -178,7 +186,8 @@ def test_a_job_says_that_it_waits_for_a_server_that_shuts_down_and_is_not_timed(
     job, draining = begun(), StoreView({MAIN: StoredAttempt()}, since=None)
     pods = [pod_of(job, running_since=START)] * has_pod
     job = look(job, *pods, store=draining, after=3000)[0]
-    assert (job.status.reason, job.status.message.endswith("being replaced.")) == (Reason.WAITING, True)
+    assert job.status.reason == Reason.WAITING
+    assert job.status.message.endswith("being replaced.")
     assert len(look(job, stored={}, after=3001)[1].create) == 1
 
 
@@ -191,4 +200,5 @@ def test_a_volume_that_keeps_an_attempt_from_beginning_is_named_and_not_the_netw
     assert (job.status.message, list(decision.offers.tasks)) == ("Input/output error.", [pod.uid])
     assert len(look(job, stored=troubled, after=599)[1].create) == 1
     status = look(job, pod, stored=troubled, after=600)[0].status
-    assert (status.reason, status.message.endswith("Input/output error.")) == (Reason.START_FAILED, True)
+    assert status.reason == Reason.START_FAILED
+    assert status.message.endswith("Input/output error.")

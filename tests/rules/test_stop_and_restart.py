@@ -146,10 +146,8 @@ def test_a_token_that_is_there_at_creation_is_spent():
 def test_a_bad_restart_with_is_refused_and_removed(shape, options, cause):
     stage = Stage(shape(job(step("a", when("OK", "b")), "b")), a=CRASH).play().restart(**options)
     assert cause in stage.refusal
-    assert (stage.status.execution, "batchline.dev/restart-with" in stage.world.root.annotations) == (
-        1,
-        False,
-    )
+    assert stage.status.execution == 1
+    assert "batchline.dev/restart-with" not in stage.world.root.annotations
 
 
 @both
@@ -234,12 +232,10 @@ def test_from_clears_results_and_checkpoints_from_there_on(shape):
 def test_rerun_if_completed_starts_over_while_a_failed_step_resumes():
     spec = job(step("a", rerunIfCompleted=True), "b", "c")
     stage = Stage(spec, c=[replace(CRASH, checkpointed=True), 0]).play().restart().play()
-    assert (stage.ran, stage.task("a").since, stage.task("c").since, stage.task("c").has_checkpoint) == (
-        "a c",
-        2,
-        1,
-        True,
-    )
+    assert stage.ran == "a c"
+    assert stage.task("a").since == 2
+    assert stage.task("c").since == 1
+    assert stage.task("c").has_checkpoint
 
 
 def test_start_limit_cannot_be_routed_around_or_reset():
@@ -309,4 +305,5 @@ def test_a_failure_whose_route_has_been_edited_away_runs_again():
 
 def test_a_misspelt_restart_with_holds_the_restart_back():
     stage = Stage(job("a"), a=CRASH).play().annotate(restart="x", restartwith='{"skip": ["a"]}')
-    assert (stage.status.execution, "misspelt" in stage.refusal) == (1, True)
+    assert stage.status.execution == 1
+    assert "misspelt" in stage.refusal

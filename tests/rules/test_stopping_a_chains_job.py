@@ -34,4 +34,5 @@ def test_it_withdraws_the_restart_that_waits_on_the_chain():
     job = manifest("BatchJob", "night-a", "Stopped", labels={ENTRY_LABEL: "a"}, ownerReferences=[owner])
     session = Session(Client(chain, job), None, "context", "default", "host", print)
     said = asyncio.run(sending_requests.stop(session, run_of(job), force=True))
-    assert ("Its restart is withdrawn" in said, chain["metadata"]["annotations"]) == (True, {})
+    assert "Its restart is withdrawn" in said
+    assert chain["metadata"]["annotations"] == {}

@@ -181,7 +181,9 @@ def test_it_takes_over_a_jobs_tolerations_but_none_that_would_defeat_a_drain():
 )
 def test_only_a_fault_is_named_and_only_a_misconfiguration_is_timed(found, complaint, words, timed):
     told = absence.of_pod(replace(CLAIM, bound=False), found, complaint, START + timedelta(seconds=5))
-    assert (words in told.cause, bool(told.cause), told.timed) == (True, bool(words), timed)
+    assert words in told.cause
+    assert bool(told.cause) == bool(words)
+    assert told.timed == timed
 
 
 def test_the_words_stay_the_same_while_the_cause_does():
@@ -189,11 +191,9 @@ def test_the_words_stay_the_same_while_the_cause_does():
         return Refusal(403, f"exceeded quota: q, requested: pods=1, used: pods={used}, limited: pods=2")
 
     told = absence.of_refusal("pod", quota(2))
-    assert (told, "The quota has no room" in told.cause, told.timed) == (
-        absence.of_refusal("pod", quota(3)),
-        True,
-        False,
-    )
+    assert told == absence.of_refusal("pod", quota(3))
+    assert "The quota has no room" in told.cause
+    assert not told.timed
     assert absence.of_refusal("pod", Refusal(403, "no PriorityClass with name x was found")).timed
     pulls = [server(NO_PULL), server({"waiting": {"reason": "ErrImagePull", "message": "refused"}})]
     assert len({absence.of_pod(CLAIM, each, "", START) for each in pulls}) == 1

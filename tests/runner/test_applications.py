@@ -166,7 +166,8 @@ def test_a_function_finds_the_interpreter_as_a_command_does(python, tmp_path):
     for name, spec in specs.items():
         (tmp_path / name).mkdir()
         lines.append(Runner(spec, tmp_path / "venv/bin/python", tmp_path / name).wait().lines)
-    assert (lines[0], str(tmp_path / "venv/lib") in lines[0][0]) == (lines[1], True)
+    assert lines[0] == lines[1]
+    assert str(tmp_path / "venv/lib") in lines[0][0]
 
 
 def test_a_file_left_open_is_flushed_though_a_cache_of_the_standard_library_holds_its_module(run, tmp_path):

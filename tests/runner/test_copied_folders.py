@@ -101,7 +101,8 @@ def test_a_removed_folder_keeps_the_files_that_were_not_fetched(pod):
 
 
 def assert_conflict(result, name):
-    assert (result.phase.value, result.resumable) == ("Failed", False)
+    assert result.phase.value == "Failed"
+    assert not result.resumable
     assert name in result.message
     assert "workDirMode: Shared" in result.message
 

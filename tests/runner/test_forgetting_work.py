@@ -215,7 +215,8 @@ def test_a_script_that_crashes_keeps_its_end_code(run):
 
 def test_no_checkpoint_passes_lost_work_by(run):
     runner = run(step("upload()", "job.commit(1)"))
-    assert (runner.outcome, runner.result.checkpointed) == (crash("Exception"), False)
+    assert runner.outcome == crash("Exception")
+    assert not runner.result.checkpointed
 
 
 def test_listeners_see_the_loss_as_a_failure(run):

@@ -75,7 +75,8 @@ CLASHES = {
 @pytest.mark.parametrize(("spec", "file"), CLASHES.values(), ids=CLASHES)
 def test_a_file_named_like_another_module_is_named_as_the_cause(run, spec, file):
     result = run(spec).result
-    assert (result.phase.value, f"rename {file}" in result.message.lower()) == ("Failed", True)
+    assert result.phase.value == "Failed"
+    assert f"rename {file}" in result.message.lower()
 
 
 def test_so_is_one_from_a_config_map(run):

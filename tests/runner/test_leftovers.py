@@ -200,12 +200,14 @@ def test_an_output_that_a_thread_sets_after_the_return_is_kept(runners):
 
 def test_a_background_job_that_fails_fails_the_step(runners):
     runner = runners["failing-job"].wait()
-    assert (runner.outcome, "exited with 3" in runner.result.message) == (crash("Exception"), True)
+    assert runner.outcome == crash("Exception")
+    assert "exited with 3" in runner.result.message
 
 
 def test_a_step_that_has_crashed_keeps_its_cause_and_does_not_wait(runners):
     runner = runners["crash"].wait()
-    assert (runner.outcome, "BLN1007I" in runner.joblog) == (crash("Exception"), False)
+    assert runner.outcome == crash("Exception")
+    assert "BLN1007I" not in runner.joblog
 
 
 def test_a_forced_stop_during_the_wait_is_not_a_success(runners):

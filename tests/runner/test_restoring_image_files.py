@@ -59,4 +59,5 @@ def test_and_so_does_a_share_that_a_step_has_mounted(home, monkeypatch):
     assert pod.restore()
     mounts.append(str(home / "volume"))
     (home / "volume/rows").touch()
-    assert (pod.restore(), (home / "volume/rows").exists()) == (False, True)
+    assert not pod.restore()
+    assert (home / "volume/rows").exists()

@@ -83,7 +83,8 @@ def test_the_settings_in_a_secret_may_be_in_outputs_and_the_exit_status(run, tmp
 )
 def test_a_credential_is_known_by_its_name_or_its_form(env, credential):
     result = Secrets(env).cleaned(replace(completed(), outputs={"used": f"x {credential} y"}))
-    assert (result.phase.value, credential in repr(result)) == ("Failed", False)
+    assert result.phase.value == "Failed"
+    assert credential not in repr(result)
 
 
 @pytest.mark.parametrize(
@@ -117,4 +118,5 @@ def test_a_secret_written_as_the_outputs_file_does_not_come_out(run, token):
         {"command": ["sh", "-c", "echo $BARE >$BATCHLINE_OUTPUTS"]},
         env={"BARE": token, "BATCHLINE_SECRET_0": token},
     )
-    assert (runner.outcome, "c2Vj" in repr(runner.result)) == (crash("Exception"), False)
+    assert runner.outcome == crash("Exception")
+    assert "c2Vj" not in repr(runner.result)

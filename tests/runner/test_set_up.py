@@ -51,7 +51,8 @@ def test_a_step_that_never_comes_back_to_a_half_read_file_fails(run):
     assert run(spec).outcome == crash("Exception")
     Path("inbox.txt").unlink()
     again = run(spec, attempt=(2, 1))
-    assert (again.outcome, "half done" in again.result.message) == (crash("Exception"), True)
+    assert again.outcome == crash("Exception")
+    assert "half done" in again.result.message
 
 
 def test_a_partition_that_an_earlier_execution_lost_is_not_waited_for(tmp_path):

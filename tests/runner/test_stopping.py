@@ -41,7 +41,8 @@ CASES = {
 @pytest.mark.parametrize(("spec", "stopped", "evicted", "resumes"), CASES.values(), ids=CASES)
 def test_stop_and_eviction(start, spec, stopped, evicted, resumes):
     first = start(spec).wait_for_line("up").stop().wait()
-    assert (first.outcome, first.result.resumable) == (stopped, False)
+    assert first.outcome == stopped
+    assert not first.result.resumable
     second = start(spec, instance="other", joblog="other")
     second.folder = second.volume / "joblogs/other"
     assert (second.wait_for_line("up").evict().wait().outcome, second.result.resumable) == (evicted, resumes)
@@ -70,7 +71,8 @@ def test_a_handler_that_is_installed_after_the_stop_still_gets_it(start):
 
 def test_a_step_that_is_stopped_before_it_begins_does_not_run(start, tmp_path):
     runner = start({"command": ["touch", "ran"]}, files={"../runner/stop": b"true"}).stop().wait()
-    assert (runner.outcome, (tmp_path / "ran").exists()) == (REQUESTED, False)
+    assert runner.outcome == REQUESTED
+    assert not (tmp_path / "ran").exists()
 
 
 def test_the_runner_keeps_the_deadline_by_itself(run, tmp_path):

@@ -87,7 +87,9 @@ def test_each_step_has_a_fresh_process_and_fresh_files(server, python):
     second = then(server, runner, first, step("b", "app:look"))
     outputs = [result_of(server, each).outputs for each in (first, second)]
     (one,), (other, left) = map(str.split, printed(server.joblog(first)))
-    assert (one != other, left, outputs) == (True, "None", [{"left": "behind"}, {}])
+    assert one != other
+    assert left == "None"
+    assert outputs == [{"left": "behind"}, {}]
 
 
 @pytest.mark.parametrize(

@@ -19,10 +19,8 @@ from tests.support import app, message_ids
 def test_the_exit_status_failed_is_a_failure_that_keeps_its_outputs(run, line, end_code, exit_status):
     code = f"import batchline\ndef main():\n job = batchline.context(); job.outputs['why'] = 'rates'; {line}"
     runner = run(app(code, successCodes=[0, 4]))
-    assert (runner.outcome, runner.result.outputs) == (
-        ("Failed", "EndCode", end_code, exit_status),
-        {"why": "rates"},
-    )
+    assert runner.outcome == ("Failed", "EndCode", end_code, exit_status)
+    assert runner.result.outputs == {"why": "rates"}
     assert "BLN3000E" in message_ids(runner.joblog)
 
 

@@ -17,7 +17,8 @@ from tests.support.stage import label
 
 def test_no_work_is_repeated_no_result_is_lost_no_fence_is_passed_no_failure_ends_green_and_every_job_ends():
     tally = play(range(500))
-    assert (len(tally), min(tally.values()) > 10) == (23, True), tally
+    assert len(tally) == 23, tally
+    assert min(tally.values()) > 10, tally
 
 
 def test_reusing_pods_changes_neither_what_runs_nor_any_result():
@@ -31,7 +32,8 @@ def test_reusing_pods_changes_neither_what_runs_nor_any_result():
 
     pairs = [(story(seed, reuse=True), story(seed, reuse=False)) for seed in range(100)]
     assert [seed for seed, (one, other) in enumerate(pairs) if one[0] != other[0]] == []
-    assert (sum(one[1] for one, _ in pairs) > 30, sum(other[1] for _, other in pairs)) == (True, 0)
+    assert sum(one[1] for one, _ in pairs) > 30
+    assert sum(other[1] for _, other in pairs) == 0
 
 
 def breaking_the_fence(patch):

@@ -36,7 +36,8 @@ def test_a_frozen_runner_changes_nothing_when_it_wakes(server, other, cause):
     finally:
         old.process.send_signal(signal.SIGCONT)
     assert old.process.wait(120) == report.NOT_RECORDED
-    assert (snapshot(server.volume), "committed 2" in old.output) == (before, False)
+    assert snapshot(server.volume) == before
+    assert "committed 2" not in old.output
 
 
 def test_a_step_that_never_commits_learns_that_it_was_fenced(server, other):

@@ -44,7 +44,8 @@ def test_after_too_long_the_step_is_stopped_and_the_next_attempt_resumes(server)
     assert step.let(2).process.wait(120) == report.NOT_RECORDED
     server.start()
     result = step.result()
-    assert (kind(result), "has been away" in result.message) == (("Stopped", "SystemError"), True)
+    assert kind(result) == ("Stopped", "SystemError")
+    assert "has been away" in result.message
     again = Gated(server, attempt=(2, 1)).let(2, "end")
     assert (kind(again.result()), again.lines[-3:]) == (("Completed", None), ["from 1", *WHOLE[3:]])
 
@@ -57,7 +58,8 @@ def test_a_stop_reaches_a_step_whose_commit_waits(server, how):
     step.process.wait(120)
     assert reported(step).phase.value == "Stopped"
     server.start()
-    assert (step.result().phase.value, "committed 1" in step.output) == ("Stopped", False)
+    assert step.result().phase.value == "Stopped"
+    assert "committed 1" not in step.output
 
 
 def test_a_finished_step_waits_without_limit_even_through_a_stop(server):
@@ -94,7 +96,8 @@ def test_a_draining_server_serves_a_leaving_runner_begins_nothing_and_exits(serv
     server.process.join(120)
     assert (server.process.exitcode, server.errors) == (0, "")
     result = server.start().inspect(step.task).result
-    assert (result.reason.value, result.resumable) == ("Evicted", True)
+    assert result.reason.value == "Evicted"
+    assert result.resumable
     assert "BLN1003I" in server.joblog(step.task)
 
 
@@ -127,7 +130,8 @@ def test_on_a_full_volume_a_commit_stops_its_step_and_a_result_still_fits(small_
     committing, ending = Gated(server).let(1).wait_for_joblog("committed 1"), Gated(server, 0, name="other")
     ballast = fill(small_volume)
     result = committing.let(2).result()
-    assert (kind(result), "full" in result.message) == (("Stopped", "SystemError"), True)
+    assert kind(result) == ("Stopped", "SystemError")
+    assert "full" in result.message
     assert kind(ending.let("end").result()) == ("Completed", None)
 
     fill(small_volume)  # Those results gave back the room that was kept for them.
@@ -143,7 +147,8 @@ def test_on_a_full_volume_a_commit_stops_its_step_and_a_result_still_fits(small_
 def test_a_server_that_begins_on_a_full_volume_serves_readers_until_there_is_room(small_volume, tmp_path):
     ballast = fill(small_volume)
     with StoreServer(tmp_path) as server:
-        assert ("No space left" in server.identity["trouble"], server.json("executions")) == (True, [])
+        assert "No space left" in server.identity["trouble"]
+        assert server.json("executions") == []
         ballast.unlink()
         until(lambda: "certificate" in server.operator("changes", server="", version=0)["identity"], "a key")
         server.kill()

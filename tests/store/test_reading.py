@@ -76,10 +76,8 @@ def test_it_lists_and_serves_what_a_runner_wrote(server, ran):
         ]
     assert server.json("executions", name="jo") == []
     contents = server.json("contents", joblog=ran.path)
-    assert (len(ran.parts) > 3, contents["parts"]) == (
-        True,
-        {"": [part.stat().st_size for part in ran.parts]},
-    )
+    assert len(ran.parts) > 3
+    assert contents["parts"] == {"": [part.stat().st_size for part in ran.parts]}
     assert contents["files"] == [{"path": "q1/ré port&.txt", "size": 7}]
     assert server.ask("file", joblog=ran.path, path="q1/ré port&.txt") == (200, b"total 7")
     for start, length in ((0, 10**9), (1990, 4100), (-50, 50), (10**9, 1)):
@@ -167,11 +165,9 @@ def test_no_path_or_link_leads_out_of_the_tree(server, ran, tmp_path):
     failures = server.operator(
         "remove", joblogs=[ran.path, other, "../outside"], instances=[ran.work.name, "..", "../../outside"]
     )
-    assert (sorted(failures), ran.folder.exists(), ran.work.exists()) == (
-        ["..", "../../outside", "../outside"],
-        False,
-        False,
-    )
+    assert sorted(failures) == ["..", "../../outside", "../outside"]
+    assert not ran.folder.exists()
+    assert not ran.work.exists()
     assert sorted(path.name for path in outside.iterdir()) == ["part.1.log", "secret"]
 
 
@@ -180,32 +176,26 @@ def test_a_reader_can_remove_nothing_and_a_browser_can_read_nothing(server, ran)
         server.ask("operator/remove", {"joblogs": [ran.path]}, key)[0]
         for key in ({}, {server_api.KEY_HEADER: "guess"})
     ] == [403, 403]
-    assert (server.ask("executions", headers={"Host": "rebound.example.com"})[0], ran.folder.exists()) == (
-        403,
-        True,
-    )
+    assert server.ask("executions", headers={"Host": "rebound.example.com"})[0] == 403
+    assert ran.folder.exists()
 
 
 def test_a_namespace_that_shares_the_volume_neither_reads_nor_removes_these(serve, ran):
     server = serve("neighbour")
-    assert (server.json("executions"), server.json("instances")) == ([], {})
+    assert server.json("executions") == []
+    assert server.json("instances") == {}
     assert server.json("executions", name="job", unlabelled=1) == []
     assert read_all(server, ran.path) == read_all(server, ran.path.replace("job-", "none-")) == {404}
     server.operator("remove", joblogs=[ran.path], instances=[ran.work.name])
-    assert (ran.folder.exists(), ran.work.exists()) == (True, True)
+    assert ran.folder.exists()
+    assert ran.work.exists()
 
 
 def test_another_cluster_with_a_namespace_of_the_same_name_leaves_these_records(serve, ran):
     server = serve("default", "another-claim")
-    assert (
-        server.json("instances"),
-        server.operator("remove", instances=[ran.work.name]),
-        ran.work.exists(),
-    ) == (
-        {},
-        {},
-        True,
-    )
+    assert server.json("instances") == {}
+    assert server.operator("remove", instances=[ran.work.name]) == {}
+    assert ran.work.exists()
 
 
 def test_a_joblog_is_old_only_once_nothing_in_it_is_new(server, ran):
@@ -220,7 +210,8 @@ def test_what_cannot_be_read_does_not_pass_for_absent(server, ran):
         for number in (errno.EIO, errno.ESTALE, errno.EACCES):
             server.fail_to_open(name, number)
             status, text = server.ask("executions", name="job")
-            assert (status, text.decode().endswith(os.strerror(number))) == (500, True), name
+            assert status == 500, name
+            assert text.decode().endswith(os.strerror(number)), name
     assert list(server.operator("remove", joblogs=[ran.path])) == [ran.path]
     server.fail_to_open("print.files", errno.EIO)
     assert server.ask("contents", joblog=ran.path)[0] == 500
@@ -293,7 +284,8 @@ def test_no_request_reads_or_removes_the_servers_key(server, ran):
         server.operator("remove", joblogs=[way], instances=[way])
     archive = zipfile.ZipFile(io.BytesIO(answers[0][1]))
     texts = [*(data for _, data in answers), *map(archive.read, archive.namelist())]
-    assert ([text for text in texts if b"PRIVATE" in text], key.exists()) == ([], True)
+    assert [text for text in texts if b"PRIVATE" in text] == []
+    assert key.exists()
 
 
 def test_followers_that_wait_hold_up_no_other_reader(server, ran):
@@ -331,7 +323,8 @@ def test_many_print_files_take_constant_memory(server, ran):
     archive = zipfile.ZipFile(io.BytesIO(server.ask("zip", joblog=ran.path)[1]))
     assert len(archive.namelist()) == count + 1 + len(ran.parts)
     assert archive.read(f"{ran.path}/print.files/q1/ré port&.txt") == b"total 7"
-    assert (server.operator("remove", joblogs=[ran.path]), ran.folder.exists()) == ({}, False)
+    assert server.operator("remove", joblogs=[ran.path]) == {}
+    assert not ran.folder.exists()
     assert server.peak_bytes - before < 12 * 2**20
 
 

@@ -153,7 +153,8 @@ def test_too_much_is_refused_before_it_is_sent(server, pod):
 
 def test_another_version_of_the_protocol_is_refused_by_name(server, pod):
     status, text = send(pod.client, "/v0/take", b"{}", server.token("pod"))
-    assert (status, server_api.VERSION.encode() in text) == (426, True)
+    assert status == 426
+    assert server_api.VERSION.encode() in text
 
 
 def test_a_runner_tells_nothing_to_a_server_with_another_certificate(serve, server):

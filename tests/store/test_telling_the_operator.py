@@ -29,4 +29,6 @@ def test_records_that_cannot_be_used_are_named_in_the_same_words_each_time(serve
     (server.volume / "state" / TASK.instance).touch()
     body = {"live": [], "attempts": [[TASK.key.to_json(), 1]]}
     (answer,) = {server.ask("operator/inspect", body, {server_api.KEY_HEADER: KEY}) for _ in range(2)}
-    assert (answer[0], b"Not a directory" in answer[1], server.errors) == (500, True, "")
+    assert answer[0] == 500
+    assert b"Not a directory" in answer[1]
+    assert server.errors == ""
