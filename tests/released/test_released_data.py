@@ -49,7 +49,7 @@ def played(job, server, mode="Copied"):
     for _ in range(100):
         now = datetime.now(UTC)
         store = StoreView(address=server.address, since=now, is_shared=mode == "Shared")
-        wanted = observing.to_inspect(job, [], store, now)
+        wanted = observing.attempts_to_inspect(job, [], store, now)
         keys = [[AttemptKey(job.instance, attempt).to_json(), since] for attempt, since in wanted.items()]
         changes = server.operator("inspect", live=[], attempts=keys)["changes"]
         attempts = {
@@ -60,7 +60,7 @@ def played(job, server, mode="Copied"):
         job = replace(job, status=decision.status, annotations=left)
         if job.status.result and not decision.unannotate:
             return job, lines
-        for task in decision.create:
+        for task in decision.pods.create:
             lines += printed_by(server, replace(task, is_last=True))
     pytest.fail(f"it does not end: {job.status}")
 
@@ -114,7 +114,11 @@ def test_a_resource_parses_and_passes_todays_crd(name):
 def test_a_finished_job_stays_as_it_was(name):
     job = JOBS[name]
     decision = decide(Observation(job, job.spec), SETTINGS, datetime.now(UTC))
-    assert (decision.status, list(decision.create), job.status.phase.value.lower()) == (job.status, [], name)
+    assert (decision.status, list(decision.pods.create), job.status.phase.value.lower()) == (
+        job.status,
+        [],
+        name,
+    )
 
 
 def test_every_joblog_and_print_file_opens(server):
@@ -177,7 +181,7 @@ def test_the_chain_goes_on_to_its_next_job(server):
 def test_the_schedule_does_not_fire_again():
     schedule = RUNS["daily"]
     decision = schedules.decide(schedules.Observation(schedule), schedule.status.last_success_time)
-    assert (decision.status, decision.create) == (schedule.status, [])
+    assert (decision.status, decision.pods.create) == (schedule.status, [])
 
 
 def test_a_copy_whose_status_never_reached_the_claim_repeats_nothing(server):

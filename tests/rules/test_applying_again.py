@@ -9,11 +9,14 @@ from batchline.flow.results import Phase, Reason, completed
 from batchline_operator.api.annotation_keys import STOP
 from batchline_operator.api.kinds import CHAIN
 from batchline_operator.control.chain import decide as chains
-from tests.support.decisions import START, exited, look, new_job, pod_of
+from tests.support.decisions import START, exited, new_job, pod_of, run_pass
 from tests.support.stage import as_chain, job
 
 OLD = pod_of(
-    new_job(uid="deleted"), running_since=START, deleting=True, gone_by=START + timedelta(seconds=135)
+    new_job(uid="deleted"),
+    running_since=START,
+    deleting=True,
+    deletion_deadline=START + timedelta(seconds=135),
 )
 
 
@@ -23,17 +26,17 @@ OLD = pod_of(
     ids=["gone", "ended", "given up on a dead node"],
 )
 def test_a_job_waits_and_says_why(pods, after):
-    run, decision = look(new_job(), OLD)
-    assert (run.status.phase, run.status.reason, decision.create) == (Phase.PENDING, Reason.WAITING, ())
+    run, decision = run_pass(new_job(), OLD)
+    assert (run.status.phase, run.status.reason, decision.pods.create) == (Phase.PENDING, Reason.WAITING, ())
     assert OLD.name in run.status.message
     assert decision.wake_at > START
-    run, decision = look(run, *pods, after=after)
-    assert (len(decision.create), run.status.execution, run.status.reason) == (1, 1, None)
+    run, decision = run_pass(run, *pods, after=after)
+    assert (len(decision.pods.create), run.status.execution, run.status.reason) == (1, 1, None)
 
 
 def test_a_stop_ends_the_wait():
-    run, decision = look(replace(look(new_job(), OLD)[0], annotations={STOP: "true"}), OLD)
-    assert (run.status.phase, decision.create) == (Phase.STOPPED, [])
+    run, decision = run_pass(replace(run_pass(new_job(), OLD)[0], annotations={STOP: "true"}), OLD)
+    assert (run.status.phase, decision.pods.create) == (Phase.STOPPED, [])
 
 
 def test_a_chain_waits_whichever_job_the_deleted_one_was_at():

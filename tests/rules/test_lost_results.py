@@ -10,7 +10,7 @@ from batchline.flow.results import Phase, Reason, completed, ended_with, failed
 from batchline.protocol.report import NOT_RECORDED
 from batchline_operator.control.job.attempt_states import Ended
 from batchline_operator.control.work_done import has_progress
-from tests.support.decisions import AWAY, MAIN, START, asked, begun, exited, look, pod_of, taken
+from tests.support.decisions import AWAY, MAIN, START, asked, begun, exited, pod_of, run_pass, taken
 from tests.support.stage import Stage, as_chain, job, step, when
 
 RETRY = {"limit": 3, "backoffSeconds": 0}
@@ -20,26 +20,26 @@ A = Attempt("a", 1, 1)
 def unrecorded(run, attempt=A, result=None, code=NOT_RECORDED, **requests):
     """The attempt ends while the server is away, and its pod has gone when that is back."""
     pod = pod_of(run, attempt, running_since=START)
-    run = asked(look(run, pod)[0], **requests)
+    run = asked(run_pass(run, pod)[0], **requests)
     pod = replace(pod, exit=exited(code, result or completed(), attempt=attempt), is_gone=True)
-    run, _ = look(run, pod, store=AWAY)
-    return look(run, stored={attempt: taken(pod)})
+    run, _ = run_pass(run, pod, store=AWAY)
+    return run_pass(run, stored={attempt: taken(pod)})
 
 
 def restart(run, **options):
     """The refusal, and the attempts that begin."""
     options = json.dumps({key.rstrip("_"): value for key, value in options.items()})
-    run, _ = look(asked(run, restart="1", restart_with=options))
+    run, _ = run_pass(asked(run, restart="1", restart_with=options))
     refusal = " ".join(each.message for each in run.status.requests.refused)
-    _, decision = look(asked(run, restart="1"))  # The operator has removed restart-with.
-    return refusal, [task.attempt.step for task in decision.create]
+    _, decision = run_pass(asked(run, restart="1"))  # The operator has removed restart-with.
+    return refusal, [task.attempt.step for task in decision.pods.create]
 
 
 @pytest.mark.parametrize("code", [NOT_RECORDED, 137])
 @pytest.mark.parametrize("result", [completed("DONE"), ended_with(8, [0])], ids=["well", "badly"])
 def test_a_step_that_had_finished_is_lost_and_runs_again_only_by_from(result, code):
     run, decision = unrecorded(begun(job(step("a", retry=RETRY), "b")), result=result, code=code)
-    assert (run.status.phase, run.status.reason, decision.create) == (Phase.FAILED, Reason.LOST, [])
+    assert (run.status.phase, run.status.reason, decision.pods.create) == (Phase.FAILED, Reason.LOST, [])
     assert f"had finished ({result.phase.value}, end code {result.end_code}" in run.status.message
     refusal, started = restart(run)
     assert "step a had finished" in refusal
@@ -53,14 +53,14 @@ def test_a_step_that_had_finished_is_lost_and_runs_again_only_by_from(result, co
 def test_so_is_a_partition():
     run = begun(job(step("a", retry=RETRY, partitions={"count": 1}), "b"))
     run, decision = unrecorded(run, Attempt("a", 1, 1, 0))
-    assert (run.status.reason, decision.create) == (Reason.LOST, [])
+    assert (run.status.reason, decision.pods.create) == (Reason.LOST, [])
     assert "a partition of step a had finished" in restart(run)[0]
     assert (restart(run, skip=["a"]), restart(run, from_="a")) == (("", ["b"]), ("", ["a"]))
 
 
 def test_so_is_a_finally_step_unless_from_gives_it_new_work_to_follow():
     run = begun(job("a", last=["z"]))
-    run, _ = look(run, pod_of(run, A, exit=exited(0, completed(), attempt=A)))
+    run, _ = run_pass(run, pod_of(run, A, exit=exited(0, completed(), attempt=A)))
     run, _ = unrecorded(run, Attempt("z", 1, 1))
     assert (run.status.phase, run.status.reason) == (Phase.FAILED, Reason.LOST)
     assert "step z had finished" in restart(run)[0]
@@ -82,7 +82,7 @@ def test_so_is_a_finally_step_unless_from_gives_it_new_work_to_follow():
 )
 def test_no_transition_goes_around_it(spec):
     run, decision = unrecorded(begun(spec))
-    assert (run.status.phase, run.status.reason, decision.create) == (Phase.FAILED, Reason.LOST, [])
+    assert (run.status.phase, run.status.reason, decision.pods.create) == (Phase.FAILED, Reason.LOST, [])
     assert "step a had finished" in restart(run)[0]
 
 
@@ -137,7 +137,7 @@ def test_a_chain_does_not_start_such_a_finally_job_afresh_unasked(options, ran):
 def test_a_step_that_lost_changed_files_is_retried_only_from_a_checkpoint(facts, retried):
     run = begun({"run": "app", "retry": {"limit": 1, "backoffSeconds": 5}})
     pod = pod_of(run, exit=exited(137, reason="OOMKilled"))
-    run, _ = look(run, pod, stored={MAIN: taken(pod, **facts)})
+    run, _ = run_pass(run, pod, stored={MAIN: taken(pod, **facts)})
     (main,) = run.status.steps
     assert (main.retry_time is not None) == retried
     assert main.checkpointed == ("checkpointed" in facts)
@@ -147,12 +147,12 @@ def test_a_step_that_lost_changed_files_is_retried_only_from_a_checkpoint(facts,
 
 def test_on_a_replaced_claim_an_attempt_that_had_begun_is_not_offered_or_started_again():
     pod = pod_of(run := begun(), running_since=START)
-    run, decision = look(look(run, pod)[0], pod, stored={})
+    run, decision = run_pass(run_pass(run, pod)[0], pod, stored={})
     assert run.status.phase == Phase.RUNNING
-    assert decision.offers.tasks == {}
-    assert decision.create == []
-    run, decision = look(run, stored={})
-    assert (run.status.reason, decision.create) == (Reason.LOST, [])
+    assert decision.pods.offers.tasks == {}
+    assert decision.pods.create == []
+    run, decision = run_pass(run, stored={})
+    assert (run.status.reason, decision.pods.create) == (Reason.LOST, [])
 
 
 @pytest.mark.parametrize("gone", [False, True])
@@ -160,8 +160,8 @@ def test_on_a_replaced_claim_an_attempt_that_had_begun_is_not_offered_or_started
 def test_on_a_replaced_claim_only_the_pod_may_know_that_a_step_had_finished(code, gone):
     run = begun({"run": "app", "retry": RETRY})
     pod = pod_of(run, exit=exited(code, completed()), is_gone=gone)
-    remembered = look(run, pod, store=AWAY)[0]
-    for lost, decision in (look(run, pod, stored={}), look(remembered, stored={})):
+    remembered = run_pass(run, pod, store=AWAY)[0]
+    for lost, decision in (run_pass(run, pod, stored={}), run_pass(remembered, stored={})):
         assert lost.status.reason == Reason.LOST
         assert lost.status.steps[0].unrecorded
-        assert decision.create == []
+        assert decision.pods.create == []

@@ -12,7 +12,7 @@ from batchline_operator.api.annotation_keys import RestartWith
 from batchline_operator.control.job.attempt_states import Ended
 from batchline_operator.control.pods.pending import Refusal
 from batchline_operator.control.restart.next_execution import RefusedError, restarted
-from tests.support.decisions import START, look, new_job, spec_of
+from tests.support.decisions import START, new_job, run_pass, spec_of
 from tests.support.stage import CRASH, STOPPED, Stage, code, job, step, when
 
 
@@ -58,10 +58,10 @@ def test_each_has_its_own_retries():
 
 
 def test_if_none_can_start_the_rest_are_not_tried():
-    started, decision = look(new_job(parted(1000)))
-    status = look(started, refusals={task.attempt: Refusal(403, "denied") for task in decision.create})[
-        0
-    ].status
+    started, decision = run_pass(new_job(parted(1000)))
+    status = run_pass(
+        started, refusals={task.attempt: Refusal(403, "denied") for task in decision.pods.create}
+    )[0].status
     assert (status.reason, status.steps[0].partitions.failed) == (Reason.START_FAILED, 2)
 
 

@@ -15,9 +15,9 @@ from tests.support.decisions import (
     asked,
     begun,
     exited,
-    look,
     new_job,
     pod_of,
+    run_pass,
     spec_of,
     taken,
 )
@@ -62,7 +62,7 @@ def mounting(path):
 )
 def test_steps_share_a_pod_only_where_that_cannot_show(spec, sharing):
     assert "".join(sorted(pod_reuse.groups(spec_of(spec), Placement()))) == sharing
-    assert look(new_job(spec))[1].create[0].is_last == (not sharing)
+    assert run_pass(new_job(spec))[1].pods.create[0].is_last == (not sharing)
 
 
 def test_a_step_that_the_chart_places_elsewhere_gets_its_own_pod():
@@ -75,32 +75,32 @@ def phases(run):
 
 
 def offered(decision):
-    return {uid: task.attempt for uid, task in decision.offers.tasks.items()}
+    return {uid: task.attempt for uid, task in decision.pods.offers.tasks.items()}
 
 
 def created(decision):
-    return [task.attempt for task in decision.create]
+    return [task.attempt for task in decision.pods.create]
 
 
 def after_a(spec=ABC, result=None, after=0, **state):
     """The job, its first pod and the decision, once that pod has ended step a."""
     run = begun(spec)
     pod = pod_of(run, A, running_since=START, node="n", **state)
-    run, decision = look(run, pod, stored={A: taken(pod, A, result or completed())}, after=after)
+    run, decision = run_pass(run, pod, stored={A: taken(pod, A, result or completed())}, after=after)
     return run, pod, decision
 
 
 def test_the_next_step_is_offered_to_the_same_pod_which_is_dismissed_after_the_last():
     run, pod, decision = after_a()
-    assert (offered(decision), decision.create, run.status.steps[1].pod) == ({pod.uid: B}, [], pod.name)
+    assert (offered(decision), decision.pods.create, run.status.steps[1].pod) == ({pod.uid: B}, [], pod.name)
     stored = {each: taken(pod, each, completed()) for each in (A, B, C)}
-    run, decision = look(run, pod, stored=stored)
+    run, decision = run_pass(run, pod, stored=stored)
     assert (run.status.phase, {each.node for each in run.status.steps}) == (Phase.COMPLETED, {"n"})
     assert offered(decision) == {}
-    assert decision.offers.dismissed == [pod.uid]
-    assert decision.delete == []
+    assert decision.pods.offers.dismissed == [pod.uid]
+    assert decision.pods.delete == []
     assert decision.wake_at == START + timedelta(seconds=60)
-    assert look(run, pod, stored=stored, after=60)[1].delete == [pod]  # It should have left by then.
+    assert run_pass(run, pod, stored=stored, after=60)[1].pods.delete == [pod]  # It should have left by then.
 
 
 @pytest.mark.parametrize(
@@ -126,37 +126,37 @@ def test_a_retry_gets_a_new_pod():
 @pytest.mark.parametrize("exit", [None, exited(0, completed(), attempt=A), exited(137, message="")])
 def test_a_step_whose_reused_pod_ends_without_taking_it_gets_its_own(exit):
     run, pod, _ = after_a()
-    run, decision = look(run, *([replace(pod, exit=exit)] if exit else []), stored={})
+    run, decision = run_pass(run, *([replace(pod, exit=exit)] if exit else []), stored={})
     assert (created(decision), run.status.steps[1].pod, phases(run)["b"]) == ([B], None, Phase.PENDING)
 
 
 def test_a_step_whose_runner_left_without_hearing_that_it_had_begun_goes_on_and_spends_no_retry():
     run, pod, _ = after_a()
     left = replace(pod, exit=exited(0, completed(), attempt=A))
-    run, decision = look(run, left, stored={B: taken(left, B)})
+    run, decision = run_pass(run, left, stored={B: taken(left, B)})
     assert (created(decision), run.status.steps[1].resumes) == ([Attempt("b", 1, 2)], 1)
 
 
 def test_a_runner_that_left_without_a_step_does_not_speak_for_another_that_began_it():
     run, pod, _ = after_a()
     left = replace(pod, exit=exited(0, completed(), attempt=A))
-    run, decision = look(run, left, stored={B: replace(taken(left, B), runner=None)})
+    run, decision = run_pass(run, left, stored={B: replace(taken(left, B), runner=None)})
     assert (created(decision), phases(run)["b"]) == ([], Reason.LOST)
 
 
 def test_a_kill_for_memory_is_charged_to_the_step_in_hand():
     run, pod, _ = after_a()
-    run, _ = look(run, replace(pod, exit=exited(137, reason="OOMKilled", attempt=B)))
+    run, _ = run_pass(run, replace(pod, exit=exited(137, reason="OOMKilled", attempt=B)))
     assert phases(run) == {"a": Phase.COMPLETED, "b": Reason.OOM_KILLED}
 
 
 def test_a_stop_withdraws_the_offer_and_a_step_that_ran_before_it_arrived_does_not_run_again():
     run, pod, _ = after_a()
-    run, decision = look(asked(run, stop="true"), pod)
-    assert (run.status.phase, offered(decision), decision.stops) == (Phase.STOPPING, {}, [(pod, "true")])
-    run, _ = look(run, replace(pod, exit=exited(0, completed(), attempt=B)))
+    run, decision = run_pass(asked(run, stop="true"), pod)
+    assert (run.status.phase, offered(decision), decision.pods.stops) == (Phase.STOPPING, {}, [(pod, "true")])
+    run, _ = run_pass(run, replace(pod, exit=exited(0, completed(), attempt=B)))
     assert (run.status.phase, phases(run)) == (Phase.STOPPED, {"a": Phase.COMPLETED, "b": Phase.COMPLETED})
-    assert created(look(asked(run, restart="1"))[1]) == [Attempt("c", 2, 1)]
+    assert created(run_pass(asked(run, restart="1"))[1]) == [Attempt("c", 2, 1)]
 
 
 @pytest.mark.parametrize(("count", "following"), [(9, 2), (2, 1)], ids=["the next", "one with no node"])
@@ -166,9 +166,9 @@ def test_a_pod_that_has_ended_a_partition_takes_another(count, following):
         [Attempt("p", 1, 1, number) for number in range(3)],
     )
     quick, stuck = pod_of(run, parts[0], running_since=START), pod_of(run, parts[1], unschedulable="No room.")
-    _, decision = look(run, quick, stuck, stored={parts[0]: taken(quick, result=completed())})
-    assert (offered(decision)[quick.uid], decision.create) == (parts[following], [])
-    assert decision.delete == [stuck] * (following == 1)
+    _, decision = run_pass(run, quick, stuck, stored={parts[0]: taken(quick, result=completed())})
+    assert (offered(decision)[quick.uid], decision.pods.create) == (parts[following], [])
+    assert decision.pods.delete == [stuck] * (following == 1)
 
 
 @pytest.mark.parametrize(
@@ -183,7 +183,7 @@ def test_a_pod_that_has_ended_a_partition_takes_another(count, following):
 def test_pod_retention_goes_by_a_pods_last_step(retention, result, kept):
     run, pod, _ = after_a(job("a", "b", podRetention=retention))
     pod = replace(pod, exit=exited(10 * result.end_code, result, attempt=B))
-    assert look(run, pod)[1].delete == ([] if kept else [pod])
+    assert run_pass(run, pod)[1].pods.delete == ([] if kept else [pod])
 
 
 def test_of_the_pods_of_partitions_only_those_that_failed_are_kept():
@@ -192,10 +192,10 @@ def test_of_the_pods_of_partitions_only_those_that_failed_are_kept():
         pod_of(run, attempt, exit=exited(10 * result.end_code, result, attempt=attempt))
         for attempt, result in [(Attempt("p", 1, 1, 0), completed()), (Attempt("p", 1, 1, 1), CRASH)]
     )
-    assert look(run, good, bad)[1].delete == [good]
+    assert run_pass(run, good, bad)[1].pods.delete == [good]
 
 
 def test_a_live_pod_is_told_when_the_server_has_another_address():
-    assert after_a(server=ADDRESS)[2].readdress == []
+    assert after_a(server=ADDRESS)[2].pods.readdress == []
     _, pod, decision = after_a(server="another")
-    assert decision.readdress == [pod]
+    assert decision.pods.readdress == [pod]

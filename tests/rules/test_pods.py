@@ -5,14 +5,14 @@ import pytest
 
 from batchline.flow.attempts import Attempt
 from batchline_operator.control import names
-from batchline_operator.control.pods.pod_spec import BESIDE_OTHER_RUNNERS, REQUIRED, runner_pod
+from batchline_operator.control.pods.pod_spec import CLAIM_AFFINITY, REQUIRED, runner_pod
 from batchline_operator.control.settings import Settings
-from tests.support.decisions import ADDRESS, SETTINGS, look, new_job
+from tests.support.decisions import ADDRESS, SETTINGS, new_job, run_pass
 
 
 def pod_spec(pinned=True, settings=SETTINGS, **spec):
-    job, decision = look(new_job(spec if spec.keys() & {"steps", "command"} else {"run": "app", **spec}))
-    task = decision.create[0]
+    job, decision = run_pass(new_job(spec if spec.keys() & {"steps", "command"} else {"run": "app", **spec}))
+    task = decision.pods.create[0]
     return runner_pod(job, job.spec.parsed, task, settings, bundle="b", server=ADDRESS, pinned=pinned)["spec"]
 
 
@@ -86,7 +86,7 @@ def test_a_template_cannot_undo_pinning():
     template = {"spec": {"affinity": {"podAffinity": {REQUIRED: [{"topologyKey": "zone"}]}}}}
     assert pod_spec(podTemplate=template, workDirMode="Shared")["affinity"]["podAffinity"][REQUIRED] == [
         {"topologyKey": "zone"},
-        BESIDE_OTHER_RUNNERS,
+        CLAIM_AFFINITY,
     ]
     assert "affinity" not in pod_spec(pinned=False, workDirMode="Shared")
     assert "affinity" not in pod_spec(workDirMode="Copied")

@@ -4,7 +4,7 @@ from dataclasses import replace
 from batchline.flow.results import Phase, Reason, completed
 from batchline_operator.api.kinds import QUEUE
 from batchline_operator.control.queue import decide
-from tests.support.decisions import START, exited, look, new_job, pod_of, spec_of
+from tests.support.decisions import START, exited, new_job, pod_of, run_pass, spec_of
 from tests.support.stage import Stage, job, step
 
 
@@ -28,10 +28,10 @@ class Line:
         return decide.ticket_for(run, name, self.queue if name == "q" else None, position)
 
     def look(self, name, *pods, after=0):
-        self.jobs[name], decision = look(
+        self.jobs[name], decision = run_pass(
             self.jobs[name], *pods, after=self.clock + after, ticket_for=self.ticket_for
         )
-        self.started += [name] * bool(decision.create and name not in self.started)
+        self.started += [name] * bool(decision.pods.create and name not in self.started)
         return self.jobs[name].status
 
     def admit(self, jobs=None, winding_down=()):

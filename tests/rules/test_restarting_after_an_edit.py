@@ -6,7 +6,7 @@ import pytest
 
 from batchline.flow.results import Reason, failed
 from batchline_operator.api.annotation_keys import RESTART, STOP
-from tests.support.decisions import begun, look, spec_of
+from tests.support.decisions import begun, run_pass, spec_of
 from tests.support.stage import CRASH, Stage, as_chain, job, step, when
 
 both = pytest.mark.parametrize("shape", [dict, as_chain], ids=["job", "chain"])
@@ -30,8 +30,10 @@ def test_renaming_a_step_that_may_have_a_checkpoint_is_refused(shape, ending):
 
 
 def test_so_is_one_whose_pod_a_stop_may_have_overtaken():
-    run, _ = look(replace(begun(job("load")), annotations={STOP: "true"}))  # The pod came and went unseen.
-    run, _ = look(replace(run, spec=spec_of(job("fill")), annotations={RESTART: "1"}))
+    run, _ = run_pass(
+        replace(begun(job("load")), annotations={STOP: "true"})
+    )  # The pod came and went unseen.
+    run, _ = run_pass(replace(run, spec=spec_of(job("fill")), annotations={RESTART: "1"}))
     assert (run.status.steps[0].start_time, run.status.execution) == (None, 1)
     assert "load, which has done work" in run.status.requests.refused[0].message
 

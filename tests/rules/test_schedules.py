@@ -11,7 +11,7 @@ from batchline_operator.api.schedule import ScheduleStatus
 from batchline_operator.control.pods.pending import Refusal
 from batchline_operator.control.resource import Resource
 from batchline_operator.control.schedule.decide import Observation, awaits_its_schedule, decide
-from tests.support.decisions import look, new_job, pod_of, spec_of
+from tests.support.decisions import new_job, pod_of, run_pass, spec_of
 
 YEAR = datetime(2027, 1, 1, tzinfo=UTC)
 MINUTE, HOUR = timedelta(minutes=1), timedelta(hours=1)
@@ -195,8 +195,8 @@ def test_a_saved_copy_of_a_restarted_run_does_not_run_again():
     (run,) = clock.runs.values()
     copy = replace(run, uid="copy", status=JOB.status(), annotations={"batchline.dev/restart": "1"})
     for _ in range(2):
-        copy, decision = look(copy, schedule=clock.schedule)
-    assert (copy.status.phase, copy.status.execution, decision.create) == (Phase.FAILED, 1, [])
+        copy, decision = run_pass(copy, schedule=clock.schedule)
+    assert (copy.status.phase, copy.status.execution, decision.pods.create) == (Phase.FAILED, 1, [])
 
 
 def test_a_run_that_looks_active_after_an_outage_does_not_cost_the_missed_time():
@@ -211,13 +211,15 @@ def test_suspending_drops_the_times_that_wait_even_with_a_bad_spec():
 def test_a_run_that_is_created_again_from_a_copy_fails_and_says_why():
     clock = Clockwork().turn(HOUR).finish()
     (run,) = clock.runs.values()
-    copy, decision = look(replace(run, uid="other", status=JOB.status()), schedule=clock.schedule)
+    copy, decision = run_pass(replace(run, uid="other", status=JOB.status()), schedule=clock.schedule)
     assert copy.status.phase == Phase.FAILED
     assert "already" in copy.status.message
-    assert len(decision.create) == 0
+    assert len(decision.pods.create) == 0
     assert (
         len(
-            look(replace(copy, annotations={"batchline.dev/restart": "1"}), schedule=clock.schedule)[1].create
+            run_pass(replace(copy, annotations={"batchline.dev/restart": "1"}), schedule=clock.schedule)[
+                1
+            ].pods.create
         )
         == 1
     )

@@ -3,34 +3,34 @@
 from batchline.flow.attempts import Attempt
 from batchline.flow.results import completed
 from batchline_operator.control.job.status_writes import may_wait
-from tests.support.decisions import AWAY, MAIN, START, asked, begun, look, pod_of, taken
+from tests.support.decisions import AWAY, MAIN, START, asked, begun, pod_of, run_pass, taken
 
 JOB = begun()
 POD = pod_of(JOB, running_since=START, node="n")
 
 
 def test_a_start_may_wait():
-    assert may_wait(JOB.status, look(JOB, POD)[1])
+    assert may_wait(JOB.status, run_pass(JOB, POD)[1])
 
 
 def test_an_unchanged_status_has_nothing_to_wait_for():
-    running = look(JOB, POD)[0]
-    assert not may_wait(running.status, look(running, POD)[1])
+    running = run_pass(JOB, POD)[0]
+    assert not may_wait(running.status, run_pass(running, POD)[1])
 
 
 def test_a_result_may_not():
-    assert not may_wait(JOB.status, look(JOB, POD, stored={MAIN: taken(POD, result=completed())})[1])
+    assert not may_wait(JOB.status, run_pass(JOB, POD, stored={MAIN: taken(POD, result=completed())})[1])
 
 
 def test_the_next_step_may_not_since_it_is_offered_only_once_it_is_in_the_status():
     job, first = begun({"steps": [{"name": name, "run": "app"} for name in "ab"]}), Attempt("a", 1, 1)
     pod = pod_of(job, first, running_since=START)
-    assert not may_wait(job.status, look(job, pod, stored={first: taken(pod, result=completed())})[1])
+    assert not may_wait(job.status, run_pass(job, pod, stored={first: taken(pod, result=completed())})[1])
 
 
 def test_a_stop_may_not():
-    assert not may_wait(JOB.status, look(asked(JOB, stop="true"), POD)[1])
+    assert not may_wait(JOB.status, run_pass(asked(JOB, stop="true"), POD)[1])
 
 
 def test_the_servers_absence_may_not():
-    assert not may_wait(JOB.status, look(JOB, POD, store=AWAY)[1])
+    assert not may_wait(JOB.status, run_pass(JOB, POD, store=AWAY)[1])

@@ -2,7 +2,7 @@ from datetime import UTC, datetime, timedelta
 
 from batchline_operator.control.pods.pending import Refusal
 from batchline_operator.kube.cache import Key
-from batchline_operator.kube.job.quota import ADMISSION_LAG, PLACE_KEPT, QuotaLine
+from batchline_operator.kube.job.quota import ADMISSION_LAG, PLACE_KEPT, QuotaWaitList
 from tests.support.decisions import MAIN
 
 KEYS = [Key("BatchJob", "default", str(number)) for number in range(9)]
@@ -23,7 +23,7 @@ def change_quota(line, *, deleted=False):
 
 def two_waiting():
     woken = []
-    line = QuotaLine(woken.append)
+    line = QuotaWaitList(woken.append)
     line.passed(FIRST, ago(20), refusal())
     line.passed(SECOND, ago(10), refusal())
     return line, woken
@@ -31,7 +31,7 @@ def two_waiting():
 
 def test_a_change_of_quota_wakes_the_waiting_in_turn_until_a_few_are_refused():
     woken = []
-    line = QuotaLine(woken.append)
+    line = QuotaWaitList(woken.append)
     for number in reversed(range(9)):
         line.passed(KEYS[number], ago(20 - number), refusal())
     change_quota(line)
@@ -68,7 +68,7 @@ def test_a_job_that_the_operator_cannot_go_on_with_holds_nobody_back_for_long():
 
 
 def test_a_refusal_around_a_change_of_quota_is_tried_once_more():
-    line, began = QuotaLine(lambda _: None), ago(0)
+    line, began = QuotaWaitList(lambda _: None), ago(0)
     change_quota(line, deleted=True)
     again = line.passed(FIRST, began, refusal())
     assert began <= again - ADMISSION_LAG <= ago(0)

@@ -11,11 +11,11 @@ from functools import cache
 from batchline.flow.results import Phase
 from batchline_operator.api.annotation_keys import RESTART, STOP
 from batchline_operator.api.kinds import CHAIN, JOB
-from tests.simulation.acting import OUTAGE_SECONDS, Operator
 from tests.simulation.audit import Audit
-from tests.simulation.model import ApiServer, Nodes
+from tests.simulation.cluster import ApiServer, Nodes
+from tests.simulation.reconcilers import OUTAGE_SECONDS, Operator
 from tests.simulation.runners import REFUSALS
-from tests.simulation.serving import AwayError, store_server
+from tests.simulation.store_server import AwayError, store_server
 from tests.support.decisions import START, new_job
 from tests.support.random_flows import all_steps, random_job
 from tests.support.stage import as_chain

@@ -14,7 +14,7 @@ from batchline.protocol.runner_paths import Stop
 from batchline.volume.checkpoint import Checkpoint, with_progress
 from batchline_operator.store.attempts import NotYoursError
 from batchline_operator.store.repository import FencedError
-from tests.simulation.serving import AwayError
+from tests.simulation.store_server import AwayError
 from tests.support.random_flows import random_result
 from tests.support.stage import label
 

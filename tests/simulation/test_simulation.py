@@ -4,7 +4,7 @@ import pytest
 
 from batchline.flow.results import Reason
 from batchline.volume import durable
-from batchline_operator.control.job import attempts, observing, tasks
+from batchline_operator.control.job import attempt_lifecycle, observing, tasks
 from batchline_operator.control.job.attempt_states import Ended
 from batchline_operator.control.pods import termination
 from batchline_operator.store import resuming
@@ -74,14 +74,14 @@ def taking_a_late_commit(patch):
 
 
 def trusting_any_report(patch):
-    honest = observing.observe
+    honest = observing.observe_attempt
 
     def trusting(attempt, work, pod, *rest):
         record = pod and termination.reported_record(pod, attempt)
         is_over = record and record.result
         return Ended(record.result, record.started) if is_over else honest(attempt, work, pod, *rest)
 
-    patch.setattr(observing, "observe", trusting)
+    patch.setattr(observing, "observe_attempt", trusting)
 
 
 def overlooking_that_a_step_had_finished(patch):
@@ -94,13 +94,13 @@ def overlooking_that_a_step_had_finished(patch):
 
 
 def resuming_every_eviction(patch):
-    honest = attempts._in_context
+    honest = attempt_lifecycle._in_context
 
     def resuming(*arguments):
         result = honest(*arguments)
         return replace(result, resumable=result.reason is Reason.EVICTED)
 
-    patch.setattr(attempts, "_in_context", resuming)
+    patch.setattr(attempt_lifecycle, "_in_context", resuming)
 
 
 def ignoring_unseen_results(patch):

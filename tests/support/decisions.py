@@ -34,7 +34,7 @@ def new_job(spec=None, name="job", uid="0123456789", kind=JOB):
     return Resource(kind, "default", name, uid, spec_of(spec or {"run": "app"}, kind), kind.status())
 
 
-def look(job, *pods, after=0, spec=None, stored=None, store=None, **seen):
+def run_pass(job, *pods, after=0, spec=None, stored=None, store=None, **seen):
     """Decide as one pass does, and return the job with its new status, and the last decision.
 
     `stored` is what the store has, by attempt. It defaults to what the pods' runners would have put there.
@@ -75,7 +75,7 @@ def asked(job, **requests):
 
 
 def begun(spec=None):
-    return look(new_job(spec))[0]
+    return run_pass(new_job(spec))[0]
 
 
 def pod_of(job, attempt=MAIN, **state):

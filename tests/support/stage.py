@@ -8,7 +8,7 @@ from datetime import timedelta
 from batchline.flow.results import Reason, Result, completed, ended_with, failed, stopped
 from batchline_operator.api.kinds import CHAIN, JOB
 from batchline_operator.control.job.attempt_states import Ended, Running
-from batchline_operator.local.reconciler import turn
+from batchline_operator.local.reconciler import reconcile_state
 from batchline_operator.local.state import LocalState
 from tests.support import outcome
 from tests.support.decisions import START, new_job, spec_of
@@ -59,7 +59,7 @@ class Stage:
 
     def turn(self):
         while True:
-            self.done = turn(self.world, self.attempt_states, self.now)
+            self.done = reconcile_state(self.world, self.attempt_states, self.now)
             self.events += [event for name, event in self.done.events if name == "job"]
             due = [task for moved in self.done.advances.values() for task in moved.due]
             fresh = [task for task in due if task.attempt not in self.attempt_states[task.job]]

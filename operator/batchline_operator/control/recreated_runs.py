@@ -19,7 +19,7 @@ def waiting_status(run: Run, status: S, others: Sequence[Pod], now: datetime) ->
 
     `others` are the pods of its name that are not its own. A stop ends the wait.
     """
-    running = sorted(pod.name for pod in others if pod.holds_on(now))
+    running = sorted(pod.name for pod in others if pod.may_run_at(now))
     if not running or status.start_time or status.result or status.stop:
         return None
     message = f"A deleted {run.kind.name} of this name is still ending. It waits for the pod {running[0]}."

@@ -21,7 +21,7 @@ from batchline_operator.kube.cache import Caches, Key
 from batchline_operator.kube.client import Client
 from batchline_operator.kube.controller import Controller
 from batchline_operator.kube.informers import Informers
-from batchline_operator.kube.job.quota import QuotaLine
+from batchline_operator.kube.job.quota import QuotaWaitList
 from batchline_operator.kube.lease import Lease
 from batchline_operator.kube.watch import Listener, demote_retry, start_watching
 from batchline_operator.kube.work_queue import WorkQueue
@@ -44,7 +44,7 @@ class Operator:
         self._client = Client(transport, self._acts, lambda method: metrics.REQUESTS.labels(method).inc())
         self._queue = WorkQueue[Key](lambda key: key.namespace, WORKERS_PER_NAMESPACE)
         cache = Caches()
-        self._informers, self._quota = Informers(cache, self._queue), QuotaLine(self._queue.add)
+        self._informers, self._quota = Informers(cache, self._queue), QuotaWaitList(self._queue.add)
         self._reconciler = Controller(self._client, self._informers, self._quota, settings)
         self._ready, self._gained = False, asyncio.Event()
         self._caught_up, self._began = False, time.monotonic()

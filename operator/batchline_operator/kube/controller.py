@@ -21,7 +21,7 @@ from batchline_operator.kube.cache import CLEANUP, LINK, SERVER, Key
 from batchline_operator.kube.chain.reconciler import ChainReconciler
 from batchline_operator.kube.client import EVENTS, ApiError, Client, NotLeadingError
 from batchline_operator.kube.informers import Informers
-from batchline_operator.kube.job.quota import QuotaLine
+from batchline_operator.kube.job.quota import QuotaWaitList
 from batchline_operator.kube.job.reconciler import JobReconciler
 from batchline_operator.kube.queue.reconciler import QueueReconciler
 from batchline_operator.kube.restoring import Restorer
@@ -41,7 +41,9 @@ class Handler(Protocol):
 
 
 class Controller:
-    def __init__(self, client: Client, informers: Informers, quota: QuotaLine, settings: Settings) -> None:
+    def __init__(
+        self, client: Client, informers: Informers, quota: QuotaWaitList, settings: Settings
+    ) -> None:
         self._client, self._informers = client, informers
         self.servers = servers = ServerClients(client)
         keeper, queues = ServerReconciler(client, informers, settings), QueueReconciler(client, informers)

@@ -25,15 +25,15 @@ class PodEventReader:
         self._known: dict[tuple[str, str], dict[str, str]] = {}
 
     async def pod_events(self, pod: Pod) -> PodEvents:
-        complaint = await self.about_pod(pod.namespace, pod.uid) if pod.node and not pod.obstacle else ""
+        complaint = await self.pod_warning(pod.namespace, pod.uid) if pod.node and not pod.obstacle else ""
         if runner_config_map()["metadata"]["name"] in complaint:  # Someone has deleted it.
             await self._client.ensure(CONFIG_MAPS, pod.namespace, runner_config_map())
         return PodEvents(pod=complaint)
 
-    async def about_pod(self, namespace: str, uid: str) -> str:
+    async def pod_warning(self, namespace: str, uid: str) -> str:
         return (await self._complaints(namespace, "type=Warning")).get(uid, "")
 
-    async def about_claim(self, claim: Claim) -> str:
+    async def claim_warning(self, claim: Claim) -> str:
         return (await self._complaints(claim.namespace, f"involvedObject.uid={claim.uid}")).get(claim.uid, "")
 
     async def _complaints(self, namespace: str, fields: str) -> dict[str, str]:

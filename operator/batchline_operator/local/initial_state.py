@@ -15,7 +15,7 @@ from batchline_operator.api.status import ChainStatus
 from batchline_operator.control.chain.restart_check import check_jobs
 from batchline_operator.control.resource import Run, Spec
 from batchline_operator.control.restart.next_execution import RefusedError, overrides_for, restarted
-from batchline_operator.local.reconciler import turn
+from batchline_operator.local.reconciler import reconcile_state
 from batchline_operator.local.state import LocalState
 
 
@@ -37,7 +37,7 @@ def resumed(world: LocalState, spec: Spec[FlowSpec], options: RestartWith) -> Lo
     now = datetime.now(UTC)
     if not world.root.status.result:  # Its command was killed, and its runners have gone.
         world.annotate(world.root, {STOP: Stop.FORCE.value})
-        turn(world, {}, now)
+        reconcile_state(world, {}, now)
     root = world.root
     if root.status.phase is Phase.COMPLETED:
         raise RefusedError("it is Completed. To run it again from the start, leave --restart out")

@@ -23,7 +23,7 @@ from batchline_operator.local.state import LocalState
 
 
 @dataclass
-class Turn:
+class LocalDecision:
     """What is to be done once the world is stored."""
 
     advances: dict[str, Advance] = field(default_factory=dict)
@@ -31,11 +31,11 @@ class Turn:
     events: list[tuple[str, Event]] = field(default_factory=list)
 
 
-def turn(
+def reconcile_state(
     world: LocalState, attempt_states: Mapping[str, Mapping[Attempt, AttemptState]], now: datetime
-) -> Turn:
+) -> LocalDecision:
     """Decide until nothing changes. A spec changes here only between executions, so none needs a snapshot."""
-    done, before = Turn(), None
+    done, before = LocalDecision(), None
     while before != world:
         before = LocalState(world.chain, dict(world.jobs))
         if world.chain:
@@ -46,7 +46,11 @@ def turn(
 
 
 def _move_job(
-    world: LocalState, job: Job, attempt_states: Mapping[Attempt, AttemptState], done: Turn, now: datetime
+    world: LocalState,
+    job: Job,
+    attempt_states: Mapping[Attempt, AttemptState],
+    done: LocalDecision,
+    now: datetime,
 ) -> None:
     applied = apply_job_requests(job, job.spec, world.chain, now)
     if applied and applied.remove:
@@ -58,7 +62,7 @@ def _move_job(
         _store(world, job, replace(job, status=moved.status), done)
 
 
-def _move_chain(world: LocalState, chain: Chain, done: Turn, now: datetime) -> None:
+def _move_chain(world: LocalState, chain: Chain, done: LocalDecision, now: datetime) -> None:
     # Entries' names differ, but the names that they get could meet.
     taken = {
         entry.job: Refusal(chains.CONFLICT, "the name is taken")
@@ -83,6 +87,6 @@ def _move_chain(world: LocalState, chain: Chain, done: Turn, now: datetime) -> N
             )
 
 
-def _store(world: LocalState, old: Run, new: Run, done: Turn) -> None:
+def _store(world: LocalState, old: Run, new: Run, done: LocalDecision) -> None:
     done.events += [(new.name, event) for event in events_between(old.status, new.status)]
     world.put(new)

@@ -23,7 +23,7 @@ from batchline_operator.api.annotation_keys import STOP
 from batchline_operator.control.job.attempt_states import AttemptState, Ended
 from batchline_operator.control.resource import Job
 from batchline_operator.local.process import Host, RunnerProcess
-from batchline_operator.local.reconciler import Turn, turn
+from batchline_operator.local.reconciler import LocalDecision, reconcile_state
 from batchline_operator.local.state import LocalState, StateFile
 
 INTERRUPTS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -47,7 +47,7 @@ class LocalRun:
         world = self._world
         with tempfile.TemporaryDirectory(prefix="batchline-") as scratch, self._catching_interrupts():
             while True:
-                done = turn(world, self._attempt_states, datetime.now(UTC))
+                done = reconcile_state(world, self._attempt_states, datetime.now(UTC))
                 self._save()
                 for name, event in done.events:
                     if event.reason in TOLD:
@@ -68,7 +68,7 @@ class LocalRun:
                 self._say(f"Warning: the status cannot be stored: {error}")
             self._saved = LocalState(self._world.chain, dict(self._world.jobs))
 
-    def _act(self, done: Turn, scratch: Path) -> bool:
+    def _act(self, done: LocalDecision, scratch: Path) -> bool:
         """Tell whether anything was started."""
         started = False
         for name, moved in done.advances.items():
@@ -86,7 +86,7 @@ class LocalRun:
                     )
         return started
 
-    def _wait(self, done: Turn) -> None:
+    def _wait(self, done: LocalDecision) -> None:
         wake_at = min(filter(None, (moved.wake_at for moved in done.advances.values())), default=None)
         with suppress(queue.Empty):
             self._news.get(

@@ -12,8 +12,8 @@ from batchline.flow.results import Counts, Phase
 from batchline.flow.routing import route
 from batchline_operator.api.flow import FlowSpec
 from batchline_operator.api.status import Reached, StepStatus
-from batchline_operator.control.job.attempts import counted
-from batchline_operator.control.job.steps import work_in
+from batchline_operator.control.job.attempt_lifecycle import as_counts
+from batchline_operator.control.job.steps import active_work
 from batchline_operator.control.resource import Job, Run
 from batchline_operator.kube.store_server.client import ServerError
 from batchline_operator.remote.session import Session
@@ -84,7 +84,7 @@ async def add_progress(session: Session, whole: Outline) -> None:
         (item, [run.instance, step.name, getattr(work, "index", None), step.since])
         for run, item in whole.walk()
         if isinstance(step := item.status, StepStatus) and not item.flows
-        for work in work_in(step)
+        for work in active_work(step)
         if work.phase is Phase.RUNNING
     ]
     if not running:
@@ -105,7 +105,7 @@ async def add_progress(session: Session, whole: Outline) -> None:
 
 def _with_counts(item: Item) -> Item:
     if isinstance(step := item.status, StepStatus):
-        item.items = counted(step.items) if step.items else None
+        item.items = as_counts(step.items) if step.items else None
         if step.partitions and step.partitions.count:
             item.fraction = step.partitions.completed / step.partitions.count
     return item

@@ -24,7 +24,7 @@ from batchline_operator.control.chain.restart_check import check_restart
 from batchline_operator.control.conditions import with_conditions
 from batchline_operator.control.finished_runs import expiry
 from batchline_operator.control.job.attempt_states import Waiting
-from batchline_operator.control.pods.pending import Refusal, refused
+from batchline_operator.control.pods.pending import Refusal, state_after_refusal
 from batchline_operator.control.pods.pod import Pod
 from batchline_operator.control.requests import apply_requests, with_stop
 from batchline_operator.control.resource import Chain, Job, Schedule, Spec, canonical, digest
@@ -176,7 +176,7 @@ class _ChainExecution:
         other_name = names.chain_job(self._seen.chain, entry.name, taken=True)
         if refusal.code == CONFLICT and entry.job != other_name:
             return entry.with_changes(job=other_name)
-        outcome = refused(refusal)
+        outcome = state_after_refusal(refusal)
         if isinstance(outcome, Waiting):
             return entry.with_changes(reason=Reason.WAITING, message=shorten(outcome.cause))
         return flow_status.ended(entry, outcome.result, now)

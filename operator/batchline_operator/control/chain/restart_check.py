@@ -12,7 +12,7 @@ from batchline_operator.api.chain import ChainSpec
 from batchline_operator.api.job import JobSpec
 from batchline_operator.api.status import ChainStatus, EntryStatus, JobStatus
 from batchline_operator.control.chain import entries
-from batchline_operator.control.job.in_chain import followed_chain
+from batchline_operator.control.job.in_chain import apply_chain_restart
 from batchline_operator.control.resource import Chain, Job, Spec, canonical
 from batchline_operator.control.restart.next_execution import RefusedError, check_first_run
 
@@ -62,4 +62,4 @@ def _check_job(chain: Chain, spec: ChainSpec, entry: EntryStatus, job: Job | Non
         values = dict.fromkeys([*spec.wanted[entry.name], *JOB_FACTS], "")
         opened = entries.opened(entry, entry.name, chain.status.execution or 1)
         given = Spec(JobSpec, canonical(entries.job_spec(chain, spec, opened, values)))
-        followed_chain(replace(job, spec=given), now)
+        apply_chain_restart(replace(job, spec=given), now)

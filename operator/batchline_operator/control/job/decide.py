@@ -7,18 +7,16 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from batchline.flow.attempts import Attempt
-from batchline.protocol.runner_paths import Stop
-from batchline.protocol.task import Task
 from batchline_operator.api.annotation_keys import STOP
 from batchline_operator.api.job import JobSpec
 from batchline_operator.api.status import JobStatus
-from batchline_operator.api.store_messages import Offers
 from batchline_operator.control import recreated_runs
 from batchline_operator.control.finished_runs import expiry
 from batchline_operator.control.job import pod_actions, pod_reuse
 from batchline_operator.control.job.execution import ExecutionOptions, advance
 from batchline_operator.control.job.in_chain import apply_job_requests
 from batchline_operator.control.job.observing import JobView, StoreView
+from batchline_operator.control.job.pod_actions import PodActions
 from batchline_operator.control.pods.pending import PodEvents, Refusal
 from batchline_operator.control.pods.pod import Pod
 from batchline_operator.control.queue.decide import Ticket
@@ -53,14 +51,7 @@ class Decision:
     status: JobStatus
     unannotate: Sequence[str] = ()
     pass_up: Mapping[str, str | None] = field(default_factory=dict)
-    offers: Offers | None = None
-    """None leaves them as they are."""
-    stops: Sequence[tuple[Pod, Stop]] = ()
-    readdress: Sequence[Pod] = ()
-    """Those that have another address or certificate for the server than it now has."""
-    delete: Sequence[Pod] = ()
-    force_delete: Sequence[Pod] = ()
-    create: Sequence[Task] = ()
+    pods: PodActions = field(default_factory=PodActions)
     needs_server: bool = False
     wake_at: datetime | None = None
     expired: bool = False
@@ -78,7 +69,7 @@ def decide(seen: Observation, settings: Settings, now: datetime) -> Decision:
     job = replace(job, status=applied.status)
     own, store = [pod for pod in seen.pods if pod.job_uid == job.uid], seen.store
     # A new instance's runners know nothing of the last one's, so they must not overlap.
-    if not any(pod.is_in_the_way(now) for pod in own) and (fresh := rerun(job)):
+    if not any(pod.is_live(now) for pod in own) and (fresh := rerun(job)):
         if STOP in job.annotations and not is_stop_open(job):
             return Decision(seen.job.status, unannotate=[STOP])
         job = replace(job, status=apply_requests(replace(job, status=fresh), job.spec, now).status)
@@ -96,18 +87,13 @@ def decide(seen: Observation, settings: Settings, now: datetime) -> Decision:
         joblogs.part_bytes, joblogs.server.outage_seconds, store.default_mode, groups, seen.ticket_for
     )
     moved = advance(job, spec, attempt_states, now, setting)
-    plan = pod_actions.plan(view, attempt_states, seen.refusals, moved, spec, groups)
-    end = expiry(job, plan.status)
-    wakes = [moved.wake_at, plan.wake_at, end if end and now < end else None]
+    status, actions = pod_actions.plan(view, attempt_states, seen.refusals, moved, spec, groups)
+    end = expiry(job, status)
+    wakes = [moved.wake_at, actions.wake_at, end if end and now < end else None]
     return Decision(
-        plan.status,
+        status,
         pass_up=applied.pass_up,
-        offers=plan.offers,
-        stops=plan.stops,
-        readdress=plan.readdress,
-        delete=plan.delete,
-        force_delete=plan.force_delete,
-        create=plan.create,
+        pods=actions,
         needs_server=bool(moved.active),
         wake_at=min(filter(None, wakes), default=None),
         expired=end is not None and now >= end,

@@ -21,8 +21,8 @@ from batchline_operator.api.validation import InvalidError
 from batchline_operator.control import flow_status
 from batchline_operator.control.conditions import with_conditions
 from batchline_operator.control.job import steps
+from batchline_operator.control.job.attempt_lifecycle import StepContext, attempt_of, wake_time, wants_runner
 from batchline_operator.control.job.attempt_states import AttemptState
-from batchline_operator.control.job.attempts import StepContext, attempt_of, wake_time, wants_runner
 from batchline_operator.control.job.tasks import TaskBuilder
 from batchline_operator.control.queue.decide import Ticket
 from batchline_operator.control.resource import Job, Spec, canonical, digest
@@ -127,7 +127,7 @@ class _JobExecution:
         )
         for step in filter(self._is_active, self._status.steps):
             context, values = self._terms(step.name, step), self._values(step.name, position)
-            for work in steps.work_in(step):
+            for work in steps.active_work(step):
                 attempt = attempt_of(step.name, work)
                 wakes.append(wake_time(work, self._attempt_states.get(attempt), context))
                 if not work.retry_time:

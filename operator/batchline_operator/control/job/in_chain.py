@@ -34,9 +34,9 @@ def _awaits_its_chain(job: Job, chain: Chain | None) -> bool:
 
 
 def _followed_or_refused(job: Job, now: datetime) -> JobStatus:
-    """As `followed_chain`, with a refusal recorded in the status for the chain to read."""
+    """As `apply_chain_restart`, with a refusal recorded in the status for the chain to read."""
     try:
-        return followed_chain(job, now)
+        return apply_chain_restart(job, now)
     except RefusedError as error:
         if job.status.phase is None:  # It must not begin without the skips that were asked for.
             raise
@@ -44,7 +44,7 @@ def _followed_or_refused(job: Job, now: datetime) -> JobStatus:
         return answered.with_changes(chain_refusal=shorten(f"It cannot be restarted: {error}."))
 
 
-def followed_chain(job: Job, now: datetime) -> JobStatus:
+def apply_chain_restart(job: Job, now: datetime) -> JobStatus:
     """Restart a finished job whose chain has come to it again. Raises RefusedError."""
     status, now = job.status, now.replace(microsecond=0)
     if not job.owner or status.spec_hash == job.spec.hash or (status.phase and not status.result):

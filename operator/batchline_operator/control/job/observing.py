@@ -23,7 +23,12 @@ from batchline_operator.control.job.attempt_states import (
 from batchline_operator.control.job.pod_reuse import last_records
 from batchline_operator.control.job.steps import with_pods, work_by_attempt
 from batchline_operator.control.pods import termination
-from batchline_operator.control.pods.pending import PodEvents, Refusal, refused, waiting
+from batchline_operator.control.pods.pending import (
+    PodEvents,
+    Refusal,
+    state_after_refusal,
+    state_while_pending,
+)
 from batchline_operator.control.pods.pod import Pod
 from batchline_operator.control.resource import Job
 from batchline_operator.control.store_server.absence import REPLACED
@@ -72,7 +77,7 @@ class JobView:
     def __init__(self, job: Job, pods: Sequence[Pod], store: StoreView, now: datetime) -> None:
         """`pods` are the job's own, with those that have just gone."""
         # A runner from before the server goes on by itself, so the records count only when it has ended.
-        if any(pod.mounts_records and pod.is_in_the_way(now) for pod in pods):
+        if any(pod.predates_server and pod.is_live(now) for pod in pods):
             store = replace(store, attempts={}, absence=FROM_BEFORE_THE_SERVER)
         self._job, self.store, self.now = job, store, now
         self._by_uid = {pod.uid: pod for pod in pods if pod.name == names.pod(job, pod.attempt)}
@@ -117,20 +122,20 @@ class JobView:
         for attempt, work in work_by_attempt(status).items():
             pod = self.pod_of(attempt, work)
             own_clues = pod_events.get(pod.name if pod else "", PodEvents())
-            if seen := observe(attempt, work, pod, self.store, own_clues, self.now):
+            if seen := observe_attempt(attempt, work, pod, self.store, own_clues, self.now):
                 found[attempt] = seen
             elif self.store.since is None:
                 found[attempt] = replace(REPLACED, for_server=True)
             elif attempt in refusals:
-                found[attempt] = refused(refusals[attempt])
+                found[attempt] = state_after_refusal(refusals[attempt])
         return found
 
     def _has_live_pod(self, attempt: Attempt, work: Work) -> bool:
         pod = self.pod_of(attempt, work)
-        return pod is not None and pod.is_in_the_way(self.now)
+        return pod is not None and pod.is_live(self.now)
 
 
-def to_inspect(job: Job, pods: Sequence[Pod], store: StoreView, now: datetime) -> dict[Attempt, int]:
+def attempts_to_inspect(job: Job, pods: Sequence[Pod], store: StoreView, now: datetime) -> dict[Attempt, int]:
     """The attempts to ask the store about before deciding, each with the execution from which it counts.
 
     Ask after looking at the pods. What the store then says of an attempt whose pod has ended is final.
@@ -140,7 +145,7 @@ def to_inspect(job: Job, pods: Sequence[Pod], store: StoreView, now: datetime) -
     return {each: since[each.step] for each, work in active.items() if view.is_in_doubt(each, work)}
 
 
-def observe(
+def observe_attempt(
     attempt: Attempt, work: Work, pod: Pod | None, store: StoreView, pod_events: PodEvents, now: datetime
 ) -> AttemptState | None:
     """None if the attempt has not begun, and has no pod. `pod` may be one that has just gone."""
@@ -148,11 +153,15 @@ def observe(
     if stored is None:
         return _without_the_store(attempt, work, pod, store.absence or Waiting(), pod_events, now)
     record, node = stored.record, pod.node if pod else None
-    live = pod if pod and pod.is_in_the_way(now) else None
+    live = pod if pod and pod.is_live(now) else None
     if record and record.result:
-        if live and termination.awaits_container(record.result) and now < (record.ended or now) + EXITING:
+        if (
+            live
+            and termination.awaits_container_exit(record.result)
+            and now < (record.ended or now) + EXITING
+        ):
             return Running(record.started, node)
-        result = termination.refined(record.result, pod) if pod else record.result
+        result = termination.with_pod_cause(record.result, pod) if pod else record.result
         return Ended(result, record.started, record.ended, node)
     if stored.failure:
         return Ended(stored.failure, node=node)
@@ -187,7 +196,8 @@ def _before_it_is_taken(
             failed(Reason.LOST, "The step's pod was deleted, but a finalizer holds it."), node=pod.node
         )
     if pod.deleting or (
-        not pod.may_run and (pod.evicted or pod.mounts_records or termination.left_without(pod, attempt))
+        not pod.may_run
+        and (pod.evicted or pod.predates_server or termination.exited_without_taking(pod, attempt))
     ):
         return Leaving(pod.uid[:8], pod.obstacle) if pod.evicted else Leaving()
     if termination.was_killed(pod):  # It may only have been waiting for the server, and it has done nothing.
@@ -195,7 +205,7 @@ def _before_it_is_taken(
     if ending := termination.explain(pod, attempt, begun=False):
         return Ended(failed(ending.reason, ending.message), node=pod.node)
     if not pod.running_since:
-        return waiting(pod, pod_events)
+        return state_while_pending(pod, pod_events)
     if pod.out_of_touch or store.since is None:
         return Waiting(_node_trouble(pod) or REPLACED.cause, node=pod.node)
     since = max(pod.running_since, store.since, work.due_time or store.since)
@@ -207,7 +217,7 @@ def _without_a_result(
     attempt: Attempt, work: Work, pod: Pod | None, stored: StoredAttempt, started: datetime
 ) -> Ended:
     # It was this runner's, and the server's answer never reached it.
-    if pod and stored.runner == pod.uid and termination.left_without(pod, attempt):
+    if pod and stored.runner == pod.uid and termination.exited_without_taking(pod, attempt):
         return Ended(NOT_RECEIVED, node=pod.node)
     told = (pod and termination.explain(pod, attempt, begun=True)) or work.pod_ending or VANISHED
     result = (pod and termination.unfinished_result(pod, attempt)) or failed(told.reason, told.message)
@@ -234,17 +244,21 @@ def _without_the_store(
     attempt: Attempt, work: Work, pod: Pod | None, absence: Waiting, pod_events: PodEvents, now: datetime
 ) -> AttemptState:
     has_begun = work.phase is Phase.RUNNING
-    if pod and pod.is_in_the_way(now):
-        if pod.mounts_records and pod.running_since:
+    if pod and pod.is_live(now):
+        if pod.predates_server and pod.running_since:
             return Running(pod.running_since, pod.node, _node_trouble(pod))
         if has_begun or pod.running_since:
             return Unknown(_node_trouble(pod) or absence.cause, pod.node)
-        return Leaving() if pod.deleting else waiting(pod, pod_events)
+        return Leaving() if pod.deleting else state_while_pending(pod, pod_events)
     if pod and (result := termination.unfinished_result(pod, attempt)) and _needs_no_store(result):
         assert pod.exit
         return Ended(result, work.start_time or pod.exit.started, pod.exit.finished, pod.node)
     had_runner = work.server_was_away or (pod is not None and (pod.exit or pod.running_since))
-    if has_begun or work.pod_ending or (had_runner and not (pod and termination.left_without(pod, attempt))):
+    if (
+        has_begun
+        or work.pod_ending
+        or (had_runner and not (pod and termination.exited_without_taking(pod, attempt)))
+    ):
         ending = termination.explain(pod, attempt, begun=True) if pod else None
         is_stored = pod is not None and termination.has_stored(pod, attempt)
         return Unknown(absence.cause, pod.node if pod else None, ending, is_over=True, is_stored=is_stored)
@@ -259,5 +273,9 @@ def _needs_no_store(result: Result) -> bool:
 def _node_trouble(pod: Pod) -> str:
     if not pod.out_of_touch:
         return ""
-    when = f"at {pod.gone_by:%Y-%m-%dT%H:%M:%SZ}" if pod.gone_by else "once Kubernetes has evicted its pod"
+    when = (
+        f"at {pod.deletion_deadline:%Y-%m-%dT%H:%M:%SZ}"
+        if pod.deletion_deadline
+        else "once Kubernetes has evicted its pod"
+    )
     return f"Node {pod.node} is not responding. Unless it returns, the step is given up {when}."

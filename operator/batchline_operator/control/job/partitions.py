@@ -12,15 +12,15 @@ from batchline.flow.results import PAST_DEADLINE, Counts, Phase, Reason, Result,
 from batchline.protocol.report import shorten
 from batchline_operator.api.status import Items, PartitionsStatus, PartitionStatus, StepStatus
 from batchline_operator.control.flow_status import describe_wait, ended, wait_reason
-from batchline_operator.control.job.attempt_states import AttemptState
-from batchline_operator.control.job.attempts import (
+from batchline_operator.control.job.attempt_lifecycle import (
     StepContext,
+    as_counts,
     as_items,
     attempt_of,
-    counted,
     follow,
     next_attempt,
 )
+from batchline_operator.control.job.attempt_states import AttemptState
 
 FAILURES_KEPT = 10
 NODES_KEPT = 20
@@ -117,7 +117,7 @@ def _folded(step: StepStatus, done: list[PartitionStatus]) -> StepStatus:
 
 def _total(items: Items | None, more: list[PartitionStatus]) -> Items | None:
     every = [each for each in (items, *(each.items for each in more)) if each]
-    return as_items(sum(map(counted, every), Counts())) if every else None
+    return as_items(sum(map(as_counts, every), Counts())) if every else None
 
 
 def _result(partitions: PartitionsStatus, context: StepContext) -> Result:

@@ -23,7 +23,7 @@ from batchline_operator.control.job.execution import Advance
 from batchline_operator.control.job.observing import EXITING, NOT_BEGUN, JobView
 from batchline_operator.control.job.pod_removal import Retention, exit_due
 from batchline_operator.control.job.steps import with_pods, work_by_attempt
-from batchline_operator.control.pods.pending import QUOTA_POLL, Refusal, next_look
+from batchline_operator.control.pods.pending import QUOTA_POLL, Refusal, next_poll
 from batchline_operator.control.pods.pod import Pod
 from batchline_operator.control.resource import Spec
 
@@ -32,15 +32,19 @@ ABSENCE_POLL = timedelta(seconds=3)
 
 
 @dataclass(frozen=True)
-class PodPlan:
-    status: JobStatus
-    offers: Offers | None
-    stops: Sequence[tuple[Pod, Stop]]
-    readdress: Sequence[Pod]
-    delete: Sequence[Pod]
-    force_delete: Sequence[Pod]
-    create: Sequence[Task]
-    wake_at: datetime | None
+class PodActions:
+    """What a pass does with a job's pods, once the status is stored."""
+
+    offers: Offers | None = None
+    """None leaves the server's offers as they are."""
+    stops: Sequence[tuple[Pod, Stop]] = ()
+    readdress: Sequence[Pod] = ()
+    """The pods whose address or certificate for the server is out of date."""
+    delete: Sequence[Pod] = ()
+    force_delete: Sequence[Pod] = ()
+    create: Sequence[Task] = ()
+    wake_at: datetime | None = None
+    """When the pods need another pass, even if nothing changes."""
 
 
 def plan(
@@ -50,7 +54,7 @@ def plan(
     moved: Advance,
     spec: Spec[JobSpec],
     groups: pod_reuse.Groups,
-) -> PodPlan:
+) -> tuple[JobStatus, PodActions]:
     """What to do with the job's pods, now that its execution has moved on."""
     before = _Bindings(view, attempt_states, moved, moved.status)
     idle = [pod for pod in before.unbound if pod_reuse.is_idle(pod, view.last_records.get(pod.uid), groups)]
@@ -59,8 +63,7 @@ def plan(
     bindings = _Bindings(view, attempt_states, moved, status) if reused else before
     delete, address = bindings.to_delete(spec), view.store.address
     dismissed = [pod.uid for pod in idle if pod.uid not in bindings.attempt_in]
-    return PodPlan(
-        status,
+    return status, PodActions(
         offers=None if view.store.absence else Offers(bindings.to_offer(), dismissed),
         stops=bindings.to_stop(sparing={pod.uid for pod in delete}),
         readdress=[
@@ -122,7 +125,7 @@ class _Bindings:
         return {
             pod.uid: self._due[attempt]
             for attempt, pod in self._pods.items()
-            if attempt in self._due and pod.is_in_the_way(self._view.now)
+            if attempt in self._due and pod.is_live(self._view.now)
             if self._is_on_record(attempt) or self._may_begin(attempt)
         }
 
@@ -156,12 +159,12 @@ class _Bindings:
             if pod and pod.may_run and stored.record and stored.record.ended:
                 yield stored.record.ended + EXITING
             elif pod and pod.may_run and not (stored.record or pod.deleting):
-                yield next_look(pod.created, now)
+                yield next_poll(pod.created, now)
             if view.store.absence:
-                yield max(now + ABSENCE_POLL, next_look(work.due_time or now, now))
+                yield max(now + ABSENCE_POLL, next_poll(work.due_time or now, now))
             elif refusal := refusals.get(attempt):
                 # A change to a quota wakes its jobs in turn, and polling would jump that line.
-                yield now + QUOTA_POLL if refusal.is_for_quota else next_look(work.due_time or now, now)
+                yield now + QUOTA_POLL if refusal.is_for_quota else next_poll(work.due_time or now, now)
             elif stored.record and view.is_in_doubt(attempt, work):
                 yield now + ABSENCE_POLL
 
@@ -177,7 +180,7 @@ class _Bindings:
 
     def _may_be_working(self, pod: Pod) -> bool:
         last = self._view.last_records.get(pod.uid)
-        return pod.is_in_the_way(self._view.now) and not (last and last.result)
+        return pod.is_live(self._view.now) and not (last and last.result)
 
     def _is_needed(self, pod: Pod, attempt: Attempt) -> bool:
         seen = self._attempt_states.get(attempt)

@@ -8,7 +8,7 @@ from batchline.flow.attempts import Record
 from batchline.flow.results import Phase
 from batchline_operator.api.job import JobSpec
 from batchline_operator.api.status import JobStatus
-from batchline_operator.control.job.attempts import attempt_of
+from batchline_operator.control.job.attempt_lifecycle import attempt_of
 from batchline_operator.control.pods.pod import Pod
 from batchline_operator.control.resource import Spec
 from batchline_operator.control.restart.next_execution import HISTORY

@@ -19,8 +19,8 @@ def may_wait(stored: JobStatus, decision: Decision) -> bool:
 
     The pods and the store know that too, so nothing is lost if the operator dies first.
     """
-    status, acts = decision.status, decision.create or decision.delete or decision.force_delete
-    if acts or decision.stops or decision.pass_up or status.stop != stored.stop:
+    status, acts = decision.status, decision.pods.create or decision.pods.delete or decision.pods.force_delete
+    if acts or decision.pods.stops or decision.pass_up or status.stop != stored.stop:
         return False
     before, after = work_by_attempt(stored), work_by_attempt(status)
     return before != after and all(

@@ -14,8 +14,8 @@ from batchline_operator.api.status import JobStatus, StepStatus, Work
 from batchline_operator.api.step import PARTITIONS, Step
 from batchline_operator.control.flow_status import ended, is_underway
 from batchline_operator.control.job import partitions
+from batchline_operator.control.job.attempt_lifecycle import StepContext, W, attempt_of, follow, next_attempt
 from batchline_operator.control.job.attempt_states import AttemptState, Ended
-from batchline_operator.control.job.attempts import StepContext, W, attempt_of, follow, next_attempt
 
 
 def carried_over(before: StepStatus | None, job: JobStatus, step: Step) -> StepStatus:
@@ -59,7 +59,7 @@ def followed(
     return follow(step, seen, context)
 
 
-def work_in(step: StepStatus) -> list[Work]:
+def active_work(step: StepStatus) -> list[Work]:
     """What is under way in it: itself, or some of its partitions."""
     if not is_underway(step):
         return []
@@ -68,7 +68,7 @@ def work_in(step: StepStatus) -> list[Work]:
 
 def work_by_attempt(status: JobStatus) -> dict[Attempt, Work]:
     """The attempts whose results are awaited. A split has none, and nor has work that waits to be retried."""
-    working = ((step.name, work) for step in status.steps for work in work_in(step))
+    working = ((step.name, work) for step in status.steps for work in active_work(step))
     return {attempt_of(name, work): work for name, work in working if work.attempts and not work.retry_time}
 
 

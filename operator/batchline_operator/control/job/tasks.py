@@ -9,7 +9,7 @@ from batchline.flow.expansion import expand
 from batchline.protocol.task import Task, WorkDirMode
 from batchline_operator.api.job import JobSpec
 from batchline_operator.api.status import JobStatus, StepStatus, Work
-from batchline_operator.control.job.attempts import StepContext, attempt_of
+from batchline_operator.control.job.attempt_lifecycle import StepContext, attempt_of
 from batchline_operator.control.resource import Job
 
 

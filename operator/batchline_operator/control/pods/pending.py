@@ -18,17 +18,17 @@ VOLUME_MISSING = re.compile(
 NODE_REASON = re.compile(r"(?:: |, )\d+ ([^,]+)")
 SELECTOR = "node affinity/selector"
 VOLUME_ELSEWHERE = re.compile(r"volume node affinity conflict|PersistentVolume's node affinity")
-APART_FROM_RUNNERS = "didn't match pod affinity rules"
+POD_AFFINITY_UNMET = "didn't match pod affinity rules"
 ROLE_TAINT = "node-role.kubernetes.io/"
 NOT_FOUND = 404
 
 # Most pods have started by then, so looking up why one has not costs the others nothing.
-PATIENCE = timedelta(seconds=3)
+SLOW_START = timedelta(seconds=3)
 QUOTA_POLL = timedelta(seconds=120)
 LONGEST_POLL = timedelta(seconds=30)
 
 # A port that differs on each try would change the status each time, and so cause the next try at once.
-CONNECTION = re.compile(r"\S+:\d+->")
+SOURCE_ADDRESS = re.compile(r"\S+:\d+->")
 
 PLACEMENT_CURE = (
     f"With workDirMode: Shared the step must run where the claim {names.CLAIM} is, and it may not run there. "
@@ -66,8 +66,8 @@ class Refusal:
         return "being terminated" in self.message
 
 
-def next_look(since: datetime, now: datetime) -> datetime:
-    return max(since + PATIENCE, now + min(max((now - since) / 10, timedelta(seconds=1)), LONGEST_POLL))
+def next_poll(since: datetime, now: datetime) -> datetime:
+    return max(since + SLOW_START, now + min(max((now - since) / 10, timedelta(seconds=1)), LONGEST_POLL))
 
 
 def scheduling_cause(message: str) -> str:
@@ -75,7 +75,7 @@ def scheduling_cause(message: str) -> str:
     return message.partition(" preemption:")[0].removesuffix(" no new claims to deallocate,")
 
 
-def waiting(pod: Pod, pod_events: PodEvents) -> Waiting | Ended:
+def state_while_pending(pod: Pod, pod_events: PodEvents) -> Waiting | Ended:
     if pod.node:
         return Waiting(pod.obstacle or pod_events.pod, True, pod.scheduled, pod.node)
     cause = scheduling_cause(pod.unschedulable)
@@ -93,7 +93,7 @@ def _placement(pod: Pod, cause: str) -> Waiting | Ended:
     by_claim = [
         text
         for text in reasons
-        if VOLUME_ELSEWHERE.search(text) or (pod.only_pinned and APART_FROM_RUNNERS in text)
+        if VOLUME_ELSEWHERE.search(text) or (pod.only_pinned and POD_AFFINITY_UNMET in text)
     ]
     others = [
         text for text in reasons if text not in by_claim and SELECTOR not in text and ROLE_TAINT not in text
@@ -108,13 +108,13 @@ def _placement(pod: Pod, cause: str) -> Waiting | Ended:
     return Waiting(f"{cause} With workDirMode: Shared, it must run on the store server's node.")
 
 
-def refused(refusal: Refusal) -> Waiting | Ended:
+def state_after_refusal(refusal: Refusal) -> Waiting | Ended:
     if refusal.is_for_quota or refusal.is_for_termination:
         return Waiting(refusal.message)
     # A ConfigMap or service account often comes with its job. A 5xx here is a webhook that is down.
     missing = refusal.code == NOT_FOUND or "error looking up service account" in refusal.message
     if missing or refusal.code >= 500:
-        return Waiting(CONNECTION.sub("", refusal.message), True)
+        return Waiting(SOURCE_ADDRESS.sub("", refusal.message), True)
     hint = (
         " Check podTemplate." if "unknown field" in refusal.message or "unmarshal" in refusal.message else ""
     )

@@ -14,7 +14,7 @@ from batchline_operator.api.annotation_keys import STOP
 from batchline_operator.api.kinds import JOB
 from batchline_operator.api.pod_settings import RUNNER_CONTAINER
 from batchline_operator.control import names
-from batchline_operator.control.pods.pod_spec import BESIDE_OTHER_RUNNERS, REQUIRED
+from batchline_operator.control.pods.pod_spec import CLAIM_AFFINITY, REQUIRED
 from batchline_operator.control.resource import SCHEDULE_LABEL
 
 Raw = Mapping[str, Any]
@@ -66,7 +66,7 @@ class Pod:
     """The address and certificate that it has for the store server. A pod from before that has none."""
     out_of_touch: bool = False
     """Its node has stopped reporting, so nothing else here is current."""
-    gone_by: datetime | None = None
+    deletion_deadline: datetime | None = None
     """When its deletion's grace period ends."""
     forced: bool = False
     is_gone: bool = False
@@ -83,7 +83,7 @@ class Pod:
         return self.chain or self.job
 
     @property
-    def mounts_records(self) -> bool:
+    def predates_server(self) -> bool:
         """Whether it is from before the store server, and so writes its job's records itself."""
         return not self.server
 
@@ -98,18 +98,18 @@ class Pod:
     @property
     def given_up_at(self) -> datetime | None:
         """When a pod that is being deleted counts as gone, though no kubelet has said so."""
-        return self.gone_by and self.gone_by + (
+        return self.deletion_deadline and self.deletion_deadline + (
             timedelta() if self.out_of_touch and not self.forced else OVERDUE
         )
 
     def is_overdue(self, now: datetime) -> bool:
         return self.given_up_at is not None and now >= self.given_up_at
 
-    def is_in_the_way(self, now: datetime) -> bool:
+    def is_live(self, now: datetime) -> bool:
         """Of a later attempt at its work. A finalizer can keep a pod long after it has been given up."""
         return self.may_run and not (self.forced and self.is_overdue(now))
 
-    def holds_on(self, now: datetime) -> bool:
+    def may_run_at(self, now: datetime) -> bool:
         """For a deleted job's pod, which nobody will delete by force if its node is dead."""
         return self.may_run and not self.is_overdue(now)
 
@@ -151,8 +151,7 @@ class Pod:
             if scheduling.get("status") == "True"
             else None,
             unschedulable=scheduling.get("message", "") if scheduling.get("status") == "False" else "",
-            only_pinned=spec.get("affinity", {}).get("podAffinity", {}).get(REQUIRED)
-            == [BESIDE_OTHER_RUNNERS],
+            only_pinned=spec.get("affinity", {}).get("podAffinity", {}).get(REQUIRED) == [CLAIM_AFFINITY],
             obstacle=status.get("message") or disruption.get("message") or _container_obstacle(status),
             running_since=_time(state.get("running", {}).get("startedAt")),
             exit=_exit(state["terminated"]) if "terminated" in state else None,
@@ -164,7 +163,7 @@ class Pod:
             out_of_touch=[conditions.get(kind, {}).get("status") for kind in ("Ready", "ContainersReady")]
             == ["False", "True"]
             and not spec.get("readinessGates"),
-            gone_by=_time(metadata.get("deletionTimestamp")),
+            deletion_deadline=_time(metadata.get("deletionTimestamp")),
             chain=labels.get(names.CHAIN_LABEL),
             schedule=labels.get(SCHEDULE_LABEL),
             instance=metadata.get("annotations", {}).get(names.INSTANCE_ANNOTATION, ""),

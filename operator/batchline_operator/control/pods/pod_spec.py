@@ -32,7 +32,7 @@ POD_SECURITY = {
 CONTAINER_SECURITY = {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}}
 
 # For the pods that mount a ReadWriteOnce claim. The scheduler lets the first go anywhere.
-BESIDE_OTHER_RUNNERS = {
+CLAIM_AFFINITY = {
     "labelSelector": {"matchLabels": {names.CLAIM_LABEL: names.CLAIM}},
     "topologyKey": "kubernetes.io/hostname",
 }
@@ -180,6 +180,6 @@ def _pin(pod: Manifest) -> Manifest:
             pass
         case _:
             context = []
-    pinning = {"spec": {"affinity": {"podAffinity": {REQUIRED: [*context, BESIDE_OTHER_RUNNERS]}}}}
+    pinning = {"spec": {"affinity": {"podAffinity": {REQUIRED: [*context, CLAIM_AFFINITY]}}}}
     pinned: Manifest = merge(pod, pinning)
     return pinned

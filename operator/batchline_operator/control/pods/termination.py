@@ -35,10 +35,10 @@ def unfinished_result(pod: Pod, attempt: Attempt) -> Result | None:
     result = _reported(pod, attempt)
     if not (result and pod.exit) or result.returned or pod.exit.code != report.NOT_RECORDED:
         return None
-    return refined(result, pod)
+    return with_pod_cause(result, pod)
 
 
-def left_without(pod: Pod, attempt: Attempt) -> bool:
+def exited_without_taking(pod: Pod, attempt: Attempt) -> bool:
     """Whether the runner ended in good order, having run only other attempts, or none."""
     found = pod.exit and report.decode(pod.exit.message)
     if not (found and pod.exit):
@@ -66,12 +66,12 @@ def reported_record(pod: Pod, attempt: Attempt) -> Record | None:
     return found.record if found and found.record and found.record.attempt == attempt else None
 
 
-def awaits_container(result: Result) -> bool:
+def awaits_container_exit(result: Result) -> bool:
     """Whether `refined` may have something to add, once the container has ended."""
     return result.phase is Phase.FAILED and result.reason in (Reason.SIGNAL, Reason.EVICTED)
 
 
-def refined(result: Result, pod: Pod) -> Result:
+def with_pod_cause(result: Result, pod: Pod) -> Result:
     """Add what Kubernetes knows and the runner could not."""
     if result.reason is Reason.SIGNAL and pod.exit and pod.exit.reason == "OOMKilled":
         return replace(result, reason=Reason.OOM_KILLED, message=OUT_OF_MEMORY)

@@ -22,7 +22,7 @@ from batchline_operator.control.conditions import with_conditions, with_readines
 from batchline_operator.control.events import Event
 from batchline_operator.control.finished_runs import has_ended
 from batchline_operator.control.flow_status import S, ended
-from batchline_operator.control.pods.pending import CONNECTION, Refusal
+from batchline_operator.control.pods.pending import SOURCE_ADDRESS, Refusal
 from batchline_operator.control.pods.pod import Pod
 from batchline_operator.control.requests import apply_requests
 from batchline_operator.control.resource import Resource, Run, Schedule, digest
@@ -91,7 +91,7 @@ class _Pass:
         self._status = seen.schedule.status.with_changes(reason=None, message="")
         self._own = [run for run in seen.runs if run.schedule and run.schedule.uid == seen.schedule.uid]
         self._decision = Decision(self._status)
-        self._running = [pod for pod in seen.pods if pod.holds_on(now)]
+        self._running = [pod for pod in seen.pods if pod.may_run_at(now)]
 
     def decide(self) -> Decision:
         spec, decision = self._schedule.spec.parsed, self._decision
@@ -198,7 +198,9 @@ class _Pass:
         for firing in self._status.active:
             active.append(firing if firing.uid else firing.with_changes(kind=kind.name))
             if refusal := self._seen.refusals.get(firing.name):
-                message = shorten(f"{firing.name} cannot be created: {CONNECTION.sub('', refusal.message)}")
+                message = shorten(
+                    f"{firing.name} cannot be created: {SOURCE_ADDRESS.sub('', refusal.message)}"
+                )
                 self._status = self._status.with_changes(reason=Reason.WAITING, message=message)
                 self._decision.wake_at = self._now + LOOK_AGAIN
             elif not (firing.uid or spec.suspend):

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from batchline_operator.control import names
 from batchline_operator.control.job.attempt_states import Waiting
-from batchline_operator.control.pods.pending import CONNECTION, VOLUME_MISSING, Refusal, scheduling_cause
+from batchline_operator.control.pods.pending import SOURCE_ADDRESS, VOLUME_MISSING, Refusal, scheduling_cause
 from batchline_operator.control.store_server.objects import Claim, Server
 
 PROVISIONING = timedelta(seconds=15)
@@ -31,7 +31,7 @@ def of_refusal(part: str, refusal: Refusal) -> Waiting:
         # What is used changes with each pod that comes or goes.
         shortage = f"exceeded quota: {refusal.shortage}" if refusal.shortage else refusal.message
         return Waiting(f"{WAITS}. The quota has no room for its {part}: {shortage}. Raise the quota.")
-    cause = CONNECTION.sub("", refusal.message).rstrip(".")
+    cause = SOURCE_ADDRESS.sub("", refusal.message).rstrip(".")
     return Waiting(f"{WAITS}. Kubernetes refused its {part}: {cause}.", timed=True)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from batchline_operator.control.pods.pending import APART_FROM_RUNNERS
+from batchline_operator.control.pods.pending import POD_AFFINITY_UNMET
 from batchline_operator.control.settings import ServerSettings
 from batchline_operator.control.store_server.objects import Claim, Server
 
@@ -60,7 +60,7 @@ def decide(seen: Observation, now: datetime) -> Decision:
     if "taint" in server.unschedulable and not server.tolerated.issuperset(seen.tolerated):
         return Decision(delete=True)
     # It may be tied to a runner that has since ended, and the scheduler is slow to look again.
-    if server.over or APART_FROM_RUNNERS in server.unschedulable:
+    if server.over or POD_AFFINITY_UNMET in server.unschedulable:
         return _delete_at(server.created + PATIENCE, now)
     return Decision()
 

@@ -9,7 +9,7 @@ from batchline.protocol.runner_paths import POD_PATHS
 from batchline_operator.control import names
 from batchline_operator.control.owned_objects import Manifest
 from batchline_operator.control.pods.pod_spec import (
-    BESIDE_OTHER_RUNNERS,
+    CLAIM_AFFINITY,
     CONTAINER_SECURITY,
     POD_SECURITY,
     REQUIRED,
@@ -148,7 +148,7 @@ def _placement(claim: Claim, settings: Settings, tolerations: Sequence[Manifest]
     """It may go wherever runners may, since the claim can be tied to any of those nodes."""
     default = settings.placement.default
     pools = [each for pool in (default, *settings.placement.programs) for each in pool.tolerations]
-    affinity: Manifest = {"podAffinity": {REQUIRED: [BESIDE_OTHER_RUNNERS]}} if claim.pinned else {}
+    affinity: Manifest = {"podAffinity": {REQUIRED: [CLAIM_AFFINITY]}} if claim.pinned else {}
     if default.node_selector:
         context = [
             {"key": key, "operator": "In", "values": [value]} for key, value in default.node_selector.items()

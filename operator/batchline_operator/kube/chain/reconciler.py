@@ -68,7 +68,7 @@ class ChainReconciler:
                 await fetch(self._client, self._informers.jobs, chain.namespace, entry.job, uid=entry.uid)
             jobs += self._informers.jobs.cache.of(key)
             winding_down += [
-                pod.job_uid for pod in self._informers.pods.cache.of(key) if pod.holds_on(datetime.now(UTC))
+                pod.job_uid for pod in self._informers.pods.cache.of(key) if pod.may_run_at(datetime.now(UTC))
             ]
         spec = await spec_of_execution(self._client, chain)
         pods = () if chain.status.execution else self._informers.pods.cache.within(chain.namespace)

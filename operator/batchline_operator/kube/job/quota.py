@@ -32,7 +32,7 @@ class _Waiter:
         return {refusal.shortage for refusal in self.refusals.values() if refusal.shortage}
 
 
-class QuotaLine:
+class QuotaWaitList:
     kind, labels, fields = QUOTAS, "", ""
 
     def __init__(self, wake: Callable[[Key], None]) -> None:

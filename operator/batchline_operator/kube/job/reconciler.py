@@ -13,7 +13,7 @@ from batchline_operator.control.job import observing, status_writes
 from batchline_operator.control.job.decide import Decision, Observation, decide
 from batchline_operator.control.job.observing import StoreView
 from batchline_operator.control.job.steps import work_by_attempt
-from batchline_operator.control.pods.pending import PATIENCE, PodEvents
+from batchline_operator.control.pods.pending import SLOW_START, PodEvents
 from batchline_operator.control.pods.pod import Pod
 from batchline_operator.control.resource import Job
 from batchline_operator.control.settings import Settings
@@ -21,7 +21,7 @@ from batchline_operator.kube.cache import Key
 from batchline_operator.kube.client import CHAINS, PODS, Client
 from batchline_operator.kube.informers import Informers
 from batchline_operator.kube.job.pod_creation import PodCreator
-from batchline_operator.kube.job.quota import QuotaLine
+from batchline_operator.kube.job.quota import QuotaWaitList
 from batchline_operator.kube.pod_events import PodEventReader
 from batchline_operator.kube.queue.reconciler import QueueReconciler
 from batchline_operator.kube.status_writer import StatusWriter, spec_of_execution
@@ -38,7 +38,7 @@ class JobReconciler:
         self,
         client: Client,
         informers: Informers,
-        quota: QuotaLine,
+        quota: QuotaWaitList,
         queues: QueueReconciler,
         keeper: ServerReconciler,
         links: StoreConnections,
@@ -83,10 +83,10 @@ class JobReconciler:
             )
             before, seen = seen.job, await self._carry_out(key, decision, seen, is_current=is_current)
             # A new attempt is looked up in the store before it gets a pod, and is then offered to that pod.
-            is_current = is_current or seen.job is not before or bool(decision.create)
+            is_current = is_current or seen.job is not before or bool(decision.pods.create)
             active = work_by_attempt(seen.job.status)
             is_given = all(active[new].pod for new in active.keys() - work_by_attempt(before.status).keys())
-            if is_given and not decision.create:
+            if is_given and not decision.pods.create:
                 retry_at = self._quota.passed(key, began, seen.refusals)
                 return min(filter(None, [decision.wake_at, retry_at]), default=None)
         return datetime.now(UTC)
@@ -119,8 +119,8 @@ class JobReconciler:
         gone = sorted(self._gone.get(key, {}).values(), key=lambda pod: -pod.version)
         pods = [*cache.of(key), *gone]
         own = [pod for pod in pods if pod.job_uid == job.uid]
-        if wanted := observing.to_inspect(job, own, store, now):
-            live = [pod.uid for pod in own if pod.is_in_the_way(now)]
+        if wanted := observing.attempts_to_inspect(job, own, store, now):
+            live = [pod.uid for pod in own if pod.is_live(now)]
             store = await self._links.inspect(job.namespace, job.instance, wanted, live)
         return replace(seen, pods=pods, store=store)
 
@@ -128,7 +128,7 @@ class JobReconciler:
         """A step's oldest slow pod speaks for its others that are at the same stage."""
         now, found, pod_events = datetime.now(UTC), dict[object, PodEvents](), {}
         for pod in sorted(pods, key=lambda pod: (pod.created, pod.name)):
-            if pod.has_yet_to_start and now >= pod.created + PATIENCE:
+            if pod.has_yet_to_start and now >= pod.created + SLOW_START:
                 alike = (pod.attempt.step, pod.node, bool(pod.obstacle))
                 if alike not in found:
                     found[alike] = await self._event_reader.pod_events(pod)
@@ -146,25 +146,25 @@ class JobReconciler:
         if decision.pass_up and job.owner:
             await self._writer.confirm(job)
             await client.annotate(CHAINS.path(job.namespace, job.owner.name), job.owner.uid, decision.pass_up)
-        acting = bool(decision.create or decision.delete or decision.stops) and not is_current
+        acting = bool(decision.pods.create or decision.pods.delete or decision.pods.stops) and not is_current
         job = await self._writer.settle(job, decision.status, acting=acting)
         await self._tell_the_server(job, decision, seen)
-        for pod in decision.readdress:
+        for pod in decision.pods.readdress:
             address = {names.SERVER_ANNOTATION: seen.store.address}
             self._note(pod, await client.annotate(PODS.path(pod.namespace, pod.name), pod.uid, address))
-        for pod, stop in decision.stops:
+        for pod, stop in decision.pods.stops:
             self._note(
                 pod, await client.annotate(PODS.path(pod.namespace, pod.name), pod.uid, {STOP: stop.value})
             )
-        for pod in decision.delete:
+        for pod in decision.pods.delete:
             self._note(pod, await client.delete(PODS.path(pod.namespace, pod.name), pod.uid))
-        for pod in decision.force_delete:
+        for pod in decision.pods.force_delete:
             self._note(pod, await client.delete(PODS.path(pod.namespace, pod.name), pod.uid, force=True))
         if decision.expired:
             await self._writer.delete(job)
         spec = job.spec if job.spec.hash == job.status.spec_hash else seen.spec
-        refusals = self._quota.held_back(key, (task.attempt for task in decision.create))
-        if tasks := [task for task in decision.create if task.attempt not in refusals]:
+        refusals = self._quota.held_back(key, (task.attempt for task in decision.pods.create))
+        if tasks := [task for task in decision.pods.create if task.attempt not in refusals]:
             refusals |= await self._launcher.launch(job, spec, tasks, seen.store.address)
         return replace(seen, job=job, spec=spec, refusals={**seen.refusals, **refusals})
 
@@ -179,8 +179,8 @@ class JobReconciler:
             self._keeper.want(job.namespace)
         if not (decision.needs_server or live):
             await links.withdraw(job.namespace, job.name)
-        elif decision.offers is not None and (decision.offers or live):
-            await links.offer(job.namespace, job.name, job.instance, decision.offers)
+        elif decision.pods.offers is not None and (decision.pods.offers or live):
+            await links.offer(job.namespace, job.name, job.instance, decision.pods.offers)
         links.keep_only(job.namespace, job.instance, active, live)
 
     def _note(self, pod: Pod, answer: dict[str, object] | None) -> None:

@@ -52,7 +52,7 @@ class QueueReconciler:
             )
             if job is None:
                 pods = informers.pods.cache.of(Key(JOB.name, key.namespace, place.name))
-                winding_down.update(pod.instance for pod in pods if pod.holds_on(datetime.now(UTC)))
+                winding_down.update(pod.instance for pod in pods if pod.may_run_at(datetime.now(UTC)))
         now = datetime.now(UTC)
         decision = decide.decide(queue, informers.jobs.cache.within(key.namespace), winding_down, now)
         await self._writer.settle(queue, decision.status, acting=False, events=())

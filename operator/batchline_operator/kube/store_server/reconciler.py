@@ -15,7 +15,7 @@ from batchline_operator.bundle import runner_config_map
 from batchline_operator.control import names, owned_objects
 from batchline_operator.control.job.attempt_states import Waiting
 from batchline_operator.control.owned_objects import Manifest
-from batchline_operator.control.pods.pending import PATIENCE, next_look
+from batchline_operator.control.pods.pending import SLOW_START, next_poll
 from batchline_operator.control.settings import Settings
 from batchline_operator.control.store_server import absence, decide, server_spec
 from batchline_operator.control.store_server.objects import Claim, Server
@@ -97,9 +97,9 @@ class ServerReconciler:
             memory.refusal = memory.retry_at = None
         except _RefusedError as refused:
             memory.refusal = refused.absence
-            memory.retry_at = memory.retry_at or next_look(memory.down_since or now, now)
+            memory.retry_at = memory.retry_at or next_poll(memory.down_since or now, now)
         await self._explain(key, memory, now)
-        look_at = next_look(memory.down_since, now) if memory.down_since else now + REFRESH
+        look_at = next_poll(memory.down_since, now) if memory.down_since else now + REFRESH
         return min(filter(None, [wake_at, memory.retry_at, look_at]))
 
     async def _keep(self, key: Key, memory: _Memory, now: datetime) -> datetime | None:
@@ -222,8 +222,8 @@ class ServerReconciler:
             await self._client.warn(claim, absence.EVENT, absence.for_the_namespace(found.cause))
 
     async def _complaint(self, claim: Claim, server: Server | None, now: datetime) -> str:
-        if server is None or not server.starting or now < server.created + PATIENCE:
+        if server is None or not server.starting or now < server.created + SLOW_START:
             return ""
         if server.node:
-            return await self._event_reader.about_pod(server.namespace, server.uid)
-        return "" if claim.bound else await self._event_reader.about_claim(claim)
+            return await self._event_reader.pod_warning(server.namespace, server.uid)
+        return "" if claim.bound else await self._event_reader.claim_warning(claim)

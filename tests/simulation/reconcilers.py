@@ -13,14 +13,14 @@ from batchline_operator.api.store_messages import Offers
 from batchline_operator.control.chain import decide as chains
 from batchline_operator.control.job import decide as jobs
 from batchline_operator.control.job.attempt_states import Waiting
-from batchline_operator.control.job.observing import StoreView, to_inspect
+from batchline_operator.control.job.observing import StoreView, attempts_to_inspect
 from batchline_operator.control.job.pod_reuse import last_records
 from batchline_operator.control.job.steps import work_by_attempt
 from batchline_operator.control.pods.pod import Pod
 from batchline_operator.control.resource import Owner, Resource, Spec, canonical
 from batchline_operator.control.settings import Settings
-from tests.simulation.model import ConflictError
-from tests.simulation.serving import AwayError
+from tests.simulation.cluster import ConflictError
+from tests.simulation.store_server import AwayError
 from tests.support import decisions
 
 OUTAGE_SECONDS = 60
@@ -209,18 +209,18 @@ class Operator:
             pods, store = yield from self._pods_and_store(job)
             seen = jobs.Observation(job, job.spec, pods, chain, store=store)
             decision = jobs.decide(seen, SETTINGS, self.world.now)
-            acting = (decision.create or decision.delete or decision.stops) and not is_current
+            acting = (decision.pods.create or decision.pods.delete or decision.pods.stops) and not is_current
             before, job = job, (yield from self._settle(job, decision, acting))
             if decision.unannotate:
                 return
             self.world.audit.note_seen(before, pods)
             yield from self._act(job, decision, pods)
             is_current, active = (
-                is_current or job is not before or decision.create,
+                is_current or job is not before or decision.pods.create,
                 work_by_attempt(job.status),
             )
             is_given = all(active[each].pod for each in active.keys() - work_by_attempt(before.status).keys())
-            if is_given and not decision.create:
+            if is_given and not decision.pods.create:
                 return
 
     def _pods_and_store(self, job):
@@ -229,11 +229,9 @@ class Operator:
         needed = work_by_attempt(job.status) or any(pod.may_run for pod in pods)
         store, now = self.link.view(job.instance) if needed else StoreView(), self.world.now
         own = [pod for pod in pods if pod.job_uid == job.uid]
-        if wanted := to_inspect(job, own, store, now):
+        if wanted := attempts_to_inspect(job, own, store, now):
             yield
-            store = self.link.inspect(
-                job.instance, wanted, [pod.uid for pod in own if pod.is_in_the_way(now)]
-            )
+            store = self.link.inspect(job.instance, wanted, [pod.uid for pod in own if pod.is_live(now)])
         return pods, store
 
     def _act(self, job, decision, pods):
@@ -241,21 +239,21 @@ class Operator:
         yield
         if not (decision.needs_server or live):
             self.link.withdraw(job.name)
-        elif decision.offers is not None and (decision.offers or live):
-            self.link.offer(job.name, job.instance, decision.offers)
+        elif decision.pods.offers is not None and (decision.pods.offers or live):
+            self.link.offer(job.name, job.instance, decision.pods.offers)
         self.link.keep_only(job.instance, work_by_attempt(job.status), live)
         changes = [
             *(
                 (pod, lambda pod, stop=stop: self.server.put(replace(pod, stop=stop)))
-                for pod, stop in decision.stops
+                for pod, stop in decision.pods.stops
             ),
-            *((pod, self.nodes.delete) for pod in decision.delete),
-            *((pod, self.nodes.remove) for pod in decision.force_delete),
+            *((pod, self.nodes.delete) for pod in decision.pods.delete),
+            *((pod, self.nodes.remove) for pod in decision.pods.force_delete),
         ]
         for pod, change in changes:
             yield
             change(current) if (current := self.nodes.current(pod)) else self.hear(pod, deleted=True)
-        for task in decision.create:
+        for task in decision.pods.create:
             yield
             self.hear(self.nodes.create(job, task))
 

@@ -117,7 +117,7 @@ def wants_runner(work: Work, context: StepContext) -> bool:
     return not work.retry_time and (context.stop is None or work.phase is Phase.RUNNING)
 
 
-def counted(items: Items | None) -> Counts:
+def as_counts(items: Items | None) -> Counts:
     return Counts(**items.model_dump()) if items else Counts()
 
 

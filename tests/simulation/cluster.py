@@ -67,7 +67,9 @@ class Nodes:
 
     def delete(self, pod):
         if not pod.deleting:
-            self._api.put(replace(pod, deleting=True, gone_by=self._world.now + timedelta(seconds=135)))
+            self._api.put(
+                replace(pod, deleting=True, deletion_deadline=self._world.now + timedelta(seconds=135))
+            )
 
     def evict(self, pod):
         self.delete(self._api.put(replace(pod, evicted=True)))
