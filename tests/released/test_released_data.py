@@ -17,7 +17,7 @@ from batchline_operator.api.annotation_keys import INSTANCE, RESTART
 from batchline_operator.api.kinds import JOB, KINDS
 from batchline_operator.api.saved_runs import FoundRun
 from batchline_operator.api.store_messages import StoredAttempt
-from batchline_operator.control import restoring
+from batchline_operator.control import restored_copies
 from batchline_operator.control.chain import decide as chains
 from batchline_operator.control.job import observing
 from batchline_operator.control.job.decide import Observation, decide
@@ -188,7 +188,7 @@ def test_a_copy_whose_status_never_reached_the_claim_repeats_nothing(server):
     job = JOBS["stretch"]
     copy = replace(job, uid="copy", status=JOB.status(), annotations={INSTANCE: job.instance})
     found = FoundRun.model_validate(server.operator("find", kind=JOB.name, instance=job.instance))
-    copy = replace(copy, status=restoring.taken_up(copy, found, datetime.now(UTC)))
+    copy = replace(copy, status=restored_copies.restored_status(copy, found, datetime.now(UTC)))
     copy, lines = played(restarted(copy), server)
     assert (copy.status.phase, lines) == (Phase.COMPLETED, ["found a.0=once b.0=once c.0=once"])
 

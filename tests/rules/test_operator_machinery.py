@@ -8,7 +8,7 @@ from aiohttp.test_utils import RawTestServer
 from kopf._cogs.clients import api, auth, watching
 from kubernetes.aio.client import ApiClient, Configuration
 
-from batchline_operator.control.leader_election import Election, Move
+from batchline_operator.control.leader_election import Election, LeaseAction
 from batchline_operator.kube import health
 from batchline_operator.kube.cache import Caches, Key
 from batchline_operator.kube.client import PODS, Client, NotLeadingError
@@ -119,13 +119,15 @@ def test_a_pod_that_its_job_has_let_go_of_is_forgotten():
 
 def test_a_leader_stops_trusting_its_lease_before_a_standby_may_take_it():
     leader, standby = Election("a"), Election("b")
-    assert leader.move(None, "1", now=0) is Move.CLAIM
+    assert leader.next_action(None, "1", now=0) is LeaseAction.CLAIM
     leader.claimed(asked_at=0)
-    moves = [standby.move("a", "2", now=1000 + seconds) for seconds in (0, 14, 15)]  # Its clock is another.
-    assert moves == [Move.WAIT, Move.WAIT, Move.CLAIM]
+    moves = [
+        standby.next_action("a", "2", now=1000 + seconds) for seconds in (0, 14, 15)
+    ]  # Its clock is another.
+    assert moves == [LeaseAction.WAIT, LeaseAction.WAIT, LeaseAction.CLAIM]
     assert [leader.leads(now) for now in (9, 10)] == [True, False]
     leader.claimed(asked_at=20)
-    assert leader.move("b", "3", now=21) == Move.WAIT
+    assert leader.next_action("b", "3", now=21) == LeaseAction.WAIT
     assert not leader.leads(21)
 
 

@@ -11,7 +11,8 @@ from batchline.flow.results import Counts, Reason, completed, failed
 from batchline_operator.api.annotation_keys import RestartWith
 from batchline_operator.control.job.attempt_states import Ended
 from batchline_operator.control.pods.pending import Refusal
-from batchline_operator.control.restart.next_execution import RefusedError, restarted
+from batchline_operator.control.restart.next_execution import restarted_status
+from batchline_operator.control.restart.refusals import RefusedError
 from tests.support.decisions import START, new_job, run_pass, spec_of
 from tests.support.stage import CRASH, STOPPED, Stage, code, job, step, when
 
@@ -124,7 +125,7 @@ WHOLE, SAVED = job("p", "z"), replace(CRASH, checkpointed=True)
 )
 def test_adding_or_removing_partitions_repeats_no_progress_unasked(before, script, after, refused):
     status = Stage(before, **script).play().status
-    restart = partial(restarted, status, spec_of(after), now=START)
+    restart = partial(restarted_status, status, spec_of(after), now=START)
     with pytest.raises(RefusedError, match="would be repeated") if refused else nullcontext():
         assert restart(RestartWith()).execution == 2
     assert restart(RestartWith.model_validate({"from": "p"})).execution == 2

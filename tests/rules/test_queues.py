@@ -23,13 +23,13 @@ class Line:
         self.jobs[name] = new_job({"run": "app", "queue": "q", **spec}, name, uid=name)
         return self.look(name)
 
-    def ticket_for(self, run, name):
+    def admission_state(self, run, name):
         position = self.order.index(run.name) + 1 if run.name in self.order else None
-        return decide.ticket_for(run, name, self.queue if name == "q" else None, position)
+        return decide.admission_state(run, name, self.queue if name == "q" else None, position)
 
     def look(self, name, *pods, after=0):
         self.jobs[name], decision = run_pass(
-            self.jobs[name], *pods, after=self.clock + after, ticket_for=self.ticket_for
+            self.jobs[name], *pods, after=self.clock + after, admission_state=self.admission_state
         )
         self.started += [name] * bool(decision.pods.create and name not in self.started)
         return self.jobs[name].status

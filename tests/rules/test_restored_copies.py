@@ -9,9 +9,9 @@ from batchline.flow.results import Phase, Reason
 from batchline_operator.api.annotation_keys import ABANDON, INSTANCE, RESTART, RESTART_WITH, STOP
 from batchline_operator.api.kinds import CHAIN, JOB
 from batchline_operator.api.saved_runs import FoundRun, StepRecords
-from batchline_operator.control import restoring
-from batchline_operator.control.rerun import will_rerun
-from batchline_operator.control.resource import Owner
+from batchline_operator.control import restored_copies
+from batchline_operator.control.rerun_on_change import will_rerun
+from batchline_operator.control.resource import OwningChain
 from batchline_operator.local.state import LocalState
 from tests.support.decisions import START, new_job, spec_of
 from tests.support.stage import CRASH, STOPPED, Stage, as_chain, job, step
@@ -20,7 +20,7 @@ ABC = job("a", "b", "c")
 
 
 def saved(run):
-    return restoring.to_save(replace(run, entry=run.owner and run.owner.entry))
+    return restored_copies.run_to_save(replace(run, entry=run.owner and run.owner.entry))
 
 
 def copy_of(run, **annotations):
@@ -37,12 +37,12 @@ def copy_of(run, **annotations):
 
 def restored(copy, original, **more):
     """`original` is the run as the claim has it."""
-    status = restoring.taken_up(copy, FoundRun(saved=saved(original), **more), START)
+    status = restored_copies.restored_status(copy, FoundRun(saved=saved(original), **more), START)
     return replace(copy, status=copy.kind.status.model_validate(status.to_json()))
 
 
 def lost(copy):
-    return replace(copy, status=restoring.not_found(copy, START))
+    return replace(copy, status=restored_copies.not_found_status(copy, START))
 
 
 def staged(stage, *runs):
@@ -65,8 +65,8 @@ def restored_chain(stage, original=None, without=()):
     chain = restored(copy_of(chain), original or chain, jobs=list(map(saved, jobs)))
     owned = []
     for each in (restored(copy_of(each), each) for each in jobs if each.name not in without):
-        chain = replace(chain, status=restoring.rejoined(chain, each, START))
-        owned.append(replace(each, owner=Owner(chain.name, chain.uid, each.entry)))
+        chain = replace(chain, status=restored_copies.chain_status_with_job(chain, each, START))
+        owned.append(replace(each, owner=OwningChain(chain.name, chain.uid, each.entry)))
     return staged(stage, chain, *owned)
 
 
@@ -148,7 +148,7 @@ def test_records_with_no_readable_status_still_count():
     for status in (None, {"phase": "Unheard of"}):
         found = FoundRun(saved=saved(root).with_changes(status=status), steps={"a": StepRecords(execution=1)})
         copy = copy_of(root)
-        stage = staged(Stage(ABC), replace(copy, status=restoring.taken_up(copy, found, START)))
+        stage = staged(Stage(ABC), replace(copy, status=restored_copies.restored_status(copy, found, START)))
         assert (stage.status.phase, stage.tasks) == (Phase.FAILED, [])
         assert (stage.restart().task("a").instance, stage.task("a").since) == (root.instance, 1)
 
@@ -185,8 +185,8 @@ def test_a_job_whose_spec_is_later_than_its_status_is_not_restarted_by_that():
     chain, early = stage.world.chain, stage.world.jobs["job-a"]
     copy = restored(copy_of(stage.restart().world.jobs["job-a"]), early)
     chain = restored(copy_of(chain, **{RESTART: "1"}), chain, jobs=[saved(early)])
-    chain = replace(chain, status=restoring.rejoined(chain, copy, START))
-    assert staged(stage, chain, replace(copy, owner=Owner(chain.name, chain.uid, "a"))).tasks == []
+    chain = replace(chain, status=restored_copies.chain_status_with_job(chain, copy, START))
+    assert staged(stage, chain, replace(copy, owner=OwningChain(chain.name, chain.uid, "a"))).tasks == []
     assert stage.restart().play().ran == "a b c"
 
 
@@ -194,7 +194,7 @@ def test_a_chain_takes_no_job_of_another_instance():
     stage = Stage(as_chain(ABC)).play()
     copy = restored(copy_of(stage.world.jobs["job-a"]), stage.world.jobs["job-a"])
     other = replace(stage.world.chain, status=stage.status.with_changes(instance="job-ffffffff"))
-    assert restoring.rejoined(other, copy, START) is None
+    assert restored_copies.chain_status_with_job(other, copy, START) is None
 
 
 @pytest.mark.parametrize("on_the_claim", [True, False])
@@ -212,36 +212,46 @@ def test_old_requests_on_a_copy_ask_for_nothing(on_the_claim):
 def test_a_copy_says_when_the_claim_has_nothing_and_goes_on_looking(spec):
     original = Stage({**spec, "ttlSecondsAfterFinished": 0}).play().world.root
     copy = copy_of(original)
-    copy = replace(copy, status=restoring.waiting(copy, "No server.", START))
+    copy = replace(copy, status=restored_copies.waiting_status(copy, "No server.", START))
     assert copy.status.reason == Reason.WAITING
     assert not is_ready(copy.status)
     copy = lost(replace(copy, annotations={}))  # As when Git's manifest is applied over it.
     assert copy.status.phase == Phase.FAILED
     assert not is_ready(copy.status)
     assert "Restore the claim" in copy.status.message
-    assert restoring.not_found(copy, START) == restoring.waiting(copy, "No server.", START) == copy.status
-    assert not restoring.is_asked_to_run(copy, START)
-    assert restoring.to_save(copy) is None
-    assert (restoring.sought_instance(copy), restoring.instance_to_note(copy)) == (original.instance, None)
+    assert (
+        restored_copies.not_found_status(copy, START)
+        == restored_copies.waiting_status(copy, "No server.", START)
+        == copy.status
+    )
+    assert not restored_copies.is_asked_to_run(copy, START)
+    assert restored_copies.run_to_save(copy) is None
+    assert (restored_copies.original_to_find(copy), restored_copies.instance_to_annotate(copy)) == (
+        original.instance,
+        None,
+    )
     copy = restored(copy, original)
     assert is_ready(copy.status)
-    assert restoring.sought_instance(copy) is None
-    assert restoring.instance_to_note(copy) == original.instance
+    assert restored_copies.original_to_find(copy) is None
+    assert restored_copies.instance_to_annotate(copy) == original.instance
 
 
 def test_a_copy_that_found_nothing_runs_when_asked_and_shares_no_records():
     stage = Stage(ABC).play()
     instance, copy = stage.status.instance, lost(copy_of(stage.world.root))
-    assert restoring.is_asked_to_run(replace(copy, annotations={RESTART: "now"}), START)
+    assert restored_copies.is_asked_to_run(replace(copy, annotations={RESTART: "now"}), START)
     staged(stage, copy).restart()
-    assert (restoring.sought_instance(stage.world.root), stage.task("a").instance) == (None, "job-copy0123")
-    assert restoring.instance_to_note(stage.world.root) == "job-copy0123" != instance
+    assert (restored_copies.original_to_find(stage.world.root), stage.task("a").instance) == (
+        None,
+        "job-copy0123",
+    )
+    assert restored_copies.instance_to_annotate(stage.world.root) == "job-copy0123" != instance
 
 
 def test_an_abandoned_copy_that_found_nothing_stays_abandoned():
     copy = lost(copy_of(Stage(ABC, b=CRASH).play().world.root, **{ABANDON: "true"}))
     assert copy.status.phase is Phase.ABANDONED
-    assert not restoring.is_asked_to_run(replace(copy, annotations={RESTART: "now"}), START)
+    assert not restored_copies.is_asked_to_run(replace(copy, annotations={RESTART: "now"}), START)
 
 
 def test_rerun_on_change_waits_for_an_edit_of_the_copy():
@@ -256,25 +266,27 @@ def test_rerun_on_change_waits_for_an_edit_of_the_copy():
 @pytest.mark.parametrize("kind", [JOB, CHAIN])
 @pytest.mark.parametrize("noted", ["other-01234567", "job-a-01234567", "job", "", "job-../../etc"])
 def test_another_names_instance_makes_no_copy(kind, noted):
-    assert restoring.sought_instance(replace(new_job(kind=kind), annotations={INSTANCE: noted})) is None
+    assert (
+        restored_copies.original_to_find(replace(new_job(kind=kind), annotations={INSTANCE: noted})) is None
+    )
 
 
 def test_the_annotation_follows_the_status_and_is_no_request():
-    assert restoring.instance_to_note(new_job()) is None
+    assert restored_copies.instance_to_annotate(new_job()) is None
     stage = Stage(ABC)
-    assert restoring.instance_to_note(stage.world.root) == "job-01234567"
+    assert restored_copies.instance_to_annotate(stage.world.root) == "job-01234567"
     stage.annotate(instance="job-ffffffff")
-    assert (restoring.sought_instance(stage.world.root), stage.refusal) == (None, "")
-    assert restoring.instance_to_note(stage.world.root) == "job-01234567"
-    assert restoring.instance_to_note(stage.annotate(instance="job-01234567").world.root) is None
+    assert (restored_copies.original_to_find(stage.world.root), stage.refusal) == (None, "")
+    assert restored_copies.instance_to_annotate(stage.world.root) == "job-01234567"
+    assert restored_copies.instance_to_annotate(stage.annotate(instance="job-01234567").world.root) is None
     assert "did you mean" in stage.annotate(instanse="x").refusal
 
 
 def test_a_status_is_saved_at_each_step_and_ending_but_not_for_each_partition():
     stage, seen = Stage(job(step("p", partitions={"count": 3}), "b"), b=CRASH), []
     for act in ("p.0", "p.1", "p.2", "b"):
-        seen.append(restoring.milestone(stage.world.root))
+        seen.append(restored_copies.save_fingerprint(stage.world.root))
         stage.end(act)
-    seen.append(restoring.milestone(stage.world.root))
-    seen.append(restoring.milestone(stage.annotate(abandon="true").world.root))
+    seen.append(restored_copies.save_fingerprint(stage.world.root))
+    seen.append(restored_copies.save_fingerprint(stage.annotate(abandon="true").world.root))
     assert [seen.index(each) for each in seen] == [0, 0, 0, 3, 4, 5]

@@ -10,7 +10,8 @@ from batchline_operator.api.kinds import JOB, SCHEDULE
 from batchline_operator.api.schedule import ScheduleStatus
 from batchline_operator.control.pods.pending import Refusal
 from batchline_operator.control.resource import Resource
-from batchline_operator.control.schedule.decide import Observation, awaits_its_schedule, decide
+from batchline_operator.control.schedule.decide import Observation, decide
+from batchline_operator.control.schedule.one_run_per_time import awaits_its_schedule
 from tests.support.decisions import new_job, pod_of, run_pass, spec_of
 
 YEAR = datetime(2027, 1, 1, tzinfo=UTC)

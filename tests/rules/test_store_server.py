@@ -7,10 +7,10 @@ import pytest
 
 from batchline.flow.results import Phase
 from batchline_operator.api.kinds import CHAIN, JOB
-from batchline_operator.api.status import Restored
+from batchline_operator.api.status import RestoredFrom
 from batchline_operator.control import names
 from batchline_operator.control.pods.pending import Refusal
-from batchline_operator.control.resource import Owner
+from batchline_operator.control.resource import OwningChain
 from batchline_operator.control.settings import ServerSettings
 from batchline_operator.control.store_server import absence, network_policy, server_spec
 from batchline_operator.control.store_server.decide import Observation, decide
@@ -280,7 +280,9 @@ def test_a_restored_copy_keeps_the_instance_that_it_names():
     bare = replace(
         copy,
         annotations={},
-        status=copy.status.with_changes(restored=Restored(instance="a-01d00000", generation=1, found=False)),
+        status=copy.status.with_changes(
+            restored=RestoredFrom(instance="a-01d00000", generation=1, found=False)
+        ),
     )
     for each in (copy, bare):
         assert Census([each]).orphans({name: name for name in ("a-01d00000", "a-02d00000")}) == ["a-02d00000"]
@@ -309,7 +311,7 @@ def test_only_an_earlier_releases_runner_is_removed():
 
 def test_no_joblog_of_an_active_job_or_chain_is_purged():
     runs = [run("a", Phase.RUNNING), run("b", Phase.FAILED), run("c", Phase.RUNNING, kind=CHAIN)]
-    runs.append(run("d", Phase.COMPLETED, owner=Owner("c", "c0000000", "d")))
+    runs.append(run("d", Phase.COMPLETED, owner=OwningChain("c", "c0000000", "d")))
     joblogs = {name: f"app/2026-12-31/instance.{name}-{name}0000000/execution.1" for name in "abdef"}
     assert Census(runs, ["e-e0000000"]).in_use(joblogs.values()) == [joblogs[name] for name in "ade"]
 

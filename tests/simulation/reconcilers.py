@@ -17,7 +17,7 @@ from batchline_operator.control.job.observing import StoreView, attempts_to_insp
 from batchline_operator.control.job.pod_reuse import last_records
 from batchline_operator.control.job.steps import work_by_attempt
 from batchline_operator.control.pods.pod import Pod
-from batchline_operator.control.resource import Owner, Resource, Spec, canonical
+from batchline_operator.control.resource import OwningChain, Resource, Spec, canonical
 from batchline_operator.control.settings import Settings
 from tests.simulation.cluster import ConflictError
 from tests.simulation.store_server import AwayError
@@ -296,5 +296,5 @@ class Operator:
         elif launch.name in server.objects:
             self.hear(server.objects[launch.name])
         else:
-            owner, uid = Owner(chain.name, chain.uid, launch.entry), f"job{next(self.nodes.uids):05}"
+            owner, uid = OwningChain(chain.name, chain.uid, launch.entry), f"job{next(self.nodes.uids):05}"
             self.hear(server.put(Resource(JOB, "default", launch.name, uid, spec, JobStatus(), owner=owner)))

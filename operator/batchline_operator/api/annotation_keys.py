@@ -16,7 +16,7 @@ RESTART_WITH = f"{GROUP}/restart-with"
 ABANDON = f"{GROUP}/abandon"
 INSTANCE = f"{GROUP}/instance"
 """Not a request. The operator sets it, and tells a restored copy by it."""
-KNOWN = (STOP, RESTART, RESTART_WITH, ABANDON, INSTANCE)
+KNOWN_ANNOTATIONS = (STOP, RESTART, RESTART_WITH, ABANDON, INSTANCE)
 
 
 class RestartWith(Model):

@@ -26,14 +26,14 @@ Lifetime = Annotated[int, Field(ge=0, le=2**31 - 1)]
 Priority = Annotated[int, Field(ge=-(2**31), le=2**31 - 1)]
 
 
-def refusal(message: str, *path: str | int) -> PydanticCustomError:
+def field_error(message: str, *path: str | int) -> PydanticCustomError:
     """An error for a validator to raise, about a field below the value that it checks."""
     return PydanticCustomError("rule", "{message}", {"message": message, "path": path})
 
 
-def refuse(problem: Problem | None, *path: str | int) -> None:
+def raise_problem(problem: Problem | None, *path: str | int) -> None:
     if problem:
-        raise refusal(problem.message, *path, *problem.place)
+        raise field_error(problem.message, *path, *problem.place)
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,19 +46,19 @@ class Rule:
     field: str | None = None
     cost: int = 30
     """About what the API server estimates for one use of the CEL."""
-    plainly: Mapping[str, Any] | None = None
+    plain_schema: Mapping[str, Any] | None = None
     """The same as a plain schema, for deep in lists, where CEL is over budget. Its message is poorer."""
 
     def check(self, value: Any) -> Any:
         if not self.holds(value):
-            raise refusal(self.message, *filter(None, [self.field]))
+            raise field_error(self.message, *filter(None, [self.field]))
         return value
 
     def add_to(self, schema: dict[str, Any]) -> dict[str, Any]:
         rule = {"rule": self.cel, "message": self.message}
         if self.field:
             rule["fieldPath"] = f".{self.field}"
-        entry = {"cel": rule, "cost": self.cost, "plainly": self.plainly}
+        entry = {"cel": rule, "cost": self.cost, "plain_schema": self.plain_schema}
         return {**schema, "x-rules": [*schema.get("x-rules", []), entry]}
 
     def __get_pydantic_core_schema__(self, source: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
@@ -76,7 +76,7 @@ class UniqueNames:
         seen = set()
         for index, item in enumerate(items):
             if item.name in seen:
-                raise refusal(f"the name {item.name} is used twice", index, "name")
+                raise field_error(f"the name {item.name} is used twice", index, "name")
             seen.add(item.name)
         return items
 
@@ -122,7 +122,7 @@ def one_of(*fields: str) -> Rule:
         f"set exactly one of {', '.join(names[:-1])} and {names[-1]}",
         " + ".join(f"(has(self.{name}) ? 1 : 0)" for name in names) + " == 1",
         lambda model: sum(getattr(model, field) is not None for field in fields) == 1,
-        plainly={"oneOf": [{"required": [name]} for name in names]},
+        plain_schema={"oneOf": [{"required": [name]} for name in names]},
     )
 
 
@@ -132,7 +132,7 @@ def excludes(field: str, *others: str, why: str) -> Rule:
         f"{name} cannot go with {' or '.join(names)}: {why}",
         f"!has(self.{name}) || !({' || '.join(f'has(self.{other})' for other in names)})",
         lambda model: field not in model.model_fields_set or model.model_fields_set.isdisjoint(others),
-        plainly={"not": {"required": [name], "anyOf": [{"required": [other]} for other in names]}},
+        plain_schema={"not": {"required": [name], "anyOf": [{"required": [other]} for other in names]}},
     )
 
 

@@ -22,29 +22,29 @@ from batchline_operator.api.base import (
     ObjectName,
     Priority,
     UniqueNames,
+    field_error,
     one_of,
-    refusal,
-    refuse,
+    raise_problem,
 )
-from batchline_operator.api.flow import NEXT_IS_KNOWN, FlowSpec, Named, Parameters, Routed, planned
+from batchline_operator.api.flow import NEXT_IS_KNOWN, FlowSpec, NamedNode, Parameters, RoutedNode, planned
 from batchline_operator.api.job import JobTemplate
 
-JOBS = 100
+MAX_JOBS = 100
 
 
-class FinalEntry(Named):
+class FinalEntry(NamedNode):
     job: JobTemplate
     """A BatchJob's spec."""
 
 
-class Entry(Routed):
+class Entry(RoutedNode):
     rules = (one_of("job", "split"),)
 
     job: JobTemplate | None = None
     """A BatchJob's spec."""
 
 
-Entries = Annotated[list[Entry], Field(min_length=1, max_length=JOBS), UniqueNames(), NEXT_IS_KNOWN]
+Entries = Annotated[list[Entry], Field(min_length=1, max_length=MAX_JOBS), UniqueNames(), NEXT_IS_KNOWN]
 
 
 class JobFlow(Model):
@@ -67,9 +67,11 @@ class ChainTemplate(FlowSpec):
     """Named strings that every job gets. They override a job's own."""
     jobs: Entries
     """The jobs, in order."""
-    flows: Annotated[list[JobFlow], Field(max_length=JOBS), UniqueNames()] = []
+    flows: Annotated[list[JobFlow], Field(max_length=MAX_JOBS), UniqueNames()] = []
     """Lists of jobs, for splits to run at once."""
-    finally_: Annotated[list[FinalEntry], Field(max_length=JOBS), UniqueNames()] = Field([], alias="finally")
+    finally_: Annotated[list[FinalEntry], Field(max_length=MAX_JOBS), UniqueNames()] = Field(
+        [], alias="finally"
+    )
     """Jobs that run at the end of every execution, unless it was stopped by force."""
 
     @cached_property
@@ -82,11 +84,11 @@ class ChainTemplate(FlowSpec):
         return {entry.name: entry.job for entry in entries if entry.job}
 
     @cached_property
-    def wanted(self) -> dict[str, set[str]]:
+    def output_references(self) -> dict[str, set[str]]:
         """For each job, its references to other jobs' outputs."""
-        return {name: self.needed_by(name, ()) for name in self.templates}
+        return {name: self.required_outputs(name, ()) for name in self.templates}
 
-    def needed_by(self, name: str, overridden: Collection[str]) -> set[str]:
+    def required_outputs(self, name: str, overridden: Collection[str]) -> set[str]:
         """The same for one job, less those in parameters that a restart has given another value."""
         used = [*_to_jobs(self.templates[name]), *self._in_parameters(name, overridden)]
         return {reference for _, reference in used if reference.startswith("jobs.")}
@@ -122,7 +124,7 @@ class ChainTemplate(FlowSpec):
 
     @model_validator(mode="after")
     def _is_sound(self) -> Self:
-        self._check_flow(JOBS)
+        self._check_flow(MAX_JOBS)
         later = {name: self.plan.after(name) for name in self.plan.nodes}
         for place, nodes in placed(self.plan):
             for index, node in enumerate(nodes):
@@ -135,18 +137,19 @@ class ChainTemplate(FlowSpec):
         for field, reference in _to_jobs(job):
             if cause := self._why_unknown(reference, name, later):
                 short = job.steps is None and field[0] == "steps"
-                raise refusal(f"$({reference}) {cause}", *place, *(field[2:] if short else field))
+                raise field_error(f"$({reference}) {cause}", *place, *(field[2:] if short else field))
         for field, reference in self._in_parameters(name, ()):
             if cause := self._why_not_in_parameter(reference, name, later):
-                raise refusal(f"$({reference}) {cause}", *place, *field)
+                raise field_error(f"$({reference}) {cause}", *place, *field)
         given = dict.fromkeys(
-            [*self.wanted[name], *(JOB_FACTS if name in self.plan.final else ())], "x" * outputs.BYTES
+            [*self.output_references[name], *(JOB_FACTS if name in self.plan.final else ())],
+            "x" * outputs.BYTES,
         )
         parameters = self.parameters_for(name, given, {})
         if len(parameters) > 100:
-            raise refusal("with the chain's, it has over 100 parameters", *place, "parameters")
+            raise field_error("with the chain's, it has over 100 parameters", *place, "parameters")
         problem = references.first_problem(job.plan, job.own_steps, parameters, given)
-        refuse(references.without_main(problem) if job.steps is None else problem, *place)
+        raise_problem(references.in_short_form(problem) if job.steps is None else problem, *place)
 
     def _why_not_in_parameter(self, reference: str, user: str, later: dict[str, set[str]]) -> str | None:
         kind, _, key = reference.partition(".")

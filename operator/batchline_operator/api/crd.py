@@ -11,7 +11,7 @@ from batchline_operator.api import GROUP, VERSION
 from batchline_operator.api.base import Model
 from batchline_operator.api.kinds import CHAIN, JOB, KINDS, NAME_LENGTH, QUEUE, SCHEDULE, Kind
 from batchline_operator.api.schema import Schema, structural
-from batchline_operator.api.status import Tracked
+from batchline_operator.api.status import ResourceStatus
 
 HEADER = "# Generated from operator/batchline_operator/api by `make generate`. Do not edit.\n"
 
@@ -54,7 +54,7 @@ COLUMNS = {
 }
 
 
-def definition(kind: Kind[Model, Tracked]) -> Schema:
+def definition(kind: Kind[Model, ResourceStatus]) -> Schema:
     schema = {
         "description": kind.description,
         "type": "object",

@@ -49,7 +49,7 @@ def _portable(node: Schema) -> Schema:
         del plain["pattern"]
     if node.get("x-kubernetes-int-or-string"):
         plain["type"] = ["integer", "string"]
-    if rules := [rule["plainly"] for rule in node.get("x-rules", []) if rule["plainly"]]:
+    if rules := [rule["plain_schema"] for rule in node.get("x-rules", []) if rule["plain_schema"]]:
         plain["allOf"] = rules
     for key in ("properties", "$defs"):
         if key in plain:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-from batchline_operator.api.base import refusal
+from batchline_operator.api.base import field_error
 
 ANY_FOLDERS = "**"
 # SQLite keeps part of a database in these, so the database must not travel without them.
@@ -16,24 +16,24 @@ COMPANIONS = ("-wal", "-journal")
 def check_pattern(pattern: str) -> str:
     names = _names(pattern)
     if "\0" in pattern or {"", ".", ".."} & {*names}:
-        raise refusal(
+        raise field_error(
             "must be a path inside work_dir or print_dir, such as input/*.csv, with no . or .. in it"
         )
     if any(ANY_FOLDERS in name and name != ANY_FOLDERS for name in names):
-        raise refusal("may have ** only as a whole part of the path, as in **/*.csv")
+        raise field_error("may have ** only as a whole part of the path, as in **/*.csv")
     if "$(" in pattern:
-        raise refusal("cannot have a reference such as $(params.NAME); use * in its place")
+        raise field_error("cannot have a reference such as $(params.NAME); use * in its place")
     return pattern
 
 
 @dataclass(frozen=True)
-class Selection:
+class FileSelection:
     """What patterns select in one folder: the parts of each that are still to be matched."""
 
     rests: frozenset[tuple[str, ...]]
 
     @classmethod
-    def of(cls, patterns: Sequence[str] | None) -> Selection:
+    def of(cls, patterns: Sequence[str] | None) -> FileSelection:
         return cls._with([()] if patterns is None else map(_names, patterns))
 
     @property
@@ -43,7 +43,7 @@ class Selection:
     def __bool__(self) -> bool:
         return bool(self.rests)
 
-    def within(self, name: str) -> Selection:
+    def within(self, name: str) -> FileSelection:
         """The selection for one of the folder's entries. A pattern that matches a folder takes all of it."""
         if self.is_everything:
             return self
@@ -55,7 +55,7 @@ class Selection:
         )
 
     @classmethod
-    def _with(cls, rests: Iterable[tuple[str, ...]]) -> Selection:
+    def _with(cls, rests: Iterable[tuple[str, ...]]) -> FileSelection:
         found = list(rests)
         for rest in found:
             if rest[:1] == (ANY_FOLDERS,) and rest[1:] not in found:

@@ -20,11 +20,11 @@ from batchline_operator.api.base import (
     Name,
     Rule,
     Text,
+    field_error,
     json_size,
     keys_match,
     one_of,
-    refusal,
-    refuse,
+    raise_problem,
 )
 
 SPEC_BYTES = 900_000  # An execution's spec is kept in a ConfigMap, which holds 1 MiB.
@@ -44,7 +44,7 @@ NodeName = Annotated[
         "end is not free as a name, since `next: end` ends the flow",
         "self != 'end'",
         lambda name: name != plan.END,
-        plainly={"not": {"enum": [plan.END]}},
+        plain_schema={"not": {"enum": [plan.END]}},
     ),
 ]
 # The API server has the budget for this on a main list of usual length. batchline.flow.checks does the rest.
@@ -59,15 +59,15 @@ FlowNames = Annotated[list[Name], Field(min_length=1, max_length=250)]
 
 def _check_pattern(value: object) -> object:
     if type(value) not in (int, str):
-        raise refusal(f"must be a string or an integer, but YAML reads it as {value!r}; put it in quotes")
+        raise field_error(f"must be a string or an integer, but YAML reads it as {value!r}; put it in quotes")
     if not 0 < len(str(value)) <= PATTERN_LENGTH:
-        raise refusal(f"must have 1 to {PATTERN_LENGTH} characters")
+        raise field_error(f"must have 1 to {PATTERN_LENGTH} characters")
     return value
 
 
 def _check_end_codes(value: object) -> object:
     if not re.fullmatch(END_CODES, str(value)) or has_empty_range(str(value)):
-        raise refusal(f"{value!r} is not a number, a range or a comparison, such as 4, 1-7, >=8 or 4,8")
+        raise field_error(f"{value!r} is not a number, a range or a comparison, such as 4, 1-7, >=8 or 4,8")
     return value
 
 
@@ -116,7 +116,7 @@ class Transition(Model):
         return plan.Transition(when, codes, self.next, finish, self.exit_status, self.restart_at)
 
 
-class Named(Model):
+class NamedNode(Model):
     name: NodeName
     """Its name, unique in this resource."""
 
@@ -125,7 +125,7 @@ class Named(Model):
         return plan.Node(self.name)
 
 
-class Routed(Named):
+class RoutedNode(NamedNode):
     split: FlowNames | None = None
     """The flows to run at once. It ends when all of them have."""
     next: Name | None = None
@@ -156,12 +156,14 @@ class FlowSpec(Model):
 
     def _check_flow(self, limit: int) -> None:
         if (size := json_size(self.to_json())) > SPEC_BYTES:
-            raise refusal(f"takes {size:,} bytes, over the limit of {SPEC_BYTES:,}; put the code in an image")
+            raise field_error(
+                f"takes {size:,} bytes, over the limit of {SPEC_BYTES:,}; put the code in an image"
+            )
         count = sum(len(nodes) for _, nodes in checks.placed(self.plan))
         if count > limit:
-            raise refusal(f"has {count} {self.plan.noun}s in all, over the limit of {limit}")
-        refuse(checks.first_problem(self.plan))
+            raise field_error(f"has {count} {self.plan.noun}s in all, over the limit of {limit}")
+        raise_problem(checks.first_problem(self.plan))
 
 
-def planned(nodes: Sequence[Named]) -> list[plan.Node]:
+def planned(nodes: Sequence[NamedNode]) -> list[plan.Node]:
     return [node.planned for node in nodes]

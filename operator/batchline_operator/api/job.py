@@ -19,13 +19,13 @@ from batchline_operator.api.base import (
     Seconds,
     UniqueNames,
     excludes,
+    field_error,
     keys_match,
     one_of,
-    refusal,
-    refuse,
+    raise_problem,
 )
 from batchline_operator.api.flow import FlowSpec, Parameters, planned
-from batchline_operator.api.step import STEPS, PlainStep, Program, Step, StepFlow, Steps, StepSettings
+from batchline_operator.api.step import MAX_STEPS, PlainStep, Program, Step, StepFlow, Steps, StepSettings
 
 MAIN_STEP = "main"
 _BLANK_STEP = Step.model_construct(name=MAIN_STEP)
@@ -60,9 +60,11 @@ class JobTemplate(Program, FlowSpec):
     """More files to put on the import path. A file in source wins over one of the same name."""
     steps: Steps | None = None
     """The steps, in order. Without them, run or command is the one step, named main."""
-    flows: Annotated[list[StepFlow], Field(max_length=STEPS), UniqueNames()] = []
+    flows: Annotated[list[StepFlow], Field(max_length=MAX_STEPS), UniqueNames()] = []
     """Lists of steps, for splits to run at once."""
-    finally_: Annotated[list[PlainStep], Field(max_length=STEPS), UniqueNames()] = Field([], alias="finally")
+    finally_: Annotated[list[PlainStep], Field(max_length=MAX_STEPS), UniqueNames()] = Field(
+        [], alias="finally"
+    )
     """Steps that run at the end of every execution, unless it was stopped by force."""
     restartable: bool = True
     """Whether a Stopped or Failed job may be restarted. Default: true."""
@@ -109,7 +111,7 @@ class JobTemplate(Program, FlowSpec):
 
     def check_references(self, given: Mapping[str, str]) -> None:
         problem = references.first_problem(self.plan, self.own_steps, self.parameters, given)
-        refuse(references.without_main(problem) if self.steps is None else problem)
+        raise_problem(references.in_short_form(problem) if self.steps is None else problem)
 
     def _main(self) -> list[Step]:
         return self.steps or [
@@ -122,16 +124,18 @@ class JobTemplate(Program, FlowSpec):
 
     @model_validator(mode="after")
     def _is_sound(self) -> Self:
-        self._check_flow(STEPS)
+        self._check_flow(MAX_STEPS)
         for place, step in references.placed_steps(self.plan, self.own_steps):
             for field in step.model_fields_set & StepSettings.model_fields.keys():
                 if self.plan.nodes[step.name].split:
                     alias = StepSettings.model_fields[field].alias or field
-                    raise refusal("does nothing on a split; set it on the steps of its flows", *place, alias)
+                    raise field_error(
+                        "does nothing on a split; set it on the steps of its flows", *place, alias
+                    )
         return self
 
 
-class ChainLink(Model):
+class ChainInstructions(Model):
     """The chain that owns a job sets this. Leave it out."""
 
     execution: int = Field(ge=1)
@@ -140,7 +144,7 @@ class ChainLink(Model):
     """The chain's execution from which the job's results count."""
     values: dict[str, str] = {}
     """The values of the job's references to its chain."""
-    skip: list[Name] = Field([], max_length=STEPS)
+    skip: list[Name] = Field([], max_length=MAX_STEPS)
     """Steps that this restart skips."""
     from_: Name | None = Field(None, alias="from")
     """The step from which this restart runs again."""
@@ -153,7 +157,7 @@ class JobSpec(JobTemplate):
     """Deletes the job this long after it ends. Not for a job kept in Git, which would come back and run."""
     rerun_on_change: bool = False
     """Runs a Completed or Failed job afresh, as a new instance, when its spec changes. Default: false."""
-    chain: ChainLink | None = None
+    chain: ChainInstructions | None = None
     """Set by the BatchChain that owns this job. Leave it out."""
 
     @model_validator(mode="after")

@@ -11,10 +11,10 @@ from batchline_operator.api.flow import FlowSpec
 from batchline_operator.api.job import JobSpec
 from batchline_operator.api.queue import QueueSpec, QueueStatus
 from batchline_operator.api.schedule import ScheduleSpec, ScheduleStatus
-from batchline_operator.api.status import ChainStatus, JobStatus, RunStatus, Tracked
+from batchline_operator.api.status import ChainStatus, JobStatus, ResourceStatus, RunStatus
 
 SpecT = TypeVar("SpecT", bound=Model, covariant=True)
-StatusT = TypeVar("StatusT", bound=Tracked, covariant=True)
+StatusT = TypeVar("StatusT", bound=ResourceStatus, covariant=True)
 
 NAME_LENGTH = 63  # The name is a label on what it owns.
 
@@ -53,4 +53,4 @@ QUEUE = Kind(
 )
 
 RUN_KINDS: dict[str, Kind[FlowSpec, RunStatus]] = {JOB.name: JOB, CHAIN.name: CHAIN}
-KINDS: dict[str, Kind[Model, Tracked]] = {**RUN_KINDS, SCHEDULE.name: SCHEDULE, QUEUE.name: QUEUE}
+KINDS: dict[str, Kind[Model, ResourceStatus]] = {**RUN_KINDS, SCHEDULE.name: SCHEDULE, QUEUE.name: QUEUE}

@@ -10,13 +10,13 @@ from pydantic import AfterValidator, ConfigDict, Field, WithJsonSchema, model_va
 
 from batchline.flow.expansion import OPENINGS
 from batchline_operator.api import GROUP
-from batchline_operator.api.base import Model, ObjectName, Rule, Text, excludes, one_of, refusal
+from batchline_operator.api.base import Model, ObjectName, Rule, Text, excludes, field_error, one_of
 
 RUNNER_CONTAINER = "runner"
 QUANTITY = r"^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$"
 PRESERVE = {"x-kubernetes-preserve-unknown-fields": True}
 
-Literally = Annotated[
+LiteralText = Annotated[
     Text,
     Rule(
         "$(params...) and the like expand only in args, since here a value could become code; "
@@ -24,14 +24,14 @@ Literally = Annotated[
         " && ".join(f"!self.contains('{opening}')" for opening in OPENINGS),
         lambda text: not any(opening in text for opening in OPENINGS),
         cost=79_000,
-        plainly={"not": {"pattern": "|".join(map(re.escape, OPENINGS))}},
+        plain_schema={"not": {"pattern": "|".join(map(re.escape, OPENINGS))}},
     ),
 ]
 
 
 def _check_quantity(value: object) -> object:
     if isinstance(value, bool) or not re.fullmatch(QUANTITY, str(value)):
-        raise refusal("must be a quantity, such as 500m, 2 or 256Mi")
+        raise field_error("must be a quantity, such as 500m, 2 or 256Mi")
     return value
 
 
@@ -91,18 +91,18 @@ class ValueSource(Model):
     """One of a container's requests or limits."""
 
 
-class Variable(Model):
+class EnvVar(Model):
     rules = (excludes("value", "value_from", why="a variable has one value"),)
 
     name: str = Field(max_length=253, pattern=r"^[ -<>-~]+$")
     """The variable's name."""
-    value: Literally | None = None
+    value: LiteralText | None = None
     """Its value, which arrives as typed: $(OTHER) is not expanded."""
     value_from: ValueSource | None = None
     """Where its value comes from."""
 
 
-class Variables(Model):
+class EnvFromSource(Model):
     rules = (one_of("secret_ref", "config_map_ref"),)
 
     prefix: str = Field("", max_length=253, pattern=r"^[ -<>-~]*$")
@@ -137,12 +137,14 @@ class PodTemplate(Unpruned):
         for part in ("labels", "annotations"):
             for key in getattr(self.metadata, part):
                 if key.startswith(f"{GROUP}/"):
-                    raise refusal(f"keys that start with {GROUP}/ are Batchline's own", "metadata", part, key)
+                    raise field_error(
+                        f"keys that start with {GROUP}/ are Batchline's own", "metadata", part, key
+                    )
         if self.spec.get("restartPolicy", "Never") != "Never":
-            raise refusal("must be Never, or work could be repeated unasked", "spec", "restartPolicy")
+            raise field_error("must be Never, or work could be repeated unasked", "spec", "restartPolicy")
         for index, volume in enumerate(self._named("volumes")):
             if volume["name"].startswith("batchline-"):
-                raise refusal(
+                raise field_error(
                     "names that start with batchline- are Batchline's own", "spec", "volumes", index
                 )
         return self
@@ -152,19 +154,21 @@ class PodTemplate(Unpruned):
         for index, container in enumerate(self._named("containers")):
             if container["name"] == RUNNER_CONTAINER:
                 for field in RUNNER_OWNS & container.keys():
-                    raise refusal("Batchline sets this for the runner", "spec", "containers", index, field)
+                    raise field_error(
+                        "Batchline sets this for the runner", "spec", "containers", index, field
+                    )
             elif "image" not in container:
                 message = f"{container['name']} has no image; the step's container is {RUNNER_CONTAINER}"
-                raise refusal(message, "spec", "containers", index, "name")
+                raise field_error(message, "spec", "containers", index, "name")
         return self
 
     def _named(self, field: str) -> list[Mapping[str, Any]]:
         items = self.spec.get(field, [])
         if not isinstance(items, list):
-            raise refusal("must be a list", "spec", field)
+            raise field_error("must be a list", "spec", field)
         for index, item in enumerate(items):
             if not isinstance(item, dict) or not isinstance(item.get("name"), str):
-                raise refusal(
+                raise field_error(
                     f"needs a name; the step's container is {RUNNER_CONTAINER}", "spec", field, index
                 )
         return items

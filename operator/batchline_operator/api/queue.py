@@ -5,21 +5,21 @@ from __future__ import annotations
 from pydantic import Field
 
 from batchline_operator.api.base import Model
-from batchline_operator.api.status import Observed, Tracked
+from batchline_operator.api.status import ResourceStatus, StatusModel
 
-MOST_RUNNING = 1000
+MAX_RUNNING = 1000
 
 
 class QueueSpec(Model):
     """How many of the jobs that name this queue may run."""
 
-    max_running: int = Field(1, ge=0, le=MOST_RUNNING)
+    max_running: int = Field(1, ge=0, le=MAX_RUNNING)
     """How many run at once. Lowering it stops none. Default: 1."""
     hold: bool = False
     """Lets no more start. Default: false."""
 
 
-class Admission(Observed):
+class Admission(StatusModel):
     name: str
     """The job's name."""
     instance: str
@@ -28,7 +28,7 @@ class Admission(Observed):
     """The execution that may run."""
 
 
-class QueueStatus(Tracked):
+class QueueStatus(ResourceStatus):
     """What the operator has seen."""
 
     running: int | None = None

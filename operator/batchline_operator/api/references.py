@@ -27,7 +27,7 @@ def used_by(step: PlainStep) -> Iterator[tuple[Place, str]]:
         yield ("partitions", "count"), count[2:-1]
 
 
-def without_main(problem: Problem | None) -> Problem | None:
+def in_short_form(problem: Problem | None) -> Problem | None:
     """In the short form, the fields of the step `main` are the job's own."""
     return Problem(problem.message, problem.place[2:]) if problem and problem.place[0] == "steps" else problem
 

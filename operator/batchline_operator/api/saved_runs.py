@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from batchline_operator.api.status import Observed
+from batchline_operator.api.status import StatusModel
 
 
-class SavedRun(Observed):
+class SavedRun(StatusModel):
     kind: str
     name: str
     instance: str
@@ -19,7 +19,7 @@ class SavedRun(Observed):
     """None if the claim has only its attempts' records."""
 
 
-class StepRecords(Observed):
+class StepRecords(StatusModel):
     """What a step's records show, over all of its partitions."""
 
     execution: int
@@ -28,7 +28,7 @@ class StepRecords(Observed):
     """The execution from which its newest checkpoint counts, if it has one."""
 
 
-class FoundRun(Observed):
+class FoundRun(StatusModel):
     saved: SavedRun
     steps: dict[str, StepRecords] = {}
     """A job's steps that have begun. They may be further on than the saved status."""

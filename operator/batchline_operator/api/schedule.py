@@ -11,13 +11,13 @@ from pydantic import Field, model_validator
 
 from batchline.flow.results import Reason
 from batchline_operator.api import cron
-from batchline_operator.api.base import Model, Rule, one_of, refusal
+from batchline_operator.api.base import Model, Rule, field_error, one_of
 from batchline_operator.api.chain import ChainTemplate
 from batchline_operator.api.cron import Cron
 from batchline_operator.api.job import JobTemplate
-from batchline_operator.api.status import Observed, Progress, Tracked
+from batchline_operator.api.status import PhaseStatus, ResourceStatus, StatusModel
 
-PENDING = 100
+MAX_PENDING = 100
 TIME, DATE = "scheduledTime", "scheduledDate"
 
 
@@ -69,7 +69,7 @@ class ScheduleSpec(Model):
     """Starts no run. Times that pass meanwhile are not caught up. Default: false."""
     overlap: Literal["Skip", "Wait", "Allow"] = "Skip"
     """What to do with a time that comes while a run is active: Skip (the default), Wait or Allow."""
-    catch_up: int = Field(1, ge=0, le=PENDING)
+    catch_up: int = Field(1, ge=0, le=MAX_PENDING)
     """How many of the latest times that the operator missed still run. Default: 1."""
     history_limits: HistoryLimits = HistoryLimits()
     """How many finished runs to keep. Joblogs stay."""
@@ -92,13 +92,13 @@ class ScheduleSpec(Model):
     @model_validator(mode="after")
     def _names_real_times(self) -> Self:
         if problem := cron.problem_with_zone(self.time_zone):
-            raise refusal(problem, "timeZone")
+            raise field_error(problem, "timeZone")
         if self.schedule is not None and (problem := cron.problem_with_expression(self.schedule)):
-            raise refusal(problem, "schedule")
+            raise field_error(problem, "schedule")
         return self
 
 
-class Firing(Observed):
+class ActiveRun(StatusModel):
     time: datetime
     """The time that it runs for."""
     kind: str
@@ -109,14 +109,14 @@ class Firing(Observed):
     """Its UID. The run starts only once that is recorded here."""
 
 
-class LastRun(Progress):
+class LastRun(PhaseStatus):
     """The run that ended last."""
 
     name: str
     """Its name."""
 
 
-class ScheduleStatus(Tracked):
+class ScheduleStatus(ResourceStatus):
     """What the operator has seen."""
 
     reason: Reason | None = None
@@ -131,7 +131,7 @@ class ScheduleStatus(Tracked):
     """The run that ended last, with its result."""
     last_success_time: datetime | None = None
     """When a run last ended Completed."""
-    active: list[Firing] = []
+    active: list[ActiveRun] = []
     """The runs that it has started, until they first end."""
     pending: list[datetime] = []
     """Times that wait for an active run to end."""

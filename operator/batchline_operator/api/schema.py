@@ -58,6 +58,6 @@ def _with_rules(node: Schema, uses: int) -> Schema:
     for rule in node.pop("x-rules", []):
         if uses <= CEL_USES and uses * rule["cost"] <= CEL_BUDGET:
             node.setdefault("x-kubernetes-validations", []).append(rule["cel"])
-        elif rule["plainly"]:
-            node.setdefault("allOf", []).append(rule["plainly"])
+        elif rule["plain_schema"]:
+            node.setdefault("allOf", []).append(rule["plain_schema"])
     return node

@@ -12,7 +12,7 @@ from pydantic.alias_generators import to_camel
 from batchline.flow.results import Phase, Reason, Result
 
 
-class Observed(BaseModel):
+class StatusModel(BaseModel):
     """Something that the operator writes."""
 
     model_config = ConfigDict(
@@ -26,7 +26,7 @@ class Observed(BaseModel):
         return self.model_copy(update=changes)
 
 
-class Condition(Observed):
+class Condition(StatusModel):
     type: str
     """Reconciling, Ready, Stalled or Finished."""
     status: Literal["True", "False"]
@@ -41,7 +41,7 @@ class Condition(Observed):
     """The generation of the spec that this describes."""
 
 
-class Tracked(Observed):
+class ResourceStatus(StatusModel):
     """What the statuses of all kinds have."""
 
     # The default keeps kstatus from taking a job that no operator has seen for done.
@@ -53,7 +53,7 @@ class Tracked(Observed):
     """As kstatus reads them. A run is Reconciling while active, Ready when Completed, or else Stalled."""
 
 
-class Progress(Observed):
+class PhaseStatus(StatusModel):
     """What runs and their parts have in common."""
 
     phase: Phase | None = None
@@ -80,7 +80,7 @@ class Progress(Observed):
         return Result(self.phase, self.end_code, self.exit_status or "", self.reason, self.message)
 
 
-class Items(Observed):
+class ItemCounts(StatusModel):
     """Counts from batchline.process, over all attempts, as of the last one that ended."""
 
     read: int
@@ -95,7 +95,7 @@ class Items(Observed):
     """Items read up to the last commit."""
 
 
-class PodEnding(Observed):
+class PodEnding(StatusModel):
     """How a pod ended, kept until the store can be asked whether its attempt left a result."""
 
     reason: Reason
@@ -106,7 +106,7 @@ class PodEnding(Observed):
     """Whether the step had finished."""
 
 
-class Work(Progress):
+class WorkStatus(PhaseStatus):
     """A step or a partition, and its attempts."""
 
     attempts: int = 0
@@ -133,18 +133,18 @@ class Work(Progress):
     """The node of the last attempt."""
     pod: str | None = None
     """The pod of the last attempt, if that began with an earlier step or partition."""
-    items: Items | None = None
+    items: ItemCounts | None = None
     """Item counts."""
     checkpointed: bool = False
     """Whether there is a checkpoint to resume from."""
 
 
-class PartitionStatus(Work):
+class PartitionStatus(WorkStatus):
     index: int
     """The partition's number, from 0."""
 
 
-class PartitionsStatus(Observed):
+class PartitionsStatus(StatusModel):
     """A partitioned step's progress."""
 
     count: int
@@ -165,13 +165,13 @@ class PartitionsStatus(Observed):
     """The worst end code of those that have completed."""
     exit_status: str | None = None
     """Their exit status if they agree, else MIXED."""
-    items: Items | None = None
+    items: ItemCounts | None = None
     """Their item counts."""
     nodes: list[str] = []
     """The first few nodes that they ran on."""
 
 
-class Reached(Progress):
+class FlowNodeStatus(PhaseStatus):
     """A step or a job that the flow has reached."""
 
     name: str
@@ -186,7 +186,7 @@ class Reached(Progress):
     """The execution from which its checkpoints count."""
 
 
-class StepStatus(Work, Reached):
+class StepStatus(WorkStatus, FlowNodeStatus):
     partitions: PartitionsStatus | None = None
     """The partitions' progress."""
     earlier_starts: int = 0
@@ -195,7 +195,7 @@ class StepStatus(Work, Reached):
     """The execution and number of the last attempt whose own result has been recorded here."""
 
 
-class JobRestart(Observed):
+class JobRestart(StatusModel):
     """What the next restart of a chain's job is to do."""
 
     skip: list[str] = []
@@ -204,7 +204,7 @@ class JobRestart(Observed):
     """The step to run again from."""
 
 
-class EntryStatus(Reached):
+class EntryStatus(FlowNodeStatus):
     job: str | None = None
     """The BatchJob's name."""
     uid: str | None = None
@@ -223,7 +223,7 @@ class EntryStatus(Reached):
     """What a restart of the chain asked of this job."""
 
 
-class StopStatus(Observed):
+class StopStatus(StatusModel):
     """A stop that was asked of this execution. Removing the annotation does not undo it."""
 
     time: datetime
@@ -234,7 +234,7 @@ class StopStatus(Observed):
     """Whether it came when only finally was left."""
 
 
-class Refused(Observed):
+class RefusedRequest(StatusModel):
     annotation: str
     """The annotation."""
     digest: str
@@ -243,18 +243,18 @@ class Refused(Observed):
     """Why."""
 
 
-class Requests(Observed):
+class RequestsStatus(StatusModel):
     """What has become of the annotations."""
 
     spent: str = ""
     """Digests of the latest restart tokens, each of which acts only once."""
     read_with: str | None = None
     """The digest of a restart-with that has been read, and is yet to be removed."""
-    refused: list[Refused] = []
+    refused: list[RefusedRequest] = []
     """The requests that were refused."""
 
 
-class Override(Observed):
+class Override(StatusModel):
     name: str
     """The parameter."""
     value: str
@@ -263,7 +263,7 @@ class Override(Observed):
     """The digest of the spec's value then. An edit to that value ends the override."""
 
 
-class Restored(Observed):
+class RestoredFrom(StatusModel):
     """The run is a restored copy."""
 
     instance: str
@@ -274,14 +274,14 @@ class Restored(Observed):
     """Whether it has taken up what the claim has of the original."""
 
 
-class PastExecution(Progress):
+class PastExecution(PhaseStatus):
     joblog: str | None = None
     """Its joblog."""
     failed_step: str | None = None
     """The step that failed it."""
 
 
-class RunStatus(Tracked, Progress):
+class RunStatus(ResourceStatus, PhaseStatus):
     """What the operator has seen."""
 
     nodes_field: ClassVar[str]
@@ -302,7 +302,7 @@ class RunStatus(Tracked, Progress):
     """Parameters that a restart-with has set."""
     stop: StopStatus | None = None
     """The stop, if one was asked for."""
-    requests: Requests = Requests()
+    requests: RequestsStatus = RequestsStatus()
     """What has become of the annotations."""
     fired_stops: list[str] = []
     """Those whose finish: Stopped has fired, and is passed unless they run again."""
@@ -310,23 +310,23 @@ class RunStatus(Tracked, Progress):
     """Once it has failed or stopped: the steps or jobs not reached, to tell them from new ones."""
     kept_for: str | None = None
     """The GitOps tool that manages it, if that keeps ttlSecondsAfterFinished from deleting it."""
-    restored: Restored | None = None
+    restored: RestoredFrom | None = None
     """Where it came from, if it is a restored copy."""
     history: list[PastExecution] = []
     """The last 10 executions before this one."""
 
     @property
-    def reached(self) -> dict[str, Reached]:
+    def reached(self) -> dict[str, FlowNodeStatus]:
         return {each.name: each for each in getattr(self, self.nodes_field)}
 
-    def with_reached(self, reached: Iterable[Reached]) -> Self:
+    def with_reached(self, reached: Iterable[FlowNodeStatus]) -> Self:
         return self.with_changes(**{self.nodes_field: list(reached)})
 
-    def blank(self, name: str) -> Reached:
+    def blank(self, name: str) -> FlowNodeStatus:
         return (StepStatus if isinstance(self, JobStatus) else EntryStatus)(name=name)
 
 
-class QueuePlace(Observed):
+class QueuePlace(StatusModel):
     """The execution's place in its BatchQueue."""
 
     name: str

@@ -18,23 +18,23 @@ from batchline_operator.api.base import (
     Text,
     UniqueNames,
     excludes,
+    field_error,
     one_of,
-    refusal,
 )
 from batchline_operator.api.file_patterns import check_pattern
-from batchline_operator.api.flow import INT_OR_STRING, NEXT_IS_KNOWN, Named, Routed
-from batchline_operator.api.pod_settings import Literally, PodTemplate, Resources, Variable, Variables
+from batchline_operator.api.flow import INT_OR_STRING, NEXT_IS_KNOWN, NamedNode, RoutedNode
+from batchline_operator.api.pod_settings import EnvFromSource, EnvVar, LiteralText, PodTemplate, Resources
 
-STEPS = 250
-PARTITIONS = 10_000
+MAX_STEPS = 250
+MAX_PARTITIONS = 10_000
 DOTTED = r"[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*"
 COUNT = r"^([0-9]{1,4}|10000|\$\([^()]{1,200}\))$"
 
 
 def _check_count(value: object) -> object:
     if type(value) not in (int, str) or not re.fullmatch(COUNT, str(value)):
-        raise refusal(
-            f"must be a number from 0 to {PARTITIONS:,}, or a reference such as $(steps.STEP.OUTPUT)"
+        raise field_error(
+            f"must be a number from 0 to {MAX_PARTITIONS:,}, or a reference such as $(steps.STEP.OUTPUT)"
         )
     return value
 
@@ -46,7 +46,7 @@ class Partitions(Model):
     count: Annotated[
         Any,
         AfterValidator(_check_count),
-        WithJsonSchema({**INT_OR_STRING, "minimum": 0, "maximum": PARTITIONS, "pattern": COUNT}),
+        WithJsonSchema({**INT_OR_STRING, "minimum": 0, "maximum": MAX_PARTITIONS, "pattern": COUNT}),
     ]
     """How many copies to run: 0 to 10,000, or a reference to a parameter or an output."""
     parallelism: int = Field(10, ge=1, le=250)
@@ -83,9 +83,9 @@ class StepSettings(Model):
     """Any image with Python 3.10 or later. Default: the chart's runner.image."""
     python: str | None = Field(None, max_length=512, pattern=r"^[^\x00]+$")
     """The image's Python interpreter. Default: python3, on the image's PATH."""
-    env: list[Variable] = Field([], max_length=100)
+    env: list[EnvVar] = Field([], max_length=100)
     """Environment variables, as in a container. A step's add to its job's."""
-    env_from: list[Variables] = Field([], max_length=50)
+    env_from: list[EnvFromSource] = Field([], max_length=50)
     """Secrets and ConfigMaps to turn into variables. A step's add to its job's."""
     resources: Resources | None = None
     """Requests and limits, as in a container."""
@@ -97,7 +97,7 @@ class StepSettings(Model):
     """Merged over the generated pod: the job's first, then the step's."""
 
     @property
-    def last_chance_seconds(self) -> int:
+    def wind_down_seconds(self) -> int:
         """What a pod gets once its job is stopping or overdue. With under 10 s, it could not even start."""
         return max(self.stop_grace_period_seconds, 10)
 
@@ -105,13 +105,13 @@ class StepSettings(Model):
 class Program(StepSettings):
     run: str | None = Field(None, max_length=253, pattern=rf"^{DOTTED}(:{DOTTED})?$")
     """The Python function to call, as module or module:function. The function defaults to main."""
-    command: list[Literally] | None = Field(None, min_length=1, max_length=100)
+    command: list[LiteralText] | None = Field(None, min_length=1, max_length=100)
     """A program and its first arguments, to run instead of a function. No shell is involved."""
     args: list[Text] = Field([], max_length=1000)
     """The arguments, as strings. References such as $(params.NAME) expand; all else arrives as typed."""
 
 
-class PlainStep(Program, Named):
+class PlainStep(Program, NamedNode):
     rules = (one_of("run", "command"),)
 
     partitions: Partitions | None = None
@@ -122,7 +122,7 @@ class PlainStep(Program, Named):
         return replace(super().planned, partitioned=self.partitions is not None)
 
 
-class Step(PlainStep, Routed):
+class Step(PlainStep, RoutedNode):
     rules = (  # type: ignore[assignment]
         one_of("run", "command", "split"),
         excludes(
@@ -138,7 +138,7 @@ class Step(PlainStep, Routed):
     """How many executions may start the step. Default: any number."""
 
 
-Steps = Annotated[list[Step], Field(min_length=1, max_length=STEPS), UniqueNames(), NEXT_IS_KNOWN]
+Steps = Annotated[list[Step], Field(min_length=1, max_length=MAX_STEPS), UniqueNames(), NEXT_IS_KNOWN]
 
 
 class StepFlow(Model):

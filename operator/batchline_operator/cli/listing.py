@@ -10,10 +10,10 @@ import click
 
 from batchline.flow.results import Phase, Reason
 from batchline_operator.api.kinds import KINDS, QUEUE, RUN_KINDS, SCHEDULE
-from batchline_operator.api.status import JobStatus, PastExecution, Progress
+from batchline_operator.api.status import JobStatus, PastExecution, PhaseStatus
 from batchline_operator.cli import options, text
 from batchline_operator.cli.connected import name_argument, on_cluster
-from batchline_operator.control.rerun import is_outdated
+from batchline_operator.control.rerun_on_change import is_outdated
 from batchline_operator.control.resource import Queue, Run, Schedule
 from batchline_operator.kube.store_server.client import ServerError
 from batchline_operator.remote import lookup
@@ -118,11 +118,11 @@ def _executions(run: Run) -> list[PastExecution]:
     ]
 
 
-def _result(progress: Progress) -> list[str]:
+def _result(progress: PhaseStatus) -> list[str]:
     return [text.phase_of(progress), text.end_code_of(progress), text.exit_status_of(progress)]
 
 
-def _took(progress: Progress) -> str:
+def _took(progress: PhaseStatus) -> str:
     return text.span(progress.start_time, progress.completion_time)
 
 

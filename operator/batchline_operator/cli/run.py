@@ -25,7 +25,7 @@ from batchline_operator.cli.options import parameters as parameters_option
 from batchline_operator.cli.options import restart_with
 from batchline_operator.cli.summary import summary
 from batchline_operator.control.resource import Job, Resource, Run, Spec, canonical
-from batchline_operator.control.restart.next_execution import RefusedError
+from batchline_operator.control.restart.refusals import RefusedError
 from batchline_operator.local import initial_state
 from batchline_operator.local.config_objects import ConfigObjects
 from batchline_operator.local.process import Host

@@ -16,10 +16,10 @@ from batchline_operator.cli import listing, options, text
 from batchline_operator.cli.connected import name_argument, on_cluster
 from batchline_operator.cli.submit import command_for
 from batchline_operator.cli.tree import tree
-from batchline_operator.control.finished_runs import why_kept
 from batchline_operator.control.owned_objects import Manifest
 from batchline_operator.control.queue.decide import waiting_in
 from batchline_operator.control.resource import Queue, Resource, Run, Schedule
+from batchline_operator.control.ttl import describe_blocked_ttl
 from batchline_operator.remote import completion, lookup, outline
 from batchline_operator.remote.session import Session
 
@@ -93,7 +93,7 @@ def _heading(run: Run) -> Iterator[str]:
     notes = [
         each.message for each in status.conditions if (each.type, each.reason) == ("Ready", "SpecChanged")
     ]
-    notes += [why_kept(status.kept_for)] if status.kept_for else []
+    notes += [describe_blocked_ttl(status.kept_for)] if status.kept_for else []
     for note in (*notes, *(each.message for each in status.requests.refused)):
         yield text.coloured(text.plain(note), "yellow")
 

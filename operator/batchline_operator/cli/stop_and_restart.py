@@ -12,8 +12,8 @@ from batchline_operator.api.kinds import RUN_KINDS
 from batchline_operator.cli import exits, options, text
 from batchline_operator.cli.connected import name_argument, on_cluster
 from batchline_operator.cli.submit import see_out
-from batchline_operator.control.requests import RESTARTABLE
 from batchline_operator.control.resource import Run
+from batchline_operator.control.restart.refusals import RESTARTABLE
 from batchline_operator.control.store_server.removals import Census
 from batchline_operator.remote import lookup, sending_requests
 from batchline_operator.remote.executions import SERVER_SECONDS, chosen, executions_of, run_if_any

@@ -14,7 +14,7 @@ from batchline_operator.api.validation import InvalidError
 from batchline_operator.cli import exits, options, text
 from batchline_operator.cli.connected import name_argument, on_cluster
 from batchline_operator.control.owned_objects import Manifest
-from batchline_operator.control.rerun import is_outdated
+from batchline_operator.control.rerun_on_change import is_outdated
 from batchline_operator.control.resource import Run
 from batchline_operator.manifest_files import documents, objects
 from batchline_operator.remote import completion, lookup, reading, submitting

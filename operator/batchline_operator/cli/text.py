@@ -12,7 +12,7 @@ import click
 import yaml
 
 from batchline.flow.results import Phase
-from batchline_operator.api.status import Progress
+from batchline_operator.api.status import PhaseStatus
 
 COLOURS = {
     Phase.COMPLETED: "green",
@@ -38,22 +38,22 @@ def coloured(text: str, colour: str | None) -> str:
     return click.style(text, fg=colour) if colour and text and not os.getenv("NO_COLOR") else text
 
 
-def phase_of(progress: Progress) -> str:
+def phase_of(progress: PhaseStatus) -> str:
     phase = progress.phase or Phase.PENDING
     return coloured(
         phase.value + (f" ({progress.reason.value})" if progress.reason else ""), COLOURS.get(phase)
     )
 
 
-def end_code_of(progress: Progress) -> str:
+def end_code_of(progress: PhaseStatus) -> str:
     return "" if progress.end_code is None else str(progress.end_code)
 
 
-def exit_status_of(progress: Progress) -> str:
+def exit_status_of(progress: PhaseStatus) -> str:
     return plain(progress.exit_status or "").replace("\n", "\\n")
 
 
-def ending_of(name: str, progress: Progress) -> str:
+def ending_of(name: str, progress: PhaseStatus) -> str:
     if not progress.result:
         return f"{name}: {phase_of(progress)}"
     end_code = end_code_of(progress) or "none"

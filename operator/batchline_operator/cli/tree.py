@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from batchline.flow.results import Phase
-from batchline_operator.api.status import PartitionStatus, Progress, StepStatus, Work
+from batchline_operator.api.status import PartitionStatus, PhaseStatus, StepStatus, WorkStatus
 from batchline_operator.cli import text
 from batchline_operator.remote.outline import Item, Outline
 
@@ -64,7 +64,7 @@ def _partition(partition: PartitionStatus) -> Branch:
     return [f"partition {partition.index}", *cells], []
 
 
-def _cells(progress: Progress) -> list[str]:
+def _cells(progress: PhaseStatus) -> list[str]:
     return [
         text.phase_of(progress),
         text.end_code_of(progress),
@@ -74,7 +74,7 @@ def _cells(progress: Progress) -> list[str]:
     ]
 
 
-def _attempts(work: Work) -> list[str]:
+def _attempts(work: WorkStatus) -> list[str]:
     return [f"attempt {work.attempts}"] if work.attempts > 1 else []
 
 

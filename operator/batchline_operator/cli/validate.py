@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from batchline.flow.checks import suggestion
-from batchline_operator.api.annotation_keys import INSTANCE, KNOWN
+from batchline_operator.api.annotation_keys import INSTANCE, KNOWN_ANNOTATIONS
 from batchline_operator.api.validation import InvalidError
 from batchline_operator.kube.pod_fields import unknown_fields
 from batchline_operator.manifest_files import documents, objects
@@ -68,8 +68,8 @@ def _problems(document: Document) -> Iterator[str]:
         yield from error.problems
         return
     for key in metadata.annotations:
-        if key.lower().startswith("batchline") and key not in KNOWN:
-            yield f"metadata.annotations.{key}: there is no such request{suggestion(key, KNOWN)}"
+        if key.lower().startswith("batchline") and key not in KNOWN_ANNOTATIONS:
+            yield f"metadata.annotations.{key}: there is no such request{suggestion(key, KNOWN_ANNOTATIONS)}"
     if INSTANCE in metadata.annotations:
         yield (
             f"metadata.annotations.{INSTANCE}: the operator sets this. A run that is created with it is a "

@@ -8,13 +8,13 @@ from typing import Any
 from batchline.flow.results import Phase
 from batchline_operator.api.flow import FlowSpec
 from batchline_operator.api.kinds import QUEUE, SCHEDULE
-from batchline_operator.api.status import JobStatus, Progress, RunStatus
-from batchline_operator.control.rerun import is_outdated
+from batchline_operator.api.status import JobStatus, PhaseStatus, RunStatus
+from batchline_operator.control.rerun_on_change import is_outdated
 from batchline_operator.control.resource import AnyResource, Run
-from batchline_operator.control.restart.next_execution import overridden
+from batchline_operator.control.restart.options import override_values
 from batchline_operator.remote.outline import Item, Outline
 
-SUMMARY = {*Progress.model_fields, "failed_step", "queue"}
+SUMMARY = {*PhaseStatus.model_fields, "failed_step", "queue"}
 
 
 def overview(resources: Iterable[Any]) -> dict[str, list[dict[str, Any]]]:
@@ -49,7 +49,8 @@ def page(whole: Outline) -> dict[str, Any]:
         **summary(run),
         **_flow(whole),
         "instance": run.instance,
-        "parameters": (spec.declared_parameters() if isinstance(spec, FlowSpec) else {}) | overridden(status),
+        "parameters": (spec.declared_parameters() if isinstance(spec, FlowSpec) else {})
+        | override_values(status),
         "history": [each.to_json() for each in status.history],
         "refused": [each.message for each in status.requests.refused],
     }

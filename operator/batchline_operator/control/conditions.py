@@ -8,14 +8,15 @@ from typing import TypeVar
 
 from batchline.flow.results import Phase, Reason
 from batchline.protocol.report import shorten
-from batchline_operator.api.status import Condition, RunStatus, Tracked
+from batchline_operator.api.status import Condition, ResourceStatus, RunStatus
 from batchline_operator.api.validation import InvalidError
-from batchline_operator.control.finished_runs import has_ended, kept_for, will_restart
-from batchline_operator.control.rerun import is_outdated
+from batchline_operator.control.finished_runs import has_ended, will_restart
+from batchline_operator.control.rerun_on_change import is_outdated
 from batchline_operator.control.resource import AnyResource, Run
+from batchline_operator.control.ttl import tool_blocking_ttl
 
 S = TypeVar("S", bound=RunStatus)
-T = TypeVar("T", bound=Tracked)
+T = TypeVar("T", bound=ResourceStatus)
 
 
 def with_conditions(run: Run, status: S, now: datetime) -> S:
@@ -39,7 +40,7 @@ def with_conditions(run: Run, status: S, now: datetime) -> S:
         "Stalled": finished and not ready,
         "Finished": finished,
     }
-    return _with(run, status.with_changes(kept_for=kept_for(run)), holding, reason, message, now)
+    return _with(run, status.with_changes(kept_for=tool_blocking_ttl(run)), holding, reason, message, now)
 
 
 def with_readiness(resource: AnyResource, status: T, now: datetime) -> T:

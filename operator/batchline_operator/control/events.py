@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from batchline.flow.results import Phase, Reason
-from batchline_operator.api.status import JobStatus, Reached, RunStatus
-from batchline_operator.control.finished_runs import why_kept
+from batchline_operator.api.status import FlowNodeStatus, JobStatus, RunStatus
+from batchline_operator.control.ttl import describe_blocked_ttl
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ def events_between(old: RunStatus, new: RunStatus) -> list[Event]:
             )
             events.append(Event("ParametersChanged", message, warning=True))
     if new.kept_for and new.kept_for != old.kept_for:
-        events.append(Event("Kept", why_kept(new.kept_for), warning=True))
+        events.append(Event("Kept", describe_blocked_ttl(new.kept_for), warning=True))
     if new.stop and new.stop != old.stop:
         events.append(
             Event(Phase.STOPPING.value, f"A {'forced' if new.stop.force else 'graceful'} stop was requested.")
@@ -56,7 +56,7 @@ def events_between(old: RunStatus, new: RunStatus) -> list[Event]:
     return events
 
 
-def _will_resume(node: Reached, old: RunStatus) -> bool:
+def _will_resume(node: FlowNodeStatus, old: RunStatus) -> bool:
     before = old.reached.get(node.name)
     unfinished = node.again or (node.phase is not Phase.COMPLETED and not node.handled)
     return bool(

@@ -13,19 +13,19 @@ from batchline.flow.results import Phase, Reason, Result, failed, stopped
 from batchline.protocol.report import shorten
 from batchline.protocol.runner_paths import Stop
 from batchline_operator.api.flow import FlowSpec
-from batchline_operator.api.status import Progress, Reached, RunStatus
+from batchline_operator.api.status import FlowNodeStatus, PhaseStatus, RunStatus
 from batchline_operator.api.validation import InvalidError
 from batchline_operator.control.resource import Resource, Spec
 
 F = TypeVar("F", bound=FlowSpec)
 S = TypeVar("S", bound=RunStatus)
-P = TypeVar("P", bound=Progress)
+P = TypeVar("P", bound=PhaseStatus)
 
 
-def bound(run: Resource[F, S], status: S, spec: Spec[F]) -> S:
+def with_spec(run: Resource[F, S], status: S, spec: Spec[F]) -> S:
     """Ties the execution to the spec that it runs."""
     return status.with_changes(
-        spec=spec.brief,
+        spec=spec.inline_text,
         spec_hash=spec.hash,
         work_hash=spec.work_hash,
         instance=run.instance,
@@ -33,15 +33,15 @@ def bound(run: Resource[F, S], status: S, spec: Spec[F]) -> S:
     )
 
 
-def refused(status: S, error: InvalidError, now: datetime) -> S:
-    return finished(status, engine.Verdict(failed(Reason.INVALID_SPEC, str(error))), now)
+def failed_for_invalid_spec(status: S, error: InvalidError, now: datetime) -> S:
+    return with_verdict(status, engine.Verdict(failed(Reason.INVALID_SPEC, str(error))), now)
 
 
-def is_underway(node: Reached) -> bool:
+def is_underway(node: FlowNodeStatus) -> bool:
     return node.phase is not None and not node.phase.finished
 
 
-def walk(
+def apply_routing(
     status: S, plan: Plan, now: datetime, overdue: Result | None = None, unroutable: Collection[str] = ()
 ) -> tuple[S, engine.Position]:
     reached = status.reached
@@ -64,7 +64,7 @@ def walk(
             )
             result = position.judged.get(name)
             reached[name] = (
-                ended(split, result, split.completion_time or now)
+                with_result(split, result, split.completion_time or now)
                 if result
                 else split.with_changes(phase=Phase.RUNNING)
             )
@@ -78,7 +78,7 @@ def walk(
     return status.with_reached(reached.values()), position
 
 
-def ended(progress: P, result: Result, when: datetime) -> P:
+def with_result(progress: P, result: Result, when: datetime) -> P:
     return progress.with_changes(
         phase=result.phase,
         reason=result.reason,
@@ -89,12 +89,12 @@ def ended(progress: P, result: Result, when: datetime) -> P:
     )
 
 
-def finished(status: S, verdict: engine.Verdict, now: datetime, plan: Plan | None = None) -> S:
+def with_verdict(status: S, verdict: engine.Verdict, now: datetime, plan: Plan | None = None) -> S:
     """The status of an execution that has ended. `plan` is None if its spec was invalid."""
     result = verdict.result
     gone = stopped(Reason.KILLED, "The execution ended without it.")
     status = status.with_reached(
-        ended(n, gone, now) if is_underway(n) else n for n in status.reached.values()
+        with_result(n, gone, now) if is_underway(n) else n for n in status.reached.values()
     )
     if (
         result.phase is Phase.STOPPED
@@ -105,12 +105,12 @@ def finished(status: S, verdict: engine.Verdict, now: datetime, plan: Plan | Non
     if plan:
         unreached = () if result.phase is Phase.COMPLETED else plan.nodes.keys() - status.reached.keys()
         status = status.with_changes(unreached=sorted(unreached))
-    return ended(status, result, now).with_changes(
+    return with_result(status, result, now).with_changes(
         spec=None, failed_step=verdict.node if result.phase is Phase.FAILED else None
     )
 
 
-def summarised(status: S, plan: Plan) -> S:
+def with_active_phase(status: S, plan: Plan) -> S:
     """The phase of a run that goes on, and the first thing that it waits for."""
     own = [
         n for n in status.reached.values() if n.execution == status.execution and n.name not in plan.splits
@@ -124,17 +124,19 @@ def summarised(status: S, plan: Plan) -> S:
     return status.with_changes(phase=phase, reason=wait_reason(waiting), message=message)
 
 
-def wait_reason(progress: Progress) -> Reason:
+def wait_reason(progress: PhaseStatus) -> Reason:
     return progress.reason if progress.reason in (Reason.WAITING, Reason.QUEUED) else Reason.RETRYING
 
 
-def describe_wait(progress: Progress) -> str:
+def describe_wait(progress: PhaseStatus) -> str:
     if retry_time := getattr(progress, "retry_time", None):
         return f"It failed, and is retried at {retry_time:%Y-%m-%dT%H:%M:%SZ}. {progress.message}"
     return progress.message
 
 
-def for_finally(verdict: engine.Verdict, values: Mapping[str, str], used: Iterable[str]) -> dict[str, str]:
+def values_for_finally(
+    verdict: engine.Verdict, values: Mapping[str, str], used: Iterable[str]
+) -> dict[str, str]:
     """The values of a `finally` node's references. It must run, so an output that nothing set is empty."""
     result = verdict.result
     end_code = "" if result.end_code is None else str(result.end_code)

@@ -12,7 +12,7 @@ RENEW_SECONDS = 2
 POLL_SECONDS = 1
 
 
-class Move(Enum):
+class LeaseAction(Enum):
     WAIT = auto()
     CLAIM = auto()
 
@@ -24,13 +24,13 @@ class Election:
     """The Lease's version, and when we first saw it."""
     _renewed: float | None = None
 
-    def move(self, holder: str | None, version: str, now: float) -> Move:
+    def next_action(self, holder: str | None, version: str, now: float) -> LeaseAction:
         if self._seen is None or self._seen[0] != version:
             self._seen = (version, now)
         if holder != self.identity:
             self._renewed = None
         free = holder in (None, "", self.identity) or now - self._seen[1] >= LEASE_SECONDS
-        return Move.CLAIM if free else Move.WAIT
+        return LeaseAction.CLAIM if free else LeaseAction.WAIT
 
     def claimed(self, asked_at: float) -> None:
         self._renewed = asked_at

@@ -12,19 +12,26 @@ from batchline.flow.checks import suggestion
 from batchline.flow.results import Phase, Reason
 from batchline.protocol.report import shorten
 from batchline.protocol.runner_paths import Stop
-from batchline_operator.api.annotation_keys import ABANDON, KNOWN, RESTART, RESTART_WITH, STOP, RestartWith
+from batchline_operator.api.annotation_keys import (
+    ABANDON,
+    KNOWN_ANNOTATIONS,
+    RESTART,
+    RESTART_WITH,
+    STOP,
+    RestartWith,
+)
 from batchline_operator.api.flow import FlowSpec
-from batchline_operator.api.status import Refused, Requests, RunStatus, StopStatus
+from batchline_operator.api.status import RefusedRequest, RequestsStatus, RunStatus, StopStatus
 from batchline_operator.api.validation import InvalidError, parse
-from batchline_operator.control.rerun import will_rerun
+from batchline_operator.control.rerun_on_change import will_rerun
 from batchline_operator.control.resource import Resource, Run, Spec, digest
-from batchline_operator.control.restart.next_execution import RefusedError, restarted
+from batchline_operator.control.restart.next_execution import restarted_status
+from batchline_operator.control.restart.refusals import RESTARTABLE, RefusedError
 
 S = TypeVar("S", bound=RunStatus)
 
 SPENT_TOKENS = 1000
 REFUSALS = 10
-RESTARTABLE = (Phase.STOPPED, Phase.FAILED)
 
 
 @dataclass
@@ -51,30 +58,30 @@ def apply_requests(
     return _RequestHandler(run, spec, now.replace(microsecond=0), check_restart).work()
 
 
-def is_stop_open(run: Run) -> bool:
+def has_unrefused_stop(run: Run) -> bool:
     """Whether the run has a stop annotation that has not been refused."""
     value = run.annotations.get(STOP)
     refused = {(each.annotation, each.digest) for each in run.status.requests.refused}
     return value in list(Stop) and (STOP, digest(value)) not in refused
 
 
-def is_spent(token: str, log: Requests) -> bool:
+def is_token_used(token: str, log: RequestsStatus) -> bool:
     return digest(token) in log.spent.split()
 
 
-def has_open_restart(run: Run, status: RunStatus) -> bool:
+def has_pending_restart(run: Run, status: RunStatus) -> bool:
     """Whether the run has a restart annotation that has yet to act or be refused."""
     token = run.annotations.get(RESTART)
-    return token is not None and not is_spent(token, status.requests)
+    return token is not None and not is_token_used(token, status.requests)
 
 
-def with_restart_spent(run: Run, status: S) -> S:
+def with_restart_ignored(run: Run, status: S) -> S:
     """The status with the run's restart annotations counted as read, so that they ask for nothing."""
     token, options, log = run.annotations.get(RESTART), run.annotations.get(RESTART_WITH), status.requests
     return status if token is None else status.with_changes(requests=_spending(token, options, log))
 
 
-def _spending(token: str, options: str | None, log: Requests) -> Requests:
+def _spending(token: str, options: str | None, log: RequestsStatus) -> RequestsStatus:
     spent = " ".join([*dict.fromkeys([*log.spent.split(), digest(token)])][-SPENT_TOKENS:])
     return log.with_changes(spent=spent, read_with=None if options is None else digest(options))
 
@@ -90,7 +97,7 @@ def with_stop(status: S, spec: Spec[FlowSpec], now: datetime, *, force: bool) ->
     return status.with_changes(stop=StopStatus(time=now, force=force, late=late))
 
 
-def for_chain(options: RestartWith, entry: str) -> RestartWith:
+def options_for_chain(options: RestartWith, entry: str) -> RestartWith:
     """What a restart asks of a job, as its chain takes it."""
     named = {"skip": [f"{entry}.{step}" for step in options.skip]} if options.skip else {}
     start = {"from_": f"{entry}.{options.from_}"} if options.from_ else {}
@@ -122,9 +129,9 @@ class _RequestHandler(Generic[S]):
         self._stop()
         self._abandon()
         self._restart()
-        for key in sorted(self._open.keys() - KNOWN):
+        for key in sorted(self._open.keys() - KNOWN_ANNOTATIONS):
             if len(self._refused) < REFUSALS:
-                self._refuse(key, f"there is no such request{suggestion(key, KNOWN)}")
+                self._refuse(key, f"there is no such request{suggestion(key, KNOWN_ANNOTATIONS)}")
         self._applied.status = self._applied.status.with_changes(
             requests=self._log.with_changes(refused=self._refused)
         )
@@ -157,7 +164,7 @@ class _RequestHandler(Generic[S]):
 
     def _restart(self) -> None:
         status, token, options = self._applied.status, self._open.get(RESTART), self._open.get(RESTART_WITH)
-        if token is None or is_spent(token, self._log):
+        if token is None or is_token_used(token, self._log):
             if self._log.read_with and options is not None and digest(options) == self._log.read_with:
                 self._applied.remove.append(RESTART_WITH)
             else:
@@ -178,14 +185,14 @@ class _RequestHandler(Generic[S]):
             raise RefusedError("a stop was asked for before it had acted, and the later request wins")
         if status.phase not in RESTARTABLE:
             raise RefusedError(self._not_restartable())
-        for key in run.annotations.keys() - KNOWN:
-            if RESTART_WITH in suggestion(key, KNOWN):
+        for key in run.annotations.keys() - KNOWN_ANNOTATIONS:
+            if RESTART_WITH in suggestion(key, KNOWN_ANNOTATIONS):
                 raise RefusedError(f"{key} looks like a misspelt {RESTART_WITH}; remove it")
         if run.owner:
-            passed = json.dumps(for_chain(options, run.owner.entry).to_json()) if text else None
+            passed = json.dumps(options_for_chain(options, run.owner.entry).to_json()) if text else None
             self._applied.pass_up = {RESTART: f"{run.instance}/{digest(token)}", RESTART_WITH: passed}
             return
-        following = restarted(status, run.spec, options, self._now)
+        following = restarted_status(status, run.spec, options, self._now)
         self._check_restart(following, options)
         self._applied.status = following
         if STOP in run.annotations:  # So that the same stop command works again.
@@ -197,7 +204,7 @@ class _RequestHandler(Generic[S]):
     def _refuse(self, key: str, cause: str) -> None:
         message = shorten(f"{key} was refused: {cause}", 500)
         self._refused.append(
-            Refused(annotation=key, digest=digest(self._run.annotations[key]), message=message)
+            RefusedRequest(annotation=key, digest=digest(self._run.annotations[key]), message=message)
         )
 
 

@@ -19,7 +19,7 @@ from batchline_operator.api.job import JobSpec
 from batchline_operator.api.kinds import CHAIN, SCHEDULE, Kind, SpecT, StatusT
 from batchline_operator.api.queue import QueueSpec, QueueStatus
 from batchline_operator.api.schedule import ScheduleSpec, ScheduleStatus
-from batchline_operator.api.status import ChainStatus, JobStatus, RunStatus, Tracked
+from batchline_operator.api.status import ChainStatus, JobStatus, ResourceStatus, RunStatus
 from batchline_operator.api.validation import InvalidError, parse
 from batchline_operator.control.gitops import managing_tool
 
@@ -28,9 +28,16 @@ SCHEDULE_LABEL = f"{GROUP}/schedule"
 FIRE_TIME_LABEL = f"{GROUP}/fire-time"
 SUBMITTED_LABEL = f"{GROUP}/submitted-as"
 
-BRIEF_CHARACTERS = 4096
+INLINE_CHARACTERS = 4096
 # An edit to these alone leaves a job's work as it was.
-HOUSEKEEPING = {"ttlSecondsAfterFinished", "rerunOnChange", "podRetention", "reusePods", "queue", "priority"}
+NON_WORK_FIELDS = {
+    "ttlSecondsAfterFinished",
+    "rerunOnChange",
+    "podRetention",
+    "reusePods",
+    "queue",
+    "priority",
+}
 
 
 def digest(text: str) -> str:
@@ -53,9 +60,9 @@ class Spec(Generic[SpecT]):
         return digest(self.text)
 
     @property
-    def brief(self) -> str | None:
+    def inline_text(self) -> str | None:
         """Its text, if that is short enough to keep in a status, which saves a ConfigMap."""
-        return self.text if len(self.text) <= BRIEF_CHARACTERS else None
+        return self.text if len(self.text) <= INLINE_CHARACTERS else None
 
     @property
     def data(self) -> dict[str, Any]:
@@ -63,7 +70,9 @@ class Spec(Generic[SpecT]):
 
     @cached_property
     def work_hash(self) -> str:
-        return digest(canonical({key: value for key, value in self.data.items() if key not in HOUSEKEEPING}))
+        return digest(
+            canonical({key: value for key, value in self.data.items() if key not in NON_WORK_FIELDS})
+        )
 
     @property
     def parsed(self) -> SpecT | InvalidError:
@@ -78,7 +87,7 @@ def _parse(model: type[Model], text: str) -> Model | InvalidError:
         return error
 
 
-class Owner(NamedTuple):
+class OwningChain(NamedTuple):
     """The chain that owns a job, and the job's name in it."""
 
     name: str
@@ -86,7 +95,7 @@ class Owner(NamedTuple):
     entry: str
 
 
-class Origin(NamedTuple):
+class ScheduleOrigin(NamedTuple):
     """The schedule that a run came from."""
 
     name: str
@@ -109,10 +118,10 @@ class Resource(Generic[SpecT, StatusT]):
     deleting: bool = False
     annotations: Mapping[str, str] = field(default_factory=dict)
     """Ours, and those that look meant for us."""
-    owner: Owner | None = None
+    owner: OwningChain | None = None
     entry: str | None = None
     """A job's name in its chain. A restored copy has it even with no owner."""
-    schedule: Origin | None = None
+    schedule: ScheduleOrigin | None = None
     submitted_as: str | None = None
     created: datetime | None = None
     managed_by: str | None = None
@@ -148,7 +157,7 @@ class Resource(Generic[SpecT, StatusT]):
             annotations={
                 k: v for k, v in metadata.get("annotations", {}).items() if k.lower().startswith("batchline")
             },
-            owner=Owner(chain["name"], chain["uid"], entry) if chain and entry else None,
+            owner=OwningChain(chain["name"], chain["uid"], entry) if chain and entry else None,
             entry=entry,
             schedule=_origin(labels, owners.get(SCHEDULE.name, {})),
             submitted_as=labels.get(SUBMITTED_LABEL),
@@ -163,12 +172,12 @@ class Resource(Generic[SpecT, StatusT]):
         return stored or layout.instance_name(self.name, self.uid)
 
 
-def _origin(labels: Mapping[str, str], owner: Mapping[str, Any]) -> Origin | None:
+def _origin(labels: Mapping[str, str], owner: Mapping[str, Any]) -> ScheduleOrigin | None:
     if SCHEDULE_LABEL not in labels:
         return None
     seconds = labels.get(FIRE_TIME_LABEL, "")
     time = datetime.fromtimestamp(int(seconds), UTC) if seconds.isdecimal() and len(seconds) < 12 else None
-    return Origin(labels[SCHEDULE_LABEL], owner.get("uid"), time)
+    return ScheduleOrigin(labels[SCHEDULE_LABEL], owner.get("uid"), time)
 
 
 Job = Resource[JobSpec, JobStatus]
@@ -176,4 +185,4 @@ Chain = Resource[ChainSpec, ChainStatus]
 Run = Resource[FlowSpec, RunStatus]
 Schedule = Resource[ScheduleSpec, ScheduleStatus]
 Queue = Resource[QueueSpec, QueueStatus]
-AnyResource = Resource[Model, Tracked]
+AnyResource = Resource[Model, ResourceStatus]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from batchline.flow.results import Phase, Reason
-from batchline_operator.api.status import EntryStatus, Reached, StepStatus
+from batchline_operator.api.status import EntryStatus, FlowNodeStatus, StepStatus
 
 # Only a runner gives these, and its report also says whether there is a checkpoint.
 REPORTED = (
@@ -17,7 +17,7 @@ REPORTED = (
 OVERTAKING = (Reason.REQUESTED, Reason.KILLED, Reason.TIMEOUT)
 
 
-def has_progress(node: Reached) -> bool:
+def has_progress(node: FlowNodeStatus) -> bool:
     """Whether it has finished, been skipped or made a checkpoint, or may have. A split has no progress."""
     if node.reason is Reason.SKIPPED:
         return True

@@ -13,7 +13,7 @@ from batchline_operator.control.leader_election import (
     POLL_SECONDS,
     RENEW_SECONDS,
     Election,
-    Move,
+    LeaseAction,
 )
 from batchline_operator.control.owned_objects import Manifest
 from batchline_operator.kube.client import LEASES, Client
@@ -62,7 +62,7 @@ class Lease:
         written, self._written = self._written, None
         lease, now = written or await self._client.ensure(LEASES, self._namespace, blank), time.monotonic()
         holder, version = lease["spec"].get("holderIdentity"), lease["metadata"]["resourceVersion"]
-        if self._election.move(holder, version, now) is Move.WAIT:
+        if self._election.next_action(holder, version, now) is LeaseAction.WAIT:
             return
         spec = {
             "holderIdentity": self._election.identity,

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 from batchline_operator.api.kinds import CHAIN, JOB
 from batchline_operator.api.status import ChainStatus
-from batchline_operator.control import owned_objects, restoring
+from batchline_operator.control import owned_objects, restored_copies
 from batchline_operator.control.events import Event
 from batchline_operator.control.resource import Job, Run
 from batchline_operator.control.store_server.removals import name_of
@@ -31,7 +31,7 @@ class Restorer:
     async def hold(self, run: Run) -> datetime | None:
         """When to look again, if the run is not to have its own pass now."""
         now = datetime.now(UTC).replace(microsecond=0)
-        instance = restoring.sought_instance(run)
+        instance = restored_copies.original_to_find(run)
         if instance is None:
             await self._rejoin(run, now)
             return None
@@ -43,16 +43,18 @@ class Restorer:
                 found = await self._saved.find(run, instance)
             except ServerError as error:
                 cause = self._keeper.absence(run.namespace).cause or str(error)
-                await writer.settle(run, restoring.waiting(run, cause, now), acting=False, events=())
-                return now + POLL[0] if restoring.is_asked_to_run(run, now) else next_look
+                await writer.settle(
+                    run, restored_copies.waiting_status(run, cause, now), acting=False, events=()
+                )
+                return now + POLL[0] if restored_copies.is_asked_to_run(run, now) else next_look
         if found:
-            status = restoring.taken_up(run, found, now)
+            status = restored_copies.restored_status(run, found, now)
             event = Event("Restored", f"It has taken up what the claim has of {instance}.")
             await writer.settle(run, status, acting=False, events=[event])
-        elif run.status.result and restoring.is_asked_to_run(run, now):
+        elif run.status.result and restored_copies.is_asked_to_run(run, now):
             return None
         else:
-            status = restoring.not_found(run, now)
+            status = restored_copies.not_found_status(run, now)
             events = None if run.status.result else [Event("NotRestored", status.message, warning=True)]
             await writer.settle(run, status, acting=False, events=events)
         return next_look
@@ -60,7 +62,7 @@ class Restorer:
     def wake(self, namespace: str) -> None:
         """For when the namespace's claim or server has changed."""
         for informer in self._informers.runs:
-            for run in filter(restoring.sought_instance, informer.cache.within(namespace)):
+            for run in filter(restored_copies.original_to_find, informer.cache.within(namespace)):
                 informer.queue.add(key_of(run))
 
     async def _rejoin(self, run: Run, now: datetime) -> None:
@@ -68,7 +70,7 @@ class Restorer:
         jobs, status = self._informers.jobs, run.status
         if not isinstance(status, ChainStatus):
             job = jobs.cache.one(key_of(run))
-            if job and (instance := restoring.chain_instance(job)):
+            if job and (instance := restored_copies.chain_instance(job)):
                 await self._give_to_chain(job, name_of(instance), now)
         elif status.restored and status.result:
             for entry in status.jobs:
@@ -83,7 +85,7 @@ class Restorer:
         is_owned = job.owner is not None and job.owner.uid == chain.uid
         if is_owned and any(entry.uid == job.uid for entry in chain.status.jobs):
             return
-        if status := restoring.rejoined(chain, job, now):
+        if status := restored_copies.chain_status_with_job(chain, job, now):
             # The owner comes first: a chain that had the UID of a job that it does not own would forget it.
             owners = owned_objects.owned_by(chain, job.name)["ownerReferences"]
             if not is_owned:

@@ -16,7 +16,7 @@ from typing import Any
 
 from batchline_operator.api.annotation_keys import INSTANCE
 from batchline_operator.api.saved_runs import FoundRun, SavedRun
-from batchline_operator.control import restoring
+from batchline_operator.control import restored_copies
 from batchline_operator.control.resource import Run
 from batchline_operator.kube.cache import SERVER, Key, key_of
 from batchline_operator.kube.client import Client
@@ -46,7 +46,7 @@ class InstanceNotes:
 
     async def follow(self, key: Key, run: Run | None) -> datetime | None:
         """Annotate the run if its turn has come, or else return when that is."""
-        now, instance = datetime.now(UTC), run and restoring.instance_to_note(run)
+        now, instance = datetime.now(UTC), run and restored_copies.instance_to_annotate(run)
         if not (run and instance):
             self._due.pop(key, None)
             return None
@@ -120,7 +120,7 @@ class StatusSaver:
         if run is None:
             known.saved.pop(key, None)
             known.unsaved.pop(key, None)
-        elif key not in known.unsaved and known.saved.get(key) != restoring.milestone(run):
+        elif key not in known.unsaved and known.saved.get(key) != restored_copies.save_fingerprint(run):
             known.unsaved[key] = None
             if known.due is None:
                 known.due = datetime.now(UTC) + SAVE_AFTER
@@ -151,8 +151,8 @@ class StatusSaver:
         for key in list(islice(known.unsaved, BATCH)):
             del known.unsaved[key]
             run = self._informers.of(key.kind).cache.one(key)
-            if run and (saved := restoring.to_save(run)):
-                batch[key] = saved, restoring.milestone(run)
+            if run and (saved := restored_copies.run_to_save(run)):
+                batch[key] = saved, restored_copies.save_fingerprint(run)
         if not batch:
             return True
         left = dict.fromkeys(batch)

@@ -10,7 +10,7 @@ from typing import Generic, TypeVar
 from batchline.flow.results import Reason
 from batchline_operator.api.flow import FlowSpec
 from batchline_operator.api.kinds import KINDS, SpecT, StatusT
-from batchline_operator.api.status import JobStatus, RunStatus, Tracked
+from batchline_operator.api.status import JobStatus, ResourceStatus, RunStatus
 from batchline_operator.control import names, owned_objects
 from batchline_operator.control.events import Event, events_between
 from batchline_operator.control.owned_objects import Manifest
@@ -37,7 +37,7 @@ class StatusWriter(Generic[SpecT, StatusT]):
     async def settle(
         self,
         run: Resource[SpecT, StatusT],
-        status: Tracked,
+        status: ResourceStatus,
         *,
         acting: bool,
         events: Sequence[Event] | None = None,

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import PurePath
 
 from batchline_operator.api.job import JobTemplate
-from batchline_operator.api.pod_settings import Variable
+from batchline_operator.api.pod_settings import EnvVar
 from batchline_operator.api.step import StepSettings
 from batchline_operator.api.validation import InvalidError
 from batchline_operator.manifest_files.documents import Document
@@ -51,7 +51,7 @@ class ConfigObjects:
             if reference and not reference.optional and self._data(kind, reference.name) is None
         ]
 
-    def _value(self, variable: Variable) -> str | None:
+    def _value(self, variable: EnvVar) -> str | None:
         source = variable.value_from
         if source is None:
             return variable.value or ""

@@ -14,7 +14,8 @@ from batchline_operator.api.flow import FlowSpec
 from batchline_operator.api.status import ChainStatus
 from batchline_operator.control.chain.restart_check import check_jobs
 from batchline_operator.control.resource import Run, Spec
-from batchline_operator.control.restart.next_execution import RefusedError, overrides_for, restarted
+from batchline_operator.control.restart.next_execution import overrides_for, restarted_status
+from batchline_operator.control.restart.refusals import RefusedError
 from batchline_operator.local.reconciler import reconcile_state
 from batchline_operator.local.state import LocalState
 
@@ -42,7 +43,7 @@ def resumed(world: LocalState, spec: Spec[FlowSpec], options: RestartWith) -> Lo
     if root.status.phase is Phase.COMPLETED:
         raise RefusedError("it is Completed. To run it again from the start, leave --restart out")
     # Only to learn of a refusal before anything is stored.
-    following = restarted(root.status, spec, options, now)
+    following = restarted_status(root.status, spec, options, now)
     edited = replace(root, spec=spec, generation=root.generation + (spec != root.spec))
     world.annotate(edited, {RESTART: str(uuid.uuid4()), RESTART_WITH: json.dumps(options.to_json())})
     if world.chain and isinstance(following, ChainStatus):

@@ -16,7 +16,7 @@ from pathlib import Path
 from batchline.flow.results import Reason, failed, stopped
 from batchline.protocol.runner_paths import RunnerPaths, Stop
 from batchline.protocol.task import Task
-from batchline_operator.api.status import Work
+from batchline_operator.api.status import WorkStatus
 from batchline_operator.bundle import runner_zip
 from batchline_operator.control.job.attempt_states import Ended, Running
 from batchline_operator.control.job.observing import StoreView, observe_attempt
@@ -96,7 +96,7 @@ class RunnerProcess:
         exit = Exit(code if code >= 0 else 128 - code, "", message, self._started, now)
         pod = Pod("", "", self.uid, 0, "", "", attempt, now, node=platform.node(), exit=exit, server="local")
         store = StoreView({attempt: self._server.close_attempt(self.uid, self._task)})
-        if isinstance(seen := observe_attempt(attempt, Work(), pod, store, PodEvents(), now), Ended):
+        if isinstance(seen := observe_attempt(attempt, WorkStatus(), pod, store, PodEvents(), now), Ended):
             return seen
         if self._stopped:
             return Ended(stopped(Reason.REQUESTED, "A stop was requested before the step began."))

@@ -18,7 +18,7 @@ from batchline_operator.control.job.attempt_states import AttemptState
 from batchline_operator.control.job.execution import Advance, ExecutionOptions, advance
 from batchline_operator.control.job.in_chain import apply_job_requests
 from batchline_operator.control.pods.pending import Refusal
-from batchline_operator.control.resource import Chain, Job, Owner, Resource, Run, Spec, canonical
+from batchline_operator.control.resource import Chain, Job, OwningChain, Resource, Run, Spec, canonical
 from batchline_operator.local.state import LocalState
 
 
@@ -81,7 +81,7 @@ def _move_chain(world: LocalState, chain: Chain, done: LocalDecision, now: datet
         if launch.job:
             world.annotate(replace(launch.job, spec=spec), {STOP: None})
         elif launch.name not in world.jobs:
-            owner = Owner(chain.name, chain.uid, launch.entry)
+            owner = OwningChain(chain.name, chain.uid, launch.entry)
             world.put(
                 Resource(JOB, chain.namespace, launch.name, str(uuid.uuid4()), spec, JobStatus(), owner=owner)
             )

@@ -11,7 +11,7 @@ from typing import Any
 
 from batchline.volume import durable
 from batchline_operator.api.kinds import CHAIN, JOB, Kind, SpecT, StatusT
-from batchline_operator.control.resource import Chain, Job, Owner, Resource, Run, Spec
+from batchline_operator.control.resource import Chain, Job, OwningChain, Resource, Run, Spec
 from batchline_operator.store import records
 
 
@@ -63,7 +63,7 @@ def _from_json(kind: Kind[SpecT, StatusT], data: Mapping[str, Any]) -> Resource[
     parts = {
         "spec": Spec(kind.spec, data["spec"]),
         "status": kind.status.model_validate(data["status"]),
-        "owner": data["owner"] and Owner(*data["owner"]),
+        "owner": data["owner"] and OwningChain(*data["owner"]),
     }
     return Resource(kind=kind, **{**data, **parts})
 

@@ -10,7 +10,7 @@ from batchline_operator.api.kinds import CHAIN
 from batchline_operator.api.status import EntryStatus, JobStatus
 from batchline_operator.control import finished_runs
 from batchline_operator.control.owned_objects import Manifest
-from batchline_operator.control.requests import has_open_restart
+from batchline_operator.control.requests import has_pending_restart
 from batchline_operator.control.resource import Run
 from batchline_operator.remote.lookup import NotFoundError, fresh_manifest, run_of
 from batchline_operator.remote.session import Session, collection_of
@@ -21,7 +21,7 @@ def may_run_again(job: Run, chain: Run) -> bool:
     """Whether a restart of the chain, asked for or under way, has yet to reach this job that has ended."""
     assert job.owner
     assert isinstance(job.status, JobStatus)
-    if has_open_restart(chain, chain.status):
+    if has_pending_restart(chain, chain.status):
         return True
     if chain.status.result or job.status.chain_execution == chain.status.execution:
         return False

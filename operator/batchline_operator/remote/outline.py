@@ -11,7 +11,7 @@ from batchline.flow.plan import END, Node, Plan, Transition
 from batchline.flow.results import Counts, Phase
 from batchline.flow.routing import route
 from batchline_operator.api.flow import FlowSpec
-from batchline_operator.api.status import Reached, StepStatus
+from batchline_operator.api.status import FlowNodeStatus, StepStatus
 from batchline_operator.control.job.attempt_lifecycle import as_counts
 from batchline_operator.control.job.steps import active_work
 from batchline_operator.control.resource import Job, Run
@@ -32,7 +32,7 @@ class Edge:
 @dataclass
 class Item:
     name: str
-    status: Reached | None
+    status: FlowNodeStatus | None
     edges: list[Edge] = field(default_factory=list)
     flows: dict[str, list[Item]] = field(default_factory=dict)
     steps: Outline | None = None
@@ -111,7 +111,7 @@ def _with_counts(item: Item) -> Item:
     return item
 
 
-def _edges(run: Run, plan: Plan, node: Node, reached: Mapping[str, Reached]) -> list[Edge]:
+def _edges(run: Run, plan: Plan, node: Node, reached: Mapping[str, FlowNodeStatus]) -> list[Edge]:
     following, status = plan.following[node.name], reached.get(node.name)
     result = status.result if status and not status.again else None
     if node.name in plan.final:
@@ -131,10 +131,10 @@ def _edges(run: Run, plan: Plan, node: Node, reached: Mapping[str, Reached]) -> 
     if node.next or not node.routes_by_result:
         target = node.next or following
         resumed = node.name in run.status.fired_stops
-        plainly = bool(
+        plain_schema = bool(
             way and (resumed or (way.transition is None and way.next == target)) and went_to(target)
         )
-        edges.append(Edge("", target, None, plainly))
+        edges.append(Edge("", target, None, plain_schema))
     return edges
 
 

@@ -14,9 +14,10 @@ from batchline.flow.results import Phase
 from batchline.protocol.runner_paths import Stop
 from batchline_operator.api.annotation_keys import ABANDON, RESTART, RESTART_WITH, STOP, RestartWith
 from batchline_operator.control import names
-from batchline_operator.control.requests import RESTARTABLE, for_chain, has_open_restart, is_spent
-from batchline_operator.control.rerun import will_rerun
+from batchline_operator.control.requests import has_pending_restart, is_token_used, options_for_chain
+from batchline_operator.control.rerun_on_change import will_rerun
 from batchline_operator.control.resource import Run, digest
+from batchline_operator.control.restart.refusals import RESTARTABLE
 from batchline_operator.kube.client import PODS
 from batchline_operator.remote.completion import chain_of
 from batchline_operator.remote.lookup import NotFoundError, fresh_manifest, run_of, short
@@ -32,9 +33,9 @@ async def stop(session: Session, run: Run, *, force: bool, seconds: float = ANSW
     """Stops the run, and withdraws a restart that has yet to act: the later request wins."""
     withdrawn = ""
     for each in filter(None, [run, await chain_of(session, run)]):
-        if has_open_restart(each, each.status):
+        if has_pending_restart(each, each.status):
             await session.client.annotate(path_of(each), each.uid, dict.fromkeys((RESTART, RESTART_WITH)))
-            if has_open_restart(each, run_of(await fresh_manifest(session, each)).status):
+            if has_pending_restart(each, run_of(await fresh_manifest(session, each)).status):
                 withdrawn = " Its restart is withdrawn."
             run = run_of(await fresh_manifest(session, run))
     if run.status.result and not will_rerun(run, run.status):
@@ -62,13 +63,13 @@ async def restart(session: Session, run: Run, options: RestartWith, seconds: flo
         chain = await chain_of(session, run)
         if chain is None:
             raise NotFoundError(f"Only its chain can restart {short(run)}, and that has been deleted.")
-        return await restart(session, chain, for_chain(options, run.owner.entry), seconds)
+        return await restart(session, chain, options_for_chain(options, run.owner.entry), seconds)
     token, given = f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{secrets.token_hex(4)}", options.to_json()
     changes = {RESTART: token, RESTART_WITH: json.dumps(given) if any(given.values()) else None}
     if not run.status.result:
         session.say(f"{short(run)} is Stopping, and is restarted once it has stopped.")
     limit = seconds if run.status.result else None
-    return await _ask(session, run, changes, lambda now: is_spent(token, now.status.requests), limit)
+    return await _ask(session, run, changes, lambda now: is_token_used(token, now.status.requests), limit)
 
 
 def restart_answer(run: Run) -> str:

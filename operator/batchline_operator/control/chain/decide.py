@@ -22,14 +22,14 @@ from batchline_operator.control import flow_status, names, recreated_runs
 from batchline_operator.control.chain import entries
 from batchline_operator.control.chain.restart_check import check_restart
 from batchline_operator.control.conditions import with_conditions
-from batchline_operator.control.finished_runs import expiry
 from batchline_operator.control.job.attempt_states import Waiting
 from batchline_operator.control.pods.pending import Refusal, state_after_refusal
 from batchline_operator.control.pods.pod import Pod
 from batchline_operator.control.requests import apply_requests, with_stop
 from batchline_operator.control.resource import Chain, Job, Schedule, Spec, canonical, digest
-from batchline_operator.control.restart.next_execution import overridden
-from batchline_operator.control.schedule.decide import as_spent, awaits_its_schedule
+from batchline_operator.control.restart.options import override_values
+from batchline_operator.control.schedule.one_run_per_time import awaits_its_schedule, unrecorded_run_status
+from batchline_operator.control.ttl import expiry_time
 
 LOOK_AGAIN = timedelta(seconds=3)
 CONFLICT = 409
@@ -77,7 +77,7 @@ def decide(seen: Observation, now: datetime) -> Decision:
     if chain.deleting:
         return Decision(chain.status)
     if awaits_its_schedule(chain, seen.schedule):
-        return Decision(as_spent(chain, seen.schedule, now))
+        return Decision(unrecorded_run_status(chain, seen.schedule, now))
     applied = apply_requests(chain, seen.spec, now, partial(check_restart, chain, seen.jobs, now))
     if applied.remove:
         return Decision(chain.status, unannotate=applied.remove)
@@ -86,15 +86,15 @@ def decide(seen: Observation, now: datetime) -> Decision:
         return Decision(waiting, wake_at=now + recreated_runs.LOOK_AGAIN)
     decision = Decision(status)
     if not status.result:
-        status = flow_status.bound(chain, status, spec)
+        status = flow_status.with_spec(chain, status, spec)
         if isinstance(spec.parsed, InvalidError):
-            decision = Decision(flow_status.refused(status, spec.parsed, now))
+            decision = Decision(flow_status.failed_for_invalid_spec(status, spec.parsed, now))
         else:
             decision = _ChainExecution(
                 replace(seen, chain=replace(chain, status=status), spec=spec), spec.parsed, now
             ).advance()
     decision.status = with_conditions(chain, decision.status, now)
-    if end := expiry(chain, decision.status):
+    if end := expiry_time(chain, decision.status):
         decision.expired, decision.wake_at = now >= end, end if now < end else None
     return decision
 
@@ -106,7 +106,7 @@ class _ChainExecution:
             job for job in seen.jobs if job.owner and job.owner.uid == seen.chain.uid and not job.deleting
         ]
         if not self._status.start_time:
-            parameters = digest(canonical(spec.declared_parameters() | overridden(self._status)))
+            parameters = digest(canonical(spec.declared_parameters() | override_values(self._status)))
             self._status = self._status.with_changes(start_time=now, parameters_hash=parameters)
             self._status = self._status.with_reached(map(self._refreshed, self._status.jobs))
 
@@ -130,8 +130,10 @@ class _ChainExecution:
             self._open(position)
             position = self._walk()
         if position.verdict:
-            return Decision(flow_status.finished(self._status, position.verdict, self._now, self._spec.plan))
-        decision = Decision(flow_status.summarised(self._status, self._spec.plan))
+            return Decision(
+                flow_status.with_verdict(self._status, position.verdict, self._now, self._spec.plan)
+            )
+        decision = Decision(flow_status.with_active_phase(self._status, self._spec.plan))
         for entry in filter(self._is_active, self._status.jobs):
             self._act(entry, position, decision)
         return decision
@@ -142,7 +144,7 @@ class _ChainExecution:
         if job is None:
             return entry.with_changes(job=None, uid=None) if entry.again or not entry.result else entry
         if entry.result and entry.reason is not Reason.SKIPPED:
-            return entry.with_changes(outputs=entries.wanted_outputs(entry.name, job.status, self._spec))
+            return entry.with_changes(outputs=entries.referenced_outputs(entry.name, job.status, self._spec))
         return entry
 
     def _is_active(self, entry: EntryStatus) -> bool:
@@ -159,15 +161,17 @@ class _ChainExecution:
     def _followed(self, entry: EntryStatus) -> EntryStatus:
         job, now = self._job_of(entry), self._now
         if job and (_is_launched(job, entry) or not self._stop_for(entry)):
-            return entries.mirrored(entry.with_changes(job=job.name, uid=job.uid), job, self._spec, now)
+            return entries.updated_from_job(
+                entry.with_changes(job=job.name, uid=job.uid), job, self._spec, now
+            )
         if entry.uid and not job:
             if entry.uid in self._seen.winding_down:
                 return entry
             # It may have committed work of which no word reached the chain.
             lost = failed(Reason.LOST, f"Its BatchJob {entry.job} was deleted before it ended.")
-            return flow_status.ended(entry.with_changes(has_progress=True), lost, now)
+            return flow_status.with_result(entry.with_changes(has_progress=True), lost, now)
         if self._stop_for(entry):
-            return flow_status.ended(
+            return flow_status.with_result(
                 entry, stopped(Reason.REQUESTED, "A stop was requested before the job began."), now
             )
         refusal = self._seen.refusals.get(entry.job or "")
@@ -179,11 +183,11 @@ class _ChainExecution:
         outcome = state_after_refusal(refusal)
         if isinstance(outcome, Waiting):
             return entry.with_changes(reason=Reason.WAITING, message=shorten(outcome.cause))
-        return flow_status.ended(entry, outcome.result, now)
+        return flow_status.with_result(entry, outcome.result, now)
 
     def _walk(self) -> Position:
         unroutable = [e.name for e in self._status.jobs if e.unrecorded and e.phase is Phase.FAILED]
-        self._status, position = flow_status.walk(
+        self._status, position = flow_status.apply_routing(
             self._status, self._spec.plan, self._now, unroutable=unroutable
         )
         return position
@@ -191,11 +195,11 @@ class _ChainExecution:
     def _open(self, position: Position) -> None:
         reached = {entry.name: entry for entry in self._status.jobs}
         for name in position.due:
-            entry = entries.opened(reached.pop(name, None), name, self._status.execution or 1)
+            entry = entries.new_entry(reached.pop(name, None), name, self._status.execution or 1)
             if self._job_of(entry) is None:
                 entry = entry.with_changes(job=names.chain_job(self._seen.chain, name, taken=False), uid=None)
             if obstacle := self._obstacle(entry, self._values(name, position)):
-                entry = flow_status.ended(entry, obstacle, self._now)
+                entry = flow_status.with_result(entry, obstacle, self._now)
             reached[name] = self._followed(entry) if self._is_active(entry) else entry
         self._status = self._status.with_reached(reached.values())
 
@@ -205,7 +209,9 @@ class _ChainExecution:
             return failed(
                 Reason.LOST, f"Its BatchJob was deleted, with the record of what it had done. {cure}"
             )
-        for missing in sorted(self._spec.needed_by(entry.name, overridden(self._status)) - values.keys()):
+        for missing in sorted(
+            self._spec.required_outputs(entry.name, override_values(self._status)) - values.keys()
+        ):
             return failed(
                 Reason.INVALID_SPEC, f"$({missing}) has no value: nothing set it{suggestion(missing, values)}"
             )
@@ -219,9 +225,11 @@ class _ChainExecution:
         every = {
             f"jobs.{entry.name}.{key}": value for entry in passed for key, value in entry.outputs.items()
         }
-        values = {key: value for key, value in every.items() if key in self._spec.wanted[name]}
+        values = {key: value for key, value in every.items() if key in self._spec.output_references[name]}
         if name in self._spec.plan.final and position.flow_verdict:
-            return flow_status.for_finally(position.flow_verdict, values, self._spec.wanted[name])
+            return flow_status.values_for_finally(
+                position.flow_verdict, values, self._spec.output_references[name]
+            )
         return values
 
     def _patience(self, entry: EntryStatus, job: Job) -> datetime | None:
@@ -230,7 +238,7 @@ class _ChainExecution:
             self._status.stop and entry.reason in (Reason.WAITING, Reason.QUEUED) and job.status.start_time
         ):
             return None
-        seconds = self._spec.templates[entry.name].last_chance_seconds
+        seconds = self._spec.templates[entry.name].wind_down_seconds
         return max(self._status.stop.time, job.status.start_time) + timedelta(seconds=seconds)
 
     def _act(self, entry: EntryStatus, position: Position, decision: Decision) -> None:

@@ -14,13 +14,13 @@ from batchline.flow.results import Phase, Reason, Result, failed
 from batchline_operator.api.chain import ChainSpec
 from batchline_operator.api.job import JobTemplate
 from batchline_operator.api.status import EntryStatus, JobStatus
-from batchline_operator.control.flow_status import ended, walk
+from batchline_operator.control.flow_status import apply_routing, with_result
 from batchline_operator.control.resource import Chain, Job
-from batchline_operator.control.restart.next_execution import overridden
+from batchline_operator.control.restart.options import override_values
 from batchline_operator.control.work_done import has_progress
 
 
-def opened(before: EntryStatus | None, name: str, execution: int) -> EntryStatus:
+def new_entry(before: EntryStatus | None, name: str, execution: int) -> EntryStatus:
     kept = (
         before.model_dump(include={"job", "uid", "since", "restart", "has_progress"})
         if before
@@ -31,7 +31,7 @@ def opened(before: EntryStatus | None, name: str, execution: int) -> EntryStatus
 
 def job_spec(chain: Chain, spec: ChainSpec, entry: EntryStatus, values: Mapping[str, str]) -> dict[str, Any]:
     template = spec.templates[entry.name]
-    parameters = spec.parameters_for(entry.name, values, overridden(chain.status))
+    parameters = spec.parameters_for(entry.name, values, override_values(chain.status))
     link = {"execution": entry.execution, "since": entry.since, "values": dict(values)}
     return {
         "application": spec.application or chain.name,
@@ -46,7 +46,7 @@ def job_spec(chain: Chain, spec: ChainSpec, entry: EntryStatus, values: Mapping[
     }
 
 
-def mirrored(entry: EntryStatus, job: Job, spec: ChainSpec, now: datetime) -> EntryStatus:
+def updated_from_job(entry: EntryStatus, job: Job, spec: ChainSpec, now: datetime) -> EntryStatus:
     """The entry as its job now is."""
     status = job.status
     if status.chain_execution != entry.execution:
@@ -60,11 +60,11 @@ def mirrored(entry: EntryStatus, job: Job, spec: ChainSpec, now: datetime) -> En
         phase = Phase.PENDING if status.phase is Phase.PENDING else Phase.RUNNING
         return entry.with_changes(phase=phase, reason=status.reason, message=status.message)
     result = _result(status, spec.templates[entry.name], spec.plan.nodes[entry.name], now)
-    return ended(entry, result, status.completion_time or now).with_changes(
+    return with_result(entry, result, status.completion_time or now).with_changes(
         failed_step=status.failed_step,
         checkpointed=any(step.checkpointed and step.phase is not Phase.COMPLETED for step in status.steps),
         unrecorded=any(step.unrecorded for step in status.steps),
-        outputs=wanted_outputs(entry.name, status, spec),
+        outputs=referenced_outputs(entry.name, status, spec),
         restart=None,
     )
 
@@ -73,16 +73,16 @@ def _has_progress(status: JobStatus, template: JobTemplate) -> bool:
     return any(has_progress(step) for step in status.steps if step.name not in template.plan.final)
 
 
-def wanted_outputs(name: str, status: JobStatus, spec: ChainSpec) -> dict[str, str]:
+def referenced_outputs(name: str, status: JobStatus, spec: ChainSpec) -> dict[str, str]:
     """Only those that are referred to, since all the outputs of all the jobs could outgrow a status."""
-    wanted = set().union(*spec.wanted.values())
+    output_references = set().union(*spec.output_references.values())
     every = {
         f"{step.name}.{key}": value
         for step in status.steps
         if not step.again
         for key, value in step.outputs.items()
     }
-    return {key: value for key, value in every.items() if f"jobs.{name}.{key}" in wanted}
+    return {key: value for key, value in every.items() if f"jobs.{name}.{key}" in output_references}
 
 
 def _result(status: JobStatus, template: JobTemplate, node: Node, now: datetime) -> Result:
@@ -93,7 +93,7 @@ def _result(status: JobStatus, template: JobTemplate, node: Node, now: datetime)
     if result.phase is not Phase.STOPPED:
         return _as_returned(Verdict(result, status.failed_step), status, template, node)
     # The stop may have raced an ending that the chain has a route for. That work must not be run again.
-    unstopped = walk(status.with_changes(stop=None), template.plan, now)[1].flow_verdict
+    unstopped = apply_routing(status.with_changes(stop=None), template.plan, now)[1].flow_verdict
     if unstopped and unstopped.result.phase is Phase.FAILED:
         returned = _as_returned(unstopped, status, template, node)
         if matching_transition(node, returned):

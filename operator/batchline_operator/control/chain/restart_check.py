@@ -14,7 +14,8 @@ from batchline_operator.api.status import ChainStatus, EntryStatus, JobStatus
 from batchline_operator.control.chain import entries
 from batchline_operator.control.job.in_chain import apply_chain_restart
 from batchline_operator.control.resource import Chain, Job, Spec, canonical
-from batchline_operator.control.restart.next_execution import RefusedError, check_first_run
+from batchline_operator.control.restart.next_execution import check_first_run
+from batchline_operator.control.restart.refusals import RefusedError
 
 
 def check_restart(
@@ -59,7 +60,7 @@ def _check_job(chain: Chain, spec: ChainSpec, entry: EntryStatus, job: Job | Non
         check_first_run(JobStatus(execution=1), plan, entry.restart, now)
     elif job:
         # Outputs that are yet to be made do not bear on whether the job can restart.
-        values = dict.fromkeys([*spec.wanted[entry.name], *JOB_FACTS], "")
-        opened = entries.opened(entry, entry.name, chain.status.execution or 1)
+        values = dict.fromkeys([*spec.output_references[entry.name], *JOB_FACTS], "")
+        opened = entries.new_entry(entry, entry.name, chain.status.execution or 1)
         given = Spec(JobSpec, canonical(entries.job_spec(chain, spec, opened, values)))
         apply_chain_restart(replace(job, spec=given), now)

@@ -12,9 +12,9 @@ from batchline.flow.results import PAST_DEADLINE, Counts, Phase, Reason, Result,
 from batchline.flow.routing import may_retry
 from batchline.protocol.report import shorten
 from batchline.protocol.runner_paths import Stop
-from batchline_operator.api.status import Items, PartitionStatus, Work
+from batchline_operator.api.status import ItemCounts, PartitionStatus, WorkStatus
 from batchline_operator.api.step import Step
-from batchline_operator.control.flow_status import ended
+from batchline_operator.control.flow_status import with_result
 from batchline_operator.control.job.attempt_states import (
     AttemptState,
     Ended,
@@ -24,7 +24,7 @@ from batchline_operator.control.job.attempt_states import (
     Waiting,
 )
 
-W = TypeVar("W", bound=Work)
+W = TypeVar("W", bound=WorkStatus)
 
 LONGEST_BACKOFF_SECONDS = 3600
 EVICTIONS = 10
@@ -55,7 +55,7 @@ class StepContext:
         return self.stop is not None or self.overdue
 
 
-def attempt_of(step: str, work: Work) -> Attempt:
+def attempt_of(step: str, work: WorkStatus) -> Attempt:
     partition = work.index if isinstance(work, PartitionStatus) else None
     return Attempt(step, work.execution or 1, work.attempts, partition)
 
@@ -71,7 +71,7 @@ def next_attempt(work: W, now: datetime) -> W:
 def follow(work: W, seen: AttemptState | None, context: StepContext) -> W:
     if work.retry_time:
         if context.overdue:
-            return ended(
+            return with_result(
                 work.with_changes(retry_time=None),
                 PAST_DEADLINE.noting(f"It had failed: {work.message}"),
                 context.now,
@@ -102,7 +102,7 @@ def follow(work: W, seen: AttemptState | None, context: StepContext) -> W:
     return work.with_changes(server_was_away=False, pod_ending=None)
 
 
-def wake_time(work: Work, seen: AttemptState | None, context: StepContext) -> datetime | None:
+def wake_time(work: WorkStatus, seen: AttemptState | None, context: StepContext) -> datetime | None:
     waiting_until = _start_deadline(work, seen, context)
     times = [
         work.retry_time,
@@ -112,17 +112,17 @@ def wake_time(work: Work, seen: AttemptState | None, context: StepContext) -> da
     return min(filter(None, times), default=None)
 
 
-def wants_runner(work: Work, context: StepContext) -> bool:
+def wants_runner(work: WorkStatus, context: StepContext) -> bool:
     """Under a stop, only work that has begun keeps its runner."""
     return not work.retry_time and (context.stop is None or work.phase is Phase.RUNNING)
 
 
-def as_counts(items: Items | None) -> Counts:
+def as_counts(items: ItemCounts | None) -> Counts:
     return Counts(**items.model_dump()) if items else Counts()
 
 
-def as_items(counts: Counts) -> Items:
-    return Items(**vars(counts))
+def as_items(counts: Counts) -> ItemCounts:
+    return ItemCounts(**vars(counts))
 
 
 def _clocked(work: W, seen: AttemptState | None, now: datetime) -> W:
@@ -140,7 +140,7 @@ def _waiting(work: W, cause: str) -> W:
     return work.with_changes(reason=Reason.WAITING if cause else None, message=shorten(cause))
 
 
-def _given_up(work: Work, seen: AttemptState | None, context: StepContext) -> Ended | None:
+def _given_up(work: WorkStatus, seen: AttemptState | None, context: StepContext) -> Ended | None:
     begun = work.phase is Phase.RUNNING
     has_no_runner = seen is None or (isinstance(seen, Waiting) and seen.for_server)
     if context.stop and has_no_runner and not begun:
@@ -169,7 +169,7 @@ def _given_up(work: Work, seen: AttemptState | None, context: StepContext) -> En
     return None
 
 
-def _without_the_stores_word(work: Work, seen: Unknown, context: StepContext) -> Ended | None:
+def _without_the_stores_word(work: WorkStatus, seen: Unknown, context: StepContext) -> Ended | None:
     """Only a forced stop or the deadline ends the wait to learn what an attempt with no pod did."""
     ending = seen.ending or work.pod_ending
     finished = ending if ending and ending.finished else None
@@ -183,7 +183,7 @@ def _without_the_stores_word(work: Work, seen: Unknown, context: StepContext) ->
 
 
 def _start_deadline(
-    work: Work, seen: AttemptState | None, context: StepContext
+    work: WorkStatus, seen: AttemptState | None, context: StepContext
 ) -> tuple[datetime, str] | None:
     if not isinstance(seen, Waiting) or work.due_time is None:
         return None
@@ -191,7 +191,7 @@ def _start_deadline(
     if seen.timed:
         field, seconds = "startTimeoutSeconds", step.start_timeout_seconds
     elif context.hurried or context.halted:
-        field, seconds = "stopGracePeriodSeconds", step.last_chance_seconds
+        field, seconds = "stopGracePeriodSeconds", step.wind_down_seconds
     else:
         return None
     return since + timedelta(seconds=seconds), f"{field} ({seconds})"
@@ -206,7 +206,7 @@ def _after(work: W, end: Ended, context: StepContext) -> W:
             f"It was evicted {work.stalled_resumes} times in a row before it could commit anything new. "
             "Mend what evicts it, or make it commit sooner, and restart."
         )
-    work = ended(work, result, end.ended or context.now).with_changes(
+    work = with_result(work, result, end.ended or context.now).with_changes(
         open_ended=False,
         server_was_away=False,
         pod_ending=None,

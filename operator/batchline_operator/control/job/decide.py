@@ -11,7 +11,6 @@ from batchline_operator.api.annotation_keys import STOP
 from batchline_operator.api.job import JobSpec
 from batchline_operator.api.status import JobStatus
 from batchline_operator.control import recreated_runs
-from batchline_operator.control.finished_runs import expiry
 from batchline_operator.control.job import pod_actions, pod_reuse
 from batchline_operator.control.job.execution import ExecutionOptions, advance
 from batchline_operator.control.job.in_chain import apply_job_requests
@@ -19,12 +18,13 @@ from batchline_operator.control.job.observing import JobView, StoreView
 from batchline_operator.control.job.pod_actions import PodActions
 from batchline_operator.control.pods.pending import PodEvents, Refusal
 from batchline_operator.control.pods.pod import Pod
-from batchline_operator.control.queue.decide import Ticket
-from batchline_operator.control.requests import apply_requests, is_stop_open
-from batchline_operator.control.rerun import rerun
+from batchline_operator.control.queue.decide import AdmissionState
+from batchline_operator.control.requests import apply_requests, has_unrefused_stop
+from batchline_operator.control.rerun_on_change import rerun_status
 from batchline_operator.control.resource import Chain, Job, Schedule, Spec
-from batchline_operator.control.schedule.decide import as_spent, awaits_its_schedule
+from batchline_operator.control.schedule.one_run_per_time import awaits_its_schedule, unrecorded_run_status
 from batchline_operator.control.settings import Settings
+from batchline_operator.control.ttl import expiry_time
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Observation:
     store: StoreView = field(default_factory=StoreView)
     """It must have the answers for `observing.to_inspect`, unless the server is away."""
     schedule: Schedule | None = None
-    ticket_for: Callable[[Job, str], Ticket] | None = None
+    admission_state: Callable[[Job, str], AdmissionState] | None = None
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class Decision:
 def decide(seen: Observation, settings: Settings, now: datetime) -> Decision:
     job = seen.job
     if awaits_its_schedule(job, seen.schedule):
-        return Decision(as_spent(job, seen.schedule, now))
+        return Decision(unrecorded_run_status(job, seen.schedule, now))
     applied = apply_job_requests(job, seen.spec, seen.chain, now)
     if applied is None:
         return Decision(job.status)
@@ -69,8 +69,8 @@ def decide(seen: Observation, settings: Settings, now: datetime) -> Decision:
     job = replace(job, status=applied.status)
     own, store = [pod for pod in seen.pods if pod.job_uid == job.uid], seen.store
     # A new instance's runners know nothing of the last one's, so they must not overlap.
-    if not any(pod.is_live(now) for pod in own) and (fresh := rerun(job)):
-        if STOP in job.annotations and not is_stop_open(job):
+    if not any(pod.is_live(now) for pod in own) and (fresh := rerun_status(job)):
+        if STOP in job.annotations and not has_unrefused_stop(job):
             return Decision(seen.job.status, unannotate=[STOP])
         job = replace(job, status=apply_requests(replace(job, status=fresh), job.spec, now).status)
     if job.instance != seen.job.instance:
@@ -84,11 +84,11 @@ def decide(seen: Observation, settings: Settings, now: datetime) -> Decision:
     attempt_states = view.attempt_states(job.status, seen.pod_events, seen.refusals)
     joblogs, groups = settings.joblogs, pod_reuse.groups(spec, settings.placement)
     setting = ExecutionOptions(
-        joblogs.part_bytes, joblogs.server.outage_seconds, store.default_mode, groups, seen.ticket_for
+        joblogs.part_bytes, joblogs.server.outage_seconds, store.default_mode, groups, seen.admission_state
     )
     moved = advance(job, spec, attempt_states, now, setting)
     status, actions = pod_actions.plan(view, attempt_states, seen.refusals, moved, spec, groups)
-    end = expiry(job, status)
+    end = expiry_time(job, status)
     wakes = [moved.wake_at, actions.wake_at, end if end and now < end else None]
     return Decision(
         status,

@@ -24,9 +24,9 @@ from batchline_operator.control.job import steps
 from batchline_operator.control.job.attempt_lifecycle import StepContext, attempt_of, wake_time, wants_runner
 from batchline_operator.control.job.attempt_states import AttemptState
 from batchline_operator.control.job.tasks import TaskBuilder
-from batchline_operator.control.queue.decide import Ticket
+from batchline_operator.control.queue.decide import AdmissionState
 from batchline_operator.control.resource import Job, Spec, canonical, digest
-from batchline_operator.control.restart.next_execution import overridden
+from batchline_operator.control.restart.options import override_values
 from batchline_operator.control.settings import OUTAGE_SECONDS, PART_BYTES
 
 
@@ -49,7 +49,7 @@ class ExecutionOptions:
     default_mode: WorkDirMode = "Shared"
     reusable: Collection[str] = ()
     """The steps whose pods may be given other attempts afterwards."""
-    ticket_for: Callable[[Job, str], Ticket] | None = None
+    admission_state: Callable[[Job, str], AdmissionState] | None = None
     """Gets the job and its queue's name. None where there are no queues."""
 
 
@@ -64,9 +64,9 @@ def advance(
     now, status = now.replace(microsecond=0), job.status
     if status.result:
         return Advance(with_conditions(job, status, now))
-    parsed, status = spec.parsed, flow_status.bound(job, status, spec)
+    parsed, status = spec.parsed, flow_status.with_spec(job, status, spec)
     if isinstance(parsed, InvalidError):
-        moved = Advance(flow_status.refused(status, parsed, now))
+        moved = Advance(flow_status.failed_for_invalid_spec(status, parsed, now))
     else:
         moved = _JobExecution(job, parsed, status, attempt_states, now, setting).advance()
     if moved.status.reason is Reason.WAITING and spec.hash != job.spec.hash:
@@ -88,7 +88,7 @@ class _JobExecution:
     ) -> None:
         self._setting = setting
         self._job, self._spec, self._attempt_states, self._now = job, spec, attempt_states, now
-        self._parameters = spec.parameters | overridden(status)
+        self._parameters = spec.parameters | override_values(status)
         self._status = (
             status if status.start_time and status.reason is not Reason.QUEUED else self._begun(status)
         )
@@ -113,8 +113,8 @@ class _JobExecution:
             self._open(position)
             position = self._walk()
         if position.verdict:
-            return Advance(flow_status.finished(self._status, position.verdict, self._now, plan))
-        moved, wakes = Advance(flow_status.summarised(self._status, plan)), []
+            return Advance(flow_status.with_verdict(self._status, position.verdict, self._now, plan))
+        moved, wakes = Advance(flow_status.with_active_phase(self._status, plan)), []
         setting = self._setting
         briefing = TaskBuilder(
             self._job,
@@ -150,13 +150,13 @@ class _JobExecution:
         )
 
     def _waits_in_queue(self) -> bool:
-        status, name, ticket_for = self._status, self._spec.queue, self._setting.ticket_for
+        status, name, admission_state = self._status, self._spec.queue, self._setting.admission_state
         if status.queue and status.queue.admission_time:
             return False
-        if not (name and ticket_for) or status.stop or (self._deadline and self._now >= self._deadline):
+        if not (name and admission_state) or status.stop or (self._deadline and self._now >= self._deadline):
             self._status = status.with_changes(queue=None)
             return False
-        ticket = ticket_for(replace(self._job, status=status), name)
+        ticket = admission_state(replace(self._job, status=status), name)
         place = QueuePlace(name=name, priority=self._spec.priority, position=ticket.position)
         if ticket.admitted:
             self._status = status.with_changes(queue=place.with_changes(admission_time=self._now))
@@ -174,7 +174,7 @@ class _JobExecution:
         deadline = self._deadline
         unroutable = [step.name for step in self._status.steps if self._is_cut_off(step)]
         overdue = self._overdue if deadline and self._now >= deadline else None
-        self._status, position = flow_status.walk(
+        self._status, position = flow_status.apply_routing(
             self._status, self._spec.plan, self._now, overdue, unroutable
         )
         return position
@@ -203,7 +203,7 @@ class _JobExecution:
         step, stop, deadline = self._spec.step(name), self._status.stop, self._deadline
         final = name in self._spec.plan.final
         if final and deadline:  # A notice of the missed deadline must have its chance.
-            grace = timedelta(seconds=step.last_chance_seconds)
+            grace = timedelta(seconds=step.wind_down_seconds)
             deadline = max(deadline, (status and status.due_time) or self._now) + grace
         order = flow_status.stop_for(self._status, self._spec.plan, name)
         reusing = name in self._setting.reusable
@@ -221,5 +221,5 @@ class _JobExecution:
                 values |= {f"steps.{step.name}.{key}": value for key, value in step.outputs.items()}
         if name in self._spec.plan.final and position.flow_verdict:
             used = (reference for _, reference in used_by(self._spec.own_steps[name]))
-            values = flow_status.for_finally(position.flow_verdict, values, used)
+            values = flow_status.values_for_finally(position.flow_verdict, values, used)
         return values

@@ -12,7 +12,8 @@ from batchline_operator.api.job import JobSpec
 from batchline_operator.api.status import JobStatus
 from batchline_operator.control.requests import AppliedRequests, apply_requests
 from batchline_operator.control.resource import Chain, Job, Spec
-from batchline_operator.control.restart.next_execution import RefusedError, restarted, skipping
+from batchline_operator.control.restart.next_execution import restarted_status, with_skipped
+from batchline_operator.control.restart.refusals import RefusedError
 
 
 def apply_job_requests(
@@ -54,13 +55,15 @@ def apply_chain_restart(job: Job, now: datetime) -> JobStatus:
         return status
     link = spec.chain
     if status.phase is None:  # A restart of the chain can skip steps of a job that has never run.
-        return skipping(status.with_changes(execution=1), spec.plan, link.skip, now)
+        return with_skipped(status.with_changes(execution=1), spec.plan, link.skip, now)
     answered, afresh = (
         status.with_changes(chain_execution=link.execution, chain_refusal=None),
         link.since > status.chain_since,
     )
     if status.phase is Phase.COMPLETED and not (afresh or link.from_ or spec.is_gate):
-        skipping(status, spec.plan, link.skip, now)  # It has nothing to skip, but a misspelt name is refused.
+        with_skipped(
+            status, spec.plan, link.skip, now
+        )  # It has nothing to skip, but a misspelt name is refused.
         return answered
     options = RestartWith.model_validate({"skip": link.skip, "from": link.from_})
-    return restarted(answered, job.spec, options, now, afresh=afresh)
+    return restarted_status(answered, job.spec, options, now, afresh=afresh)

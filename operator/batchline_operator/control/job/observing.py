@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 from batchline.flow.attempts import Attempt
 from batchline.flow.results import Phase, Reason, Result, failed
 from batchline.protocol.task import WorkDirMode
-from batchline_operator.api.status import JobStatus, PodEnding, Work
+from batchline_operator.api.status import JobStatus, PodEnding, WorkStatus
 from batchline_operator.api.store_messages import StoredAttempt
 from batchline_operator.control import names
 from batchline_operator.control.job.attempt_states import (
@@ -87,7 +87,7 @@ class JobView:
         self.of_earlier_instances = [pod for pod in pods if pod.uid not in self._by_uid and not pod.is_gone]
         self.last_records = last_records(store.attempts.values())
 
-    def pod_of(self, attempt: Attempt, work: Work) -> Pod | None:
+    def pod_of(self, attempt: Attempt, work: WorkStatus) -> Pod | None:
         """The pod that took the attempt, or else the one that is to. It may have just gone."""
         if runner := self.store.attempts.get(attempt, NOT_BEGUN).runner:
             return self._by_uid.get(runner)
@@ -98,7 +98,7 @@ class JobView:
         stored = self.store.attempts.get(attempt)
         return stored is not None and not (stored.record or stored.failure)
 
-    def is_in_doubt(self, attempt: Attempt, work: Work) -> bool:
+    def is_in_doubt(self, attempt: Attempt, work: WorkStatus) -> bool:
         """Whether the store must be asked: it has said nothing, or nothing final and no pod is at work."""
         stored = self.store.attempts.get(attempt)
         return not (stored and (stored.result or stored.fenced or self._has_live_pod(attempt, work)))
@@ -130,7 +130,7 @@ class JobView:
                 found[attempt] = state_after_refusal(refusals[attempt])
         return found
 
-    def _has_live_pod(self, attempt: Attempt, work: Work) -> bool:
+    def _has_live_pod(self, attempt: Attempt, work: WorkStatus) -> bool:
         pod = self.pod_of(attempt, work)
         return pod is not None and pod.is_live(self.now)
 
@@ -146,7 +146,12 @@ def attempts_to_inspect(job: Job, pods: Sequence[Pod], store: StoreView, now: da
 
 
 def observe_attempt(
-    attempt: Attempt, work: Work, pod: Pod | None, store: StoreView, pod_events: PodEvents, now: datetime
+    attempt: Attempt,
+    work: WorkStatus,
+    pod: Pod | None,
+    store: StoreView,
+    pod_events: PodEvents,
+    now: datetime,
 ) -> AttemptState | None:
     """None if the attempt has not begun, and has no pod. `pod` may be one that has just gone."""
     stored = store.attempts.get(attempt)
@@ -179,7 +184,7 @@ def observe_attempt(
     return _without_a_result(attempt, work, pod, stored, started)
 
 
-def _start_without_a_record(attempt: Attempt, work: Work, pod: Pod | None) -> datetime | None:
+def _start_without_a_record(attempt: Attempt, work: WorkStatus, pod: Pod | None) -> datetime | None:
     """When an attempt began, going by its status or its pod, since a replaced claim has no record."""
     if record := pod and termination.reported_record(pod, attempt):
         return record.started
@@ -189,7 +194,7 @@ def _start_without_a_record(attempt: Attempt, work: Work, pod: Pod | None) -> da
 
 
 def _before_it_is_taken(
-    attempt: Attempt, work: Work, pod: Pod, store: StoreView, pod_events: PodEvents, now: datetime
+    attempt: Attempt, work: WorkStatus, pod: Pod, store: StoreView, pod_events: PodEvents, now: datetime
 ) -> AttemptState:
     if pod.forced and pod.is_overdue(now):  # So no other can take its name.
         return Ended(
@@ -214,7 +219,7 @@ def _before_it_is_taken(
 
 
 def _without_a_result(
-    attempt: Attempt, work: Work, pod: Pod | None, stored: StoredAttempt, started: datetime
+    attempt: Attempt, work: WorkStatus, pod: Pod | None, stored: StoredAttempt, started: datetime
 ) -> Ended:
     # It was this runner's, and the server's answer never reached it.
     if pod and stored.runner == pod.uid and termination.exited_without_taking(pod, attempt):
@@ -241,7 +246,12 @@ def _without_a_result(
 
 
 def _without_the_store(
-    attempt: Attempt, work: Work, pod: Pod | None, absence: Waiting, pod_events: PodEvents, now: datetime
+    attempt: Attempt,
+    work: WorkStatus,
+    pod: Pod | None,
+    absence: Waiting,
+    pod_events: PodEvents,
+    now: datetime,
 ) -> AttemptState:
     has_begun = work.phase is Phase.RUNNING
     if pod and pod.is_live(now):

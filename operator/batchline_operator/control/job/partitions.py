@@ -10,8 +10,8 @@ from batchline.flow.attempts import Attempt
 from batchline.flow.ranges import Ranges
 from batchline.flow.results import PAST_DEADLINE, Counts, Phase, Reason, Result, agreed, stopped, worst
 from batchline.protocol.report import shorten
-from batchline_operator.api.status import Items, PartitionsStatus, PartitionStatus, StepStatus
-from batchline_operator.control.flow_status import describe_wait, ended, wait_reason
+from batchline_operator.api.status import ItemCounts, PartitionsStatus, PartitionStatus, StepStatus
+from batchline_operator.control.flow_status import describe_wait, wait_reason, with_result
 from batchline_operator.control.job.attempt_lifecycle import (
     StepContext,
     as_counts,
@@ -62,7 +62,9 @@ def follow_all(
     ]
     partitions = step.partitions.with_changes(active=kept)
     if not active:
-        return ended(step.with_changes(partitions=partitions), _result(partitions, context), context.now)
+        return with_result(
+            step.with_changes(partitions=partitions), _result(partitions, context), context.now
+        )
     message = shorten(f"Partition {waiting.index}: {describe_wait(waiting)}") if waiting else ""
     return step.with_changes(partitions=partitions, reason=waiting and wait_reason(waiting), message=message)
 
@@ -115,7 +117,7 @@ def _folded(step: StepStatus, done: list[PartitionStatus]) -> StepStatus:
     )
 
 
-def _total(items: Items | None, more: list[PartitionStatus]) -> Items | None:
+def _total(items: ItemCounts | None, more: list[PartitionStatus]) -> ItemCounts | None:
     every = [each for each in (items, *(each.items for each in more)) if each]
     return as_items(sum(map(as_counts, every), Counts())) if every else None
 

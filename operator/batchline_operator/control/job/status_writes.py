@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from datetime import timedelta
 
-from batchline_operator.api.status import JobStatus, Work
+from batchline_operator.api.status import JobStatus, WorkStatus
 from batchline_operator.control.job.decide import Decision
 from batchline_operator.control.job.steps import work_by_attempt
 
@@ -31,5 +31,5 @@ def may_wait(stored: JobStatus, decision: Decision) -> bool:
     )
 
 
-def _apart_from_start(work: Work) -> Work:
+def _apart_from_start(work: WorkStatus) -> WorkStatus:
     return work.with_changes(phase=None, start_time=None, node=None)

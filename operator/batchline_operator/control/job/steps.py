@@ -10,9 +10,9 @@ from batchline.flow.checks import suggestion
 from batchline.flow.expansion import expand
 from batchline.flow.results import Phase, Reason, Result, failed
 from batchline_operator.api.references import used_by
-from batchline_operator.api.status import JobStatus, StepStatus, Work
-from batchline_operator.api.step import PARTITIONS, Step
-from batchline_operator.control.flow_status import ended, is_underway
+from batchline_operator.api.status import JobStatus, StepStatus, WorkStatus
+from batchline_operator.api.step import MAX_PARTITIONS, Step
+from batchline_operator.control.flow_status import is_underway, with_result
 from batchline_operator.control.job import partitions
 from batchline_operator.control.job.attempt_lifecycle import StepContext, W, attempt_of, follow, next_attempt
 from batchline_operator.control.job.attempt_states import AttemptState, Ended
@@ -36,7 +36,7 @@ def opened(
 ) -> StepStatus:
     step = carried_over(before, job, context.step)
     if failure := _obstacle(step, context, values):
-        return ended(step, failure, context.now)
+        return with_result(step, failure, context.now)
     if context.step.partitions is None:
         return next_attempt(step, context.now)
     count = step.partitions.count if step.partitions else int(_count(context, values))
@@ -59,14 +59,14 @@ def followed(
     return follow(step, seen, context)
 
 
-def active_work(step: StepStatus) -> list[Work]:
+def active_work(step: StepStatus) -> list[WorkStatus]:
     """What is under way in it: itself, or some of its partitions."""
     if not is_underway(step):
         return []
     return [*step.partitions.active] if step.partitions else [step]
 
 
-def work_by_attempt(status: JobStatus) -> dict[Attempt, Work]:
+def work_by_attempt(status: JobStatus) -> dict[Attempt, WorkStatus]:
     """The attempts whose results are awaited. A split has none, and nor has work that waits to be retried."""
     working = ((step.name, work) for step in status.steps for work in active_work(step))
     return {attempt_of(name, work): work for name, work in working if work.attempts and not work.retry_time}
@@ -101,9 +101,10 @@ def _obstacle(step: StepStatus, context: StepContext, values: Mapping[str, str])
             )
     if context.step.partitions and not step.partitions:
         count = _count(context, values)
-        if not re.fullmatch("[0-9]{1,9}", count) or int(count) > PARTITIONS:
+        if not re.fullmatch("[0-9]{1,9}", count) or int(count) > MAX_PARTITIONS:
             return failed(
-                Reason.INVALID_SPEC, f"partitions.count is {count!r}, not a number from 0 to {PARTITIONS:,}."
+                Reason.INVALID_SPEC,
+                f"partitions.count is {count!r}, not a number from 0 to {MAX_PARTITIONS:,}.",
             )
     return None
 

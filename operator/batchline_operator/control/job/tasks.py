@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from batchline.flow.expansion import expand
 from batchline.protocol.task import Task, WorkDirMode
 from batchline_operator.api.job import JobSpec
-from batchline_operator.api.status import JobStatus, StepStatus, Work
+from batchline_operator.api.status import JobStatus, StepStatus, WorkStatus
 from batchline_operator.control.job.attempt_lifecycle import StepContext, attempt_of
 from batchline_operator.control.resource import Job
 
@@ -23,7 +23,9 @@ class TaskBuilder:
     outage_seconds: int
     default_mode: WorkDirMode
 
-    def task(self, step: StepStatus, work: Work, context: StepContext, values: Mapping[str, str]) -> Task:
+    def task(
+        self, step: StepStatus, work: WorkStatus, context: StepContext, values: Mapping[str, str]
+    ) -> Task:
         job, status, attempt, settings = self.job, self.status, attempt_of(step.name, work), context.step
         assert status.joblog
         assert status.work_dir

@@ -10,7 +10,7 @@ from batchline.protocol.task import Task
 from batchline.volume import layout
 from batchline_operator.api.annotation_keys import STOP
 from batchline_operator.api.job import JobSpec
-from batchline_operator.api.pod_settings import RUNNER_CONTAINER, Variable
+from batchline_operator.api.pod_settings import RUNNER_CONTAINER, EnvVar
 from batchline_operator.api.step import Step
 from batchline_operator.control import names, source_from
 from batchline_operator.control.owned_objects import Manifest, owned_by
@@ -127,7 +127,7 @@ def _container(step: Step, image: str, mounts: list[Manifest]) -> Manifest:
     }
 
 
-def _variable(variable: Variable) -> Manifest:
+def _variable(variable: EnvVar) -> Manifest:
     return variable.to_json() | ({"value": _escape(variable.value)} if variable.value else {})
 
 

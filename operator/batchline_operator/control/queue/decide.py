@@ -16,7 +16,7 @@ EXACT_POSITIONS = 20
 
 
 @dataclass(frozen=True)
-class Ticket:
+class AdmissionState:
     admitted: bool = False
     position: int | None = None
     message: str = ""
@@ -67,17 +67,19 @@ def _turn(job: Job) -> tuple[object, ...]:
     return -job.status.queue.priority, job.status.start_time, job.created, job.name
 
 
-def ticket_for(job: Job, name: str, queue: Queue | None, position: int | None) -> Ticket:
+def admission_state(job: Job, name: str, queue: Queue | None, position: int | None) -> AdmissionState:
     if queue is None:
-        return Ticket(message=f"It waits for the BatchQueue {name}, which does not exist in this namespace.")
+        return AdmissionState(
+            message=f"It waits for the BatchQueue {name}, which does not exist in this namespace."
+        )
     if admission_of(job) in queue.status.admitted:
-        return Ticket(admitted=True)
+        return AdmissionState(admitted=True)
     shown = job.status.queue.position if job.status.queue else None
     if position is None or (shown and position > EXACT_POSITIONS and abs(shown - position) * 10 < position):
         position = shown
     place = f" at position {'about ' if position > EXACT_POSITIONS else ''}{position}" if position else ""
     held = ", which is on hold" if getattr(queue.spec.parsed, "hold", False) else ""
-    return Ticket(position=position, message=f"It waits{place} in the queue {name}{held}.")
+    return AdmissionState(position=position, message=f"It waits{place} in the queue {name}{held}.")
 
 
 def _is_in(job: Job, queue: str) -> bool:

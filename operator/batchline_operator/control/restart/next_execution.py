@@ -19,18 +19,19 @@ from batchline_operator.api.flow import FlowSpec
 from batchline_operator.api.job import JobSpec
 from batchline_operator.api.status import (
     EntryStatus,
+    FlowNodeStatus,
     JobRestart,
     JobStatus,
     Override,
     PastExecution,
-    Reached,
     RunStatus,
     StepStatus,
 )
 from batchline_operator.api.validation import InvalidError
-from batchline_operator.control.flow_status import ended
+from batchline_operator.control.flow_status import with_result
 from batchline_operator.control.resource import Spec, canonical, digest
 from batchline_operator.control.restart import repeated_work, stop_transitions
+from batchline_operator.control.restart.refusals import RefusedError
 
 S = TypeVar("S", bound=RunStatus)
 
@@ -38,11 +39,7 @@ HISTORY = 10
 UNTOLD = (Reason.REQUESTED, Reason.KILLED, Reason.LOST, Reason.TIMEOUT, Reason.START_FAILED)
 
 
-class RefusedError(Exception):
-    """The message completes the sentence "It cannot be restarted:"."""
-
-
-def restarted(
+def restarted_status(
     status: S, spec: Spec[FlowSpec], options: RestartWith, now: datetime, *, afresh: bool = False
 ) -> S:
     """The status of the next execution, which has yet to begin. `afresh` clears every result."""
@@ -81,7 +78,7 @@ def restarted(
 
 def check_first_run(status: JobStatus, plan: Plan, restart: JobRestart, now: datetime) -> None:
     """Raises RefusedError unless a chain's job that has never run can begin as this asks."""
-    following = skipping(status, plan, restart.skip, now)
+    following = with_skipped(status, plan, restart.skip, now)
     if restart.from_ and (cause := repeated_work.before_from(status, following, plan, restart.from_)):
         raise RefusedError(cause)
 
@@ -117,19 +114,15 @@ def _possibly_begun(status: JobStatus, plan: Plan) -> dict[str, int]:
     return {name: steps[name] for name in sorted(steps.keys() & plan.nodes.keys() - status.reached.keys())}
 
 
-def skipping(status: S, plan: Plan, names: Collection[str], now: datetime) -> S:
+def with_skipped(status: S, plan: Plan, names: Collection[str], now: datetime) -> S:
     reached = status.reached
     for name in _skipped(plan, names):
         node = reached.get(name) or status.blank(name)
         if node.phase is not Phase.COMPLETED or node.again:
-            reached[name] = ended(
+            reached[name] = with_result(
                 _cleared(node, status).with_changes(execution=status.execution), SKIPPED, now
             )
     return status.with_reached(reached.values())
-
-
-def overridden(status: RunStatus) -> dict[str, str]:
-    return {override.name: override.value for override in status.overrides}
 
 
 def overrides_for(
@@ -181,7 +174,7 @@ def _reopened(last: S, status: S, spec: FlowSpec, options: RestartWith, now: dat
     # To skip one that the spec no longer has is to drop what it had done.
     dropped = last.reached.keys() - plan.nodes.keys()
     skip = [name for name in options.skip if not (within and "." in name) and name not in dropped]
-    reached = skipping(status.with_reached(reached.values()), plan, skip, now).reached
+    reached = with_skipped(status.with_reached(reached.values()), plan, skip, now).reached
     for node in kept:  # A gate that is skipped still hands on what it last found.
         if node.phase is Phase.COMPLETED and reached[node.name].reason is Reason.SKIPPED:
             reached[node.name] = reached[node.name].with_changes(
@@ -202,7 +195,7 @@ def _reopened(last: S, status: S, spec: FlowSpec, options: RestartWith, now: dat
     return status.with_reached(worth_keeping)
 
 
-def _starts_over(node: Reached, spec: FlowSpec) -> bool:
+def _starts_over(node: FlowNodeStatus, spec: FlowSpec) -> bool:
     if isinstance(spec, JobSpec):
         return node.phase is Phase.COMPLETED and spec.step(node.name).rerun_if_completed
     # If the chain's transition failed a job of one step, that is run again as the step alone would be.
@@ -214,7 +207,7 @@ def _starts_over(node: Reached, spec: FlowSpec) -> bool:
     return _failed_by_transition(node) and lone and job.restartable
 
 
-def _is_rechecked(node: Reached, spec: FlowSpec, last: RunStatus) -> bool:
+def _is_rechecked(node: FlowNodeStatus, spec: FlowSpec, last: RunStatus) -> bool:
     """Whether a job is a gate on whose result the chain has ended, and so is asked again."""
     if not isinstance(spec, ChainSpec) or node.reason is Reason.SKIPPED:
         return False
@@ -227,11 +220,11 @@ def _is_rechecked(node: Reached, spec: FlowSpec, last: RunStatus) -> bool:
     return ended_on_it and spec.templates[node.name].is_gate
 
 
-def _failed_by_transition(node: Reached) -> bool:
+def _failed_by_transition(node: FlowNodeStatus) -> bool:
     return node.phase is Phase.FAILED and node.reason is Reason.TRANSITION
 
 
-def _carried(node: Reached, plan: Plan, *, again: bool) -> Reached:
+def _carried(node: FlowNodeStatus, plan: Plan, *, again: bool) -> FlowNodeStatus:
     handled = node.handled and any(
         each.catches_failure for name in plan.around(node.name) for each in plan.nodes[name].transitions
     )
@@ -246,7 +239,7 @@ def _carried(node: Reached, plan: Plan, *, again: bool) -> Reached:
     )
 
 
-def _cleared(node: Reached, status: RunStatus) -> Reached:
+def _cleared(node: FlowNodeStatus, status: RunStatus) -> FlowNodeStatus:
     blank = status.blank(node.name).with_changes(since=status.execution)
     if isinstance(node, StepStatus):
         return blank.with_changes(earlier_starts=node.earlier_starts + bool(node.start_time))

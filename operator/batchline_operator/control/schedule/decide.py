@@ -13,19 +13,18 @@ from datetime import datetime, timedelta
 from batchline.flow.results import Phase, Reason, failed
 from batchline.protocol.report import shorten
 from batchline_operator.api.cron import Cron
-from batchline_operator.api.flow import FlowSpec
 from batchline_operator.api.kinds import CHAIN, JOB
-from batchline_operator.api.schedule import PENDING, Firing, LastRun, ScheduleSpec, ScheduleStatus
-from batchline_operator.api.status import Progress
+from batchline_operator.api.schedule import MAX_PENDING, ActiveRun, LastRun, ScheduleSpec, ScheduleStatus
+from batchline_operator.api.status import PhaseStatus
 from batchline_operator.control import names, owned_objects
-from batchline_operator.control.conditions import with_conditions, with_readiness
+from batchline_operator.control.conditions import with_readiness
 from batchline_operator.control.events import Event
 from batchline_operator.control.finished_runs import has_ended
-from batchline_operator.control.flow_status import S, ended
+from batchline_operator.control.flow_status import with_result
 from batchline_operator.control.pods.pending import SOURCE_ADDRESS, Refusal
 from batchline_operator.control.pods.pod import Pod
-from batchline_operator.control.requests import apply_requests
-from batchline_operator.control.resource import Resource, Run, Schedule, digest
+from batchline_operator.control.resource import Run, Schedule, digest
+from batchline_operator.control.schedule.one_run_per_time import awaits_its_schedule
 
 ON_TIME = timedelta(seconds=60)
 LOOK_AGAIN = timedelta(seconds=10)
@@ -58,31 +57,6 @@ def decide(seen: Observation, now: datetime) -> Decision:
     if seen.schedule.deleting:
         return Decision(seen.schedule.status)
     return _Pass(seen, now.replace(microsecond=0)).decide()
-
-
-def awaits_its_schedule(run: Run, schedule: Schedule | None) -> bool:
-    if run.status.phase is not None or not (run.schedule and run.schedule.uid and run.schedule.time):
-        return False
-    name, uid, time = run.schedule.name, run.schedule.uid, run.schedule.time
-    # A copy that someone made of a run keeps its labels and its owner, but is none of the schedule's.
-    if run.name not in (names.scheduled_run(name, uid, time, taken=taken) for taken in (False, True)):
-        return False
-    return schedule is None or all(firing.uid != run.uid for firing in schedule.status.active)
-
-
-def as_spent(run: Resource[FlowSpec, S], schedule: Schedule | None, now: datetime) -> S:
-    """The status of a run that awaits its schedule: Failed, if it is a copy of one that has already begun."""
-    if schedule is None or any(each.name == run.name and not each.uid for each in schedule.status.active):
-        return run.status
-    cause = "Its schedule has started a run for this time already. To run it all the same, restart it."
-    requests = apply_requests(
-        run, run.spec, now
-    ).status.requests  # A token that was copied with it asks for nothing.
-    status = run.status.with_changes(
-        instance=run.instance, execution=1, spec_hash=run.spec.hash, requests=requests
-    )
-    now = now.replace(microsecond=0)
-    return with_conditions(run, ended(status, failed(Reason.START_FAILED, cause), now), now)
 
 
 class _Pass:
@@ -118,7 +92,7 @@ class _Pass:
     def _note_results(self) -> None:
         finished = [run for run in self._seen.runs if has_ended(run, run.status)]
         for run in sorted(finished, key=_age):
-            facts = run.status.model_dump(include=set(Progress.model_fields))
+            facts = run.status.model_dump(include=set(PhaseStatus.model_fields))
             self._note(LastRun(**facts, name=run.name))
 
     def _note(self, run: LastRun) -> None:
@@ -129,7 +103,7 @@ class _Pass:
         if run.phase is Phase.COMPLETED:
             self._status = self._status.with_changes(last_success_time=max(time, success or time))
 
-    def _followed(self, firing: Firing) -> Firing | None:
+    def _followed(self, firing: ActiveRun) -> ActiveRun | None:
         """None once its run has ended."""
         run = next((r for r in self._own if (r.kind.name, r.name) == (firing.kind, firing.name)), None)
         if run and firing.uid in (None, run.uid):
@@ -141,7 +115,7 @@ class _Pass:
             return firing
         if firing.uid:
             lost = failed(Reason.LOST, f"{firing.kind} {firing.name} was deleted before it ended.")
-            self._note(ended(LastRun(name=firing.name), lost, self._now))
+            self._note(with_result(LastRun(name=firing.name), lost, self._now))
             self._tell(Reason.LOST.value, lost.message)
             return None
         refusal = self._seen.refusals.get(firing.name)
@@ -161,7 +135,9 @@ class _Pass:
         if spec.overlap == "Skip" and (self._is_busy() or pending):
             # After an outage, a run that looks active may have ended long before a late time came.
             due = self._without(due, [t for t in due if now - t <= ON_TIME], "an earlier one is still active")
-        pending = self._without([*pending, *due], [*pending, *due][:-PENDING], f"{PENDING} later times wait")
+        pending = self._without(
+            [*pending, *due], [*pending, *due][:-MAX_PENDING], f"{MAX_PENDING} later times wait"
+        )
         next_time = next(cron.after(since), None) if cron else None
         self._status = self._status.with_changes(
             timing=timing, considered_until=since, next_time=next_time, pending=pending
@@ -185,10 +161,10 @@ class _Pass:
     def _start_pending(self, spec: ScheduleSpec) -> None:
         kind = JOB if spec.job else CHAIN
         while self._status.pending and (spec.overlap == "Allow" or not self._is_busy()):
-            if len(self._status.active) >= PENDING:
+            if len(self._status.active) >= MAX_PENDING:
                 return
             time, *rest = self._status.pending
-            firing = Firing(time=time, kind=kind.name, name=self._name_for(time, taken=False))
+            firing = ActiveRun(time=time, kind=kind.name, name=self._name_for(time, taken=False))
             self._status = self._status.with_changes(
                 pending=rest, active=[*self._status.active, firing], last_time=time
             )

@@ -108,7 +108,7 @@ class JobReconciler:
             chain=job.owner and informers.chains.cache.one(Key(CHAIN.name, job.namespace, job.owner.name)),
             pod_events=await self._clues(informers.pods.cache.of(key)),
             schedule=informers.schedule_of(job),
-            ticket_for=self._queues.ticket_for,
+            admission_state=self._queues.admission_state,
         )
 
     async def _with_pods_and_store(self, key: Key, seen: Observation) -> Observation:

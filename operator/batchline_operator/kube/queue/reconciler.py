@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from batchline.flow.results import Reason
 from batchline_operator.api.kinds import JOB, QUEUE
 from batchline_operator.control.queue import decide
-from batchline_operator.control.queue.decide import Ticket
+from batchline_operator.control.queue.decide import AdmissionState
 from batchline_operator.control.resource import Job, Queue
 from batchline_operator.kube.cache import Key, key_of
 from batchline_operator.kube.client import Client
@@ -26,10 +26,10 @@ class QueueReconciler:
         )
         self._positions: dict[Key, dict[str, int]] = {}
 
-    def ticket_for(self, job: Job, name: str) -> Ticket:
+    def admission_state(self, job: Job, name: str) -> AdmissionState:
         key = Key(QUEUE.name, job.namespace, name)
         position = self._positions.get(key, {}).get(job.uid)
-        return decide.ticket_for(job, name, self._informers.queues.cache.one(key), position)
+        return decide.admission_state(job, name, self._informers.queues.cache.one(key), position)
 
     async def reconcile(self, key: Key) -> datetime | None:
         queue, wake_at = self._informers.queues.cache.one(key), None
@@ -40,7 +40,7 @@ class QueueReconciler:
         for job in self._informers.jobs.cache.within(key.namespace):
             status = job.status
             waits = status.reason is Reason.QUEUED and status.queue and status.queue.name == key.name
-            if waits and self.ticket_for(job, key.name).message != status.message:
+            if waits and self.admission_state(job, key.name).message != status.message:
                 self._informers.jobs.queue.add(key_of(job))
         return wake_at
 

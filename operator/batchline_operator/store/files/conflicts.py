@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from posixpath import dirname
 
 from batchline.protocol.file_transfer import ANY_FOLDER, USE_SHARED, Entry, Kind
-from batchline_operator.api.file_patterns import Selection
+from batchline_operator.api.file_patterns import FileSelection
 from batchline_operator.store.files.staging import check_room
 from batchline_operator.store.files.trees import RefusedFilesError, VolumeTrees, unless_absent
 
@@ -25,7 +25,7 @@ def check(trees: VolumeTrees, changes: Iterable[Entry]) -> None:
             continue
         _check_version(trees, entry, now)
         if now.kind is Kind.FOLDER and entry.kind is not Kind.GONE:
-            for inner in trees.walk(entry.path, Selection.of(None)):
+            for inner in trees.walk(entry.path, FileSelection.of(None)):
                 if hash(inner.path) not in replaced:
                     raise _not_fetched(trees, inner.path)
         if dirname(entry.path) != sound_folder:

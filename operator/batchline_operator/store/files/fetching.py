@@ -15,7 +15,7 @@ from typing import IO
 from batchline.protocol.file_transfer import BLOCK_BYTES, MAX_ENTRIES, USE_SHARED, Entry, Kind
 from batchline.protocol.task import Task
 from batchline.volume import durable
-from batchline_operator.api.file_patterns import Selection
+from batchline_operator.api.file_patterns import FileSelection
 from batchline_operator.store.files.places import Places, written_name, written_paths
 from batchline_operator.store.files.publishing import settled
 from batchline_operator.store.files.trees import RefusedFilesError, VolumeTrees, opened, version_of
@@ -49,7 +49,7 @@ class View:
     def _list_all(self, listing: IO[bytes]) -> None:
         if self._task.work_dir_mode == "Copied":
             self._list_work_and_print(listing)
-        _write(listing, self._trees.walk(self._places.trees.own, Selection.of(None)))
+        _write(listing, self._trees.walk(self._places.trees.own, FileSelection.of(None)))
 
     def _spooled(self, fill: Callable[[IO[bytes]], None]) -> IO[bytes]:
         drafts = str(self._volume / self._places.drafts)
@@ -96,7 +96,7 @@ class View:
             _write(listing, self._written_earlier())
 
     def _selected(self) -> Iterator[Entry]:
-        selection, trees = Selection.of(self._task.work_files), self._places.trees
+        selection, trees = FileSelection.of(self._task.work_files), self._places.trees
         return chain(self._trees.walk(trees.work, selection), self._trees.walk(trees.printed, selection))
 
     def _written_earlier(self) -> Iterator[Entry]:

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from batchline.protocol.file_transfer import ANY_FOLDER, KINDS, MAX_DEPTH, USE_SHARED, Entry, Kind, Trees
 from batchline.volume import durable
-from batchline_operator.api.file_patterns import Selection
+from batchline_operator.api.file_patterns import FileSelection
 
 FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 NOT_THERE = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)
@@ -66,7 +66,7 @@ class VolumeTrees:
                 return os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)
         return None
 
-    def walk(self, path: str, selection: Selection) -> Iterator[Entry]:
+    def walk(self, path: str, selection: FileSelection) -> Iterator[Entry]:
         """What is selected in a root or folder, each after the folders that it is in."""
         with unless_absent():
             if path in self.trees:
@@ -76,7 +76,7 @@ class VolumeTrees:
                     yield from self._walk(folder, name, path, selection, 0)
 
     def _walk(
-        self, parent: int | None, name: str, path: str, chosen: Selection, depth: int
+        self, parent: int | None, name: str, path: str, chosen: FileSelection, depth: int
     ) -> Iterator[Entry]:
         if depth >= MAX_DEPTH:
             raise RefusedFilesError(too_deep(self.trees, path))

@@ -8,7 +8,7 @@ from batchline_operator.api.status import JobStatus, RunStatus
 from batchline_operator.control.resource import Run, digest
 
 
-def rerun(job: Run) -> JobStatus | None:
+def rerun_status(job: Run) -> JobStatus | None:
     """The status of a new instance, if one is due."""
     status = job.status
     if not will_rerun(job, status):

@@ -19,15 +19,15 @@ from batchline_operator.api.status import (
     ChainStatus,
     EntryStatus,
     JobStatus,
-    Restored,
+    RestoredFrom,
     RunStatus,
     StepStatus,
 )
 from batchline_operator.api.validation import InvalidError, parse
 from batchline_operator.control import flow_status, names
 from batchline_operator.control.conditions import with_conditions
-from batchline_operator.control.requests import apply_requests, with_restart_spent
-from batchline_operator.control.rerun import will_rerun
+from batchline_operator.control.requests import apply_requests, with_restart_ignored
+from batchline_operator.control.rerun_on_change import will_rerun
 from batchline_operator.control.resource import Chain, Job, Run
 
 UNFINISHED = failed(
@@ -43,7 +43,7 @@ OUTDATED = failed(
 CUT_OFF = stopped(Reason.KILLED, "It had begun, and the status on the claim does not say how it ended.")
 
 
-def sought_instance(run: Run) -> str | None:
+def original_to_find(run: Run) -> str | None:
     """The original's instance, if the run is a copy that has neither found it nor been asked to run."""
     status = run.status
     if run.deleting:
@@ -56,17 +56,17 @@ def sought_instance(run: Run) -> str | None:
     return noted if is_own and status.phase is None else None
 
 
-def instance_to_note(run: Run) -> str | None:
+def instance_to_annotate(run: Run) -> str | None:
     """What its annotation should now be set to, if anything."""
     instance = run.status.instance
-    is_settled = run.deleting or sought_instance(run) or run.annotations.get(INSTANCE) == instance
+    is_settled = run.deleting or original_to_find(run) or run.annotations.get(INSTANCE) == instance
     return None if is_settled else instance
 
 
-def to_save(run: Run) -> SavedRun | None:
+def run_to_save(run: Run) -> SavedRun | None:
     """What the claim should have of it."""
     status = run.status
-    if not status.instance or run.deleting or sought_instance(run):
+    if not status.instance or run.deleting or original_to_find(run):
         return None
     return SavedRun(
         kind=run.kind.name,
@@ -78,7 +78,7 @@ def to_save(run: Run) -> SavedRun | None:
     )
 
 
-def milestone(run: Run) -> int:
+def save_fingerprint(run: Run) -> int:
     """Changes when the status is worth saving again. Within a step, the attempts' records are enough."""
     status = run.status
     nodes = ((node.name, node.result is None, getattr(node, "uid", None)) for node in status.reached.values())
@@ -87,7 +87,7 @@ def milestone(run: Run) -> int:
     return hash((run.uid, status.instance, status.execution, ending, *requests, *nodes))
 
 
-def waiting(run: Run, cause: str, now: datetime) -> RunStatus:
+def waiting_status(run: Run, cause: str, now: datetime) -> RunStatus:
     """The status of a copy while the claim cannot be asked. One that has had an answer keeps it."""
     if run.status.result:
         return _as_heeded(run, run.status, now) if not is_asked_to_run(run, now) else run.status
@@ -98,19 +98,19 @@ def waiting(run: Run, cause: str, now: datetime) -> RunStatus:
     return with_conditions(run, status.with_changes(restored=_origin(run, found=False)), now)
 
 
-def not_found(run: Run, now: datetime) -> RunStatus:
+def not_found_status(run: Run, now: datetime) -> RunStatus:
     """The status of a copy whose original is not on the claim. It gets an instance of its own."""
     if run.status.result:
-        return waiting(run, "", now)
+        return waiting_status(run, "", now)
     origin = _origin(run, found=False)
     message = (
         f"It is a restored copy of {origin.instance}, and has not taken up a result or checkpoints, since "
         f"the claim {names.CLAIM} has none. Nothing was started. Restore the claim, and it takes them up. "
         "A restart before that runs it from its start."
     )
-    status = flow_status.bound(run, run.status.with_changes(restored=origin), run.spec)
-    status = flow_status.finished(status, Verdict(failed(Reason.LOST, message)), now)
-    return _as_heeded(run, with_restart_spent(run, status), now)
+    status = flow_status.with_spec(run, run.status.with_changes(restored=origin), run.spec)
+    status = flow_status.with_verdict(status, Verdict(failed(Reason.LOST, message)), now)
+    return _as_heeded(run, with_restart_ignored(run, status), now)
 
 
 def is_asked_to_run(run: Run, now: datetime) -> bool:
@@ -120,18 +120,18 @@ def is_asked_to_run(run: Run, now: datetime) -> bool:
     return bool(by_annotation or will_rerun(run, run.status) or (run.owner and is_rewritten))
 
 
-def taken_up(run: Run, found: FoundRun, now: datetime) -> RunStatus:
+def restored_status(run: Run, found: FoundRun, now: datetime) -> RunStatus:
     """The status of a copy whose original is on the claim. It always has a result."""
     status = _parsed(found.saved, run.kind.status)
     if status is None:
-        status = flow_status.bound(run, run.kind.status(), run.spec)
+        status = flow_status.with_spec(run, run.kind.status(), run.spec)
     status = status.with_changes(instance=found.saved.instance, restored=_origin(run, found=True))
     if isinstance(status, JobStatus):
         status = _with_records(run, status.with_changes(work_dir=found.saved.work), found.steps, now)
     else:
         assert isinstance(status, ChainStatus)
         status = _with_jobs(run, status, found.jobs, now)
-    return _as_heeded(run, with_restart_spent(run, status), now)
+    return _as_heeded(run, with_restart_ignored(run, status), now)
 
 
 def chain_instance(job: Job) -> str | None:
@@ -140,7 +140,7 @@ def chain_instance(job: Job) -> str | None:
     return job.status.work_dir if is_found and job.entry and not job.deleting else None
 
 
-def rejoined(chain: Chain, job: Job, now: datetime) -> ChainStatus | None:
+def chain_status_with_job(chain: Chain, job: Job, now: datetime) -> ChainStatus | None:
     """The chain's status with a restored job in its original's place. None unless the chain is to own it."""
     status = chain.status
     if chain.deleting or not status.result or chain.instance != chain_instance(job):
@@ -153,10 +153,10 @@ def rejoined(chain: Chain, job: Job, now: datetime) -> ChainStatus | None:
     return with_conditions(chain, _ended(status, job.status.chain_execution, now), now)
 
 
-def _origin(run: Run, *, found: bool) -> Restored:
-    instance = sought_instance(run)
+def _origin(run: Run, *, found: bool) -> RestoredFrom:
+    instance = original_to_find(run)
     assert instance
-    return Restored(instance=instance, generation=run.generation, found=found)
+    return RestoredFrom(instance=instance, generation=run.generation, found=found)
 
 
 def _as_heeded(run: Run, status: RunStatus, now: datetime) -> RunStatus:
@@ -173,8 +173,8 @@ def _parsed(saved: SavedRun, model: type[flow_status.S]) -> flow_status.S | None
 def _ended(status: flow_status.S, execution: int, now: datetime) -> flow_status.S:
     """`execution` is the last that the claim has a trace of, and the next must have a number of its own."""
     if execution > (status.execution or 1):
-        return flow_status.finished(status.with_changes(execution=execution), Verdict(OUTDATED), now)
-    return status if status.result else flow_status.finished(status, Verdict(UNFINISHED), now)
+        return flow_status.with_verdict(status.with_changes(execution=execution), Verdict(OUTDATED), now)
+    return status if status.result else flow_status.with_verdict(status, Verdict(UNFINISHED), now)
 
 
 def _with_records(job: Run, status: JobStatus, steps: dict[str, StepRecords], now: datetime) -> JobStatus:
@@ -207,7 +207,7 @@ def _step_with_records(
     if records.execution > saved_in:
         # A completed step began again, so a `from` may have cleared those after it too. Only a person knows.
         is_unclear = step.phase is Phase.COMPLETED and not step.again
-        step = flow_status.ended(step, CUT_OFF, now).with_changes(
+        step = flow_status.with_result(step, CUT_OFF, now).with_changes(
             since=max(step.since, records.since or 1), handled=False, unrecorded=step.unrecorded or is_unclear
         )
     elif not flow_status.is_underway(step):
@@ -242,7 +242,7 @@ def _with_jobs(chain: Run, status: ChainStatus, jobs: list[SavedRun], now: datet
 def _entry_with_job(entry: EntryStatus, job: str, seen: JobStatus, now: datetime) -> EntryStatus:
     if seen.chain_execution <= (entry.execution or 0):
         return entry.with_changes(has_progress=True) if flow_status.is_underway(entry) else entry
-    return flow_status.ended(entry, CUT_OFF, now).with_changes(
+    return flow_status.with_result(entry, CUT_OFF, now).with_changes(
         job=job,
         execution=seen.chain_execution,
         since=max(entry.since, seen.chain_since),

@@ -1,0 +1,38 @@
+"""One run per time."""
+
+from __future__ import annotations
+
+from datetime import datetime
+
+from batchline.flow.results import Reason, failed
+from batchline_operator.api.flow import FlowSpec
+from batchline_operator.control import names
+from batchline_operator.control.conditions import with_conditions
+from batchline_operator.control.flow_status import S, with_result
+from batchline_operator.control.requests import apply_requests
+from batchline_operator.control.resource import Resource, Run, Schedule
+
+
+def awaits_its_schedule(run: Run, schedule: Schedule | None) -> bool:
+    if run.status.phase is not None or not (run.schedule and run.schedule.uid and run.schedule.time):
+        return False
+    name, uid, time = run.schedule.name, run.schedule.uid, run.schedule.time
+    # A copy that someone made of a run keeps its labels and its owner, but is none of the schedule's.
+    if run.name not in (names.scheduled_run(name, uid, time, taken=taken) for taken in (False, True)):
+        return False
+    return schedule is None or all(firing.uid != run.uid for firing in schedule.status.active)
+
+
+def unrecorded_run_status(run: Resource[FlowSpec, S], schedule: Schedule | None, now: datetime) -> S:
+    """The status of a run that awaits its schedule: Failed, if it is a copy of one that has already begun."""
+    if schedule is None or any(each.name == run.name and not each.uid for each in schedule.status.active):
+        return run.status
+    cause = "Its schedule has started a run for this time already. To run it all the same, restart it."
+    requests = apply_requests(
+        run, run.spec, now
+    ).status.requests  # A token that was copied with it asks for nothing.
+    status = run.status.with_changes(
+        instance=run.instance, execution=1, spec_hash=run.spec.hash, requests=requests
+    )
+    now = now.replace(microsecond=0)
+    return with_conditions(run, with_result(status, failed(Reason.START_FAILED, cause), now), now)
