@@ -50,7 +50,7 @@ def test_a_step_that_had_finished_is_lost_and_runs_again_only_by_from(result, co
     assert has_progress(run.status.steps[0])
 
 
-def test_so_is_a_partition():
+def test_a_partition_that_had_finished_is_lost_too():
     run = begun(job(step("a", retry=RETRY, partitions={"count": 1}), "b"))
     run, decision = unrecorded(run, Attempt("a", 1, 1, 0))
     assert (run.status.reason, decision.pods.create) == (Reason.LOST, [])
@@ -58,7 +58,7 @@ def test_so_is_a_partition():
     assert (restart(run, skip=["a"]), restart(run, from_="a")) == (("", ["b"]), ("", ["a"]))
 
 
-def test_so_is_a_finally_step_unless_from_gives_it_new_work_to_follow():
+def test_a_finally_step_that_had_finished_is_lost_unless_from_gives_it_new_work_to_follow():
     run = begun(job("a", last=["z"]))
     run, _ = run_pass(run, pod_of(run, A, exit=exited(0, completed(), attempt=A)))
     run, _ = unrecorded(run, Attempt("z", 1, 1))
@@ -80,14 +80,14 @@ def test_so_is_a_finally_step_unless_from_gives_it_new_work_to_follow():
     ],
     ids=["next", "finish", "its split's"],
 )
-def test_no_transition_goes_around_it(spec):
+def test_no_transition_goes_around_an_unrecorded_step(spec):
     run, decision = unrecorded(begun(spec))
     assert (run.status.phase, run.status.reason, decision.pods.create) == (Phase.FAILED, Reason.LOST, [])
     assert "step a had finished" in restart(run)[0]
 
 
 @pytest.mark.parametrize("stop", ["true", "force"])
-def test_a_stop_does_not_hide_it(stop):
+def test_a_stop_does_not_hide_an_unrecorded_step(stop):
     run, _ = unrecorded(begun(job("a", "b")), stop=stop)
     assert run.status.phase == Phase.STOPPED
     assert "had finished" in run.status.message

@@ -17,14 +17,14 @@ from tests.support.decisions import START, new_job, run_pass, spec_of
 from tests.support.stage import CRASH, STOPPED, Stage, code, job, step, when
 
 
-def parted(count, *transitions, parallelism=2, **fields):
+def partitioned(count, *transitions, parallelism=2, **fields):
     return job(
         step("p", *transitions, partitions={"count": count, "parallelism": parallelism}, **fields), "z"
     )
 
 
-def test_they_run_a_few_at_a_time_with_their_own_arguments():
-    stage = Stage(parted(3, args=["part-$(partition)"]))
+def test_partitions_run_a_few_at_a_time_with_their_own_arguments():
+    stage = Stage(partitioned(3, args=["part-$(partition)"]))
     assert stage.ran == "p.0 p.1"
     assert stage.end("p.1").ran == "p.0 p.1 p.2"
     assert (stage.task("p.2").args, stage.task("p.2").partitions) == (["part-2"], 3)
@@ -40,26 +40,26 @@ def test_they_run_a_few_at_a_time_with_their_own_arguments():
     ],
 )
 def test_the_step_has_their_worst_end_code_and_their_exit_status_if_they_agree(count, script, result):
-    node = Stage(parted(count, successCodes=[4, -6]), **script).play().node("p")
+    node = Stage(partitioned(count, successCodes=[4, -6]), **script).play().node("p")
     assert (node.phase.value, node.end_code, node.exit_status) == ("Completed", *result)
 
 
 def test_a_failure_waits_for_the_rest_and_no_end_code_can_route_it():
-    stage = Stage(parted(4, code(4, "z")), p_0=4, p_2=CRASH).play()
+    stage = Stage(partitioned(4, code(4, "z")), p_0=4, p_2=CRASH).play()
     assert (stage.ran, stage.outcome) == ("p.0 p.1 p.2 p.3", ("Failed", "EndCode", 4, "4"))
     assert stage.status.message.startswith("Step p: Partition 0: End code 4")
     assert stage.node("p").partitions.completed_indexes == "1,3"
     assert stage.node("p").partitions.failed_indexes == "0,2"
-    assert Stage(parted(2, when("FAILED", "z")), p_0=CRASH).play().ran == "p.0 p.1 z"
+    assert Stage(partitioned(2, when("FAILED", "z")), p_0=CRASH).play().ran == "p.0 p.1 z"
 
 
-def test_each_has_its_own_retries():
-    stage = Stage(parted(2, retry={"limit": 1}), p_0=[CRASH, 0], p_1=[CRASH, 0]).play()
+def test_each_partition_has_its_own_retries():
+    stage = Stage(partitioned(2, retry={"limit": 1}), p_0=[CRASH, 0], p_1=[CRASH, 0]).play()
     assert (stage.ran, stage.outcome[0]) == ("p.0 p.1 p.0 p.1 z", "Completed")
 
 
-def test_if_none_can_start_the_rest_are_not_tried():
-    started, decision = run_pass(new_job(parted(1000)))
+def test_if_no_partition_can_start_the_rest_are_not_tried():
+    started, decision = run_pass(new_job(partitioned(1000)))
     status = run_pass(
         started, refusals={task.attempt: Refusal(403, "denied") for task in decision.pods.create}
     )[0].status
@@ -79,15 +79,15 @@ def test_a_restart_runs_only_the_unfinished_and_keeps_the_count_and_the_item_cou
     def items(result, number):
         return replace(result, items=Counts(read=number))
 
-    stage = Stage(parted(4), p_0=items(completed(), 10), p_1=[items(CRASH, 3), items(completed(), 10)])
+    stage = Stage(partitioned(4), p_0=items(completed(), 10), p_1=[items(CRASH, 3), items(completed(), 10)])
     stage.end("p.0").end("p.1").annotate(stop="true").end("p.2", STOPPED).end("p.3")
     assert (stage.outcome[0], stage.node("p").items.read) == ("Stopped", 13)
-    stage.edit(parted(9)).restart().play()
+    stage.edit(partitioned(9)).restart().play()
     assert (stage.ran, stage.outcome[0], stage.node("p").items.read) == ("p.1 p.2 z", "Completed", 20)
 
 
 def test_ten_thousand_in_the_worst_order_fit_a_small_status():
-    stage, largest = Stage(parted(10_000, parallelism=250)), 0
+    stage, largest = Stage(partitioned(10_000, parallelism=250)), 0
     while stage.running:
         for task in stage.running:
             result = failed(Reason.EXCEPTION, "x" * 1000) if task.attempt.partition % 2 else completed()
@@ -116,11 +116,11 @@ WHOLE, SAVED = job("p", "z"), replace(CRASH, checkpointed=True)
 @pytest.mark.parametrize(
     ("before", "script", "after", "refused"),
     [
-        (WHOLE, {"p": SAVED}, parted(2), True),
-        (WHOLE, {"p": failed(Reason.LOST, "")}, parted(2), True),
-        (parted(2), {"p_1": CRASH}, WHOLE, True),
-        (WHOLE, {"p": CRASH}, parted(2), False),
-        (parted(1), {"p_0": CRASH}, WHOLE, False),
+        (WHOLE, {"p": SAVED}, partitioned(2), True),
+        (WHOLE, {"p": failed(Reason.LOST, "")}, partitioned(2), True),
+        (partitioned(2), {"p_1": CRASH}, WHOLE, True),
+        (WHOLE, {"p": CRASH}, partitioned(2), False),
+        (partitioned(1), {"p_0": CRASH}, WHOLE, False),
     ],
 )
 def test_adding_or_removing_partitions_repeats_no_progress_unasked(before, script, after, refused):

@@ -27,7 +27,7 @@ A, B, C = (Attempt(name, 1, 1) for name in "abc")
 ABC = job("a", "b", "c")
 
 
-def told(path):
+def downward_api(path):
     return {"name": "A", "valueFrom": {"fieldRef": {"fieldPath": path}}}
 
 
@@ -49,9 +49,9 @@ def mounting(path):
         (job(step("a", partitions={"count": 2})), "a"),
         (job("a", step("b", split=["f"]), f=["c"]), "ac"),
         (job("a", last=["z"]), "az"),
-        (ABC | {"env": [told("metadata.namespace")]}, "abc"),
-        (ABC | {"env": [told("metadata.name")]}, ""),
-        (ABC | {"env": [told("metadata.labels['batchline.dev/partition']")]}, ""),
+        (ABC | {"env": [downward_api("metadata.namespace")]}, "abc"),
+        (ABC | {"env": [downward_api("metadata.name")]}, ""),
+        (ABC | {"env": [downward_api("metadata.labels['batchline.dev/partition']")]}, ""),
         (ABC | {"podTemplate": mounting("/inbox")}, "abc"),
         (ABC | {"podTemplate": mounting("/tmp")}, ""),
         (ABC | {"podTemplate": mounting("/tmp/data")}, ""),

@@ -25,7 +25,7 @@ def created(decision):
     return [task.attempt for task in decision.pods.create]
 
 
-def test_while_it_lives_nothing_is_read_fenced_or_started_and_then_its_steps_are_not_run_again():
+def test_while_an_old_pod_lives_nothing_is_read_fenced_or_started_and_then_its_steps_are_not_run_again():
     pod = old_pod(run := begun(job("a", "b", "c")))
     assert attempts_to_inspect(run, [pod], StoreView(), START) == {}
     run, decision = run_pass(run, pod, stored=done(A))
@@ -70,14 +70,14 @@ def test_after_a_stop_the_results_that_it_left_unseen_count_until_from_clears_th
         assert (task.attempt, task.since, task.accounted) == (Attempt("b", 2, 1), since, [])
 
 
-def test_one_that_ended_before_it_began_makes_way_for_a_new_runner():
+def test_an_old_pod_that_ended_before_it_began_makes_way_for_a_new_runner():
     run = begun(job("a", "b"))
     pod = pod_of(run, A, server="", over=True)
     run, decision = run_pass(run, pod)
     assert (decision.pods.delete, created(run_pass(run)[1])) == ([pod], [A])
 
 
-def test_one_that_a_finalizer_holds_is_not_waited_for_for_ever():
+def test_an_old_pod_that_a_finalizer_holds_is_not_waited_for_for_ever():
     pod = old_pod(run := begun(job("a", "b")), deleting=True, forced=True, deletion_deadline=START)
     assert [created(run_pass(run, pod, stored=done(A), after=seconds)[1]) for seconds in (59, 60)] == [
         [],

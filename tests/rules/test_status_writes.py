@@ -18,19 +18,19 @@ def test_an_unchanged_status_has_nothing_to_wait_for():
     assert not may_wait(running.status, run_pass(running, POD)[1])
 
 
-def test_a_result_may_not():
+def test_a_result_may_not_wait():
     assert not may_wait(JOB.status, run_pass(JOB, POD, stored={MAIN: taken(POD, result=completed())})[1])
 
 
-def test_the_next_step_may_not_since_it_is_offered_only_once_it_is_in_the_status():
+def test_the_next_step_may_not_wait_since_it_is_offered_only_once_it_is_in_the_status():
     job, first = begun({"steps": [{"name": name, "run": "app"} for name in "ab"]}), Attempt("a", 1, 1)
     pod = pod_of(job, first, running_since=START)
     assert not may_wait(job.status, run_pass(job, pod, stored={first: taken(pod, result=completed())})[1])
 
 
-def test_a_stop_may_not():
+def test_a_stop_may_not_wait():
     assert not may_wait(JOB.status, run_pass(asked(JOB, stop="true"), POD)[1])
 
 
-def test_the_servers_absence_may_not():
+def test_the_servers_absence_may_not_wait():
     assert not may_wait(JOB.status, run_pass(JOB, POD, store=AWAY)[1])

@@ -1,4 +1,4 @@
-"""What must hold of a history. It goes by what runners did, and by what is on the volume."""
+"""Checks the invariants of a history, from what runners did and what is on the volume."""
 
 from collections import Counter, defaultdict
 from contextlib import contextmanager
@@ -16,7 +16,7 @@ from tests.support.stage import label
 
 
 @dataclass
-class Run:
+class ApplicationRun:
     """One real run of an application."""
 
     task: Task
@@ -32,13 +32,13 @@ class Run:
 
 
 class Audit:
-    def __init__(self, world):
-        self._world, self.runs, self.lines = world, {}, []
+    def __init__(self, history):
+        self._history, self.runs, self.lines = history, {}, []
         self._asked, self._runners, self._fenced, self._committed = {}, {}, set(), {}
 
     def note_offered(self, offers):
         for task in offers.tasks.values():
-            self._asked.setdefault(task.key, self._world.restarts)
+            self._asked.setdefault(task.key, self._history.restarts)
 
     def note_begun(self, task, runner):
         assert self._runners.setdefault(task.key, runner) == runner, (
@@ -47,7 +47,7 @@ class Audit:
         self._fenced.update(
             key
             for key in self._runners
-            if _place(key) == _place(task.key) and key.attempt.rank < task.attempt.rank
+            if _step_key(key) == _step_key(task.key) and key.attempt.rank < task.attempt.rank
         )
 
     def note_inspected(self, keys, live):
@@ -55,8 +55,8 @@ class Audit:
 
     def note_run(self, task, pod):
         assert task.key not in self.runs, f"an attempt started twice: {label(task)}"
-        self._world.tally.update(attempts=1, reuses=task.attempt != pod.attempt)
-        return self.runs.setdefault(task.key, Run(task, pod, self._asked[task.key]))
+        self._history.tally.update(attempts=1, reuses=task.attempt != pod.attempt)
+        return self.runs.setdefault(task.key, ApplicationRun(task, pod, self._asked[task.key]))
 
     def note_seen(self, job, pods):
         for told in filter(None, (pod.exit and report.decode(pod.exit.message) for pod in pods)):
@@ -66,27 +66,27 @@ class Audit:
 
     @contextmanager
     def watching(self, task):
-        """Around each request of an attempt, whether the server answers it, refuses it or dies."""
-        store, run = self._world.store, self.runs.get(task.key)
+        """Check the volume around a request, whether the server answers it, refuses it or dies."""
+        store, run = self._history.store, self.runs.get(task.key)
         before = store.files() if task.key in self._fenced else None
         try:
             yield
         finally:
             if before is not None:
-                self._world.tally["requests of fenced attempts"] += 1
+                self._history.tally["requests of fenced attempts"] += 1
                 assert store.files() == before, f"a fenced attempt changed the volume: {label(task)}"
             repository = Repository(store.volume, task.key, task.since)
             self._check_items(task, repository)
             if run and run.result and not run.is_stored and repository.find()[0].result:
-                job = self._world.api.objects.get(task.job)
+                job = self._history.api.objects.get(task.job)
                 run.is_stored, run.was_awaited = True, job and task.attempt in work_by_attempt(job.status)
 
     def _check_items(self, task, repository):
-        """A checkpoint lists each item with the attempt that committed it, so it may only grow."""
-        place, now = (*_place(task.key), task.since), found.value if (found := repository.load()) else []
+        """Check that a checkpoint only grows. It lists each item with the attempt that committed it."""
+        place, now = (*_step_key(task.key), task.since), found.value if (found := repository.load()) else []
         before = self._committed.get(place, [])
         assert now[: len(before)] == before, f"an item was committed twice: {label(task)}"
-        self._world.tally["commits"] += len(now) - len(before)
+        self._history.tally["commits"] += len(now) - len(before)
         self._committed[place] = now
 
     def _by_label(self):
@@ -107,9 +107,9 @@ class Audit:
                 assert good or handled, f"a failure ended green: {name}"
                 assert not getattr(node, "unrecorded", False), f"a failure ended green: {name}"
             if result and result.returned:
-                items = [item for item, *_ in self._committed[*_place(last.task.key), last.task.since]]
+                items = [item for item, *_ in self._committed[*_step_key(last.task.key), last.task.since]]
                 assert items == [*range(ITEMS)], f"an item was not committed once: {name}"
-            if "partitions" in step or not last.was_awaited or last.pod.job_uid in self._world.deleted_jobs:
+            if "partitions" in step or not last.was_awaited or last.pod.job_uid in self._history.deleted_jobs:
                 continue
             if (node.execution, getattr(node, "attempts", None)) == last.task.attempt.rank:
                 assert node.reason is not Reason.OOM_KILLED, f"a kill was charged to the wrong step: {name}"
@@ -119,7 +119,7 @@ class Audit:
 
     def _is_overtaken(self, run, node):
         """Whether a later attempt became due, and ended before its application began."""
-        later = (key.attempt.rank for key in self._runners if _place(key) == _place(run.task.key))
+        later = (key.attempt.rank for key in self._runners if _step_key(key) == _step_key(run.task.key))
         return max(later) > run.task.attempt.rank or getattr(node, "attempts", 0) > run.task.attempt.number
 
     def check_work(self, steps):
@@ -127,8 +127,8 @@ class Audit:
             step, _ = steps[name.partition(".")[0]]
             for asked in {run.asked for run in runs}:
                 unasked = [run for run in runs if run.asked == asked][:-1]
-                spent = [run for run in unasked if not (run.result and run.result.resumable)]
-                assert len(spent) <= step.get("retry", {}).get("limit", 0), (
+                retried = [run for run in unasked if not (run.result and run.result.resumable)]
+                assert len(retried) <= step.get("retry", {}).get("limit", 0), (
                     f"work was repeated unasked: {name}"
                 )
             may_fail_it = "partitions" not in step and any(
@@ -138,10 +138,10 @@ class Audit:
                 if run.result and run.result.phase is Phase.COMPLETED:
                     assert not run.is_stored, f"a result was lost, and its work repeated: {name}"
                     assert not run.was_reported, f"finished work was repeated: {name}"
-        logs = self._world.store.volume.glob("joblogs/**/part.*.log")
+        logs = self._history.store.volume.glob("joblogs/**/part.*.log")
         found = Counter(line for path in logs for line in path.read_bytes().splitlines(keepends=True))
         assert {found[line] for line in self.lines} <= {1}, "a line of the joblog was lost or doubled"
 
 
-def _place(key):
+def _step_key(key):
     return key.instance, key.attempt.step, key.attempt.partition

@@ -1,4 +1,4 @@
-"""A model of what surrounds the decisions and the store: an API server, and the kubelets.
+"""A model of a cluster: an API server, and the kubelets.
 
 It claims nothing about Kubernetes. It lets events come in orders that a real cluster seldom shows.
 """
@@ -47,8 +47,8 @@ class ApiServer:
 
 
 class Nodes:
-    def __init__(self, world):
-        self._world, self._api, self.uids = world, world.api, count()
+    def __init__(self, history):
+        self._history, self._api, self.uids = history, history.api, count()
         self.runners = {}
         """By pod UID, until the kubelet has told of their end. One can outlive its pod."""
 
@@ -62,31 +62,31 @@ class Nodes:
 
     def create(self, job, task):
         name, uid = names.pod(job, task.attempt), f"pod{next(self.uids)}"
-        pod = Pod("default", name, uid, 0, job.name, job.uid, task.attempt, self._world.now, server=ADDRESS)
+        pod = Pod("default", name, uid, 0, job.name, job.uid, task.attempt, self._history.now, server=ADDRESS)
         return self._api.objects.get(name) or self._api.put(pod)
 
     def delete(self, pod):
         if not pod.deleting:
             self._api.put(
-                replace(pod, deleting=True, deletion_deadline=self._world.now + timedelta(seconds=135))
+                replace(pod, deleting=True, deletion_deadline=self._history.now + timedelta(seconds=135))
             )
 
     def evict(self, pod):
         self.delete(self._api.put(replace(pod, evicted=True)))
 
     def remove(self, pod):
-        """As by a forced delete. Its runner goes on."""
+        """Remove a pod, as a forced delete does. Its runner goes on."""
         self._api.remove(pod.name)
 
     def vanish(self, pod):
-        """As on a node that has died: what ran in it is killed, and says nothing."""
+        """Remove a pod as a dead node does: its runner is killed, and reports nothing."""
         self.runners.pop(pod.uid, None)
         self.remove(pod)
 
     def cut_off(self, pod):
-        """Its runner does nothing until it is woken, and Kubernetes may give the pod up meanwhile."""
+        """Freeze a pod's runner until it is woken. Kubernetes may give the pod up meanwhile."""
         self.runners[pod.uid].is_frozen = True
-        if self._world.dice.random() < 0.5:
+        if self._history.dice.random() < 0.5:
             self.remove(pod)
         else:
             self.evict(replace(pod, out_of_touch=True))
@@ -105,15 +105,15 @@ class Nodes:
         return bool(orphans)
 
     def kill(self, pod):
-        """As for memory: the whole container ends, and its report is what the runner last wrote."""
+        """Kill a pod's whole container for memory. Its report is what the runner last wrote."""
         self._show_exit(pod, 137, "OOMKilled")
 
     def garble(self, pod):
         """The container ends with a report that is cut, or that its application has forged."""
         runner = self.runners[pod.uid]
         record = (found := report.decode(runner.message)) and found.record
-        if record and self._world.dice.random() < 0.5:
-            forged = replace(record, ended=self._world.now, result=completed())
+        if record and self._history.dice.random() < 0.5:
+            forged = replace(record, ended=self._history.now, result=completed())
             runner.message = report.encode(report.Report(forged)).decode()
         else:
             runner.message = runner.message[5:]
@@ -133,15 +133,15 @@ class Nodes:
         if runner is None:
             if pod.deleting:
                 return lambda: self.remove(pod)
-            return None if pod.exit else lambda: self.runners.update({pod.uid: Runner(pod, self._world)})
+            return None if pod.exit else lambda: self.runners.update({pod.uid: Runner(pod, self._history)})
         if runner.exit_code is not None:
             return lambda: self._show_exit(pod, runner.exit_code)
         if not pod.running_since:
-            return lambda: self._api.put(replace(pod, node="node", running_since=self._world.now))
+            return lambda: self._api.put(replace(pod, node="node", running_since=self._history.now))
         if (runner.stop, runner.terminated) != (pod.stop, pod.deleting):
             return lambda: vars(runner).update(stop=pod.stop, terminated=pod.deleting)
         return None
 
     def _show_exit(self, pod, code, reason=""):
-        end = Exit(code, reason, self.runners.pop(pod.uid).message, pod.running_since, self._world.now)
+        end = Exit(code, reason, self.runners.pop(pod.uid).message, pod.running_since, self._history.now)
         self._api.put(replace(pod, exit=end, running_since=None, node="node"))

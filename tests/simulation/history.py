@@ -33,7 +33,7 @@ WEIGHTS = {
 
 @cache
 def flow(number, reuse):
-    """A few flows serve many histories, since parsing one takes longer than playing it."""
+    """A random job or chain, with its steps. Cached, since parsing one takes longer than playing it."""
     dice, is_chain = random.Random(number), number % 4 == 0
     while (
         not 1 <= len(all_steps(spec := random_job(dice, partitions=not is_chain))) <= (2 if is_chain else 4)
@@ -45,7 +45,7 @@ def flow(number, reuse):
 
 
 class History:
-    """The world of one run: its parts take turns in a random order, with a few faults in between."""
+    """One simulated run. The operator, nodes and server take turns at random, with faults in between."""
 
     def __init__(self, seed, *, reuse=None, only=None):
         """`only` names the kinds of fault to choose from."""
@@ -70,7 +70,7 @@ class History:
         raise AssertionError("it never ends")
 
     def is_over(self):
-        """A run that does not complete is restarted once. Runners that are frozen wake before the end."""
+        """Whether the history is over. First restarts an incomplete run once, and wakes frozen runners."""
         status, runners = self.status, self.nodes.runners.values()
         if not status.result or self.passes or any(not runner.is_frozen for runner in runners):
             return False
@@ -98,9 +98,11 @@ class History:
             self.fault()
         elif frozen and dice.random() < 0.015:
             self.nodes.wake(dice.choice(frozen))
-        elif self.store.held_up and dice.random() < 0.04:
+        elif self.store.delayed_requests and dice.random() < 0.04:
             with suppress(AwayError, *REFUSALS):
-                self.store.answer(self.store.held_up.pop(dice.randrange(len(self.store.held_up))))
+                self.store.answer(
+                    self.store.delayed_requests.pop(dice.randrange(len(self.store.delayed_requests)))
+                )
         else:
             dice.choice(self.moves() or [self.let_time_pass])()
 
@@ -110,7 +112,7 @@ class History:
         moves += [lambda name=name: self.begin(name) for name in operator.dirty if name not in self.passes]
         moves += [lambda: operator.hear(*self.api.events.pop(0))] * (3 if self.api.events else 0)
         moves += [store.start] if store.back_at and self.now >= store.back_at else []
-        return [*moves, *operator.link.moves(), *self.nodes.moves()]
+        return [*moves, *operator.store_connection.moves(), *self.nodes.moves()]
 
     def begin(self, name):
         self.passes[name] = self.operator.begin_pass(name)
@@ -131,7 +133,7 @@ class History:
         wakes = {name: wake for name, wake in operator.wakes.items() if wake}
         others = [
             self.store.back_at,
-            operator.link.broken_until,
+            operator.store_connection.broken_until,
             *(r.wake_at for r in self.nodes.runners.values()),
         ]
         times = [*wakes.values(), *(time for time in others if time and time > self.now)]
@@ -142,7 +144,13 @@ class History:
         return None
 
     def fault(self):
-        dice, api, nodes, store, link = self.dice, self.api, self.nodes, self.store, self.operator.link
+        dice, api, nodes, store, store_connection = (
+            self.dice,
+            self.api,
+            self.nodes,
+            self.store,
+            self.operator.store_connection,
+        )
         pod = dice.choice(pods) if (pods := [pod for pod in nodes.pods if not pod.out_of_touch]) else None
         busy = dice.choice(busy) if (busy := [pod for pod in pods if pod.uid in nodes.runners]) else None
         idle = [runner for runner in nodes.runners.values() if runner.is_idle]
@@ -160,12 +168,13 @@ class History:
             "cut-off nodes": busy and (lambda: nodes.cut_off(busy)),
             "killed containers": busy and (lambda: nodes.kill(busy)),
             "garbled reports": busy and (lambda: nodes.garble(busy)),
-            "runners that leave idle": idle and (lambda: setattr(dice.choice(idle), "has_had_enough", True)),
+            "runners that leave idle": idle and (lambda: setattr(dice.choice(idle), "idle_timed_out", True)),
             "deleted jobs": children and (lambda: self.delete(dice.choice(children))),
             "server restarts": lambda: store.kill(self.now),
             "server kills at a write": lambda: setattr(store, "writes_left", dice.randrange(20)),
             "server outages": lambda: store.kill(self.now + away),
-            "lost notices": link.connection and (lambda: link.lose(dice.choice([0, away.seconds]))),
+            "lost notices": store_connection.connection
+            and (lambda: store_connection.lose(dice.choice([0, away.seconds]))),
             "spells of lost replies": lambda: setattr(self, "replies_to_lose", dice.randint(1, 8)),
         }
         if kinds := [kind for kind in (faults if self.only is None else self.only) if faults[kind]]:
@@ -189,7 +198,7 @@ class History:
 
 
 def play(seeds, only=None):
-    """Returns how many of each event there were."""
+    """Play a history for each seed. Returns how many of each event there were."""
     tally = Counter()
     for seed in seeds:
         history = History(seed, only=only)

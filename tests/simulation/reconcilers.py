@@ -38,7 +38,7 @@ class _Connection:
     version: int
     attempts: dict = field(default_factory=lambda: defaultdict(dict))
     offered: dict = field(default_factory=dict)
-    on_their_way: list = field(default_factory=list)
+    in_flight: list = field(default_factory=list)
 
     def note(self, changes):
         for version, (instance, attempt), stored in changes:
@@ -46,40 +46,40 @@ class _Connection:
                 self.attempts[instance][attempt] = version, stored
 
 
-class Link:
-    """As kube/joblogs/link.py."""
+class StoreConnection:
+    """A model of the operator's connection to the server, in kube/store_server/connections.py."""
 
-    def __init__(self, world, wake):
-        self._world, self._store, self._wake = world, world.store, wake
-        self.connection, self._lost_at, self.broken_until = None, world.now, world.now
+    def __init__(self, history, wake):
+        self._history, self._store, self._wake = history, history.store, wake
+        self.connection, self._lost_at, self.broken_until = None, history.now, history.now
 
     def moves(self):
         known, dispatcher = self.connection, self._store.dispatcher
         if known is None:
-            return [self._connect] if dispatcher and self._world.now >= self.broken_until else []
-        if known.on_their_way:
+            return [self._connect] if dispatcher and self._history.now >= self.broken_until else []
+        if known.in_flight:
             return [self._hear]
         if known.dispatcher is not dispatcher:
             return [self.lose]
         return [self._listen] if known.version < dispatcher.version else []
 
     def lose(self, seconds=0):
-        self.broken_until = self._world.now + timedelta(seconds=seconds)
+        self.broken_until = self._history.now + timedelta(seconds=seconds)
         if self.connection:
-            self.connection, self._lost_at = None, self._world.now
+            self.connection, self._lost_at = None, self._history.now
             self._wake()
 
     def view(self, instance):
         if known := self.connection:
             attempts = {attempt: stored for attempt, (_, stored) in known.attempts[instance].items()}
             return StoreView(attempts, address=decisions.ADDRESS, since=known.since)
-        return decisions.AWAY if self._world.now >= self._lost_at + QUIET else StoreView(absence=Waiting())
+        return decisions.AWAY if self._history.now >= self._lost_at + QUIET else StoreView(absence=Waiting())
 
     def inspect(self, instance, attempts, live):
         async def inspect(dispatcher):
             keys = [(AttemptKey(instance, attempt), since) for attempt, since in attempts.items()]
             changes = [await dispatcher.inspect(key, since, live) for key, since in keys]
-            self._world.audit.note_inspected([key for key, _ in keys], live)
+            self._history.audit.note_inspected([key for key, _ in keys], live)
             return changes
 
         return self.view(instance) if self._send(inspect) else StoreView(absence=Waiting())
@@ -90,7 +90,7 @@ class Link:
             if last_instance != instance:
                 self._send(lambda dispatcher: dispatcher.offer(last_instance, Offers()))
             if (last_instance, last) != (instance, offers):
-                self._world.audit.note_offered(offers)
+                self._history.audit.note_offered(offers)
                 self._send(lambda dispatcher: dispatcher.offer(instance, offers))
                 known.offered[job] = instance, offers
 
@@ -106,16 +106,18 @@ class Link:
             del known[attempt]
 
     def _connect(self):
-        self.connection = _Connection(self._store.dispatcher, self._world.now, self._store.dispatcher.version)
+        self.connection = _Connection(
+            self._store.dispatcher, self._history.now, self._store.dispatcher.version
+        )
         self._wake()
 
     def _listen(self):
         known = self.connection
-        known.on_their_way = self._store.answer(lambda dispatcher: dispatcher.changes_after(known.version, 0))
+        known.in_flight = self._store.answer(lambda dispatcher: dispatcher.changes_after(known.version, 0))
 
     def _hear(self):
         known = self.connection
-        changes, known.on_their_way = known.on_their_way, []
+        changes, known.in_flight = known.in_flight, []
         known.note(changes)
         known.version = changes[-1].version
         for change in changes:
@@ -124,7 +126,7 @@ class Link:
     def _send(self, request):
         if (known := self.connection) is None:
             return False
-        self._store.news += 1
+        self._store.change_count += 1
         try:
             changes = self._store.answer(request)
         except AwayError:
@@ -136,11 +138,16 @@ class Link:
 
 
 class Operator:
-    """As kube/jobs.py and kube/chains.py."""
+    """A model of kube/job/reconciler.py and kube/chain/reconciler.py."""
 
-    def __init__(self, world):
-        self.world, self.server, self.nodes = world, world.api, world.nodes
-        self.cache, self.wakes, self.gone, self.link = {}, {}, {}, Link(world, self._wake_jobs)
+    def __init__(self, history):
+        self.history, self.server, self.nodes = history, history.api, history.nodes
+        self.cache, self.wakes, self.gone, self.store_connection = (
+            {},
+            {},
+            {},
+            StoreConnection(history, self._wake_jobs),
+        )
         self.dirty = {}  # The work queue, as an ordered set.
         self.relist()
 
@@ -181,7 +188,7 @@ class Operator:
         """A generator that pauses before each write, so that anything can happen in between."""
         del self.dirty[name]
         if (run := self.cache.get(name)) is None:
-            self.link.withdraw(name)
+            self.store_connection.withdraw(name)
         else:
             try:
                 yield from self._chain(run) if run.kind is CHAIN else self._job(run)
@@ -208,12 +215,12 @@ class Operator:
         while True:
             pods, store = yield from self._pods_and_store(job)
             seen = jobs.Observation(job, job.spec, pods, chain, store=store)
-            decision = jobs.decide(seen, SETTINGS, self.world.now)
+            decision = jobs.decide(seen, SETTINGS, self.history.now)
             acting = (decision.pods.create or decision.pods.delete or decision.pods.stops) and not is_current
             before, job = job, (yield from self._settle(job, decision, acting))
             if decision.unannotate:
                 return
-            self.world.audit.note_seen(before, pods)
+            self.history.audit.note_seen(before, pods)
             yield from self._act(job, decision, pods)
             is_current, active = (
                 is_current or job is not before or decision.pods.create,
@@ -227,21 +234,23 @@ class Operator:
         gone = sorted(self.gone.values(), key=lambda pod: -pod.version)
         pods = [item for item in (*self.cache.values(), *gone) if getattr(item, "job", None) == job.name]
         needed = work_by_attempt(job.status) or any(pod.may_run for pod in pods)
-        store, now = self.link.view(job.instance) if needed else StoreView(), self.world.now
+        store, now = self.store_connection.view(job.instance) if needed else StoreView(), self.history.now
         own = [pod for pod in pods if pod.job_uid == job.uid]
         if wanted := attempts_to_inspect(job, own, store, now):
             yield
-            store = self.link.inspect(job.instance, wanted, [pod.uid for pod in own if pod.is_live(now)])
+            store = self.store_connection.inspect(
+                job.instance, wanted, [pod.uid for pod in own if pod.is_live(now)]
+            )
         return pods, store
 
     def _act(self, job, decision, pods):
         live = [pod.uid for pod in pods if pod.may_run]
         yield
         if not (decision.needs_server or live):
-            self.link.withdraw(job.name)
+            self.store_connection.withdraw(job.name)
         elif decision.pods.offers is not None and (decision.pods.offers or live):
-            self.link.offer(job.name, job.instance, decision.pods.offers)
-        self.link.keep_only(job.instance, work_by_attempt(job.status), live)
+            self.store_connection.offer(job.name, job.instance, decision.pods.offers)
+        self.store_connection.keep_only(job.instance, work_by_attempt(job.status), live)
         changes = [
             *(
                 (pod, lambda pod, stop=stop: self.server.put(replace(pod, stop=stop)))
@@ -271,7 +280,7 @@ class Operator:
             item.job_uid for item in self.cache.values() if isinstance(item, Pod) and item.may_run
         ]
         decision = chains.decide(
-            chains.Observation(chain, chain.spec, children, winding_down), self.world.now
+            chains.Observation(chain, chain.spec, children, winding_down), self.history.now
         )
         yield from self._settle(chain, decision, decision.stops or decision.launches)
         for job, stop in decision.stops:

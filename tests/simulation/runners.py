@@ -24,18 +24,18 @@ REFUSALS = (FencedError, NotYoursError)
 
 
 class Runner:
-    """`resume` takes it as far as its next request, so that anything can happen between two."""
+    """A simulated runner. `resume` runs it to its next request, so that anything can happen between two."""
 
-    def __init__(self, pod, world):
-        self.pod, self._world, self._store = pod, world, world.store
+    def __init__(self, pod, history):
+        self.pod, self._history, self._store = pod, history, history.store
         self.message, self.exit_code = "", None
-        self.stop, self.terminated, self.is_frozen, self.is_idle, self.has_had_enough = None, *[False] * 4
+        self.stop, self.terminated, self.is_frozen, self.is_idle, self.idle_timed_out = None, *[False] * 4
         self.wake_at, self._awaited, self._life = None, None, self._live()
 
     @property
     def is_ready(self):
-        is_due = self.wake_at is not None and self._world.now >= self.wake_at
-        return not self.is_frozen and (is_due or self._awaited != self._circumstances())
+        is_due = self.wake_at is not None and self._history.now >= self.wake_at
+        return not self.is_frozen and (is_due or self._awaited != self._wake_conditions())
 
     def resume(self):
         self.wake_at = self._awaited = None
@@ -44,11 +44,11 @@ class Runner:
         except StopIteration as end:
             self.exit_code = end.value
 
-    def _circumstances(self):
-        return self._store.news, self.stop, self.terminated, self.has_had_enough
+    def _wake_conditions(self):
+        return self._store.change_count, self.stop, self.terminated, self.idle_timed_out
 
     def _wait(self, until):
-        self.wake_at, self._awaited = until, self._circumstances()
+        self.wake_at, self._awaited = until, self._wake_conditions()
         yield
 
     def _live(self):
@@ -59,34 +59,34 @@ class Runner:
             if (result := (yield from self._attempt(assignment))) is None:
                 return report.NOT_RECORDED
             code, goes_on = report.exit_code(result), result.returned and not assignment.task.is_last
-            assignment = (yield from self._take(self._world.now + IDLE)) if goes_on else None
+            assignment = (yield from self._take(self._history.now + IDLE)) if goes_on else None
         return code
 
     def _take(self, until):
-        uid, world = self.pod.uid, self._world
+        uid, history = self.pod.uid, self._history
 
         async def take(dispatcher):
             if assignment := await dispatcher.take(uid, "process", 0):
-                world.audit.note_begun(assignment.task, uid)
+                history.audit.note_begun(assignment.task, uid)
             return assignment, dispatcher.is_dismissed(uid)
 
-        while not (self.stop or self.terminated or self.has_had_enough or (until and world.now >= until)):
+        while not (self.stop or self.terminated or self.idle_timed_out or (until and history.now >= until)):
             self.is_idle = until is not None
             with suppress(AwayError):
                 assignment, leave = self._send(take)
                 if assignment or leave:
                     self.is_idle = False
                     return assignment
-            yield from self._wait(world.now if self._is_resending else until)
+            yield from self._wait(history.now if self._is_resending else until)
         return None
 
     def _attempt(self, assignment):
-        """Returns the result if the store has it."""
+        """Run one attempt. Returns its result if the store has that, and otherwise None."""
         task, self._logged, self._checkpoint = assignment.task, 0, assignment.checkpoint
         result = assignment.adopted.result if assignment.adopted else assignment.failure
-        run = None if result else self._world.audit.note_run(task, self.pod)
+        run = None if result else self._history.audit.note_run(task, self.pod)
         result = with_progress(result or (yield from self._application(task)), self._checkpoint)
-        record = replace(assignment.record, ended=self._world.now, result=result)
+        record = replace(assignment.record, ended=self._history.now, result=result)
         self._report(record)
         if run:
             run.result = result
@@ -102,8 +102,8 @@ class Runner:
         return result
 
     def _application(self, task):
-        """What it does depends on nothing but which attempt it is. It pays no heed to being fenced."""
-        dice, is_fenced = random.Random(f"{self._world.seed}/{label(task)}/{task.attempt.rank}"), False
+        """A scripted application, which depends only on which attempt it is. It goes on when fenced."""
+        dice, is_fenced = random.Random(f"{self._history.seed}/{label(task)}/{task.attempt.rank}"), False
         while (result := random_result(dice)).resumable:
             pass
         done = self._checkpoint.value if self._checkpoint else []
@@ -128,7 +128,7 @@ class Runner:
         offset, line = self._logged, f"{task.instance} {task.name} {task.attempt.rank} {text}\n".encode()
         yield from self._within(task, lambda attempt: attempt.log(offset, line), finished=finished)
         self._logged += len(line)
-        self._world.audit.lines.append(line)
+        self._history.audit.lines.append(line)
 
     def _commit(self, task, checkpoint):
         yield from self._within(task, lambda attempt: attempt.commit(len(checkpoint.value), checkpoint))
@@ -139,29 +139,31 @@ class Runner:
         yield from self._call(task, request, finished=finished)
 
     def _call(self, task, request, *, finished):
-        """Send it until it is answered. A step that has finished waits for as long as its pod lets it."""
+        """Send a request until it is answered. A step that has finished waits as long as its pod lets it."""
 
         async def audited(dispatcher):
-            with self._world.audit.watching(task):
+            with self._history.audit.watching(task):
                 return await request(dispatcher)
 
-        until = None if finished else self._world.now + timedelta(seconds=task.outage_seconds)
+        until = None if finished else self._history.now + timedelta(seconds=task.outage_seconds)
         yield
         while True:
             try:
                 return self._send(audited)
             except AwayError:
                 is_told_to_go = self.terminated or self.stop == Stop.FORCE
-                if self._store.dispatcher is None and (is_told_to_go or (until and self._world.now >= until)):
+                if self._store.dispatcher is None and (
+                    is_told_to_go or (until and self._history.now >= until)
+                ):
                     raise
-            yield from self._wait(self._world.now if self._is_resending else until)
+            yield from self._wait(self._history.now if self._is_resending else until)
 
     def _send(self, request):
-        world, store, self._is_resending = self._world, self._store, False
-        if world.replies_to_lose and store.dispatcher:
-            world.replies_to_lose -= 1
-            if world.dice.random() < 0.5:  # The second copy overtakes the first.
-                store.held_up.append(request)
+        history, store, self._is_resending = self._history, self._store, False
+        if history.replies_to_lose and store.dispatcher:
+            history.replies_to_lose -= 1
+            if history.dice.random() < 0.5:  # The second copy overtakes the first.
+                store.delayed_requests.append(request)
             else:
                 with suppress(*REFUSALS):
                     store.answer(request)

@@ -18,7 +18,7 @@ class AwayError(Exception):
 
 
 class Killed(BaseException):
-    """No handler of the server's may catch it."""
+    """The server's death at a write. A BaseException, so that no handler of the server's catches it."""
 
 
 class _InlineLoop(asyncio.SelectorEventLoop):
@@ -34,21 +34,21 @@ class StoreServer:
     def __init__(self, volume, loop, clock):
         self.volume, self._loop, self._clock = volume, loop, clock
         self.dispatcher = self.back_at = self.writes_left = None
-        self.news = 0
+        self.change_count = 0
         """Goes up whenever a runner that asks again could get another answer."""
-        self.held_up = []
+        self.delayed_requests = []
         """Requests that have been sent again, while the first copy is still on its way."""
         self.start()
 
     def start(self):
         self.dispatcher = dispatch.Dispatcher(AttemptStore(self.volume, "default", "claim"))
-        self.back_at, self.news = None, self.news + 1
+        self.back_at, self.change_count = None, self.change_count + 1
 
     def kill(self, back_at):
-        self.dispatcher, self.back_at, self.writes_left, self.held_up = None, back_at, None, []
+        self.dispatcher, self.back_at, self.writes_left, self.delayed_requests = None, back_at, None, []
 
     def answer(self, request):
-        """`request` takes the dispatcher. Raises AwayError, or what the store raises."""
+        """Call `request` with the dispatcher. Raises AwayError, or what the store raises."""
         if self.dispatcher is None:
             raise AwayError
         try:

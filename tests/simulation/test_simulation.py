@@ -4,7 +4,7 @@ import pytest
 
 from batchline.flow.results import Reason
 from batchline.volume import durable
-from batchline_operator.control.job import attempt_lifecycle, observing, tasks
+from batchline_operator.control.job import evictions, observing, tasks
 from batchline_operator.control.job.attempt_states import Ended
 from batchline_operator.control.pods import termination
 from batchline_operator.store import resuming
@@ -94,13 +94,13 @@ def overlooking_that_a_step_had_finished(patch):
 
 
 def resuming_every_eviction(patch):
-    honest = attempt_lifecycle._in_context
+    honest = evictions.as_stopped_during_stop
 
     def resuming(*arguments):
         result = honest(*arguments)
         return replace(result, resumable=result.reason is Reason.EVICTED)
 
-    patch.setattr(attempt_lifecycle, "_in_context", resuming)
+    patch.setattr(evictions, "as_stopped_during_stop", resuming)
 
 
 def ignoring_unseen_results(patch):

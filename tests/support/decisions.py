@@ -1,4 +1,4 @@
-"""Plain values for the operator's decisions."""
+"""Builds jobs, pods and store answers as plain values, and runs a job's decisions on them."""
 
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
@@ -55,7 +55,7 @@ def run_pass(job, *pods, after=0, spec=None, stored=None, store=None, **seen):
 
 
 def _left_by(pod):
-    """A runner that runs has begun its attempt, and one that exits in good order has stored its result."""
+    """What a pod's runner would have stored: its attempt if it runs, and its result if it exited well."""
     told = pod.exit and report.decode(pod.exit.message)
     if record := told and told.record:
         recorded = record.result and pod.exit.code == report.exit_code(record.result)
@@ -70,11 +70,13 @@ def taken(pod, attempt=None, result=None, **facts):
 
 
 def asked(job, **requests):
+    """The job with these request annotations, and no others."""
     annotations = {f"batchline.dev/{key.replace('_', '-')}": value for key, value in requests.items()}
     return replace(job, annotations=annotations)
 
 
 def begun(spec=None):
+    """A new job after its first pass."""
     return run_pass(new_job(spec))[0]
 
 

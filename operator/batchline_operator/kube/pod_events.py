@@ -1,4 +1,4 @@
-"""Looks up what only Events say about a pod that is slow to start."""
+"""Reads the Events that say why a pod is slow to start, or why a claim has no volume."""
 
 from __future__ import annotations
 
@@ -21,25 +21,26 @@ FRESH_SECONDS = (1, 15)
 class PodEventReader:
     def __init__(self, client: Client) -> None:
         self._client = client
-        self._turns: defaultdict[tuple[str, str], asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._locks: defaultdict[tuple[str, str], asyncio.Lock] = defaultdict(asyncio.Lock)
         self._known: dict[tuple[str, str], dict[str, str]] = {}
 
     async def pod_events(self, pod: Pod) -> PodEvents:
-        complaint = await self.pod_warning(pod.namespace, pod.uid) if pod.node and not pod.obstacle else ""
-        if runner_config_map()["metadata"]["name"] in complaint:  # Someone has deleted it.
+        """What Events say of a slow pod. Also restores the runner's ConfigMap, if the pod lacks that."""
+        warning = await self.pod_warning(pod.namespace, pod.uid) if pod.node and not pod.obstacle else ""
+        if runner_config_map()["metadata"]["name"] in warning:  # Someone has deleted it.
             await self._client.ensure(CONFIG_MAPS, pod.namespace, runner_config_map())
-        return PodEvents(pod=complaint)
+        return PodEvents(warning=warning)
 
     async def pod_warning(self, namespace: str, uid: str) -> str:
-        return (await self._complaints(namespace, "type=Warning")).get(uid, "")
+        return (await self._warnings(namespace, "type=Warning")).get(uid, "")
 
     async def claim_warning(self, claim: Claim) -> str:
-        return (await self._complaints(claim.namespace, f"involvedObject.uid={claim.uid}")).get(claim.uid, "")
+        return (await self._warnings(claim.namespace, f"involvedObject.uid={claim.uid}")).get(claim.uid, "")
 
-    async def _complaints(self, namespace: str, fields: str) -> dict[str, str]:
-        """The latest for each UID. In a burst many pods are slow, and one list serves them all."""
+    async def _warnings(self, namespace: str, fields: str) -> dict[str, str]:
+        """The latest warning for each UID, cached briefly. In a burst, one list serves many slow pods."""
         key = namespace, fields
-        async with self._turns[key]:
+        async with self._locks[key]:
             if key not in self._known:
                 began = time.monotonic()
                 self._known[key] = await self._list(namespace, fields)
@@ -51,10 +52,10 @@ class PodEventReader:
 
     def _forget(self, key: tuple[str, str]) -> None:
         self._known.pop(key, None)
-        self._turns.pop(key, None)
+        self._locks.pop(key, None)
 
     async def _list(self, namespace: str, fields: str) -> dict[str, str]:
-        complaints = [
+        warnings = [
             (
                 event.get("lastTimestamp") or event["metadata"]["creationTimestamp"],
                 event.get("message", ""),
@@ -66,4 +67,4 @@ class PodEventReader:
             if event.get("reason", "").startswith(OBSTACLES) and event["reason"] != "FailedScheduling"
             if (uid := event["involvedObject"].get("uid"))
         ]
-        return {uid: message for _, message, uid in sorted(complaints)}
+        return {uid: message for _, message, uid in sorted(warnings)}

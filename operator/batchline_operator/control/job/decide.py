@@ -1,4 +1,4 @@
-"""The one decision that the operator makes about a job. It depends on nothing but what is there now."""
+"""The decision of one pass over a BatchJob: a pure function of what was observed, and of the time."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from batchline_operator.api.annotation_keys import STOP
 from batchline_operator.api.job import JobSpec
 from batchline_operator.api.status import JobStatus
 from batchline_operator.control import recreated_runs
+from batchline_operator.control.conditions import with_conditions
 from batchline_operator.control.job import pod_actions, pod_reuse
 from batchline_operator.control.job.execution import ExecutionOptions, advance
 from batchline_operator.control.job.in_chain import apply_job_requests
@@ -19,7 +20,7 @@ from batchline_operator.control.job.pod_actions import PodActions
 from batchline_operator.control.pods.pending import PodEvents, Refusal
 from batchline_operator.control.pods.pod import Pod
 from batchline_operator.control.queue.decide import AdmissionState
-from batchline_operator.control.requests import apply_requests, has_unrefused_stop
+from batchline_operator.control.requests import AppliedRequests, apply_requests, has_unrefused_stop
 from batchline_operator.control.rerun_on_change import rerun_status
 from batchline_operator.control.resource import Chain, Job, Schedule, Spec
 from batchline_operator.control.schedule.one_run_per_time import awaits_its_schedule, unrecorded_run_status
@@ -29,72 +30,110 @@ from batchline_operator.control.ttl import expiry_time
 
 @dataclass(frozen=True)
 class Observation:
+    """Everything that a pass has read about a job."""
+
     job: Job
     spec: Spec[JobSpec]
     """The spec that the execution runs."""
     pods: Sequence[Pod] = ()
-    """With those that have just gone, whose last state may explain an attempt."""
+    """The pods of every job of this name. Includes those just gone, which may explain an attempt."""
     chain: Chain | None = None
     pod_events: Mapping[str, PodEvents] = field(default_factory=dict)
-    """By pod name."""
+    """What Events say of the pods that are slow to start, by pod name."""
     refusals: Mapping[Attempt, Refusal] = field(default_factory=dict)
+    """The API server's refusals to create pods, earlier in this pass."""
     store: StoreView = field(default_factory=StoreView)
-    """It must have the answers for `observing.to_inspect`, unless the server is away."""
+    """The store's answers. Must cover `observing.attempts_to_inspect`, unless the server is away."""
     schedule: Schedule | None = None
     admission_state: Callable[[Job, str], AdmissionState] | None = None
 
 
 @dataclass(frozen=True)
 class Decision:
-    """Store the status first: it must have an attempt before its offer, and a result before its pod goes."""
+    """A job's new status, and the actions that follow from it.
+
+    Store the status first: it must have an attempt before its offer, and a result before its pod goes.
+    """
 
     status: JobStatus
     unannotate: Sequence[str] = ()
+    """Annotations to remove. If there are any, the pass does nothing else."""
     pass_up: Mapping[str, str | None] = field(default_factory=dict)
+    """Annotations to set on the job's chain."""
     pods: PodActions = field(default_factory=PodActions)
     needs_server: bool = False
     wake_at: datetime | None = None
     expired: bool = False
+    """Whether ttlSecondsAfterFinished has run out, so that the job is to be deleted."""
 
 
-def decide(seen: Observation, settings: Settings, now: datetime) -> Decision:
-    job = seen.job
-    if awaits_its_schedule(job, seen.schedule):
-        return Decision(unrecorded_run_status(job, seen.schedule, now))
-    applied = apply_job_requests(job, seen.spec, seen.chain, now)
+def decide(observed: Observation, settings: Settings, now: datetime) -> Decision:
+    """Decide a job's next status, and what to do with its pods."""
+    job, store = observed.job, observed.store
+    own_pods = [pod for pod in observed.pods if pod.job_uid == job.uid]
+    deleted_jobs_pods = [pod for pod in observed.pods if pod.job_uid != job.uid]
+
+    # 1. Take requests. They come first, since a restart or a rerun changes which attempts there are.
+    if awaits_its_schedule(job, observed.schedule):
+        return Decision(unrecorded_run_status(job, observed.schedule, now))
+    applied = _take_requests(observed, own_pods, now)
     if applied is None:
         return Decision(job.status)
     if applied.remove:
         return Decision(job.status, unannotate=applied.remove)
     job = replace(job, status=applied.status)
-    own, store = [pod for pod in seen.pods if pod.job_uid == job.uid], seen.store
-    # A new instance's runners know nothing of the last one's, so they must not overlap.
-    if not any(pod.is_live(now) for pod in own) and (fresh := rerun_status(job)):
-        if STOP in job.annotations and not has_unrefused_stop(job):
-            return Decision(seen.job.status, unannotate=[STOP])
-        job = replace(job, status=apply_requests(replace(job, status=fresh), job.spec, now).status)
-    if job.instance != seen.job.instance:
-        store = replace(store, attempts={})
-    others = [pod for pod in seen.pods if pod.job_uid != job.uid]
-    if waiting := recreated_runs.waiting_status(job, job.status, others, now):
+    if waiting := recreated_runs.waiting_status(job, job.status, deleted_jobs_pods, now):
         return Decision(waiting, wake_at=now + recreated_runs.LOOK_AGAIN)
-    spec = seen.spec if job.status.spec_hash else job.spec
-    view = JobView(job, own, store, now)
-    job = replace(job, status=view.status_without_lost_places())
-    attempt_states = view.attempt_states(job.status, seen.pod_events, seen.refusals)
+    spec = observed.spec if job.status.spec_hash else job.spec
+
+    # 2. Observe each active attempt, in the store and in its pod.
+    if job.instance != observed.job.instance:
+        store = replace(store, attempts={})
+    view = JobView(job, own_pods, store, now)
+    job = replace(job, status=view.status_without_ended_pods())
+    attempt_states = view.attempt_states(job.status, observed.pod_events, observed.refusals)
+
+    # 3. Record the attempts' results, and route to the steps that follow.
     joblogs, groups = settings.joblogs, pod_reuse.groups(spec, settings.placement)
-    setting = ExecutionOptions(
-        joblogs.part_bytes, joblogs.server.outage_seconds, store.default_mode, groups, seen.admission_state
+    options = ExecutionOptions(
+        joblogs.part_bytes,
+        joblogs.server.outage_seconds,
+        store.default_mode,
+        groups,
+        observed.admission_state,
     )
-    moved = advance(job, spec, attempt_states, now, setting)
-    status, actions = pod_actions.plan(view, attempt_states, seen.refusals, moved, spec, groups)
-    end = expiry_time(job, status)
-    wakes = [moved.wake_at, actions.wake_at, end if end and now < end else None]
+    advanced = advance(job, spec, attempt_states, now, options)
+
+    # 4. Plan the actions on pods.
+    status, actions = pod_actions.plan(view, attempt_states, observed.refusals, advanced, spec, groups)
+
+    # 5. Complete the status, for the caller to write.
+    status = with_conditions(job, status, now.replace(microsecond=0))
+    expires_at = expiry_time(job, status)
+    expired = expires_at is not None and now >= expires_at
+    wakes = [advanced.wake_at, actions.wake_at, None if expired else expires_at]
     return Decision(
         status,
         pass_up=applied.pass_up,
         pods=actions,
-        needs_server=bool(moved.active),
+        needs_server=bool(advanced.active),
         wake_at=min(filter(None, wakes), default=None),
-        expired=end is not None and now >= end,
+        expired=expired,
     )
+
+
+def _take_requests(
+    observed: Observation, own_pods: Sequence[Pod], now: datetime
+) -> AppliedRequests[JobStatus] | None:
+    """Apply the job's requests, and then rerunOnChange. None if the job is to be left alone."""
+    applied = apply_job_requests(observed.job, observed.spec, observed.chain, now)
+    # A new instance's runners know nothing of the last one's, so they must not overlap.
+    if applied is None or applied.remove or any(pod.is_live(now) for pod in own_pods):
+        return applied
+    job = replace(observed.job, status=applied.status)
+    fresh = rerun_status(job)
+    if fresh is None:
+        return applied
+    if STOP in job.annotations and not has_unrefused_stop(job):
+        return replace(applied, remove=[STOP])
+    return replace(applied, status=apply_requests(replace(job, status=fresh), job.spec, now).status)

@@ -1,4 +1,4 @@
-"""Tells what has become of an attempt. The store says what it did, and its pod explains a silence."""
+"""Works out each attempt's state. The store says what it did, and its pod explains a missing result."""
 
 from __future__ import annotations
 
@@ -12,10 +12,11 @@ from batchline.protocol.task import WorkDirMode
 from batchline_operator.api.status import JobStatus, PodEnding, WorkStatus
 from batchline_operator.api.store_messages import StoredAttempt
 from batchline_operator.control import names
+from batchline_operator.control.job import evictions, retries
 from batchline_operator.control.job.attempt_states import (
     AttemptState,
     Ended,
-    Leaving,
+    PodLeaving,
     Running,
     Unknown,
     Waiting,
@@ -35,36 +36,31 @@ from batchline_operator.control.store_server.absence import REPLACED
 from batchline_operator.control.store_server.network_policy import UNREACHABLE
 
 # A runner takes its attempt within a second, unless its node is very busy.
-TAKING = timedelta(seconds=20)
-EXITING = timedelta(seconds=15)
+TIME_TO_TAKE = timedelta(seconds=20)
+# How long to wait for a container's exit reason, after its runner has stored a result.
+EXIT_REASON_WAIT = timedelta(seconds=15)
 
 NOT_BEGUN = StoredAttempt()
 VANISHED = PodEnding(
     reason=Reason.LOST, message="The step's pod vanished while it ran, and it left no result."
 )
-NOT_RECEIVED = replace(
-    failed(Reason.EVICTED, "The step's runner left before it had received the attempt."),
-    resumable=True,
-    stalled=True,
-)
-FILES_LOST = "The changes to its files that it had not published are lost."
-FROM_BEFORE_THE_SERVER = Waiting("It waits for a pod from before the upgrade to end.")
+WAITING_FOR_OLD_POD = Waiting("It waits for a pod from before the upgrade to end.")
 
 
 @dataclass(frozen=True)
 class StoreView:
-    """What the operator knows of one job from the namespace's server."""
+    """What the operator knows of one job from the namespace's store server."""
 
     attempts: Mapping[Attempt, StoredAttempt] = field(default_factory=dict)
-    """The active attempts, and the last of each live pod."""
+    """The store's answers for the active attempts, and for the last attempt of each live pod."""
     absence: Waiting | None = None
     """Why the server cannot be asked, if it cannot. It has no cause for the first few seconds."""
     address: str = ""
-    """With the certificate, as a runner needs them."""
+    """The server's address and certificate, in the form that a runner needs."""
     since: datetime | None = None
     """Since when the server has been handing out attempts. None while it is shutting down."""
     is_shared: bool = False
-    """The claim is ReadWriteMany."""
+    """Whether the claim is ReadWriteMany."""
 
     @property
     def default_mode(self) -> WorkDirMode:
@@ -76,54 +72,54 @@ class JobView:
 
     def __init__(self, job: Job, pods: Sequence[Pod], store: StoreView, now: datetime) -> None:
         """`pods` are the job's own, with those that have just gone."""
-        # A runner from before the server goes on by itself, so the records count only when it has ended.
+        # A runner that predates the server starts later steps itself, so records count only after it ends.
         if any(pod.predates_server and pod.is_live(now) for pod in pods):
-            store = replace(store, attempts={}, absence=FROM_BEFORE_THE_SERVER)
+            store = replace(store, attempts={}, absence=WAITING_FOR_OLD_POD)
         self._job, self.store, self.now = job, store, now
         self._by_uid = {pod.uid: pod for pod in pods if pod.name == names.pod(job, pod.attempt)}
-        self.present = [pod for pod in self._by_uid.values() if not pod.is_gone]
-        # One that has gone gives way to its successor, which has the same name.
-        self._by_name = {pod.name: pod for pod in (*reversed(self._by_uid.values()), *self.present)}
-        self.of_earlier_instances = [pod for pod in pods if pod.uid not in self._by_uid and not pod.is_gone]
+        self.existing_pods = [pod for pod in self._by_uid.values() if not pod.is_gone]
+        # A pod that has gone gives way to its successor, which has the same name.
+        self._by_name = {pod.name: pod for pod in (*reversed(self._by_uid.values()), *self.existing_pods)}
+        self.earlier_instance_pods = [pod for pod in pods if pod.uid not in self._by_uid and not pod.is_gone]
         self.last_records = last_records(store.attempts.values())
 
-    def pod_of(self, attempt: Attempt, work: WorkStatus) -> Pod | None:
-        """The pod that took the attempt, or else the one that is to. It may have just gone."""
+    def pod_for(self, attempt: Attempt, work: WorkStatus) -> Pod | None:
+        """The pod that took the attempt, or else the pod that is meant to. It may have just gone."""
         if runner := self.store.attempts.get(attempt, NOT_BEGUN).runner:
             return self._by_uid.get(runner)
         return self._by_name.get(work.pod or names.pod(self._job, attempt))
 
     def has_not_begun(self, attempt: Attempt) -> bool:
-        """Whether the store has said so."""
+        """Whether the store has confirmed that the attempt has not begun."""
         stored = self.store.attempts.get(attempt)
         return stored is not None and not (stored.record or stored.failure)
 
-    def is_in_doubt(self, attempt: Attempt, work: WorkStatus) -> bool:
-        """Whether the store must be asked: it has said nothing, or nothing final and no pod is at work."""
+    def needs_inspection(self, attempt: Attempt, work: WorkStatus) -> bool:
+        """Whether to ask the store: it has said nothing, or nothing final while the pod is not live."""
         stored = self.store.attempts.get(attempt)
         return not (stored and (stored.result or stored.fenced or self._has_live_pod(attempt, work)))
 
-    def status_without_lost_places(self) -> JobStatus:
+    def status_without_ended_pods(self) -> JobStatus:
         """The job's status, in which an attempt no longer names a reused pod that ended without taking it."""
         lost = [
             attempt
             for attempt, work in work_by_attempt(self._job.status).items()
             if work.pod and self.has_not_begun(attempt)
             if not self._has_live_pod(attempt, work)
-            if not _start_without_a_record(attempt, work, self.pod_of(attempt, work))
+            if not _start_time_without_record(attempt, work, self.pod_for(attempt, work))
         ]
         return with_pods(self._job.status, dict.fromkeys(lost))
 
     def attempt_states(
         self, status: JobStatus, pod_events: Mapping[str, PodEvents], refusals: Mapping[Attempt, Refusal]
     ) -> dict[Attempt, AttemptState]:
-        """What has become of each active attempt. One that is only due a pod is left out."""
+        """The state of each active attempt. An attempt that only needs a pod to be created is left out."""
         found: dict[Attempt, AttemptState] = {}
         for attempt, work in work_by_attempt(status).items():
-            pod = self.pod_of(attempt, work)
-            own_clues = pod_events.get(pod.name if pod else "", PodEvents())
-            if seen := observe_attempt(attempt, work, pod, self.store, own_clues, self.now):
-                found[attempt] = seen
+            pod = self.pod_for(attempt, work)
+            events = pod_events.get(pod.name if pod else "", PodEvents())
+            if state := observe_attempt(attempt, work, pod, self.store, events, self.now):
+                found[attempt] = state
             elif self.store.since is None:
                 found[attempt] = replace(REPLACED, for_server=True)
             elif attempt in refusals:
@@ -131,18 +127,18 @@ class JobView:
         return found
 
     def _has_live_pod(self, attempt: Attempt, work: WorkStatus) -> bool:
-        pod = self.pod_of(attempt, work)
+        pod = self.pod_for(attempt, work)
         return pod is not None and pod.is_live(self.now)
 
 
 def attempts_to_inspect(job: Job, pods: Sequence[Pod], store: StoreView, now: datetime) -> dict[Attempt, int]:
-    """The attempts to ask the store about before deciding, each with the execution from which it counts.
+    """The attempts to ask the store about before deciding, each with its step's `since`.
 
     Ask after looking at the pods. What the store then says of an attempt whose pod has ended is final.
     """
     view, since = JobView(job, pods, store, now), {step.name: step.since for step in job.status.steps}
     active = {} if view.store.absence else work_by_attempt(job.status)
-    return {each: since[each.step] for each, work in active.items() if view.is_in_doubt(each, work)}
+    return {each: since[each.step] for each, work in active.items() if view.needs_inspection(each, work)}
 
 
 def observe_attempt(
@@ -153,27 +149,27 @@ def observe_attempt(
     pod_events: PodEvents,
     now: datetime,
 ) -> AttemptState | None:
-    """None if the attempt has not begun, and has no pod. `pod` may be one that has just gone."""
+    """The state of an attempt, or None if it has not begun and has no pod. `pod` may have just gone."""
     stored = store.attempts.get(attempt)
     if stored is None:
-        return _without_the_store(attempt, work, pod, store.absence or Waiting(), pod_events, now)
+        return _state_without_store(attempt, work, pod, store.absence or Waiting(), pod_events, now)
     record, node = stored.record, pod.node if pod else None
     live = pod if pod and pod.is_live(now) else None
     if record and record.result:
         if (
             live
             and termination.awaits_container_exit(record.result)
-            and now < (record.ended or now) + EXITING
+            and now < (record.ended or now) + EXIT_REASON_WAIT
         ):
             return Running(record.started, node)
         result = termination.with_pod_cause(record.result, pod) if pod else record.result
         return Ended(result, record.started, record.ended, node)
     if stored.failure:
         return Ended(stored.failure, node=node)
-    started = record.started if record else _start_without_a_record(attempt, work, pod)
+    started = record.started if record else _start_time_without_record(attempt, work, pod)
     if started is None:
         return (
-            _before_it_is_taken(attempt, work, pod, store, pod_events, now)
+            _state_before_taken(attempt, work, pod, store, pod_events, now)
             if pod and not pod.is_gone
             else None
         )
@@ -181,10 +177,10 @@ def observe_attempt(
         return Running(started, node, _node_trouble(live) or stored.trouble)
     if record and not stored.fenced:  # Its pod has gone since the store was asked, so it can still write.
         return Unknown("", node)
-    return _without_a_result(attempt, work, pod, stored, started)
+    return _end_without_result(attempt, work, pod, stored, started)
 
 
-def _start_without_a_record(attempt: Attempt, work: WorkStatus, pod: Pod | None) -> datetime | None:
+def _start_time_without_record(attempt: Attempt, work: WorkStatus, pod: Pod | None) -> datetime | None:
     """When an attempt began, going by its status or its pod, since a replaced claim has no record."""
     if record := pod and termination.reported_record(pod, attempt):
         return record.started
@@ -193,20 +189,17 @@ def _start_without_a_record(attempt: Attempt, work: WorkStatus, pod: Pod | None)
     return None
 
 
-def _before_it_is_taken(
+def _state_before_taken(
     attempt: Attempt, work: WorkStatus, pod: Pod, store: StoreView, pod_events: PodEvents, now: datetime
 ) -> AttemptState:
-    if pod.forced and pod.is_overdue(now):  # So no other can take its name.
+    """The state of an attempt that has a pod, whose runner has not taken it."""
+    if pod.forced and pod.is_overdue(now):  # No other pod can take its name.
         return Ended(
             failed(Reason.LOST, "The step's pod was deleted, but a finalizer holds it."), node=pod.node
         )
-    if pod.deleting or (
-        not pod.may_run
-        and (pod.evicted or pod.predates_server or termination.exited_without_taking(pod, attempt))
-    ):
-        return Leaving(pod.uid[:8], pod.obstacle) if pod.evicted else Leaving()
-    if termination.was_killed(pod):  # It may only have been waiting for the server, and it has done nothing.
-        return Leaving(pod.uid[:8], "Its runner was killed.")
+    exited = termination.exited_without_taking(pod, attempt)
+    if leaving := evictions.state_before_start(pod, exited_without_taking=exited):
+        return leaving
     if ending := termination.explain(pod, attempt, begun=False):
         return Ended(failed(ending.reason, ending.message), node=pod.node)
     if not pod.running_since:
@@ -214,38 +207,30 @@ def _before_it_is_taken(
     if pod.out_of_touch or store.since is None:
         return Waiting(_node_trouble(pod) or REPLACED.cause, node=pod.node)
     since = max(pod.running_since, store.since, work.due_time or store.since)
-    cause = store.attempts[attempt].trouble or (UNREACHABLE if now >= since + TAKING else "")
+    cause = store.attempts[attempt].trouble or (UNREACHABLE if now >= since + TIME_TO_TAKE else "")
     return Waiting(cause, True, since, pod.node)
 
 
-def _without_a_result(
+def _end_without_result(
     attempt: Attempt, work: WorkStatus, pod: Pod | None, stored: StoredAttempt, started: datetime
 ) -> Ended:
-    # It was this runner's, and the server's answer never reached it.
+    """The end of an attempt that began and left no result in the store, as its pod explains it."""
+    # The store gave the attempt to this runner, and the server's answer never reached the runner.
     if pod and stored.runner == pod.uid and termination.exited_without_taking(pod, attempt):
-        return Ended(NOT_RECEIVED, node=pod.node)
-    told = (pod and termination.explain(pod, attempt, begun=True)) or work.pod_ending or VANISHED
-    result = (pod and termination.unfinished_result(pod, attempt)) or failed(told.reason, told.message)
+        return Ended(evictions.TASK_NOT_RECEIVED, node=pod.node)
+    ending = (pod and termination.explain(pod, attempt, begun=True)) or work.pod_ending or VANISHED
+    result = (pod and termination.unfinished_result(pod, attempt)) or failed(ending.reason, ending.message)
     result = replace(
         result.noting(stored.trouble if stored.fenced and not stored.runner else ""),
         checkpointed=result.checkpointed or stored.checkpointed,
         items=stored.items or result.items,
     )
-    if told.finished:
-        result, may_retry = result.noting("Check its work, and restart with `skip` or `from` for it."), False
-    elif stored.changed_files and not stored.checkpointed:
-        note = f"{FILES_LOST} It is not retried, since they may have been its only record of what it did."
-        result, may_retry = result.noting(note), False
-    elif told.reason is Reason.LOST and work.server_was_away:
-        note = "The store server was away, so it may have finished. Check its work before you restart."
-        result, may_retry = result.noting(note), False
-    else:
-        result, may_retry = result.noting(FILES_LOST if stored.changed_files else ""), True
+    may_retry, note = retries.judge_lost_attempt(work, stored, ending)
     ended = pod.exit.finished if pod and pod.exit else None
-    return Ended(result, started, ended, pod.node if pod else None, may_retry, told.finished)
+    return Ended(result.noting(note), started, ended, pod.node if pod else None, may_retry, ending.finished)
 
 
-def _without_the_store(
+def _state_without_store(
     attempt: Attempt,
     work: WorkStatus,
     pod: Pod | None,
@@ -253,13 +238,14 @@ def _without_the_store(
     pod_events: PodEvents,
     now: datetime,
 ) -> AttemptState:
+    """The state of an attempt from its pod and status alone, when the store has said nothing of it."""
     has_begun = work.phase is Phase.RUNNING
     if pod and pod.is_live(now):
         if pod.predates_server and pod.running_since:
             return Running(pod.running_since, pod.node, _node_trouble(pod))
         if has_begun or pod.running_since:
             return Unknown(_node_trouble(pod) or absence.cause, pod.node)
-        return Leaving() if pod.deleting else state_while_pending(pod, pod_events)
+        return PodLeaving() if pod.deleting else state_while_pending(pod, pod_events)
     if pod and (result := termination.unfinished_result(pod, attempt)) and _needs_no_store(result):
         assert pod.exit
         return Ended(result, work.start_time or pod.exit.started, pod.exit.finished, pod.node)
@@ -271,12 +257,14 @@ def _without_the_store(
     ):
         ending = termination.explain(pod, attempt, begun=True) if pod else None
         is_stored = pod is not None and termination.has_stored(pod, attempt)
-        return Unknown(absence.cause, pod.node if pod else None, ending, is_over=True, is_stored=is_stored)
+        return Unknown(
+            absence.cause, pod.node if pod else None, ending, pod_has_ended=True, is_stored=is_stored
+        )
     return replace(absence, for_server=True)
 
 
 def _needs_no_store(result: Result) -> bool:
-    """Whether nothing that the store knows could change what follows from it."""
+    """Whether a reported result can be acted on, since the store could not change what follows."""
     return result.phase is Phase.STOPPED or result.resumable
 
 

@@ -18,16 +18,16 @@ from batchline_operator.api.job import JobSpec
 from batchline_operator.api.status import JobStatus
 from batchline_operator.api.store_messages import Offers
 from batchline_operator.control.job import pod_reuse
-from batchline_operator.control.job.attempt_states import AttemptState, Leaving, Running
+from batchline_operator.control.job.attempt_states import AttemptState, PodLeaving, Running
 from batchline_operator.control.job.execution import Advance
-from batchline_operator.control.job.observing import EXITING, NOT_BEGUN, JobView
+from batchline_operator.control.job.observing import EXIT_REASON_WAIT, NOT_BEGUN, JobView
 from batchline_operator.control.job.pod_removal import Retention, exit_due
 from batchline_operator.control.job.steps import with_pods, work_by_attempt
 from batchline_operator.control.pods.pending import QUOTA_POLL, Refusal, next_poll
 from batchline_operator.control.pods.pod import Pod
 from batchline_operator.control.resource import Spec
 
-# The cause of a server's absence is not watched for.
+# No watch reports why the server is away, so that is polled.
 ABSENCE_POLL = timedelta(seconds=3)
 
 
@@ -51,16 +51,16 @@ def plan(
     view: JobView,
     attempt_states: Mapping[Attempt, AttemptState],
     refusals: Mapping[Attempt, Refusal],
-    moved: Advance,
+    advanced: Advance,
     spec: Spec[JobSpec],
     groups: pod_reuse.Groups,
 ) -> tuple[JobStatus, PodActions]:
-    """What to do with the job's pods, now that its execution has moved on."""
-    before = _Bindings(view, attempt_states, moved, moved.status)
+    """Plan the actions on a job's pods. Also returns the status, which now names the pods that are reused."""
+    before = _Bindings(view, attempt_states, advanced, advanced.status)
     idle = [pod for pod in before.unbound if pod_reuse.is_idle(pod, view.last_records.get(pod.uid), groups)]
-    reused = pod_reuse.assign(before.without_a_place(), idle, groups, view.now) if idle else {}
-    status = with_pods(moved.status, {attempt: pod.name for attempt, pod in reused.items()})
-    bindings = _Bindings(view, attempt_states, moved, status) if reused else before
+    reused = pod_reuse.assign(before.without_node(), idle, groups, view.now) if idle else {}
+    status = with_pods(advanced.status, {attempt: pod.name for attempt, pod in reused.items()})
+    bindings = _Bindings(view, attempt_states, advanced, status) if reused else before
     delete, address = bindings.to_delete(spec), view.store.address
     dismissed = [pod.uid for pod in idle if pod.uid not in bindings.attempt_in]
     return status, PodActions(
@@ -68,13 +68,15 @@ def plan(
         stops=bindings.to_stop(sparing={pod.uid for pod in delete}),
         readdress=[
             pod
-            for pod in view.present
+            for pod in view.existing_pods
             if pod.may_run and not pod.deleting and address and pod.server not in ("", address)
         ],
-        delete=[*delete, *(pod for pod in view.of_earlier_instances if not (pod.may_run or pod.deleting))],
-        force_delete=[pod for pod in view.present if pod.is_overdue(view.now) and not pod.forced],
+        delete=[*delete, *(pod for pod in view.earlier_instance_pods if not (pod.may_run or pod.deleting))],
+        force_delete=[pod for pod in view.existing_pods if pod.is_overdue(view.now) and not pod.forced],
         create=bindings.to_create(),
-        wake_at=min((time for time in bindings.wakes(refusals) if time and time > view.now), default=None),
+        wake_at=min(
+            (time for time in bindings.wake_times(refusals) if time and time > view.now), default=None
+        ),
     )
 
 
@@ -82,25 +84,29 @@ class _Bindings:
     """The active attempts of one status, each with its pod if it has one."""
 
     def __init__(
-        self, view: JobView, attempt_states: Mapping[Attempt, AttemptState], moved: Advance, status: JobStatus
+        self,
+        view: JobView,
+        attempt_states: Mapping[Attempt, AttemptState],
+        advanced: Advance,
+        status: JobStatus,
     ) -> None:
         self._view, self._attempt_states, self._status, self._stops = (
             view,
             attempt_states,
             status,
-            moved.active,
+            advanced.active,
         )
-        self._work, self._due = work_by_attempt(status), {task.attempt: task for task in moved.due}
-        pods = ((attempt, view.pod_of(attempt, work)) for attempt, work in self._work.items())
+        self._work, self._due = work_by_attempt(status), {task.attempt: task for task in advanced.due}
+        pods = ((attempt, view.pod_for(attempt, work)) for attempt, work in self._work.items())
         self._pods = {attempt: pod for attempt, pod in pods if pod and not pod.is_gone}
         self.attempt_in = {pod.uid: attempt for attempt, pod in self._pods.items()}
-        """By pod UID."""
-        self.unbound = [pod for pod in view.present if pod.uid not in self.attempt_in]
+        """Each bound pod's attempt, by pod UID."""
+        self.unbound = [pod for pod in view.existing_pods if pod.uid not in self.attempt_in]
         self._oldest_given_up = min(
             (pod.attempt.execution for pod in self.unbound if self._may_be_working(pod)), default=None
         )
 
-    def without_a_place(self) -> list[Attempt]:
+    def without_node(self) -> list[Attempt]:
         """The attempts that could use an idle pod: those with no pod, then those whose pods have no node."""
         free = [each for each in self._due if self._may_begin(each) and not self._work[each].pod]
         return [
@@ -109,9 +115,9 @@ class _Bindings:
         ]
 
     def to_create(self) -> list[Task]:
-        """An attempt gets a pod only once the store has said that it has not begun.
+        """The tasks that need a new pod. The store must first confirm that the attempt has not begun.
 
-        None is made while the server shuts down, since under a quota it could take the next server's room.
+        No pod is made while the server shuts down, since under a quota it could take the next server's room.
         """
         return [
             task
@@ -121,7 +127,7 @@ class _Bindings:
         ]
 
     def to_offer(self) -> dict[str, Task]:
-        """By pod UID. An attempt that has begun stays on offer, in case its runner missed the answer."""
+        """The tasks to offer, by pod UID. A begun attempt stays on offer, in case the answer was lost."""
         return {
             pod.uid: self._due[attempt]
             for attempt, pod in self._pods.items()
@@ -149,30 +155,30 @@ class _Bindings:
         ]
         return [pod for pod in unneeded if not pod.deleting]
 
-    def wakes(self, refusals: Mapping[Attempt, Refusal]) -> Iterator[datetime | None]:
-        """Events are not watched, so a wait is looked into, less often as it grows long."""
+    def wake_times(self, refusals: Mapping[Attempt, Refusal]) -> Iterator[datetime | None]:
+        """The times at which to look again. Events are not watched, so a wait is polled."""
         view, now = self._view, self._view.now
-        yield from (pod.given_up_at for pod in view.present)
+        yield from (pod.given_up_at for pod in view.existing_pods)
         yield from (exit_due(view.last_records.get(pod.uid)) for pod in self.unbound if pod.may_run)
         for attempt, work in self._work.items():
             pod, stored = self._pods.get(attempt), view.store.attempts.get(attempt, NOT_BEGUN)
             if pod and pod.may_run and stored.record and stored.record.ended:
-                yield stored.record.ended + EXITING
+                yield stored.record.ended + EXIT_REASON_WAIT
             elif pod and pod.may_run and not (stored.record or pod.deleting):
                 yield next_poll(pod.created, now)
             if view.store.absence:
                 yield max(now + ABSENCE_POLL, next_poll(work.due_time or now, now))
             elif refusal := refusals.get(attempt):
-                # A change to a quota wakes its jobs in turn, and polling would jump that line.
+                # A quota change wakes its jobs oldest first, and frequent polls would upset that.
                 yield now + QUOTA_POLL if refusal.is_for_quota else next_poll(work.due_time or now, now)
-            elif stored.record and view.is_in_doubt(attempt, work):
+            elif stored.record and view.needs_inspection(attempt, work):
                 yield now + ABSENCE_POLL
 
     def _is_on_record(self, attempt: Attempt) -> bool:
         return self._view.store.attempts.get(attempt, NOT_BEGUN).record is not None
 
     def _may_begin(self, attempt: Attempt) -> bool:
-        """Not if it has begun, or while a pod that has been given up may be running an earlier attempt."""
+        """Whether an attempt has yet to begin, and no given-up pod may still run an earlier attempt."""
         if self._is_on_record(attempt) or self._work[attempt].phase is Phase.RUNNING:
             return False
         oldest = self._oldest_given_up
@@ -183,9 +189,9 @@ class _Bindings:
         return pod.is_live(self._view.now) and not (last and last.result)
 
     def _is_needed(self, pod: Pod, attempt: Attempt) -> bool:
-        seen = self._attempt_states.get(attempt)
-        if not pod.may_run:  # One that took nothing makes way for another of its name.
-            return not isinstance(seen, Leaving)
+        state = self._attempt_states.get(attempt)
+        if not pod.may_run:  # A pod that took nothing is deleted, so that another can have its name.
+            return not isinstance(state, PodLeaving)
         if pod.out_of_touch and self._stops[attempt]:  # A stop cannot wait for the node.
             return False
-        return attempt in self._due or isinstance(seen, Running) or not pod.has_yet_to_start
+        return attempt in self._due or isinstance(state, Running) or not pod.has_yet_to_start

@@ -8,7 +8,7 @@ from batchline.flow.attempts import Record
 from batchline.flow.results import Phase
 from batchline_operator.api.job import JobSpec
 from batchline_operator.api.status import JobStatus
-from batchline_operator.control.job.attempt_lifecycle import attempt_of
+from batchline_operator.control.job.attempt_numbers import attempt_of
 from batchline_operator.control.pods.pod import Pod
 from batchline_operator.control.resource import Spec
 from batchline_operator.control.restart.next_execution import HISTORY
@@ -22,12 +22,12 @@ def exit_due(last: Record | None) -> datetime | None:
 
 
 class Retention:
-    """`podRetention`, as it applies to one status."""
+    """The job's `podRetention`, applied to the results in one status."""
 
     def __init__(self, status: JobStatus, spec: Spec[JobSpec]) -> None:
         self._policy = spec.parsed.pod_retention if isinstance(spec.parsed, JobSpec) else "Always"
         self._oldest = (status.execution or 1) - HISTORY
-        # These go by the name of a pod that was reused, and otherwise by the attempt that it was made for.
+        # The keys are the name of a pod that was reused, and otherwise the attempt that it was made for.
         self._phases = {
             step.pod or attempt_of(step.name, step): step.phase
             for step in status.steps
@@ -40,7 +40,7 @@ class Retention:
         }
 
     def keeps(self, pod: Pod, last: Record | None, now: datetime) -> bool:
-        """For a pod with no active attempt. `last` is the last that it took, if that is known."""
+        """Whether to keep a pod that has no active attempt. `last` is its last attempt, if known."""
         if pod.may_run:  # Nothing may go on running, or start later, for an attempt that has ended.
             due = exit_due(last)
             return due is not None and now < due

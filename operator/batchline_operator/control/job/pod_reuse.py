@@ -37,21 +37,22 @@ IDENTITY = re.compile(
 EMPTIED = ("/tmp/", "/batchline/")
 
 Groups = Mapping[str, int]
-"""The steps whose pods another attempt could use. Those with the same number can use one another's."""
+"""A group number for each step whose pod may be reused. Steps in one group can use one another's pods."""
 
 
 def groups(spec: Spec[JobSpec], placement: Placement) -> Groups:
+    """Group the steps whose pods would be alike, and may be shared."""
     return _groups(spec, canonical(placement.to_json()))
 
 
 def last_records(stored: Iterable[StoredAttempt]) -> dict[str, Record]:
-    """By pod UID, the attempt that it took last. One that has not ended comes after all that have."""
+    """The record of each pod's last attempt, by pod UID. An attempt with no result counts as the last."""
     taken = [(each.runner, each.record) for each in stored if each.runner and each.record]
     return dict(sorted(taken, key=lambda pair: (pair[1].result is None, pair[1].started)))
 
 
 def is_idle(pod: Pod, last: Record | None, groups: Groups) -> bool:
-    """Whether the pod's runner is waiting for another attempt, going by the last that it took."""
+    """Whether the pod's runner is waiting for another attempt, judging by its last attempt's record."""
     if not (last and last.result and last.result.returned and last.attempt.step in groups):
         return False
     return pod.may_run and not (pod.deleting or pod.stop or pod.out_of_touch)
@@ -60,7 +61,7 @@ def is_idle(pod: Pod, last: Record | None, groups: Groups) -> bool:
 def assign(
     attempts: Sequence[Attempt], idle: Sequence[Pod], groups: Groups, now: datetime
 ) -> Mapping[Attempt, Pod]:
-    """Give each attempt in turn an idle pod that is like the one it would get. A retry gets a new pod."""
+    """Give each attempt in turn an idle pod like the pod that it would get. A retry gets a new pod."""
     free = defaultdict[tuple[int, int | None], list[Pod]](list)
     for pod in reversed(idle):
         if now < (pod.running_since or pod.created) + LONGEST_REUSE and pod.attempt.step in groups:
@@ -98,6 +99,7 @@ def _pod_settings(step: Step, placement: Placement) -> str:
 
 
 def _is_per_pod(template: PodTemplate) -> bool:
+    """Whether a podTemplate has anything that would behave differently in a shared pod."""
     spec = template.spec
     if PER_POD & spec.keys() or any(FRESH_VOLUMES & volume.keys() for volume in spec.get("volumes", [])):
         return True

@@ -15,21 +15,22 @@ LONGEST_DELAY = timedelta(seconds=1)
 
 
 def may_wait(stored: JobStatus, decision: Decision) -> bool:
-    """Whether the new status only tells that attempts have got a node or have begun.
+    """Whether the write may be delayed, since it only says that attempts have a node or have begun.
 
     The pods and the store know that too, so nothing is lost if the operator dies first.
     """
-    status, acts = decision.status, decision.pods.create or decision.pods.delete or decision.pods.force_delete
-    if acts or decision.pods.stops or decision.pass_up or status.stop != stored.stop:
+    status, pods = decision.status, decision.pods
+    changes_pods = pods.create or pods.delete or pods.force_delete or pods.stops
+    if changes_pods or decision.pass_up or status.stop != stored.stop:
         return False
     before, after = work_by_attempt(stored), work_by_attempt(status)
     return before != after and all(
         attempt in before
         and attempt in after
-        and _apart_from_start(before[attempt]) == _apart_from_start(after[attempt])
+        and _without_start(before[attempt]) == _without_start(after[attempt])
         for attempt in {*before, *after}
     )
 
 
-def _apart_from_start(work: WorkStatus) -> WorkStatus:
+def _without_start(work: WorkStatus) -> WorkStatus:
     return work.with_changes(phase=None, start_time=None, node=None)

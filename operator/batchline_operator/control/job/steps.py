@@ -1,4 +1,4 @@
-"""A step's status, from becoming due to having a result."""
+"""Starts a step, records its attempts in its status, and lists a job's active attempts."""
 
 from __future__ import annotations
 
@@ -14,12 +14,14 @@ from batchline_operator.api.status import JobStatus, StepStatus, WorkStatus
 from batchline_operator.api.step import MAX_PARTITIONS, Step
 from batchline_operator.control.flow_status import is_underway, with_result
 from batchline_operator.control.job import partitions
-from batchline_operator.control.job.attempt_lifecycle import StepContext, W, attempt_of, follow, next_attempt
+from batchline_operator.control.job.attempt_lifecycle import record_attempt
+from batchline_operator.control.job.attempt_numbers import W, attempt_of, next_attempt
 from batchline_operator.control.job.attempt_states import AttemptState, Ended
+from batchline_operator.control.job.step_context import StepContext
 
 
-def carried_over(before: StepStatus | None, job: JobStatus, step: Step) -> StepStatus:
-    """The step before it starts in this execution, with what it keeps from earlier ones."""
+def _carried_over(before: StepStatus | None, job: JobStatus, step: Step) -> StepStatus:
+    """A step's status before it starts in this execution, with what it keeps from earlier executions."""
     execution = job.execution or 1
     before = before or StepStatus(name=step.name, since=job.possibly_begun.get(step.name, execution))
     # An edit has changed its kind, and its work with it.
@@ -31,64 +33,67 @@ def carried_over(before: StepStatus | None, job: JobStatus, step: Step) -> StepS
     )
 
 
-def opened(
+def start_step(
     before: StepStatus | None, job: JobStatus, context: StepContext, values: Mapping[str, str]
 ) -> StepStatus:
-    step = carried_over(before, job, context.step)
-    if failure := _obstacle(step, context, values):
+    """The status of a step that the flow has just reached: its first attempts, or why it cannot start."""
+    step = _carried_over(before, job, context.step)
+    if failure := _failure_to_start(step, context, values):
         return with_result(step, failure, context.now)
     if context.step.partitions is None:
         return next_attempt(step, context.now)
-    count = step.partitions.count if step.partitions else int(_count(context, values))
-    progress = partitions.reopened(step.partitions, count)
+    count = step.partitions.count if step.partitions else int(_expanded_count(context, values))
+    progress = partitions.initial_status(step.partitions, count)
     step = step.with_changes(
         phase=Phase.PENDING, due_time=context.now, partitions=progress, items=progress.items
     )
-    return partitions.follow_all(step, {}, context)
+    return partitions.record_partitions(step, {}, context)
 
 
-def followed(
+def record_step(
     step: StepStatus, attempt_states: Mapping[Attempt, AttemptState], context: StepContext
 ) -> StepStatus:
+    """Update the status of an active step from the states of its attempts."""
     if step.partitions:
-        return partitions.follow_all(step, attempt_states, context)
+        return partitions.record_partitions(step, attempt_states, context)
     attempt = attempt_of(step.name, step)
-    seen = attempt_states.get(attempt)
-    if isinstance(seen, Ended) and seen.result.returned:
-        step = step.with_changes(outputs=dict(seen.result.outputs), accounted=list(attempt.rank))
-    return follow(step, seen, context)
+    state = attempt_states.get(attempt)
+    if isinstance(state, Ended) and state.result.returned:
+        step = step.with_changes(outputs=dict(state.result.outputs), accounted=list(attempt.rank))
+    return record_attempt(step, state, context)
 
 
 def active_work(step: StepStatus) -> list[WorkStatus]:
-    """What is under way in it: itself, or some of its partitions."""
+    """What is under way in a step: the step itself, or its active partitions."""
     if not is_underway(step):
         return []
     return [*step.partitions.active] if step.partitions else [step]
 
 
 def work_by_attempt(status: JobStatus) -> dict[Attempt, WorkStatus]:
-    """The attempts whose results are awaited. A split has none, and nor has work that waits to be retried."""
+    """The attempts whose results are awaited, each with its status. A split or a backoff has no attempt."""
     working = ((step.name, work) for step in status.steps for work in active_work(step))
     return {attempt_of(name, work): work for name, work in working if work.attempts and not work.retry_time}
 
 
 def with_pods(status: JobStatus, pods: Mapping[Attempt, str | None]) -> JobStatus:
-    """The status with these active attempts given to those pods, or with None to pods of their own."""
+    """The status with these active attempts assigned to the named pods. None means a pod of its own."""
 
-    def given(name: str, work: W) -> W:
+    def with_pod(name: str, work: W) -> W:
         return work.with_changes(pod=pods.get(attempt_of(name, work), work.pod))
 
     def changed(step: StepStatus) -> StepStatus:
         if step.partitions is None:
-            return given(step.name, step)
-        active = [given(step.name, each) for each in step.partitions.active]
+            return with_pod(step.name, step)
+        active = [with_pod(step.name, each) for each in step.partitions.active]
         return step.with_changes(partitions=step.partitions.with_changes(active=active))
 
     names = {attempt.step for attempt in pods}
     return status.with_reached(changed(step) if step.name in names else step for step in status.steps)
 
 
-def _obstacle(step: StepStatus, context: StepContext, values: Mapping[str, str]) -> Result | None:
+def _failure_to_start(step: StepStatus, context: StepContext, values: Mapping[str, str]) -> Result | None:
+    """The failure of a step that is at its startLimit, or has an unset reference or a bad count."""
     limit = context.step.start_limit
     if limit and step.earlier_starts >= limit:
         return failed(
@@ -100,7 +105,7 @@ def _obstacle(step: StepStatus, context: StepContext, values: Mapping[str, str])
                 Reason.INVALID_SPEC, f"$({name}) has no value: nothing set it{suggestion(name, values)}"
             )
     if context.step.partitions and not step.partitions:
-        count = _count(context, values)
+        count = _expanded_count(context, values)
         if not re.fullmatch("[0-9]{1,9}", count) or int(count) > MAX_PARTITIONS:
             return failed(
                 Reason.INVALID_SPEC,
@@ -109,6 +114,6 @@ def _obstacle(step: StepStatus, context: StepContext, values: Mapping[str, str])
     return None
 
 
-def _count(context: StepContext, values: Mapping[str, str]) -> str:
+def _expanded_count(context: StepContext, values: Mapping[str, str]) -> str:
     assert context.step.partitions
     return expand(str(context.step.partitions.count), values).strip()

@@ -1,4 +1,4 @@
-"""The task that a runner is offered for an attempt."""
+"""Builds the task that a runner is offered for an attempt."""
 
 from __future__ import annotations
 
@@ -9,12 +9,15 @@ from batchline.flow.expansion import expand
 from batchline.protocol.task import Task, WorkDirMode
 from batchline_operator.api.job import JobSpec
 from batchline_operator.api.status import JobStatus, StepStatus, WorkStatus
-from batchline_operator.control.job.attempt_lifecycle import StepContext, attempt_of
+from batchline_operator.control.job.attempt_numbers import attempt_of
+from batchline_operator.control.job.step_context import StepContext
 from batchline_operator.control.resource import Job
 
 
 @dataclass(frozen=True)
 class TaskBuilder:
+    """Builds the tasks of one execution, from the values that they all share."""
+
     job: Job
     spec: JobSpec
     status: JobStatus
@@ -26,6 +29,7 @@ class TaskBuilder:
     def task(
         self, step: StepStatus, work: WorkStatus, context: StepContext, values: Mapping[str, str]
     ) -> Task:
+        """The task for the current attempt of `work`. `values` are those of the step's `$(references)`."""
         job, status, attempt, settings = self.job, self.status, attempt_of(step.name, work), context.step
         assert status.joblog
         assert status.work_dir
@@ -60,5 +64,5 @@ class TaskBuilder:
             since=step.since,
             accounted=step.accounted,
             has_checkpoint=work.checkpointed,
-            is_last=not context.reusing,
+            is_last=not context.may_reuse_pod,
         )

@@ -21,7 +21,7 @@ def merge(base: Any, patch: Any, field: str = "") -> Any:
 
 
 def _merge_items(base: list[Any], patch: list[Any], key: str) -> list[Any]:
-    """In the template's order, so that a sidecar can come first."""
+    """Merge two lists by `key`. The template's order wins, so that a sidecar can come first."""
     rest = {item[key]: item for item in base}
     merged = [
         merge(rest.pop(str(item.get(key)), None), item) if isinstance(item, dict) else item for item in patch

@@ -22,7 +22,7 @@ POD_AFFINITY_UNMET = "didn't match pod affinity rules"
 ROLE_TAINT = "node-role.kubernetes.io/"
 NOT_FOUND = 404
 
-# Most pods have started by then, so looking up why one has not costs the others nothing.
+# A pod's Events are looked up only after this long. Most pods have started by then, and cost no look-up.
 SLOW_START = timedelta(seconds=3)
 QUOTA_POLL = timedelta(seconds=120)
 LONGEST_POLL = timedelta(seconds=30)
@@ -38,14 +38,14 @@ PLACEMENT_CURE = (
 
 @dataclass(frozen=True)
 class PodEvents:
-    """What a pod does not say. Events are the only word of a volume that cannot be mounted."""
+    """What Events say about a pod. Only they tell of a volume that cannot be mounted."""
 
-    pod: str = ""
+    warning: str = ""
 
 
 @dataclass(frozen=True)
 class Refusal:
-    """The API server's answer to creating a pod, or something that it needs."""
+    """The API server's refusal to create an object, such as a pod or something that a pod needs."""
 
     code: int
     message: str
@@ -62,11 +62,12 @@ class Refusal:
 
     @property
     def is_for_termination(self) -> bool:
-        """The namespace is being deleted."""
+        """Whether the cause is that the namespace is being deleted."""
         return "being terminated" in self.message
 
 
 def next_poll(since: datetime, now: datetime) -> datetime:
+    """When to look again at a wait that began at `since`: less often as the wait grows long."""
     return max(since + SLOW_START, now + min(max((now - since) / 10, timedelta(seconds=1)), LONGEST_POLL))
 
 
@@ -76,8 +77,9 @@ def scheduling_cause(message: str) -> str:
 
 
 def state_while_pending(pod: Pod, pod_events: PodEvents) -> Waiting | Ended:
+    """The state of an attempt whose pod has not started. Ended if the pod can never be scheduled."""
     if pod.node:
-        return Waiting(pod.obstacle or pod_events.pod, True, pod.scheduled, pod.node)
+        return Waiting(pod.obstacle or pod_events.warning, True, pod.scheduled, pod.node)
     cause = scheduling_cause(pod.unschedulable)
     if "is being deleted" in cause:
         return Waiting(
@@ -85,10 +87,10 @@ def state_while_pending(pod: Pod, pod_events: PodEvents) -> Waiting | Ended:
         )
     if VOLUME_MISSING.search(cause):
         return Waiting(cause, True)
-    return _placement(pod, cause)
+    return _state_while_unschedulable(pod, cause)
 
 
-def _placement(pod: Pod, cause: str) -> Waiting | Ended:
+def _state_while_unschedulable(pod: Pod, cause: str) -> Waiting | Ended:
     reasons = NODE_REASON.findall(cause)
     by_claim = [
         text
@@ -109,6 +111,7 @@ def _placement(pod: Pod, cause: str) -> Waiting | Ended:
 
 
 def state_after_refusal(refusal: Refusal) -> Waiting | Ended:
+    """The state of an attempt whose pod was refused: Waiting if the cause may pass, or else failed."""
     if refusal.is_for_quota or refusal.is_for_termination:
         return Waiting(refusal.message)
     # A ConfigMap or service account often comes with its job. A 5xx here is a webhook that is down.

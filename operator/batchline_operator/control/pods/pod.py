@@ -1,4 +1,4 @@
-"""The little that decisions need to know of a pod."""
+"""A runner pod, reduced to the facts that decisions need."""
 
 from __future__ import annotations
 
@@ -19,12 +19,16 @@ from batchline_operator.control.resource import SCHEDULE_LABEL
 
 Raw = Mapping[str, Any]
 
-OVERDUE = timedelta(seconds=60)
+# How long after its deletion deadline a pod is waited for.
+DELETION_MARGIN = timedelta(seconds=60)
 ROUTINE_WAITS = ("ContainerCreating", "PodInitializing")
+LOST_BY_NODE = ("ContainerStatusUnknown", "Unknown")
 
 
 @dataclass(frozen=True)
 class Exit:
+    """How the runner's container ended. `message` is its termination message."""
+
     code: int
     reason: str
     message: str
@@ -41,7 +45,7 @@ class Pod:
     job: str
     job_uid: str
     attempt: Attempt
-    """The one that it was made for."""
+    """The attempt that the pod was made for. A reused pod goes on to others."""
     created: datetime
     deleting: bool = False
     node: str | None = None
@@ -49,33 +53,36 @@ class Pod:
     unschedulable: str = ""
     """The scheduler's reasons, while it has any."""
     only_pinned: bool = False
-    """The pod's one affinity to other pods is the one that keeps runners together."""
+    """Whether its only pod affinity is ours, which keeps it on the claim's node."""
     obstacle: str = ""
     """What the kubelet says keeps a container from starting, or ended the pod."""
     running_since: datetime | None = None
     exit: Exit | None = None
     evicted: bool = False
+    """Whether Kubernetes has marked it as evicted or disrupted. A plain deletion does not count."""
     over: bool = False
-    """No container runs, and none will."""
+    """Whether its phase is Succeeded or Failed, so that no container runs or will."""
     sidecars_alive: bool = False
     past_deadline: bool = False
+    """Whether its activeDeadlineSeconds ended it."""
     stop: str | None = None
     """The stop that has been passed on to it."""
 
     server: str = ""
-    """The address and certificate that it has for the store server. A pod from before that has none."""
+    """Its copy of the store server's address and certificate. Empty if it predates the server."""
     out_of_touch: bool = False
-    """Its node has stopped reporting, so nothing else here is current."""
+    """Whether its node has stopped reporting, so that nothing else here is current."""
     deletion_deadline: datetime | None = None
     """When its deletion's grace period ends."""
     forced: bool = False
+    """Whether it has been deleted with no grace period."""
     is_gone: bool = False
-    """This is its last state. It no longer exists."""
+    """Whether the pod no longer exists, and this is its last state."""
     instance: str = ""
     chain: str | None = None
     schedule: str | None = None
     tolerations: str = "[]"
-    """As JSON."""
+    """Its tolerations, as JSON."""
 
     @property
     def run(self) -> str:
@@ -84,7 +91,7 @@ class Pod:
 
     @property
     def predates_server(self) -> bool:
-        """Whether it is from before the store server, and so writes its job's records itself."""
+        """Whether it is from a release with no store server, and so writes its job's records itself."""
         return not self.server
 
     @property
@@ -93,29 +100,44 @@ class Pod:
 
     @property
     def may_run(self) -> bool:
+        """Whether its runner is running, or could still start."""
         return not (self.exit or self.over or self.is_gone)
+
+    @property
+    def was_killed(self) -> bool:
+        """Whether something outside the pod ended its runner, as the restart of a node does."""
+        exit = self.exit
+        return exit is not None and (
+            exit.reason in LOST_BY_NODE or (exit.code, exit.reason) == (137, "Error")
+        )
 
     @property
     def given_up_at(self) -> datetime | None:
         """When a pod that is being deleted counts as gone, though no kubelet has said so."""
         return self.deletion_deadline and self.deletion_deadline + (
-            timedelta() if self.out_of_touch and not self.forced else OVERDUE
+            timedelta() if self.out_of_touch and not self.forced else DELETION_MARGIN
         )
 
     def is_overdue(self, now: datetime) -> bool:
         return self.given_up_at is not None and now >= self.given_up_at
 
     def is_live(self, now: datetime) -> bool:
-        """Of a later attempt at its work. A finalizer can keep a pod long after it has been given up."""
+        """Whether its runner may run, and has not been given up. No later attempt starts while it is.
+
+        A pod is given up once it is force-deleted and overdue, since a finalizer can keep it much longer.
+        """
         return self.may_run and not (self.forced and self.is_overdue(now))
 
     def may_run_at(self, now: datetime) -> bool:
-        """For a deleted job's pod, which nobody will delete by force if its node is dead."""
+        """Whether its runner may run, and its deletion is not overdue.
+
+        Use this for a deleted job's pod, which nobody will delete by force if its node is dead.
+        """
         return self.may_run and not self.is_overdue(now)
 
     @classmethod
     def from_manifest(cls, manifest: Raw) -> Pod | None:
-        """None for a pod that is no runner."""
+        """Read a pod's manifest. Returns None for a pod that is not a job's runner."""
         metadata, spec, status = manifest["metadata"], manifest["spec"], manifest.get("status", {})
         labels = metadata.get("labels", {})
         try:

@@ -1,4 +1,4 @@
-"""The pod that is made for an attempt."""
+"""Builds the manifest of a runner pod: the defaults, then the step's settings, then its podTemplates."""
 
 from __future__ import annotations
 
@@ -51,12 +51,13 @@ def runner_pod(
     pinned: bool,
     schedule: str | None = None,
 ) -> Manifest:
-    """`server` is the store server's address and certificate, and `schedule` is the run's.
+    """The manifest of the pod for a task.
 
-    `pinned` says that only one node at a time can mount the claim.
+    `bundle` names the runner's ConfigMap, `server` is the store server's address and certificate, and
+    `schedule` names the run's schedule. `pinned` says that only one node at a time can mount the claim.
     """
     step = spec.step(task.attempt.step)
-    volumes, mounts = _storage(job, spec, task, bundle)
+    volumes, mounts = _volumes_and_mounts(job, spec, task, bundle)
     pod: Manifest = {
         "apiVersion": "v1",
         "kind": "Pod",
@@ -83,7 +84,7 @@ def runner_pod(
     mark_secrets(runner, pod["spec"]["volumes"])
     if "serviceAccountName" not in pod["spec"]:
         pod["spec"].setdefault("automountServiceAccountToken", False)
-    return _pin(pod) if pinned and task.work_dir_mode == "Shared" else pod
+    return _pinned_to_claim(pod) if pinned and task.work_dir_mode == "Shared" else pod
 
 
 def _metadata(job: Job, task: Task, server: str, schedule: str | None) -> Manifest:
@@ -132,11 +133,13 @@ def _variable(variable: EnvVar) -> Manifest:
 
 
 def _escape(text: str) -> str:
-    """Undo in advance the kubelet's expansion of `$(NAME)` and `$$`."""
+    """Escape text against the kubelet's expansion of `$(NAME)` and `$$`."""
     return text.replace("$", "$$")
 
 
-def _storage(job: Job, spec: JobSpec, task: Task, bundle: str) -> tuple[list[Manifest], list[Manifest]]:
+def _volumes_and_mounts(
+    job: Job, spec: JobSpec, task: Task, bundle: str
+) -> tuple[list[Manifest], list[Manifest]]:
     files = [
         {"path": path.name, "fieldRef": {"fieldPath": f"metadata.annotations['{annotation}']"}}
         for path, annotation in ((POD_PATHS.server, names.SERVER_ANNOTATION), (POD_PATHS.stop_request, STOP))
@@ -165,21 +168,22 @@ def _storage(job: Job, spec: JobSpec, task: Task, bundle: str) -> tuple[list[Man
     mounts = [{"name": f"batchline-{name}", "mountPath": str(path)} for name, path, _ in plain]
     if task.work_dir_mode == "Shared":
         volumes.append({"name": names.CLAIM, "persistentVolumeClaim": {"claimName": names.CLAIM}})
-        mounts += map(_own_folder, (layout.print_folder(task.joblog), layout.work_folder(task.work)))
+        mounts += map(_folder_mount, (layout.print_folder(task.joblog), layout.work_folder(task.work)))
     return volumes, mounts
 
 
-def _own_folder(folder: PurePosixPath) -> Manifest:
-    """Mount one folder of the claim, so that other jobs' files stay out of sight."""
+def _folder_mount(folder: PurePosixPath) -> Manifest:
+    """A mount of one folder of the claim, so that the pod cannot see other jobs' files."""
     return {"name": names.CLAIM, "mountPath": str(POD_PATHS.volume / folder), "subPath": str(folder)}
 
 
-def _pin(pod: Manifest) -> Manifest:
+def _pinned_to_claim(pod: Manifest) -> Manifest:
+    """The pod with an affinity to the other pods that mount the claim, added to any affinity it has."""
     match pod["spec"]:
-        case {"affinity": {"podAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": list(context)}}}:
+        case {"affinity": {"podAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": list(terms)}}}:
             pass
         case _:
-            context = []
-    pinning = {"spec": {"affinity": {"podAffinity": {REQUIRED: [*context, CLAIM_AFFINITY]}}}}
+            terms = []
+    pinning = {"spec": {"affinity": {"podAffinity": {REQUIRED: [*terms, CLAIM_AFFINITY]}}}}
     pinned: Manifest = merge(pod, pinning)
     return pinned

@@ -11,7 +11,10 @@ from batchline_operator.control.owned_objects import Manifest
 
 
 def mark_secrets(container: Manifest, volumes: object) -> None:
-    """Each secret variable comes a second time under a prefix, which the runner strips from the step's."""
+    """Add variables that tell the runner which variables and mounts come from Secrets.
+
+    Each secret variable comes a second time under a prefix, which the runner keeps from the step.
+    """
     env, env_from = _mappings(container.get("env")), _mappings(container.get("envFrom"))
     copies: list[Manifest] = [
         {**variable, "name": f"{variables.SECRET_PREFIX}KEY_{index}_{key}"}
@@ -38,12 +41,12 @@ def mark_secrets(container: Manifest, volumes: object) -> None:
 
 
 def _secret_part(mount: str) -> str:
-    """The runner's own volume has its code beside its token."""
+    """The secret path in a mount. In the runner's own volume, that is only the token, and not the code."""
     return str(POD_PATHS.token) if mount == str(POD_PATHS.token.parent) else mount
 
 
 def _secret_key(variable: Manifest) -> str | None:
-    """The key that it is read from, whose name helps the runner to tell a credential from a setting."""
+    """The Secret key that a variable is read from. Its name helps to tell a credential from a setting."""
     match variable:
         case {"valueFrom": {"secretKeyRef": {"key": str(key)}}}:
             return re.sub(r"\W", "_", key)  # A shell that starts Python would drop a name with a dash or dot.
@@ -58,5 +61,5 @@ def _holds_secrets(volume: Manifest) -> bool:
 
 
 def _mappings(items: Any) -> list[Manifest]:
-    """A podTemplate can hold anything. What is malformed is left for the API server to name."""
+    """The dicts in a list. A podTemplate can hold anything, and the API server names what is malformed."""
     return [item for item in items if isinstance(item, dict)] if isinstance(items, list) else []

@@ -1,4 +1,4 @@
-"""Explains, from its pod, an attempt that left no result in the store."""
+"""Reads how a pod ended, to explain an attempt that left no result in the store, or add to its result."""
 
 from __future__ import annotations
 
@@ -8,38 +8,38 @@ from batchline.flow.attempts import Attempt, Record
 from batchline.flow.results import Phase, Reason, Result, failed
 from batchline.protocol import report
 from batchline_operator.api.status import PodEnding
-from batchline_operator.control.pods.pod import Exit, Pod
+from batchline_operator.control.job import evictions
+from batchline_operator.control.pods.pod import LOST_BY_NODE, Exit, Pod
 
-NODE_LOST_IT = ("ContainerStatusUnknown", "Unknown")
 OUT_OF_MEMORY = "The step was killed for memory. Raise resources.limits.memory, or use less."
 
 
 def explain(pod: Pod, attempt: Attempt, *, begun: bool) -> PodEnding | None:
-    """None if Kubernetes has not seen the pod end."""
+    """Why a pod ended without storing the attempt's result. None if Kubernetes has not seen it end."""
     if pod.exit is None and not pod.over:
         return None
-    result = _reported(pod, attempt)
-    # It is believed whatever the exit code, since that can only keep work from being repeated.
+    result = _reported_result(pod, attempt)
+    # This report is believed whatever the exit code, since it can only keep work from being repeated.
     if result and result.returned:
         how = f"{result.phase.value}, end code {result.end_code}, exit status {result.exit_status}"
         message = (
             f"The step had finished ({how}), but its pod went before the store had its result and files."
         )
         return PodEnding(reason=Reason.LOST, message=message, finished=True)
-    result = unfinished_result(pod, attempt) or _unreported(pod, begun=begun)
+    result = unfinished_result(pod, attempt) or _result_from_pod(pod, begun=begun)
     return PodEnding(reason=result.reason or Reason.LOST, message=report.shorten(result.message))
 
 
 def unfinished_result(pod: Pod, attempt: Attempt) -> Result | None:
     """The failure or stop that a runner reported as it gave up on the server."""
-    result = _reported(pod, attempt)
+    result = _reported_result(pod, attempt)
     if not (result and pod.exit) or result.returned or pod.exit.code != report.NOT_RECORDED:
         return None
     return with_pod_cause(result, pod)
 
 
 def exited_without_taking(pod: Pod, attempt: Attempt) -> bool:
-    """Whether the runner ended in good order, having run only other attempts, or none."""
+    """Whether the runner exited in good order, having run only other attempts, or none."""
     found = pod.exit and report.decode(pod.exit.message)
     if not (found and pod.exit):
         return False
@@ -49,55 +49,46 @@ def exited_without_taking(pod: Pod, attempt: Attempt) -> bool:
 
 
 def has_stored(pod: Pod, attempt: Attempt) -> bool:
-    """Whether the runner ended as it does only once the store has this attempt's result."""
-    result = _reported(pod, attempt)
+    """Whether the runner's exit code and report show that the store has this attempt's result."""
+    result = _reported_result(pod, attempt)
     return result is not None and pod.exit is not None and pod.exit.code == report.exit_code(result)
 
 
-def was_killed(pod: Pod) -> bool:
-    """Whether something outside the pod ended its runner, as the restart of a node does."""
-    exit = pod.exit
-    return exit is not None and (exit.reason in NODE_LOST_IT or (exit.code, exit.reason) == (137, "Error"))
-
-
 def reported_record(pod: Pod, attempt: Attempt) -> Record | None:
-    """What the termination message says of the attempt, if that was the runner's last."""
+    """The attempt's record in the runner's report, if this was the runner's last attempt."""
     found = pod.exit and report.decode(pod.exit.message)
     return found.record if found and found.record and found.record.attempt == attempt else None
 
 
 def awaits_container_exit(result: Result) -> bool:
-    """Whether `refined` may have something to add, once the container has ended."""
+    """Whether `with_pod_cause` may have something to add to a result, once the container has ended."""
     return result.phase is Phase.FAILED and result.reason in (Reason.SIGNAL, Reason.EVICTED)
 
 
 def with_pod_cause(result: Result, pod: Pod) -> Result:
-    """Add what Kubernetes knows and the runner could not."""
+    """The result with what Kubernetes knows and the runner could not: an OOM kill or eviction."""
     if result.reason is Reason.SIGNAL and pod.exit and pod.exit.reason == "OOMKilled":
         return replace(result, reason=Reason.OOM_KILLED, message=OUT_OF_MEMORY)
-    if result.reason is Reason.EVICTED and pod.past_deadline:
-        return replace(result, reason=Reason.TIMEOUT, message=pod.obstacle, resumable=False)
-    if result.reason is Reason.EVICTED:
-        return result.noting(pod.obstacle)
-    return result
+    return evictions.with_cause(result, pod)
 
 
-def _reported(pod: Pod, attempt: Attempt) -> Result | None:
+def _reported_result(pod: Pod, attempt: Attempt) -> Result | None:
     record = reported_record(pod, attempt)
     return record.result if record else None
 
 
-def _unreported(pod: Pod, *, begun: bool) -> Result:
+def _result_from_pod(pod: Pod, *, begun: bool) -> Result:
+    """The failure that a pod's status shows, when its runner reported no usable result."""
     exit = pod.exit
     if exit and exit.reason == "OOMKilled":
         return failed(Reason.OOM_KILLED, OUT_OF_MEMORY)
-    if pod.evicted:
-        return failed(Reason.EVICTED, pod.obstacle)
+    if evicted := evictions.result_if_unreported(pod):
+        return evicted
     if exit is None:
         return failed(Reason.LOST if begun else Reason.START_FAILED, pod.obstacle or "The pod ended early.")
     if not begun:
         return failed(Reason.START_FAILED, _why_not_started(exit))
-    if exit.reason in NODE_LOST_IT:
+    if exit.reason in LOST_BY_NODE:
         return failed(Reason.LOST, f"The node lost the step's container. {pod.obstacle}")
     if pod.deleting:
         return failed(Reason.LOST, "The step's pod was deleted while it ran, and it left no result.")

@@ -1,4 +1,4 @@
-"""Creates runner pods, after all that they mount."""
+"""Creates runner pods, and first the ConfigMaps that they mount."""
 
 from __future__ import annotations
 
@@ -31,7 +31,10 @@ REFUSALS = {
 
 
 def as_refusal(error: ApiError) -> Refusal:
-    """Raises any other error, which says nothing about the object. It may even have been created."""
+    """Turn an API error that refuses an object into a Refusal.
+
+    Raises any other error, which says nothing about the object. It may even have been created.
+    """
     if error.code in REFUSALS or "failed calling webhook" in error.message:
         return Refusal(error.code, error.message)
     raise error
@@ -48,10 +51,13 @@ class PodCreator:
         self._chains, self._runner = informers.chains, runner_config_map()
         self._supplied: set[str] = set()  # The claims of the namespaces that are known to have the runner.
 
-    async def launch(
+    async def create_pods(
         self, job: Job, spec: Spec[JobSpec], tasks: Sequence[Task], server: str
     ) -> dict[Attempt, Refusal]:
-        """`server` is the store server's address and certificate."""
+        """Create a pod for each task, and return the refusals.
+
+        `server` is the store server's address and certificate.
+        """
         assert isinstance(spec.parsed, JobSpec)
         ensure, namespace = self._client.ensure, job.namespace
         claim = self._claims.cache.one(Key(SERVER, namespace))

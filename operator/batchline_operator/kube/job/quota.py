@@ -18,7 +18,7 @@ REFUSALS_PER_ROUND = 3
 # The API server admits pods by its own cache of quotas, which can hear of a change later than we do.
 ADMISSION_LAG = timedelta(seconds=3)
 # A job whose passes keep failing must not hold up those behind it.
-PLACE_KEPT = 2 * QUOTA_POLL
+WAITER_EXPIRY = 2 * QUOTA_POLL
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,8 @@ class _Waiter:
 
 
 class QuotaWaitList:
+    """The jobs whose pods were refused for quota, by namespace. It also hears of changes to quotas."""
+
     kind, labels, fields = QUOTAS, "", ""
 
     def __init__(self, wake: Callable[[Key], None]) -> None:
@@ -49,11 +51,11 @@ class QuotaWaitList:
         self._start_round(namespace)
 
     def held_back(self, key: Key, attempts: Iterable[Attempt]) -> dict[Attempt, Refusal]:
-        """The earlier refusals of those attempts that lack just what an older job still waits for.
+        """The last refusals of the attempts that lack the same quota as an older job, which still waits.
 
         They are not tried again yet. They could succeed only with quota that was freed since that job's try.
         """
-        waiting, fresh = self._waiting.get(key.namespace, {}), datetime.now(UTC) - PLACE_KEPT
+        waiting, fresh = self._waiting.get(key.namespace, {}), datetime.now(UTC) - WAITER_EXPIRY
         if (own := waiting.get(key)) is None:
             return {}
         older = [each for each in waiting.values() if each.since < own.since and each.last_pass > fresh]
@@ -64,31 +66,32 @@ class QuotaWaitList:
             if (refusal := own.refusals.get(attempt)) and refusal.shortage in awaited
         }
 
-    def passed(self, key: Key, began: datetime, refusals: Mapping[Attempt, Refusal]) -> datetime | None:
+    def note_pass(self, key: Key, began: datetime, refusals: Mapping[Attempt, Refusal]) -> datetime | None:
         """Note a pass that has ended. Returns when to try again, if its refusal may be out of date already.
 
         A job keeps its place from its first refusal.
         """
         waiting, changed = self._waiting[key.namespace], self._changed.get(key.namespace)
-        before, short = waiting.pop(key, None), {a: r for a, r in refusals.items() if r.is_for_quota}
-        waiter = _Waiter(before.since if before else began, began, short)
-        if short:
+        before, for_quota = waiting.pop(key, None), {a: r for a, r in refusals.items() if r.is_for_quota}
+        waiter = _Waiter(before.since if before else began, began, for_quota)
+        if for_quota:
             waiting[key] = waiter
         if not waiting:
             del self._waiting[key.namespace]
-        line, tries = self._rounds.get(key.namespace, ([], 0))
-        if line[:1] == [key]:
-            self._call(key.namespace, line[1:], tries - bool(short))
+        keys, tries = self._rounds.get(key.namespace, ([], 0))
+        if keys[:1] == [key]:
+            self._wake_first(key.namespace, keys[1:], tries - bool(for_quota))
         elif before and before.shortages - waiter.shortages:  # It may have held others back.
             self._start_round(key.namespace)
-        return changed + ADMISSION_LAG if short and changed and began < changed + ADMISSION_LAG else None
+        return changed + ADMISSION_LAG if for_quota and changed and began < changed + ADMISSION_LAG else None
 
     def _start_round(self, namespace: str) -> None:
         waiting = self._waiting.get(namespace, {})
-        self._call(namespace, sorted(waiting, key=lambda key: waiting[key].since), REFUSALS_PER_ROUND)
+        self._wake_first(namespace, sorted(waiting, key=lambda key: waiting[key].since), REFUSALS_PER_ROUND)
 
-    def _call(self, namespace: str, line: list[Key], refusals: int) -> None:
+    def _wake_first(self, namespace: str, keys: list[Key], refusals: int) -> None:
+        """Wake the first of `keys`. The rest follow, one after each pass, until `refusals` are used up."""
         self._rounds.pop(namespace, None)
-        if line and refusals:
-            self._rounds[namespace] = (line, refusals)
-            self._wake(line[0])
+        if keys and refusals:
+            self._rounds[namespace] = (keys, refusals)
+            self._wake(keys[0])

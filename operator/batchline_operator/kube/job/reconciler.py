@@ -1,4 +1,4 @@
-"""One pass over one job: gather what is there, decide, store the status, then act."""
+"""One pass over one job: observe, decide, store the status, then act."""
 
 from __future__ import annotations
 
@@ -40,14 +40,14 @@ class JobReconciler:
         informers: Informers,
         quota: QuotaWaitList,
         queues: QueueReconciler,
-        keeper: ServerReconciler,
-        links: StoreConnections,
+        servers: ServerReconciler,
+        connections: StoreConnections,
         settings: Settings,
     ) -> None:
         self._client, self._informers, self._settings = client, informers, settings
-        self._quota, self._queues, self._keeper, self._links = quota, queues, keeper, links
+        self._quota, self._queues, self._servers, self._connections = quota, queues, servers, connections
         self._event_reader = PodEventReader(client)
-        self._writer, self._launcher = (
+        self._writer, self._pod_creator = (
             StatusWriter(client, informers.jobs),
             PodCreator(client, informers, settings),
         )
@@ -55,7 +55,7 @@ class JobReconciler:
         self._write_due: dict[Key, datetime] = {}
 
     def note_gone_pod(self, pod: Pod) -> None:
-        """Keep its last state for a while, since that has its termination message."""
+        """Keep a deleted pod's last state for a while, since that has its termination message."""
         key = self._informers.pods.cache.key_of(pod)
         job = self._informers.jobs.cache.one(key)
         known = self._gone.get(key, {}).get(pod.uid)
@@ -69,30 +69,36 @@ class JobReconciler:
             self._gone.pop(key, None)
 
     async def reconcile(self, key: Key) -> datetime | None:
+        """Run one pass over a job. Returns when the job needs another, if it does."""
         began, job = datetime.now(UTC), self._informers.jobs.cache.one(key)
         if job is None:
-            await self._links.withdraw(key.namespace, key.name)
-            self._quota.passed(key, began, {})
+            await self._connections.withdraw(key.namespace, key.name)
+            self._quota.note_pass(key, began, {})
             self._write_due.pop(key, None)
             return None
-        seen, is_current = await self._observe(key, job), False
+        observed, is_current = await self._observe(key, job), False
         for _ in range(DECISIONS_PER_PASS):
-            seen = await self._with_pods_and_store(key, seen)
+            observed = await self._with_pods_and_store(key, observed)
             decision = self._with_write_delayed(
-                key, seen.job, decide(seen, self._settings, datetime.now(UTC))
+                key, observed.job, decide(observed, self._settings, datetime.now(UTC))
             )
-            before, seen = seen.job, await self._carry_out(key, decision, seen, is_current=is_current)
+            before, observed = (
+                observed.job,
+                await self._carry_out(key, decision, observed, is_current=is_current),
+            )
             # A new attempt is looked up in the store before it gets a pod, and is then offered to that pod.
-            is_current = is_current or seen.job is not before or bool(decision.pods.create)
-            active = work_by_attempt(seen.job.status)
-            is_given = all(active[new].pod for new in active.keys() - work_by_attempt(before.status).keys())
-            if is_given and not decision.pods.create:
-                retry_at = self._quota.passed(key, began, seen.refusals)
+            is_current = is_current or observed.job is not before or bool(decision.pods.create)
+            active = work_by_attempt(observed.job.status)
+            all_have_pods = all(
+                active[new].pod for new in active.keys() - work_by_attempt(before.status).keys()
+            )
+            if all_have_pods and not decision.pods.create:
+                retry_at = self._quota.note_pass(key, began, observed.refusals)
                 return min(filter(None, [decision.wake_at, retry_at]), default=None)
         return datetime.now(UTC)
 
     def _with_write_delayed(self, key: Key, job: Job, decision: Decision) -> Decision:
-        """The decision with the stored status, if the new one may wait and has yet to wait its time."""
+        """Put the stored status in the decision, if the new one may wait and its delay has not run out."""
         now = datetime.now(UTC)
         due = self._write_due.pop(key, now + status_writes.LONGEST_DELAY)
         if now >= due or not status_writes.may_wait(job.status, decision):
@@ -106,26 +112,29 @@ class JobReconciler:
             job,
             await spec_of_execution(self._client, job),
             chain=job.owner and informers.chains.cache.one(Key(CHAIN.name, job.namespace, job.owner.name)),
-            pod_events=await self._clues(informers.pods.cache.of(key)),
+            pod_events=await self._slow_pod_events(informers.pods.cache.of(key)),
             schedule=informers.schedule_of(job),
             admission_state=self._queues.admission_state,
         )
 
-    async def _with_pods_and_store(self, key: Key, seen: Observation) -> Observation:
-        """Pods are looked at after the store, so that none is missed that has taken an attempt."""
-        job, cache, now = seen.job, self._informers.pods.cache, datetime.now(UTC)
+    async def _with_pods_and_store(self, key: Key, observed: Observation) -> Observation:
+        """Add the job's pods, and the store's answers about its attempts, to the observation.
+
+        Pods are read after the store's view, so that no pod that has taken an attempt is missed.
+        """
+        job, cache, now = observed.job, self._informers.pods.cache, datetime.now(UTC)
         needed = work_by_attempt(job.status) or any(pod.may_run for pod in cache.of(key))
-        store = self._links.view(job.namespace, job.instance) if needed else StoreView()
+        store = self._connections.view(job.namespace, job.instance) if needed else StoreView()
         gone = sorted(self._gone.get(key, {}).values(), key=lambda pod: -pod.version)
         pods = [*cache.of(key), *gone]
         own = [pod for pod in pods if pod.job_uid == job.uid]
         if wanted := observing.attempts_to_inspect(job, own, store, now):
             live = [pod.uid for pod in own if pod.is_live(now)]
-            store = await self._links.inspect(job.namespace, job.instance, wanted, live)
-        return replace(seen, pods=pods, store=store)
+            store = await self._connections.inspect(job.namespace, job.instance, wanted, live)
+        return replace(observed, pods=pods, store=store)
 
-    async def _clues(self, pods: list[Pod]) -> dict[str, PodEvents]:
-        """A step's oldest slow pod speaks for its others that are at the same stage."""
+    async def _slow_pod_events(self, pods: list[Pod]) -> dict[str, PodEvents]:
+        """What Events say of slow pods, by name. A step's oldest speaks for its others at the same stage."""
         now, found, pod_events = datetime.now(UTC), dict[object, PodEvents](), {}
         for pod in sorted(pods, key=lambda pod: (pod.created, pod.name)):
             if pod.has_yet_to_start and now >= pod.created + SLOW_START:
@@ -136,55 +145,62 @@ class JobReconciler:
         return pod_events
 
     async def _carry_out(
-        self, key: Key, decision: Decision, seen: Observation, *, is_current: bool
+        self, key: Key, decision: Decision, observed: Observation, *, is_current: bool
     ) -> Observation:
-        """`is_current` says that this pass has already had the job from the API server."""
-        job, client = seen.job, self._client
+        """Write a decision's status, then do its actions. Returns the observation as they leave it.
+
+        `is_current` says that this pass has already had the job from the API server.
+        """
+        job, client = observed.job, self._client
         if decision.unannotate:
             await self._writer.unannotate(job, decision.unannotate)
-            return seen
+            return observed
         if decision.pass_up and job.owner:
             await self._writer.confirm(job)
             await client.annotate(CHAINS.path(job.namespace, job.owner.name), job.owner.uid, decision.pass_up)
         acting = bool(decision.pods.create or decision.pods.delete or decision.pods.stops) and not is_current
         job = await self._writer.settle(job, decision.status, acting=acting)
-        await self._tell_the_server(job, decision, seen)
+        await self._update_server(job, decision, observed)
         for pod in decision.pods.readdress:
-            address = {names.SERVER_ANNOTATION: seen.store.address}
-            self._note(pod, await client.annotate(PODS.path(pod.namespace, pod.name), pod.uid, address))
+            address = {names.SERVER_ANNOTATION: observed.store.address}
+            self._cache_pod(pod, await client.annotate(PODS.path(pod.namespace, pod.name), pod.uid, address))
         for pod, stop in decision.pods.stops:
-            self._note(
+            self._cache_pod(
                 pod, await client.annotate(PODS.path(pod.namespace, pod.name), pod.uid, {STOP: stop.value})
             )
         for pod in decision.pods.delete:
-            self._note(pod, await client.delete(PODS.path(pod.namespace, pod.name), pod.uid))
+            self._cache_pod(pod, await client.delete(PODS.path(pod.namespace, pod.name), pod.uid))
         for pod in decision.pods.force_delete:
-            self._note(pod, await client.delete(PODS.path(pod.namespace, pod.name), pod.uid, force=True))
+            self._cache_pod(pod, await client.delete(PODS.path(pod.namespace, pod.name), pod.uid, force=True))
         if decision.expired:
             await self._writer.delete(job)
-        spec = job.spec if job.spec.hash == job.status.spec_hash else seen.spec
+        spec = job.spec if job.spec.hash == job.status.spec_hash else observed.spec
         refusals = self._quota.held_back(key, (task.attempt for task in decision.pods.create))
         if tasks := [task for task in decision.pods.create if task.attempt not in refusals]:
-            refusals |= await self._launcher.launch(job, spec, tasks, seen.store.address)
-        return replace(seen, job=job, spec=spec, refusals={**seen.refusals, **refusals})
+            refusals |= await self._pod_creator.create_pods(job, spec, tasks, observed.store.address)
+        return replace(observed, job=job, spec=spec, refusals={**observed.refusals, **refusals})
 
-    async def _tell_the_server(self, job: Job, decision: Decision, seen: Observation) -> None:
-        links, live = self._links, [pod.uid for pod in seen.pods if pod.may_run]
+    async def _update_server(self, job: Job, decision: Decision, observed: Observation) -> None:
+        """Send the job's offers to the server. Attempts given up while it is away are fenced later."""
+        connections, live = self._connections, [pod.uid for pod in observed.pods if pod.may_run]
         active = work_by_attempt(job.status)
-        if seen.store.absence and job.instance == seen.job.instance:
-            before = work_by_attempt(seen.job.status)
+        if observed.store.absence and job.instance == observed.job.instance:
+            before = work_by_attempt(observed.job.status)
             given_up = [each for each in before.keys() - active.keys() if before[each].node]
-            links.fence_later(job.namespace, job.instance, given_up)
+            connections.fence_later(job.namespace, job.instance, given_up)
         if decision.needs_server:
-            self._keeper.want(job.namespace)
+            self._servers.want(job.namespace)
         if not (decision.needs_server or live):
-            await links.withdraw(job.namespace, job.name)
+            await connections.withdraw(job.namespace, job.name)
         elif decision.pods.offers is not None and (decision.pods.offers or live):
-            await links.offer(job.namespace, job.name, job.instance, decision.pods.offers)
-        links.keep_only(job.namespace, job.instance, active, live)
+            await connections.offer(job.namespace, job.name, job.instance, decision.pods.offers)
+        connections.keep_only(job.namespace, job.instance, active, live)
 
-    def _note(self, pod: Pod, answer: dict[str, object] | None) -> None:
-        """Note a change at once, so that the next pass does not repeat it. A pod that has gone stays gone."""
+    def _cache_pod(self, pod: Pod, answer: dict[str, object] | None) -> None:
+        """Put a pod's change in the cache at once, so that the next pass does not repeat it.
+
+        A pod that has gone stays gone.
+        """
         pods = self._informers.pods
         if answer is None:
             pods.forget(pod)
