@@ -115,9 +115,6 @@ class ChainTemplate(FlowSpec):
             name: value for job in self.templates.values() for name, value in job.parameters.items()
         } | self.parameters
 
-    def refusal_to_restart(self) -> str | None:
-        return None
-
     def _plan(self) -> Plan:
         flows = {flow.name: planned(flow.jobs) for flow in self.flows}
         return Plan(planned(self.jobs), flows, planned(self.finally_), noun="job")

@@ -151,9 +151,6 @@ class FlowSpec(Model):
     @abstractmethod
     def declared_parameters(self) -> dict[str, str]: ...
 
-    @abstractmethod
-    def refusal_to_restart(self) -> str | None: ...
-
     def _check_flow(self, limit: int) -> None:
         if (size := json_size(self.to_json())) > SPEC_BYTES:
             raise field_error(

@@ -106,9 +106,6 @@ class JobTemplate(Program, FlowSpec):
     def declared_parameters(self) -> dict[str, str]:
         return self.parameters
 
-    def refusal_to_restart(self) -> str | None:
-        return None if self.restartable else "the job has `restartable: false`"
-
     def check_references(self, given: Mapping[str, str]) -> None:
         problem = references.first_problem(self.plan, self.own_steps, self.parameters, given)
         raise_problem(references.in_short_form(problem) if self.steps is None else problem)

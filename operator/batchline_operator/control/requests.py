@@ -22,16 +22,17 @@ from batchline_operator.api.annotation_keys import (
 )
 from batchline_operator.api.flow import FlowSpec
 from batchline_operator.api.status import RefusedRequest, RequestsStatus, RunStatus, StopStatus
-from batchline_operator.api.validation import InvalidError, parse
+from batchline_operator.api.validation import InvalidError
 from batchline_operator.control.rerun_on_change import will_rerun
 from batchline_operator.control.resource import Resource, Run, Spec, digest
+from batchline_operator.control.restart import refusals
 from batchline_operator.control.restart.next_execution import restarted_status
 from batchline_operator.control.restart.refusals import RESTARTABLE, RefusedError
 
 S = TypeVar("S", bound=RunStatus)
 
-SPENT_TOKENS = 1000
-REFUSALS = 10
+REMEMBERED_TOKENS = 1000
+MAX_REFUSED = 10
 
 
 @dataclass
@@ -55,7 +56,7 @@ def apply_requests(
 
     `check_restart` gets the status that a restart would give and its options, and may raise RefusedError.
     """
-    return _RequestHandler(run, spec, now.replace(microsecond=0), check_restart).work()
+    return _RequestHandler(run, spec, now.replace(microsecond=0), check_restart).apply()
 
 
 def has_unrefused_stop(run: Run) -> bool:
@@ -65,8 +66,8 @@ def has_unrefused_stop(run: Run) -> bool:
     return value in list(Stop) and (STOP, digest(value)) not in refused
 
 
-def is_token_used(token: str, log: RequestsStatus) -> bool:
-    return digest(token) in log.spent.split()
+def is_token_used(token: str, requests: RequestsStatus) -> bool:
+    return digest(token) in requests.spent.split()
 
 
 def has_pending_restart(run: Run, status: RunStatus) -> bool:
@@ -77,13 +78,19 @@ def has_pending_restart(run: Run, status: RunStatus) -> bool:
 
 def with_restart_ignored(run: Run, status: S) -> S:
     """The status with the run's restart annotations counted as read, so that they ask for nothing."""
-    token, options, log = run.annotations.get(RESTART), run.annotations.get(RESTART_WITH), status.requests
-    return status if token is None else status.with_changes(requests=_spending(token, options, log))
+    token, options, requests = (
+        run.annotations.get(RESTART),
+        run.annotations.get(RESTART_WITH),
+        status.requests,
+    )
+    return (
+        status if token is None else status.with_changes(requests=_with_token_used(token, options, requests))
+    )
 
 
-def _spending(token: str, options: str | None, log: RequestsStatus) -> RequestsStatus:
-    spent = " ".join([*dict.fromkeys([*log.spent.split(), digest(token)])][-SPENT_TOKENS:])
-    return log.with_changes(spent=spent, read_with=None if options is None else digest(options))
+def _with_token_used(token: str, options: str | None, requests: RequestsStatus) -> RequestsStatus:
+    used = " ".join([*dict.fromkeys([*requests.spent.split(), digest(token)])][-REMEMBERED_TOKENS:])
+    return requests.with_changes(spent=used, read_with=None if options is None else digest(options))
 
 
 def with_stop(status: S, spec: Spec[FlowSpec], now: datetime, *, force: bool) -> S:
@@ -114,31 +121,31 @@ class _RequestHandler(Generic[S]):
     ) -> None:
         self._check_restart, self._cancels_restart = check_restart, False
         self._run, self._spec, self._now, self._applied = run, spec, now, AppliedRequests(run.status)
-        annotations, self._log = run.annotations, run.status.requests
+        annotations, self._requests = run.annotations, run.status.requests
         self._refused = [
             each
-            for each in self._log.refused
+            for each in self._requests.refused
             if each.annotation in annotations and digest(annotations[each.annotation]) == each.digest
         ]
-        settled = {each.annotation for each in self._refused}
-        self._open: Mapping[str, str] = {
-            key: value for key, value in annotations.items() if key not in settled
+        refused_keys = {each.annotation for each in self._refused}
+        self._unrefused: Mapping[str, str] = {
+            key: value for key, value in annotations.items() if key not in refused_keys
         }
 
-    def work(self) -> AppliedRequests[S]:
+    def apply(self) -> AppliedRequests[S]:
         self._stop()
         self._abandon()
         self._restart()
-        for key in sorted(self._open.keys() - KNOWN_ANNOTATIONS):
-            if len(self._refused) < REFUSALS:
+        for key in sorted(self._unrefused.keys() - KNOWN_ANNOTATIONS):
+            if len(self._refused) < MAX_REFUSED:
                 self._refuse(key, f"there is no such request{suggestion(key, KNOWN_ANNOTATIONS)}")
         self._applied.status = self._applied.status.with_changes(
-            requests=self._log.with_changes(refused=self._refused)
+            requests=self._requests.with_changes(refused=self._refused)
         )
         return self._applied
 
     def _stop(self) -> None:
-        status, value = self._applied.status, self._open.get(STOP, "false")
+        status, value = self._applied.status, self._unrefused.get(STOP, "false")
         if value == "false":
             return
         if value not in list(Stop):
@@ -152,7 +159,7 @@ class _RequestHandler(Generic[S]):
             self._cancels_restart = True
 
     def _abandon(self) -> None:
-        status, value = self._applied.status, self._open.get(ABANDON, "false")
+        status, value = self._applied.status, self._unrefused.get(ABANDON, "false")
         if value == "false" or status.phase is Phase.ABANDONED:
             return
         if value != "true":
@@ -160,34 +167,38 @@ class _RequestHandler(Generic[S]):
         elif status.phase in RESTARTABLE:
             self._applied.status = status.with_changes(phase=Phase.ABANDONED)
         elif status.result or not status.stop:
-            self._refuse(ABANDON, f"{self._not_restartable()}. Remove the annotation before you ask again")
+            cause = refusals.describe_wrong_phase(status)
+            self._refuse(ABANDON, f"{cause}. Remove the annotation before you ask again")
 
     def _restart(self) -> None:
-        status, token, options = self._applied.status, self._open.get(RESTART), self._open.get(RESTART_WITH)
-        if token is None or is_token_used(token, self._log):
-            if self._log.read_with and options is not None and digest(options) == self._log.read_with:
+        status, token, options = (
+            self._applied.status,
+            self._unrefused.get(RESTART),
+            self._unrefused.get(RESTART_WITH),
+        )
+        if token is None or is_token_used(token, self._requests):
+            if (
+                self._requests.read_with
+                and options is not None
+                and digest(options) == self._requests.read_with
+            ):
                 self._applied.remove.append(RESTART_WITH)
             else:
-                self._log = self._log.with_changes(read_with=None)
+                self._requests = self._requests.with_changes(read_with=None)
             return
         if status.phase is not None and status.stop and not status.result and not self._cancels_restart:
-            return  # It waits for Stopped.
+            return  # The restart waits until the run is Stopped.
         try:
-            if status.phase is not None:  # A token that is there at creation is spent.
-                self._carry_out(token, options)
+            # A token on a newly created run is ignored, so applying a saved manifest restarts nothing.
+            if status.phase is not None:
+                self._restart_or_pass_up(token, options)
         except RefusedError as error:
             self._refuse(RESTART, str(error))
-        self._log = _spending(token, options, self._log)
+        self._requests = _with_token_used(token, options, self._requests)
 
-    def _carry_out(self, token: str, text: str | None) -> None:
-        run, status, options = self._run, self._applied.status, _options(text)
-        if self._cancels_restart:
-            raise RefusedError("a stop was asked for before it had acted, and the later request wins")
-        if status.phase not in RESTARTABLE:
-            raise RefusedError(self._not_restartable())
-        for key in run.annotations.keys() - KNOWN_ANNOTATIONS:
-            if RESTART_WITH in suggestion(key, KNOWN_ANNOTATIONS):
-                raise RefusedError(f"{key} looks like a misspelt {RESTART_WITH}; remove it")
+    def _restart_or_pass_up(self, token: str, text: str | None) -> None:
+        run, status, options = self._run, self._applied.status, refusals.parse_options(text)
+        refusals.check_request(status, run.annotations, is_cancelled=self._cancels_restart)
         if run.owner:
             passed = json.dumps(options_for_chain(options, run.owner.entry).to_json()) if text else None
             self._applied.pass_up = {RESTART: f"{run.instance}/{digest(token)}", RESTART_WITH: passed}
@@ -198,20 +209,8 @@ class _RequestHandler(Generic[S]):
         if STOP in run.annotations:  # So that the same stop command works again.
             self._applied.remove.append(STOP)
 
-    def _not_restartable(self) -> str:
-        return f"it is {(self._applied.status.phase or Phase.PENDING).value}, not Stopped or Failed"
-
     def _refuse(self, key: str, cause: str) -> None:
         message = shorten(f"{key} was refused: {cause}", 500)
         self._refused.append(
             RefusedRequest(annotation=key, digest=digest(self._run.annotations[key]), message=message)
         )
-
-
-def _options(text: str | None) -> RestartWith:
-    try:
-        return parse(RestartWith, json.loads(text or "{}"), "restart-with")
-    except InvalidError as error:
-        raise RefusedError(str(error)) from None
-    except (ValueError, RecursionError) as error:
-        raise RefusedError(f"restart-with is not JSON: {error}") from None

@@ -12,10 +12,11 @@ from batchline.protocol.runner_paths import Stop
 from batchline_operator.api.annotation_keys import RESTART, RESTART_WITH, STOP, RestartWith
 from batchline_operator.api.flow import FlowSpec
 from batchline_operator.api.status import ChainStatus
-from batchline_operator.control.chain.restart_check import check_jobs
+from batchline_operator.control.chain.restart_dry_run import check_jobs
 from batchline_operator.control.resource import Run, Spec
-from batchline_operator.control.restart.next_execution import overrides_for, restarted_status
-from batchline_operator.control.restart.refusals import RefusedError
+from batchline_operator.control.restart.next_execution import restarted_status
+from batchline_operator.control.restart.options import next_overrides
+from batchline_operator.control.restart.refusals import RefusedError, check_parameters
 from batchline_operator.local.reconciler import reconcile_state
 from batchline_operator.local.state import LocalState
 
@@ -24,10 +25,11 @@ def fresh(run: Run, options: RestartWith) -> LocalState:
     """Parameters are stored as overrides, so that a restart keeps them. Raises RefusedError."""
     parsed, world = run.spec.parsed, LocalState()
     assert isinstance(parsed, FlowSpec)
+    check_parameters(run.status, run.spec, parsed, options)
     world.put(
         replace(
             run,
-            status=run.status.with_changes(overrides=overrides_for(run.status, run.spec, parsed, options)),
+            status=run.status.with_changes(overrides=next_overrides(run.status, parsed, options)),
         )
     )
     return world

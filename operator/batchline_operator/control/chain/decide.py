@@ -1,4 +1,7 @@
-"""The one decision about a chain. Cluster and local runs share it."""
+"""The decision about a BatchChain, for cluster and local runs alike.
+
+A pass observes, takes requests, records its jobs' results, routes, plans actions, and writes the status.
+"""
 
 from __future__ import annotations
 
@@ -20,7 +23,7 @@ from batchline_operator.api.status import ChainStatus, EntryStatus
 from batchline_operator.api.validation import InvalidError
 from batchline_operator.control import flow_status, names, recreated_runs
 from batchline_operator.control.chain import entries
-from batchline_operator.control.chain.restart_check import check_restart
+from batchline_operator.control.chain.restart_dry_run import check_restart
 from batchline_operator.control.conditions import with_conditions
 from batchline_operator.control.job.attempt_states import Waiting
 from batchline_operator.control.pods.pending import Refusal, state_after_refusal
@@ -74,69 +77,62 @@ class Decision:
 
 def decide(seen: Observation, now: datetime) -> Decision:
     chain, now = seen.chain, now.replace(microsecond=0)
+
+    # Observe whether the chain may act at all.
     if chain.deleting:
         return Decision(chain.status)
     if awaits_its_schedule(chain, seen.schedule):
         return Decision(unrecorded_run_status(chain, seen.schedule, now))
+
+    # Take requests.
     applied = apply_requests(chain, seen.spec, now, partial(check_restart, chain, seen.jobs, now))
     if applied.remove:
         return Decision(chain.status, unannotate=applied.remove)
-    status, spec = applied.status, seen.spec if applied.status.spec_hash else chain.spec
+    status = applied.status
     if waiting := recreated_runs.waiting_status(chain, status, seen.pods, now):
         return Decision(waiting, wake_at=now + recreated_runs.LOOK_AGAIN)
-    decision = Decision(status)
-    if not status.result:
-        status = flow_status.with_spec(chain, status, spec)
-        if isinstance(spec.parsed, InvalidError):
-            decision = Decision(flow_status.failed_for_invalid_spec(status, spec.parsed, now))
-        else:
-            decision = _ChainExecution(
-                replace(seen, chain=replace(chain, status=status), spec=spec), spec.parsed, now
-            ).advance()
+
+    # Record results, route, and plan actions.
+    decision = Decision(status) if status.result else _advance(seen, status, now)
+
+    # Write the status.
     decision.status = with_conditions(chain, decision.status, now)
     if end := expiry_time(chain, decision.status):
         decision.expired, decision.wake_at = now >= end, end if now < end else None
     return decision
 
 
+def _advance(seen: Observation, status: ChainStatus, now: datetime) -> Decision:
+    """Move an execution that has no result yet as far as its jobs' results allow."""
+    spec = seen.spec if status.spec_hash else seen.chain.spec
+    status = flow_status.with_spec(seen.chain, status, spec)
+    if isinstance(spec.parsed, InvalidError):
+        return Decision(flow_status.failed_for_invalid_spec(status, spec.parsed, now))
+    execution = _ChainExecution(
+        replace(seen, chain=replace(seen.chain, status=status), spec=spec), spec.parsed, now
+    )
+    execution.begin_if_new()
+    execution.take_stops_from_jobs()
+    execution.record_results()
+    position = execution.route()
+    return execution.plan_actions(position)
+
+
 class _ChainExecution:
+    """One pass over a chain's execution. The public methods are its stages, in order."""
+
     def __init__(self, seen: Observation, spec: ChainSpec, now: datetime) -> None:
         self._seen, self._spec, self._now, self._status = seen, spec, now, seen.chain.status
         self._jobs = [
             job for job in seen.jobs if job.owner and job.owner.uid == seen.chain.uid and not job.deleting
         ]
-        if not self._status.start_time:
-            parameters = digest(canonical(spec.declared_parameters() | override_values(self._status)))
-            self._status = self._status.with_changes(start_time=now, parameters_hash=parameters)
-            self._status = self._status.with_reached(map(self._refreshed, self._status.jobs))
 
-    def advance(self) -> Decision:
-        for entry in filter(self._is_active, self._status.jobs):
-            job = self._job_of(entry)
-            current = job and job.status.chain_execution == entry.execution and not job.status.chain_refusal
-            if (
-                job
-                and current
-                and job.status.stop
-                and not self._status.stop
-                and entry.name not in self._spec.plan.final
-            ):
-                self._status = with_stop(self._status, self._seen.spec, self._now, force=False)
-        self._status = self._status.with_reached(
-            self._followed(e) if self._is_active(e) else e for e in self._status.jobs
-        )
-        position = self._walk()
-        while position.due:
-            self._open(position)
-            position = self._walk()
-        if position.verdict:
-            return Decision(
-                flow_status.with_verdict(self._status, position.verdict, self._now, self._spec.plan)
-            )
-        decision = Decision(flow_status.with_active_phase(self._status, self._spec.plan))
-        for entry in filter(self._is_active, self._status.jobs):
-            self._act(entry, position, decision)
-        return decision
+    def begin_if_new(self) -> None:
+        """On an execution's first pass, record its start and refresh the entries that a restart kept."""
+        if not self._status.start_time:
+            parameters = digest(canonical(self._spec.declared_parameters() | override_values(self._status)))
+            self._status = self._status.with_changes(start_time=self._now, parameters_hash=parameters)
+            self._status = self._status.with_reached(map(self._refreshed, self._status.jobs))
 
     def _refreshed(self, entry: EntryStatus) -> EntryStatus:
         """At a restart: forget a job that has been deleted, and fetch outputs that an edit now refers to."""
@@ -147,18 +143,23 @@ class _ChainExecution:
             return entry.with_changes(outputs=entries.referenced_outputs(entry.name, job.status, self._spec))
         return entry
 
-    def _is_active(self, entry: EntryStatus) -> bool:
-        return entry.name in self._spec.templates and flow_status.is_underway(entry)
+    def take_stops_from_jobs(self) -> None:
+        """Stop the chain if one of its active jobs, outside `finally`, has been asked to stop."""
+        for entry in filter(self._is_active, self._status.jobs):
+            job = self._job_of(entry)
+            if job is None or self._status.stop or entry.name in self._spec.plan.final:
+                continue
+            is_current = job.status.chain_execution == entry.execution and not job.status.chain_refusal
+            if is_current and job.status.stop:
+                self._status = with_stop(self._status, self._seen.spec, self._now, force=False)
 
-    def _job_of(self, entry: EntryStatus) -> Job | None:
-        if entry.uid:
-            return next((job for job in self._jobs if job.uid == entry.uid), None)
-        return next((job for job in self._jobs if job.owner and job.owner.entry == entry.name), None)
+    def record_results(self) -> None:
+        """Bring each active entry up to date with its job."""
+        self._status = self._status.with_reached(
+            self._updated(e) if self._is_active(e) else e for e in self._status.jobs
+        )
 
-    def _stop_for(self, entry: EntryStatus) -> Stop | None:
-        return flow_status.stop_for(self._status, self._spec.plan, entry.name)
-
-    def _followed(self, entry: EntryStatus) -> EntryStatus:
+    def _updated(self, entry: EntryStatus) -> EntryStatus:
         job, now = self._job_of(entry), self._now
         if job and (_is_launched(job, entry) or not self._stop_for(entry)):
             return entries.updated_from_job(
@@ -167,7 +168,7 @@ class _ChainExecution:
         if entry.uid and not job:
             if entry.uid in self._seen.winding_down:
                 return entry
-            # It may have committed work of which no word reached the chain.
+            # The job may have committed work that the chain never heard of.
             lost = failed(Reason.LOST, f"Its BatchJob {entry.job} was deleted before it ended.")
             return flow_status.with_result(entry.with_changes(has_progress=True), lost, now)
         if self._stop_for(entry):
@@ -185,25 +186,33 @@ class _ChainExecution:
             return entry.with_changes(reason=Reason.WAITING, message=shorten(outcome.cause))
         return flow_status.with_result(entry, outcome.result, now)
 
-    def _walk(self) -> Position:
+    def route(self) -> Position:
+        """Add an entry for each job that is due, until none is. An entry that fails at once is routed too."""
+        position = self._route_once()
+        while position.due:
+            self._add_due_entries(position)
+            position = self._route_once()
+        return position
+
+    def _route_once(self) -> Position:
         unroutable = [e.name for e in self._status.jobs if e.unrecorded and e.phase is Phase.FAILED]
         self._status, position = flow_status.apply_routing(
             self._status, self._spec.plan, self._now, unroutable=unroutable
         )
         return position
 
-    def _open(self, position: Position) -> None:
+    def _add_due_entries(self, position: Position) -> None:
         reached = {entry.name: entry for entry in self._status.jobs}
         for name in position.due:
             entry = entries.new_entry(reached.pop(name, None), name, self._status.execution or 1)
             if self._job_of(entry) is None:
                 entry = entry.with_changes(job=names.chain_job(self._seen.chain, name, taken=False), uid=None)
-            if obstacle := self._obstacle(entry, self._values(name, position)):
-                entry = flow_status.with_result(entry, obstacle, self._now)
-            reached[name] = self._followed(entry) if self._is_active(entry) else entry
+            if failure := self._failure_before_start(entry, self._reference_values(name, position)):
+                entry = flow_status.with_result(entry, failure, self._now)
+            reached[name] = self._updated(entry) if self._is_active(entry) else entry
         self._status = self._status.with_reached(reached.values())
 
-    def _obstacle(self, entry: EntryStatus, values: Mapping[str, str]) -> Result | None:
+    def _failure_before_start(self, entry: EntryStatus, values: Mapping[str, str]) -> Result | None:
         if entry.has_progress and self._job_of(entry) is None:
             cure = f'To run all of it again, restart with {{"from": "{entry.name}"}}.'
             return failed(
@@ -220,7 +229,43 @@ class _ChainExecution:
         ).parsed
         return failed(Reason.INVALID_SPEC, str(parsed)) if isinstance(parsed, InvalidError) else None
 
-    def _values(self, name: str, position: Position) -> dict[str, str]:
+    def plan_actions(self, position: Position) -> Decision:
+        """End the execution if the flow has ended. Otherwise list the jobs to create, restart or stop."""
+        plan = self._spec.plan
+        if position.verdict:
+            return Decision(flow_status.with_verdict(self._status, position.verdict, self._now, plan))
+        decision = Decision(flow_status.with_active_phase(self._status, plan))
+        for entry in filter(self._is_active, self._status.jobs):
+            self._plan_for_entry(entry, position, decision)
+        return decision
+
+    def _plan_for_entry(self, entry: EntryStatus, position: Position, decision: Decision) -> None:
+        job, stop = self._job_of(entry), self._stop_for(entry)
+        if job and not stop and (limit := self._start_deadline(entry, job)):
+            stop = Stop.FORCE if self._now >= limit else None
+            decision.wake_at = decision.wake_at or (None if stop else limit)
+        if job and _is_launched(job, entry):
+            has_ended = job.status.result and job.status.chain_execution == entry.execution
+            if stop and not has_ended and job.annotations.get(STOP) not in (stop, Stop.FORCE):
+                decision.stops.append((job, stop))
+        elif (entry.uid and not job) or entry.job in self._seen.refusals:
+            decision.wake_at = self._now + LOOK_AGAIN
+        else:
+            spec = entries.job_spec(
+                self._seen.chain, self._spec, entry, self._reference_values(entry.name, position)
+            )
+            decision.launches.append(Launch(entry.name, entry.job or "", spec, job))
+
+    def _start_deadline(self, entry: EntryStatus, job: Job) -> datetime | None:
+        """Until when a chain that is stopping lets a `finally` job wait to start."""
+        if not (
+            self._status.stop and entry.reason in (Reason.WAITING, Reason.QUEUED) and job.status.start_time
+        ):
+            return None
+        seconds = self._spec.templates[entry.name].wind_down_seconds
+        return max(self._status.stop.time, job.status.start_time) + timedelta(seconds=seconds)
+
+    def _reference_values(self, name: str, position: Position) -> dict[str, str]:
         passed = [entry for entry in self._status.jobs if entry.name in position.judged]
         every = {
             f"jobs.{entry.name}.{key}": value for entry in passed for key, value in entry.outputs.items()
@@ -232,29 +277,16 @@ class _ChainExecution:
             )
         return values
 
-    def _patience(self, entry: EntryStatus, job: Job) -> datetime | None:
-        """Until when a chain that is stopping lets a `finally` job wait to start."""
-        if not (
-            self._status.stop and entry.reason in (Reason.WAITING, Reason.QUEUED) and job.status.start_time
-        ):
-            return None
-        seconds = self._spec.templates[entry.name].wind_down_seconds
-        return max(self._status.stop.time, job.status.start_time) + timedelta(seconds=seconds)
+    def _is_active(self, entry: EntryStatus) -> bool:
+        return entry.name in self._spec.templates and flow_status.is_underway(entry)
 
-    def _act(self, entry: EntryStatus, position: Position, decision: Decision) -> None:
-        job, stop = self._job_of(entry), self._stop_for(entry)
-        if job and not stop and (limit := self._patience(entry, job)):
-            stop = Stop.FORCE if self._now >= limit else None
-            decision.wake_at = decision.wake_at or (None if stop else limit)
-        if job and _is_launched(job, entry):
-            settled = job.status.result and job.status.chain_execution == entry.execution
-            if stop and not settled and job.annotations.get(STOP) not in (stop, Stop.FORCE):
-                decision.stops.append((job, stop))
-        elif (entry.uid and not job) or entry.job in self._seen.refusals:
-            decision.wake_at = self._now + LOOK_AGAIN
-        else:
-            spec = entries.job_spec(self._seen.chain, self._spec, entry, self._values(entry.name, position))
-            decision.launches.append(Launch(entry.name, entry.job or "", spec, job))
+    def _job_of(self, entry: EntryStatus) -> Job | None:
+        if entry.uid:
+            return next((job for job in self._jobs if job.uid == entry.uid), None)
+        return next((job for job in self._jobs if job.owner and job.owner.entry == entry.name), None)
+
+    def _stop_for(self, entry: EntryStatus) -> Stop | None:
+        return flow_status.stop_for(self._status, self._spec.plan, entry.name)
 
 
 def _is_launched(job: Job, entry: EntryStatus) -> bool:

@@ -1,7 +1,63 @@
-"""What a restart's options ask for."""
+"""What a restart's options (`parameters`, `skip` and `from`) apply to. refusals.py checks them."""
 
-from batchline_operator.api.status import RunStatus
+from __future__ import annotations
+
+from batchline_operator.api.annotation_keys import RestartWith
+from batchline_operator.api.chain import ChainSpec
+from batchline_operator.api.flow import FlowSpec
+from batchline_operator.api.status import JobRestart, Override, RunStatus
+from batchline_operator.control.resource import digest
 
 
 def override_values(status: RunStatus) -> dict[str, str]:
+    """The parameters that restarts have overridden, by name."""
     return {override.name: override.value for override in status.overrides}
+
+
+def next_overrides(last: RunStatus, spec: FlowSpec, options: RestartWith) -> list[Override]:
+    """The next execution's overrides: the new ones, and the old whose value in the spec is unchanged."""
+    declared = spec.declared_parameters()
+    kept = {
+        o.name: o.value for o in last.overrides if o.name in declared and digest(declared[o.name]) == o.over
+    }
+    values = kept | options.parameters
+    return [Override(name=name, value=value, over=digest(declared[name])) for name, value in values.items()]
+
+
+def from_name(spec: FlowSpec, options: RestartWith) -> str | None:
+    """The step or entry that `from` names. For a chain's ENTRY.STEP, that is the entry."""
+    return options.from_.partition(".")[0] if options.from_ and isinstance(spec, ChainSpec) else options.from_
+
+
+def cleared_by_from(spec: FlowSpec, options: RestartWith) -> set[str]:
+    """The steps or entries that `from` runs from their start: the one named, and all that can follow it.
+
+    For ENTRY.STEP the entry itself is left out, since its job keeps the steps before that one.
+    """
+    if (start := from_name(spec, options)) is None:
+        return set()
+    return spec.plan.after(start) | set(spec.plan.within(start) if start == options.from_ else ())
+
+
+def names_to_skip(last: RunStatus, spec: FlowSpec, options: RestartWith) -> list[str]:
+    """The names in `skip` that are to get the result SKIPPED.
+
+    An ENTRY.STEP is left to that entry's job. A name that the spec no longer has only drops what it had done.
+    """
+    dropped, is_chain = last.reached.keys() - spec.plan.nodes.keys(), isinstance(spec, ChainSpec)
+    return [name for name in options.skip if not (is_chain and "." in name) and name not in dropped]
+
+
+def job_restarts(spec: FlowSpec, options: RestartWith) -> dict[str, JobRestart]:
+    """What a chain's restart asks of its jobs by naming ENTRY.STEP, by entry. Empty for a job."""
+    restarts: dict[str, JobRestart] = {}
+    if not isinstance(spec, ChainSpec):
+        return restarts
+    for name, skip in [*((name, True) for name in options.skip), (options.from_ or "", False)]:
+        entry, dot, step = name.partition(".")
+        if dot:
+            restart = restarts.get(entry, JobRestart())
+            restarts[entry] = (
+                restart.with_changes(skip=[*restart.skip, step]) if skip else restart.with_changes(from_=step)
+            )
+    return restarts

@@ -1,9 +1,206 @@
-"""When a restart is refused."""
+"""When a restart is refused. These are all the causes, in the order in which they are checked.
 
-from batchline.flow.results import Phase
+The request:
+ 1. `restart-with` is not JSON, or has an unknown or invalid field.
+ 2. A later stop has cancelled the restart.
+ 3. The run is not Stopped or Failed. (A restart of a run that is Stopping waits instead.)
+ 4. An annotation looks like a misspelt `restart-with`.
+
+The run and the options:
+ 5. The current spec is invalid.
+ 6. The run is Abandoned.
+ 7. The job has `restartable: false`.
+ 8. `parameters` names an undeclared parameter, or makes the spec invalid.
+ 9. `from` or `skip` names a step or job that the spec does not have.
+10. `skip` names a step or job that routes by its result and has no transition for SKIPPED.
+
+Work would be repeated unasked, which repeated_work.py detects:
+11. A step or job with progress is gone from the spec and another is new, as after a rename.
+12. `from` names a step or job that comes after an unfinished one, which would run first.
+13. `partitions` has been added to, or removed from, a step with progress.
+14. A step had finished when its pod was lost, and neither `skip` nor `from` covers it.
+
+A chain's jobs:
+15. The same as 14, for a step of a `finally` job.
+16. A job that has to run again had progress, and its BatchJob has been deleted.
+17. A job that has to run again would itself refuse, by 6 to 14.
+
+A request on a chain's job is checked for 1 to 4 and then passed up to the chain.
+Each function here raises RefusedError. The run stays as it was, and the cause goes in its status.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from batchline.flow.checks import suggestion
+from batchline.flow.plan import Plan
+from batchline.flow.results import SKIPPED, Phase, Reason
+from batchline.flow.routing import route
+from batchline_operator.api.annotation_keys import KNOWN_ANNOTATIONS, RESTART_WITH, RestartWith
+from batchline_operator.api.chain import ChainSpec
+from batchline_operator.api.flow import FlowSpec
+from batchline_operator.api.job import JobSpec
+from batchline_operator.api.status import ChainStatus, EntryStatus, JobStatus, RunStatus
+from batchline_operator.api.validation import InvalidError, parse
+from batchline_operator.control.resource import Job, Spec, canonical
+from batchline_operator.control.restart import repeated_work
+from batchline_operator.control.restart.options import (
+    cleared_by_from,
+    from_name,
+    job_restarts,
+    names_to_skip,
+    next_overrides,
+)
 
 RESTARTABLE = (Phase.STOPPED, Phase.FAILED)
 
 
 class RefusedError(Exception):
-    """The message completes the sentence "It cannot be restarted:"."""
+    """A restart is refused. The message completes the sentence "It cannot be restarted:"."""
+
+
+def parse_options(text: str | None) -> RestartWith:
+    """Cause 1. Returns the options in a `restart-with` annotation."""
+    try:
+        return parse(RestartWith, json.loads(text or "{}"), "restart-with")
+    except InvalidError as error:
+        raise RefusedError(str(error)) from None
+    except (ValueError, RecursionError) as error:
+        raise RefusedError(f"restart-with is not JSON: {error}") from None
+
+
+def check_request(status: RunStatus, annotations: Collection[str], *, is_cancelled: bool) -> None:
+    """Causes 2 to 4. `annotations` has the keys of the run's annotations."""
+    if is_cancelled:
+        raise RefusedError("a stop was asked for before it had acted, and the later request wins")
+    if status.phase not in RESTARTABLE:
+        raise RefusedError(describe_wrong_phase(status))
+    for key in annotations:
+        if key not in KNOWN_ANNOTATIONS and RESTART_WITH in suggestion(key, KNOWN_ANNOTATIONS):
+            raise RefusedError(f"{key} looks like a misspelt {RESTART_WITH}; remove it")
+
+
+def describe_wrong_phase(status: RunStatus) -> str:
+    return f"it is {(status.phase or Phase.PENDING).value}, not Stopped or Failed"
+
+
+def check_run(last: RunStatus, spec: Spec[FlowSpec], options: RestartWith, *, afresh: bool) -> FlowSpec:
+    """Causes 5 to 10. Returns the parsed spec.
+
+    `afresh` is for a job that its chain runs from its start. If it had Completed, cause 7 does not apply.
+    """
+    parsed = spec.parsed
+    if isinstance(parsed, InvalidError):
+        raise RefusedError(f"its spec is invalid: {parsed}")
+    if last.phase is Phase.ABANDONED:
+        raise RefusedError("it is Abandoned")
+    if isinstance(parsed, JobSpec) and not (parsed.restartable or (afresh and last.phase is Phase.COMPLETED)):
+        raise RefusedError("the job has `restartable: false`")
+    check_parameters(last, spec, parsed, options)
+    if isinstance(parsed, ChainSpec):
+        _check_steps_of_jobs(parsed, options)
+    if not afresh and (start := from_name(parsed, options)) is not None:
+        _check_name(start, parsed.plan)
+    check_skip(parsed.plan, names_to_skip(last, parsed, options))
+    return parsed
+
+
+def check_parameters(last: RunStatus, spec: Spec[FlowSpec], parsed: FlowSpec, options: RestartWith) -> None:
+    """Cause 8."""
+    declared = parsed.declared_parameters()
+    for name in options.parameters.keys() - declared.keys():
+        raise RefusedError(f"it has no parameter {name}{suggestion(name, declared)}")
+    if values := {override.name: override.value for override in next_overrides(last, parsed, options)}:
+        data = spec.data
+        trial = replace(spec, text=canonical({**data, "parameters": data.get("parameters", {}) | values}))
+        if isinstance(trial.parsed, InvalidError):
+            raise RefusedError(f"with those parameters, {trial.parsed}")
+
+
+def _check_steps_of_jobs(spec: ChainSpec, options: RestartWith) -> None:
+    """Cause 9, for ENTRY.STEP. A step to skip is left to its job, which knows the steps it used to have."""
+    restarts = job_restarts(spec, options)
+    for entry in restarts:
+        if entry not in spec.templates:
+            raise RefusedError(f"it has no job {entry}{suggestion(entry, spec.templates)}")
+    for entry, restart in restarts.items():
+        if restart.from_ is not None:
+            _check_name(restart.from_, spec.templates[entry].plan)
+
+
+def _check_name(name: str, plan: Plan) -> None:
+    """Cause 9."""
+    if name not in plan.nodes:
+        raise RefusedError(f"it has no {plan.noun} {name}{suggestion(name, plan.nodes)}")
+
+
+def check_skip(plan: Plan, names: Collection[str]) -> None:
+    """Causes 9 and 10, for `skip`. Skipping a split skips all that is in it."""
+    for name in names:
+        _check_name(name, plan)
+    for node in (plan.nodes[each] for name in names for each in plan.within(name)):
+        finish = route(node, SKIPPED, plan.following[node.name]).finish
+        if finish and finish.reason is Reason.NO_TRANSITION_MATCHED:
+            raise RefusedError(
+                f"{node.name} routes by its result; to skip it, add a transition `when: SKIPPED`"
+            )
+
+
+def check_repeated_work(last: RunStatus, following: RunStatus, spec: FlowSpec, options: RestartWith) -> None:
+    """Causes 11 to 14. `following` is the status that the restart would give."""
+    plan, start = spec.plan, from_name(spec, options)
+    named = {*options.skip, *cleared_by_from(spec, options)}
+    named.update(inner for name in options.skip if name in plan.nodes for inner in plan.within(name))
+    _refuse_for(repeated_work.by_renaming(last, plan, named))
+    check_from(last, following, plan, start)
+    if isinstance(following, JobStatus) and isinstance(spec, JobSpec):
+        _refuse_for(repeated_work.by_changed_partitions(following, spec))
+        # After a `from`, the `finally` steps have new work to follow.
+        _refuse_for(repeated_work.by_unrecorded_result(last, plan, {*named, *plan.final} if start else named))
+
+
+def check_from(last: RunStatus, following: RunStatus, plan: Plan, start: str | None) -> None:
+    """Cause 12."""
+    if start:
+        _refuse_for(repeated_work.before_from(last, following, plan, start))
+
+
+def _refuse_for(cause: str | None) -> None:
+    if cause:
+        raise RefusedError(cause)
+
+
+def check_finally_jobs(last: ChainStatus, spec: ChainSpec, options: RestartWith) -> None:
+    """Cause 15. A `finally` job starts afresh, so it cannot itself refuse to repeat a step."""
+    for entry in last.jobs:
+        is_asked = options.from_ or entry.name in options.skip
+        if entry.unrecorded and entry.name in spec.plan.final and not is_asked:
+            raise RefusedError(
+                f"a step of its job {entry.name} had finished when its pod was lost, so running it would "
+                f"repeat its work. Check that work. Then name {entry.name} in `skip` or in `from`"
+            )
+
+
+def check_deleted_job(entry: EntryStatus, job: Job | None) -> None:
+    """Cause 16."""
+    if job is None and entry.has_progress:
+        raise RefusedError(
+            "its BatchJob was deleted, with the record of what it had done. "
+            f"To run all of it again, name {entry.name} in `from`"
+        )
+
+
+@contextmanager
+def as_refusal_of_chain(entry: EntryStatus) -> Iterator[None]:
+    """Cause 17. Turns the refusal that a dry run of a job's restart raises into its chain's."""
+    try:
+        yield
+    except RefusedError as error:
+        raise RefusedError(
+            f"its job {entry.name} cannot be restarted: {error}. "
+            f"To go on without that job, name {entry.name} in `skip`"
+        ) from None

@@ -1,4 +1,8 @@
-"""One run per time."""
+"""Each of a schedule's times starts at most one run.
+
+The schedule records a time, creates its run, and then records the run's UID. The run starts only after that.
+So a run that is missing and not on record has done nothing, and one that is on record is never made again.
+"""
 
 from __future__ import annotations
 

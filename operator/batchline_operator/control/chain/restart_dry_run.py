@@ -1,0 +1,53 @@
+"""Tries a chain's restart on its jobs without storing anything. restart/refusals.py has the rules."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
+
+from batchline.flow.expansion import JOB_FACTS
+from batchline_operator.api.annotation_keys import RestartWith
+from batchline_operator.api.chain import ChainSpec
+from batchline_operator.api.job import JobSpec
+from batchline_operator.api.status import ChainStatus, EntryStatus, JobStatus
+from batchline_operator.control.chain import entries
+from batchline_operator.control.job.in_chain import apply_chain_restart
+from batchline_operator.control.resource import Chain, Job, Spec, canonical
+from batchline_operator.control.restart import refusals
+from batchline_operator.control.restart.next_execution import with_skipped
+
+
+def check_restart(
+    chain: Chain, jobs: Sequence[Job], now: datetime, following: ChainStatus, options: RestartWith
+) -> None:
+    """Raise RefusedError if the chain's jobs rule out a restart that would give it the status `following`."""
+    spec = chain.spec.parsed
+    assert isinstance(spec, ChainSpec)
+    refusals.check_finally_jobs(chain.status, spec, options)
+    check_jobs(chain, jobs, now, following)
+
+
+def check_jobs(chain: Chain, jobs: Sequence[Job], now: datetime, following: ChainStatus) -> None:
+    """Raise RefusedError if a job that has to run under the status `following` could not restart."""
+    spec, by_uid = chain.spec.parsed, {job.uid: job for job in jobs if not job.deleting}
+    assert isinstance(spec, ChainSpec)
+    for entry in following.jobs:
+        if entry.name in spec.templates and (entry.again or not entry.result):
+            job = by_uid.get(entry.uid or "")
+            with refusals.as_refusal_of_chain(entry):
+                refusals.check_deleted_job(entry, job)
+                _try_job(replace(chain, status=following), spec, entry, job, now)
+
+
+def _try_job(chain: Chain, spec: ChainSpec, entry: EntryStatus, job: Job | None, now: datetime) -> None:
+    if entry.restart and (job is None or not job.status.result):  # It would be the job's first execution.
+        plan, first = spec.templates[entry.name].plan, JobStatus(execution=1)
+        skipped = with_skipped(first, plan, entry.restart.skip, now)
+        refusals.check_from(first, skipped, plan, entry.restart.from_)
+    elif job:
+        # Outputs that are yet to be made do not bear on whether the job can restart.
+        values = dict.fromkeys([*spec.output_references[entry.name], *JOB_FACTS], "")
+        next_entry = entries.new_entry(entry, entry.name, chain.status.execution or 1)
+        next_spec = Spec(JobSpec, canonical(entries.job_spec(chain, spec, next_entry, values)))
+        apply_chain_restart(replace(job, spec=next_spec), now)

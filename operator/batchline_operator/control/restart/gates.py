@@ -1,0 +1,63 @@
+"""Gates: what a restart does where a transition ended the last execution.
+
+A `finish: Stopped` that has fired is passed from then on, unless the step or job that decided it runs again.
+In that case the new result is routed, so a gate stops each execution until its result changes.
+"""
+
+from __future__ import annotations
+
+from batchline.flow.plan import Plan
+from batchline.flow.results import Phase, Reason
+from batchline.flow.routing import route
+from batchline_operator.api.chain import ChainSpec
+from batchline_operator.api.flow import FlowSpec
+from batchline_operator.api.status import FlowNodeStatus, RunStatus
+
+
+def passed_by_restart_at(last: RunStatus, plan: Plan) -> set[str]:
+    """The nodes whose stop has a `restartAt`, and those within them. They do not run again unasked."""
+    reached, passed = last.reached, set[str]()
+    for name in last.fired_stops:
+        if name in plan.nodes and name in reached and (result := reached[name].result):
+            transition = route(plan.nodes[name], result, plan.following[name]).transition
+            if transition and transition.restart_at:
+                passed.update(plan.within(name))
+    return passed
+
+
+def still_fired(last: RunStatus, plan: Plan, running_again: set[str]) -> list[str]:
+    """The stops that the next execution passes. A node that runs again is routed by its new result."""
+    return [
+        name
+        for name in last.fired_stops
+        if name in plan.nodes
+        and not any(
+            _decides(last, plan, each, name) for each in running_again.intersection(plan.within(name))
+        )
+    ]
+
+
+def is_rechecked(node: FlowNodeStatus, spec: FlowSpec, last: RunStatus) -> bool:
+    """Whether a chain's job runs again because it is a gate, and the chain ended on its result."""
+    if not isinstance(spec, ChainSpec) or node.reason is Reason.SKIPPED:
+        return False
+    plan, reached = spec.plan, last.reached
+    ended_on_it = any(
+        _decides(last, plan, node.name, name)
+        for name in plan.around(node.name)
+        if name in last.fired_stops or (name in reached and is_failed_by_transition(reached[name]))
+    )
+    return ended_on_it and spec.templates[node.name].is_gate
+
+
+def is_failed_by_transition(node: FlowNodeStatus) -> bool:
+    return node.phase is Phase.FAILED and node.reason is Reason.TRANSITION
+
+
+def _decides(last: RunStatus, plan: Plan, name: str, outer: str) -> bool:
+    """Whether a node bears on the result of `outer`, which is itself or a split around it.
+
+    One that only prepares for others does not, so running it again cannot change what stopped the run.
+    """
+    node = last.reached.get(name)
+    return plan.can_decide(name, outer) or bool(node and node.end_code)
