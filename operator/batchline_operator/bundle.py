@@ -58,5 +58,5 @@ def runner_config_map() -> dict[str, Any]:
 def _sources() -> dict[str, bytes]:
     package = Path(batchline.__file__).parent
     files = {path.relative_to(package.parent).as_posix(): path for path in package.rglob("*.py")}
-    files["__main__.py"] = files.pop("batchline/runner/entry.py")
+    files["__main__.py"] = files.pop("batchline/runner/bundle_main.py")
     return {name: path.read_bytes() for name, path in sorted(files.items())}

@@ -7,11 +7,11 @@ import pytest
 
 from batchline.flow.attempts import Attempt
 from batchline.protocol import variables
-from batchline.protocol.file_transfer import Trees
+from batchline.protocol.file_transfer import WritableFolders
 from batchline.protocol.runner_paths import RunnerPaths
 from batchline.protocol.task import Assignment
+from batchline.runner.attempt_client import AttemptClient, Clients
 from batchline.runner.progress_client import ServerProgressStore
-from batchline.runner.session import Clients, Session
 from batchline.runner.store_client import StoreClient
 from batchline.runner.work_files import WorkFiles
 from batchline.sdk.context import Context
@@ -53,7 +53,9 @@ def attempt(tmp_path, tmp_path_factory, monkeypatch, mode):
         paths.token.write_text(server.token(pod))
         paths.server.write_text(server.address)
         paths.volume.symlink_to(tmp_path) if mode == "Shared" else paths.volume.mkdir()
-        for folder in Trees.of(task)[:2] if mode == "Mounted" else ():  # As a pod has them with Shared.
+        for folder in (
+            WritableFolders.of(task)[:2] if mode == "Mounted" else ()
+        ):  # As a pod has them with Shared.
             (paths.volume / folder).parent.mkdir(parents=True)
             (paths.volume / folder).symlink_to(tmp_path / folder)
         server.offer(pod, task)
@@ -61,12 +63,12 @@ def attempt(tmp_path, tmp_path_factory, monkeypatch, mode):
             taken = client.call("take", None, {"process": pod}, lambda _: False)
             assignment, files = Assignment.from_json(taken["assignment"]), WorkFiles(paths, client)
             assert files.fetch(task, lambda _: False, lambda: False) is None
-            with closing(Session(assignment, paths, Clients(client, client), files, None)) as session:
+            with closing(AttemptClient(assignment, paths, Clients(client, client), files, None)) as session:
                 supervisor = SimpleNamespace(
                     tell=lambda *_: None, ask=lambda request: session.answer(*json.loads(json.dumps(request)))
                 )
                 job = Context(
-                    variables.describe(task, paths), ServerProgressStore(assignment, paths, supervisor)
+                    variables.for_task(task, paths), ServerProgressStore(assignment, paths, supervisor)
                 )
                 previous, crashes = install(job), Crash.count
                 try:

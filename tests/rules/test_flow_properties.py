@@ -6,7 +6,7 @@ from collections import defaultdict
 import pytest
 
 from batchline.flow.results import Phase, Reason, stopped
-from batchline.protocol.runner_paths import Stop
+from batchline.protocol.stop import Stop
 from tests.support.random_flows import all_steps, catches, random_job, random_result, takes
 from tests.support.stage import STOPPED, Stage, as_chain, label
 

@@ -16,7 +16,9 @@ RECORD = Record(Attempt("main", 1, 1), NOW, NOW, completed())
 
 def test_a_report_is_read_back_as_it_was_written_and_stays_under_2_kb():
     worst = replace(completed("s" * 200), outputs={"a": "x" * 1020}, message="m" * 5000)
-    largest = report.fitted(replace(RECORD, attempt=Attempt("s" * 63, 999, 99, 9999), result=worst))
+    largest = report.with_message_fitted(
+        replace(RECORD, attempt=Attempt("s" * 63, 999, 99, 9999), result=worst)
+    )
     for record in (None, Record(RECORD.attempt, NOW), RECORD, largest):
         data = report.encode(Report(record))
         assert report.decode(data) == Report(record)

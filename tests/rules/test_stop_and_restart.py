@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from batchline.flow.results import Phase, Reason, completed, failed, stopped
-from batchline.protocol.runner_paths import Stop
+from batchline.protocol.stop import Stop
 from tests.support.stage import CRASH, STOPPED, Stage, as_chain, code, job, step, when
 
 both = pytest.mark.parametrize("shape", [dict, as_chain], ids=["job", "chain"])

@@ -4,7 +4,7 @@ import pytest
 
 from batchline.flow.results import Reason, completed, ended_with, failed
 from batchline.runner.memory import MemoryWatch
-from batchline.runner.step_result import Evidence, decide_result
+from batchline.runner.step_result import StepFacts, decide_result
 
 
 @pytest.mark.parametrize(
@@ -20,7 +20,7 @@ from batchline.runner.step_result import Evidence, decide_result
     ],
 )
 def test_only_a_function_that_returned_has_handled_it(told, exit_code, reason):
-    result = decide_result(Evidence(told, exit_code, memory_kills=1), [0])
+    result = decide_result(StepFacts(told, exit_code, memory_kills=1), [0])
     assert result.reason is reason
     assert "memory" in result.message
 

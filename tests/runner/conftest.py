@@ -1,6 +1,6 @@
 import pytest
 
-from batchline.protocol.runner_paths import Stop
+from batchline.protocol.stop import Stop
 from tests.support import ROOT
 from tests.support.runners import Runner
 

@@ -7,7 +7,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from batchline.protocol.runner_paths import RunnerPaths, Stop
+from batchline.protocol.runner_paths import RunnerPaths
+from batchline.protocol.stop import Stop
 from batchline.runner import progress_client
 from batchline.volume.checkpoint import Checkpoint
 from tests.support import ROOT, until
@@ -71,8 +72,8 @@ CALLS = {
 def test_chunks_share_no_publish_if_the_processor_reaches_outside_the_pod(pod, call):
     lost = pod(f"""
         import socket, sqlite3
-        from batchline.runner import keeper
-        keeper.FREE_SECONDS = keeper.PUBLISHING_SHARE = 0
+        from batchline.runner import progress_client
+        progress_client.FREE_SECONDS = progress_client.PUBLISHING_SHARE = 0
         ledger = []
         def charge(item):
             with socket.create_server(("127.0.0.1", 0)) as api:
@@ -146,8 +147,8 @@ def test_a_load_into_sqlite_whose_processor_only_converts_still_shares_publishes
     pod.put({"in.csv": "n,m\n1,1\nx,1\n3,1\n4,1\n5,1\n"})
     body = """
         import sqlite3
-        from batchline.runner import keeper
-        keeper.FREE_SECONDS = keeper.PUBLISHING_SHARE = 0
+        from batchline.runner import progress_client
+        progress_client.FREE_SECONDS = progress_client.PUBLISHING_SHARE = 0
         def convert(row):
             if (row["n"], job.attempt) == ("5", 1):
                 lose_the_pod()

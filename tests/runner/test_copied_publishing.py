@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from batchline.protocol.file_transfer import Entry, Kind, Trees
+from batchline.protocol.file_transfer import FileEntry, FileKind, WritableFolders
 from batchline.runner.store_client import FencedError, RefusedFilesError, StoreError
 from tests.support import until
 from tests.support.chunks import json_lines
@@ -79,7 +79,7 @@ class Sender:
 
     def __init__(self, server, uid="pod", **options):
         self.task, self._client = copied_task("pass", **options), server.client(uid)
-        self.work = Trees.of(self.task).work
+        self.work = WritableFolders.of(self.task).work
         server.offer(uid, self.task)
         assert self._client.call("take", None, {"process": uid}, lambda _: False)["assignment"]
 
@@ -97,7 +97,7 @@ class Sender:
         return self.send(f"publish-files?number={serial}&serial={serial}", body.encode())
 
     def file(self, name, **facts):
-        return Entry(f"{self.work}/{name}", Kind.FILE, **{"mode": 0o644, "size": 1, **facts})
+        return FileEntry(f"{self.work}/{name}", FileKind.FILE, **{"mode": 0o644, "size": 1, **facts})
 
 
 def test_each_request_can_be_sent_twice_and_one_that_was_held_up_undoes_nothing(pod):
@@ -137,7 +137,7 @@ def test_an_attempt_that_wakes_after_the_next_has_begun_changes_no_file(pod):
 )
 def test_a_path_outside_the_step_s_folders_is_refused(pod, path):
     sender = Sender(pod.server)
-    entry = Entry(path.format(work=sender.work), Kind.FILE)
+    entry = FileEntry(path.format(work=sender.work), FileKind.FILE)
     for request in (lambda: sender.stage(entry), lambda: sender.send("fetch-files", entry.encode())):
         with pytest.raises(StoreError, match="malformed"):
             request()
@@ -165,18 +165,20 @@ def test_the_server_follows_no_link(pod, tmp_path):
     sender = Sender(pod.server)
 
     def link(name, target):
-        return Entry(f"{sender.work}/{name}", Kind.LINK, target=str(target))
+        return FileEntry(f"{sender.work}/{name}", FileKind.LINK, target=str(target))
 
     sender.stage(
         link("a", outside), link("b", outside / "secret"), link("c", outside), sender.file("c/secret")
     )
     versions = sender.publish().decode().split()
     for name in ("a/secret", "b"):
-        assert Entry.decode(sender.send("fetch-files", sender.file(name).encode())).kind is Kind.GONE
+        assert FileEntry.decode(sender.send("fetch-files", sender.file(name).encode())).kind is FileKind.GONE
     sender.stage(sender.file("a/new"), serial=2)
     with pytest.raises(RefusedFilesError):
         sender.publish(2)
-    sender.stage(Entry(f"{sender.work}/a/secret", Kind.GONE), sender.file("b", version=versions[1]), serial=3)
+    sender.stage(
+        FileEntry(f"{sender.work}/a/secret", FileKind.GONE), sender.file("b", version=versions[1]), serial=3
+    )
     sender.publish(3)
     assert texts(outside) == {"secret": "secret"}
 
@@ -232,8 +234,8 @@ def test_no_reject_is_lost_with_a_pod_just_after_a_database_s_commit(pod, tmp_pa
 
 def test_chunks_that_wait_for_a_publish_get_it_when_the_step_fails(pod):
     body = """
-        from batchline.runner import keeper
-        keeper.FREE_SECONDS = keeper.PUBLISHING_SHARE = 0
+        from batchline.runner import progress_client
+        progress_client.FREE_SECONDS = progress_client.PUBLISHING_SHARE = 0
         def convert(item):
             print(item)
             if (item, job.attempt) == (4, 1):

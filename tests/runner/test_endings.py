@@ -18,7 +18,7 @@ def test_ending(run, spec, expected, cause):
     ids = message_ids(runner.joblog)
     assert (ids[0], ids[-1]) == ("BLN1000I", "BLN1003I")
     if expected[1]:
-        assert ids[-2] == Message.explaining(Reason(expected[1]))
+        assert ids[-2] == Message.for_reason(Reason(expected[1]))
 
 
 def test_the_traceback_starts_in_the_application_even_if_it_moved_stderr(run):

@@ -83,7 +83,7 @@ def test_no_byte_is_lost_however_the_output_is_cut_up(tmp_path, monkeypatch, see
     pieces = [b"\n", b"\r", b"\xff", "é".encode(), "😀".encode(), b" | ", b"x" * 39, b"y"]
     data = b"".join(dice.choices(pieces, k=300)) + b"\n"
     spooled = bytearray()
-    writer, position = joblog.Joblog("main", spooled.extend, echo=None), 0
+    writer, position = joblog.JoblogWriter("main", spooled.extend, echo=None), 0
     while position < len(data):
         size = dice.randint(1, 9)
         writer.output(data[position : position + size])

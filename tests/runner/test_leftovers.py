@@ -4,7 +4,7 @@ import gzip
 
 import pytest
 
-from batchline.protocol.runner_paths import Stop
+from batchline.protocol.stop import Stop
 from tests.support import ROOT, app, is_alive, message_ids, until
 from tests.support.endings import DONE, crash
 from tests.support.runners import Runner

@@ -2,7 +2,7 @@
 
 import pytest
 
-from batchline.protocol.runner_paths import Stop
+from batchline.protocol.stop import Stop
 from tests.support import app, is_alive, message_ids, until
 from tests.support.endings import DONE, crash
 

@@ -7,7 +7,7 @@ import pytest
 from batchline.flow.attempts import Attempt
 from batchline.flow.results import Phase, Reason
 from batchline.protocol import report
-from batchline.protocol.runner_paths import Stop
+from batchline.protocol.stop import Stop
 from batchline_operator.api.store_messages import Offers
 from tests.support import app, printed, until
 from tests.support.store_server import StoreServer, task_for

@@ -10,7 +10,7 @@ from datetime import timedelta
 
 from batchline.flow.results import Reason, failed, stopped
 from batchline.protocol import report
-from batchline.protocol.runner_paths import Stop
+from batchline.protocol.stop import Stop
 from batchline.volume.checkpoint import Checkpoint, with_progress
 from batchline_operator.store.attempts import NotYoursError
 from batchline_operator.store.repository import FencedError

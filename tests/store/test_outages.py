@@ -8,7 +8,8 @@ from contextlib import suppress
 import pytest
 
 from batchline.protocol import report
-from batchline.protocol.runner_paths import RunnerPaths, Stop
+from batchline.protocol.runner_paths import RunnerPaths
+from batchline.protocol.stop import Stop
 from batchline_operator.server.__main__ import DRAIN_SECONDS
 from batchline_operator.store.files.publishing import settled
 from tests.store.steps import Gated, Pod, at_work

@@ -8,7 +8,7 @@ import jwt
 import pytest
 
 from batchline.protocol import server_api
-from batchline.runner.store_client import AwayError, FencedError, StoreError
+from batchline.runner.store_client import FencedError, ServerUnavailableError, StoreError
 from batchline_operator.local.server import TokenIssuer
 from tests.store.steps import Gated, Pod, at_work, snapshot
 from tests.support import printed
@@ -162,7 +162,7 @@ def test_a_runner_tells_nothing_to_a_server_with_another_certificate(serve, serv
     impostor.address = f"127.0.0.1:{impostor.runner_port}\n{server.identity['certificate']}"
     pod = Pod(impostor, "pod", task_for({"run": "app"}))
     impostor.offer("pod", pod.task)
-    with pytest.raises(AwayError, match="CERTIFICATE_VERIFY_FAILED"):
+    with pytest.raises(ServerUnavailableError, match="CERTIFICATE_VERIFY_FAILED"):
         pod.take()
     assert impostor.inspect(pod.task).record is None
 

@@ -13,7 +13,7 @@ from textwrap import dedent, indent
 import pytest
 
 from batchline.flow.attempts import Attempt
-from batchline.protocol.runner_paths import Stop
+from batchline.protocol.stop import Stop
 from batchline_operator.local.process import Host, RunnerProcess
 from tests.support import ROOT, printed, until
 from tests.support.store_server import StoreServer, task_for

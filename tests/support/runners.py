@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from batchline.protocol.runner_paths import Stop
+from batchline.protocol.stop import Stop
 from batchline_operator.control.job.execution import ExecutionOptions, advance
 from batchline_operator.local.process import Host, RunnerProcess
 from batchline_operator.local.server import LocalServer

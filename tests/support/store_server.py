@@ -24,7 +24,8 @@ from pathlib import Path
 from urllib.parse import urlencode
 
 from batchline.protocol import server_api
-from batchline.protocol.runner_paths import RunnerPaths, Stop
+from batchline.protocol.runner_paths import RunnerPaths
+from batchline.protocol.stop import Stop
 from batchline.runner.store_client import StoreClient
 from batchline_operator.api.store_messages import Offers, StoredAttempt
 from batchline_operator.control.job.execution import ExecutionOptions, advance

@@ -10,7 +10,7 @@ from typing import Annotated, Self
 from pydantic import Field, model_validator
 
 from batchline.flow import expansion
-from batchline.flow.checks import Place, placed, suggestion
+from batchline.flow.checks import Place, node_lists_with_places, suggestion
 from batchline.flow.expansion import JOB_FACTS
 from batchline.flow.plan import Plan
 from batchline.protocol import outputs
@@ -122,8 +122,8 @@ class ChainTemplate(FlowSpec):
     @model_validator(mode="after")
     def _is_sound(self) -> Self:
         self._check_flow(MAX_JOBS)
-        later = {name: self.plan.after(name) for name in self.plan.nodes}
-        for place, nodes in placed(self.plan):
+        later = {name: self.plan.nodes_after(name) for name in self.plan.nodes}
+        for place, nodes in node_lists_with_places(self.plan):
             for index, node in enumerate(nodes):
                 if not node.split:
                     self._check_job(node.name, later, (*place, index, "job"))
@@ -139,7 +139,7 @@ class ChainTemplate(FlowSpec):
             if cause := self._why_not_in_parameter(reference, name, later):
                 raise field_error(f"$({reference}) {cause}", *place, *field)
         given = dict.fromkeys(
-            [*self.output_references[name], *(JOB_FACTS if name in self.plan.final else ())],
+            [*self.output_references[name], *(JOB_FACTS if name in self.plan.finally_names else ())],
             "x" * outputs.BYTES,
         )
         parameters = self.parameters_for(name, given, {})
@@ -154,7 +154,7 @@ class ChainTemplate(FlowSpec):
         if kind == "jobs":
             return self._why_unknown(reference, user, later)
         if reference in JOB_FACTS:
-            return None if user in self.plan.final else "is known only in `finally`"
+            return None if user in self.plan.finally_names else "is known only in `finally`"
         if kind in ("steps", "partition"):
             return "is not known when the job begins, so it belongs in a step's args"
         if kind != "params" or key not in own | self.parameters:

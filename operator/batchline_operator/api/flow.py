@@ -156,7 +156,7 @@ class FlowSpec(Model):
             raise field_error(
                 f"takes {size:,} bytes, over the limit of {SPEC_BYTES:,}; put the code in an image"
             )
-        count = sum(len(nodes) for _, nodes in checks.placed(self.plan))
+        count = sum(len(nodes) for _, nodes in checks.node_lists_with_places(self.plan))
         if count > limit:
             raise field_error(f"has {count} {self.plan.noun}s in all, over the limit of {limit}")
         raise_problem(checks.first_problem(self.plan))

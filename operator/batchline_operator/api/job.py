@@ -97,9 +97,10 @@ class JobTemplate(Program, FlowSpec):
     @property
     def is_gate(self) -> bool:
         """Whether restarting the completed job would run a step that can give it another result."""
-        steps = (self.step(name) for name in self.own_steps if name not in self.plan.final)
+        steps = (self.step(name) for name in self.own_steps if name not in self.plan.finally_names)
         return self.restartable and any(
-            step.rerun_if_completed and (self.plan.can_decide(step.name) or any(step.success_codes))
+            step.rerun_if_completed
+            and (self.plan.can_affect_exit_status(step.name) or any(step.success_codes))
             for step in steps
         )
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping
 
-from batchline.flow.checks import Place, Problem, placed, suggestion
+from batchline.flow.checks import Place, Problem, node_lists_with_places, suggestion
 from batchline.flow.expansion import JOB_FACTS, REFERENCE, references
 from batchline.flow.plan import Plan
 from batchline.protocol import outputs, variables
@@ -16,7 +16,7 @@ INPUT_BYTES = 100_000  # Linux allows an argument or a variable 128 KiB.
 
 
 def placed_steps(plan: Plan, steps: Mapping[str, PlainStep]) -> Iterator[tuple[Place, PlainStep]]:
-    for place, nodes in placed(plan):
+    for place, nodes in node_lists_with_places(plan):
         yield from (((*place, index), steps[node.name]) for index, node in enumerate(nodes))
 
 
@@ -43,7 +43,7 @@ def first_problem(
             return Problem(f"this and {owners[variable]} would both be {variable}", ("parameters", name))
     values = {**given, **{f"params.{name}": value for name, value in parameters.items()}}
     sizes, base = {name: json_size(value) for name, value in values.items()}, json_size(parameters)
-    later = {name: plan.after(name) for name in plan.nodes}
+    later = {name: plan.nodes_after(name) for name in plan.nodes}
     for place, step in placed_steps(plan, steps):
         for field, name in used_by(step):
             if name not in values and (cause := _why_unknown(name, field, step, plan, later, values)):
@@ -74,7 +74,7 @@ def _why_unknown(
                 else "is known only in a partitioned step's args"
             )
         case ["job", _] if name in JOB_FACTS:
-            return None if step.name in plan.final else "is known only in `finally`"
+            return None if step.name in plan.finally_names else "is known only in `finally`"
         case ["steps", source, output] if re.fullmatch(outputs.NAME, output):
             return why_no_outputs(source, step.name, plan, later)
         case ["jobs", *_] if not any(known.startswith("jobs.") for known in values):
@@ -89,6 +89,6 @@ def why_no_outputs(source: str, user: str, plan: Plan, later: Mapping[str, set[s
         return f"names no {plan.noun}{suggestion(source, plan.nodes)}"
     if plan.nodes[source].split or plan.nodes[source].partitioned:
         return f"names {source}, but splits and partitioned steps have no outputs"
-    if user in later[source] or (user in plan.final and source not in plan.final):
+    if user in later[source] or (user in plan.finally_names and source not in plan.finally_names):
         return None
     return f"names {source}, which does not end before {user} starts"

@@ -11,7 +11,7 @@ from batchline.flow.expansion import JOB_FACTS
 from batchline.flow.plan import Plan
 from batchline.flow.results import Phase, Reason, Result, failed, stopped
 from batchline.protocol.report import shorten
-from batchline.protocol.runner_paths import Stop
+from batchline.protocol.stop import Stop
 from batchline_operator.api.flow import FlowSpec
 from batchline_operator.api.status import FlowNodeStatus, PhaseStatus, RunStatus
 from batchline_operator.api.validation import InvalidError
@@ -34,7 +34,7 @@ def with_spec(run: Resource[F, S], status: S, spec: Spec[F]) -> S:
 
 
 def failed_for_invalid_spec(status: S, error: InvalidError, now: datetime) -> S:
-    return with_verdict(status, engine.Verdict(failed(Reason.INVALID_SPEC, str(error))), now)
+    return with_verdict(status, engine.RunResult(failed(Reason.INVALID_SPEC, str(error))), now)
 
 
 def is_underway(node: FlowNodeStatus) -> bool:
@@ -43,7 +43,7 @@ def is_underway(node: FlowNodeStatus) -> bool:
 
 def apply_routing(
     status: S, plan: Plan, now: datetime, overdue: Result | None = None, unroutable: Collection[str] = ()
-) -> tuple[S, engine.Position]:
+) -> tuple[S, engine.FlowPosition]:
     reached = status.reached
     leaves = [
         node for node in reached.values() if node.name in plan.nodes and not plan.nodes[node.name].split
@@ -56,7 +56,7 @@ def apply_routing(
         stop=engine.StopRequest(status.stop.force, status.stop.late) if status.stop else None,
         overdue=overdue,
     )
-    position = engine.walk(plan, state)
+    position = engine.evaluate(plan, state)
     for name in [*reversed(position.open_splits), *position.judged]:
         if plan.nodes[name].split:
             split = reached.get(name) or status.blank(name).with_changes(
@@ -89,9 +89,9 @@ def with_result(progress: P, result: Result, when: datetime) -> P:
     )
 
 
-def with_verdict(status: S, verdict: engine.Verdict, now: datetime, plan: Plan | None = None) -> S:
+def with_verdict(status: S, run_result: engine.RunResult, now: datetime, plan: Plan | None = None) -> S:
     """The status of an execution that has ended. `plan` is None if its spec was invalid."""
-    result = verdict.result
+    result = run_result.result
     gone = stopped(Reason.KILLED, "The execution ended without it.")
     status = status.with_reached(
         with_result(n, gone, now) if is_underway(n) else n for n in status.reached.values()
@@ -99,14 +99,14 @@ def with_verdict(status: S, verdict: engine.Verdict, now: datetime, plan: Plan |
     if (
         result.phase is Phase.STOPPED
         and result.reason is Reason.TRANSITION
-        and verdict.node not in status.fired_stops
+        and run_result.node not in status.fired_stops
     ):
-        status = status.with_changes(fired_stops=[*status.fired_stops, verdict.node])
+        status = status.with_changes(fired_stops=[*status.fired_stops, run_result.node])
     if plan:
         unreached = () if result.phase is Phase.COMPLETED else plan.nodes.keys() - status.reached.keys()
         status = status.with_changes(unreached=sorted(unreached))
     return with_result(status, result, now).with_changes(
-        spec=None, failed_step=verdict.node if result.phase is Phase.FAILED else None
+        spec=None, failed_step=run_result.node if result.phase is Phase.FAILED else None
     )
 
 
@@ -120,7 +120,7 @@ def with_active_phase(status: S, plan: Plan) -> S:
     waiting = next((node for node in own if is_underway(node) and node.reason), None)
     if waiting is None:
         return status.with_changes(phase=phase, reason=None, message="")
-    message = shorten(engine.about(plan, waiting.name, describe_wait(waiting)))
+    message = shorten(engine.prefix_with_node(plan, waiting.name, describe_wait(waiting)))
     return status.with_changes(phase=phase, reason=wait_reason(waiting), message=message)
 
 
@@ -135,12 +135,12 @@ def describe_wait(progress: PhaseStatus) -> str:
 
 
 def values_for_finally(
-    verdict: engine.Verdict, values: Mapping[str, str], used: Iterable[str]
+    run_result: engine.RunResult, values: Mapping[str, str], used: Iterable[str]
 ) -> dict[str, str]:
     """The values of a `finally` node's references. It must run, so an output that nothing set is empty."""
-    result = verdict.result
+    result = run_result.result
     end_code = "" if result.end_code is None else str(result.end_code)
-    failed_step = verdict.node if result.phase is Phase.FAILED else None
+    failed_step = run_result.node if result.phase is Phase.FAILED else None
     facts = (result.phase.value, end_code, result.exit_status, failed_step or "")
     return {**dict.fromkeys(used, ""), **values, **dict(zip(JOB_FACTS, facts, strict=True))}
 
@@ -151,4 +151,4 @@ def stop_for(status: RunStatus, plan: Plan, name: str) -> Stop | None:
         return None
     if status.stop.force:
         return Stop.FORCE
-    return None if name in plan.final else Stop.GRACEFUL
+    return None if name in plan.finally_names else Stop.GRACEFUL

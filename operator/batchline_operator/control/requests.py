@@ -11,7 +11,7 @@ from typing import Generic, TypeVar
 from batchline.flow.checks import suggestion
 from batchline.flow.results import Phase, Reason
 from batchline.protocol.report import shorten
-from batchline.protocol.runner_paths import Stop
+from batchline.protocol.stop import Stop
 from batchline_operator.api.annotation_keys import (
     ABANDON,
     KNOWN_ANNOTATIONS,
@@ -96,7 +96,7 @@ def _with_token_used(token: str, options: str | None, requests: RequestsStatus) 
 def with_stop(status: S, spec: Spec[FlowSpec], now: datetime, *, force: bool) -> S:
     if status.stop:
         return status.with_changes(stop=status.stop.with_changes(force=force or status.stop.force))
-    final = () if isinstance(spec.parsed, InvalidError) else spec.parsed.plan.final
+    final = () if isinstance(spec.parsed, InvalidError) else spec.parsed.plan.finally_names
     late = any(
         node.name in final and node.phase and node.reason is not Reason.SKIPPED
         for node in status.reached.values()

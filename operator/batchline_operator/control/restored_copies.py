@@ -9,7 +9,7 @@ import re
 from dataclasses import replace
 from datetime import datetime
 
-from batchline.flow.engine import Verdict
+from batchline.flow.engine import RunResult
 from batchline.flow.results import Phase, Reason, failed, stopped
 from batchline.protocol.report import shorten
 from batchline_operator.api.annotation_keys import INSTANCE
@@ -109,7 +109,7 @@ def not_found_status(run: Run, now: datetime) -> RunStatus:
         "A restart before that runs it from its start."
     )
     status = flow_status.with_spec(run, run.status.with_changes(restored=origin), run.spec)
-    status = flow_status.with_verdict(status, Verdict(failed(Reason.LOST, message)), now)
+    status = flow_status.with_verdict(status, RunResult(failed(Reason.LOST, message)), now)
     return _as_heeded(run, with_restart_ignored(run, status), now)
 
 
@@ -173,8 +173,8 @@ def _parsed(saved: SavedRun, model: type[flow_status.S]) -> flow_status.S | None
 def _ended(status: flow_status.S, execution: int, now: datetime) -> flow_status.S:
     """`execution` is the last that the claim has a trace of, and the next must have a number of its own."""
     if execution > (status.execution or 1):
-        return flow_status.with_verdict(status.with_changes(execution=execution), Verdict(OUTDATED), now)
-    return status if status.result else flow_status.with_verdict(status, Verdict(UNFINISHED), now)
+        return flow_status.with_verdict(status.with_changes(execution=execution), RunResult(OUTDATED), now)
+    return status if status.result else flow_status.with_verdict(status, RunResult(UNFINISHED), now)
 
 
 def _with_records(job: Run, status: JobStatus, steps: dict[str, StepRecords], now: datetime) -> JobStatus:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from batchline.flow.results import Phase
-from batchline.protocol.runner_paths import Stop
+from batchline.protocol.stop import Stop
 from batchline_operator.api.annotation_keys import RESTART, RESTART_WITH, STOP, RestartWith
 from batchline_operator.api.flow import FlowSpec
 from batchline_operator.api.status import ChainStatus

@@ -14,7 +14,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from batchline.flow.results import Reason, failed, stopped
-from batchline.protocol.runner_paths import RunnerPaths, Stop
+from batchline.protocol.runner_paths import RunnerPaths
+from batchline.protocol.stop import Stop
 from batchline.protocol.task import Task
 from batchline_operator.api.status import WorkStatus
 from batchline_operator.bundle import runner_zip

@@ -17,7 +17,7 @@ from typing import BinaryIO
 
 from batchline.flow.attempts import Attempt
 from batchline.flow.results import Reason, failed
-from batchline.protocol.runner_paths import Stop
+from batchline.protocol.stop import Stop
 from batchline.protocol.task import Task
 from batchline_operator.api.annotation_keys import STOP
 from batchline_operator.control.job.attempt_states import AttemptState, Ended

@@ -114,7 +114,7 @@ def _with_counts(item: Item) -> Item:
 def _edges(run: Run, plan: Plan, node: Node, reached: Mapping[str, FlowNodeStatus]) -> list[Edge]:
     following, status = plan.following[node.name], reached.get(node.name)
     result = status.result if status and not status.again else None
-    if node.name in plan.final:
+    if node.name in plan.finally_names:
         return [Edge("", following, None, result is not None)]
     way = result and route(node, result, following)
 

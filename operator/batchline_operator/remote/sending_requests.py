@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from batchline.flow.results import Phase
-from batchline.protocol.runner_paths import Stop
+from batchline.protocol.stop import Stop
 from batchline_operator.api.annotation_keys import ABANDON, RESTART, RESTART_WITH, STOP, RestartWith
 from batchline_operator.control import names
 from batchline_operator.control.requests import has_pending_restart, is_token_used, options_for_chain

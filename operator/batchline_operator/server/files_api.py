@@ -12,7 +12,7 @@ from typing import IO, TypeVar
 
 from aiohttp import web
 
-from batchline.protocol.file_transfer import BLOCK_BYTES, FETCH_BYTES, Entry
+from batchline.protocol.file_transfer import BLOCK_BYTES, FETCH_BYTES, FileEntry
 from batchline.protocol.server_api import VERSION
 from batchline.volume import checkpoint
 from batchline_operator.server.runner_requests import (
@@ -60,7 +60,7 @@ async def _list_written(request: web.Request) -> web.StreamResponse:
 @routes.post(f"/{VERSION}/fetch-files")
 async def _fetch_files(request: web.Request) -> web.StreamResponse:
     attempt = await _attempt(request)
-    wanted = map(Entry.decode, (await read_body(request, FETCH_BYTES)).splitlines())
+    wanted = map(FileEntry.decode, (await read_body(request, FETCH_BYTES)).splitlines())
     return await _stream(request, View(_volume(request), attempt.task).contents(wanted))
 
 

@@ -155,7 +155,9 @@ async def _finish(request: web.Request) -> web.Response:
     if record.result is None or report.size(record.result.exit_status) > report.EXIT_STATUS_BYTES:
         raise ValueError("that is not a result")
     outputs.check(record.result.outputs, partitioned=record.attempt.partition is not None)
-    await request.app[DISPATCHER].finish(attempt_key(request), request[RUNNER], report.fitted(record))
+    await request.app[DISPATCHER].finish(
+        attempt_key(request), request[RUNNER], report.with_message_fitted(record)
+    )
     return web.json_response(None)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from batchline.flow.attempts import Record
 from batchline.flow.results import Phase, Reason, failed
-from batchline.protocol.messages import start_again
+from batchline.protocol.messages import restart_from_hint
 from batchline.protocol.task import Assignment, Task
 from batchline_operator.store.records import DamagedRecordError
 from batchline_operator.store.repository import FencedError, Repository
@@ -26,6 +26,8 @@ def assignment(task: Task, begun: Record, repository: Repository) -> Assignment:
             raise DamagedRecordError("The step's checkpoint is missing from the volume.")
     except DamagedRecordError as error:
         return Assignment(
-            task, begun, failure=failed(Reason.START_FAILED, f"{error} {start_again(task.attempt.step)}")
+            task,
+            begun,
+            failure=failed(Reason.START_FAILED, f"{error} {restart_from_hint(task.attempt.step)}"),
         )
     return Assignment(task, begun, checkpoint)

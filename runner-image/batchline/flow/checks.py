@@ -26,7 +26,7 @@ def suggestion(word: str, known: Collection[str]) -> str:
     return f"; did you mean {by_lower_case[close[0]]}?" if close else ""
 
 
-def placed(plan: Plan) -> list[tuple[Place, Sequence[Node]]]:
+def node_lists_with_places(plan: Plan) -> list[tuple[Place, Sequence[Node]]]:
     """Each list, with its place in the spec."""
     key = f"{plan.noun}s"
     flows = [(("flows", index, key), nodes) for index, nodes in enumerate(plan.flows.values())]
@@ -41,7 +41,9 @@ def first_problem(plan: Plan) -> Problem | None:
 
 def _each(plan: Plan) -> Iterator[tuple[Place, Node, Sequence[Node]]]:
     return (
-        ((*place, index), node, nodes) for place, nodes in placed(plan) for index, node in enumerate(nodes)
+        ((*place, index), node, nodes)
+        for place, nodes in node_lists_with_places(plan)
+        for index, node in enumerate(nodes)
     )
 
 
@@ -98,7 +100,7 @@ def _targets(plan: Plan) -> Iterator[Problem]:
 
 
 def _routes(plan: Plan) -> Iterator[Problem]:
-    for place, nodes in placed(plan)[:-1]:
+    for place, nodes in node_lists_with_places(plan)[:-1]:
         indexes = {node.name: index for index, node in enumerate(nodes)}
         sorter = TopologicalSorter[str]()
         for node in nodes:
@@ -109,7 +111,7 @@ def _routes(plan: Plan) -> Iterator[Problem]:
         except CycleError as error:
             cycle = error.args[1]
             yield Problem(f"{' -> '.join(cycle)} is a cycle", (*place, max(indexes[name] for name in cycle)))
-        reachable = plan.after(nodes[0].name)
+        reachable = plan.nodes_after(nodes[0].name)
         for node in nodes[1:]:
             if node.name not in reachable:
                 yield Problem(f"{plan.noun} {node.name} is never reached", (*place, indexes[node.name]))

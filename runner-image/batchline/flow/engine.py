@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from batchline.flow.plan import END, Node, Plan
-from batchline.flow.results import Phase, Reason, Result, agreed, stopped, worst
+from batchline.flow.results import Phase, Reason, Result, common_exit_status, stopped, worst_end_code
 from batchline.flow.routing import Route, route
 
 SEVERITY = (Phase.FAILED, Phase.STOPPED, Phase.COMPLETED)
@@ -33,14 +33,14 @@ class State:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class RunResult:
     result: Result
     node: str | None = None
     """The one that ended the run in this way."""
 
 
 @dataclass
-class Position:
+class FlowPosition:
     due: list[str] = field(default_factory=list)
     """Nodes to start now."""
     judged: dict[str, Result] = field(default_factory=dict)
@@ -48,9 +48,9 @@ class Position:
     open_splits: list[str] = field(default_factory=list)
     handled: set[str] = field(default_factory=set)
     """Failures that the flow has gone around, which a restart lets stand."""
-    flow_verdict: Verdict | None = None
+    result_before_finally: RunResult | None = None
     """How the run ended but for `finally`."""
-    verdict: Verdict | None = None
+    run_result: RunResult | None = None
 
 
 @dataclass(frozen=True)
@@ -66,35 +66,38 @@ class _Outcome:
     """Failures that were gone around on the way here."""
 
 
-def walk(plan: Plan, state: State) -> Position:
+def evaluate(plan: Plan, state: State) -> FlowPosition:
     """Follow the plan from the top, as far as the results reach."""
-    return _Walk(plan, state).run()
+    return _Evaluation(plan, state).run()
 
 
-class _Walk:
+class _Evaluation:
     def __init__(self, plan: Plan, state: State) -> None:
-        self._plan, self._state, self._position = plan, state, Position()
+        self._plan, self._state, self._position = plan, state, FlowPosition()
 
-    def run(self) -> Position:
+    def run(self) -> FlowPosition:
         position, outcome = self._position, self._list(self._plan.main)
         if outcome is None:
             return position
-        position.flow_verdict = verdict = self._verdict(outcome)
+        position.result_before_finally = run_result = self._verdict(outcome)
         for node in self._plan.finally_:
             if not self._finally(node):
                 return position
             result = position.judged.get(node.name)
             if result is None or result.phase is Phase.COMPLETED:
                 continue
-            if verdict.result.phase is Phase.COMPLETED:
-                verdict = self._blame(result, node.name)
+            if run_result.result.phase is Phase.COMPLETED:
+                run_result = self._blame(result, node.name)
             else:
-                verdict = replace(
-                    verdict, result=verdict.result.noting(about(self._plan, node.name, result.message))
+                run_result = replace(
+                    run_result,
+                    result=run_result.result.noting(prefix_with_node(self._plan, node.name, result.message)),
                 )
-        if verdict.result.phase is Phase.COMPLETED:
-            verdict = replace(verdict, result=replace(verdict.result, end_code=self._worst_end_code()))
-        position.verdict = verdict
+        if run_result.result.phase is Phase.COMPLETED:
+            run_result = replace(
+                run_result, result=replace(run_result.result, end_code=self._worst_end_code())
+            )
+        position.run_result = run_result
         return position
 
     def _list(self, nodes: Sequence[Node]) -> _Outcome | None:
@@ -148,9 +151,9 @@ class _Walk:
             return None
         detours = tuple(name for outcome in outcomes for name in outcome.detours)
         endings = [outcome for outcome in outcomes if outcome.finishes or outcome.failures]
-        inside = self._plan.within(node.name)
+        inside = self._plan.with_nested_nodes(node.name)
         if not endings:
-            exit_status = agreed(outcome.result.exit_status for outcome in outcomes)
+            exit_status = common_exit_status(outcome.result.exit_status for outcome in outcomes)
             result = Result(Phase.COMPLETED, self._worst_end_code(inside), exit_status)
             return _Outcome(result, node.name, detours=detours)
         decisive = min(endings, key=lambda outcome: SEVERITY.index(outcome.result.phase))
@@ -173,14 +176,14 @@ class _Walk:
         self._position.due.append(node.name)
         return False
 
-    def _verdict(self, outcome: _Outcome) -> Verdict:
+    def _verdict(self, outcome: _Outcome) -> RunResult:
         stop, result = self._state.stop, outcome.result
         if stop and (not stop.late or result.phase is Phase.COMPLETED):
-            return Verdict(self._stopped())
+            return RunResult(self._stopped())
         if result.phase is not Phase.COMPLETED:
             return self._blame(result, outcome.node)
         notes = [
-            about(
+            prefix_with_node(
                 self._plan,
                 name,
                 f"It failed, and the flow went on. {each.message}" if failed else each.message,
@@ -188,7 +191,7 @@ class _Walk:
             for name, each in self._position.judged.items()
             if (failed := each.phase is Phase.FAILED) or (each.message and each.reason is None)
         ]
-        return Verdict(
+        return RunResult(
             Result(Phase.COMPLETED, self._worst_end_code(), result.exit_status, None, " ".join(notes))
         )
 
@@ -197,20 +200,22 @@ class _Walk:
         cut = [name for name in judged if judged[name].phase is not Phase.COMPLETED and judged[name].message]
         cut.sort(key=lambda name: SEVERITY.index(judged[name].phase))
         killed = any(result.reason is Reason.KILLED for result in judged.values())
-        message = about(self._plan, cut[0], judged[cut[0]].message) if cut else "A stop was requested."
+        message = (
+            prefix_with_node(self._plan, cut[0], judged[cut[0]].message) if cut else "A stop was requested."
+        )
         return stopped(Reason.KILLED if killed else Reason.REQUESTED, message)
 
-    def _blame(self, result: Result, name: str) -> Verdict:
+    def _blame(self, result: Result, name: str) -> RunResult:
         end_code = (result.end_code or 1) if result.phase is Phase.FAILED else None
-        message = about(self._plan, name, result.message)
+        message = prefix_with_node(self._plan, name, result.message)
         # A step can succeed and still end the run in this way, by a transition or by matching none.
         exit_status = result.phase.name if result.exit_status in SUCCESSES else result.exit_status
-        return Verdict(Result(result.phase, end_code, exit_status, result.reason, message), name)
+        return RunResult(Result(result.phase, end_code, exit_status, result.reason, message), name)
 
     def _worst_end_code(self, names: Collection[str] | None = None) -> int:
         judged = self._position.judged
         results = [judged[name] for name in judged if names is None or name in names]
-        return worst(result.end_code for result in results if result.phase is Phase.COMPLETED)
+        return worst_end_code(result.end_code for result in results if result.phase is Phase.COMPLETED)
 
 
 def _goes_around(way: Route) -> bool:
@@ -221,7 +226,7 @@ def _goes_around(way: Route) -> bool:
     return bool(transition.next or transition.restart_at or transition.finish is Phase.COMPLETED)
 
 
-def about(plan: Plan, name: str, message: str) -> str:
+def prefix_with_node(plan: Plan, name: str, message: str) -> str:
     """Say which node a message is about, unless a job has only the one."""
     return (
         message

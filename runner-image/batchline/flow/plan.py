@@ -58,7 +58,7 @@ class Plan:
         return [self.main, *self.flows.values()]
 
     @cached_property
-    def final(self) -> frozenset[str]:
+    def finally_names(self) -> frozenset[str]:
         return frozenset(node.name for node in self.finally_)
 
     @cached_property
@@ -94,35 +94,35 @@ class Plan:
                 found.append(transition.restart_at or onward)
         return (name for name in dict.fromkeys(found) if name != END)
 
-    def within(self, name: str) -> list[str]:
+    def with_nested_nodes(self, name: str) -> list[str]:
         """The node and, if it is a split, all that its flows hold."""
         found = [name]
         for each in found:
             found.extend(inner.name for flow in self.nodes[each].split for inner in self.flows[flow])
         return found
 
-    def around(self, name: str) -> list[str]:
+    def with_enclosing_splits(self, name: str) -> list[str]:
         """The node and the splits that hold it, innermost first."""
         found = [name]
         while found[-1] in self.enclosing:
             found.append(self.enclosing[found[-1]][0])
         return found
 
-    def can_decide(self, name: str, split: str | None = None) -> bool:
+    def can_affect_exit_status(self, name: str, split: str | None = None) -> bool:
         """Whether the node's exit status can become or steer that of a split around it, or else the run's."""
-        around = self.around(name)
+        around = self.with_enclosing_splits(name)
         nodes = [self.nodes[each] for each in around[: around.index(split) if split else None]]
         comes_last = all((node.next or self.following[node.name]) == END for node in nodes)
         # A `finish` gives the run its result, but passes over the split.
         steers = (each.next or each.restart_at or not split for node in nodes for each in node.transitions)
         return comes_last or any(steers)
 
-    def after(self, name: str) -> set[str]:
+    def nodes_after(self, name: str) -> set[str]:
         """Every node outside `finally` that can start once this one has ended."""
-        starts = self.around(name)
+        starts = self.with_enclosing_splits(name)
         waiting, found = [target for start in starts for target in self.targets(self.nodes[start])], set()
         while waiting:
             if (each := waiting.pop()) not in found:
-                found.update(self.within(each))
+                found.update(self.with_nested_nodes(each))
                 waiting.extend(self.targets(self.nodes[each]))
         return found

@@ -166,11 +166,11 @@ SKIPPED = Result(Phase.COMPLETED, 0, "SKIPPED", Reason.SKIPPED, "A restart skipp
 PAST_DEADLINE = failed(Reason.TIMEOUT, "The job ran for longer than deadlineSeconds.")
 
 
-def worst(end_codes: Iterable[int | None]) -> int:
+def worst_end_code(end_codes: Iterable[int | None]) -> int:
     """The one farthest from 0."""
     return max((code or 0 for code in end_codes), key=lambda code: (abs(code), code), default=0)
 
 
-def agreed(exit_statuses: Iterable[str]) -> str:
+def common_exit_status(exit_statuses: Iterable[str]) -> str:
     distinct = set(exit_statuses) or {"COMPLETED"}
     return distinct.pop() if len(distinct) == 1 else "MIXED"

@@ -26,23 +26,23 @@ TOO_MANY_CHANGES = (
 )
 
 
-class Kind(str, Enum):
+class FileKind(str, Enum):
     FILE = "file"
     FOLDER = "folder"
     LINK = "link"
     GONE = "gone"
 
 
-KINDS = {stat.S_IFREG: Kind.FILE, stat.S_IFDIR: Kind.FOLDER, stat.S_IFLNK: Kind.LINK}
+KINDS = {stat.S_IFREG: FileKind.FILE, stat.S_IFDIR: FileKind.FOLDER, stat.S_IFLNK: FileKind.LINK}
 """Pipes, sockets and devices do not travel."""
 ANY_FOLDER = "folder"
 """The version of every folder, since two steps may make or fill the same one."""
 
 
-class Entry(NamedTuple):
+class FileEntry(NamedTuple):
     path: str
     """From the volume's root."""
-    kind: Kind
+    kind: FileKind
     version: str = ""
     """From the server, the version that this is. From a runner, the one that it replaces, if any."""
     mode: int = 0
@@ -56,22 +56,22 @@ class Entry(NamedTuple):
     """The version that it replaces was not made by this attempt."""
 
     @classmethod
-    def of(cls, path: str, facts: os.stat_result, version: str, target: str = "") -> Entry:
+    def of(cls, path: str, facts: os.stat_result, version: str, target: str = "") -> FileEntry:
         kind = KINDS[stat.S_IFMT(facts.st_mode)]
-        size = facts.st_size if kind is Kind.FILE else 0
+        size = facts.st_size if kind is FileKind.FILE else 0
         return cls(path, kind, version, facts.st_mode & 0o777, facts.st_mtime_ns, size, target)
 
     def encode(self) -> bytes:
         return json.dumps(self, separators=(",", ":")).encode() + b"\n"
 
     @classmethod
-    def decode(cls, line: bytes) -> Entry:
+    def decode(cls, line: bytes) -> FileEntry:
         """Raises one of MALFORMED."""
         path, kind, *rest = json.loads(line)
-        return cls(path, Kind(kind), *rest)
+        return cls(path, FileKind(kind), *rest)
 
 
-class Trees(NamedTuple):
+class WritableFolders(NamedTuple):
     """The folders that an attempt may change, from the volume's root."""
 
     work: str
@@ -80,14 +80,14 @@ class Trees(NamedTuple):
     """For the files that go with the step's checkpoint."""
 
     @classmethod
-    def of(cls, task: Task) -> Trees:
+    def of(cls, task: Task) -> WritableFolders:
         own = layout.step_files_folder(task.instance, task.attempt.step, task.attempt.partition, task.since)
         return cls(str(layout.work_folder(task.work)), str(layout.print_folder(task.joblog)), str(own))
 
     def root_of(self, path: str) -> str | None:
         return next((root for root in self if path.startswith(f"{root}/")), None)
 
-    def shown(self, path: str) -> str:
+    def display_path(self, path: str) -> str:
         """The path as a message gives it."""
         for name, root in (("work_dir", self.work), ("print_dir", self.printed)):
             if f"{path}/".startswith(f"{root}/"):
@@ -98,14 +98,14 @@ class Trees(NamedTuple):
 def copied_folders(task: Task, paths: RunnerPaths) -> tuple[str, ...]:
     """With Shared, a pod mounts all but the step's own folder, and a local run links to the whole volume."""
     if task.work_dir_mode == "Copied":
-        return Trees.of(task)
-    return () if paths.volume.is_symlink() else (Trees.of(task).own,)
+        return WritableFolders.of(task)
+    return () if paths.volume.is_symlink() else (WritableFolders.of(task).own,)
 
 
-def set_facts(entry: Entry, where: str | int) -> None:
+def set_mode_and_mtime(entry: FileEntry, where: str | int) -> None:
     """Give a file or folder the entry's mode and time, but leave its owner able to copy and remove it."""
     mode = entry.mode | stat.S_IRUSR
-    if entry.kind is Kind.FOLDER:  # A pod's fsGroup reaches new files by way of the set-group-ID bit.
+    if entry.kind is FileKind.FOLDER:  # A pod's fsGroup reaches new files by way of the set-group-ID bit.
         mode |= stat.S_IRWXU | (os.stat(where).st_mode & stat.S_ISGID)
     os.chmod(where, mode)
     os.utime(where, ns=(entry.mtime_ns, entry.mtime_ns))

@@ -40,7 +40,7 @@ class Message(str, Enum):
     SYSTEM_ERROR = "BLN3010E"
 
     @classmethod
-    def explaining(cls, reason: Reason) -> Message:
+    def for_reason(cls, reason: Reason) -> Message:
         return cls[reason.name]
 
 
@@ -50,5 +50,5 @@ def line_prefix(step: str, mark: str) -> str:
     return f"{now[:-6]}Z {step} {mark} "
 
 
-def start_again(step: str) -> str:
+def restart_from_hint(step: str) -> str:
     return f'To run the step from its start, restart with {{"from": "{step}"}}.'

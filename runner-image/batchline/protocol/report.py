@@ -48,7 +48,7 @@ def exit_code(result: Result) -> int:
     return 0 if result.phase is Phase.COMPLETED else REPORTED_FAILURE
 
 
-def fitted(record: Record) -> Record:
+def with_message_fitted(record: Record) -> Record:
     """The record with its message cut to the room that the rest of its report leaves."""
     assert record.result
     bare = replace(record, result=replace(record.result, message=""))

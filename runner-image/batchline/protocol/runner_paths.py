@@ -3,13 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from enum import Enum
 from pathlib import Path
-
-
-class Stop(str, Enum):
-    GRACEFUL = "true"
-    FORCE = "force"
 
 
 def seen_marker(stop_flag: Path) -> Path:

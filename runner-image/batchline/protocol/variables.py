@@ -38,7 +38,7 @@ def for_parameter(name: str) -> str:
     return "BATCHLINE_PARAM_" + name.upper().replace("-", "_")
 
 
-def describe(task: Task, paths: RunnerPaths) -> dict[str, str]:
+def for_task(task: Task, paths: RunnerPaths) -> dict[str, str]:
     volume = paths.volume.resolve()
     return {
         JOB: task.job,

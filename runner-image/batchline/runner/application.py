@@ -30,8 +30,8 @@ from batchline.runner import exit_wait, import_path, interpreter, name_clashes
 from batchline.runner.application_code import OWN_CODE, ApplicationCode
 from batchline.runner.channel import Sender, Topic
 from batchline.runner.first_change import FirstChange
+from batchline.runner.lost_work.detector import LostWorkDetector
 from batchline.runner.lost_work.loss import Loss
-from batchline.runner.lost_work.watch import Watch
 from batchline.runner.progress_client import ServerProgressStore
 from batchline.sdk import calling
 from batchline.sdk.context import (
@@ -73,7 +73,9 @@ def _cut(message: str) -> str:
 class _KeeperOfDoneWork(ServerProgressStore):
     """Refuses to commit after work was lost, since a restart would then pass that work by."""
 
-    def __init__(self, assignment: Assignment, paths: RunnerPaths, supervisor: Sender, watch: Watch) -> None:
+    def __init__(
+        self, assignment: Assignment, paths: RunnerPaths, supervisor: Sender, watch: LostWorkDetector
+    ) -> None:
         super().__init__(assignment, paths, supervisor)
         self._watch = watch
 
@@ -89,7 +91,7 @@ class Call:
     def __init__(
         self, assignment: Assignment, paths: RunnerPaths, supervisor: Sender, code: ApplicationCode
     ) -> None:
-        self.watch = Watch(code, self._report)
+        self.watch = LostWorkDetector(code, self._report)
         self._job = Context(os.environ, _KeeperOfDoneWork(assignment, paths, supervisor, self.watch))
         self._told: Result | None = None
         self._task, self._paths, self._supervisor, self._pid = assignment.task, paths, supervisor, os.getpid()

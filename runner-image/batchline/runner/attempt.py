@@ -18,15 +18,15 @@ from batchline.protocol.messages import Message
 from batchline.protocol.runner_paths import RunnerPaths
 from batchline.protocol.task import Assignment
 from batchline.runner import launch, process_tree
-from batchline.runner.joblog import Joblog
+from batchline.runner.attempt_client import AttemptClient, Clients
+from batchline.runner.joblog import JoblogWriter
 from batchline.runner.progress_client import digests
 from batchline.runner.redaction import Secrets
-from batchline.runner.session import Clients, Session
 from batchline.runner.stop_triggers import StopTriggers, is_overdue
 from batchline.runner.store_client import (
-    AwayError,
     FencedError,
     RefusedFilesError,
+    ServerUnavailableError,
     StoreError,
     VolumeFullError,
 )
@@ -49,7 +49,7 @@ def run(
     write_report: Callable[[Record], None],
 ) -> Result | None:
     """Returns the result if the store has it."""
-    with closing(Session(assignment, paths, clients, files, triggers.signals)) as session:
+    with closing(AttemptClient(assignment, paths, clients, files, triggers.signals)) as session:
         return _Attempt(assignment, paths, triggers, session, files, write_report).run()
 
 
@@ -59,7 +59,7 @@ class _Attempt:
         assignment: Assignment,
         paths: RunnerPaths,
         triggers: StopTriggers,
-        session: Session,
+        session: AttemptClient,
         files: WorkFiles,
         write_report: Callable[[Record], None],
     ) -> None:
@@ -71,7 +71,7 @@ class _Attempt:
         )
         self._session, self._files, self._write_report = session, files, write_report
         self._secrets = Secrets(os.environ)
-        self._joblog = Joblog(self._task.name, session.log.add, hide=self._secrets.hide)
+        self._joblog = JoblogWriter(self._task.name, session.log.add, hide=self._secrets.hide)
         self._record, self._has_run = assignment.record, False
 
     def run(self) -> Result | None:
@@ -94,7 +94,7 @@ class _Attempt:
         result = with_progress(result, self._session.checkpoint)
         if result != self._record.result:
             ended = self._record.ended or datetime.now(timezone.utc)
-            self._record = report.fitted(replace(self._record, ended=ended, result=result))
+            self._record = report.with_message_fitted(replace(self._record, ended=ended, result=result))
             self._write_report(self._record)
         return result
 
@@ -125,7 +125,7 @@ class _Attempt:
         """Publish the step's files, and return its result in the light of that."""
         try:
             self._until_there_is_room(lambda: self._session.publish_at_the_end(self._may_wait))
-        except (AwayError, FencedError):
+        except (ServerUnavailableError, FencedError):
             raise
         except StoreError as error:
             if result.returned and isinstance(error, VolumeFullError):
@@ -202,7 +202,7 @@ class _Attempt:
         except FencedError as error:
             return failed(Reason.LOST, str(error))
         except StoreError as error:
-            self._session.gave_up = isinstance(error, AwayError) and not self._triggers.stop()
+            self._session.gave_up = isinstance(error, ServerUnavailableError) and not self._triggers.stop()
             return self._reason_not_to_run() or stopped(
                 Reason.SYSTEM_ERROR, f"{error} The step had not begun."
             )
@@ -219,7 +219,7 @@ class _Attempt:
 
     def _volume_is_full(self) -> bool:
         with suppress(OSError):
-            facts = os.statvfs(variables.describe(self._task, self._paths)[variables.WORK_DIR])
+            facts = os.statvfs(variables.for_task(self._task, self._paths)[variables.WORK_DIR])
             return self._session.log.error is not None or facts.f_bavail * facts.f_frsize < NEARLY_FULL_BYTES
         return False
 
@@ -239,7 +239,7 @@ class _Attempt:
     def _conclude(self, result: Result) -> None:
         if result.reason:
             self._joblog.say(
-                Message.explaining(result.reason), f"{result.reason.value}: {report.shorten(result.message)}"
+                Message.for_reason(result.reason), f"{result.reason.value}: {report.shorten(result.message)}"
             )
         facts = [f"end code {'none' if result.end_code is None else result.end_code}"]
         facts.append(f"exit status {result.exit_status}")

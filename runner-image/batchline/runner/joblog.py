@@ -13,7 +13,7 @@ from batchline.protocol.messages import Message, line_prefix
 LINE_CHARACTERS = 1 << 20
 
 
-class Joblog:
+class JoblogWriter:
     """Nothing is held back for the end of a line: a kill must not lose what was already printed."""
 
     def __init__(

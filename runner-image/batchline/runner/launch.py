@@ -34,7 +34,7 @@ def start(
     """`output` takes both stdout and stderr, since one pipe keeps the two in order."""
     task = assignment.task
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("BATCHLINE_SECRET")}
-    environment = {**inherited, **variables.describe(task, paths), "PYTHONUNBUFFERED": "1"}
+    environment = {**inherited, **variables.for_task(task, paths), "PYTHONUNBUFFERED": "1"}
     environment |= import_path.environment(task, paths)
     if paths == POD_PATHS:
         environment |= _identity(paths)

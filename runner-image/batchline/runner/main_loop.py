@@ -14,10 +14,10 @@ from batchline.protocol import report
 from batchline.protocol.runner_paths import POD_PATHS, RunnerPaths
 from batchline.protocol.task import Assignment
 from batchline.runner import attempt
-from batchline.runner.session import Clients
+from batchline.runner.attempt_client import Clients
 from batchline.runner.signals import Signals
 from batchline.runner.stop_triggers import StopTriggers
-from batchline.runner.store_client import AwayError, StoreClient, StoreError
+from batchline.runner.store_client import ServerUnavailableError, StoreClient, StoreError
 from batchline.runner.work_files import WorkFiles
 
 # While the operator or the server is away, a runner that has done its work does not hold on to its pod.
@@ -78,7 +78,7 @@ class _Runner:
                     {"process": self._identity},
                     lambda away: away < COMPLAINT_SECONDS and is_wanted(),
                 )
-            except AwayError as error:
+            except ServerUnavailableError as error:
                 with suppress(OSError):
                     print(error, file=sys.stderr, flush=True)
                 continue

@@ -15,7 +15,7 @@ from typing import Any
 from batchline.flow.attempts import Attempt
 from batchline.protocol import report
 from batchline.protocol.file_transfer import copied_folders
-from batchline.protocol.messages import start_again
+from batchline.protocol.messages import restart_from_hint
 from batchline.protocol.runner_paths import RunnerPaths
 from batchline.protocol.task import Assignment
 from batchline.runner.channel import Sender, Topic
@@ -76,7 +76,7 @@ class ServerProgressStore:
     def load_page(self, number: int) -> Page:
         answer = self._ask("load-page", {"number": number})
         if "damage" in answer:
-            raise DataError(f"{answer['damage']} {start_again(self._step)}")
+            raise DataError(f"{answer['damage']} {restart_from_hint(self._step)}")
         return Page.from_json(answer)
 
     def save_page(self, number: int, page: Page) -> None:

@@ -13,7 +13,7 @@ from urllib.parse import quote
 
 from batchline.flow.results import Reason, Result, failed
 from batchline.protocol import variables
-from batchline.runner.credentials import credentials_in, passwords_in
+from batchline.runner.credential_detection import credentials_in, passwords_in
 
 # Shorter values, such as 1 or on, are in every message by chance.
 SHORTEST_HIDDEN = 4

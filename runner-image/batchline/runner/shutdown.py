@@ -12,10 +12,10 @@ from batchline.protocol.runner_paths import RunnerPaths, seen_marker
 from batchline.protocol.task import Task
 from batchline.runner.exit_wait import GIVE_UP_IDLE_THREADS, GIVE_UP_THREADS
 from batchline.runner.interpreter import DUMP_AND_DIE
-from batchline.runner.joblog import Joblog
+from batchline.runner.joblog import JoblogWriter
 from batchline.runner.memory import STALL_CPU_SHARE
 from batchline.runner.process_tree import Process, ProcessTree
-from batchline.runner.step_result import Evidence, signal_name
+from batchline.runner.step_result import StepFacts, signal_name
 from batchline.runner.stop_triggers import StopTrigger
 
 LINGER_SECONDS = 5
@@ -25,7 +25,7 @@ MESSAGE_CHARACTERS = 1 << 20
 
 class Shutdown:
     def __init__(
-        self, task: Task, paths: RunnerPaths, family: ProcessTree, joblog: Joblog, seen: Evidence
+        self, task: Task, paths: RunnerPaths, family: ProcessTree, joblog: JoblogWriter, seen: StepFacts
     ) -> None:
         self.notes: list[str] = []
         self._task, self._paths, self._family, self._joblog, self._seen = task, paths, family, joblog, seen
@@ -123,10 +123,10 @@ class Shutdown:
 
     def _workers(self) -> list[Process]:
         from batchline.runner import (
-            background,
-        )  # Few steps need it, and every import counts in a step's start.
+            leftover_processes,  # Few steps need it, and every import counts in a step's start.
+        )
 
-        return background.workers(self._family.offspring())
+        return leftover_processes.workers(self._family.offspring())
 
     def _say_waiting(self) -> None:
         if not self._waiting:

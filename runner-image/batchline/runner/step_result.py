@@ -12,7 +12,7 @@ MEMORY_CURE = "Raise resources.limits.memory, or use less."
 
 
 @dataclass
-class Evidence:
+class StepFacts:
     told: Result | None = None
     """What the function did, as its process told it."""
     exit_code: int | None = None
@@ -28,7 +28,7 @@ class Evidence:
     killed: bool = False
 
 
-def decide_result(seen: Evidence, success_codes: Sequence[int]) -> Result:
+def decide_result(seen: StepFacts, success_codes: Sequence[int]) -> Result:
     items = seen.told.items if seen.told else None
     if seen.interruption:
         return replace(seen.interruption, items=items)
@@ -42,7 +42,7 @@ def decide_result(seen: Evidence, success_codes: Sequence[int]) -> Result:
     return replace(own, items=items)
 
 
-def _after_request(seen: Evidence, request: Result, own: Result) -> Result:
+def _after_request(seen: StepFacts, request: Result, own: Result) -> Result:
     if seen.killed:
         killed = stopped(Reason.KILLED, request.message) if request.reason is Reason.REQUESTED else request
         return killed.noting("The step was killed.")
@@ -52,7 +52,7 @@ def _after_request(seen: Evidence, request: Result, own: Result) -> Result:
     return replace(request, resumable=request.reason is Reason.EVICTED and orderly and seen.read_flag)
 
 
-def _own_result(seen: Evidence, success_codes: Sequence[int]) -> Result:
+def _own_result(seen: StepFacts, success_codes: Sequence[int]) -> Result:
     # A process that dies after its function has returned may not have flushed its files.
     told = None if seen.exit_code and seen.told and seen.told.returned else seen.told
     if seen.memory_kills:

@@ -8,7 +8,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from batchline.flow.results import Reason, Result, failed, stopped
-from batchline.protocol.runner_paths import POD_PATHS, RunnerPaths, Stop
+from batchline.protocol.runner_paths import POD_PATHS, RunnerPaths
+from batchline.protocol.stop import Stop
 from batchline.protocol.task import Task
 from batchline.runner.signals import Signals
 

@@ -27,7 +27,7 @@ LONGEST_PAUSE_SECONDS = 1
 # A token may be signed by a key that the server has yet to hear of.
 PASSING = (HTTPStatus.UNAUTHORIZED, HTTPStatus.INTERNAL_SERVER_ERROR, HTTPStatus.SERVICE_UNAVAILABLE)
 
-Patience = Callable[[float], bool]
+KeepWaiting = Callable[[float], bool]
 """Tells whether to go on waiting for a server that has been away for so many seconds."""
 
 
@@ -35,7 +35,7 @@ class StoreError(Exception):
     """The store did not do what was asked. The message is a sentence."""
 
 
-class AwayError(StoreError):
+class ServerUnavailableError(StoreError):
     """There was no answer, so the request may or may not have had its effect."""
 
 
@@ -55,7 +55,7 @@ REFUSALS: Mapping[int, type[StoreError]] = {
     HTTPStatus.CONFLICT: RefusedFilesError,
     HTTPStatus.GONE: FencedError,
     HTTPStatus.INSUFFICIENT_STORAGE: VolumeFullError,
-    **dict.fromkeys(PASSING, AwayError),
+    **dict.fromkeys(PASSING, ServerUnavailableError),
 }
 
 
@@ -105,24 +105,24 @@ class StoreClient(HTTPConnection):
             raise REFUSALS.get(reply.status, StoreError)(cause)
         return reply
 
-    def call(self, route: str, key: AttemptKey | None, body: object, patience: Patience) -> Any:
+    def call(self, route: str, key: AttemptKey | None, body: object, keep_waiting: KeepWaiting) -> Any:
         """Send bytes, or any other value as JSON, until the server answers. Raises StoreError."""
         data = body if isinstance(body, bytes) else encoded(body)
-        return self.retrying(lambda: json.loads(self.open(route, key, data).read()), patience)
+        return self.retrying(lambda: json.loads(self.open(route, key, data).read()), keep_waiting)
 
-    def retrying(self, exchange: Callable[[], Any], patience: Patience) -> Any:
+    def retrying(self, exchange: Callable[[], Any], keep_waiting: KeepWaiting) -> Any:
         """Repeat an exchange for as long as the server is away and there is patience."""
         began, pause = time.monotonic(), 0.0
         while True:
             try:
                 return exchange()
-            except (OSError, HTTPException, AwayError) as error:
+            except (OSError, HTTPException, ServerUnavailableError) as error:
                 self.close()
                 seconds = time.monotonic() - began
                 # The first failure may only be that of a connection that the server had closed.
-                if pause and not patience(seconds):
+                if pause and not keep_waiting(seconds):
                     cause = str(error).rstrip(".") or type(error).__name__
-                    raise AwayError(
+                    raise ServerUnavailableError(
                         f"The store server has been away for {seconds:.0f} s ({cause})."
                     ) from None
             time.sleep(pause)

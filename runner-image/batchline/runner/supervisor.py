@@ -16,12 +16,12 @@ from batchline.protocol.messages import Message
 from batchline.protocol.runner_paths import POD_PATHS, RunnerPaths
 from batchline.protocol.task import Assignment, Task
 from batchline.runner import channel, launch, memory, name_clashes
+from batchline.runner.attempt_client import AttemptClient
 from batchline.runner.channel import Topic
-from batchline.runner.joblog import Joblog
+from batchline.runner.joblog import JoblogWriter
 from batchline.runner.process_tree import ProcessTree
-from batchline.runner.session import Session
 from batchline.runner.shutdown import Shutdown
-from batchline.runner.step_result import MEMORY_CURE, Evidence, decide_result
+from batchline.runner.step_result import MEMORY_CURE, StepFacts, decide_result
 from batchline.runner.stop_triggers import StopTrigger, StopTriggers, is_overdue
 
 TICK_SECONDS = 0.05
@@ -36,9 +36,9 @@ class SupervisedAttempt:
 
     assignment: Assignment
     paths: RunnerPaths
-    joblog: Joblog
+    joblog: JoblogWriter
     triggers: StopTriggers
-    session: Session
+    session: AttemptClient
 
     @property
     def task(self) -> Task:
@@ -75,7 +75,7 @@ class _Supervisor:
         talk: socket.socket,
     ) -> None:
         self._post, self._family, self._memory, self._output, self._talk = post, family, watch, output, talk
-        self._seen = Evidence()
+        self._seen = StepFacts()
         self._ending = Shutdown(post.task, post.paths, family, post.joblog, self._seen)
         self._began = time.monotonic()
         self._printed = 0

@@ -12,10 +12,10 @@ from functools import partial
 from typing import Any
 
 from batchline.flow.checks import suggestion
-from batchline.flow.engine import Position
+from batchline.flow.engine import FlowPosition
 from batchline.flow.results import Phase, Reason, Result, failed, stopped
 from batchline.protocol.report import shorten
-from batchline.protocol.runner_paths import Stop
+from batchline.protocol.stop import Stop
 from batchline_operator.api.annotation_keys import STOP
 from batchline_operator.api.chain import ChainSpec
 from batchline_operator.api.job import JobSpec
@@ -147,7 +147,7 @@ class _ChainExecution:
         """Stop the chain if one of its active jobs, outside `finally`, has been asked to stop."""
         for entry in filter(self._is_active, self._status.jobs):
             job = self._job_of(entry)
-            if job is None or self._status.stop or entry.name in self._spec.plan.final:
+            if job is None or self._status.stop or entry.name in self._spec.plan.finally_names:
                 continue
             is_current = job.status.chain_execution == entry.execution and not job.status.chain_refusal
             if is_current and job.status.stop:
@@ -186,7 +186,7 @@ class _ChainExecution:
             return entry.with_changes(reason=Reason.WAITING, message=shorten(outcome.cause))
         return flow_status.with_result(entry, outcome.result, now)
 
-    def route(self) -> Position:
+    def route(self) -> FlowPosition:
         """Add an entry for each job that is due, until none is. An entry that fails at once is routed too."""
         position = self._route_once()
         while position.due:
@@ -194,14 +194,14 @@ class _ChainExecution:
             position = self._route_once()
         return position
 
-    def _route_once(self) -> Position:
+    def _route_once(self) -> FlowPosition:
         unroutable = [e.name for e in self._status.jobs if e.unrecorded and e.phase is Phase.FAILED]
         self._status, position = flow_status.apply_routing(
             self._status, self._spec.plan, self._now, unroutable=unroutable
         )
         return position
 
-    def _add_due_entries(self, position: Position) -> None:
+    def _add_due_entries(self, position: FlowPosition) -> None:
         reached = {entry.name: entry for entry in self._status.jobs}
         for name in position.due:
             entry = entries.new_entry(reached.pop(name, None), name, self._status.execution or 1)
@@ -229,17 +229,17 @@ class _ChainExecution:
         ).parsed
         return failed(Reason.INVALID_SPEC, str(parsed)) if isinstance(parsed, InvalidError) else None
 
-    def plan_actions(self, position: Position) -> Decision:
+    def plan_actions(self, position: FlowPosition) -> Decision:
         """End the execution if the flow has ended. Otherwise list the jobs to create, restart or stop."""
         plan = self._spec.plan
-        if position.verdict:
-            return Decision(flow_status.with_verdict(self._status, position.verdict, self._now, plan))
+        if position.run_result:
+            return Decision(flow_status.with_verdict(self._status, position.run_result, self._now, plan))
         decision = Decision(flow_status.with_active_phase(self._status, plan))
         for entry in filter(self._is_active, self._status.jobs):
             self._plan_for_entry(entry, position, decision)
         return decision
 
-    def _plan_for_entry(self, entry: EntryStatus, position: Position, decision: Decision) -> None:
+    def _plan_for_entry(self, entry: EntryStatus, position: FlowPosition, decision: Decision) -> None:
         job, stop = self._job_of(entry), self._stop_for(entry)
         if job and not stop and (limit := self._start_deadline(entry, job)):
             stop = Stop.FORCE if self._now >= limit else None
@@ -265,15 +265,15 @@ class _ChainExecution:
         seconds = self._spec.templates[entry.name].wind_down_seconds
         return max(self._status.stop.time, job.status.start_time) + timedelta(seconds=seconds)
 
-    def _reference_values(self, name: str, position: Position) -> dict[str, str]:
+    def _reference_values(self, name: str, position: FlowPosition) -> dict[str, str]:
         passed = [entry for entry in self._status.jobs if entry.name in position.judged]
         every = {
             f"jobs.{entry.name}.{key}": value for entry in passed for key, value in entry.outputs.items()
         }
         values = {key: value for key, value in every.items() if key in self._spec.output_references[name]}
-        if name in self._spec.plan.final and position.flow_verdict:
+        if name in self._spec.plan.finally_names and position.result_before_finally:
             return flow_status.values_for_finally(
-                position.flow_verdict, values, self._spec.output_references[name]
+                position.result_before_finally, values, self._spec.output_references[name]
             )
         return values
 

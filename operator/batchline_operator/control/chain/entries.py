@@ -7,7 +7,7 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from batchline.flow.engine import Verdict
+from batchline.flow.engine import RunResult
 from batchline.flow.matching import matching_transition
 from batchline.flow.plan import Node
 from batchline.flow.results import Phase, Reason, Result, failed
@@ -37,7 +37,7 @@ def job_spec(chain: Chain, spec: ChainSpec, entry: EntryStatus, values: Mapping[
         "application": spec.application or chain.name,
         **(
             {}
-            if entry.name in spec.plan.final
+            if entry.name in spec.plan.finally_names
             else spec.model_dump(include={"queue", "priority"}, exclude_unset=True)
         ),
         **template.to_json(),
@@ -70,7 +70,7 @@ def updated_from_job(entry: EntryStatus, job: Job, spec: ChainSpec, now: datetim
 
 
 def _has_progress(status: JobStatus, template: JobTemplate) -> bool:
-    return any(has_progress(step) for step in status.steps if step.name not in template.plan.final)
+    return any(has_progress(step) for step in status.steps if step.name not in template.plan.finally_names)
 
 
 def referenced_outputs(name: str, status: JobStatus, spec: ChainSpec) -> dict[str, str]:
@@ -91,9 +91,9 @@ def _result(status: JobStatus, template: JobTemplate, node: Node, now: datetime)
     if status.chain_refusal or result.phase is Phase.ABANDONED:
         return failed(Reason.JOB_FAILED, status.chain_refusal or "It was abandoned.")
     if result.phase is not Phase.STOPPED:
-        return _as_returned(Verdict(result, status.failed_step), status, template, node)
+        return _as_returned(RunResult(result, status.failed_step), status, template, node)
     # The stop may have raced an ending that the chain has a route for. That work must not be run again.
-    unstopped = apply_routing(status.with_changes(stop=None), template.plan, now)[1].flow_verdict
+    unstopped = apply_routing(status.with_changes(stop=None), template.plan, now)[1].result_before_finally
     if unstopped and unstopped.result.phase is Phase.FAILED:
         returned = _as_returned(unstopped, status, template, node)
         if matching_transition(node, returned):
@@ -102,9 +102,9 @@ def _result(status: JobStatus, template: JobTemplate, node: Node, now: datetime)
     return replace(result, reason=Reason.REQUESTED) if result.reason is Reason.TRANSITION else result
 
 
-def _as_returned(verdict: Verdict, status: JobStatus, template: JobTemplate, node: Node) -> Result:
+def _as_returned(run_result: RunResult, status: JobStatus, template: JobTemplate, node: Node) -> Result:
     """A job that chose its failure is like an application that returned it, if nothing else failed too."""
-    result = verdict.result
+    result = run_result.result
     if result.phase is not Phase.FAILED or result.reason not in (Reason.END_CODE, Reason.TRANSITION):
         return result
     others = [
@@ -112,10 +112,10 @@ def _as_returned(verdict: Verdict, status: JobStatus, template: JobTemplate, nod
         for step in status.steps
         if step.phase in (Phase.FAILED, Phase.STOPPED)
         and not (step.handled or step.again or step.name in template.plan.splits)
-        and (step.name != verdict.node or (step.partitions and step.reason is not Reason.TRANSITION))
+        and (step.name != run_result.node or (step.partitions and step.reason is not Reason.TRANSITION))
     ]
     # The end code of a job's own `finish: Failed` says nothing, so only its exit status can be taken.
     taken = matching_transition(node, replace(result, reason=Reason.END_CODE))
     by_chance = result.reason is Reason.TRANSITION and taken is not None and taken.when is None
-    chosen = not (others or by_chance or verdict.node in template.plan.final)
+    chosen = not (others or by_chance or run_result.node in template.plan.finally_names)
     return replace(result, reason=Reason.END_CODE if chosen else Reason.JOB_FAILED)

@@ -25,7 +25,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from batchline.flow.results import Reason, Result, failed, stopped
-from batchline.protocol.runner_paths import Stop
+from batchline.protocol.stop import Stop
 from batchline_operator.api.status import WorkStatus
 from batchline_operator.control.job.attempt_numbers import W, next_attempt
 from batchline_operator.control.job.attempt_states import AttemptState, Ended, PodLeaving

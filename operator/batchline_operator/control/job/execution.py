@@ -10,9 +10,9 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from batchline.flow.attempts import Attempt
-from batchline.flow.engine import Position
+from batchline.flow.engine import FlowPosition
 from batchline.flow.results import Phase, Reason
-from batchline.protocol.runner_paths import Stop
+from batchline.protocol.stop import Stop
 from batchline.protocol.task import Task, WorkDirMode
 from batchline.volume import layout
 from batchline_operator.api.job import JobSpec
@@ -79,8 +79,8 @@ def advance(
         return queued
     execution.record_results()
     position = execution.route()
-    if position.verdict:
-        return Advance(flow_status.with_verdict(execution.status, position.verdict, now, parsed.plan))
+    if position.run_result:
+        return Advance(flow_status.with_verdict(execution.status, position.run_result, now, parsed.plan))
     advanced = execution.plan_attempts(position)
     if advanced.status.reason is Reason.WAITING and spec.hash != job.spec.hash:
         note = " The spec has been edited, which takes a stop and a restart to apply."
@@ -138,7 +138,7 @@ class _JobExecution:
             for step in self.status.steps
         )
 
-    def route(self) -> Position:
+    def route(self) -> FlowPosition:
         """Walk the flow from the results so far, and start each step that is due."""
         position = self._walk()
         while position.due:  # A step can end as it starts, such as one with no partitions.
@@ -146,7 +146,7 @@ class _JobExecution:
             position = self._walk()
         return position
 
-    def plan_attempts(self, position: Position) -> Advance:
+    def plan_attempts(self, position: FlowPosition) -> Advance:
         """List the active attempts, and build a task for each that needs a runner."""
         advanced, wakes = Advance(flow_status.with_active_phase(self.status, self._spec.plan)), []
         options = self._options
@@ -194,7 +194,7 @@ class _JobExecution:
         node = self._spec.plan.nodes.get(step.name)
         return node is not None and not node.split and flow_status.is_underway(step)
 
-    def _walk(self) -> Position:
+    def _walk(self) -> FlowPosition:
         unroutable = [step.name for step in self.status.steps if self._is_unroutable(step)]
         overdue = self._past_deadline if self._is_past_deadline() else None
         self.status, position = flow_status.apply_routing(
@@ -215,7 +215,7 @@ class _JobExecution:
             return True
         return deadlines.forbids_catching(step, node, self._deadline, self._now)
 
-    def _start_due_steps(self, position: Position) -> None:
+    def _start_due_steps(self, position: FlowPosition) -> None:
         reached = {step.name: step for step in self.status.steps}
         for name in position.due:
             context, values = self._context(name, None), self._reference_values(name, position)
@@ -224,7 +224,7 @@ class _JobExecution:
 
     def _context(self, name: str, status: StepStatus | None) -> StepContext:
         step, stop, deadline = self._spec.step(name), self.status.stop, self._deadline
-        final = name in self._spec.plan.final
+        final = name in self._spec.plan.finally_names
         if final and deadline:
             deadline = deadlines.finally_deadline(deadline, step, (status and status.due_time) or self._now)
         step_stop = flow_status.stop_for(self.status, self._spec.plan, name)
@@ -239,7 +239,7 @@ class _JobExecution:
             may_reuse_pod,
         )
 
-    def _reference_values(self, name: str, position: Position) -> dict[str, str]:
+    def _reference_values(self, name: str, position: FlowPosition) -> dict[str, str]:
         """The values of the `$(references)` that the named step can use."""
         values = dict(self._spec.chain.values) if self._spec.chain else {}
         values |= {f"params.{key}": value for key, value in self._parameters.items()}
@@ -248,7 +248,7 @@ class _JobExecution:
         for step in self.status.steps:
             if step.name in position.judged:  # Not one that only an earlier execution's route passed.
                 values |= {f"steps.{step.name}.{key}": value for key, value in step.outputs.items()}
-        if name in self._spec.plan.final and position.flow_verdict:
+        if name in self._spec.plan.finally_names and position.result_before_finally:
             used = (reference for _, reference in used_by(self._spec.own_steps[name]))
-            values = flow_status.values_for_finally(position.flow_verdict, values, used)
+            values = flow_status.values_for_finally(position.result_before_finally, values, used)
         return values

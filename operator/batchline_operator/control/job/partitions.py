@@ -8,7 +8,7 @@ from itertools import islice
 
 from batchline.flow.attempts import Attempt
 from batchline.flow.ranges import Ranges
-from batchline.flow.results import Counts, Phase, Reason, Result, agreed, stopped, worst
+from batchline.flow.results import Counts, Phase, Reason, Result, common_exit_status, stopped, worst_end_code
 from batchline.protocol.report import shorten
 from batchline_operator.api.status import ItemCounts, PartitionsStatus, PartitionStatus, StepStatus
 from batchline_operator.control.flow_status import describe_wait, wait_reason, with_result
@@ -112,8 +112,8 @@ def _with_finished(step: StepStatus, done: list[PartitionStatus]) -> StepStatus:
         failed=len(failed),
         failed_indexes=str(failed),
         failures=failures[:FAILURES_KEPT] + stopped_ones[:1],
-        end_code=worst([before.end_code, *(each.end_code for each in succeeded)]),
-        exit_status=agreed(statuses) if statuses else None,
+        end_code=worst_end_code([before.end_code, *(each.end_code for each in succeeded)]),
+        exit_status=common_exit_status(statuses) if statuses else None,
         items=_total_items(before.items, succeeded),
         nodes=list(dict.fromkeys([*before.nodes, *filter(None, (each.node for each in done))]))[:NODES_KEPT],
     )

@@ -12,7 +12,7 @@ from datetime import datetime, timedelta
 
 from batchline.flow.attempts import Attempt
 from batchline.flow.results import Phase
-from batchline.protocol.runner_paths import Stop
+from batchline.protocol.stop import Stop
 from batchline.protocol.task import Task
 from batchline_operator.api.job import JobSpec
 from batchline_operator.api.status import JobStatus

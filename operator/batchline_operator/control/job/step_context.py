@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from batchline.flow.plan import Node
-from batchline.protocol.runner_paths import Stop
+from batchline.protocol.stop import Stop
 from batchline_operator.api.step import Step
 
 

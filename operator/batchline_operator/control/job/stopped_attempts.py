@@ -8,7 +8,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from batchline.flow.results import Phase, Reason, Result, stopped
-from batchline.protocol.runner_paths import Stop
+from batchline.protocol.stop import Stop
 from batchline_operator.api.status import WorkStatus
 from batchline_operator.control.job.attempt_states import AttemptState, Ended, Unknown, Waiting
 

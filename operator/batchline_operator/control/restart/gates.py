@@ -21,7 +21,7 @@ def passed_by_restart_at(last: RunStatus, plan: Plan) -> set[str]:
         if name in plan.nodes and name in reached and (result := reached[name].result):
             transition = route(plan.nodes[name], result, plan.following[name]).transition
             if transition and transition.restart_at:
-                passed.update(plan.within(name))
+                passed.update(plan.with_nested_nodes(name))
     return passed
 
 
@@ -32,7 +32,8 @@ def still_fired(last: RunStatus, plan: Plan, running_again: set[str]) -> list[st
         for name in last.fired_stops
         if name in plan.nodes
         and not any(
-            _decides(last, plan, each, name) for each in running_again.intersection(plan.within(name))
+            _decides(last, plan, each, name)
+            for each in running_again.intersection(plan.with_nested_nodes(name))
         )
     ]
 
@@ -44,7 +45,7 @@ def is_rechecked(node: FlowNodeStatus, spec: FlowSpec, last: RunStatus) -> bool:
     plan, reached = spec.plan, last.reached
     ended_on_it = any(
         _decides(last, plan, node.name, name)
-        for name in plan.around(node.name)
+        for name in plan.with_enclosing_splits(node.name)
         if name in last.fired_stops or (name in reached and is_failed_by_transition(reached[name]))
     )
     return ended_on_it and spec.templates[node.name].is_gate
@@ -60,4 +61,4 @@ def _decides(last: RunStatus, plan: Plan, name: str, outer: str) -> bool:
     One that only prepares for others does not, so running it again cannot change what stopped the run.
     """
     node = last.reached.get(name)
-    return plan.can_decide(name, outer) or bool(node and node.end_code)
+    return plan.can_affect_exit_status(name, outer) or bool(node and node.end_code)

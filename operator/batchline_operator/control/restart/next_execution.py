@@ -107,7 +107,7 @@ def _with_results_carried_over(
     kept = [node for node in last.reached.values() if node.name in plan.nodes.keys() - plan.splits]
     left_alone = restarts.keys() | gates.passed_by_restart_at(last, plan)
     unasked = [node for node in kept if node.name not in left_alone]
-    cleared = {*asked, *plan.final, *(node.name for node in unasked if _starts_over(node, spec))}
+    cleared = {*asked, *plan.finally_names, *(node.name for node in unasked if _starts_over(node, spec))}
     rechecked = {node.name for node in unasked if gates.is_rechecked(node, spec, last)}
     reached = {
         node.name: _cleared(node, status)
@@ -141,14 +141,16 @@ def _starts_over(node: FlowNodeStatus, spec: FlowSpec) -> bool:
     # A one-step job that the chain's transition failed runs again, as that step alone would.
     assert isinstance(spec, ChainSpec)
     job = spec.templates[node.name]
-    steps = [step for step in job.own_steps.values() if step.name not in job.plan.final]
+    steps = [step for step in job.own_steps.values() if step.name not in job.plan.finally_names]
     is_one_step = len(steps) == 1 and not steps[0].partitions
     return gates.is_failed_by_transition(node) and is_one_step and job.restartable
 
 
 def _carried_over(node: FlowNodeStatus, plan: Plan, *, again: bool) -> FlowNodeStatus:
     handled = node.handled and any(
-        each.catches_failure for name in plan.around(node.name) for each in plan.nodes[name].transitions
+        each.catches_failure
+        for name in plan.with_enclosing_splits(node.name)
+        for each in plan.nodes[name].transitions
     )
     # A longer job that a chain's transition failed has nothing unfinished, and must not be repeated unasked.
     stands = (
@@ -176,7 +178,9 @@ def with_skipped(status: S, plan: Plan, names: Collection[str], now: datetime) -
     """
     refusals.check_skip(plan, names)
     reached = status.reached
-    for name in (each for outer in names for each in plan.within(outer) if each not in plan.splits):
+    for name in (
+        each for outer in names for each in plan.with_nested_nodes(outer) if each not in plan.splits
+    ):
         node = reached.get(name) or status.blank(name)
         if node.phase is not Phase.COMPLETED or node.again:
             cleared = _cleared(node, status).with_changes(execution=status.execution)

@@ -36,7 +36,9 @@ def cleared_by_from(spec: FlowSpec, options: RestartWith) -> set[str]:
     """
     if (start := from_name(spec, options)) is None:
         return set()
-    return spec.plan.after(start) | set(spec.plan.within(start) if start == options.from_ else ())
+    return spec.plan.nodes_after(start) | set(
+        spec.plan.with_nested_nodes(start) if start == options.from_ else ()
+    )
 
 
 def names_to_skip(last: RunStatus, spec: FlowSpec, options: RestartWith) -> list[str]:

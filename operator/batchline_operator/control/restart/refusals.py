@@ -142,7 +142,7 @@ def check_skip(plan: Plan, names: Collection[str]) -> None:
     """Causes 9 and 10, for `skip`. Skipping a split skips all that is in it."""
     for name in names:
         _check_name(name, plan)
-    for node in (plan.nodes[each] for name in names for each in plan.within(name)):
+    for node in (plan.nodes[each] for name in names for each in plan.with_nested_nodes(name)):
         finish = route(node, SKIPPED, plan.following[node.name]).finish
         if finish and finish.reason is Reason.NO_TRANSITION_MATCHED:
             raise RefusedError(
@@ -154,13 +154,17 @@ def check_repeated_work(last: RunStatus, following: RunStatus, spec: FlowSpec, o
     """Causes 11 to 14. `following` is the status that the restart would give."""
     plan, start = spec.plan, from_name(spec, options)
     named = {*options.skip, *cleared_by_from(spec, options)}
-    named.update(inner for name in options.skip if name in plan.nodes for inner in plan.within(name))
+    named.update(
+        inner for name in options.skip if name in plan.nodes for inner in plan.with_nested_nodes(name)
+    )
     _refuse_for(repeated_work.by_renaming(last, plan, named))
     check_from(last, following, plan, start)
     if isinstance(following, JobStatus) and isinstance(spec, JobSpec):
         _refuse_for(repeated_work.by_changed_partitions(following, spec))
         # After a `from`, the `finally` steps have new work to follow.
-        _refuse_for(repeated_work.by_unrecorded_result(last, plan, {*named, *plan.final} if start else named))
+        _refuse_for(
+            repeated_work.by_unrecorded_result(last, plan, {*named, *plan.finally_names} if start else named)
+        )
 
 
 def check_from(last: RunStatus, following: RunStatus, plan: Plan, start: str | None) -> None:
@@ -178,7 +182,7 @@ def check_finally_jobs(last: ChainStatus, spec: ChainSpec, options: RestartWith)
     """Cause 15. A `finally` job starts afresh, so it cannot itself refuse to repeat a step."""
     for entry in last.jobs:
         is_asked = options.from_ or entry.name in options.skip
-        if entry.unrecorded and entry.name in spec.plan.final and not is_asked:
+        if entry.unrecorded and entry.name in spec.plan.finally_names and not is_asked:
             raise RefusedError(
                 f"a step of its job {entry.name} had finished when its pod was lost, so running it would "
                 f"repeat its work. Check that work. Then name {entry.name} in `skip` or in `from`"

@@ -36,7 +36,7 @@ def by_renaming(last: RunStatus, plan: Plan, named: Collection[str]) -> str | No
     """
     leaves, reached = plan.nodes.keys() - plan.splits, last.reached
     gone = [n for n in reached if n not in leaves and n not in named and has_progress(reached[n])]
-    known = {*reached, *last.unreached, *named, *plan.final, *plan.splits}
+    known = {*reached, *last.unreached, *named, *plan.finally_names, *plan.splits}
     new = [name for name in plan.nodes if name not in known]
     if not (gone and new):
         return None
@@ -64,7 +64,7 @@ def before_from(last: RunStatus, following: RunStatus, plan: Plan, start: str) -
 
     Those that run in every execution are taken to end as they last did, except that a gate opens.
     """
-    earlier = {name for name in plan.nodes if name not in plan.final and _precedes(name, start, plan)}
+    earlier = {name for name in plan.nodes if name not in plan.finally_names and _precedes(name, start, plan)}
     reached = following.reached
     results = {n: r for n, node in last.reached.items() if (r := node.result) and r.phase is Phase.COMPLETED}
     results |= {name: node.result for name, node in reached.items() if node.result}
@@ -76,7 +76,7 @@ def before_from(last: RunStatus, following: RunStatus, plan: Plan, start: str) -
     unfinished: list[str] = []
     while due := [
         name
-        for name in engine.walk(plan, engine.State(results, fired_stops=last.fired_stops)).due
+        for name in engine.evaluate(plan, engine.State(results, fired_stops=last.fired_stops)).due
         if name in earlier
     ]:
         unfinished += due
@@ -90,7 +90,7 @@ def before_from(last: RunStatus, following: RunStatus, plan: Plan, start: str) -
 
 
 def _precedes(name: str, other: str, plan: Plan) -> bool:
-    return other in plan.final or other in plan.after(name)
+    return other in plan.finally_names or other in plan.nodes_after(name)
 
 
 def _listed(names: list[str]) -> str:

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable
 from posixpath import dirname
 
-from batchline.protocol.file_transfer import ANY_FOLDER, USE_SHARED, Entry, Kind
+from batchline.protocol.file_transfer import ANY_FOLDER, USE_SHARED, FileEntry, FileKind
 from batchline_operator.api.file_patterns import FileSelection
 from batchline_operator.store.files.staging import check_room
 from batchline_operator.store.files.trees import RefusedFilesError, VolumeTrees, unless_absent
@@ -15,37 +15,39 @@ ROOM_FOR_A_NAME = 512
 ROOM_FOR_A_FOLDER = 4096
 
 
-def check(trees: VolumeTrees, changes: Iterable[Entry]) -> None:
+def check(trees: VolumeTrees, changes: Iterable[FileEntry]) -> None:
     """Raises RefusedFilesError, or OSError if the volume lacks the room. Removals must come first."""
     replaced: set[int] = set()  # Hashes of paths, which take a fraction of the memory.
     room, sound_folder = 0, ""
     for entry in changes:
         now = trees.find(entry.path)
-        if now.kind is entry.kind and entry.kind in (Kind.FOLDER, Kind.GONE):
+        if now.kind is entry.kind and entry.kind in (FileKind.FOLDER, FileKind.GONE):
             continue
         _check_version(trees, entry, now)
-        if now.kind is Kind.FOLDER and entry.kind is not Kind.GONE:
+        if now.kind is FileKind.FOLDER and entry.kind is not FileKind.GONE:
             for inner in trees.walk(entry.path, FileSelection.of(None)):
                 if hash(inner.path) not in replaced:
                     raise _not_fetched(trees, inner.path)
         if dirname(entry.path) != sound_folder:
             _check_folder(trees, sound_folder := dirname(entry.path), replaced)
-        if now.kind is not Kind.GONE:
+        if now.kind is not FileKind.GONE:
             replaced.add(hash(entry.path))
-        if entry.kind is not Kind.GONE:
-            room += ROOM_FOR_A_FOLDER if entry.kind is Kind.FOLDER else ROOM_FOR_A_NAME
+        if entry.kind is not FileKind.GONE:
+            room += ROOM_FOR_A_FOLDER if entry.kind is FileKind.FOLDER else ROOM_FOR_A_NAME
             room += entry.size - entry.start if entry.start else 0
     check_room(trees.volume, room)
 
 
-def _check_version(trees: VolumeTrees, entry: Entry, now: Entry) -> None:
+def _check_version(trees: VolumeTrees, entry: FileEntry, now: FileEntry) -> None:
     if now.version == entry.version:
         if entry.start and entry.start != now.size:
             raise ValueError("it adds to a file at another place than its end")
         return
     is_own = trees.trees.root_of(entry.path) == trees.trees.own  # Only one attempt at a time has those.
     is_cache = "/__pycache__/" in entry.path  # Each step that imports a module writes it, and any will do.
-    if not entry.start and (is_own or is_cache or (now.kind is Kind.GONE and entry.version == ANY_FOLDER)):
+    if not entry.start and (
+        is_own or is_cache or (now.kind is FileKind.GONE and entry.version == ANY_FOLDER)
+    ):
         return
     if not entry.version:
         raise _not_fetched(trees, entry.path)
@@ -54,27 +56,28 @@ def _check_version(trees: VolumeTrees, entry: Entry, now: Entry) -> None:
 
 def _check_folder(trees: VolumeTrees, path: str, replaced: set[int]) -> None:
     """The nearest thing that exists at or above the path must be a folder that the server can write."""
-    while path not in trees.trees and (kind := trees.find(path).kind) is not Kind.FOLDER:
-        if kind is not Kind.GONE and hash(path) not in replaced:
+    while path not in trees.trees and (kind := trees.find(path).kind) is not FileKind.FOLDER:
+        if kind is not FileKind.GONE and hash(path) not in replaced:
             raise _changed(trees, path)
         path = dirname(path)
     with unless_absent(), trees.parent(f"{path}/any") as (folder, _):
         if not os.access(".", os.W_OK | os.X_OK, dir_fd=folder):
             raise RefusedFilesError(
-                f"The store server may not write in {trees.trees.shown(path)}. "
+                f"The store server may not write in {trees.trees.display_path(path)}. "
                 f"Let its group write there, or {USE_SHARED}."
             )
 
 
 def _changed(trees: VolumeTrees, path: str) -> RefusedFilesError:
     return RefusedFilesError(
-        f"This step changed {trees.trees.shown(path)}, but another partition, flow or job had changed it "
-        f"first. Give each a file of its own, or {USE_SHARED}."
+        f"This step changed {trees.trees.display_path(path)}, but another partition, flow or job had changed "
+        f"it first. Give each a file of its own, or {USE_SHARED}."
     )
 
 
 def _not_fetched(trees: VolumeTrees, path: str) -> RefusedFilesError:
     return RefusedFilesError(
-        f"This step would replace {trees.trees.shown(path)}, which it did not fetch: another partition, flow "
-        f"or job wrote it, or `workFiles` leaves it out. Give each a file of its own, or {USE_SHARED}."
+        f"This step would replace {trees.trees.display_path(path)}, which it did not fetch: another "
+        f"partition, flow or job wrote it, or `workFiles` leaves it out. "
+        f"Give each a file of its own, or {USE_SHARED}."
     )

@@ -12,7 +12,7 @@ from itertools import chain
 from pathlib import Path
 from typing import IO
 
-from batchline.protocol.file_transfer import BLOCK_BYTES, MAX_ENTRIES, USE_SHARED, Entry, Kind
+from batchline.protocol.file_transfer import BLOCK_BYTES, MAX_ENTRIES, USE_SHARED, FileEntry, FileKind
 from batchline.protocol.task import Task
 from batchline.volume import durable
 from batchline_operator.api.file_patterns import FileSelection
@@ -63,7 +63,7 @@ class View:
             raise
         return spool
 
-    def contents(self, wanted: Iterable[Entry]) -> Generator[bytes, None, None]:
+    def contents(self, wanted: Iterable[FileEntry]) -> Generator[bytes, None, None]:
         """Each file's entry and bytes. A file that has changed since it was listed comes as it is now."""
         for each in wanted:
             entry, descriptor = self._open(each)
@@ -95,11 +95,11 @@ class View:
         if self._task.partitions or self._task.work_files is not None:
             _write(listing, self._written_earlier())
 
-    def _selected(self) -> Iterator[Entry]:
+    def _selected(self) -> Iterator[FileEntry]:
         selection, trees = FileSelection.of(self._task.work_files), self._places.trees
         return chain(self._trees.walk(trees.work, selection), self._trees.walk(trees.printed, selection))
 
-    def _written_earlier(self) -> Iterator[Entry]:
+    def _written_earlier(self) -> Iterator[FileEntry]:
         seen: set[int] = set()
         for path in written_paths(self._own_folder.glob(written_name("*"))):
             if hash(path) not in seen and self._places.trees.root_of(path):
@@ -115,7 +115,7 @@ class View:
             draft = self._volume / self._places.drafts / "listing.jsonl"
             with draft.open("wb") as listing:
                 with suppress(StopIteration), next(filter(Path.exists, earlier)).open("rb") as lines:
-                    before = (each for each in map(Entry.decode, lines) if hash(each.path) in written)
+                    before = (each for each in map(FileEntry.decode, lines) if hash(each.path) in written)
                     _write(listing, (each for each in before if self._places.trees.root_of(each.path)))
                 _write(listing, (each for each in self._selected() if hash(each.path) not in written))
                 listing.flush()
@@ -124,11 +124,11 @@ class View:
             durable.sync_folder(step)
         return path
 
-    def _open(self, wanted: Entry) -> tuple[Entry, int | None]:
+    def _open(self, wanted: FileEntry) -> tuple[FileEntry, int | None]:
         path, originals = wanted.path, self._places.originals
         if (descriptor := self._trees.open(path)) is not None:
             if version_of(facts := os.fstat(descriptor)) == wanted.version:
-                return Entry.of(path, facts, wanted.version), descriptor
+                return FileEntry.of(path, facts, wanted.version), descriptor
             os.close(descriptor)
         with settled(self._volume, self._task.work):  # Or it might be in the middle of an append.
             if originals and VERSION.fullmatch(wanted.version):
@@ -136,13 +136,13 @@ class View:
                     descriptor = os.open(
                         self._volume / originals / wanted.version, os.O_RDONLY | os.O_NOFOLLOW
                     )
-                    return Entry.of(path, os.fstat(descriptor), wanted.version), descriptor
+                    return FileEntry.of(path, os.fstat(descriptor), wanted.version), descriptor
             if (descriptor := self._trees.open(path)) is None:
-                return Entry(path, Kind.GONE), None
-            return Entry.of(path, facts := os.fstat(descriptor), version_of(facts)), descriptor
+                return FileEntry(path, FileKind.GONE), None
+            return FileEntry.of(path, facts := os.fstat(descriptor), version_of(facts)), descriptor
 
 
-def _write(listing: IO[bytes], entries: Iterable[Entry]) -> None:
+def _write(listing: IO[bytes], entries: Iterable[FileEntry]) -> None:
     for count, entry in enumerate(entries):
         if count >= MAX_ENTRIES:
             raise RefusedFilesError(

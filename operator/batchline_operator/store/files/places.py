@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from batchline.protocol.file_transfer import Trees
+from batchline.protocol.file_transfer import WritableFolders
 from batchline.protocol.task import Task
 from batchline.volume import layout
 from batchline_operator.store.repository import Repository
@@ -17,7 +17,7 @@ from batchline_operator.store.repository import Repository
 class Places(NamedTuple):
     """All that it takes to complete a publish, even once its attempt is gone. From the volume's root."""
 
-    trees: Trees
+    trees: WritableFolders
     drafts: str
     checkpoint: str
     written: str
@@ -37,7 +37,9 @@ class Places(NamedTuple):
             )
         )
         originals = layout.step_folder(task.instance, task.attempt.step) / f"originals.{task.since}"
-        return cls(Trees.of(task), drafts, checkpoint, written, str(originals) if task.partitions else None)
+        return cls(
+            WritableFolders.of(task), drafts, checkpoint, written, str(originals) if task.partitions else None
+        )
 
     def encode(self) -> bytes:
         return json.dumps(self).encode() + b"\n"
@@ -45,7 +47,7 @@ class Places(NamedTuple):
     @classmethod
     def decode(cls, line: bytes) -> Places:
         trees, *rest = json.loads(line)
-        return cls(Trees(*trees), *rest)
+        return cls(WritableFolders(*trees), *rest)
 
 
 def written_name(since: int | str) -> str:

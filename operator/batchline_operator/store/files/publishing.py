@@ -19,7 +19,7 @@ from pathlib import Path
 from posixpath import dirname
 from typing import BinaryIO
 
-from batchline.protocol.file_transfer import BLOCK_BYTES, Entry, Kind, set_facts
+from batchline.protocol.file_transfer import BLOCK_BYTES, FileEntry, FileKind, set_mode_and_mtime
 from batchline.protocol.task import AttemptKey, Task
 from batchline.volume import durable, layout
 from batchline.volume.checkpoint import Checkpoint
@@ -109,10 +109,10 @@ def _digest(key: AttemptKey) -> str:
     return hashlib.sha256(bytes(folder)).hexdigest()[:32]
 
 
-def _changes(folder: Path) -> Iterator[Entry]:
+def _changes(folder: Path) -> Iterator[FileEntry]:
     with (folder / CHANGES).open("rb") as lines:
         next(lines)
-        yield from map(Entry.decode, lines)
+        yield from map(FileEntry.decode, lines)
 
 
 def _complete(volume: Path, committed: Path) -> None:
@@ -147,29 +147,32 @@ class _Completion:
         with suppress(FileNotFoundError):  # The job may have been purged.
             durable.sync_folder((self._volume / self._places.checkpoint).parent)
 
-    def _apply(self, entry: Entry, content: Path) -> str:
+    def _apply(self, entry: FileEntry, content: Path) -> str:
         """Returns the new version."""
         path = entry.path
-        with unless_absent(), self._trees.parent(path, make=entry.kind is not Kind.GONE) as (folder, name):
+        with (
+            unless_absent(),
+            self._trees.parent(path, make=entry.kind is not FileKind.GONE) as (folder, name),
+        ):
             now = entry_at(folder, name, path)
             if entry.start:
-                if now.kind is Kind.FILE:
+                if now.kind is FileKind.FILE:
                     self._append(entry, content, folder, name)
                 return entry_at(folder, name, path).version
-            if now.kind is Kind.FILE and now.version == entry.version and entry.replaces_fetched:
+            if now.kind is FileKind.FILE and now.version == entry.version and entry.replaces_fetched:
                 self._keep_original(now, folder, name)
-            if entry.kind is Kind.FOLDER:
+            if entry.kind is FileKind.FOLDER:
                 os.close(open_folder(folder, name))
-            elif entry.kind is Kind.GONE:
+            elif entry.kind is FileKind.GONE:
                 _remove_unless_in_use(now, folder, name)
             elif os.path.lexists(content):
-                if now.kind is Kind.FOLDER:
+                if now.kind is FileKind.FOLDER:
                     remove(folder, name)
                 os.rename(content, name, dst_dir_fd=folder)
             return entry_at(folder, name, path).version
         return ""
 
-    def _append(self, entry: Entry, content: Path, folder: int, name: str) -> None:
+    def _append(self, entry: FileEntry, content: Path, folder: int, name: str) -> None:
         with opened(os.open(name, os.O_RDONLY | os.O_NOFOLLOW, dir_fd=folder)) as readable:
             if not os.fstat(readable).st_mode & stat.S_IWUSR:
                 os.chmod(readable, stat.S_IRUSR | stat.S_IWUSR)
@@ -181,10 +184,10 @@ class _Completion:
             shutil.copyfileobj(added, file, BLOCK_BYTES)
             file.flush()
             with suppress(PermissionError):
-                set_facts(entry, file.fileno())
+                set_mode_and_mtime(entry, file.fileno())
             self._sync(file)
 
-    def _keep_original(self, now: Entry, folder: int, name: str) -> None:
+    def _keep_original(self, now: FileEntry, folder: int, name: str) -> None:
         if self._places.originals and self._places.trees.root_of(now.path) != self._places.trees.own:
             durable.make_folder(originals := self._volume / self._places.originals)
             os.rename(name, originals / now.version, src_dir_fd=folder)
@@ -195,11 +198,11 @@ class _Completion:
         """Last, since a folder's time changes with what is put in it."""
         synced = ""
         for entry in _changes(self._committed):
-            if entry.kind is Kind.FOLDER or (not entry.start and dirname(entry.path) != synced):
+            if entry.kind is FileKind.FOLDER or (not entry.start and dirname(entry.path) != synced):
                 with unless_absent(), self._trees.parent(entry.path) as (folder, name):
-                    if entry.kind is Kind.FOLDER:
+                    if entry.kind is FileKind.FOLDER:
                         with opened(os.open(name, FOLDER, dir_fd=folder)) as own, suppress(PermissionError):
-                            set_facts(entry, own)
+                            set_mode_and_mtime(entry, own)
                             self._syncer.add(own)
                     self._syncer.add(folder)
                     synced = dirname(entry.path)
@@ -219,10 +222,10 @@ class _Completion:
         self._syncer.add(file.fileno())
 
 
-def _remove_unless_in_use(now: Entry, folder: int, name: str) -> None:
+def _remove_unless_in_use(now: FileEntry, folder: int, name: str) -> None:
     """A folder stays if it holds files that the step never had."""
     try:
-        (os.rmdir if now.kind is Kind.FOLDER else os.unlink)(name, dir_fd=folder)
+        (os.rmdir if now.kind is FileKind.FOLDER else os.unlink)(name, dir_fd=folder)
     except OSError as error:
         if error.errno not in (errno.ENOTEMPTY, errno.EEXIST, errno.ENOENT):
             raise

@@ -10,7 +10,14 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from batchline.protocol.file_transfer import MAX_DEPTH, MAX_ENTRIES, TOO_MANY_CHANGES, Entry, Kind, set_facts
+from batchline.protocol.file_transfer import (
+    MAX_DEPTH,
+    MAX_ENTRIES,
+    TOO_MANY_CHANGES,
+    FileEntry,
+    FileKind,
+    set_mode_and_mtime,
+)
 from batchline.volume import durable
 from batchline_operator.store.files.places import Places
 from batchline_operator.store.files.syncing import Syncer
@@ -21,7 +28,7 @@ CHANGES = "changes.jsonl"
 STAGED, PUBLISHED, UPLOAD = "staged", "published", "upload"
 LINE_BYTES = 1 << 16
 WRITE_BEHIND_BYTES = 1 << 24
-FIELD_TYPES = (str, Kind, str, int, int, int, str, int, bool)
+FIELD_TYPES = (str, FileKind, str, int, int, int, str, int, bool)
 
 
 def check_room(volume: Path, size: int) -> None:
@@ -45,7 +52,7 @@ class Upload:
         self._changes = (self._folder / CHANGES).open("wb")
         self._changes.write(places.encode())
         self._count, self._line = 0, b""
-        self._receiving: tuple[Entry, BinaryIO] | None = None
+        self._receiving: tuple[FileEntry, BinaryIO] | None = None
         self._left = 0
 
     def feed(self, pieces: Iterable[bytes]) -> None:
@@ -65,7 +72,7 @@ class Upload:
                 raise ValueError("a line is too long")
             if self._line.endswith(b"\n"):
                 line, self._line = self._line, b""
-                self._begin(self._checked(Entry.decode(line)))
+                self._begin(self._checked(FileEntry.decode(line)))
 
     def finish(self) -> None:
         if self._receiving or self._line:
@@ -85,12 +92,12 @@ class Upload:
             if self._receiving:
                 self._receiving[1].close()
 
-    def _checked(self, entry: Entry) -> Entry:
+    def _checked(self, entry: FileEntry) -> FileEntry:
         if tuple(map(type, entry)) != FIELD_TYPES or not 0 <= entry.start <= entry.size:
             raise ValueError("that is not an entry")
-        if entry.mode >> 9 or abs(entry.mtime_ns) >> 63 or (entry.size and entry.kind is not Kind.FILE):
+        if entry.mode >> 9 or abs(entry.mtime_ns) >> 63 or (entry.size and entry.kind is not FileKind.FILE):
             raise ValueError("that is not a mode, a time and a size")
-        if entry.kind is Kind.LINK and not 0 < len(os.fsencode(entry.target)) <= PATH_BYTES:
+        if entry.kind is FileKind.LINK and not 0 < len(os.fsencode(entry.target)) <= PATH_BYTES:
             raise ValueError("that is not the target of a link")
         if len(self._trees.split(entry.path)[1]) >= MAX_DEPTH:
             raise RefusedFilesError(too_deep(self._trees.trees, entry.path))
@@ -98,14 +105,14 @@ class Upload:
             raise RefusedFilesError(TOO_MANY_CHANGES)
         return entry
 
-    def _begin(self, entry: Entry) -> None:
+    def _begin(self, entry: FileEntry) -> None:
         content = self._folder / str(self._count)
         self._count += 1
         self._changes.write(entry.encode())
-        if entry.kind is Kind.LINK:
+        if entry.kind is FileKind.LINK:
             content.symlink_to(entry.target)
             os.utime(content, ns=(entry.mtime_ns, entry.mtime_ns), follow_symlinks=False)
-        elif entry.kind is Kind.FILE:
+        elif entry.kind is FileKind.FILE:
             self._left = entry.size - entry.start
             if self._left > WRITE_BEHIND_BYTES:
                 check_room(self._folder, self._left)
@@ -125,7 +132,7 @@ class Upload:
         if not self._left:
             file.flush()
             with suppress(PermissionError):  # An SMB share has one mode for all its files.
-                set_facts(entry, file.fileno())
+                set_mode_and_mtime(entry, file.fileno())
             self._syncer.add(file.fileno())
             file.close()
             self._receiving = None

@@ -10,7 +10,15 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from batchline.protocol.file_transfer import ANY_FOLDER, KINDS, MAX_DEPTH, USE_SHARED, Entry, Kind, Trees
+from batchline.protocol.file_transfer import (
+    ANY_FOLDER,
+    KINDS,
+    MAX_DEPTH,
+    USE_SHARED,
+    FileEntry,
+    FileKind,
+    WritableFolders,
+)
 from batchline.volume import durable
 from batchline_operator.api.file_patterns import FileSelection
 
@@ -25,7 +33,7 @@ class RefusedFilesError(Exception):
 
 
 class VolumeTrees:
-    def __init__(self, volume: Path, trees: Trees) -> None:
+    def __init__(self, volume: Path, trees: WritableFolders) -> None:
         self.volume, self.trees = volume, trees
 
     def split(self, path: str) -> tuple[str, list[str]]:
@@ -54,19 +62,19 @@ class VolumeTrees:
         finally:
             os.close(folder)
 
-    def find(self, path: str) -> Entry:
+    def find(self, path: str) -> FileEntry:
         with unless_absent(), self.parent(path) as (folder, name):
             return entry_at(folder, name, path)
-        return Entry(path, Kind.GONE)
+        return FileEntry(path, FileKind.GONE)
 
     def open(self, path: str) -> int | None:
         """A descriptor for reading, if the path is a file's."""
         with unless_absent(), self.parent(path) as (folder, name):
-            if entry_at(folder, name, path).kind is Kind.FILE:
+            if entry_at(folder, name, path).kind is FileKind.FILE:
                 return os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)
         return None
 
-    def walk(self, path: str, selection: FileSelection) -> Iterator[Entry]:
+    def walk(self, path: str, selection: FileSelection) -> Iterator[FileEntry]:
         """What is selected in a root or folder, each after the folders that it is in."""
         with unless_absent():
             if path in self.trees:
@@ -77,7 +85,7 @@ class VolumeTrees:
 
     def _walk(
         self, parent: int | None, name: str, path: str, chosen: FileSelection, depth: int
-    ) -> Iterator[Entry]:
+    ) -> Iterator[FileEntry]:
         if depth >= MAX_DEPTH:
             raise RefusedFilesError(too_deep(self.trees, path))
         with opened(os.open(name, FOLDER, dir_fd=parent)) as folder, closing(os.scandir(folder)) as found:
@@ -86,19 +94,19 @@ class VolumeTrees:
                     continue
                 with unless_absent():
                     entry = entry_at(folder, child.name, f"{path}/{child.name}")
-                    is_sent = selection.is_everything and entry.kind is not Kind.GONE
+                    is_sent = selection.is_everything and entry.kind is not FileKind.GONE
                     if is_sent:
                         yield entry
-                    if entry.kind is Kind.FOLDER:
+                    if entry.kind is FileKind.FOLDER:
                         for inner in self._walk(folder, child.name, entry.path, selection, depth + 1):
                             yield from (inner,) if is_sent else (entry, inner)
                             is_sent = True
 
 
-def too_deep(trees: Trees, path: str) -> str:
+def too_deep(trees: WritableFolders, path: str) -> str:
     return (
-        f"{trees.shown(path)[:100]}... has folders more than {MAX_DEPTH} deep, which cannot be copied. "
-        f"Flatten them, or {USE_SHARED}."
+        f"{trees.display_path(path)[:100]}... has folders more than {MAX_DEPTH} deep, which cannot be "
+        f"copied. Flatten them, or {USE_SHARED}."
     )
 
 
@@ -109,13 +117,13 @@ def version_of(facts: os.stat_result) -> str:
     return f"{facts.st_ino}.{facts.st_size}.{facts.st_mtime_ns}.{facts.st_ctime_ns}"
 
 
-def entry_at(folder: int, name: str, path: str) -> Entry:
+def entry_at(folder: int, name: str, path: str) -> FileEntry:
     with suppress(FileNotFoundError):
         facts = os.lstat(name, dir_fd=folder)
         if stat.S_IFMT(facts.st_mode) in KINDS:
             target = os.readlink(name, dir_fd=folder) if stat.S_ISLNK(facts.st_mode) else ""
-            return Entry.of(path, facts, version_of(facts), target)
-    return Entry(path, Kind.GONE)
+            return FileEntry.of(path, facts, version_of(facts), target)
+    return FileEntry(path, FileKind.GONE)
 
 
 def open_folder(parent: int, name: str) -> int:

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 
 from batchline.flow.results import Reason, Result, failed
-from batchline.protocol.file_transfer import Trees, copied_folders
+from batchline.protocol.file_transfer import WritableFolders, copied_folders
 from batchline.protocol.runner_paths import RunnerPaths
 from batchline.protocol.task import Task
-from batchline.runner.store_client import Patience, RefusedFilesError, StoreClient
+from batchline.runner.store_client import KeepWaiting, RefusedFilesError, StoreClient
 from batchline.runner.work_files.fetching import Fetch
 from batchline.runner.work_files.local_copy import LocalCopy
 from batchline.runner.work_files.publishing import Publisher
@@ -23,25 +23,25 @@ class WorkFiles:
         self._copy: LocalCopy | None = None
         self._publisher: Publisher | None = None
 
-    def fetch(self, task: Task, patience: Patience, is_ended: Callable[[], object]) -> Result | None:
+    def fetch(self, task: Task, keep_waiting: KeepWaiting, is_ended: Callable[[], object]) -> Result | None:
         """Lay out the attempt's folders. A result if the step cannot have them. Raises StoreError."""
         self._task, earlier, self._copy, self._publisher = task, self._copy, None, None
         if earlier:
             earlier.stop_watching()
         if roots := copied_folders(task, self._paths):
-            self._copy = LocalCopy(self._paths.volume.resolve(), roots, Trees.of(task))
+            self._copy = LocalCopy(self._paths.volume.resolve(), roots, WritableFolders.of(task))
             try:
-                Fetch(task, self._copy, self._client, patience, is_ended).run(earlier)
+                Fetch(task, self._copy, self._client, keep_waiting, is_ended).run(earlier)
             except RefusedFilesError as error:
                 return failed(Reason.START_FAILED, str(error))
             self._publisher = Publisher(task.key, self._copy, self._client)
         return None
 
-    def fetch_written(self, partition: int, start: int, end: int, patience: Patience) -> None:
+    def fetch_written(self, partition: int, start: int, end: int, keep_waiting: KeepWaiting) -> None:
         """Add what another partition published between two of its marks. Raises StoreError."""
         if self._copy and self._publisher:
             with self._publisher.lock:
-                fetch = Fetch(self._task, self._copy, self._client, patience, lambda: False)
+                fetch = Fetch(self._task, self._copy, self._client, keep_waiting, lambda: False)
                 fetch.add_written(partition, start, end)
 
     @property
@@ -53,7 +53,11 @@ class WorkFiles:
         return self._publisher is not None and self._publisher.has_changes()
 
     def publish(
-        self, number: int, checkpoint: Checkpoint | None, intact: Mapping[int, int] | None, patience: Patience
+        self,
+        number: int,
+        checkpoint: Checkpoint | None,
+        intact: Mapping[int, int] | None,
+        keep_waiting: KeepWaiting,
     ) -> None:
         """Store the changed files and the checkpoint, all or nothing. `number` grows with each call.
 
@@ -61,9 +65,9 @@ class WorkFiles:
         last call. None says that the step has ended, and then every file is looked at.
         """
         publisher = self._publisher
-        is_done = publisher and publisher.publish(number, checkpoint, intact, patience)
+        is_done = publisher and publisher.publish(number, checkpoint, intact, keep_waiting)
         if checkpoint and not is_done:
-            self._client.call(f"commit?number={number}", self._task.key, checkpoint.to_json(), patience)
+            self._client.call(f"commit?number={number}", self._task.key, checkpoint.to_json(), keep_waiting)
 
     def end_attempt(self) -> None:
         self._publisher = None

@@ -11,9 +11,16 @@ from itertools import islice
 from typing import Any
 
 from batchline.protocol import file_transfer
-from batchline.protocol.file_transfer import ANY_FOLDER, BLOCK_BYTES, USE_SHARED, Entry, Kind, set_facts
+from batchline.protocol.file_transfer import (
+    ANY_FOLDER,
+    BLOCK_BYTES,
+    USE_SHARED,
+    FileEntry,
+    FileKind,
+    set_mode_and_mtime,
+)
 from batchline.protocol.task import Task
-from batchline.runner.store_client import Patience, RefusedFilesError, StoreClient, StoreError
+from batchline.runner.store_client import KeepWaiting, RefusedFilesError, StoreClient, StoreError
 from batchline.runner.work_files.local_copy import Known, LocalCopy, stamp_of
 
 LISTING_SECONDS = 120
@@ -27,26 +34,26 @@ class Fetch:
         task: Task,
         copy: LocalCopy,
         client: StoreClient,
-        patience: Patience,
+        keep_waiting: KeepWaiting,
         is_ended: Callable[[], object],
     ) -> None:
-        self._task, self._copy, self._client, self._patience = task, copy, client, patience
+        self._task, self._copy, self._client, self._keep_waiting = task, copy, client, keep_waiting
         self._is_ended = is_ended
-        self._wanted: dict[str, Entry] = {}
-        self._missing: dict[str, Entry] = {}
+        self._wanted: dict[str, FileEntry] = {}
+        self._missing: dict[str, FileEntry] = {}
         self._is_outdated = False
         self._latest_change = 0
 
     def run(self, earlier: LocalCopy | None) -> None:
         """`earlier` is what the pod's last attempt left. Raises StoreError."""
         for _ in range(1 if self._task.partitions else ROUNDS):
-            listed = self._client.retrying(lambda: self._list("list-files"), self._patience)
-            self._wanted = {path: entry for path, entry in listed.items() if entry.kind is not Kind.GONE}
+            listed = self._client.retrying(lambda: self._list("list-files"), self._keep_waiting)
+            self._wanted = {path: entry for path, entry in listed.items() if entry.kind is not FileKind.GONE}
             self._is_outdated = False
             with self._on_disk():
                 self._prepare(earlier)
             while self._missing:
-                self._client.retrying(self._download_some, self._patience)
+                self._client.retrying(self._download_some, self._keep_waiting)
             with self._on_disk():
                 self._finish()
             if not self._is_outdated:
@@ -56,7 +63,7 @@ class Fetch:
     def add_written(self, partition: int, start: int, end: int) -> None:
         """Bring into a running step's copy what another partition published between those two marks."""
         copy, route = self._copy, f"list-written?partition={partition}&start={start}&end={end}"
-        self._wanted = self._client.retrying(lambda: self._list(route), self._patience)
+        self._wanted = self._client.retrying(lambda: self._list(route), self._keep_waiting)
         with self._on_disk():
             # What the step has changed itself stays, and its publish will show the conflict.
             changed, outdated = copy.changes(), []
@@ -70,7 +77,7 @@ class Fetch:
             for entry in outdated:
                 self._add(entry)
         while self._missing:
-            self._client.retrying(self._download_some, self._patience)
+            self._client.retrying(self._download_some, self._keep_waiting)
         with self._on_disk():
             copy.wait_until_after(self._latest_change)
 
@@ -82,37 +89,40 @@ class Fetch:
         elif known:
             os.unlink(self._copy.base + path)
 
-    def _add(self, entry: Entry) -> None:
+    def _add(self, entry: FileEntry) -> None:
         path = self._copy.base + entry.path
-        if entry.kind is not Kind.GONE:
-            os.makedirs(path if entry.kind is Kind.FOLDER else os.path.dirname(path), exist_ok=True)
-        if entry.kind is Kind.FILE:
+        if entry.kind is not FileKind.GONE:
+            os.makedirs(path if entry.kind is FileKind.FOLDER else os.path.dirname(path), exist_ok=True)
+        if entry.kind is FileKind.FILE:
             self._missing[entry.path] = entry
-        elif entry.kind is Kind.LINK:
+        elif entry.kind is FileKind.LINK:
             self._link(entry)
-        elif entry.kind is Kind.FOLDER:
-            set_facts(entry, path)
+        elif entry.kind is FileKind.FOLDER:
+            set_mode_and_mtime(entry, path)
             self._note(entry.path, ANY_FOLDER)
 
-    def _link(self, link: Entry) -> None:
+    def _link(self, link: FileEntry) -> None:
         os.symlink(link.target, self._copy.base + link.path)
         os.utime(self._copy.base + link.path, ns=(link.mtime_ns, link.mtime_ns), follow_symlinks=False)
         self._note(link.path, link.version)
 
-    def _list(self, route: str) -> dict[str, Entry]:
+    def _list(self, route: str) -> dict[str, FileEntry]:
         reply = self._client.open(route, self._task.key, b"", LISTING_SECONDS)
-        wanted: dict[str, Entry] = {}
+        wanted: dict[str, FileEntry] = {}
         rest = b""
         while block := reply.read(BLOCK_BYTES):
             *lines, rest = (rest + block).split(b"\n")
-            wanted.update((entry.path, entry) for entry in map(Entry.decode, lines))
+            wanted.update((entry.path, entry) for entry in map(FileEntry.decode, lines))
         if rest or reply.length:
             raise ConnectionError("the list of files was cut off")
         return wanted
 
     def _prepare(self, earlier: LocalCopy | None) -> None:
         copy, wanted = self._copy, self._wanted
-        self._folders = {*copy.roots, *(path for path, entry in wanted.items() if entry.kind is Kind.FOLDER)}
+        self._folders = {
+            *copy.roots,
+            *(path for path, entry in wanted.items() if entry.kind is FileKind.FOLDER),
+        }
         for path in (*wanted, *copy.roots):
             while (path := os.path.dirname(path)) and path not in self._folders:
                 self._folders.add(path)
@@ -125,11 +135,11 @@ class Fetch:
         lacking = [
             each for each in wanted.values() if each.path not in copy.known and each.path not in self._folders
         ]
-        self._missing = {entry.path: entry for entry in lacking if entry.kind is Kind.FILE}
+        self._missing = {entry.path: entry for entry in lacking if entry.kind is FileKind.FILE}
         room = os.statvfs(copy.base)
         if sum(entry.size for entry in lacking) > room.f_bavail * room.f_frsize:
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-        for link in (entry for entry in lacking if entry.kind is Kind.LINK):
+        for link in (entry for entry in lacking if entry.kind is FileKind.LINK):
             self._link(link)
 
     def _sweep(self, top: str, known: dict[str, Known]) -> None:
@@ -163,8 +173,8 @@ class Fetch:
             for _ in asked:
                 if not (line := reply.readline()).endswith(b"\n"):
                     raise ConnectionError("the files were cut off")
-                entry = Entry.decode(line)
-                if entry.kind is Kind.FILE:
+                entry = FileEntry.decode(line)
+                if entry.kind is FileKind.FILE:
                     self._receive(entry, reply)
                 self._is_outdated |= entry.version != self._missing.popitem()[1].version
             reply.read()
@@ -172,7 +182,7 @@ class Fetch:
             self._client.close()
             raise
 
-    def _receive(self, entry: Entry, reply: Any) -> None:
+    def _receive(self, entry: FileEntry, reply: Any) -> None:
         path, left = self._copy.base + entry.path, entry.size
         with self._on_disk():
             file = open(path, "wb")  # noqa: SIM115
@@ -191,14 +201,14 @@ class Fetch:
             with self._on_disk():
                 file.close()
         with self._on_disk():
-            set_facts(entry, path)
+            set_mode_and_mtime(entry, path)
             self._note(entry.path, entry.version)
 
     def _finish(self) -> None:
         copy = self._copy
         for folder in self._folders:
-            if folder in self._wanted and self._wanted[folder].kind is Kind.FOLDER:
-                set_facts(self._wanted[folder], copy.base + folder)
+            if folder in self._wanted and self._wanted[folder].kind is FileKind.FOLDER:
+                set_mode_and_mtime(self._wanted[folder], copy.base + folder)
             if copy.trees.root_of(folder):
                 self._note(folder, ANY_FOLDER)
             elif folder not in copy.roots and self._task.work_dir_mode == "Copied":

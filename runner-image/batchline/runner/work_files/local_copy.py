@@ -10,10 +10,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from batchline.protocol.file_transfer import ANY_FOLDER, KINDS, USE_SHARED, Trees
+from batchline.protocol.file_transfer import ANY_FOLDER, KINDS, USE_SHARED, WritableFolders
 from batchline.runner.store_client import RefusedFilesError
-from batchline.runner.work_files import processes
-from batchline.runner.work_files.watch import Watch
+from batchline.runner.work_files import step_processes
+from batchline.runner.work_files.inotify import Inotify
 
 # Up to this many, to look at every file costs less than to have the kernel watch them.
 WATCHED_FROM = 200
@@ -58,17 +58,17 @@ def _is_left_by_a_reader(path: str, facts: os.stat_result) -> bool:
 
 
 class LocalCopy:
-    def __init__(self, base: Path, roots: Sequence[str], trees: Trees) -> None:
+    def __init__(self, base: Path, roots: Sequence[str], trees: WritableFolders) -> None:
         self.base, self.roots, self.trees = f"{base}/", roots, trees
         self.known: dict[str, Known] = {}
-        self._watch: Watch | None = None
+        self._watch: Inotify | None = None
         self._may_watch = True
         self._changed: Iterable[str] = ()
 
     def changes(self, *, thorough: bool = False) -> Changes:
         """What differs from `known`. Its cost follows the number of changes, unless it is `thorough`."""
         if not (self._watch or thorough) and self._may_watch and len(self.known) > WATCHED_FROM:
-            self._watch, self._may_watch, thorough = Watch.start(), False, True
+            self._watch, self._may_watch, thorough = Inotify.start(), False, True
         touched = None if thorough else self._touched()
         found = self._look_at_all() if touched is None else self._look_at(touched)
         self._changed = list(found)
@@ -105,7 +105,7 @@ class LocalCopy:
         try:
             yield
         except OSError as error:
-            path = self.trees.shown(str(error.filename or "A file").removeprefix(self.base))
+            path = self.trees.display_path(str(error.filename or "A file").removeprefix(self.base))
             raise RefusedFilesError(
                 f"{path[:300]} cannot be copied: {error.strerror}. Mend that, or {USE_SHARED}."
             ) from None
@@ -115,7 +115,7 @@ class LocalCopy:
         if not self._watch:
             return None
         # A write to a mapped file raises no event until the file is closed.
-        held = {path.removeprefix(self.base) for path in processes.held_files(self.base)}
+        held = {path.removeprefix(self.base) for path in step_processes.held_files(self.base)}
         told = self._watch.events()
         if told is None or any(self._was_folder(path) for path in told):
             return None

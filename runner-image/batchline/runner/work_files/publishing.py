@@ -15,14 +15,14 @@ from batchline.protocol.file_transfer import (
     MAX_ENTRIES,
     TOO_MANY_CHANGES,
     USE_SHARED,
-    Entry,
-    Kind,
+    FileEntry,
+    FileKind,
 )
 from batchline.protocol.task import AttemptKey
-from batchline.runner.store_client import ANSWER_SECONDS, Patience, RefusedFilesError, StoreClient, encoded
-from batchline.runner.work_files import processes
+from batchline.runner.store_client import ANSWER_SECONDS, KeepWaiting, RefusedFilesError, StoreClient, encoded
+from batchline.runner.work_files import step_processes
+from batchline.runner.work_files.changed_file import ChangedFile, ChangedMeanwhileError
 from batchline.runner.work_files.local_copy import Changes, Known, LocalCopy, stamp_of
-from batchline.runner.work_files.reading import ChangedFile, ChangedMeanwhileError
 from batchline.volume.checkpoint import Checkpoint
 
 TRIES = 10
@@ -34,9 +34,9 @@ ROOM_CHECKED_FROM = 8 * BLOCK_BYTES
 
 
 @dataclass
-class Upload:
+class ChangeSet:
     serial: int
-    entries: list[Entry] = field(default_factory=list)
+    entries: list[FileEntry] = field(default_factory=list)
     stamps: dict[str, int] = field(default_factory=dict)
     files: dict[str, ChangedFile] = field(default_factory=dict)
     mapped: set[str] = field(default_factory=set)
@@ -61,7 +61,7 @@ class Publisher:
         """Files that were mapped when they were last read, and so may differ whatever their stamps say."""
         self._trusted: set[str] = set()
         """Files whose start was last taken on the application's word. They are compared when it ends."""
-        self._unanswered: tuple[Upload, int, Checkpoint | None] | None = None
+        self._unanswered: tuple[ChangeSet, int, Checkpoint | None] | None = None
 
     def has_changes(self) -> bool:
         if not self._has_changed and time.monotonic() >= self._next_look and self.lock.acquire(False):
@@ -75,15 +75,19 @@ class Publisher:
         return self._has_changed
 
     def publish(
-        self, number: int, checkpoint: Checkpoint | None, intact: Mapping[int, int] | None, patience: Patience
+        self,
+        number: int,
+        checkpoint: Checkpoint | None,
+        intact: Mapping[int, int] | None,
+        keep_waiting: KeepWaiting,
     ) -> bool:
         """False if no file has changed, and then the checkpoint has not been sent. Raises StoreError."""
         with self.lock:
-            self._conclude(patience)
-            upload: Upload = self._client.retrying(lambda: self._stage(intact), patience)
+            self._conclude(keep_waiting)
+            upload: ChangeSet = self._client.retrying(lambda: self._stage(intact), keep_waiting)
             if upload.entries:
                 self._unanswered = upload, number, checkpoint
-                self._conclude(patience)
+                self._conclude(keep_waiting)
             else:
                 self._note_doubts(upload)
             return bool(upload.entries)
@@ -94,7 +98,7 @@ class Publisher:
         self._has_changed = self._has_changed or any(trees.root_of(path) != trees.own for path in changes)
         return changes
 
-    def _conclude(self, patience: Patience) -> None:
+    def _conclude(self, keep_waiting: KeepWaiting) -> None:
         """Until the server has answered one publish, the next would not know which versions it replaces."""
         if not self._unanswered:
             return
@@ -105,11 +109,11 @@ class Publisher:
         )
 
         answer = self._client.retrying(
-            lambda: self._client.open(route, self._key, encoded(body), upload.seconds).read(), patience
+            lambda: self._client.open(route, self._key, encoded(body), upload.seconds).read(), keep_waiting
         )
         versions = answer.decode().splitlines()
         for entry, version in zip(upload.entries, versions, strict=True):
-            if entry.kind is Kind.GONE:
+            if entry.kind is FileKind.GONE:
                 del self._copy.known[entry.path]
             else:
                 file = upload.files.get(entry.path)
@@ -119,17 +123,17 @@ class Publisher:
         self._unanswered = None
         self._note_doubts(upload)
 
-    def _note_doubts(self, upload: Upload) -> None:
+    def _note_doubts(self, upload: ChangeSet) -> None:
         self._mapped = upload.mapped
         self._trusted -= upload.examined
         self._trusted |= upload.trusted
 
-    def _stage(self, intact: Mapping[int, int] | None) -> Upload:
+    def _stage(self, intact: Mapping[int, int] | None) -> ChangeSet:
         """A step whose other threads or processes have once got in the way is paused for each publish."""
         path = ""
         for _ in range(TRIES):
             try:
-                with processes.paused() if self._pauses else nullcontext():
+                with step_processes.paused() if self._pauses else nullcontext():
                     return self._stage_once(intact)
             except ChangedMeanwhileError as error:
                 self._pauses, path = True, str(error).removeprefix(self._copy.base)
@@ -137,11 +141,11 @@ class Publisher:
                 if not (isinstance(error.__context__, PermissionError) and self._copy.make_readable()):
                     raise
         raise RefusedFilesError(
-            f"{self._copy.trees.shown(path)} cannot be copied, since something outside the step keeps "
+            f"{self._copy.trees.display_path(path)} cannot be copied, since something outside the step keeps "
             f"changing it. Write it elsewhere, or {USE_SHARED}."
         )
 
-    def _stage_once(self, intact: Mapping[int, int] | None) -> Upload:
+    def _stage_once(self, intact: Mapping[int, int] | None) -> ChangeSet:
         self._serial += 1
         with self._copy.explaining_errors():
             changes = self._look(thorough=intact is None)
@@ -160,18 +164,18 @@ class Publisher:
                     raise ChangedMeanwhileError(path)
         return upload
 
-    def _plan(self, changes: Changes, intact: Mapping[int, int] | None) -> Upload:
-        copy, upload = self._copy, Upload(self._serial)
+    def _plan(self, changes: Changes, intact: Mapping[int, int] | None) -> ChangeSet:
+        copy, upload = self._copy, ChangeSet(self._serial)
         if len(changes) > MAX_ENTRIES:
             raise RefusedFilesError(TOO_MANY_CHANGES)
         doubted = {*self._mapped, *(self._trusted if intact is None else ())} - changes.keys()
         present = {path: facts for path, facts in changes.items() if facts} | self._facts_of(doubted)
         copy.wait_until_after(max((facts.st_ctime_ns for facts in present.values()), default=0))
-        mapped = {inode for inode, _ in processes.mapped_files(copy.base)} if present else set()
+        mapped = {inode for inode, _ in step_processes.mapped_files(copy.base)} if present else set()
         upload.mapped = {path for path, facts in present.items() if facts.st_ino in mapped}
         upload.examined = {*changes, *present}
         for path in sorted(changes.keys() - present.keys(), reverse=True):
-            upload.entries.append(self._replacing(Entry(path, Kind.GONE)))
+            upload.entries.append(self._replacing(FileEntry(path, FileKind.GONE)))
         for path, facts in sorted(present.items()):
             self._add(upload, path, facts, (intact or {}).get(facts.st_ino, -1))
         # The server renames a file into place, which changes its folder's time.
@@ -180,10 +184,10 @@ class Publisher:
             self._add(upload, path, facts, -1)
         return upload
 
-    def _add(self, upload: Upload, path: str, facts: os.stat_result, intact: int) -> None:
+    def _add(self, upload: ChangeSet, path: str, facts: os.stat_result, intact: int) -> None:
         known = self._copy.known.get(path)
-        entry = self._replacing(Entry.of(path, facts, "", self._target(path, facts)))
-        if entry.kind is Kind.FILE:
+        entry = self._replacing(FileEntry.of(path, facts, "", self._target(path, facts)))
+        if entry.kind is FileKind.FILE:
             file = upload.files[path] = ChangedFile(self._copy.base + path, facts.st_size)
             if known and known.sent:
                 if intact >= known.sent.size and path not in self._mapped and path not in upload.mapped:
@@ -201,7 +205,7 @@ class Publisher:
         except (FileNotFoundError, NotADirectoryError) as error:
             raise ChangedMeanwhileError(error.filename) from None
 
-    def _replacing(self, entry: Entry) -> Entry:
+    def _replacing(self, entry: FileEntry) -> FileEntry:
         known = self._copy.known.get(entry.path)
         return entry._replace(version=known.version, replaces_fetched=not known.sent) if known else entry
 
@@ -211,7 +215,7 @@ class Publisher:
         except OSError:
             raise ChangedMeanwhileError(path) from None
 
-    def _body(self, upload: Upload) -> Iterator[bytes]:
+    def _body(self, upload: ChangeSet) -> Iterator[bytes]:
         pieces, size = [], 0
         for piece in self._pieces(upload):
             pieces.append(piece)
@@ -220,11 +224,11 @@ class Publisher:
                 pieces, size = [], 0
         yield b"".join(pieces)
 
-    def _pieces(self, upload: Upload) -> Iterator[bytes]:
+    def _pieces(self, upload: ChangeSet) -> Iterator[bytes]:
         with self._copy.explaining_errors():
             for entry in upload.entries:
                 yield entry.encode()
-                if entry.kind is Kind.FILE:
+                if entry.kind is FileKind.FILE:
                     yield from upload.files[entry.path].rest()
 
 

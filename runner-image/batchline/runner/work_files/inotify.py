@@ -15,13 +15,13 @@ EVENT = struct.Struct("iIII")
 READ_BYTES = 1 << 16
 
 
-class Watch:
+class Inotify:
     def __init__(self, libc: Any, descriptor: int) -> None:
         self._libc, self._descriptor = libc, descriptor
         self._folders: dict[int, str] = {}
 
     @classmethod
-    def start(cls) -> Watch | None:
+    def start(cls) -> Inotify | None:
         """None if there is no inotify, or the node has given out all that it allows."""
         with suppress(ImportError, AttributeError):
             import ctypes  # Slim builds of Python lack it.

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from batchline.runner.lost_work.futures import Futures
 
 
-class Watch:
+class LostWorkDetector:
     def __init__(self, code: ApplicationCode, report: Callable[[Loss], None]) -> None:
         self.first: Loss | None = None
         self._code, self._report, self._pid = code, report, os.getpid()
@@ -55,7 +55,7 @@ class Watch:
             self._report(loss)
 
     def _watch_tasks(self) -> None:
-        from batchline.runner.lost_work.tasks import Tasks
+        from batchline.runner.lost_work.asyncio_tasks import Tasks
 
         self._checks.append(Tasks(self._code, self._note).check)
 
@@ -72,7 +72,7 @@ class Watch:
         return futures
 
     def _watch_processes(self) -> None:
-        from batchline.runner.lost_work.processes import Processes
+        from batchline.runner.lost_work.child_processes import Processes
 
         self._checks.append(Processes(self._code).check)
 

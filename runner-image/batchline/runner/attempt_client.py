@@ -16,10 +16,10 @@ from batchline.protocol.task import Assignment
 from batchline.runner.log_spool import LogSpool
 from batchline.runner.signals import Signals
 from batchline.runner.store_client import (
-    AwayError,
     FencedError,
-    Patience,
+    KeepWaiting,
     RefusedFilesError,
+    ServerUnavailableError,
     StoreClient,
     StoreError,
 )
@@ -39,7 +39,7 @@ class Clients(NamedTuple):
     log: StoreClient
 
 
-class Session:
+class AttemptClient:
     def __init__(
         self, assignment: Assignment, paths: RunnerPaths, clients: Clients, files: WorkFiles, signals: Signals
     ) -> None:
@@ -111,31 +111,31 @@ class Session:
         except StoreError as error:
             if isinstance(error, RefusedFilesError):
                 self.refusal = str(error)
-            self.gave_up = self.gave_up or (isinstance(error, AwayError) and not self._over)
+            self.gave_up = self.gave_up or (isinstance(error, ServerUnavailableError) and not self._over)
             return {"error": str(error)}
 
-    def publish_at_the_end(self, patience: Patience) -> None:
+    def publish_at_the_end(self, keep_waiting: KeepWaiting) -> None:
         """Make all the step's changed files durable. Raises StoreError."""
         self._over = not self._files.is_copying
         # It can take minutes, and a draining server waits only for runners whose heartbeat goes on.
         with nullcontext() if self._over else self.in_background():
-            self._publish(None, None, patience)
+            self._publish(None, None, keep_waiting)
         self._files.end_attempt()
 
-    def send_log(self, patience: Patience) -> None:
+    def send_log(self, keep_waiting: KeepWaiting) -> None:
         """Send all that is spooled. Raises AwayError or FencedError, and keeps any other in the spool."""
-        while self._send_piece(patience):
+        while self._send_piece(keep_waiting):
             pass
 
-    def finish(self, record: Record, patience: Patience) -> None:
-        self._clients.store.call("finish", self._task.key, record.to_json(), patience)
+    def finish(self, record: Record, keep_waiting: KeepWaiting) -> None:
+        self._clients.store.call("finish", self._task.key, record.to_json(), keep_waiting)
 
     def close(self) -> None:
         self._files.end_attempt()
         self.log.close()
 
     def _publish(
-        self, checkpoint: Checkpoint | None, intact: dict[int, int] | None, patience: Patience
+        self, checkpoint: Checkpoint | None, intact: dict[int, int] | None, keep_waiting: KeepWaiting
     ) -> None:
         if self.refusal:
             raise RefusedFilesError(self.refusal)
@@ -143,7 +143,7 @@ class Session:
             intact = {}
         checkpoint, self._commits = checkpoint or self._held, self._commits + 1
         try:
-            self._files.publish(self._commits, checkpoint, intact, patience)
+            self._files.publish(self._commits, checkpoint, intact, keep_waiting)
         except StoreError as error:
             self._has_missed_a_publish = True
             if isinstance(error, RefusedFilesError):
@@ -203,15 +203,15 @@ class Session:
             self.gave_up = True
         return not self._over
 
-    def _send_piece(self, patience: Patience) -> bool:
+    def _send_piece(self, keep_waiting: KeepWaiting) -> bool:
         """Tell whether more is left."""
         offset, data = self.log.unsent()
         tells_of_changes = not self._has_told_of_changes and self._files.has_changes()
         flags = "&leaving=1" * self._signals.terminated + "&changed=1" * tells_of_changes
         try:
             with self._noting_the_fence():
-                self._clients.log.call(f"log?offset={offset}{flags}", self._task.key, data, patience)
-        except (AwayError, FencedError):
+                self._clients.log.call(f"log?offset={offset}{flags}", self._task.key, data, keep_waiting)
+        except (ServerUnavailableError, FencedError):
             raise
         except StoreError as error:
             self.log.error = self.log.error or str(error)
