@@ -17,8 +17,8 @@ from batchline.runner.work_files import WorkFiles
 from batchline.sdk.context import Context
 from batchline.sdk.current import install
 from batchline_operator.control.job.execution import ExecutionOptions, advance
-from batchline_operator.local.process import discard
-from batchline_operator.local.server import LocalServer
+from batchline_operator.local.runner_process import remove_copy
+from batchline_operator.local.store_server import LocalServer
 from tests.support.chunks import Crash
 from tests.support.decisions import START, new_job
 
@@ -47,7 +47,7 @@ def attempt(tmp_path, tmp_path_factory, monkeypatch, mode):
         task = replace(TASK, attempt=number, partitions=partitions, work_dir_mode=work_dir_mode)
         paths = RunnerPaths(pods / str(number.number)) if mode == "Shared" else RunnerPaths(pods / "pod")
         pod = str(number.number)
-        discard(paths.root)
+        remove_copy(paths.root)
         paths.scratch.mkdir(parents=True)
         paths.token.parent.mkdir()
         paths.token.write_text(server.token(pod))

@@ -11,7 +11,7 @@ import yaml
 from batchline.protocol.messages import Message
 from batchline_operator.cli.main import batchline
 from batchline_operator.manifest_files import documents
-from batchline_operator.manifest_files.objects import check, is_ours
+from batchline_operator.manifest_files.object_checks import check, is_batchline_object
 from tests.support import ROOT, manifest
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -41,7 +41,7 @@ def test_the_manifests_in_the_docs_are_valid():
         check(found)
         for block in blocks
         for found in documents.read(io.BytesIO(block.encode()))
-        if is_ours(found)
+        if is_batchline_object(found)
     ]
     assert len(jobs) >= 7
 

@@ -4,7 +4,7 @@ import pytest
 from jsonschema import Draft202012Validator
 
 from batchline_operator.api import editors
-from batchline_operator.manifest_files import documents, objects
+from batchline_operator.manifest_files import documents, object_checks
 from tests.support import ROOT, manifest
 from tests.support.invalid import REFUSED_AT_APPLY
 
@@ -27,7 +27,7 @@ def test_they_accept_every_example():
     kinds = set()
     for path in (ROOT / "examples").rglob("*.yaml"):
         with path.open("rb") as file:
-            for document in filter(objects.is_ours, documents.read(file)):
+            for document in filter(object_checks.is_batchline_object, documents.read(file)):
                 validator(document["kind"]).validate(document)
                 kinds.add(document["kind"])
     assert len(kinds) == len(editors.files())

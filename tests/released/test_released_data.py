@@ -68,7 +68,7 @@ def played(job, server, mode="Copied"):
 def printed_by(server, task):
     runner = server.run(task)
     runner.process.wait(120)
-    runner.sight()
+    runner.observe()
     return printed((runner.folder / "stdout").read_text())
 
 

@@ -2,15 +2,15 @@
 
 import pytest
 
-from batchline_operator.remote.executions import Joblog
-from batchline_operator.remote.reading import Span, failures, last_words, verdicts
+from batchline_operator.remote.execution_logs import Joblog
+from batchline_operator.remote.joblog_reader import AttemptSpan, failed_spans, failure_excerpt, step_failures
 from tests.support.stage import CRASH, Stage, code, job, step
 
 
 def failed(stage, *attempts):
     joblog = Joblog(stage.status.joblog, None)
-    spans = [Span(joblog, "", name, partition, 0, 1, phase, "") for name, partition, phase in attempts]
-    return [span.label for span in failures(spans, verdicts(stage.world.root, {}))]
+    spans = [AttemptSpan(joblog, "", name, partition, 0, 1, phase, "") for name, partition, phase in attempts]
+    return [span.label for span in failed_spans(spans, step_failures(stage.world.root, {}))]
 
 
 def test_a_partition_that_has_failed_counts_while_others_still_run():
@@ -48,8 +48,8 @@ CHAINED = [
 )
 def test_last_words_are_the_last_traceback_with_its_causes_or_else_the_last_lines(printed, shown):
     assert (
-        last_words([*(f"time main | {line}" for line in printed), "time main BLN1003I Step ended"]).split(
-            "\n"
-        )
+        failure_excerpt(
+            [*(f"time main | {line}" for line in printed), "time main BLN1003I Step ended"]
+        ).split("\n")
         == shown
     )

@@ -29,7 +29,7 @@ def submit(phase, spec, answer):
 
     joblogs = {"default": SimpleNamespace(get=AsyncMock(side_effect=[answer]))}
     session = Session(SimpleNamespace(get=get, ensure=ensure), joblogs, "", "default", "", print)
-    template = submitting.from_document(manifest({"run": "app"}), "default")
+    template = submitting.template_from_document(manifest({"run": "app"}), "default")
     asyncio.run(submitting.submit(session, template, {}, "key", []))
     return created
 

@@ -4,7 +4,7 @@ import pytest
 
 from batchline.flow.results import ended_with
 from batchline_operator.api.annotation_keys import RESTART
-from batchline_operator.cli.exits import exit_code
+from batchline_operator.cli.exit_codes import exit_code
 from batchline_operator.remote.completion import may_run_again
 from tests.support.stage import CRASH, Stage, as_chain, job
 

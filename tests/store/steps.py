@@ -65,7 +65,7 @@ class Gated:
     def result(self):
         """What the operator makes of it, once the runner has ended."""
         self.process.wait(120)
-        return self.runner.sight().result
+        return self.runner.observe().result
 
 
 class Pod:

@@ -12,10 +12,10 @@ from aiohttp import BaseConnector, ClientSession, web
 from aiohttp.test_utils import TestClient, TestServer
 
 from batchline_operator.cli import files, logs
-from batchline_operator.console import server as console
+from batchline_operator.console import web_app as console
 from batchline_operator.kube.store_server.client import ServerClient
-from batchline_operator.remote.downloading import ChangedError, download
-from batchline_operator.remote.executions import executions_of
+from batchline_operator.remote.downloading import DownloadChangedError, download
+from batchline_operator.remote.execution_logs import executions_of
 from batchline_operator.remote.session import Session, UserError
 from tests.support.store_server import task_for
 
@@ -98,7 +98,7 @@ def test_the_consoles_download_goes_on(server, task):
 def test_a_folder_that_cannot_be_listed_is_passed_on_with_the_files(server, task):
     async def listed():
         async with session_with(server) as session:
-            found, unread = await files._print_files(session, await executions_of(session, "job", None))
+            found, unread = await files._find_print_files(session, await executions_of(session, "job", None))
             return list(found), unread
 
     report(server, task).with_name("private").mkdir()
@@ -116,7 +116,7 @@ def test_a_file_that_has_grown_meanwhile_goes_on(server, task):
 
 @pytest.mark.parametrize(("route", "size"), [("file", SIZE), ("file", 1), ("zip", SIZE)])
 def test_halves_of_two_versions_are_never_joined(server, task, route, size):
-    with pytest.raises(ChangedError):
+    with pytest.raises(DownloadChangedError):
         fetch(server, task, route, lambda: report(server, task).write_bytes(os.urandom(size)))
 
 

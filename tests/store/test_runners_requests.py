@@ -9,7 +9,7 @@ import pytest
 
 from batchline.protocol import server_api
 from batchline.runner.store_client import FencedError, ServerUnavailableError, StoreError
-from batchline_operator.local.server import TokenIssuer
+from batchline_operator.local.store_server import TokenIssuer
 from tests.store.steps import Gated, Pod, at_work, snapshot
 from tests.support import printed
 from tests.support.store_server import KEY, task_for

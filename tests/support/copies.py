@@ -14,7 +14,7 @@ import pytest
 
 from batchline.flow.attempts import Attempt
 from batchline.protocol.stop import Stop
-from batchline_operator.local.process import Host, RunnerProcess
+from batchline_operator.local.runner_process import Host, RunnerProcess
 from tests.support import ROOT, printed, until
 from tests.support.store_server import StoreServer, task_for
 

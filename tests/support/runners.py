@@ -8,8 +8,8 @@ from pathlib import Path
 
 from batchline.protocol.stop import Stop
 from batchline_operator.control.job.execution import ExecutionOptions, advance
-from batchline_operator.local.process import Host, RunnerProcess
-from batchline_operator.local.server import LocalServer
+from batchline_operator.local.runner_process import Host, RunnerProcess
+from batchline_operator.local.store_server import LocalServer
 from tests.support import printed, until
 from tests.support.decisions import new_job
 
@@ -22,7 +22,7 @@ def _server_for(volume):
     for other, (server, runners) in list(_servers.items()):
         if other != volume and all(runner.process.poll() is not None for runner in runners):
             for runner in runners:
-                runner.sight()  # It keeps the result, which only the server knows.
+                runner.observe()  # It keeps the result, which only the server knows.
             server.__exit__()
             del _servers[other]
     if volume not in _servers:
@@ -84,7 +84,7 @@ class Runner:
 
     @property
     def result(self):
-        return self._runner.sight().result
+        return self._runner.observe().result
 
     @property
     def outcome(self):

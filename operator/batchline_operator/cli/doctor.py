@@ -5,19 +5,19 @@ from __future__ import annotations
 import click
 
 from batchline_operator.cli import options, text
-from batchline_operator.cli.connected import on_cluster
-from batchline_operator.remote.doctor import Verdict, examine
+from batchline_operator.cli.cluster_command import with_session
+from batchline_operator.remote.health_checks import Severity, run_checks
 from batchline_operator.remote.session import Session
 
-COLOURS = {Verdict.OK: "green", Verdict.WARNING: "yellow", Verdict.PROBLEM: "red"}
+COLOURS = {Severity.OK: "green", Severity.WARNING: "yellow", Severity.PROBLEM: "red"}
 
 
 @click.command()
 @options.output
-@on_cluster
+@with_session
 async def doctor(session: Session, output: str | None) -> int:
     """Check the CRDs, the operator, storage and your rights. Exits with 1 if there is a problem."""
-    findings = [each async for each in examine(session)]
+    findings = [each async for each in run_checks(session)]
     if output:
         text.dump(
             [{"check": subject, **vars(each), "verdict": each.verdict.value} for subject, each in findings],
@@ -27,8 +27,12 @@ async def doctor(session: Session, output: str | None) -> int:
         rows = []
         for subject, each in findings:
             rows.append(
-                [text.coloured(each.verdict.value, COLOURS.get(each.verdict)), subject, text.plain(each.text)]
+                [
+                    text.coloured(each.verdict.value, COLOURS.get(each.verdict)),
+                    subject,
+                    text.escape_controls(each.text),
+                ]
             )
-            rows += [["", "", text.plain(each.cure)]] if each.cure else []
+            rows += [["", "", text.escape_controls(each.cure)]] if each.cure else []
         click.echo("\n".join(text.table(rows)))
-    return int(any(each.verdict is Verdict.PROBLEM for _, each in findings))
+    return int(any(each.verdict is Severity.PROBLEM for _, each in findings))

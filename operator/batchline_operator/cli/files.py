@@ -14,21 +14,21 @@ import click
 
 from batchline.flow.checks import suggestion
 from batchline_operator.cli import options, text
-from batchline_operator.cli.connected import name_argument, on_cluster
+from batchline_operator.cli.cluster_command import name_argument, with_session
 from batchline_operator.kube.store_server.client import ServerError
-from batchline_operator.remote.downloading import ChangedError, download
-from batchline_operator.remote.executions import (
+from batchline_operator.remote.downloading import DownloadChangedError, download
+from batchline_operator.remote.execution_logs import (
     ExecutionLogs,
     Joblog,
-    chosen,
     executions_of,
-    run_if_any,
+    resolve_name,
+    select_execution,
 )
-from batchline_operator.remote.reading import Reader
+from batchline_operator.remote.joblog_reader import JoblogReader
 from batchline_operator.remote.session import Session, UserError
 from batchline_operator.server.reading.tree import DEEPEST, names_in
 
-UNREADABLE_CURE = f"Let the group read what a step prints, and keep it within {DEEPEST - 1} folders."
+UNREADABLE_ADVICE = f"Let the group read what a step prints, and keep it within {DEEPEST - 1} folders."
 
 
 @click.command()
@@ -39,7 +39,7 @@ UNREADABLE_CURE = f"Let the group read what a step prints, and keep it within {D
     "--to", "folder", type=click.Path(file_okay=False, path_type=Path), help="Save them in this folder."
 )
 @options.output
-@on_cluster
+@with_session
 async def files(
     session: Session,
     name: str,
@@ -52,11 +52,11 @@ async def files(
 
     FILE may have wildcards. By default, each file comes from the latest execution that has it.
     """
-    name, run = await run_if_any(session, name)
+    name, run = await resolve_name(session, name)
     executions = await executions_of(session, name, run)
     if execution or not executions:
-        executions = [chosen(executions, name, run, execution)]
-    found, unread = await _print_files(
+        executions = [select_execution(executions, name, run, execution)]
+    found, unread = await _find_print_files(
         session, [each for each in executions if each.instance == executions[-1].instance]
     )
     for pattern in patterns:
@@ -69,7 +69,7 @@ async def files(
     if output:
         text.dump([{"path": path, "size": f[3], "execution": f[2]} for path, f in found.items()], output)
     elif not (found or unread):
-        text.say(f"{name} has no print files.")
+        text.notify(f"{name} has no print files.")
     elif folder or patterns:
         for path, (joblog, own_path, _, _) in found.items():
             blocks = partial(download, session, session.namespace, "file", joblog=joblog.path, path=own_path)
@@ -80,25 +80,28 @@ async def files(
                     raise
                 unread.append(path)
     else:
-        rows = [[text.plain(path), f"{size:,}", str(number)] for path, (_, _, number, size) in found.items()]
+        rows = [
+            [text.escape_controls(path), f"{size:,}", str(number)]
+            for path, (_, _, number, size) in found.items()
+        ]
         click.echo("\n".join(text.table([["FILE", "BYTES", "EXECUTION"], *rows])))
     _check_all_read(unread)
 
 
 def _check_all_read(unread: Sequence[str]) -> None:
     if unread:
-        names = ", ".join(map(text.plain, unread[:10])) + " and more" * (len(unread) > 10)
-        raise UserError(f"The store server cannot read {names}. {UNREADABLE_CURE}")
+        names = ", ".join(map(text.escape_controls, unread[:10])) + " and more" * (len(unread) > 10)
+        raise UserError(f"The store server cannot read {names}. {UNREADABLE_ADVICE}")
 
 
-async def _print_files(
+async def _find_print_files(
     session: Session, executions: Sequence[ExecutionLogs]
 ) -> tuple[dict[str, tuple[Joblog, str, int, int]], list[str]]:
     """By the path that users see: its joblog, its path there, its execution and its size.
 
     With them come the folders that could not be listed.
     """
-    reader, unread = Reader(session, session.namespace), list[str]()
+    reader, unread = JoblogReader(session, session.namespace), list[str]()
     found: dict[str, tuple[Joblog, str, int, int]] = {}
     for execution in executions:
         for joblog in execution.joblogs:
@@ -129,12 +132,12 @@ async def save(blocks: Callable[[], AsyncIterator[bytes]], name: str) -> None:
     try:
         try:
             await _write(blocks(), draft)
-        except ChangedError:
+        except DownloadChangedError:
             await _write(blocks(), draft)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
-    text.say(f"Saved {path}")
+    text.notify(f"Saved {path}")
 
 
 async def _write(blocks: AsyncIterator[bytes], path: Path) -> None:

@@ -12,12 +12,12 @@ from batchline.flow.results import Phase, Reason
 from batchline_operator.api.kinds import KINDS, QUEUE, RUN_KINDS, SCHEDULE
 from batchline_operator.api.status import JobStatus, PastExecution, PhaseStatus
 from batchline_operator.cli import options, text
-from batchline_operator.cli.connected import name_argument, on_cluster
+from batchline_operator.cli.cluster_command import name_argument, with_session
 from batchline_operator.control.rerun_on_change import is_outdated
 from batchline_operator.control.resource import Queue, Run, Schedule
 from batchline_operator.kube.store_server.client import ServerError
 from batchline_operator.remote import lookup
-from batchline_operator.remote.executions import SERVER_SECONDS, executions_of
+from batchline_operator.remote.execution_logs import SERVER_WAIT_SECONDS, executions_of
 from batchline_operator.remote.session import Session, resource_of
 
 RESULT_COLUMNS = ["PHASE", "END CODE", "EXIT STATUS"]
@@ -41,7 +41,7 @@ RESULT_COLUMNS = ["PHASE", "END CODE", "EXIT STATUS"]
     help="Only runs in this phase.",
 )
 @options.output
-@on_cluster
+@with_session
 async def list_(
     session: Session,
     kind: str | None,
@@ -52,7 +52,9 @@ async def list_(
 ) -> None:
     """List jobs, chains, schedules and queues, or only those of one KIND."""
     kinds = [lookup.kind_named(kind)] if kind else list(RUN_KINDS if phases else KINDS)
-    found = await lookup.listed(session, kinds, None if all_namespaces else session.namespace, selector)
+    found = await lookup.list_manifests(
+        session, kinds, None if all_namespaces else session.namespace, selector
+    )
     found = [each for each in found if not phases or each["status"].get("phase", "Pending") in phases]
     found.sort(key=lambda each: (each["metadata"]["creationTimestamp"], each["metadata"]["name"]))
     if output:
@@ -63,33 +65,35 @@ async def list_(
         if resources := [resource_of(each) for each in found if each["kind"] in members]:
             rows = [
                 ["NAMESPACE", "NAME", *header],
-                *([r.namespace, lookup.short(r), *row(r)] for r in resources),
+                *([r.namespace, lookup.reference_to(r), *row(r)] for r in resources),
             ]
             tables.append("\n".join(text.table([cells[not all_namespaces :] for cells in rows])))
     if tables:
         click.echo("\n\n".join(tables))
     else:
-        text.say("Nothing was found" + ("." if all_namespaces else f" in the namespace {session.namespace}."))
+        text.notify(
+            "Nothing was found" + ("." if all_namespaces else f" in the namespace {session.namespace}.")
+        )
 
 
 @click.command()
 @name_argument()
 @options.output
-@on_cluster
+@with_session
 async def history(session: Session, name: str, output: str | None) -> None:
     """Show a job's or chain's executions, or the runs of a schedule or of a submitted file.
 
     For one that has been deleted, it shows what joblogs are left.
     """
-    kinds, plain_name = lookup.split(name)
+    kinds, plain_name = lookup.parse_reference(name)
     runs: list[Run] = []
     with suppress(lookup.NotFoundError):
-        runs = [await lookup.find(session, name)] if RUN_KINDS.keys() & kinds else []
+        runs = [await lookup.find_run(session, name)] if RUN_KINDS.keys() & kinds else []
     runs = runs or list(map(lookup.run_of, await lookup.runs_from(session, plain_name)))
     past = {(run.instance, each.execution): each for run in runs for each in _executions(run)}
     try:
-        for kept in await executions_of(session, plain_name, None, 0 if runs else SERVER_SECONDS):
-            began = PastExecution(execution=kept.number, start_time=kept.began)
+        for kept in await executions_of(session, plain_name, None, 0 if runs else SERVER_WAIT_SECONDS):
+            began = PastExecution(execution=kept.number, start_time=kept.start_time)
             past.setdefault((kept.instance, kept.number), began)
     except ServerError:
         if not runs:
@@ -97,15 +101,21 @@ async def history(session: Session, name: str, output: str | None) -> None:
     if not past:
         raise lookup.NotFoundError(f"There is no trace of {plain_name} in the namespace {session.namespace}.")
     ordered = sorted(
-        past.items(), key=lambda item: (text.moment(item[1].start_time) or "9", item[0][0], item[0][1] or 0)
+        past.items(),
+        key=lambda item: (text.timestamp(item[1].start_time) or "9", item[0][0], item[0][1] or 0),
     )
     if output:
         text.dump([{"instance": instance, **each.to_json()} for (instance, _), each in ordered], output)
         return
     rows = [["INSTANCE", "EXECUTION", *RESULT_COLUMNS, "STARTED", "TOOK", "MESSAGE"]]
     for (instance, number), each in ordered:
-        known = [*_result(each), text.moment(each.start_time), _took(each), text.plain(each.message)]
-        unknown = ["(only its joblog)", "", "", text.moment(each.start_time), "", ""]
+        known = [
+            *_result_cells(each),
+            text.timestamp(each.start_time),
+            _duration(each),
+            text.escape_controls(each.message),
+        ]
+        unknown = ["(only its joblog)", "", "", text.timestamp(each.start_time), "", ""]
         rows.append([instance, str(number), *(known if each.phase else unknown)])
     click.echo("\n".join(text.table(rows)))
 
@@ -118,16 +128,16 @@ def _executions(run: Run) -> list[PastExecution]:
     ]
 
 
-def _result(progress: PhaseStatus) -> list[str]:
+def _result_cells(progress: PhaseStatus) -> list[str]:
     return [text.phase_of(progress), text.end_code_of(progress), text.exit_status_of(progress)]
 
 
-def _took(progress: PhaseStatus) -> str:
-    return text.span(progress.start_time, progress.completion_time)
+def _duration(progress: PhaseStatus) -> str:
+    return text.duration(progress.start_time, progress.completion_time)
 
 
 def _run_row(run: Run) -> list[str]:
-    status, (phase, *rest) = run.status, _result(run.status)
+    status, (phase, *rest) = run.status, _result_cells(run.status)
     if (
         isinstance(status, JobStatus)
         and status.reason is Reason.QUEUED
@@ -137,19 +147,19 @@ def _run_row(run: Run) -> list[str]:
         phase = f"Pending (Queued, {status.queue.position})"
     elif status.phase is Phase.COMPLETED and is_outdated(run, status):
         phase = text.coloured("Completed (SpecChanged)", "yellow")
-    cells = [phase, *rest, str(status.execution or ""), _took(status), text.span(run.created)]
+    cells = [phase, *rest, str(status.execution or ""), _duration(status), text.duration(run.created)]
     return [*cells, status.failed_step or ""] if not run.unreadable else ["(unreadable)", *[""] * 6]
 
 
 def schedule_row(schedule: Schedule) -> list[str]:
     spec, status = schedule.spec.data, schedule.status
     when = f"{spec['schedule']} {spec.get('timeZone', 'UTC')}" if "schedule" in spec else "on demand"
-    upcoming = "suspended" if spec.get("suspend") else text.moment(status.next_time)
+    upcoming = "suspended" if spec.get("suspend") else text.timestamp(status.next_time)
     trouble = text.coloured(status.reason.value, "red") if status.reason else ""
     result = text.phase_of(status.last_run) if status.last_run else ""
     return [
-        text.plain(when),
-        text.moment(status.last_time),
+        text.escape_controls(when),
+        text.timestamp(status.last_time),
         result,
         trouble or upcoming,
         str(len(status.active)),

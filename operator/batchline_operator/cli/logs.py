@@ -12,20 +12,20 @@ from batchline.flow.checks import suggestion
 from batchline_operator.api.chain import ChainSpec
 from batchline_operator.api.flow import FlowSpec
 from batchline_operator.cli import options, text
-from batchline_operator.cli.connected import name_argument, on_cluster
-from batchline_operator.cli.files import UNREADABLE_CURE, save
+from batchline_operator.cli.cluster_command import name_argument, with_session
+from batchline_operator.cli.files import UNREADABLE_ADVICE, save
 from batchline_operator.control.resource import Run
-from batchline_operator.remote import completion, lookup, reading
+from batchline_operator.remote import completion, joblog_reader, lookup
 from batchline_operator.remote.downloading import download
-from batchline_operator.remote.executions import (
+from batchline_operator.remote.execution_logs import (
     ExecutionLogs,
     Joblog,
-    chosen,
     executions_of,
-    run_if_any,
+    resolve_name,
+    select_execution,
 )
-from batchline_operator.remote.following import Follower
-from batchline_operator.remote.reading import Reader, Selection
+from batchline_operator.remote.joblog_follower import JoblogFollower
+from batchline_operator.remote.joblog_reader import JoblogReader, StepFilter
 from batchline_operator.remote.session import Session, UserError
 from batchline_operator.server.reading.archive import INCOMPLETE
 
@@ -48,7 +48,7 @@ ESCAPE = re.compile(rb"\x1b(?!\[[\d;]*m)|\xc2[\x80-\x9f]")
     flag_value="",
     help="Save the execution's joblogs and print files.",
 )
-@on_cluster
+@with_session
 async def logs(
     session: Session,
     name: str,
@@ -60,10 +60,10 @@ async def logs(
     archive: str | None,
 ) -> None:
     """Print the joblog of a job or chain, even one that has been deleted."""
-    selection = Selection(step, partition)
-    if (archive is not None and (follow or failed or selection != Selection())) or (follow and failed):
+    step_filter = StepFilter(step, partition)
+    if (archive is not None and (follow or failed or step_filter != StepFilter())) or (follow and failed):
         raise click.UsageError("--zip goes only with --execution, and --follow not with --failed.")
-    name, run = await run_if_any(session, name)
+    name, run = await resolve_name(session, name)
     if (
         follow
         and run
@@ -71,26 +71,28 @@ async def logs(
         and not await completion.has_ended(session, run)
     ):
         _check_step(run, step)
-        printer = _Printer()
-        async for joblog, piece in Follower(session, run).pieces():
-            printer.write(joblog, selection.of_lines(joblog, piece))
+        printer = _JoblogPrinter()
+        async for joblog, piece in JoblogFollower(session, run).pieces():
+            printer.write(joblog, step_filter.filter_lines(joblog, piece))
         return
-    wanted = chosen(await executions_of(session, name, run), name, run, execution)
+    wanted = select_execution(await executions_of(session, name, run), name, run, execution)
     if archive is not None:
         await _save_zip(session, wanted, archive or f"{wanted.instance}.execution.{wanted.number}.zip")
         return
-    reader = Reader(session, session.namespace)
+    reader = JoblogReader(session, session.namespace)
     every = await reader.spans(wanted)
-    spans = [span for span in every if selection.takes(span.joblog, span.step, span.partition)]
+    spans = [span for span in every if step_filter.matches(span.joblog, span.step, span.partition)]
     if every and not spans:
         steps = list(dict.fromkeys(span.label.removesuffix(f".{span.partition}") for span in every))
         raise UserError(f"Execution {wanted.number} has no such lines. It has those of: {', '.join(steps)}.")
     if failed and not (
-        spans := reading.failures(spans, reading.verdicts(run, await lookup.jobs_of(session, run)))
+        spans := joblog_reader.failed_spans(
+            spans, joblog_reader.step_failures(run, await lookup.jobs_of(session, run))
+        )
     ):
         cause = f" {run.status.message}" if run and run.status.execution == wanted.number else ""
-        text.say(f"No step in the joblog of execution {wanted.number} failed.{cause}".strip())
-    printer = _Printer()
+        text.notify(f"No step in the joblog of execution {wanted.number} failed.{cause}".strip())
+    printer = _JoblogPrinter()
     for span in spans:
         async for piece in reader.text(span.joblog, span.branch, span.start, span.end):
             printer.write(span.joblog, piece)
@@ -108,7 +110,7 @@ async def _save_zip(session: Session, execution: ExecutionLogs, name: str) -> No
 
     await save(blocks, name)
     if tail == INCOMPLETE:
-        raise UserError(f"The zip is incomplete. {INCOMPLETE.decode()} {UNREADABLE_CURE}")
+        raise UserError(f"The zip is incomplete. {INCOMPLETE.decode()} {UNREADABLE_ADVICE}")
 
 
 def _check_step(run: Run, step: str | None) -> None:
@@ -123,7 +125,7 @@ def _check_step(run: Run, step: str | None) -> None:
             raise UserError(f"{run.name} has no step {step}{suggestion(step, known)}")
 
 
-class _Printer:
+class _JoblogPrinter:
     def __init__(self) -> None:
         self._entry: str | None = None
         self._line_is_open = False

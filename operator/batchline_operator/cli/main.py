@@ -10,7 +10,7 @@ from importlib import import_module
 import click
 from click.shell_completion import get_completion_class
 
-from batchline_operator.cli import exits
+from batchline_operator.cli import exit_codes
 from batchline_operator.cli.options import cluster_options
 
 # Each command's module. One is imported only when it is wanted, since the cluster's client is slow to import.
@@ -30,7 +30,7 @@ COMMANDS = {
 }
 
 
-class _Commands(click.Group):
+class _LazyGroup(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return [*COMMANDS, *self.commands]
 
@@ -45,10 +45,10 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except BrokenPipeError:  # As after `| head`. Left to click, it would exit with 1.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            return exits.OWN_ERROR
+            return exit_codes.OWN_ERROR
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="batchline")
 @cluster_options
 def batchline() -> None:
@@ -78,4 +78,4 @@ def main() -> None:
         if os.getenv("BATCHLINE_DEBUG"):
             traceback.print_exc()
         click.echo(f"Error: {error!r}. This is a bug in Batchline. BATCHLINE_DEBUG=1 shows where.", err=True)
-    sys.exit(exits.OWN_ERROR)
+    sys.exit(exit_codes.OWN_ERROR)

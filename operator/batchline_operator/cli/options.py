@@ -13,7 +13,7 @@ from batchline_operator.api.validation import parse
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-def _remember(context: click.Context, option: click.Parameter, value: str | None) -> None:
+def _store_in_context(context: click.Context, option: click.Parameter, value: str | None) -> None:
     """As with kubectl, these may come before the command's name or after it."""
     if value is not None:
         context.meta[f"batchline.{option.name}"] = value
@@ -25,25 +25,27 @@ def cluster_options(command: F) -> F:
         (["--context"], "NAME", "Default: the kubeconfig's current one."),
         (["-n", "--namespace"], "NAME", "Default: the context's."),
     ):
-        command = click.option(*names, metavar=metavar, help=text, expose_value=False, callback=_remember)(
-            command
-        )
+        command = click.option(
+            *names, metavar=metavar, help=text, expose_value=False, callback=_store_in_context
+        )(command)
     return command
 
 
-def given(name: str, context: click.Context | None = None) -> str | None:
+def cluster_option_value(name: str, context: click.Context | None = None) -> str | None:
     value: str | None = (context or click.get_current_context()).meta.get(f"batchline.{name}")
     return value
 
 
-def _pairs(_context: click.Context, _parameter: click.Parameter, values: Sequence[str]) -> dict[str, str]:
+def _parse_name_value_pairs(
+    _context: click.Context, _parameter: click.Parameter, values: Sequence[str]
+) -> dict[str, str]:
     for pair in values:
         if "=" not in pair:
             raise click.BadParameter(f"{pair!r} is not NAME=VALUE")
     return dict(pair.split("=", 1) for pair in values)
 
 
-def restart_with(parameters: dict[str, str], skip: Sequence[str], start: str | None) -> RestartWith:
+def parse_restart_options(parameters: dict[str, str], skip: Sequence[str], start: str | None) -> RestartWith:
     return parse(RestartWith, {"parameters": parameters, "skip": [*skip], "from": start}, "")
 
 
@@ -52,7 +54,7 @@ parameters = click.option(
     "parameters",
     metavar="NAME=VALUE",
     multiple=True,
-    callback=_pairs,
+    callback=_parse_name_value_pairs,
     help="Set a declared parameter.",
 )
 output = click.option("-o", "--output", type=click.Choice(["json", "yaml"]), help="Print it for a program.")

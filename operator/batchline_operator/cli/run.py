@@ -20,19 +20,19 @@ from batchline_operator.api.chain import ChainSpec
 from batchline_operator.api.job import JobSpec, JobTemplate
 from batchline_operator.api.kinds import RUN_KINDS
 from batchline_operator.api.validation import InvalidError
-from batchline_operator.cli.exits import exit_code
+from batchline_operator.cli.exit_codes import exit_code
+from batchline_operator.cli.local_summary import summary_lines
 from batchline_operator.cli.options import parameters as parameters_option
-from batchline_operator.cli.options import restart_with
-from batchline_operator.cli.summary import summary
+from batchline_operator.cli.options import parse_restart_options
 from batchline_operator.control.resource import Job, Resource, Run, Spec, canonical
 from batchline_operator.control.restart.refusals import RefusedError
 from batchline_operator.local import initial_state
 from batchline_operator.local.config_objects import ConfigObjects
-from batchline_operator.local.process import Host
-from batchline_operator.local.run import LocalRun
-from batchline_operator.local.server import LocalServer
-from batchline_operator.local.state import BusyError, LocalState, StateFile
-from batchline_operator.manifest_files import documents, objects
+from batchline_operator.local.executor import LocalExecutor
+from batchline_operator.local.runner_process import Host
+from batchline_operator.local.state import AlreadyRunningError, LocalState, StateFile
+from batchline_operator.local.store_server import LocalServer
+from batchline_operator.manifest_files import documents, object_checks
 from batchline_operator.manifest_files.documents import Document
 from batchline_operator.store.records import DamagedRecordError
 
@@ -75,19 +75,19 @@ def run(
         raise click.UsageError("--skip and --from go with --restart.")
     try:
         found = documents.read(file)
-        document, surroundings = objects.only_run(found), ConfigObjects(found, os.environ)
-        resource = _resource(document)
-        _check_surroundings(resource, surroundings)
-        options = restart_with(parameters, skip, start)
+        document, config_objects = object_checks.only_run(found), ConfigObjects(found, os.environ)
+        resource = _run_from_document(document)
+        _check_config_objects(resource, config_objects)
+        options = parse_restart_options(parameters, skip, start)
     except InvalidError as error:
         raise click.ClickException(
             "\n".join(f"{file.name}: {problem}" for problem in error.problems)
         ) from None
 
-    shelf = StateFile(volume, resource.kind.name, resource.name)
+    state_file = StateFile(volume, resource.kind.name, resource.name)
     try:
         with (
-            shelf.locked() as lock,
+            state_file.locked() as lock,
             LocalServer(volume, resource.namespace) as server,
             open((sys.stderr if output else sys.stdout).fileno(), "wb", 0, closefd=False) as log,
         ):
@@ -96,7 +96,7 @@ def run(
                 spec = job.spec.parsed
                 assert isinstance(spec, JobSpec)
                 step = spec.step(name)
-                environment, files = surroundings.environment(step), surroundings.source_files(spec)
+                environment, files = config_objects.environment(step), config_objects.source_files(spec)
                 return Host(
                     python or step.python or sys.executable,
                     server,
@@ -106,61 +106,65 @@ def run(
                     (lock,),
                 )
 
-            world = _resumed(shelf, resource, options) if restart else initial_state.fresh(resource, options)
-            LocalRun(world, shelf, host_for, log).run()
-    except BusyError:
+            state = (
+                _load_for_restart(state_file, resource, options)
+                if restart
+                else initial_state.for_new_run(resource, options)
+            )
+            LocalExecutor(state, state_file, host_for, log).run()
+    except AlreadyRunningError:
         raise click.ClickException(f"{resource.name} is running already, on the volume {volume}.") from None
     except RefusedError as error:
         raise click.ClickException(
             f"{resource.name} cannot be {'restarted' if restart else 'run'}: {error}"
         ) from None
-    _report(world, document, volume, as_json=bool(output))
-    assert world.root.status.result
-    return exit_code(world.root.status.result)
+    _print_result(state, document, volume, as_json=bool(output))
+    assert state.root.status.result
+    return exit_code(state.root.status.result)
 
 
-def _resource(document: Document) -> Run:
-    (metadata, _), kind, uid = objects.check(document), RUN_KINDS[document["kind"]], str(uuid.uuid4())
+def _run_from_document(document: Document) -> Run:
+    (metadata, _), kind, uid = object_checks.check(document), RUN_KINDS[document["kind"]], str(uuid.uuid4())
     name = metadata.name or (metadata.generate_name or "")[:58].rstrip("-.")
     return Resource(
         kind, metadata.namespace, name, uid, Spec(kind.spec, canonical(document["spec"])), kind.status()
     )
 
 
-def _check_surroundings(resource: Run, surroundings: ConfigObjects) -> None:
+def _check_config_objects(resource: Run, config_objects: ConfigObjects) -> None:
     """Learn of what is missing before the first step, not at the last."""
     spec, absent = resource.spec.parsed, set()
     for template in spec.templates.values() if isinstance(spec, ChainSpec) else [spec]:
         assert isinstance(template, JobTemplate)
-        surroundings.source_files(template)
+        config_objects.source_files(template)
         for step in map(template.step, template.own_steps):
-            surroundings.environment(step)
-            absent.update(surroundings.absent_from(step))
+            config_objects.environment(step)
+            absent.update(config_objects.missing_env_sources(step))
     for each in sorted(absent):
         click.echo(f"Warning: {each} is not in the file, so its variables must come from yours.", err=True)
 
 
-def _resumed(shelf: StateFile, resource: Run, options: RestartWith) -> LocalState:
+def _load_for_restart(state_file: StateFile, resource: Run, options: RestartWith) -> LocalState:
     try:
-        world = shelf.load()
+        state = state_file.load()
     except DamagedRecordError as error:
         raise RefusedError(str(error)) from None
-    if world is None:
+    if state is None:
         raise RefusedError("it has not been run on this volume")
-    return initial_state.resumed(world, resource.spec, options)
+    return initial_state.for_restart(state, resource.spec, options)
 
 
-def _report(world: LocalState, document: Document, volume: Path, *, as_json: bool) -> None:
-    root, lines = world.root, list(summary(world))
-    for job in world.jobs.values():
+def _print_result(state: LocalState, document: Document, volume: Path, *, as_json: bool) -> None:
+    root, lines = state.root, list(summary_lines(state))
+    for job in state.jobs.values():
         folder = volume / layout.joblog_folder(job.status.joblog or "")
         if (
             job.status.joblog
             and folder.exists()
-            and (not world.chain or job.status.phase is not Phase.COMPLETED)
+            and (not state.chain or job.status.phase is not Phase.COMPLETED)
         ):
             lines.append(f"Joblog: {folder}")
-    if world.chain:
+    if state.chain:
         lines.append(f"Joblogs: {volume / layout.joblog_folder('')}")
     if root.status.phase is not Phase.COMPLETED:
         lines.append("To go on from here, add --restart.")

@@ -13,9 +13,9 @@ import click
 from batchline.flow.results import Phase
 from batchline_operator.api.kinds import JOB, QUEUE, RUN_KINDS, SCHEDULE
 from batchline_operator.cli import listing, options, text
-from batchline_operator.cli.connected import name_argument, on_cluster
+from batchline_operator.cli.cluster_command import name_argument, with_session
+from batchline_operator.cli.step_tree import tree_lines
 from batchline_operator.cli.submit import command_for
-from batchline_operator.cli.tree import tree
 from batchline_operator.control.owned_objects import Manifest
 from batchline_operator.control.queue.decide import waiting_in
 from batchline_operator.control.resource import Queue, Resource, Run, Schedule
@@ -24,14 +24,14 @@ from batchline_operator.remote import completion, lookup, outline
 from batchline_operator.remote.session import Session
 
 REFRESH_SECONDS = 1
-CLOCK = re.compile(r"\b(\d+[dhms])+\b| ")
+DURATIONS_AND_PADDING = re.compile(r"\b(\d+[dhms])+\b| ")
 
 
 @click.command()
 @name_argument()
 @click.option("-w", "--watch", is_flag=True, help="Keep it up to date until the run ends.")
 @options.output
-@on_cluster
+@with_session
 async def status(session: Session, name: str, watch: bool, output: str | None) -> None:
     """Show a job's or chain's steps, their progress, and the cause of a failure.
 
@@ -45,17 +45,19 @@ async def status(session: Session, name: str, watch: bool, output: str | None) -
     elif output:
         text.dump(manifest, output)
     else:
-        click.echo(await _page(session, manifest))
+        click.echo(await _render(session, manifest))
 
 
 async def _watch(session: Session, run: Run, output: str | None) -> None:
     shown: object = None
     while True:
-        manifest = await session.patiently(partial(lookup.fresh_manifest, session, run))
+        manifest = await session.with_retries(partial(lookup.refetch_manifest, session, run))
         redrawing = sys.stdout.isatty() and not output
-        page = "" if output else await session.patiently(partial(_page, session, manifest))
+        page = "" if output else await session.with_retries(partial(_render, session, manifest))
         # In a file or a pipe, a clock that has ticked is no news.
-        if (news := page if redrawing else (manifest["status"], CLOCK.sub("", page))) != shown:
+        if (
+            news := page if redrawing else (manifest["status"], DURATIONS_AND_PADDING.sub("", page))
+        ) != shown:
             if redrawing:
                 click.clear()
             text.dump(manifest, output) if output else click.echo(page + "\n" * (not redrawing))
@@ -66,36 +68,37 @@ async def _watch(session: Session, run: Run, output: str | None) -> None:
         await asyncio.sleep(REFRESH_SECONDS)
 
 
-async def _page(session: Session, manifest: Manifest) -> str:
+async def _render(session: Session, manifest: Manifest) -> str:
     if manifest["kind"] == SCHEDULE.name:
-        return "\n".join(_schedule(Resource.from_manifest(SCHEDULE, manifest)))
+        return "\n".join(_schedule_lines(Resource.from_manifest(SCHEDULE, manifest)))
     if manifest["kind"] == QUEUE.name:
-        return await _queue(session, Resource.from_manifest(QUEUE, manifest))
+        return await _render_queue(session, Resource.from_manifest(QUEUE, manifest))
     run = lookup.run_of(manifest)
-    whole = outline.outline(run, await lookup.jobs_of(session, run))
-    await outline.add_progress(session, whole)
-    return "\n".join([*_heading(run), "", *tree(whole), *_advice(run)])
+    run_outline = outline.build_outline(run, await lookup.jobs_of(session, run))
+    await outline.add_progress(session, run_outline)
+    return "\n".join([*_heading(run), "", *tree_lines(run_outline), *_advice(run)])
 
 
 def _heading(run: Run) -> Iterator[str]:
     status = run.status
-    yield text.ending_of(lookup.short(run), status)
+    yield text.describe_result(lookup.reference_to(run), status)
     if status.start_time:
-        took = (
-            f"{'took' if status.result else 'so far'} {text.span(status.start_time, status.completion_time)}"
-        )
-        started = text.moment(status.start_time)
+        duration = text.duration(status.start_time, status.completion_time)
+        took = f"{'took' if status.result else 'so far'} {duration}"
+        started = text.timestamp(status.start_time)
         yield f"Execution {status.execution} of {run.instance}, started {started}, {took}"
     elif status.observed_generation < 0:
         yield "The operator has not seen it yet."
     if status.message:
-        yield text.coloured(text.plain(status.message), "red" if status.phase is Phase.FAILED else None)
+        yield text.coloured(
+            text.escape_controls(status.message), "red" if status.phase is Phase.FAILED else None
+        )
     notes = [
         each.message for each in status.conditions if (each.type, each.reason) == ("Ready", "SpecChanged")
     ]
     notes += [describe_blocked_ttl(status.kept_for)] if status.kept_for else []
     for note in (*notes, *(each.message for each in status.requests.refused)):
-        yield text.coloured(text.plain(note), "yellow")
+        yield text.coloured(text.escape_controls(note), "yellow")
 
 
 def _advice(run: Run) -> Iterator[str]:
@@ -106,29 +109,30 @@ def _advice(run: Run) -> Iterator[str]:
         yield f"To go on from here:  {command_for('restart', run)}"
 
 
-def _schedule(schedule: Schedule) -> Iterator[str]:
+def _schedule_lines(schedule: Schedule) -> Iterator[str]:
     status = schedule.status
     yield from text.table(
         [["NAME", *listing.SCHEDULE_COLUMNS], [schedule.name, *listing.schedule_row(schedule)]]
     )
     if status.message:
-        yield text.plain(status.message)
+        yield text.escape_controls(status.message)
     yield from (f"Active: {firing.name}" for firing in status.active)
-    yield from (f"Waiting to start: the run for {text.moment(time)}" for time in status.pending)
+    yield from (f"Waiting to start: the run for {text.timestamp(time)}" for time in status.pending)
     if last := status.last_run:
-        yield f"Last run: {text.ending_of(last.name, last)}. {text.plain(last.message)}".strip()
+        result = text.describe_result(last.name, last)
+        yield f"Last run: {result}. {text.escape_controls(last.message)}".strip()
 
 
-async def _queue(session: Session, queue: Queue) -> str:
+async def _render_queue(session: Session, queue: Queue) -> str:
     jobs = [
         Resource.from_manifest(JOB, each)
-        for each in await lookup.listed(session, [JOB.name], queue.namespace)
+        for each in await lookup.list_manifests(session, [JOB.name], queue.namespace)
     ]
     rows = [["running", place.name, "", ""] for place in queue.status.admitted]
     for position, job in enumerate(waiting_in(queue, jobs, queue.status.admitted), 1):
         assert job.status.queue
         rows.append(
-            [str(position), job.name, str(job.status.queue.priority), text.span(job.status.start_time)]
+            [str(position), job.name, str(job.status.queue.priority), text.duration(job.status.start_time)]
         )
     summary = text.table([["NAME", *listing.QUEUE_COLUMNS], [queue.name, *listing.queue_row(queue)]])
     line = ["", *text.table([["POSITION", "JOB", "PRIORITY", "WAITED"], *rows])] if rows else []

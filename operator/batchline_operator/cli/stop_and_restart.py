@@ -9,14 +9,19 @@ from functools import partial
 import click
 
 from batchline_operator.api.kinds import RUN_KINDS
-from batchline_operator.cli import exits, options, text
-from batchline_operator.cli.connected import name_argument, on_cluster
-from batchline_operator.cli.submit import see_out
+from batchline_operator.cli import exit_codes, options, text
+from batchline_operator.cli.cluster_command import name_argument, with_session
+from batchline_operator.cli.submit import wait_and_report
 from batchline_operator.control.resource import Run
 from batchline_operator.control.restart.refusals import RESTARTABLE
 from batchline_operator.control.store_server.removals import Census
 from batchline_operator.remote import lookup, sending_requests
-from batchline_operator.remote.executions import SERVER_SECONDS, chosen, executions_of, run_if_any
+from batchline_operator.remote.execution_logs import (
+    SERVER_WAIT_SECONDS,
+    executions_of,
+    resolve_name,
+    select_execution,
+)
 from batchline_operator.remote.session import Session, UserError
 
 
@@ -24,11 +29,11 @@ from batchline_operator.remote.session import Session, UserError
 @name_argument(required=False, many=True)
 @options.selector
 @click.option("--force", is_flag=True, help="Kill at once, and skip `finally`.")
-@on_cluster
+@with_session
 async def stop(session: Session, names: Sequence[str], selector: str, force: bool) -> int:
     """Stop jobs or chains, once the work in hand is committed."""
-    runs = await _targets(session, names, selector, lambda run: not run.status.result)
-    return await _for_each(runs, partial(sending_requests.stop, session, force=force))
+    runs = await _select_runs(session, names, selector, lambda run: not run.status.result)
+    return await _send_to_each(runs, partial(sending_requests.stop, session, force=force))
 
 
 @click.command()
@@ -42,7 +47,7 @@ async def stop(session: Session, names: Sequence[str], selector: str, force: boo
     "--from", "start", metavar="STEP", help="Run again from this step, clearing results from there on."
 )
 @click.option("--wait", "waiting", is_flag=True, help="Wait for the end, and exit as `batchline wait` does.")
-@on_cluster
+@with_session
 async def restart(
     session: Session,
     names: Sequence[str],
@@ -55,24 +60,25 @@ async def restart(
     """Go on from where jobs or chains stopped or failed. What has completed does not run again."""
     if waiting and len(names) != 1:
         raise click.UsageError("--wait takes one NAME.")
-    changes, restarted = options.restart_with(parameters, skip, start), list[Run]()
+    changes, restarted = options.parse_restart_options(parameters, skip, start), list[Run]()
 
     async def ask(run: Run) -> str:
         restarted.append(now := await sending_requests.restart(session, run, changes))
-        return sending_requests.restart_answer(now)
+        return sending_requests.describe_restart(now)
 
-    code = await _for_each(await _targets(session, names, selector, _is_restartable), ask)
-    return await see_out(session, restarted[0]) if waiting and restarted else code
+    code = await _send_to_each(await _select_runs(session, names, selector, _is_restartable), ask)
+    return await wait_and_report(session, restarted[0]) if waiting and restarted else code
 
 
 @click.command()
 @name_argument(required=False, many=True)
 @options.selector
-@on_cluster
+@with_session
 async def abandon(session: Session, names: Sequence[str], selector: str) -> int:
     """Make sure that Stopped or Failed jobs or chains are never restarted."""
-    return await _for_each(
-        await _targets(session, names, selector, _is_restartable), partial(sending_requests.abandon, session)
+    return await _send_to_each(
+        await _select_runs(session, names, selector, _is_restartable),
+        partial(sending_requests.abandon, session),
     )
 
 
@@ -87,7 +93,7 @@ async def abandon(session: Session, names: Sequence[str], selector: str) -> int:
     help="Only those not written to for so long.",
 )
 @click.option("--dry-run", is_flag=True, help="Only list what would go.")
-@on_cluster
+@with_session
 async def purge(
     session: Session, name: str | None, execution: int | None, days: int | None, dry_run: bool
 ) -> int:
@@ -100,12 +106,12 @@ async def purge(
     paths = await _joblogs_of(session, name, execution) if name else None
     if days is not None:
         ask = partial(
-            session.joblogs[session.namespace].get, "executions", quietSince=int(time.time()) - days * 86400
+            session.servers[session.namespace].get, "executions", quietSince=int(time.time()) - days * 86400
         )
-        old = [each["joblog"] for each in await session.patiently(ask, SERVER_SECONDS)]
+        old = [each["joblog"] for each in await session.with_retries(ask, SERVER_WAIT_SECONDS)]
         paths = old if paths is None else sorted({*paths} & {*old})
     if dry_run and paths:
-        runs = list(map(lookup.run_of, await lookup.listed(session, RUN_KINDS, session.namespace)))
+        runs = list(map(lookup.run_of, await lookup.list_manifests(session, RUN_KINDS, session.namespace)))
         paths = sorted({*paths} - {*Census(runs).in_use(paths)})
     if dry_run or not paths:
         click.echo("\n".join(paths or ["There is nothing to purge."]))
@@ -114,23 +120,25 @@ async def purge(
     if answer["purged"]:
         click.echo(f"The operator accepted the purge. Joblogs removed: {answer['purged']}.")
     if answer["active"]:
-        text.say(f"The operator refused to purge those of {', '.join(answer['active'])}: the run is active.")
+        text.notify(
+            f"The operator refused to purge those of {', '.join(answer['active'])}: the run is active."
+        )
     for path, cause in answer["failures"].items():
-        text.say(f"Error: {path} could not be removed: {cause}")
-    return exits.OWN_ERROR if answer["failures"] or (name and answer["active"]) else 0
+        text.notify(f"Error: {path} could not be removed: {cause}")
+    return exit_codes.OWN_ERROR if answer["failures"] or (name and answer["active"]) else 0
 
 
 async def _joblogs_of(session: Session, reference: str, number: int | None) -> list[str]:
-    name, run = await run_if_any(session, reference, or_latest=False)
+    name, run = await resolve_name(session, reference, or_latest=False)
     executions = await executions_of(session, name, run)
     if run is None:  # A name that is only an application's could take far more than was meant.
-        kinds = lookup.split(reference)[0]
+        kinds = lookup.parse_reference(reference)[0]
         executions = [
             each for each in executions if name in (each.name, each.instance) and each.kind in kinds
         ]
         if not executions:
             raise lookup.NotFoundError(f"No job or chain named {name} has a joblog in {session.namespace}.")
-    wanted = [chosen(executions, name, run, number)] if number else executions
+    wanted = [select_execution(executions, name, run, number)] if number else executions
     return [joblog.path for execution in wanted for joblog in execution.joblogs]
 
 
@@ -138,28 +146,28 @@ def _is_restartable(run: Run) -> bool:
     return run.status.phase in RESTARTABLE
 
 
-async def _targets(
+async def _select_runs(
     session: Session, names: Sequence[str], labels: str, suits: Callable[[Run], bool]
 ) -> list[Run]:
     """Labels select only those that the request suits. A chain speaks for its jobs."""
     if bool(names) == bool(labels):
         raise click.UsageError("Give either NAME or -l.")
     if names:
-        runs = [await lookup.find(session, name) for name in names]
+        runs = [await lookup.find_run(session, name) for name in names]
         # A request to a chain's job reaches the chain, which must not get it twice.
         return list({run.owner.uid if run.owner else run.uid: run for run in runs}.values())
-    found = map(lookup.run_of, await lookup.listed(session, RUN_KINDS, session.namespace, labels))
+    found = map(lookup.run_of, await lookup.list_manifests(session, RUN_KINDS, session.namespace, labels))
     if runs := [run for run in found if suits(run) and not run.owner]:
         return runs
     raise lookup.NotFoundError(f"No job or chain with the labels {labels} is in a phase for this.")
 
 
-async def _for_each(runs: Sequence[Run], ask: Callable[[Run], Awaitable[str]]) -> int:
+async def _send_to_each(runs: Sequence[Run], ask: Callable[[Run], Awaitable[str]]) -> int:
     code = 0
     for run in runs:
         try:
             click.echo(await ask(run))
         except UserError as error:
-            text.say(f"Error: {run.name}: {error}" if len(runs) > 1 else f"Error: {error}")
-            code = exits.OWN_ERROR
+            text.notify(f"Error: {run.name}: {error}" if len(runs) > 1 else f"Error: {error}")
+            code = exit_codes.OWN_ERROR
     return code

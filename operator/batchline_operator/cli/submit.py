@@ -11,15 +11,15 @@ import click
 
 from batchline.flow.results import Phase
 from batchline_operator.api.validation import InvalidError
-from batchline_operator.cli import exits, options, text
-from batchline_operator.cli.connected import name_argument, on_cluster
+from batchline_operator.cli import exit_codes, options, text
+from batchline_operator.cli.cluster_command import name_argument, with_session
 from batchline_operator.control.owned_objects import Manifest
 from batchline_operator.control.rerun_on_change import is_outdated
 from batchline_operator.control.resource import Run
-from batchline_operator.manifest_files import documents, objects
-from batchline_operator.remote import completion, lookup, reading, submitting
-from batchline_operator.remote.executions import chosen, executions_of
-from batchline_operator.remote.session import FAILURES, Session, UserError, explain
+from batchline_operator.manifest_files import documents, object_checks
+from batchline_operator.remote import completion, joblog_reader, lookup, submitting
+from batchline_operator.remote.execution_logs import executions_of, select_execution
+from batchline_operator.remote.session import EXPECTED_ERRORS, Session, UserError, describe_error
 
 timeout = click.option(
     "--timeout",
@@ -39,7 +39,7 @@ timeout = click.option(
 @click.option("--wait", "waiting", is_flag=True, help="Wait for the end, and exit as `batchline wait` does.")
 @timeout
 @options.output
-@on_cluster
+@with_session
 async def submit(
     session: Session,
     file: BinaryIO | None,
@@ -59,120 +59,128 @@ async def submit(
     waiting = waiting or timeout is not None
     if key == "":  # Such as a variable that was not set, with which every night's run would be the first's.
         raise click.UsageError("--id is empty.")
-    template, companions = (
-        _read(session, file) if file else (await submitting.from_schedule(session, schedule or ""), [])
+    template, config_objects = (
+        _read_file(session, file)
+        if file
+        else (await submitting.template_from_schedule(session, schedule or ""), [])
     )
-    manifest, new = await submitting.submit(session, template, parameters, key, companions)
+    manifest, new = await submitting.submit(session, template, parameters, key, config_objects)
     run = lookup.run_of(manifest)
     if not new:
-        text.say(f"This --id has been submitted before, so nothing new is started. Reattached to {run.name}.")
-        if submitting.differs(template, run):
-            text.say("Warning: that run has another spec. To run this one, give it a new --id.")
+        text.notify(
+            f"This --id has been submitted before, so nothing new is started. Reattached to {run.name}."
+        )
+        if submitting.spec_differs(template, run):
+            text.notify("Warning: that run has another spec. To run this one, give it a new --id.")
     if not output:
-        click.echo(lookup.short(run))
+        click.echo(lookup.reference_to(run))
     elif not waiting:
         text.dump(manifest, output)
-    return await see_out(session, run, timeout, output) if waiting else 0
+    return await wait_and_report(session, run, timeout, output) if waiting else 0
 
 
 @click.command()
 @name_argument()
 @timeout
 @options.output
-@on_cluster
+@with_session
 async def wait(session: Session, name: str, timeout: float | None, output: str | None) -> int:
     """Wait for a job or chain to end.
 
     Exits with its end code if that is 0 to 249, 250 for any other, 251 if it was stopped, and 252 on an
     error. Ctrl+C leaves it running.
     """
-    run = await session.patiently(lambda: lookup.find(session, name), submitting.PATIENCE_SECONDS)
-    return await see_out(session, run, timeout, output)
+    run = await session.with_retries(lambda: lookup.find_run(session, name), submitting.RETRY_LIMIT_SECONDS)
+    return await wait_and_report(session, run, timeout, output)
 
 
-async def see_out(session: Session, run: Run, seconds: float | None = None, output: str | None = None) -> int:
+async def wait_and_report(
+    session: Session, run: Run, seconds: float | None = None, output: str | None = None
+) -> int:
     told = ""
 
     def tell(now: Run) -> None:
         nonlocal told
         if not now.status.result and now.status.message not in ("", told):
-            text.say(f"{now.name}: {(told := now.status.message)}")
+            text.notify(f"{now.name}: {(told := now.status.message)}")
 
     try:
         async with asyncio.timeout(seconds):
-            manifest = await completion.until_ended(session, run, tell)
+            manifest = await completion.wait_until_ended(session, run, tell)
             chain = await completion.chain_of(session, run)
     except (asyncio.CancelledError, TimeoutError):
         # Not 251, which would tell a scheduler that the job has stopped.
-        text.say(f"{run.name} has not ended, and goes on. To stop it: {command_for('stop', run)}")
-        return exits.OWN_ERROR
+        text.notify(f"{run.name} has not ended, and goes on. To stop it: {command_for('stop', run)}")
+        return exit_codes.OWN_ERROR
     run = lookup.run_of(manifest)
     assert run.status.result
     if output:
         text.dump(manifest, output)
-    await _report(session, run)
+    await _print_result(session, run)
     for each in filter(None, [run, chain]):
         if each.status.phase is Phase.COMPLETED and is_outdated(each, each.status):
             raise UserError(
-                f"The spec of {lookup.short(each)} has changed since it ran, and the new one has not been "
-                "run. Submit it as a new run, or undo the change."
+                f"The spec of {lookup.reference_to(each)} has changed since it ran, and the new one "
+                "has not been run. Submit it as a new run, or undo the change."
             )
-    return exits.exit_code(run.status.result)
+    return exit_codes.exit_code(run.status.result)
 
 
 def command_for(verb: str, run: Run) -> str:
     chosen = [
         word
         for name in ("kubeconfig", "context")
-        if (value := options.given(name))
+        if (value := options.cluster_option_value(name))
         for word in (f"--{name}", value)
     ]
-    return shlex.join(["batchline", *verb.split(), lookup.short(run), "-n", run.namespace, *chosen])
+    return shlex.join(["batchline", *verb.split(), lookup.reference_to(run), "-n", run.namespace, *chosen])
 
 
-async def _report(session: Session, run: Run) -> None:
+async def _print_result(session: Session, run: Run) -> None:
     if run.status.phase is Phase.FAILED:
         try:
             await _show_tracebacks(session, run)
         except UserError:  # No step started, and the message says why.
             pass
-        except FAILURES as error:  # The exit code must still be the job's.
-            text.say(f"Its joblog cannot be read. {explain(error)}")
+        except EXPECTED_ERRORS as error:  # The exit code must still be the job's.
+            text.notify(f"Its joblog cannot be read. {describe_error(error)}")
     with suppress(OSError):
-        click.echo(text.ending_of(run.name, run.status), err=True)
+        click.echo(text.describe_result(run.name, run.status), err=True)
         if run.status.message:
-            text.say(run.status.message)
+            text.notify(run.status.message)
         if run.status.phase in (Phase.FAILED, Phase.STOPPED):
-            text.say(f"To go on from here: {command_for('restart', run)}")
+            text.notify(f"To go on from here: {command_for('restart', run)}")
 
 
 async def _show_tracebacks(session: Session, run: Run) -> None:
     if not any(node.start_time for node in run.status.reached.values()):
         return
-    execution = chosen(await executions_of(session, run.name, run), run.name, run, None)
+    execution = select_execution(await executions_of(session, run.name, run), run.name, run, None)
     reader, known = (
-        reading.Reader(session, run.namespace),
-        reading.verdicts(run, await lookup.jobs_of(session, run)),
+        joblog_reader.JoblogReader(session, run.namespace),
+        joblog_reader.step_failures(run, await lookup.jobs_of(session, run)),
     )
-    for span, words in await reader.causes(execution, known):
-        if words:
-            text.say(f"From the joblog of {span.label}:\n{words}")
+    for span, excerpt in await reader.failure_excerpts(execution, known):
+        if excerpt:
+            text.notify(f"From the joblog of {span.label}:\n{excerpt}")
 
 
-def _read(session: Session, file: BinaryIO) -> tuple[Manifest, list[Manifest]]:
+def _read_file(session: Session, file: BinaryIO) -> tuple[Manifest, list[Manifest]]:
     try:
         found = documents.read(file)
-        document = objects.only_run(found)
+        document = object_checks.only_run(found)
         named, wanted = (
-            objects.check(document)[0].model_dump(exclude_unset=True).get("namespace"),
-            options.given("namespace"),
+            object_checks.check(document)[0].model_dump(exclude_unset=True).get("namespace"),
+            options.cluster_option_value("namespace"),
         )
         if named and wanted and named != wanted:
             raise InvalidError([f"its namespace is {named}, but -n says {wanted}"])
-        template = submitting.from_document(document, named or session.namespace)
+        template = submitting.template_from_document(document, named or session.namespace)
     except InvalidError as error:
         raise UserError("\n".join(f"{file.name}: {problem}" for problem in error.problems)) from None
-    companions = [each for each in found if each["kind"] in submitting.COMPANIONS]
-    for kind in sorted({each["kind"] for each in found if each is not document and each not in companions}):
-        text.say(f"Warning: the file's {kind} is passed over. Apply it with kubectl.")
-    return template, companions
+    config_objects = [each for each in found if each["kind"] in submitting.CONFIG_KINDS]
+    for kind in sorted(
+        {each["kind"] for each in found if each is not document and each not in config_objects}
+    ):
+        text.notify(f"Warning: the file's {kind} is passed over. Apply it with kubectl.")
+    return template, config_objects

@@ -25,13 +25,13 @@ CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 BAR_CELLS = 20
 
 
-def plain(text: str) -> str:
+def escape_controls(text: str) -> str:
     """An application's text must not drive the terminal."""
     return CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
-def say(text: str) -> None:
-    click.echo(plain(text), err=True)
+def notify(text: str) -> None:
+    click.echo(escape_controls(text), err=True)
 
 
 def coloured(text: str, colour: str | None) -> str:
@@ -50,10 +50,10 @@ def end_code_of(progress: PhaseStatus) -> str:
 
 
 def exit_status_of(progress: PhaseStatus) -> str:
-    return plain(progress.exit_status or "").replace("\n", "\\n")
+    return escape_controls(progress.exit_status or "").replace("\n", "\\n")
 
 
-def ending_of(name: str, progress: PhaseStatus) -> str:
+def describe_result(name: str, progress: PhaseStatus) -> str:
     if not progress.result:
         return f"{name}: {phase_of(progress)}"
     end_code = end_code_of(progress) or "none"
@@ -69,7 +69,7 @@ def table(rows: Sequence[Sequence[str]]) -> Iterator[str]:
         yield "  ".join(cells).rstrip()
 
 
-def span(start: datetime | None, end: datetime | None = None) -> str:
+def duration(start: datetime | None, end: datetime | None = None) -> str:
     """Until now, if it has no end."""
     if start is None:
         return ""
@@ -80,12 +80,12 @@ def span(start: datetime | None, end: datetime | None = None) -> str:
     return f"{seconds}s"
 
 
-def moment(time: datetime | None) -> str:
+def timestamp(time: datetime | None) -> str:
     """In UTC, as joblogs have it."""
     return f"{time.astimezone(UTC):%Y-%m-%d %H:%M:%S}Z" if time else ""
 
 
-def bar(fraction: float) -> str:
+def progress_bar(fraction: float) -> str:
     fraction = min(max(fraction, 0), 1)
     return f"[{('#' * int(fraction * BAR_CELLS)).ljust(BAR_CELLS, '-')}] {int(fraction * 100)}%"
 

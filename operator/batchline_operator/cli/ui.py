@@ -8,9 +8,9 @@ from contextlib import suppress
 import click
 
 from batchline_operator.cli import options, text
-from batchline_operator.cli.connected import on_cluster
+from batchline_operator.cli.cluster_command import with_session
 from batchline_operator.console.browser import opened_in_browser
-from batchline_operator.console.server import serving
+from batchline_operator.console.web_app import serve_console
 from batchline_operator.remote.session import Session
 
 
@@ -18,15 +18,15 @@ from batchline_operator.remote.session import Session
 @options.all_namespaces
 @click.option("--port", type=click.IntRange(0, 65535), default=0, help="Default: any that is free.")
 @click.option("--browser/--no-browser", default=True, help="Whether to open it. Default: yes.")
-@on_cluster
+@with_session
 async def ui(session: Session, all_namespaces: bool, port: int, browser: bool) -> None:
     """Serve the web console on this machine, with your credentials, until Ctrl+C."""
     with suppress(asyncio.CancelledError):
-        async with serving(session, None if all_namespaces else session.namespace, port) as (
+        async with serve_console(session, None if all_namespaces else session.namespace, port) as (
             address,
             running,
         ):
             click.echo(address)
-            text.say("Whoever has this address can act as you. Ctrl+C ends the console.")
+            text.notify("Whoever has this address can act as you. Ctrl+C ends the console.")
             with opened_in_browser(address if browser else None):
                 await running

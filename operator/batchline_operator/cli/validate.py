@@ -11,7 +11,7 @@ from batchline.flow.checks import suggestion
 from batchline_operator.api.annotation_keys import INSTANCE, KNOWN_ANNOTATIONS
 from batchline_operator.api.validation import InvalidError
 from batchline_operator.kube.pod_fields import unknown_fields
-from batchline_operator.manifest_files import documents, objects
+from batchline_operator.manifest_files import documents, object_checks
 from batchline_operator.manifest_files.documents import Document
 
 SUFFIXES = (".yaml", ".yml", ".json")
@@ -27,10 +27,10 @@ def validate(paths: Sequence[str]) -> int:
     Other kinds are passed over. Exits with 1 if anything is wrong.
     """
     checked = problems = 0
-    for name in _files(paths):
+    for name in _manifest_paths(paths):
         try:
             with click.open_file(name, "rb") as file:
-                ours = list(filter(objects.is_ours, documents.read(file)))
+                ours = list(filter(object_checks.is_batchline_object, documents.read(file)))
         except InvalidError as error:
             found = error.problems
         else:
@@ -43,7 +43,7 @@ def validate(paths: Sequence[str]) -> int:
     return 1 if problems else 0
 
 
-def _files(paths: Sequence[str]) -> Iterator[str]:
+def _manifest_paths(paths: Sequence[str]) -> Iterator[str]:
     for path in map(Path, paths):
         if path.is_dir():
             below = (file for file in path.rglob("*") if file.suffix.lower() in SUFFIXES and file.is_file())
@@ -63,7 +63,7 @@ def _title(document: Document) -> str:
 
 def _problems(document: Document) -> Iterator[str]:
     try:
-        metadata, _ = objects.check(document)
+        metadata, _ = object_checks.check(document)
     except InvalidError as error:
         yield from error.problems
         return
@@ -75,5 +75,5 @@ def _problems(document: Document) -> Iterator[str]:
             f"metadata.annotations.{INSTANCE}: the operator sets this. A run that is created with it is a "
             "restored copy, and starts nothing. To run it afresh, remove the annotation"
         )
-    for place, pod_spec in objects.pod_specs(document["spec"]):
+    for place, pod_spec in object_checks.pod_specs(document["spec"]):
         yield from unknown_fields(pod_spec, place)

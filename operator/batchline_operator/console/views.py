@@ -12,9 +12,9 @@ from batchline_operator.api.status import JobStatus, PhaseStatus, RunStatus
 from batchline_operator.control.rerun_on_change import is_outdated
 from batchline_operator.control.resource import AnyResource, Run
 from batchline_operator.control.restart.options import override_values
-from batchline_operator.remote.outline import Item, Outline
+from batchline_operator.remote.outline import Outline, OutlineItem
 
-SUMMARY = {*PhaseStatus.model_fields, "failed_step", "queue"}
+SUMMARY_FIELDS = {*PhaseStatus.model_fields, "failed_step", "queue"}
 
 
 def overview(resources: Iterable[Any]) -> dict[str, list[dict[str, Any]]]:
@@ -32,7 +32,7 @@ def overview(resources: Iterable[Any]) -> dict[str, list[dict[str, Any]]]:
 
 def summary(run: Run) -> dict[str, Any]:
     status = run.status
-    facts = status.model_dump(mode="json", by_alias=True, exclude_defaults=True, include=SUMMARY)
+    facts = status.model_dump(mode="json", by_alias=True, exclude_defaults=True, include=SUMMARY_FIELDS)
     if status.phase is Phase.COMPLETED and is_outdated(run, status):
         facts |= {
             "reason": "SpecChanged",
@@ -42,12 +42,12 @@ def summary(run: Run) -> dict[str, Any]:
     return {**_identity(run), "phase": Phase.PENDING.value, "message": run.unreadable, **facts, **origins}
 
 
-def page(whole: Outline) -> dict[str, Any]:
-    run = whole.run
+def run_page(run_outline: Outline) -> dict[str, Any]:
+    run = run_outline.run
     spec, status = run.spec.parsed, run.status
     return {
         **summary(run),
-        **_flow(whole),
+        **_flow(run_outline),
         "instance": run.instance,
         "parameters": (spec.declared_parameters() if isinstance(spec, FlowSpec) else {})
         | override_values(status),
@@ -56,18 +56,18 @@ def page(whole: Outline) -> dict[str, Any]:
     }
 
 
-def _flow(whole: Outline) -> dict[str, Any]:
-    status = whole.run.status
+def _flow(run_outline: Outline) -> dict[str, Any]:
+    status = run_outline.run.status
     return {
-        "name": whole.run.name,
+        "name": run_outline.run.name,
         "execution": status.execution,
         "joblog": status.joblog if isinstance(status, JobStatus) else None,
-        "main": list(map(_item, whole.main)),
-        "final": list(map(_item, whole.final)),
+        "main": list(map(_item, run_outline.main)),
+        "final": list(map(_item, run_outline.final)),
     }
 
 
-def _item(item: Item) -> dict[str, Any]:
+def _item(item: OutlineItem) -> dict[str, Any]:
     return {
         **(item.status.to_json() if item.status else {}),
         "name": item.name,

@@ -42,7 +42,7 @@ class ConfigObjects:
                 environment[variable.name] = text
         return environment
 
-    def absent_from(self, spec: StepSettings) -> list[str]:
+    def missing_env_sources(self, spec: StepSettings) -> list[str]:
         """The objects in `envFrom` that the file does not hold."""
         return [
             f"{kind} {reference.name}"

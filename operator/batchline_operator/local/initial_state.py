@@ -21,33 +21,33 @@ from batchline_operator.local.reconciler import reconcile_state
 from batchline_operator.local.state import LocalState
 
 
-def fresh(run: Run, options: RestartWith) -> LocalState:
+def for_new_run(run: Run, options: RestartWith) -> LocalState:
     """Parameters are stored as overrides, so that a restart keeps them. Raises RefusedError."""
-    parsed, world = run.spec.parsed, LocalState()
+    parsed, state = run.spec.parsed, LocalState()
     assert isinstance(parsed, FlowSpec)
     check_parameters(run.status, run.spec, parsed, options)
-    world.put(
+    state.put(
         replace(
             run,
             status=run.status.with_changes(overrides=next_overrides(run.status, parsed, options)),
         )
     )
-    return world
+    return state
 
 
-def resumed(world: LocalState, spec: Spec[FlowSpec], options: RestartWith) -> LocalState:
+def for_restart(state: LocalState, spec: Spec[FlowSpec], options: RestartWith) -> LocalState:
     """Raises RefusedError."""
     now = datetime.now(UTC)
-    if not world.root.status.result:  # Its command was killed, and its runners have gone.
-        world.annotate(world.root, {STOP: Stop.FORCE.value})
-        reconcile_state(world, {}, now)
-    root = world.root
+    if not state.root.status.result:  # Its command was killed, and its runners have gone.
+        state.annotate(state.root, {STOP: Stop.FORCE.value})
+        reconcile_state(state, {}, now)
+    root = state.root
     if root.status.phase is Phase.COMPLETED:
         raise RefusedError("it is Completed. To run it again from the start, leave --restart out")
     # Only to learn of a refusal before anything is stored.
     following = restarted_status(root.status, spec, options, now)
     edited = replace(root, spec=spec, generation=root.generation + (spec != root.spec))
-    world.annotate(edited, {RESTART: str(uuid.uuid4()), RESTART_WITH: json.dumps(options.to_json())})
-    if world.chain and isinstance(following, ChainStatus):
-        check_jobs(world.chain, list(world.jobs.values()), now, following)
-    return world
+    state.annotate(edited, {RESTART: str(uuid.uuid4()), RESTART_WITH: json.dumps(options.to_json())})
+    if state.chain and isinstance(following, ChainStatus):
+        check_jobs(state.chain, list(state.jobs.values()), now, following)
+    return state

@@ -15,7 +15,7 @@ from batchline_operator.control.resource import Chain, Job, OwningChain, Resourc
 from batchline_operator.store import records
 
 
-class BusyError(Exception):
+class AlreadyRunningError(Exception):
     pass
 
 
@@ -86,12 +86,12 @@ class StateFile:
             try:
                 fcntl.flock(command, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
-                raise BusyError from None
+                raise AlreadyRunningError from None
             fcntl.flock(runners, fcntl.LOCK_EX)  # Those of a killed command are ending their steps.
             yield runners.fileno()
 
     def load(self) -> LocalState | None:
         return records.read(self._path, LocalState.from_json)
 
-    def save(self, world: LocalState) -> None:
-        durable.replace(self._path, records.encode(world.to_json()), self._path.with_suffix(".new"))
+    def save(self, state: LocalState) -> None:
+        durable.replace(self._path, records.encode(state.to_json()), self._path.with_suffix(".new"))

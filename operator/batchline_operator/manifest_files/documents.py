@@ -29,7 +29,9 @@ def read(file: IO[bytes]) -> list[Document]:
     if len(data) > limits.FILE_BYTES:
         raise InvalidError([f"the file is over the limit of {limits.FILE_BYTES // 2**20} MiB"])
     try:
-        return list(_few(item for value in _few(_values(data)) for item in _objects(_as_json(value))))
+        return list(
+            _limit_count(item for value in _limit_count(_parse(data)) for item in _objects(_as_json(value)))
+        )
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         place = f"line {mark.line + 1}, column {mark.column + 1}: " if mark else ""
@@ -42,7 +44,7 @@ def read(file: IO[bytes]) -> list[Document]:
         raise InvalidError([str(error)]) from None
 
 
-def _values(data: bytes) -> Iterable[object]:
+def _parse(data: bytes) -> Iterable[object]:
     """JSON is YAML but for its escapes of characters such as emoji. What is too big fails as YAML."""
     with suppress(ValueError):
         text = data.decode(json.detect_encoding(data))
@@ -51,7 +53,7 @@ def _values(data: bytes) -> Iterable[object]:
     return yaml11.load_all(data)
 
 
-def _few(items: Iterable[T]) -> Iterator[T]:
+def _limit_count(items: Iterable[T]) -> Iterator[T]:
     for count, item in enumerate(items, 1):
         limits.check_count(count, limits.DOCUMENTS, "documents")
         yield item

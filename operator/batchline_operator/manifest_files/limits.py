@@ -19,7 +19,7 @@ class LimitError(ValueError):
     pass
 
 
-class Tally:
+class SizeCounter:
     """The keys and values in a file so far, and their characters. An alias counts as all it stands for."""
 
     def __init__(self) -> None:

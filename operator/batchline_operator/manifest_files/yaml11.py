@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import yaml
 from yaml.cyaml import CParser  # type: ignore[attr-defined]
 
-from batchline_operator.manifest_files.limits import ANCHORS, Tally, check_count, check_depth
+from batchline_operator.manifest_files.limits import ANCHORS, SizeCounter, check_count, check_depth
 
 TAG = "tag:yaml.org,2002:"
 MERGE = f"{TAG}merge"
@@ -81,7 +81,7 @@ class _Builder:
     """
 
     def __init__(self, data: bytes) -> None:
-        self._next, self._tally = CParser(data).get_event, Tally()
+        self._next, self._counter = CParser(data).get_event, SizeCounter()
         self._anchors: dict[str, _Anchored | None] = {}  # None while its value is being read.
 
     def documents(self) -> Iterator[object]:
@@ -94,13 +94,13 @@ class _Builder:
         if isinstance(event, yaml.AliasEvent):
             return self._aliased(event)
         if not event.anchor:
-            return self._written(event, depth)
-        tally, self._anchors[event.anchor] = self._tally, None
+            return self._literal(event, depth)
+        counter, self._anchors[event.anchor] = self._counter, None
         check_count(len(self._anchors), ANCHORS, "anchors")
-        values, characters, value = tally.values, tally.characters, self._written(event, depth)
+        values, characters, value = counter.values, counter.characters, self._literal(event, depth)
         if self._anchors[event.anchor] is None:  # Else it has been defined again since.
             self._anchors[event.anchor] = _Anchored(
-                value, tally.values - values, tally.characters - characters
+                value, counter.values - values, counter.characters - characters
             )
         return value
 
@@ -109,14 +109,14 @@ class _Builder:
             raise _error(event, f"there is no anchor {event.anchor!r}; put text that starts with * in quotes")
         if (anchored := self._anchors[event.anchor]) is None:
             raise _error(event, "an anchor refers to itself")
-        self._tally.add(anchored.values, anchored.characters, alias=True)
+        self._counter.add(anchored.values, anchored.characters, alias=True)
         return anchored.value
 
-    def _written(self, event: Any, depth: int) -> object:
+    def _literal(self, event: Any, depth: int) -> object:
         if isinstance(event, yaml.ScalarEvent):
-            self._tally.add(1, len(event.value))
+            self._counter.add(1, len(event.value))
             return _scalar(event)
-        self._tally.add(1, 0)
+        self._counter.add(1, 0)
         check_depth(depth + 1)
         if event.tag not in (None, "!", f"{TAG}map", f"{TAG}seq"):
             raise _error(event, f"the tag {event.tag} has no place in a manifest")

@@ -12,9 +12,9 @@ from batchline_operator.control import finished_runs
 from batchline_operator.control.owned_objects import Manifest
 from batchline_operator.control.requests import has_pending_restart
 from batchline_operator.control.resource import Run
-from batchline_operator.remote.lookup import NotFoundError, fresh_manifest, run_of
+from batchline_operator.remote.lookup import NotFoundError, refetch_manifest, run_of
 from batchline_operator.remote.session import Session, collection_of
-from batchline_operator.remote.watching import until
+from batchline_operator.remote.watching import wait_until
 
 
 def may_run_again(job: Run, chain: Run) -> bool:
@@ -37,17 +37,17 @@ async def has_ended(session: Session, run: Run) -> bool:
     return chain is None or (not may_run_again(run, chain) and await _is_unchanged(session, run))
 
 
-async def until_ended(session: Session, run: Run, on_change: Callable[[Run], None]) -> Manifest:
+async def wait_until_ended(session: Session, run: Run, on_change: Callable[[Run], None]) -> Manifest:
     def ended(now: Run) -> bool:
         on_change(now)
         return finished_runs.has_ended(now, now.status)
 
     while True:
-        run = run_of(manifest := await until(session, run, ended))
+        run = run_of(manifest := await wait_until(session, run, ended))
         chain = await chain_of(session, run)
         if chain and may_run_again(run, chain):
-            session.say(f"{run.name}: Waiting for the restart of its chain, {chain.name}.")
-            await until(session, chain, partial(_is_done_with, run))
+            session.notify(f"{run.name}: Waiting for the restart of its chain, {chain.name}.")
+            await wait_until(session, chain, partial(_will_not_run_again, run))
         elif chain is None or await _is_unchanged(session, run):
             return manifest
 
@@ -56,16 +56,18 @@ async def chain_of(session: Session, run: Run) -> Run | None:
     if run.owner is None:
         return None
     get = partial(session.client.get, collection_of(CHAIN.name), run.namespace, run.owner.name)
-    chain = run_of(manifest) if (manifest := await session.patiently(get)) else None
+    chain = run_of(manifest) if (manifest := await session.with_retries(get)) else None
     return chain if chain and chain.uid == run.owner.uid and not chain.deleting else None
 
 
-def _is_done_with(job: Run, chain: Run) -> bool:
+def _will_not_run_again(job: Run, chain: Run) -> bool:
     return not may_run_again(job, chain)
 
 
 async def _is_unchanged(session: Session, job: Run) -> bool:
     """The chain was read after the job, and may have run it again in between."""
     with suppress(NotFoundError):  # It has gone with its chain, as by a TTL.
-        return run_of(await session.patiently(partial(fresh_manifest, session, job))).version == job.version
+        return (
+            run_of(await session.with_retries(partial(refetch_manifest, session, job))).version == job.version
+        )
     return True

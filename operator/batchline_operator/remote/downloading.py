@@ -17,10 +17,10 @@ from batchline_operator.server.reading import VERSION_HEADER
 
 # A new server may have to wait for its disk to move to another node.
 REPLACEMENT_SECONDS = 420
-FRUITLESS_TRIES = 5
+RETRIES_WITHOUT_PROGRESS = 5
 
 
-class ChangedError(ServerError):
+class DownloadChangedError(ServerError):
     def __init__(self) -> None:
         super().__init__(
             "The download was cut off, and what it had fetched has changed since. Start it again.",
@@ -36,32 +36,32 @@ async def download(
     After a cut, the server goes on from there if it knows that the bytes before are the same. If it starts
     again, they are compared here.
     """
-    given, digest, tries, resume = 0, hashlib.sha256(), 0, dict[str, Query]()
+    delivered, digest, tries, resume = 0, hashlib.sha256(), 0, dict[str, Query]()
 
-    async def ask(stack: AsyncExitStack) -> ClientResponse:
-        return await stack.enter_async_context(session.joblogs[namespace].open(route, query | resume))
+    async def open_reply(stack: AsyncExitStack) -> ClientResponse:
+        return await stack.enter_async_context(session.servers[namespace].open(route, query | resume))
 
     while True:
         stack = AsyncExitStack()
-        reply = await session.patiently(partial(ask, stack), REPLACEMENT_SECONDS)
-        at, again = int(reply.headers.get(server_api.START_HEADER, 0)), hashlib.sha256()
+        reply = await session.with_retries(partial(open_reply, stack), REPLACEMENT_SECONDS)
+        position, resent_digest = int(reply.headers.get(server_api.START_HEADER, 0)), hashlib.sha256()
         try:
             async with stack:  # Leaving it turns a lost connection into UnreachableError.
                 async for block in reply.content.iter_any():
-                    seen = max(0, given - at)
-                    old, new, at = block[:seen], block[seen:], at + len(block)
-                    again.update(old)
-                    if old and at >= given and again.digest() != digest.digest():
-                        raise ChangedError
+                    seen = max(0, delivered - position)
+                    old, new, position = block[:seen], block[seen:], position + len(block)
+                    resent_digest.update(old)
+                    if old and position >= delivered and resent_digest.digest() != digest.digest():
+                        raise DownloadChangedError
                     if new:
                         digest.update(new)
-                        given, tries = at, 0
-                        resume = {"start": given, "version": reply.headers.get(VERSION_HEADER, "")}
+                        delivered, tries = position, 0
+                        resume = {"start": delivered, "version": reply.headers.get(VERSION_HEADER, "")}
                         yield new
         except UnreachableError:
-            if (tries := tries + 1) > FRUITLESS_TRIES:
+            if (tries := tries + 1) > RETRIES_WITHOUT_PROGRESS:
                 raise
         else:
-            if at < given:
-                raise ChangedError
+            if position < delivered:
+                raise DownloadChangedError
             return

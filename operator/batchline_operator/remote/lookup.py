@@ -33,7 +33,7 @@ def kind_named(word: str) -> str:
     raise UserError(f"Batchline has no kind {word}{suggestion(word, SPELLINGS)}")
 
 
-def split(reference: str) -> tuple[list[str], str]:
+def parse_reference(reference: str) -> tuple[list[str], str]:
     """NAME or KIND/NAME, as the kinds that it may be, and the name."""
     word, slash, name = reference.rpartition("/")
     if not re.fullmatch(DNS_NAME, name):
@@ -41,7 +41,7 @@ def split(reference: str) -> tuple[list[str], str]:
     return [kind_named(word)] if slash else list(RUN_KINDS), name
 
 
-def short(run: AnyResource) -> str:
+def reference_to(run: AnyResource) -> str:
     return f"{run.kind.name.lower().removeprefix('batch')}/{run.name}"
 
 
@@ -54,7 +54,7 @@ def run_of(manifest: Manifest) -> Run:
     return run
 
 
-async def listed(
+async def list_manifests(
     session: Session, kinds: Iterable[str], namespace: str | None, labels: str = ""
 ) -> list[Manifest]:
     return [
@@ -67,7 +67,7 @@ async def listed(
 
 async def find_manifest(session: Session, reference: str, *, or_latest: bool = False) -> Manifest:
     """With `or_latest`, a schedule's name, or the name in a submitted file, stands for its latest run."""
-    (kinds, name), namespace = split(reference), session.namespace
+    (kinds, name), namespace = parse_reference(reference), session.namespace
     answers = await asyncio.gather(
         *(session.client.get(collection_of(kind), namespace, name) for kind in kinds)
     )
@@ -78,9 +78,9 @@ async def find_manifest(session: Session, reference: str, *, or_latest: bool = F
         return found[0]
     latest = next(reversed(await runs_from(session, name, RUN_KINDS.keys() & kinds)), None)
     if latest and or_latest:
-        session.say(f"The latest run of {name} is {latest['metadata']['name']}.")
+        session.notify(f"The latest run of {name} is {latest['metadata']['name']}.")
         return latest
-    others = [latest] if latest else await listed(session, kinds, namespace)
+    others = [latest] if latest else await list_manifests(session, kinds, namespace)
     hint = suggestion(name, [each["metadata"]["name"] for each in others])
     hint = f"; name one of its runs, such as {latest['metadata']['name']}." if latest else hint or "."
     what = kinds[0] if len(kinds) == 1 else "job or chain"
@@ -92,21 +92,21 @@ async def runs_from(session: Session, name: str, kinds: Iterable[str] = RUN_KIND
     found = {
         manifest["metadata"]["uid"]: manifest
         for label in ((SCHEDULE_LABEL, SUBMITTED_LABEL) if len(name) <= NAME_LENGTH else ())
-        for manifest in await listed(session, kinds, session.namespace, f"{label}={name}")
+        for manifest in await list_manifests(session, kinds, session.namespace, f"{label}={name}")
     }
     return sorted(found.values(), key=lambda m: (m["metadata"]["creationTimestamp"], m["metadata"]["name"]))
 
 
-async def find(session: Session, reference: str, *, or_latest: bool = False) -> Run:
-    if not RUN_KINDS.keys() & split(reference)[0]:
+async def find_run(session: Session, reference: str, *, or_latest: bool = False) -> Run:
+    if not RUN_KINDS.keys() & parse_reference(reference)[0]:
         raise UserError(f"This takes a job or a chain, which {reference} is not.")
     return run_of(await find_manifest(session, reference, or_latest=or_latest))
 
 
-async def fresh_manifest(session: Session, run: Run) -> Manifest:
+async def refetch_manifest(session: Session, run: Run) -> Manifest:
     manifest = await session.client.get(collection_of(run.kind.name), run.namespace, run.name)
     if manifest is None or manifest["metadata"]["uid"] != run.uid:
-        raise NotFoundError(f"{short(run)} has been deleted.")
+        raise NotFoundError(f"{reference_to(run)} has been deleted.")
     return manifest
 
 
@@ -115,6 +115,7 @@ async def jobs_of(session: Session, run: Run | None) -> dict[str, Job]:
     if run is None or run.kind is not CHAIN:
         return {}
     found = map(
-        resource_of, await listed(session, [JOB.name], run.namespace, f"{names.CHAIN_LABEL}={run.name}")
+        resource_of,
+        await list_manifests(session, [JOB.name], run.namespace, f"{names.CHAIN_LABEL}={run.name}"),
     )
     return {job.owner.entry: cast(Job, job) for job in found if job.owner and job.owner.uid == run.uid}

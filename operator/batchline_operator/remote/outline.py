@@ -30,11 +30,11 @@ class Edge:
 
 
 @dataclass
-class Item:
+class OutlineItem:
     name: str
     status: FlowNodeStatus | None
     edges: list[Edge] = field(default_factory=list)
-    flows: dict[str, list[Item]] = field(default_factory=dict)
+    flows: dict[str, list[OutlineItem]] = field(default_factory=dict)
     steps: Outline | None = None
     """Those of a chain's job."""
     items: Counts | None = None
@@ -44,10 +44,10 @@ class Item:
 @dataclass
 class Outline:
     run: Run
-    main: list[Item]
-    final: list[Item]
+    main: list[OutlineItem]
+    final: list[OutlineItem]
 
-    def walk(self) -> Iterator[tuple[Run, Item]]:
+    def walk(self) -> Iterator[tuple[Run, OutlineItem]]:
         waiting = [*self.main, *self.final]
         for item in waiting:
             yield self.run, item
@@ -55,34 +55,34 @@ class Outline:
             yield from item.steps.walk() if item.steps else ()
 
 
-def outline(run: Run, jobs: Mapping[str, Job]) -> Outline:
+def build_outline(run: Run, jobs: Mapping[str, Job]) -> Outline:
     spec, reached = run.spec.parsed, run.status.reached
     plan = spec.plan if isinstance(spec, FlowSpec) else Plan([])
 
-    def items(nodes: Sequence[Node]) -> list[Item]:
+    def items(nodes: Sequence[Node]) -> list[OutlineItem]:
         return [
             _with_counts(
-                Item(
+                OutlineItem(
                     node.name,
                     reached.get(node.name) if getattr(reached.get(node.name), "phase", None) else None,
                     _edges(run, plan, node, reached),
                     {flow: items(plan.flows[flow]) for flow in node.split},
-                    outline(jobs[node.name], {}) if node.name in jobs else None,
+                    build_outline(jobs[node.name], {}) if node.name in jobs else None,
                 )
             )
             for node in nodes
         ]
 
     # An edit may have removed some that this execution ran.
-    gone = [Item(name, status) for name, status in reached.items() if name not in plan.nodes]
+    gone = [OutlineItem(name, status) for name, status in reached.items() if name not in plan.nodes]
     return Outline(run, items(plan.main) + gone, items(plan.finally_))
 
 
-async def add_progress(session: Session, whole: Outline) -> None:
+async def add_progress(session: Session, run_outline: Outline) -> None:
     """Add what running steps have committed so far, if the store server can be reached."""
     running = [
         (item, [run.instance, step.name, getattr(work, "index", None), step.since])
-        for run, item in whole.walk()
+        for run, item in run_outline.walk()
         if isinstance(step := item.status, StepStatus) and not item.flows
         for work in active_work(step)
         if work.phase is Phase.RUNNING
@@ -91,7 +91,7 @@ async def add_progress(session: Session, whole: Outline) -> None:
         return
     with suppress(ServerError, TimeoutError):
         async with asyncio.timeout(PROGRESS_SECONDS):
-            answers = await session.joblogs[whole.run.namespace].post(
+            answers = await session.servers[run_outline.run.namespace].post(
                 "progress", [work for _, work in running]
             )
         for (item, _), answer in zip(running, answers, strict=True):
@@ -103,7 +103,7 @@ async def add_progress(session: Session, whole: Outline) -> None:
                 item.items, item.fraction = Counts(**answer["items"]), answer["fraction"]
 
 
-def _with_counts(item: Item) -> Item:
+def _with_counts(item: OutlineItem) -> OutlineItem:
     if isinstance(step := item.status, StepStatus):
         item.items = as_counts(step.items) if step.items else None
         if step.partitions and step.partitions.count:
@@ -131,10 +131,10 @@ def _edges(run: Run, plan: Plan, node: Node, reached: Mapping[str, FlowNodeStatu
     if node.next or not node.routes_by_result:
         target = node.next or following
         resumed = node.name in run.status.fired_stops
-        plain_schema = bool(
+        default_taken = bool(
             way and (resumed or (way.transition is None and way.next == target)) and went_to(target)
         )
-        edges.append(Edge("", target, None, plain_schema))
+        edges.append(Edge("", target, None, default_taken))
     return edges
 
 

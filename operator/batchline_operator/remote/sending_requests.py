@@ -20,9 +20,9 @@ from batchline_operator.control.resource import Run, digest
 from batchline_operator.control.restart.refusals import RESTARTABLE
 from batchline_operator.kube.client import PODS
 from batchline_operator.remote.completion import chain_of
-from batchline_operator.remote.lookup import NotFoundError, fresh_manifest, run_of, short
-from batchline_operator.remote.session import DOCTOR, FAILURES, Session, UserError, path_of
-from batchline_operator.remote.watching import until
+from batchline_operator.remote.lookup import NotFoundError, reference_to, refetch_manifest, run_of
+from batchline_operator.remote.session import DOCTOR_HINT, EXPECTED_ERRORS, Session, UserError, path_of
+from batchline_operator.remote.watching import wait_until
 
 ANSWER_SECONDS = 30
 PURGE_BATCH = 100
@@ -35,16 +35,16 @@ async def stop(session: Session, run: Run, *, force: bool, seconds: float = ANSW
     for each in filter(None, [run, await chain_of(session, run)]):
         if has_pending_restart(each, each.status):
             await session.client.annotate(path_of(each), each.uid, dict.fromkeys((RESTART, RESTART_WITH)))
-            if has_pending_restart(each, run_of(await fresh_manifest(session, each)).status):
+            if has_pending_restart(each, run_of(await refetch_manifest(session, each)).status):
                 withdrawn = " Its restart is withdrawn."
-            run = run_of(await fresh_manifest(session, run))
+            run = run_of(await refetch_manifest(session, run))
     if run.status.result and not will_rerun(run, run.status):
         already = f"{run.status.result.phase.value} already."
         if run.status.phase is Phase.STOPPED or withdrawn:
-            return f"{short(run)} is {already}{withdrawn}"
-        raise UserError(f"{short(run)} cannot be stopped: it is {already}")
+            return f"{reference_to(run)} is {already}{withdrawn}"
+        raise UserError(f"{reference_to(run)} cannot be stopped: it is {already}")
     force = force or run.annotations.get(STOP) == Stop.FORCE
-    run = await _ask(
+    run = await _send_and_wait(
         session,
         run,
         {STOP: (Stop.FORCE if force else Stop.GRACEFUL).value},
@@ -53,7 +53,7 @@ async def stop(session: Session, run: Run, *, force: bool, seconds: float = ANSW
     )
     how = "It is killed at once." if force else "It finishes the work in hand first."
     state = f"It is {run.status.result.phase.value}." if run.status.result else how
-    return f"The operator accepted the stop of {short(run)}. {state}{withdrawn}"
+    return f"The operator accepted the stop of {reference_to(run)}. {state}{withdrawn}"
 
 
 async def restart(session: Session, run: Run, options: RestartWith, seconds: float = ANSWER_SECONDS) -> Run:
@@ -62,34 +62,39 @@ async def restart(session: Session, run: Run, options: RestartWith, seconds: flo
     if run.owner:
         chain = await chain_of(session, run)
         if chain is None:
-            raise NotFoundError(f"Only its chain can restart {short(run)}, and that has been deleted.")
+            raise NotFoundError(f"Only its chain can restart {reference_to(run)}, and that has been deleted.")
         return await restart(session, chain, options_for_chain(options, run.owner.entry), seconds)
     token, given = f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{secrets.token_hex(4)}", options.to_json()
     changes = {RESTART: token, RESTART_WITH: json.dumps(given) if any(given.values()) else None}
     if not run.status.result:
-        session.say(f"{short(run)} is Stopping, and is restarted once it has stopped.")
+        session.notify(f"{reference_to(run)} is Stopping, and is restarted once it has stopped.")
     limit = seconds if run.status.result else None
-    return await _ask(session, run, changes, lambda now: is_token_used(token, now.status.requests), limit)
+    return await _send_and_wait(
+        session, run, changes, lambda now: is_token_used(token, now.status.requests), limit
+    )
 
 
-def restart_answer(run: Run) -> str:
-    return f"The operator accepted the restart of {short(run)}. Execution {run.status.execution} has begun."
+def describe_restart(run: Run) -> str:
+    accepted = f"The operator accepted the restart of {reference_to(run)}."
+    return f"{accepted} Execution {run.status.execution} has begun."
 
 
 async def abandon(session: Session, run: Run, seconds: float = ANSWER_SECONDS) -> str:
     if run.status.phase is Phase.ABANDONED:
-        return f"{short(run)} is Abandoned already."
+        return f"{reference_to(run)} is Abandoned already."
     _check_restartable(run, "abandoned")
     limit = seconds if run.status.result else None
-    await _ask(session, run, {ABANDON: "true"}, lambda now: now.status.phase is Phase.ABANDONED, limit)
-    return f"The operator accepted it: {short(run)} is Abandoned, and can never be restarted."
+    await _send_and_wait(
+        session, run, {ABANDON: "true"}, lambda now: now.status.phase is Phase.ABANDONED, limit
+    )
+    return f"The operator accepted it: {reference_to(run)} is Abandoned, and can never be restarted."
 
 
 async def purge(session: Session, joblogs: Sequence[str]) -> dict[str, Any]:
     """The request goes on the store server's pod, since the jobs may be gone."""
     total: dict[str, Any] = {"purged": 0, "active": [], "failures": {}}
     for start in range(0, len(joblogs), PURGE_BATCH):
-        answer = await _purge(session, joblogs[start : start + PURGE_BATCH])
+        answer = await _purge_batch(session, joblogs[start : start + PURGE_BATCH])
         total = {
             "purged": total["purged"] + answer["purged"],
             "active": sorted({*total["active"], *answer["active"]}),
@@ -98,7 +103,7 @@ async def purge(session: Session, joblogs: Sequence[str]) -> dict[str, Any]:
     return total
 
 
-async def _purge(session: Session, joblogs: Sequence[str]) -> Any:
+async def _purge_batch(session: Session, joblogs: Sequence[str]) -> Any:
     client, namespace, key = session.client, session.namespace, names.PURGE_PREFIX + secrets.token_hex(8)
     path = PODS.path(namespace, names.SERVER)
     pod = await client.request("PATCH", path, {"metadata": {"annotations": {key: json.dumps(joblogs)}}})
@@ -110,9 +115,11 @@ async def _purge(session: Session, joblogs: Sequence[str]) -> Any:
                 found = await client.get(PODS, namespace, names.SERVER)
                 answer = (found or {}).get("metadata", {}).get("annotations", {}).get(key, "")
     except TimeoutError:
-        raise UserError(f"The operator has not answered, so the request is withdrawn. {DOCTOR}") from None
+        raise UserError(
+            f"The operator has not answered, so the request is withdrawn. {DOCTOR_HINT}"
+        ) from None
     finally:
-        with suppress(*FAILURES):
+        with suppress(*EXPECTED_ERRORS):
             await client.annotate(path, uid, {key: None})
     if not answer:
         raise UserError("The store server was replaced before the operator answered. Try again.")
@@ -122,10 +129,10 @@ async def _purge(session: Session, joblogs: Sequence[str]) -> Any:
 def _check_restartable(run: Run, verb: str) -> None:
     if run.status.phase not in (*RESTARTABLE, Phase.STOPPING):
         phase = (run.status.phase or Phase.PENDING).value
-        raise UserError(f"{short(run)} cannot be {verb}: it is {phase}, not Stopped or Failed.")
+        raise UserError(f"{reference_to(run)} cannot be {verb}: it is {phase}, not Stopped or Failed.")
 
 
-async def _ask(
+async def _send_and_wait(
     session: Session,
     run: Run,
     changes: Mapping[str, str | None],
@@ -148,15 +155,15 @@ async def _ask(
         async with asyncio.timeout(seconds) as limit:
             if refusal(run):  # The operator does not look again at a value that it has refused.
                 await session.client.annotate(path, run.uid, {key: None})
-                await until(session, run, lambda now: not refusal(now))
+                await wait_until(session, run, lambda now: not refusal(now))
             await session.client.annotate(path, run.uid, changes)
-            run = run_of(await until(session, run, is_answered))
+            run = run_of(await wait_until(session, run, is_answered))
     except TimeoutError:
         if not limit.expired():
             raise
         raise UserError(
             f"The operator has not answered in {seconds:.0f} s. The request stays, and takes effect when the "
-            f"operator is back. {DOCTOR}"
+            f"operator is back. {DOCTOR_HINT}"
         ) from None
     if message := refusal(run):
         await session.client.annotate(path, run.uid, dict.fromkeys(changes))

@@ -24,7 +24,7 @@ from batchline_operator.kube.user import NETWORK_ERRORS, log_in, will_pass
 T = TypeVar("T")
 
 RETRY_SECONDS = 1
-DOCTOR = "`batchline doctor` can tell more."
+DOCTOR_HINT = "`batchline doctor` can tell more."
 URL_PASSWORD = re.compile(r"(?<=://)[^/\s]*@")  # As in a proxy's address, which a network error quotes.
 
 
@@ -32,26 +32,26 @@ class UserError(Exception):
     """The message says what is wrong, and what to do."""
 
 
-FAILURES = (UserError, KubeconfigError, ServerError, ApiError, *NETWORK_ERRORS)
+EXPECTED_ERRORS = (UserError, KubeconfigError, ServerError, ApiError, *NETWORK_ERRORS)
 
 
 @dataclass(frozen=True)
 class Session:
     client: Client
-    joblogs: ServerClients
+    servers: ServerClients
     context: str
     namespace: str
     host: str
-    say: Callable[[str], None]
+    notify: Callable[[str], None]
     """Tells the user of something that is not the command's output."""
 
-    async def patiently(self, call: Callable[[], Awaitable[T]], seconds: float | None = None) -> T:
+    async def with_retries(self, call: Callable[[], Awaitable[T]], seconds: float | None = None) -> T:
         """Repeat it while it fails in a way that may pass. It must be safe to repeat."""
         began, told = time.monotonic(), False
         while True:
             try:
                 return await call()
-            except FAILURES as error:
+            except EXPECTED_ERRORS as error:
                 waited = time.monotonic() - began
                 if not (will_pass(error) or isinstance(error, UnreachableError)):
                     raise
@@ -59,21 +59,21 @@ class Session:
                     raise
                 if not told and waited >= 3 * RETRY_SECONDS:
                     told = True
-                    self.say(f"{explain(error).removesuffix(DOCTOR).strip()} Still trying.")
+                    self.notify(f"{describe_error(error).removesuffix(DOCTOR_HINT).strip()} Still trying.")
             await asyncio.sleep(RETRY_SECONDS)
 
 
 @asynccontextmanager
 async def connect(
-    kubeconfig: str | None, context: str | None, namespace: str | None, say: Callable[[str], None]
+    kubeconfig: str | None, context: str | None, namespace: str | None, notify: Callable[[str], None]
 ) -> AsyncIterator[Session]:
     async with log_in(kubeconfig, context) as login:
-        joblogs = ServerClients(login.client)
+        servers = ServerClients(login.client)
         try:
             home = checked_namespace(namespace or login.namespace)
-            yield Session(login.client, joblogs, login.context, home, login.host, say)
+            yield Session(login.client, servers, login.context, home, login.host, notify)
         finally:
-            await joblogs.close()
+            await servers.close()
 
 
 def checked_namespace(name: str) -> str:
@@ -82,7 +82,7 @@ def checked_namespace(name: str) -> str:
     return name
 
 
-def explain(error: BaseException) -> str:
+def describe_error(error: BaseException) -> str:
     return URL_PASSWORD.sub("", _in_words(error))
 
 
@@ -93,11 +93,11 @@ def _in_words(error: BaseException) -> str:
         if error.code == HTTPStatus.NOT_FOUND and re.search(
             "page not found|could not find the", error.message
         ):
-            return f"Batchline is not installed on this cluster. {DOCTOR}"
+            return f"Batchline is not installed on this cluster. {DOCTOR_HINT}"
         return f"The cluster says: {error.message.strip()}"
     if isinstance(error, NETWORK_ERRORS):
         return f"The cluster cannot be reached: {str(error) or 'it timed out'}."
-    return f"{error} {DOCTOR}" if isinstance(error, UnreachableError) else str(error)
+    return f"{error} {DOCTOR_HINT}" if isinstance(error, UnreachableError) else str(error)
 
 
 def collection_of(kind: str) -> Collection:

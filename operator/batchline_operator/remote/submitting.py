@@ -19,17 +19,17 @@ from batchline_operator.control.owned_objects import Manifest
 from batchline_operator.control.resource import SUBMITTED_LABEL, Resource, Run, Spec, canonical
 from batchline_operator.kube.client import CLAIMS, ApiError, Collection
 from batchline_operator.kube.store_server.client import ServerError
-from batchline_operator.manifest_files import objects
-from batchline_operator.remote.lookup import find_manifest, run_of, short
+from batchline_operator.manifest_files import object_checks
+from batchline_operator.remote.lookup import find_manifest, reference_to, run_of
 from batchline_operator.remote.session import Session, UserError, checked_namespace, collection_of
 
-COMPANIONS = {"ConfigMap": "configmaps", "Secret": "secrets"}
-PATIENCE_SECONDS = 60
+CONFIG_KINDS = {"ConfigMap": "configmaps", "Secret": "secrets"}
+RETRY_LIMIT_SECONDS = 60
 
 
-def from_document(document: Manifest, namespace: str) -> Manifest:
+def template_from_document(document: Manifest, namespace: str) -> Manifest:
     """It is named as in the file for now. The joblogs of all its runs share a top folder."""
-    metadata, _ = objects.check(document)
+    metadata, _ = object_checks.check(document)
     name = metadata.name or (metadata.generate_name or "")[:58].rstrip("-.")
     own = {
         "name": name,
@@ -41,7 +41,7 @@ def from_document(document: Manifest, namespace: str) -> Manifest:
     return {"apiVersion": API_VERSION, "kind": document["kind"], "metadata": own, "spec": spec}
 
 
-async def from_schedule(session: Session, name: str) -> Manifest:
+async def template_from_schedule(session: Session, name: str) -> Manifest:
     schedule = Resource.from_manifest(
         SCHEDULE, await find_manifest(session, f"schedule/{name.rpartition('/')[2]}")
     )
@@ -57,31 +57,31 @@ async def submit(
     template: Manifest,
     parameters: Mapping[str, str],
     key: str | None,
-    companions: Sequence[Manifest],
+    config_objects: Sequence[Manifest],
 ) -> tuple[Manifest, bool]:
     """Also tells whether the run is new. Its name is chosen here, so that creating it is safe to repeat."""
-    manifest = _prepared(template, parameters, key)
+    manifest = _manifest_from_template(template, parameters, key)
     collection, metadata = collection_of(manifest["kind"]), manifest["metadata"]
     namespace, name = checked_namespace(metadata["namespace"]), metadata["name"]
-    look = partial(session.client.get, collection, namespace, name)
-    found = await session.patiently(look, PATIENCE_SECONDS)
+    get_run = partial(session.client.get, collection, namespace, name)
+    found = await session.with_retries(get_run, RETRY_LIMIT_SECONDS)
     if not found and key is not None:
         try:
             await _check_never_ran(session, namespace, name)
         except UserError:  # The joblog may be that of a run that another submit has created meanwhile.
-            if not (found := await session.patiently(look, PATIENCE_SECONDS)):
+            if not (found := await session.with_retries(get_run, RETRY_LIMIT_SECONDS)):
                 raise
     if found:
-        return _reattached(found, parameters), False
-    for companion in companions:
-        await _apply(session, namespace, companion)
-    made = await session.patiently(
-        lambda: session.client.ensure(collection, namespace, manifest), PATIENCE_SECONDS
+        return _with_parameters_checked(found, parameters), False
+    for config_object in config_objects:
+        await _apply(session, namespace, config_object)
+    made = await session.with_retries(
+        lambda: session.client.ensure(collection, namespace, manifest), RETRY_LIMIT_SECONDS
     )
-    return _reattached(made, parameters), True
+    return _with_parameters_checked(made, parameters), True
 
 
-def differs(template: Manifest, run: Run) -> bool:
+def spec_differs(template: Manifest, run: Run) -> bool:
     """In more than its parameters, which `--param` and a schedule set for each run."""
     wanted, found = Spec(run.kind.spec, canonical(template["spec"])).parsed, run.spec.parsed
     if isinstance(wanted, InvalidError) or isinstance(found, InvalidError):
@@ -89,7 +89,7 @@ def differs(template: Manifest, run: Run) -> bool:
     return wanted.model_dump(exclude={"parameters"}) != found.model_dump(exclude={"parameters"})
 
 
-def _prepared(template: Manifest, parameters: Mapping[str, str], key: str | None) -> Manifest:
+def _manifest_from_template(template: Manifest, parameters: Mapping[str, str], key: str | None) -> Manifest:
     model, spec, metadata = RUN_KINDS[template["kind"]].spec, template["spec"], dict(template["metadata"])
     declared = parse(model, spec, "spec").declared_parameters()
     for name in sorted(parameters.keys() - declared.keys()):
@@ -111,7 +111,7 @@ def _prepared(template: Manifest, parameters: Mapping[str, str], key: str | None
     return {**template, "metadata": metadata, "spec": spec}
 
 
-def _reattached(manifest: Manifest, parameters: Mapping[str, str]) -> Manifest:
+def _with_parameters_checked(manifest: Manifest, parameters: Mapping[str, str]) -> Manifest:
     """Another month's result must not pass for this one's."""
     run = run_of(manifest)
     spec = run.spec.parsed
@@ -119,21 +119,22 @@ def _reattached(manifest: Manifest, parameters: Mapping[str, str]) -> Manifest:
     for name, value in parameters.items():
         if given.get(name) != value:
             raise UserError(
-                f"This --id belongs to {short(run)}, whose {name} is {given.get(name)!r}, not {value!r}."
+                f"This --id belongs to {reference_to(run)}, "
+                f"whose {name} is {given.get(name)!r}, not {value!r}."
             )
     return manifest
 
 
 async def _check_never_ran(session: Session, namespace: str, name: str) -> None:
     """Only a joblog remembers a run that has been deleted. If that cannot be asked, nothing starts."""
-    claim = await session.patiently(
-        lambda: session.client.get(CLAIMS, namespace, names.CLAIM), PATIENCE_SECONDS
+    claim = await session.with_retries(
+        lambda: session.client.get(CLAIMS, namespace, names.CLAIM), RETRY_LIMIT_SECONDS
     )
     if claim is None or _is_blank(claim):
         return
     try:
-        ran = await session.patiently(
-            lambda: session.joblogs[namespace].get("executions", name=name, unlabelled=1), PATIENCE_SECONDS
+        ran = await session.with_retries(
+            lambda: session.servers[namespace].get("executions", name=name, unlabelled=1), RETRY_LIMIT_SECONDS
         )
     except ServerError as error:
         raise UserError(
@@ -151,14 +152,14 @@ def _is_blank(claim: Manifest) -> bool:
 
 
 async def _apply(session: Session, namespace: str, manifest: Manifest) -> None:
-    kind, name = manifest["kind"], objects.name_of(manifest)
-    path = Collection("/api/v1", COMPANIONS[kind]).path(namespace, name)
+    kind, name = manifest["kind"], object_checks.name_of(manifest)
+    path = Collection("/api/v1", CONFIG_KINDS[kind]).path(namespace, name)
     try:
-        await session.patiently(lambda: session.client.apply(path, manifest), PATIENCE_SECONDS)
+        await session.with_retries(lambda: session.client.apply(path, manifest), RETRY_LIMIT_SECONDS)
     except ApiError as error:
         if error.code == HTTPStatus.CONFLICT:
             raise UserError(
                 f"The {kind} {name} differs from the cluster's, which another tool manages."
             ) from None
         raise
-    session.say(f"Applied the {kind} {name}.")
+    session.notify(f"Applied the {kind} {name}.")

@@ -11,13 +11,19 @@ from batchline_operator.control.owned_objects import Manifest
 from batchline_operator.control.resource import Run
 from batchline_operator.kube.client import ApiError
 from batchline_operator.kube.user import will_pass
-from batchline_operator.remote.lookup import NotFoundError, run_of, short
-from batchline_operator.remote.session import FAILURES, RETRY_SECONDS, Session, collection_of, explain
+from batchline_operator.remote.lookup import NotFoundError, reference_to, run_of
+from batchline_operator.remote.session import (
+    EXPECTED_ERRORS,
+    RETRY_SECONDS,
+    Session,
+    collection_of,
+    describe_error,
+)
 
 Change = tuple[str, Manifest | None]
 
 
-async def changes(
+async def watch_kind(
     session: Session,
     kind: str,
     namespace: str | None,
@@ -29,7 +35,9 @@ async def changes(
     `on_trouble` hears why the cluster cannot be reached, and an empty string once it can again.
     """
     collection, known, version, trouble = collection_of(kind), set[str](), "", ""
-    tell = on_trouble or (lambda text: session.say(f"{text} Still trying." if text else "Connected again."))
+    tell = on_trouble or (
+        lambda text: session.notify(f"{text} Still trying." if text else "Connected again.")
+    )
     while True:
         try:
             if not version:
@@ -50,7 +58,7 @@ async def changes(
                 if event["type"] != "BOOKMARK":
                     (known.discard if gone else known.add)(metadata["uid"])
                     yield [(metadata["uid"], None if gone else event["object"])]
-        except FAILURES as error:
+        except EXPECTED_ERRORS as error:
             code = error.code if isinstance(error, ApiError) else None
             # An API server that has just started may not know its roles or its custom kinds yet.
             starting = trouble and code in (HTTPStatus.FORBIDDEN, HTTPStatus.NOT_FOUND)
@@ -59,27 +67,27 @@ async def changes(
             elif not (will_pass(error) or starting):
                 raise
             elif not trouble:
-                tell(trouble := explain(error))
+                tell(trouble := describe_error(error))
         await asyncio.sleep(RETRY_SECONDS)
 
 
-async def versions(session: Session, run: Run) -> AsyncGenerator[Manifest, None]:
+async def _watch_run(session: Session, run: Run) -> AsyncGenerator[Manifest, None]:
     """The run as it now is, and after each change. Raises NotFoundError once it is gone."""
     seen = False
     async with aclosing(
-        changes(session, run.kind.name, run.namespace, f"metadata.name={run.name}")
+        watch_kind(session, run.kind.name, run.namespace, f"metadata.name={run.name}")
     ) as stream:
         async for batch in stream:
             manifest = dict(batch).get(run.uid)
             if manifest is None and (not seen or run.uid in dict(batch)):
-                raise NotFoundError(f"{short(run)} has been deleted.")
+                raise NotFoundError(f"{reference_to(run)} has been deleted.")
             if manifest:
                 seen = True
                 yield manifest
 
 
-async def until(session: Session, run: Run, condition: Callable[[Run], object]) -> Manifest:
-    async with aclosing(versions(session, run)) as stream:
+async def wait_until(session: Session, run: Run, condition: Callable[[Run], object]) -> Manifest:
+    async with aclosing(_watch_run(session, run)) as stream:
         while not condition(run_of(manifest := await anext(stream))):
             pass
     return manifest

@@ -16,37 +16,37 @@ from batchline_operator.remote.session import Session, resource_of
 LONGEST_WAIT_SECONDS = 20
 
 
-class Mirror:
+class ResourceCache:
     def __init__(self, session: Session, namespace: str | None) -> None:
         self._session, self.namespace = session, namespace
         self.resources: dict[str, AnyResource] = {}
         self.version = 0
         self._troubles: dict[str, str] = {}
         self._changed = asyncio.Event()
-        self._filled = {kind: asyncio.Event() for kind in KINDS}
+        self._synced = {kind: asyncio.Event() for kind in KINDS}
 
     @property
     def trouble(self) -> str:
         """Why what it holds may be out of date."""
         return max(self._troubles.values(), default="")
 
-    async def follow(self, kind: str) -> None:
-        async for batch in watching.changes(
-            self._session, kind, self.namespace, "", partial(self._note, kind)
+    async def watch(self, kind: str) -> None:
+        async for batch in watching.watch_kind(
+            self._session, kind, self.namespace, "", partial(self._set_trouble, kind)
         ):
             for uid, manifest in batch:
                 if manifest:
                     self.resources[uid] = resource_of(manifest)
                 else:
                     self.resources.pop(uid, None)
-            self._filled[kind].set()
-            self._announce()
+            self._synced[kind].set()
+            self._notify_change()
 
-    async def filled(self) -> None:
-        for event in self._filled.values():
+    async def wait_until_synced(self) -> None:
+        for event in self._synced.values():
             await event.wait()
 
-    async def newer_than(self, version: int) -> None:
+    async def wait_for_change(self, version: int) -> None:
         if version == self.version:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._changed.wait(), LONGEST_WAIT_SECONDS)
@@ -64,11 +64,11 @@ class Mirror:
             if each.owner and each.owner.uid == run.uid
         }
 
-    def _note(self, kind: str, trouble: str) -> None:
+    def _set_trouble(self, kind: str, trouble: str) -> None:
         self._troubles[kind] = trouble
-        self._announce()
+        self._notify_change()
 
-    def _announce(self) -> None:
+    def _notify_change(self) -> None:
         self.version += 1
         self._changed.set()
         self._changed = asyncio.Event()

@@ -48,7 +48,7 @@ class Envelope(Model):
     status: Any = None
 
 
-def is_ours(document: Document) -> bool:
+def is_batchline_object(document: Document) -> bool:
     """Also true for a near miss, which must be reported and not passed over."""
     version = str(document.get("apiVersion", "")).lower()
     alike = (
@@ -58,7 +58,11 @@ def is_ours(document: Document) -> bool:
 
 
 def only_run(found: Sequence[Document]) -> Document:
-    runs = [each for each in found if is_ours(each) and each["kind"] not in (SCHEDULE.name, QUEUE.name)]
+    runs = [
+        each
+        for each in found
+        if is_batchline_object(each) and each["kind"] not in (SCHEDULE.name, QUEUE.name)
+    ]
     if not runs and any(each["kind"] == SCHEDULE.name for each in found):
         raise InvalidError(
             ["it holds a BatchSchedule; apply it, and start a run with `batchline submit --from NAME`"]
@@ -100,18 +104,18 @@ def check(document: Document) -> tuple[Metadata, Model]:
 def _check_size(document: Document) -> None:
     """Before its fields are checked, since each wrong one costs far more than it takes in the file."""
     size = 0
-    for count, value in enumerate(_parts({**document, "status": None})):
+    for count, value in enumerate(_keys_and_values({**document, "status": None})):
         size += len(value) if isinstance(value, str) else 1
         if size > limits.OBJECT_BYTES or count > limits.OBJECT_VALUES:
             limit = f"{limits.OBJECT_BYTES // 2**20} MiB, or {limits.OBJECT_VALUES:,} keys and values"
             raise InvalidError([f"it is over the limit for one object of {limit}; keep data out of the spec"])
 
 
-def _parts(value: object) -> Iterator[object]:
+def _keys_and_values(value: object) -> Iterator[object]:
     yield value
     if isinstance(value, dict | list):
         for part in chain(value, value.values()) if isinstance(value, dict) else value:
-            yield from _parts(part)
+            yield from _keys_and_values(part)
 
 
 def pod_specs(value: object, place: str = "spec") -> Iterator[tuple[str, object]]:

@@ -21,15 +21,15 @@ from batchline_operator.control.store_server.objects import Claim, Server, Servi
 from batchline_operator.control.store_server.removals import fullness
 from batchline_operator.kube.client import CLAIMS, EVENTS, PODS, SERVICES, ApiError, Collection
 from batchline_operator.kube.store_server.client import ServerError
-from batchline_operator.remote.session import FAILURES, Session, explain
+from batchline_operator.remote.session import EXPECTED_ERRORS, Session, describe_error
 
 DEPLOYMENTS = Collection("/apis/apps/v1", "deployments")
-CLASSES = Collection("/apis/storage.k8s.io/v1", "storageclasses")
+STORAGE_CLASSES = Collection("/apis/storage.k8s.io/v1", "storageclasses")
 POLICIES = Collection("/apis/networking.k8s.io/v1", "networkpolicies")
 NAMESPACES = Collection("/api/v1", "namespaces")
 REVIEWS = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
 DEFAULT_CLASS = "storageclass.kubernetes.io/is-default-class"
-OPERATOR = "app.kubernetes.io/name=batchline"
+OPERATOR_SELECTOR = "app.kubernetes.io/name=batchline"
 INSTALL = "helm upgrade --install batchline charts/batchline -n batchline --create-namespace"
 
 # What a user may want to do, a request that this takes, and the role that allows it.
@@ -46,7 +46,7 @@ RIGHTS = [
 ]
 
 
-class Verdict(Enum):
+class Severity(Enum):
     OK = "ok"
     UNKNOWN = "unknown"
     WARNING = "warning"
@@ -55,44 +55,44 @@ class Verdict(Enum):
 
 @dataclass(frozen=True)
 class Finding:
-    verdict: Verdict
+    verdict: Severity
     text: str
     cure: str = ""
 
 
-async def examine(session: Session) -> AsyncIterator[tuple[str, Finding]]:
+async def run_checks(session: Session) -> AsyncIterator[tuple[str, Finding]]:
     try:
         version = (await session.client.request("GET", "/version"))["gitVersion"]
         await session.client.request("GET", "/api")
-    except FAILURES as error:
+    except EXPECTED_ERRORS as error:
         cure = f"Check the context {session.context} with `kubectl cluster-info`."
-        yield "cluster", Finding(Verdict.PROBLEM, explain(error), cure)
+        yield "cluster", Finding(Severity.PROBLEM, describe_error(error), cure)
         return
     yield (
         "cluster",
         Finding(
-            Verdict.OK, f"Kubernetes {version}, context {session.context}, namespace {session.namespace}"
+            Severity.OK, f"Kubernetes {version}, context {session.context}, namespace {session.namespace}"
         ),
     )
-    doctor = _Doctor(session)
+    checks = _Checks(session)
     for subject, check in (
-        ("CRDs", doctor.kinds),
-        ("operator", doctor.operator),
-        ("storage", doctor.storage),
-        ("store server", doctor.server),
-        ("its Service", doctor.service),
-        ("network", doctor.network),
-        ("your rights", doctor.rights),
+        ("CRDs", checks.kinds),
+        ("operator", checks.operator),
+        ("storage", checks.storage),
+        ("store server", checks.server),
+        ("its Service", checks.service),
+        ("network", checks.network),
+        ("your rights", checks.rights),
     ):
         try:
             yield subject, await check()
         except (ApiError, ServerError) as error:
             forbidden = error.code == HTTPStatus.FORBIDDEN
-            text = "You lack the right to check this." if forbidden else explain(error)
-            yield subject, Finding(Verdict.UNKNOWN if forbidden else Verdict.PROBLEM, text)
+            text = "You lack the right to check this." if forbidden else describe_error(error)
+            yield subject, Finding(Severity.UNKNOWN if forbidden else Severity.PROBLEM, text)
 
 
-class _Doctor:
+class _Checks:
     def __init__(self, session: Session) -> None:
         self._session, self._client, self._namespace = session, session.client, session.namespace
         self._settings: dict[str, Any] = {}
@@ -107,36 +107,36 @@ class _Doctor:
             ]
         if missing := [kind for kind in KINDS if kind not in served]:
             return Finding(
-                Verdict.PROBLEM, f"Missing: {', '.join(missing)}.", f"Install the chart: {INSTALL}"
+                Severity.PROBLEM, f"Missing: {', '.join(missing)}.", f"Install the chart: {INSTALL}"
             )
-        return Finding(Verdict.OK, ", ".join(KINDS))
+        return Finding(Severity.OK, ", ".join(KINDS))
 
     async def operator(self) -> Finding:
-        found = await self._all(DEPLOYMENTS, None, labelSelector=OPERATOR)
+        found = await self._list(DEPLOYMENTS, None, labelSelector=OPERATOR_SELECTOR)
         if not found:
-            return Finding(Verdict.PROBLEM, "It is not installed.", f"Install the chart: {INSTALL}")
+            return Finding(Severity.PROBLEM, "It is not installed.", f"Install the chart: {INSTALL}")
         for deployment in found:
             self._settings, metadata = _settings_of(deployment), deployment["metadata"]
             if self._namespace in (self._settings.get("watchNamespaces") or [self._namespace]):
                 ready, wanted = deployment["status"].get("readyReplicas", 0), deployment["spec"]["replicas"]
                 text = f"{metadata['namespace']}/{metadata['name']} has {ready} of {wanted} replicas ready."
-                look = f"See why: kubectl -n {metadata['namespace']} describe pods -l {OPERATOR}"
+                describe = f"See why: kubectl -n {metadata['namespace']} describe pods -l {OPERATOR_SELECTOR}"
                 if ready and ready >= wanted:
-                    return Finding(Verdict.OK, text)
-                cure = look if wanted else "Set the chart's value replicas to 2."
-                return Finding(Verdict.WARNING if ready else Verdict.PROBLEM, text, cure)
+                    return Finding(Severity.OK, text)
+                cure = describe if wanted else "Set the chart's value replicas to 2."
+                return Finding(Severity.WARNING if ready else Severity.PROBLEM, text, cure)
         cure = "Add it to the chart's value watchNamespaces, or pass -n."
-        return Finding(Verdict.PROBLEM, f"It does not watch the namespace {self._namespace}.", cure)
+        return Finding(Severity.PROBLEM, f"It does not watch the namespace {self._namespace}.", cure)
 
     async def storage(self) -> Finding:
         claim = await self._client.get(CLAIMS, self._namespace, names.CLAIM)
         if claim and claim["status"].get("phase") == "Bound":
             size, modes = claim["status"]["capacity"]["storage"], ", ".join(claim["spec"]["accessModes"])
-            return Finding(Verdict.OK, f"The claim {names.CLAIM} is bound: {size}, {modes}.")
+            return Finding(Severity.OK, f"The claim {names.CLAIM} is bound: {size}, {modes}.")
         wanted = (claim["spec"] if claim else self._settings.get("joblogs", {})).get("storageClassName")
         classes = {
             each["metadata"]["name"]: each["metadata"].get("annotations", {})
-            for each in await self._all(CLASSES, None)
+            for each in await self._list(STORAGE_CLASSES, None)
         }
         default = next((name for name, notes in classes.items() if notes.get(DEFAULT_CLASS) == "true"), None)
         cure = (
@@ -149,32 +149,35 @@ class _Doctor:
                 if wanted
                 else "There is no default storage class."
             )
-            return Finding(Verdict.PROBLEM, text, cure)
+            return Finding(Severity.PROBLEM, text, cure)
         if claim:
-            look = f"See why: kubectl -n {self._namespace} describe pvc {names.CLAIM}"
-            return Finding(Verdict.WARNING, f"The claim {names.CLAIM} has no volume yet.", look)
+            describe = f"See why: kubectl -n {self._namespace} describe pvc {names.CLAIM}"
+            return Finding(Severity.WARNING, f"The claim {names.CLAIM} has no volume yet.", describe)
         return Finding(
-            Verdict.OK, f"The first job will claim a volume of the storage class {wanted or default}."
+            Severity.OK, f"The first job will claim a volume of the storage class {wanted or default}."
         )
 
     async def server(self) -> Finding:
         try:
-            usage = await self._session.joblogs[self._namespace].get("usage")
+            usage = await self._session.servers[self._namespace].get("usage")
         except ServerError as error:
             if error.code == HTTPStatus.FORBIDDEN:
                 raise
-            return await self._absent_server()
-        server, image = await self._server(), self._settings.get("joblogs", {}).get("server", {}).get("image")
+            return await self._explain_absent_server()
+        server, image = (
+            await self._server_pod(),
+            self._settings.get("joblogs", {}).get("server", {}).get("image"),
+        )
         if server and not server.is_up:
-            return await self._absent_server()
+            return await self._explain_absent_server()
         if warning := fullness(usage):
             text, _, cure = warning.partition(". ")
-            return Finding(Verdict.WARNING, f"{text}.", cure)
+            return Finding(Severity.WARNING, f"{text}.", cure)
         if server and image and server.image != image:
             text = f"It answers, and is replaced once its node has pulled {image}."
-            return Finding(Verdict.WARNING, text, self._describe_server)
+            return Finding(Severity.WARNING, text, self._describe_pod_advice)
         return Finding(
-            Verdict.OK,
+            Severity.OK,
             f"It answers, and its volume is {usage['usedBytes'] / max(usage['bytes'], 1):.0%} full.",
         )
 
@@ -182,24 +185,24 @@ class _Doctor:
         found = await self._client.get(SERVICES, self._namespace, names.SERVER)
         if service := found and Service.from_manifest(found):
             return Finding(
-                Verdict.OK, f"Runners connect to {service.address}, port {server_api.RUNNER_PORT}."
+                Severity.OK, f"Runners connect to {service.address}, port {server_api.RUNNER_PORT}."
             )
         if found:
             return Finding(
-                Verdict.PROBLEM, f"Another Service has the name {names.SERVER}.", "Rename that one."
+                Severity.PROBLEM, f"Another Service has the name {names.SERVER}.", "Rename that one."
             )
         if not await self._client.get(CLAIMS, self._namespace, names.CLAIM):
-            return Finding(Verdict.OK, "It is made for the namespace's first job.")
-        return Finding(Verdict.PROBLEM, "There is none, so no step starts.", await self._operators_warning())
+            return Finding(Severity.OK, "It is made for the namespace's first job.")
+        return Finding(Severity.PROBLEM, "There is none, so no step starts.", await self._operators_warning())
 
     async def network(self) -> Finding:
-        namespace, policies = self._namespace, await self._all(POLICIES, self._namespace)
+        namespace, policies = self._namespace, await self._list(POLICIES, self._namespace)
         if not policies:
-            return Finding(Verdict.OK, "The namespace has no NetworkPolicy.")
+            return Finding(Severity.OK, "The namespace has no NetworkPolicy.")
         labels = (await self._client.request("GET", NAMESPACES.path(None, namespace)))["metadata"]["labels"]
         runner = {**names.MANAGED, names.JOB_LABEL: "", names.STEP_LABEL: ""}
         if not (blocked := network_policy.blocked(policies, labels, runner, server_spec.LABELS)):
-            return Finding(Verdict.OK, "Its NetworkPolicies let runners reach the store server.")
+            return Finding(Severity.OK, "Its NetworkPolicies let runners reach the store server.")
         text = f"NetworkPolicies keep runners from the store server ({' and '.join(blocked).lower()})."
         cures = [
             f"echo '{canonical(network_policy.policy(direction))}' | kubectl -n {namespace} apply -f -"
@@ -207,9 +210,9 @@ class _Doctor:
         ]
         # Only the network knows whether a range of addresses takes in these pods.
         verdict = (
-            Verdict.WARNING
+            Severity.WARNING
             if '"ipBlock"' in canonical([each["spec"] for each in policies])
-            else Verdict.PROBLEM
+            else Severity.PROBLEM
         )
         return Finding(verdict, text, f"Add: {'; '.join(cures)}")
 
@@ -220,19 +223,19 @@ class _Doctor:
             if not (await self._client.request("POST", REVIEWS, review))["status"]["allowed"]:
                 denied[purpose] = role
         if not denied:
-            return Finding(Verdict.OK, f"You may {', '.join(purpose for purpose, _, _ in RIGHTS)}.")
+            return Finding(Severity.OK, f"You may {', '.join(purpose for purpose, _, _ in RIGHTS)}.")
         cures = [
             f"kubectl -n {self._namespace} create rolebinding YOU-{role} --clusterrole={role} --user=YOU"
             for role in dict.fromkeys(denied.values())
         ]
-        verdict = Verdict.PROBLEM if RIGHTS[0][0] in denied else Verdict.WARNING
+        verdict = Severity.PROBLEM if RIGHTS[0][0] in denied else Severity.WARNING
         return Finding(verdict, f"You may not {', '.join(denied)}.", f"Ask for: {'; '.join(cures)}")
 
     @property
-    def _describe_server(self) -> str:
+    def _describe_pod_advice(self) -> str:
         return f"See why: kubectl -n {self._namespace} describe pod {names.SERVER}"
 
-    async def _server(self) -> Server | None:
+    async def _server_pod(self) -> Server | None:
         try:
             found = await self._client.get(PODS, self._namespace, names.SERVER)
         except ApiError as error:
@@ -241,28 +244,28 @@ class _Doctor:
             return None
         return Server.from_manifest(found) if found else None
 
-    async def _absent_server(self) -> Finding:
+    async def _explain_absent_server(self) -> Finding:
         claim = await self._client.get(CLAIMS, self._namespace, names.CLAIM)
         if claim is None:
-            return Finding(Verdict.OK, "It starts with the namespace's first job.")
-        if (server := await self._server()) is None:
+            return Finding(Severity.OK, "It starts with the namespace's first job.")
+        if (server := await self._server_pod()) is None:
             return Finding(
-                Verdict.PROBLEM, "It has no pod, so no step starts.", await self._operators_warning()
+                Severity.PROBLEM, "It has no pod, so no step starts.", await self._operators_warning()
             )
         cause = absence.of_pod(Claim.from_manifest(claim), server, "", datetime.now(UTC)).cause
         if server.running and not server.is_up:
-            return Finding(Verdict.PROBLEM, "It cannot accept runners.", await self._operators_warning())
+            return Finding(Severity.PROBLEM, "It cannot accept runners.", await self._operators_warning())
         if server.starting and not cause:
-            return Finding(Verdict.WARNING, "It has not started yet.", self._describe_server)
+            return Finding(Severity.WARNING, "It has not started yet.", self._describe_pod_advice)
         text = absence.for_the_namespace(cause) or "Its pod does not answer, so no step starts."
-        return Finding(Verdict.PROBLEM, text, self._describe_server)
+        return Finding(Severity.PROBLEM, text, self._describe_pod_advice)
 
     async def _operators_warning(self) -> str:
-        events = await self._all(EVENTS, self._namespace, fieldSelector=f"reason={absence.EVENT}")
+        events = await self._list(EVENTS, self._namespace, fieldSelector=f"reason={absence.EVENT}")
         latest = max(events, key=lambda event: event["lastTimestamp"], default=None)
         return str(latest["message"]) if latest else "The operator makes it. Read the operator's log."
 
-    async def _all(self, kind: Collection, namespace: str | None, **query: str) -> list[Manifest]:
+    async def _list(self, kind: Collection, namespace: str | None, **query: str) -> list[Manifest]:
         return [item async for page in self._client.pages(kind, namespace, **query) for item in page["items"]]
 
 

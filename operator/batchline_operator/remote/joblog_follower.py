@@ -10,21 +10,21 @@ from functools import partial
 from batchline_operator.control.resource import Run
 from batchline_operator.kube.store_server.client import UnreachableError
 from batchline_operator.remote import completion, lookup
-from batchline_operator.remote.executions import ExecutionLogs, Joblog, executions_of
-from batchline_operator.remote.reading import Reader
+from batchline_operator.remote.execution_logs import ExecutionLogs, Joblog, executions_of
+from batchline_operator.remote.joblog_reader import JoblogReader
 from batchline_operator.remote.session import Session
 
 POLL_SECONDS = 0.5
 LAST_LINES_SECONDS = 150  # The default grace period, and a little more.
 
 
-class Follower:
+class JoblogFollower:
     def __init__(self, session: Session, run: Run) -> None:
-        self._session, self._run, self._reader = session, run, Reader(session, run.namespace)
+        self._session, self._run, self._reader = session, run, JoblogReader(session, run.namespace)
         self._offsets: dict[tuple[Joblog, str], int] = {}
         self._number: int | None = None
         self._deleted_at: float | None = None
-        self._told = ""
+        self._last_notice = ""
 
     async def pieces(self) -> AsyncIterator[tuple[Joblog, bytes]]:
         """Whole lines, except at the very end."""
@@ -33,21 +33,23 @@ class Follower:
             try:
                 ended = await self._has_ended()  # First, so that the last reading comes after the last line.
                 for joblog in (joblog for each in await self._executions() for joblog in each.joblogs):
-                    async for piece in self._news(joblog, to_the_end=ended):
+                    async for piece in self._new_lines(joblog, to_the_end=ended):
                         yield joblog, piece
             except UnreachableError as error:
                 if ended or self._deleted_at:
                     raise
-                self._tell(f"{error} Still trying.")
+                self._notify_once(f"{error} Still trying.")
             if ended:
                 return
             await asyncio.sleep(POLL_SECONDS)
 
     async def _has_ended(self) -> bool:
         try:
-            manifest = await self._session.patiently(partial(lookup.fresh_manifest, self._session, self._run))
+            manifest = await self._session.with_retries(
+                partial(lookup.refetch_manifest, self._session, self._run)
+            )
         except lookup.NotFoundError as error:
-            self._tell(str(error))
+            self._notify_once(str(error))
             self._deleted_at = self._deleted_at or time.monotonic()
             spans = [span for each in await self._executions() for span in await self._reader.spans(each)]
             latest = {(span.joblog, span.branch): span for span in spans}.values()
@@ -65,12 +67,12 @@ class Follower:
         if not (
             self._offsets or self._deleted_at or any(node.start_time for node in status.reached.values())
         ):
-            self._tell(status.message)
+            self._notify_once(status.message)
             return []
         found = await executions_of(self._session, self._run.name, self._run)
         return [each for each in found if each.number == self._number]
 
-    async def _news(self, joblog: Joblog, *, to_the_end: bool) -> AsyncIterator[bytes]:
+    async def _new_lines(self, joblog: Joblog, *, to_the_end: bool) -> AsyncIterator[bytes]:
         for branch, parts in (await self._reader.parts(joblog)).items():
             place = joblog, branch
             async for piece in self._reader.text(
@@ -81,7 +83,7 @@ class Follower:
                 self._offsets[place] += len(piece)
                 yield piece if piece.endswith(b"\n") else piece + b"\n"
 
-    def _tell(self, text: str) -> None:
-        if text not in ("", self._told):
-            self._told = text
-            self._session.say(text)
+    def _notify_once(self, text: str) -> None:
+        if text not in ("", self._last_notice):
+            self._last_notice = text
+            self._session.notify(text)

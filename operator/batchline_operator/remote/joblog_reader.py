@@ -12,21 +12,21 @@ from batchline_operator.api.status import ChainStatus, JobStatus
 from batchline_operator.control.resource import Job, Run
 from batchline_operator.kube.store_server.client import ServerClient
 from batchline_operator.remote.downloading import REPLACEMENT_SECONDS
-from batchline_operator.remote.executions import SERVER_SECONDS, ExecutionLogs, Joblog
+from batchline_operator.remote.execution_logs import SERVER_WAIT_SECONDS, ExecutionLogs, Joblog
 from batchline_operator.remote.session import Session
 
 PIECE_BYTES = 8 << 20  # More than the longest line.
 EXCERPT_BYTES = 64 << 10
 EXCERPT_LINES = 20
-CAUSES = 3
+MAX_EXCERPTS = 3
 TRACEBACK = re.compile(r"(  \+ Exception Group )?Traceback \(most recent call last\):|Fatal Python error:")
 CHAINED = ("During handling of the above exception", "The above exception was the direct cause")
 
-Verdicts = Mapping[tuple[str, str], bool | None]
+StepFailures = Mapping[tuple[str, str], bool | None]
 
 
 @dataclass(frozen=True)
-class Span:
+class AttemptSpan:
     """Where one attempt's lines lie."""
 
     joblog: Joblog
@@ -45,33 +45,33 @@ class Span:
 
 
 @dataclass(frozen=True)
-class Selection:
+class StepFilter:
     step: str | None = None
     """In a chain, a job, a step, or JOB.STEP."""
     partition: int | None = None
 
-    def takes(self, joblog: Joblog, step: str, partition: int | None) -> bool:
+    def matches(self, joblog: Joblog, step: str, partition: int | None) -> bool:
         named = self.step in (None, step, joblog.entry, f"{joblog.entry}.{step}")
         return named and self.partition in (None, partition)
 
-    def of_lines(self, joblog: Joblog, text: bytes) -> bytes:
+    def filter_lines(self, joblog: Joblog, text: bytes) -> bytes:
         def wanted(line: bytes) -> bool:
             step, _, partition = line.split(b" ", 2)[1].decode(errors="replace").partition(".")
-            return self.takes(joblog, step, int(partition) if partition.isdecimal() else None)
+            return self.matches(joblog, step, int(partition) if partition.isdecimal() else None)
 
-        if self == Selection():
+        if self == StepFilter():
             return text
         return b"".join(line + b"\n" for line in text.split(b"\n") if b" " in line and wanted(line))
 
 
-class Reader:
-    def __init__(self, session: Session, namespace: str, seconds: float | None = SERVER_SECONDS) -> None:
+class JoblogReader:
+    def __init__(self, session: Session, namespace: str, seconds: float | None = SERVER_WAIT_SECONDS) -> None:
         """`seconds` is for how long to ride out a lost connection."""
         self._session, self._namespace, self._seconds = session, namespace, seconds
 
     @property
     def _server(self) -> ServerClient:
-        return self._session.joblogs[self._namespace]
+        return self._session.servers[self._namespace]
 
     async def parts(self, joblog: Joblog) -> Mapping[str, list[int]]:
         """The sizes of each branch's parts."""
@@ -83,9 +83,9 @@ class Reader:
         found = await self._get("contents", joblog)
         return dict(sorted((file["path"], file["size"]) for file in found["files"])), found["unreadable"]
 
-    async def spans(self, execution: ExecutionLogs) -> list[Span]:
+    async def spans(self, execution: ExecutionLogs) -> list[AttemptSpan]:
         return [
-            Span(joblog, **each)
+            AttemptSpan(joblog, **each)
             for joblog in execution.joblogs
             for each in await self._get("attempts", joblog)
         ]
@@ -102,22 +102,24 @@ class Reader:
             start += len(piece)
             yield piece
 
-    async def causes(self, execution: ExecutionLogs, known: Verdicts) -> list[tuple[Span, str]]:
+    async def failure_excerpts(
+        self, execution: ExecutionLogs, known: StepFailures
+    ) -> list[tuple[AttemptSpan, str]]:
         """The first few failures, each with its last words. Of partitions that fail alike, only one."""
-        found: dict[tuple[Joblog, str, str], Span] = {}
-        for span in failures(await self.spans(execution), known)[:CAUSES]:
+        found: dict[tuple[Joblog, str, str], AttemptSpan] = {}
+        for span in failed_spans(await self.spans(execution), known)[:MAX_EXCERPTS]:
             found.setdefault((span.joblog, span.step, await self._excerpt(span)), span)
-        return [(span, words) for (_, _, words), span in found.items()]
+        return [(span, excerpt) for (_, _, excerpt), span in found.items()]
 
-    async def _excerpt(self, span: Span) -> str:
+    async def _excerpt(self, span: AttemptSpan) -> str:
         start = max(span.start, span.end - EXCERPT_BYTES)
         lines = (await self._piece(span.joblog, span.branch, start, span.end - start, self._seconds)).decode(
             errors="replace"
         )
-        return last_words(lines.split("\n")[start > span.start :])
+        return failure_excerpt(lines.split("\n")[start > span.start :])
 
     async def _get(self, route: str, joblog: Joblog, **query: int) -> Any:
-        return await self._session.patiently(
+        return await self._session.with_retries(
             lambda: self._server.get(route, joblog=joblog.path, **query), self._seconds
         )
 
@@ -128,10 +130,10 @@ class Reader:
             blocks = self._server.read("text", joblog=joblog.path, branch=branch, start=start, length=length)
             return b"".join([block async for block in blocks])
 
-        return await self._session.patiently(fetch, seconds)
+        return await self._session.with_retries(fetch, seconds)
 
 
-def verdicts(run: Run | None, jobs: Mapping[str, Job]) -> Verdicts:
+def step_failures(run: Run | None, jobs: Mapping[str, Job]) -> StepFailures:
     """Whether each step failed, by joblog and step. None for one that is under way.
 
     A transition can overrule what the joblog says.
@@ -155,10 +157,10 @@ def verdicts(run: Run | None, jobs: Mapping[str, Job]) -> Verdicts:
     return found
 
 
-def failures(spans: list[Span], known: Verdicts) -> list[Span]:
+def failed_spans(spans: list[AttemptSpan], known: StepFailures) -> list[AttemptSpan]:
     """The last attempt of each step and partition that failed."""
 
-    def failed(span: Span) -> bool:
+    def failed(span: AttemptSpan) -> bool:
         key, unfinished = (span.joblog.path, span.step), span.phase in (None, Phase.FAILED)
         if key not in known:
             return unfinished
@@ -169,7 +171,7 @@ def failures(spans: list[Span], known: Verdicts) -> list[Span]:
     return list(filter(failed, {(span.joblog, span.step, span.partition): span for span in spans}.values()))
 
 
-def last_words(lines: list[str]) -> str:
+def failure_excerpt(lines: list[str]) -> str:
     """What was printed from the last traceback on, with those that led to it, or else the last lines."""
     rows = [row for line in lines if len(row := line.split(" ", 3)) == 4]
     printed = [text for _, _, mark, text in rows if mark in ("|", "+")]

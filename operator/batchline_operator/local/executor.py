@@ -22,78 +22,78 @@ from batchline.protocol.task import Task
 from batchline_operator.api.annotation_keys import STOP
 from batchline_operator.control.job.attempt_states import AttemptState, Ended
 from batchline_operator.control.resource import Job
-from batchline_operator.local.process import Host, RunnerProcess
 from batchline_operator.local.reconciler import LocalDecision, reconcile_state
+from batchline_operator.local.runner_process import Host, RunnerProcess
 from batchline_operator.local.state import LocalState, StateFile
 
 INTERRUPTS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-TOLD = ("Retrying", "ParametersChanged")
+PRINTED_EVENT_REASONS = ("Retrying", "ParametersChanged")
 LINE_BYTES = 1 << 20
 
 
-class LocalRun:
+class LocalExecutor:
     def __init__(
-        self, world: LocalState, shelf: StateFile, host_for: Callable[[Job, str], Host], log: BinaryIO
+        self, state: LocalState, state_file: StateFile, host_for: Callable[[Job, str], Host], log: BinaryIO
     ) -> None:
         """`host_for` gets a job and the name of one of its steps."""
-        self._world, self._shelf, self._host_for, self._log = world, shelf, host_for, log
+        self._state, self._state_file, self._host_for, self._log = state, state_file, host_for, log
         self._runners: dict[tuple[str, Attempt], RunnerProcess] = {}
         self._attempt_states: defaultdict[str, dict[Attempt, AttemptState]] = defaultdict(dict)
-        self._news: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
+        self._callbacks: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
         self._saved: LocalState | None = None
-        self._printing = threading.Lock()
+        self._print_lock = threading.Lock()
 
     def run(self) -> None:
-        world = self._world
+        state = self._state
         with tempfile.TemporaryDirectory(prefix="batchline-") as scratch, self._catching_interrupts():
             while True:
-                done = reconcile_state(world, self._attempt_states, datetime.now(UTC))
+                decision = reconcile_state(state, self._attempt_states, datetime.now(UTC))
                 self._save()
-                for name, event in done.events:
-                    if event.reason in TOLD:
-                        self._say(f"{name}: {event.message}")
-                if world.root.status.result:
+                for name, event in decision.events:
+                    if event.reason in PRINTED_EVENT_REASONS:
+                        self._notify(f"{name}: {event.message}")
+                if state.root.status.result:
                     return
-                if not self._act(done, Path(scratch)):
-                    self._wait(done)
+                if not self._start_and_stop_runners(decision, Path(scratch)):
+                    self._wait(decision)
 
     def _save(self) -> None:
-        if self._saved != self._world:
+        if self._saved != self._state:
             try:
-                self._shelf.save(self._world)
+                self._state_file.save(self._state)
             except OSError as error:
                 # The runners' own records keep work from being repeated, and they stop if the volume is full.
                 if self._saved is None:
                     raise
-                self._say(f"Warning: the status cannot be stored: {error}")
-            self._saved = LocalState(self._world.chain, dict(self._world.jobs))
+                self._notify(f"Warning: the status cannot be stored: {error}")
+            self._saved = LocalState(self._state.chain, dict(self._state.jobs))
 
-    def _act(self, done: LocalDecision, scratch: Path) -> bool:
+    def _start_and_stop_runners(self, decision: LocalDecision, scratch: Path) -> bool:
         """Tell whether anything was started."""
         started = False
-        for name, moved in done.advances.items():
+        for name, advance in decision.advances.items():
             attempt_states = self._attempt_states[name]
-            for attempt in attempt_states.keys() - moved.active.keys():
+            for attempt in attempt_states.keys() - advance.active.keys():
                 del attempt_states[attempt]
-            for attempt, stop in moved.active.items():
+            for attempt, stop in advance.active.items():
                 if stop and (runner := self._runners.get((name, attempt))):
                     runner.stop(stop)
-            for task in moved.due:
+            for task in advance.due:
                 if task.attempt not in attempt_states:
                     attempt_states[task.attempt], started = (
-                        self._start(self._world.jobs[name], task, scratch),
+                        self._start(self._state.jobs[name], task, scratch),
                         True,
                     )
         return started
 
-    def _wait(self, done: LocalDecision) -> None:
-        wake_at = min(filter(None, (moved.wake_at for moved in done.advances.values())), default=None)
+    def _wait(self, decision: LocalDecision) -> None:
+        wake_at = min(filter(None, (advance.wake_at for advance in decision.advances.values())), default=None)
         with suppress(queue.Empty):
-            self._news.get(
+            self._callbacks.get(
                 timeout=max(0, (wake_at - datetime.now(UTC)).total_seconds()) if wake_at else None
             )()
             while True:
-                self._news.get_nowait()()
+                self._callbacks.get_nowait()()
 
     def _start(self, job: Job, task: Task, scratch: Path) -> AttemptState:
         try:
@@ -102,10 +102,12 @@ class LocalRun:
         except OSError as error:
             return Ended(failed(Reason.START_FAILED, f"The runner cannot start: {error}."))
         self._runners[job.name, task.attempt] = runner
-        first_sight = runner.sight()
+        first_state = runner.observe()
 
         def note_end() -> None:
-            self._attempt_states[job.name][task.attempt] = self._runners.pop((job.name, task.attempt)).sight()
+            self._attempt_states[job.name][task.attempt] = self._runners.pop(
+                (job.name, task.attempt)
+            ).observe()
             shutil.rmtree(runner.folder, ignore_errors=True)
 
         def relay() -> None:
@@ -113,33 +115,33 @@ class LocalRun:
             assert runner.process.stdout
             with runner.process.stdout as lines:
                 while line := lines.readline(LINE_BYTES):
-                    with self._printing, suppress(OSError):
+                    with self._print_lock, suppress(OSError):
                         self._log.write(line)
             runner.process.wait()
-            self._news.put(note_end)
+            self._callbacks.put(note_end)
 
         threading.Thread(target=relay, daemon=True).start()
-        return first_sight
+        return first_state
 
     def _interrupt(self, number: int) -> None:
-        root = self._world.root
+        root = self._state.root
         force = number == signal.SIGINT and STOP in root.annotations
         if force or STOP not in root.annotations:
-            self._world.annotate(root, {STOP: (Stop.FORCE if force else Stop.GRACEFUL).value})
-            self._say("Stopping by force." if force else "Stopping. Press Ctrl+C again to force it.")
+            self._state.annotate(root, {STOP: (Stop.FORCE if force else Stop.GRACEFUL).value})
+            self._notify("Stopping by force." if force else "Stopping. Press Ctrl+C again to force it.")
 
-    def _say(self, text: str) -> None:
-        with self._printing, suppress(OSError):
+    def _notify(self, text: str) -> None:
+        with self._print_lock, suppress(OSError):
             print(text, file=sys.stderr, flush=True)
 
     @contextmanager
     def _catching_interrupts(self) -> Iterator[None]:
         def interrupt(number: int, _frame: object) -> None:
-            self._news.put(lambda: self._interrupt(number))
+            self._callbacks.put(lambda: self._interrupt(number))
 
         # A signal that is ignored, as under nohup, stays ignored.
-        applied = [number for number in INTERRUPTS if signal.getsignal(number) is not signal.SIG_IGN]
-        previous = {number: signal.signal(number, interrupt) for number in applied}
+        caught = [number for number in INTERRUPTS if signal.getsignal(number) is not signal.SIG_IGN]
+        previous = {number: signal.signal(number, interrupt) for number in caught}
         try:
             yield
         finally:

@@ -20,7 +20,7 @@ HEADERS = {
 LOOPBACK = ("127.0.0.1", "localhost")
 
 
-def guard(token: str) -> Middleware:
+def middleware(token: str) -> Middleware:
     """The token is never a cookie, which a browser would also send to other ports."""
 
     @web.middleware
@@ -32,8 +32,8 @@ def guard(token: str) -> Middleware:
             raise web.HTTPForbidden(text="The console answers only its own pages.")
         if request.path.startswith("/api/"):
             # A download is a link, and a link cannot carry a header.
-            in_link = request.query.get("token", "") if request.method == "GET" else ""
-            given = request.headers.get("Batchline-Token", in_link)
+            in_url = request.query.get("token", "") if request.method == "GET" else ""
+            given = request.headers.get("Batchline-Token", in_url)
             if not secrets.compare_digest(given.encode(errors="replace"), token.encode()):
                 raise web.HTTPUnauthorized(text="Open the address that `batchline ui` printed.")
         return await handler(request)

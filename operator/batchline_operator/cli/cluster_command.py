@@ -12,26 +12,31 @@ import click
 
 from batchline_operator.api.kinds import RUN_KINDS
 from batchline_operator.api.validation import InvalidError
-from batchline_operator.cli.options import F, cluster_options, given
-from batchline_operator.cli.text import plain, say
-from batchline_operator.remote.lookup import listed
-from batchline_operator.remote.session import FAILURES, Session, connect, explain
+from batchline_operator.cli.options import F, cluster_option_value, cluster_options
+from batchline_operator.cli.text import escape_controls, notify
+from batchline_operator.remote.lookup import list_manifests
+from batchline_operator.remote.session import EXPECTED_ERRORS, Session, connect, describe_error
 
 # A cloud's credential plugin alone takes seconds, and so does a busy API server.
 COMPLETION_SECONDS = 15
 
 
-def on_cluster(command: Callable[..., Awaitable[int | None]]) -> Callable[..., int]:
+def with_session(command: Callable[..., Awaitable[int | None]]) -> Callable[..., int]:
     """Run an async command with a Session as its first argument."""
 
     async def connected(arguments: dict[str, Any]) -> int:
         try:
-            async with connect(given("kubeconfig"), given("context"), given("namespace"), say) as session:
+            async with connect(
+                cluster_option_value("kubeconfig"),
+                cluster_option_value("context"),
+                cluster_option_value("namespace"),
+                notify,
+            ) as session:
                 return await command(session, **arguments) or 0
         except BrokenPipeError:
             raise
-        except (*FAILURES, InvalidError) as error:
-            raise click.ClickException(plain(explain(error))) from None
+        except (*EXPECTED_ERRORS, InvalidError) as error:
+            raise click.ClickException(escape_controls(describe_error(error))) from None
 
     @cluster_options
     @functools.wraps(command)
@@ -41,19 +46,21 @@ def on_cluster(command: Callable[..., Awaitable[int | None]]) -> Callable[..., i
     return run
 
 
-def _complete(context: click.Context, _parameter: click.Parameter, typed: str) -> list[str]:
+def _complete_run_name(context: click.Context, _parameter: click.Parameter, typed: str) -> list[str]:
     async def names(session: Session) -> list[str]:
-        return [each["metadata"]["name"] for each in await listed(session, RUN_KINDS, session.namespace)]
+        return [
+            each["metadata"]["name"] for each in await list_manifests(session, RUN_KINDS, session.namespace)
+        ]
 
     async def fetch() -> list[str]:
-        choices = [given(name, context) for name in ("kubeconfig", "context", "namespace")]
+        choices = [cluster_option_value(name, context) for name in ("kubeconfig", "context", "namespace")]
         async with (
             asyncio.timeout(COMPLETION_SECONDS),
-            connect(choices[0], choices[1], choices[2], say) as session,
+            connect(choices[0], choices[1], choices[2], notify) as session,
         ):
             return await names(session)
 
-    with suppress(*FAILURES):
+    with suppress(*EXPECTED_ERRORS):
         return sorted({name for name in asyncio.run(fetch()) if name.startswith(typed)})
     return []
 
@@ -65,5 +72,5 @@ def name_argument(*, required: bool = True, many: bool = False) -> Callable[[F],
         metavar=metavar if required else f"[{metavar}]",
         nargs=-1 if many else 1,
         required=required,
-        shell_complete=_complete,
+        shell_complete=_complete_run_name,
     )

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from batchline.flow.results import Phase
 from batchline_operator.api.status import PartitionStatus, PhaseStatus, StepStatus, WorkStatus
 from batchline_operator.cli import text
-from batchline_operator.remote.outline import Item, Outline
+from batchline_operator.remote.outline import Outline, OutlineItem
 
 HEADER = ["PHASE", "END CODE", "EXIT STATUS", "STARTED", "TOOK", "NODE", ""]
 PARTITIONS_SHOWN = 10
@@ -15,9 +15,9 @@ PARTITIONS_SHOWN = 10
 Branch = tuple[list[str], Sequence["Branch"]]
 
 
-def tree(whole: Outline) -> Iterator[str]:
-    first = "JOB" if whole.run.status.nodes_field == "jobs" else "STEP"
-    rows = [row for branch in _branches(whole) for row in _rows(branch, "", "")]
+def tree_lines(run_outline: Outline) -> Iterator[str]:
+    first = "JOB" if run_outline.run.status.nodes_field == "jobs" else "STEP"
+    rows = [row for branch in _branches(run_outline) for row in _rows(branch, "", "")]
     return text.table([[first, *HEADER], *rows])
 
 
@@ -29,17 +29,19 @@ def _rows(branch: Branch, own: str, below: str) -> Iterator[list[str]]:
         yield from _rows(child, below + ("└─ " if last else "├─ "), below + ("   " if last else "│  "))
 
 
-def _branches(whole: Outline) -> list[Branch]:
+def _branches(run_outline: Outline) -> list[Branch]:
     final: list[Branch] = (
-        [(["finally"], [_branch(item, whole) for item in whole.final])] if whole.final else []
+        [(["finally"], [_branch(item, run_outline) for item in run_outline.final])]
+        if run_outline.final
+        else []
     )
-    return [*(_branch(item, whole) for item in whole.main), *final]
+    return [*(_branch(item, run_outline) for item in run_outline.main), *final]
 
 
-def _branch(item: Item, whole: Outline) -> Branch:
+def _branch(item: OutlineItem, run_outline: Outline) -> Branch:
     status = item.status
     children: list[Branch] = [
-        ([name], [_branch(each, whole) for each in flow]) for name, flow in item.flows.items()
+        ([name], [_branch(each, run_outline) for each in flow]) for name, flow in item.flows.items()
     ]
     if status is None:
         return [item.name, "-"], children
@@ -48,42 +50,46 @@ def _branch(item: Item, whole: Outline) -> Branch:
         detail = item.steps.main[0]
     elif item.steps:
         children = _branches(item.steps)
-    notes = [f"from execution {status.execution}"] if status.execution != whole.run.status.execution else []
-    notes += ["to run again"] if status.again and not whole.run.status.result else []
+    notes = (
+        [f"from execution {status.execution}"] if status.execution != run_outline.run.status.execution else []
+    )
+    notes += ["to run again"] if status.again and not run_outline.run.status.result else []
     step, nodes = detail.status, ""
     if isinstance(step, StepStatus):
         nodes = ",".join(step.partitions.nodes) if step.partitions else step.node or ""
         if step.partitions:
             shown = [*step.partitions.failures, *step.partitions.active][:PARTITIONS_SHOWN]
-            children = [_partition(each) for each in shown]
-    return [item.name, *_cells(status), nodes, ", ".join([*_progress(detail), *notes])], children
+            children = [_partition_branch(each) for each in shown]
+    return [item.name, *_result_cells(status), nodes, ", ".join([*_progress_notes(detail), *notes])], children
 
 
-def _partition(partition: PartitionStatus) -> Branch:
-    cells = [*_cells(partition), partition.node or "", ", ".join(_attempts(partition))]
+def _partition_branch(partition: PartitionStatus) -> Branch:
+    cells = [*_result_cells(partition), partition.node or "", ", ".join(_attempt_notes(partition))]
     return [f"partition {partition.index}", *cells], []
 
 
-def _cells(progress: PhaseStatus) -> list[str]:
+def _result_cells(progress: PhaseStatus) -> list[str]:
     return [
         text.phase_of(progress),
         text.end_code_of(progress),
         text.exit_status_of(progress),
-        text.moment(progress.start_time)[11:],
-        text.span(progress.start_time, progress.completion_time),
+        text.timestamp(progress.start_time)[11:],
+        text.duration(progress.start_time, progress.completion_time),
     ]
 
 
-def _attempts(work: WorkStatus) -> list[str]:
+def _attempt_notes(work: WorkStatus) -> list[str]:
     return [f"attempt {work.attempts}"] if work.attempts > 1 else []
 
 
-def _progress(item: Item) -> list[str]:
+def _progress_notes(item: OutlineItem) -> list[str]:
     step = item.status
     if not isinstance(step, StepStatus):
         return []
     notes = (
-        [text.bar(item.fraction)] if item.fraction is not None and step.phase is not Phase.COMPLETED else []
+        [text.progress_bar(item.fraction)]
+        if item.fraction is not None and step.phase is not Phase.COMPLETED
+        else []
     )
     if step.partitions:
         notes.append(f"{step.partitions.completed:,} of {step.partitions.count:,} partitions")
@@ -92,4 +98,4 @@ def _progress(item: Item) -> list[str]:
         notes += [
             f"{count:,} {name}" for name, count in vars(item.items).items() if count and name != "committed"
         ]
-    return notes + _attempts(step)
+    return notes + _attempt_notes(step)

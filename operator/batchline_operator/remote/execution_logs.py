@@ -16,7 +16,7 @@ from batchline_operator.remote import lookup
 from batchline_operator.remote.session import Session, UserError
 
 # A namespace's first job can end before its server has started, which may take the operator a second try.
-SERVER_SECONDS = 45
+SERVER_WAIT_SECONDS = 45
 
 
 @dataclass(frozen=True)
@@ -37,40 +37,42 @@ class ExecutionLogs:
     """A job has one, and a chain one for each job that it started."""
 
     @property
-    def began(self) -> datetime | None:
+    def start_time(self) -> datetime | None:
         with suppress(ValueError):
             return datetime.fromisoformat(self.time)
         return None
 
 
 async def executions_of(
-    session: Session, name: str, run: Run | None, seconds: float | None = SERVER_SECONDS
+    session: Session, name: str, run: Run | None, seconds: float | None = SERVER_WAIT_SECONDS
 ) -> list[ExecutionLogs]:
     """Oldest first. Without a run, those of every job, chain or application that has had the name."""
-    joblogs = session.joblogs[run.namespace if run else session.namespace]
-    found = await session.patiently(lambda: joblogs.get("executions", name=name), seconds)
-    return grouped(found, name, run)
+    joblogs = session.servers[run.namespace if run else session.namespace]
+    found = await session.with_retries(lambda: joblogs.get("executions", name=name), seconds)
+    return _group_by_execution(found, name, run)
 
 
-async def run_if_any(session: Session, reference: str, *, or_latest: bool = True) -> tuple[str, Run | None]:
+async def resolve_name(session: Session, reference: str, *, or_latest: bool = True) -> tuple[str, Run | None]:
     """The name to look for on the volume, and its run unless that has been deleted."""
     try:
-        run = await lookup.find(session, reference, or_latest=or_latest)
+        run = await lookup.find_run(session, reference, or_latest=or_latest)
     except lookup.NotFoundError as error:
-        name = lookup.split(reference)[1]
+        name = lookup.parse_reference(reference)[1]
         try:
             left = await executions_of(session, name, None, 0)
         except ServerError as trouble:
             raise UserError(
                 f"{error} If it has been deleted, its joblogs cannot be read now: {trouble}"
             ) from None
-        if not any(each.kind in lookup.split(reference)[0] for each in left):
+        if not any(each.kind in lookup.parse_reference(reference)[0] for each in left):
             raise
         return name, None
     return run.name, run
 
 
-def grouped(found: Sequence[Mapping[str, Any]], name: str, run: Run | None) -> list[ExecutionLogs]:
+def _group_by_execution(
+    found: Sequence[Mapping[str, Any]], name: str, run: Run | None
+) -> list[ExecutionLogs]:
     entries = {e.job: e.name for e in run.status.jobs} if run and isinstance(run.status, ChainStatus) else {}
     executions: dict[tuple[str, int], ExecutionLogs] = {}
     for each in sorted(found, key=lambda each: str(each.get("time"))):
@@ -90,7 +92,7 @@ def grouped(found: Sequence[Mapping[str, Any]], name: str, run: Run | None) -> l
     return list(executions.values())
 
 
-def chosen(
+def select_execution(
     executions: Sequence[ExecutionLogs], name: str, run: Run | None, number: int | None
 ) -> ExecutionLogs:
     """By default the run's current one, or else the latest."""

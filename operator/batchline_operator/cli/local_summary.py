@@ -10,16 +10,16 @@ from batchline_operator.control.resource import Run
 from batchline_operator.local.state import LocalState
 
 
-def summary(world: LocalState) -> Iterator[str]:
-    root = world.root
-    if world.chain or len(root.status.reached) > 1:
-        yield from text.table([["NAME", "PHASE", "END CODE", "EXIT STATUS", ""], *_rows(world, root, "")])
-    yield text.ending_of(root.name, root.status)
+def summary_lines(state: LocalState) -> Iterator[str]:
+    root = state.root
+    if state.chain or len(root.status.reached) > 1:
+        yield from text.table([["NAME", "PHASE", "END CODE", "EXIT STATUS", ""], *_rows(state, root, "")])
+    yield text.describe_result(root.name, root.status)
     if root.status.message:
-        yield text.plain(root.status.message)
+        yield text.escape_controls(root.status.message)
 
 
-def _rows(world: LocalState, run: Run, indent: str) -> Iterator[list[str]]:
+def _rows(state: LocalState, run: Run, indent: str) -> Iterator[list[str]]:
     for node in run.status.reached.values():
         if node.phase is None:
             continue
@@ -30,6 +30,6 @@ def _rows(world: LocalState, run: Run, indent: str) -> Iterator[list[str]]:
             notes += [f"{count} {name}" for name, count in node.items if count and name != "committed"]
         result = [text.phase_of(node), text.end_code_of(node), text.exit_status_of(node)]
         yield [indent + node.name, *result, ", ".join(notes)]
-        job = world.jobs.get(getattr(node, "job", None) or "")
+        job = state.jobs.get(getattr(node, "job", None) or "")
         if job and [step.name for step in job.status.steps] != ["main"]:
-            yield from _rows(world, job, indent + "  ")
+            yield from _rows(state, job, indent + "  ")

@@ -23,7 +23,7 @@ from batchline_operator.control.job.attempt_states import Ended, Running
 from batchline_operator.control.job.observing import StoreView, observe_attempt
 from batchline_operator.control.pods.pending import PodEvents
 from batchline_operator.control.pods.pod import Exit, Pod
-from batchline_operator.local.server import LocalServer
+from batchline_operator.local.store_server import LocalServer
 
 
 @dataclass(frozen=True)
@@ -82,16 +82,16 @@ class RunnerProcess:
         draft.write_text(how.value)
         draft.replace(self._paths.stop_request)
 
-    def sight(self) -> Running | Ended:
+    def observe(self) -> Running | Ended:
         if (code := self.process.poll()) is None:
             return Running(self._started, platform.node())
-        self._ended = self._ended or self._end(code)
+        self._ended = self._ended or self._observe_exit(code)
         return self._ended
 
-    def _end(self, code: int) -> Ended:
+    def _observe_exit(self, code: int) -> Ended:
         """As the operator would tell it, had the process been a pod's container."""
         if self._copy:
-            discard(self._copy)
+            remove_copy(self._copy)
         attempt, now = self._task.attempt, datetime.now(UTC)
         message = self._paths.report.read_text(errors="replace")
         exit = Exit(code if code >= 0 else 128 - code, "", message, self._started, now)
@@ -108,12 +108,12 @@ def _new_copy(task: Task, host: Host) -> Path:
     """An empty folder. A flow's steps and attempts get the same, since checkpoints and outputs hold paths."""
     copies = host.copies or host.server.volume / "local" / "copies"
     folder = copies / f"{task.instance}+{task.joblog_branch.replace('/', '+')}"
-    discard(folder)
+    remove_copy(folder)
     folder.mkdir(parents=True)
     return folder
 
 
-def discard(copy: Path) -> None:
+def remove_copy(copy: Path) -> None:
     """Remove a copy, some of whose folders are read-only."""
     for parent, folders, _ in os.walk(copy):
         for folder in (Path(parent, name) for name in folders):
