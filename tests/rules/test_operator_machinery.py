@@ -72,7 +72,7 @@ def test_a_late_event_does_not_undo_a_newer_version():
     assert jobs.put(new)
     assert not jobs.put(replace(old, version=9))
     jobs.remove(old)
-    assert jobs.of(Key("BatchJob", "default", "job")) == [new]
+    assert jobs.get_all(Key("BatchJob", "default", "job")) == [new]
     jobs.remove(new)
     assert not jobs.put(new)
     assert list(jobs) == []  # Nor does a late list bring back what is gone.
@@ -91,9 +91,9 @@ def test_a_group_whose_passes_hang_holds_up_no_other_and_fails_the_liveness_prob
         async with asyncio.timeout(30):
             workers = [asyncio.create_task(queue.work(handle)) for _ in range(3)]
             await served.wait()
-        assert (begun, health.trouble(queue, []), len(workers)) == (["a1", "a2", "b1"], None, 3)
+        assert (begun, health.liveness_failure(queue, []), len(workers)) == (["a1", "a2", "b1"], None, 3)
         monkeypatch.setattr(health, "STUCK_SECONDS", 0)
-        assert "a pass has been going" in health.trouble(queue, [])
+        assert "a pass has been going" in health.liveness_failure(queue, [])
 
     asyncio.run(run())
 
@@ -101,19 +101,19 @@ def test_a_group_whose_passes_hang_holds_up_no_other_and_fails_the_liveness_prob
 def test_a_watch_that_misses_what_a_list_finds_fails_the_liveness_probe():
     queue = WorkQueue(len, 1)
     informers = Informers(Caches(), queue)
-    informers.pods.deaf_since = -health.DEAF_SECONDS
-    assert "pods" in health.trouble(queue, informers.all)
-    informers.pods.hear({"metadata": {"namespace": "default"}, "spec": {}}, deleted=False)
-    assert health.trouble(queue, informers.all) is None
+    informers.pods.watch_stale_since = -health.STALE_WATCH_SECONDS
+    assert "pods" in health.liveness_failure(queue, informers.all)
+    informers.pods.on_event({"metadata": {"namespace": "default"}, "spec": {}}, deleted=False)
+    assert health.liveness_failure(queue, informers.all) is None
 
 
 def test_a_pod_that_its_job_has_let_go_of_is_forgotten():
     pods, pod = Informers(Caches(), WorkQueue(len, 1)).pods, pod_of(new_job())
     pods.cache.put(pod)
     orphan = {"namespace": pod.namespace, "uid": pod.uid, "resourceVersion": str(pod.version + 1)}
-    pods.hear({"metadata": orphan | {"uid": "another"}, "spec": {}}, deleted=False)
+    pods.on_event({"metadata": orphan | {"uid": "another"}, "spec": {}}, deleted=False)
     assert list(pods.cache) == [pod]
-    pods.hear({"metadata": orphan, "spec": {}}, deleted=False)
+    pods.on_event({"metadata": orphan, "spec": {}}, deleted=False)
     assert list(pods.cache) == []
 
 

@@ -78,5 +78,5 @@ def test_a_restored_claims_folders_can_be_removed_only_once_a_run_has_taken_them
     restored.save(CHAIN)
     assert catalogue.instances() == {JOB.instance: CHAIN.instance, CHAIN.instance: CHAIN.instance}
     assert json.loads((tmp_path / "state" / JOB.instance / "status.json").read_text())["format"] == 1
-    catalogue.forget(CHAIN.instance)
+    catalogue.remove_instance(CHAIN.instance)
     assert not (tmp_path / "state" / CHAIN.instance).exists()

@@ -16,11 +16,11 @@ from batchline_operator.control.store_server import absence, network_policy, ser
 from batchline_operator.control.store_server.decide import Observation, decide
 from batchline_operator.control.store_server.objects import Claim, Server
 from batchline_operator.control.store_server.removals import (
-    Census,
+    ExistingRuns,
     config_maps_used_by,
-    fullness,
     instances_used_by,
     is_earlier_runner,
+    nearly_full_warning,
 )
 from batchline_operator.server import identity
 from tests.support.decisions import SETTINGS, START, new_job
@@ -63,7 +63,7 @@ def server(state=RUNNING, *, ready=True, deleted=False, unschedulable=None, pull
         made["spec"]["ephemeralContainers"] = [container := server_spec.pull_container(NEXT)]
         made["status"]["ephemeralContainerStatuses"] = [{"name": container["name"], "state": pulling}]
     made["status"]["conditions"] = conditions
-    return replace(Server.from_manifest(made), recipe="")
+    return replace(Server.from_manifest(made), spec_hash="")
 
 
 def action(server, claim=CLAIM, settings=OWN, after=60, **seen):
@@ -130,7 +130,7 @@ def test_it_is_left_alone_while_kubernetes_works_on_it(found):
 
 def test_one_that_has_ended_or_is_tied_to_a_runner_is_made_again():
     tied = server({}, unschedulable="1 node(s) didn't match pod affinity rules")
-    assert [action(tied, after=1), action(tied), action(replace(server(), over=True))] == [
+    assert [action(tied, after=1), action(tied), action(replace(server(), has_ended=True))] == [
         None,
         "delete",
         "delete",
@@ -139,7 +139,7 @@ def test_one_that_has_ended_or_is_tied_to_a_runner_is_made_again():
 
 def test_an_upgrade_keeps_a_working_server_until_the_next_image_is_pulled():
     def upgrade(found, settings=NEXT, **seen):
-        return action(found, settings=settings, recipe="next", **seen)
+        return action(found, settings=settings, spec_hash="next", **seen)
 
     stages = [server(), server(pulling=NO_PULL), server(pulling={"terminated": {"exitCode": 0}})]
     assert [upgrade(each, after=9000, pulling_since=START) for each in stages] == ["pull", None, "delete"]
@@ -155,7 +155,7 @@ def test_an_upgrade_keeps_a_working_server_until_the_next_image_is_pulled():
 def test_it_takes_over_a_jobs_tolerations_but_none_that_would_defeat_a_drain():
     gpu = {"key": "gpu", "operator": "Exists"}
     cordon = {"key": "node.kubernetes.io/unschedulable", "operator": "Exists"}
-    assert server_spec.borrowed([gpu, {"operator": "Exists"}, cordon, gpu]) == [gpu]
+    assert server_spec.inheritable_tolerations([gpu, {"operator": "Exists"}, cordon, gpu]) == [gpu]
     stuck = server({}, unschedulable=TAINTED)
     assert action(stuck, tolerated=["gpu"]) == "delete"
     assert action(replace(stuck, tolerations=[gpu]), tolerated=["gpu"]) is None
@@ -179,8 +179,8 @@ def test_it_takes_over_a_jobs_tolerations_but_none_that_would_defeat_a_drain():
         (server(deleted=True), "", "being replaced", False),
     ],
 )
-def test_only_a_fault_is_named_and_only_a_misconfiguration_is_timed(found, complaint, words, timed):
-    told = absence.of_pod(replace(CLAIM, bound=False), found, complaint, START + timedelta(seconds=5))
+def test_only_a_fault_is_named_and_only_a_misconfiguration_is_timed(found, warning, words, timed):
+    told = absence.explain_pod(replace(CLAIM, bound=False), found, warning, START + timedelta(seconds=5))
     assert words in told.cause
     assert bool(told.cause) == bool(words)
     assert told.timed == timed
@@ -190,13 +190,13 @@ def test_the_words_stay_the_same_while_the_cause_does():
     def quota(used):
         return Refusal(403, f"exceeded quota: q, requested: pods=1, used: pods={used}, limited: pods=2")
 
-    told = absence.of_refusal("pod", quota(2))
-    assert told == absence.of_refusal("pod", quota(3))
+    told = absence.explain_refusal("pod", quota(2))
+    assert told == absence.explain_refusal("pod", quota(3))
     assert "The quota has no room" in told.cause
     assert not told.timed
-    assert absence.of_refusal("pod", Refusal(403, "no PriorityClass with name x was found")).timed
+    assert absence.explain_refusal("pod", Refusal(403, "no PriorityClass with name x was found")).timed
     pulls = [server(NO_PULL), server({"waiting": {"reason": "ErrImagePull", "message": "refused"}})]
-    assert len({absence.of_pod(CLAIM, each, "", START) for each in pulls}) == 1
+    assert len({absence.explain_pod(CLAIM, each, "", START) for each in pulls}) == 1
 
 
 def policy(*types, selector=None, **rules):
@@ -233,10 +233,10 @@ def selecting(key, operator, *values):
 )
 def test_a_policy_is_suggested_only_for_a_direction_that_is_blocked_and_it_cures_that(policies, expected):
     def blocked(policies):
-        return network_policy.blocked(policies, {"team": "a"}, names.MANAGED, server_spec.LABELS)
+        return network_policy.blocked_directions(policies, {"team": "a"}, names.MANAGED, server_spec.LABELS)
 
     assert blocked(policies) == expected
-    assert blocked([*policies, *map(network_policy.policy, expected)]) == []
+    assert blocked([*policies, *map(network_policy.allow_policy, expected)]) == []
 
 
 def run(name, phase, kind=JOB, owner=None):
@@ -252,14 +252,14 @@ def test_records_go_only_when_their_job_its_chain_and_its_pods_have():
         "d-0": "d-0",
         "a-01d00000": "a-01d00000",
     }
-    census = Census([run("a", Phase.FAILED), run("c", Phase.FAILED, kind=CHAIN)], ["d-0"])
-    assert census.orphans(instances) == ["gone-00000000", "a-01d00000"]
+    existing = ExistingRuns([run("a", Phase.FAILED), run("c", Phase.FAILED, kind=CHAIN)], ["d-0"])
+    assert existing.orphans(instances) == ["gone-00000000", "a-01d00000"]
 
 
 def test_a_work_folder_stays_while_any_job_that_shares_it_is_needed():
     instances = {"a-00000000": "chain-00000000", "b-00000000": "chain-00000000"}
-    assert Census([], ["a-00000000"]).orphans(instances) == []
-    assert Census().orphans(instances) == list(instances)
+    assert ExistingRuns([], ["a-00000000"]).orphans(instances) == []
+    assert ExistingRuns().orphans(instances) == list(instances)
 
 
 @pytest.mark.parametrize(("kind", "name"), [(JOB, "a"), (CHAIN, "chain")])
@@ -270,9 +270,9 @@ def test_a_run_whose_status_cannot_be_read_keeps_every_instance_that_may_be_its(
         "a-b-00000000": "a-b-00000000",
     }
     unreadable = replace(new_job(name=name, kind=kind), unreadable="status.phase: unknown")
-    assert Census([unreadable]).orphans(instances) == ["a-b-00000000"]
+    assert ExistingRuns([unreadable]).orphans(instances) == ["a-b-00000000"]
     joblog = f"app/2026-12-31/instance.{name}-0e0e0e0e/execution.1"
-    assert Census([unreadable]).in_use([joblog]) == [joblog]
+    assert ExistingRuns([unreadable]).joblogs_in_use([joblog]) == [joblog]
 
 
 def test_a_restored_copy_keeps_the_instance_that_it_names():
@@ -285,7 +285,9 @@ def test_a_restored_copy_keeps_the_instance_that_it_names():
         ),
     )
     for each in (copy, bare):
-        assert Census([each]).orphans({name: name for name in ("a-01d00000", "a-02d00000")}) == ["a-02d00000"]
+        assert ExistingRuns([each]).orphans({name: name for name in ("a-01d00000", "a-02d00000")}) == [
+            "a-02d00000"
+        ]
 
 
 def test_a_pod_names_its_folders_by_annotations_or_by_mounts():
@@ -313,12 +315,14 @@ def test_no_joblog_of_an_active_job_or_chain_is_purged():
     runs = [run("a", Phase.RUNNING), run("b", Phase.FAILED), run("c", Phase.RUNNING, kind=CHAIN)]
     runs.append(run("d", Phase.COMPLETED, owner=OwningChain("c", "c0000000", "d")))
     joblogs = {name: f"app/2026-12-31/instance.{name}-{name}0000000/execution.1" for name in "abdef"}
-    assert Census(runs, ["e-e0000000"]).in_use(joblogs.values()) == [joblogs[name] for name in "ade"]
+    assert ExistingRuns(runs, ["e-e0000000"]).joblogs_in_use(joblogs.values()) == [
+        joblogs[name] for name in "ade"
+    ]
 
 
 @pytest.mark.parametrize(("used", "inodes", "word"), [(89, 0, None), (90, 0, "space"), (1, 95, "inodes")])
 def test_nine_tenths_is_nearly_full(used, inodes, word):
-    warning = fullness(
+    warning = nearly_full_warning(
         {"usedBytes": used, "bytes": 100, "usedInodes": inodes, "inodes": 100 if inodes else 0}
     )
     assert word in warning if word else warning is None

@@ -18,7 +18,7 @@ def ago(seconds):
 
 
 def change_quota(wait_list, *, deleted=False):
-    wait_list.hear({"metadata": {"namespace": "default"}}, deleted=deleted)
+    wait_list.on_event({"metadata": {"namespace": "default"}}, deleted=deleted)
 
 
 def two_waiting():

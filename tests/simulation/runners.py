@@ -12,7 +12,7 @@ from batchline.flow.results import Reason, failed, stopped
 from batchline.protocol import report
 from batchline.protocol.stop import Stop
 from batchline.volume.checkpoint import Checkpoint, with_progress
-from batchline_operator.store.attempts import NotYoursError
+from batchline_operator.store.attempts import NotHolderError
 from batchline_operator.store.repository import FencedError
 from tests.simulation.store_server import AwayError
 from tests.support.random_flows import random_result
@@ -20,7 +20,7 @@ from tests.support.stage import label
 
 ITEMS = 2
 IDLE = timedelta(seconds=30)
-REFUSALS = (FencedError, NotYoursError)
+REFUSALS = (FencedError, NotHolderError)
 
 
 class Runner:
@@ -135,7 +135,7 @@ class Runner:
         self._checkpoint = checkpoint
 
     def _within(self, task, work, *, finished=False):
-        request = lambda dispatcher: dispatcher.within(task.key, self.pod.uid, work)  # noqa: E731
+        request = lambda dispatcher: dispatcher.run_on_attempt(task.key, self.pod.uid, work)  # noqa: E731
         yield from self._call(task, request, finished=finished)
 
     def _call(self, task, request, *, finished):

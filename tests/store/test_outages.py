@@ -11,7 +11,7 @@ from batchline.protocol import report
 from batchline.protocol.runner_paths import RunnerPaths
 from batchline.protocol.stop import Stop
 from batchline_operator.server.__main__ import DRAIN_SECONDS
-from batchline_operator.store.files.publishing import settled
+from batchline_operator.store.files.publishing import locked_work_folder
 from tests.store.steps import Gated, Pod, at_work
 from tests.support import app, until
 from tests.support.store_server import StoreServer, task_for
@@ -170,7 +170,8 @@ def test_the_heartbeat_of_a_leaving_runner_keeps_a_draining_server_through_its_l
     task = task_for(app(code), work_dir_mode="Copied")
     runner = server.run(task)
     until(lambda: "| written" in server.joblog(task), "the file")
-    with settled(server.volume, task.work):  # The publish waits for this, as it would for a slow disk.
+    # The publish waits for this lock, as it would for a slow disk.
+    with locked_work_folder(server.volume, task.work):
         runner.process.terminate()
         server.process.terminate()
         server.process.join(DRAIN_SECONDS + 3)

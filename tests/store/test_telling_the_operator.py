@@ -16,8 +16,8 @@ def test_a_runner_that_falls_silent_is_reported_once_and_so_is_its_return(tmp_pa
         dispatcher.offer(TASK.instance, Offers({"pod": TASK}))
         await dispatcher.take("pod", "process", 0)
         for seconds in (0, SILENT_SECONDS, 2 * SILENT_SECONDS):
-            await dispatcher.note_silent_runners(time.monotonic() + seconds)
-        await dispatcher.within(TASK.key, "pod", lambda attempt: attempt.log(0, b""))
+            await dispatcher.report_silent_runners(time.monotonic() + seconds)
+        await dispatcher.run_on_attempt(TASK.key, "pod", lambda attempt: attempt.log(0, b""))
         return await dispatcher.changes_after(0, 0)
 
     told = [(each.stored.runner, "has not reached" in each.stored.trouble) for each in asyncio.run(story())]

@@ -14,7 +14,7 @@ from batchline_operator.cli.cluster_command import name_argument, with_session
 from batchline_operator.cli.submit import wait_and_report
 from batchline_operator.control.resource import Run
 from batchline_operator.control.restart.refusals import RESTARTABLE
-from batchline_operator.control.store_server.removals import Census
+from batchline_operator.control.store_server.removals import ExistingRuns
 from batchline_operator.remote import lookup, sending_requests
 from batchline_operator.remote.execution_logs import (
     SERVER_WAIT_SECONDS,
@@ -112,7 +112,7 @@ async def purge(
         paths = old if paths is None else sorted({*paths} & {*old})
     if dry_run and paths:
         runs = list(map(lookup.run_of, await lookup.list_manifests(session, RUN_KINDS, session.namespace)))
-        paths = sorted({*paths} - {*Census(runs).in_use(paths)})
+        paths = sorted({*paths} - {*ExistingRuns(runs).joblogs_in_use(paths)})
     if dry_run or not paths:
         click.echo("\n".join(paths or ["There is nothing to purge."]))
         return 0

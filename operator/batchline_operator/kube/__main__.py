@@ -28,8 +28,8 @@ from batchline_operator.kube.work_queue import WorkQueue
 
 WORKERS = 32
 WORKERS_PER_NAMESPACE = 8
-SWEEP_SECONDS = 300
-SWEEP_RETRY_SECONDS = 2
+RELIST_SECONDS = 300
+RELIST_RETRY_SECONDS = 2
 
 log = logging.getLogger("batchline_operator")
 
@@ -41,18 +41,20 @@ class Operator:
         self._settings, self._transport = settings, transport
         namespace, name = os.environ["BATCHLINE_LEASE"].split("/")
         self._lease = Lease(Client(transport), namespace, name, os.environ["BATCHLINE_IDENTITY"])
-        self._client = Client(transport, self._acts, lambda method: metrics.REQUESTS.labels(method).inc())
+        self._client = Client(transport, self._may_act, lambda method: metrics.REQUESTS.labels(method).inc())
         self._queue = WorkQueue[Key](lambda key: key.namespace, WORKERS_PER_NAMESPACE)
         cache = Caches()
         self._informers, self._quota = Informers(cache, self._queue), QuotaWaitList(self._queue.add)
-        self._reconciler = Controller(self._client, self._informers, self._quota, settings)
+        self._controller = Controller(self._client, self._informers, self._quota, settings)
         self._ready, self._gained = False, asyncio.Event()
         self._caught_up, self._began = False, time.monotonic()
-        usage, image = self._reconciler.cleanup.usage, settings.joblogs.server.image
-        metrics.REGISTRY.register(metrics.StateCollector(cache, usage, image, self._acts))
+        usage, image = self._controller.cleanup.usage, settings.joblogs.server.image
+        metrics.REGISTRY.register(metrics.StateCollector(cache, usage, image, self._may_act))
 
     async def run(self) -> None:
-        await health.serve(lambda: health.trouble(self._queue, self._informers.all), lambda: self._ready)
+        await health.serve(
+            lambda: health.liveness_failure(self._queue, self._informers.all), lambda: self._ready
+        )
         listeners: list[Listener] = [*self._informers.all, self._quota]
         await start_watching(listeners, self._settings.watch_namespaces, self._transport.configuration)
         self._ready = True
@@ -61,14 +63,14 @@ class Operator:
                 for _ in range(WORKERS):
                     tasks.create_task(self._queue.work(self._handle))
                 tasks.create_task(self._lease.contend(self._on_gain))
-                tasks.create_task(self._keep_sweeping())
+                tasks.create_task(self._relist_periodically())
         finally:
             await self._lease.release()
-            self._reconciler.links.close()
-            await self._reconciler.servers.close()
+            self._controller.connections.close()
+            await self._controller.servers.close()
             await self._client.close()
 
-    def _acts(self) -> bool:
+    def _may_act(self) -> bool:
         return self._caught_up and self._lease.is_held()
 
     def _on_gain(self) -> None:
@@ -77,29 +79,29 @@ class Operator:
         self._gained.set()
 
     async def _handle(self, key: Key) -> float | None:
-        return await self._reconciler.reconcile(key) if self._acts() else None
+        return await self._controller.reconcile(key) if self._may_act() else None
 
-    async def _keep_sweeping(self) -> None:
+    async def _relist_periodically(self) -> None:
         while True:
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._gained.wait(), SWEEP_SECONDS)
+                await asyncio.wait_for(self._gained.wait(), RELIST_SECONDS)
             self._gained.clear()
-            await self._sweep()
+            await self._relist()
             if not (self._caught_up or self._gained.is_set()):
                 self._caught_up = True
                 log.info("It is ready to act, %.1f s after its start", time.monotonic() - self._began)
                 for informer in self._informers.all:
-                    informer.announce_all()
+                    informer.enqueue_all()
 
-    async def _sweep(self) -> None:
+    async def _relist(self) -> None:
         """Try until it works."""
         while True:
             try:
                 for informer in self._informers.all:
-                    await informer.sweep(self._client, self._settings.watch_namespaces)
+                    await informer.relist(self._client, self._settings.watch_namespaces)
             except Exception as error:
                 log.warning("Cannot list what the cluster holds: %r", error)
-                await asyncio.sleep(SWEEP_RETRY_SECONDS)
+                await asyncio.sleep(RELIST_RETRY_SECONDS)
             else:
                 return
 

@@ -18,7 +18,7 @@ class Key(NamedTuple):
 
 
 # Work that is done for each namespace.
-SERVER, LINK, CLEANUP = "Server", "Link", "Cleanup"
+SERVER, CONNECTION, CLEANUP = "Server", "Link", "Cleanup"
 
 
 class Versioned(Protocol):
@@ -42,22 +42,22 @@ class ObjectCache(Generic[T]):
         # What has been deleted, so that a list or an answer that was already on its way cannot bring it back.
         self._gone: dict[tuple[Key, str], int] = {}
 
-    def of(self, key: Key) -> list[T]:
+    def get_all(self, key: Key) -> list[T]:
         return list(self._items.get(key.namespace, {}).get(key, {}).values())
 
-    def one(self, key: Key) -> T | None:
-        return next(iter(self.of(key)), None)
+    def get(self, key: Key) -> T | None:
+        return next(iter(self.get_all(key)), None)
 
-    def within(self, namespace: str) -> list[T]:
+    def in_namespace(self, namespace: str) -> list[T]:
         return [item for items in self._items.get(namespace, {}).values() for item in items.values()]
 
-    def version_of(self, item: T) -> T | None:
+    def cached_copy(self, item: T) -> T | None:
         """Whichever is on the shelf."""
         key = self.key_of(item)
         return self._items.get(key.namespace, {}).get(key, {}).get(item.name)
 
     def __iter__(self) -> Iterator[T]:
-        return iter([item for namespace in self._items for item in self.within(namespace)])
+        return iter([item for namespace in self._items for item in self.in_namespace(namespace)])
 
     def put(self, item: T) -> bool:
         """Tell whether it was news."""
@@ -101,35 +101,35 @@ class Caches:
         self.servers = ObjectCache[Server](lambda server: Key(SERVER, server.namespace))
 
 
-def concerned_by_job(job: Job) -> list[Key]:
+def keys_affected_by_job(job: Job) -> list[Key]:
     chain = [Key(CHAIN.name, job.namespace, job.owner.name)] if job.owner else []
     queue = [Key(QUEUE.name, job.namespace, job.status.queue.name)] if job.status.queue else []
     return [*_with_schedule(job), *chain, *queue]
 
 
-def concerned_by_chain(chain: Chain) -> list[Key]:
+def keys_affected_by_chain(chain: Chain) -> list[Key]:
     """Its new jobs too, which wait for it to record them."""
     waiting = [entry.job for entry in chain.status.jobs if entry.job and entry.uid and not entry.result]
     return [*_with_schedule(chain), *(Key(JOB.name, chain.namespace, name) for name in waiting)]
 
 
-def concerned_by_schedule(schedule: Schedule) -> list[Key]:
+def keys_affected_by_schedule(schedule: Schedule) -> list[Key]:
     return [
         key_of(schedule),
         *(Key(run.kind, schedule.namespace, run.name) for run in schedule.status.active),
     ]
 
 
-def concerned_by_queue(queue: Queue) -> list[Key]:
+def keys_affected_by_queue(queue: Queue) -> list[Key]:
     return [key_of(queue)]
 
 
-def concerned_by_pod(pod: Pod) -> list[Key]:
+def keys_affected_by_pod(pod: Pod) -> list[Key]:
     return [Key(JOB.name, pod.namespace, pod.job), Key(SERVER, pod.namespace)]
 
 
-def concerned_by_storage(item: Claim | Server | Service) -> list[Key]:
-    return [Key(kind, item.namespace) for kind in (SERVER, LINK, CLEANUP)]
+def keys_affected_by_storage(item: Claim | Server | Service) -> list[Key]:
+    return [Key(kind, item.namespace) for kind in (SERVER, CONNECTION, CLEANUP)]
 
 
 def _with_schedule(run: Run) -> list[Key]:

@@ -124,7 +124,7 @@ class Client:
             "PATCH", path, manifest, {"fieldManager": "batchline", "fieldValidation": "Strict"}
         )
 
-    async def rewrite(self, path: str, version: int, *changes: Manifest) -> Manifest:
+    async def json_patch(self, path: str, version: int, *changes: Manifest) -> Manifest:
         """Apply a JSON patch. It fails with a conflict unless the object is still at that version."""
         guard = {"op": "replace", "path": "/metadata/resourceVersion", "value": str(version)}
         return await self.request("PATCH", path, [guard, *changes])
@@ -142,7 +142,7 @@ class Client:
         options = {"preconditions": conditions, **({"gracePeriodSeconds": 0} if force else {})}
         return await self._request_if_present("DELETE", path, options)
 
-    async def announce(self, namespace: str, event: Manifest) -> None:
+    async def record_event(self, namespace: str, event: Manifest) -> None:
         """An Event is a courtesy, and must not hold up the work."""
         subject = event["involvedObject"]
         log.info(
@@ -153,14 +153,14 @@ class Client:
         except (ApiError, ClientError, OSError) as error:
             log.warning("%s/%s: the Event was not stored: %r", namespace, subject["name"], error)
 
-    async def warn(self, claim: Claim, reason: str, message: str) -> None:
+    async def warn_about_claim(self, claim: Claim, reason: str, message: str) -> None:
         subject, event = (
             {**claim.reference, "namespace": claim.namespace},
             Event(reason, shorten(message), True),
         )
-        await self.announce(claim.namespace, owned_objects.event_about(subject, event, datetime.now(UTC)))
+        await self.record_event(claim.namespace, owned_objects.event_about(subject, event, datetime.now(UTC)))
 
-    async def changes(self, kind: Collection, namespace: str | None, **query: str) -> AsyncIterator[Manifest]:
+    async def watch(self, kind: Collection, namespace: str | None, **query: str) -> AsyncIterator[Manifest]:
         """A watch's events, until the API server ends it. Raises ApiError 410 if it cannot go back so far."""
         query |= {"watch": "true", "allowWatchBookmarks": "true", "timeoutSeconds": str(WATCH_SECONDS)}
         request = await self._prepared("GET", kind.path(namespace), None, query)
@@ -176,7 +176,7 @@ class Client:
                     raise ApiError(event["object"]["code"], event["object"]["message"])
                 yield event
 
-    async def forward(self, pod: str, port: int) -> ClientWebSocketResponse[Any]:
+    async def port_forward(self, pod: str, port: int) -> ClientWebSocketResponse[Any]:
         """Open a port-forward to the pod at that path. The library has no call for it."""
         _, url, headers, *_ = await self._prepared("GET", f"{pod}/portforward", None, {"ports": str(port)})
         self._sockets = self._sockets or ClientSession(trust_env=True)

@@ -17,7 +17,7 @@ from batchline_operator.control.pods.pod import Pod
 from batchline_operator.control.resource import AnyResource
 from batchline_operator.control.settings import Settings
 from batchline_operator.kube import metrics
-from batchline_operator.kube.cache import CLEANUP, LINK, SERVER, Key
+from batchline_operator.kube.cache import CLEANUP, CONNECTION, SERVER, Key
 from batchline_operator.kube.chain.reconciler import ChainReconciler
 from batchline_operator.kube.client import EVENTS, ApiError, Client, NotLeadingError
 from batchline_operator.kube.informers import Informers
@@ -25,7 +25,7 @@ from batchline_operator.kube.job.quota import QuotaWaitList
 from batchline_operator.kube.job.reconciler import JobReconciler
 from batchline_operator.kube.queue.reconciler import QueueReconciler
 from batchline_operator.kube.restoring import Restorer
-from batchline_operator.kube.saved_runs import SAVES, InstanceNotes, SavedRunsClient, StatusSaver
+from batchline_operator.kube.saved_runs import SAVES, InstanceAnnotator, SavedRunsClient, StatusSaver
 from batchline_operator.kube.schedule.reconciler import ScheduleReconciler
 from batchline_operator.kube.status_writer import StaleError
 from batchline_operator.kube.store_server.cleanup import Cleanup
@@ -46,38 +46,45 @@ class Controller:
     ) -> None:
         self._client, self._informers = client, informers
         self.servers = servers = ServerClients(client)
-        keeper, queues = ServerReconciler(client, informers, settings), QueueReconciler(client, informers)
-        self.cleanup = cleanup = Cleanup(client, informers, servers, settings, keeper.key)
-        self.links = links = StoreConnections(client, informers, servers, keeper)
-        self._jobs = JobReconciler(client, informers, quota, queues, keeper, links, settings)
-        saved = SavedRunsClient(client, informers, servers, keeper)
+        server_reconciler, queues = (
+            ServerReconciler(client, informers, settings),
+            QueueReconciler(client, informers),
+        )
+        self.cleanup = cleanup = Cleanup(client, informers, servers, settings, server_reconciler.key)
+        self.connections = connections = StoreConnections(client, informers, servers, server_reconciler)
+        self._jobs = JobReconciler(client, informers, quota, queues, server_reconciler, connections, settings)
+        saved = SavedRunsClient(client, informers, servers, server_reconciler)
         self._restorer, self._saver = (
-            Restorer(client, informers, keeper, saved),
+            Restorer(client, informers, server_reconciler, saved),
             StatusSaver(informers, saved),
         )
-        self._notes = InstanceNotes(client, informers)
+        self._annotator = InstanceAnnotator(client, informers)
         self._handlers: dict[str, Handler] = {
             JOB.name: self._jobs,
             CHAIN.name: ChainReconciler(client, informers),
             SCHEDULE.name: ScheduleReconciler(client, informers),
             QUEUE.name: queues,
-            SERVER: keeper,
-            LINK: links,
+            SERVER: server_reconciler,
+            CONNECTION: connections,
             CLEANUP: cleanup,
             SAVES: self._saver,
         }
-        self._told: dict[Key, str] = {}
+        self._reported: dict[Key, str] = {}
         for informer in informers.runs:
-            informer.on_gone = lambda run: cleanup.tidy_soon(run.namespace)
+            informer.on_gone = lambda run: cleanup.remove_orphans_soon(run.namespace)
         informers.pods.on_gone = self._note_gone_pod
-        informers.claims.on_gone = lambda claim: metrics.forget(namespace=claim.namespace)
-        informers.queues.on_gone = lambda queue: metrics.forget(namespace=queue.namespace, queue=queue.name)
+        informers.claims.on_gone = lambda claim: metrics.drop_series(namespace=claim.namespace)
+        informers.queues.on_gone = lambda queue: metrics.drop_series(
+            namespace=queue.namespace, queue=queue.name
+        )
 
     async def reconcile(self, key: Key) -> float | None:
         """Returns in how many seconds to look again."""
-        run = self._informers.of(key.kind).cache.one(key) if key.kind in KINDS else None
+        run = self._informers.for_kind(key.kind).cache.get(key) if key.kind in KINDS else None
         if run and run.unreadable:  # Starting afresh could repeat work.
-            await self._tell(key, run, f"Its status cannot be read, so it is left alone: {run.unreadable}")
+            await self._report_error(
+                key, run, f"Its status cannot be read, so it is left alone: {run.unreadable}"
+            )
             return None
         try:
             wake_at = await self._handle(key)
@@ -85,34 +92,38 @@ class Controller:
             return 0
         except Exception as error:
             metrics.ERRORS.labels(key.kind).inc()
-            if run and not _will_pass(error):
-                await self._tell(key, run, f"The operator cannot go on with it, and keeps trying: {error!r}")
+            if run and not _is_transient(error):
+                await self._report_error(
+                    key, run, f"The operator cannot go on with it, and keeps trying: {error!r}"
+                )
             raise
-        self._told.pop(key, None)
+        self._reported.pop(key, None)
         return (wake_at - datetime.now(UTC)).total_seconds() if wake_at else None
 
     async def _handle(self, key: Key) -> datetime | None:
-        if key.kind == LINK:  # The namespace's claim or server has changed.
+        if key.kind == CONNECTION:  # The namespace's claim or server has changed.
             self._restorer.wake(key.namespace)
             self._saver.wake(key.namespace)
         if key.kind not in RUN_KINDS:
             return await self._handlers[key.kind].reconcile(key)
-        cache = self._informers.of(key.kind).cache
-        if (run := cache.one(key)) and (held_until := await self._restorer.hold(run)):
+        cache = self._informers.for_kind(key.kind).cache
+        if (run := cache.get(key)) and (held_until := await self._restorer.before_pass(run)):
             return held_until
         wake_at = await self._handlers[key.kind].reconcile(key)
-        self._saver.follow(key, cache.one(key))
-        return min(filter(None, [wake_at, await self._notes.follow(key, cache.one(key))]), default=None)
+        self._saver.after_pass(key, cache.get(key))
+        return min(
+            filter(None, [wake_at, await self._annotator.after_pass(key, cache.get(key))]), default=None
+        )
 
     def _note_gone_pod(self, pod: Pod) -> None:
         self._jobs.note_gone_pod(pod)
-        job = self._informers.jobs.cache.one(self._informers.pods.cache.key_of(pod))
+        job = self._informers.jobs.cache.get(self._informers.pods.cache.key_of(pod))
         if job is None or job.instance != pod.instance:
-            self.cleanup.tidy_soon(pod.namespace)
+            self.cleanup.remove_orphans_soon(pod.namespace)
 
-    async def _tell(self, key: Key, run: AnyResource, message: str) -> None:
-        if self._told.get(key) != message:
-            self._told[key] = message
+    async def _report_error(self, key: Key, run: AnyResource, message: str) -> None:
+        if self._reported.get(key) != message:
+            self._reported[key] = message
             log.error("%s: %s", key, message, exc_info=not run.unreadable)
             event = owned_objects.event(
                 run, Event("OperatorError", shorten(message), warning=True), datetime.now(UTC)
@@ -121,7 +132,7 @@ class Controller:
                 await self._client.create(EVENTS, run.namespace, event)
 
 
-def _will_pass(error: Exception) -> bool:
+def _is_transient(error: Exception) -> bool:
     if isinstance(error, ApiError):
         return error.code in (401, 404, 409, 429) or error.code >= 500
     return isinstance(error, ClientError | OSError)

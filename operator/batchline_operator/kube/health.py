@@ -16,22 +16,26 @@ from batchline_operator.kube.work_queue import WorkQueue
 
 PORT = 8080
 STUCK_SECONDS = 600
-DEAF_SECONDS = 180
+STALE_WATCH_SECONDS = 180
 
 
-def trouble(queue: WorkQueue[Key], informers: Sequence[Informer[Any]]) -> str | None:
+def liveness_failure(queue: WorkQueue[Key], informers: Sequence[Informer[Any]]) -> str | None:
     """Why the operator makes no progress. An API outage is no such reason: a restart would not help."""
     if queue.longest_pass() > STUCK_SECONDS:
         return f"a pass has been going for over {STUCK_SECONDS} s"
     for informer in informers:
-        if informer.deaf_since is not None and time.monotonic() - informer.deaf_since > DEAF_SECONDS:
-            return f"a list found {informer.kind.plural} that the watch has not told of in {DEAF_SECONDS} s"
+        if (
+            informer.watch_stale_since is not None
+            and time.monotonic() - informer.watch_stale_since > STALE_WATCH_SECONDS
+        ):
+            plural = informer.kind.plural
+            return f"a list found {plural} that the watch has not told of in {STALE_WATCH_SECONDS} s"
     return None
 
 
-async def serve(unwell: Callable[[], str | None], is_ready: Callable[[], bool]) -> None:
+async def serve(failure: Callable[[], str | None], is_ready: Callable[[], bool]) -> None:
     async def liveness(_: web.Request) -> web.Response:
-        cause = unwell()
+        cause = failure()
         return web.Response(text=cause or "ok", status=503 if cause else 200)
 
     async def readiness(_: web.Request) -> web.Response:

@@ -41,40 +41,40 @@ class Informer(Generic[T]):
     kind: Collection
     parse: Callable[[Mapping[str, Any]], T | None]
     cache: ObjectCache[T]
-    concerned: Callable[[T], Iterable[Key]]
+    affected_keys: Callable[[T], Iterable[Key]]
     queue: WorkQueue[Key]
     labels: str = ""
     fields: str = ""
     on_gone: Callable[[T], None] | None = None
-    deaf_since: float | None = None
+    watch_stale_since: float | None = None
     """When a list found news that the watch has not followed with anything."""
-    _last_swept: int = 0
+    _last_list_version: int = 0
 
-    def hear(self, manifest: Mapping[str, Any], *, deleted: bool) -> None:
-        self.deaf_since = None
+    def on_event(self, manifest: Mapping[str, Any], *, deleted: bool) -> None:
+        self.watch_stale_since = None
         if deleted and (item := self.parse(manifest)):
             self.forget(item)
         else:
-            self.note(manifest)
+            self.update(manifest)
 
-    def note(self, manifest: Mapping[str, Any]) -> bool:
+    def update(self, manifest: Mapping[str, Any]) -> bool:
         """Tell whether it was news."""
         if item := self.parse(manifest):
             return self._put(item)
         metadata = manifest["metadata"]  # It may have been ours, as a pod is until its job lets go of it.
-        for known in self.cache.within(metadata["namespace"]):
+        for known in self.cache.in_namespace(metadata["namespace"]):
             if known.uid == metadata["uid"] and known.version < int(metadata["resourceVersion"]):
                 self.forget(known)
         return False
 
     def _put(self, item: T) -> bool:
-        before, news = self.cache.version_of(item), self.cache.put(item)
-        if news:
+        before, is_new = self.cache.cached_copy(item), self.cache.put(item)
+        if is_new:
             for each in filter(None, (item, before)):  # Such as the queue that a job has just left.
-                self._announce(each)
-        return news
+                self._enqueue(each)
+        return is_new
 
-    def remember(self, manifest: Mapping[str, Any]) -> T:
+    def update_from_response(self, manifest: Mapping[str, Any]) -> T:
         """Note the answer to a request of our own."""
         item = self.parse(manifest)
         assert item is not None
@@ -85,27 +85,27 @@ class Informer(Generic[T]):
         self.cache.remove(item)
         if self.on_gone:
             self.on_gone(item)
-        self._announce(item)
+        self._enqueue(item)
 
-    def _announce(self, item: T) -> None:
-        for key in self.concerned(item):
+    def _enqueue(self, item: T) -> None:
+        for key in self.affected_keys(item):
             self.queue.add(key)
 
-    async def sweep(self, client: Client, namespaces: Sequence[str]) -> None:
+    async def relist(self, client: Client, namespaces: Sequence[str]) -> None:
         """List everything, since a watch that has to start over never reports what was deleted meanwhile."""
         versions = []
         for namespace in namespaces or [""]:
             try:
-                versions.append(await self._sweep(client, namespace))
+                versions.append(await self._relist(client, namespace))
             except ApiError as error:
                 if not (namespace and error.code == HTTPStatus.FORBIDDEN):
                     raise
                 # Deleting a namespace deletes our Role in it. The others must still be served.
                 log.warning("Passing over the namespace %s: %s", namespace, error)
-        self.cache.forget_deletions_before(self._last_swept)
-        self._last_swept = min(versions, default=0)
+        self.cache.forget_deletions_before(self._last_list_version)
+        self._last_list_version = min(versions, default=0)
 
-    async def _sweep(self, client: Client, namespace: str) -> int:
+    async def _relist(self, client: Client, namespace: str) -> int:
         """Returns the list's version."""
         listed, version = set(), 0
         async for page in client.pages(
@@ -114,17 +114,21 @@ class Informer(Generic[T]):
             version = int(page["metadata"]["resourceVersion"])
             for manifest in page["items"]:
                 listed.add((manifest["metadata"]["namespace"], manifest["metadata"]["name"]))
-                if self.note(manifest) and self.deaf_since is None:
-                    self.deaf_since = time.monotonic()
+                if self.update(manifest) and self.watch_stale_since is None:
+                    self.watch_stale_since = time.monotonic()
         for item in self.cache:
-            home = self.cache.key_of(item).namespace
-            if namespace in ("", home) and item.version <= version and (home, item.name) not in listed:
+            item_namespace = self.cache.key_of(item).namespace
+            if (
+                namespace in ("", item_namespace)
+                and item.version <= version
+                and (item_namespace, item.name) not in listed
+            ):
                 self.forget(item)
         return version
 
-    def announce_all(self) -> None:
+    def enqueue_all(self) -> None:
         for item in self.cache:
-            self._announce(item)
+            self._enqueue(item)
 
 
 class Informers:
@@ -132,23 +136,28 @@ class Informers:
         def of_kind(kind: Kind[SpecT, StatusT]) -> Callable[[Mapping[str, Any]], Resource[SpecT, StatusT]]:
             return partial(Resource.from_manifest, kind)
 
-        self.jobs = Informer(JOBS, of_kind(JOB), cache.jobs, caches.concerned_by_job, queue)
-        self.chains = Informer(CHAINS, of_kind(CHAIN), cache.chains, caches.concerned_by_chain, queue)
+        self.jobs = Informer(JOBS, of_kind(JOB), cache.jobs, caches.keys_affected_by_job, queue)
+        self.chains = Informer(CHAINS, of_kind(CHAIN), cache.chains, caches.keys_affected_by_chain, queue)
         self.schedules = Informer(
-            SCHEDULES, of_kind(SCHEDULE), cache.schedules, caches.concerned_by_schedule, queue
+            SCHEDULES, of_kind(SCHEDULE), cache.schedules, caches.keys_affected_by_schedule, queue
         )
-        self.queues = Informer(QUEUES, of_kind(QUEUE), cache.queues, caches.concerned_by_queue, queue)
+        self.queues = Informer(QUEUES, of_kind(QUEUE), cache.queues, caches.keys_affected_by_queue, queue)
         self.pods = Informer(
-            PODS, Pod.from_manifest, cache.pods, caches.concerned_by_pod, queue, MANAGED_PODS
+            PODS, Pod.from_manifest, cache.pods, caches.keys_affected_by_pod, queue, MANAGED_PODS
         )
         self.servers = Informer(
-            PODS, Server.from_manifest, cache.servers, caches.concerned_by_storage, queue, names.SERVER_LABEL
+            PODS,
+            Server.from_manifest,
+            cache.servers,
+            caches.keys_affected_by_storage,
+            queue,
+            names.SERVER_LABEL,
         )
         self.claims = Informer(
             CLAIMS,
             Claim.from_manifest,
             cache.claims,
-            caches.concerned_by_storage,
+            caches.keys_affected_by_storage,
             queue,
             fields=f"metadata.name={names.CLAIM}",
         )
@@ -156,12 +165,12 @@ class Informers:
             SERVICES,
             Service.from_manifest,
             cache.services,
-            caches.concerned_by_storage,
+            caches.keys_affected_by_storage,
             queue,
             fields=f"metadata.name={names.SERVER}",
         )
 
-    def of(self, kind: str) -> Informer[Any]:
+    def for_kind(self, kind: str) -> Informer[Any]:
         informers: dict[str, Informer[Any]] = {
             JOB.name: self.jobs,
             CHAIN.name: self.chains,
@@ -171,13 +180,13 @@ class Informers:
         return informers[kind]
 
     def schedule_of(self, run: Run) -> Schedule | None:
-        return run.schedule and self.schedules.cache.one(Key(SCHEDULE.name, run.namespace, run.schedule.name))
+        return run.schedule and self.schedules.cache.get(Key(SCHEDULE.name, run.namespace, run.schedule.name))
 
     @property
     def runs(self) -> list[Informer[Run]]:
-        return [self.of(JOB.name), self.of(CHAIN.name)]
+        return [self.for_kind(JOB.name), self.for_kind(CHAIN.name)]
 
     @property
     def all(self) -> list[Informer[Any]]:
         """Pods come before servers, whose events are those of the same watch."""
-        return [self.pods, self.servers, self.claims, self.services, *map(self.of, KINDS)]
+        return [self.pods, self.servers, self.claims, self.services, *map(self.for_kind, KINDS)]

@@ -38,7 +38,7 @@ class Lease:
         while True:
             try:
                 async with asyncio.timeout(REQUEST_SECONDS):
-                    await self._try(on_gain)
+                    await self._claim_or_renew(on_gain)
             except Exception as error:
                 log.warning("Cannot read or renew the Lease: %r", error)
             await asyncio.sleep(RENEW_SECONDS if self.is_held() else POLL_SECONDS)
@@ -56,7 +56,7 @@ class Lease:
         except Exception as error:
             log.warning("Cannot release the Lease: %r", error)
 
-    async def _try(self, on_gain: Callable[[], None]) -> None:
+    async def _claim_or_renew(self, on_gain: Callable[[], None]) -> None:
         blank = {"metadata": {"name": self._name}, "spec": {}}
         # Renewing takes one request, which halves what a slow API server costs. A conflict is as safe.
         written, self._written = self._written, None

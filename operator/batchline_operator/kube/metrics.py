@@ -14,7 +14,7 @@ from batchline.flow.results import Phase, Reason
 from batchline_operator.api.kinds import KINDS
 from batchline_operator.api.status import JobStatus, RunStatus
 from batchline_operator.control.resource import AnyResource
-from batchline_operator.kube.cache import CLEANUP, LINK, SERVER, Caches
+from batchline_operator.kube.cache import CLEANUP, CONNECTION, SERVER, Caches
 
 SECONDS = (1, 5, 15, 60, 300, 900, 3600, 4 * 3600, 12 * 3600, 24 * 3600)
 
@@ -49,22 +49,22 @@ REQUESTS = Counter(
     ["method"],
     registry=REGISTRY,
 )
-for _kind in (*KINDS, SERVER, CLEANUP, LINK):
+for _kind in (*KINDS, SERVER, CLEANUP, CONNECTION):
     ERRORS.labels(_kind)  # A counter that appears at 1 shows no increase.
 
 
 def count_change(before: AnyResource, after: AnyResource) -> None:
-    old, new, place = before.status, after.status, (after.namespace, after.kind.name)
+    old, new, labels = before.status, after.status, (after.namespace, after.kind.name)
     if not (isinstance(old, RunStatus) and isinstance(new, RunStatus)):
         return
     if new.restored and new.restored.found and not (old.restored and old.restored.found):
         return  # What it takes up was counted when it happened.
     if new.start_time and not old.start_time:
-        DURATION.labels(*place)  # A series that first appears at 1 shows no increase.
+        DURATION.labels(*labels)  # A series that first appears at 1 shows no increase.
     same_execution = (old.instance, old.execution) == (new.instance, new.execution)
     if (result := new.result) and new.completion_time and not (old.result and same_execution):
-        ENDED.labels(*place, result.phase.value, result.reason.value if result.reason else "").inc()
-        DURATION.labels(*place).observe(
+        ENDED.labels(*labels, result.phase.value, result.reason.value if result.reason else "").inc()
+        DURATION.labels(*labels).observe(
             (new.completion_time - (new.start_time or new.completion_time)).total_seconds()
         )
     line = new.queue if isinstance(new, JobStatus) and old.reason is Reason.QUEUED else None
@@ -74,7 +74,7 @@ def count_change(before: AnyResource, after: AnyResource) -> None:
         )
 
 
-def forget(**labels: str) -> None:
+def drop_series(**labels: str) -> None:
     """Drop the series of a namespace or a queue that has gone."""
     for metric in (QUEUE_WAIT,) if "queue" in labels else (ENDED, DURATION, QUEUE_WAIT):
         metric.remove_by_labels(labels)
@@ -120,11 +120,15 @@ class StateCollector(Collector):
         oldest = _gauge(
             "queue_oldest_timestamp_seconds", "Since when the longest-waiting job waits.", "queue"
         )
-        lines: dict[tuple[str, str], list[datetime]] = {(q.namespace, q.name): [] for q in self._cache.queues}
+        waiting_since: dict[tuple[str, str], list[datetime]] = {
+            (q.namespace, q.name): [] for q in self._cache.queues
+        }
         for job in self._cache.jobs:
             if job.status.reason is Reason.QUEUED and job.status.queue and job.status.start_time:
-                lines.setdefault((job.namespace, job.status.queue.name), []).append(job.status.start_time)
-        for labels, line in lines.items():
+                waiting_since.setdefault((job.namespace, job.status.queue.name), []).append(
+                    job.status.start_time
+                )
+        for labels, line in waiting_since.items():
             waiting.add_metric(labels, len(line))
             if line:
                 oldest.add_metric(labels, min(line).timestamp())
@@ -169,7 +173,7 @@ class StateCollector(Collector):
         outdated = _gauge("store_server_outdated", "1 if it does not have the operator's image yet.")
         for claim in self._cache.claims:
             key = self._cache.claims.key_of(claim)
-            server, service = self._cache.servers.one(key), self._cache.services.one(key)
+            server, service = self._cache.servers.get(key), self._cache.services.get(key)
             up.add_metric([claim.namespace], int(bool(server and server.is_up and service)))
             outdated.add_metric([claim.namespace], int(bool(server and server.image != self._server_image)))
         return [up, outdated]

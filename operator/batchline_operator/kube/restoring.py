@@ -9,7 +9,7 @@ from batchline_operator.api.status import ChainStatus
 from batchline_operator.control import owned_objects, restored_copies
 from batchline_operator.control.events import Event
 from batchline_operator.control.resource import Job, Run
-from batchline_operator.control.store_server.removals import name_of
+from batchline_operator.control.store_server.removals import run_name_of
 from batchline_operator.kube.cache import SERVER, Key, key_of
 from batchline_operator.kube.client import Client
 from batchline_operator.kube.informers import Informers
@@ -24,62 +24,71 @@ POLL = (timedelta(seconds=2), timedelta(minutes=5))
 
 class Restorer:
     def __init__(
-        self, client: Client, informers: Informers, keeper: ServerReconciler, saved: SavedRunsClient
+        self,
+        client: Client,
+        informers: Informers,
+        server_reconciler: ServerReconciler,
+        saved: SavedRunsClient,
     ) -> None:
-        self._client, self._informers, self._keeper, self._saved = client, informers, keeper, saved
+        self._client, self._informers, self._server_reconciler, self._saved = (
+            client,
+            informers,
+            server_reconciler,
+            saved,
+        )
 
-    async def hold(self, run: Run) -> datetime | None:
+    async def before_pass(self, run: Run) -> datetime | None:
         """When to look again, if the run is not to have its own pass now."""
         now = datetime.now(UTC).replace(microsecond=0)
         instance = restored_copies.original_to_find(run)
         if instance is None:
-            await self._rejoin(run, now)
+            await self._reunite_chain_and_jobs(run, now)
             return None
-        writer, found = StatusWriter(self._client, self._informers.of(run.kind.name)), None
-        next_look = now + min(max((now - (run.created or now)) / 10, POLL[0]), POLL[1])
+        writer, found = StatusWriter(self._client, self._informers.for_kind(run.kind.name)), None
+        next_poll = now + min(max((now - (run.created or now)) / 10, POLL[0]), POLL[1])
         # With no claim, none is made: it would take the name of the one that is being restored.
-        if self._informers.claims.cache.one(Key(SERVER, run.namespace)):
+        if self._informers.claims.cache.get(Key(SERVER, run.namespace)):
             try:
                 found = await self._saved.find(run, instance)
             except ServerError as error:
-                cause = self._keeper.absence(run.namespace).cause or str(error)
-                await writer.settle(
+                cause = self._server_reconciler.absence(run.namespace).cause or str(error)
+                await writer.write_status(
                     run, restored_copies.waiting_status(run, cause, now), acting=False, events=()
                 )
-                return now + POLL[0] if restored_copies.is_asked_to_run(run, now) else next_look
+                return now + POLL[0] if restored_copies.is_asked_to_run(run, now) else next_poll
         if found:
             status = restored_copies.restored_status(run, found, now)
             event = Event("Restored", f"It has taken up what the claim has of {instance}.")
-            await writer.settle(run, status, acting=False, events=[event])
+            await writer.write_status(run, status, acting=False, events=[event])
         elif run.status.result and restored_copies.is_asked_to_run(run, now):
             return None
         else:
             status = restored_copies.not_found_status(run, now)
             events = None if run.status.result else [Event("NotRestored", status.message, warning=True)]
-            await writer.settle(run, status, acting=False, events=events)
-        return next_look
+            await writer.write_status(run, status, acting=False, events=events)
+        return next_poll
 
     def wake(self, namespace: str) -> None:
         """For when the namespace's claim or server has changed."""
         for informer in self._informers.runs:
-            for run in filter(restored_copies.original_to_find, informer.cache.within(namespace)):
+            for run in filter(restored_copies.original_to_find, informer.cache.in_namespace(namespace)):
                 informer.queue.add(key_of(run))
 
-    async def _rejoin(self, run: Run, now: datetime) -> None:
+    async def _reunite_chain_and_jobs(self, run: Run, now: datetime) -> None:
         """A chain and its jobs come in any order, so each job looks for its chain, and a chain wakes them."""
         jobs, status = self._informers.jobs, run.status
         if not isinstance(status, ChainStatus):
-            job = jobs.cache.one(key_of(run))
+            job = jobs.cache.get(key_of(run))
             if job and (instance := restored_copies.chain_instance(job)):
-                await self._give_to_chain(job, name_of(instance), now)
+                await self._give_to_chain(job, run_name_of(instance), now)
         elif status.restored and status.result:
             for entry in status.jobs:
-                job = jobs.cache.one(Key(JOB.name, run.namespace, entry.job or ""))
+                job = jobs.cache.get(Key(JOB.name, run.namespace, entry.job or ""))
                 if job and not job.owner:
                     jobs.queue.add(key_of(job))
 
     async def _give_to_chain(self, job: Job, name: str, now: datetime) -> None:
-        chain = self._informers.chains.cache.one(Key(CHAIN.name, job.namespace, name))
+        chain = self._informers.chains.cache.get(Key(CHAIN.name, job.namespace, name))
         if chain is None or chain.unreadable:
             return
         is_owned = job.owner is not None and job.owner.uid == chain.uid
@@ -90,7 +99,7 @@ class Restorer:
             owners = owned_objects.owned_by(chain, job.name)["ownerReferences"]
             if not is_owned:
                 change = {"op": "add", "path": "/metadata/ownerReferences", "value": owners}
-                await StatusWriter(self._client, self._informers.jobs).rewrite(job, change)
-            await StatusWriter(self._client, self._informers.chains).settle(
+                await StatusWriter(self._client, self._informers.jobs).json_patch(job, change)
+            await StatusWriter(self._client, self._informers.chains).write_status(
                 chain, status, acting=False, events=()
             )

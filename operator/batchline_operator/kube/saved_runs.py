@@ -27,9 +27,9 @@ from batchline_operator.kube.store_server.reconciler import ServerReconciler
 SAVES = "Saves"
 ANSWER_SECONDS = 20
 # A short job has ended by then.
-NOTE_AFTER = timedelta(seconds=2)
+ANNOTATE_AFTER = timedelta(seconds=2)
 # Between annotations, over all namespaces. An upgrade's backlog has a slower line, and holds up no new run.
-NOTES_APART = {"recent": timedelta(seconds=0.02), "old": timedelta(seconds=0.1)}
+ANNOTATION_INTERVALS = {"recent": timedelta(seconds=0.02), "old": timedelta(seconds=0.1)}
 RECENT = timedelta(minutes=1)
 SAVE_AFTER = timedelta(seconds=1)
 SAVE_RETRY = timedelta(seconds=5)
@@ -38,28 +38,28 @@ BATCH = 20
 log = logging.getLogger(__name__)
 
 
-class InstanceNotes:
+class InstanceAnnotator:
     def __init__(self, client: Client, informers: Informers) -> None:
         self._client, self._informers = client, informers
         self._due: dict[Key, datetime] = {}
         self._free_at: dict[str, datetime] = {}
 
-    async def follow(self, key: Key, run: Run | None) -> datetime | None:
+    async def after_pass(self, key: Key, run: Run | None) -> datetime | None:
         """Annotate the run if its turn has come, or else return when that is."""
         now, instance = datetime.now(UTC), run and restored_copies.instance_to_annotate(run)
         if not (run and instance):
             self._due.pop(key, None)
             return None
         if key not in self._due:
-            line = "old" if (run.status.completion_time or now) < now - RECENT else "recent"
-            self._due[key] = max(now + NOTE_AFTER, self._free_at.get(line, now))
-            self._free_at[line] = self._due[key] + NOTES_APART[line]
+            age = "old" if (run.status.completion_time or now) < now - RECENT else "recent"
+            self._due[key] = max(now + ANNOTATE_AFTER, self._free_at.get(age, now))
+            self._free_at[age] = self._due[key] + ANNOTATION_INTERVALS[age]
         if now < self._due[key]:
             return self._due[key]
-        informer = self._informers.of(key.kind)
+        informer = self._informers.for_kind(key.kind)
         path = informer.kind.path(run.namespace, run.name)
         if answer := await self._client.annotate(path, run.uid, {INSTANCE: instance}):
-            informer.note(answer)
+            informer.update(answer)
         del self._due[key]
         return None
 
@@ -68,13 +68,22 @@ class SavedRunsClient:
     """Its calls raise JoblogError."""
 
     def __init__(
-        self, client: Client, informers: Informers, servers: ServerClients, keeper: ServerReconciler
+        self,
+        client: Client,
+        informers: Informers,
+        servers: ServerClients,
+        server_reconciler: ServerReconciler,
     ) -> None:
-        self._client, self._informers, self._servers, self._keeper = client, informers, servers, keeper
+        self._client, self._informers, self._servers, self._server_reconciler = (
+            client,
+            informers,
+            servers,
+            server_reconciler,
+        )
 
     def server_of(self, namespace: str) -> str | None:
         """The UID of its pod, if that may answer."""
-        server = self._informers.servers.cache.one(Key(SERVER, namespace))
+        server = self._informers.servers.cache.get(Key(SERVER, namespace))
         return server.uid if server and server.may_answer else None
 
     async def find(self, run: Run, instance: str) -> FoundRun | None:
@@ -92,13 +101,15 @@ class SavedRunsClient:
             raise ServerError("The store server is not running.")
         try:
             async with asyncio.timeout(ANSWER_SECONDS):
-                return await self._servers[namespace].post(f"operator/{route}", body, self._keeper.key)
+                return await self._servers[namespace].post(
+                    f"operator/{route}", body, self._server_reconciler.key
+                )
         except TimeoutError:
             raise ServerError("The store server does not answer.") from None
 
 
 @dataclass
-class _Namespace:
+class _SaveState:
     server: str | None = None
     saved: dict[Key, int] = field(default_factory=dict)
     """The milestone of each run that this server has been given."""
@@ -112,18 +123,18 @@ class StatusSaver:
 
     def __init__(self, informers: Informers, saved: SavedRunsClient) -> None:
         self._informers, self._client = informers, saved
-        self._namespaces = defaultdict[str, _Namespace](_Namespace)
+        self._namespaces = defaultdict[str, _SaveState](_SaveState)
 
-    def follow(self, key: Key, run: Run | None) -> None:
-        if (known := self._namespaces.get(key.namespace)) is None:
+    def after_pass(self, key: Key, run: Run | None) -> None:
+        if (state := self._namespaces.get(key.namespace)) is None:
             return
         if run is None:
-            known.saved.pop(key, None)
-            known.unsaved.pop(key, None)
-        elif key not in known.unsaved and known.saved.get(key) != restored_copies.save_fingerprint(run):
-            known.unsaved[key] = None
-            if known.due is None:
-                known.due = datetime.now(UTC) + SAVE_AFTER
+            state.saved.pop(key, None)
+            state.unsaved.pop(key, None)
+        elif key not in state.unsaved and state.saved.get(key) != restored_copies.save_fingerprint(run):
+            state.unsaved[key] = None
+            if state.due is None:
+                state.due = datetime.now(UTC) + SAVE_AFTER
                 self.wake(key.namespace)
 
     def wake(self, namespace: str) -> None:
@@ -134,36 +145,38 @@ class StatusSaver:
         if (server := self._client.server_of(namespace)) is None:
             self._namespaces.pop(namespace, None)
             return None
-        known = self._namespaces[namespace]
-        if known.server != server:
-            runs = [run for informer in self._informers.runs for run in informer.cache.within(namespace)]
+        state = self._namespaces[namespace]
+        if state.server != server:
+            runs = [
+                run for informer in self._informers.runs for run in informer.cache.in_namespace(namespace)
+            ]
             runs.sort(key=lambda run: -run.version)
-            known.server, known.saved, known.unsaved = server, {}, dict.fromkeys(map(key_of, runs))
-            known.due = now + SAVE_AFTER
-        if known.due and now >= known.due:
-            is_well = await self._save_some(namespace, known)
-            known.due = None if not known.unsaved else now if is_well else datetime.now(UTC) + SAVE_RETRY
-        return known.due
+            state.server, state.saved, state.unsaved = server, {}, dict.fromkeys(map(key_of, runs))
+            state.due = now + SAVE_AFTER
+        if state.due and now >= state.due:
+            all_saved = await self._save_batch(namespace, state)
+            state.due = None if not state.unsaved else now if all_saved else datetime.now(UTC) + SAVE_RETRY
+        return state.due
 
-    async def _save_some(self, namespace: str, known: _Namespace) -> bool:
+    async def _save_batch(self, namespace: str, state: _SaveState) -> bool:
         """What fails goes to the back of the line."""
         batch: dict[Key, tuple[SavedRun, int]] = {}
-        for key in list(islice(known.unsaved, BATCH)):
-            del known.unsaved[key]
-            run = self._informers.of(key.kind).cache.one(key)
+        for key in list(islice(state.unsaved, BATCH)):
+            del state.unsaved[key]
+            run = self._informers.for_kind(key.kind).cache.get(key)
             if run and (saved := restored_copies.run_to_save(run)):
                 batch[key] = saved, restored_copies.save_fingerprint(run)
         if not batch:
             return True
-        left = dict.fromkeys(batch)
+        failed = dict.fromkeys(batch)
         try:
             failures = await self._client.save(namespace, [saved for saved, _ in batch.values()])
-            left = {key: None for key, (saved, _) in batch.items() if saved.instance in failures}
+            failed = {key: None for key, (saved, _) in batch.items() if saved.instance in failures}
             for instance, cause in islice(failures.items(), 1):
                 log.warning("%s: the status of %s is not on the claim yet: %s", namespace, instance, cause)
         except ServerError as error:
             log.info("%s: statuses are not on the claim yet: %s", namespace, error)
         finally:
-            known.unsaved |= left
-        known.saved |= {key: milestone for key, (_, milestone) in batch.items() if key not in left}
-        return not left
+            state.unsaved |= failed
+        state.saved |= {key: fingerprint for key, (_, fingerprint) in batch.items() if key not in failed}
+        return not failed

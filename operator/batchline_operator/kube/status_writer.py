@@ -34,7 +34,7 @@ class StatusWriter(Generic[SpecT, StatusT]):
     def path(self, run: Resource[SpecT, StatusT]) -> str:
         return self._informer.kind.path(run.namespace, run.name)
 
-    async def settle(
+    async def write_status(
         self,
         run: Resource[SpecT, StatusT],
         status: ResourceStatus,
@@ -48,16 +48,16 @@ class StatusWriter(Generic[SpecT, StatusT]):
         """
         if status == run.status:
             if acting:
-                await self.confirm(run)
+                await self.check_current(run)
             return run
-        stored = await self.rewrite(
+        stored = await self.json_patch(
             run, {"op": "add", "path": "/status", "value": status.to_json()}, part="/status"
         )
         metrics.count_change(run, stored)
         if events is None and isinstance(run.status, RunStatus) and isinstance(status, RunStatus):
             events = events_between(run.status, status)
         for event in events or ():
-            await self._client.announce(run.namespace, owned_objects.event(run, event, datetime.now(UTC)))
+            await self._client.record_event(run.namespace, owned_objects.event(run, event, datetime.now(UTC)))
         return stored
 
     async def delete(self, run: Resource[SpecT, StatusT]) -> None:
@@ -66,31 +66,31 @@ class StatusWriter(Generic[SpecT, StatusT]):
             await self._client.delete(self.path(run), run.uid, version=run.version)
         except ApiError as error:
             if error.code == HTTPStatus.CONFLICT:
-                await self.confirm(run)
+                await self.check_current(run)
             raise
         self._informer.forget(run)
 
     async def unannotate(self, run: Resource[SpecT, StatusT], keys: Sequence[str]) -> None:
-        await self.rewrite(run, *map(removal, keys))
+        await self.json_patch(run, *map(annotation_removal, keys))
 
-    async def rewrite(
+    async def json_patch(
         self, run: Resource[SpecT, StatusT], *changes: Manifest, part: str = ""
     ) -> Resource[SpecT, StatusT]:
         try:
-            return self._informer.remember(
-                await self._client.rewrite(self.path(run) + part, run.version, *changes)
+            return self._informer.update_from_response(
+                await self._client.json_patch(self.path(run) + part, run.version, *changes)
             )
         except ApiError as error:
             if error.code in (HTTPStatus.CONFLICT, HTTPStatus.NOT_FOUND, HTTPStatus.UNPROCESSABLE_ENTITY):
-                await self.confirm(run)
+                await self.check_current(run)
             raise
 
-    async def confirm(self, run: Resource[SpecT, StatusT]) -> None:
+    async def check_current(self, run: Resource[SpecT, StatusT]) -> None:
         manifest = await self._client.get(self._informer.kind, run.namespace, run.name)
         if manifest is None:
             self._informer.forget(run)
             raise StaleError
-        if self._informer.remember(manifest).version != run.version:
+        if self._informer.update_from_response(manifest).version != run.version:
             raise StaleError
 
 
@@ -109,20 +109,20 @@ def _is_queued(status: RunStatus) -> bool:
     return isinstance(status, JobStatus) and status.reason is Reason.QUEUED
 
 
-async def fetch(
+async def fetch_by_identity(
     client: Client, informer: Informer[Resource[SpecT, StatusT]], namespace: str, name: str, **identity: str
 ) -> Resource[SpecT, StatusT] | None:
     """The one with that UID or instance. The cache may only be behind, so only the API server can say no."""
 
-    def is_it(run: Resource[SpecT, StatusT]) -> bool:
+    def matches(run: Resource[SpecT, StatusT]) -> bool:
         return all(getattr(run, field) == value for field, value in identity.items())
 
     kind = next(kind.name for kind in KINDS.values() if kind.plural == informer.kind.plural)
-    known = informer.cache.one(Key(kind, namespace, name))
-    if not (known and is_it(known)) and (manifest := await client.get(informer.kind, namespace, name)):
-        known = informer.remember(manifest)
-    return known if known and is_it(known) else None
+    known = informer.cache.get(Key(kind, namespace, name))
+    if not (known and matches(known)) and (manifest := await client.get(informer.kind, namespace, name)):
+        known = informer.update_from_response(manifest)
+    return known if known and matches(known) else None
 
 
-def removal(annotation: str) -> Manifest:
+def annotation_removal(annotation: str) -> Manifest:
     return {"op": "remove", "path": f"/metadata/annotations/{annotation.replace('/', '~1')}"}

@@ -38,17 +38,17 @@ class Listener(Protocol):
     def labels(self) -> str: ...
     @property
     def fields(self) -> str: ...
-    def hear(self, manifest: Mapping[str, Any], *, deleted: bool) -> None: ...
+    def on_event(self, manifest: Mapping[str, Any], *, deleted: bool) -> None: ...
 
 
-class _Patience:
+class _EndlessBackoff:
     """kopf's own list of delays ends after a minute, and kopf with it."""
 
     def __iter__(self) -> Iterator[float]:
         return itertools.chain([1, 1, 2, 3], itertools.repeat(5))
 
 
-class _Lookup:
+class _Discovery:
     """kopf looks its kinds up once, and goes on for good without any that it did not find.
 
     That happens while a CRD is being installed, even if its objects can be listed already, and while an API
@@ -58,19 +58,19 @@ class _Lookup:
     def __init__(self, kinds: Sequence[Collection], on_complete: Callable[[], object]) -> None:
         self._missing, self._on_complete = {kind.plural for kind in kinds}, on_complete
         self.incomplete = asyncio.Event()
-        self._verdict: asyncio.Handle | None = None
+        self._check: asyncio.Handle | None = None
 
     def selector(self, kind: Collection) -> Callable[[kopf.Resource], bool]:
         def matches(resource: kopf.Resource) -> bool:
             # kopf offers all that it found in one go, so the verdict comes after the last of them.
-            self._verdict = self._verdict or asyncio.get_running_loop().call_soon(self._judge)
+            self._check = self._check or asyncio.get_running_loop().call_soon(self._check_complete)
             if resource.plural == kind.plural:
                 self._missing.discard(kind.plural)
             return resource.plural == kind.plural
 
         return matches
 
-    def _judge(self) -> None:
+    def _check_complete(self) -> None:
         if self._missing:
             log.warning("Waiting for the API server to offer %s", ", ".join(sorted(self._missing)))
             self.incomplete.set()
@@ -96,12 +96,12 @@ async def start_watching(
     listeners: Sequence[Listener], namespaces: Sequence[str], connection: Configuration
 ) -> None:
     """With no namespaces, it watches all. It returns once the API server has offered every kind."""
-    home, offered = asyncio.get_running_loop(), asyncio.Event()
+    main_loop, discovered = asyncio.get_running_loop(), asyncio.Event()
 
     def keep_watching(scope: Sequence[str]) -> None:
         while True:
             try:
-                asyncio.run(_watch(listeners, scope, connection, home, offered))
+                asyncio.run(_watch(listeners, scope, connection, main_loop, discovered))
             except (Exception, asyncio.CancelledError) as error:
                 log.warning("The watches start over after %r", error)
             time.sleep(RETRY_SECONDS)
@@ -109,21 +109,21 @@ async def start_watching(
     # One kopf for each, since a namespace that refuses it would end its watches of the others too.
     for scope in [[namespace] for namespace in namespaces] or [[]]:
         threading.Thread(target=keep_watching, args=[scope], name="kopf", daemon=True).start()
-    await offered.wait()
+    await discovered.wait()
 
 
 async def _watch(
     listeners: Sequence[Listener],
     namespaces: Sequence[str],
     connection: Configuration,
-    home: asyncio.AbstractEventLoop,
-    offered: asyncio.Event,
+    main_loop: asyncio.AbstractEventLoop,
+    discovered: asyncio.Event,
 ) -> None:
     registry, settings = kopf.OperatorRegistry(), kopf.OperatorSettings()
     settings.posting.enabled = False
     settings.scanning.disabled = True  # It would need the right to watch CRDs and namespaces.
     settings.process.ultimate_exiting_timeout = None  # Or it would kill the process after giving up.
-    settings.networking.error_backoffs = _Patience()
+    settings.networking.error_backoffs = _EndlessBackoff()
     settings.networking.connect_timeout = 10
     settings.queueing.idle_timeout = 0.01  # An idle worker holds its object's whole body.
     settings.watching.chunk_size = 250
@@ -135,21 +135,23 @@ async def _watch(
         return kopf.ConnectionInfo(server=connection.host, ca_path=connection.ssl_ca_cert, token=token)
 
     @kopf.on.cleanup(registry=registry)
-    async def hurry(**_: Any) -> None:
+    async def cancel_watchers(**_: Any) -> None:
         asyncio.get_running_loop().call_later(CANCEL_SECONDS, _keep_cancelling, main)
 
     main = asyncio.current_task()
     kinds = list(dict.fromkeys(listener.kind for listener in listeners))
-    lookup = _Lookup(kinds, partial(home.call_soon_threadsafe, offered.set))
+    discovery = _Discovery(kinds, partial(main_loop.call_soon_threadsafe, discovered.set))
     for kind in kinds:
-        _subscribe([each for each in listeners if each.kind == kind], lookup, registry, settings, home)
+        _subscribe(
+            [each for each in listeners if each.kind == kind], discovery, registry, settings, main_loop
+        )
     await kopf.operator(
         registry=registry,
         settings=settings,
         clusterwide=not namespaces,
         namespaces=namespaces,
         standalone=True,
-        stop_flag=lookup.incomplete,
+        stop_flag=discovery.incomplete,
     )
 
 
@@ -162,10 +164,10 @@ def _keep_cancelling(main: asyncio.Task[Any] | None) -> None:
 
 def _subscribe(
     listeners: Sequence[Listener],
-    lookup: _Lookup,
+    discovery: _Discovery,
     registry: kopf.OperatorRegistry,
     settings: kopf.OperatorSettings,
-    home: asyncio.AbstractEventLoop,
+    main_loop: asyncio.AbstractEventLoop,
 ) -> None:
     """kopf has one watch for each kind, so the first listener's selectors must take in the others'."""
     first = listeners[0]
@@ -177,9 +179,9 @@ def _subscribe(
         settings.watching.field_selectors[group_version, plural] = first.fields
 
     # Event handlers are the only kind for which kopf writes nothing to the object.
-    @kopf.on.event(lookup.selector(first.kind), group=group, version=version, id=plural, registry=registry)
-    async def hear(event: kopf.RawEvent, **_: Any) -> None:
+    @kopf.on.event(discovery.selector(first.kind), group=group, version=version, id=plural, registry=registry)
+    async def on_event(event: kopf.RawEvent, **_: Any) -> None:
         for listener in listeners:
-            home.call_soon_threadsafe(
-                partial(listener.hear, event["object"], deleted=event["type"] == "DELETED")
+            main_loop.call_soon_threadsafe(
+                partial(listener.on_event, event["object"], deleted=event["type"] == "DELETED")
             )

@@ -22,35 +22,35 @@ class WorkQueue(Generic[K]):
         """A group gets at most `per_group` workers, so one whose requests hang holds up no other."""
         self._group_of, self._per_group = group_of, per_group
         self._ready: asyncio.Queue[K] = asyncio.Queue()
-        self._wanted: set[K] = set()
-        self._in_hand: dict[K, float] = {}
+        self._dirty: set[K] = set()
+        self._processing: dict[K, float] = {}
         self._busy: Counter[Hashable] = Counter()
-        self._parked: defaultdict[Hashable, deque[K]] = defaultdict(deque)
+        self._over_limit: defaultdict[Hashable, deque[K]] = defaultdict(deque)
         self._timers: dict[K, asyncio.TimerHandle] = {}
         self._backoffs: dict[K, float] = {}
 
     def add(self, key: K) -> None:
-        if key not in self._wanted and key not in self._in_hand:
+        if key not in self._dirty and key not in self._processing:
             self._admit(key)
-        self._wanted.add(key)
+        self._dirty.add(key)
 
     def longest_pass(self) -> float:
         """For how many seconds the oldest pass in hand has been going."""
-        return max((time.monotonic() - began for began in self._in_hand.values()), default=0)
+        return max((time.monotonic() - began for began in self._processing.values()), default=0)
 
     async def work(self, handle: Callable[[K], Awaitable[float | None]]) -> None:
         """Run passes for ever. Each returns in how many seconds it wants another, if it does."""
         while True:
             await asyncio.sleep(0)  # A long run of passes that need no I/O must not starve the Lease.
             key = await self._ready.get()
-            self._wanted.remove(key)
-            self._in_hand[key] = time.monotonic()
+            self._dirty.remove(key)
+            self._processing[key] = time.monotonic()
             if timer := self._timers.pop(key, None):
                 timer.cancel()
             delay = await self._pass(key, handle)
-            del self._in_hand[key]
-            self._leave(self._group_of(key))
-            if key in self._wanted:
+            del self._processing[key]
+            self._release_worker(self._group_of(key))
+            if key in self._dirty:
                 self._admit(key)
             elif delay is not None:
                 self._timers[key] = asyncio.get_running_loop().call_later(delay, self.add, key)
@@ -72,11 +72,11 @@ class WorkQueue(Generic[K]):
             self._busy[group] += 1
             self._ready.put_nowait(key)
         else:
-            self._parked[group].append(key)
+            self._over_limit[group].append(key)
 
-    def _leave(self, group: Hashable) -> None:
-        if self._parked[group]:
-            self._ready.put_nowait(self._parked[group].popleft())
+    def _release_worker(self, group: Hashable) -> None:
+        if self._over_limit[group]:
+            self._ready.put_nowait(self._over_limit[group].popleft())
         else:
-            del self._parked[group]
+            del self._over_limit[group]
             self._busy -= Counter([group])

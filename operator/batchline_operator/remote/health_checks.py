@@ -18,7 +18,7 @@ from batchline_operator.control.owned_objects import Manifest
 from batchline_operator.control.resource import canonical
 from batchline_operator.control.store_server import absence, network_policy, server_spec
 from batchline_operator.control.store_server.objects import Claim, Server, Service
-from batchline_operator.control.store_server.removals import fullness
+from batchline_operator.control.store_server.removals import nearly_full_warning
 from batchline_operator.kube.client import CLAIMS, EVENTS, PODS, SERVICES, ApiError, Collection
 from batchline_operator.kube.store_server.client import ServerError
 from batchline_operator.remote.session import EXPECTED_ERRORS, Session, describe_error
@@ -170,7 +170,7 @@ class _Checks:
         )
         if server and not server.is_up:
             return await self._explain_absent_server()
-        if warning := fullness(usage):
+        if warning := nearly_full_warning(usage):
             text, _, cure = warning.partition(". ")
             return Finding(Severity.WARNING, f"{text}.", cure)
         if server and image and server.image != image:
@@ -201,11 +201,11 @@ class _Checks:
             return Finding(Severity.OK, "The namespace has no NetworkPolicy.")
         labels = (await self._client.request("GET", NAMESPACES.path(None, namespace)))["metadata"]["labels"]
         runner = {**names.MANAGED, names.JOB_LABEL: "", names.STEP_LABEL: ""}
-        if not (blocked := network_policy.blocked(policies, labels, runner, server_spec.LABELS)):
+        if not (blocked := network_policy.blocked_directions(policies, labels, runner, server_spec.LABELS)):
             return Finding(Severity.OK, "Its NetworkPolicies let runners reach the store server.")
         text = f"NetworkPolicies keep runners from the store server ({' and '.join(blocked).lower()})."
         cures = [
-            f"echo '{canonical(network_policy.policy(direction))}' | kubectl -n {namespace} apply -f -"
+            f"echo '{canonical(network_policy.allow_policy(direction))}' | kubectl -n {namespace} apply -f -"
             for direction in blocked
         ]
         # Only the network knows whether a range of addresses takes in these pods.
@@ -252,7 +252,7 @@ class _Checks:
             return Finding(
                 Severity.PROBLEM, "It has no pod, so no step starts.", await self._operators_warning()
             )
-        cause = absence.of_pod(Claim.from_manifest(claim), server, "", datetime.now(UTC)).cause
+        cause = absence.explain_pod(Claim.from_manifest(claim), server, "", datetime.now(UTC)).cause
         if server.running and not server.is_up:
             return Finding(Severity.PROBLEM, "It cannot accept runners.", await self._operators_warning())
         if server.starting and not cause:

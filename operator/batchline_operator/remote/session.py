@@ -17,9 +17,9 @@ from batchline_operator.api.kinds import KINDS
 from batchline_operator.control.owned_objects import Manifest
 from batchline_operator.control.resource import AnyResource, Resource
 from batchline_operator.kube.client import ApiError, Client, Collection
-from batchline_operator.kube.kubeconfig import KubeconfigError
+from batchline_operator.kube.login.kubeconfig import KubeconfigError
+from batchline_operator.kube.login.user_client import NETWORK_ERRORS, is_transient, log_in
 from batchline_operator.kube.store_server.client import ServerClients, ServerError, UnreachableError
-from batchline_operator.kube.user import NETWORK_ERRORS, log_in, will_pass
 
 T = TypeVar("T")
 
@@ -53,7 +53,7 @@ class Session:
                 return await call()
             except EXPECTED_ERRORS as error:
                 waited = time.monotonic() - began
-                if not (will_pass(error) or isinstance(error, UnreachableError)):
+                if not (is_transient(error) or isinstance(error, UnreachableError)):
                     raise
                 if seconds is not None and waited >= seconds:
                     raise

@@ -10,7 +10,7 @@ from http import HTTPStatus
 from batchline_operator.control.owned_objects import Manifest
 from batchline_operator.control.resource import Run
 from batchline_operator.kube.client import ApiError
-from batchline_operator.kube.user import will_pass
+from batchline_operator.kube.login.user_client import is_transient
 from batchline_operator.remote.lookup import NotFoundError, reference_to, run_of
 from batchline_operator.remote.session import (
     EXPECTED_ERRORS,
@@ -50,7 +50,7 @@ async def watch_kind(
             if trouble:
                 await session.client.request("GET", collection.root)
                 tell(trouble := "")
-            async for event in session.client.changes(
+            async for event in session.client.watch(
                 collection, namespace, fieldSelector=fields, resourceVersion=version
             ):
                 metadata, gone = event["object"]["metadata"], event["type"] == "DELETED"
@@ -64,7 +64,7 @@ async def watch_kind(
             starting = trouble and code in (HTTPStatus.FORBIDDEN, HTTPStatus.NOT_FOUND)
             if code == HTTPStatus.GONE:
                 version = ""
-            elif not (will_pass(error) or starting):
+            elif not (is_transient(error) or starting):
                 raise
             elif not trouble:
                 tell(trouble := describe_error(error))

@@ -42,13 +42,13 @@ class Server:
         self._identity: dict[str, str] = {}
 
     async def serve(self, stop: asyncio.Event, host: str | None, port: int, runner_port: int) -> None:
-        inner = web.Application()
-        reading_api.add_routes(inner, self._paths.volume, self._namespace, self._claim)
-        operator_api.add_routes(inner, self._dispatcher, self._trust, lambda: self._identity)
-        operator_api.add_saved_runs(inner, SavedRuns(self._paths.volume, self._namespace, self._claim))
-        outer = runner_api.application(self._dispatcher, self._trust)
+        loopback_app = web.Application()
+        reading_api.add_routes(loopback_app, self._paths.volume, self._namespace, self._claim)
+        operator_api.add_routes(loopback_app, self._dispatcher, self._trust, lambda: self._identity)
+        operator_api.add_saved_runs(loopback_app, SavedRuns(self._paths.volume, self._namespace, self._claim))
+        runner_app = runner_api.application(self._dispatcher, self._trust)
         loopback, public = (
-            web.AppRunner(app, access_log=None, shutdown_timeout=0.5) for app in (inner, outer)
+            web.AppRunner(app, access_log=None, shutdown_timeout=0.5) for app in (loopback_app, runner_app)
         )
         await loopback.setup()
         await public.setup()
@@ -83,8 +83,10 @@ class Server:
         """Begin nothing more, but serve the runners whose pods are being deleted too, until they go."""
         dispatcher, began = self._dispatcher, time.monotonic()
         dispatcher.is_draining = True
-        if began < dispatcher.heard_at + DRAIN_SECONDS:
-            while (rest := max(began, dispatcher.leaver_heard_at) + DRAIN_SECONDS - time.monotonic()) > 0:
+        if began < dispatcher.last_call_at + DRAIN_SECONDS:
+            while (
+                rest := max(began, dispatcher.last_terminating_call_at) + DRAIN_SECONDS - time.monotonic()
+            ) > 0:
                 await asyncio.sleep(rest)
 
 

@@ -27,8 +27,8 @@ from batchline_operator.store.repository import FencedError
 T = TypeVar("T")
 
 CHANGES_KEPT = 5000
-FULL = (errno.ENOSPC, errno.EDQUOT)
-LASTING = (
+FULL_ERRORS = (errno.ENOSPC, errno.EDQUOT)
+PERMANENT_ERRORS = (
     *(errno.EACCES, errno.EPERM, errno.EROFS, errno.ENOTDIR, errno.EEXIST, errno.EISDIR, errno.ELOOP),
     *(errno.ENAMETOOLONG, errno.EFBIG, errno.EOPNOTSUPP),
 )
@@ -51,13 +51,13 @@ class Dispatcher:
     def __init__(self, store: AttemptStore) -> None:
         self.store, self.id, self.version = store, secrets.token_hex(8), 0
         self.is_draining = False
-        self.heard_at = self.leaver_heard_at = float("-inf")
+        self.last_call_at = self.last_terminating_call_at = float("-inf")
         """When a runner at work last called, and when one did whose own pod is being deleted."""
         self._offers: dict[str, Offers] = {}  # By instance.
         self._tasks: dict[str, Task | None] = {}  # By runner. None dismisses it.
-        self._spent: dict[str, AttemptKey] = {}  # By runner: the offer that it has finished.
-        self._notes: dict[AttemptKey, StoredAttempt] = {}  # What the volume could not be told.
-        self._heard: dict[AttemptKey, float] = {}  # When each open attempt last called.
+        self._finished: dict[str, AttemptKey] = {}  # By runner: the offer that it has finished.
+        self._problems: dict[AttemptKey, StoredAttempt] = {}  # What the volume could not be told.
+        self._last_calls: dict[AttemptKey, float] = {}  # When each open attempt last called.
         self._waiting = WeakValueDictionary[str, asyncio.Event]()
         self._locks = WeakValueDictionary[object, asyncio.Lock]()
         self._changes = deque[Change](maxlen=CHANGES_KEPT)
@@ -69,9 +69,9 @@ class Dispatcher:
             self._tasks.pop(runner, None)
         for runner, task in before.tasks.items():
             if runner not in offers.tasks or offers.tasks[runner].key != task.key:
-                self._spent.pop(runner, None)
-                self._notes.pop(task.key, None)
-                self._heard.pop(task.key, None)
+                self._finished.pop(runner, None)
+                self._problems.pop(task.key, None)
+                self._last_calls.pop(task.key, None)
         if offers:
             self._offers[instance] = offers
         self._tasks |= {**dict.fromkeys(offers.dismissed), **offers.tasks}
@@ -87,7 +87,7 @@ class Dispatcher:
         deadline = time.monotonic() + seconds
         while not self.is_dismissed(runner):
             task = self._tasks.get(runner)
-            is_new = task and task.key != self._spent.get(runner) and not self.is_draining
+            is_new = task and task.key != self._finished.get(runner) and not self.is_draining
             if task and is_new and (assignment := await self._begin(task, runner, process)):
                 return assignment
             if self._tasks.get(runner) is not task:
@@ -99,36 +99,36 @@ class Dispatcher:
                 break
         return None
 
-    async def within(self, key: AttemptKey, runner: str, work: Callable[[OpenAttempt], T]) -> T:
+    async def run_on_attempt(self, key: AttemptKey, runner: str, work: Callable[[OpenAttempt], T]) -> T:
         """Do something for the runner that holds the attempt, in a thread, and in its step's turn."""
-        async with self._turn(key):
+        async with self._step_lock(key):
             try:
                 value = await asyncio.to_thread(lambda: work(self.store.open(key, runner)))
             except OSError as error:
-                await self.note_error(key, error)
+                await self.report_if_full(key, error)
                 raise
-            if key in self._heard:
-                self._heard[key] = time.monotonic()
-            if self._notes.get(key) is SILENT:
-                del self._notes[key]
-                await self._announce(key)
+            if key in self._last_calls:
+                self._last_calls[key] = time.monotonic()
+            if self._problems.get(key) is SILENT:
+                del self._problems[key]
+                await self._add_current_state(key)
             return value
 
-    async def note_silent_runners(self, now: float) -> None:
+    async def report_silent_runners(self, now: float) -> None:
         """Tell the operator of those that are cut off, which cannot say so themselves."""
-        for key in [key for key, heard in self._heard.items() if now >= heard + SILENT_SECONDS]:
-            if key in self._heard and key not in self._notes and not self._turn(key).locked():
-                async with self._turn(key):
-                    self._notes[key] = SILENT
+        for key in [key for key, last_call in self._last_calls.items() if now >= last_call + SILENT_SECONDS]:
+            if key in self._last_calls and key not in self._problems and not self._step_lock(key).locked():
+                async with self._step_lock(key):
+                    self._problems[key] = SILENT
                     with suppress(OSError):
-                        await self._announce(key)
+                        await self._add_current_state(key)
 
-    async def note_error(self, key: AttemptKey, error: OSError) -> None:
-        if error.errno in FULL and key not in self._notes:
-            self._notes[key] = StoredAttempt(trouble=f"{FULL_MESSAGE} A finished step waits for room.")
-            await self._announce(key)
+    async def report_if_full(self, key: AttemptKey, error: OSError) -> None:
+        if error.errno in FULL_ERRORS and key not in self._problems:
+            self._problems[key] = StoredAttempt(trouble=f"{FULL_MESSAGE} A finished step waits for room.")
+            await self._add_current_state(key)
 
-    def turn_of_folder(self, work: str) -> asyncio.Lock:
+    def work_folder_lock(self, work: str) -> asyncio.Lock:
         """For the attempts with this work folder. The store's own lock would take a thread to wait for."""
         return self._locks.setdefault(work, asyncio.Lock())
 
@@ -137,26 +137,26 @@ class Dispatcher:
             self.store.finish(key, runner, record)
             return self.store.inspect(key)
 
-        async with self._turn(key):
+        async with self._step_lock(key):
             stored = await asyncio.to_thread(finish)
             if runner in self._tasks:
-                self._spent[runner] = key
-            self._notes.pop(key, None)
-            self._heard.pop(key, None)
+                self._finished[runner] = key
+            self._problems.pop(key, None)
+            self._last_calls.pop(key, None)
             self._add_change(key, stored)
 
     async def inspect(self, key: AttemptKey, since: int, live: Collection[str]) -> Change:
         """The attempt's state. Unless its runner is live, that is final until it is offered again."""
-        async with self._turn(key):
+        async with self._step_lock(key):
             for runner, task in self._offers.get(key.instance, Offers()).tasks.items():
                 if task.key == key and runner not in live:
                     self._tasks[runner] = None
             stored = await asyncio.to_thread(self.store.inspect, key, since, live)
             if stored.record and not (stored.result or stored.fenced):
-                self._heard.setdefault(key, time.monotonic())
-            elif self._heard.pop(key, None) and self._notes.get(key) is SILENT:
-                del self._notes[key]
-            return Change(self.version, key, self._with_notes(key, stored))
+                self._last_calls.setdefault(key, time.monotonic())
+            elif self._last_calls.pop(key, None) and self._problems.get(key) is SILENT:
+                del self._problems[key]
+            return Change(self.version, key, self._with_problem(key, stored))
 
     async def changes_after(self, version: int, seconds: float) -> list[Change] | None:
         """Waits so long for one. None if some are no longer kept."""
@@ -171,7 +171,7 @@ class Dispatcher:
         self._changed = asyncio.Event()
 
     async def _begin(self, task: Task, runner: str, process: str) -> Assignment | None:
-        async with self._turn(task.key):
+        async with self._step_lock(task.key):
             if (offered := self._tasks.get(runner)) is None or offered.key != task.key:
                 return None
             try:
@@ -181,43 +181,43 @@ class Dispatcher:
             except FencedError:
                 assignment = None
             except OSError as error:
-                if error.errno not in (*FULL, *LASTING):
+                if error.errno not in (*FULL_ERRORS, *PERMANENT_ERRORS):
                     trouble = StoredAttempt(trouble=f"The joblog volume cannot be used: {error}.")
-                    if task.key not in self._notes:
-                        self._notes[task.key] = trouble
+                    if task.key not in self._problems:
+                        self._problems[task.key] = trouble
                         self._add_change(task.key, trouble)
                     raise
-                self._notes[task.key], assignment = StoredAttempt(failure=_unusable_volume(error)), None
+                self._problems[task.key], assignment = StoredAttempt(failure=_unusable_volume(error)), None
             if assignment:
-                self._notes.pop(task.key, None)
-                self._heard[task.key] = time.monotonic()
+                self._problems.pop(task.key, None)
+                self._last_calls[task.key] = time.monotonic()
                 self._add_change(task.key, StoredAttempt(assignment.record, runner))
             else:
                 self._tasks[runner] = None
-                await self._announce(task.key, task.since)
+                await self._add_current_state(task.key, task.since)
             return assignment
 
-    async def _announce(self, key: AttemptKey, since: int = 1) -> None:
+    async def _add_current_state(self, key: AttemptKey, since: int = 1) -> None:
         stored = StoredAttempt()
         with suppress(PermissionError, NotADirectoryError):
             stored = await asyncio.to_thread(self.store.inspect, key, since)
-        self._add_change(key, self._with_notes(key, stored))
+        self._add_change(key, self._with_problem(key, stored))
 
-    def _with_notes(self, key: AttemptKey, stored: StoredAttempt) -> StoredAttempt:
-        notes = self._notes.get(key)
-        return replace(stored, failure=notes.failure, trouble=notes.trouble) if notes else stored
+    def _with_problem(self, key: AttemptKey, stored: StoredAttempt) -> StoredAttempt:
+        problem = self._problems.get(key)
+        return replace(stored, failure=problem.failure, trouble=problem.trouble) if problem else stored
 
     def _add_change(self, key: AttemptKey, stored: StoredAttempt) -> None:
         self.version += 1
         self._changes.append(Change(self.version, key, stored))
         self.wake_all()
 
-    def _turn(self, key: AttemptKey) -> asyncio.Lock:
+    def _step_lock(self, key: AttemptKey) -> asyncio.Lock:
         return self._locks.setdefault((key.instance, key.attempt.step, key.attempt.partition), asyncio.Lock())
 
 
 def _unusable_volume(error: OSError) -> Result:
     message = f"The joblog volume cannot be used: {error}."
-    if error.errno in FULL:
+    if error.errno in FULL_ERRORS:
         return stopped(Reason.SYSTEM_ERROR, f"{message} Make room, and restart.")
     return failed(Reason.START_FAILED, f"{message} Check that the server's user or fsGroup may write to it.")

@@ -20,12 +20,12 @@ from batchline_operator.server.runner_requests import (
     DISPATCHER,
     checked_checkpoint,
     read_body,
-    within,
+    run_on_attempt,
 )
 from batchline_operator.store.attempts import OpenAttempt
 from batchline_operator.store.files import publishing
-from batchline_operator.store.files.fetching import View
-from batchline_operator.store.files.places import Places
+from batchline_operator.store.files.fetching import FileView
+from batchline_operator.store.files.publish_paths import PublishPaths
 from batchline_operator.store.files.staging import Upload, check_room
 
 T = TypeVar("T")
@@ -39,46 +39,48 @@ routes = web.RouteTableDef()
 @routes.post(f"/{VERSION}/list-files")
 async def _list_files(request: web.Request) -> web.StreamResponse:
     attempt = await _attempt(request)
-    listing = await _in_turn(request, attempt, View(_volume(request), attempt.task).listing)
+    listing = await _with_work_folder_lock(request, attempt, FileView(_volume(request), attempt.task).listing)
     return await _stream(request, _blocks(listing))
 
 
 @routes.post(f"/{VERSION}/mark-written")
 async def _mark_written(request: web.Request) -> web.Response:
     await read_body(request, MARK_BYTES)
-    return web.json_response(await within(request, lambda each: View(_volume(request), each.task).mark()))
+    return web.json_response(
+        await run_on_attempt(request, lambda each: FileView(_volume(request), each.task).mark())
+    )
 
 
 @routes.post(f"/{VERSION}/list-written")
 async def _list_written(request: web.Request) -> web.StreamResponse:
     attempt = await _attempt(request)
     numbers = [_number(request, name) for name in ("partition", "start", "end")]
-    listing = partial(View(_volume(request), attempt.task).listing_of_written, *numbers)
-    return await _stream(request, _blocks(await _in_turn(request, attempt, listing)))
+    listing = partial(FileView(_volume(request), attempt.task).listing_of_written, *numbers)
+    return await _stream(request, _blocks(await _with_work_folder_lock(request, attempt, listing)))
 
 
 @routes.post(f"/{VERSION}/fetch-files")
 async def _fetch_files(request: web.Request) -> web.StreamResponse:
     attempt = await _attempt(request)
     wanted = map(FileEntry.decode, (await read_body(request, FETCH_BYTES)).splitlines())
-    return await _stream(request, View(_volume(request), attempt.task).contents(wanted))
+    return await _stream(request, FileView(_volume(request), attempt.task).contents(wanted))
 
 
 @routes.post(f"/{VERSION}/check-room")
 async def _check_room(request: web.Request) -> web.Response:
     """Asked before a large upload, whose sender would not hear a refusal until it had sent everything."""
-    await within(request, lambda _: check_room(_volume(request), int(request.query["bytes"])))
+    await run_on_attempt(request, lambda _: check_room(_volume(request), int(request.query["bytes"])))
     return web.json_response(None)
 
 
 @routes.post(f"/{VERSION}/stage-files")
 async def _stage_files(request: web.Request) -> web.Response:
     attempt, volume = await _attempt(request), _volume(request)
-    begin = partial(Upload, volume, Places.of(volume, attempt.task), _number(request, "serial"))
+    begin = partial(Upload, volume, PublishPaths.of(volume, attempt.task), _number(request, "serial"))
     upload = await _in_thread(request, attempt, begin)
     try:
         while pieces := await _next_block(request):
-            await _in_thread(request, attempt, partial(upload.feed, pieces))
+            await _in_thread(request, attempt, partial(upload.receive, pieces))
         await _in_thread(request, attempt, upload.finish)
     finally:
         await asyncio.to_thread(upload.close)
@@ -91,7 +93,7 @@ async def _publish_files(request: web.Request) -> web.StreamResponse:
     body = json.loads(await read_body(request, checkpoint.BYTES))
     progress = None if body is None else checked_checkpoint(body)
     publish = partial(publishing.publish, _volume(request), attempt.task, number, serial, progress)
-    return await _stream(request, _blocks(await _in_turn(request, attempt, publish)))
+    return await _stream(request, _blocks(await _with_work_folder_lock(request, attempt, publish)))
 
 
 async def _next_block(request: web.Request) -> list[bytes]:
@@ -105,7 +107,7 @@ async def _next_block(request: web.Request) -> list[bytes]:
 
 
 async def _attempt(request: web.Request) -> OpenAttempt:
-    return await within(request, lambda attempt: attempt)
+    return await run_on_attempt(request, lambda attempt: attempt)
 
 
 def _volume(request: web.Request) -> Path:
@@ -118,9 +120,9 @@ def _number(request: web.Request, name: str) -> int:
     return number
 
 
-async def _in_turn(request: web.Request, attempt: OpenAttempt, work: Callable[[], T]) -> T:
+async def _with_work_folder_lock(request: web.Request, attempt: OpenAttempt, work: Callable[[], T]) -> T:
     """For work that locks the work folder, so that a job's partitions wait without a thread each."""
-    async with request.app[DISPATCHER].turn_of_folder(attempt.task.work):
+    async with request.app[DISPATCHER].work_folder_lock(attempt.task.work):
         return await _in_thread(request, attempt, work)
 
 
@@ -130,7 +132,7 @@ async def _in_thread(request: web.Request, attempt: OpenAttempt, work: Callable[
         return await asyncio.to_thread(work)
     except OSError as error:
         await _attempt(request)
-        await request.app[DISPATCHER].note_error(attempt.task.key, error)
+        await request.app[DISPATCHER].report_if_full(attempt.task.key, error)
         raise
 
 

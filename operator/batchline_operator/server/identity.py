@@ -15,7 +15,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from batchline.protocol import server_api
 from batchline.volume import durable
 
-BEGINNING = "-----BEGIN CERTIFICATE-----"
+CERTIFICATE_HEADER = "-----BEGIN CERTIFICATE-----"
 
 
 def load(path: Path) -> tuple[ssl.SSLContext, str]:
@@ -40,7 +40,7 @@ def _load(path: Path) -> tuple[ssl.SSLContext, str]:
             shutil.rmtree(draft, ignore_errors=True)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(path)
-    return context, BEGINNING + path.read_text().partition(BEGINNING)[2]
+    return context, CERTIFICATE_HEADER + path.read_text().partition(CERTIFICATE_HEADER)[2]
 
 
 def _new_identity() -> bytes:

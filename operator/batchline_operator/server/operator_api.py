@@ -55,7 +55,7 @@ def add_routes(
         """With no list of changes, the operator must forget what it knows of this namespace's attempts."""
         body, found = await request.json(), None
         if body["server"] == dispatcher.id:
-            await dispatcher.note_silent_runners(time.monotonic())
+            await dispatcher.report_silent_runners(time.monotonic())
             found = await dispatcher.changes_after(body["version"], CHANGES_SECONDS)
         return reply(found, version=dispatcher.version, identity=identity())
 

@@ -17,17 +17,17 @@ from batchline.protocol import outputs, report, server_api
 from batchline.volume import checkpoint
 from batchline.volume.checkpoint import Page
 from batchline_operator.server import files_api
-from batchline_operator.server.dispatch import FULL, FULL_MESSAGE, LASTING, Dispatcher
+from batchline_operator.server.dispatch import FULL_ERRORS, FULL_MESSAGE, PERMANENT_ERRORS, Dispatcher
 from batchline_operator.server.runner_requests import (
     DISPATCHER,
     RUNNER,
     attempt_key,
     checked_checkpoint,
     read_body,
-    within,
+    run_on_attempt,
 )
 from batchline_operator.server.trust import Trust
-from batchline_operator.store.attempts import LARGEST_NUMBER, NotYoursError, OpenAttempt
+from batchline_operator.store.attempts import LARGEST_NUMBER, NotHolderError, OpenAttempt
 from batchline_operator.store.files.trees import RefusedFilesError
 from batchline_operator.store.records import DamagedRecordError
 from batchline_operator.store.repository import FencedError
@@ -46,36 +46,39 @@ routes = web.RouteTableDef()
 
 
 def application(dispatcher: Dispatcher, trust: Trust) -> web.Application:
-    places = WeakValueDictionary[str, asyncio.Semaphore]()
+    semaphores = WeakValueDictionary[str, asyncio.Semaphore]()
 
     @web.middleware
     async def admit(request: web.Request, handler: Handler) -> web.StreamResponse:
         """Each runner has a few places, so one that floods the server cannot take all of its threads."""
         if not request.path.startswith(f"/{server_api.VERSION}/"):
             return _refusal(HTTPStatus.UPGRADE_REQUIRED, f"This server speaks only {server_api.VERSION}.")
-        runner = trust.pod_of(request.headers.get("Authorization", "").removeprefix("Bearer "))
+        runner = trust.pod_uid_from_token(request.headers.get("Authorization", "").removeprefix("Bearer "))
         if runner is None:
             return _refusal(HTTPStatus.UNAUTHORIZED, "The token is not that of a pod in this namespace.")
-        request[RUNNER], place = runner, places.setdefault(runner, asyncio.Semaphore(REQUESTS_PER_RUNNER))
-        if place.locked():
+        request[RUNNER], semaphore = (
+            runner,
+            semaphores.setdefault(runner, asyncio.Semaphore(REQUESTS_PER_RUNNER)),
+        )
+        if semaphore.locked():
             await asyncio.sleep(REFUSAL_PAUSE_SECONDS)
             return _refusal(HTTPStatus.SERVICE_UNAVAILABLE, "This pod has too many requests under way.")
-        async with place:
+        async with semaphore:
             return await handler(request)
 
-    app = web.Application(middlewares=[admit, _explain])
+    app = web.Application(middlewares=[admit, _errors_as_statuses])
     app[DISPATCHER] = dispatcher
     app.add_routes([*routes, *files_api.routes])
     return app
 
 
 @web.middleware
-async def _explain(request: web.Request, handler: Handler) -> web.StreamResponse:
+async def _errors_as_statuses(request: web.Request, handler: Handler) -> web.StreamResponse:
     try:
         return await handler(request)
     except FencedError as error:
         return _refusal(HTTPStatus.GONE, str(error))
-    except NotYoursError as error:
+    except NotHolderError as error:
         return _refusal(HTTPStatus.FORBIDDEN, str(error))
     except RefusedFilesError as error:
         return _refusal(HTTPStatus.CONFLICT, str(error))
@@ -84,10 +87,14 @@ async def _explain(request: web.Request, handler: Handler) -> web.StreamResponse
     except (*MALFORMED, AttributeError, IndexError) as error:
         return _refusal(HTTPStatus.BAD_REQUEST, report.shorten(f"The request is malformed: {error}.", 300))
     except OSError as error:
-        if error.errno in FULL:
+        if error.errno in FULL_ERRORS:
             return _refusal(HTTPStatus.INSUFFICIENT_STORAGE, f"{FULL_MESSAGE} Make room, and restart.")
         # Any other may pass, as when a network file system is away.
-        status = HTTPStatus.UNPROCESSABLE_ENTITY if error.errno in LASTING else HTTPStatus.SERVICE_UNAVAILABLE
+        status = (
+            HTTPStatus.UNPROCESSABLE_ENTITY
+            if error.errno in PERMANENT_ERRORS
+            else HTTPStatus.SERVICE_UNAVAILABLE
+        )
         return _refusal(status, f"The joblog volume cannot be used: {error}.")
 
 
@@ -101,14 +108,16 @@ def route(name: str) -> Callable[[Handler], Handler]:
     return routes.post(f"/{server_api.VERSION}/{name}")
 
 
-def _on_attempt(name: str, limit: int) -> Callable[[Callable[[OpenAttempt, Any], object]], None]:
+def _attempt_route(name: str, limit: int) -> Callable[[Callable[[OpenAttempt, Any], object]], None]:
     """Makes a route of a function of the attempt and the request's JSON."""
 
     def add(work: Callable[[OpenAttempt, Any], object]) -> None:
         @route(name)
         async def handle(request: web.Request) -> web.Response:
             body = await read_body(request, limit)
-            return web.json_response(await within(request, lambda attempt: work(attempt, json.loads(body))))
+            return web.json_response(
+                await run_on_attempt(request, lambda attempt: work(attempt, json.loads(body)))
+            )
 
     return add
 
@@ -133,19 +142,21 @@ async def _log(request: web.Request) -> web.Response:
     def log(attempt: OpenAttempt) -> None:
         attempt.log(offset, data)
         if "changed" in request.query and not attempt.repository.has_changed_files():
-            attempt.repository.note_changed_files()
+            attempt.repository.mark_changed_files()
 
-    await within(request, log)
-    dispatcher.heard_at = time.monotonic()
+    await run_on_attempt(request, log)
+    dispatcher.last_call_at = time.monotonic()
     if "leaving" in request.query:
-        dispatcher.leaver_heard_at = dispatcher.heard_at
+        dispatcher.last_terminating_call_at = dispatcher.last_call_at
     return web.json_response(None)
 
 
 @route("commit")
 async def _commit(request: web.Request) -> web.Response:
     number, body = int(request.query["number"]), await read_body(request, checkpoint.BYTES)
-    await within(request, lambda attempt: attempt.commit(number, checked_checkpoint(json.loads(body))))
+    await run_on_attempt(
+        request, lambda attempt: attempt.commit(number, checked_checkpoint(json.loads(body)))
+    )
     return web.json_response(None)
 
 
@@ -161,12 +172,12 @@ async def _finish(request: web.Request) -> web.Response:
     return web.json_response(None)
 
 
-@_on_attempt("check-fence", SMALL_BYTES)
+@_attempt_route("check-fence", SMALL_BYTES)
 def _check_fence(attempt: OpenAttempt, _: Any) -> None:
     attempt.repository.check_fence()
 
 
-@_on_attempt("load-page", SMALL_BYTES)
+@_attempt_route("load-page", SMALL_BYTES)
 def _load_page(attempt: OpenAttempt, body: Any) -> object:
     try:
         return attempt.repository.load_page(_page_number(body)).to_json()
@@ -174,7 +185,7 @@ def _load_page(attempt: OpenAttempt, body: Any) -> object:
         return {"damage": str(error)}
 
 
-@_on_attempt("save-page", RECORD_BYTES)
+@_attempt_route("save-page", RECORD_BYTES)
 def _save_page(attempt: OpenAttempt, body: Any) -> None:
     attempt.repository.save_page(_page_number(body), Page.from_json(body["page"]))
 
@@ -185,7 +196,7 @@ def _page_number(body: Any) -> int:
     return body["number"]
 
 
-@_on_attempt("is-running", SMALL_BYTES)
+@_attempt_route("is-running", SMALL_BYTES)
 def _is_running(attempt: OpenAttempt, body: Any) -> bool:
     other = Attempt.checked(attempt.task.attempt.step, body["execution"], body["number"], body["partition"])
     if not all(0 <= number < LARGEST_NUMBER for number in (*other.rank, other.partition or 0)):
@@ -193,11 +204,11 @@ def _is_running(attempt: OpenAttempt, body: Any) -> bool:
     return attempt.repository.is_running(other)
 
 
-@_on_attempt("shared", RECORD_BYTES)
+@_attempt_route("shared", RECORD_BYTES)
 def _shared(attempt: OpenAttempt, body: Any) -> object:
     return attempt.repository.shared(body["key"])
 
 
-@_on_attempt("share", RECORD_BYTES)
+@_attempt_route("share", RECORD_BYTES)
 def _share(attempt: OpenAttempt, body: Any) -> object:
     return attempt.repository.share(body["key"], dict(body["proposal"]))

@@ -38,9 +38,9 @@ async def read_body(request: web.Request, limit: int) -> bytes:
         raise ConnectionError("the request was cut off") from None
 
 
-async def within(request: web.Request, work: Callable[[OpenAttempt], T]) -> T:
+async def run_on_attempt(request: web.Request, work: Callable[[OpenAttempt], T]) -> T:
     """Do the work on the attempt that the request names, if the sender holds it."""
-    return await request.app[DISPATCHER].within(attempt_key(request), request[RUNNER], work)
+    return await request.app[DISPATCHER].run_on_attempt(attempt_key(request), request[RUNNER], work)
 
 
 def checked_checkpoint(data: Any) -> Checkpoint:

@@ -31,7 +31,7 @@ class Trust:
     def is_operator(self, key: str) -> bool:
         return hmac.compare_digest(digest(key).encode(), self._operator_digest().encode())
 
-    def pod_of(self, token: str) -> str | None:
+    def pod_uid_from_token(self, token: str) -> str | None:
         """The UID of the pod that the token was made for, if that is in this namespace."""
         with suppress(jwt.PyJWTError, KeyError, RecursionError, TypeError, ValueError):
             uid, expiry = self._verified(token)

@@ -17,7 +17,7 @@ from batchline.volume.checkpoint import Checkpoint, with_progress
 from batchline_operator.api.store_messages import StoredAttempt
 from batchline_operator.store import labels, resuming
 from batchline_operator.store.files import publishing
-from batchline_operator.store.files.fetching import View
+from batchline_operator.store.files.fetching import FileView
 from batchline_operator.store.joblog_parts import JoblogParts
 from batchline_operator.store.records import DamagedRecordError
 from batchline_operator.store.repository import FencedError, Repository
@@ -26,7 +26,7 @@ NAME = re.compile(r"[a-z0-9][a-z0-9.-]{0,99}")
 LARGEST_NUMBER = 2**31
 
 
-class NotYoursError(Exception):
+class NotHolderError(Exception):
     def __init__(self) -> None:
         super().__init__("This pod was not given that attempt.")
 
@@ -66,11 +66,13 @@ class AttemptStore:
         if not repository.is_on_record():
             self._make_folders(task)
             self._fence_earlier(task, repository)
-            brief = replace(task, source={}, parameters={}, args=[], command=[]).to_json()
+            short_task = replace(task, source={}, parameters={}, args=[], command=[]).to_json()
             log_start = self._joblog(task).end_line()
-            repository.claim({"task": brief, "runner": runner, "process": process, "logStart": log_start})
+            repository.claim(
+                {"task": short_task, "runner": runner, "process": process, "logStart": log_start}
+            )
             self._open.pop(task.key, None)
-        held = self._held(task.key)
+        held = self._find_open(task.key)
         if held is None or (held.runner, held.process) != me:
             return None
         if not repository.is_on_record():
@@ -79,40 +81,42 @@ class AttemptStore:
         if found is None or found[0].result:
             return None
         self._fence_earlier(task, repository)  # One may have begun meanwhile, through another server.
-        publishing.settle(self.volume, task.key)
+        publishing.complete_pending(self.volume, task.key)
         return resuming.assignment(task, found[0], repository)
 
     def open(self, key: AttemptKey, runner: str) -> OpenAttempt:
         """The attempt, for the runner that holds it. Raises FencedError or NotYoursError."""
-        held = self._held(key)
+        held = self._find_open(key)
         if held and held.runner == runner:
             return held
         with suppress(DamagedRecordError):
             if (found := Repository(self.volume, key).find()) and found[1] == runner:
                 raise FencedError
-        raise NotYoursError
+        raise NotHolderError
 
     def finish(self, key: AttemptKey, runner: str, record: Record) -> None:
         if record.attempt != key.attempt or not (record.result and record.ended):
             raise ValueError("that is not the attempt's result")
-        repository = Repository(self.volume, _checked(key))
+        repository = Repository(self.volume, _checked_key(key))
         with suppress(DamagedRecordError):
             if (found := repository.find()) and found[0].result and found[1] == runner:
                 repository.fence_off()
                 self._open.pop(key, None)
                 return
         held = self.open(key, runner)
-        publishing.settle(self.volume, key)
+        publishing.complete_pending(self.volume, key)
         result = with_progress(record.result, _checkpoint(held.repository))
         held.repository.finish(replace(record, result=result), runner)
         self._open.pop(key, None)
-        publishing.settle(self.volume, key)  # One that was held up on its way may have come just before.
-        View(self.volume, held.task).remove_originals()
+        publishing.complete_pending(
+            self.volume, key
+        )  # One that was held up on its way may have come just before.
+        FileView(self.volume, held.task).remove_originals()
 
     def inspect(self, key: AttemptKey, since: int = 1, live: Collection[str] | None = None) -> StoredAttempt:
         """What the attempt has done. Given the runners that are live, it first fences any other's."""
-        repository = Repository(self.volume, _checked(key), since)
-        if live is not None and not ((held := self._held(key)) and held.runner in live):
+        repository = Repository(self.volume, _checked_key(key), since)
+        if live is not None and not ((held := self._find_open(key)) and held.runner in live):
             self._fence(key)
         is_open = repository.drafts.exists()  # Asked first: a result is written before that folder goes.
         try:
@@ -121,7 +125,7 @@ class AttemptStore:
             return StoredAttempt(Record(key.attempt, datetime.now(UTC)), fenced=True, trouble=str(error))
         if record is None or record.result or is_open:
             return StoredAttempt(record, runner)
-        publishing.settle(self.volume, key)
+        publishing.complete_pending(self.volume, key)
         checkpoint = _checkpoint(repository)
         return StoredAttempt(
             record,
@@ -132,8 +136,8 @@ class AttemptStore:
             changed_files=repository.has_changed_files(),
         )
 
-    def _held(self, key: AttemptKey) -> OpenAttempt | None:
-        repository = Repository(self.volume, _checked(key))
+    def _find_open(self, key: AttemptKey) -> OpenAttempt | None:
+        repository = Repository(self.volume, _checked_key(key))
         if not repository.drafts.exists():
             self._open.pop(key, None)
             return None
@@ -152,12 +156,12 @@ class AttemptStore:
         return self._open.get(key)
 
     def _fence(self, key: AttemptKey) -> None:
-        held, repository = self._held(key), Repository(self.volume, key)
+        held, repository = self._find_open(key), Repository(self.volume, key)
         self._open.pop(key, None)
         if repository.fence_off() and held:
             with suppress(OSError, DamagedRecordError):  # The fence must hold on a full volume too.
                 if (found := repository.find()) and not found[0].result:
-                    held.joblog.shut_out()
+                    held.joblog.swap_last_part()
                     prefix = line_prefix(held.task.name, Message.NO_RESULT.value)
                     line = (
                         f"{prefix}The runner has gone, and left no result. The job's status has the cause.\n"
@@ -184,7 +188,7 @@ class AttemptStore:
             labels.attach(self.volume / folder, label)
 
 
-def _checked(key: AttemptKey) -> AttemptKey:
+def _checked_key(key: AttemptKey) -> AttemptKey:
     """A runner chooses the key of its request, and the key becomes a path."""
     numbers = (*key.attempt.rank, key.attempt.partition or 0)
     if not all(map(NAME.fullmatch, (key.instance, key.attempt.step))):

@@ -45,7 +45,7 @@ class JoblogParts:
                 durable.sync_folder(self._folder)
             data, size = data[end:], size + end
 
-    def shut_out(self) -> None:
+    def swap_last_part(self) -> None:
         """Put a copy in the last part's place, so that a server that was held up writes to no joblog."""
         if self._last_size():
             with self._path().open("rb") as part:

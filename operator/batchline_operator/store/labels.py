@@ -12,13 +12,13 @@ NAME = ".about.json"
 BYTES = 4096
 
 
-def attach(folder: Path, facts: dict[str, Any]) -> None:
+def attach(folder: Path, label: dict[str, Any]) -> None:
     """A folder with no label is never removed, so a failure here loses nothing, and needs no fsync."""
     path = folder / NAME
     with suppress(OSError):
         if not path.exists() or not path.stat().st_size:
             draft = path.with_suffix(f".{os.urandom(4).hex()}")
-            draft.write_text(json.dumps(facts))
+            draft.write_text(json.dumps(label))
             draft.replace(path)
 
 

@@ -104,7 +104,7 @@ class Repository:
             self._path(self._attempt), lambda body: (Record.from_json(body), body.get("runner"))
         )
 
-    def note_changed_files(self) -> None:
+    def mark_changed_files(self) -> None:
         self._write_fenced(self._path(self._attempt).with_suffix(".changed"), b"")
 
     def has_changed_files(self) -> bool:

@@ -43,7 +43,7 @@ class SavedRuns:
 
     def find(self, kind: str, instance: str) -> FoundRun | None:
         """None if the claim has nothing of it."""
-        saved = self._known(instance)
+        saved = self._saved_or_from_label(instance)
         if saved and saved.kind != kind:
             return None
         if kind == JOB.name:
@@ -56,7 +56,7 @@ class SavedRuns:
             saved=saved or SavedRun(kind=kind, name=name, instance=instance, work=instance), jobs=jobs
         )
 
-    def _known(self, instance: str) -> SavedRun | None:
+    def _saved_or_from_label(self, instance: str) -> SavedRun | None:
         label = self._label(instance)
         if label.get("namespace") != self._namespace:
             return None
@@ -75,9 +75,9 @@ class SavedRuns:
     def _steps(self, instance: str) -> dict[str, StepRecords]:
         found = {}
         for step in _folders(self._folder(instance) / "steps"):
-            places = [step, *(each for each in _folders(step) if each.name.isdecimal())]
+            folders = [step, *(each for each in _folders(step) if each.name.isdecimal())]
             files = [
-                match for place in places for match in map(STEP_FILE.fullmatch, os.listdir(place)) if match
+                match for folder in folders for match in map(STEP_FILE.fullmatch, os.listdir(folder)) if match
             ]
             execution, since = (
                 max((int(file[number]) for file in files if file[number]), default=None)
@@ -95,7 +95,7 @@ class SavedRuns:
             if folder.name.replace(".", "-").startswith(prefix) and INSTANCE.fullmatch(folder.name)
         ]
         own = [each for each in likely if each != instance and self._label(each).get("work") == instance]
-        return list(filter(None, map(self._known, own)))
+        return list(filter(None, map(self._saved_or_from_label, own)))
 
     def _label(self, instance: str) -> dict[str, str]:
         with suppress(FileNotFoundError), (self._folder(instance) / labels.NAME).open("rb") as file:

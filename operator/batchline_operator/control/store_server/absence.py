@@ -23,7 +23,7 @@ def for_the_namespace(cause: str) -> str:
     return cause.replace(WAITS, WAITS.replace("It waits", "Jobs wait"))
 
 
-def of_refusal(part: str, refusal: Refusal) -> Waiting:
+def explain_refusal(part: str, refusal: Refusal) -> Waiting:
     """`part` is the server's claim, Service or pod."""
     if refusal.is_for_termination:
         return Waiting(refusal.message)
@@ -35,7 +35,7 @@ def of_refusal(part: str, refusal: Refusal) -> Waiting:
     return Waiting(f"{WAITS}. Kubernetes refused its {part}: {cause}.", timed=True)
 
 
-def of_unread_token_keys(cause: str) -> Waiting:
+def explain_unread_token_keys(cause: str) -> Waiting:
     return Waiting(
         f"{WAITS}, which cannot check runners' tokens: the operator cannot read /openid/v1/jwks ({cause}). "
         "Bind it to the ClusterRole system:service-account-issuer-discovery.",
@@ -43,7 +43,7 @@ def of_unread_token_keys(cause: str) -> Waiting:
     )
 
 
-def of_pod(claim: Claim, server: Server | None, complaint: str, now: datetime) -> Waiting:
+def explain_pod(claim: Claim, server: Server | None, warning: str, now: datetime) -> Waiting:
     """It has no cause while the pod starts as it should, or seems to be up.
 
     `complaint` is the latest Event about a pod that has a node, or else about the unbound claim.
@@ -55,15 +55,15 @@ def of_pod(claim: Claim, server: Server | None, complaint: str, now: datetime) -
         return Waiting()
     if server.out_of_touch:
         return Waiting(f"{WAITS}, whose node {server.node} is not responding.")
-    if server.deleting or server.over:
+    if server.deleting or server.has_ended:
         return REPLACED
     if server.node is None:
-        return _no_volume(complaint) if complaint else _unscheduled(claim, server, now)
+        return _no_volume(warning) if warning else _unscheduled(claim, server, now)
     if server.last_exit:
         return Waiting(f"{WAITS}, which is restarting after {server.last_exit}.")
     if server.cannot_pull:
         return Waiting(f"{WAITS}, whose image {server.image} cannot be pulled. {IMAGE_CURE}", timed=True)
-    if obstacle := server.obstacle or complaint:
+    if obstacle := server.obstacle or warning:
         # A volume takes minutes to leave a node that has died.
         is_moving = "Multi-Attach" in obstacle
         return Waiting(f"{WAITS}, which cannot start: {obstacle.rstrip('.')}.", timed=not is_moving)

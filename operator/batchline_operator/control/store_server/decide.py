@@ -10,7 +10,7 @@ from batchline_operator.control.pods.pending import POD_AFFINITY_UNMET
 from batchline_operator.control.settings import ServerSettings
 from batchline_operator.control.store_server.objects import Claim, Server
 
-PATIENCE = timedelta(seconds=30)
+DELETE_AFTER = timedelta(seconds=30)
 # A pod keeps the pull Secrets that it was made with, and those may not open the next image's registry.
 PULL_WITH_OLD_SECRETS = timedelta(minutes=5)
 
@@ -20,7 +20,7 @@ class Observation:
     claim: Claim | None
     server: Server | None
     settings: ServerSettings
-    recipe: str = ""
+    spec_hash: str = ""
     is_in_use: bool = False
     """The namespace has a run that is Running, or a live runner."""
     tolerated: Collection[str] = ()
@@ -39,14 +39,14 @@ class Decision:
     wake_at: datetime | None = None
 
 
-def decide(seen: Observation, now: datetime) -> Decision:
-    claim, server = seen.claim, seen.server
+def decide(observed: Observation, now: datetime) -> Decision:
+    claim, server = observed.claim, observed.server
     if server is None:
         return Decision(create=claim is not None and not claim.deleting)
     if server.silent_since:
-        if now >= server.silent_since + PATIENCE:
+        if now >= server.silent_since + DELETE_AFTER:
             return Decision(delete=True, force=True)
-        return Decision(wake_at=server.silent_since + PATIENCE)
+        return Decision(wake_at=server.silent_since + DELETE_AFTER)
     if server.deleting:
         return Decision()
     if claim is None:
@@ -54,26 +54,26 @@ def decide(seen: Observation, now: datetime) -> Decision:
     if (
         claim.deleting
     ):  # It goes once no pod names it, and must not take the files of a run that is under way.
-        return Decision(delete=not (seen.is_in_use and server.may_answer))
-    if server.recipe != seen.recipe:
-        return _upgrade(seen, server, now)
-    if "taint" in server.unschedulable and not server.tolerated.issuperset(seen.tolerated):
+        return Decision(delete=not (observed.is_in_use and server.may_answer))
+    if server.spec_hash != observed.spec_hash:
+        return _upgrade(observed, server, now)
+    if "taint" in server.unschedulable and not server.tolerated.issuperset(observed.tolerated):
         return Decision(delete=True)
     # It may be tied to a runner that has since ended, and the scheduler is slow to look again.
-    if server.over or POD_AFFINITY_UNMET in server.unschedulable:
-        return _delete_at(server.created + PATIENCE, now)
+    if server.has_ended or POD_AFFINITY_UNMET in server.unschedulable:
+        return _delete_at(server.created + DELETE_AFTER, now)
     return Decision()
 
 
-def _upgrade(seen: Observation, server: Server, now: datetime) -> Decision:
+def _upgrade(observed: Observation, server: Server, now: datetime) -> Decision:
     """Keep a server that works until its node has the next one's image."""
-    image = seen.settings.image
-    if not server.is_up or server.images.get(image) or seen.cannot_pull:
+    image = observed.settings.image
+    if not server.is_up or server.images.get(image) or observed.cannot_pull:
         return Decision(delete=True)
     if image not in server.images:
         return Decision(pull=True)
-    if not server.pull_secrets.issuperset(each["name"] for each in seen.settings.image_pull_secrets):
-        return _delete_at((seen.pulling_since or now) + PULL_WITH_OLD_SECRETS, now)
+    if not server.pull_secrets.issuperset(each["name"] for each in observed.settings.image_pull_secrets):
+        return _delete_at((observed.pulling_since or now) + PULL_WITH_OLD_SECRETS, now)
     return Decision()
 
 

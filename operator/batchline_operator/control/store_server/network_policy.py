@@ -15,7 +15,7 @@ Raw = Mapping[str, Any]
 Labels = Mapping[str, str]
 
 
-def policy(direction: Direction) -> Manifest:
+def allow_policy(direction: Direction) -> Manifest:
     """One for each direction, since an egress policy would cut off a namespace that had none."""
     ours = {"podSelector": {"matchLabels": names.MANAGED}}
     rule = {"from" if direction == "Ingress" else "to": [ours], "ports": [{"port": server_api.RUNNER_PORT}]}
@@ -29,11 +29,13 @@ def policy(direction: Direction) -> Manifest:
 
 UNREACHABLE = (
     "Its runner has not reached the store server. If a NetworkPolicy denies ingress, add "
-    f"{canonical(policy('Ingress'))} and only if one denies egress, {canonical(policy('Egress'))}"
+    f"{canonical(allow_policy('Ingress'))} and only if one denies egress, {canonical(allow_policy('Egress'))}"
 )
 
 
-def blocked(policies: Sequence[Raw], namespace: Labels, runner: Labels, server: Labels) -> list[Direction]:
+def blocked_directions(
+    policies: Sequence[Raw], namespace: Labels, runner: Labels, server: Labels
+) -> list[Direction]:
     """The directions in which a namespace's policies keep a runner from its server.
 
     An ipBlock counts only if it takes in every address, since networks differ on whether one covers pods.

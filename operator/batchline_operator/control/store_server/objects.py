@@ -64,7 +64,7 @@ class Service:
 class Server:
     namespace: str
     uid: str
-    recipe: str
+    spec_hash: str
     """Identifies what it was made from."""
     created: datetime
     version: int = 0
@@ -82,7 +82,7 @@ class Server:
     """Its node has stopped reporting."""
     silent_since: datetime | None = None
     """Since when it has seemed that no kubelet looks after it."""
-    over: bool = False
+    has_ended: bool = False
     deleting: bool = False
     image: str = ""
     images: Mapping[str, bool] = field(default_factory=dict)
@@ -99,7 +99,7 @@ class Server:
     @property
     def may_answer(self) -> bool:
         """It does while it is being deleted too, for the runners that leave with it."""
-        return self.node is not None and self.serves_runners and not (self.starting or self.over)
+        return self.node is not None and self.serves_runners and not (self.starting or self.has_ended)
 
     @property
     def knows_token_keys(self) -> bool:
@@ -152,11 +152,11 @@ class Server:
             serves_runners=bool(container.get("ports")),
             cannot_pull=waiting.get("reason", "").startswith(PULL_FAILURES),
             obstacle=waiting.get("message", ""),
-            last_exit=_exit(state.get("terminated") or own.get("lastState", {}).get("terminated")),
+            last_exit=_describe_exit(state.get("terminated") or own.get("lastState", {}).get("terminated")),
             out_of_touch=out_of_touch,
             # Only a finalizer holds a pod that has been deleted by force.
             silent_since=None if metadata.get("deletionGracePeriodSeconds") == 0 else silent_since,
-            over=status.get("phase") in ("Succeeded", "Failed"),
+            has_ended=status.get("phase") in ("Succeeded", "Failed"),
             deleting=deleting,
             image=container["image"],
             images={
@@ -176,7 +176,7 @@ def _is_pulled(status: Raw) -> bool:
     return bool(status.get("state", {}).keys() & {"running", "terminated"})
 
 
-def _exit(state: Raw | None) -> str:
+def _describe_exit(state: Raw | None) -> str:
     if state is None:
         return ""
     if state.get("reason") == "OOMKilled":

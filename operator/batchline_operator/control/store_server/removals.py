@@ -17,11 +17,11 @@ NEARLY_FULL = 0.9
 
 
 @dataclass(frozen=True)
-class Census:
+class ExistingRuns:
     """The runs and pods that exist. Take it after listing the folders, so that it misses no folder's job."""
 
     runs: Collection[Run] = ()
-    of_pods: Collection[str] = ()
+    pod_instances: Collection[str] = ()
     """The instances whose folders are used by pods that have not ended, whoever owns those."""
 
     def orphans(self, instances: Mapping[str, str]) -> list[str]:
@@ -29,21 +29,21 @@ class Census:
 
         Removing one removes its work folder, so all that share a folder stay while one of them is needed.
         """
-        named = {*self.of_pods, *(instance for run in self.runs for instance in _instances_of(run))}
+        named = {*self.pod_instances, *(instance for run in self.runs for instance in _instances_of(run))}
         named |= {
             run.status.work_dir
             for run in self.runs
             if isinstance(run.status, JobStatus) and run.status.work_dir
         }
-        unknown = self._unreadable()
+        unknown = self._unreadable_names()
         needed = {
             work
             for name, work in instances.items()
-            if {name, work} & named or {name_of(name), name_of(work)} & unknown
+            if {name, work} & named or {run_name_of(name), run_name_of(work)} & unknown
         }
         return [name for name, work in instances.items() if work not in needed]
 
-    def in_use(self, joblogs: Iterable[str]) -> list[str]:
+    def joblogs_in_use(self, joblogs: Iterable[str]) -> list[str]:
         """Those of an active job, or of any job of an active chain, whichever execution they are from."""
         chains = {run.uid for run in self.runs if not run.status.result}
         active = {
@@ -52,12 +52,14 @@ class Census:
             if run.uid in chains or (run.owner and run.owner.uid in chains)
             for instance in _instances_of(run)
         }
-        active, unknown = {*active, *self.of_pods}, self._unreadable()
+        active, unknown = {*active, *self.pod_instances}, self._unreadable_names()
         return [
-            each for each in joblogs if instance_of(each) in active or name_of(instance_of(each)) in unknown
+            each
+            for each in joblogs
+            if instance_of(each) in active or run_name_of(instance_of(each)) in unknown
         ]
 
-    def _unreadable(self) -> set[str]:
+    def _unreadable_names(self) -> set[str]:
         """The names of the runs whose statuses cannot be read. Any instance of such a name may be theirs."""
         return {run.name for run in self.runs if run.unreadable}
 
@@ -73,7 +75,7 @@ def instance_of(joblog: str) -> str:
     return match[1] if match else ""
 
 
-def name_of(instance: str) -> str:
+def run_name_of(instance: str) -> str:
     return instance.rpartition("-")[0]
 
 
@@ -112,7 +114,7 @@ def is_earlier_runner(config_map: Mapping[str, Any], own: str, started: datetime
     return bool(is_runner) and is_older and not metadata.get("ownerReferences")
 
 
-def fullness(usage: Mapping[str, int]) -> str | None:
+def nearly_full_warning(usage: Mapping[str, int]) -> str | None:
     """A warning, if one is due."""
     for what, used, size in (("space", "usedBytes", "bytes"), ("inodes", "usedInodes", "inodes")):
         if usage[size] and usage[used] >= NEARLY_FULL * usage[size]:

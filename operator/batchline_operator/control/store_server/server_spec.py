@@ -39,7 +39,7 @@ PROBE = (
 )
 
 
-def recipe(claim: Claim, settings: Settings, release: str) -> str:
+def spec_hash(claim: Claim, settings: Settings, release: str) -> str:
     """Identifies what a server is made from. `release` tells apart builds that share an image's tag."""
     return digest(canonical([release, _spec(claim, settings, ())]))
 
@@ -53,7 +53,7 @@ def server_pod(
         "kind": "Pod",
         "metadata": {
             "name": names.SERVER,
-            "labels": {**LABELS, names.SERVER_LABEL: recipe(claim, settings, release)},
+            "labels": {**LABELS, names.SERVER_LABEL: spec_hash(claim, settings, release)},
             "annotations": {**trust, "cluster-autoscaler.kubernetes.io/safe-to-evict": "true", **UNMESHED},
             # `kubectl drain` refuses a pod that has no controller.
             "ownerReferences": [{**claim.reference, "controller": True}],
@@ -86,7 +86,7 @@ def pull_container(settings: ServerSettings) -> Manifest:
     }
 
 
-def borrowed(tolerations: Iterable[Manifest]) -> list[Manifest]:
+def inheritable_tolerations(tolerations: Iterable[Manifest]) -> list[Manifest]:
     """Those that the server may take over from a job. None may keep it on a drained or dead node."""
     return _distinct(
         each for each in tolerations if not (each.get("key") or NODE_TAINTS).startswith(NODE_TAINTS)
@@ -150,10 +150,10 @@ def _placement(claim: Claim, settings: Settings, tolerations: Sequence[Manifest]
     pools = [each for pool in (default, *settings.placement.programs) for each in pool.tolerations]
     affinity: Manifest = {"podAffinity": {REQUIRED: [CLAIM_AFFINITY]}} if claim.pinned else {}
     if default.node_selector:
-        context = [
+        expressions = [
             {"key": key, "operator": "In", "values": [value]} for key, value in default.node_selector.items()
         ]
-        preferred = [{"weight": 100, "preference": {"matchExpressions": context}}]
+        preferred = [{"weight": 100, "preference": {"matchExpressions": expressions}}]
         affinity["nodeAffinity"] = {"preferredDuringSchedulingIgnoredDuringExecution": preferred}
     return {
         "nodeSelector": {"kubernetes.io/os": "linux"},

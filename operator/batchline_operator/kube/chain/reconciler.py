@@ -16,7 +16,12 @@ from batchline_operator.kube.cache import Key
 from batchline_operator.kube.client import CONFIG_MAPS, JOBS, ApiError, Client
 from batchline_operator.kube.informers import Informers
 from batchline_operator.kube.job.pod_creation import as_refusal
-from batchline_operator.kube.status_writer import StatusWriter, fetch, removal, spec_of_execution
+from batchline_operator.kube.status_writer import (
+    StatusWriter,
+    annotation_removal,
+    fetch_by_identity,
+    spec_of_execution,
+)
 
 
 class ChainReconciler:
@@ -28,33 +33,33 @@ class ChainReconciler:
         )
 
     async def reconcile(self, key: Key) -> datetime | None:
-        for chain in self._informers.chains.cache.of(key):
-            seen = await self._observe(chain)
+        for chain in self._informers.chains.cache.get_all(key):
+            observed = await self._observe(chain)
             while True:
-                decision = decide(seen, datetime.now(UTC))
+                decision = decide(observed, datetime.now(UTC))
                 if decision.unannotate:
                     await self._chains.unannotate(chain, decision.unannotate)
                     return None
-                chain = await self._chains.settle(
+                chain = await self._chains.write_status(
                     chain, decision.status, acting=bool(decision.stops or decision.launches)
                 )
                 if decision.expired:
                     await self._chains.delete(chain)
-                spec = chain.spec if chain.spec.hash == chain.status.spec_hash else seen.spec
-                seen = replace(seen, chain=chain, spec=spec)
+                spec = chain.spec if chain.spec.hash == chain.status.spec_hash else observed.spec
+                observed = replace(observed, chain=chain, spec=spec)
                 for job, stop in decision.stops:
                     if answer := await self._client.annotate(
                         self._jobs.path(job), job.uid, {STOP: stop.value}
                     ):
-                        self._informers.jobs.note(answer)
+                        self._informers.jobs.update(answer)
                 refusals = {
                     each.name: refusal
                     for each in decision.launches
-                    if (refusal := await self._launch(seen, each))
+                    if (refusal := await self._launch(observed, each))
                 }
                 if not refusals:
                     return decision.wake_at
-                seen = replace(await self._observe(chain), refusals={**seen.refusals, **refusals})
+                observed = replace(await self._observe(chain), refusals={**observed.refusals, **refusals})
         return None
 
     async def _observe(self, chain: Chain) -> Observation:
@@ -65,31 +70,35 @@ class ChainReconciler:
                 continue
             key = Key(JOB.name, chain.namespace, entry.job)
             if entry.uid:  # A job that is taken for gone is Lost.
-                await fetch(self._client, self._informers.jobs, chain.namespace, entry.job, uid=entry.uid)
-            jobs += self._informers.jobs.cache.of(key)
+                await fetch_by_identity(
+                    self._client, self._informers.jobs, chain.namespace, entry.job, uid=entry.uid
+                )
+            jobs += self._informers.jobs.cache.get_all(key)
             winding_down += [
-                pod.job_uid for pod in self._informers.pods.cache.of(key) if pod.may_run_at(datetime.now(UTC))
+                pod.job_uid
+                for pod in self._informers.pods.cache.get_all(key)
+                if pod.may_run_at(datetime.now(UTC))
             ]
         spec = await spec_of_execution(self._client, chain)
-        pods = () if chain.status.execution else self._informers.pods.cache.within(chain.namespace)
+        pods = () if chain.status.execution else self._informers.pods.cache.in_namespace(chain.namespace)
         named = [pod for pod in pods if pod.chain == chain.name]
         return Observation(chain, spec, jobs, winding_down, {}, self._informers.schedule_of(chain), named)
 
-    async def _launch(self, seen: Observation, launch: Launch) -> Refusal | None:
-        chain, job = seen.chain, launch.job
+    async def _launch(self, observed: Observation, launch: Launch) -> Refusal | None:
+        chain, job = observed.chain, launch.job
         try:
             if not chain.status.spec:
                 await self._client.ensure(
-                    CONFIG_MAPS, chain.namespace, owned_objects.snapshot(chain, seen.spec)
+                    CONFIG_MAPS, chain.namespace, owned_objects.snapshot(chain, observed.spec)
                 )
             if job:
-                unstop = [removal(STOP)] if STOP in job.annotations else []
-                await self._jobs.rewrite(
+                unstop = [annotation_removal(STOP)] if STOP in job.annotations else []
+                await self._jobs.json_patch(
                     job, {"op": "replace", "path": "/spec", "value": launch.spec}, *unstop
                 )
                 return None
             manifest = owned_objects.chain_job(chain, launch.entry, launch.name, launch.spec)
-            job = self._informers.jobs.remember(
+            job = self._informers.jobs.update_from_response(
                 await self._client.create_or_find(JOBS, chain.namespace, manifest)
             )
         except ApiError as error:

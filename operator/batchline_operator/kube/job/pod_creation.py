@@ -60,7 +60,7 @@ class PodCreator:
         """
         assert isinstance(spec.parsed, JobSpec)
         ensure, namespace = self._client.ensure, job.namespace
-        claim = self._claims.cache.one(Key(SERVER, namespace))
+        claim = self._claims.cache.get(Key(SERVER, namespace))
         if claim is None:
             gone = Refusal(HTTPStatus.NOT_FOUND, f"The claim {names.CLAIM} has been deleted.")
             return dict.fromkeys((task.attempt for task in tasks), gone)
@@ -111,7 +111,7 @@ class PodCreator:
         return None
 
     def _schedule_of(self, job: Job) -> str | None:
-        run = self._chains.cache.one(Key(CHAIN.name, job.namespace, job.owner.name)) if job.owner else job
+        run = self._chains.cache.get(Key(CHAIN.name, job.namespace, job.owner.name)) if job.owner else job
         return run.schedule.name if run and run.schedule else None
 
     async def _create(self, job: Job, task: Task, pod: owned_objects.Manifest) -> Refusal | None:
@@ -123,5 +123,5 @@ class PodCreator:
         if made is None or (made.job_uid, made.attempt) != (job.uid, task.attempt):
             name = names.pod(job, task.attempt)
             return Refusal(HTTPStatus.CONFLICT, f"a pod named {name} exists, but is not marked as this job's")
-        self._pods.note(manifest)
+        self._pods.update(manifest)
         return None

@@ -43,7 +43,7 @@ class QuotaWaitList:
         self._changed: dict[str, datetime] = {}
         self._rounds: dict[str, tuple[list[Key], int]] = {}
 
-    def hear(self, manifest: Mapping[str, Any], *, deleted: bool) -> None:
+    def on_event(self, manifest: Mapping[str, Any], *, deleted: bool) -> None:
         namespace = manifest["metadata"]["namespace"]
         self._changed[namespace] = now = datetime.now(UTC)
         if deleted:  # Its namespace may be going, and must be forgotten some time.

@@ -57,7 +57,7 @@ class JobReconciler:
     def note_gone_pod(self, pod: Pod) -> None:
         """Keep a deleted pod's last state for a while, since that has its termination message."""
         key = self._informers.pods.cache.key_of(pod)
-        job = self._informers.jobs.cache.one(key)
+        job = self._informers.jobs.cache.get(key)
         known = self._gone.get(key, {}).get(pod.uid)
         if job and not job.status.result and (known is None or known.version < pod.version):
             self._gone.setdefault(key, {})[pod.uid] = replace(pod, is_gone=True)
@@ -70,7 +70,7 @@ class JobReconciler:
 
     async def reconcile(self, key: Key) -> datetime | None:
         """Run one pass over a job. Returns when the job needs another, if it does."""
-        began, job = datetime.now(UTC), self._informers.jobs.cache.one(key)
+        began, job = datetime.now(UTC), self._informers.jobs.cache.get(key)
         if job is None:
             await self._connections.withdraw(key.namespace, key.name)
             self._quota.note_pass(key, began, {})
@@ -111,8 +111,8 @@ class JobReconciler:
         return Observation(
             job,
             await spec_of_execution(self._client, job),
-            chain=job.owner and informers.chains.cache.one(Key(CHAIN.name, job.namespace, job.owner.name)),
-            pod_events=await self._slow_pod_events(informers.pods.cache.of(key)),
+            chain=job.owner and informers.chains.cache.get(Key(CHAIN.name, job.namespace, job.owner.name)),
+            pod_events=await self._slow_pod_events(informers.pods.cache.get_all(key)),
             schedule=informers.schedule_of(job),
             admission_state=self._queues.admission_state,
         )
@@ -123,10 +123,10 @@ class JobReconciler:
         Pods are read after the store's view, so that no pod that has taken an attempt is missed.
         """
         job, cache, now = observed.job, self._informers.pods.cache, datetime.now(UTC)
-        needed = work_by_attempt(job.status) or any(pod.may_run for pod in cache.of(key))
+        needed = work_by_attempt(job.status) or any(pod.may_run for pod in cache.get_all(key))
         store = self._connections.view(job.namespace, job.instance) if needed else StoreView()
         gone = sorted(self._gone.get(key, {}).values(), key=lambda pod: -pod.version)
-        pods = [*cache.of(key), *gone]
+        pods = [*cache.get_all(key), *gone]
         own = [pod for pod in pods if pod.job_uid == job.uid]
         if wanted := observing.attempts_to_inspect(job, own, store, now):
             live = [pod.uid for pod in own if pod.is_live(now)]
@@ -156,10 +156,10 @@ class JobReconciler:
             await self._writer.unannotate(job, decision.unannotate)
             return observed
         if decision.pass_up and job.owner:
-            await self._writer.confirm(job)
+            await self._writer.check_current(job)
             await client.annotate(CHAINS.path(job.namespace, job.owner.name), job.owner.uid, decision.pass_up)
         acting = bool(decision.pods.create or decision.pods.delete or decision.pods.stops) and not is_current
-        job = await self._writer.settle(job, decision.status, acting=acting)
+        job = await self._writer.write_status(job, decision.status, acting=acting)
         await self._update_server(job, decision, observed)
         for pod in decision.pods.readdress:
             address = {names.SERVER_ANNOTATION: observed.store.address}
@@ -189,7 +189,7 @@ class JobReconciler:
             given_up = [each for each in before.keys() - active.keys() if before[each].node]
             connections.fence_later(job.namespace, job.instance, given_up)
         if decision.needs_server:
-            self._servers.want(job.namespace)
+            self._servers.request_claim(job.namespace)
         if not (decision.needs_server or live):
             await connections.withdraw(job.namespace, job.name)
         elif decision.pods.offers is not None and (decision.pods.offers or live):
@@ -204,5 +204,5 @@ class JobReconciler:
         pods = self._informers.pods
         if answer is None:
             pods.forget(pod)
-        elif any(known.uid == pod.uid for known in pods.cache.of(pods.cache.key_of(pod))):
-            pods.note(answer)
+        elif any(known.uid == pod.uid for known in pods.cache.get_all(pods.cache.key_of(pod))):
+            pods.update(answer)

@@ -12,7 +12,7 @@ from batchline_operator.control.resource import Job, Queue
 from batchline_operator.kube.cache import Key, key_of
 from batchline_operator.kube.client import Client
 from batchline_operator.kube.informers import Informers
-from batchline_operator.kube.status_writer import StatusWriter, fetch
+from batchline_operator.kube.status_writer import StatusWriter, fetch_by_identity
 
 LOOK_AGAIN = timedelta(seconds=1)
 
@@ -29,15 +29,15 @@ class QueueReconciler:
     def admission_state(self, job: Job, name: str) -> AdmissionState:
         key = Key(QUEUE.name, job.namespace, name)
         position = self._positions.get(key, {}).get(job.uid)
-        return decide.admission_state(job, name, self._informers.queues.cache.one(key), position)
+        return decide.admission_state(job, name, self._informers.queues.cache.get(key), position)
 
     async def reconcile(self, key: Key) -> datetime | None:
-        queue, wake_at = self._informers.queues.cache.one(key), None
+        queue, wake_at = self._informers.queues.cache.get(key), None
         if queue:
             wake_at = await self._admit(key, queue)
         else:
             self._positions.pop(key, None)
-        for job in self._informers.jobs.cache.within(key.namespace):
+        for job in self._informers.jobs.cache.in_namespace(key.namespace):
             status = job.status
             waits = status.reason is Reason.QUEUED and status.queue and status.queue.name == key.name
             if waits and self.admission_state(job, key.name).message != status.message:
@@ -47,14 +47,14 @@ class QueueReconciler:
     async def _admit(self, key: Key, queue: Queue) -> datetime | None:
         informers, winding_down = self._informers, set[str]()
         for place in queue.status.admitted:
-            job = await fetch(
+            job = await fetch_by_identity(
                 self._client, informers.jobs, key.namespace, place.name, instance=place.instance
             )
             if job is None:
-                pods = informers.pods.cache.of(Key(JOB.name, key.namespace, place.name))
+                pods = informers.pods.cache.get_all(Key(JOB.name, key.namespace, place.name))
                 winding_down.update(pod.instance for pod in pods if pod.may_run_at(datetime.now(UTC)))
         now = datetime.now(UTC)
-        decision = decide.decide(queue, informers.jobs.cache.within(key.namespace), winding_down, now)
-        await self._writer.settle(queue, decision.status, acting=False, events=())
+        decision = decide.decide(queue, informers.jobs.cache.in_namespace(key.namespace), winding_down, now)
+        await self._writer.write_status(queue, decision.status, acting=False, events=())
         self._positions[key] = {job.uid: number for number, job in enumerate(decision.line, 1)}
         return now + LOOK_AGAIN if winding_down else None

@@ -20,31 +20,31 @@ from batchline_operator.control.resource import Run
 from batchline_operator.control.settings import Settings
 from batchline_operator.control.store_server.objects import Claim, Server
 from batchline_operator.control.store_server.removals import (
-    Census,
+    ExistingRuns,
     config_maps_used_by,
-    fullness,
     instance_of,
     instances_used_by,
     is_earlier_runner,
-    name_of,
+    nearly_full_warning,
+    run_name_of,
 )
 from batchline_operator.kube.cache import CLEANUP, SERVER, Key
 from batchline_operator.kube.client import CONFIG_MAPS, PODS, Client
 from batchline_operator.kube.informers import MANAGED_PODS, Informers
 from batchline_operator.kube.store_server.client import ServerClients, ServerError
 
-ROUND = timedelta(minutes=10)
+INTERVAL = timedelta(minutes=10)
 SOON = timedelta(seconds=3)
 USAGE_POLL = timedelta(seconds=60)
-WARNINGS_APART = timedelta(minutes=30)  # An Event is kept for an hour.
+WARNING_INTERVAL = timedelta(minutes=30)  # An Event is kept for an hour.
 BATCH = 100
 
 
 @dataclass
-class _Rota:
+class _CleanupState:
     server: str
-    tidy_at: datetime
-    retire_at: datetime
+    orphans_at: datetime
+    retention_at: datetime
     warned: dict[str, datetime] = field(default_factory=dict)
     stuck: set[str] = field(default_factory=set)
     """What could not be removed. It is tried again by the next server or leader."""
@@ -60,115 +60,119 @@ class Cleanup:
         """`key` is the one by which servers know the operator."""
         self._client, self._informers, self._servers = client, informers, servers
         self._retention, self._key = settings.joblogs.retention_days, key
-        self._rotas: dict[str, _Rota] = {}
+        self._states: dict[str, _CleanupState] = {}
         self._started = datetime.now(UTC)
         self.usage: dict[str, Mapping[str, int]] = {}
 
-    def tidy_soon(self, namespace: str) -> None:
-        if (rota := self._rotas.get(namespace)) and rota.tidy_at > (soon := datetime.now(UTC) + SOON):
-            rota.tidy_at = soon
+    def remove_orphans_soon(self, namespace: str) -> None:
+        if (state := self._states.get(namespace)) and state.orphans_at > (soon := datetime.now(UTC) + SOON):
+            state.orphans_at = soon
             self._informers.servers.queue.add(Key(CLEANUP, namespace))
 
     async def reconcile(self, key: Key) -> datetime | None:
         namespace, now = key.namespace, datetime.now(UTC)
         server, claim = (
-            informer.cache.one(Key(SERVER, namespace))
+            informer.cache.get(Key(SERVER, namespace))
             for informer in (self._informers.servers, self._informers.claims)
         )
         if not (isinstance(server, Server) and isinstance(claim, Claim) and server.is_up):
-            self._rotas.pop(namespace, None)
+            self._states.pop(namespace, None)
             self.usage.pop(namespace, None)
             await self._servers.close(namespace)
             return None
-        rota = self._rotas.get(namespace)
-        if rota is None or rota.server != server.uid:
-            rota = self._rotas[namespace] = _Rota(server.uid, now, now)
+        state = self._states.get(namespace)
+        if state is None or state.server != server.uid:
+            state = self._states[namespace] = _CleanupState(server.uid, now, now)
         try:
-            await self._do(server, claim, rota, now)
+            await self._run_due_work(server, claim, state, now)
         except ServerError as error:
             # A server that has only just started, or has yet to see its new key.
-            if now < server.created + ROUND or error.code == HTTPStatus.FORBIDDEN:
+            if now < server.created + INTERVAL or error.code == HTTPStatus.FORBIDDEN:
                 return now + SOON / 3
             raise
-        return min(now + USAGE_POLL, rota.tidy_at, rota.retire_at)
+        return min(now + USAGE_POLL, state.orphans_at, state.retention_at)
 
-    async def _do(self, server: Server, claim: Claim, rota: _Rota, now: datetime) -> None:
+    async def _run_due_work(self, server: Server, claim: Claim, state: _CleanupState, now: datetime) -> None:
         self.usage[claim.namespace] = usage = await self._servers[claim.namespace].get("usage")
-        if warning := fullness(usage):
-            await self._warn(claim, rota, "NearlyFull", warning)
+        if warning := nearly_full_warning(usage):
+            await self._warn(claim, state, "NearlyFull", warning)
         for annotation, text in server.purges.items():
             if text.startswith("["):  # An answer is an object.
                 answer = {annotation: json.dumps(await self._purge(server, text))}
                 if pod := await self._client.annotate(
                     PODS.path(server.namespace, server.name), server.uid, answer
                 ):
-                    self._informers.servers.note(pod)
+                    self._informers.servers.update(pod)
         failures: dict[str, str] = {}
-        if now >= rota.tidy_at:
-            rota.tidy_at = now + ROUND
+        if now >= state.orphans_at:
+            state.orphans_at = now + INTERVAL
             try:
-                failures |= await self._tidy(server, rota)
+                failures |= await self._remove_orphans(server, state)
             except BaseException:
-                rota.tidy_at = now
+                state.orphans_at = now
                 raise
-        if now >= rota.retire_at:
-            failures |= await self._retire(server, rota, now)
-        rota.stuck.update(failures)
+        if now >= state.retention_at:
+            failures |= await self._remove_expired_joblogs(server, state, now)
+        state.stuck.update(failures)
         for name, cause in list(failures.items())[:1]:
-            await self._warn(claim, rota, "NotRemoved", f"{name} could not be removed: {cause}")
-        if rota.old_runners != {} and now >= (rota.old_runners_at or now):
-            rota.old_runners_at = now + USAGE_POLL / 2
-            await self._remove_old_runners(server.namespace, rota)
+            await self._warn(claim, state, "NotRemoved", f"{name} could not be removed: {cause}")
+        if state.old_runners != {} and now >= (state.old_runners_at or now):
+            state.old_runners_at = now + USAGE_POLL / 2
+            await self._remove_old_runners(server.namespace, state)
 
-    async def _remove_old_runners(self, namespace: str, rota: _Rota) -> None:
+    async def _remove_old_runners(self, namespace: str, state: _CleanupState) -> None:
         """Delete the ConfigMaps of earlier releases' runners that no pod will mount again.
 
         An operator that finds its own missing, as after a rollback, makes it again.
         """
-        if rota.old_runners is None:
+        if state.old_runners is None:
             own, labels = (
                 runner_config_map()["metadata"]["name"],
                 f"{MANAGED_PODS},!{names.JOB_LABEL},!{names.CHAIN_LABEL}",
             )
-            rota.old_runners = {
+            state.old_runners = {
                 each["metadata"]["name"]: each["metadata"]["uid"]
                 async for page in self._client.pages(CONFIG_MAPS, namespace, labelSelector=labels)
                 for each in page["items"]
                 if is_earlier_runner(each, own, self._started)
             }
-        if rota.old_runners:
+        if state.old_runners:
             used = {name async for pod in self._live_pods(namespace) for name in config_maps_used_by(pod)}
-            for name in rota.old_runners.keys() - used:
-                await self._client.delete(CONFIG_MAPS.path(namespace, name), rota.old_runners[name])
-                del rota.old_runners[name]
+            for name in state.old_runners.keys() - used:
+                await self._client.delete(CONFIG_MAPS.path(namespace, name), state.old_runners[name])
+                del state.old_runners[name]
 
-    async def _tidy(self, server: Server, rota: _Rota) -> dict[str, str]:
+    async def _remove_orphans(self, server: Server, state: _CleanupState) -> dict[str, str]:
         """Remove the records and work files of jobs that are gone."""
         instances = await self._servers[server.namespace].get("instances")
-        likely = [n for n in Census(self._cached(server)).orphans(instances) if n not in rota.stuck]
+        likely = [
+            n for n in ExistingRuns(self._cached_runs(server)).orphans(instances) if n not in state.stuck
+        ]
         batch = set(likely[:BATCH])
         if not batch:
             return {}
         folders = {instances[name] for name in batch}
         sharers = [name for name, work in instances.items() if work in folders]
-        census = await self._census(server, {*sharers, *folders})
-        orphans = [name for name in census.orphans(instances) if name in batch]
+        existing = await self._fetch_existing(server, {*sharers, *folders})
+        orphans = [name for name in existing.orphans(instances) if name in batch]
         if len(likely) > len(orphans):  # The others' pods are still stopping, or they did not fit.
-            rota.tidy_at = min(rota.tidy_at, datetime.now(UTC) + (SOON if orphans else USAGE_POLL))
+            state.orphans_at = min(state.orphans_at, datetime.now(UTC) + (SOON if orphans else USAGE_POLL))
         return await self._remove(server, instances=orphans)
 
-    async def _retire(self, server: Server, rota: _Rota, now: datetime) -> dict[str, str]:
+    async def _remove_expired_joblogs(
+        self, server: Server, state: _CleanupState, now: datetime
+    ) -> dict[str, str]:
         """Remove the joblogs that nothing has written to for retentionDays."""
         old: list[str] = []
         if self._retention:
             joblogs, limit = self._servers[server.namespace], now - timedelta(days=self._retention)
             found = await joblogs.get("executions", quietSince=int(limit.timestamp()))
-            old = [each["joblog"] for each in found if each["joblog"] not in rota.stuck]
-            busy = set(Census(self._cached(server)).in_use(old))
+            old = [each["joblog"] for each in found if each["joblog"] not in state.stuck]
+            busy = set(ExistingRuns(self._cached_runs(server)).joblogs_in_use(old))
             old = [joblog for joblog in old if joblog not in busy]
         free = await self._not_in_use(server, old[:BATCH])
         failures = await self._remove(server, joblogs=free)
-        rota.retire_at = now + (SOON if free and len(old) > BATCH else ROUND)
+        state.retention_at = now + (SOON if free and len(old) > BATCH else INTERVAL)
         return failures
 
     async def _purge(self, server: Server, request: str) -> dict[str, object]:
@@ -178,27 +182,33 @@ class Cleanup:
             return {"purged": 0, "active": [], "failures": {"the request": str(error)}}
         free = await self._not_in_use(server, joblogs)
         failures = await self._remove(server, joblogs=free)
-        active = sorted({name_of(instance_of(joblog)) for joblog in joblogs if joblog not in free})
+        active = sorted({run_name_of(instance_of(joblog)) for joblog in joblogs if joblog not in free})
         return {"purged": len(free) - len(failures), "active": active, "failures": failures}
 
     async def _not_in_use(self, server: Server, joblogs: list[str]) -> list[str]:
-        busy = (await self._census(server, set(map(instance_of, joblogs)))).in_use(joblogs) if joblogs else []
+        busy = (
+            (await self._fetch_existing(server, set(map(instance_of, joblogs)))).joblogs_in_use(joblogs)
+            if joblogs
+            else []
+        )
         return [joblog for joblog in joblogs if joblog not in busy]
 
-    def _cached(self, server: Server) -> list[Run]:
-        return [run for informer in self._informers.runs for run in informer.cache.within(server.namespace)]
+    def _cached_runs(self, server: Server) -> list[Run]:
+        return [
+            run for informer in self._informers.runs for run in informer.cache.in_namespace(server.namespace)
+        ]
 
-    async def _census(self, server: Server, instances: Iterable[str]) -> Census:
+    async def _fetch_existing(self, server: Server, instances: Iterable[str]) -> ExistingRuns:
         """From the API server itself, since a cache that is behind would cost someone their checkpoints."""
-        wanted = {name for name in map(name_of, instances) if re.fullmatch(DNS_NAME, name)}
+        wanted = {name for name in map(run_name_of, instances) if re.fullmatch(DNS_NAME, name)}
         runs: list[Run] = []
         for informer in self._informers.runs:  # Jobs first, which name their chains.
             for name in sorted(wanted):
                 if manifest := await self._client.get(informer.kind, server.namespace, name):
-                    runs.append(informer.remember(manifest))
+                    runs.append(informer.update_from_response(manifest))
             wanted |= {run.owner.name for run in runs if run.owner}
         used = {name async for pod in self._live_pods(server.namespace) for name in instances_used_by(pod)}
-        return Census([*runs, *self._cached(server)], used)
+        return ExistingRuns([*runs, *self._cached_runs(server)], used)
 
     async def _live_pods(self, namespace: str) -> AsyncIterator[Manifest]:
         unfinished = "status.phase!=Succeeded,status.phase!=Failed"
@@ -208,17 +218,17 @@ class Cleanup:
             for pod in page["items"]:
                 yield pod
 
-    async def _remove(self, server: Server, **order: Collection[str]) -> dict[str, str]:
-        if not any(order.values()):
+    async def _remove(self, server: Server, **removals: Collection[str]) -> dict[str, str]:
+        if not any(removals.values()):
             return {}
         self._client.check_leading()
         failures: dict[str, str] = await self._servers[server.namespace].post(
-            "operator/remove", order, self._key
+            "operator/remove", removals, self._key
         )
         return failures
 
-    async def _warn(self, claim: Claim, rota: _Rota, reason: str, message: str) -> None:
+    async def _warn(self, claim: Claim, state: _CleanupState, reason: str, message: str) -> None:
         now = datetime.now(UTC)
-        if reason not in rota.warned or now >= rota.warned[reason] + WARNINGS_APART:
-            rota.warned[reason] = now
-            await self._client.warn(claim, reason, message)
+        if reason not in state.warned or now >= state.warned[reason] + WARNING_INTERVAL:
+            state.warned[reason] = now
+            await self._client.warn_about_claim(claim, reason, message)

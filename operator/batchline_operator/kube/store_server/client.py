@@ -36,7 +36,7 @@ class UnreachableError(ServerError):
 class ServerClient:
     def __init__(self, client: Client, namespace: str) -> None:
         self._namespace, path = namespace, PODS.path(namespace, names.SERVER)
-        self._tunnel = Tunnel(lambda: client.forward(path, server_api.PORT))
+        self._tunnel = Tunnel(lambda: client.port_forward(path, server_api.PORT))
         self._session = ClientSession(connector=self._tunnel)
 
     async def close(self) -> None:
@@ -99,5 +99,5 @@ class ServerClients:
     async def close(self, *namespaces: str) -> None:
         """With no namespace, all."""
         for namespace in namespaces or [*self._open]:
-            if joblogs := self._open.pop(namespace, None):
-                await joblogs.close()
+            if client := self._open.pop(namespace, None):
+                await client.close()

@@ -20,8 +20,8 @@ from batchline_operator.api.store_messages import Offers, StoredAttempt
 from batchline_operator.control.job.attempt_states import Waiting
 from batchline_operator.control.job.observing import StoreView
 from batchline_operator.control.job.pod_reuse import last_records
-from batchline_operator.control.store_server.removals import name_of
-from batchline_operator.kube.cache import LINK, SERVER, Key
+from batchline_operator.control.store_server.removals import run_name_of
+from batchline_operator.kube.cache import CONNECTION, SERVER, Key
 from batchline_operator.kube.client import Client, NotLeadingError
 from batchline_operator.kube.informers import Informers
 from batchline_operator.kube.store_server.client import ServerClients, ServerError
@@ -30,7 +30,7 @@ from batchline_operator.kube.store_server.reconciler import ServerReconciler
 ANSWER_SECONDS = 20
 PAUSE_SECONDS = (0.1, 2)
 # A new leader needs a moment to connect, and a status need not tell of that.
-QUIET = timedelta(seconds=5)
+REPORT_FAILURE_AFTER = timedelta(seconds=5)
 
 log = logging.getLogger(__name__)
 
@@ -52,22 +52,31 @@ class _Connection:
     )
     """By instance, each with the version of that account."""
 
-    def note(self, changes: Sequence[Sequence[Any]]) -> list[str]:
+    def update(self, changes: Sequence[Sequence[Any]]) -> list[str]:
         """Keep the changes that are newer than what is known, and return their instances."""
-        news = []
+        instances = []
         for version, key, data in changes:
             (instance, attempt), stored = AttemptKey.from_json(key), StoredAttempt.from_json(data)
             if version >= self.attempts[instance].get(attempt, (0,))[0]:
                 self.attempts[instance][attempt] = version, stored
-                news.append(instance)
-        return news
+                instances.append(instance)
+        return instances
 
 
 class StoreConnections:
     def __init__(
-        self, client: Client, informers: Informers, servers: ServerClients, keeper: ServerReconciler
+        self,
+        client: Client,
+        informers: Informers,
+        servers: ServerClients,
+        server_reconciler: ServerReconciler,
     ) -> None:
-        self._client, self._informers, self._servers, self._keeper = client, informers, servers, keeper
+        self._client, self._informers, self._servers, self._server_reconciler = (
+            client,
+            informers,
+            servers,
+            server_reconciler,
+        )
         self._connections: dict[str, _Connection] = {}
         self._listeners: dict[str, tuple[str, asyncio.Task[None]]] = {}
         self._failing: dict[str, tuple[datetime, str]] = {}
@@ -77,13 +86,13 @@ class StoreConnections:
 
     async def reconcile(self, key: Key) -> None:
         """Listen to the namespace's server for as long as its pod may answer."""
-        namespace, server = key.namespace, self._informers.servers.cache.one(Key(SERVER, key.namespace))
+        namespace, server = key.namespace, self._informers.servers.cache.get(Key(SERVER, key.namespace))
         uid = server.uid if server and server.may_answer else None
         listened_to, listener = self._listeners.get(namespace, (None, None))
         if listener and (listened_to != uid or listener.done()):
             del self._listeners[namespace]
             listener.cancel()
-            self._lose(namespace)
+            self._mark_disconnected(namespace)
             await self._servers.close(namespace)  # A connection to a pod that has gone may only fall silent.
         if uid is None:
             self._failing.pop(namespace, None)
@@ -98,9 +107,9 @@ class StoreConnections:
             listener.cancel()
 
     def view(self, namespace: str, instance: str) -> StoreView:
-        connection, host = self._connections.get(namespace), self._keeper.address(namespace)
+        connection, host = self._connections.get(namespace), self._server_reconciler.address(namespace)
         key = Key(SERVER, namespace)
-        claim, server = self._informers.claims.cache.one(key), self._informers.servers.cache.one(key)
+        claim, server = self._informers.claims.cache.get(key), self._informers.servers.cache.get(key)
         if not (connection and host and "certificate" in connection.identity):
             return StoreView(absence=self._absence(namespace, connection))
         return StoreView(
@@ -160,9 +169,9 @@ class StoreConnections:
     def _absence(self, namespace: str, connection: _Connection | None) -> Waiting:
         if connection and "trouble" in connection.identity:
             return Waiting(connection.identity["trouble"], timed=True)
-        absence = self._keeper.absence(namespace)
+        absence = self._server_reconciler.absence(namespace)
         since, cause = self._failing.get(namespace, (None, ""))
-        if not absence.cause and since and datetime.now(UTC) >= since + QUIET:
+        if not absence.cause and since and datetime.now(UTC) >= since + REPORT_FAILURE_AFTER:
             return replace(absence, cause=f"It waits for the store server. {cause}".strip())
         return absence
 
@@ -172,21 +181,23 @@ class StoreConnections:
         try:
             answer = await self._post(namespace, route, body)
         except ServerError as error:
-            self._lose(namespace, str(error))
-            self._informers.pods.queue.add(Key(LINK, namespace))
+            self._mark_disconnected(namespace, str(error))
+            self._informers.pods.queue.add(Key(CONNECTION, namespace))
             if listener := self._listeners.pop(namespace, None):
                 listener[1].cancel()
             return False
         if answer["server"] != connection.server or self._connections.get(namespace) is not connection:
             return False
-        connection.note(answer["changes"])
+        connection.update(answer["changes"])
         return True
 
     async def _post(self, namespace: str, route: str, body: object) -> Any:
         self._client.check_leading()
         try:
             async with asyncio.timeout(ANSWER_SECONDS):
-                return await self._servers[namespace].post(f"operator/{route}", body, self._keeper.key)
+                return await self._servers[namespace].post(
+                    f"operator/{route}", body, self._server_reconciler.key
+                )
         except TimeoutError:
             raise ServerError("It does not answer.") from None
         except ServerError as error:
@@ -201,7 +212,7 @@ class StoreConnections:
                 known = self._connections.get(namespace)
                 position = {"server": known and known.server, "version": known and known.version}
                 try:
-                    self._hear(namespace, known, await self._post(namespace, "changes", position))
+                    self._apply_changes(namespace, known, await self._post(namespace, "changes", position))
                     await self._fence_given_up(namespace)
                     pause = PAUSE_SECONDS[0]
                 except NotLeadingError:
@@ -209,21 +220,21 @@ class StoreConnections:
                 except Exception as error:
                     if known:
                         log.warning("%s: the store server was lost: %r", namespace, error)
-                    self._lose(namespace, str(error))
+                    self._mark_disconnected(namespace, str(error))
                     await asyncio.sleep(pause)
                     pause = min(1.3 * pause, PAUSE_SECONDS[1])
-        self._lose(namespace)
+        self._mark_disconnected(namespace)
 
     async def _fence_given_up(self, namespace: str) -> None:
         if keys := list(self._unfenced.get(namespace, ())):
-            live = [pod.uid for pod in self._informers.pods.cache.within(namespace) if pod.may_run]
+            live = [pod.uid for pod in self._informers.pods.cache.in_namespace(namespace) if pod.may_run]
             with suppress(_RecordsError):  # The step's next attempt fences it.
                 await self._post(
                     namespace, "inspect", {"attempts": [[key.to_json(), 1] for key in keys], "live": live}
                 )
             del self._unfenced[namespace][: len(keys)]
 
-    def _hear(self, namespace: str, known: _Connection | None, answer: Mapping[str, Any]) -> None:
+    def _apply_changes(self, namespace: str, known: _Connection | None, answer: Mapping[str, Any]) -> None:
         if known is None or answer["changes"] is None or answer["identity"] != known.identity:
             now = datetime.now(UTC)
             self._connections[namespace] = _Connection(
@@ -236,15 +247,15 @@ class StoreConnections:
             self._wake_jobs(namespace)
             return
         known.version = answer["version"]
-        for instance in known.note(answer["changes"]):
-            self._informers.jobs.queue.add(Key(JOB.name, namespace, name_of(instance)))
+        for instance in known.update(answer["changes"]):
+            self._informers.jobs.queue.add(Key(JOB.name, namespace, run_name_of(instance)))
 
-    def _lose(self, namespace: str, cause: str = "") -> None:
+    def _mark_disconnected(self, namespace: str, cause: str = "") -> None:
         self._failing[namespace] = self._failing.get(namespace, (datetime.now(UTC),))[0], cause
         if self._connections.pop(namespace, None):
             self._wake_jobs(namespace)
 
     def _wake_jobs(self, namespace: str) -> None:
-        for job in self._informers.jobs.cache.within(namespace):
+        for job in self._informers.jobs.cache.in_namespace(namespace):
             if not job.status.result:
                 self._informers.jobs.queue.add(self._informers.jobs.cache.key_of(job))

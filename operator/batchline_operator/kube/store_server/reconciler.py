@@ -19,7 +19,7 @@ from batchline_operator.control.pods.pending import SLOW_START, next_poll
 from batchline_operator.control.settings import Settings
 from batchline_operator.control.store_server import absence, decide, server_spec
 from batchline_operator.control.store_server.objects import Claim, Server
-from batchline_operator.kube.cache import LINK, SERVER, Key
+from batchline_operator.kube.cache import CONNECTION, SERVER, Key
 from batchline_operator.kube.client import PODS, ApiError, Client
 from batchline_operator.kube.informers import Informer, Informers
 from batchline_operator.kube.job.pod_creation import as_refusal
@@ -31,7 +31,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass
-class _Memory:
+class _ServerState:
     """What the cluster's objects do not say about one namespace's server."""
 
     absence: Waiting = field(default_factory=Waiting)
@@ -54,101 +54,103 @@ class ServerReconciler:
         self._client, self._informers, self._settings = client, informers, settings
         self._event_reader, self._token_keys = PodEventReader(client), TokenKeys(client)
         self._release = runner_config_map()["metadata"]["name"]
-        self._memories: dict[str, _Memory] = {}
-        self._wanted: set[str] = set()
+        self._states: dict[str, _ServerState] = {}
+        self._claim_requested: set[str] = set()
         self.key = secrets.token_urlsafe()
         """Proves to a server that a request is this process's. The server's pod has only its digest."""
 
-    def want(self, namespace: str) -> None:
+    def request_claim(self, namespace: str) -> None:
         """Have the namespace's claim made if it has none. The Service and the pod follow from that."""
         key = Key(SERVER, namespace)
-        if namespace not in self._wanted and not self._informers.claims.cache.one(key):
-            self._wanted.add(namespace)
+        if namespace not in self._claim_requested and not self._informers.claims.cache.get(key):
+            self._claim_requested.add(namespace)
             self._informers.claims.queue.add(key)
 
     def address(self, namespace: str) -> str | None:
         """The Service's address, as a URL has it. None too while the server could accept no runner."""
         key = Key(SERVER, namespace)
-        service, server = self._informers.services.cache.one(key), self._informers.servers.cache.one(key)
+        service, server = self._informers.services.cache.get(key), self._informers.servers.cache.get(key)
         if not (service and service.address and server and server.knows_token_keys):
             return None
         return f"[{service.address}]" if ":" in service.address else service.address
 
     def absence(self, namespace: str) -> Waiting:
         """Why the server does not answer. The namespace's jobs are woken when that changes."""
-        return self._memories.get(namespace, _Memory()).absence
+        return self._states.get(namespace, _ServerState()).absence
 
     async def reconcile(self, key: Key) -> datetime | None:
         namespace, informers, now = key.namespace, self._informers, datetime.now(UTC)
-        if informers.claims.cache.one(key) or all(
-            job.status.result for job in informers.jobs.cache.within(namespace)
+        if informers.claims.cache.get(key) or all(
+            job.status.result for job in informers.jobs.cache.in_namespace(namespace)
         ):
-            self._wanted.discard(namespace)
+            self._claim_requested.discard(namespace)
         if not (
-            namespace in self._wanted or informers.claims.cache.one(key) or informers.servers.cache.one(key)
+            namespace in self._claim_requested
+            or informers.claims.cache.get(key)
+            or informers.servers.cache.get(key)
         ):
-            self._memories.pop(namespace, None)
+            self._states.pop(namespace, None)
             return None
-        memory, wake_at = self._memories.setdefault(namespace, _Memory()), None
-        if memory.retry_at and now >= memory.retry_at:
-            memory.refusal = memory.retry_at = None
+        state, wake_at = self._states.setdefault(namespace, _ServerState()), None
+        if state.retry_at and now >= state.retry_at:
+            state.refusal = state.retry_at = None
         try:
-            wake_at = await self._keep(key, memory, now)
-            memory.refusal = memory.retry_at = None
+            wake_at = await self._sync(key, state, now)
+            state.refusal = state.retry_at = None
         except _RefusedError as refused:
-            memory.refusal = refused.absence
-            memory.retry_at = memory.retry_at or next_poll(memory.down_since or now, now)
-        await self._explain(key, memory, now)
-        look_at = next_poll(memory.down_since, now) if memory.down_since else now + REFRESH
-        return min(filter(None, [wake_at, memory.retry_at, look_at]))
+            state.refusal = refused.absence
+            state.retry_at = state.retry_at or next_poll(state.down_since or now, now)
+        await self._update_absence(key, state, now)
+        poll_at = next_poll(state.down_since, now) if state.down_since else now + REFRESH
+        return min(filter(None, [wake_at, state.retry_at, poll_at]))
 
-    async def _keep(self, key: Key, memory: _Memory, now: datetime) -> datetime | None:
+    async def _sync(self, key: Key, state: _ServerState, now: datetime) -> datetime | None:
         namespace, informers, settings = key.namespace, self._informers, self._settings
-        if namespace in self._wanted:
-            await self._make(
-                "claim", informers.claims, namespace, owned_objects.claim(settings.joblogs), memory
+        if namespace in self._claim_requested:
+            await self._create(
+                "claim", informers.claims, namespace, owned_objects.claim(settings.joblogs), state
             )
         trust = {names.KEY_ANNOTATION: digest(self.key)}
         if token_keys := await self._token_keys.read():
             trust[names.TOKEN_KEYS_ANNOTATION] = token_keys
-        claim, server = informers.claims.cache.one(key), informers.servers.cache.one(key)
+        claim, server = informers.claims.cache.get(key), informers.servers.cache.get(key)
         if server:
             needed = self._tolerations_of_jobs(namespace) if "taint" in server.unschedulable else []
-            memory.tolerations = server_spec.borrowed([*server.tolerations, *needed])
-        decision = decide.decide(self._observe(claim, server, memory, namespace), now)
+            state.tolerations = server_spec.inheritable_tolerations([*server.tolerations, *needed])
+        decision = decide.decide(self._observe(claim, server, state, namespace), now)
         if server:
-            await self._change(server, decision, trust, memory)
+            await self._update_pod(server, decision, trust, state)
         if claim and decision.create:
-            manifest = server_spec.server_pod(claim, settings, self._release, trust, memory.tolerations)
-            await self._make("pod", informers.servers, namespace, manifest, memory)
-            memory.pulling_since, memory.cannot_pull = None, False
-        if claim and not (claim.deleting or informers.services.cache.one(key)):
-            await self._make("Service", informers.services, namespace, server_spec.service(claim), memory)
+            manifest = server_spec.server_pod(claim, settings, self._release, trust, state.tolerations)
+            await self._create("pod", informers.servers, namespace, manifest, state)
+            state.pulling_since, state.cannot_pull = None, False
+        if claim and not (claim.deleting or informers.services.cache.get(key)):
+            await self._create("Service", informers.services, namespace, server_spec.service(claim), state)
         return decision.wake_at
 
     def _observe(
-        self, claim: Claim | None, server: Server | None, memory: _Memory, namespace: str
+        self, claim: Claim | None, server: Server | None, state: _ServerState, namespace: str
     ) -> decide.Observation:
         return decide.Observation(
             claim,
             server,
             self._settings.joblogs.server,
-            recipe=server_spec.recipe(claim, self._settings, self._release) if claim else "",
+            spec_hash=server_spec.spec_hash(claim, self._settings, self._release) if claim else "",
             is_in_use=bool(claim and claim.deleting) and self._is_in_use(namespace),
-            tolerated=[each["key"] for each in memory.tolerations],
-            pulling_since=memory.pulling_since,
-            cannot_pull=memory.cannot_pull,
+            tolerated=[each["key"] for each in state.tolerations],
+            pulling_since=state.pulling_since,
+            cannot_pull=state.cannot_pull,
         )
 
     def _is_in_use(self, namespace: str) -> bool:
-        runs = (run for informer in self._informers.runs for run in informer.cache.within(namespace))
+        runs = (run for informer in self._informers.runs for run in informer.cache.in_namespace(namespace))
         return any(run.status.phase is Phase.RUNNING for run in runs) or any(
-            runner.may_run for runner in self._informers.pods.cache.within(namespace)
+            runner.may_run for runner in self._informers.pods.cache.in_namespace(namespace)
         )
 
     def _tolerations_of_jobs(self, namespace: str) -> list[Manifest]:
         """A claim may be tied to a node that only a podTemplate tolerates, or all nodes may be such."""
-        specs = [job.spec.parsed for job in self._informers.jobs.cache.within(namespace)]
+        specs = [job.spec.parsed for job in self._informers.jobs.cache.in_namespace(namespace)]
         found = [
             toleration
             for spec in specs
@@ -157,24 +159,24 @@ class ServerReconciler:
             if holder.pod_template
             for toleration in holder.pod_template.to_json().get("spec", {}).get("tolerations") or []
         ]
-        runners = {runner.tolerations for runner in self._informers.pods.cache.within(namespace)}
+        runners = {runner.tolerations for runner in self._informers.pods.cache.in_namespace(namespace)}
         return [*found, *(toleration for text in runners for toleration in json.loads(text))]
 
-    async def _make(
-        self, part: str, informer: Informer[Any], namespace: str, made: Manifest, memory: _Memory
+    async def _create(
+        self, part: str, informer: Informer[Any], namespace: str, manifest: Manifest, state: _ServerState
     ) -> None:
-        if memory.refusal:
-            raise _RefusedError(memory.refusal)
+        if state.refusal:
+            raise _RefusedError(state.refusal)
         try:
-            found = await self._client.create_or_find(informer.kind, namespace, made)
+            found = await self._client.create_or_find(informer.kind, namespace, manifest)
         except ApiError as error:
-            raise _RefusedError(absence.of_refusal(part, as_refusal(error))) from error
+            raise _RefusedError(absence.explain_refusal(part, as_refusal(error))) from error
         if informer.parse(found) is None:
             raise _RefusedError(Waiting(f"Another {part} has the store server's name, {names.SERVER}.", True))
-        informer.note(found)
+        informer.update(found)
 
-    async def _change(
-        self, server: Server, decision: decide.Decision, trust: dict[str, str], memory: _Memory
+    async def _update_pod(
+        self, server: Server, decision: decide.Decision, trust: dict[str, str], state: _ServerState
     ) -> None:
         servers, path = self._informers.servers, PODS.path(server.namespace, server.name)
         if decision.delete:
@@ -183,45 +185,45 @@ class ServerReconciler:
             answer = await self._client.annotate(path, server.uid, trust)
         else:
             if decision.pull:
-                await self._pull(server, memory)
+                await self._pull(server, state)
             return
         if answer is None:
             servers.forget(server)
-        elif (known := servers.cache.version_of(server)) and known.uid == server.uid:
-            servers.note(answer)
+        elif (known := servers.cache.cached_copy(server)) and known.uid == server.uid:
+            servers.update(answer)
 
-    async def _pull(self, server: Server, memory: _Memory) -> None:
+    async def _pull(self, server: Server, state: _ServerState) -> None:
         containers = [*server.ephemeral_containers, server_spec.pull_container(self._settings.joblogs.server)]
         change = {"op": "add", "path": "/spec/ephemeralContainers", "value": containers}
         path = f"{PODS.path(server.namespace, server.name)}/ephemeralcontainers"
         try:
-            self._informers.servers.note(await self._client.rewrite(path, server.version, change))
-            memory.pulling_since = datetime.now(UTC)
+            self._informers.servers.update(await self._client.json_patch(path, server.version, change))
+            state.pulling_since = datetime.now(UTC)
         except ApiError as error:
             cause = as_refusal(error).message
             log.warning("%s: the next image cannot be pulled in advance: %s", server.namespace, cause)
-            memory.cannot_pull = True
+            state.cannot_pull = True
             self._informers.servers.queue.add(Key(SERVER, server.namespace))
 
-    async def _explain(self, key: Key, memory: _Memory, now: datetime) -> None:
-        claim, server = self._informers.claims.cache.one(key), self._informers.servers.cache.one(key)
-        is_up = bool(server and server.is_up and self._informers.services.cache.one(key))
-        memory.down_since = None if is_up else memory.down_since or now
-        before, found = memory.absence, memory.refusal or Waiting()
+    async def _update_absence(self, key: Key, state: _ServerState, now: datetime) -> None:
+        claim, server = self._informers.claims.cache.get(key), self._informers.servers.cache.get(key)
+        is_up = bool(server and server.is_up and self._informers.services.cache.get(key))
+        state.down_since = None if is_up else state.down_since or now
+        before, found = state.absence, state.refusal or Waiting()
         if claim and not found.cause:
-            found = absence.of_pod(claim, server, await self._complaint(claim, server, now), now)
+            found = absence.explain_pod(claim, server, await self._latest_warning(claim, server, now), now)
         if server and server.running and not (is_up or found.cause) and self._token_keys.trouble:
-            found = absence.of_unread_token_keys(self._token_keys.trouble)
+            found = absence.explain_unread_token_keys(self._token_keys.trouble)
         # A pod that has only just been made says nothing yet, though it may be stuck just as the last was.
         is_new = server is not None and not server.node and not server.unschedulable
         if (found.cause, found.timed) == (before.cause, before.timed) or (is_new and not found.cause):
             return
-        memory.absence = replace(found, since=(before.since or now) if found.timed else None)
-        self._informers.servers.queue.add(Key(LINK, key.namespace))
+        state.absence = replace(found, since=(before.since or now) if found.timed else None)
+        self._informers.servers.queue.add(Key(CONNECTION, key.namespace))
         if claim and found.cause and found != absence.REPLACED and not claim.deleting:
-            await self._client.warn(claim, absence.EVENT, absence.for_the_namespace(found.cause))
+            await self._client.warn_about_claim(claim, absence.EVENT, absence.for_the_namespace(found.cause))
 
-    async def _complaint(self, claim: Claim, server: Server | None, now: datetime) -> str:
+    async def _latest_warning(self, claim: Claim, server: Server | None, now: datetime) -> str:
         if server is None or not server.starting or now < server.created + SLOW_START:
             return ""
         if server.node:

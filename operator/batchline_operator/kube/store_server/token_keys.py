@@ -16,14 +16,14 @@ RETRY = timedelta(seconds=2)
 
 class TokenKeys:
     def __init__(self, client: Client) -> None:
-        self._client, self._turn = client, asyncio.Lock()
+        self._client, self._lock = client, asyncio.Lock()
         self._keys, self._stale_at = "", datetime.now(UTC)
         self.trouble = ""
         """Why the last read failed."""
 
     async def read(self) -> str:
         """The last set that could be read, as JSON. Empty if there was none."""
-        async with self._turn:
+        async with self._lock:
             if datetime.now(UTC) >= self._stale_at:
                 try:
                     self._keys, self.trouble = canonical(await self._client.request("GET", PATH)), ""

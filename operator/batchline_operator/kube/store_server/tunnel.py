@@ -40,7 +40,7 @@ class Tunnel(BaseConnector):
 
 async def _relay(remote: ClientWebSocketResponse[Any], local: socket.socket) -> None:
     local.setblocking(False)
-    halves = [asyncio.create_task(half(remote, local)) for half in (_inward, _outward)]
+    halves = [asyncio.create_task(half(remote, local)) for half in (_copy_from_pod, _copy_to_pod)]
     try:
         await asyncio.wait(halves, return_when=asyncio.FIRST_COMPLETED)
     finally:
@@ -52,7 +52,7 @@ async def _relay(remote: ClientWebSocketResponse[Any], local: socket.socket) -> 
             await remote.close()
 
 
-async def _inward(remote: ClientWebSocketResponse[Any], local: socket.socket) -> None:
+async def _copy_from_pod(remote: ClientWebSocketResponse[Any], local: socket.socket) -> None:
     begun = set[bytes]()
     async for message in remote:
         if message.type is not WSMsgType.BINARY:
@@ -65,6 +65,6 @@ async def _inward(remote: ClientWebSocketResponse[Any], local: socket.socket) ->
         await asyncio.get_running_loop().sock_sendall(local, data)
 
 
-async def _outward(remote: ClientWebSocketResponse[Any], local: socket.socket) -> None:
+async def _copy_to_pod(remote: ClientWebSocketResponse[Any], local: socket.socket) -> None:
     while data := await asyncio.get_running_loop().sock_recv(local, BLOCK_BYTES):
         await remote.send_bytes(DATA + data)

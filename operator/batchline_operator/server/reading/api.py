@@ -24,7 +24,7 @@ from batchline.protocol.report import storable
 from batchline.volume import layout
 from batchline_operator.server.reading import VERSION_HEADER, archive, contents, live
 from batchline_operator.server.reading.catalogue import Catalogue, UnlabelledError
-from batchline_operator.server.reading.streams import Stream
+from batchline_operator.server.reading.streams import JoblogStream
 from batchline_operator.server.reading.tree import (
     BLOCK_BYTES,
     Omissions,
@@ -41,7 +41,7 @@ Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 THREADS = 4
 LONGEST_WAIT_SECONDS = 20
 POLL_SECONDS = 0.1
-TURN_SECONDS = 1
+BLOCK_SECONDS = 1
 MATCHES = 200
 LOOPBACK = re.compile(r"(localhost|127\.0\.0\.1)(:\d+)?")
 
@@ -53,9 +53,9 @@ def add_routes(app: web.Application, volume: Path, namespace: str, claim: str) -
     app.on_cleanup.append(api.close)
     gets = (api.executions, api.contents, api.attempts, api.text, api.search, api.file, api.zip)
     for handler in (*gets, api.instances, api.usage):
-        app.router.add_get(f"/{handler.__name__}", _explaining(handler), allow_head=False)
-    app.router.add_post("/progress", _explaining(api.progress))
-    app.router.add_post("/operator/remove", _explaining(api.remove))
+        app.router.add_get(f"/{handler.__name__}", _errors_as_statuses(handler), allow_head=False)
+    app.router.add_post("/progress", _errors_as_statuses(api.progress))
+    app.router.add_post("/operator/remove", _errors_as_statuses(api.remove))
 
 
 @web.middleware
@@ -70,7 +70,7 @@ async def _forbid_sniffing(_: web.Request, reply: web.StreamResponse) -> None:
     reply.headers["X-Content-Type-Options"] = "nosniff"
 
 
-def _explaining(handler: Handler) -> Handler:
+def _errors_as_statuses(handler: Handler) -> Handler:
     async def handle(request: web.Request) -> web.StreamResponse:
         try:
             return await handler(request)
@@ -121,7 +121,7 @@ class _Api:
     async def contents(self, request: web.Request) -> web.StreamResponse:
         query = _Query(request)
         limit = query.number("files") if "files" in query.lists else None
-        pieces = contents.listed(self._tree, self._catalogue, query.text("joblog"), limit)
+        pieces = contents.contents_json(self._tree, self._catalogue, query.text("joblog"), limit)
         return await self._send(request, pieces, {"Content-Type": "application/json"})
 
     async def attempts(self, request: web.Request) -> web.Response:
@@ -141,13 +141,15 @@ class _Api:
     async def text(self, request: web.Request) -> web.StreamResponse:
         """A negative start counts from the end. With `wait`, it holds the reply until there is more."""
         query = _Query(request)
-        look = partial(self._stream, await self._folder(query.text("joblog")), query.text("branch", ""))
+        open_stream = partial(
+            self._stream, await self._folder(query.text("joblog")), query.text("branch", "")
+        )
         start = query.number("start")
         deadline = time.monotonic() + min(query.number("wait"), LONGEST_WAIT_SECONDS)
-        stream = await self._in_thread(look)
+        stream = await self._in_thread(open_stream)
         while stream.size <= start and time.monotonic() < deadline and request.transport:
             await asyncio.sleep(POLL_SECONDS)
-            stream = await self._in_thread(look)
+            stream = await self._in_thread(open_stream)
         start = max(0, stream.size + start) if start < 0 else min(start, stream.size)
         end = min(start + max(0, query.number("length", stream.size)), stream.size)
         headers = {
@@ -172,16 +174,16 @@ class _Api:
         query = _Query(request)
         path = f"{await self._folder(query.text('joblog'))}/{layout.PRINT_FILES}/{query.text('path')}"
         with await self._in_thread(lambda: self._tree.open(path)) as file:
-            facts = await self._in_thread(lambda: os.fstat(file.fileno()))
-            version = f"{facts.st_ino}.{facts.st_size}.{facts.st_ctime_ns}"
+            stats = await self._in_thread(lambda: os.fstat(file.fileno()))
+            version = f"{stats.st_ino}.{stats.st_size}.{stats.st_ctime_ns}"
             start = query.number("start") if query.text("version", version) == version else 0
-            start = file.seek(min(max(0, start), facts.st_size))
+            start = file.seek(min(max(0, start), stats.st_size))
             headers = {
                 "Content-Type": "application/octet-stream",
                 server_api.START_HEADER: str(start),
                 VERSION_HEADER: version,
             }
-            return await self._send(request, blocks_of(file, facts.st_size), headers, facts.st_size - start)
+            return await self._send(request, blocks_of(file, stats.st_size), headers, stats.st_size - start)
 
     async def zip(self, request: web.Request) -> web.StreamResponse:
         folders = [await self._folder(joblog) for joblog in _Query(request).lists["joblog"]]
@@ -208,14 +210,14 @@ class _Api:
 
     async def remove(self, request: web.Request) -> web.Response:
         """Answers with what could not be removed, and why."""
-        order = json.loads(await request.read())
+        wanted = json.loads(await request.read())
         loop = asyncio.get_running_loop()
-        return web.json_response(await loop.run_in_executor(self._remover, self._remove, order))
+        return web.json_response(await loop.run_in_executor(self._remover, self._remove, wanted))
 
-    def _remove(self, order: Mapping[str, Any]) -> dict[str, str]:
+    def _remove(self, wanted: Mapping[str, Any]) -> dict[str, str]:
         removals: dict[str, Callable[[], None]] = {
-            **{name: partial(self._catalogue.purge, name) for name in order.get("joblogs", ())},
-            **{name: partial(self._catalogue.forget, name) for name in order.get("instances", ())},
+            **{name: partial(self._catalogue.purge, name) for name in wanted.get("joblogs", ())},
+            **{name: partial(self._catalogue.remove_instance, name) for name in wanted.get("instances", ())},
         }
         failures = {}
         for name, remove in removals.items():
@@ -223,14 +225,14 @@ class _Api:
                 remove()
             except (OSError, ValueError, RecursionError) as error:
                 failures[name] = str(error)
-        self._catalogue.sweep_days()
+        self._catalogue.remove_empty_days()
         return failures
 
     async def _folder(self, joblog: str) -> str:
         return await self._in_thread(lambda: self._catalogue.own_folder(joblog))
 
-    def _stream(self, folder: str, branch: str) -> Stream:
-        return Stream(self._tree, "/".join([folder, *names_in(branch)]))
+    def _stream(self, folder: str, branch: str) -> JoblogStream:
+        return JoblogStream(self._tree, "/".join([folder, *names_in(branch)]))
 
     async def _in_thread(self, work: Callable[[], T]) -> T:
         return await asyncio.get_running_loop().run_in_executor(self._threads, work)
@@ -264,7 +266,7 @@ class _Api:
 
 def _next_block(pieces: Iterator[bytes]) -> bytearray:
     """Empty at the end. It does not wait to be full, so that slow work shows life and shares the threads."""
-    block, deadline = bytearray(), time.monotonic() + TURN_SECONDS
+    block, deadline = bytearray(), time.monotonic() + BLOCK_SECONDS
     for piece in pieces:
         block += piece
         if len(block) >= BLOCK_BYTES or (block and time.monotonic() > deadline):

@@ -36,8 +36,8 @@ def zipped(tree: Tree, folders: Sequence[str]) -> Iterator[bytes]:
         for found in tree.files(folder, unread):
             if found.path != labels.NAME and (file := found.open(unread)):
                 with file:
-                    facts = os.fstat(file.fileno())
-                    yield from archive.add(f"{top}/{found.path}", file, facts.st_size, facts.st_mtime)
+                    stats = os.fstat(file.fileno())
+                    yield from archive.add(f"{top}/{found.path}", file, stats.st_size, stats.st_mtime)
         omissions += [f"{top}/{path}\n" for path in unread.paths]
         omissions += [f"and {unread.more:,} more in {top}\n"] * bool(unread.more)
     if text := storable("".join(omissions)).encode():
@@ -72,8 +72,8 @@ class _Zip:
         start, self._offset = self._offset, self._offset + len(header) + packed + len(footer)
         if version == 45:
             extra, (packed, read, start) = _zip64(read, packed, start), [IN_ZIP64] * 3
-        facts = struct.pack("<3L5H2L", crc, packed, read, len(name), len(extra), 0, 0, 0, PLAIN_FILE, start)
-        entry = b"PK\1\2" + struct.pack("<H", UNIX | version) + shared + facts + name + extra
+        stats = struct.pack("<3L5H2L", crc, packed, read, len(name), len(extra), 0, 0, 0, PLAIN_FILE, start)
+        entry = b"PK\1\2" + struct.pack("<H", UNIX | version) + shared + stats + name + extra
         self._directory += self._packer.compress(entry)
         self._count += 1
 

@@ -58,7 +58,7 @@ class Catalogue:
         found, errors = [], list[Exception]()
         for match in self._execution_folders(name, before, errors):
             joblog, instance = match[0], match[1]
-            with _noting(errors):
+            with _collecting(errors):
                 label = self._any_label(f"joblogs/{joblog}")
                 names = ("", joblog.partition("/")[0], instance, *map(label.get, ("job", "chain", "work")))
                 if label:
@@ -77,7 +77,7 @@ class Catalogue:
 
     def _execution_folders(self, name: str, before: str, errors: list[Exception]) -> Iterator[re.Match[str]]:
         def folders(path: str) -> list[str]:
-            with _noting(errors):
+            with _collecting(errors):
                 return self._tree.folders(f"joblogs/{path}")
             return []
 
@@ -103,13 +103,13 @@ class Catalogue:
     def parts(self, folder: str, omissions: Omissions) -> dict[str, list[int]]:
         """The sizes of each branch's parts."""
         sizes = dict[str, dict[int, int]]()
-        for found in self._tree.files(folder, omissions, with_changes=layout.PRINT_FILES):
+        for found in self._tree.files(folder, omissions, skip=layout.PRINT_FILES):
             if part := PART.fullmatch(found.path):
-                sizes.setdefault(part[1] or "", {})[int(part[2])] = found.facts.st_size
+                sizes.setdefault(part[1] or "", {})[int(part[2])] = found.stats.st_size
         return {branch: [size for _, size in sorted(sizes[branch].items())] for branch in sorted(sizes)}
 
     def _is_quiet(self, joblog: str, since: float) -> bool:
-        return all(found.facts.st_mtime < since for found in self._tree.files(folder_of(joblog), Omissions()))
+        return all(found.stats.st_mtime < since for found in self._tree.files(folder_of(joblog), Omissions()))
 
     def _owner(self, joblog: str) -> str | None:
         """The namespace in an execution's label or, if that is lost, in another label of its instance."""
@@ -137,14 +137,14 @@ class Catalogue:
             self._tree.remove(folder, last=labels.NAME)
             self._tree.remove_if_empty(folder.rpartition("/")[0])
 
-    def forget(self, instance: str) -> None:
+    def remove_instance(self, instance: str) -> None:
         (name,) = names_in(instance)
         if label := self._own_label(name):
             (work,) = names_in(label.get("work", name))
             self._tree.remove(f"work/{work}")
             self._tree.remove(f"state/{name}", last=labels.NAME)
 
-    def sweep_days(self) -> None:
+    def remove_empty_days(self) -> None:
         """A day's empty folder stays for as long as a job could still begin in it."""
         before = day_of(time.time() - 2 * DAY_SECONDS)
         for application in self._tree.folders("joblogs"):
@@ -153,13 +153,13 @@ class Catalogue:
                     self._tree.remove_if_empty(f"joblogs/{application}/{day}")
 
     def usage(self) -> dict[str, int]:
-        facts = os.statvfs(self._tree.root)
-        used = facts.f_blocks - facts.f_bfree
+        stats = os.statvfs(self._tree.root)
+        used = stats.f_blocks - stats.f_bfree
         return {
-            "usedBytes": used * facts.f_frsize,
-            "bytes": (used + facts.f_bavail) * facts.f_frsize,
-            "usedInodes": facts.f_files - facts.f_ffree,
-            "inodes": facts.f_files,
+            "usedBytes": used * stats.f_frsize,
+            "bytes": (used + stats.f_bavail) * stats.f_frsize,
+            "usedInodes": stats.f_files - stats.f_ffree,
+            "inodes": stats.f_files,
         }
 
     def _own_label(self, instance: str) -> dict[str, str]:
@@ -176,7 +176,7 @@ class Catalogue:
 
 
 @contextmanager
-def _noting(errors: list[Exception]) -> Iterator[None]:
+def _collecting(errors: list[Exception]) -> Iterator[None]:
     try:
         yield
     except UnreadableError as error:

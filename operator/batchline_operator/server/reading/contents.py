@@ -11,13 +11,13 @@ from batchline_operator.server.reading.catalogue import Catalogue
 from batchline_operator.server.reading.tree import Omissions, Tree, UnreadableError
 
 
-def listed(tree: Tree, catalogue: Catalogue, joblog: str, limit: int | None) -> Iterator[bytes]:
+def contents_json(tree: Tree, catalogue: Catalogue, joblog: str, limit: int | None) -> Iterator[bytes]:
     """`limit` is the most print files to give."""
     folder, unread = catalogue.own_folder(joblog), Omissions()
     yield b'{"parts": %s, "files": [' % json.dumps(catalogue.parts(folder, Omissions())).encode()
     try:
         for number, found in enumerate(islice(tree.files(f"{folder}/{layout.PRINT_FILES}", unread), limit)):
-            yield b"," * bool(number) + json.dumps({"path": found.path, "size": found.facts.st_size}).encode()
+            yield b"," * bool(number) + json.dumps({"path": found.path, "size": found.stats.st_size}).encode()
     except UnreadableError as error:
         if not error.is_forbidden:
             raise

@@ -17,11 +17,11 @@ _OPENINGS = (Message.STARTED.value.encode(), Message.NO_RESULT.value.encode())
 _MESSAGE = re.compile(rb"(\d{4}-\S+Z) ([a-z0-9-]+)(?:\.(\d+))? (BLN\d{4}[IWE]) (?:Step \S+ ended (\w+):)?")
 
 
-class Stream:
+class JoblogStream:
     def __init__(self, tree: Tree, folder: str) -> None:
         self._tree = tree
         found = [
-            (int(match[2]), f"{folder}/{each.path}", each.facts.st_size)
+            (int(match[2]), f"{folder}/{each.path}", each.stats.st_size)
             for each in tree.files(folder, Omissions(), depth=0)
             if (match := PART.fullmatch(each.path))
         ]

@@ -55,7 +55,7 @@ class Omissions:
             self.more += 1
 
     @contextmanager
-    def noting(self, path: str) -> Iterator[None]:
+    def add_if_forbidden(self, path: str) -> Iterator[None]:
         """An application's private file or folder must not hide the others."""
         try:
             with _unless_absent(path):
@@ -66,16 +66,16 @@ class Omissions:
             self.add(path)
 
 
-class Found(NamedTuple):
+class FoundFile(NamedTuple):
     """A plain file that a walk has come to."""
 
     path: str
-    facts: os.stat_result
+    stats: os.stat_result
     folder: int
     """A descriptor, which is open until the walk goes on."""
 
     def open(self, omissions: Omissions) -> BinaryIO | None:
-        with omissions.noting(self.path):
+        with omissions.add_if_forbidden(self.path):
             return _open_file(self.path.rpartition("/")[2], self.folder)
         return None
 
@@ -118,14 +118,14 @@ class Tree:
         return []
 
     def files(
-        self, path: str, omissions: Omissions, *, with_changes: str = "", depth: int = DEEPEST
-    ) -> Iterator[Found]:
+        self, path: str, omissions: Omissions, *, skip: str = "", depth: int = DEEPEST
+    ) -> Iterator[FoundFile]:
         """Every plain file, with its path from `path`, except those in the folder `but`.
 
         They come in the disk's order, since sorting would take memory for each.
         """
         with _unless_absent(path), self.folder(path) as folder:
-            yield from _walk(folder, "", omissions, with_changes, depth)
+            yield from _walk(folder, "", omissions, skip, depth)
 
     def remove(self, path: str, last: str = "") -> None:
         """The entry named `last` goes last, so that a removal that is cut short can be found again."""
@@ -170,20 +170,20 @@ def _subfolder(name: str, parent: int) -> Iterator[int]:
         os.close(descriptor)
 
 
-def _walk(folder: int, below: str, omissions: Omissions, with_changes: str, depth: int) -> Iterator[Found]:
+def _walk(folder: int, below: str, omissions: Omissions, skip: str, depth: int) -> Iterator[FoundFile]:
     with os.scandir(folder) as entries:
         for entry in entries:
             path = below + entry.name
             if entry.is_file(follow_symlinks=False):
                 with suppress(FileNotFoundError):
-                    yield Found(path, entry.stat(follow_symlinks=False), folder)
-            elif path == with_changes or not entry.is_dir(follow_symlinks=False):
+                    yield FoundFile(path, entry.stat(follow_symlinks=False), folder)
+            elif path == skip or not entry.is_dir(follow_symlinks=False):
                 continue
             elif not depth:
                 omissions.add(f"{path}/")
             else:
-                with omissions.noting(f"{path}/"), _subfolder(entry.name, folder) as inner:
-                    yield from _walk(inner, f"{path}/", omissions, with_changes, depth - 1)
+                with omissions.add_if_forbidden(f"{path}/"), _subfolder(entry.name, folder) as inner:
+                    yield from _walk(inner, f"{path}/", omissions, skip, depth - 1)
 
 
 def _remove(name: str, parent: int, last: str = "") -> None:
@@ -194,19 +194,19 @@ def _remove(name: str, parent: int, last: str = "") -> None:
         with suppress(PermissionError):  # An unpacked archive may have left it read-only.
             os.fchmod(folder, os.fstat(folder).st_mode | stat.S_IRWXU)
         # Some file systems pass over entries when others are removed during a listing.
-        while _remove_entries(folder, with_changes=last):
+        while _remove_entries(folder, skip=last):
             pass
         if last:
             _remove_entries(folder)
     os.rmdir(name, dir_fd=parent)
 
 
-def _remove_entries(folder: int, with_changes: str = "") -> bool:
+def _remove_entries(folder: int, skip: str = "") -> bool:
     """Tell whether any was removed."""
     removed = False
     with os.scandir(folder) as entries:
         for entry in entries:
-            if entry.name != with_changes:
+            if entry.name != skip:
                 with suppress(FileNotFoundError):
                     _remove(entry.name, folder)
                     removed = True

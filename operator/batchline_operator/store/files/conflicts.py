@@ -18,19 +18,19 @@ ROOM_FOR_A_FOLDER = 4096
 def check(trees: VolumeTrees, changes: Iterable[FileEntry]) -> None:
     """Raises RefusedFilesError, or OSError if the volume lacks the room. Removals must come first."""
     replaced: set[int] = set()  # Hashes of paths, which take a fraction of the memory.
-    room, sound_folder = 0, ""
+    room, checked_folder = 0, ""
     for entry in changes:
-        now = trees.find(entry.path)
-        if now.kind is entry.kind and entry.kind in (FileKind.FOLDER, FileKind.GONE):
+        current = trees.find(entry.path)
+        if current.kind is entry.kind and entry.kind in (FileKind.FOLDER, FileKind.GONE):
             continue
-        _check_version(trees, entry, now)
-        if now.kind is FileKind.FOLDER and entry.kind is not FileKind.GONE:
+        _check_version(trees, entry, current)
+        if current.kind is FileKind.FOLDER and entry.kind is not FileKind.GONE:
             for inner in trees.walk(entry.path, FileSelection.of(None)):
                 if hash(inner.path) not in replaced:
                     raise _not_fetched(trees, inner.path)
-        if dirname(entry.path) != sound_folder:
-            _check_folder(trees, sound_folder := dirname(entry.path), replaced)
-        if now.kind is not FileKind.GONE:
+        if dirname(entry.path) != checked_folder:
+            _check_folder(trees, checked_folder := dirname(entry.path), replaced)
+        if current.kind is not FileKind.GONE:
             replaced.add(hash(entry.path))
         if entry.kind is not FileKind.GONE:
             room += ROOM_FOR_A_FOLDER if entry.kind is FileKind.FOLDER else ROOM_FOR_A_NAME
@@ -38,15 +38,15 @@ def check(trees: VolumeTrees, changes: Iterable[FileEntry]) -> None:
     check_room(trees.volume, room)
 
 
-def _check_version(trees: VolumeTrees, entry: FileEntry, now: FileEntry) -> None:
-    if now.version == entry.version:
-        if entry.start and entry.start != now.size:
+def _check_version(trees: VolumeTrees, entry: FileEntry, current: FileEntry) -> None:
+    if current.version == entry.version:
+        if entry.start and entry.start != current.size:
             raise ValueError("it adds to a file at another place than its end")
         return
     is_own = trees.trees.root_of(entry.path) == trees.trees.own  # Only one attempt at a time has those.
     is_cache = "/__pycache__/" in entry.path  # Each step that imports a module writes it, and any will do.
     if not entry.start and (
-        is_own or is_cache or (now.kind is FileKind.GONE and entry.version == ANY_FOLDER)
+        is_own or is_cache or (current.kind is FileKind.GONE and entry.version == ANY_FOLDER)
     ):
         return
     if not entry.version:

@@ -16,8 +16,8 @@ from batchline.protocol.file_transfer import BLOCK_BYTES, MAX_ENTRIES, USE_SHARE
 from batchline.protocol.task import Task
 from batchline.volume import durable
 from batchline_operator.api.file_patterns import FileSelection
-from batchline_operator.store.files.places import Places, written_name, written_paths
-from batchline_operator.store.files.publishing import settled
+from batchline_operator.store.files.publish_paths import PublishPaths, written_name, written_paths
+from batchline_operator.store.files.publishing import locked_work_folder
 from batchline_operator.store.files.trees import RefusedFilesError, VolumeTrees, opened, version_of
 from batchline_operator.store.repository import has_completed
 
@@ -25,11 +25,11 @@ VERSION = re.compile(r"[0-9][0-9.-]{1,100}")
 LISTING_IN_MEMORY_BYTES = 1 << 16
 
 
-class View:
+class FileView:
     def __init__(self, volume: Path, task: Task) -> None:
-        self._volume, self._task, self._places = volume, task, Places.of(volume, task)
-        self._trees = VolumeTrees(volume, self._places.trees)
-        self._own_folder = (volume / self._places.written).parent
+        self._volume, self._task, self._paths = volume, task, PublishPaths.of(volume, task)
+        self._trees = VolumeTrees(volume, self._paths.trees)
+        self._own_folder = (volume / self._paths.written).parent
 
     def listing(self) -> IO[bytes]:
         """The entries as they were at one moment. Of two for one path, the later holds."""
@@ -37,25 +37,25 @@ class View:
 
     def mark(self) -> int:
         """Stands for all that the step or partition has published so far."""
-        written = self._volume / self._places.written
+        written = self._volume / self._paths.written
         return written.stat().st_size if written.exists() else 0
 
     def listing_of_written(self, partition: int, start: int, end: int) -> IO[bytes]:
         """What one of the step's partitions published between two of its marks, as it is now."""
         written = self._own_folder.with_name(str(partition)) / written_name(self._task.since)
-        paths = filter(self._places.trees.root_of, written_paths([written], start, end))
-        return self._spooled(lambda spool: _write(spool, map(self._trees.find, paths)))
+        published = filter(self._paths.trees.root_of, written_paths([written], start, end))
+        return self._spooled(lambda spool: _write(spool, map(self._trees.find, published)))
 
     def _list_all(self, listing: IO[bytes]) -> None:
         if self._task.work_dir_mode == "Copied":
             self._list_work_and_print(listing)
-        _write(listing, self._trees.walk(self._places.trees.own, FileSelection.of(None)))
+        _write(listing, self._trees.walk(self._paths.trees.own, FileSelection.of(None)))
 
     def _spooled(self, fill: Callable[[IO[bytes]], None]) -> IO[bytes]:
-        drafts = str(self._volume / self._places.drafts)
+        drafts = str(self._volume / self._paths.drafts)
         spool = tempfile.SpooledTemporaryFile(LISTING_IN_MEMORY_BYTES, dir=drafts)  # noqa: SIM115
         try:
-            with settled(self._volume, self._task.work):
+            with locked_work_folder(self._volume, self._task.work):
                 fill(spool)
             spool.seek(0)
         except BaseException:
@@ -81,14 +81,14 @@ class View:
 
     def remove_originals(self) -> None:
         """Once every partition has completed, none has a use for them."""
-        if self._places.originals and (originals := self._volume / self._places.originals).exists():
+        if self._paths.originals and (originals := self._volume / self._paths.originals).exists():
             folders = (originals.with_name(str(each)) for each in reversed(range(self._task.partitions or 0)))
             if all(has_completed(folder, self._task.since) for folder in folders):
                 shutil.rmtree(originals, ignore_errors=True)
 
     def _list_work_and_print(self, listing: IO[bytes]) -> None:
         if self._task.partitions:
-            with self._listing_of_the_step().open("rb") as shared:
+            with self._step_listing().open("rb") as shared:
                 shutil.copyfileobj(shared, listing)
         else:
             _write(listing, self._selected())
@@ -96,27 +96,27 @@ class View:
             _write(listing, self._written_earlier())
 
     def _selected(self) -> Iterator[FileEntry]:
-        selection, trees = FileSelection.of(self._task.work_files), self._places.trees
+        selection, trees = FileSelection.of(self._task.work_files), self._paths.trees
         return chain(self._trees.walk(trees.work, selection), self._trees.walk(trees.printed, selection))
 
     def _written_earlier(self) -> Iterator[FileEntry]:
         seen: set[int] = set()
         for path in written_paths(self._own_folder.glob(written_name("*"))):
-            if hash(path) not in seen and self._places.trees.root_of(path):
+            if hash(path) not in seen and self._paths.trees.root_of(path):
                 seen.add(hash(path))
                 yield self._trees.find(path)
 
-    def _listing_of_the_step(self) -> Path:
+    def _step_listing(self) -> Path:
         """The first partition of each execution makes it, so that a restart sees what was mended by hand."""
         step, since, execution = self._own_folder.parent, self._task.since, self._task.attempt.execution
         path, *earlier = (step / f"listing.{since}.{each}.jsonl" for each in range(execution, since - 1, -1))
         if not path.exists():
             written = set(map(hash, written_paths(step.glob(f"*/{written_name(since)}"))))
-            draft = self._volume / self._places.drafts / "listing.jsonl"
+            draft = self._volume / self._paths.drafts / "listing.jsonl"
             with draft.open("wb") as listing:
                 with suppress(StopIteration), next(filter(Path.exists, earlier)).open("rb") as lines:
                     before = (each for each in map(FileEntry.decode, lines) if hash(each.path) in written)
-                    _write(listing, (each for each in before if self._places.trees.root_of(each.path)))
+                    _write(listing, (each for each in before if self._paths.trees.root_of(each.path)))
                 _write(listing, (each for each in self._selected() if hash(each.path) not in written))
                 listing.flush()
                 os.fsync(listing.fileno())
@@ -125,12 +125,12 @@ class View:
         return path
 
     def _open(self, wanted: FileEntry) -> tuple[FileEntry, int | None]:
-        path, originals = wanted.path, self._places.originals
+        path, originals = wanted.path, self._paths.originals
         if (descriptor := self._trees.open(path)) is not None:
-            if version_of(facts := os.fstat(descriptor)) == wanted.version:
-                return FileEntry.of(path, facts, wanted.version), descriptor
+            if version_of(stats := os.fstat(descriptor)) == wanted.version:
+                return FileEntry.of(path, stats, wanted.version), descriptor
             os.close(descriptor)
-        with settled(self._volume, self._task.work):  # Or it might be in the middle of an append.
+        with locked_work_folder(self._volume, self._task.work):  # Or it might be in the middle of an append.
             if originals and VERSION.fullmatch(wanted.version):
                 with suppress(FileNotFoundError):
                     descriptor = os.open(
@@ -139,7 +139,7 @@ class View:
                     return FileEntry.of(path, os.fstat(descriptor), wanted.version), descriptor
             if (descriptor := self._trees.open(path)) is None:
                 return FileEntry(path, FileKind.GONE), None
-            return FileEntry.of(path, facts := os.fstat(descriptor), version_of(facts)), descriptor
+            return FileEntry.of(path, stats := os.fstat(descriptor), version_of(stats)), descriptor
 
 
 def _write(listing: IO[bytes], entries: Iterable[FileEntry]) -> None:

@@ -25,7 +25,7 @@ from batchline.volume import durable, layout
 from batchline.volume.checkpoint import Checkpoint
 from batchline_operator.store import records
 from batchline_operator.store.files import conflicts
-from batchline_operator.store.files.places import Places, written_line
+from batchline_operator.store.files.publish_paths import PublishPaths, written_line
 from batchline_operator.store.files.staging import CHANGES, PUBLISHED, STAGED
 from batchline_operator.store.files.syncing import Syncer
 from batchline_operator.store.files.trees import (
@@ -47,8 +47,8 @@ VERSIONS = "versions.txt"
 
 def publish(volume: Path, task: Task, number: int, serial: int, checkpoint: Checkpoint | None) -> BinaryIO:
     """Make an upload the commit with this number, and return the versions. May raise RefusedFilesError."""
-    places = Places.of(volume, task)
-    with settled(volume, task.work):
+    paths = PublishPaths.of(volume, task)
+    with locked_work_folder(volume, task.work):
         commit = Repository(volume, task.key).begin_commit(number)
         if commit is None:
             raise ValueError("a later commit has been made")
@@ -59,7 +59,7 @@ def publish(volume: Path, task: Task, number: int, serial: int, checkpoint: Chec
                     commit.with_name(staged.name).rename(staged)
             if staged.name not in os.listdir(commit):
                 raise ValueError("there is no such upload")
-            conflicts.check(VolumeTrees(volume, places.trees), _changes(staged))
+            conflicts.check(VolumeTrees(volume, paths.trees), _changes(staged))
             if checkpoint:
                 durable.replace(staged / CHECKPOINT, records.encode(checkpoint.to_json()), staged / "draft")
             committed = volume / PUBLISHING / f"{task.work}@{_digest(task.key)}@{serial}"
@@ -68,15 +68,15 @@ def publish(volume: Path, task: Task, number: int, serial: int, checkpoint: Chec
         return (published / VERSIONS).open("rb")
 
 
-def settle(volume: Path, key: AttemptKey) -> None:
+def complete_pending(volume: Path, key: AttemptKey) -> None:
     """Complete any publish of the step or partition that is under way, or was cut short."""
     for committed in (volume / PUBLISHING).glob(f"*@{_digest(key)}@*"):
-        with settled(volume, committed.name.partition("@")[0]):
+        with locked_work_folder(volume, committed.name.partition("@")[0]):
             pass
 
 
 @contextmanager
-def settled(volume: Path, work: str) -> Iterator[None]:
+def locked_work_folder(volume: Path, work: str) -> Iterator[None]:
     """Within the block, no publish is half done for the jobs that have this work folder, by any server."""
     durable.make_folder(volume / PUBLISHING)
     with _locked(volume / PUBLISHING / f"{work}.lock"):
@@ -118,10 +118,10 @@ def _changes(folder: Path) -> Iterator[FileEntry]:
 def _complete(volume: Path, committed: Path) -> None:
     durable.sync_folder(committed.parent)
     with (committed / CHANGES).open("rb") as lines:
-        places = Places.decode(next(lines))
-    _Completion(volume, places, committed).run()
+        paths = PublishPaths.decode(next(lines))
+    _Completion(volume, paths, committed).run()
     try:
-        committed.rename(volume / places.drafts / f"{PUBLISHED}.{committed.name.rpartition('@')[2]}")
+        committed.rename(volume / paths.drafts / f"{PUBLISHED}.{committed.name.rpartition('@')[2]}")
     except FileNotFoundError:  # The attempt has been fenced, and nobody will ask for the versions.
         done = committed.rename(committed.with_name(f"done.{os.urandom(8).hex()}"))
         shutil.rmtree(done, ignore_errors=True)
@@ -130,9 +130,9 @@ def _complete(volume: Path, committed: Path) -> None:
 class _Completion:
     """There is no going back, so it replaces whatever a step with a mount has put in the way meanwhile."""
 
-    def __init__(self, volume: Path, places: Places, committed: Path) -> None:
-        self._volume, self._places, self._committed = volume, places, committed
-        self._trees, self._syncer = VolumeTrees(volume, places.trees), Syncer(volume)
+    def __init__(self, volume: Path, paths: PublishPaths, committed: Path) -> None:
+        self._volume, self._paths, self._committed = volume, paths, committed
+        self._trees, self._syncer = VolumeTrees(volume, paths.trees), Syncer(volume)
 
     def run(self) -> None:
         with (self._committed / VERSIONS).open("wb") as versions:
@@ -140,12 +140,12 @@ class _Completion:
                 versions.write(self._apply(entry, self._committed / str(number)).encode() + b"\n")
             self._sync(versions)
         self._finish_folders()
-        self._note_written()
+        self._record_written_paths()
         self._syncer.finish()
         with suppress(FileNotFoundError):
-            (self._committed / CHECKPOINT).replace(self._volume / self._places.checkpoint)
+            (self._committed / CHECKPOINT).replace(self._volume / self._paths.checkpoint)
         with suppress(FileNotFoundError):  # The job may have been purged.
-            durable.sync_folder((self._volume / self._places.checkpoint).parent)
+            durable.sync_folder((self._volume / self._paths.checkpoint).parent)
 
     def _apply(self, entry: FileEntry, content: Path) -> str:
         """Returns the new version."""
@@ -154,19 +154,19 @@ class _Completion:
             unless_absent(),
             self._trees.parent(path, make=entry.kind is not FileKind.GONE) as (folder, name),
         ):
-            now = entry_at(folder, name, path)
+            current = entry_at(folder, name, path)
             if entry.start:
-                if now.kind is FileKind.FILE:
+                if current.kind is FileKind.FILE:
                     self._append(entry, content, folder, name)
                 return entry_at(folder, name, path).version
-            if now.kind is FileKind.FILE and now.version == entry.version and entry.replaces_fetched:
-                self._keep_original(now, folder, name)
+            if current.kind is FileKind.FILE and current.version == entry.version and entry.replaces_fetched:
+                self._keep_original(current, folder, name)
             if entry.kind is FileKind.FOLDER:
                 os.close(open_folder(folder, name))
             elif entry.kind is FileKind.GONE:
-                _remove_unless_in_use(now, folder, name)
+                _remove_unless_in_use(current, folder, name)
             elif os.path.lexists(content):
-                if now.kind is FileKind.FOLDER:
+                if current.kind is FileKind.FOLDER:
                     remove(folder, name)
                 os.rename(content, name, dst_dir_fd=folder)
             return entry_at(folder, name, path).version
@@ -187,10 +187,10 @@ class _Completion:
                 set_mode_and_mtime(entry, file.fileno())
             self._sync(file)
 
-    def _keep_original(self, now: FileEntry, folder: int, name: str) -> None:
-        if self._places.originals and self._places.trees.root_of(now.path) != self._places.trees.own:
-            durable.make_folder(originals := self._volume / self._places.originals)
-            os.rename(name, originals / now.version, src_dir_fd=folder)
+    def _keep_original(self, current: FileEntry, folder: int, name: str) -> None:
+        if self._paths.originals and self._paths.trees.root_of(current.path) != self._paths.trees.own:
+            durable.make_folder(originals := self._volume / self._paths.originals)
+            os.rename(name, originals / current.version, src_dir_fd=folder)
             with opened(os.open(originals, FOLDER)) as kept:
                 self._syncer.add(kept)
 
@@ -207,12 +207,12 @@ class _Completion:
                     self._syncer.add(folder)
                     synced = dirname(entry.path)
 
-    def _note_written(self) -> None:
-        trees, written = self._places.trees, None
+    def _record_written_paths(self) -> None:
+        trees, written = self._paths.trees, None
         with suppress(FileNotFoundError), ExitStack() as stack:
             for entry in _changes(self._committed):
                 if not entry.start and trees.root_of(entry.path) != trees.own:
-                    written = written or stack.enter_context((self._volume / self._places.written).open("ab"))
+                    written = written or stack.enter_context((self._volume / self._paths.written).open("ab"))
                     written.write(written_line(entry.path))
             if written:
                 self._sync(written)
@@ -222,10 +222,10 @@ class _Completion:
         self._syncer.add(file.fileno())
 
 
-def _remove_unless_in_use(now: FileEntry, folder: int, name: str) -> None:
+def _remove_unless_in_use(current: FileEntry, folder: int, name: str) -> None:
     """A folder stays if it holds files that the step never had."""
     try:
-        (os.rmdir if now.kind is FileKind.FOLDER else os.unlink)(name, dir_fd=folder)
+        (os.rmdir if current.kind is FileKind.FOLDER else os.unlink)(name, dir_fd=folder)
     except OSError as error:
         if error.errno not in (errno.ENOTEMPTY, errno.EEXIST, errno.ENOENT):
             raise

@@ -19,7 +19,7 @@ from batchline.protocol.file_transfer import (
     set_mode_and_mtime,
 )
 from batchline.volume import durable
-from batchline_operator.store.files.places import Places
+from batchline_operator.store.files.publish_paths import PublishPaths
 from batchline_operator.store.files.syncing import Syncer
 from batchline_operator.store.files.trees import PATH_BYTES, RefusedFilesError, VolumeTrees, too_deep
 
@@ -39,9 +39,9 @@ def check_room(volume: Path, size: int) -> None:
 class Upload:
     """`serial` grows with each of an attempt's uploads. A later one makes the earlier ones void."""
 
-    def __init__(self, volume: Path, places: Places, serial: int) -> None:
-        self._trees, self._syncer = VolumeTrees(volume, places.trees), Syncer(volume)
-        drafts = volume / places.drafts
+    def __init__(self, volume: Path, paths: PublishPaths, serial: int) -> None:
+        self._trees, self._syncer = VolumeTrees(volume, paths.trees), Syncer(volume)
+        drafts = volume / paths.drafts
         for name in os.listdir(drafts):
             kind, _, rest = name.partition(".")
             if kind in (STAGED, PUBLISHED, UPLOAD) and int(rest.partition(".")[0]) < serial:
@@ -50,17 +50,17 @@ class Upload:
         self._staged = drafts / f"{STAGED}.{serial}"
         self._folder.mkdir()
         self._changes = (self._folder / CHANGES).open("wb")
-        self._changes.write(places.encode())
+        self._changes.write(paths.encode())
         self._count, self._line = 0, b""
         self._receiving: tuple[FileEntry, BinaryIO] | None = None
         self._left = 0
 
-    def feed(self, pieces: Iterable[bytes]) -> None:
+    def receive(self, pieces: Iterable[bytes]) -> None:
         """Take the next bytes of the request. Raises one of MALFORMED for rubbish."""
         for piece in pieces:
-            self._feed(piece)
+            self._receive(piece)
 
-    def _feed(self, data: bytes) -> None:
+    def _receive(self, data: bytes) -> None:
         at = 0
         while at < len(data):
             if self._receiving:

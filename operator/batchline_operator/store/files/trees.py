@@ -110,19 +110,19 @@ def too_deep(trees: WritableFolders, path: str) -> str:
     )
 
 
-def version_of(facts: os.stat_result) -> str:
+def version_of(stats: os.stat_result) -> str:
     """It needs no index, so it also tells of a change that was made by hand or through a mount."""
-    if stat.S_ISDIR(facts.st_mode):
+    if stat.S_ISDIR(stats.st_mode):
         return ANY_FOLDER
-    return f"{facts.st_ino}.{facts.st_size}.{facts.st_mtime_ns}.{facts.st_ctime_ns}"
+    return f"{stats.st_ino}.{stats.st_size}.{stats.st_mtime_ns}.{stats.st_ctime_ns}"
 
 
 def entry_at(folder: int, name: str, path: str) -> FileEntry:
     with suppress(FileNotFoundError):
-        facts = os.lstat(name, dir_fd=folder)
-        if stat.S_IFMT(facts.st_mode) in KINDS:
-            target = os.readlink(name, dir_fd=folder) if stat.S_ISLNK(facts.st_mode) else ""
-            return FileEntry.of(path, facts, version_of(facts), target)
+        stats = os.lstat(name, dir_fd=folder)
+        if stat.S_IFMT(stats.st_mode) in KINDS:
+            target = os.readlink(name, dir_fd=folder) if stat.S_ISLNK(stats.st_mode) else ""
+            return FileEntry.of(path, stats, version_of(stats), target)
     return FileEntry(path, FileKind.GONE)
 
 

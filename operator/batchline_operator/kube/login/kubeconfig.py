@@ -17,7 +17,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from batchline.flow.checks import suggestion
 from batchline_operator.manifest_files import yaml11
 
-Settings = dict[str, Any]
+Fields = dict[str, Any]
 
 SECTIONS = {"cluster": "clusters", "user": "users", "context": "contexts"}
 # Each field that names a file, and the field that is used in its place if that is set.
@@ -35,20 +35,20 @@ class KubeconfigError(Exception):
 
 
 @dataclass(frozen=True)
-class Entry:
+class NamedConfig:
     """A named cluster, user or context, without its empty fields."""
 
     name: str
     file: Path
-    settings: Settings = field(repr=False)
+    fields: Fields = field(repr=False)
 
 
 @dataclass(frozen=True)
-class Target:
+class ChosenContext:
     context: str
     namespace: str | None
-    cluster: Entry
-    user: Entry | None
+    cluster: NamedConfig
+    user: NamedConfig | None
 
 
 def files_to_read(explicit: str | None) -> list[Path]:
@@ -62,25 +62,27 @@ def files_to_read(explicit: str | None) -> list[Path]:
     return [Path.home() / ".kube/config"]
 
 
-def choose(files: Sequence[Path], context: str | None) -> Target | None:
+def choose_context(files: Sequence[Path], context: str | None) -> ChosenContext | None:
     """The first file to set current-context wins, and so does the first entry of a name, whole.
 
     None if no context is given or current.
     """
-    merged: dict[str, dict[str, Entry]] = {kind: {} for kind in SECTIONS}
+    merged: dict[str, dict[str, NamedConfig]] = {kind: {} for kind in SECTIONS}
     for file in files:
         config = read(file)
         context = context or config.get("current-context")
         for kind in SECTIONS:
-            merged[kind] = entries(config, kind, file) | merged[kind]
+            merged[kind] = named_configs(config, kind, file) | merged[kind]
     if not context:
         return None
-    chosen = _named(merged["context"], "context", context).settings
+    chosen = _named(merged["context"], "context", context).fields
     cluster = _named(merged["cluster"], "cluster", chosen.get("cluster", ""))
-    return Target(context, chosen.get("namespace"), cluster, merged["user"].get(chosen.get("user", "")))
+    return ChosenContext(
+        context, chosen.get("namespace"), cluster, merged["user"].get(chosen.get("user", ""))
+    )
 
 
-def read(file: Path) -> Settings:
+def read(file: Path) -> Fields:
     """Empty for a file that is missing or empty."""
     try:
         config: Any = next(yaml11.load_all(file.read_bytes()), None)
@@ -99,31 +101,33 @@ def read(file: Path) -> Settings:
     return config or {}
 
 
-def entries(config: Settings, kind: str, file: Path) -> dict[str, Entry]:
+def named_configs(config: Fields, kind: str, file: Path) -> dict[str, NamedConfig]:
     found = {}
     for each in config.get(SECTIONS[kind]) or []:
         if (name := each.get("name") or "") in found:
             raise KubeconfigError(f"{file} has two {SECTIONS[kind]} named {name}")
-        found[name] = Entry(
+        found[name] = NamedConfig(
             name, file, {key: value for key, value in (each.get(kind) or {}).items() if value}
         )
     return found
 
 
-def with_absolute_paths(entry: Entry) -> Settings:
+def with_absolute_paths(config: NamedConfig) -> Fields:
     """A path counts from the folder of the file that has the entry. A bare command is looked up on PATH."""
-    settings, folder = dict(entry.settings), entry.file.parent
+    fields, folder = dict(config.fields), config.file.parent
     for key, instead in FILES.items():
-        if key in settings and instead not in settings:
-            settings[key] = os.path.abspath(folder / settings[key])
-            if not os.path.isfile(settings[key]):  # The value may be a key or token in the wrong field.
-                raise KubeconfigError(f"in {entry.file}, the {key} of {entry.name} names no file that exists")
-    if os.sep in (command := settings.get("exec", {}).get("command") or ""):
-        settings["exec"] = {**settings["exec"], "command": os.path.abspath(folder / command)}
-    return settings
+        if key in fields and instead not in fields:
+            fields[key] = os.path.abspath(folder / fields[key])
+            if not os.path.isfile(fields[key]):  # The value may be a key or token in the wrong field.
+                raise KubeconfigError(
+                    f"in {config.file}, the {key} of {config.name} names no file that exists"
+                )
+    if os.sep in (command := fields.get("exec", {}).get("command") or ""):
+        fields["exec"] = {**fields["exec"], "command": os.path.abspath(folder / command)}
+    return fields
 
 
-def _named(found: dict[str, Entry], kind: str, name: str) -> Entry:
+def _named(found: dict[str, NamedConfig], kind: str, name: str) -> NamedConfig:
     if name not in found:
         raise KubeconfigError(f"it has no {kind} {name!r}{suggestion(name, found)}")
     return found[name]

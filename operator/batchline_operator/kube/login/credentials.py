@@ -7,14 +7,14 @@ import asyncio
 from kubernetes.aio.client import Configuration
 from kubernetes.aio.config.kube_config import KubeConfigLoader
 
-from batchline_operator.kube.kubeconfig import KubeconfigError, Target, with_absolute_paths
-from batchline_operator.kube.oidc import OidcProvider
+from batchline_operator.kube.login.kubeconfig import ChosenContext, KubeconfigError, with_absolute_paths
+from batchline_operator.kube.login.oidc import OidcProvider
 
 
 class Credentials:
     """The Kubernetes library gets just one cluster and user, with nothing left for it to merge or refresh."""
 
-    def __init__(self, target: Target) -> None:
+    def __init__(self, target: ChosenContext) -> None:
         self._lock, self._oidc = asyncio.Lock(), None
         cluster, place = with_absolute_paths(target.cluster), f"the cluster {target.cluster.name}"
         if "server" not in cluster:

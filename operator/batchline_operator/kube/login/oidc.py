@@ -20,9 +20,9 @@ from urllib.parse import quote_plus
 
 from aiohttp import ClientConnectorCertificateError, ClientSession, ClientTimeout
 
-from batchline_operator.kube import kubeconfig
 from batchline_operator.kube.client import TIMEOUT_SECONDS
-from batchline_operator.kube.kubeconfig import Entry, KubeconfigError, Settings
+from batchline_operator.kube.login import kubeconfig
+from batchline_operator.kube.login.kubeconfig import Fields, KubeconfigError, NamedConfig
 from batchline_operator.manifest_files import yaml11
 
 EXPIRY_MARGIN_SECONDS = 10
@@ -33,7 +33,7 @@ log = logging.getLogger(__name__)
 
 
 class OidcProvider:
-    def __init__(self, user: Entry) -> None:
+    def __init__(self, user: NamedConfig) -> None:
         self._user, self._config = user, _config_of(user)
         self._on_disk = self._config
 
@@ -49,21 +49,23 @@ class OidcProvider:
     def _reread(self) -> None:
         """During a long wait, kubectl may have spent the refresh token that was read at the start."""
         file = self._user.file
-        user = kubeconfig.entries(kubeconfig.read(file), "user", file).get(self._user.name)
+        user = kubeconfig.named_configs(kubeconfig.read(file), "user", file).get(self._user.name)
         if user and (config := _config_of(user)) and config != self._on_disk:
             self._config = self._on_disk = config
 
-    async def _refresh(self) -> Settings:
+    async def _refresh(self) -> Fields:
         for key in ("idp-issuer-url", "client-id", "refresh-token"):
             if not self._config.get(key):
                 raise self._error(f"there is no {key}. Log in again")
         issuer, timeout = self._config["idp-issuer-url"].rstrip("/"), ClientTimeout(TIMEOUT_SECONDS)
         async with ClientSession(timeout=timeout, trust_env=True) as session:
-            status, answer = await self._ask(session, "GET", f"{issuer}/.well-known/openid-configuration")
+            status, answer = await self._request_json(
+                session, "GET", f"{issuer}/.well-known/openid-configuration"
+            )
             if not isinstance(endpoint := answer.get("token_endpoint"), str):
                 raise self._error(f"its issuer names no token endpoint (HTTP {status})")
-            for request in self._requests():
-                status, answer = await self._ask(session, "POST", endpoint, **request)
+            for request in self._token_requests():
+                status, answer = await self._request_json(session, "POST", endpoint, **request)
                 if status == HTTPStatus.OK:
                     break
             else:
@@ -74,7 +76,7 @@ class OidcProvider:
         refresh_token = answer.get("refresh_token") or self._config["refresh-token"]
         return {"id-token": answer["id_token"], "refresh-token": refresh_token}
 
-    def _requests(self) -> list[dict[str, Any]]:
+    def _token_requests(self) -> list[dict[str, Any]]:
         """Issuers take the client's name and secret either in a header or in the form."""
         name, secret = self._config["client-id"], self._config.get("client-secret") or ""
         form = {"grant_type": "refresh_token", "refresh_token": self._config["refresh-token"]}
@@ -84,9 +86,9 @@ class OidcProvider:
             {"data": form | {"client_id": name} | ({"client_secret": secret} if secret else {})},
         ]
 
-    async def _ask(
+    async def _request_json(
         self, session: ClientSession, method: str, url: str, **request: Any
-    ) -> tuple[int, Settings]:
+    ) -> tuple[int, Fields]:
         if not url.startswith("https://"):
             raise self._error("its issuer and token endpoint must use https")
         try:
@@ -109,14 +111,14 @@ class OidcProvider:
         except (OSError, ValueError):
             raise self._error("its idp-certificate-authority cannot be read") from None
 
-    def _save(self, tokens: Settings) -> None:
+    def _save(self, tokens: Fields) -> None:
         """An issuer may take each refresh token only once, so kubectl needs the new one too."""
         file = self._user.file
         try:
             (lock := Path(f"{file}.lock")).touch(exist_ok=False)  # kubectl's own lock.
             try:
                 config = kubeconfig.read(file)
-                if user := kubeconfig.entries(config, "user", file).get(self._user.name):
+                if user := kubeconfig.named_configs(config, "user", file).get(self._user.name):
                     _config_of(user).update(tokens)
                     _replace(file.resolve(), yaml11.dump(config))
             finally:
@@ -128,8 +130,8 @@ class OidcProvider:
         return KubeconfigError(f"the oidc token of the user {self._user.name} cannot be refreshed: {cause}")
 
 
-def _config_of(user: Entry) -> Settings:
-    return user.settings.get("auth-provider", {}).get("config") or {}
+def _config_of(user: NamedConfig) -> Fields:
+    return user.fields.get("auth-provider", {}).get("config") or {}
 
 
 def _is_current(token: str | None) -> bool:
@@ -142,9 +144,9 @@ def _is_current(token: str | None) -> bool:
 def _replace(file: Path, text: str) -> None:
     """All or nothing, and at no moment readable by more users than before."""
     with tempfile.TemporaryDirectory(dir=file.parent) as private:
-        facts, draft = file.stat(), Path(private, file.name)
+        stats, draft = file.stat(), Path(private, file.name)
         draft.write_text(text)
-        draft.chmod(facts.st_mode)
-        if draft.stat().st_uid != facts.st_uid:  # As under sudo.
-            os.chown(draft, facts.st_uid, facts.st_gid)
+        draft.chmod(stats.st_mode)
+        if draft.stat().st_uid != stats.st_uid:  # As under sudo.
+            os.chown(draft, stats.st_uid, stats.st_gid)
         draft.replace(file)

@@ -16,8 +16,8 @@ from kubernetes.aio.config import ConfigException, load_incluster_config
 
 from batchline_operator.control.owned_objects import Manifest
 from batchline_operator.kube.client import ApiError, Client, Collection
-from batchline_operator.kube.credentials import Credentials
-from batchline_operator.kube.kubeconfig import KubeconfigError, choose, files_to_read
+from batchline_operator.kube.login.credentials import Credentials
+from batchline_operator.kube.login.kubeconfig import KubeconfigError, choose_context, files_to_read
 
 OWN_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
 NETWORK_ERRORS = (ClientError, ConnectionError, TimeoutError)
@@ -31,7 +31,7 @@ class Login:
     host: str
 
 
-def will_pass(error: BaseException) -> bool:
+def is_transient(error: BaseException) -> bool:
     if isinstance(error, ApiError):
         return error.code == HTTPStatus.TOO_MANY_REQUESTS or error.code >= HTTPStatus.INTERNAL_SERVER_ERROR
     return isinstance(error, NETWORK_ERRORS) and not isinstance(error, ClientSSLError)
@@ -41,7 +41,7 @@ def will_pass(error: BaseException) -> bool:
 async def log_in(kubeconfig: str | None, context: str | None) -> AsyncIterator[Login]:
     configuration, credentials = Configuration(), None
     logging.getLogger("kubernetes").setLevel(logging.ERROR)
-    if target := choose(files := files_to_read(kubeconfig), context):
+    if target := choose_context(files := files_to_read(kubeconfig), context):
         name, namespace, credentials = target.context, target.namespace, Credentials(target)
         await credentials.load_into(configuration)
     elif OWN_NAMESPACE.exists() and not kubeconfig:
@@ -88,20 +88,20 @@ class _RenewingClient(Client):
             await self._renew(error.code, error)
         return await super().request(method, path, body, query)
 
-    async def changes(self, kind: Collection, namespace: str | None, **query: str) -> AsyncIterator[Manifest]:
+    async def watch(self, kind: Collection, namespace: str | None, **query: str) -> AsyncIterator[Manifest]:
         try:
-            async for event in super().changes(kind, namespace, **query):
+            async for event in super().watch(kind, namespace, **query):
                 yield event
         except ApiError as error:
             await self._renew(error.code, error)
             await self.request("GET", kind.root)  # It raises if the new token is no better.
 
-    async def forward(self, pod: str, port: int) -> ClientWebSocketResponse[Any]:
+    async def port_forward(self, pod: str, port: int) -> ClientWebSocketResponse[Any]:
         try:
-            return await super().forward(pod, port)
+            return await super().port_forward(pod, port)
         except WSServerHandshakeError as error:
             await self._renew(error.status, error)
-        return await super().forward(pod, port)
+        return await super().port_forward(pod, port)
 
     async def _renew(self, code: int, error: Exception) -> None:
         if code != HTTPStatus.UNAUTHORIZED or self._credentials is None:

@@ -14,7 +14,7 @@ from batchline.volume import layout
 from batchline_operator.store.repository import Repository
 
 
-class Places(NamedTuple):
+class PublishPaths(NamedTuple):
     """All that it takes to complete a publish, even once its attempt is gone. From the volume's root."""
 
     trees: WritableFolders
@@ -26,7 +26,7 @@ class Places(NamedTuple):
     """For a partition: holds the files that it replaces, which the others have yet to see as they were."""
 
     @classmethod
-    def of(cls, volume: Path, task: Task) -> Places:
+    def of(cls, volume: Path, task: Task) -> PublishPaths:
         repository = Repository(volume, task.key, task.since)
         drafts, checkpoint, written = (
             str(path.relative_to(volume))
@@ -45,7 +45,7 @@ class Places(NamedTuple):
         return json.dumps(self).encode() + b"\n"
 
     @classmethod
-    def decode(cls, line: bytes) -> Places:
+    def decode(cls, line: bytes) -> PublishPaths:
         trees, *rest = json.loads(line)
         return cls(WritableFolders(*trees), *rest)
 

@@ -1,0 +1,1 @@
+"""Logs in to a cluster as a user, with the credentials that kubectl would use."""
