@@ -181,7 +181,7 @@ def test_the_chain_goes_on_to_its_next_job(server):
 def test_the_schedule_does_not_fire_again():
     schedule = RUNS["daily"]
     decision = schedules.decide(schedules.Observation(schedule), schedule.status.last_success_time)
-    assert (decision.status, decision.pods.create) == (schedule.status, [])
+    assert (decision.status, decision.create) == (schedule.status, [])
 
 
 def test_a_copy_whose_status_never_reached_the_claim_repeats_nothing(server):
