@@ -1,4 +1,4 @@
-# Loads a CSV file into a database exactly once. Stop or kill it at any point, and restart it.
+# Loads a CSV file into a database exactly once. Stop or kill the job at any point, and restart it.
 apiVersion: batchline.dev/v1alpha1
 kind: BatchJob
 metadata:

@@ -1,5 +1,5 @@
-# A load every night at half past two, Berlin time, in a queue that lets two jobs run at once.
-# To start it now: batchline submit --from nightly --wait
+# Runs a load every night at half past two, Berlin time, in a queue that lets two jobs run at once.
+# To start a run now: batchline submit --from nightly --wait
 apiVersion: batchline.dev/v1alpha1
 kind: BatchQueue
 metadata:

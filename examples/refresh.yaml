@@ -1,5 +1,6 @@
 # Empties a table and loads it, then works through a list of pending rows.
-# Run it with `--param failAt=650`, and then with `--restart --param failAt=none`.
+# To see a resume, make it fail with `batchline run examples/refresh.yaml --param failAt=650`,
+# and then run it with `--restart --param failAt=none`.
 apiVersion: batchline.dev/v1alpha1
 kind: BatchJob
 metadata:
@@ -33,7 +34,7 @@ spec:
 
       def load():
           print("Going on with the load" if job.resuming else "Beginning the load")
-          job.once("clear", clear)  # Called directly, it would delete the committed rows on a restart.
+          job.once("clear", clear)  # Called directly, clear() would delete the committed rows on a restart.
           writer = batchline.DatabaseWriter(database, "INSERT INTO stock VALUES (?, 0)")
           batchline.process(range(1000), article, writer, size=100)
 

@@ -1,4 +1,4 @@
-# The operator's image. None is published: `make images` builds and pushes it, and prints these values.
+# The operator's image. No image is published: `make images` builds and pushes one, and prints these values.
 image:
   repository: localhost/batchline-operator
   tag: "" # Default: the chart's appVersion.
@@ -6,16 +6,17 @@ image:
 imagePullSecrets: []
 
 runner:
-  # The image for jobs that name none. Any image with Python 3.10 or later will do.
+  # The image for jobs that name no image. Any image with Python 3.10 or later will do.
   image: docker.io/library/python:3.13-slim
 
-# The claim batchline-joblogs, made in each namespace that runs jobs. A claim that exists is left as it is.
+# The claim batchline-joblogs, which holds joblogs, checkpoints and work files.
+# The operator makes it in each namespace that runs jobs. A claim that exists is left as it is.
 joblogs:
-  accessMode: ReadWriteOnce # Only the store server mounts it, so steps run on any node.
+  accessMode: ReadWriteOnce # Only the store server mounts the claim, so steps run on any node.
   size: 10Gi
-  storageClassName: "" # Default: the cluster's.
-  partBytes: 10485760
-  retentionDays: null # Removes joblogs that nothing has written to for so long. Default: keep them all.
+  storageClassName: "" # Default: the cluster's default class.
+  partBytes: 10485760 # A joblog is cut into files of about this size.
+  retentionDays: null # Removes joblogs that nothing has written to for this many days. Default: keep them all.
   # The store server, the pod batchline-joblogs. It runs the operator's image, and no step starts without it.
   server:
     resources:
@@ -24,9 +25,9 @@ joblogs:
     outageSeconds: 900 # How long an unfinished step waits for the server before it is Stopped.
     imagePullSecrets: [] # Such as [{name: registry}]. The Secret must be in each namespace that runs jobs.
     priorityClassName: ""
-    tolerations: [] # Beside those of `placement`.
+    tolerations: [] # Added to the tolerations in `placement`.
 
-# Where steps run, unless their job or they themselves have a nodeSelector.
+# The nodes that steps run on, unless the job or the step has its own nodeSelector.
 placement:
   default: {} # Such as {nodeSelector: {pool: batch}, tolerations: [{key: batch, operator: Exists}]}
   programs: [] # Such as [{match: "payroll.*", nodeSelector: {pool: payroll}}]. The first match on `run` wins.
@@ -38,12 +39,12 @@ installCRDs: true
 
 logFormat: text # Or json.
 monitoring:
-  serviceMonitor: false # This and alerts need the Prometheus Operator's CRDs.
+  serviceMonitor: false # This and `alerts` need the Prometheus Operator's CRDs.
   alerts: false
-  dashboard: false # A ConfigMap with the label by which Grafana's sidecar finds it.
-  labels: {} # Such as {release: kube-prometheus-stack}, for Prometheus to select these by.
+  dashboard: false # Makes a ConfigMap with the dashboard, labelled for Grafana's sidecar.
+  labels: {} # Such as {release: kube-prometheus-stack}, so that Prometheus selects these objects.
 
-# The operator's pods. One leads, and the others stand by.
+# The operator's pods. One replica leads, and the others stand by.
 replicas: 2
 resources:
   requests: {cpu: 50m, memory: 192Mi}

@@ -7,8 +7,8 @@ spec:
   parameters:
     month: "2026-12"
     employees: "4000"
-    faulty: "6" # How many timesheets the generator spoils.
-    tolerance: "10" # How many may be rejected before the run fails.
+    faulty: "6" # How many of the generated timesheets are invalid.
+    tolerance: "10" # How many timesheets may be rejected before the run fails.
     pause: "0" # Seconds for each payslip. Raise it to have time to stop the run.
   jobs:
     - name: extract
