@@ -1,17 +1,23 @@
-"""What a Batchline application imports. Everything below this package is private."""
+"""The Batchline SDK, for the Python code that a job runs.
+
+`context()` returns the running step: its parameters, folders, outputs and checkpoint. `process()` passes
+items from a reader to a writer in chunks, and resumes after a failure. `stand_in()` is for unit tests.
+
+Only the names in `__all__` are public. Every module below this package is private.
+"""
 
 from importlib import import_module
 
 TYPE_CHECKING = False  # Every script imports this package as it starts, and `typing` is slow to import.
 if TYPE_CHECKING:
     from batchline.flow.results import Counts
+    from batchline.sdk.chunks.base_classes import CommitRefusedError, Reader, Unreadable, Writer
     from batchline.sdk.chunks.csv_reader import CsvReader
     from batchline.sdk.chunks.database import DatabaseWriter, QueryReader
     from batchline.sdk.chunks.file_readers import JsonLinesReader, LineReader
     from batchline.sdk.chunks.file_writers import CsvWriter, JsonLinesWriter
     from batchline.sdk.chunks.iterables import IterableReader, PendingReader
     from batchline.sdk.chunks.loop import process
-    from batchline.sdk.chunks.protocols import CommitRefusedError, Reader, Unreadable, Writer
     from batchline.sdk.context import Context
     from batchline.sdk.current import context, stand_in
     from batchline.sdk.errors import DataError, Stopped
@@ -28,7 +34,7 @@ else:
         "sdk.chunks.file_writers": ("CsvWriter", "JsonLinesWriter"),
         "sdk.chunks.iterables": ("IterableReader", "PendingReader"),
         "sdk.chunks.loop": ("process",),
-        "sdk.chunks.protocols": ("CommitRefusedError", "Reader", "Unreadable", "Writer"),
+        "sdk.chunks.base_classes": ("CommitRefusedError", "Reader", "Unreadable", "Writer"),
     }
 
     def __getattr__(name: str) -> object:

@@ -30,13 +30,20 @@ TASK = replace(
 
 @pytest.fixture
 def mode():
-    """As in `batchline run`. With Copied or Mounted, each attempt has a new pod, lost in a Crash."""
+    """How `work_dir` reaches an attempt.
+
+    Shared is as in `batchline run`. With Copied or Mounted, each attempt has a new pod, whose own files are
+    lost in a Crash.
+    """
     return "Shared"
 
 
 @pytest.fixture
 def attempt(tmp_path, tmp_path_factory, monkeypatch, mode):
-    """Each `with attempt():` is the step's next attempt, on a real server. This process is its runner too."""
+    """A context manager that runs its block as the step's next attempt, against a real store server.
+
+    This process acts as the runner too.
+    """
     monkeypatch.chdir(tmp_path)
     numbers, pods = iter(range(1, 10_000)), tmp_path_factory.mktemp("pods")
     work_dir_mode = "Copied" if mode == "Copied" else "Shared"

@@ -121,7 +121,7 @@ def test_a_writer_may_run_the_processors_coroutines_itself():
     assert service.sent == [0, 1, 2]
 
 
-def test_within_a_running_event_loop_the_cure_is_a_thread():
+def test_within_a_running_event_loop_the_error_advises_a_thread():
     async def main():
         with batchline.stand_in(), pytest.raises(TypeError, match=r"asyncio\.to_thread"):
             process([1], None, service, skip=Exception)

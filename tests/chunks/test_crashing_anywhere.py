@@ -6,15 +6,16 @@ import shutil
 import sqlite3
 import threading
 from collections import Counter
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
+from typing import NamedTuple
 
 import pytest
 
 from batchline import CsvWriter, DatabaseWriter, JsonLinesReader, JsonLinesWriter, PendingReader, process
 from batchline.runner import progress_client
 from batchline.sdk import progress
-from tests.support.chunks import Crash, json_lines
+from tests.support.chunks import Crash, CrashCounter, json_lines
 
 SCHEMA = """
     CREATE TABLE known (n INTEGER PRIMARY KEY);
@@ -25,14 +26,23 @@ SCHEMA = """
 SETTINGS = [("Shared", False), ("Copied", False), ("Copied", True)]
 
 
-def run_to_the_end(attempt, patch, seed, crashes, in_work_dir):
-    """`crashes` says whether to crash at the nth point. Returns all that the step left, and the points."""
-    dice, points = random.Random(seed), Counter()
+class Outcome(NamedTuple):
+    results: tuple
+    """The step's counts, rows, files and rejects."""
+    points: int
+    """How many points at which it could crash the step passed."""
+    crashes: int
+
+
+def run_to_the_end(attempt, patch, seed, crashes_at, in_work_dir):
+    """Run attempts of the step until one finishes. `crashes_at` says whether to crash at the nth point."""
+    rng, points = random.Random(seed), Counter()
 
     def point():
         in_the_step = threading.current_thread() is threading.main_thread()  # The others are the server's.
         points["passed"] += in_the_step
-        if in_the_step and crashes(points["passed"]):
+        if in_the_step and crashes_at(points["passed"]):
+            points["crashed"] += 1
             raise Crash
 
     def crashing(function):
@@ -61,7 +71,7 @@ def run_to_the_end(attempt, patch, seed, crashes, in_work_dir):
         second = process(pending, convert, table, **options, retry_seconds=0)
         return first, second, process(json_lines("out"), None, CsvWriter("out.csv"), size=4)
 
-    numbers = [dice.randrange(8) for _ in range(8)]
+    numbers = [rng.randrange(8) for _ in range(8)]
     home = Path.cwd()
     patch.chdir(home)
     (work := home / "work" / "job-1").mkdir(parents=True)
@@ -69,7 +79,7 @@ def run_to_the_end(attempt, patch, seed, crashes, in_work_dir):
     shop = "shop.db" if in_work_dir else home / "shop.db"
     Path("inbox").mkdir()
     for file in range(2):
-        lines = (f'{{"id": {10 * file + i}, "n": {dice.randrange(8)}}}\n' for i in range(6))
+        lines = (f'{{"id": {10 * file + i}, "n": {rng.randrange(8)}}}\n' for i in range(6))
         Path(f"inbox/{file}").write_text("".join(lines))
     with closing(sqlite3.connect(shop)) as database:
         database.executescript(f"PRAGMA synchronous = OFF; {SCHEMA}")
@@ -80,13 +90,14 @@ def run_to_the_end(attempt, patch, seed, crashes, in_work_dir):
     patch.setattr(progress_client, "PUBLISHING_SHARE", 0)
     patch.setattr(os, "fsync", lambda descriptor: point())
     patch.setattr(os, "pwrite", crashing(os.pwrite))
-    counts = None
+    counts, crashes = None, CrashCounter()
     while counts is None:
-        with suppress(Crash), attempt() as now:
+        with crashes, attempt() as now:
             os.chdir(now.job.work_dir)
             with closing(sqlite3.connect(shop, factory=Connection)) as database:
                 database.executescript("PRAGMA foreign_keys = ON; PRAGMA synchronous = OFF")
                 counts = step(now.job, database)
+    assert crashes.caught == points["crashed"]
     os.chdir(work)
     with closing(sqlite3.connect(shop)) as database:
         rows = database.execute("SELECT * FROM t").fetchall()
@@ -94,16 +105,17 @@ def run_to_the_end(attempt, patch, seed, crashes, in_work_dir):
         (each["number"], each["stage"], each["item"])
         for each in json_lines(home / "joblogs/log/print.files/main.rejects.jsonl")
     ]
-    return (counts, rows, json_lines("out"), Path("out.csv").read_text(), rejects), points["passed"]
+    results = (counts, rows, json_lines("out"), Path("out.csv").read_text(), rejects)
+    return Outcome(results, points["passed"], crashes.caught)
 
 
 @pytest.fixture
 def run(attempt, tmp_path, in_work_dir):
-    """`in_work_dir` is where the database is. Otherwise it outlives the pod."""
+    """Runs the step in a clean folder. Its database is in work_dir if `in_work_dir`, or outlives the pod."""
 
-    def run(seed, crashes):
+    def run(seed, crashes_at):
         with pytest.MonkeyPatch.context() as patch:
-            result = run_to_the_end(attempt, patch, seed, crashes, in_work_dir)
+            result = run_to_the_end(attempt, patch, seed, crashes_at, in_work_dir)
         for path in list(tmp_path.iterdir()):
             shutil.rmtree(path) if path.is_dir() else path.unlink()
         return result
@@ -114,17 +126,21 @@ def run(attempt, tmp_path, in_work_dir):
 @pytest.mark.exhaustive
 @pytest.mark.parametrize(("mode", "in_work_dir"), SETTINGS)
 def test_one_crash_at_each_point_changes_nothing(run, in_work_dir):
-    unbroken, points = run(0, lambda point: False)
+    unbroken, points, _ = run(0, lambda point: False)
     _, rows, out, _, rejects = unbroken
     assert [row for row in rows if row[0] < 150] == [(row["id"], row["n"]) for row in out if 2 < row["n"] < 6]
     assert {stage for _, stage, _ in rejects} == {"process", "write"}
     # With all its work in the pod, a step loses the same at any point between two commits.
     for point in range(1, points + 1, 7 if in_work_dir else 1):
-        assert run(0, point.__eq__)[0] == unbroken, point
+        crashed = run(0, point.__eq__)
+        assert crashed.crashes == 1, point
+        assert crashed.results == unbroken, point
 
 
 @pytest.mark.parametrize("seed", range(1, 7))
 @pytest.mark.parametrize(("mode", "in_work_dir"), [*SETTINGS, ("Mounted", True)])
 def test_many_crashes_change_nothing(run, seed):
-    dice = random.Random(seed)
-    assert run(seed, lambda point: dice.random() < 0.06)[0] == run(seed, lambda point: False)[0]
+    rng = random.Random(seed)
+    crashed = run(seed, lambda point: rng.random() < 0.06)
+    assert crashed.crashes > 1
+    assert crashed.results == run(seed, lambda point: False).results

@@ -3,7 +3,7 @@
 import random
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from threading import Barrier
 
 import psycopg
@@ -11,7 +11,7 @@ import pytest
 
 from batchline import DatabaseWriter, DataError, Stopped, process
 from batchline.runner.progress_client import ServerProgressStore
-from tests.support.chunks import Crash, also_copied, crashing_at, json_lines
+from tests.support.chunks import Crash, CrashCounter, also_copied, crashing_at, expect_crash_if, json_lines
 from tests.support.databases import DRIVERS, MARIADB, POSTGRESQL, on
 
 INSERT = "INSERT INTO t (n) VALUES (?)"
@@ -38,20 +38,21 @@ def rejected(step):
 def test_rows_go_in_exactly_once_even_when_only_the_database_has_committed(
     attempt, db, numbers, monkeypatch, seed
 ):
-    dice, save = random.Random(seed), ServerProgressStore.save
+    rng, save = random.Random(seed), ServerProgressStore.save
 
     def unreliable(*arguments, **options):
-        if dice.random() < 0.4:
+        if rng.random() < 0.4:
             raise Crash
         return save(*arguments, **options)
 
     monkeypatch.setattr(ServerProgressStore, "save", unreliable)
-    counts = None
+    counts, crashes = None, CrashCounter()
     while counts is None:
-        with attempt() as step, suppress(Crash):
-            processor = crashing_at(dice.randint(1, 20), row)
+        with attempt() as step, crashes:
+            processor = crashing_at(rng.randint(1, 20), row)
             counts = process(range(30), processor, db.writer(INSERT), size=4, skip=Exception)
         db.release()
+    assert crashes.caught
     assert (numbers(), counts.written) == ([n for n in range(30) if n % 10 != 7], 27)
     assert rejected(step) == [[7], [17], [27]]
 
@@ -90,7 +91,7 @@ def test_finished_loops_are_not_run_again(attempt, db, numbers):
 
 @pytest.mark.parametrize("crash", [4, 0], ids=["halfway", "after the end"])
 def test_a_database_that_has_lost_commits_is_refused(attempt, db, numbers, crash):
-    with attempt(), pytest.raises(Crash) if crash else nullcontext():
+    with attempt(), expect_crash_if(crash):
         process(range(5), crashing_at(crash, row), db.writer(INSERT), size=2)
     db.run("DELETE FROM batchline_checkpoints")
     with attempt(), pytest.raises(DataError, match="lost commits"):
@@ -162,7 +163,7 @@ def test_a_commit_that_may_have_taken_effect_is_not_tried_again(attempt, db, num
 )
 def test_the_checkpoint_table_can_have_any_name(attempt, db, numbers, table, made):
     for crash in (3, 0):
-        with attempt(), suppress(Crash):
+        with attempt(), expect_crash_if(crash):
             process(range(5), crashing_at(crash, row), db.writer(INSERT, table=table), size=2)
     assert (numbers(), db.column(f"SELECT count(*) FROM {made}")) == ([0, 1, 2, 3, 4], [1])
 
@@ -230,7 +231,7 @@ def test_a_role_that_may_only_insert_can_load_and_resume(attempt, db, numbers):
         writer = DatabaseWriter(
             db.connect(options=f"-c role={role} -c search_path={schema}"), psycopg.sql.SQL(db.sql(INSERT))
         )
-        with attempt(), suppress(Crash):
+        with attempt(), expect_crash_if(crash):
             process(range(5), crashing_at(crash, row), writer, size=2)
     assert numbers() == [0, 1, 2, 3, 4]
 

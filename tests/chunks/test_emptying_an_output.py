@@ -3,7 +3,8 @@
 import logging
 import os
 import shutil
-from contextlib import closing, suppress
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -34,8 +35,7 @@ def held_by_a_loop_of_its_own(job, work, mode="w"):
 def after(empty, writer=lambda: append):
     def step(job, work, mode="w"):
         if mode == "w":
-            with suppress(OSError):
-                empty()
+            empty()
         OUT.parent.mkdir(exist_ok=True)
         process(range(9), work, writer(), size=3)
 
@@ -53,12 +53,12 @@ def _folder(attempt):
         held_by_a_writer,
         held_by_a_loop_of_its_own,
         after(lambda: OUT.write_text("")),
-        after(OUT.unlink),
+        after(partial(OUT.unlink, missing_ok=True)),
         after(lambda: shutil.rmtree("folder")),
-        after(OUT.unlink, lambda: JsonLinesWriter(OUT)),
+        after(partial(OUT.unlink, missing_ok=True), lambda: JsonLinesWriter(OUT)),
     ],
 )
-def test_it_is_refused_in_time_and_the_mended_step_resumes(attempt, step):
+def test_emptying_committed_work_is_refused_in_time_and_the_corrected_step_resumes(attempt, step):
     with attempt() as now, pytest.raises(Crash):
         step(now.job, crashing_at(5))
     with attempt() as now, pytest.raises(DataError, match=r"about to empty or remove \S+/out.*job\.resuming"):
@@ -68,7 +68,7 @@ def test_it_is_refused_in_time_and_the_mended_step_resumes(attempt, step):
     assert json_lines(OUT) == list(range(9))
 
 
-def test_it_may_be_emptied_while_nothing_is_committed(attempt):
+def test_an_output_may_be_emptied_while_nothing_is_committed(attempt):
     with attempt() as now, pytest.raises(Crash):
         held_by_a_writer(now.job, crashing_at(2))
     OUT.write_text("0\n")

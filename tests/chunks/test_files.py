@@ -2,7 +2,6 @@ import csv
 import io
 import os
 import random
-from contextlib import suppress
 from datetime import date
 from decimal import Decimal
 from pathlib import Path
@@ -10,7 +9,8 @@ from pathlib import Path
 import pytest
 
 from batchline import CsvReader, CsvWriter, DataError, JsonLinesReader, JsonLinesWriter, LineReader, process
-from tests.support.chunks import Crash, crashing_at, json_lines
+from batchline.sdk.chunks.shares import equal_sizes
+from tests.support.chunks import Crash, crashing_at, expect_crash_if, json_lines
 
 ROWS = [{"name": "Zoë", "note": "two\nlines"}, {"name": "Al", "note": 'a, "b"'}]
 
@@ -38,7 +38,7 @@ def test_a_reader_that_is_used_again_counts_lines_from_the_start(attempt):
 
 @pytest.mark.parametrize("other", [{"delimiter": ";"}, {"encoding": "cp1252"}, {"columns": ["note", "name"]}])
 def test_a_csv_is_not_continued_in_another_form(attempt, other):
-    with attempt(), suppress(Crash):
+    with attempt(), pytest.raises(Crash):
         process(ROWS, crashing_at(2), CsvWriter("out"), size=1)
     with attempt(), pytest.raises(DataError, match="was begun with"):
         process(ROWS, None, CsvWriter("out", **other))
@@ -54,7 +54,7 @@ def test_a_finished_output_that_was_lost_with_its_pod_is_not_taken_for_done(atte
 
 def test_a_report_resumes_into_each_executions_print_dir(attempt):
     for crash, folder in ((3, "first"), (0, "second"), (0, "third")):
-        with attempt() as step, suppress(Crash):
+        with attempt() as step, expect_crash_if(crash):
             step.job.print_dir = Path(folder).absolute()
             process(range(4), crashing_at(crash), JsonLinesWriter(step.job.print_dir / "report"), size=2)
     assert (Path("first").exists(), json_lines("second/report"), json_lines("third/report")) == (
@@ -63,36 +63,37 @@ def test_a_report_resumes_into_each_executions_print_dir(attempt):
     )
 
 
-def test_lines(read):
+def test_line_reader_gives_every_line_without_its_ending(read):
     assert read("\ufeffa\r\n\n b\u2028c ", LineReader) == ["a", "", " b\u2028c "]
 
 
-def test_json_lines(read):
+def test_json_lines_reader_passes_over_blank_lines(read):
     assert read('\ufeff{"a": 1}\r\n\r\nnull\n[2]', JsonLinesReader) == [{"a": 1}, None, [2]]
 
 
 @pytest.mark.parametrize("seed", range(25))
 def test_partitions_share_a_file_with_no_row_lost_or_doubled_through_crashes(attempt, seed):
-    dice, text = random.Random(seed), io.StringIO()
+    rng, text = random.Random(seed), io.StringIO()
     cells = ["a", "", "é", "\n", "\r\n", '"', ",", '"\n7,"']
-    rows = [{"id": str(n), "note": "".join(dice.choices(cells, k=3))} for n in range(dice.randrange(40))]
+    rows = [{"id": str(n), "note": "".join(rng.choices(cells, k=3))} for n in range(rng.randrange(40))]
     writer = csv.DictWriter(
-        text, ["id", "note"], lineterminator=dice.choice(["\n", "\r\n"]), quoting=csv.QUOTE_ALL
+        text, ["id", "note"], lineterminator=rng.choice(["\n", "\r\n"]), quoting=csv.QUOTE_ALL
     )
     writer.writeheader()
     writer.writerows(rows)
-    encoding, partitions = dice.choice(["utf-8", "utf-16", "cp1252"]), dice.randint(2, 9)
+    encoding, partitions = rng.choice(["utf-8", "utf-16", "cp1252"]), rng.randint(2, 9)
     Path("in").write_bytes(text.getvalue().encode(encoding))
-    for partition in dice.sample(range(partitions), partitions):
-        for crash in (dice.randint(1, 5), 0):
-            with attempt(partition, partitions), suppress(Crash):
+    for partition in rng.sample(range(partitions), partitions):
+        size = equal_sizes(len(rows), partitions)[partition]
+        for crash in (rng.randint(1, min(size, 5)) if size else 0, 0):
+            with attempt(partition, partitions), expect_crash_if(crash):
                 reader = CsvReader("in", encoding=encoding, share=True)
                 process(reader, crashing_at(crash), JsonLinesWriter(f"out{partition}"), size=2)
     assert [row for partition in range(partitions) for row in json_lines(f"out{partition}")] == rows
 
 
 def load(attempt, crash=0, *partition, share=False):
-    with attempt(*partition), suppress(Crash):
+    with attempt(*partition), expect_crash_if(crash):
         process(
             LineReader("in", share=share),
             crashing_at(crash),
@@ -151,7 +152,7 @@ def test_an_output_is_never_the_input_or_another_partitions(attempt):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_resumed_csv_has_one_header_and_one_byte_order_mark(attempt, encoding):
     for crash in (2, 0):
-        with attempt(), suppress(Crash):
+        with attempt(), expect_crash_if(crash):
             process(ROWS, crashing_at(crash), CsvWriter("out", encoding=encoding), size=1)
     assert Path("out").read_bytes() == 'name,note\r\nZoë,"two\nlines"\r\nAl,"a, ""b"""\r\n'.encode(encoding)
 

@@ -39,7 +39,9 @@ CASES = {
 
 
 @pytest.mark.parametrize(("reader", "start", "filling", "megabytes", "outcome"), CASES.values(), ids=CASES)
-def test_under_a_cap_on_memory(tmp_path, reader, start, filling, megabytes, outcome):
+def test_huge_input_is_refused_before_it_fills_the_memory(
+    tmp_path, reader, start, filling, megabytes, outcome
+):
     path = tmp_path / "in"
     with path.open("w") as file:
         file.writelines([start, *[filling * (10**6 // len(filling))] * megabytes, '"\n'])

@@ -1,7 +1,6 @@
 import json
 import random
 import time
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
@@ -13,10 +12,10 @@ import batchline
 from batchline import Counts, DataError, JsonLinesWriter, Stopped, process
 from batchline.runner.progress_client import ServerProgressStore
 from batchline.sdk.chunks import loop
-from tests.support.chunks import Crash, crashing_at, json_lines
+from tests.support.chunks import Crash, CrashCounter, crashing_at, json_lines
 
 
-def test_it_works_on_a_stand_in():
+def test_process_works_on_a_stand_in():
     chunks = []
     with batchline.stand_in():
         counts = process(range(7), lambda n: n if n % 3 else None, chunks.append, size=3)
@@ -31,7 +30,7 @@ def test_a_chunk_also_ends_by_time(attempt, monkeypatch):
     assert chunks == [[0, 1], [2, 3], [4]]
 
 
-def test_a_stop_finishes_the_chunk_in_hand_and_nothing_after_it_runs(attempt):
+def test_a_stop_finishes_the_current_chunk_and_nothing_after_it_runs(attempt):
     with attempt() as step, pytest.raises(Stopped):
         process(range(10), lambda n: step.stop() if n == 4 else n, JsonLinesWriter("out"), size=3)
     assert json_lines("out") == [0, 1, 2, 3, 5]
@@ -120,7 +119,7 @@ def test_commit_and_process_do_not_mix(attempt):
 
 
 @pytest.mark.parametrize("reader", ["orders.csv", {1, 2}])
-def test_what_cannot_be_a_reader(attempt, reader):
+def test_a_string_or_a_set_is_refused_as_a_reader(attempt, reader):
     with attempt(), pytest.raises(TypeError, match="cannot be a reader"):
         process(reader, None, list)
 
@@ -150,19 +149,19 @@ def test_users_can_write_a_reader_and_a_writer(attempt):
 
 @pytest.mark.parametrize("seed", range(30))
 def test_a_crash_before_or_after_any_commit_changes_nothing(attempt, monkeypatch, seed):
-    dice, save = random.Random(seed), ServerProgressStore.save
+    rng, save = random.Random(seed), ServerProgressStore.save
 
     def unreliable(self, checkpoint, **options):
-        if dice.random() < 0.25:
+        if rng.random() < 0.25:
             raise Crash
         save(self, checkpoint, **options)
-        if dice.random() < 0.25:
+        if rng.random() < 0.25:
             raise Crash
 
     monkeypatch.setattr(ServerProgressStore, "save", unreliable)
-    counts = None
+    counts, crashes = None, CrashCounter()
     while counts is None:
-        with attempt() as step, suppress(Crash):
+        with attempt() as step, crashes:
             counts = process(
                 range(30),
                 lambda n: n if n % 7 else 1 / 0,
@@ -170,6 +169,7 @@ def test_a_crash_before_or_after_any_commit_changes_nothing(attempt, monkeypatch
                 size=4,
                 skip=ZeroDivisionError,
             )
+    assert crashes.caught
     assert json_lines("out") == [n for n in range(30) if n % 7]
     assert [each["item"] for each in json_lines(step.job.print_dir / "main.rejects.jsonl")] == [
         0,

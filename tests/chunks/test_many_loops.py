@@ -1,5 +1,4 @@
 import shutil
-from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -8,7 +7,7 @@ import batchline
 from batchline import Counts, DataError, JsonLinesReader, JsonLinesWriter, process
 from batchline.sdk.context import check_no_loop_was_dropped, internals_of
 from batchline.volume import durable
-from tests.support.chunks import Crash, crashing_at, json_lines
+from tests.support.chunks import Crash, crashing_at, expect_crash_if, json_lines
 from tests.support.tables import Table
 
 
@@ -93,8 +92,8 @@ def test_rejects_that_only_the_database_has_committed_survive_an_earlier_loop(at
             raise Crash
 
     monkeypatch.setattr(table, "commit", commit_and_crash)
-    for _ in range(2):
-        with attempt() as step, suppress(Crash):
+    for is_first in (True, False):
+        with attempt() as step, expect_crash_if(is_first):
             both()
     assert list(table.rows) == [1, 2]
     assert [each["item"] for each in json_lines(step.job.print_dir / "main.rejects.jsonl")] == [0, 1]

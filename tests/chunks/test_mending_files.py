@@ -2,7 +2,7 @@
 
 import json
 import random
-from contextlib import suppress
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -13,14 +13,14 @@ from tests.support.chunks import json_lines
 
 
 def save(values, ending="\n", quote=""):
-    """As an editor does: to a new file, which then takes the old one's name."""
+    """Save the input as an editor does: to a new file, which then takes the old one's name."""
     lines = ["n,note", *(f"{quote}{value}{quote},é" for value in values)]
     Path("new").write_bytes("".join(line + ending for line in lines).encode())
     Path("new").replace("in")
 
 
 def load(attempt, partition=None, partitions=None, share=True):
-    """Tells whether it got past every value."""
+    """Run one attempt. Returns False if it failed at a value that is not a number."""
     with attempt(partition, partitions):
         try:
             writer = JsonLinesWriter(f"out{partition or 0}")
@@ -54,7 +54,8 @@ def test_a_mended_line_resumes(attempt, place, mend, form):
 def test_other_files_can_be_mended_again_and_again(attempt, reader, encoding):
     for text in ("1\n2\nx\n4\ny\n6\n", "1\n2\n33\n4\ny\n6\n", "1\n2\n33\n4\n6"):
         Path("in").write_text(text, encoding)
-        with attempt(), suppress(ValueError):
+        fails = pytest.raises(ValueError, match=r"invalid literal|not one JSON value")
+        with attempt(), fails if "y" in text else nullcontext():
             process(reader("in", encoding=encoding), int, JsonLinesWriter("out"), size=2)
     assert json_lines("out") == [1, 2, 33, 4, 6]
 
@@ -112,19 +113,19 @@ def test_a_change_under_a_running_step_is_noticed(attempt, shared):
 
 @pytest.mark.parametrize("seed", range(40))
 def test_partitions_resume_in_a_mended_file(attempt, seed):
-    dice = random.Random(seed)
-    partitions, alike = dice.randint(2, 4), seed % 4 == 0
-    values = [1 if alike else number for number in range(dice.randint(12, 40))]
-    for place in dice.sample(range(0, len(values), 3), 1 if alike else dice.randint(1, 3)):
+    rng = random.Random(seed)
+    partitions, alike = rng.randint(2, 4), seed % 4 == 0
+    values = [1 if alike else number for number in range(rng.randint(12, 40))]
+    for place in rng.sample(range(0, len(values), 3), 1 if alike else rng.randint(1, 3)):
         values[place] = f"bad {place}"
     save(values)
     left = list(range(partitions))
     while left:
-        dice.shuffle(left)
-        left = [each for each in left if dice.random() < 0.2 or not load(attempt, each, partitions)]
-        for bad in [value for value in values if isinstance(value, str) and dice.random() < 0.7]:
+        rng.shuffle(left)
+        left = [each for each in left if rng.random() < 0.2 or not load(attempt, each, partitions)]
+        for bad in [value for value in values if isinstance(value, str) and rng.random() < 0.7]:
             place, new = values.index(bad), 1000 + int(bad[4:])
-            values[place : place + 1] = dice.choice([[new], [], [new, -new]])
+            values[place : place + 1] = rng.choice([[new], [], [new, -new]])
         save(values)
     assert loaded(partitions) == values
 

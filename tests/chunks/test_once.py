@@ -41,7 +41,7 @@ def test_the_result_is_the_same_in_every_attempt_and_leaves_commit_alone(attempt
         assert (job.once("a", never), job.once("b", never), job.checkpoint) == ([1, {"2": 3}], None, 7)
 
 
-def test_it_works_on_a_stand_in():
+def test_once_works_on_a_stand_in():
     for checkpoint, partition in ((None, None), (3, 1)):
         with batchline.stand_in(checkpoint=checkpoint, partition=partition, partitions=2) as job:
             assert [job.once("a", lambda: 1), job.once("a", never), job.resuming] == [1, 1, bool(checkpoint)]

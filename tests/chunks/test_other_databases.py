@@ -3,13 +3,13 @@
 import re
 import sqlite3
 import sys
-from contextlib import closing, suppress
+from contextlib import closing
 from types import SimpleNamespace
 
 import pytest
 
 from batchline import DatabaseWriter, QueryReader, process
-from tests.support.chunks import Crash, crashing_at
+from tests.support.chunks import crashing_at, expect_crash_if
 
 SQLITE_FOR = {
     r"FETCH FIRST 1 ROWS ONLY": "LIMIT 1",
@@ -59,7 +59,7 @@ def test_a_load_resumes_in_sql_that_the_database_knows(
         for crash in (4, 0):
             reader = QueryReader(connection, "SELECT * FROM source", key=("a", "b"), page_size=3)
             writer = DatabaseWriter(connection, f"INSERT INTO copy VALUES ({mark})")
-            with attempt(), suppress(Crash):
+            with attempt(), expect_crash_if(crash):
                 process(reader, crashing_at(crash, lambda row: (row["b"],)), writer, size=2)
         assert connection.execute("SELECT b FROM copy").fetchall() == [(1,), (2,), (3,), (4,)]
     text = "\n".join(sent)

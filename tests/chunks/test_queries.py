@@ -2,7 +2,6 @@
 
 import sqlite3
 import tracemalloc
-from contextlib import suppress
 from datetime import date
 
 import psycopg
@@ -10,7 +9,7 @@ import pymysql
 import pytest
 
 from batchline import DatabaseWriter, DataError, QueryReader, process, stand_in
-from tests.support.chunks import Crash, also_copied, crashing_at
+from tests.support.chunks import Crash, also_copied, crashing_at, expect_crash_if
 from tests.support.databases import DRIVERS, MARIADB, POSTGRESQL, on
 
 
@@ -208,7 +207,7 @@ def test_another_query_or_parameter_is_refused_and_another_layout_is_not(attempt
 
     def run(query, parameters, crash=0, page_size=2):
         reader = QueryReader(db.connect(), query, parameters, key="n", page_size=page_size)
-        with attempt(), suppress(Crash):
+        with attempt(), expect_crash_if(crash):
             process(reader, crashing_at(crash, lambda row: row["n"]), seen.extend, size=1)
 
     run("SELECT n FROM t WHERE n < ?", [4], crash)
@@ -236,7 +235,7 @@ def test_a_load_that_changes_the_key_gets_each_row_once(attempt, db, key, due):
         connection = db.connect()
         reader = QueryReader(connection, "SELECT id, due FROM t", key=key, page_size=3)
         processor = crashing_at(crash, lambda row: (row["id"],) * statement.count("?"))
-        with attempt(), suppress(Crash):
+        with attempt(), expect_crash_if(crash):
             process(reader, processor, DatabaseWriter(connection, db.sql(statement)), size=2)
     assert db.column("SELECT visits FROM t") == [1] * 12
 
@@ -273,7 +272,7 @@ def test_rows_that_the_load_adds_to_the_query_are_not_read(attempt, db):
         connection = db.connect()
         reader = QueryReader(connection, "SELECT n FROM t", key="n", page_size=2)
         writer = DatabaseWriter(connection, db.sql("INSERT INTO t VALUES (?)"))
-        with attempt(), suppress(Crash):
+        with attempt(), expect_crash_if(crash):
             process(reader, crashing_at(crash, lambda row: (row["n"] + 25,)), writer, size=1)
     assert db.column("SELECT n FROM t ORDER BY n") == [10, 20, 30, 35, 40, 45, 55, 65]
 
@@ -389,7 +388,7 @@ def test_unread_rows_whose_key_changes_are_found_with_no_id_to_go_by(attempt, db
 
     for at in (crash, 0):
         reader = QueryReader(db.connect(), "SELECT * FROM t", key="due", page_size=2)
-        with attempt(), suppress(Crash):
+        with attempt(), expect_crash_if(at):
             process(reader, crashing_at(at, dict), note, size=1)
     assert "".join(seen) == "abdfhcg"
 
@@ -406,7 +405,7 @@ def test_a_row_that_only_its_key_tells_apart_is_found_if_no_read_row_has_moved(a
 
 
 @on("sqlite")
-def test_a_row_that_may_or_may_not_have_been_read_is_refused_with_a_way_on(attempt, db):
+def test_a_row_that_may_or_may_not_have_been_read_is_refused_until_the_key_is_declared_stable(attempt, db):
     numbers(db, 5)
     seen = []
 

@@ -58,7 +58,7 @@ FORMS = {
 
 
 @pytest.mark.parametrize(("data", "options"), FORMS.values(), ids=FORMS)
-def test_it_reads_as_the_clean_file(read, data, options):
+def test_each_form_reads_as_the_clean_file(read, data, options):
     assert read(data, **options) == ROWS
 
 
@@ -171,12 +171,10 @@ COLUMNS = {
 @pytest.mark.parametrize("delimiter", ",;\t")
 @pytest.mark.parametrize("title", ["", "Orders of March\n\n"])
 def test_ordinary_tables_read_as_they_were_written(read, delimiter, title):
-    dice = random.Random(delimiter + title)
+    rng = random.Random(delimiter + title)
     for _ in range(40):
-        names = sorted(dice.sample(list(COLUMNS), dice.randint(2, 5)), key=str.isdigit)
-        rows = [
-            {name: dice.choice([*COLUMNS[name], ""]) for name in names} for _ in range(dice.randint(1, 6))
-        ]
+        names = sorted(rng.sample(list(COLUMNS), rng.randint(2, 5)), key=str.isdigit)
+        rows = [{name: rng.choice([*COLUMNS[name], ""]) for name in names} for _ in range(rng.randint(1, 6))]
         writer = csv.DictWriter(text := io.StringIO(), names, delimiter=delimiter)
         writer.writeheader()
         writer.writerows(rows)
@@ -232,7 +230,7 @@ def test_a_file_that_cannot_be_read_names_the_cause_and_is_never_skipped(read, d
         read(data, skip=DataError, **options)
 
 
-def test_nor_is_a_bad_row_after_a_blank_line(read):
+def test_a_bad_row_after_a_blank_line_is_not_taken_for_the_header(read):
     assert [row["n"] for row in read("who,n\nAl,1\n\nBo,none\nCy,3\n")] == ["1", "none", "3"]
 
 

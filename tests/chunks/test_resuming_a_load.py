@@ -3,7 +3,7 @@
 import re
 import shutil
 import sqlite3
-from contextlib import closing, nullcontext, suppress
+from contextlib import closing, nullcontext
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from batchline import DatabaseWriter, DataError, QueryReader, process
 from batchline.sdk.chunks.database.dialects.mysql import MySql
 from batchline.sdk.chunks.database.sampler import Sampler
 from tests.support import ROOT
-from tests.support.chunks import Crash, also_copied, crashing_at
+from tests.support.chunks import Crash, also_copied, crashing_at, expect_crash_if
 from tests.support.databases import DRIVERS, on
 
 GONE = r"Rows that this step committed to sales are gone.*job\.once.*from.*check_rows=False"
@@ -58,7 +58,7 @@ def key(request):
 def test_deleting_only_this_loads_rows_is_noticed_though_others_were_added(attempt, db, key, crash):
     make_table(db, key)
     add_day(db, 1)
-    with attempt(), suppress(Crash):
+    with attempt(), expect_crash_if(crash):
         load(db, crash=crash)
     db.run("DELETE FROM sales WHERE day = 2")
     add_day(db, 3)
@@ -72,7 +72,7 @@ def test_deleting_only_this_loads_rows_is_noticed_though_others_were_added(attem
 @also_copied
 def test_an_emptied_table_is_noticed(attempt, db, how):
     make_table(db)
-    with attempt(), suppress(Crash):
+    with attempt(), pytest.raises(Crash):
         load(db, crash=11)
     db.run(how)
     if "DROP" in how:
@@ -92,7 +92,9 @@ def as_on_mysql(monkeypatch):
 
 @on("pymysql")
 @pytest.mark.parametrize("deleted", [0, 5, 6])
-def test_without_returning_the_rows_of_one_loop_among_many_are_missed(attempt, db, key, deleted, as_on_mysql):
+def test_without_returning_deleting_the_rows_of_one_loop_among_many_is_noticed(
+    attempt, db, key, deleted, as_on_mysql
+):
     make_table(db, key)
     writer = db.writer(INSERT)
 
@@ -141,7 +143,7 @@ SELECT = "(SELECT ?::int AS d, ?::int n, ?::float AS p) s"
     indirect=["db"],
     ids=["MERGE from VALUES", "MERGE from SELECT", "upsert", "REPLACE"],
 )
-def test_the_rows_of_a_merge_or_an_upsert_are_missed(attempt, db, key, statement):
+def test_deleting_the_rows_of_a_merge_or_an_upsert_is_noticed(attempt, db, key, statement):
     make_table(db, key)
     add_day(db, 1)
     for crash in (11, 5):
@@ -166,7 +168,7 @@ def test_an_upsert_on_a_key_that_it_does_not_supply_may_overwrite_its_rows(attem
     make_table(db, key)
     db.run("CREATE UNIQUE INDEX odd_and_even ON sales (day, abs(n % 2))")
     for crash in (11, 0):
-        with attempt(), suppress(Crash):
+        with attempt(), expect_crash_if(crash):
             load(db, crash=crash, statement=statement.replace("%", "%%" if db.kind == "postgresql" else "%"))
     assert db.column("SELECT n FROM sales ORDER BY n") == [18, 19]
 
@@ -176,7 +178,7 @@ def test_an_upsert_on_a_key_that_it_does_not_supply_may_overwrite_its_rows(attem
 def test_others_may_update_every_loaded_row(attempt, db, change, key):
     make_table(db, key)
     add_day(db, 1)
-    with attempt(), suppress(Crash):
+    with attempt(), pytest.raises(Crash):
         load(db, crash=11)
     db.run(f"UPDATE sales SET {change} WHERE day = 2")
     with attempt():
@@ -187,7 +189,7 @@ def test_others_may_update_every_loaded_row(attempt, db, change, key):
 def test_others_may_mark_every_loaded_row(attempt, db):
     db.run("CREATE TABLE inbox (n INTEGER, status VARCHAR(9))")
     for crash in (11, 0):
-        with attempt(), suppress(Crash):
+        with attempt(), expect_crash_if(crash):
             processor = crashing_at(crash, lambda n: (n, "new"))
             process(range(20), processor, db.writer("INSERT INTO inbox VALUES (?, ?)"), size=3)
         db.run("UPDATE inbox SET status = 'seen'")
@@ -196,7 +198,7 @@ def test_others_may_mark_every_loaded_row(attempt, db):
 
 def test_as_many_other_rows_in_place_of_the_loaded_ones_are_not_taken_for_them(attempt, db):
     make_table(db)
-    with attempt(), suppress(Crash):
+    with attempt(), pytest.raises(Crash):
         load(db, crash=11)
     db.run("INSERT INTO sales SELECT 3, n, price FROM sales", "DELETE FROM sales WHERE day = 2")
     with attempt(), pytest.raises(DataError, match=GONE):
@@ -238,23 +240,23 @@ def main():
 
 
 @on("pymysql")
-def test_a_database_without_returning_notices_too(attempt, db, key, as_on_mysql):
+def test_without_returning_deleted_rows_are_noticed(attempt, db, key, as_on_mysql):
     make_table(db, key)
     add_day(db, 1)
     for _ in range(2):
-        with attempt(), suppress(Crash):
+        with attempt(), pytest.raises(Crash):
             load(db, crash=5)
     db.run("DELETE FROM sales WHERE day = 2")
     with attempt(), pytest.raises(DataError, match=GONE):
         load(db)
 
 
-def test_rows_that_a_select_inserted_are_missed_too(attempt, db):
+def test_deleting_rows_that_a_select_inserted_is_noticed(attempt, db):
     make_table(db)
     add_day(db, 1)
     copy = "INSERT INTO sales SELECT ?, n, price FROM sales WHERE day = 1 AND n = ? AND price + 9 > ?"
     for _ in range(2):
-        with attempt(), suppress(Crash):
+        with attempt(), pytest.raises(Crash):
             load(db, crash=5, statement=copy)
     db.run("DELETE FROM sales WHERE day = 2")
     with attempt(), pytest.raises(DataError, match=GONE):
@@ -262,20 +264,20 @@ def test_rows_that_a_select_inserted_are_missed_too(attempt, db):
 
 
 @on("sqlite", "pymysql")
-def test_rows_that_an_insert_ignored_are_not_missed(attempt, db):
+def test_rows_that_an_insert_ignored_do_not_count_as_lost(attempt, db):
     make_table(db, "generated key")
     db.run("CREATE UNIQUE INDEX once_a_day ON sales (day, n)")
     db.fill("sales (day, n)", [(2, n) for n in range(0, 20, 2)])
     ignoring = INSERT.replace("INSERT", "INSERT OR IGNORE" if db.kind == "sqlite" else "INSERT IGNORE")
     for crash in (11, 0):
-        with attempt(), suppress(Crash):
+        with attempt(), expect_crash_if(crash):
             load(db, crash=crash, statement=ignoring)
     assert count(db) == 20
 
 
 @on("sqlite")
 @pytest.mark.parametrize("deleted", [0, 5, 10])
-def test_the_rows_of_one_loop_among_many_are_missed(attempt, db, key, deleted):
+def test_deleting_the_rows_of_one_loop_among_many_is_noticed(attempt, db, key, deleted):
     make_table(db, key)
 
     def step():
@@ -293,7 +295,7 @@ def test_the_rows_of_one_loop_among_many_are_missed(attempt, db, key, deleted):
 def test_other_writers_do_not_stop_a_resume(attempt, db, key):
     make_table(db, key)
     add_day(db, 1)
-    with attempt(), suppress(Crash):
+    with attempt(), pytest.raises(Crash):
         load(db, crash=11)
     add_day(db, 3)
     db.run("DELETE FROM sales WHERE day = 1", "UPDATE sales SET price = 99 WHERE n = 0")
@@ -310,7 +312,7 @@ def test_an_upsert_that_overwrites_its_own_rows_resumes(attempt, db):
     statement = f"INSERT {insert} ON CONFLICT (meter) DO UPDATE SET reading = excluded.reading RETURNING id;"
     for crash in (11, 0):
         writer = db.writer(f"REPLACE {insert}" if db.kind in ("sqlite", "mariadb") else statement)
-        with attempt(), suppress(Crash):
+        with attempt(), expect_crash_if(crash):
             process(range(20), crashing_at(crash, lambda n: (n % 2, n)), writer, size=3)
     assert db.run("SELECT meter, reading FROM latest ORDER BY meter") == [(0, 18), (1, 19)]
 
@@ -338,7 +340,7 @@ def test_a_trigger_may_change_the_rows(attempt, db):
         )
         db.run(function, f"{trigger} EXECUTE FUNCTION zero()")
     for crash in (11, 0):
-        with attempt(), suppress(Crash):
+        with attempt(), expect_crash_if(crash):
             load(db, crash=crash)
     assert db.run("SELECT count(*), max(price) FROM sales") == [(20, 0)]
 
@@ -348,14 +350,14 @@ def test_clearing_the_table_in_once_gives_every_row(attempt, db):
     make_table(db)
     add_day(db, 2)
     for crash in (11, 0):
-        with attempt() as step, suppress(Crash):
+        with attempt() as step, expect_crash_if(crash):
             step.job.once("clear", lambda: db.run("DELETE FROM sales"))
             load(db, crash=crash)
     assert count(db) == 20
 
 
 @on("sqlite")
-def test_a_staging_table_that_the_step_cleared_has_a_way_on(attempt, db):
+def test_a_staging_table_that_the_step_cleared_resumes_without_check_rows(attempt, db):
     make_table(db)
     with attempt():
         load(db)

@@ -125,7 +125,7 @@ def test_an_orms_row_stays_in_its_session():
 
 
 def test_a_writer_that_changes_items_gets_them_unchanged_one_by_one():
-    class Ledger(batchline.Writer):
+    class Shares(batchline.Writer):
         def write(self, items):
             for item in items:
                 rows.append(100 // item.pop("parts"))
@@ -135,12 +135,12 @@ def test_a_writer_that_changes_items_gets_them_unchanged_one_by_one():
 
     rows = []
     with batchline.stand_in() as job:
-        process([{"parts": 1}, {"parts": 0}, {"parts": 2}], None, Ledger(), skip=ZeroDivisionError)
+        process([{"parts": 1}, {"parts": 0}, {"parts": 2}], None, Shares(), skip=ZeroDivisionError)
     assert rows == [100, 50]
     assert [each["item"] for each in json_lines(job.print_dir / "main.rejects.jsonl")] == [{"parts": 0}]
 
 
-def test_nothing_is_kept_without_retry(monkeypatch):
+def test_no_snapshot_is_taken_without_retry(monkeypatch):
     monkeypatch.delattr(snapshots.Snapshots, "take")
     with batchline.stand_in() as job:
         writer = batchline.JsonLinesWriter(job.work_dir / "out")

@@ -1,6 +1,5 @@
 import random
 import sqlite3
-from contextlib import suppress
 from itertools import product
 from pathlib import Path
 
@@ -9,7 +8,7 @@ import pytest
 import batchline
 from batchline import Counts, DataError, JsonLinesWriter, process
 from batchline.runner.progress_client import ServerProgressStore
-from tests.support.chunks import Crash, json_lines
+from tests.support.chunks import Crash, CrashCounter, json_lines
 from tests.support.tables import Table
 
 
@@ -60,12 +59,12 @@ def _reader(kind, items):
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.exhaustive
 def test_a_crash_at_any_commit_within_a_chunk_changes_nothing(attempt, monkeypatch, kind, deferred, seed):
-    dice, save = random.Random(seed), ServerProgressStore.save
-    items = [[number, dice.randrange(70)] for number in range(1, 91)]
+    rng, save = random.Random(seed), ServerProgressStore.save
+    items = [[number, rng.randrange(70)] for number in range(1, 91)]
     Path("in").write_text("".join(f"{item}\n" for item in items))
 
     def maybe_crash():
-        if dice.random() < 0.08:
+        if rng.random() < 0.08:
             raise Crash
 
     def convert(item):
@@ -75,9 +74,11 @@ def test_a_crash_at_any_commit_within_a_chunk_changes_nothing(attempt, monkeypat
         ServerProgressStore, "save", lambda *args, **_: (maybe_crash(), save(*args), maybe_crash())
     )
     table, counts = Table(deferred=deferred, before_commit=maybe_crash), None
+    crashes = CrashCounter()
     while counts is None:
-        with attempt() as step, suppress(Crash):
+        with attempt() as step, crashes:
             counts = process(_reader(kind, items), convert, table, size=32, skip=KeyError)
+    assert crashes.caught
     rows, bad = [], []
     for number, value in items:
         if value % 11 and (value % 13 == 0 or value in rows):
@@ -140,13 +141,13 @@ def test_any_other_error_from_a_commit_is_not_skipped():
 
 
 def test_rows_that_are_sound_only_together_are_kept_beside_a_bad_one():
-    class Ledger(Table):
+    class Accounts(Table):
         def commit(self, progress):
             if any(-amount not in self.held for amount in self.held):
                 self.fault = KeyError("the entry does not balance")
             super().commit(progress)
 
-    amounts, ledger = [sign * n for n in range(1, 50) for sign in (1, -1) if sign * n != -20], Ledger()
+    amounts, accounts = [sign * n for n in range(1, 50) for sign in (1, -1) if sign * n != -20], Accounts()
     with batchline.stand_in() as job:
-        process(amounts, None, ledger, skip=KeyError)
-    assert (len(ledger.rows), [each["item"] for each in rejects(job)]) == (96, [20])
+        process(amounts, None, accounts, skip=KeyError)
+    assert (len(accounts.rows), [each["item"] for each in rejects(job)]) == (96, [20])

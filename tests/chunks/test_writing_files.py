@@ -9,7 +9,7 @@ import os
 import pickle
 import random
 import shutil
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date, timedelta
 from decimal import Decimal
@@ -23,7 +23,7 @@ from batchline.protocol import variables
 from batchline.protocol.runner_paths import POD_PATHS
 from batchline.sdk.chunks import pod_storage
 from batchline.sdk.context import run_listeners
-from tests.support.chunks import Crash, crashing_at, json_lines
+from tests.support.chunks import Crash, crashing_at, expect_crash_if, json_lines
 from tests.support.databases import DRIVERS, on
 
 
@@ -121,13 +121,13 @@ PIECES = [*"'' =@-,;|\t\"\n\r", "", "", "a", "Total", "7", "2.5", "A1", "x y z",
 
 @pytest.mark.parametrize("delimiter", ",;\t")
 def test_the_reader_gives_back_what_the_writer_was_given(attempt, delimiter):
-    dice = random.Random(delimiter)
+    rng = random.Random(delimiter)
     with attempt():
         for number in range(150):
-            names = dice.sample(["id", "Full name", "2026", "7", "a;b", "x, y", "=n"], dice.randint(1, 3))
+            names = rng.sample(["id", "Full name", "2026", "7", "a;b", "x, y", "=n"], rng.randint(1, 3))
             rows = [
-                {name: "".join(dice.choices(PIECES, k=dice.randrange(3))) for name in names}
-                for _ in range(dice.randint(1, 5))
+                {name: "".join(rng.choices(PIECES, k=rng.randrange(3))) for name in names}
+                for _ in range(rng.randint(1, 5))
             ]
             writer, path = CsvWriter(str(number), delimiter=delimiter), Path(str(number))
             writer.open(None)
@@ -160,7 +160,7 @@ def test_json_numbers_keep_their_digits_and_compute_as_floats(attempt):
 
 
 @on(*DRIVERS)
-def test_they_keep_them_in_a_database_that_can(attempt, db):
+def test_json_numbers_keep_their_digits_in_a_database_with_decimals(attempt, db):
     Path("in").write_text("[98765432109876543.21, 0.10000000000000001]\n")
     db.run("CREATE TABLE t (exact DECIMAL(30, 2), rough DOUBLE PRECISION)")
     with attempt():
@@ -171,7 +171,7 @@ def test_they_keep_them_in_a_database_that_can(attempt, db):
 
 
 @on("sqlite")
-def test_sqlite_keeps_them_in_a_column_that_takes_text(attempt, db):
+def test_sqlite_keeps_long_numbers_in_a_column_that_takes_text(attempt, db):
     Path("in").write_text("[98765432109876543.21, 98765432109876543.21, 0.10000000000000001]\n")
     db.run("CREATE TABLE t (a TEXT, b, c)")
     with attempt():
@@ -180,14 +180,15 @@ def test_sqlite_keeps_them_in_a_column_that_takes_text(attempt, db):
 
 
 @contextmanager
-def step(attempt):
-    """An attempt that ends as a runner ends it."""
+def step(attempt, crashes=False):
+    """An attempt whose listeners run at its end, as under a runner. Asserts whether it crashes."""
     with attempt() as current:
         error = None
         try:
             yield current.job
         except Crash as crash:
             error = crash
+        assert (error is not None) == crashes
         for raised in run_listeners(current.job, 1 if error else 0, error):
             raise raised
 
@@ -212,7 +213,7 @@ DAMAGE = {
 @pytest.mark.parametrize("damage", DAMAGE)
 @pytest.mark.parametrize("folder", ["work", "other"])
 def test_a_finished_output_that_was_damaged_is_refused_until_it_is_put_back(attempt, folder, damage):
-    with step(attempt) as job:
+    with step(attempt, crashes=True) as job:
         export(path := (job.work_dir if folder == "work" else Path()) / "out")
         raise Crash
     whole = path.read_bytes()
@@ -226,7 +227,7 @@ def test_a_finished_output_that_was_damaged_is_refused_until_it_is_put_back(atte
 
 
 def test_an_unfinished_output_is_checked_from_its_start(attempt):
-    with attempt(), suppress(Crash):
+    with attempt(), pytest.raises(Crash):
         process(range(3000), crashing_at(2500), JsonLinesWriter("out"))
     DAMAGE["changed near its start"](Path("out"))
     with attempt(), pytest.raises(DataError, match="out has changed"):
@@ -252,10 +253,13 @@ OWN_CHANGES = {
     [*((each, False) for each in OWN_CHANGES), *((each, True) for each in [*OWN_CHANGES][:3])],
 )
 def test_a_program_may_do_what_it_likes_with_its_finished_output(attempt, change, killed):
-    with suppress(Crash), attempt() if killed else step(attempt):
+    def export_change_and_crash():
         export("out")
         OWN_CHANGES[change](Path("out"))
         raise Crash
+
+    with attempt() if killed else step(attempt, crashes=True), expect_crash_if(killed):
+        export_change_and_crash()
     with step(attempt):
         assert export("out").written == 3000
 
@@ -314,6 +318,6 @@ def test_a_file_that_the_step_clears_away_or_reads_back_is_no_result(attempt, po
 def test_a_scratch_file_resumes_in_a_new_pod(attempt, pod):
     for crash in (2500, 0, 0):
         shutil.rmtree("tmp", ignore_errors=True)
-        with step(attempt):
+        with step(attempt, crashes=bool(crash)):
             process(range(3000), crashing_at(crash), JsonLinesWriter("tmp/out", scratch=True))
             assert json_lines("tmp/out") == list(range(3000))

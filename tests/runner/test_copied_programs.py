@@ -135,7 +135,7 @@ def test_a_wait_for_the_server_puts_off_no_later_commit(tmp_path, monkeypatch, h
         return {"value": {"has_waited": has_waited}}
 
     monkeypatch.setattr(progress_client, "time", clock)
-    monkeypatch.setattr(progress_client, "appends", SimpleNamespace(take=dict))
+    monkeypatch.setattr(progress_client, "appends", SimpleNamespace(collect_unchanged_lengths=dict))
     assignment = SimpleNamespace(task=copied_task("pass"), checkpoint=Checkpoint())
     saver = progress_client.ServerProgressStore(assignment, RunnerPaths(tmp_path), SimpleNamespace(ask=ask))
     for _ in range(2):

@@ -1,4 +1,4 @@
-"""A new database behind each of the drivers that the tests have."""
+"""The `db` fixture: a new, empty database, through each of the drivers that the tests have."""
 
 import os
 import secrets
@@ -27,7 +27,7 @@ def _sqlite(address, **options):
     return connection
 
 
-# Each driver's database, and how it connects to an address.
+# For each driver: its kind of database, and a function that connects to an address.
 DRIVERS = {
     "sqlite": ("sqlite", _sqlite),
     "duckdb": ("duckdb", duckdb.connect),
@@ -46,7 +46,7 @@ POSTGRESQL, MARIADB = ["psycopg", "psycopg2"], ["pymysql", "connector"]
 
 
 class Database:
-    """SQL is given to it with `?` for a placeholder and double quotes around names."""
+    """One test's database. Its methods take SQL with `?` for placeholders and double quotes around names."""
 
     def __init__(self, driver, address):
         self.kind, self._connect = DRIVERS[driver]
@@ -58,11 +58,12 @@ class Database:
         return self._opened[-1]
 
     def sql(self, text):
+        """The SQL in this driver's own style."""
         text = text if self.kind in ("sqlite", "duckdb") else text.replace("?", "%s")
         return text.replace('"', "`") if self.kind == "mariadb" else text
 
     def run(self, *statements):
-        """Commits them, as another user would. Returns the rows of the last."""
+        """Run and commit the statements on a separate connection. Returns the last one's rows."""
         with closing(self._own.cursor()) as cursor:
             for statement in statements:
                 cursor.execute(self.sql(statement))
@@ -80,9 +81,9 @@ class Database:
         return DatabaseWriter(self.connect(), self.sql(statement), **options)
 
     def release(self):
-        """Closes the connections that the test has opened, as the end of a process would."""
+        """Close the connections that the test has opened, as the end of a process would."""
         while len(self._opened) > 1:
-            with suppress(Exception):
+            with suppress(Exception):  # The test may have closed or broken the connection.
                 self._opened.pop().close()
 
     def close(self):
@@ -91,6 +92,7 @@ class Database:
 
 
 def on(*drivers):
+    """Run a test with the `db` fixture for each of these drivers."""
     return pytest.mark.parametrize("db", drivers, indirect=True)
 
 

@@ -2,7 +2,11 @@ import batchline
 
 
 class Table(batchline.Writer):
-    """Has transactions and unique rows. It refuses a repeat as it is written or, if deferred, at commit."""
+    """A writer into memory, with transactions and unique rows.
+
+    It refuses a duplicate as it is written or, if `deferred`, at the commit. With "both", it refuses even
+    numbers as they are written, and odd ones at the commit.
+    """
 
     def __init__(self, rows=(), *, deferred=False, before_commit=lambda: None):
         self.rows, self.held, self.progress = dict.fromkeys(rows), {}, None

@@ -101,7 +101,7 @@ class ServerProgressStore:
 
     def _publish(self, checkpoint: Checkpoint | None) -> None:
         with self._lock:
-            began, intact = time.monotonic(), appends.take() if self._copied else {}
+            began, intact = time.monotonic(), appends.collect_unchanged_lengths() if self._copied else {}
             answer = self._ask(
                 "publish", {"checkpoint": checkpoint and checkpoint.to_json(), "intact": [*intact.items()]}
             )

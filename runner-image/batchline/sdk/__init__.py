@@ -1,1 +1,1 @@
-"""The parts behind the names that `batchline` exports."""
+"""The implementation of the names that `batchline` exports."""

@@ -1,4 +1,4 @@
-"""Tells which files the application has only added to, so that a publish need not read them again."""
+"""Tracks which files the application has only appended to, so that a publish need not reread them."""
 
 from __future__ import annotations
 
@@ -8,40 +8,44 @@ import sys
 from contextlib import suppress
 from typing import Any
 
-ALL = sys.maxsize
+WHOLE_FILE = sys.maxsize
+"""The unchanged length of a file that was only appended to."""
 WRITING = os.O_WRONLY | os.O_RDWR
 
 
-class Appends:
-    """It goes by Python's audit events and the process's open files, from the first call of `take` on."""
+class AppendTracker:
+    """Tracks how much of each written file is unchanged, from audit events and the open descriptors.
+
+    Tracking begins with the first call of `collect_unchanged_lengths`.
+    """
 
     def __init__(self) -> None:
-        self.of_writers: set[int] = set()
-        """The descriptors of Batchline's writers, which only add to their files and cut them back."""
+        self.writer_descriptors: set[int] = set()
+        """The descriptors of Batchline's writers, which only append to their files and truncate them."""
         self._limits: dict[int, int] = {}
-        """By inode, where the first change since `take` may lie. ALL if there were only appends."""
-        self._work_of_children: object = None
+        """By inode, the lowest offset that may have changed since the last collection."""
+        self._child_usage: object = None
         self._has_hook = False
 
-    def take(self) -> dict[int, int]:
-        """By inode, how many of a file's first bytes are as they were at the last call."""
+    def collect_unchanged_lengths(self) -> dict[int, int]:
+        """Return, by inode, how many of a file's first bytes are unchanged since the last call."""
         if not self._has_hook:
             self._has_hook = True
             sys.addaudithook(self._on_event)
         self._note_open_files()
         limits, self._limits = self._limits, {}
         self._note_open_files()
-        before, self._work_of_children = self._work_of_children, work_of_children()
-        if before is not None and before == self._work_of_children:
+        before, self._child_usage = self._child_usage, child_process_usage()
+        if before is not None and before == self._child_usage:
             return limits
-        # A child may have written anything, but has no business with a writer's file.
-        inodes = {os.fstat(descriptor).st_ino for descriptor in tuple(self.of_writers)}
+        # A child may have written anything, but is assumed to leave a writer's file alone.
+        inodes = {os.fstat(descriptor).st_ino for descriptor in tuple(self.writer_descriptors)}
         return {inode: limit for inode, limit in limits.items() if inode in inodes}
 
     def _on_event(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event == "open":
             if arguments[2] & WRITING and not isinstance(arguments[0], int):
-                self._note(arguments[0], _limit(arguments[2]))
+                self._note(arguments[0], _unchanged_length(arguments[2]))
         elif event == "os.truncate":
             self._note(arguments[0], arguments[1])
         elif event == "os.remove":  # A new file may get its inode.
@@ -50,7 +54,7 @@ class Appends:
     def _note(self, file: Any, limit: int) -> None:
         with suppress(OSError, ValueError, TypeError):
             if stat.S_ISREG((facts := os.stat(file)).st_mode):
-                self._limits[facts.st_ino] = min(limit, self._limits.get(facts.st_ino, ALL))
+                self._limits[facts.st_ino] = min(limit, self._limits.get(facts.st_ino, WHOLE_FILE))
 
     def _note_open_files(self) -> None:
         import fcntl  # Most steps never commit, and every import counts in a pod's start.
@@ -58,16 +62,25 @@ class Appends:
         for descriptor in map(int, os.listdir("/dev/fd")):
             with suppress(OSError):
                 if (flags := fcntl.fcntl(descriptor, fcntl.F_GETFL)) & WRITING:
-                    self._note(descriptor, ALL if descriptor in self.of_writers else _limit(flags))
+                    self._note(
+                        descriptor,
+                        WHOLE_FILE if descriptor in self.writer_descriptors else _unchanged_length(flags),
+                    )
 
 
-def _limit(flags: int) -> int:
-    """A file that is also open for reading could be mapped, and so changed anywhere."""
-    return ALL if flags & (WRITING | os.O_APPEND | os.O_TRUNC) == os.O_WRONLY | os.O_APPEND else 0
+def _unchanged_length(flags: int) -> int:
+    """How much of a file stays unchanged when it is opened with these flags: all of it, or none.
+
+    A file that is also open for reading could be memory-mapped, and so changed anywhere.
+    """
+    return WHOLE_FILE if flags & (WRITING | os.O_APPEND | os.O_TRUNC) == os.O_WRONLY | os.O_APPEND else 0
 
 
-def work_of_children() -> object:
-    """A value that changes with each child that ends. None while there is one."""
+def child_process_usage() -> object:
+    """The resource usage of ended child processes, which changes whenever one ends.
+
+    None while a child exists.
+    """
     import resource
 
     try:
@@ -77,5 +90,5 @@ def work_of_children() -> object:
     return None
 
 
-appends = Appends()
-"""One for the process, since an audit hook cannot be removed."""
+appends = AppendTracker()
+"""The process's only tracker, since an audit hook cannot be removed."""

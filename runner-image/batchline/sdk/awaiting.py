@@ -1,4 +1,4 @@
-"""Makes sure that a user's function did its work, and did not only return a coroutine or a generator."""
+"""Awaits what the application's functions return, and refuses results whose work would never run."""
 
 from __future__ import annotations
 
@@ -16,20 +16,27 @@ _LAZY_TYPES = frozenset({CoroutineType, GeneratorType, AsyncGeneratorType})
 
 
 class NotRunError(TypeError):
-    """A function's work was never run. That is no fault of an item, so `skip` and `retry` do not cover it."""
+    """A function returned work, such as a coroutine, that was not run.
+
+    No item is at fault, so `skip` and `retry` do not cover this error.
+    """
 
 
 class Awaiter:
-    """Awaits what functions return, all on one event loop, so that they can share a connection."""
+    """Awaits functions' results. All run on one event loop, so that they can share a connection."""
 
     def __init__(self) -> None:
         self._loop: asyncio.AbstractEventLoop | None = None
 
     def call(self, function: Callable[..., Any], *arguments: object) -> Any:
+        """Call the function, and return its result as `finish` does."""
         return self.finish(function(*arguments), getattr(function, "__qualname__", "The function"))
 
     def finish(self, result: Any, source: str) -> Any:
-        """The result that `source` returned, once its work is done. Raises NotRunError if that cannot be."""
+        """Wait for any coroutines or futures in a function's result, and return the final value.
+
+        Raises NotRunError for a result that nothing would run. `source` names the function in that message.
+        """
         if result is None:
             return None
         if type(result) in (list, tuple):  # As in `[send(item) for item in items]`.
@@ -42,6 +49,7 @@ class Awaiter:
         return self._finish_one(result, source)
 
     def close(self) -> None:
+        """Cancel the remaining tasks and close the event loop, if one was started."""
         if self._loop:
             import asyncio
 
@@ -62,7 +70,11 @@ class Awaiter:
         return result
 
     def wait(self, awaitable: Awaitable[Any], source: str) -> Any:
-        import asyncio  # It is slow to import, and most steps never need it.
+        """Run the awaitable to its end, and return its result.
+
+        Raises NotRunError inside a running event loop, or if the application leaves a new task running.
+        """
+        import asyncio  # asyncio is slow to import, and most steps never need it.
 
         try:
             asyncio.get_running_loop()
@@ -79,15 +91,18 @@ class Awaiter:
         before = asyncio.all_tasks(loop)
         result = loop.run_until_complete(awaitable)
         if asyncio.all_tasks(loop) - before:
-            loop.run_until_complete(asyncio.sleep(0))  # Those that were cancelled end now.
+            loop.run_until_complete(asyncio.sleep(0))  # Lets cancelled tasks end.
         for task in asyncio.all_tasks(loop) - before:
-            if _is_the_applications(work := task.get_coro()):
+            if _is_application_code(work := task.get_coro()):
                 raise NotRunError(f"{source} left {describe(work)} running as a task. Await it first.")
         return result
 
 
-def _is_the_applications(coroutine: object) -> bool:
-    """A library's tasks, such as a client's keep-alive, are meant to go on."""
+def _is_application_code(coroutine: object) -> bool:
+    """Whether the coroutine is the application's own code.
+
+    A library's tasks, such as a client's keep-alive, are meant to go on running.
+    """
     frame = getattr(coroutine, "cr_frame", None)
     if frame is None or "-packages/" in frame.f_code.co_filename:
         return False
@@ -95,20 +110,20 @@ def _is_the_applications(coroutine: object) -> bool:
 
 
 def is_async(function: object) -> bool:
-    """Whether it is an `async def`, a partial of one, or an object that has one as `__call__`."""
+    """Whether the function is an `async def`, a partial of one, or an object with an async `__call__`."""
     while isinstance(function, partial):
         function = function.func
     return inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__)
 
 
-def lazy_among(values: Sequence[Any]) -> list[Any]:
-    """The coroutines and generators."""
+def coroutines_and_generators(values: Sequence[Any]) -> list[Any]:
     if _LAZY_TYPES.isdisjoint(map(type, values)):
         return []
     return [value for value in values if type(value) in _LAZY_TYPES]
 
 
 def has_not_started(value: object) -> bool:
+    """Whether the value is a coroutine or generator that has not begun to run."""
     if isinstance(value, CoroutineType):
         return inspect.getcoroutinestate(value) == inspect.CORO_CREATED
     if isinstance(value, GeneratorType):
@@ -118,4 +133,5 @@ def has_not_started(value: object) -> bool:
 
 
 def describe(value: object) -> str:
+    """A coroutine's or generator's kind and name, for an error message."""
     return f"the {type(value).__name__.replace('_', ' ')} {getattr(value, '__qualname__', 'object')}"

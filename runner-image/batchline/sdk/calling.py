@@ -1,4 +1,4 @@
-"""Calling users' functions, which may or may not take an argument, and may be async."""
+"""Calls the application's entry point and listeners, which may take an argument and may be async."""
 
 from __future__ import annotations
 
@@ -7,13 +7,14 @@ from collections.abc import Awaitable, Callable
 
 
 def arguments_for(function: Callable[..., object], argument: object, *names: str) -> tuple[object, ...]:
-    """The argument if the function takes one, else nothing. Raises TypeError if it takes neither.
+    """The arguments to call the function with: `(argument,)` if it takes one, or else `()`.
 
-    A parameter with a default gets it only under one of the names, so `main(dry_run=False)` gets nothing.
+    A parameter with a default gets the argument only if its name is in `names`, so `main(dry_run=False)` gets
+    nothing. Raises TypeError if the function needs anything else.
     """
     try:
         signature = inspect.signature(function)
-    except ValueError:  # Some functions written in C do not say.
+    except ValueError:  # Some functions written in C have no signature.
         return ()
     try:
         (name,) = signature.bind(argument).arguments
@@ -27,6 +28,7 @@ def arguments_for(function: Callable[..., object], argument: object, *names: str
 
 
 def call(function: Callable[..., object], arguments: tuple[object, ...]) -> object:
+    """Call the function, await its result if that is awaitable, and return it. Refuses a generator."""
     value = function(*arguments)
     if (inspect.isgenerator(value) or inspect.isasyncgen(value)) and not inspect.isawaitable(value):
         raise TypeError(
@@ -35,7 +37,7 @@ def call(function: Callable[..., object], arguments: tuple[object, ...]) -> obje
         )
     if not inspect.isawaitable(value):
         return value
-    import asyncio  # It is slow to import, and most steps never need it.
+    import asyncio  # asyncio is slow to import, and most steps never need it.
 
     async def wait(awaitable: Awaitable[object]) -> object:
         return await awaitable

@@ -1,4 +1,4 @@
-"""The context that `batchline.context()` returns: the runner's, or a stand-in."""
+"""Holds the context that `batchline.context()` returns, and makes stand-ins for tests."""
 
 from __future__ import annotations
 
@@ -19,7 +19,10 @@ _current: Context | None = None
 
 
 def context() -> Context:
-    """The step in hand or, outside a runner, a stand-in."""
+    """Return the running step's `Context`.
+
+    Outside a job, as in a unit test, this returns a working stand-in with temporary folders.
+    """
     global _current
     if _current is None:
         _current = (
@@ -29,10 +32,10 @@ def context() -> Context:
 
 
 def install(job: Context | None) -> Context | None:
-    """Returns the one that it replaces."""
+    """Make `job` the context that `context()` returns. Returns the previous one."""
     global _current
     previous, _current = _current, job
-    growing_files.watch(job._backstage.progress.files if job and job._backstage else None)
+    growing_files.send_events_to(job._internals.progress.files if job and job._internals else None)
     return previous
 
 
@@ -45,7 +48,18 @@ def stand_in(
     partitions: int = 1,
     stop_requested: bool = False,
 ) -> Iterator[Context]:
-    """For unit tests: a fresh context, whose listeners run when the block ends."""
+    """Run a `with` block under a fresh `Context`, to test a step's code without a job.
+
+    The context has temporary folders, and holds its checkpoint in memory. Its `after_step` listeners run when
+    the block ends.
+
+    Args:
+        parameters: The job's parameters.
+        checkpoint: A value to start from, as if an earlier attempt had committed it.
+        partition: The partition's number, from 0, to test a partitioned step.
+        partitions: How many partitions that step has. It is used only with `partition`.
+        stop_requested: Whether the step has already been asked to stop.
+    """
     job = _stand_in(parameters or {}, checkpoint, None if partition is None else (partition, partitions))
     if stop_requested:
         job._stop_flag.touch()

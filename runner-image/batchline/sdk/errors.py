@@ -1,16 +1,22 @@
-"""What the SDK raises."""
+"""The SDK's exceptions, and the advice that many of their messages end with."""
+
+START_AGAIN = 'To run the step from its start, restart with {"from": "STEP"}. Rows in a database stay.'
 
 
 class Stopped(BaseException):
-    """The step must end here: it was asked to stop, or can commit no more.
+    """Raised when the step must end now: it was asked to stop, or it can no longer commit.
 
-    Like KeyboardInterrupt it is no Exception, so that no handler for bad data swallows it.
+    Let it propagate. Like KeyboardInterrupt it is not an Exception, so that a handler for bad data does not
+    swallow it.
     """
 
 
 class DataError(ValueError):
-    """An input or output is not as it should be. The message says where, and what to do."""
+    """Raised when an input or output is invalid, or has changed since the checkpoint.
+
+    The message says where the fault is, and what to do.
+    """
 
 
 class VanishingOutputError(DataError):
-    """The step has ended with an output in the pod's own storage."""
+    """Raised when a step ends with an output file in storage that is deleted with the pod."""

@@ -1,4 +1,4 @@
-"""`job.once`: set-up that a resume must not repeat."""
+"""Implements `job.once`, for set-up that a resume must not repeat."""
 
 from __future__ import annotations
 
@@ -14,13 +14,14 @@ from batchline.flow.results import Counts
 from batchline.sdk.awaiting import Awaiter
 from batchline.sdk.context import Context, as_json, internals_of
 from batchline.sdk.errors import Stopped
-from batchline.sdk.progress import Entry
+from batchline.sdk.progress import SavedCall
 from batchline.volume import checkpoint
 
 POLL_SECONDS = 0.2
 
 
 def run_once(job: Context, name: str, function: Callable[[], object]) -> Any:
+    """Call the function and save its result, unless one is saved under this name. Returns that result."""
     if not isinstance(name, str) or not callable(function):
         raise TypeError('once takes a name and a function that it will call: job.once("clear", clear)')
     progress = internals_of(job, "once").progress
@@ -41,19 +42,21 @@ def run_once(job: Context, name: str, function: Callable[[], object]) -> Any:
 
 
 def _call(job: Context, function: Callable[[], object]) -> dict[str, Any]:
-    stage = internals_of(job, "once")
-    stage.store.check_fence()
-    reached, stops_seen = stage.progress.loops_reached, stage.stops_seen
+    """Call the function in this process. Returns what to save: its result, and the loops that it ran."""
+    internals = internals_of(job, "once")
+    internals.store.check_fence()
+    reached, stops_seen = internals.progress.loops_reached, internals.stops_seen
     reached_before = len(reached)
     with closing(Awaiter()) as awaiter:
         result = awaiter.call(function)
-    if stage.stops_seen > stops_seen:  # It saw the stop, so it may have returned with work left.
+    if internals.stops_seen > stops_seen:  # The function saw a stop, so it may have work left.
         raise Stopped
     loops = list(itertools.islice(reversed(reached), len(reached) - reached_before))
-    return {**_remembered(result), **({"loops": loops} if loops else {})}
+    return {**_saved_form(result), **({"loops": loops} if loops else {})}
 
 
-def _remembered(result: object) -> dict[str, Any]:
+def _saved_form(result: object) -> dict[str, Any]:
+    """The result in the form that is saved, or the reason why it cannot be saved."""
     if isinstance(result, Counts):  # The function is a call of `process`.
         return {"counts": vars(result)}
     try:
@@ -65,10 +68,13 @@ def _remembered(result: object) -> dict[str, Any]:
     return {"result": json.loads(text)}
 
 
-def _call_in_one_partition(job: Context, name: str, function: Callable[[], object]) -> Entry:
-    """Partitions take turns, each of which goes to the first that asks, until the function has returned."""
-    stage, key, partition = internals_of(job, "once"), f"once returned: {name}", job._partition
-    store, turn = stage.store, 0
+def _call_in_one_partition(job: Context, name: str, function: Callable[[], object]) -> SavedCall:
+    """Have exactly one partition run the function to its end, and return what that partition saved.
+
+    Each turn to try goes to the first partition that asks. If that one fails or dies, the next turn begins.
+    """
+    internals, key, partition = internals_of(job, "once"), f"once returned: {name}", job._partition
+    store, turn = internals.store, 0
     me = {"partition": partition, "execution": job.execution, "number": job.attempt}
     while (done := store.shared(key)) is None:
         owner = store.shared(f"once turn {turn}: {name}") or store.share(f"once turn {turn}: {name}", me)
@@ -80,7 +86,7 @@ def _call_in_one_partition(job: Context, name: str, function: Callable[[], objec
                 raise Stopped
             time.sleep(POLL_SECONDS)
         elif store.shared(key) is None:  # The last owner may have finished since we looked.
-            reads, start = stage.partition_reads, store.mark_files()
+            reads, start = internals.partition_reads, store.mark_files()
             try:
                 call = _call(job, function)
             except BaseException:
@@ -89,19 +95,21 @@ def _call_in_one_partition(job: Context, name: str, function: Callable[[], objec
             # No partition will call the function again, so each must get the files that it changed.
             if (end := store.mark_files()) > start:
                 call["files"] = [partition, start, end]
-            store.share(key, {"call": call, "by": partition, "read_partition": stage.partition_reads > reads})
+            store.share(
+                key, {"call": call, "by": partition, "read_partition": internals.partition_reads > reads}
+            )
     if done["by"] != partition and done["read_partition"]:
         raise RuntimeError(
             f"job.once({name!r}) ran in partition {done['by']} for the whole step, but its function used "
             "job.partition or batchline.process. To run it in each partition, put job.partition in the name. "
             "For the whole step, leave those out, or give it a step of its own. Then restart with `from`."
         )
-    returned: Entry = done["call"]
+    returned: SavedCall = done["call"]
     return returned
 
 
 class UnrememberedResult:
-    """Stands for a result that could not be stored, such as a cursor. Using it raises."""
+    """A placeholder for a result that could not be saved, such as a cursor. Any use raises TypeError."""
 
     def __init__(self, name: str, reason: str) -> None:
         self._message = (

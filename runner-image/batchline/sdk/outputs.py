@@ -1,4 +1,4 @@
-"""A step's outputs, checked as they are set, so that the traceback shows the line at fault."""
+"""The mapping behind `job.outputs`."""
 
 from __future__ import annotations
 
@@ -8,6 +8,8 @@ from batchline.protocol import outputs
 
 
 class Outputs(MutableMapping[str, str]):
+    """A step's outputs. Each is checked as it is set, so that the traceback shows the line at fault."""
+
     def __init__(self, values: Mapping[str, str], allow: Callable[[], object], *, partitioned: bool) -> None:
         self._values, self._allow, self._partitioned = dict(values), allow, partitioned
 

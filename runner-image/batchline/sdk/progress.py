@@ -1,4 +1,4 @@
-"""A step's saved progress: its checkpoint, and the pages that older entries are moved to."""
+"""A step's saved progress: its checkpoint, and the pages that older loops and `once` calls move to."""
 
 from __future__ import annotations
 
@@ -18,40 +18,45 @@ from batchline.volume.checkpoint import Checkpoint, Page
 PAGE_BYTES = 8192
 """When a checkpoint's finished loops and calls of `once` take more than this, they are moved to a page."""
 
-Entry = Mapping[str, Any]
+SavedCall = Mapping[str, Any]
+"""What is saved of one loop, or of one call of `once`."""
 
 
 class Progress:
+    """Loads and saves one attempt's progress, for `commit`, `process` and `once`."""
+
     def __init__(self, store: ProgressStore, print_dir: Path) -> None:
         self.saved = store.load()
         self.resuming = self.saved is not None
         self.loops_reached: dict[int, None] = {}
-        """The numbers of the loops that this attempt has come to, in that order."""
+        """The numbers of the loops that this attempt has reached, as an ordered set."""
         self.once_fetched: set[str] = set()
-        """The calls of `once` in other partitions whose files this attempt has."""
+        """The names of the `once` calls in other partitions whose files this attempt has fetched."""
         self.files = GrowingFiles(self._latest().growing_files, [print_dir, store.folder()])
         self._store, self._lock = store, threading.RLock()
         self._once_locks: dict[str, threading.RLock] = {}
 
     @property
-    def loops(self) -> list[Entry]:
-        """The progress of each call of `process`, in the order in which they began."""
-        return self._entries[0]
+    def loops(self) -> list[SavedCall]:
+        """The saved progress of each call of `process`, in the order in which they began."""
+        return self._all_calls[0]
 
     @property
-    def once(self) -> dict[str, Entry]:
-        return self._entries[1]
+    def once(self) -> dict[str, SavedCall]:
+        """The saved calls of `once`, by name."""
+        return self._all_calls[1]
 
     def once_lock(self, name: str) -> threading.RLock:
         return self._once_locks.setdefault(name, threading.RLock())
 
     def save_value(self, value: object, outputs: Mapping[str, str]) -> None:
+        """Save the application's own checkpoint value."""
         with self._lock:
             files = self.files.for_commit(begins_loop=False, has_work=bool(value))
             self._save_position(outputs, files, value=value)
 
-    def save_loop(self, number: int, loop: Entry, outputs: Mapping[str, str], *, may_wait: bool) -> None:
-        """The loop is the last one, or a new one."""
+    def save_loop(self, number: int, loop: SavedCall, outputs: Mapping[str, str], *, may_wait: bool) -> None:
+        """Save a loop's progress. `number` must be that of the last loop, or the next."""
         with self._lock:
             latest, is_new = self._latest(), number == len(self.loops)
             earlier = latest.loops if is_new else latest.loops[:-1]
@@ -59,8 +64,11 @@ class Progress:
             self._save_position(outputs, files, may_wait=may_wait, loops=[*earlier, loop])
             self.loops[number:] = [loop]
 
-    def save_once(self, name: str, call: Entry, outputs: Mapping[str, str]) -> None:
-        """`outputs` are those that the function set. Others wait for the commit that they belong to."""
+    def save_once(self, name: str, call: SavedCall, outputs: Mapping[str, str]) -> None:
+        """Save a call of `once` that has returned.
+
+        `outputs` are those that its function set. Other outputs wait for the commit that they belong to.
+        """
         with self._lock:
             latest, known = self._latest(), self.once
             self._save(
@@ -69,7 +77,8 @@ class Progress:
             known[name] = call
 
     @cached_property
-    def _entries(self) -> tuple[list[Entry], dict[str, Entry]]:
+    def _all_calls(self) -> tuple[list[SavedCall], dict[str, SavedCall]]:
+        """All loops and calls of `once`, from the pages and the checkpoint."""
         with self._lock:
             latest = self._latest()
             parts: list[Page | Checkpoint] = [*map(self._store.load_page, range(latest.pages)), latest]
@@ -90,6 +99,7 @@ class Progress:
         )
 
     def _save(self, checkpoint: Checkpoint, *, may_wait: bool = False) -> None:
+        """Save the checkpoint. First move its older loops and calls to a page, if they have grown large."""
         page = Page(checkpoint.loops[:-1], checkpoint.once)
         if len(json.dumps(page.to_json())) > PAGE_BYTES:
             self._store.save_page(checkpoint.pages, page)

@@ -1,4 +1,4 @@
-"""Where a context keeps its progress: the one small interface between the SDK and the store."""
+"""The interface through which the SDK saves progress, and an implementation in memory for tests."""
 
 from __future__ import annotations
 
@@ -12,52 +12,57 @@ from batchline.volume.checkpoint import Checkpoint, Page
 
 
 class ProgressStore(Protocol):
-    since: int
-    """The execution from which progress counts."""
+    """Saves an attempt's checkpoints and files, and the values that a step's partitions agree on."""
 
-    def load(self) -> Checkpoint | None: ...
+    since: int
+    """The first execution whose progress still counts for this step."""
+
+    def load(self) -> Checkpoint | None:
+        """The latest checkpoint, or None."""
 
     def save(self, checkpoint: Checkpoint, *, may_wait: bool = False) -> None:
-        """Durable on return, with the step's copied files. Raises Stopped if it cannot be.
+        """Make the checkpoint durable, with the step's copied files.
 
-        If all the work that it stands for is in those files, it `may_wait` and share a later publish.
+        Raises Stopped if that fails. `may_wait` says that all of the checkpoint's work is in those files, so
+        that it may be put off and share a later publish.
         """
 
     def publish_files(self) -> None:
-        """Make the copied files durable, before something else that will outlive the pod counts on them."""
+        """Make the copied files durable now, before something that outlives the pod depends on them."""
 
     def mark_files(self) -> int:
-        """Publish the copied files, and return a mark that stands for all that was published so far."""
+        """Publish the copied files, and return a number that marks how much has been published so far."""
 
     def fetch_files(self, partition: int, start: int, end: int) -> None:
-        """Add to the copy what another partition published between two of its marks."""
+        """Download into this pod's copy the files that another partition published between two marks."""
 
     def is_copied(self, path: str | os.PathLike[str]) -> bool:
-        """Whether the file is a copy, which is durable only once it is published."""
+        """Whether the file is in the pod's copy of a folder, and so durable only once it is published."""
 
     def load_page(self, number: int) -> Page:
-        """One of the pages that the checkpoint counts, from 0. Raises DataError if it is lost."""
+        """Load one of the checkpoint's pages, numbered from 0. Raises DataError if the page is lost."""
 
     def save_page(self, number: int, page: Page) -> None:
-        """Like `save`, and called before the checkpoint that counts it is saved."""
+        """Make a page durable. Call this before saving the checkpoint that counts the page."""
 
     def is_running(self, attempt: Attempt) -> bool:
         """Whether an attempt of one of the step's partitions may still commit."""
 
     def check_fence(self) -> None:
-        """Raises Stopped if a later attempt has taken over."""
+        """Raise Stopped if this attempt has been fenced, and so may no longer write."""
 
-    def shared(self, key: str) -> Mapping[str, Any] | None: ...
+    def shared(self, key: str) -> Mapping[str, Any] | None:
+        """The value that the step's partitions have agreed on under this key, or None."""
 
     def share(self, key: str, proposal: Mapping[str, Any]) -> Mapping[str, Any]:
-        """Propose a value for all of the step's partitions, and get the one that was proposed first."""
+        """Propose a value for all of the step's partitions. Returns the first value proposed for the key."""
 
     def folder(self) -> Path:
-        """For files that go with the checkpoint."""
+        """The folder for files that belong with the checkpoint, such as the list of rejects."""
 
 
 class MemoryProgressStore:
-    """For a stand-in."""
+    """A stand-in's progress store, which lasts only as long as the process."""
 
     since = 1
 
@@ -73,13 +78,13 @@ class MemoryProgressStore:
         self._checkpoint = checkpoint
 
     def publish_files(self) -> None:
-        """A stand-in's files are not copies."""
+        """Do nothing: a stand-in's files are not copies."""
 
     def mark_files(self) -> int:
         return 0
 
     def fetch_files(self, partition: int, start: int, end: int) -> None:
-        """A stand-in has no other partitions."""
+        """Do nothing: a stand-in has no other partitions."""
 
     def is_copied(self, path: str | os.PathLike[str]) -> bool:
         return False
@@ -94,7 +99,7 @@ class MemoryProgressStore:
         return False
 
     def check_fence(self) -> None:
-        """A stand-in has no other attempts."""
+        """Do nothing: a stand-in has no other attempts."""
 
     def shared(self, key: str) -> Mapping[str, Any] | None:
         return self._shared.get(key)

@@ -1,4 +1,4 @@
-"""The data that an item of the user's own class holds, as opposed to its connections and bookkeeping."""
+"""Tells the data in an application's object from its connections and its libraries' internal state."""
 
 from __future__ import annotations
 
@@ -12,11 +12,14 @@ from typing import Any
 
 SCALARS = frozenset({str, int, float, bool, bytes, type(None)})
 LARGE = 200
-"""A part with more values than this is gone through only once, if one item after another holds it."""
+"""A part with more values than this is visited only once, if consecutive items share it."""
 
 
 def attributes(value: object) -> dict[str, Any]:
-    """What it has in `__dict__` and `__slots__`. No property is read, so nothing is loaded or computed."""
+    """The object's attributes in `__dict__` and `__slots__`.
+
+    No property is read, so nothing is loaded or computed.
+    """
     kind: type = type(value)
     found = dict(getattr(value, "__dict__", ()))
     for name, slot in slots(kind).items():
@@ -27,6 +30,7 @@ def attributes(value: object) -> dict[str, Any]:
 
 @lru_cache(maxsize=256)
 def slots(kind: type) -> dict[str, MemberDescriptorType]:
+    """The descriptors of the class's slots, inherited ones included, by name."""
     return {
         name: member
         for base in kind.__mro__
@@ -37,22 +41,25 @@ def slots(kind: type) -> dict[str, MemberDescriptorType]:
 
 
 def orm_state(value: object) -> Any:
-    """The state of one of SQLAlchemy's rows, or None. A commit empties such a row until it is next read."""
+    """SQLAlchemy's state of an ORM object, or None for any other object.
+
+    A commit empties such an object until it is next read.
+    """
     return getattr(value, "__dict__", {}).get("_sa_instance_state")
 
 
-def is_record(value: object) -> bool:
-    """Whether its attributes are data. Those of a connection, a lock, a logger or a class are not."""
+def is_data_object(value: object) -> bool:
+    """Whether the object's attributes are data. Those of a connection, lock, logger or class are not."""
     kind = type(value)
     if kind is SimpleNamespace or hasattr(kind, "__dataclass_fields__"):
         return True
-    if isinstance(value, type | Enum) or package(value) in sys.stdlib_module_names:
+    if isinstance(value, type | Enum) or package_name(value) in sys.stdlib_module_names:
         return False
     return not is_resource(value)
 
 
 def is_resource(value: object) -> bool:
-    """Whether it is something like a connection, a lock or an open file."""
+    """Whether the value is a handle, such as a connection, a lock or an open file."""
     kind = type(value)
     is_handle = hasattr(kind, "__enter__") or hasattr(kind, "__aenter__") or hasattr(kind, "fileno")
     return is_handle and not isinstance(value, os.PathLike)
@@ -60,9 +67,10 @@ def is_resource(value: object) -> bool:
 
 def is_bookkeeping(owner: object, name: str, value: object) -> bool:
     """Whether an attribute is another package's private object, such as an ORM's state of a row."""
-    home = package(value)
-    return name.startswith("_") and home != package(owner) and home not in sys.stdlib_module_names
+    home = package_name(value)
+    return name.startswith("_") and home != package_name(owner) and home not in sys.stdlib_module_names
 
 
-def package(value: object) -> str:
+def package_name(value: object) -> str:
+    """The name of the top-level package that defines the value's class."""
     return type(value).__module__.partition(".")[0]

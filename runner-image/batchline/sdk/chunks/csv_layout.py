@@ -1,4 +1,4 @@
-"""Works out from a CSV file's first lines how its fields are separated, and where its table begins."""
+"""Finds a CSV file's delimiter, and the line at which its table begins, from its first lines."""
 
 from __future__ import annotations
 
@@ -9,8 +9,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
-from batchline.sdk.chunks.csv_header import Row, find_header, is_data, is_quoted_header
-from batchline.sdk.chunks.csv_rows import Rows
+from batchline.sdk.chunks.csv_header import HeadRow, find_header, is_data, is_quoted_header
+from batchline.sdk.chunks.csv_rows import RowParser
 
 DELIMITERS = ",;\t|"
 SAMPLE_LINES = 1000
@@ -19,33 +19,36 @@ EXCEL_HINT = re.compile(r'"?sep=([^"\r\n])"?[,;\t ]*\s*', re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class Layout:
+class CsvLayout:
     delimiter: str
     spaced: bool = False
     """Whether a space follows each separator."""
     first_line: int = 1
-    """Where the table begins: its header, if it has one."""
+    """The line at which the table begins: that of its header, if it has one."""
 
 
 class UnclearLayoutError(Exception):
+    """The delimiter or the header is ambiguous. The message names the argument that settles it."""
+
     def __init__(self, line: int, cause: str) -> None:
         super().__init__(cause)
         self.line = line
 
 
 @dataclass(frozen=True)
-class _Table:
-    """What the first lines hold, if they have this delimiter."""
+class _CandidateTable:
+    """The table that the first lines hold, under one candidate delimiter."""
 
-    header: Row
-    body: Sequence[Row]
-    rival: Row | None = None
-    """A later row that may be the header just as well."""
+    header: HeadRow
+    body: Sequence[HeadRow]
+    alternative: HeadRow | None = None
+    """A later row that is just as likely to be the header."""
     settled: bool = False
     """Whether the header is beyond doubt."""
 
     @property
     def agreement(self) -> float:
+        """The fraction of the rows that fit the header."""
         return sum(row.fits(self.header) for row in self.body) / len(self.body) if self.body else 1
 
 
@@ -56,8 +59,13 @@ def check_delimiter(delimiter: str) -> None:
 
 def find_layout(
     lines: Iterable[str], delimiter: str | None, width: int | None, header_line: int | None
-) -> Layout:
-    """`width` counts the columns of a file with no header. What the caller gives is never overruled."""
+) -> CsvLayout:
+    """Work out the layout from the file's first lines.
+
+    Raises UnclearLayoutError if it is ambiguous.
+
+    `width` is the number of columns of a file with no header. What the caller gives is never overruled.
+    """
     sample, start = _sample(lines, header_line or 1), header_line or 1
     if sample and (hint := EXCEL_HINT.fullmatch(sample[0])):
         sample, start, delimiter = sample[1:], start + 1, delimiter or hint[1]
@@ -66,24 +74,28 @@ def find_layout(
         each: rows for each in ([delimiter] if delimiter else present) if (rows := _rows(sample, start, each))
     }
     if not parsed:
-        return Layout(delimiter or ",", first_line=start)
+        return CsvLayout(delimiter or ",", first_line=start)
     if width is not None:
         rows = _choose_by_width(parsed, width)
-        return Layout(
+        return CsvLayout(
             rows[0].delimiter, all(row.is_spaced for row in rows if row.width > 1) and width > 1, start
         )
-    tables = [_table(rows, told=bool(delimiter), settled=bool(header_line)) for rows in parsed.values()]
+    tables = [
+        _table(rows, has_delimiter=bool(delimiter), settled=bool(header_line)) for rows in parsed.values()
+    ]
     table = _choose(tables)
     header = table.header
-    if table.rival:
-        raise UnclearLayoutError(header.line, _two_headers(header, table.rival, told=bool(delimiter)))
+    if table.alternative:
+        raise UnclearLayoutError(
+            header.line, _two_headers_message(header, table.alternative, has_delimiter=bool(delimiter))
+        )
     if not table.settled and is_data(header, table.body):
         raise UnclearLayoutError(
             header.line,
             "this looks like a row of data, not a header. Name the columns with `columns`, "
             f"or pass header_line={header.line} if it is the header.",
         )
-    return Layout(header.delimiter, header.is_spaced, header.line)
+    return CsvLayout(header.delimiter, header.is_spaced, header.line)
 
 
 def _sample(lines: Iterable[str], start: int) -> list[str]:
@@ -95,53 +107,56 @@ def _sample(lines: Iterable[str], start: int) -> list[str]:
     return sample
 
 
-def _rows(sample: Sequence[str], start: int, delimiter: str) -> list[Row]:
+def _rows(sample: Sequence[str], start: int, delimiter: str) -> list[HeadRow]:
     rows, line, blank = [], start, False
-    parser = Rows(sample, delimiter, spaced=delimiter != " ", strict=False)
+    parser = RowParser(sample, delimiter, spaced=delimiter != " ", strict=False)
     with suppress(csv.Error):  # Reading the file will report it, in its place.
         for fields in parser.reader:
             cells = [field.strip() for field in fields]
             if any(cells):
-                rows.append(Row(cells, line, "".join(parser.lines), delimiter, blank))
+                rows.append(HeadRow(cells, line, "".join(parser.lines), delimiter, blank))
             line, blank = start + parser.reader.line_num, not any(cells) and '"' not in parser.lines[0]
             parser.lines.clear()
     return rows
 
 
-def _table(rows: Sequence[Row], *, told: bool, settled: bool) -> _Table:
+def _table(rows: Sequence[HeadRow], *, has_delimiter: bool, settled: bool) -> _CandidateTable:
     if settled or is_quoted_header(rows):
-        return _Table(rows[0], rows[1:], settled=True)
-    place, rival = find_header(rows, may_be_one_column=not told and rows[0].delimiter in ";|")
-    return _Table(rows[place], rows[place + 1 :], None if rival is None else rows[rival])
+        return _CandidateTable(rows[0], rows[1:], settled=True)
+    place, alternative = find_header(rows, may_be_one_column=not has_delimiter and rows[0].delimiter in ";|")
+    return _CandidateTable(rows[place], rows[place + 1 :], None if alternative is None else rows[alternative])
 
 
-def _choose(tables: Sequence[_Table]) -> _Table:
-    """The first table is the one with the default delimiter, which a file of one column has."""
+def _choose(tables: Sequence[_CandidateTable]) -> _CandidateTable:
+    """Pick the most likely of the tables that the candidate delimiters give.
+
+    The first table has the default delimiter, which is the one that a file of one column gets.
+    """
     divided = [table for table in tables if table.header.width > 1 and _is_well_quoted(table.header)]
     if not divided:
-        return next((table for table in tables if table.rival), tables[0])
+        return next((table for table in tables if table.alternative), tables[0])
     # One table's header may be a row of data in another, or else a line of another's preamble.
     divided = [table for table in divided if not any(_has_as_data(other, table.header) for other in divided)]
-    best = max(_merit(table) for table in divided)
-    first, *others = (table for table in divided if _merit(table) == best)
+    best = max(_score(table) for table in divided)
+    first, *others = (table for table in divided if _score(table) == best)
     if others and first.agreement == 1:
-        raise UnclearLayoutError(first.header.line, _two_delimiters(first.header, others[0].header))
+        raise UnclearLayoutError(first.header.line, _two_delimiters_message(first.header, others[0].header))
     return first
 
 
-def _merit(table: _Table) -> tuple[float, int, bool, bool]:
+def _score(table: _CandidateTable) -> tuple[float, int, bool, bool]:
     header = table.header
     # In `name;amount, net` the comma is part of a name, unless the rows have such a space too.
     is_prose = header.is_spaced and bool(table.body) and not any(row.is_spaced for row in table.body)
     return table.agreement, header.line, header.delimiter == "\t", not is_prose
 
 
-def _has_as_data(table: _Table, header: Row) -> bool:
+def _has_as_data(table: _CandidateTable, header: HeadRow) -> bool:
     reached = [row for row in (table.header, *table.body) if row.line <= header.line]
     return header.line > table.header.line and reached[-1].fits(table.header)
 
 
-def _is_well_quoted(row: Row) -> bool:
+def _is_well_quoted(row: HeadRow) -> bool:
     try:
         next(csv.reader([row.text], delimiter=row.delimiter, skipinitialspace=True, strict=True))
     except csv.Error:
@@ -149,8 +164,10 @@ def _is_well_quoted(row: Row) -> bool:
     return True
 
 
-def _choose_by_width(parsed: dict[str, list[Row]], width: int) -> list[Row]:
-    def fitting(rows: list[Row]) -> int:
+def _choose_by_width(parsed: dict[str, list[HeadRow]], width: int) -> list[HeadRow]:
+    """For a file with no header, pick the delimiter's rows that best fit the number of columns."""
+
+    def fitting(rows: list[HeadRow]) -> int:
         return sum(row.width <= width <= len(row.cells) for row in rows)
 
     best = max(parsed.values(), key=fitting)
@@ -158,23 +175,25 @@ def _choose_by_width(parsed: dict[str, list[Row]], width: int) -> list[Row]:
         # Commas in a row may be decimal ones, so that a fit proves little.
         even = len({len(row.cells) for row in rows}) == 1 and len(rows[0].cells) >= max(width, 2)
         if rows is not best and even and (fitting(rows) == fitting(best) or other in ";\t"):
-            raise UnclearLayoutError(rows[0].line, _two_delimiters(best[0], rows[0]))
+            raise UnclearLayoutError(rows[0].line, _two_delimiters_message(best[0], rows[0]))
     return best
 
 
-def _two_delimiters(one: Row, other: Row) -> str:
+def _two_delimiters_message(one: HeadRow, other: HeadRow) -> str:
     return (
         f"the columns may be separated by {one.delimiter!r} or by {other.delimiter!r}. "
         f"Pass delimiter={other.delimiter!r}, or {one.delimiter!r} if that is right."
     )
 
 
-def _two_headers(header: Row, rival: Row, *, told: bool) -> str:
+def _two_headers_message(header: HeadRow, alternative: HeadRow, *, has_delimiter: bool) -> str:
     cause = (
-        "the rows are wider than this header" if rival.width > header.width else "this may not be the header"
+        "the rows are wider than this header"
+        if alternative.width > header.width
+        else "this may not be the header"
     )
-    cure = f"Is it a title? Pass header_line={rival.line} if the header is on that line"
-    if header.width == 1 < rival.width and not told:
-        other = ";" if rival.delimiter == "," else ","
-        return f"{cause}. {cure}, or delimiter={other!r} if the file has one column."
-    return f"{cause}. {cure}, or header_line={header.line} if it is this one."
+    advice = f"Is it a title? Pass header_line={alternative.line} if the header is on that line"
+    if header.width == 1 < alternative.width and not has_delimiter:
+        other = ";" if alternative.delimiter == "," else ","
+        return f"{cause}. {advice}, or delimiter={other!r} if the file has one column."
+    return f"{cause}. {advice}, or header_line={header.line} if it is this one."

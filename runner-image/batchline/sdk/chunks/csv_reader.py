@@ -1,4 +1,4 @@
-"""Reads CSV as people and spreadsheets save it, or says why it cannot."""
+"""`batchline.CsvReader`, which reads CSV as people and spreadsheets save it."""
 
 from __future__ import annotations
 
@@ -10,16 +10,33 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 
 from batchline.sdk.chunks import formulas
-from batchline.sdk.chunks.csv_layout import Layout, UnclearLayoutError, check_delimiter, find_layout
-from batchline.sdk.chunks.csv_rows import Rows, seems_joined
+from batchline.sdk.chunks.base_classes import Unreadable
+from batchline.sdk.chunks.csv_layout import CsvLayout, UnclearLayoutError, check_delimiter, find_layout
+from batchline.sdk.chunks.csv_rows import RowParser, seems_joined
 from batchline.sdk.chunks.file_readers import FileReader, Record
-from batchline.sdk.chunks.protocols import Unreadable
 
 LITERAL_COLUMNS = 200
 
 
 class CsvReader(FileReader):
-    """Each row as a dict of strings, by the header's names. Blank lines are passed over."""
+    """Reads each row of a CSV file as a dict of strings, keyed by the header's names.
+
+    It detects the delimiter and the header, passes over titles and blank lines, and raises DataError where it
+    would have to guess. A row with the wrong number of fields is a DataError that `skip` can cover. After a
+    failure you may correct the rows that were not yet committed, and restart.
+
+    Args:
+        path: The file.
+        delimiter: The separator. By default a comma, semicolon, tab or bar is detected.
+        encoding: The file's encoding.
+        columns: The columns' names, for a file that has no header.
+        header_line: The header's line number, from 1. By default it is detected.
+        trust_quotes: Take a quoted field of several lines as one field, even if its lines look like rows.
+        keep_padding: Read rows of bare separators at the end of the file as items, not as padding.
+        unescape_formulas: Remove the apostrophe that `CsvWriter` puts before a formula.
+        share: In a partitioned step, True divides the rows among the partitions, and False gives all rows to
+            each. Leave it out if each partition has a file of its own.
+    """
 
     def __init__(
         self,
@@ -34,7 +51,6 @@ class CsvReader(FileReader):
         unescape_formulas: bool = True,
         share: bool | None = None,
     ) -> None:
-        """The delimiter and the header are found unless given. `columns` is for a file with no header."""
         super().__init__(path, encoding=encoding, share=share)
         if delimiter:
             check_delimiter(delimiter)
@@ -46,7 +62,9 @@ class CsvReader(FileReader):
         self._given = None if columns is None else list(columns)
 
     def _read_header(self) -> str:
-        self._layout = layout = Layout(self._delimiter or ",") if self._first_rules else self._find_layout()
+        self._layout = layout = (
+            CsvLayout(self._delimiter or ",") if self._is_first_release else self._find_layout()
+        )
         self._seek(0, 0)
         self._line = sum(1 for _ in islice(self._lines(), layout.first_line - 1))
         self._padded_below: int | None = None if self._keeping_padding else self._fingerprint["padded_below"]
@@ -64,35 +82,36 @@ class CsvReader(FileReader):
             print(f"{self.path}: taking line {layout.first_line} as the header.", file=sys.stderr)
         return "\0".join(self._columns)
 
-    def _find_layout(self) -> Layout:
+    def _find_layout(self) -> CsvLayout:
         width = None if self._given is None else len(self._given)
         try:
             return find_layout(self._lines(), self._delimiter, width, self._header_line)
         except UnclearLayoutError as error:
             self._first_line = error.line
-            raise self._bad(str(error)) from None
+            raise self._line_error(str(error)) from None
 
     def _names(self) -> list[str]:
+        """Read the header, and return the columns' names."""
         self._first_line = self._line + 1
         # With no columns yet, each row comes as an Unreadable that holds its fields.
         rows = (item.raw for _, item in self._records() if isinstance(item, Unreadable))
         fields = next(rows, None)
-        if not isinstance(fields, list):  # Even an export of no rows has its header, so this one has failed.
-            raise self._bad("the file is empty, with not even a header")
+        if not isinstance(fields, list):  # Even an export of no rows has a header, so this export failed.
+            raise self._line_error("the file is empty, with not even a header")
         names = [field.strip() for field in fields]
         while not names[-1]:  # A spreadsheet pads rows to its widest.
             names.pop()
         if "" in names[1:]:
-            raise self._bad(
+            raise self._line_error(
                 f"column {names.index('', 1) + 1} has no name. Name it or, if this line is not the header, "
                 "pass the one that is as `header_line`."
             )
         if twice := [name for name, count in Counter(names).items() if count > 1]:
-            raise self._bad(f"the header has the column {twice[0][:200]!r} twice")
+            raise self._line_error(f"the header has the column {twice[0][:200]!r} twice")
         return names
 
     def _records(self, *, items: bool = True) -> Iterator[Record]:
-        rows = Rows(self._lines(), self._layout.delimiter, spaced=self._layout.spaced)
+        rows = RowParser(self._lines(), self._layout.delimiter, spaced=self._layout.spaced)
         reader, lines, before = rows.reader, rows.lines, self._line
         as_dict, width, join = _dict_maker(self._columns), len(self._columns), "\0".join
         try:
@@ -106,27 +125,27 @@ class CsvReader(FileReader):
                 lines.clear()
                 if not self._is_blank(row, text):
                     yield self._record(row, text)
-        except csv.Error as error:  # With a quote astray, no later row can be trusted. So none can skip this.
+        except csv.Error as error:  # After a stray quote no row can be trusted, so `skip` cannot cover this.
             self._first_line = self._line + 1
-            raise self._bad(
+            raise self._line_error(
                 f"{error}. Is a quote unmatched, or the delimiter not {self._layout.delimiter!r}?"
             ) from None
 
     def _is_blank(self, row: list[str], text: str) -> bool:
-        """A row of empty values counts, unless it is part of the padding at the end."""
+        """Whether to pass over the row. A row of empty values is an item, unless it is padding at the end."""
         if any(field and not field.isspace() for field in row):
             return False
-        if self._first_rules or not 0 < len(self._columns) <= len(row):
+        if self._is_first_release or not 0 < len(self._columns) <= len(row):
             return True
         is_padding = self._padded_below is not None and self._line > self._padded_below
         return '"' not in text and (len(row) == 1 or is_padding)
 
     def _record(self, row: list[str], text: str) -> Record:
-        """For any row but the plainest."""
+        """Turn a row into a record, with all the checks that `_records` leaves out for plain rows."""
         width, layout = len(self._columns), self._layout
         may_be_joined = self._line > self._first_line and width and not self._trusting
         if may_be_joined and seems_joined(row, text, width, layout.delimiter):
-            raise self._bad(
+            raise self._line_error(
                 f"a quote here runs on to line {self._line}, and joins lines that look like rows. "
                 "Mend the stray quotes or, if it is one field, pass trust_quotes=True."
             )
@@ -138,11 +157,15 @@ class CsvReader(FileReader):
             return content.replace("\r\n", "\n"), dict(zip(self._columns, row, strict=False))
         names = ", ".join(self._columns)[:200]
         cause = f"this row has {len(row)} fields, but there are {width} columns: {names}"
-        return content, Unreadable(self._bad(cause), row)
+        return content, Unreadable(self._line_error(cause), row)
 
 
 def _dict_maker(columns: Sequence[str]) -> Callable[[list[str]], dict[str, str]]:
-    """A dict literal takes a third of the time of zip. Its source holds numbers, and no column's name."""
+    """Build a function that turns a row into a dict.
+
+    A dict literal takes a third of the time of zip. The evaluated source holds only numbers, never a column's
+    name.
+    """
     if len(columns) > LITERAL_COLUMNS:
         return lambda row: dict(zip(columns, row, strict=True))
     names = {f"name{number}": name for number, name in enumerate(columns)}
@@ -152,7 +175,10 @@ def _dict_maker(columns: Sequence[str]) -> Callable[[list[str]], dict[str, str]]
 
 
 def _unescaped(row: list[str], text: str) -> list[str]:
-    """CsvWriter puts what it escapes in quotes. An apostrophe in a field without them is the field's own."""
+    """The row without the apostrophes that CsvWriter put before formulas.
+
+    CsvWriter quotes each field that it escapes, so an apostrophe in an unquoted field is kept.
+    """
     fields, start = [], 0
     for field in row:
         plain = formulas.unescape(field)

@@ -1,4 +1,4 @@
-"""Splits lines into CSV rows, within limits, and notices rows that stray quotes have joined."""
+"""Parses lines into CSV rows within size limits, and detects rows that stray quotes have joined."""
 
 from __future__ import annotations
 
@@ -9,28 +9,31 @@ from collections.abc import Iterable, Iterator
 from batchline.sdk.chunks.input_scan import LINE_CHARACTERS
 
 FIELD_CHARACTERS = 16 * 2**20
-COLUMNS = 100_000
-SEEN = 2**16
-"""How many characters of a row are searched for rows inside it."""
+MOST_COLUMNS = 100_000
+SEARCHED_CHARACTERS = 2**16
+"""How many characters of a row are searched for other rows inside it."""
 VALUE = re.compile(r"\s*[-+(]?[$€£]?\d[\d\s.,:/TZ+-]*[%)]?\s*")
-"""A number, a date or a time."""
+"""Matches a number, a date or a time."""
 LINE_BREAK = re.compile(r"\r\n?|\n")
 
 
-class Rows:
-    """`reader` gives the rows. `lines` then holds the row's text, which the caller clears each time."""
+class RowParser:
+    """A `csv.reader` that enforces size limits, and also gives each row's raw text.
+
+    Iterate over `reader`. `lines` then holds the current row's text, and the caller clears it after each row.
+    """
 
     def __init__(self, lines: Iterable[str], delimiter: str, *, spaced: bool, strict: bool = True) -> None:
         csv.field_size_limit(max(csv.field_size_limit(), FIELD_CHARACTERS))
         self.lines: list[str] = []
         self.reader = csv.reader(
-            self._feed(lines), delimiter=delimiter, skipinitialspace=spaced, strict=strict
+            self._checked_lines(lines), delimiter=delimiter, skipinitialspace=spaced, strict=strict
         )
         self._delimiter = delimiter
         self._quoted = re.compile(rf'(?<![^{re.escape(delimiter)}]){" *" * spaced}"[^"]*"?')
 
-    def _feed(self, lines: Iterable[str]) -> Iterator[str]:
-        """Raises csv.Error for a row past a limit, before the parser has made its fields."""
+    def _checked_lines(self, lines: Iterable[str]) -> Iterator[str]:
+        """Yield the lines to the parser. Raises csv.Error for a row past a limit, before it is parsed."""
         held, count, characters, separators = self.lines, 0, 0, 0
         for line in lines:
             if held:  # The row goes on, so this line begins inside quotes.
@@ -38,26 +41,26 @@ class Rows:
                     characters, separators = len(held[0]), self._separators(held[0])
                 count, characters = count + 1, characters + len(line)
                 separators += self._separators(line, '"') if '"' in line else 0
-                _check(characters, separators)
+                _check_limits(characters, separators)
                 if count % 1000 == 0:  # Millions of short lines would take far more room than their text.
                     held[-1000:] = ["".join(held[-1000:])]
             else:
                 count = 0
-                if len(line) >= COLUMNS:
-                    _check(len(line), self._separators(line))
+                if len(line) >= MOST_COLUMNS:
+                    _check_limits(len(line), self._separators(line))
             held.append(line)
             yield line
 
     def _separators(self, line: str, opening: str = "") -> int:
-        """How many lie outside quotes. Past the limit, the count is no longer exact."""
+        """Count the separators outside quotes. Past the limit of columns, the count is not exact."""
         if '"' in line:
-            line = self._quoted.sub("", opening + line.replace('""', ""), count=COLUMNS + 1)
+            line = self._quoted.sub("", opening + line.replace('""', ""), count=MOST_COLUMNS + 1)
         return line.count(self._delimiter)
 
 
-def _check(characters: int, separators: int) -> None:
-    if separators >= COLUMNS:
-        raise csv.Error(f"this row has more than the limit of {COLUMNS:,} fields")
+def _check_limits(characters: int, separators: int) -> None:
+    if separators >= MOST_COLUMNS:
+        raise csv.Error(f"this row has more than the limit of {MOST_COLUMNS:,} fields")
     if characters > LINE_CHARACTERS:
         raise csv.Error(f"this row is longer than the limit of {LINE_CHARACTERS:,} characters")
 
@@ -65,17 +68,19 @@ def _check(characters: int, separators: int) -> None:
 def seems_joined(row: list[str], text: str, width: int, delimiter: str) -> bool:
     """Whether a row of several lines is really several rows, with a stray quote in the first and the last.
 
-    That is so if its lines would be rows without those quotes, with numbers where this one has them.
+    That is so if its lines would be rows without those quotes, with numbers in the same columns as this row.
     """
     column = next(number for number, cell in enumerate(row) if LINE_BREAK.search(cell))
-    field = row[column][:SEEN]
+    field = row[column][:SEARCHED_CHARACTERS]
     if len(row) < width or any(row[width:]):
-        lines = LINE_BREAK.split(text[:SEEN])[1:]
+        lines = LINE_BREAK.split(text[:SEARCHED_CHARACTERS])[1:]
         return any(_is_as_wide(line.split(delimiter), width) for line in lines if line.strip())
     if delimiter not in field or not LINE_BREAK.search(field) or _is_well_quoted(row, text, delimiter):
         return False
     first, *middle, last = (line.split(delimiter) for line in LINE_BREAK.split(field))
-    if not _is_as_wide(row[:column] + first, width) or (len(last) != column + 1 and len(field) < SEEN):
+    if not _is_as_wide(row[:column] + first, width) or (
+        len(last) != column + 1 and len(field) < SEARCHED_CHARACTERS
+    ):
         return False
     middle = [cells for cells in middle if cells != [""]]
     whole = [cells for cells in middle if _is_as_wide(cells, width)]
@@ -101,8 +106,8 @@ def _is_as_wide(cells: list[str], width: int) -> bool:
 
 
 def _is_well_quoted(row: list[str], text: str, delimiter: str) -> bool:
-    """Whoever doubles the quotes in a field, or puts every field in quotes, leaves none astray."""
+    """Whether the row's writer evidently quotes correctly: it doubles quotes, or quotes every field."""
     if any('"' in cell and LINE_BREAK.search(cell) for cell in row):
         return True
-    outside = "".join(text.split('"', 2 * COLUMNS)[::2])
-    return not outside.replace(delimiter, "").strip()
+    unquoted = "".join(text.split('"', 2 * MOST_COLUMNS)[::2])
+    return not unquoted.replace(delimiter, "").strip()

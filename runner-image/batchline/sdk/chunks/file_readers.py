@@ -1,4 +1,4 @@
-"""Readers for files of lines. They resume, also in a mended file, and can share one among partitions."""
+"""Readers for text files. They resume, even in a corrected file, and can divide one among partitions."""
 
 from __future__ import annotations
 
@@ -17,27 +17,36 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from batchline.sdk.chunks import shares
-from batchline.sdk.chunks.appending import START_AGAIN
-from batchline.sdk.chunks.input_scan import Fingerprint, check_not_cut_short, has_changed, is_same, scan_input
+from batchline.sdk.chunks.base_classes import Reader, Unreadable
+from batchline.sdk.chunks.input_scan import (
+    Fingerprint,
+    check_not_cut_short,
+    input_changed_error,
+    is_same,
+    scan_input,
+)
 from batchline.sdk.chunks.output_files import output_files
+from batchline.sdk.chunks.partition_agreements import PartitionAgreements
 from batchline.sdk.chunks.portable import parse_number
-from batchline.sdk.chunks.protocols import Reader, Unreadable
-from batchline.sdk.chunks.sharing import Agreements
 from batchline.sdk.current import context
-from batchline.sdk.errors import DataError
+from batchline.sdk.errors import START_AGAIN, DataError
 
 BATCH_CHARACTERS = 2**16
 COMMITTED = "in the records that were already committed"
 
 Record = tuple[str, object]
-"""Its content as text, which is the same however an editor quotes fields or ends lines, and its item."""
+"""One line or row of a file: its content as text, and the item made from it.
+
+The text is the same however an editor quotes fields or ends lines.
+"""
 
 
 class FileReader(Reader):
+    """The base of the file readers. A position is an offset, with a checksum of the records before it."""
+
     def __init__(
         self, path: str | os.PathLike[str], *, encoding: str = "utf-8", share: bool | None = None
     ) -> None:
-        """With `share=True` each partition reads its own run of the records, and with False all of them."""
         self.path, self._share = Path(path).absolute(), share
         self._encoding = codecs.lookup(encoding).name
         if self._encoding == "utf-8":
@@ -45,7 +54,7 @@ class FileReader(Reader):
         self._file: TextIO | None = None
         self._line = self._first_line = 0
         self._size: int | None = None
-        """How many records this partition's share has."""
+        """How many records this partition's share has. None if the file is not divided."""
         self._my_share: shares.Share | None = None
         self._replacement: Fingerprint | None = None
 
@@ -56,7 +65,10 @@ class FileReader(Reader):
     def open(self, position: Any) -> Iterator[Any]:
         job = context()
         self._file = self.path.open(encoding=self._encoding, newline="")
-        self._agreements, sharing = Agreements(job, self.path), bool(self._share) and job.partitions > 1
+        self._agreements, sharing = (
+            PartitionAgreements(job, self.path),
+            bool(self._share) and job.partitions > 1,
+        )
         before = position["file"] if position else None
         if position and position.get("read") == 0:  # Nothing is committed, so even the header may change.
             position = None
@@ -65,8 +77,8 @@ class FileReader(Reader):
         division = self._agreements.latest_division() if sharing else None
         known = before or (division or {}).get("file")
         self._fingerprint = scan_input(self.path, self._file.fileno(), self._encoding, known)
-        # Progress from before records had digests was counted by the rules of that time, and keeps them.
-        self._first_rules: bool = bool(
+        # Progress that the first release saved has no checksum, and goes on by that release's parsing rules.
+        self._is_first_release: bool = bool(
             (position and position.get("first_rules", "crc" not in position))
             or (division and "shares" not in division)
         )
@@ -81,7 +93,7 @@ class FileReader(Reader):
             check_not_cut_short(self.path, before, self._fingerprint)
         if self._share is None and job.partitions > 1 and self._has_more():
             self._agreements.claim_whole_file(self._fingerprint)
-        output_files(job).read_back(self.path)
+        output_files(job).note_read_back(self.path)
         return self._items()
 
     def position(self) -> dict[str, Any]:
@@ -96,7 +108,7 @@ class FileReader(Reader):
             "header": self._header,
             "read": self._read,
             "crc": self._crc,
-            **({"first_rules": True} if self._first_rules else {}),
+            **({"first_rules": True} if self._is_first_release else {}),
         }
 
     def after_last_commit(self) -> None:
@@ -111,7 +123,7 @@ class FileReader(Reader):
             return
         if not is_same(now, position["file"]) or (self._share and position["left"] is not None):
             if any(True for _ in self.open(position)):
-                raise has_changed(self.path, "since the step read it to its end")
+                raise input_changed_error(self.path, "since the step read it to its end")
             self.after_last_commit()
 
     def duplicate(self) -> Reader:
@@ -132,18 +144,24 @@ class FileReader(Reader):
             self._file.close()
 
     def _read_header(self) -> str:
-        """Called at the start of the file. Returns what every item depends on, such as the columns' names."""
+        """Read from the start of the file up to its first record.
+
+        Returns what every item depends on, such as the columns' names.
+        """
         return ""
 
     @abstractmethod
     def _records(self, *, items: bool = True) -> Iterator[Record]:
-        """The records from here on, keeping `_line` and `_first_line` true. `items` may be left out."""
+        """Yield the records from the current offset on, updating `_line` and `_first_line`.
+
+        With `items=False` only their text is needed.
+        """
 
     def _lines(self) -> Iterator[str]:
         assert self._file
         return iter(self._file.readline, "")  # Iterating over the file itself would forbid tell().
 
-    def _bad(self, cause: str) -> DataError:
+    def _line_error(self, cause: str) -> DataError:
         return DataError(f"{self.path}, line {self._first_line}: {cause}")
 
     def _items(self) -> Iterator[Any]:
@@ -156,17 +174,18 @@ class FileReader(Reader):
             yield item
 
     def _digest(self) -> None:
-        """Records join the digest in batches, which costs far less than one by one."""
+        """Add the records read so far to the checksum. Batches cost far less than single records."""
         if self._undigested:
             self._read += len(self._undigested)
             self._crc = crc32(("\0".join(self._undigested) + "\0").encode(), self._crc)
             self._undigested.clear()
 
     def _resume(self, position: Mapping[str, Any]) -> None:
+        """Move to a saved position. If the file has changed, check that the committed records have not."""
         same = is_same(position["file"], self._fingerprint)
         if "crc" not in position:
             if not same:
-                raise has_changed(self.path)
+                raise input_changed_error(self.path)
             items = self._items()
             while self._line < position["line"] and any(True for _ in islice(items, 1)):
                 pass
@@ -178,41 +197,48 @@ class FileReader(Reader):
                 pass
             self._digest()
             if (self._read, self._crc) != (position["read"], position["crc"]):
-                raise has_changed(self.path, f"{COMMITTED}, up to line {position['line']}")
+                raise input_changed_error(self.path, f"{COMMITTED}, up to line {position['line']}")
             print(f"{self.path} has changed, but not {COMMITTED}.", file=sys.stderr)
         self._digest()
 
     def _go_to_share(self, division: Mapping[str, Any] | None) -> None:
-        """The first partition to get here divides the file, and the others must find the same one."""
+        """Move to the start of this partition's share.
+
+        The first partition to get here divides the file, and the others must find the same file.
+        """
         if not division or not is_same(division["file"], self._fingerprint):
             self._agreements.check_unclaimed(self._fingerprint)
             division = self._agreements.propose_division(self._divide(division))
             if not is_same(division["file"], self._fingerprint):
-                raise has_changed(self.path)
+                raise input_changed_error(self.path)
         partition = context().partition
         offset, line, self._size = division["starts"][partition]
         self._my_share = shares.Share(*division["shares"][partition]) if "shares" in division else None
         self._seek(offset, line)
 
     def _divide(self, before: Mapping[str, Any] | None) -> dict[str, Any]:
-        """Only by reading from the start can one tell a newline in quotes from the end of a record."""
+        """Divide the file into one share for each partition.
+
+        `before` is its division before a correction. This reads from the start, since nothing else can tell a
+        newline in quotes from the end of a record.
+        """
         assert self._file
         if before and "shares" not in before:
-            raise has_changed(self.path)
+            raise input_changed_error(self.path)
         start, finished = (self._file.tell(), self._line), self._agreements.finished_shares()
         if before:
             old = [shares.Share(*share) for share in before["shares"]]
-            sizes = shares.sizes_after_a_mend(old, finished.keys(), array("I", self._hashes()))
+            sizes = shares.sizes_after_correction(old, finished.keys(), array("I", self._hashes()))
         else:
             sizes = shares.equal_sizes(sum(1 for _ in self._records(items=False)), context().partitions)
         self._seek(*start)
         starts, described, hashes = [], [], self._hashes()
         for size in sizes:
             starts.append([self._file.tell(), self._line, size])
-            described.append(shares.describe(islice(hashes, size)))
+            described.append(shares.share_from_hashes(islice(hashes, size)))
         for partition, digest in finished.items():
             if described[partition].digest != digest:
-                raise has_changed(self.path, f"{COMMITTED} by partition {partition}")
+                raise input_changed_error(self.path, f"{COMMITTED} by partition {partition}")
         if before:
             check_not_cut_short(self.path, before["file"], self._fingerprint)
         self._check_unchanged()
@@ -234,7 +260,7 @@ class FileReader(Reader):
         self._line = line
 
     def _check_unchanged(self) -> None:
-        """Raises if the open file has been written to, or if other partitions would now find another."""
+        """Raise if the open file has been written to, or if other partitions would now open another."""
         assert self._file
         before, facts = self._fingerprint, os.fstat(self._file.fileno())
         now = before
@@ -253,7 +279,16 @@ class FileReader(Reader):
 
 
 class LineReader(FileReader):
-    """Each line, blank ones included, as a string without its line ending."""
+    """Reads each line of a text file as a string, without its line ending.
+
+    Blank lines are items too.
+
+    Args:
+        path: The file.
+        encoding: The file's encoding.
+        share: In a partitioned step, True divides the lines among the partitions, and False gives all lines
+            to each. Leave it out if each partition has a file of its own.
+    """
 
     def _records(self, *, items: bool = True) -> Iterator[Record]:
         for line in self._lines():
@@ -263,7 +298,16 @@ class LineReader(FileReader):
 
 
 class JsonLinesReader(LineReader):
-    """Each line's JSON value. Blank lines are passed over."""
+    """Reads each line of a file as a JSON value.
+
+    Blank lines are passed over. A line that is not JSON is a DataError that `skip` can cover.
+
+    Args:
+        path: The file.
+        encoding: The file's encoding.
+        share: In a partitioned step, True divides the lines among the partitions, and False gives all lines
+            to each. Leave it out if each partition has a file of its own.
+    """
 
     def _records(self, *, items: bool = True) -> Iterator[Record]:
         for text, _ in super()._records():
@@ -277,7 +321,7 @@ class JsonLinesReader(LineReader):
             cause = (
                 f"{error.msg} at column {error.pos + 1}" if isinstance(error, json.JSONDecodeError) else error
             )
-            return Unreadable(self._bad(f"this is not one JSON value ({cause})"), text)
+            return Unreadable(self._line_error(f"this is not one JSON value ({cause})"), text)
 
 
 _DECODER = json.JSONDecoder(parse_float=parse_number)

@@ -1,4 +1,4 @@
-"""Writers for files. On a resume they cut the file back to the last commit."""
+"""Writers for files. On a resume they truncate the file to the last commit."""
 
 from __future__ import annotations
 
@@ -11,25 +11,26 @@ from pathlib import Path
 from typing import Any
 
 from batchline.sdk.chunks import formulas
-from batchline.sdk.chunks.appending import AppendedFile
+from batchline.sdk.chunks.appended_file import AppendedFile
+from batchline.sdk.chunks.base_classes import Writer, is_built_in
 from batchline.sdk.chunks.csv_header import needs_quotes
 from batchline.sdk.chunks.csv_layout import DELIMITERS, check_delimiter
 from batchline.sdk.chunks.csv_rows import LINE_BREAK
 from batchline.sdk.chunks.output_files import output_files
 from batchline.sdk.chunks.pod_storage import vanishes_with_the_pod
 from batchline.sdk.chunks.portable import cell_text, json_lines
-from batchline.sdk.chunks.protocols import Writer, is_our_own
 from batchline.sdk.context import internals_of
 from batchline.sdk.current import context
 from batchline.sdk.errors import DataError
 
-_NEEDS_CARE = re.compile(r"\n(?:['=@+]|[^\S\n]|-(?![\d.]+(?:\n|$)))")
-"""Among fields that each follow a newline: one that may be a formula, or begins with a space."""
+_FORMULA_OR_SPACE = re.compile(r"\n(?:['=@+]|[^\S\n]|-(?![\d.]+(?:\n|$)))")
+"""In fields that each follow a newline, matches one that may be a formula or begins with a space."""
 
 
 class FileWriter(Writer):
+    """The base of the file writers, which append to one file."""
+
     def __init__(self, path: str | os.PathLike[str], *, scratch: bool = False) -> None:
-        """`scratch` says that the file may vanish with the pod, since the step itself sends it elsewhere."""
         job, self.path = context(), Path(path).absolute()
         self._name, real = str(self.path), self.path
         # No later attempt has this execution's print_dir, or this pod's files. So such a file grows beside
@@ -50,7 +51,7 @@ class FileWriter(Writer):
         return self._name
 
     def only_file(self) -> str | None:
-        return str(self._file.path) if is_our_own(self) else None
+        return str(self._file.path) if is_built_in(self) else None
 
     def verify(self, state: Any) -> None:
         output_files(context()).verify(self._file.path, state)
@@ -66,15 +67,15 @@ class FileWriter(Writer):
                 raise ValueError(
                     f"partition {owner['partition']} writes {self.path} too; give each its own file"
                 )
-        output_files(job).opening(self._file.path, state)
+        output_files(job).check_before_open(self._file.path, state)
         self._file.open(state)
 
     def rollback(self) -> None:
         self._file.rollback()
 
     def commit(self, progress: Mapping[str, Any]) -> dict[str, Any]:
-        state = {**self._file.commit(), **self._form()}
-        output_files(context()).committed(self._file.path, state, done=progress["done"])
+        state = {**self._file.commit(), **self._format_settings()}
+        output_files(context()).note_commit(self._file.path, state, done=progress["done"])
         if progress["done"]:
             self._copy_into_place(state)
         return state
@@ -82,8 +83,8 @@ class FileWriter(Writer):
     def close(self) -> None:
         self._file.close()
 
-    def _form(self) -> dict[str, Any]:
-        """What else must stay the same when the file is added to."""
+    def _format_settings(self) -> dict[str, Any]:
+        """The settings that are saved with each commit, and must be the same when the file is continued."""
         return {}
 
     def _copy_into_place(self, state: Any) -> None:
@@ -92,14 +93,37 @@ class FileWriter(Writer):
 
 
 class JsonLinesWriter(FileWriter):
-    """Each item as a line of JSON, in UTF-8. Dates, decimals and UUIDs become strings."""
+    """Writes each item as one line of JSON, in UTF-8.
+
+    Dates, decimals and UUIDs become strings. The first attempt replaces the file. A resume truncates it to
+    the last commit, so each item is in it exactly once.
+
+    Args:
+        path: The file. Put it in `work_dir`, in `print_dir` or on a mounted volume, so that it outlives the
+            pod. Each partition needs a file of its own.
+        scratch: Allow a file that is deleted with the pod, because the step itself sends it elsewhere.
+    """
 
     def write(self, items: list[Any]) -> None:
         self._file.append(json_lines(items).encode(errors="backslashreplace"))
 
 
 class CsvWriter(FileWriter):
-    """Each item, a dict, as a row under a header."""
+    """Writes each item, a dict, as one row of a CSV file with a header.
+
+    The first attempt replaces the file. A resume truncates it to the last commit, so each item is in it
+    exactly once.
+
+    Args:
+        path: The file. Put it in `work_dir`, in `print_dir` or on a mounted volume, so that it outlives the
+            pod. Each partition needs a file of its own.
+        columns: The columns, in order. By default they are the first item's keys, so a file with no items has
+            no header. Every item must have exactly these keys.
+        delimiter: The separator.
+        encoding: The file's encoding.
+        escape_formulas: Put an apostrophe before text that a spreadsheet would run, such as `=A1`.
+        scratch: Allow a file that is deleted with the pod, because the step itself sends it elsewhere.
+    """
 
     def __init__(
         self,
@@ -111,7 +135,6 @@ class CsvWriter(FileWriter):
         escape_formulas: bool = True,
         scratch: bool = False,
     ) -> None:
-        """The columns default to the first item's keys."""
         super().__init__(path, scratch=scratch)
         check_delimiter(delimiter)
         self._columns = self._committed_columns = list(columns or ())
@@ -156,11 +179,14 @@ class CsvWriter(FileWriter):
         self._committed_columns = self._columns
         return super().commit(progress)
 
-    def _form(self) -> dict[str, Any]:
+    def _format_settings(self) -> dict[str, Any]:
         return {"columns": self._columns, "form": self._dialect}
 
     def _header(self) -> str:
-        """It is in quotes if a reader could take it for something else, or split it in another way."""
+        """The header line.
+
+        It is quoted if a reader could take it for a title or data, or split it wrongly.
+        """
         names = [cell_text(name) for name in self._columns]
         doubtful = needs_quotes(names) or any(other in name for name in names for other in DELIMITERS)
         return self._row(names, quote_all=doubtful)
@@ -176,7 +202,7 @@ class CsvWriter(FileWriter):
             quote_all = quote_all or any(
                 self._delimiter in text and LINE_BREAK.search(text) for text in texts
             )
-        if has_values and is_one_line and not quote_all and not _NEEDS_CARE.search("\n" + joined):
+        if has_values and is_one_line and not quote_all and not _FORMULA_OR_SPACE.search("\n" + joined):
             if '"' in joined or self._delimiter in joined:
                 texts = [_quoted(text) if '"' in text or self._delimiter in text else text for text in texts]
             return self._delimiter.join(texts)
@@ -192,7 +218,7 @@ class CsvWriter(FileWriter):
         if self._escaping and not plain[:1].isalnum() and not isinstance(value, int | float):
             text = formulas.escape(plain)
         if text != plain:
-            self._tell_of_escaping()
+            self._log_first_escape()
         # A reader may take a space at the start of a field for part of the separator.
         if quoted or text != plain or text.startswith(" ") or self._has_syntax(text):
             return _quoted(text)
@@ -204,7 +230,7 @@ class CsvWriter(FileWriter):
             encoder.encode("")  # Discards the byte-order mark, which belongs only at the start.
         self._file.append(encoder.encode("".join(f"{row}\r\n" for row in rows), final=True))
 
-    def _tell_of_escaping(self) -> None:
+    def _log_first_escape(self) -> None:
         if not self._has_escaped:
             self._has_escaped = True
             print(

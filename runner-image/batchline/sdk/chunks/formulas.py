@@ -1,4 +1,4 @@
-"""Keeps text from being run by a spreadsheet, in a way that can be undone."""
+"""Escapes text that a spreadsheet would run as a formula, in a way that can be undone."""
 
 from __future__ import annotations
 
@@ -18,6 +18,7 @@ def escape(text: str) -> str:
 
 
 def unescape(text: str) -> str:
+    """Remove the apostrophe that `escape` added, if it added one."""
     return text[1:] if text.startswith("'") and _is_formula(text) else text
 
 

@@ -1,4 +1,4 @@
-"""One pass over an input before any of it is used: is it text in this encoding, and the same file?"""
+"""Scans an input file before any of it is used, to check its encoding and take its fingerprint."""
 
 from __future__ import annotations
 
@@ -13,8 +13,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from batchline.sdk.chunks.appending import BLOCK_BYTES, START_AGAIN
-from batchline.sdk.errors import DataError
+from batchline.sdk.chunks.appended_file import BLOCK_BYTES
+from batchline.sdk.errors import START_AGAIN, DataError
 
 LINE_CHARACTERS = 32 * 2**20
 ENDING_CHARACTERS = 2**16
@@ -39,10 +39,14 @@ NOT_TEXT = {
 }
 
 Fingerprint = Mapping[str, Any]
+"""A file's size, times, encoding, SHA-256 and a summary of its lines. It is stored in checkpoints."""
 
 
 def scan_input(path: Path, descriptor: int, encoding: str, known: Fingerprint | None) -> Fingerprint:
-    """The file's fingerprint. The known one saves reading a file that nothing has touched since."""
+    """Check that the file is text in this encoding, and return its fingerprint.
+
+    If `known` is the fingerprint of a file that has not been touched since, the file is not read again.
+    """
     facts = os.fstat(descriptor)
     if not stat.S_ISREG(facts.st_mode):
         raise DataError(f"{path} is not a regular file, so it cannot be resumed. Copy it to work_dir first.")
@@ -58,16 +62,22 @@ def scan_input(path: Path, descriptor: int, encoding: str, known: Fingerprint | 
 
 
 def is_same(one: Fingerprint, other: Fingerprint) -> bool:
-    """A copy with the same content is the same file, such as one that each attempt downloads."""
+    """Whether two fingerprints have the same content and encoding.
+
+    So a fresh copy, such as one that each attempt downloads, counts as the same file.
+    """
     return (one["sha256"], one["stamp"][-1]) == (other["sha256"], other["stamp"][-1])
 
 
-def has_changed(path: Path, where: str = "since the step began to read it") -> DataError:
+def input_changed_error(path: Path, where: str = "since the step began to read it") -> DataError:
     return DataError(f"{path} has changed {where}. Put that back as it was. {START_AGAIN}")
 
 
 def check_not_cut_short(path: Path, before: Fingerprint, now: Fingerprint) -> None:
-    """Tell a mended file from one that was sent again and broke off. A mend may take one line off the end."""
+    """Raise DataError if a changed file looks like a transfer that broke off, and not like a correction.
+
+    A correction may remove one line from the end.
+    """
     last_lines = now["ending"] if now["closed"] else now["ending"][-1:]
     if now["stamp"][0] >= before["stamp"][0] or set(last_lines) & set(before["ending"]):
         return
@@ -80,7 +90,7 @@ def check_not_cut_short(path: Path, before: Fingerprint, now: Fingerprint) -> No
 
 
 class _Lines:
-    """Counts and checks the lines of a text that arrives in blocks, with every line break as a newline."""
+    """Counts and checks the lines of a text that arrives in blocks. Every line break must be a newline."""
 
     def __init__(self, path: Path) -> None:
         self.number = 1
@@ -118,6 +128,7 @@ class _Lines:
 
 
 def _check_start(path: Path, start: bytes, encoding: str) -> None:
+    """Raise DataError if the first bytes show a binary format, or another encoding's byte-order mark."""
     for signature, cause in NOT_TEXT.items():
         if re.match(signature, start, re.DOTALL):
             raise DataError(f"{path} {cause}")
@@ -131,28 +142,28 @@ def _check_start(path: Path, start: bytes, encoding: str) -> None:
 
 
 def _decoded(path: Path, descriptor: int, encoding: str, lines: _Lines) -> Iterator[tuple[bytes, str]]:
-    """Each block, with its text."""
+    """Yield each block of the file with its text. Raises DataError if the encoding is wrong."""
     offset, plain, controls = 0, True, False
     decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), translate=True)
     # An 8-bit encoding decodes anything. But text in one is almost never valid UTF-8 by chance.
-    rival = None if encoding.startswith("utf") else codecs.getincrementaldecoder("utf-8")()
+    utf8_decoder = None if encoding.startswith("utf") else codecs.getincrementaldecoder("utf-8")()
     while True:
         block = os.pread(descriptor, BLOCK_BYTES, offset)
         try:
             text = decoder.decode(block, final=not block)
         except UnicodeError as error:
             line = lines.number + block.count(b"\n", 0, getattr(error, "start", 0))
-            cure = 'Pass its encoding, such as encoding="cp1252", or save it as UTF-8.'
+            advice = 'Pass its encoding, such as encoding="cp1252", or save it as UTF-8.'
             raise DataError(
-                f"{path}, line {line}: this is not {encoding.removesuffix('-sig')} text. {cure}"
+                f"{path}, line {line}: this is not {encoding.removesuffix('-sig')} text. {advice}"
             ) from None
         yield block, text
         if not block:
             break
         offset, plain = offset + len(block), plain and block.isascii()
         controls = controls or (encoding.startswith("iso8859") and bool(CONTROLS.search(text)))
-        rival = rival if rival and _accepts(rival, block) else None
-    if rival and not plain:
+        utf8_decoder = utf8_decoder if utf8_decoder and _accepts(utf8_decoder, block) else None
+    if utf8_decoder and not plain:
         raise DataError(f"{path} is UTF-8 text, and would be garbled as {encoding}. Leave the encoding out.")
     if controls:
         raise DataError(

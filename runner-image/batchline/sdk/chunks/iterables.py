@@ -9,15 +9,14 @@ from itertools import islice, pairwise
 from operator import itemgetter
 from typing import Any
 
-from batchline.sdk.chunks.appending import START_AGAIN
+from batchline.sdk.chunks.base_classes import Reader
 from batchline.sdk.chunks.digests import Digests
-from batchline.sdk.chunks.protocols import Reader
-from batchline.sdk.errors import DataError
+from batchline.sdk.errors import START_AGAIN, DataError
 
 UNNAMED = "IterableReader"
-"""The default name of both readers, so that a step whose resume was refused can go on with the other."""
+"""The default name of both readers, so that a step whose resume was refused can switch to the other."""
 
-CURES = (
+ADVICE = (
     "If it lists the work that is still to do, pass batchline.PendingReader(items, key=...). If it has the "
     "same items in the same order, but some fields vary, pass batchline.IterableReader(items, key=...). "
     "If the step goes through a list of inputs, keep the finished ones in that list until it ends, or give "
@@ -26,10 +25,15 @@ CURES = (
 
 
 class IterableReader(Reader):
-    """Resumes by passing over the items that were committed, and checks that they are the same.
+    """Reads a list, generator or other iterable that gives the same items in the same order on a resume.
 
-    With `key`, it compares only what that function gives for each item. `name` tells it from the step's
-    other inputs.
+    A resume passes over the committed items, and raises DataError if they have changed. `process` wraps any
+    plain iterable in this class, so you need it only to pass `key` or `name`.
+
+    Args:
+        items: The items.
+        key: A function that returns the part of an item to compare on a resume, if other parts vary.
+        name: A name that tells this input from the step's other inputs, such as its file or customer.
     """
 
     def __init__(
@@ -38,12 +42,12 @@ class IterableReader(Reader):
         if isinstance(items, AsyncIterable) and not isinstance(items, Iterable):
             raise TypeError("an async iterable cannot be a reader: collect its items in a list first")
         if isinstance(items, str | bytes | set | frozenset):
-            cure = (
+            advice = (
                 "sort it"
                 if isinstance(items, set | frozenset)
                 else "for a file, use a reader such as LineReader"
             )
-            raise TypeError(f"a {type(items).__name__} cannot be a reader: {cure}")
+            raise TypeError(f"a {type(items).__name__} cannot be a reader: {advice}")
         self._items, self._key, self._name = iter(items), key, str(name)
         self._digests = Digests()
         self._count, self._digest = 0, hashlib.sha256()
@@ -61,7 +65,10 @@ class IterableReader(Reader):
         return items
 
     def verify(self, position: Any) -> None:
-        """An input that is now empty or gone has no items that could be missed."""
+        """Raise DataError if a finished input now has other items.
+
+        One that is empty or gone is accepted, since it has no items that could be missed.
+        """
         items = self._counted()
         try:
             next(items)
@@ -72,7 +79,7 @@ class IterableReader(Reader):
         if self._count > count:
             raise DataError(
                 f"The input has changed: it has more than the {count} items that it had when "
-                f"an earlier attempt finished it. {CURES}"
+                f"an earlier attempt finished it. {ADVICE}"
             )
 
     def position(self) -> dict[str, Any]:
@@ -90,7 +97,7 @@ class IterableReader(Reader):
             yield item
 
     def _pass_over(self, items: Iterator[Any], position: Any) -> int:
-        """Returns how many were committed."""
+        """Consume the committed items, and check that they are unchanged. Returns how many there were."""
         if isinstance(position, int):  # Older checkpoints have only the count.
             position = {"count": position}
         if "count" not in position:
@@ -100,11 +107,11 @@ class IterableReader(Reader):
             pass
         if self._count < count:
             raise DataError(
-                f"The input has changed: it has {self._count} items, and {count} were committed. {CURES}"
+                f"The input has changed: it has {self._count} items, and {count} were committed. {ADVICE}"
             )
         if count and not self._agrees_with(position):
             raise DataError(
-                f"The input has changed: its first {count} items are not those that were committed. {CURES}"
+                f"The input has changed: its first {count} items are not those that were committed. {ADVICE}"
             )
         return count
 
@@ -117,9 +124,17 @@ class IterableReader(Reader):
 
 
 class PendingReader(Reader):
-    """The items of a list that shrinks as the work is done, in the order of a unique key.
+    """Reads a list of outstanding work, which shrinks as the work is done, such as unbilled orders.
 
-    It resumes after the last key that was committed, whichever of the earlier items are still listed.
+    The items are sorted in memory by `key`. A resume goes on after the last committed key, whichever of the
+    earlier items are still listed.
+
+    Args:
+        items: The items that are still to do.
+        key: A function that returns an item's unique key: a number, string, date, UUID or path, or a tuple of
+            those.
+        name: A name that tells this input from the step's other inputs. It is required if several
+            PendingReaders go to one writer.
     """
 
     def __init__(self, items: Iterable[Any], *, key: Callable[[Any], object], name: object = UNNAMED) -> None:
@@ -164,7 +179,7 @@ class PendingReader(Reader):
 
 
 def _storable(key: object) -> Any:
-    """The key as JSON. Keys are sorted in this form too, so they compare alike after a resume."""
+    """The key as a JSON value. Keys are sorted in this form too, so they compare alike after a resume."""
     if isinstance(key, tuple | list):
         return [_storable(part) for part in key]
     if isinstance(key, str | int | float) and key == key:

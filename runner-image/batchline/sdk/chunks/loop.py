@@ -1,4 +1,4 @@
-"""`batchline.process`: read, process and write in chunks, with a commit after each."""
+"""`batchline.process`, the loop that reads, processes and writes items, and commits after each chunk."""
 
 from __future__ import annotations
 
@@ -11,19 +11,18 @@ from typing import Any
 
 from batchline.flow.results import Counts
 from batchline.sdk.awaiting import Awaiter, NotRunError, is_async
-from batchline.sdk.chunks.appending import START_AGAIN
-from batchline.sdk.chunks.history import LoopHistory, other_names
+from batchline.sdk.chunks.base_classes import CommitRefusedError, FunctionWriter, Reader, Unreadable, Writer
+from batchline.sdk.chunks.chunk_writer import Chunk, ChunkWriter, Origin, has_rollback
+from batchline.sdk.chunks.error_policy import ErrorPolicy, Errors
 from batchline.sdk.chunks.iterables import UNNAMED, IterableReader, PendingReader
-from batchline.sdk.chunks.outside import Outside
-from batchline.sdk.chunks.policy import Errors, Policy
+from batchline.sdk.chunks.loop_history import LoopHistory, other_names_error
 from batchline.sdk.chunks.positions import Positions
-from batchline.sdk.chunks.protocols import CommitRefusedError, FunctionWriter, Reader, Unreadable, Writer
+from batchline.sdk.chunks.side_effects import SideEffectDetector
 from batchline.sdk.chunks.snapshots import Snapshots
-from batchline.sdk.chunks.writing import Chunk, ChunkWriter, Origin, rolls_back
 from batchline.sdk.context import Context, as_json, internals_of
 from batchline.sdk.current import context
-from batchline.sdk.errors import DataError, Stopped
-from batchline.sdk.progress import Entry
+from batchline.sdk.errors import START_AGAIN, DataError, Stopped
+from batchline.sdk.progress import SavedCall
 
 
 def process(
@@ -39,11 +38,33 @@ def process(
     retry_limit: int = 3,
     retry_seconds: float = 1,
 ) -> Counts:
-    """Pass each item through the processor to the writer, and resume from the last commit if there is one.
+    """Pass each item from the reader through the processor to the writer, and commit after each chunk.
 
-    A chunk ends after `size` items or `seconds`. A processor filters an item out by returning None. On a
-    stop, this commits the chunk in hand and raises `batchline.Stopped`, so that no code after it goes on with
-    half the work.
+    A step that was stopped, evicted or killed resumes from its last commit. The code before this call runs
+    again then, so put set-up that must not repeat in `context().once`.
+
+    Args:
+        reader: A `Reader`, or any iterable that gives the same items on a resume.
+        processor: A function of one item, which may be async. It returns the item to write, or None to filter
+            the item out. Pass None to write the items as they are.
+        writer: A `Writer`, or a function that takes a list of items. A function gets the current chunk again
+            after a crash or a retry.
+        size: How many items to read for each chunk.
+        seconds: Also end a chunk at the first item after this many seconds.
+        skip: The exception classes for which an item is skipped, and listed in a rejects file in `print_dir`.
+        skip_limit: How many items may be skipped, over all attempts. None is no limit.
+        retry: The exception classes for which the processor or the write is tried again, before `skip`
+            applies.
+        retry_limit: How many times to try again.
+        retry_seconds: The wait before the first retry. It doubles each time.
+
+    Returns:
+        How many items were read, written, filtered, skipped and committed, over all attempts.
+
+    Raises:
+        Stopped: The step was asked to stop, and the current chunk has been committed, or the step can no
+            longer commit. Let it propagate, so that later code does not run on half the work.
+        DataError: An input or output is invalid or has changed, or `skip_limit` was exceeded.
     """
     if size < 1:
         raise ValueError(f"size must be at least 1, not {size}")
@@ -57,25 +78,27 @@ def process(
         reader if isinstance(reader, Reader) else IterableReader(reader),
         processor,
         writer if isinstance(writer, Writer) else FunctionWriter(writer),
-        Policy(skip, skip_limit, retry, retry_limit, retry_seconds),
+        ErrorPolicy(skip, skip_limit, retry, retry_limit, retry_seconds),
     )
     return loop.run(size, seconds)
 
 
 class _Loop:
+    """One call of `process`."""
+
     def __init__(
         self,
         job: Context,
         reader: Reader,
         processor: Callable[[Any], Any] | None,
         writer: Writer,
-        policy: Policy,
+        policy: ErrorPolicy,
     ) -> None:
         self._job, self._reader, self._writer, self._policy = job, reader, writer, policy
         if os.path.exists(reader.name) and os.path.realpath(reader.name) == os.path.realpath(writer.name):
             raise ValueError(f"{reader.name} is both the input and the output, and writing would empty it")
-        self._stage = stage = internals_of(job, "batchline.process")
-        self._history = stage.loops = stage.loops or LoopHistory(job)
+        self._internals = internals = internals_of(job, "batchline.process")
+        self._history = internals.loops = internals.loops or LoopHistory(job)
         self._rejects, self._awaiter = self._history.rejects, Awaiter()
         if processor and is_async(processor):
             processor = self._awaiting(processor)
@@ -83,11 +106,11 @@ class _Loop:
         self._positions: Positions | None = None
         self._counts = Counts()
         self._read = self._filtered = 0
-        """Since the last commit."""
+        """How many items have been read, and filtered out, since the last commit."""
         self._input_ended = False
         self._writes_a_copy = False
-        """All that the writer writes is lost with the pod, unless it is published with the checkpoint."""
-        self._outside: Outside | None = None
+        """Whether the writer writes only to a copied file, which is lost with the pod unless published."""
+        self._side_effects: SideEffectDetector | None = None
 
     def run(self, size: int, seconds: float | None) -> Counts:
         call = self._awaiter.call
@@ -96,28 +119,29 @@ class _Loop:
             stack.callback(call, self._writer.close)
             stack.callback(call, self._reader.close)
             stack.callback(self._rejects.close)
-            stack.callback(lambda: self._outside.close() if self._outside else None)
+            stack.callback(lambda: self._side_effects.close() if self._side_effects else None)
             self._progress = progress = self._saved_progress()
             self._counts = Counts(**progress["counts"])
             if progress["done"]:
                 call(self._reader.verify, progress["reader"])
                 call(self._writer.verify, self._last_state() or progress["writer"])
             else:
-                if self._policy.skip and rolls_back(self._writer) and size > 1:
+                if self._policy.skip and has_rollback(self._writer) and size > 1:
                     self._positions = Positions(self._reader)
                     stack.callback(self._positions.close)
-                self._work(size, seconds)
+                self._run_chunks(size, seconds)
                 self._reader.after_last_commit()
         self._history.end()
         return self._counts
 
-    def _saved_progress(self) -> Entry:
+    def _saved_progress(self) -> SavedCall:
+        """The progress to start from: the writer's if it stores any, else the checkpoint's, else empty."""
         job, names = self._job, [self._reader.name, self._writer.name]
         if isinstance(self._reader, PendingReader) and self._reader.name == UNNAMED:
             self._history.claim_unnamed_pending_work(self._writer.name)
         self._number, known = self._history.begin(names)
         if not known or not known["done"] or known["transactional"]:
-            key = f"{job.instance}/{job.step}/{job.partition}/{self._stage.store.since}/{self._number}"
+            key = f"{job.instance}/{job.step}/{job.partition}/{self._internals.store.since}/{self._number}"
             stored = self._awaiter.call(self._writer.recover, key, job.execution * 1_000_000 + job.attempt)
             if known and known["transactional"] and (stored or {}).get("commits", -1) < known["commits"]:
                 raise DataError(f"The database has lost commits that were made to it. {START_AGAIN}")
@@ -125,25 +149,30 @@ class _Loop:
                 self._history.save(self._number, known := stored)
                 self._rejects.resume(stored["rejects"])
         if known and known["names"] != names:
-            raise other_names(known, names)
+            raise other_names_error(known, names)
         fresh = {"reader": None, "writer": self._last_state(), "done": False, "commits": 0}
         return known or {**fresh, "counts": vars(Counts())}
 
     def _last_state(self) -> Any:
-        """A second loop into the same target adds to it. A writer with no name has no known target."""
+        """The writer's state from the step's last loop into the same target, so that this loop appends.
+
+        None for a writer with no name, whose target is unknown.
+        """
         named = self._writer.name != type(self._writer).__name__
         return self._history.writer_state(self._writer.name) if named else None
 
-    def _work(self, size: int, seconds: float | None) -> None:
+    def _run_chunks(self, size: int, seconds: float | None) -> None:
         # The reader first, so that a bad input leaves an existing output alone.
         items = iter(self._reader.open(self._progress["reader"]))
-        items = self._positions.watch(items) if self._positions else items
-        self._stage.store.check_fence()
+        items = self._positions.track(items) if self._positions else items
+        self._internals.store.check_fence()
         self._awaiter.call(self._writer.open, self._progress["writer"])
         file = self._writer.only_file()
-        self._writes_a_copy = file is not None and self._stage.store.is_copied(file)
+        self._writes_a_copy = file is not None and self._internals.store.is_copied(file)
         if self._writes_a_copy and self._processor:
-            self._outside = Outside(self._reader._reading_connections(), self._stage.store.is_copied)
+            self._side_effects = SideEffectDetector(
+                self._reader._reading_connections(), self._internals.store.is_copied
+            )
         if not self._progress["commits"]:
             self._write(Chunk([], [], 0))
         while not self._input_ended:
@@ -152,11 +181,12 @@ class _Loop:
             if self._positions:
                 self._positions.begin_chunk(self._counts.read, self._progress["reader"])
             try:
-                self._write(self._fill(items, size, seconds))
+                self._write(self._read_chunk(items, size, seconds))
             finally:
-                self._stage.uncommitted = Counts(self._read, 0, self._filtered, self._rejects.uncommitted)
+                self._internals.uncommitted = Counts(self._read, 0, self._filtered, self._rejects.uncommitted)
 
-    def _fill(self, items: Iterator[Any], size: int, seconds: float | None) -> Chunk:
+    def _read_chunk(self, items: Iterator[Any], size: int, seconds: float | None) -> Chunk:
+        """Read and process items until the chunk is full, its time is up or the input ends."""
         values: list[Any] = []
         origins: list[Origin] = []
         end = None if seconds is None else time.monotonic() + seconds
@@ -196,7 +226,7 @@ class _Loop:
                 try:
                     return processor(item)
                 except Exception as error:
-                    if isinstance(error, NotRunError) or not self._policy.waits_to_retry(error, retries):
+                    if isinstance(error, NotRunError) or not self._policy.wait_for_retry(error, retries):
                         raise
                 item, retries = as_read(), retries + 1
 
@@ -204,10 +234,11 @@ class _Loop:
 
     def _write(self, chunk: Chunk) -> None:
         if not self._writes_a_copy:
-            self._stage.store.check_fence()
+            self._internals.store.check_fence()
         ChunkWriter(chunk, self._writer, self._policy, self, self._awaiter).write()
 
     def skip(self, stage: str, origin: Origin, error: Exception, item: object) -> None:
+        """Add the item to the rejects, or raise if the policy does not allow skipping it."""
         number, position = origin
         where = f"item {number}" + (f" (position {position})" if position is not None else "")
         skipped = self._counts.skipped + self._rejects.uncommitted
@@ -215,6 +246,7 @@ class _Loop:
         self._rejects.add(stage, number, number if position is None else position, error, item)
 
     def commit(self, written: int, through: int) -> None:
+        """Commit the writer, and then the checkpoint, for the items up to number `through`."""
         read = through - self._counts.read
         positions = self._positions if read < self._read else None
         position = positions.after(through) if positions else as_json(self._reader.position())
@@ -233,14 +265,16 @@ class _Loop:
             "transactional": type(self._writer).recover is not Writer.recover,
         }
         if progress["transactional"] and not self._writes_a_copy:
-            self._stage.store.publish_files()  # A resume from the writer's progress would pass them by.
+            self._internals.store.publish_files()  # A resume from the writer's progress won't redo them.
         try:
             state = self._awaiter.call(self._writer.commit, progress)
         except CommitRefusedError:
             self._rejects.rollback()
             raise
         self._progress = {**progress, "writer": as_json(state)}
-        may_repeat = self._writes_a_copy and not (self._outside and self._outside.was_reached())
+        may_repeat = self._writes_a_copy and not (
+            self._side_effects and self._side_effects.has_detected_any()
+        )
         self._history.save(self._number, self._progress, may_wait=may_repeat and not progress["done"])
         self._counts, self._read, self._filtered = counts, self._read - read, self._filtered - filtered
         self._rejects.commit()

@@ -1,4 +1,4 @@
-"""Tells the storage that vanishes with the pod from the volumes that a user has mounted."""
+"""Tells storage that is deleted with the pod from the volumes that a user has mounted."""
 
 from __future__ import annotations
 
@@ -19,10 +19,12 @@ OWN_TMP = "batchline-tmp"
 
 
 def in_a_pod() -> bool:
+    """Whether the step runs in a pod, and not under `batchline run` or in a test."""
     return os.getenv(variables.STOP_FILE) == str(POD_PATHS.stop_flag)
 
 
 def vanishes_with_the_pod(path: Path) -> bool:
+    """Whether a file at this path is deleted with the pod. Always False outside a pod."""
     if not in_a_pod():
         return False
     sources = {}
@@ -37,5 +39,5 @@ def vanishes_with_the_pod(path: Path) -> bool:
 
 
 def _unescaped(field: bytes) -> Path:
-    """The kernel writes a space in a path as an octal escape."""
+    """A path from mountinfo, where the kernel writes a space as an octal escape."""
     return Path(os.fsdecode(re.sub(rb"\\([0-7]{3})", lambda code: bytes([int(code[1], 8)]), field)))

@@ -1,4 +1,4 @@
-"""Turns Python values into text that any other program can read. No `repr` comes out of here."""
+"""Turns Python values into CSV fields and JSON that other programs can read, and never into a `repr`."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ class LongNumber(float):
     __slots__ = ("_digits",)
     _digits: str
     in_use = False
-    """Whether this process has made one. Until then, no writer needs to search its items for them."""
+    """Whether this process has made a LongNumber. Until then, writers need not search items for one."""
 
     def __new__(cls, digits: str) -> LongNumber:
         number = super().__new__(cls, digits)
@@ -37,7 +37,7 @@ class LongNumber(float):
 
 
 def parse_number(digits: str) -> float:
-    """A plain float if that loses no digit, or else a `LongNumber`."""
+    """Parse a JSON number as a plain float if that loses no digit, or else as a `LongNumber`."""
     number = float(digits)
     if (len(digits) < 16 and 1e-300 < abs(number) < 1e300) or repr(number) == digits:
         return number
@@ -48,7 +48,7 @@ def parse_number(digits: str) -> float:
 
 
 def with_long_numbers_as(kind: Callable[[str], object], value: Any) -> Any:
-    """For a database, which would round a float: the parameters, with each long number made of its digits."""
+    """Replace each LongNumber in a statement's parameters by `kind(digits)`, since a float is rounded."""
     if isinstance(value, LongNumber):
         return kind(str(value))
     if LongNumber.in_use and type(value) is dict:
@@ -59,7 +59,10 @@ def with_long_numbers_as(kind: Callable[[str], object], value: Any) -> Any:
 
 
 def text_unless_float(digits: str) -> float | str:
-    """For SQLite, which has no decimals. Many programs print a float with 17 digits, and it stays one."""
+    """A long number for SQLite, which has no decimals: its text, unless a float gives the same digits.
+
+    Many programs print a float with 17 digits, and such a number stays a float.
+    """
     return float(digits) if f"{float(digits):.17g}" == digits else digits
 
 
@@ -100,14 +103,14 @@ def json_text(value: object, *, strict: bool = True) -> str:
 
 
 def json_lines(values: Sequence[object]) -> str:
-    """A line of JSON for each value."""
+    """The values as JSON, one on each line."""
     if not values:
         return ""
-    # One call for all takes half the time of one for each. What lies between them then becomes a newline.
+    # Encoding all values in one call takes half the time. The separators between them then become newlines.
     if set(map(type, values)) == {dict}:
         text = json_text(values)[1:-1]
         lines = text.replace("}, {", "}\n{")
-        if len(text) - len(lines) == len(values) - 1:  # Or some lay inside a value.
+        if len(text) - len(lines) == len(values) - 1:  # Otherwise a match was inside a value.
             return lines + "\n"
     marked: list[object] = [_MARK] * (2 * len(values))
     marked[::2] = values
@@ -115,7 +118,7 @@ def json_lines(values: Sequence[object]) -> str:
 
 
 def _json_value(value: Any, strict: bool, parents: frozenset[int]) -> object:
-    """A copy made only of JSON's own types, with each long number as a marked string."""
+    """A copy of the value made only of JSON's own types, with each long number as a marked string."""
     if isinstance(value, float):
         return _json_number(value, strict)
     if value is None or isinstance(value, str | int):
@@ -153,7 +156,7 @@ def _key(key: object, strict: bool) -> str:
 
 
 def _simplify(value: Any) -> object:
-    """One step towards JSON's types, for a value that is of none of them."""
+    """Convert a value that JSON has no type for into a simpler one, which may need converting again."""
     if isinstance(value, date | time):
         return value.isoformat()
     if isinstance(value, timedelta):
@@ -175,7 +178,7 @@ def _simplify(value: Any) -> object:
 
 
 def _contents(value: Any) -> object:
-    """A record or a collection as a dict or a list. None for anything else."""
+    """A dataclass, model or collection as a dict or a list. None for anything else."""
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     if hasattr(value, "model_dump"):  # pydantic
@@ -196,7 +199,7 @@ def _from_numpy(value: Any) -> object:
 
 
 def _duration(value: timedelta) -> str:
-    """Hours, minutes and seconds, as databases and spreadsheets read them."""
+    """The duration as hours, minutes and seconds, which databases and spreadsheets can read."""
     length = abs(value)
     minutes, seconds = divmod(length.days * 86400 + length.seconds, 60)
     fraction = f".{length.microseconds:06}" if length.microseconds else ""

@@ -1,4 +1,4 @@
-"""A reader's position after an item in the middle of a chunk, for a commit of part of that chunk."""
+"""Finds a reader's position in the middle of a chunk, so that part of the chunk can be committed."""
 
 from __future__ import annotations
 
@@ -7,13 +7,14 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from batchline.sdk.chunks.protocols import Reader
+from batchline.sdk.chunks.base_classes import Reader
 
 
 class Positions:
-    """Notes the position after each item or, where that is slow, follows behind with a second reader.
+    """Gives the reader's position after any item of the current chunk.
 
-    Make it before the reader is opened. Items are named by their number, from 1.
+    It notes the position after each item or, if the reader has a `duplicate`, follows behind with that.
+    Create it before the reader is opened. Items are numbered from 1.
     """
 
     def __init__(self, reader: Reader) -> None:
@@ -23,16 +24,17 @@ class Positions:
         self._chunk_position: Any = None
         self._noted: list[str] = []
 
-    def watch(self, items: Iterator[Any]) -> Iterator[Any]:
+    def track(self, items: Iterator[Any]) -> Iterator[Any]:
+        """Wrap the reader's items so that each position is noted, unless a second reader will find them."""
         return items if self._second else self._noting(items)
 
     def begin_chunk(self, number: int, position: Any) -> None:
-        """The chunk comes after the item of this number, which ends at this position."""
+        """Start a chunk that follows item `number`, which ends at `position`."""
         self._chunk_start, self._chunk_position = number, position
         self._noted.clear()
 
     def after(self, number: int) -> Any:
-        """The number must be in the chunk in hand."""
+        """The position after item `number`, which must be in the current chunk."""
         if self._second:
             self._follow(self._second, number)
         return json.loads(self._noted[number - self._chunk_start - 1])
@@ -47,7 +49,10 @@ class Positions:
             yield item
 
     def _follow(self, second: Reader, number: int) -> None:
-        """The second reader is opened once and only moves forward, so it costs one more reading at most."""
+        """Advance the second reader to item `number`.
+
+        It is opened once and only moves forward, so the input is read at most one more time.
+        """
         if self._second_items is None:
             self._second_items = iter(second.open(self._chunk_position))
             self._second_number = self._chunk_start

@@ -1,8 +1,4 @@
-"""The list of skipped items.
-
-The true list is in the store, and is cut back on a resume like any output. Each execution's print_dir gets a
-copy of what has been committed.
-"""
+"""The rejects file, which lists the items that a step has skipped."""
 
 from __future__ import annotations
 
@@ -11,21 +7,27 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from batchline.sdk.chunks.appending import START_AGAIN, AppendedFile
+from batchline.sdk.chunks.appended_file import AppendedFile
 from batchline.sdk.chunks.portable import json_text
-from batchline.sdk.errors import DataError
+from batchline.sdk.errors import START_AGAIN, DataError
 
 COPY_BYTES = 2**20
 
 
 class Rejects:
+    """A step's or partition's list of skipped items.
+
+    The list is stored beside the checkpoint, and is truncated on a resume like any output. Each execution's
+    print_dir gets a copy of the committed part.
+    """
+
     def __init__(self, stored: Path, printed: Path) -> None:
         self._stored, self._printed = stored, printed
         self._file: AppendedFile | None = None
         self._state: Any = None
         self._prepared_state: Any = None
         self._pending: list[tuple[int, str]] = []
-        """A heap of lines, by their items' numbers."""
+        """A heap of the lines not yet written, ordered by their items' numbers."""
         self._prepared: list[tuple[int, str]] = []
         self._printed_bytes = 0
 
@@ -34,24 +36,27 @@ class Rejects:
         return len(self._pending) + len(self._prepared)
 
     def resume(self, state: Any) -> None:
-        """Go on from a committed state. Nothing is cut back yet, since a database may hold a later one."""
+        """Continue from a committed state.
+
+        Nothing is truncated yet, since a database may hold a later one.
+        """
         self._state = state
         if state:
-            self._print(state["size"])
+            self._copy_to_print_dir(state["size"])
 
     def add(self, stage: str, number: int, where: object, error: Exception, item: object) -> None:
-        entry = {
+        fields = {
             "number": number,
             "position": where,
             "stage": stage,
             "error": f"{type(error).__name__}: {error}",
         }
-        # The item apart, so that one with no JSON form cannot take the other fields with it.
-        head, text = json_text(entry, strict=False)[:-1], json_text(item, strict=False)
+        # The item is encoded separately, so that the other fields survive if it has no JSON form.
+        head, text = json_text(fields, strict=False)[:-1], json_text(item, strict=False)
         heapq.heappush(self._pending, (number, f'{head}, "item": {text}}}\n'))
 
     def prepare(self, through: int) -> tuple[Any, int]:
-        """Make the rejects up to this item's durable. Returns the state to commit, and how many they are."""
+        """Write the rejects up to item `through` to disk. Returns the state to commit, and their count."""
         while self._pending and self._pending[0][0] <= through:
             self._prepared.append(heapq.heappop(self._pending))
         if not self._prepared:
@@ -64,13 +69,13 @@ class Rejects:
         return self._prepared_state, len(self._prepared)
 
     def commit(self) -> None:
-        """The state that was prepared has been committed."""
+        """Note that the prepared state has been committed, and copy its lines to print_dir."""
         if self._prepared:
             self._prepared.clear()
             self.resume(self._prepared_state)
 
     def rollback(self) -> None:
-        """The state that was prepared was certainly not committed."""
+        """Make the prepared rejects pending again, after a commit that certainly failed."""
         if self._prepared:
             self.close()  # Opening the file again cuts it back.
         while self._prepared:
@@ -81,7 +86,7 @@ class Rejects:
             self._file.close()
             self._file = None
 
-    def _print(self, size: int) -> None:
+    def _copy_to_print_dir(self, size: int) -> None:
         mode = "ab" if self._printed_bytes else "wb"
         with suppress(FileNotFoundError), self._stored.open("rb") as source, self._printed.open(mode) as copy:
             source.seek(self._printed_bytes)

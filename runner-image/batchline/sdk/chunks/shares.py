@@ -1,7 +1,7 @@
-"""Divides a file's records into shares, and finds the same shares again in a mended file.
+"""Divides a file's records into shares for partitions, and finds the same shares in a corrected file.
 
-Each record is known by its hash. A wrong guess here loses nothing: whoever has committed a part of a share
-checks that the share still begins with it.
+Each record is known by its hash. A wrong guess here loses nothing: a partition that has committed part of its
+share checks that the share still begins with that part.
 """
 
 from __future__ import annotations
@@ -17,14 +17,16 @@ TRIES = 100
 
 
 class Share(NamedTuple):
+    """One partition's consecutive records: their count, their checksum, and the first and last one's hash."""
+
     records: int
     digest: int
     first: int
     last: int
-    """`first` and `last` are hashes of single records."""
 
 
-def describe(hashes: Iterable[int]) -> Share:
+def share_from_hashes(hashes: Iterable[int]) -> Share:
+    """The share that consists of the records with these hashes."""
     records = digest = first = last = 0
     remaining = iter(hashes)
     while batch := array("I", islice(remaining, 2**16)):
@@ -37,8 +39,11 @@ def equal_sizes(total: int, partitions: int) -> list[int]:
     return [total * (each + 1) // partitions - total * each // partitions for each in range(partitions)]
 
 
-def sizes_after_a_mend(shares: Sequence[Share], finished: Set[int], hashes: array[int]) -> list[int]:
-    """Every record stays in the share that had it. One added between two goes to an unfinished one."""
+def sizes_after_correction(shares: Sequence[Share], finished: Set[int], hashes: array[int]) -> list[int]:
+    """The shares' sizes in a corrected file, such that every record stays in the share that had it.
+
+    A record that was added between two shares goes to an unfinished one.
+    """
     found = _find_unchanged(shares, hashes)
     starts = [0]
     for index, (above, share) in enumerate(pairwise(shares), 1):
@@ -55,11 +60,11 @@ def sizes_after_a_mend(shares: Sequence[Share], finished: Set[int], hashes: arra
 
 
 def _find_unchanged(shares: Sequence[Share], hashes: array[int]) -> list[int | None]:
-    """Where each share now starts, or None if its records have changed."""
+    """Where each share now starts, or None for a share whose records have changed."""
     found: list[int | None] = []
     floor, to_come = 0, sum(share.records for share in shares)
     for share in shares:
-        # Counting from the end finds it below the last mend, even among records that are all alike.
+        # Counting from the end finds a share after the last correction, even among identical records.
         likely = [len(hashes) - to_come] if found and found[-1] is None else []
         start = next(
             (

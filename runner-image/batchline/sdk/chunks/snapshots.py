@@ -1,6 +1,6 @@
-"""Puts an item back as it was, before a processor or a writer gets it again.
+"""Undoes changes to an item, before a processor or a writer gets it again.
 
-The item is restored in place, not copied. So an ORM's row stays in its session, and an item may hold what
+The item is restored in place, not copied. So an ORM object stays in its session, and an item may hold what
 cannot be copied, such as a lock or a connection. Those parts are left as they are.
 """
 
@@ -23,7 +23,7 @@ from batchline.sdk.chunks.attributes import (
     SCALARS,
     attributes,
     is_bookkeeping,
-    is_record,
+    is_data_object,
     is_resource,
     orm_state,
     slots,
@@ -33,13 +33,13 @@ DEPTH = 100
 IMMUTABLE = SCALARS | {Decimal, date, datetime}
 
 Restorer = Callable[[], Any]
-"""Undoes the changes to a value, and returns it. It may be called many times."""
+"""A function that undoes the changes to a value, and returns the value. It may be called many times."""
 
 
 class Snapshots:
-    """Takes snapshots of one item after another.
+    """Takes snapshots of consecutive items.
 
-    A large part that they share, such as a parent or a lookup table, is left out after the first.
+    A large part that they share, such as a parent or a lookup table, is left out after the first item.
     """
 
     def __init__(self) -> None:
@@ -49,7 +49,7 @@ class Snapshots:
         self._parts, self._has_iterators = 0, False
 
     def take(self, item: Any) -> tuple[Any, Restorer]:
-        """The item to use for the first try, and how to get it for the next."""
+        """Take a snapshot. Returns the item for the first try, and the function that restores it."""
         self._seen, self._large_before, self._large, self._has_iterators = set(), self._large, {}, False
         restore = self._take(item, 0)
         return restore() if self._has_iterators else item, restore
@@ -59,38 +59,38 @@ class Snapshots:
             return lambda: value
         self._seen.add(id(value))
         parts_before, is_shared = self._parts, depth and id(value) in self._large_before
-        restore = (lambda: value) if is_shared else self._of_any(value, depth)
+        restore = (lambda: value) if is_shared else self._snapshot_any(value, depth)
         if is_shared or self._parts - parts_before > LARGE:
             self._large[id(value)] = value
         return restore
 
-    def _of_any(self, value: Any, depth: int) -> Restorer:
+    def _snapshot_any(self, value: Any, depth: int) -> Restorer:
         if isinstance(value, dict):
-            return self._of_dict(value, depth)
+            return self._snapshot_dict(value, depth)
         if isinstance(value, list | deque):
-            return self._of_list(value, depth)
+            return self._snapshot_list(value, depth)
         if isinstance(value, tuple):
-            return self._of_tuple(value, depth)
+            return self._snapshot_tuple(value, depth)
         if isinstance(value, set | bytearray):
             self._parts += len(value)
-            return _of_flat(value)
+            return _snapshot_flat(value)
         if isinstance(value, io.BytesIO | io.StringIO | io.BufferedReader):
-            return _of_stream(value)
+            return _snapshot_stream(value)
         if depth <= 1 and _is_plain_iterator(value):  # Such as a group from itertools.groupby.
             self._has_iterators, unread = True, itertools.tee(value)[1]
             return lambda: itertools.tee(unread)[1]
         if _copies_itself(value):
             self._parts += operator.length_hint(value) if getattr(value, "ndim", 0) else 0
-            with suppress(Exception):  # It may hold what cannot be copied.
+            with suppress(Exception):  # The value may hold something that cannot be copied.
                 spare = copy.deepcopy(value)
                 return lambda: copy.deepcopy(spare)
         if depth and any(map(is_resource, attributes(value).values())):  # A client that items share.
             return lambda: value
-        if is_record(value) or (hasattr(value, "data") and type(value).__module__ == "collections"):
-            return self._of_record(value, depth)
+        if is_data_object(value) or (hasattr(value, "data") and type(value).__module__ == "collections"):
+            return self._snapshot_object(value, depth)
         return lambda: value
 
-    def _of_parts(self, parts: Iterable[Any], depth: int) -> Callable[[], list[Any]]:
+    def _snapshot_parts(self, parts: Iterable[Any], depth: int) -> Callable[[], list[Any]]:
         before = list(parts)
         self._parts += len(before)
         nested = [
@@ -106,8 +106,8 @@ class Snapshots:
 
         return restore
 
-    def _of_dict(self, value: dict[Any, Any], depth: int) -> Restorer:
-        keys, restore_parts = list(value), self._of_parts(value.values(), depth)
+    def _snapshot_dict(self, value: dict[Any, Any], depth: int) -> Restorer:
+        keys, restore_parts = list(value), self._snapshot_parts(value.values(), depth)
 
         def restore() -> Any:
             parts = restore_parts()
@@ -119,8 +119,8 @@ class Snapshots:
 
         return restore
 
-    def _of_list(self, value: list[Any] | deque[Any], depth: int) -> Restorer:
-        restore_parts = self._of_parts(value, depth)
+    def _snapshot_list(self, value: list[Any] | deque[Any], depth: int) -> Restorer:
+        restore_parts = self._snapshot_parts(value, depth)
 
         def restore() -> Any:
             if not _same(parts := restore_parts(), list(value)):
@@ -130,8 +130,8 @@ class Snapshots:
 
         return restore
 
-    def _of_tuple(self, value: tuple[Any, ...], depth: int) -> Restorer:
-        restore_parts = self._of_parts(value, depth)
+    def _snapshot_tuple(self, value: tuple[Any, ...], depth: int) -> Restorer:
+        restore_parts = self._snapshot_parts(value, depth)
 
         def restore() -> Any:
             parts = restore_parts()
@@ -139,13 +139,13 @@ class Snapshots:
 
         return restore
 
-    def _of_record(self, value: object, depth: int) -> Restorer:
+    def _snapshot_object(self, value: object, depth: int) -> Restorer:
         kind: type = type(value)
         if (state := orm_state(value)) and state.persistent and state.expired_attributes:
             getattr(value, next(iter(state.expired_attributes)))  # This loads them all.
         before = attributes(value)
         names = [name for name, part in before.items() if not is_bookkeeping(value, name, part)]
-        restore_parts = self._of_parts((before[name] for name in names), depth)
+        restore_parts = self._snapshot_parts((before[name] for name in names), depth)
 
         def restore() -> Any:
             for name in attributes(value).keys() - before.keys():
@@ -165,7 +165,7 @@ class Snapshots:
         return restore
 
 
-def _of_flat(value: Any) -> Restorer:
+def _snapshot_flat(value: Any) -> Restorer:
     before = copy.copy(value)
 
     def restore() -> Any:
@@ -177,8 +177,8 @@ def _of_flat(value: Any) -> Restorer:
     return restore
 
 
-def _of_stream(value: io.IOBase) -> Restorer:
-    """One that was half read, as by an upload that failed, is wound back."""
+def _snapshot_stream(value: io.IOBase) -> Restorer:
+    """Snapshot a stream's position, so that a half-read one, as after a failed upload, is rewound."""
     position = value.tell() if not value.closed and value.seekable() else None
 
     def restore() -> Any:
@@ -194,7 +194,10 @@ def _is_plain_iterator(value: object) -> bool:
 
 
 def _copies_itself(value: object) -> bool:
-    """Whether its data may lie outside its attributes, as that of an array or a DataFrame does."""
+    """Whether the value has a `__deepcopy__`, because its data may lie outside its attributes.
+
+    That is so for an array or a DataFrame.
+    """
     return hasattr(type(value), "__deepcopy__") and not isinstance(value, Decimal | Enum)
 
 

@@ -1,4 +1,4 @@
-"""A reader and a writer for any DB-API connection. They never close it."""
+"""A reader and a writer for any DB-API connection. Neither closes the connection."""
 
 from batchline.sdk.chunks.database.reader import QueryReader
 from batchline.sdk.chunks.database.writer import DatabaseWriter

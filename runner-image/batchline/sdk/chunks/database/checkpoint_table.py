@@ -1,4 +1,4 @@
-"""The table in which DatabaseWriter keeps each loop's progress, in the same transaction as its rows."""
+"""The table in which DatabaseWriter stores each loop's progress, in the same transaction as its rows."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from batchline.sdk.chunks.database.columns import Parameter, Sql
-from batchline.sdk.chunks.database.connection import Connection, Table, cannot_roll_back, listed
+from batchline.sdk.chunks.database.connection import Connection, Table, no_rollback_error, parameter_list
 from batchline.sdk.chunks.database.drivers import may_hide_autocommit
 from batchline.sdk.errors import DataError, Stopped
 
@@ -17,7 +17,7 @@ PROBE = "to be rolled back"
 
 
 class CheckpointRow:
-    """One loop's row, as held by one attempt."""
+    """One attempt's access to one loop's row in the checkpoint table."""
 
     def __init__(self, connection: Connection, table: Table, key: str, rank: int) -> None:
         self._connection, self._table, self._name = connection, table, connection.quote_table(table)
@@ -25,7 +25,9 @@ class CheckpointRow:
         self._where: Sql = [" WHERE id = ", Parameter(self._id)]
 
     def claim(self) -> dict[str, Any] | None:
-        """Fences off older attempts, and returns the progress that they stored.
+        """Fence older attempts, and return the progress that they stored.
+
+        Raises Stopped if a later attempt has the row.
 
         Each statement commits by itself. On InnoDB, partitions that each look for a missing row under a lock
         and then insert it would deadlock.
@@ -44,12 +46,12 @@ class CheckpointRow:
         row = self._read()
         if not row or row[0] != self._rank:
             raise Stopped(TAKEN_OVER)
-        if not connection.TELLS_OF_AUTOCOMMIT or may_hide_autocommit(connection.native):
+        if not connection.REPORTS_AUTOCOMMIT or may_hide_autocommit(connection.native):
             self._check_connection_rolls_back()
         return row[1]
 
     def save(self, progress: Mapping[str, Any]) -> None:
-        """Leaves the transaction open."""
+        """Update the row's progress, without committing. Raises Stopped if a later attempt has the row."""
         connection = self._connection
         ours: Sql = [*self._where, " AND attempt = ", Parameter(self._rank)]
         changed = connection.change(
@@ -60,8 +62,11 @@ class CheckpointRow:
         if changed != 1:
             raise Stopped(TAKEN_OVER)
 
-    def all_of_the_step(self) -> list[tuple[str, dict[str, Any]]]:
-        """The key and progress of each loop of this step or partition, in order. A key ends in its number."""
+    def read_step_loops(self) -> list[tuple[str, dict[str, Any]]]:
+        """The key and progress of each loop of this step or partition, in order.
+
+        A key ends in its loop's number.
+        """
         start = self.key.rpartition("/")[0] + "/"
         select = f"SELECT step, progress FROM {self._name} WHERE step LIKE "
         with self._connection.transaction():
@@ -75,7 +80,7 @@ class CheckpointRow:
             return (int(rows[0][0]), _progress(rows[0][1])) if rows else None
 
     def _insert(self) -> None:
-        values = listed([self._id, self.key, self._rank, "null"])
+        values = parameter_list([self._id, self.key, self._rank, "null"])
         insert: Sql = [f"INSERT INTO {self._name} (id, step, attempt, progress) VALUES ", *values]
         try:
             with self._connection.transaction():
@@ -85,7 +90,10 @@ class CheckpointRow:
                 raise
 
     def _check_connection_rolls_back(self) -> None:
-        """Changes the row's `step` and rolls that back, which shows autocommit whatever the driver says."""
+        """Raise DataError if a trial change to the row survives a rollback.
+
+        This detects autocommit whatever the driver says.
+        """
         connection, rename = self._connection, f"UPDATE {self._name} SET step = "
         with connection.transaction():
             connection.change([rename, Parameter(PROBE), *self._where])
@@ -93,7 +101,9 @@ class CheckpointRow:
             if connection.rows([f"SELECT step FROM {self._name}", *self._where])[0][0] != PROBE:
                 return
             connection.change([rename, Parameter(self.key), *self._where])
-        raise cannot_roll_back("The connection", "Turn autocommit off, and use a database with transactions.")
+        raise no_rollback_error(
+            "The connection", "Turn autocommit off, and use a database with transactions."
+        )
 
     def _make_table(self) -> None:
         connection, (number, text) = self._connection, self._connection.CHECKPOINT_TYPES

@@ -1,4 +1,4 @@
-"""The application's connection, with plain SQL for any database. `dialects` has what each one adds."""
+"""Wraps the application's DB-API connection, with SQL for any database. `dialects` has the subclasses."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ Table = Sequence[str]
 
 
 class Source(NamedTuple):
-    """What follows FROM: a table, or the user's query with its parameters."""
+    """The SQL that follows FROM: a table, or the user's query with its parameters."""
 
     sql: str
     parameters: Parameters = ()
@@ -28,46 +28,53 @@ class Source(NamedTuple):
 
 @dataclass(frozen=True)
 class TableFacts:
+    """What the database's catalogue says about a table."""
+
     unique_keys: Sequence[Sequence[Any]] = ()
-    """The names of each one's columns. None stands for an expression or a condition."""
+    """The column names of each unique key. None stands for an expression or a condition."""
     returns_rows: bool = False
-    """Whether INSERT ... RETURNING works, and gives each row as it stays."""
+    """Whether INSERT ... RETURNING works, and gives each row as it is finally stored."""
     reuses_ids: bool = False
     """Whether the generated key of a deleted row is given out again."""
 
 
 class Connection:
+    """Runs Batchline's statements on the application's connection. Each known database has a subclass."""
+
     CHECKPOINT_TYPES = ("BIGINT", "TEXT")
+    """The SQL types of the checkpoint table's `attempt` and `progress` columns."""
     TABLE_OPTIONS = ""
-    TELLS_OF_AUTOCOMMIT = False
-    """Whether `drivers.autocommits` can be trusted, so that no rollback need be tried."""
+    REPORTS_AUTOCOMMIT = False
+    """Whether `drivers.autocommits` can be trusted, so that no trial rollback is needed."""
 
     def __init__(self, connection: Any, driver: Driver) -> None:
         self.given, self.native, self.driver = connection, unwrapped(connection), driver
 
     def quote(self, name: str) -> str:
-        """An unknown database may not take the standard quotes, so they are used only where needed."""
+        """Quote a name. An unknown database may not take standard quotes, so a plain name stays bare."""
         return name if name.isidentifier() else standard_quotes(name)
 
     def fold(self, name: str) -> str:
-        """The name that the database takes an unquoted one for."""
+        """An unquoted name in the case that the database converts it to."""
         return name
 
     def quote_table(self, table: Table) -> str:
-        """Quotes every part, so that reserved words work, without changing which table is meant."""
+        """Quote each part of a table's name, so that reserved words work and the same table is meant."""
         return ".".join(
             self.quote(unquoted(part) if is_quoted(part) or not part.isidentifier() else self.fold(part))
             for part in table
         )
 
     def first_rows(self, select: str, count: int = 1) -> str:
+        """The SELECT statement, limited to its first `count` rows."""
         return f"{select} LIMIT {count}"
 
-    def start_of(self, column: Column) -> Column:
-        """The column with only the start of each value, which may be a whole document."""
+    def truncated(self, column: Column) -> Column:
+        """The column with its values cut to their start, since one may be a whole document."""
         return column
 
     def describe(self, source: Source, prefix: str = "") -> list[Column]:
+        """The columns of a table or query. `prefix` goes before each one's name in SQL."""
         with self.cursor() as cursor:
             self._execute(cursor, ["SELECT * FROM ", source, " WHERE 1 = 0"])
             cursor.fetchall()
@@ -83,14 +90,14 @@ class Connection:
         return TableFacts()
 
     def only_file(self) -> str | None:
-        """The file that holds all that the connection can write, if there is one."""
+        """The one file that holds everything that the connection can write, or None."""
         return None
 
     def check_rolls_back(self, table: Table) -> None:
-        """Raises if the database says that changes to this table cannot be rolled back."""
+        """Raise DataError if the database says that changes to this table cannot be rolled back."""
 
     def check_writes_roll_back(self) -> None:
-        """Raises if the open transaction has made a change that cannot be rolled back."""
+        """Raise DataError if the open transaction has made a change that cannot be rolled back."""
 
     def is_idle(self) -> bool:
         """Whether it is certain that no transaction is open."""
@@ -98,7 +105,7 @@ class Connection:
 
     @contextmanager
     def reading(self) -> Iterator[None]:
-        """Ends the transaction that the reads in this block begin. One that was open is not ours to end."""
+        """Wrap some reads, and end the transaction that they begin. One that was already open stays open."""
         if self.is_idle():
             with self.transaction():
                 yield
@@ -107,6 +114,7 @@ class Connection:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
+        """Commit at the end of the block, or roll back if it raises."""
         try:
             yield
             self.commit()
@@ -116,7 +124,7 @@ class Connection:
             raise
 
     def begin_writing(self) -> None:
-        """Commits what the application has left open, which a rollback of ours would otherwise undo."""
+        """Commit what the application has left open, which the writer's rollback would otherwise undo."""
         self.commit()
 
     def commit(self) -> None:
@@ -126,7 +134,7 @@ class Connection:
         self.given.rollback()
 
     def close(self) -> None:
-        """Frees what we opened, which is never the application's connection."""
+        """Release what this wrapper opened. The application's connection stays open."""
 
     @contextmanager
     def cursor(self) -> Iterator[Any]:
@@ -134,22 +142,23 @@ class Connection:
             yield cursor
 
     def change(self, sql: Sequence[str | Parameter]) -> int:
-        """Returns how many rows it changed, or -1 if the driver cannot tell."""
+        """Run a statement. Returns how many rows it changed, or -1 if the driver cannot tell."""
         with self.cursor() as cursor:
             self._execute(cursor, sql)
             return int(cursor.rowcount)
 
     def rows(self, sql: Sequence[str | Parameter | Source]) -> list[Sequence[Any]]:
+        """Run a query, and return all of its rows."""
         with self.cursor() as cursor:
             self._execute(cursor, sql)
             return as_sequences(cursor.fetchall())
 
     def stream(self, sql: Sequence[str | Parameter | Source]) -> Iterator[Sequence[Any]]:
-        """The rows of a result that may not fit in memory. Finish it before the next statement."""
+        """Iterate over a result that may not fit in memory. Read it to its end before the next statement."""
         return chain.from_iterable(self.batches(sql))
 
     def batches(self, sql: Sequence[str | Parameter | Source]) -> Generator[list[Sequence[Any]]]:
-        """Like `stream`, some rows at a time. It may be closed early."""
+        """Yield a large result in lists of rows. Unlike `stream`, this may be closed early."""
         with self._unbuffered_cursor() as cursor:
             self._execute(cursor, sql)
             while rows := cursor.fetchmany(FETCH_ROWS):
@@ -159,16 +168,19 @@ class Connection:
         return self.cursor()
 
     def count(self, table: Table, most: int) -> int:
-        """Counts a table's rows, but stops at `most`."""
+        """Count a table's rows, but stop at `most`."""
         some = self.first_rows(f"SELECT 1 AS one FROM {self.quote_table(table)}", most)
         return int(self.rows([f"SELECT count(*) AS total FROM ({some}) q"])[0][0])
 
     def escaped(self, text: str) -> str:
-        """Text for a statement that has parameters."""
+        """The text with `%` doubled, if the driver needs that in a statement with parameters."""
         return text.replace("%", "%%") if self.driver.reads_percent_signs else text
 
     def _execute(self, cursor: Any, sql: Sequence[str | Parameter | Source]) -> None:
-        """Our parameters follow the user's own, and are named if those are."""
+        """Join the pieces and run them.
+
+        Batchline's parameters follow the user's, and are named if those are.
+        """
         sources = [piece for piece in sql if isinstance(piece, Source)]
         theirs = sources[0].parameters if sources else ()
         if not theirs and not any(isinstance(piece, Parameter) for piece in sql):
@@ -202,16 +214,17 @@ def standard_quotes(name: str) -> str:
 
 
 def as_sequences(rows: Sequence[Any]) -> list[Sequence[Any]]:
-    """Undoes a row factory that gives dicts."""
+    """The rows as sequences, even if the connection's row factory gives dicts."""
     return [list(row.values()) for row in rows] if rows and isinstance(rows[0], Mapping) else list(rows)
 
 
-def listed(values: Sequence[object]) -> Sql:
+def parameter_list(values: Sequence[object]) -> Sql:
+    """The values as a bracketed list of parameters, for IN or VALUES."""
     pieces: Sql = []
     for value in values:
         pieces += [", ", Parameter(value)]
     return ["(", *pieces[1:], ")"]
 
 
-def cannot_roll_back(what: str, cure: str) -> DataError:
-    return DataError(f"{what} cannot roll back, so a skip or a crash would repeat rows. {cure}")
+def no_rollback_error(what: str, advice: str) -> DataError:
+    return DataError(f"{what} cannot roll back, so a skip or a crash would repeat rows. {advice}")

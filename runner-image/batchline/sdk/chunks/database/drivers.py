@@ -9,12 +9,17 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Driver:
+    """A DB-API driver: its top-level package, and its style of placeholders."""
+
     package: str
     paramstyle: str
 
     @property
     def reads_percent_signs(self) -> bool:
-        """Whether a statement with parameters needs `%%` for `%`. Two drivers replace only placeholders."""
+        """Whether a statement with parameters needs `%%` for `%`.
+
+        That is not so with mysql-connector and pymssql, which replace only placeholders.
+        """
         return self.paramstyle in ("format", "pyformat") and self.package not in ("mysql", "pymssql")
 
     def placeholder(self, number: int, name: str | None) -> str:
@@ -26,7 +31,7 @@ class Driver:
 
 
 def unwrapped(connection: Any) -> Any:
-    """The driver's own connection inside SQLAlchemy's."""
+    """The driver's own connection, if this one is SQLAlchemy's proxy. Otherwise the connection itself."""
     return getattr(connection, "dbapi_connection", None) or connection
 
 
@@ -55,12 +60,12 @@ def autocommits(connection: Any) -> bool:
 
 
 def may_hide_autocommit(connection: Any) -> bool:
-    """Whether `autocommit` is a method that only sets the mode."""
+    """Whether the driver may be in autocommit mode without saying so: it can only set the mode."""
     return callable(getattr(connection, "autocommit", None)) and not hasattr(connection, "get_autocommit")
 
 
 def refused_the_commit(error: Exception) -> bool:
-    """Whether this error from a commit means that nothing was committed. A lost connection does not."""
+    """Whether this error from a commit proves that nothing was committed. A lost connection does not."""
     if any(kind.__name__ in ("IntegrityError", "TransactionException") for kind in type(error).__mro__):
         return True
     if error.args and getattr(error.args[0], "full_code", None) == "ORA-02091":  # Transaction rolled back

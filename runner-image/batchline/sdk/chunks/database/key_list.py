@@ -1,4 +1,4 @@
-"""A file that lists rows of a query by their entries, a compressed page at a time."""
+"""The file in which QueryReader lists the locators of a query's rows, in compressed pages."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ LENGTH_BYTES = 4
 
 
 def write(path: Path, pages: Iterable[Sequence[Values]], offset: int = 0) -> int:
-    """Replaces what the file has from that offset on, and returns its size."""
+    """Write pages at this offset, replacing the rest of the file. Returns the file's new size."""
     durable.make_folder(path.parent)
     with path.open("ab") as file:
         file.truncate(offset)
@@ -30,7 +30,7 @@ def write(path: Path, pages: Iterable[Sequence[Values]], offset: int = 0) -> int
 
 
 def pages(path: Path, offset: int = 0) -> Iterator[tuple[int, list[Values]]]:
-    """Each page from that offset on, with its own offset."""
+    """Yield each page from this offset on, with the page's own offset."""
     with path.open("rb") as file:
         file.seek(offset)
         while length := file.read(LENGTH_BYTES):
@@ -39,5 +39,5 @@ def pages(path: Path, offset: int = 0) -> Iterator[tuple[int, list[Values]]]:
             offset = file.tell()
 
 
-def entries(path: Path) -> Iterator[Values]:
-    return (entry for _, page in pages(path) for entry in page)
+def locators(path: Path) -> Iterator[Values]:
+    return (locator for _, page in pages(path) for locator in page)

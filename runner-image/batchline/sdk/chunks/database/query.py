@@ -1,4 +1,4 @@
-"""The statements that QueryReader sends around the user's query."""
+"""The statements that QueryReader builds around the user's query."""
 
 from __future__ import annotations
 
@@ -15,13 +15,13 @@ from batchline.sdk.chunks.database.columns import (
     Column,
     Sql,
     Values,
-    between,
-    beyond,
-    equal,
-    joined,
+    columns_equal,
+    compare_key,
+    join_conditions,
+    key_between,
     select_exact,
-    stored,
-    stored_rows,
+    to_stored,
+    to_stored_rows,
 )
 from batchline.sdk.chunks.database.connection import FETCH_ROWS, Connection, Source
 from batchline.sdk.chunks.database.syntax import find_name
@@ -34,10 +34,12 @@ USE_THE_PRIMARY_KEY = "Use a key that never changes, such as the table's primary
 
 
 class Query:
-    """A query with its key. A row is known by an entry: its key, its identifier, and any checksums.
+    """The user's query with its key.
+
+    Each row is listed by a locator: its key, identifier and checksums.
 
     The identifier is a unique column by which a row is found again when its key has changed. Unless it is
-    named like an id, it may change too, so the entry also has checksums of a few other columns.
+    named like an id, it may change too, so the locator then also has checksums of a few other columns.
     """
 
     def __init__(self, connection: Connection, source: Source, key: Sequence[str]) -> None:
@@ -59,18 +61,22 @@ class Query:
         return self._columns[name]
 
     def identify_by(self, name: str | None) -> None:
+        """Use this column as the identifier, or the key itself for None."""
         self._identifier = [self._column(name)] if name else self.key
-        self._entry = self.key + [column for column in self._identifier if column not in self.key]
-        self.identity_end = len(self._entry)
-        """Where an entry's checksums begin."""
+        self._locator = self.key + [column for column in self._identifier if column not in self.key]
+        self.identity_end = len(self._locator)
+        """The index at which a locator's checksums begin."""
         self.has_id = all(LIKE_AN_ID.search(column.name) for column in self._identifier)
-        others = [column for column in self._columns.values() if column not in self._entry]
+        others = [column for column in self._columns.values() if column not in self._locator]
         self._checksummed = (
-            [] if self.has_id else list(map(self._connection.start_of, others[:MOST_CHECKSUMS]))
+            [] if self.has_id else list(map(self._connection.truncated, others[:MOST_CHECKSUMS]))
         )
 
     def find_identifier(self) -> str | None:
-        """The column that looks most like the primary key, if no two rows share a value of it."""
+        """The name of the column that looks most like the primary key.
+
+        None if that column is the key itself, or if two rows share a value of it.
+        """
         names = [*(column.name for column in reversed(self.key)), self._names[0]]
         name = find_name("id", self._names) or next(filter(LIKE_AN_ID.search, names), names[0])
         if self.key == [self._columns[name]]:
@@ -80,127 +86,142 @@ class Query:
         return name if total == different else None
 
     def check_key_is_unique(self) -> None:
-        """The database must judge this, since its collation may equate keys that Python would not."""
+        """Raise DataError if two rows have the same key.
+
+        The database must judge this, since its collation may equate keys that Python would not.
+        """
         # The user's query goes in as a piece of its own, at the mark.
         select = f"SELECT {self._key_sql} FROM \0 GROUP BY {self._key_sql} HAVING count(*) > 1"
         before, after = self._connection.first_rows(select).split("\0")
         for row in self._connection.rows([before, self._source, after]):
             self._check_not_null(row)
-            raise self._repeated(row)
+            raise self._repeated_key_error(row)
 
     def _check_not_null(self, key: Sequence[Any]) -> None:
         if None in key:
             raise DataError(f"The key {self.key_name} is null in some rows. {USE_THE_PRIMARY_KEY}")
 
-    def _repeated(self, values: Sequence[Any]) -> DataError:
+    def _repeated_key_error(self, values: Sequence[Any]) -> DataError:
         key = {column.name: value for column, value in zip(self.key, values, strict=False)}
         return DataError(
             f"The key must be unique, or rows would be missed, but {key} is repeated. {USE_THE_PRIMARY_KEY}"
         )
 
     def pages(self, after: Values | None = None, size: int = 1000) -> Generator[list[Values]]:
-        """The entries of all rows, in the order of the key."""
-        where = [" WHERE ", *beyond(self.key, after, ">")] if after else []
-        select = f"SELECT {select_exact(self._entry + self._checksummed)} FROM "
+        """Yield pages of the locators of all rows, or of those after a key, in the order of the key."""
+        where = [" WHERE ", *compare_key(self.key, after, ">")] if after else []
+        select = f"SELECT {select_exact(self._locator + self._checksummed)} FROM "
         sql: list[Any] = [select, self._source, *where, f" ORDER BY {self._key_sql}"]
         page: list[Values] = []
         with closing(self._connection.batches(sql)) as batches:
             for rows in batches:
-                page += self._as_entries(rows)
+                page += self._as_locators(rows)
                 whole = len(page) - len(page) % size
                 yield from (page[start : start + size] for start in range(0, whole, size))
                 del page[:whole]
         if page:
             yield page
 
-    def _as_entries(self, rows: Sequence[Sequence[Any]]) -> list[Values]:
-        entries = stored_rows(rows)
-        columns, end = list(zip(*entries, strict=True)), self.identity_end
+    def _as_locators(self, rows: Sequence[Sequence[Any]]) -> list[Values]:
+        locators = to_stored_rows(rows)
+        columns, end = list(zip(*locators, strict=True)), self.identity_end
         for column in columns[: len(self.key)]:
             self._check_not_null(column)
         if self._checksummed:
             checksums = [map(crc32, map(str.encode, map(ascii, column))) for column in columns[end:]]
-            entries = list(zip(*columns[:end], *checksums, strict=True))
-        return entries
+            locators = list(zip(*columns[:end], *checksums, strict=True))
+        return locators
 
     def exact_key(self, texts: Sequence[str]) -> Values | None:
-        """The key of the row whose key, as the driver converts it, prints as these texts."""
+        """The exact key of the only row whose key, as the driver gives it, prints as these texts."""
         select, width = f"SELECT {self._key_sql}, {select_exact(self.key)} FROM ", len(self.key)
         rows = self._connection.stream([select, self._source])
         found = [row[width:] for row in rows if list(map(str, row[:width])) == texts]
-        return tuple(map(stored, found[0])) if len(found) == 1 else None
+        return tuple(map(to_stored, found[0])) if len(found) == 1 else None
 
-    def count_between(self, entries: Sequence[Values]) -> int:
-        where: Sql = [" WHERE ", *self._range(entries)]
+    def count_between(self, locators: Sequence[Values]) -> int:
+        """Count the rows whose keys are from the first locator's to the last one's."""
+        where: Sql = [" WHERE ", *self._range(locators)]
         return int(self._connection.rows(["SELECT count(*) AS total FROM ", self._source, *where])[0][0])
 
-    def fetch(self, entries: Sequence[Values], is_listed: Callable[[Values], bool]) -> list[Row | None]:
-        """The rows of a run of entries, as they are now. None for one that the query no longer gives.
+    def fetch(self, locators: Sequence[Values], is_listed: Callable[[Values], bool]) -> list[Row | None]:
+        """Fetch the current rows for consecutive locators, with None for each that the query no longer gives.
 
-        `is_listed` tells whether any entry, in this run or another, has an identity.
+        `is_listed` tells whether an identifier's value belongs to any listed row, on this page or another.
         """
-        entries = [entry[: self.identity_end] for entry in entries] if self._checksummed else entries
-        if len(set(entries)) < len(entries):  # Their text is the same, though the database tells them apart.
-            raise self._repeated(Counter(entries).most_common(1)[0][0])
-        with closing(self._select(self._range(entries))) as batches:
+        locators = [locator[: self.identity_end] for locator in locators] if self._checksummed else locators
+        if len(set(locators)) < len(
+            locators
+        ):  # Their text is the same, though the database tells them apart.
+            raise self._repeated_key_error(Counter(locators).most_common(1)[0][0])
+        with closing(self._select(self._range(locators))) as batches:
             first = next(batches, ([], []))
-            if first[0] == entries and len(entries) < FETCH_ROWS:  # The usual case: nothing has changed.
+            if first[0] == locators and len(locators) < FETCH_ROWS:  # The usual case: nothing has changed.
                 return list(first[1])
-            rows, others = self._matched(entries, chain([first], batches))
-        missing = [entry for entry in entries if entry not in rows]
+            rows, others = self._matched(locators, chain([first], batches))
+        missing = [locator for locator in locators if locator not in rows]
         for start in range(0, len(missing), LOOKUPS_AT_ONCE):
             rows.update(self._look_up(missing[start : start + LOOKUPS_AT_ONCE]))
         # A row that was replaced has its key under a new identity. One with a listed identity has only moved.
-        for listed, (entry, row) in others.items():
-            if listed not in rows and not is_listed(self.identity(entry)):
+        for listed, (locator, row) in others.items():
+            if listed not in rows and not is_listed(self.identity(locator)):
                 rows[listed] = row
-        return list(map(rows.get, entries))
+        return list(map(rows.get, locators))
 
     def _matched(
-        self, entries: Sequence[Values], batches: Iterator[tuple[list[Values], list[Row]]]
+        self, locators: Sequence[Values], batches: Iterator[tuple[list[Values], list[Row]]]
     ) -> tuple[dict[Values, Row], dict[Values, tuple[Values, Row]]]:
-        """By entry, the rows that still have it, and those that have its key with another identity."""
+        """Match fetched rows to locators.
+
+        Returns the exact matches, and those with only the key in common.
+        """
         width, rows, others = len(self.key), {}, {}
-        wanted = {entry[:width]: entry for entry in entries}
+        wanted = {locator[:width]: locator for locator in locators}
         for batch in batches:
-            for entry, row in zip(*batch, strict=True):
-                if entry in rows:
-                    raise self._repeated(entry)
-                if (listed := wanted.get(entry[:width])) == entry:
-                    rows[entry] = row
+            for locator, row in zip(*batch, strict=True):
+                if locator in rows:
+                    raise self._repeated_key_error(locator)
+                if (listed := wanted.get(locator[:width])) == locator:
+                    rows[locator] = row
                 elif listed:
-                    others[listed] = (entry, row)
+                    others[listed] = (locator, row)
         return rows, others
 
-    def _look_up(self, entries: Sequence[Values]) -> Iterator[tuple[Values, Row]]:
-        """Finds rows whose key has changed, or only its text, as that of a time does in another zone."""
-        wanted = {self.identity(entry): entry for entry in entries}
-        batches = self._select(joined("OR", [equal(self._identifier, values) for values in wanted]))
+    def _look_up(self, locators: Sequence[Values]) -> Iterator[tuple[Values, Row]]:
+        """Find rows by their identifier, after their key has changed.
+
+        Only its text may have changed, as a time's does in another zone.
+        """
+        wanted = {self.identity(locator): locator for locator in locators}
+        batches = self._select(
+            join_conditions("OR", [columns_equal(self._identifier, values) for values in wanted])
+        )
         found = [pair for batch in batches for pair in zip(*batch, strict=True)]
-        identities = {self.identity(entry) for entry, _ in found}
+        identities = {self.identity(locator) for locator, _ in found}
         if len(identities) == len(found) and identities <= wanted.keys():
-            yield from ((wanted[self.identity(entry)], row) for entry, row in found)
-        elif len(entries) > 1:
-            for entry in entries:
-                yield from self._look_up([entry])
+            yield from ((wanted[self.identity(locator)], row) for locator, row in found)
+        elif len(locators) > 1:
+            for locator in locators:
+                yield from self._look_up([locator])
         elif len(found) > 1:
             raise DataError(
                 f"The key {self.key_name} of a row has changed, and {len(found)} rows could be that row. "
                 + USE_THE_PRIMARY_KEY
             )
         else:
-            yield entries[0], found[0][1]
+            yield locators[0], found[0][1]
 
-    def identity(self, entry: Values) -> Values:
-        return tuple(entry[self._entry.index(column)] for column in self._identifier)
+    def identity(self, locator: Values) -> Values:
+        """The identifier's values in a locator."""
+        return tuple(locator[self._locator.index(column)] for column in self._identifier)
 
-    def _range(self, entries: Sequence[Values]) -> Sql:
-        return between(self.key, entries[0][: len(self.key)], entries[-1][: len(self.key)])
+    def _range(self, locators: Sequence[Values]) -> Sql:
+        return key_between(self.key, locators[0][: len(self.key)], locators[-1][: len(self.key)])
 
     def _select(self, condition: Sql) -> Generator[tuple[list[Values], list[Row]]]:
-        """Some rows at a time: their entries without checksums, and the rows themselves."""
-        select, names = f"SELECT q.*, {select_exact(self._entry)} FROM ", self._names
+        """Yield the matching rows in batches: their locators without checksums, and the rows."""
+        select, names = f"SELECT q.*, {select_exact(self._locator)} FROM ", self._names
         with closing(self._connection.batches([select, self._source, " WHERE ", *condition])) as batches:
             for rows in batches:
-                entries = stored_rows(list(map(itemgetter(slice(len(names), None)), rows)))
-                yield entries, list(map(dict, map(zip, repeat(names), rows)))
+                locators = to_stored_rows(list(map(itemgetter(slice(len(names), None)), rows)))
+                yield locators, list(map(dict, map(zip, repeat(names), rows)))

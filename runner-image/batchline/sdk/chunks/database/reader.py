@@ -1,4 +1,4 @@
-"""`batchline.QueryReader`."""
+"""`batchline.QueryReader`, which reads a query's rows a page at a time and can resume."""
 
 from __future__ import annotations
 
@@ -14,46 +14,56 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
-from batchline.sdk.chunks.appending import START_AGAIN
+from batchline.sdk.chunks.base_classes import Reader
 from batchline.sdk.chunks.database import key_list
 from batchline.sdk.chunks.database.columns import Values, from_json
 from batchline.sdk.chunks.database.connection import Parameters, Source
 from batchline.sdk.chunks.database.dialects import connection_for
 from batchline.sdk.chunks.database.moved_rows import find_moved
-from batchline.sdk.chunks.database.private_files import path_of
+from batchline.sdk.chunks.database.private_files import private_path
 from batchline.sdk.chunks.database.query import USE_THE_PRIMARY_KEY, Query, Row
 from batchline.sdk.chunks.database.syntax import without_ending, words
-from batchline.sdk.chunks.protocols import Reader
-from batchline.sdk.errors import DataError
+from batchline.sdk.errors import START_AGAIN, DataError
 
 SUSPECT_KEYS = 10_000
 
 
 @dataclass
 class _Position:
+    """How far a QueryReader has read. Its fields are stored in checkpoints under these names."""
+
     query: str
     """A digest of the query and its parameters."""
     keys: str
-    """The name of the file that lists the rows."""
+    """The name of the file that lists the rows' locators."""
     identifier: str | None
     total: int
     passed: int = 0
     page: int = 0
-    """The offset in that file of the page in hand."""
+    """The offset of the current page in that file."""
     passed_in_page: int = 0
     missing_in_page: Sequence[int] = ()
-    """The places of its rows that were not found, and may yet be under another key."""
+    """The indexes of the current page's rows that were not found, and may have another key now."""
     missing_bytes: int = 0
-    """The size of the file that lists those of earlier pages."""
+    """The size of the file that lists the missing rows of earlier pages."""
     is_second_pass: bool = False
-    """Whether `keys` lists those of them that were found again."""
+    """Whether `keys` now lists the missing rows that were found again under other keys."""
 
 
 class QueryReader(Reader):
-    """Each row of a query as a dict, in the order of a key that is unique and never null.
+    """Reads each row of an SQL query as a dict, in the order of a unique key.
 
-    It lists the keys once, and then fetches those rows a page at a time. So each is read once, as it is by
-    then, whatever the load adds to the query's result or does to the keys.
+    It lists the keys when the loop first begins, and then fetches those rows a page at a time. So each row is
+    read once, with the values that it has by then. Rows that are added later are not read.
+
+    Args:
+        connection: A DB-API connection, which a `DatabaseWriter` may share. It is never closed.
+        query: A SELECT statement. It and its parameters must be the same on a resume.
+        parameters: The query's parameters, in the driver's own style.
+        key: The column or columns to order by, which must be unique and never null. Index them. If their
+            values can change, select the table's primary key too, as `id`.
+        page_size: How many rows to fetch at a time.
+        stable_key: Promise that no row's key changes, so that a missing row counts as deleted.
     """
 
     def __init__(
@@ -93,7 +103,7 @@ class QueryReader(Reader):
                 query.identify_by(self._position.identifier)
             else:
                 self._position = self._list_rows(query, position)
-        if not path_of(self._position.keys).exists():
+        if not private_path(self._position.keys).exists():
             raise DataError(f"The list of the query's rows has been removed from the store. {START_AGAIN}")
         return self._rows(query, self._position)
 
@@ -121,14 +131,17 @@ class QueryReader(Reader):
             )
 
     def _list_rows(self, query: Query, last_key: Sequence[Sequence[str]] | None) -> _Position:
-        """`last_key` is a position of version 0.1.0: the type and text of each of the key's values."""
+        """Write the list of the query's rows, and return the position at its start.
+
+        `last_key` is a position saved by version 0.1.0: the type and text of each of the key's values.
+        """
         query.check_key_is_unique()
         after = None
         if last_key:
             after = query.exact_key([text for _, text in last_key]) or from_json(last_key)
         query.identify_by(identifier := query.find_identifier())
         position = _Position(self._digest, _new_name(), identifier, total=0)
-        path, ranges = path_of(position.keys), []
+        path, ranges = private_path(position.keys), []
 
         def noted(pages: Iterator[list[Values]]) -> Iterator[list[Values]]:
             for page in pages:
@@ -148,33 +161,34 @@ class QueryReader(Reader):
         return position
 
     def _rows(self, query: Query, at: _Position) -> Iterator[Row]:
+        """Yield the listed rows, and then any that were missing only because their key had changed."""
         yield from self._listed_rows(query, at)
         if at.missing_bytes and not self._stable_key:
             missing = _missing_path(at)
             key_list.write(missing, [], at.missing_bytes)
             with self._connection.reading():
-                moved = find_moved(query, path_of(at.keys), list(key_list.entries(missing)))
+                moved = find_moved(query, private_path(at.keys), list(key_list.locators(missing)))
             size, total = self._page_size, at.total + len(moved)
             at = _Position(at.query, _new_name(), at.identifier, total, at.passed, is_second_pass=True)
             key_list.write(
-                path_of(at.keys), (moved[start : start + size] for start in range(0, len(moved), size))
+                private_path(at.keys), (moved[start : start + size] for start in range(0, len(moved), size))
             )
             self._position = at
             yield from self._listed_rows(query, at)
 
     def _listed_rows(self, query: Query, at: _Position) -> Iterator[Row]:
         key, start = itemgetter(*(column.name for column in query.key)), at.passed_in_page
-        path, notes_missing = path_of(at.keys), not (query.has_id or at.is_second_pass)
+        path, notes_missing = private_path(at.keys), not (query.has_id or at.is_second_pass)
 
         @cache
         def identities() -> set[Values]:
-            """Needed only once a row has been replaced."""
-            return set(map(query.identity, key_list.entries(path)))
+            """The identifiers of all listed rows. They are loaded only once a row has been replaced."""
+            return set(map(query.identity, key_list.locators(path)))
 
         for offset, page in key_list.pages(path, at.page):
-            entries, at.page, at.passed_in_page = page[start:], offset, start
+            locators, at.page, at.passed_in_page = page[start:], offset, start
             with self._connection.reading():
-                rows = query.fetch(entries, lambda identity: identity in identities()) if entries else []
+                rows = query.fetch(locators, lambda identity: identity in identities()) if locators else []
             for at.passed_in_page, row in enumerate(rows, start + 1):
                 at.passed += 1
                 if row:
@@ -193,16 +207,16 @@ def _new_name() -> str:
 
 
 def _missing_path(at: _Position) -> Path:
-    return path_of(f"{at.keys}.missing")
+    return private_path(f"{at.keys}.missing")
 
 
 def _check_rows_can_be_fetched(query: Query, path: Path) -> None:
-    """Refuses a key by which some rows cannot be found, since they would later be taken for deleted."""
+    """Raise DataError if some rows cannot be found by their key, since they would later count as deleted."""
     suspects: set[Values] = set()
     for _, page in key_list.pages(path):
         if len(suspects) < SUSPECT_KEYS and query.count_between(page) != len(page):
             rows = query.fetch(page, lambda _: True)
-            suspects.update(entry for entry, row in zip(page, rows, strict=True) if not row)
+            suspects.update(locator for locator, row in zip(page, rows, strict=True) if not row)
     # Those that someone has deleted meanwhile are not the key's fault.
     if suspects and (lost := suspects.intersection(chain.from_iterable(query.pages()))):
         raise DataError(

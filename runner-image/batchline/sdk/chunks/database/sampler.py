@@ -1,4 +1,4 @@
-"""Writing items, and sampling the rows that they become."""
+"""Writes a DatabaseWriter's items, and samples the rows that they become."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from datetime import date
 from functools import lru_cache
 from typing import Any
 
-from batchline.sdk.chunks.database.columns import Column, Parameter, Sql, joined, select_exact
+from batchline.sdk.chunks.database.columns import Column, Parameter, Sql, join_conditions, select_exact
 from batchline.sdk.chunks.database.connection import Connection, Source, TableFacts, as_sequences
 from batchline.sdk.chunks.database.samples import LONGEST_VALUE, Sample, is_due_for_a_scan
 from batchline.sdk.chunks.database.syntax import Statement, find_name
@@ -22,8 +22,8 @@ MOST_COLUMNS, FEW_ROWS, MOST_COUNTED = 16, 1000, 1_000_000
 
 
 @dataclass
-class _Earlier:
-    """What this attempt's earlier loops with the same statement have done, which later ones can spare."""
+class _EarlierLoops:
+    """What this attempt's earlier loops with the same statement have done, so that later ones need not."""
 
     has_counted: bool = False
     scans_wanted: int = 0
@@ -32,16 +32,16 @@ class _Earlier:
 
 
 @lru_cache(maxsize=1)
-def _earlier_loops(job: Context) -> dict[Statement, _Earlier]:
-    return defaultdict(_Earlier)
+def _earlier_loops(job: Context) -> dict[Statement, _EarlierLoops]:
+    return defaultdict(_EarlierLoops)
 
 
 class Sampler:
-    """Writes items, and samples the rows that they become.
+    """Writes one loop's items, and keeps a sample of their rows for a resume to look for.
 
     The database may convert what it is given, so the best sample comes from RETURNING, which costs nothing.
-    Without that, it is made from a few items, and those are read back after the commit. Where that takes a
-    scan, later loops rely on what the first one found.
+    Without that, the sample is made from a few items, and those are read back after the commit. Where that
+    takes a scan, later loops rely on what the first one found.
     """
 
     def __init__(self, connection: Connection, statement: Statement, stored: Sample | None) -> None:
@@ -50,7 +50,7 @@ class Sampler:
         self._table = connection.quote_table(statement.table)
         self._columns: list[Column] = []
         self._parameters: dict[Column, int | str] = {}
-        """Where an item has each column's value."""
+        """For each column, the index or key of its value in an item."""
         self._example: Sequence[Any] | None = None
         """Any row of the table. It shows which columns come back as numbers, and which as text."""
         self._returning, self._may_read_back, self._has_ignored = "", False, False
@@ -58,7 +58,7 @@ class Sampler:
         self._returned: list[Sequence[Any]] = []
         self._commits = 0
         self._adds_few_rows = bool(statement.values)
-        """RETURNING would load every row of a large INSERT ... SELECT, so we first see that it is small."""
+        """Whether an item is known to add few rows. RETURNING would load all of a large INSERT ... SELECT."""
         sample = Sample(statement.verb, list(statement.table), list(statement.updates))
         if statement.verb == "INSERT":
             with suppress(Exception), connection.transaction():  # We may be allowed only to insert.
@@ -69,6 +69,10 @@ class Sampler:
         self.committed = self._pending = self._planned
 
     def _plan(self, sample: Sample, *, is_new: bool) -> Sample:
+        """Choose the columns and keys to sample, and whether to use RETURNING.
+
+        Returns a sample of no rows.
+        """
         connection, statement = self._connection, self._statement
         by_name = {column.name: column for column in connection.describe(Source(self._table))}
         self._may_read_back, facts = True, connection.table_facts(statement.table)
@@ -77,18 +81,18 @@ class Sampler:
         supplied = {
             name: at for name, (is_default, at) in zip(names, values, strict=True) if name and not is_default
         }
-        keys, agreement = _keys(statement, facts, set(by_name), set(supplied))
+        keys, agreement = _choose_keys(statement, facts, set(by_name), set(supplied))
         keyed = [name for key in keys for name in key]
         updated = {find_name(name, list(by_name)) for name in statement.updates} - set(keyed)
-        steady = [name for name in supplied if name not in updated]
-        kept = list(dict.fromkeys(keyed + (steady[:MOST_COLUMNS] if agreement else [])))
+        stable = [name for name in supplied if name not in updated]
+        kept = list(dict.fromkeys(keyed + (stable[:MOST_COLUMNS] if agreement else [])))
         self._columns = [by_name[name] for name in kept]
         select = f"SELECT {select_exact(self._columns) or '1 AS one'} FROM {self._table}"
         self._example = next(iter(connection.rows([connection.first_rows(select)])), None)
         count = None
         if agreement == 1 and is_new and not self._earlier.has_counted:
             self._earlier.has_counted, count = True, connection.count(statement.table, MOST_COUNTED)
-        # No query follows, so one that fails leaves no half of a plan.
+        # All queries come above this line, so that a failed one cannot leave the plan half made.
         self._parameters = {by_name[name]: at for name in kept if (at := supplied.get(name)) is not None}
         # PyMySQL's executemany lets a lone % pass after VALUES, and its execute does not.
         lone_percent = connection.driver.reads_percent_signs and "%" in re.sub("%[%s(]", "", statement.text)
@@ -104,6 +108,7 @@ class Sampler:
         )
 
     def write(self, cursor: Any, sql: Any, items: list[Any]) -> None:
+        """Run the statement for each item. In some chunks, the first, middle and last return their rows."""
         start, places = 0, sorted({0, len(items) // 2, len(items) - 1})
         if items and not self._items:
             self._items = [items[place] for place in places]
@@ -135,13 +140,13 @@ class Sampler:
         self._pending = self.committed
         if self._returned:
             base = self._planned if self.committed.from_items else self.committed
-            self._pending = base.adding(self._returned)
+            self._pending = base.with_rows(self._returned)
         elif self._items and self._may_read_back and not self.committed.had_rows:
             self._pending = self._from_items()
         return self._pending
 
     def commit(self) -> bool:
-        """Follows the database's commit. Tells whether it has a better sample to store."""
+        """Update the sample after the database has committed. Returns whether it must be stored again."""
         items, returned, self.committed = self._items, self._returned, self._pending
         self._commits += bool(items)
         self.rollback()
@@ -153,7 +158,7 @@ class Sampler:
         after = self._planned
         with suppress(Exception), self._connection.transaction():  # Some types cannot be compared.
             after = replace(after, had_rows=bool(self._connection.count(after.table, 1)))
-            after = after.adding(self._read_back(items))
+            after = after.with_rows(self._read_back(items))
         self.committed = after
         if before.rows:
             self._earlier.stored_as_sent = {
@@ -165,6 +170,7 @@ class Sampler:
         return True
 
     def _from_items(self) -> Sample:
+        """A sample made of the items' own values, for when the statement returned no rows."""
         if self._has_ignored:
             return replace(self._planned, had_rows=bool(self._example))
         trusted, sent = self._earlier.stored_as_sent, {}
@@ -198,7 +204,7 @@ class Sampler:
         rows: list[Sequence[Any]] = []
         if all(conditions):
             select = f"SELECT {select_exact(self._columns)} FROM {self._table} WHERE "
-            for row in self._connection.stream([select, *joined("OR", conditions)]):
+            for row in self._connection.stream([select, *join_conditions("OR", conditions)]):
                 if len(rows) <= len(items):
                     rows.append(row)
         return rows if len(rows) <= len(items) else []  # Otherwise some are not ours.
@@ -210,13 +216,13 @@ class Sampler:
             for column, at in self._parameters.items()
             if (column.name in key if key else _is_seldom_converted(item[at]))
         ]
-        return joined("AND", conditions) if conditions else []
+        return join_conditions("AND", conditions) if conditions else []
 
 
-def _keys(
+def _choose_keys(
     statement: Statement, facts: TableFacts, columns: set[str], supplied: set[str]
 ) -> tuple[list[list[str]], float]:
-    """A sample's `keys` and `agreement`."""
+    """Choose a sample's `keys` and `agreement`, from the table's unique keys and the supplied columns."""
     unique = [list(key) for key in facts.unique_keys if set(key) <= columns]
     if keys := [key for key in unique if set(key) <= supplied]:
         return keys, 0

@@ -1,4 +1,4 @@
-"""Reads the little that we need from the user's SQL: names, and what a statement does to which table."""
+"""Parses just enough of the user's SQL: names, and what a statement does to which table."""
 
 from __future__ import annotations
 
@@ -37,13 +37,13 @@ def unquoted(name: str) -> str:
 
 
 def name_parts(name: str) -> list[str]:
-    """The parts of a dotted name, each with its quotes. Empty if it is not a name."""
+    """The parts of a dotted name, each with its quotes. Empty if the text is not a name."""
     part = rf"{QUOTED}|\w[\w$ -]*"
     return re.findall(part, name) if re.fullmatch(rf"(?:{part})(?:\.(?:{part}))*", name) else []
 
 
 def find_name(wanted: str, names: Sequence[str]) -> str | None:
-    """The one of `names` that is meant, whether it was typed with quotes, a table's name or another case."""
+    """Find `wanted` in `names`, even if it has quotes, a table's name or another case. None if absent."""
     for spelling in (wanted, unquoted(wanted), *map(unquoted, name_parts(wanted)[-1:])):
         if spelling in names:
             return spelling
@@ -70,22 +70,25 @@ class Statement:
     verb: str
     """INSERT, UPDATE or DELETE. An upsert or a MERGE is an INSERT, unless it can delete or cannot insert."""
     table: tuple[str, ...]
-    """The parts of its name, as they were typed."""
+    """The parts of the table's name, as they were typed."""
     updates: tuple[str, ...] = ()
-    """The columns that it sets in rows that are already there."""
+    """The columns that the statement sets in rows that are already there."""
     columns: tuple[str, ...] = ()
-    """Those that an INSERT lists."""
+    """The columns that an INSERT lists."""
     values: tuple[Value, ...] = ()
     """An INSERT's first row of VALUES."""
     text: str = ""
-    """All of it up to any RETURNING. Empty for a MERGE, which few databases let return rows."""
+    """An INSERT's SQL, up to any RETURNING. Empty for a MERGE, which few databases let return rows."""
     replaces: bool = False
+    """Whether the statement is a REPLACE, or an INSERT OR REPLACE."""
 
 
 class Value(NamedTuple):
+    """One expression in an INSERT's VALUES."""
+
     is_default: bool
     parameter: int | str | None
-    """For a placeholder that is bare or cast, where an item has its value."""
+    """For a bare or cast placeholder, the index or key of its value in an item."""
 
 
 class _Token(NamedTuple):
@@ -101,7 +104,7 @@ class _Token(NamedTuple):
 
 @lru_cache(maxsize=16)
 def parse(sql: str) -> Statement | None:
-    """None for any other SQL, such as a call of a procedure or several statements."""
+    """Parse a statement that changes one table. None for other SQL, such as a call or several statements."""
     sql = without_ending(sql)
     tokens = _tokens(sql)
     keywords = [token.keyword for token in tokens]
@@ -197,7 +200,7 @@ def _tokens(sql: str) -> list[_Token]:
 
 
 def _list_at(tokens: Sequence[_Token], at: int) -> list[list[_Token]]:
-    """The members of the bracketed list that opens there, if one does."""
+    """The members of the bracketed list that opens at this index. Empty if none does."""
     if at >= len(tokens) or tokens[at].text != "(":
         return []
     members: list[list[_Token]] = [[]]

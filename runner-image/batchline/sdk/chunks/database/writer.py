@@ -1,4 +1,4 @@
-"""`batchline.DatabaseWriter`."""
+"""`batchline.DatabaseWriter`, which commits rows and their checkpoint in one transaction."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
+from batchline.sdk.chunks.base_classes import CommitRefusedError, Writer, is_built_in
 from batchline.sdk.chunks.database.checkpoint_table import CheckpointRow
 from batchline.sdk.chunks.database.dialects import connection_for
 from batchline.sdk.chunks.database.drivers import autocommits, refused_the_commit
@@ -15,11 +16,22 @@ from batchline.sdk.chunks.database.sampler import Sampler
 from batchline.sdk.chunks.database.samples import Sample
 from batchline.sdk.chunks.database.syntax import name_parts, parse
 from batchline.sdk.chunks.portable import text_unless_float, with_long_numbers_as
-from batchline.sdk.chunks.protocols import CommitRefusedError, Writer, is_our_own
 
 
 class DatabaseWriter(Writer):
-    """Runs a statement for each item, and stores the checkpoint in the same transaction."""
+    """Runs an SQL statement for each item, with the item as its parameters.
+
+    The checkpoint is stored in the same transaction as the rows, so each item is written exactly once.
+    Anything left uncommitted on the connection is committed when the loop begins. The processor must not
+    write on that connection, since a skip or a retry rolls it back.
+
+    Args:
+        connection: A DB-API connection that is not in autocommit mode. It is never closed.
+        statement: The statement, with placeholders in the driver's own style.
+        table: The table for checkpoints, which is created if it is missing.
+        check_rows: Fail a resume if rows that the loop inserted are gone. Pass False if they are meant to be
+            removed, as from a staging table.
+    """
 
     def __init__(
         self,
@@ -43,12 +55,12 @@ class DatabaseWriter(Writer):
         self._statement = parse(text) if isinstance(text, str) else None
         self._row: CheckpointRow | None = None
         self._sample: Sample | None = None
-        """What earlier attempts stored."""
+        """The sample that earlier attempts stored."""
         self._sampler: Sampler | None = None
         self._has_written = False
-        """Since the last commit."""
+        """Whether anything was written since the last commit."""
         self._rolls_back = False
-        """Whether a chunk has shown that it could be rolled back."""
+        """Whether a chunk's writes have been checked, and can be rolled back."""
 
     def recover(self, key: str, rank: int) -> Mapping[str, Any] | None:
         self._connection.begin_writing()
@@ -72,7 +84,7 @@ class DatabaseWriter(Writer):
                 self._sampler = Sampler(self._connection, self._statement, self._sample)
 
     def only_file(self) -> str | None:
-        return self._connection.only_file() if is_our_own(self) else None
+        return self._connection.only_file() if is_built_in(self) else None
 
     def verify(self, state: Any) -> None:
         self._check_rows_remain(finished=True)
@@ -117,7 +129,7 @@ class DatabaseWriter(Writer):
                 self._row.save({**progress, "sample": sampler.committed.to_json()})
 
     def close(self) -> None:
-        """Rows of a chunk that failed must not go in with the application's next commit."""
+        """Roll back, so that a failed chunk's rows do not go in with the application's next commit."""
         with suppress(Exception):  # If the connection is gone, so are they.
             if self._row:
                 self.rollback()

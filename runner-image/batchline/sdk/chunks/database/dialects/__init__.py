@@ -1,4 +1,4 @@
-"""What each database does in its own way, as a subclass of `Connection`."""
+"""What differs between databases, as one subclass of `Connection` for each."""
 
 from __future__ import annotations
 
@@ -27,6 +27,7 @@ SQL_DBMS_NAME = 17
 
 
 def connection_for(connection: Any) -> Connection:
+    """Wrap a DB-API connection in the `Connection` class for its database."""
     native = unwrapped(connection)
     driver = driver_of(native)
     if driver.package == "pyodbc":  # Db2's name goes on with its platform, as in DB2/LINUXX8664.

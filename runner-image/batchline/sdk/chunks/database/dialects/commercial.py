@@ -1,4 +1,4 @@
-"""Oracle, SQL Server, Db2 and Snowflake. This follows their documentation, and has not met their servers."""
+"""Oracle, SQL Server, Db2 and Snowflake. The SQL follows their documentation, and is untested on them."""
 
 from __future__ import annotations
 

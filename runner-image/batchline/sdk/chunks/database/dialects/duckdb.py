@@ -19,13 +19,15 @@ PLACE_AS_NAMES = """SELECT * FROM query(
 
 
 class DuckDb(Connection):
-    """A statement on the application's connection would silently end a result that it is still fetching.
+    """A DuckDB connection.
 
-    So the writer has a connection of its own. The reader uses the application's while that is free, since
-    only it has the temporary tables and the registered data frames.
+    A statement on it would silently end a result that the application is fetching.
+
+    So the writer opens a connection of its own. The reader uses the application's while that is free, since
+    only that one has the temporary tables and the registered data frames.
     """
 
-    TELLS_OF_AUTOCOMMIT = True
+    REPORTS_AUTOCOMMIT = True
     _own: Any = None
     _has_read = False
     _writing = _begun = False
@@ -43,7 +45,7 @@ class DuckDb(Connection):
             )
         return columns
 
-    def start_of(self, column: Column) -> Column:
+    def truncated(self, column: Column) -> Column:
         return replace(column, exact=f"substr(CAST({column.sql} AS text), 1, 100)")
 
     def table_facts(self, table: Table) -> TableFacts:
@@ -75,6 +77,7 @@ class DuckDb(Connection):
         yield
 
     def _open_own(self) -> None:
+        """Open a second connection, to the database and schema that the application's is using."""
         self._own = self.native.cursor()
         database, schema = (name.partition(" ")[2] for name in self.native.sql(PLACE_AS_NAMES).columns)
         self._own.execute(f"USE {self.quote(database)}.{self.quote(schema)}")

@@ -12,9 +12,9 @@ from itertools import groupby
 from typing import Any
 
 from batchline.sdk.chunks.database.columns import Column
-from batchline.sdk.chunks.database.connection import Connection, Table, TableFacts, cannot_roll_back
+from batchline.sdk.chunks.database.connection import Connection, Table, TableFacts, no_rollback_error
 
-# The numbers of the client protocol.
+# Type codes, flags and a warning's number, from MySQL's client protocol.
 FLOATS, DECIMALS, BIT = (4, 5), (0, 246), 16
 TIMES_AND_JSON = (7, 10, 11, 12, 14, 245)
 ENUM_OR_SET_FLAGS = 256 | 2048
@@ -24,7 +24,7 @@ INCOMPLETE_ROLLBACK = 1196
 
 class MySql(Connection):
     TABLE_OPTIONS = " ENGINE = InnoDB"
-    TELLS_OF_AUTOCOMMIT = True
+    REPORTS_AUTOCOMMIT = True
 
     def quote(self, name: str) -> str:
         return "`" + name.replace("`", "``") + "`"
@@ -47,7 +47,7 @@ class MySql(Connection):
             return int(cursor.description_flags[number])
         return int(cursor.description[number][7])
 
-    def start_of(self, column: Column) -> Column:
+    def truncated(self, column: Column) -> Column:
         return replace(column, exact=f"substr({column.exact}, 1, 100)")
 
     def table_facts(self, table: Table) -> TableFacts:
@@ -61,10 +61,10 @@ class MySql(Connection):
         engine = self._engine(table)
         if any((row[0], row[3]) == (engine, "NO") for row in self.rows(["SHOW ENGINES"])):
             name = ".".join(table)
-            raise cannot_roll_back(f"The {engine} table {name}", f"Run ALTER TABLE {name} ENGINE = InnoDB.")
+            raise no_rollback_error(f"The {engine} table {name}", f"Run ALTER TABLE {name} ENGINE = InnoDB.")
 
     def _engine(self, table: Table) -> str | None:
-        """None for a view, and for a table that we may not look at."""
+        """The table's storage engine. None for a view, and for a table that the user may not inspect."""
         try:
             definition = self.rows([f"SHOW CREATE TABLE {self.quote_table(table)}"])[0][1]
         except Exception:
@@ -73,7 +73,10 @@ class MySql(Connection):
         return match[1] if match else None
 
     def check_writes_roll_back(self) -> None:
-        """A view, a trigger or a procedure can write to a table that `check_rolls_back` never saw."""
+        """Raise DataError if the open transaction wrote to a table that cannot roll back.
+
+        A view, a trigger or a procedure can write to a table that `check_rolls_back` never saw.
+        """
         self.change(["SAVEPOINT batchline"])
         self.change(["ROLLBACK TO SAVEPOINT batchline"])  # This undoes nothing, but warns as a rollback does.
         self._check_rollback_was_complete()
@@ -84,7 +87,7 @@ class MySql(Connection):
 
     def _check_rollback_was_complete(self) -> None:
         if any(int(row[1]) == INCOMPLETE_ROLLBACK for row in self.rows(["SHOW WARNINGS"])):
-            raise cannot_roll_back(
+            raise no_rollback_error(
                 "A table that the statement writes to", "Change its engine to InnoDB, and remove those rows."
             )
 

@@ -34,7 +34,7 @@ _cursor_numbers = count()
 
 
 class PostgreSql(Connection):
-    TELLS_OF_AUTOCOMMIT = True
+    REPORTS_AUTOCOMMIT = True
 
     def quote(self, name: str) -> str:
         return standard_quotes(name)
@@ -43,11 +43,14 @@ class PostgreSql(Connection):
         return name.encode().lower().decode()  # Only ASCII letters are folded.
 
     def _column(self, cursor: Any, number: int, sql: str) -> Column:
-        """Every type has an exact text, and the drivers send a string as a literal of whichever type fits."""
+        """Describe a column, whose values are read as text unless they are integers.
+
+        Every type has an exact text, and the drivers send a string as a literal of whichever type fits.
+        """
         name, kind = cursor.description[number][0], cursor.description[number][1]
         return Column(name, sql, sql if kind in INTEGER_TYPES else f"CAST({sql} AS text)")
 
-    def start_of(self, column: Column) -> Column:
+    def truncated(self, column: Column) -> Column:
         return replace(column, exact=f"substr(CAST({column.sql} AS text), 1, 100)")
 
     def table_facts(self, table: Table) -> TableFacts:
@@ -77,7 +80,7 @@ class PostgreSql(Connection):
         self.change(["COMMIT"])
 
     def batches(self, sql: Sequence[str | Parameter | Source]) -> Generator[list[Sequence[Any]]]:
-        """The drivers' own cursors load the whole result."""
+        """Yield the rows from a server-side cursor, since the drivers' own cursors load the whole result."""
         name = f"batchline_{next(_cursor_numbers)}"  # A new one, since psycopg prepares a repeated FETCH.
         with self.cursor() as cursor:
             self._execute(cursor, [f"DECLARE {name} NO SCROLL CURSOR FOR ", *sql])

@@ -12,14 +12,14 @@ from batchline.sdk.chunks.database.connection import (
     Source,
     Table,
     TableFacts,
-    cannot_roll_back,
+    no_rollback_error,
     standard_quotes,
 )
 from batchline.sdk.chunks.database.syntax import unquoted, words
 
 
 class Sqlite(Connection):
-    TELLS_OF_AUTOCOMMIT = True
+    REPORTS_AUTOCOMMIT = True
 
     def quote(self, name: str) -> str:
         return standard_quotes(name)
@@ -34,7 +34,7 @@ class Sqlite(Connection):
             columns.append(replace(column, exact=f"+{column.sql}"))
         return columns
 
-    def start_of(self, column: Column) -> Column:
+    def truncated(self, column: Column) -> Column:
         return replace(column, exact=f"substr({column.sql}, 1, 100)")
 
     def table_facts(self, table: Table) -> TableFacts:
@@ -59,7 +59,7 @@ class Sqlite(Connection):
 
     def check_rolls_back(self, table: Table) -> None:
         if self._pragma(f"{self._schema(table)}journal_mode")[0][0] == "off":
-            raise cannot_roll_back("A SQLite database with journal_mode=OFF", "Use WAL or the default.")
+            raise no_rollback_error("A SQLite database with journal_mode=OFF", "Use WAL or the default.")
 
     def _schema(self, table: Table) -> str:
         return f"{self.quote_table(table[:-1])}." if table[:-1] else ""
@@ -69,5 +69,5 @@ class Sqlite(Connection):
 
     @staticmethod
     def _text(value: Any) -> Any:
-        """Undoes `text_factory = bytes`."""
+        """The value with bytes decoded, in case the connection has `text_factory = bytes`."""
         return value.decode() if isinstance(value, bytes) else value

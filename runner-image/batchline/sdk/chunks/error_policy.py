@@ -12,7 +12,9 @@ Errors = type[Exception] | tuple[type[Exception], ...]
 
 
 @dataclass(frozen=True)
-class Policy:
+class ErrorPolicy:
+    """The `skip` and `retry` arguments of `process`."""
+
     skip: Errors
     skip_limit: int | None
     retry: Errors
@@ -25,7 +27,8 @@ class Policy:
             if not all(isinstance(each, type) and issubclass(each, Exception) for each in classes):
                 raise TypeError(f"{name} takes an exception class or a tuple of them, not {errors!r}")
 
-    def waits_to_retry(self, error: Exception, retries: int) -> bool:
+    def wait_for_retry(self, error: Exception, retries: int) -> bool:
+        """If the error may be retried once more, sleep for the back-off and return True."""
         if not isinstance(error, self.retry) or retries >= self.retry_limit:
             return False
         seconds = self.retry_seconds * 2**retries

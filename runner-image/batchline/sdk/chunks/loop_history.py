@@ -5,25 +5,27 @@ from __future__ import annotations
 from collections import defaultdict, deque
 from typing import Any
 
-from batchline.sdk.chunks.appending import START_AGAIN
 from batchline.sdk.chunks.rejects import Rejects
 from batchline.sdk.context import ONE_KIND_OF_CHECKPOINT, Context, internals_of
-from batchline.sdk.errors import DataError
-from batchline.sdk.progress import Entry
+from batchline.sdk.errors import START_AGAIN, DataError
+from batchline.sdk.progress import SavedCall
 
 
 class LoopHistory:
-    """A call is matched by the names of its reader and writer and, among equals, by its order.
+    """A step's loops over all of its attempts.
 
-    So files that were finished may have left the list that the step goes through. A new loop begins only
-    after the last known one, since before that it may be a known input under another name.
+    A call of `process` is matched to a saved loop by the names of its reader and writer and, among equals, by
+    order. So finished files may have left the list that the step goes through.
+
+    A new loop may begin only after the last saved one. Before that, it could be a known input under another
+    name.
     """
 
     def __init__(self, job: Context) -> None:
-        stage = internals_of(job, "batchline.process")
-        if stage.saved and stage.saved.has_position and not stage.saved.loops:
+        internals = internals_of(job, "batchline.process")
+        if internals.saved and internals.saved.has_position and not internals.saved.loops:
             raise RuntimeError(ONE_KIND_OF_CHECKPOINT)
-        self._job, self._progress, self._in_loop = job, stage.progress, False
+        self._job, self._progress, self._in_loop = job, internals.progress, False
         self._numbers: dict[tuple[str, ...], deque[int]] = defaultdict(deque)
         self._writer_states: dict[str, Any] = {}
         self._writers_of_pending_work: set[str] = set()
@@ -34,11 +36,11 @@ class LoopHistory:
         partition = f".{job.partition}" if job.partitions > 1 else ""
         printed = job.print_dir / f"{job.step}{partition}.rejects.jsonl"
         # All of a step's loops share the list, so only the last one's state is current.
-        self.rejects = Rejects(stage.store.folder() / "rejects.jsonl", printed)
+        self.rejects = Rejects(internals.store.folder() / "rejects.jsonl", printed)
         self.rejects.resume(loops[-1]["rejects"] if loops else None)
 
-    def begin(self, names: list[str]) -> tuple[int, Entry | None]:
-        """The loop's number, and its progress if it has any."""
+    def begin(self, names: list[str]) -> tuple[int, SavedCall | None]:
+        """Match a call of `process` to a loop. Returns the loop's number, and any saved progress."""
         if self._in_loop:
             raise RuntimeError("an earlier batchline.process in this step has not finished")
         self._in_loop = True
@@ -50,7 +52,7 @@ class LoopHistory:
         while numbers and numbers[0] in reached:
             numbers.popleft()
         if not numbers and loops and len(loops) - 1 not in reached:
-            raise other_names(loops[next(iter(reversed(reached)), -1) + 1], names)
+            raise other_names_error(loops[next(iter(reversed(reached)), -1) + 1], names)
         number = numbers.popleft() if numbers else len(loops)
         reached[number] = None
         if number >= len(loops) - 1:
@@ -58,7 +60,11 @@ class LoopHistory:
         return number, loops[number] if number < len(loops) else None
 
     def claim_unnamed_pending_work(self, writer: str) -> None:
-        """Its list may differ on a resume, so that only a name could tell one such loop from the next."""
+        """Note that an unnamed PendingReader goes to this writer.
+
+        Raises DataError for a second one. Its items may differ on a resume, so only a name could tell one
+        such loop from the next.
+        """
         if writer in self._writers_of_pending_work:
             raise DataError(
                 "This step has several PendingReaders, and a resume could take one for another. "
@@ -67,19 +73,20 @@ class LoopHistory:
         self._writers_of_pending_work.add(writer)
 
     def end(self) -> None:
-        """The loop that began last has finished."""
+        """Note that the current loop has finished."""
         self._in_loop = False
 
     def writer_state(self, name: str) -> Any:
-        """The latest state of the writers of this name."""
+        """The state that a writer of this name last committed, in any loop."""
         return self._writer_states.get(name)
 
-    def save(self, number: int, loop: Entry, *, may_wait: bool = False) -> None:
+    def save(self, number: int, loop: SavedCall, *, may_wait: bool = False) -> None:
         self._progress.save_loop(number, loop, dict(self._job.outputs), may_wait=may_wait)
         self._writer_states[loop["names"][1]] = loop["writer"]
 
 
-def other_names(known: Entry, names: list[str]) -> DataError:
+def other_names_error(known: SavedCall, names: list[str]) -> DataError:
+    """The error for a call whose reader and writer are not those of the saved loop."""
     return DataError(
         f"The checkpoint is for {' to '.join(known['names'])}, not {' to '.join(names)}. "
         f"Give the step the inputs and outputs that it had, with any new ones last. {START_AGAIN}"

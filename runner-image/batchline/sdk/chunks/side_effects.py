@@ -1,4 +1,4 @@
-"""Tells whether a loop's processor may have effects outside the pod, which must not be repeated."""
+"""Detects whether a loop's processor may have side effects beyond the pod, which must not be repeated."""
 
 from __future__ import annotations
 
@@ -10,48 +10,52 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from batchline.sdk.appends import work_of_children
+from batchline.sdk.appends import child_process_usage
 from batchline.sdk.chunks.pod_storage import vanishes_with_the_pod
-from batchline.sdk.growing_files import open_for_writing, paths_changed_by
+from batchline.sdk.growing_files import files_open_for_writing, paths_changed_by
 
-REACHING_OUT = {"socket.connect", "socket.sendto"}
+NETWORK_EVENTS = {"socket.connect", "socket.sendto"}
 SUPERVISOR_SOCKETS = 1
 
-_watching: Outside | None = None
+_watching: SideEffectDetector | None = None
 _has_hook = False
 
 
-class Outside:
-    """It goes by connections, child processes and written files, from when it is made until `close`."""
+class SideEffectDetector:
+    """Watches for connections, child processes and written files, from its creation until `close`."""
 
     def __init__(self, reader_connections: int, is_copied: Callable[[str], bool]) -> None:
         global _watching, _has_hook
         self._sockets, self._is_copied = SUPERVISOR_SOCKETS + reader_connections, is_copied
-        self._children, self._was_reached = work_of_children(), False
+        self._children, self._detected = child_process_usage(), False
         self._written: set[str] = set()
-        self._lost_with_the_pod: set[str] = set()
-        """Folders."""
+        self._pod_local_folders: set[str] = set()
+        """Folders whose files are known not to outlive the pod unpublished."""
         _watching = self
         if not _has_hook:
             _has_hook = True
             sys.addaudithook(_on_event)
 
-    def was_reached(self) -> bool:
-        """What a C library holds, or a connection that is kept alive, raises no event but is open."""
+    def has_detected_any(self) -> bool:
+        """Whether there may have been a side effect so far.
+
+        Open sockets and files count too, since a C library's or a kept-alive connection raises no audit
+        event.
+        """
         written, self._written = self._written, set()
-        self._was_reached = (
-            self._was_reached
+        self._detected = (
+            self._detected
             or self._children is None
-            or self._children != work_of_children()
+            or self._children != child_process_usage()
             or _open_sockets() > self._sockets
-            or any(map(self._outlives_the_pod, [*written, *open_for_writing()]))
+            or any(map(self._outlives_the_pod, [*written, *files_open_for_writing()]))
         )
-        return self._was_reached
+        return self._detected
 
     def on_event(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if event in REACHING_OUT:
-            self._was_reached = True
-        elif not self._was_reached:
+        if event in NETWORK_EVENTS:
+            self._detected = True
+        elif not self._detected:
             self._written.update(paths_changed_by(event, arguments))
 
     def close(self) -> None:
@@ -60,10 +64,10 @@ class Outside:
 
     def _outlives_the_pod(self, path: str) -> bool:
         folder = os.path.dirname(path)
-        if folder in self._lost_with_the_pod or folder.endswith("/__pycache__") or path == os.devnull:
+        if folder in self._pod_local_folders or folder.endswith("/__pycache__") or path == os.devnull:
             return False
         if self._is_copied(path) or vanishes_with_the_pod(Path(path)):
-            self._lost_with_the_pod.add(folder)
+            self._pod_local_folders.add(folder)
             return False
         return True
 

@@ -1,4 +1,4 @@
-"""What the partitions of a step agree about an input file."""
+"""What the partitions of a step agree on about an input file: who reads which part of it."""
 
 from __future__ import annotations
 
@@ -6,16 +6,16 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from batchline.sdk.chunks.appending import START_AGAIN
 from batchline.sdk.chunks.input_scan import Fingerprint
 from batchline.sdk.context import Context, internals_of
-from batchline.sdk.errors import DataError
+from batchline.sdk.errors import START_AGAIN, DataError
 
 
-class Agreements:
-    """Each agreement is made once, by the first partition to propose it.
+class PartitionAgreements:
+    """One partition's access to the agreements about one file.
 
-    A division says where each share of one version of the file starts. A mended file gets the next division.
+    Each agreement is made once, by the first partition to propose it. A division says where each share starts
+    in one version of the file. A corrected file gets a new division.
     """
 
     def __init__(self, job: Context, path: Path) -> None:
@@ -29,9 +29,11 @@ class Agreements:
         return latest
 
     def propose_division(self, division: Mapping[str, Any]) -> Mapping[str, Any]:
+        """Propose the division that follows `latest_division`. Returns the first one that was proposed."""
         return self._store.share(self._division_key(), division)
 
     def finish_share(self, digest: int) -> None:
+        """Record that this partition has committed all of its share."""
         self._store.share(f"finished {self._partition} {self._path}", {"digest": digest})
 
     def finished_shares(self) -> dict[int, int]:
@@ -40,7 +42,11 @@ class Agreements:
         return {partition: note["digest"] for partition, note in enumerate(notes) if note}
 
     def claim_whole_file(self, file: Fingerprint) -> None:
-        """Raises if another partition reads this file too. One with other content is that pod's own."""
+        """Record that this partition reads all of the file.
+
+        Raises DataError if another one does too. A file at the same path with other content is taken to be
+        that pod's own.
+        """
         owner = self._store.shared(self._conflict_key()) or self._store.share(
             self._claim_key(file), {"partition": self._partition}
         )
@@ -53,6 +59,7 @@ class Agreements:
             )
 
     def check_unclaimed(self, file: Fingerprint) -> None:
+        """Raise DataError if a partition has begun to read all of the file."""
         if owner := self._store.shared(self._conflict_key()) or self._store.shared(self._claim_key(file)):
             raise DataError(
                 f"Partition {owner['partition']} began to read all of {self._path} without share=True, so "
