@@ -4,6 +4,7 @@ import time
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
+from itertools import count
 from pathlib import Path
 
 import pytest
@@ -150,13 +151,17 @@ def test_users_can_write_a_reader_and_a_writer(attempt):
 @pytest.mark.parametrize("seed", range(30))
 def test_a_crash_before_or_after_any_commit_changes_nothing(attempt, monkeypatch, seed):
     rng, save = random.Random(seed), ServerProgressStore.save
+    points = count()
+
+    def maybe_crash():
+        # Each seed is sure of one of the 18 points around the nine commits, since chance alone may give none.
+        if next(points) == seed % 18 or rng.random() < 0.25:
+            raise Crash
 
     def unreliable(self, checkpoint, **options):
-        if rng.random() < 0.25:
-            raise Crash
+        maybe_crash()
         save(self, checkpoint, **options)
-        if rng.random() < 0.25:
-            raise Crash
+        maybe_crash()
 
     monkeypatch.setattr(ServerProgressStore, "save", unreliable)
     counts, crashes = None, CrashCounter()
