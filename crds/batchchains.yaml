@@ -96,7 +96,7 @@ spec:
                 items:
                   properties:
                     name:
-                      description: Its name, unique in this resource.
+                      description: A name that is unique in this resource.
                       maxLength: 63
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                       type: string
@@ -104,7 +104,7 @@ spec:
                       - message: 'end is not free as a name, since `next: end` ends the flow'
                         rule: self != 'end'
                     split:
-                      description: The flows to run at once. It ends when all of them have.
+                      description: The flows to run at once. The split ends when all of them have.
                       items:
                         maxLength: 63
                         pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
@@ -264,12 +264,12 @@ spec:
                                 allOf:
                                 - not:
                                     pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
-                                description: 'Its value, which arrives as typed: $(OTHER) is not expanded.'
+                                description: 'The value, which arrives as typed: $(OTHER) is not expanded.'
                                 maxLength: 32768
                                 pattern: ^[^\x00]*$
                                 type: string
                               valueFrom:
-                                description: Where its value comes from.
+                                description: Where the value comes from.
                                 properties:
                                   secretKeyRef:
                                     description: A key of a Secret.
@@ -530,7 +530,7 @@ spec:
                           items:
                             properties:
                               name:
-                                description: Its name, unique in this resource.
+                                description: A name that is unique in this resource.
                                 maxLength: 63
                                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                 type: string
@@ -538,7 +538,7 @@ spec:
                                 - message: 'end is not free as a name, since `next: end` ends the flow'
                                   rule: self != 'end'
                               split:
-                                description: The flows to run at once. It ends when all of them have.
+                                description: The flows to run at once. The split ends when all of them have.
                                 items:
                                   maxLength: 63
                                   pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
@@ -703,7 +703,7 @@ spec:
                                       allOf:
                                       - not:
                                           pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
-                                      description: 'Its value, which arrives as typed: $(OTHER) is not expanded.'
+                                      description: 'The value, which arrives as typed: $(OTHER) is not expanded.'
                                       maxLength: 32768
                                       pattern: ^[^\x00]*$
                                       type: string
@@ -718,7 +718,7 @@ spec:
                                           - fieldRef
                                         - required:
                                           - resourceFieldRef
-                                      description: Where its value comes from.
+                                      description: Where the value comes from.
                                       properties:
                                         secretKeyRef:
                                           description: A key of a Secret.
@@ -989,12 +989,12 @@ spec:
                           items:
                             properties:
                               name:
-                                description: The name by which a split refers to it.
+                                description: The name by which a split refers to this flow.
                                 maxLength: 63
                                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                 type: string
                               steps:
-                                description: Its steps.
+                                description: The flow's steps, in order.
                                 items:
                                   allOf:
                                   - oneOf:
@@ -1026,12 +1026,12 @@ spec:
                                       - not:
                                           enum:
                                           - end
-                                      description: Its name, unique in this resource.
+                                      description: A name that is unique in this resource.
                                       maxLength: 63
                                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                       type: string
                                     split:
-                                      description: The flows to run at once. It ends when all of them have.
+                                      description: The flows to run at once. The split ends when all of them have.
                                       items:
                                         maxLength: 63
                                         pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
@@ -1199,7 +1199,7 @@ spec:
                                             allOf:
                                             - not:
                                                 pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
-                                            description: 'Its value, which arrives as typed: $(OTHER) is not expanded.'
+                                            description: 'The value, which arrives as typed: $(OTHER) is not expanded.'
                                             maxLength: 32768
                                             pattern: ^[^\x00]*$
                                             type: string
@@ -1214,7 +1214,7 @@ spec:
                                                 - fieldRef
                                               - required:
                                                 - resourceFieldRef
-                                            description: Where its value comes from.
+                                            description: Where the value comes from.
                                             properties:
                                               secretKeyRef:
                                                 description: A key of a Secret.
@@ -1487,7 +1487,7 @@ spec:
                           items:
                             properties:
                               name:
-                                description: Its name, unique in this resource.
+                                description: A name that is unique in this resource.
                                 maxLength: 63
                                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                 type: string
@@ -1591,7 +1591,7 @@ spec:
                                       allOf:
                                       - not:
                                           pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
-                                      description: 'Its value, which arrives as typed: $(OTHER) is not expanded.'
+                                      description: 'The value, which arrives as typed: $(OTHER) is not expanded.'
                                       maxLength: 32768
                                       pattern: ^[^\x00]*$
                                       type: string
@@ -1606,7 +1606,7 @@ spec:
                                           - fieldRef
                                         - required:
                                           - resourceFieldRef
-                                      description: Where its value comes from.
+                                      description: Where the value comes from.
                                       properties:
                                         secretKeyRef:
                                           description: A key of a Secret.
@@ -1884,7 +1884,7 @@ spec:
                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                           type: string
                         priority:
-                          description: 'In a queue, the highest goes first. Default: 0.'
+                          description: 'The job''s priority in its queue. The highest goes first. Default: 0.'
                           format: int64
                           maximum: 2147483647
                           minimum: -2147483648
@@ -1917,16 +1917,16 @@ spec:
                 items:
                   properties:
                     name:
-                      description: The name by which a split refers to it.
+                      description: The name by which a split refers to this flow.
                       maxLength: 63
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                       type: string
                     jobs:
-                      description: Its jobs.
+                      description: The flow's jobs, in order.
                       items:
                         properties:
                           name:
-                            description: Its name, unique in this resource.
+                            description: A name that is unique in this resource.
                             maxLength: 63
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                             type: string
@@ -1934,7 +1934,7 @@ spec:
                             - message: 'end is not free as a name, since `next: end` ends the flow'
                               rule: self != 'end'
                           split:
-                            description: The flows to run at once. It ends when all of them have.
+                            description: The flows to run at once. The split ends when all of them have.
                             items:
                               maxLength: 63
                               pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
@@ -2102,7 +2102,7 @@ spec:
                                       allOf:
                                       - not:
                                           pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
-                                      description: 'Its value, which arrives as typed: $(OTHER) is not expanded.'
+                                      description: 'The value, which arrives as typed: $(OTHER) is not expanded.'
                                       maxLength: 32768
                                       pattern: ^[^\x00]*$
                                       type: string
@@ -2117,7 +2117,7 @@ spec:
                                           - fieldRef
                                         - required:
                                           - resourceFieldRef
-                                      description: Where its value comes from.
+                                      description: Where the value comes from.
                                       properties:
                                         secretKeyRef:
                                           description: A key of a Secret.
@@ -2404,12 +2404,12 @@ spec:
                                       - not:
                                           enum:
                                           - end
-                                      description: Its name, unique in this resource.
+                                      description: A name that is unique in this resource.
                                       maxLength: 63
                                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                       type: string
                                     split:
-                                      description: The flows to run at once. It ends when all of them have.
+                                      description: The flows to run at once. The split ends when all of them have.
                                       items:
                                         maxLength: 63
                                         pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
@@ -2577,7 +2577,7 @@ spec:
                                             allOf:
                                             - not:
                                                 pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
-                                            description: 'Its value, which arrives as typed: $(OTHER) is not expanded.'
+                                            description: 'The value, which arrives as typed: $(OTHER) is not expanded.'
                                             maxLength: 32768
                                             pattern: ^[^\x00]*$
                                             type: string
@@ -2592,7 +2592,7 @@ spec:
                                                 - fieldRef
                                               - required:
                                                 - resourceFieldRef
-                                            description: Where its value comes from.
+                                            description: Where the value comes from.
                                             properties:
                                               secretKeyRef:
                                                 description: A key of a Secret.
@@ -2856,12 +2856,12 @@ spec:
                                 items:
                                   properties:
                                     name:
-                                      description: The name by which a split refers to it.
+                                      description: The name by which a split refers to this flow.
                                       maxLength: 63
                                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                       type: string
                                     steps:
-                                      description: Its steps.
+                                      description: The flow's steps, in order.
                                       items:
                                         allOf:
                                         - oneOf:
@@ -2893,12 +2893,13 @@ spec:
                                             - not:
                                                 enum:
                                                 - end
-                                            description: Its name, unique in this resource.
+                                            description: A name that is unique in this resource.
                                             maxLength: 63
                                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                             type: string
                                           split:
-                                            description: The flows to run at once. It ends when all of them have.
+                                            description: The flows to run at once. The split ends when all of them
+                                              have.
                                             items:
                                               maxLength: 63
                                               pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
@@ -3069,7 +3070,7 @@ spec:
                                                   allOf:
                                                   - not:
                                                       pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
-                                                  description: 'Its value, which arrives as typed: $(OTHER) is not
+                                                  description: 'The value, which arrives as typed: $(OTHER) is not
                                                     expanded.'
                                                   maxLength: 32768
                                                   pattern: ^[^\x00]*$
@@ -3085,7 +3086,7 @@ spec:
                                                       - fieldRef
                                                     - required:
                                                       - resourceFieldRef
-                                                  description: Where its value comes from.
+                                                  description: Where the value comes from.
                                                   properties:
                                                     secretKeyRef:
                                                       description: A key of a Secret.
@@ -3374,7 +3375,7 @@ spec:
                                       - not:
                                           enum:
                                           - end
-                                      description: Its name, unique in this resource.
+                                      description: A name that is unique in this resource.
                                       maxLength: 63
                                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                       type: string
@@ -3477,7 +3478,7 @@ spec:
                                             allOf:
                                             - not:
                                                 pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
-                                            description: 'Its value, which arrives as typed: $(OTHER) is not expanded.'
+                                            description: 'The value, which arrives as typed: $(OTHER) is not expanded.'
                                             maxLength: 32768
                                             pattern: ^[^\x00]*$
                                             type: string
@@ -3492,7 +3493,7 @@ spec:
                                                 - fieldRef
                                               - required:
                                                 - resourceFieldRef
-                                            description: Where its value comes from.
+                                            description: Where the value comes from.
                                             properties:
                                               secretKeyRef:
                                                 description: A key of a Secret.
@@ -3769,7 +3770,8 @@ spec:
                                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                 type: string
                               priority:
-                                description: 'In a queue, the highest goes first. Default: 0.'
+                                description: 'The job''s priority in its queue. The highest goes first. Default:
+                                  0.'
                                 format: int64
                                 maximum: 2147483647
                                 minimum: -2147483648
@@ -3807,7 +3809,7 @@ spec:
                 items:
                   properties:
                     name:
-                      description: Its name, unique in this resource.
+                      description: A name that is unique in this resource.
                       maxLength: 63
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                       type: string
@@ -3906,12 +3908,12 @@ spec:
                                 allOf:
                                 - not:
                                     pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
-                                description: 'Its value, which arrives as typed: $(OTHER) is not expanded.'
+                                description: 'The value, which arrives as typed: $(OTHER) is not expanded.'
                                 maxLength: 32768
                                 pattern: ^[^\x00]*$
                                 type: string
                               valueFrom:
-                                description: Where its value comes from.
+                                description: Where the value comes from.
                                 properties:
                                   secretKeyRef:
                                     description: A key of a Secret.
@@ -4172,7 +4174,7 @@ spec:
                           items:
                             properties:
                               name:
-                                description: Its name, unique in this resource.
+                                description: A name that is unique in this resource.
                                 maxLength: 63
                                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                 type: string
@@ -4180,7 +4182,7 @@ spec:
                                 - message: 'end is not free as a name, since `next: end` ends the flow'
                                   rule: self != 'end'
                               split:
-                                description: The flows to run at once. It ends when all of them have.
+                                description: The flows to run at once. The split ends when all of them have.
                                 items:
                                   maxLength: 63
                                   pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
@@ -4345,7 +4347,7 @@ spec:
                                       allOf:
                                       - not:
                                           pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
-                                      description: 'Its value, which arrives as typed: $(OTHER) is not expanded.'
+                                      description: 'The value, which arrives as typed: $(OTHER) is not expanded.'
                                       maxLength: 32768
                                       pattern: ^[^\x00]*$
                                       type: string
@@ -4360,7 +4362,7 @@ spec:
                                           - fieldRef
                                         - required:
                                           - resourceFieldRef
-                                      description: Where its value comes from.
+                                      description: Where the value comes from.
                                       properties:
                                         secretKeyRef:
                                           description: A key of a Secret.
@@ -4631,12 +4633,12 @@ spec:
                           items:
                             properties:
                               name:
-                                description: The name by which a split refers to it.
+                                description: The name by which a split refers to this flow.
                                 maxLength: 63
                                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                 type: string
                               steps:
-                                description: Its steps.
+                                description: The flow's steps, in order.
                                 items:
                                   allOf:
                                   - oneOf:
@@ -4668,12 +4670,12 @@ spec:
                                       - not:
                                           enum:
                                           - end
-                                      description: Its name, unique in this resource.
+                                      description: A name that is unique in this resource.
                                       maxLength: 63
                                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                       type: string
                                     split:
-                                      description: The flows to run at once. It ends when all of them have.
+                                      description: The flows to run at once. The split ends when all of them have.
                                       items:
                                         maxLength: 63
                                         pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
@@ -4841,7 +4843,7 @@ spec:
                                             allOf:
                                             - not:
                                                 pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
-                                            description: 'Its value, which arrives as typed: $(OTHER) is not expanded.'
+                                            description: 'The value, which arrives as typed: $(OTHER) is not expanded.'
                                             maxLength: 32768
                                             pattern: ^[^\x00]*$
                                             type: string
@@ -4856,7 +4858,7 @@ spec:
                                                 - fieldRef
                                               - required:
                                                 - resourceFieldRef
-                                            description: Where its value comes from.
+                                            description: Where the value comes from.
                                             properties:
                                               secretKeyRef:
                                                 description: A key of a Secret.
@@ -5129,7 +5131,7 @@ spec:
                           items:
                             properties:
                               name:
-                                description: Its name, unique in this resource.
+                                description: A name that is unique in this resource.
                                 maxLength: 63
                                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                 type: string
@@ -5233,7 +5235,7 @@ spec:
                                       allOf:
                                       - not:
                                           pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
-                                      description: 'Its value, which arrives as typed: $(OTHER) is not expanded.'
+                                      description: 'The value, which arrives as typed: $(OTHER) is not expanded.'
                                       maxLength: 32768
                                       pattern: ^[^\x00]*$
                                       type: string
@@ -5248,7 +5250,7 @@ spec:
                                           - fieldRef
                                         - required:
                                           - resourceFieldRef
-                                      description: Where its value comes from.
+                                      description: Where the value comes from.
                                       properties:
                                         secretKeyRef:
                                           description: A key of a Secret.
@@ -5526,7 +5528,7 @@ spec:
                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                           type: string
                         priority:
-                          description: 'In a queue, the highest goes first. Default: 0.'
+                          description: 'The job''s priority in its queue. The highest goes first. Default: 0.'
                           format: int64
                           maximum: 2147483647
                           minimum: -2147483648
@@ -5558,26 +5560,26 @@ spec:
             - jobs
             type: object
           status:
-            description: What the operator has seen.
+            description: The chain's phase, result and jobs. The operator writes this.
             properties:
               phase:
                 description: Pending, Running, Stopping, Stopped, Completed, Failed or Abandoned.
                 type: string
               reason:
-                description: Why it waits, failed or stopped, in one word.
+                description: The cause of the wait, failure or stop, in one word.
                 type: string
               message:
                 description: The cause in a sentence, such as the last line of a traceback.
                 type: string
               endCode:
-                description: The end code, in full.
+                description: The result as a number, which is not cut to 0-255 as a process's is.
                 format: int64
                 type: integer
               exitStatus:
-                description: The exit status.
+                description: The result as text, which a transition's when matches.
                 type: string
               execution:
-                description: The execution's number, from 1.
+                description: 'The execution that this describes: 1, and one more with each restart.'
                 format: int64
                 type: integer
               startTime:
@@ -5590,16 +5592,16 @@ spec:
                 type: string
               observedGeneration:
                 default: -1
-                description: The last generation of the spec that the operator saw, or -1.
+                description: The last generation of the spec that the operator saw, or -1 before it has seen any.
                 format: int64
                 type: integer
               conditions:
-                description: As kstatus reads them. A run is Reconciling while active, Ready when Completed, or
-                  else Stalled.
+                description: Conditions for kstatus and kubectl wait. A job or chain is Reconciling while active,
+                  and then Ready if Completed, or else Stalled. A schedule or queue is Ready if its spec is valid.
                 items:
                   properties:
                     type:
-                      description: Reconciling, Ready, Stalled or Finished.
+                      description: 'The condition''s name: Reconciling, Ready, Stalled or Finished.'
                       type: string
                     status:
                       description: Whether the condition holds.
@@ -5614,11 +5616,11 @@ spec:
                       description: The cause, in a sentence.
                       type: string
                     lastTransitionTime:
-                      description: When status last changed.
+                      description: When the condition last changed between True and False.
                       format: date-time
                       type: string
                     observedGeneration:
-                      description: The generation of the spec that this describes.
+                      description: The generation of the spec that the condition describes.
                       format: int64
                       type: integer
                   required:
@@ -5634,35 +5636,40 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               instance:
-                description: The name, and the first 8 characters of the UID or, after rerunOnChange, 8 others.
+                description: 'The run''s identity on the claim, which restarts keep: its name and 8 characters of
+                  its UID. rerunOnChange gives it 8 others.'
                 type: string
               failedStep:
                 description: The step, or in a chain the job, that failed the execution.
                 type: string
               specHash:
-                description: Identifies the spec that the execution runs.
+                description: 'Operator bookkeeping: a hash of the spec that the execution runs.'
                 type: string
               spec:
-                description: 'While it runs: that spec, if it is small. A larger one is kept in a ConfigMap.'
+                description: 'Operator bookkeeping: the spec that the active execution runs, so that edits do not
+                  reach it. A large one is kept in a ConfigMap instead.'
                 type: string
               workHash:
-                description: The same, but for the fields that do not change the work, such as ttlSecondsAfterFinished.
+                description: 'Operator bookkeeping: as specHash, without fields such as ttlSecondsAfterFinished
+                  that do not change the work. rerunOnChange compares it.'
                 type: string
               parametersHash:
-                description: Identifies the parameters that it runs with.
+                description: 'Operator bookkeeping: a hash of the execution''s parameters, to warn if a checkpoint
+                  is resumed under others.'
                 type: string
               overrides:
-                description: Parameters that a restart-with has set.
+                description: The parameters that restart-with has overridden, for this and later executions.
                 items:
                   properties:
                     name:
-                      description: The parameter.
+                      description: The parameter's name.
                       type: string
                     value:
-                      description: Its value, from a restart-with.
+                      description: The value that restart-with gave it.
                       type: string
                     over:
-                      description: The digest of the spec's value then. An edit to that value ends the override.
+                      description: 'Operator bookkeeping: a hash of the parameter''s value in the spec. Editing
+                        that value ends the override.'
                       type: string
                   required:
                   - name
@@ -5671,43 +5678,47 @@ spec:
                   type: object
                 type: array
               stop:
-                description: The stop, if one was asked for.
+                description: The stop that was requested of this execution. Removing the annotation does not undo
+                  it.
                 properties:
                   time:
-                    description: When it was seen.
+                    description: When the operator saw the request.
                     format: date-time
                     type: string
                   force:
-                    description: Whether it is forced.
+                    description: Whether the stop is forced.
                     type: boolean
                   late:
-                    description: Whether it came when only finally was left.
+                    description: 'Operator bookkeeping: the stop came when only finally was left, so a failure stays
+                      a failure.'
                     type: boolean
                 required:
                 - time
                 type: object
               requests:
-                description: What has become of the annotations.
+                description: What became of the stop, restart and abandon annotations.
                 properties:
                   spent:
-                    description: Digests of the latest restart tokens, each of which acts only once.
+                    description: 'Operator bookkeeping: hashes of the last 1,000 restart tokens, so that each acts
+                      only once.'
                     type: string
                   readWith:
-                    description: The digest of a restart-with that has been read, and is yet to be removed.
+                    description: 'Operator bookkeeping: a hash of the restart-with annotation that has been read
+                      and is yet to be removed.'
                     type: string
                   refused:
-                    description: The requests that were refused.
+                    description: The requests that were refused, for as long as their annotations stay.
                     items:
                       properties:
                         annotation:
-                          description: The annotation.
+                          description: The key of the annotation that was refused.
                           type: string
                         digest:
-                          description: Identifies the value that was refused. That value is not acted on while it
-                            stays.
+                          description: 'Operator bookkeeping: a hash of the refused value, which is ignored for
+                            as long as it stays.'
                           type: string
                         message:
-                          description: Why.
+                          description: Why the request was refused.
                           type: string
                       required:
                       - annotation
@@ -5717,33 +5728,34 @@ spec:
                     type: array
                 type: object
               firedStops:
-                description: 'Those whose finish: Stopped has fired, and is passed unless they run again.'
+                description: 'Operator bookkeeping: the steps or jobs whose finish: Stopped has fired. A restart
+                  goes past them, unless they run again.'
                 items:
                   type: string
                 type: array
               unreached:
-                description: 'Once it has failed or stopped: the steps or jobs not reached, to tell them from new
-                  ones.'
+                description: 'Operator bookkeeping: the steps or jobs that a failed or stopped execution did not
+                  reach, so that a restart can tell them from renamed ones.'
                 items:
                   type: string
                 type: array
               keptFor:
-                description: The GitOps tool that manages it, if that keeps ttlSecondsAfterFinished from deleting
-                  it.
+                description: The GitOps tool that manages this run, if it has a ttlSecondsAfterFinished. That is
+                  then not applied, since the tool would create the run again.
                 type: string
               restored:
-                description: Where it came from, if it is a restored copy.
+                description: The original, if this run is a copy restored from a backup.
                 properties:
                   instance:
                     description: The original's instance.
                     type: string
                   generation:
-                    description: The generation that it was restored with, which rerunOnChange does not take for
-                      a change.
+                    description: 'Operator bookkeeping: the copy''s generation when it was restored, which rerunOnChange
+                      does not take for a change.'
                     format: int64
                     type: integer
                   found:
-                    description: Whether it has taken up what the claim has of the original.
+                    description: Whether the original was found on the claim, and its results taken over.
                     type: boolean
                 required:
                 - instance
@@ -5758,20 +5770,20 @@ spec:
                       description: Pending, Running, Stopping, Stopped, Completed, Failed or Abandoned.
                       type: string
                     reason:
-                      description: Why it waits, failed or stopped, in one word.
+                      description: The cause of the wait, failure or stop, in one word.
                       type: string
                     message:
                       description: The cause in a sentence, such as the last line of a traceback.
                       type: string
                     endCode:
-                      description: The end code, in full.
+                      description: The result as a number, which is not cut to 0-255 as a process's is.
                       format: int64
                       type: integer
                     exitStatus:
-                      description: The exit status.
+                      description: The result as text, which a transition's when matches.
                       type: string
                     execution:
-                      description: The execution's number, from 1.
+                      description: 'The execution that this describes: 1, and one more with each restart.'
                       format: int64
                       type: integer
                     startTime:
@@ -5783,35 +5795,35 @@ spec:
                       format: date-time
                       type: string
                     joblog:
-                      description: Its joblog.
+                      description: The execution's joblog folder on the claim, below joblogs/.
                       type: string
                     failedStep:
-                      description: The step that failed it.
+                      description: The step, or in a chain the job, that failed the execution.
                       type: string
                   type: object
                 type: array
               jobs:
-                description: The jobs that have been reached, in that order.
+                description: The jobs that the flow has reached, in that order.
                 items:
                   properties:
                     phase:
                       description: Pending, Running, Stopping, Stopped, Completed, Failed or Abandoned.
                       type: string
                     reason:
-                      description: Why it waits, failed or stopped, in one word.
+                      description: The cause of the wait, failure or stop, in one word.
                       type: string
                     message:
                       description: The cause in a sentence, such as the last line of a traceback.
                       type: string
                     endCode:
-                      description: The end code, in full.
+                      description: The result as a number, which is not cut to 0-255 as a process's is.
                       format: int64
                       type: integer
                     exitStatus:
-                      description: The exit status.
+                      description: The result as text, which a transition's when matches.
                       type: string
                     execution:
-                      description: The execution's number, from 1.
+                      description: 'The execution that this describes: 1, and one more with each restart.'
                       format: int64
                       type: integer
                     startTime:
@@ -5823,51 +5835,57 @@ spec:
                       format: date-time
                       type: string
                     name:
-                      description: Its name in the spec.
+                      description: The name that it has in the spec.
                       type: string
                     outputs:
                       additionalProperties:
                         type: string
-                      description: What it handed on. A chain keeps those that its jobs refer to, as STEP.OUTPUT.
+                      description: The outputs that it set. A chain keeps only those that its jobs refer to, named
+                        STEP.OUTPUT.
                       type: object
                     handled:
-                      description: It failed and a transition went around it, so a restart lets the failure stand.
+                      description: 'Operator bookkeeping: a transition went around this failure, so a restart does
+                        not run it again.'
                       type: boolean
                     again:
-                      description: This is from an earlier execution, and it runs again when the flow reaches it.
+                      description: 'Operator bookkeeping: this result is from an earlier execution, and the step
+                        or job runs again when the flow reaches it.'
                       type: boolean
                     since:
-                      description: The execution from which its checkpoints count.
+                      description: 'Operator bookkeeping: the first execution whose checkpoints and results still
+                        count. Running it again from its start raises this.'
                       format: int64
                       type: integer
                     job:
-                      description: The BatchJob's name.
+                      description: The name of the entry's BatchJob.
                       type: string
                     uid:
-                      description: Its UID. The job starts only once that is recorded here.
+                      description: 'Operator bookkeeping: the BatchJob''s UID. The job starts only once this is
+                        recorded.'
                       type: string
                     joblog:
-                      description: Its joblog.
+                      description: The job's joblog folder on the claim, below joblogs/.
                       type: string
                     failedStep:
-                      description: The step that failed it.
+                      description: The step that failed the job.
                       type: string
                     checkpointed:
-                      description: Whether one of its unfinished steps has a checkpoint.
+                      description: Whether an unfinished step of the job has a checkpoint.
                       type: boolean
                     hasProgress:
-                      description: Whether the job may hold a checkpoint or a Completed step, which would be lost
-                        with it.
+                      description: 'Operator bookkeeping: the job may have a checkpoint or a Completed step. If
+                        its BatchJob is deleted, a restart then needs from or skip.'
                       type: boolean
                     unrecorded:
-                      description: One of its steps had finished, and the result never reached the store. No transition
-                        goes around it.
+                      description: A step of the job had finished, but its result never reached the store. No transition
+                        goes around this failure.
                       type: boolean
                     restart:
-                      description: What a restart of the chain asked of this job.
+                      description: 'Operator bookkeeping: the skip and from that the chain''s restart gave for this
+                        job''s steps.'
                       properties:
                         skip:
-                          description: Steps to skip.
+                          description: The steps to skip.
                           items:
                             type: string
                           type: array

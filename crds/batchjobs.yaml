@@ -149,7 +149,7 @@ spec:
                       pattern: ^[ -<>-~]+$
                       type: string
                     value:
-                      description: 'Its value, which arrives as typed: $(OTHER) is not expanded.'
+                      description: 'The value, which arrives as typed: $(OTHER) is not expanded.'
                       maxLength: 32768
                       pattern: ^[^\x00]*$
                       type: string
@@ -159,7 +159,7 @@ spec:
                         rule: '!self.contains(''$(params.'') && !self.contains(''$(steps.'') && !self.contains(''$(jobs.'')
                           && !self.contains(''$(job.'') && !self.contains(''$(partition)'')'
                     valueFrom:
-                      description: Where its value comes from.
+                      description: Where the value comes from.
                       properties:
                         secretKeyRef:
                           description: A key of a Secret.
@@ -423,7 +423,7 @@ spec:
                 items:
                   properties:
                     name:
-                      description: Its name, unique in this resource.
+                      description: A name that is unique in this resource.
                       maxLength: 63
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                       type: string
@@ -431,7 +431,7 @@ spec:
                       - message: 'end is not free as a name, since `next: end` ends the flow'
                         rule: self != 'end'
                     split:
-                      description: The flows to run at once. It ends when all of them have.
+                      description: The flows to run at once. The split ends when all of them have.
                       items:
                         maxLength: 63
                         pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
@@ -587,12 +587,12 @@ spec:
                             allOf:
                             - not:
                                 pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
-                            description: 'Its value, which arrives as typed: $(OTHER) is not expanded.'
+                            description: 'The value, which arrives as typed: $(OTHER) is not expanded.'
                             maxLength: 32768
                             pattern: ^[^\x00]*$
                             type: string
                           valueFrom:
-                            description: Where its value comes from.
+                            description: Where the value comes from.
                             properties:
                               secretKeyRef:
                                 description: A key of a Secret.
@@ -868,16 +868,16 @@ spec:
                 items:
                   properties:
                     name:
-                      description: The name by which a split refers to it.
+                      description: The name by which a split refers to this flow.
                       maxLength: 63
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                       type: string
                     steps:
-                      description: Its steps.
+                      description: The flow's steps, in order.
                       items:
                         properties:
                           name:
-                            description: Its name, unique in this resource.
+                            description: A name that is unique in this resource.
                             maxLength: 63
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                             type: string
@@ -885,7 +885,7 @@ spec:
                             - message: 'end is not free as a name, since `next: end` ends the flow'
                               rule: self != 'end'
                           split:
-                            description: The flows to run at once. It ends when all of them have.
+                            description: The flows to run at once. The split ends when all of them have.
                             items:
                               maxLength: 63
                               pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
@@ -1049,7 +1049,7 @@ spec:
                                   allOf:
                                   - not:
                                       pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
-                                  description: 'Its value, which arrives as typed: $(OTHER) is not expanded.'
+                                  description: 'The value, which arrives as typed: $(OTHER) is not expanded.'
                                   maxLength: 32768
                                   pattern: ^[^\x00]*$
                                   type: string
@@ -1064,7 +1064,7 @@ spec:
                                       - fieldRef
                                     - required:
                                       - resourceFieldRef
-                                  description: Where its value comes from.
+                                  description: Where the value comes from.
                                   properties:
                                     secretKeyRef:
                                       description: A key of a Secret.
@@ -1343,7 +1343,7 @@ spec:
                 items:
                   properties:
                     name:
-                      description: Its name, unique in this resource.
+                      description: A name that is unique in this resource.
                       maxLength: 63
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                       type: string
@@ -1438,12 +1438,12 @@ spec:
                             allOf:
                             - not:
                                 pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
-                            description: 'Its value, which arrives as typed: $(OTHER) is not expanded.'
+                            description: 'The value, which arrives as typed: $(OTHER) is not expanded.'
                             maxLength: 32768
                             pattern: ^[^\x00]*$
                             type: string
                           valueFrom:
-                            description: Where its value comes from.
+                            description: Where the value comes from.
                             properties:
                               secretKeyRef:
                                 description: A key of a Secret.
@@ -1722,7 +1722,7 @@ spec:
                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                 type: string
               priority:
-                description: 'In a queue, the highest goes first. Default: 0.'
+                description: 'The job''s priority in its queue. The highest goes first. Default: 0.'
                 format: int64
                 maximum: 2147483647
                 minimum: -2147483648
@@ -1754,7 +1754,7 @@ spec:
                   values:
                     additionalProperties:
                       type: string
-                    description: The values of the job's references to its chain.
+                    description: The values of the job's references to its chain, such as other jobs' outputs.
                     type: object
                   skip:
                     description: Steps that this restart skips.
@@ -1779,26 +1779,26 @@ spec:
             - message: 'steps cannot go with args: each step has its own'
               rule: '!has(self.steps) || !(has(self.args))'
           status:
-            description: What the operator has seen.
+            description: The job's phase, result and steps. The operator writes this.
             properties:
               phase:
                 description: Pending, Running, Stopping, Stopped, Completed, Failed or Abandoned.
                 type: string
               reason:
-                description: Why it waits, failed or stopped, in one word.
+                description: The cause of the wait, failure or stop, in one word.
                 type: string
               message:
                 description: The cause in a sentence, such as the last line of a traceback.
                 type: string
               endCode:
-                description: The end code, in full.
+                description: The result as a number, which is not cut to 0-255 as a process's is.
                 format: int64
                 type: integer
               exitStatus:
-                description: The exit status.
+                description: The result as text, which a transition's when matches.
                 type: string
               execution:
-                description: The execution's number, from 1.
+                description: 'The execution that this describes: 1, and one more with each restart.'
                 format: int64
                 type: integer
               startTime:
@@ -1811,16 +1811,16 @@ spec:
                 type: string
               observedGeneration:
                 default: -1
-                description: The last generation of the spec that the operator saw, or -1.
+                description: The last generation of the spec that the operator saw, or -1 before it has seen any.
                 format: int64
                 type: integer
               conditions:
-                description: As kstatus reads them. A run is Reconciling while active, Ready when Completed, or
-                  else Stalled.
+                description: Conditions for kstatus and kubectl wait. A job or chain is Reconciling while active,
+                  and then Ready if Completed, or else Stalled. A schedule or queue is Ready if its spec is valid.
                 items:
                   properties:
                     type:
-                      description: Reconciling, Ready, Stalled or Finished.
+                      description: 'The condition''s name: Reconciling, Ready, Stalled or Finished.'
                       type: string
                     status:
                       description: Whether the condition holds.
@@ -1835,11 +1835,11 @@ spec:
                       description: The cause, in a sentence.
                       type: string
                     lastTransitionTime:
-                      description: When status last changed.
+                      description: When the condition last changed between True and False.
                       format: date-time
                       type: string
                     observedGeneration:
-                      description: The generation of the spec that this describes.
+                      description: The generation of the spec that the condition describes.
                       format: int64
                       type: integer
                   required:
@@ -1855,35 +1855,40 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               instance:
-                description: The name, and the first 8 characters of the UID or, after rerunOnChange, 8 others.
+                description: 'The run''s identity on the claim, which restarts keep: its name and 8 characters of
+                  its UID. rerunOnChange gives it 8 others.'
                 type: string
               failedStep:
                 description: The step, or in a chain the job, that failed the execution.
                 type: string
               specHash:
-                description: Identifies the spec that the execution runs.
+                description: 'Operator bookkeeping: a hash of the spec that the execution runs.'
                 type: string
               spec:
-                description: 'While it runs: that spec, if it is small. A larger one is kept in a ConfigMap.'
+                description: 'Operator bookkeeping: the spec that the active execution runs, so that edits do not
+                  reach it. A large one is kept in a ConfigMap instead.'
                 type: string
               workHash:
-                description: The same, but for the fields that do not change the work, such as ttlSecondsAfterFinished.
+                description: 'Operator bookkeeping: as specHash, without fields such as ttlSecondsAfterFinished
+                  that do not change the work. rerunOnChange compares it.'
                 type: string
               parametersHash:
-                description: Identifies the parameters that it runs with.
+                description: 'Operator bookkeeping: a hash of the execution''s parameters, to warn if a checkpoint
+                  is resumed under others.'
                 type: string
               overrides:
-                description: Parameters that a restart-with has set.
+                description: The parameters that restart-with has overridden, for this and later executions.
                 items:
                   properties:
                     name:
-                      description: The parameter.
+                      description: The parameter's name.
                       type: string
                     value:
-                      description: Its value, from a restart-with.
+                      description: The value that restart-with gave it.
                       type: string
                     over:
-                      description: The digest of the spec's value then. An edit to that value ends the override.
+                      description: 'Operator bookkeeping: a hash of the parameter''s value in the spec. Editing
+                        that value ends the override.'
                       type: string
                   required:
                   - name
@@ -1892,43 +1897,47 @@ spec:
                   type: object
                 type: array
               stop:
-                description: The stop, if one was asked for.
+                description: The stop that was requested of this execution. Removing the annotation does not undo
+                  it.
                 properties:
                   time:
-                    description: When it was seen.
+                    description: When the operator saw the request.
                     format: date-time
                     type: string
                   force:
-                    description: Whether it is forced.
+                    description: Whether the stop is forced.
                     type: boolean
                   late:
-                    description: Whether it came when only finally was left.
+                    description: 'Operator bookkeeping: the stop came when only finally was left, so a failure stays
+                      a failure.'
                     type: boolean
                 required:
                 - time
                 type: object
               requests:
-                description: What has become of the annotations.
+                description: What became of the stop, restart and abandon annotations.
                 properties:
                   spent:
-                    description: Digests of the latest restart tokens, each of which acts only once.
+                    description: 'Operator bookkeeping: hashes of the last 1,000 restart tokens, so that each acts
+                      only once.'
                     type: string
                   readWith:
-                    description: The digest of a restart-with that has been read, and is yet to be removed.
+                    description: 'Operator bookkeeping: a hash of the restart-with annotation that has been read
+                      and is yet to be removed.'
                     type: string
                   refused:
-                    description: The requests that were refused.
+                    description: The requests that were refused, for as long as their annotations stay.
                     items:
                       properties:
                         annotation:
-                          description: The annotation.
+                          description: The key of the annotation that was refused.
                           type: string
                         digest:
-                          description: Identifies the value that was refused. That value is not acted on while it
-                            stays.
+                          description: 'Operator bookkeeping: a hash of the refused value, which is ignored for
+                            as long as it stays.'
                           type: string
                         message:
-                          description: Why.
+                          description: Why the request was refused.
                           type: string
                       required:
                       - annotation
@@ -1938,33 +1947,34 @@ spec:
                     type: array
                 type: object
               firedStops:
-                description: 'Those whose finish: Stopped has fired, and is passed unless they run again.'
+                description: 'Operator bookkeeping: the steps or jobs whose finish: Stopped has fired. A restart
+                  goes past them, unless they run again.'
                 items:
                   type: string
                 type: array
               unreached:
-                description: 'Once it has failed or stopped: the steps or jobs not reached, to tell them from new
-                  ones.'
+                description: 'Operator bookkeeping: the steps or jobs that a failed or stopped execution did not
+                  reach, so that a restart can tell them from renamed ones.'
                 items:
                   type: string
                 type: array
               keptFor:
-                description: The GitOps tool that manages it, if that keeps ttlSecondsAfterFinished from deleting
-                  it.
+                description: The GitOps tool that manages this run, if it has a ttlSecondsAfterFinished. That is
+                  then not applied, since the tool would create the run again.
                 type: string
               restored:
-                description: Where it came from, if it is a restored copy.
+                description: The original, if this run is a copy restored from a backup.
                 properties:
                   instance:
                     description: The original's instance.
                     type: string
                   generation:
-                    description: The generation that it was restored with, which rerunOnChange does not take for
-                      a change.
+                    description: 'Operator bookkeeping: the copy''s generation when it was restored, which rerunOnChange
+                      does not take for a change.'
                     format: int64
                     type: integer
                   found:
-                    description: Whether it has taken up what the claim has of the original.
+                    description: Whether the original was found on the claim, and its results taken over.
                     type: boolean
                 required:
                 - instance
@@ -1979,20 +1989,20 @@ spec:
                       description: Pending, Running, Stopping, Stopped, Completed, Failed or Abandoned.
                       type: string
                     reason:
-                      description: Why it waits, failed or stopped, in one word.
+                      description: The cause of the wait, failure or stop, in one word.
                       type: string
                     message:
                       description: The cause in a sentence, such as the last line of a traceback.
                       type: string
                     endCode:
-                      description: The end code, in full.
+                      description: The result as a number, which is not cut to 0-255 as a process's is.
                       format: int64
                       type: integer
                     exitStatus:
-                      description: The exit status.
+                      description: The result as text, which a transition's when matches.
                       type: string
                     execution:
-                      description: The execution's number, from 1.
+                      description: 'The execution that this describes: 1, and one more with each restart.'
                       format: int64
                       type: integer
                     startTime:
@@ -2004,80 +2014,82 @@ spec:
                       format: date-time
                       type: string
                     joblog:
-                      description: Its joblog.
+                      description: The execution's joblog folder on the claim, below joblogs/.
                       type: string
                     failedStep:
-                      description: The step that failed it.
+                      description: The step, or in a chain the job, that failed the execution.
                       type: string
                   type: object
                 type: array
               joblog:
-                description: The execution's folder on the claim, below joblogs/.
+                description: The execution's joblog folder on the claim, below joblogs/.
                 type: string
               workDir:
-                description: The folder for work_dir, below work/.
+                description: The job's work_dir folder on the claim, below work/.
                 type: string
               chainExecution:
-                description: The last execution of its chain that the job has acted on.
+                description: 'Operator bookkeeping: the last execution of its chain that the job has acted on.'
                 format: int64
                 type: integer
               chainRefusal:
-                description: Why it could not restart for that execution, if it could not.
+                description: Why the job refused its chain's last restart, if it did.
                 type: string
               chainSince:
-                description: The chain's execution from which the job's results count.
+                description: 'Operator bookkeeping: the chain''s execution from which the job''s results count.
+                  When the chain raises it, the job starts afresh.'
                 format: int64
                 type: integer
               possiblyBegun:
                 additionalProperties:
                   format: int64
                   type: integer
-                description: Steps that a pod from before the store server may have gone on to unseen, and from
-                  which execution.
+                description: 'Operator bookkeeping: steps that may have begun without showing here, each with the
+                  execution from which its checkpoints count. That can happen before a restore, or in a pod of a
+                  release with no store server.'
                 type: object
               queue:
-                description: Its place in its queue.
+                description: The execution's place in its BatchQueue.
                 properties:
                   name:
-                    description: The queue.
+                    description: The BatchQueue's name.
                     type: string
                   priority:
                     description: The job's priority.
                     format: int64
                     type: integer
                   position:
-                    description: Its position while it waits, from 1. Past 20, it is right to within a tenth.
+                    description: The job's position while it waits, from 1. Past 20, it is right to within a tenth.
                     format: int64
                     type: integer
                   admissionTime:
-                    description: When it was let in.
+                    description: When the queue admitted the job.
                     format: date-time
                     type: string
                 required:
                 - name
                 type: object
               steps:
-                description: The steps that have been reached, in that order.
+                description: The steps that the flow has reached, in that order.
                 items:
                   properties:
                     phase:
                       description: Pending, Running, Stopping, Stopped, Completed, Failed or Abandoned.
                       type: string
                     reason:
-                      description: Why it waits, failed or stopped, in one word.
+                      description: The cause of the wait, failure or stop, in one word.
                       type: string
                     message:
                       description: The cause in a sentence, such as the last line of a traceback.
                       type: string
                     endCode:
-                      description: The end code, in full.
+                      description: The result as a number, which is not cut to 0-255 as a process's is.
                       format: int64
                       type: integer
                     exitStatus:
-                      description: The exit status.
+                      description: The result as text, which a transition's when matches.
                       type: string
                     execution:
-                      description: The execution's number, from 1.
+                      description: 'The execution that this describes: 1, and one more with each restart.'
                       format: int64
                       type: integer
                     startTime:
@@ -2089,21 +2101,25 @@ spec:
                       format: date-time
                       type: string
                     name:
-                      description: Its name in the spec.
+                      description: The name that it has in the spec.
                       type: string
                     outputs:
                       additionalProperties:
                         type: string
-                      description: What it handed on. A chain keeps those that its jobs refer to, as STEP.OUTPUT.
+                      description: The outputs that it set. A chain keeps only those that its jobs refer to, named
+                        STEP.OUTPUT.
                       type: object
                     handled:
-                      description: It failed and a transition went around it, so a restart lets the failure stand.
+                      description: 'Operator bookkeeping: a transition went around this failure, so a restart does
+                        not run it again.'
                       type: boolean
                     again:
-                      description: This is from an earlier execution, and it runs again when the flow reaches it.
+                      description: 'Operator bookkeeping: this result is from an earlier execution, and the step
+                        or job runs again when the flow reaches it.'
                       type: boolean
                     since:
-                      description: The execution from which its checkpoints count.
+                      description: 'Operator bookkeeping: the first execution whose checkpoints and results still
+                        count. Running it again from its start raises this.'
                       format: int64
                       type: integer
                     attempts:
@@ -2111,33 +2127,35 @@ spec:
                       format: int64
                       type: integer
                     resumes:
-                      description: How many of them went on after an eviction, and so spent no retry.
+                      description: How many of those attempts resumed after an eviction. They do not count against
+                        retry.limit.
                       format: int64
                       type: integer
                     stalledResumes:
-                      description: How many evictions in a row have come before the attempt had committed anything
-                        new.
+                      description: 'Operator bookkeeping: how many attempts in a row were evicted before committing
+                        anything new. Too many fail the step.'
                       format: int64
                       type: integer
                     dueTime:
-                      description: When the attempt in hand became due, or an open-ended wait gave way to one with
-                        a timeout.
+                      description: 'Operator bookkeeping: when the current attempt became due, or when its wait
+                        came under startTimeoutSeconds.'
                       format: date-time
                       type: string
                     openEnded:
-                      description: It has been waiting for something that startTimeoutSeconds does not cover, such
-                        as quota or a node.
+                      description: 'Operator bookkeeping: the attempt has been waiting for something that startTimeoutSeconds
+                        does not limit, such as quota or a node.'
                       type: boolean
                     retryTime:
-                      description: When the next attempt is due. The other fields still describe the failure.
+                      description: When the next retry is due. Until then, the other fields describe the last failure.
                       format: date-time
                       type: string
                     serverWasAway:
-                      description: The attempt has a runner, and the store server has not been heard from since
-                        it went away.
+                      description: 'Operator bookkeeping: the store server became unreachable while the attempt
+                        had a runner, and has not answered since.'
                       type: boolean
                     podEnding:
-                      description: How its pod ended while the store server was away.
+                      description: 'Operator bookkeeping: how the pod ended, kept until the store server can say
+                        whether the attempt left a result.'
                       properties:
                         reason:
                           description: The cause, in one word.
@@ -2153,23 +2171,24 @@ spec:
                       - message
                       type: object
                     unrecorded:
-                      description: It had finished, and its result never reached the store. Only skip or from gets
-                        a restart past it.
+                      description: The work had finished, but its result never reached the store. A restart is refused
+                        unless its skip or from covers the step.
                       type: boolean
                     evictedPods:
-                      description: The start of the UID of each pod of this attempt that was evicted before it took
-                        it.
+                      description: 'Operator bookkeeping: UID prefixes of the pods that were evicted before they
+                        took this attempt. Too many fail the step.'
                       items:
                         type: string
                       type: array
                     node:
-                      description: The node of the last attempt.
+                      description: The node on which the last attempt ran.
                       type: string
                     pod:
-                      description: The pod of the last attempt, if that began with an earlier step or partition.
+                      description: The last attempt's pod, if it reused the pod of an earlier step or partition.
                       type: string
                     items:
-                      description: Item counts.
+                      description: Item counts from batchline.process over all attempts, as of the last attempt
+                        that ended.
                       properties:
                         read:
                           description: Items taken from the reader.
@@ -2202,48 +2221,48 @@ spec:
                       description: Whether there is a checkpoint to resume from.
                       type: boolean
                     partitions:
-                      description: The partitions' progress.
+                      description: The progress of the step's partitions, if it has any.
                       properties:
                         count:
-                          description: How many there are. A restart keeps it.
+                          description: How many partitions the step has. A restart keeps this number.
                           format: int64
                           type: integer
                         completed:
-                          description: How many have completed.
+                          description: How many partitions have completed.
                           format: int64
                           type: integer
                         failed:
-                          description: How many have failed in this execution.
+                          description: How many partitions have failed in this execution.
                           format: int64
                           type: integer
                         completedIndexes:
-                          description: Those that have completed, as ranges such as 0-5,7.
+                          description: The partitions that have completed, as ranges such as 0-5,7.
                           type: string
                         failedIndexes:
-                          description: Those that have failed in this execution.
+                          description: The partitions that have failed in this execution, as ranges.
                           type: string
                         active:
-                          description: Those under way.
+                          description: The partitions that are under way.
                           items:
                             properties:
                               phase:
                                 description: Pending, Running, Stopping, Stopped, Completed, Failed or Abandoned.
                                 type: string
                               reason:
-                                description: Why it waits, failed or stopped, in one word.
+                                description: The cause of the wait, failure or stop, in one word.
                                 type: string
                               message:
                                 description: The cause in a sentence, such as the last line of a traceback.
                                 type: string
                               endCode:
-                                description: The end code, in full.
+                                description: The result as a number, which is not cut to 0-255 as a process's is.
                                 format: int64
                                 type: integer
                               exitStatus:
-                                description: The exit status.
+                                description: The result as text, which a transition's when matches.
                                 type: string
                               execution:
-                                description: The execution's number, from 1.
+                                description: 'The execution that this describes: 1, and one more with each restart.'
                                 format: int64
                                 type: integer
                               startTime:
@@ -2259,33 +2278,36 @@ spec:
                                 format: int64
                                 type: integer
                               resumes:
-                                description: How many of them went on after an eviction, and so spent no retry.
+                                description: How many of those attempts resumed after an eviction. They do not count
+                                  against retry.limit.
                                 format: int64
                                 type: integer
                               stalledResumes:
-                                description: How many evictions in a row have come before the attempt had committed
-                                  anything new.
+                                description: 'Operator bookkeeping: how many attempts in a row were evicted before
+                                  committing anything new. Too many fail the step.'
                                 format: int64
                                 type: integer
                               dueTime:
-                                description: When the attempt in hand became due, or an open-ended wait gave way
-                                  to one with a timeout.
+                                description: 'Operator bookkeeping: when the current attempt became due, or when
+                                  its wait came under startTimeoutSeconds.'
                                 format: date-time
                                 type: string
                               openEnded:
-                                description: It has been waiting for something that startTimeoutSeconds does not
-                                  cover, such as quota or a node.
+                                description: 'Operator bookkeeping: the attempt has been waiting for something that
+                                  startTimeoutSeconds does not limit, such as quota or a node.'
                                 type: boolean
                               retryTime:
-                                description: When the next attempt is due. The other fields still describe the failure.
+                                description: When the next retry is due. Until then, the other fields describe the
+                                  last failure.
                                 format: date-time
                                 type: string
                               serverWasAway:
-                                description: The attempt has a runner, and the store server has not been heard from
-                                  since it went away.
+                                description: 'Operator bookkeeping: the store server became unreachable while the
+                                  attempt had a runner, and has not answered since.'
                                 type: boolean
                               podEnding:
-                                description: How its pod ended while the store server was away.
+                                description: 'Operator bookkeeping: how the pod ended, kept until the store server
+                                  can say whether the attempt left a result.'
                                 properties:
                                   reason:
                                     description: The cause, in one word.
@@ -2301,24 +2323,25 @@ spec:
                                 - message
                                 type: object
                               unrecorded:
-                                description: It had finished, and its result never reached the store. Only skip
-                                  or from gets a restart past it.
+                                description: The work had finished, but its result never reached the store. A restart
+                                  is refused unless its skip or from covers the step.
                                 type: boolean
                               evictedPods:
-                                description: The start of the UID of each pod of this attempt that was evicted before
-                                  it took it.
+                                description: 'Operator bookkeeping: UID prefixes of the pods that were evicted before
+                                  they took this attempt. Too many fail the step.'
                                 items:
                                   type: string
                                 type: array
                               node:
-                                description: The node of the last attempt.
+                                description: The node on which the last attempt ran.
                                 type: string
                               pod:
-                                description: The pod of the last attempt, if that began with an earlier step or
+                                description: The last attempt's pod, if it reused the pod of an earlier step or
                                   partition.
                                 type: string
                               items:
-                                description: Item counts.
+                                description: Item counts from batchline.process over all attempts, as of the last
+                                  attempt that ended.
                                 properties:
                                   read:
                                     description: Items taken from the reader.
@@ -2359,27 +2382,27 @@ spec:
                             type: object
                           type: array
                         failures:
-                          description: The first few that did not complete, with their causes.
+                          description: The first few partitions that did not complete, with their causes.
                           items:
                             properties:
                               phase:
                                 description: Pending, Running, Stopping, Stopped, Completed, Failed or Abandoned.
                                 type: string
                               reason:
-                                description: Why it waits, failed or stopped, in one word.
+                                description: The cause of the wait, failure or stop, in one word.
                                 type: string
                               message:
                                 description: The cause in a sentence, such as the last line of a traceback.
                                 type: string
                               endCode:
-                                description: The end code, in full.
+                                description: The result as a number, which is not cut to 0-255 as a process's is.
                                 format: int64
                                 type: integer
                               exitStatus:
-                                description: The exit status.
+                                description: The result as text, which a transition's when matches.
                                 type: string
                               execution:
-                                description: The execution's number, from 1.
+                                description: 'The execution that this describes: 1, and one more with each restart.'
                                 format: int64
                                 type: integer
                               startTime:
@@ -2395,33 +2418,36 @@ spec:
                                 format: int64
                                 type: integer
                               resumes:
-                                description: How many of them went on after an eviction, and so spent no retry.
+                                description: How many of those attempts resumed after an eviction. They do not count
+                                  against retry.limit.
                                 format: int64
                                 type: integer
                               stalledResumes:
-                                description: How many evictions in a row have come before the attempt had committed
-                                  anything new.
+                                description: 'Operator bookkeeping: how many attempts in a row were evicted before
+                                  committing anything new. Too many fail the step.'
                                 format: int64
                                 type: integer
                               dueTime:
-                                description: When the attempt in hand became due, or an open-ended wait gave way
-                                  to one with a timeout.
+                                description: 'Operator bookkeeping: when the current attempt became due, or when
+                                  its wait came under startTimeoutSeconds.'
                                 format: date-time
                                 type: string
                               openEnded:
-                                description: It has been waiting for something that startTimeoutSeconds does not
-                                  cover, such as quota or a node.
+                                description: 'Operator bookkeeping: the attempt has been waiting for something that
+                                  startTimeoutSeconds does not limit, such as quota or a node.'
                                 type: boolean
                               retryTime:
-                                description: When the next attempt is due. The other fields still describe the failure.
+                                description: When the next retry is due. Until then, the other fields describe the
+                                  last failure.
                                 format: date-time
                                 type: string
                               serverWasAway:
-                                description: The attempt has a runner, and the store server has not been heard from
-                                  since it went away.
+                                description: 'Operator bookkeeping: the store server became unreachable while the
+                                  attempt had a runner, and has not answered since.'
                                 type: boolean
                               podEnding:
-                                description: How its pod ended while the store server was away.
+                                description: 'Operator bookkeeping: how the pod ended, kept until the store server
+                                  can say whether the attempt left a result.'
                                 properties:
                                   reason:
                                     description: The cause, in one word.
@@ -2437,24 +2463,25 @@ spec:
                                 - message
                                 type: object
                               unrecorded:
-                                description: It had finished, and its result never reached the store. Only skip
-                                  or from gets a restart past it.
+                                description: The work had finished, but its result never reached the store. A restart
+                                  is refused unless its skip or from covers the step.
                                 type: boolean
                               evictedPods:
-                                description: The start of the UID of each pod of this attempt that was evicted before
-                                  it took it.
+                                description: 'Operator bookkeeping: UID prefixes of the pods that were evicted before
+                                  they took this attempt. Too many fail the step.'
                                 items:
                                   type: string
                                 type: array
                               node:
-                                description: The node of the last attempt.
+                                description: The node on which the last attempt ran.
                                 type: string
                               pod:
-                                description: The pod of the last attempt, if that began with an earlier step or
+                                description: The last attempt's pod, if it reused the pod of an earlier step or
                                   partition.
                                 type: string
                               items:
-                                description: Item counts.
+                                description: Item counts from batchline.process over all attempts, as of the last
+                                  attempt that ended.
                                 properties:
                                   read:
                                     description: Items taken from the reader.
@@ -2495,14 +2522,14 @@ spec:
                             type: object
                           type: array
                         endCode:
-                          description: The worst end code of those that have completed.
+                          description: The worst end code of the completed partitions.
                           format: int64
                           type: integer
                         exitStatus:
-                          description: Their exit status if they agree, else MIXED.
+                          description: The exit status of the completed partitions if they agree, or else MIXED.
                           type: string
                         items:
-                          description: Their item counts.
+                          description: The partitions' item counts, added up.
                           properties:
                             read:
                               description: Items taken from the reader.
@@ -2532,7 +2559,7 @@ spec:
                           - committed
                           type: object
                         nodes:
-                          description: The first few nodes that they ran on.
+                          description: The first few nodes on which partitions ran.
                           items:
                             type: string
                           type: array
@@ -2542,12 +2569,12 @@ spec:
                       - failed
                       type: object
                     earlierStarts:
-                      description: How many earlier executions started it, for startLimit.
+                      description: 'Operator bookkeeping: how many earlier executions started the step, for startLimit.'
                       format: int64
                       type: integer
                     accounted:
-                      description: The execution and number of the last attempt whose own result has been recorded
-                        here.
+                      description: 'Operator bookkeeping: [execution, attempt] of the last result recorded here.
+                        If the store has a later result, a restart can use that instead of repeating the work.'
                       items:
                         format: int64
                         type: integer

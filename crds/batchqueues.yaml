@@ -55,30 +55,30 @@ spec:
             description: How many of the jobs that name this queue may run.
             properties:
               maxRunning:
-                description: 'How many run at once. Lowering it stops none. Default: 1.'
+                description: 'How many jobs run at once. Lowering it stops none. Default: 1.'
                 format: int64
                 maximum: 1000
                 minimum: 0
                 type: integer
               hold:
-                description: 'Lets no more start. Default: false.'
+                description: 'Admits no more jobs. Default: false.'
                 type: boolean
             type: object
           status:
-            description: What the operator has seen.
+            description: The queue's jobs. The operator writes this.
             properties:
               observedGeneration:
                 default: -1
-                description: The last generation of the spec that the operator saw, or -1.
+                description: The last generation of the spec that the operator saw, or -1 before it has seen any.
                 format: int64
                 type: integer
               conditions:
-                description: As kstatus reads them. A run is Reconciling while active, Ready when Completed, or
-                  else Stalled.
+                description: Conditions for kstatus and kubectl wait. A job or chain is Reconciling while active,
+                  and then Ready if Completed, or else Stalled. A schedule or queue is Ready if its spec is valid.
                 items:
                   properties:
                     type:
-                      description: Reconciling, Ready, Stalled or Finished.
+                      description: 'The condition''s name: Reconciling, Ready, Stalled or Finished.'
                       type: string
                     status:
                       description: Whether the condition holds.
@@ -93,11 +93,11 @@ spec:
                       description: The cause, in a sentence.
                       type: string
                     lastTransitionTime:
-                      description: When status last changed.
+                      description: When the condition last changed between True and False.
                       format: date-time
                       type: string
                     observedGeneration:
-                      description: The generation of the spec that this describes.
+                      description: The generation of the spec that the condition describes.
                       format: int64
                       type: integer
                   required:
@@ -113,22 +113,22 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               running:
-                description: How many jobs hold a place.
+                description: How many jobs are admitted.
                 format: int64
                 type: integer
               waiting:
-                description: How many wait for one.
+                description: How many jobs wait to be admitted.
                 format: int64
                 type: integer
               admitted:
-                description: Those that hold a place. A job starts only once it is recorded here.
+                description: The admitted jobs. A job starts only once it is recorded here.
                 items:
                   properties:
                     name:
                       description: The job's name.
                       type: string
                     instance:
-                      description: Its instance.
+                      description: The job's instance.
                       type: string
                     execution:
                       description: The execution that may run.

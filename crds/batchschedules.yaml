@@ -103,8 +103,8 @@ spec:
                     minimum: 0
                     type: integer
                   restartable:
-                    description: 'How many Failed or Stopped runs to keep. Their checkpoints go with them. Default:
-                      100.'
+                    description: 'How many Failed or Stopped runs to keep. Deleting one deletes its checkpoints.
+                      Default: 100.'
                     format: int64
                     maximum: 1000
                     minimum: 1
@@ -198,7 +198,7 @@ spec:
                           pattern: ^[ -<>-~]+$
                           type: string
                         value:
-                          description: 'Its value, which arrives as typed: $(OTHER) is not expanded.'
+                          description: 'The value, which arrives as typed: $(OTHER) is not expanded.'
                           maxLength: 32768
                           pattern: ^[^\x00]*$
                           type: string
@@ -208,7 +208,7 @@ spec:
                             rule: '!self.contains(''$(params.'') && !self.contains(''$(steps.'') && !self.contains(''$(jobs.'')
                               && !self.contains(''$(job.'') && !self.contains(''$(partition)'')'
                         valueFrom:
-                          description: Where its value comes from.
+                          description: Where the value comes from.
                           properties:
                             secretKeyRef:
                               description: A key of a Secret.
@@ -474,7 +474,7 @@ spec:
                     items:
                       properties:
                         name:
-                          description: Its name, unique in this resource.
+                          description: A name that is unique in this resource.
                           maxLength: 63
                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                           type: string
@@ -482,7 +482,7 @@ spec:
                           - message: 'end is not free as a name, since `next: end` ends the flow'
                             rule: self != 'end'
                         split:
-                          description: The flows to run at once. It ends when all of them have.
+                          description: The flows to run at once. The split ends when all of them have.
                           items:
                             maxLength: 63
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
@@ -639,12 +639,12 @@ spec:
                                 allOf:
                                 - not:
                                     pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
-                                description: 'Its value, which arrives as typed: $(OTHER) is not expanded.'
+                                description: 'The value, which arrives as typed: $(OTHER) is not expanded.'
                                 maxLength: 32768
                                 pattern: ^[^\x00]*$
                                 type: string
                               valueFrom:
-                                description: Where its value comes from.
+                                description: Where the value comes from.
                                 properties:
                                   secretKeyRef:
                                     description: A key of a Secret.
@@ -921,16 +921,16 @@ spec:
                     items:
                       properties:
                         name:
-                          description: The name by which a split refers to it.
+                          description: The name by which a split refers to this flow.
                           maxLength: 63
                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                           type: string
                         steps:
-                          description: Its steps.
+                          description: The flow's steps, in order.
                           items:
                             properties:
                               name:
-                                description: Its name, unique in this resource.
+                                description: A name that is unique in this resource.
                                 maxLength: 63
                                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                 type: string
@@ -938,7 +938,7 @@ spec:
                                 - message: 'end is not free as a name, since `next: end` ends the flow'
                                   rule: self != 'end'
                               split:
-                                description: The flows to run at once. It ends when all of them have.
+                                description: The flows to run at once. The split ends when all of them have.
                                 items:
                                   maxLength: 63
                                   pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
@@ -1103,7 +1103,7 @@ spec:
                                       allOf:
                                       - not:
                                           pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
-                                      description: 'Its value, which arrives as typed: $(OTHER) is not expanded.'
+                                      description: 'The value, which arrives as typed: $(OTHER) is not expanded.'
                                       maxLength: 32768
                                       pattern: ^[^\x00]*$
                                       type: string
@@ -1118,7 +1118,7 @@ spec:
                                           - fieldRef
                                         - required:
                                           - resourceFieldRef
-                                      description: Where its value comes from.
+                                      description: Where the value comes from.
                                       properties:
                                         secretKeyRef:
                                           description: A key of a Secret.
@@ -1398,7 +1398,7 @@ spec:
                     items:
                       properties:
                         name:
-                          description: Its name, unique in this resource.
+                          description: A name that is unique in this resource.
                           maxLength: 63
                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                           type: string
@@ -1494,12 +1494,12 @@ spec:
                                 allOf:
                                 - not:
                                     pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
-                                description: 'Its value, which arrives as typed: $(OTHER) is not expanded.'
+                                description: 'The value, which arrives as typed: $(OTHER) is not expanded.'
                                 maxLength: 32768
                                 pattern: ^[^\x00]*$
                                 type: string
                               valueFrom:
-                                description: Where its value comes from.
+                                description: Where the value comes from.
                                 properties:
                                   secretKeyRef:
                                     description: A key of a Secret.
@@ -1779,7 +1779,7 @@ spec:
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                     type: string
                   priority:
-                    description: 'In a queue, the highest goes first. Default: 0.'
+                    description: 'The job''s priority in its queue. The highest goes first. Default: 0.'
                     format: int64
                     maximum: 2147483647
                     minimum: -2147483648
@@ -1827,7 +1827,7 @@ spec:
                     items:
                       properties:
                         name:
-                          description: Its name, unique in this resource.
+                          description: A name that is unique in this resource.
                           maxLength: 63
                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                           type: string
@@ -1835,7 +1835,7 @@ spec:
                           - message: 'end is not free as a name, since `next: end` ends the flow'
                             rule: self != 'end'
                         split:
-                          description: The flows to run at once. It ends when all of them have.
+                          description: The flows to run at once. The split ends when all of them have.
                           items:
                             maxLength: 63
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
@@ -1995,12 +1995,12 @@ spec:
                                     allOf:
                                     - not:
                                         pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
-                                    description: 'Its value, which arrives as typed: $(OTHER) is not expanded.'
+                                    description: 'The value, which arrives as typed: $(OTHER) is not expanded.'
                                     maxLength: 32768
                                     pattern: ^[^\x00]*$
                                     type: string
                                   valueFrom:
-                                    description: Where its value comes from.
+                                    description: Where the value comes from.
                                     properties:
                                       secretKeyRef:
                                         description: A key of a Secret.
@@ -2262,7 +2262,7 @@ spec:
                               items:
                                 properties:
                                   name:
-                                    description: Its name, unique in this resource.
+                                    description: A name that is unique in this resource.
                                     maxLength: 63
                                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                     type: string
@@ -2270,7 +2270,7 @@ spec:
                                     - message: 'end is not free as a name, since `next: end` ends the flow'
                                       rule: self != 'end'
                                   split:
-                                    description: The flows to run at once. It ends when all of them have.
+                                    description: The flows to run at once. The split ends when all of them have.
                                     items:
                                       maxLength: 63
                                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
@@ -2437,7 +2437,7 @@ spec:
                                           allOf:
                                           - not:
                                               pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
-                                          description: 'Its value, which arrives as typed: $(OTHER) is not expanded.'
+                                          description: 'The value, which arrives as typed: $(OTHER) is not expanded.'
                                           maxLength: 32768
                                           pattern: ^[^\x00]*$
                                           type: string
@@ -2452,7 +2452,7 @@ spec:
                                               - fieldRef
                                             - required:
                                               - resourceFieldRef
-                                          description: Where its value comes from.
+                                          description: Where the value comes from.
                                           properties:
                                             secretKeyRef:
                                               description: A key of a Secret.
@@ -2723,12 +2723,12 @@ spec:
                               items:
                                 properties:
                                   name:
-                                    description: The name by which a split refers to it.
+                                    description: The name by which a split refers to this flow.
                                     maxLength: 63
                                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                     type: string
                                   steps:
-                                    description: Its steps.
+                                    description: The flow's steps, in order.
                                     items:
                                       allOf:
                                       - oneOf:
@@ -2760,12 +2760,13 @@ spec:
                                           - not:
                                               enum:
                                               - end
-                                          description: Its name, unique in this resource.
+                                          description: A name that is unique in this resource.
                                           maxLength: 63
                                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                           type: string
                                         split:
-                                          description: The flows to run at once. It ends when all of them have.
+                                          description: The flows to run at once. The split ends when all of them
+                                            have.
                                           items:
                                             maxLength: 63
                                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
@@ -2936,7 +2937,7 @@ spec:
                                                 allOf:
                                                 - not:
                                                     pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
-                                                description: 'Its value, which arrives as typed: $(OTHER) is not
+                                                description: 'The value, which arrives as typed: $(OTHER) is not
                                                   expanded.'
                                                 maxLength: 32768
                                                 pattern: ^[^\x00]*$
@@ -2952,7 +2953,7 @@ spec:
                                                     - fieldRef
                                                   - required:
                                                     - resourceFieldRef
-                                                description: Where its value comes from.
+                                                description: Where the value comes from.
                                                 properties:
                                                   secretKeyRef:
                                                     description: A key of a Secret.
@@ -3231,7 +3232,7 @@ spec:
                               items:
                                 properties:
                                   name:
-                                    description: Its name, unique in this resource.
+                                    description: A name that is unique in this resource.
                                     maxLength: 63
                                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                     type: string
@@ -3336,7 +3337,7 @@ spec:
                                           allOf:
                                           - not:
                                               pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
-                                          description: 'Its value, which arrives as typed: $(OTHER) is not expanded.'
+                                          description: 'The value, which arrives as typed: $(OTHER) is not expanded.'
                                           maxLength: 32768
                                           pattern: ^[^\x00]*$
                                           type: string
@@ -3351,7 +3352,7 @@ spec:
                                               - fieldRef
                                             - required:
                                               - resourceFieldRef
-                                          description: Where its value comes from.
+                                          description: Where the value comes from.
                                           properties:
                                             secretKeyRef:
                                               description: A key of a Secret.
@@ -3630,7 +3631,7 @@ spec:
                               pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                               type: string
                             priority:
-                              description: 'In a queue, the highest goes first. Default: 0.'
+                              description: 'The job''s priority in its queue. The highest goes first. Default: 0.'
                               format: int64
                               maximum: 2147483647
                               minimum: -2147483648
@@ -3663,16 +3664,16 @@ spec:
                     items:
                       properties:
                         name:
-                          description: The name by which a split refers to it.
+                          description: The name by which a split refers to this flow.
                           maxLength: 63
                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                           type: string
                         jobs:
-                          description: Its jobs.
+                          description: The flow's jobs, in order.
                           items:
                             properties:
                               name:
-                                description: Its name, unique in this resource.
+                                description: A name that is unique in this resource.
                                 maxLength: 63
                                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                 type: string
@@ -3680,7 +3681,7 @@ spec:
                                 - message: 'end is not free as a name, since `next: end` ends the flow'
                                   rule: self != 'end'
                               split:
-                                description: The flows to run at once. It ends when all of them have.
+                                description: The flows to run at once. The split ends when all of them have.
                                 items:
                                   maxLength: 63
                                   pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
@@ -3849,7 +3850,7 @@ spec:
                                           allOf:
                                           - not:
                                               pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
-                                          description: 'Its value, which arrives as typed: $(OTHER) is not expanded.'
+                                          description: 'The value, which arrives as typed: $(OTHER) is not expanded.'
                                           maxLength: 32768
                                           pattern: ^[^\x00]*$
                                           type: string
@@ -3864,7 +3865,7 @@ spec:
                                               - fieldRef
                                             - required:
                                               - resourceFieldRef
-                                          description: Where its value comes from.
+                                          description: Where the value comes from.
                                           properties:
                                             secretKeyRef:
                                               description: A key of a Secret.
@@ -4151,12 +4152,13 @@ spec:
                                           - not:
                                               enum:
                                               - end
-                                          description: Its name, unique in this resource.
+                                          description: A name that is unique in this resource.
                                           maxLength: 63
                                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                           type: string
                                         split:
-                                          description: The flows to run at once. It ends when all of them have.
+                                          description: The flows to run at once. The split ends when all of them
+                                            have.
                                           items:
                                             maxLength: 63
                                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
@@ -4327,7 +4329,7 @@ spec:
                                                 allOf:
                                                 - not:
                                                     pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
-                                                description: 'Its value, which arrives as typed: $(OTHER) is not
+                                                description: 'The value, which arrives as typed: $(OTHER) is not
                                                   expanded.'
                                                 maxLength: 32768
                                                 pattern: ^[^\x00]*$
@@ -4343,7 +4345,7 @@ spec:
                                                     - fieldRef
                                                   - required:
                                                     - resourceFieldRef
-                                                description: Where its value comes from.
+                                                description: Where the value comes from.
                                                 properties:
                                                   secretKeyRef:
                                                     description: A key of a Secret.
@@ -4612,12 +4614,12 @@ spec:
                                     items:
                                       properties:
                                         name:
-                                          description: The name by which a split refers to it.
+                                          description: The name by which a split refers to this flow.
                                           maxLength: 63
                                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                           type: string
                                         steps:
-                                          description: Its steps.
+                                          description: The flow's steps, in order.
                                           items:
                                             allOf:
                                             - oneOf:
@@ -4649,13 +4651,13 @@ spec:
                                                 - not:
                                                     enum:
                                                     - end
-                                                description: Its name, unique in this resource.
+                                                description: A name that is unique in this resource.
                                                 maxLength: 63
                                                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                                 type: string
                                               split:
-                                                description: The flows to run at once. It ends when all of them
-                                                  have.
+                                                description: The flows to run at once. The split ends when all of
+                                                  them have.
                                                 items:
                                                   maxLength: 63
                                                   pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
@@ -4826,7 +4828,7 @@ spec:
                                                       allOf:
                                                       - not:
                                                           pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
-                                                      description: 'Its value, which arrives as typed: $(OTHER)
+                                                      description: 'The value, which arrives as typed: $(OTHER)
                                                         is not expanded.'
                                                       maxLength: 32768
                                                       pattern: ^[^\x00]*$
@@ -4842,7 +4844,7 @@ spec:
                                                           - fieldRef
                                                         - required:
                                                           - resourceFieldRef
-                                                      description: Where its value comes from.
+                                                      description: Where the value comes from.
                                                       properties:
                                                         secretKeyRef:
                                                           description: A key of a Secret.
@@ -5132,7 +5134,7 @@ spec:
                                           - not:
                                               enum:
                                               - end
-                                          description: Its name, unique in this resource.
+                                          description: A name that is unique in this resource.
                                           maxLength: 63
                                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                           type: string
@@ -5237,7 +5239,7 @@ spec:
                                                 allOf:
                                                 - not:
                                                     pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
-                                                description: 'Its value, which arrives as typed: $(OTHER) is not
+                                                description: 'The value, which arrives as typed: $(OTHER) is not
                                                   expanded.'
                                                 maxLength: 32768
                                                 pattern: ^[^\x00]*$
@@ -5253,7 +5255,7 @@ spec:
                                                     - fieldRef
                                                   - required:
                                                     - resourceFieldRef
-                                                description: Where its value comes from.
+                                                description: Where the value comes from.
                                                 properties:
                                                   secretKeyRef:
                                                     description: A key of a Secret.
@@ -5535,7 +5537,8 @@ spec:
                                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                     type: string
                                   priority:
-                                    description: 'In a queue, the highest goes first. Default: 0.'
+                                    description: 'The job''s priority in its queue. The highest goes first. Default:
+                                      0.'
                                     format: int64
                                     maximum: 2147483647
                                     minimum: -2147483648
@@ -5573,7 +5576,7 @@ spec:
                     items:
                       properties:
                         name:
-                          description: Its name, unique in this resource.
+                          description: A name that is unique in this resource.
                           maxLength: 63
                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                           type: string
@@ -5672,12 +5675,12 @@ spec:
                                     allOf:
                                     - not:
                                         pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
-                                    description: 'Its value, which arrives as typed: $(OTHER) is not expanded.'
+                                    description: 'The value, which arrives as typed: $(OTHER) is not expanded.'
                                     maxLength: 32768
                                     pattern: ^[^\x00]*$
                                     type: string
                                   valueFrom:
-                                    description: Where its value comes from.
+                                    description: Where the value comes from.
                                     properties:
                                       secretKeyRef:
                                         description: A key of a Secret.
@@ -5939,7 +5942,7 @@ spec:
                               items:
                                 properties:
                                   name:
-                                    description: Its name, unique in this resource.
+                                    description: A name that is unique in this resource.
                                     maxLength: 63
                                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                     type: string
@@ -5947,7 +5950,7 @@ spec:
                                     - message: 'end is not free as a name, since `next: end` ends the flow'
                                       rule: self != 'end'
                                   split:
-                                    description: The flows to run at once. It ends when all of them have.
+                                    description: The flows to run at once. The split ends when all of them have.
                                     items:
                                       maxLength: 63
                                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
@@ -6114,7 +6117,7 @@ spec:
                                           allOf:
                                           - not:
                                               pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
-                                          description: 'Its value, which arrives as typed: $(OTHER) is not expanded.'
+                                          description: 'The value, which arrives as typed: $(OTHER) is not expanded.'
                                           maxLength: 32768
                                           pattern: ^[^\x00]*$
                                           type: string
@@ -6129,7 +6132,7 @@ spec:
                                               - fieldRef
                                             - required:
                                               - resourceFieldRef
-                                          description: Where its value comes from.
+                                          description: Where the value comes from.
                                           properties:
                                             secretKeyRef:
                                               description: A key of a Secret.
@@ -6400,12 +6403,12 @@ spec:
                               items:
                                 properties:
                                   name:
-                                    description: The name by which a split refers to it.
+                                    description: The name by which a split refers to this flow.
                                     maxLength: 63
                                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                     type: string
                                   steps:
-                                    description: Its steps.
+                                    description: The flow's steps, in order.
                                     items:
                                       allOf:
                                       - oneOf:
@@ -6437,12 +6440,13 @@ spec:
                                           - not:
                                               enum:
                                               - end
-                                          description: Its name, unique in this resource.
+                                          description: A name that is unique in this resource.
                                           maxLength: 63
                                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                           type: string
                                         split:
-                                          description: The flows to run at once. It ends when all of them have.
+                                          description: The flows to run at once. The split ends when all of them
+                                            have.
                                           items:
                                             maxLength: 63
                                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
@@ -6613,7 +6617,7 @@ spec:
                                                 allOf:
                                                 - not:
                                                     pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
-                                                description: 'Its value, which arrives as typed: $(OTHER) is not
+                                                description: 'The value, which arrives as typed: $(OTHER) is not
                                                   expanded.'
                                                 maxLength: 32768
                                                 pattern: ^[^\x00]*$
@@ -6629,7 +6633,7 @@ spec:
                                                     - fieldRef
                                                   - required:
                                                     - resourceFieldRef
-                                                description: Where its value comes from.
+                                                description: Where the value comes from.
                                                 properties:
                                                   secretKeyRef:
                                                     description: A key of a Secret.
@@ -6908,7 +6912,7 @@ spec:
                               items:
                                 properties:
                                   name:
-                                    description: Its name, unique in this resource.
+                                    description: A name that is unique in this resource.
                                     maxLength: 63
                                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                     type: string
@@ -7013,7 +7017,7 @@ spec:
                                           allOf:
                                           - not:
                                               pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
-                                          description: 'Its value, which arrives as typed: $(OTHER) is not expanded.'
+                                          description: 'The value, which arrives as typed: $(OTHER) is not expanded.'
                                           maxLength: 32768
                                           pattern: ^[^\x00]*$
                                           type: string
@@ -7028,7 +7032,7 @@ spec:
                                               - fieldRef
                                             - required:
                                               - resourceFieldRef
-                                          description: Where its value comes from.
+                                          description: Where the value comes from.
                                           properties:
                                             secretKeyRef:
                                               description: A key of a Secret.
@@ -7307,7 +7311,7 @@ spec:
                               pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                               type: string
                             priority:
-                              description: 'In a queue, the highest goes first. Default: 0.'
+                              description: 'The job''s priority in its queue. The highest goes first. Default: 0.'
                               format: int64
                               maximum: 2147483647
                               minimum: -2147483648
@@ -7339,20 +7343,20 @@ spec:
               message: goes only with `schedule`
               rule: '!has(self.timeZone) || has(self.schedule)'
           status:
-            description: What the operator has seen.
+            description: The schedule's times and runs. The operator writes this.
             properties:
               observedGeneration:
                 default: -1
-                description: The last generation of the spec that the operator saw, or -1.
+                description: The last generation of the spec that the operator saw, or -1 before it has seen any.
                 format: int64
                 type: integer
               conditions:
-                description: As kstatus reads them. A run is Reconciling while active, Ready when Completed, or
-                  else Stalled.
+                description: Conditions for kstatus and kubectl wait. A job or chain is Reconciling while active,
+                  and then Ready if Completed, or else Stalled. A schedule or queue is Ready if its spec is valid.
                 items:
                   properties:
                     type:
-                      description: Reconciling, Ready, Stalled or Finished.
+                      description: 'The condition''s name: Reconciling, Ready, Stalled or Finished.'
                       type: string
                     status:
                       description: Whether the condition holds.
@@ -7367,11 +7371,11 @@ spec:
                       description: The cause, in a sentence.
                       type: string
                     lastTransitionTime:
-                      description: When status last changed.
+                      description: When the condition last changed between True and False.
                       format: date-time
                       type: string
                     observedGeneration:
-                      description: The generation of the spec that this describes.
+                      description: The generation of the spec that the condition describes.
                       format: int64
                       type: integer
                   required:
@@ -7393,11 +7397,11 @@ spec:
                 description: The cause in a sentence.
                 type: string
               lastTime:
-                description: The time that the last run was started for.
+                description: The scheduled time for which the last run was started.
                 format: date-time
                 type: string
               nextTime:
-                description: The next time.
+                description: The next scheduled time.
                 format: date-time
                 type: string
               lastRun:
@@ -7407,20 +7411,20 @@ spec:
                     description: Pending, Running, Stopping, Stopped, Completed, Failed or Abandoned.
                     type: string
                   reason:
-                    description: Why it waits, failed or stopped, in one word.
+                    description: The cause of the wait, failure or stop, in one word.
                     type: string
                   message:
                     description: The cause in a sentence, such as the last line of a traceback.
                     type: string
                   endCode:
-                    description: The end code, in full.
+                    description: The result as a number, which is not cut to 0-255 as a process's is.
                     format: int64
                     type: integer
                   exitStatus:
-                    description: The exit status.
+                    description: The result as text, which a transition's when matches.
                     type: string
                   execution:
-                    description: The execution's number, from 1.
+                    description: 'The execution that this describes: 1, and one more with each restart.'
                     format: int64
                     type: integer
                   startTime:
@@ -7432,7 +7436,7 @@ spec:
                     format: date-time
                     type: string
                   name:
-                    description: Its name.
+                    description: The run's name.
                     type: string
                 required:
                 - name
@@ -7442,11 +7446,11 @@ spec:
                 format: date-time
                 type: string
               active:
-                description: The runs that it has started, until they first end.
+                description: The runs that the schedule has started, until they first end.
                 items:
                   properties:
                     time:
-                      description: The time that it runs for.
+                      description: The scheduled time that the run is for.
                       format: date-time
                       type: string
                     kind:
@@ -7456,7 +7460,7 @@ spec:
                       description: The run's name.
                       type: string
                     uid:
-                      description: Its UID. The run starts only once that is recorded here.
+                      description: 'Operator bookkeeping: the run''s UID. The run starts only once this is recorded.'
                       type: string
                   required:
                   - time
@@ -7465,21 +7469,24 @@ spec:
                   type: object
                 type: array
               pending:
-                description: Times that wait for an active run to end.
+                description: The scheduled times that wait for an active run to end.
                 items:
                   format: date-time
                   type: string
                 type: array
               skipped:
-                description: How many times have been passed over because a run was active.
+                description: How many times were skipped because a run was active, or dropped while they waited.
+                  Missed times are not counted.
                 format: int64
                 type: integer
               consideredUntil:
-                description: No time up to this one will fire again.
+                description: 'Operator bookkeeping: every time up to this one has been dealt with, and will not
+                  fire again.'
                 format: date-time
                 type: string
               timing:
-                description: Identifies the expression and zone in force. Times before an edit to them never fire.
+                description: 'Operator bookkeeping: a hash of schedule and timeZone. Times before an edit to those
+                  never fire.'
                 type: string
             type: object
             default: {}

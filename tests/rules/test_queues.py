@@ -8,7 +8,7 @@ from tests.support.decisions import START, exited, new_job, pod_of, run_pass, sp
 from tests.support.stage import Stage, job, step
 
 
-class Line:
+class FakeQueue:
     def __init__(self, **spec):
         self.queue, self.jobs, self.started, self.order, self.clock = (
             new_job({"maxRunning": 1, **spec}, "q", kind=QUEUE),
@@ -38,7 +38,7 @@ class Line:
         decision = decide.decide(self.queue, jobs or list(self.jobs.values()), winding_down, START)
         self.queue, self.order = (
             replace(self.queue, status=decision.status),
-            [each.name for each in decision.line],
+            [each.name for each in decision.waiting],
         )
 
     def turn(self):
@@ -52,74 +52,74 @@ class Line:
 
 
 def test_the_highest_priority_goes_first_and_then_the_oldest():
-    line = Line(maxRunning=1, hold=True)
+    fake = FakeQueue(maxRunning=1, hold=True)
     for name, priority in (("z", 0), ("low", -1), ("a", 0), ("high", 5)):
-        line.add(name, priority=priority)
-    assert line.turn() == []
-    assert line.jobs["a"].status.message == "It waits at position 3 in the queue q, which is on hold."
-    line.queue = replace(line.queue, spec=spec_of({}, QUEUE))
+        fake.add(name, priority=priority)
+    assert fake.turn() == []
+    assert fake.jobs["a"].status.message == "It waits at position 3 in the queue q, which is on hold."
+    fake.queue = replace(fake.queue, spec=spec_of({}, QUEUE))
     for _ in range(4):
-        line.finish(line.turn()[-1])
-    assert line.started == ["high", "z", "a", "low"]
+        fake.finish(fake.turn()[-1])
+    assert fake.started == ["high", "z", "a", "low"]
 
 
 def test_the_limit_holds_however_stale_the_view_of_the_jobs():
     for seed in range(50):
-        dice, line = random.Random(seed), Line(maxRunning=3)
+        dice, fake = random.Random(seed), FakeQueue(maxRunning=3)
         for number in range(10):
-            line.add(f"j{number}", priority=dice.randint(0, 2))
-        cache = dict(line.jobs)
-        while not all(each.status.result for each in line.jobs.values()):
-            name = dice.choice(list(line.jobs))
+            fake.add(f"j{number}", priority=dice.randint(0, 2))
+        cache = dict(fake.jobs)
+        while not all(each.status.result for each in fake.jobs.values()):
+            name = dice.choice(list(fake.jobs))
             match dice.randrange(4):
                 case 0:
-                    cache[name] = line.jobs[name]
+                    cache[name] = fake.jobs[name]
                 case 1:
-                    line.admit(list(cache.values()))
-                case 2 if name in line.started:
-                    line.finish(name)
+                    fake.admit(list(cache.values()))
+                case 2 if name in fake.started:
+                    fake.finish(name)
                 case _:
-                    line.look(name)
-            assert sum(not line.jobs[each].status.result for each in line.started) <= 3
+                    fake.look(name)
+            assert sum(not fake.jobs[each].status.result for each in fake.started) <= 3
 
 
 def test_a_deleted_job_keeps_its_place_until_its_pod_has_stopped_and_a_new_queue_counts_those_that_run():
-    line = Line()
-    line.add("a")
-    line.add("b")
-    line.turn()
-    line.queue = new_job({"maxRunning": 1}, "q", kind=QUEUE)
-    assert line.turn() == ["a"]
-    line.admit(winding_down=[line.jobs.pop("a").instance])
-    assert (line.look("b").reason, line.turn()) == (Reason.QUEUED, ["a", "b"])
+    fake = FakeQueue()
+    fake.add("a")
+    fake.add("b")
+    fake.turn()
+    fake.queue = new_job({"maxRunning": 1}, "q", kind=QUEUE)
+    assert fake.turn() == ["a"]
+    fake.admit(winding_down=[fake.jobs.pop("a").instance])
+    assert (fake.look("b").reason, fake.turn()) == (Reason.QUEUED, ["a", "b"])
 
 
 def test_a_waiting_job_can_be_stopped_and_waits_again_after_a_restart():
-    line = Line(hold=True)
-    line.add("a")
-    line.jobs["a"] = replace(line.jobs["a"], annotations={"batchline.dev/stop": "true"})
-    assert line.look("a").phase is Phase.STOPPED
-    line.jobs["a"] = replace(line.jobs["a"], annotations={"batchline.dev/restart": "1"})
-    assert (line.look("a").execution, line.look("a").reason, line.turn()) == (2, Reason.QUEUED, [])
+    fake = FakeQueue(hold=True)
+    fake.add("a")
+    fake.jobs["a"] = replace(fake.jobs["a"], annotations={"batchline.dev/stop": "true"})
+    assert fake.look("a").phase is Phase.STOPPED
+    fake.jobs["a"] = replace(fake.jobs["a"], annotations={"batchline.dev/restart": "1"})
+    assert (fake.look("a").execution, fake.look("a").reason, fake.turn()) == (2, Reason.QUEUED, [])
 
 
 def test_a_missing_queue_is_named_and_the_deadline_ends_the_wait():
-    line = Line()
+    fake = FakeQueue()
     assert (
-        "BatchQueue absent, which does not exist" in line.add("a", queue="absent", deadlineSeconds=60).message
+        "BatchQueue absent, which does not exist" in fake.add("a", queue="absent", deadlineSeconds=60).message
     )
-    assert (line.look("a", after=60).reason, line.started) == (Reason.TIMEOUT, [])
-    assert "BatchQueue absent" in line.jobs["a"].status.message
+    assert (fake.look("a", after=60).reason, fake.started) == (Reason.TIMEOUT, [])
+    assert "BatchQueue absent" in fake.jobs["a"].status.message
 
 
 def test_far_back_a_position_is_rewritten_only_now_and_then():
-    line = Line()
-    line.add("a")
-    line.order, shown = [*range(999), "a"], set()
-    while line.order:
-        shown.add(position := line.look("a").queue.position)
-        assert abs(position - len(line.order)) <= (len(line.order) / 10 if len(line.order) > 20 else 0)
-        line.order.pop(0)
+    fake = FakeQueue()
+    fake.add("a")
+    fake.order, shown = [*range(999), "a"], set()
+    while fake.order:
+        shown.add(position := fake.look("a").queue.position)
+        assert abs(position - len(fake.order)) <= (len(fake.order) / 10 if len(fake.order) > 20 else 0)
+        fake.order.pop(0)
     assert len(shown) < 70
 
 

@@ -123,7 +123,7 @@ def test_a_misspelt_request_gets_its_near_miss():
     assert "did you mean batchline.dev/stop?" in Stage(job("a")).annotate(stpo="true").refusal
 
 
-def test_a_token_that_is_there_at_creation_is_spent():
+def test_a_restart_token_on_a_new_job_is_ignored():
     stage = Stage(job("a"), a=CRASH)
     stage.world.put(
         replace(stage.world.root, status=type(stage.status)(), annotations={"batchline.dev/restart": "x"})

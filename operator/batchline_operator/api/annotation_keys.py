@@ -1,4 +1,4 @@
-"""The annotations by which users ask for something."""
+"""The annotations by which users request a stop, a restart or an abandon."""
 
 from __future__ import annotations
 
@@ -15,11 +15,13 @@ RESTART = f"{GROUP}/restart"
 RESTART_WITH = f"{GROUP}/restart-with"
 ABANDON = f"{GROUP}/abandon"
 INSTANCE = f"{GROUP}/instance"
-"""Not a request. The operator sets it, and tells a restored copy by it."""
+"""The run's instance. It is no request: the operator sets it, and recognises a restored copy by it."""
 KNOWN_ANNOTATIONS = (STOP, RESTART, RESTART_WITH, ABANDON, INSTANCE)
 
 
 class RestartWith(Model):
+    """A restart's options: the JSON in the `restart-with` annotation."""
+
     parameters: Parameters = {}
     skip: Annotated[
         list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)

@@ -1,4 +1,4 @@
-"""What the models share: strict parsing, and rules that the API server enforces too."""
+"""The base of the spec models: strict parsing, and validation rules that the API server enforces too."""
 
 from __future__ import annotations
 
@@ -27,27 +27,31 @@ Priority = Annotated[int, Field(ge=-(2**31), le=2**31 - 1)]
 
 
 def field_error(message: str, *path: str | int) -> PydanticCustomError:
-    """An error for a validator to raise, about a field below the value that it checks."""
+    """An error for a validator to raise. `path` leads from the value that it checks to the field at fault."""
     return PydanticCustomError("rule", "{message}", {"message": message, "path": path})
 
 
 def raise_problem(problem: Problem | None, *path: str | int) -> None:
+    """Raise the problem, if there is one, as an error of the field at `path`."""
     if problem:
         raise field_error(problem.message, *path, *problem.place)
 
 
 @dataclass(frozen=True, eq=False)
 class Rule:
-    """One rule in both languages, side by side. Annotate a type with it, or list it in a model's `rules`."""
+    """A validation rule, in CEL for the API server and in Python for pydantic.
+
+    Annotate a type with it, or list it in a model's `rules`.
+    """
 
     message: str
     cel: str
     holds: Callable[[Any], object]
     field: str | None = None
     cost: int = 30
-    """About what the API server estimates for one use of the CEL."""
+    """Roughly the cost that the API server estimates for one evaluation of the CEL."""
     plain_schema: Mapping[str, Any] | None = None
-    """The same as a plain schema, for deep in lists, where CEL is over budget. Its message is poorer."""
+    """The rule as a plain schema, used deep in lists, where CEL is over budget. Its message is poorer."""
 
     def check(self, value: Any) -> Any:
         if not self.holds(value):
@@ -93,7 +97,7 @@ def _add_rules(schema: dict[str, Any], model: type[Model]) -> None:
 
 
 class Model(BaseModel):
-    """Something that users write. A field's docstring is its text in `kubectl explain`."""
+    """Base of the models that users write. A field's docstring is its text in `kubectl explain`."""
 
     model_config = ConfigDict(
         alias_generator=to_camel,
@@ -117,6 +121,7 @@ class Model(BaseModel):
 
 
 def one_of(*fields: str) -> Rule:
+    """The rule that exactly one of the fields is set."""
     names = [to_camel(field) for field in fields]
     return Rule(
         f"set exactly one of {', '.join(names[:-1])} and {names[-1]}",
@@ -127,6 +132,7 @@ def one_of(*fields: str) -> Rule:
 
 
 def excludes(field: str, *others: str, why: str) -> Rule:
+    """The rule that `field` is not set together with any of the others."""
     name, names = to_camel(field), [to_camel(other) for other in others]
     return Rule(
         f"{name} cannot go with {' or '.join(names)}: {why}",
@@ -146,4 +152,5 @@ def keys_match(pattern: str, message: str) -> Rule:
 
 
 def json_size(value: object) -> int:
+    """The value's size in bytes as compact JSON."""
     return len(json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode())

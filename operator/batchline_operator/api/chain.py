@@ -49,9 +49,9 @@ Entries = Annotated[list[Entry], Field(min_length=1, max_length=MAX_JOBS), Uniqu
 
 class JobFlow(Model):
     name: Name
-    """The name by which a split refers to it."""
+    """The name by which a split refers to this flow."""
     jobs: Entries
-    """Its jobs."""
+    """The flow's jobs, in order."""
 
 
 class ChainTemplate(FlowSpec):
@@ -76,6 +76,7 @@ class ChainTemplate(FlowSpec):
 
     @cached_property
     def templates(self) -> dict[str, JobTemplate]:
+        """Each entry's job, by the entry's name. Splits have none."""
         entries: list[Entry | FinalEntry] = [
             *self.jobs,
             *(e for flow in self.flows for e in flow.jobs),
@@ -89,14 +90,14 @@ class ChainTemplate(FlowSpec):
         return {name: self.required_outputs(name, ()) for name in self.templates}
 
     def required_outputs(self, name: str, overridden: Collection[str]) -> set[str]:
-        """The same for one job, less those in parameters that a restart has given another value."""
-        used = [*_to_jobs(self.templates[name]), *self._in_parameters(name, overridden)]
+        """One job's references to other jobs' outputs, less those in parameters that are overridden."""
+        used = [*_references_to_jobs(self.templates[name]), *self._in_parameters(name, overridden)]
         return {reference for _, reference in used if reference.startswith("jobs.")}
 
     def parameters_for(
         self, name: str, values: Mapping[str, str], overrides: Mapping[str, str]
     ) -> dict[str, str]:
-        """A job's parameters. References expand only in those that its entry gives it."""
+        """The parameters that a job gets. References expand only in those that its entry gives it."""
         own = self.templates[name].parameters
         # An override reaches only the jobs that have that parameter, of their own or from the chain.
         literal = {key: value for key, value in own.items() if not expansion.references(value)}
@@ -120,7 +121,7 @@ class ChainTemplate(FlowSpec):
         return Plan(planned(self.jobs), flows, planned(self.finally_), noun="job")
 
     @model_validator(mode="after")
-    def _is_sound(self) -> Self:
+    def _check_spec(self) -> Self:
         self._check_flow(MAX_JOBS)
         later = {name: self.plan.nodes_after(name) for name in self.plan.nodes}
         for place, nodes in node_lists_with_places(self.plan):
@@ -131,7 +132,7 @@ class ChainTemplate(FlowSpec):
 
     def _check_job(self, name: str, later: dict[str, set[str]], place: Place) -> None:
         job = self.templates[name]
-        for field, reference in _to_jobs(job):
+        for field, reference in _references_to_jobs(job):
             if cause := self._why_unknown(reference, name, later):
                 short = job.steps is None and field[0] == "steps"
                 raise field_error(f"$({reference}) {cause}", *place, *(field[2:] if short else field))
@@ -149,6 +150,7 @@ class ChainTemplate(FlowSpec):
         raise_problem(references.in_short_form(problem) if job.steps is None else problem, *place)
 
     def _why_not_in_parameter(self, reference: str, user: str, later: dict[str, set[str]]) -> str | None:
+        """Why a parameter of the job `user` may not hold this reference, or None."""
         kind, _, key = reference.partition(".")
         own = self.templates[user].parameters
         if kind == "jobs":
@@ -165,6 +167,7 @@ class ChainTemplate(FlowSpec):
         return None
 
     def _why_unknown(self, reference: str, user: str, later: dict[str, set[str]]) -> str | None:
+        """Why a $(jobs...) reference can have no value for the job `user`, or None."""
         match reference.split("."):
             case [_, source, step, output] if re.fullmatch(outputs.NAME, output):
                 if cause := references.why_no_outputs(source, user, self.plan, later):
@@ -180,7 +183,8 @@ class ChainSpec(ChainTemplate):
     """Deletes the chain this long after it ends. Not for one kept in Git, which would come back and run."""
 
 
-def _to_jobs(job: JobTemplate) -> Iterator[tuple[Place, str]]:
+def _references_to_jobs(job: JobTemplate) -> Iterator[tuple[Place, str]]:
+    """The $(jobs...) references in a job's steps, each with its place in the spec."""
     for place, step in references.placed_steps(job.plan, job.own_steps):
         yield from (
             (place + field, name) for field, name in references.used_by(step) if name.startswith("jobs.")

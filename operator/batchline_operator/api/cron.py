@@ -28,13 +28,13 @@ RANGE = re.compile(r"(\w{1,9})-(\w{1,9})(?:/0*([1-9]\d{0,8}))?", re.ASCII)
 
 @dataclass(frozen=True)
 class _Field:
-    """The values of one cron field, which go round as on a clock."""
+    """The values of one cron field. A range may wrap from the last to the first."""
 
     values: range
     names: str = ""
 
     def unwrapped(self, term: str) -> str:
-        """A range that runs past the last value, as a list. cronsim takes, or refuses, any other term."""
+        """The term with a range that wraps written as a list. Any other term is left for cronsim to read."""
         if not (match := RANGE.fullmatch(term)):
             return term
         first, last = self._number(match[1]), self._number(match[2])
@@ -58,13 +58,19 @@ FIELDS = (_Field(range(60)), _Field(range(24)), _Field(range(1, 32)), MONTHS, WE
 
 @dataclass(frozen=True)
 class Cron:
-    """As in Debian's cron, a fixed time that a clock change skips or repeats fires once."""
+    """A cron expression in a time zone.
+
+    As in Debian's cron, a fixed time that a clock change skips or repeats fires once.
+    """
 
     expression: str
     zone: str = "UTC"
 
     def after(self, moment: datetime) -> Iterator[datetime]:
-        """In UTC, since two local times that differ only by a clock change compare as equal."""
+        """The times after `moment`.
+
+        They are in UTC, since two local times that differ only by a clock change compare as equal.
+        """
         fields = zip(FIELDS, MACROS.get(self.expression.strip(), self.expression).split(), strict=True)
         expression = " ".join(",".join(map(field.unwrapped, text.split(","))) for field, text in fields)
         for local in CronSim(expression, moment.astimezone(ZoneInfo(self.zone))):
@@ -72,7 +78,10 @@ class Cron:
                 yield (moment := time)
 
     def latest(self, count: int, since: datetime, now: datetime) -> list[datetime]:
-        """The last few after `since`, oldest first. It takes no longer for years than for hours."""
+        """The last `count` times after `since` and up to `now`, oldest first.
+
+        It searches back from `now`, so a gap of years takes no longer than one of hours.
+        """
         span = timedelta(minutes=count)
         while True:
             start = max(since, now - span)

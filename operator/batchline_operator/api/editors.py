@@ -39,7 +39,7 @@ def files() -> dict[str, str]:
 
 
 def _portable(node: Schema) -> Schema:
-    """Without Kubernetes' extensions, and with each rule that a plain schema can state."""
+    """The schema without Kubernetes' extensions, and with each rule that a plain schema can state."""
     plain: dict[str, Any] = {
         key: value for key, value in node.items() if not key.startswith("x-") and key != "title"
     }

@@ -1,4 +1,4 @@
-"""The patterns of `workFiles`."""
+"""Validates and matches the patterns of `workFiles`."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from batchline_operator.api.base import field_error
 
 ANY_FOLDERS = "**"
 # SQLite keeps part of a database in these, so the database must not travel without them.
-COMPANIONS = ("-wal", "-journal")
+SQLITE_SUFFIXES = ("-wal", "-journal")
 
 
 def check_pattern(pattern: str) -> str:
@@ -28,12 +28,13 @@ def check_pattern(pattern: str) -> str:
 
 @dataclass(frozen=True)
 class FileSelection:
-    """What patterns select in one folder: the parts of each that are still to be matched."""
+    """What patterns select in one folder, kept as the parts of each that are still to be matched."""
 
     rests: frozenset[tuple[str, ...]]
 
     @classmethod
     def of(cls, patterns: Sequence[str] | None) -> FileSelection:
+        """The selection for the top folder. None selects everything."""
         return cls._with([()] if patterns is None else map(_names, patterns))
 
     @property
@@ -47,7 +48,7 @@ class FileSelection:
         """The selection for one of the folder's entries. A pattern that matches a folder takes all of it."""
         if self.is_everything:
             return self
-        names = {name, *map(name.removesuffix, COMPANIONS)}
+        names = {name, *map(name.removesuffix, SQLITE_SUFFIXES)}
         return self._with(
             rest if rest[0] == ANY_FOLDERS else rest[1:]
             for rest in self.rests

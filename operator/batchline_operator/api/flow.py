@@ -118,16 +118,17 @@ class Transition(Model):
 
 class NamedNode(Model):
     name: NodeName
-    """Its name, unique in this resource."""
+    """A name that is unique in this resource."""
 
     @property
     def planned(self) -> plan.Node:
+        """This step or entry as a node of the flow engine's plan."""
         return plan.Node(self.name)
 
 
 class RoutedNode(NamedNode):
     split: FlowNames | None = None
-    """The flows to run at once. It ends when all of them have."""
+    """The flows to run at once. The split ends when all of them have."""
     next: Name | None = None
     """Where to go if no transition matches: a name in the same list, or end. Default: the following one."""
     transitions: list[Transition] = Field([], max_length=50)
@@ -139,7 +140,7 @@ class RoutedNode(NamedNode):
 
 
 class FlowSpec(Model):
-    """What the operator needs of a job's spec or a chain's."""
+    """What the specs of jobs and chains have in common: a plan, and parameters."""
 
     @cached_property
     def plan(self) -> Plan:

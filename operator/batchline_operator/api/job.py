@@ -77,16 +77,16 @@ class JobTemplate(Program, FlowSpec):
     queue: ObjectName | None = None
     """The BatchQueue in which each execution waits for its turn. Default: none."""
     priority: Priority = 0
-    """In a queue, the highest goes first. Default: 0."""
+    """The job's priority in its queue. The highest goes first. Default: 0."""
 
     @cached_property
     def own_steps(self) -> dict[str, PlainStep]:
-        """Every step by name, as it is written."""
+        """Every step by name, as it is written, without the settings that it inherits."""
         flows = [step for flow in self.flows for step in flow.steps]
         return {step.name: step for step in (*self._main(), *flows, *self.finally_)}
 
     def step(self, name: str) -> Step:
-        """A step with its job's settings filled in. Its podTemplate is still only its own."""
+        """A step with the job's settings filled in, except podTemplate, which stays the step's own."""
         own = self.own_steps[name]
         inherited = self.model_fields_set & StepSettings.model_fields.keys() - {"pod_template"}
         values: dict[str, Any] = {field: getattr(self, field) for field in inherited}
@@ -108,6 +108,7 @@ class JobTemplate(Program, FlowSpec):
         return self.parameters
 
     def check_references(self, given: Mapping[str, str]) -> None:
+        """Raise a field error for the first bad reference. `given` has the values that come from a chain."""
         problem = references.first_problem(self.plan, self.own_steps, self.parameters, given)
         raise_problem(references.in_short_form(problem) if self.steps is None else problem)
 
@@ -121,7 +122,7 @@ class JobTemplate(Program, FlowSpec):
         return Plan(planned(self._main()), flows, planned(self.finally_))
 
     @model_validator(mode="after")
-    def _is_sound(self) -> Self:
+    def _check_spec(self) -> Self:
         self._check_flow(MAX_STEPS)
         for place, step in references.placed_steps(self.plan, self.own_steps):
             for field in step.model_fields_set & StepSettings.model_fields.keys():
@@ -134,14 +135,14 @@ class JobTemplate(Program, FlowSpec):
 
 
 class ChainInstructions(Model):
-    """The chain that owns a job sets this. Leave it out."""
+    """What a chain tells a job that it owns. Leave it out."""
 
     execution: int = Field(ge=1)
     """The chain's execution. When it grows, the job restarts."""
     since: int = Field(1, ge=1)
     """The chain's execution from which the job's results count."""
     values: dict[str, str] = {}
-    """The values of the job's references to its chain."""
+    """The values of the job's references to its chain, such as other jobs' outputs."""
     skip: list[Name] = Field([], max_length=MAX_STEPS)
     """Steps that this restart skips."""
     from_: Name | None = Field(None, alias="from")

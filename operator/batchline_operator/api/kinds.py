@@ -1,4 +1,4 @@
-"""The kinds of resource."""
+"""The custom resource kinds, each with its names and models."""
 
 from __future__ import annotations
 

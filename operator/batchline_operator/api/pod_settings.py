@@ -1,4 +1,4 @@
-"""The fields that shape a runner's pod."""
+"""The spec's fields that shape a runner's pod."""
 
 from __future__ import annotations
 
@@ -97,9 +97,9 @@ class EnvVar(Model):
     name: str = Field(max_length=253, pattern=r"^[ -<>-~]+$")
     """The variable's name."""
     value: LiteralText | None = None
-    """Its value, which arrives as typed: $(OTHER) is not expanded."""
+    """The value, which arrives as typed: $(OTHER) is not expanded."""
     value_from: ValueSource | None = None
-    """Where its value comes from."""
+    """Where the value comes from."""
 
 
 class EnvFromSource(Model):
@@ -114,7 +114,7 @@ class EnvFromSource(Model):
 
 
 class Unpruned(Model):
-    """The API server keeps unknown fields here, so that a typo is reported whichever client applied it."""
+    """Base of models whose unknown fields the API server keeps, so that the operator can report a typo."""
 
     model_config = ConfigDict(json_schema_extra=dict(PRESERVE))
 
@@ -150,10 +150,10 @@ class PodTemplate(Unpruned):
         return self
 
     @model_validator(mode="after")
-    def _containers_are_sound(self) -> Self:
+    def _check_containers(self) -> Self:
         for index, container in enumerate(self._named("containers")):
             if container["name"] == RUNNER_CONTAINER:
-                for field in RUNNER_OWNS & container.keys():
+                for field in RESERVED_CONTAINER_FIELDS & container.keys():
                     raise field_error(
                         "Batchline sets this for the runner", "spec", "containers", index, field
                     )
@@ -174,4 +174,10 @@ class PodTemplate(Unpruned):
         return items
 
 
-RUNNER_OWNS = {"command", "args", "restartPolicy", "restartPolicyRules", "terminationMessagePath"}
+RESERVED_CONTAINER_FIELDS = {
+    "command",
+    "args",
+    "restartPolicy",
+    "restartPolicyRules",
+    "terminationMessagePath",
+}

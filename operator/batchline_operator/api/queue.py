@@ -14,26 +14,26 @@ class QueueSpec(Model):
     """How many of the jobs that name this queue may run."""
 
     max_running: int = Field(1, ge=0, le=MAX_RUNNING)
-    """How many run at once. Lowering it stops none. Default: 1."""
+    """How many jobs run at once. Lowering it stops none. Default: 1."""
     hold: bool = False
-    """Lets no more start. Default: false."""
+    """Admits no more jobs. Default: false."""
 
 
 class Admission(StatusModel):
     name: str
     """The job's name."""
     instance: str
-    """Its instance."""
+    """The job's instance."""
     execution: int
     """The execution that may run."""
 
 
 class QueueStatus(ResourceStatus):
-    """What the operator has seen."""
+    """The queue's jobs. The operator writes this."""
 
     running: int | None = None
-    """How many jobs hold a place."""
+    """How many jobs are admitted."""
     waiting: int | None = None
-    """How many wait for one."""
+    """How many jobs wait to be admitted."""
     admitted: list[Admission] = []
-    """Those that hold a place. A job starts only once it is recorded here."""
+    """The admitted jobs. A job starts only once it is recorded here."""

@@ -1,4 +1,4 @@
-"""Checks a job's references and inputs before anything runs."""
+"""Checks a job's $(...) references, and the size of its inputs, before anything runs."""
 
 from __future__ import annotations
 
@@ -16,11 +16,13 @@ INPUT_BYTES = 100_000  # Linux allows an argument or a variable 128 KiB.
 
 
 def placed_steps(plan: Plan, steps: Mapping[str, PlainStep]) -> Iterator[tuple[Place, PlainStep]]:
+    """Each step with its place in the spec."""
     for place, nodes in node_lists_with_places(plan):
         yield from (((*place, index), steps[node.name]) for index, node in enumerate(nodes))
 
 
 def used_by(step: PlainStep) -> Iterator[tuple[Place, str]]:
+    """The references in a step's args and partition count, each with its place in the step."""
     for index, argument in enumerate(step.args):
         yield from ((("args", index), name) for name in references(argument))
     if step.partitions and (count := str(step.partitions.count)).startswith("$("):
@@ -28,14 +30,17 @@ def used_by(step: PlainStep) -> Iterator[tuple[Place, str]]:
 
 
 def in_short_form(problem: Problem | None) -> Problem | None:
-    """In the short form, the fields of the step `main` are the job's own."""
+    """The problem as placed in a job with no `steps`, where the step's fields are the job's own."""
     return Problem(problem.message, problem.place[2:]) if problem and problem.place[0] == "steps" else problem
 
 
 def first_problem(
     plan: Plan, steps: Mapping[str, PlainStep], parameters: Mapping[str, str], given: Mapping[str, str]
 ) -> Problem | None:
-    """`given` has the values that come from a chain."""
+    """The first bad reference, clash of parameter names or oversized input, if there is one.
+
+    `given` has the values that come from a chain.
+    """
     owners: dict[str, str] = {}
     for name in parameters:
         variable = variables.for_parameter(name)
@@ -85,6 +90,7 @@ def _why_unknown(
 
 
 def why_no_outputs(source: str, user: str, plan: Plan, later: Mapping[str, set[str]]) -> str | None:
+    """Why `user` cannot refer to the outputs of `source`, or None. `later` has what can follow each node."""
     if source not in plan.nodes:
         return f"names no {plan.noun}{suggestion(source, plan.nodes)}"
     if plan.nodes[source].split or plan.nodes[source].partitioned:

@@ -1,4 +1,4 @@
-"""What the operator keeps of a run on the claim, and what a restored copy of it finds there."""
+"""The copy of a run's status that is saved on the claim, and what a restored copy finds there."""
 
 from __future__ import annotations
 
@@ -12,25 +12,27 @@ class SavedRun(StatusModel):
     name: str
     instance: str
     work: str
-    """The instance whose work folder it uses. For a chain's job that is the chain."""
+    """The instance whose work folder the run uses. For a chain's job that is the chain's."""
     entry: str | None = None
     """A job's name in its chain."""
     status: dict[str, Any] | None = None
-    """None if the claim has only its attempts' records."""
+    """The run's status. None if the claim has only the records of its attempts."""
 
 
 class StepRecords(StatusModel):
-    """What a step's records show, over all of its partitions."""
+    """A summary of a step's records, over all of its partitions."""
 
     execution: int
-    """The last in which it began."""
+    """The last execution in which the step began."""
     since: int | None = None
-    """The execution from which its newest checkpoint counts, if it has one."""
+    """The execution from which the step's newest checkpoint counts, if it has one."""
 
 
 class FoundRun(StatusModel):
+    """What the claim has of a restored copy's original."""
+
     saved: SavedRun
     steps: dict[str, StepRecords] = {}
-    """A job's steps that have begun. They may be further on than the saved status."""
+    """For a job: the steps that have begun. They may be further on than the saved status."""
     jobs: list[SavedRun] = []
-    """A chain's jobs. So may they."""
+    """For a chain: its jobs. They may be further on than the saved status."""

@@ -22,6 +22,8 @@ TIME, DATE = "scheduledTime", "scheduledDate"
 
 
 class _Scheduled(Model):
+    """Declares the parameters that a schedule adds, so that references to them are valid."""
+
     @model_validator(mode="before")
     @classmethod
     def _declare_the_time(cls, data: Any) -> Any:
@@ -45,7 +47,7 @@ class HistoryLimits(Model):
     completed: int = Field(5, ge=0, le=1000)
     """How many Completed or Abandoned runs to keep. Default: 5."""
     restartable: int = Field(100, ge=1, le=1000)
-    """How many Failed or Stopped runs to keep. Their checkpoints go with them. Default: 100."""
+    """How many Failed or Stopped runs to keep. Deleting one deletes its checkpoints. Default: 100."""
 
 
 class ScheduleSpec(Model):
@@ -83,7 +85,7 @@ class ScheduleSpec(Model):
         return None if self.schedule is None else Cron(self.schedule, self.time_zone)
 
     def run_spec(self, name: str, time: datetime) -> dict[str, Any]:
-        """The spec of the run for that time, for the schedule of that name."""
+        """The spec of the run that the schedule `name` starts for `time`."""
         template, local = self.job or self.chain, time.astimezone(ZoneInfo(self.time_zone))
         assert template
         times = {TIME: local.isoformat(timespec="seconds"), DATE: local.date().isoformat()}
@@ -100,44 +102,46 @@ class ScheduleSpec(Model):
 
 class ActiveRun(StatusModel):
     time: datetime
-    """The time that it runs for."""
+    """The scheduled time that the run is for."""
     kind: str
     """BatchJob or BatchChain."""
     name: str
     """The run's name."""
     uid: str | None = None
-    """Its UID. The run starts only once that is recorded here."""
+    """Operator bookkeeping: the run's UID. The run starts only once this is recorded."""
 
 
 class LastRun(PhaseStatus):
     """The run that ended last."""
 
     name: str
-    """Its name."""
+    """The run's name."""
 
 
 class ScheduleStatus(ResourceStatus):
-    """What the operator has seen."""
+    """The schedule's times and runs. The operator writes this."""
 
     reason: Reason | None = None
     """InvalidSpec, or Waiting if a run cannot be created."""
     message: str = ""
     """The cause in a sentence."""
     last_time: datetime | None = None
-    """The time that the last run was started for."""
+    """The scheduled time for which the last run was started."""
     next_time: datetime | None = None
-    """The next time."""
+    """The next scheduled time."""
     last_run: LastRun | None = None
     """The run that ended last, with its result."""
     last_success_time: datetime | None = None
     """When a run last ended Completed."""
     active: list[ActiveRun] = []
-    """The runs that it has started, until they first end."""
+    """The runs that the schedule has started, until they first end."""
     pending: list[datetime] = []
-    """Times that wait for an active run to end."""
+    """The scheduled times that wait for an active run to end."""
     skipped: int = 0
-    """How many times have been passed over because a run was active."""
+    """How many times were skipped because a run was active, or dropped while they waited. Missed times are
+    not counted.
+    """
     considered_until: datetime | None = None
-    """No time up to this one will fire again."""
+    """Operator bookkeeping: every time up to this one has been dealt with, and will not fire again."""
     timing: str | None = None
-    """Identifies the expression and zone in force. Times before an edit to them never fire."""
+    """Operator bookkeeping: a hash of schedule and timeZone. Times before an edit to those never fire."""

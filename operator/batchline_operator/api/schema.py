@@ -21,7 +21,11 @@ def structural(model: type[BaseModel]) -> Schema:
 
 
 def _convert(node: Schema, definitions: dict[str, Schema], uses: int) -> Schema:
-    """Kubernetes takes no references or unions. Defaults stay out, so that a spec reads as it was written."""
+    """Inline references and drop nullable unions, since Kubernetes takes neither.
+
+    Defaults stay out, so that a spec reads as it was written. `uses` is how often the lists around the node
+    could repeat it.
+    """
     node = dict(node)
     if "$ref" in node:
         definition = definitions[node.pop("$ref").rpartition("/")[2]]
@@ -55,6 +59,7 @@ def _tidied(node: Schema) -> Schema:
 
 
 def _with_rules(node: Schema, uses: int) -> Schema:
+    """The node with each rule as CEL if that fits the budget, or else as a plain schema if it has one."""
     for rule in node.pop("x-rules", []):
         if uses <= CEL_USES and uses * rule["cost"] <= CEL_BUDGET:
             node.setdefault("x-kubernetes-validations", []).append(rule["cel"])

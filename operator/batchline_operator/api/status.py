@@ -1,4 +1,8 @@
-"""The status of a BatchJob and of a BatchChain."""
+"""The status of a BatchJob and of a BatchChain.
+
+The docstrings of models and fields are the CRDs' descriptions, so write them for users. Start with "Operator
+bookkeeping:" where only the operator needs a field.
+"""
 
 from __future__ import annotations
 
@@ -13,7 +17,7 @@ from batchline.flow.results import Phase, Reason, Result
 
 
 class StatusModel(BaseModel):
-    """Something that the operator writes."""
+    """Base of the models that the operator writes. Unknown fields are ignored."""
 
     model_config = ConfigDict(
         alias_generator=to_camel, frozen=True, populate_by_name=True, use_attribute_docstrings=True
@@ -28,7 +32,7 @@ class StatusModel(BaseModel):
 
 class Condition(StatusModel):
     type: str
-    """Reconciling, Ready, Stalled or Finished."""
+    """The condition's name: Reconciling, Ready, Stalled or Finished."""
     status: Literal["True", "False"]
     """Whether the condition holds."""
     reason: str
@@ -36,38 +40,40 @@ class Condition(StatusModel):
     message: str
     """The cause, in a sentence."""
     last_transition_time: datetime
-    """When status last changed."""
+    """When the condition last changed between True and False."""
     observed_generation: int
-    """The generation of the spec that this describes."""
+    """The generation of the spec that the condition describes."""
 
 
 class ResourceStatus(StatusModel):
-    """What the statuses of all kinds have."""
+    """The fields that the statuses of all kinds have."""
 
     # The default keeps kstatus from taking a job that no operator has seen for done.
     observed_generation: int = Field(-1, json_schema_extra={"x-default": -1})
-    """The last generation of the spec that the operator saw, or -1."""
+    """The last generation of the spec that the operator saw, or -1 before it has seen any."""
     conditions: list[Condition] = Field(
         [], json_schema_extra={"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["type"]}
     )
-    """As kstatus reads them. A run is Reconciling while active, Ready when Completed, or else Stalled."""
+    """Conditions for kstatus and kubectl wait. A job or chain is Reconciling while active, and then Ready if
+    Completed, or else Stalled. A schedule or queue is Ready if its spec is valid.
+    """
 
 
 class PhaseStatus(StatusModel):
-    """What runs and their parts have in common."""
+    """The phase and result of a run, a step, a partition or a chain's job."""
 
     phase: Phase | None = None
     """Pending, Running, Stopping, Stopped, Completed, Failed or Abandoned."""
     reason: Reason | None = None
-    """Why it waits, failed or stopped, in one word."""
+    """The cause of the wait, failure or stop, in one word."""
     message: str = ""
     """The cause in a sentence, such as the last line of a traceback."""
     end_code: int | None = None
-    """The end code, in full."""
+    """The result as a number, which is not cut to 0-255 as a process's is."""
     exit_status: str | None = None
-    """The exit status."""
+    """The result as text, which a transition's when matches."""
     execution: int | None = None
-    """The execution's number, from 1."""
+    """The execution that this describes: 1, and one more with each restart."""
     start_time: datetime | None = None
     """When it began."""
     completion_time: datetime | None = None
@@ -81,7 +87,7 @@ class PhaseStatus(StatusModel):
 
 
 class ItemCounts(StatusModel):
-    """Counts from batchline.process, over all attempts, as of the last one that ended."""
+    """Item counts from batchline.process over all attempts, as of the last attempt that ended."""
 
     read: int
     """Items taken from the reader."""
@@ -96,7 +102,7 @@ class ItemCounts(StatusModel):
 
 
 class PodEnding(StatusModel):
-    """How a pod ended, kept until the store can be asked whether its attempt left a result."""
+    """How a pod ended, kept until the store server can say whether its attempt left a result."""
 
     reason: Reason
     """The cause, in one word."""
@@ -107,34 +113,48 @@ class PodEnding(StatusModel):
 
 
 class WorkStatus(PhaseStatus):
-    """A step or a partition, and its attempts."""
+    """The status of a step or a partition, with its attempts."""
 
     attempts: int = 0
     """How many attempts this execution has made."""
     resumes: int = 0
-    """How many of them went on after an eviction, and so spent no retry."""
+    """How many of those attempts resumed after an eviction. They do not count against retry.limit."""
     stalled_resumes: int = 0
-    """How many evictions in a row have come before the attempt had committed anything new."""
+    """Operator bookkeeping: how many attempts in a row were evicted before committing anything new. Too many
+    fail the step.
+    """
     due_time: datetime | None = None
-    """When the attempt in hand became due, or an open-ended wait gave way to one with a timeout."""
+    """Operator bookkeeping: when the current attempt became due, or when its wait came under
+    startTimeoutSeconds.
+    """
     open_ended: bool = False
-    """It has been waiting for something that startTimeoutSeconds does not cover, such as quota or a node."""
+    """Operator bookkeeping: the attempt has been waiting for something that startTimeoutSeconds does not
+    limit, such as quota or a node.
+    """
     retry_time: datetime | None = None
-    """When the next attempt is due. The other fields still describe the failure."""
+    """When the next retry is due. Until then, the other fields describe the last failure."""
     server_was_away: bool = False
-    """The attempt has a runner, and the store server has not been heard from since it went away."""
+    """Operator bookkeeping: the store server became unreachable while the attempt had a runner, and has not
+    answered since.
+    """
     pod_ending: PodEnding | None = None
-    """How its pod ended while the store server was away."""
+    """Operator bookkeeping: how the pod ended, kept until the store server can say whether the attempt left a
+    result.
+    """
     unrecorded: bool = False
-    """It had finished, and its result never reached the store. Only skip or from gets a restart past it."""
+    """The work had finished, but its result never reached the store. A restart is refused unless its skip or
+    from covers the step.
+    """
     evicted_pods: list[str] = []
-    """The start of the UID of each pod of this attempt that was evicted before it took it."""
+    """Operator bookkeeping: UID prefixes of the pods that were evicted before they took this attempt. Too
+    many fail the step.
+    """
     node: str | None = None
-    """The node of the last attempt."""
+    """The node on which the last attempt ran."""
     pod: str | None = None
-    """The pod of the last attempt, if that began with an earlier step or partition."""
+    """The last attempt's pod, if it reused the pod of an earlier step or partition."""
     items: ItemCounts | None = None
-    """Item counts."""
+    """Item counts from batchline.process over all attempts, as of the last attempt that ended."""
     checkpointed: bool = False
     """Whether there is a checkpoint to resume from."""
 
@@ -145,184 +165,216 @@ class PartitionStatus(WorkStatus):
 
 
 class PartitionsStatus(StatusModel):
-    """A partitioned step's progress."""
+    """The progress of a partitioned step."""
 
     count: int
-    """How many there are. A restart keeps it."""
+    """How many partitions the step has. A restart keeps this number."""
     completed: int
-    """How many have completed."""
+    """How many partitions have completed."""
     failed: int
-    """How many have failed in this execution."""
+    """How many partitions have failed in this execution."""
     completed_indexes: str = ""
-    """Those that have completed, as ranges such as 0-5,7."""
+    """The partitions that have completed, as ranges such as 0-5,7."""
     failed_indexes: str = ""
-    """Those that have failed in this execution."""
+    """The partitions that have failed in this execution, as ranges."""
     active: list[PartitionStatus] = []
-    """Those under way."""
+    """The partitions that are under way."""
     failures: list[PartitionStatus] = []
-    """The first few that did not complete, with their causes."""
+    """The first few partitions that did not complete, with their causes."""
     end_code: int = 0
-    """The worst end code of those that have completed."""
+    """The worst end code of the completed partitions."""
     exit_status: str | None = None
-    """Their exit status if they agree, else MIXED."""
+    """The exit status of the completed partitions if they agree, or else MIXED."""
     items: ItemCounts | None = None
-    """Their item counts."""
+    """The partitions' item counts, added up."""
     nodes: list[str] = []
-    """The first few nodes that they ran on."""
+    """The first few nodes on which partitions ran."""
 
 
 class FlowNodeStatus(PhaseStatus):
-    """A step or a job that the flow has reached."""
+    """The status of a step, a split or a chain's job that the flow has reached."""
 
     name: str
-    """Its name in the spec."""
+    """The name that it has in the spec."""
     outputs: dict[str, str] = {}
-    """What it handed on. A chain keeps those that its jobs refer to, as STEP.OUTPUT."""
+    """The outputs that it set. A chain keeps only those that its jobs refer to, named STEP.OUTPUT."""
     handled: bool = False
-    """It failed and a transition went around it, so a restart lets the failure stand."""
+    """Operator bookkeeping: a transition went around this failure, so a restart does not run it again."""
     again: bool = False
-    """This is from an earlier execution, and it runs again when the flow reaches it."""
+    """Operator bookkeeping: this result is from an earlier execution, and the step or job runs again when the
+    flow reaches it.
+    """
     since: int = 1
-    """The execution from which its checkpoints count."""
+    """Operator bookkeeping: the first execution whose checkpoints and results still count. Running it again
+    from its start raises this.
+    """
 
 
 class StepStatus(WorkStatus, FlowNodeStatus):
     partitions: PartitionsStatus | None = None
-    """The partitions' progress."""
+    """The progress of the step's partitions, if it has any."""
     earlier_starts: int = 0
-    """How many earlier executions started it, for startLimit."""
+    """Operator bookkeeping: how many earlier executions started the step, for startLimit."""
     accounted: list[int] = []
-    """The execution and number of the last attempt whose own result has been recorded here."""
+    """Operator bookkeeping: [execution, attempt] of the last result recorded here. If the store has a later
+    result, a restart can use that instead of repeating the work.
+    """
 
 
 class JobRestart(StatusModel):
-    """What the next restart of a chain's job is to do."""
+    """What a chain's restart asks of one of its jobs."""
 
     skip: list[str] = []
-    """Steps to skip."""
+    """The steps to skip."""
     from_: str | None = Field(None, alias="from")
     """The step to run again from."""
 
 
 class EntryStatus(FlowNodeStatus):
     job: str | None = None
-    """The BatchJob's name."""
+    """The name of the entry's BatchJob."""
     uid: str | None = None
-    """Its UID. The job starts only once that is recorded here."""
+    """Operator bookkeeping: the BatchJob's UID. The job starts only once this is recorded."""
     joblog: str | None = None
-    """Its joblog."""
+    """The job's joblog folder on the claim, below joblogs/."""
     failed_step: str | None = None
-    """The step that failed it."""
+    """The step that failed the job."""
     checkpointed: bool = False
-    """Whether one of its unfinished steps has a checkpoint."""
+    """Whether an unfinished step of the job has a checkpoint."""
     has_progress: bool = False
-    """Whether the job may hold a checkpoint or a Completed step, which would be lost with it."""
+    """Operator bookkeeping: the job may have a checkpoint or a Completed step. If its BatchJob is deleted, a
+    restart then needs from or skip.
+    """
     unrecorded: bool = False
-    """One of its steps had finished, and the result never reached the store. No transition goes around it."""
+    """A step of the job had finished, but its result never reached the store. No transition goes around this
+    failure.
+    """
     restart: JobRestart | None = None
-    """What a restart of the chain asked of this job."""
+    """Operator bookkeeping: the skip and from that the chain's restart gave for this job's steps."""
 
 
 class StopStatus(StatusModel):
-    """A stop that was asked of this execution. Removing the annotation does not undo it."""
+    """A stop that was requested of this execution. Removing the annotation does not undo it."""
 
     time: datetime
-    """When it was seen."""
+    """When the operator saw the request."""
     force: bool = False
-    """Whether it is forced."""
+    """Whether the stop is forced."""
     late: bool = False
-    """Whether it came when only finally was left."""
+    """Operator bookkeeping: the stop came when only finally was left, so a failure stays a failure."""
 
 
 class RefusedRequest(StatusModel):
     annotation: str
-    """The annotation."""
+    """The key of the annotation that was refused."""
     digest: str
-    """Identifies the value that was refused. That value is not acted on while it stays."""
+    """Operator bookkeeping: a hash of the refused value, which is ignored for as long as it stays."""
     message: str
-    """Why."""
+    """Why the request was refused."""
 
 
 class RequestsStatus(StatusModel):
-    """What has become of the annotations."""
+    """What became of the stop, restart and abandon annotations."""
 
     spent: str = ""
-    """Digests of the latest restart tokens, each of which acts only once."""
+    """Operator bookkeeping: hashes of the last 1,000 restart tokens, so that each acts only once."""
     read_with: str | None = None
-    """The digest of a restart-with that has been read, and is yet to be removed."""
+    """Operator bookkeeping: a hash of the restart-with annotation that has been read and is yet to be
+    removed.
+    """
     refused: list[RefusedRequest] = []
-    """The requests that were refused."""
+    """The requests that were refused, for as long as their annotations stay."""
 
 
 class Override(StatusModel):
     name: str
-    """The parameter."""
+    """The parameter's name."""
     value: str
-    """Its value, from a restart-with."""
+    """The value that restart-with gave it."""
     over: str
-    """The digest of the spec's value then. An edit to that value ends the override."""
+    """Operator bookkeeping: a hash of the parameter's value in the spec. Editing that value ends the
+    override.
+    """
 
 
 class RestoredFrom(StatusModel):
-    """The run is a restored copy."""
+    """The original of a restored copy."""
 
     instance: str
     """The original's instance."""
     generation: int
-    """The generation that it was restored with, which rerunOnChange does not take for a change."""
+    """Operator bookkeeping: the copy's generation when it was restored, which rerunOnChange does not take for
+    a change.
+    """
     found: bool
-    """Whether it has taken up what the claim has of the original."""
+    """Whether the original was found on the claim, and its results taken over."""
 
 
 class PastExecution(PhaseStatus):
     joblog: str | None = None
-    """Its joblog."""
+    """The execution's joblog folder on the claim, below joblogs/."""
     failed_step: str | None = None
-    """The step that failed it."""
+    """The step, or in a chain the job, that failed the execution."""
 
 
 class RunStatus(ResourceStatus, PhaseStatus):
-    """What the operator has seen."""
+    """The fields that the statuses of jobs and chains share."""
 
     nodes_field: ClassVar[str]
 
     instance: str | None = None
-    """The name, and the first 8 characters of the UID or, after rerunOnChange, 8 others."""
+    """The run's identity on the claim, which restarts keep: its name and 8 characters of its UID.
+    rerunOnChange gives it 8 others.
+    """
     failed_step: str | None = None
     """The step, or in a chain the job, that failed the execution."""
     spec_hash: str | None = None
-    """Identifies the spec that the execution runs."""
+    """Operator bookkeeping: a hash of the spec that the execution runs."""
     spec: str | None = None
-    """While it runs: that spec, if it is small. A larger one is kept in a ConfigMap."""
+    """Operator bookkeeping: the spec that the active execution runs, so that edits do not reach it. A large
+    one is kept in a ConfigMap instead.
+    """
     work_hash: str | None = None
-    """The same, but for the fields that do not change the work, such as ttlSecondsAfterFinished."""
+    """Operator bookkeeping: as specHash, without fields such as ttlSecondsAfterFinished that do not change
+    the work. rerunOnChange compares it.
+    """
     parameters_hash: str | None = None
-    """Identifies the parameters that it runs with."""
+    """Operator bookkeeping: a hash of the execution's parameters, to warn if a checkpoint is resumed under
+    others.
+    """
     overrides: list[Override] = []
-    """Parameters that a restart-with has set."""
+    """The parameters that restart-with has overridden, for this and later executions."""
     stop: StopStatus | None = None
-    """The stop, if one was asked for."""
+    """The stop that was requested of this execution. Removing the annotation does not undo it."""
     requests: RequestsStatus = RequestsStatus()
-    """What has become of the annotations."""
+    """What became of the stop, restart and abandon annotations."""
     fired_stops: list[str] = []
-    """Those whose finish: Stopped has fired, and is passed unless they run again."""
+    """Operator bookkeeping: the steps or jobs whose finish: Stopped has fired. A restart goes past them,
+    unless they run again.
+    """
     unreached: list[str] = []
-    """Once it has failed or stopped: the steps or jobs not reached, to tell them from new ones."""
+    """Operator bookkeeping: the steps or jobs that a failed or stopped execution did not reach, so that a
+    restart can tell them from renamed ones.
+    """
     kept_for: str | None = None
-    """The GitOps tool that manages it, if that keeps ttlSecondsAfterFinished from deleting it."""
+    """The GitOps tool that manages this run, if it has a ttlSecondsAfterFinished. That is then not applied,
+    since the tool would create the run again.
+    """
     restored: RestoredFrom | None = None
-    """Where it came from, if it is a restored copy."""
+    """The original, if this run is a copy restored from a backup."""
     history: list[PastExecution] = []
     """The last 10 executions before this one."""
 
     @property
     def reached(self) -> dict[str, FlowNodeStatus]:
+        """The steps or entries that the flow has reached, by name, in a new dict."""
         return {each.name: each for each in getattr(self, self.nodes_field)}
 
     def with_reached(self, reached: Iterable[FlowNodeStatus]) -> Self:
         return self.with_changes(**{self.nodes_field: list(reached)})
 
     def blank(self, name: str) -> FlowNodeStatus:
+        """The status of a step or entry that has not begun."""
         return (StepStatus if isinstance(self, JobStatus) else EntryStatus)(name=name)
 
 
@@ -330,42 +382,47 @@ class QueuePlace(StatusModel):
     """The execution's place in its BatchQueue."""
 
     name: str
-    """The queue."""
+    """The BatchQueue's name."""
     priority: int = 0
     """The job's priority."""
     position: int | None = None
-    """Its position while it waits, from 1. Past 20, it is right to within a tenth."""
+    """The job's position while it waits, from 1. Past 20, it is right to within a tenth."""
     admission_time: datetime | None = None
-    """When it was let in."""
+    """When the queue admitted the job."""
 
 
 class JobStatus(RunStatus):
-    """What the operator has seen."""
+    """The job's phase, result and steps. The operator writes this."""
 
     nodes_field = "steps"
 
     joblog: str | None = None
-    """The execution's folder on the claim, below joblogs/."""
+    """The execution's joblog folder on the claim, below joblogs/."""
     work_dir: str | None = None
-    """The folder for work_dir, below work/."""
+    """The job's work_dir folder on the claim, below work/."""
     chain_execution: int = 0
-    """The last execution of its chain that the job has acted on."""
+    """Operator bookkeeping: the last execution of its chain that the job has acted on."""
     chain_refusal: str | None = None
-    """Why it could not restart for that execution, if it could not."""
+    """Why the job refused its chain's last restart, if it did."""
     chain_since: int = 1
-    """The chain's execution from which the job's results count."""
+    """Operator bookkeeping: the chain's execution from which the job's results count. When the chain raises
+    it, the job starts afresh.
+    """
     possibly_begun: dict[str, int] = {}
-    """Steps that a pod from before the store server may have gone on to unseen, and from which execution."""
+    """Operator bookkeeping: steps that may have begun without showing here, each with the execution from
+    which its checkpoints count. That can happen before a restore, or in a pod of a release with no store
+    server.
+    """
     queue: QueuePlace | None = None
-    """Its place in its queue."""
+    """The execution's place in its BatchQueue."""
     steps: list[StepStatus] = []
-    """The steps that have been reached, in that order."""
+    """The steps that the flow has reached, in that order."""
 
 
 class ChainStatus(RunStatus):
-    """What the operator has seen."""
+    """The chain's phase, result and jobs. The operator writes this."""
 
     nodes_field = "jobs"
 
     jobs: list[EntryStatus] = []
-    """The jobs that have been reached, in that order."""
+    """The jobs that the flow has reached, in that order."""

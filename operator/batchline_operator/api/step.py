@@ -61,7 +61,7 @@ class Retry(Model):
 
 
 class StepSettings(Model):
-    """A job's are the defaults for its steps."""
+    """The settings of a step. Set on a job, they are the defaults for its steps."""
 
     success_codes: list[Annotated[int, Field(ge=-(2**31), le=2**31 - 1)]] = Field(
         [0], min_length=1, max_length=256
@@ -98,7 +98,10 @@ class StepSettings(Model):
 
     @property
     def wind_down_seconds(self) -> int:
-        """What a pod gets once its job is stopping or overdue. With under 10 s, it could not even start."""
+        """How long a `finally` step gets once its run is stopping or past its deadline.
+
+        It is at least 10 s, since a pod could not even start in less.
+        """
         return max(self.stop_grace_period_seconds, 10)
 
 
@@ -143,6 +146,6 @@ Steps = Annotated[list[Step], Field(min_length=1, max_length=MAX_STEPS), UniqueN
 
 class StepFlow(Model):
     name: Name
-    """The name by which a split refers to it."""
+    """The name by which a split refers to this flow."""
     steps: Steps
-    """Its steps."""
+    """The flow's steps, in order."""

@@ -1,4 +1,4 @@
-"""What passes between the operator and a store server."""
+"""The messages between the operator and a store server."""
 
 from __future__ import annotations
 
@@ -16,19 +16,21 @@ class StoredAttempt:
     """What the store says of an attempt."""
 
     record: Record | None = None
-    """None if it has not begun."""
+    """The attempt's record. None if it has not begun."""
     runner: str | None = None
-    """The UID of the pod that took it."""
+    """The UID of the pod that took the attempt."""
     fenced: bool = False
-    """It has no result, and can no longer get one."""
+    """Whether the attempt has no result, and can no longer get one."""
     checkpointed: bool = False
-    """This, `items` and `changed_files` are given for a fenced attempt, which could not tell them itself."""
+    """Whether there is a checkpoint. This, `items` and `changed_files` are given for a fenced attempt, which
+    could not report them itself.
+    """
     items: Counts | None = None
     changed_files: bool = False
     failure: Result | None = None
-    """Why the store could not put it on record."""
+    """Why the store could not put the attempt on record."""
     trouble: str = ""
-    """What it waits for, such as room on the volume."""
+    """What the attempt waits for, such as room on the volume."""
 
     @property
     def result(self) -> Result | None:
@@ -54,10 +56,10 @@ class StoredAttempt:
 
 @dataclass(frozen=True)
 class Offers:
-    """What one job's runners are to do. An earlier offer that is left out is withdrawn."""
+    """The tasks offered to one job's runners. An earlier offer that is left out is withdrawn."""
 
     tasks: Mapping[str, Task] = field(default_factory=dict)
-    """By the UID of the pod that may take each."""
+    """The tasks, by the UID of the pod that may take each."""
     dismissed: Sequence[str] = ()
     """The UIDs of the pods that will be offered nothing more."""
 
@@ -65,7 +67,7 @@ class Offers:
         return bool(self.tasks or self.dismissed)
 
     def to_json(self) -> dict[str, Any]:
-        """The tasks share their job's source, which may be large, so it is given once."""
+        """The offers as JSON. The tasks share their job's source, which may be large, so it is given once."""
         tasks = {runner: {**task.to_json(), "source": None} for runner, task in self.tasks.items()}
         source = next((task.source for task in self.tasks.values()), None)
         return {"tasks": tasks, "source": source, "dismissed": list(self.dismissed)}

@@ -22,6 +22,7 @@ class InvalidError(Exception):
 
 
 def parse(model: type[M], data: object, place: str) -> M:
+    """Validate data as a model, or raise InvalidError. `place` starts each field's path in the messages."""
     try:
         return model.model_validate(data)
     except ValidationError as error:
@@ -31,11 +32,11 @@ def parse(model: type[M], data: object, place: str) -> M:
 def _describe(error: ErrorDetails, place: str, model: type[BaseModel]) -> str:
     path = [*error["loc"], *error.get("ctx", {}).get("path", ())]
     field = place + "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in path)
-    hint = _near_miss(error, model) if error["type"] == "extra_forbidden" else ""
+    hint = _suggest_field(error, model) if error["type"] == "extra_forbidden" else ""
     return f"{field.lstrip('.')}: {_explain(error)}{hint}"
 
 
-def _near_miss(error: ErrorDetails, model: type[BaseModel]) -> str:
+def _suggest_field(error: ErrorDetails, model: type[BaseModel]) -> str:
     *path, name = error["loc"]
     schema = structural(model)
     for part in path:

@@ -20,6 +20,7 @@ T = TypeVar("T", bound=ResourceStatus)
 
 
 def with_conditions(run: Run, status: S, now: datetime) -> S:
+    """The status of a job or chain with its conditions, `observedGeneration` and `keptFor` set."""
     assert status.phase
     reason, message = (status.reason or status.phase).value, status.message
     if status.phase in (Phase.STOPPING, Phase.ABANDONED):
@@ -40,20 +41,22 @@ def with_conditions(run: Run, status: S, now: datetime) -> S:
         "Stalled": finished and not ready,
         "Finished": finished,
     }
-    return _with(run, status.with_changes(kept_for=tool_blocking_ttl(run)), holding, reason, message, now)
+    return _set_conditions(
+        run, status.with_changes(kept_for=tool_blocking_ttl(run)), holding, reason, message, now
+    )
 
 
 def with_readiness(resource: AnyResource, status: T, now: datetime) -> T:
-    """For a schedule or a queue, which is Ready whenever its spec is valid."""
+    """The status of a schedule or queue with its conditions set. It is Ready whenever its spec is valid."""
     spec = resource.spec.parsed
     valid = not isinstance(spec, InvalidError)
     reason, message = ("Accepted", "") if valid else (Reason.INVALID_SPEC.value, shorten(str(spec)))
-    return _with(
+    return _set_conditions(
         resource, status, {"Ready": valid, "Stalled": not valid}, reason, message, now.replace(microsecond=0)
     )
 
 
-def _with(
+def _set_conditions(
     resource: AnyResource, status: T, holding: Mapping[str, bool], reason: str, message: str, now: datetime
 ) -> T:
     since = {(old.type, old.status == "True"): old.last_transition_time for old in status.conditions}

@@ -1,4 +1,4 @@
-"""The Events that a change of status deserves."""
+"""The Kubernetes Events for a change in a run's status."""
 
 from __future__ import annotations
 

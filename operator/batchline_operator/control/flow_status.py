@@ -1,4 +1,4 @@
-"""Puts a status to the flow engine, and the engine's answers back into the status. For jobs and chains."""
+"""Passes a run's status to the flow engine, and records the engine's answers. For jobs and chains."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ P = TypeVar("P", bound=PhaseStatus)
 
 
 def with_spec(run: Resource[F, S], status: S, spec: Spec[F]) -> S:
-    """Ties the execution to the spec that it runs."""
+    """The status with the execution tied to the spec that it runs, and with its instance and number set."""
     return status.with_changes(
         spec=spec.inline_text,
         spec_hash=spec.hash,
@@ -44,6 +44,11 @@ def is_underway(node: FlowNodeStatus) -> bool:
 def apply_routing(
     status: S, plan: Plan, now: datetime, overdue: Result | None = None, unroutable: Collection[str] = ()
 ) -> tuple[S, engine.FlowPosition]:
+    """Run the flow engine on the status.
+
+    Returns the status, with its splits and the effects of transitions recorded, and the flow's position.
+    `overdue` and `unroutable` are as in `engine.State`.
+    """
     reached = status.reached
     leaves = [
         node for node in reached.values() if node.name in plan.nodes and not plan.nodes[node.name].split
@@ -78,8 +83,8 @@ def apply_routing(
     return status.with_reached(reached.values()), position
 
 
-def with_result(progress: P, result: Result, when: datetime) -> P:
-    return progress.with_changes(
+def with_result(status: P, result: Result, when: datetime) -> P:
+    return status.with_changes(
         phase=result.phase,
         reason=result.reason,
         message=shorten(result.message),
@@ -111,7 +116,7 @@ def with_verdict(status: S, run_result: engine.RunResult, now: datetime, plan: P
 
 
 def with_active_phase(status: S, plan: Plan) -> S:
-    """The phase of a run that goes on, and the first thing that it waits for."""
+    """The status of a run that goes on, with its phase and the first thing that it waits for."""
     own = [
         n for n in status.reached.values() if n.execution == status.execution and n.name not in plan.splits
     ]
@@ -124,20 +129,20 @@ def with_active_phase(status: S, plan: Plan) -> S:
     return status.with_changes(phase=phase, reason=wait_reason(waiting), message=message)
 
 
-def wait_reason(progress: PhaseStatus) -> Reason:
-    return progress.reason if progress.reason in (Reason.WAITING, Reason.QUEUED) else Reason.RETRYING
+def wait_reason(status: PhaseStatus) -> Reason:
+    return status.reason if status.reason in (Reason.WAITING, Reason.QUEUED) else Reason.RETRYING
 
 
-def describe_wait(progress: PhaseStatus) -> str:
-    if retry_time := getattr(progress, "retry_time", None):
-        return f"It failed, and is retried at {retry_time:%Y-%m-%dT%H:%M:%SZ}. {progress.message}"
-    return progress.message
+def describe_wait(status: PhaseStatus) -> str:
+    if retry_time := getattr(status, "retry_time", None):
+        return f"It failed, and is retried at {retry_time:%Y-%m-%dT%H:%M:%SZ}. {status.message}"
+    return status.message
 
 
 def values_for_finally(
     run_result: engine.RunResult, values: Mapping[str, str], used: Iterable[str]
 ) -> dict[str, str]:
-    """The values of a `finally` node's references. It must run, so an output that nothing set is empty."""
+    """The values of a `finally` node's references. An output that nothing set is empty, as it must run."""
     result = run_result.result
     end_code = "" if result.end_code is None else str(result.end_code)
     failed_step = run_result.node if result.phase is Phase.FAILED else None
@@ -146,7 +151,7 @@ def values_for_finally(
 
 
 def stop_for(status: RunStatus, plan: Plan, name: str) -> Stop | None:
-    """The stop to pass on to a node. Only a forced one reaches `finally`."""
+    """The stop to pass on to a step or job, if any. Only a forced stop reaches `finally`."""
     if status.stop is None:
         return None
     if status.stop.force:

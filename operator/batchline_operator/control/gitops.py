@@ -22,6 +22,7 @@ HOOKS = {"helm.sh/hook", "argocd.argoproj.io/hook"}
 
 
 def managing_tool(metadata: Mapping[str, Any]) -> str | None:
+    """The name of the tool that manages an object with this metadata. None for a hook."""
     labels = metadata.get("labels", {})
     keys = {*labels, *metadata.get("annotations", {})}
     managers = {each.get("manager") for each in metadata.get("managedFields", [])}

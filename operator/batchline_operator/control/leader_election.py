@@ -1,4 +1,4 @@
-"""Who may act, by a Lease. Only this replica's own clock is used, so clocks need not agree."""
+"""Leader election by a Lease. Only this replica's own clock is used, so clocks need not agree."""
 
 from __future__ import annotations
 
@@ -19,12 +19,15 @@ class LeaseAction(Enum):
 
 @dataclass
 class Election:
+    """One replica's view of the Lease. Times are seconds on its own clock."""
+
     identity: str
     _seen: tuple[str, float] | None = None
-    """The Lease's version, and when we first saw it."""
+    """The Lease's version, and when this replica first saw it."""
     _renewed: float | None = None
 
     def next_action(self, holder: str | None, version: str, now: float) -> LeaseAction:
+        """Whether to claim or renew the Lease as it has just been read, or to wait."""
         if self._seen is None or self._seen[0] != version:
             self._seen = (version, now)
         if holder != self.identity:
@@ -33,6 +36,7 @@ class Election:
         return LeaseAction.CLAIM if free else LeaseAction.WAIT
 
     def claimed(self, asked_at: float) -> None:
+        """Record a successful claim, counted from when it was requested."""
         self._renewed = asked_at
 
     def resign(self) -> None:

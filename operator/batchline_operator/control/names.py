@@ -46,6 +46,7 @@ def source_copy(run_name: str, *identity: object) -> str:
 
 
 def chain_job(chain: Run, entry: str, *, taken: bool) -> str:
+    """The name of an entry's BatchJob. `taken` gives another, for when the plain name is in use."""
     plain = f"{chain.name}-{entry}"
     if len(plain) <= NAME_LENGTH and not taken:
         return plain
@@ -55,6 +56,7 @@ def chain_job(chain: Run, entry: str, *, taken: bool) -> str:
 
 
 def scheduled_run(schedule: str, uid: str, time: datetime, *, taken: bool) -> str:
+    """The name of a schedule's run for a time. `taken` gives another, for when the first is in use."""
     stamp = f"{time.astimezone(UTC):%Y%m%d-%H%M}"
     if len(plain := f"{schedule}-{stamp}") <= NAME_LENGTH and not taken:
         return plain
@@ -66,6 +68,9 @@ def submitted_run(name: str, key: str) -> str:
 
 
 def _unique(readable: str, *identity: object) -> str:
-    """At most 63 characters and no dots, so that it is a valid host name too."""
+    """A name with a hash of `identity`.
+
+    It has at most 63 characters and no dots, so it is a host name too.
+    """
     digest = hashlib.sha256("/".join(map(str, identity)).encode()).hexdigest()
     return f"{readable.replace('.', '-')[:52].rstrip('-')}-{digest[:10]}"

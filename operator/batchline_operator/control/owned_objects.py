@@ -1,4 +1,4 @@
-"""Manifests for all that the operator creates, pods aside."""
+"""Manifests of the claim, spec snapshots, a chain's jobs, a schedule's runs, and Events."""
 
 from __future__ import annotations
 
@@ -29,6 +29,7 @@ SPEC_KEY = "spec.json"
 
 
 def owned_by(run: Run, name: str) -> Manifest:
+    """The metadata of an object that the run owns."""
     return {
         "name": name,
         "labels": {**names.MANAGED, names.JOB_LABEL if run.kind is JOB else names.CHAIN_LABEL: run.name},
@@ -37,7 +38,7 @@ def owned_by(run: Run, name: str) -> Manifest:
 
 
 def claim(settings: JoblogSettings) -> Manifest:
-    """It has no owner, so that it outlives jobs and the chart."""
+    """The joblog claim. It has no owner, so that it outlives jobs and the chart."""
     spec: Manifest = {
         "accessModes": [settings.access_mode],
         "resources": {"requests": {"storage": settings.size}},
@@ -49,6 +50,7 @@ def claim(settings: JoblogSettings) -> Manifest:
 
 
 def snapshot(run: Run, spec: Spec[FlowSpec]) -> Manifest:
+    """The ConfigMap that keeps an execution's spec, if that is too large for its status."""
     return {
         **config_map(owned_by(run, names.snapshot(run, spec.hash))),
         "data": {SPEC_KEY: spec.text},
@@ -68,7 +70,7 @@ def chain_job(chain: Run, entry: str, name: str, spec: Mapping[str, Any]) -> Man
 def scheduled_run(
     schedule: Schedule, spec: ScheduleSpec, name: str, time: datetime, *, fired: bool
 ) -> Manifest:
-    """`fired` is false for one that is submitted by hand."""
+    """A schedule's run for `time`. `fired` is false for a run that is submitted by hand."""
     labels = {
         SCHEDULE_LABEL: schedule.name,
         **({FIRE_TIME_LABEL: str(int(time.timestamp()))} if fired else {}),

@@ -17,7 +17,7 @@ LOOK_AGAIN = timedelta(seconds=2)
 def waiting_status(run: Run, status: S, others: Sequence[Pod], now: datetime) -> S | None:
     """The status of a run that must not begin yet, or None.
 
-    `others` are the pods of its name that are not its own. A stop ends the wait.
+    `others` are the pods that are labelled with the run's name and are not its own. A stop ends the wait.
     """
     running = sorted(pod.name for pod in others if pod.may_run_at(now))
     if not running or status.start_time or status.result or status.stop:

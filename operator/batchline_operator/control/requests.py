@@ -1,4 +1,7 @@
-"""Acts on the stop, restart and abandon annotations. For jobs and chains."""
+"""Acts on the stop, abandon and restart annotations of a job or chain, in that order.
+
+restart/refusals.py says when a restart is refused, and restart/next_execution.py what it keeps.
+"""
 
 from __future__ import annotations
 
@@ -37,11 +40,14 @@ MAX_REFUSED = 10
 
 @dataclass
 class AppliedRequests(Generic[S]):
-    """First annotate, then store the status. Either can be repeated after a crash."""
+    """The outcome of a run's requests.
+
+    Change the annotations first, and then store the status: either can be repeated after a crash.
+    """
 
     status: S
     remove: list[str] = field(default_factory=list)
-    """Annotations to remove. The status then waits for the next pass."""
+    """Annotations to remove. If there are any, the status is not stored until the next pass."""
     pass_up: dict[str, str | None] = field(default_factory=dict)
     """Annotations to set on the job's chain."""
 
@@ -52,7 +58,7 @@ def apply_requests(
     now: datetime,
     check_restart: Callable[[S, RestartWith], None] = lambda following, options: None,
 ) -> AppliedRequests[S]:
-    """Acts on the run's annotations. `spec` is the one that the execution runs.
+    """Act on the run's annotations. `spec` is the one that the execution runs.
 
     `check_restart` gets the status that a restart would give and its options, and may raise RefusedError.
     """
@@ -67,6 +73,7 @@ def has_unrefused_stop(run: Run) -> bool:
 
 
 def is_token_used(token: str, requests: RequestsStatus) -> bool:
+    """Whether a restart token has already acted, been refused or been ignored."""
     return digest(token) in requests.spent.split()
 
 
@@ -77,7 +84,7 @@ def has_pending_restart(run: Run, status: RunStatus) -> bool:
 
 
 def with_restart_ignored(run: Run, status: S) -> S:
-    """The status with the run's restart annotations counted as read, so that they ask for nothing."""
+    """The status with the run's restart token counted as used, so that it restarts nothing."""
     token, options, requests = (
         run.annotations.get(RESTART),
         run.annotations.get(RESTART_WITH),
@@ -94,6 +101,7 @@ def _with_token_used(token: str, options: str | None, requests: RequestsStatus) 
 
 
 def with_stop(status: S, spec: Spec[FlowSpec], now: datetime, *, force: bool) -> S:
+    """The status with a stop recorded. A second stop can only make the first forced."""
     if status.stop:
         return status.with_changes(stop=status.stop.with_changes(force=force or status.stop.force))
     final = () if isinstance(spec.parsed, InvalidError) else spec.parsed.plan.finally_names
@@ -105,7 +113,7 @@ def with_stop(status: S, spec: Spec[FlowSpec], now: datetime, *, force: bool) ->
 
 
 def options_for_chain(options: RestartWith, entry: str) -> RestartWith:
-    """What a restart asks of a job, as its chain takes it."""
+    """A job's restart options as its chain takes them, with each step named ENTRY.STEP."""
     named = {"skip": [f"{entry}.{step}" for step in options.skip]} if options.skip else {}
     start = {"from_": f"{entry}.{options.from_}"} if options.from_ else {}
     return options.model_copy(update={**named, **start})

@@ -9,7 +9,7 @@ from batchline_operator.control.resource import Run, digest
 
 
 def rerun_status(job: Run) -> JobStatus | None:
-    """The status of a new instance, if one is due."""
+    """The status of a new instance, if the job is due to run again for a changed spec."""
     status = job.status
     if not will_rerun(job, status):
         return None
@@ -28,5 +28,8 @@ def will_rerun(job: Run, status: RunStatus) -> bool:
 
 
 def is_outdated(run: Run, status: RunStatus) -> bool:
-    """Whether the spec asks for other work than what ran. A chain rewrites its jobs', so those never do."""
+    """Whether the spec asks for other work than what ran.
+
+    Never for a chain's job, whose spec the chain rewrites.
+    """
     return not run.owner and status.spec_hash != run.spec.hash and status.work_hash != run.spec.work_hash

@@ -29,7 +29,7 @@ FIRE_TIME_LABEL = f"{GROUP}/fire-time"
 SUBMITTED_LABEL = f"{GROUP}/submitted-as"
 
 INLINE_CHARACTERS = 4096
-# An edit to these alone leaves a job's work as it was.
+# An edit to these fields alone does not change a job's work, so rerunOnChange ignores it.
 NON_WORK_FIELDS = {
     "ttlSecondsAfterFinished",
     "rerunOnChange",
@@ -41,10 +41,12 @@ NON_WORK_FIELDS = {
 
 
 def digest(text: str) -> str:
+    """A short hash of the text, to keep in a status."""
     return hashlib.sha256(text.encode()).hexdigest()[:10]
 
 
 def canonical(data: object) -> str:
+    """The data as JSON text that is the same for equal data."""
     return json.dumps(data, ensure_ascii=False, sort_keys=True, separators=(",", ":"))
 
 
@@ -61,7 +63,7 @@ class Spec(Generic[SpecT]):
 
     @property
     def inline_text(self) -> str | None:
-        """Its text, if that is short enough to keep in a status, which saves a ConfigMap."""
+        """The text, if it is short enough to keep in a status, which saves a ConfigMap."""
         return self.text if len(self.text) <= INLINE_CHARACTERS else None
 
     @property
@@ -70,6 +72,7 @@ class Spec(Generic[SpecT]):
 
     @cached_property
     def work_hash(self) -> str:
+        """A hash of the spec without NON_WORK_FIELDS."""
         return digest(
             canonical({key: value for key, value in self.data.items() if key not in NON_WORK_FIELDS})
         )
@@ -100,9 +103,9 @@ class ScheduleOrigin(NamedTuple):
 
     name: str
     uid: str | None
-    """None unless the schedule owns the run."""
+    """The schedule's UID. None unless the schedule owns the run."""
     time: datetime | None
-    """None if it was submitted by hand."""
+    """The scheduled time. None if the run was submitted by hand."""
 
 
 @dataclass(frozen=True)
@@ -117,7 +120,7 @@ class Resource(Generic[SpecT, StatusT]):
     version: int = 0
     deleting: bool = False
     annotations: Mapping[str, str] = field(default_factory=dict)
-    """Ours, and those that look meant for us."""
+    """The annotations whose keys start with "batchline" in any case, so that misspelt ones are seen."""
     owner: OwningChain | None = None
     entry: str | None = None
     """A job's name in its chain. A restored copy has it even with no owner."""
@@ -125,9 +128,9 @@ class Resource(Generic[SpecT, StatusT]):
     submitted_as: str | None = None
     created: datetime | None = None
     managed_by: str | None = None
-    """The GitOps tool that would create it again if it were deleted."""
+    """The GitOps tool that would create the resource again if it were deleted."""
     unreadable: str = ""
-    """What is wrong with its stored status, in which case `status` is blank and must not be acted on."""
+    """Why the stored status cannot be parsed. If this is set, `status` is blank and must not be acted on."""
 
     @classmethod
     def from_manifest(

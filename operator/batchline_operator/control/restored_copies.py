@@ -1,6 +1,7 @@
-"""What becomes of a restored copy: a job or chain that was created with its original's instance annotation.
+"""Restored copies: jobs and chains that were created with their original's instance annotation.
 
-A copy starts nothing unasked. It takes up what the claim has of its original, or says that there is nothing.
+A copy starts nothing unasked. It takes over what the claim has of its original, or says that there is
+nothing.
 """
 
 from __future__ import annotations
@@ -44,7 +45,7 @@ CUT_OFF = stopped(Reason.KILLED, "It had begun, and the status on the claim does
 
 
 def original_to_find(run: Run) -> str | None:
-    """The original's instance, if the run is a copy that has neither found it nor been asked to run."""
+    """The original's instance, if the run is a copy that has neither found it nor been restarted."""
     status = run.status
     if run.deleting:
         return None
@@ -57,14 +58,14 @@ def original_to_find(run: Run) -> str | None:
 
 
 def instance_to_annotate(run: Run) -> str | None:
-    """What its annotation should now be set to, if anything."""
+    """The value to give the run's instance annotation, or None to leave that as it is."""
     instance = run.status.instance
     is_settled = run.deleting or original_to_find(run) or run.annotations.get(INSTANCE) == instance
     return None if is_settled else instance
 
 
 def run_to_save(run: Run) -> SavedRun | None:
-    """What the claim should have of it."""
+    """The copy of the run's status to save on the claim, or None if there is none to save."""
     status = run.status
     if not status.instance or run.deleting or original_to_find(run):
         return None
@@ -79,7 +80,10 @@ def run_to_save(run: Run) -> SavedRun | None:
 
 
 def save_fingerprint(run: Run) -> int:
-    """Changes when the status is worth saving again. Within a step, the attempts' records are enough."""
+    """A value that changes when the status is worth saving again.
+
+    Within a step, the attempts' records are enough.
+    """
     status = run.status
     nodes = ((node.name, node.result is None, getattr(node, "uid", None)) for node in status.reached.values())
     requests = (status.stop, *status.requests.refused)
@@ -88,21 +92,21 @@ def save_fingerprint(run: Run) -> int:
 
 
 def waiting_status(run: Run, cause: str, now: datetime) -> RunStatus:
-    """The status of a copy while the claim cannot be asked. One that has had an answer keeps it."""
+    """The status of a copy while the claim cannot be read. A copy that has a result keeps it."""
     if run.status.result:
-        return _as_heeded(run, run.status, now) if not is_asked_to_run(run, now) else run.status
+        return _with_requests_applied(run, run.status, now) if not is_asked_to_run(run, now) else run.status
     message = f"It is a restored copy, and waits to read its original's result from the claim. {cause}"
     status = run.status.with_changes(
         phase=Phase.PENDING, reason=Reason.WAITING, message=shorten(message.strip())
     )
-    return with_conditions(run, status.with_changes(restored=_origin(run, found=False)), now)
+    return with_conditions(run, status.with_changes(restored=_restored_from(run, found=False)), now)
 
 
 def not_found_status(run: Run, now: datetime) -> RunStatus:
-    """The status of a copy whose original is not on the claim. It gets an instance of its own."""
+    """The status of a copy whose original is not on the claim. The copy gets an instance of its own."""
     if run.status.result:
         return waiting_status(run, "", now)
-    origin = _origin(run, found=False)
+    origin = _restored_from(run, found=False)
     message = (
         f"It is a restored copy of {origin.instance}, and has not taken up a result or checkpoints, since "
         f"the claim {names.CLAIM} has none. Nothing was started. Restore the claim, and it takes them up. "
@@ -110,28 +114,31 @@ def not_found_status(run: Run, now: datetime) -> RunStatus:
     )
     status = flow_status.with_spec(run, run.status.with_changes(restored=origin), run.spec)
     status = flow_status.with_verdict(status, RunResult(failed(Reason.LOST, message)), now)
-    return _as_heeded(run, with_restart_ignored(run, status), now)
+    return _with_requests_applied(run, with_restart_ignored(run, status), now)
 
 
 def is_asked_to_run(run: Run, now: datetime) -> bool:
-    """Whether a copy that has found nothing needs its own pass. Until then no TTL may delete it."""
+    """Whether a copy that has found nothing has a request or an edit for an ordinary pass to act on.
+
+    Until then it gets no such pass, so no TTL deletes it.
+    """
     applied, is_rewritten = apply_requests(run, run.spec, now), run.status.spec_hash != run.spec.hash
     by_annotation = applied.remove or applied.pass_up or not applied.status.result
     return bool(by_annotation or will_rerun(run, run.status) or (run.owner and is_rewritten))
 
 
 def restored_status(run: Run, found: FoundRun, now: datetime) -> RunStatus:
-    """The status of a copy whose original is on the claim. It always has a result."""
+    """The status of a copy whose original is on the claim. That status always has a result."""
     status = _parsed(found.saved, run.kind.status)
     if status is None:
         status = flow_status.with_spec(run, run.kind.status(), run.spec)
-    status = status.with_changes(instance=found.saved.instance, restored=_origin(run, found=True))
+    status = status.with_changes(instance=found.saved.instance, restored=_restored_from(run, found=True))
     if isinstance(status, JobStatus):
         status = _with_records(run, status.with_changes(work_dir=found.saved.work), found.steps, now)
     else:
         assert isinstance(status, ChainStatus)
         status = _with_jobs(run, status, found.jobs, now)
-    return _as_heeded(run, with_restart_ignored(run, status), now)
+    return _with_requests_applied(run, with_restart_ignored(run, status), now)
 
 
 def chain_instance(job: Job) -> str | None:
@@ -141,7 +148,10 @@ def chain_instance(job: Job) -> str | None:
 
 
 def chain_status_with_job(chain: Chain, job: Job, now: datetime) -> ChainStatus | None:
-    """The chain's status with a restored job in its original's place. None unless the chain is to own it."""
+    """The chain's status with a restored job in its original's place.
+
+    None unless the chain is to own the job.
+    """
     status = chain.status
     if chain.deleting or not status.result or chain.instance != chain_instance(job):
         return None
@@ -150,35 +160,40 @@ def chain_status_with_job(chain: Chain, job: Job, now: datetime) -> ChainStatus 
     status = status.with_reached(
         e.with_changes(uid=job.uid) if e.name == job.entry else e for e in status.jobs
     )
-    return with_conditions(chain, _ended(status, job.status.chain_execution, now), now)
+    return with_conditions(chain, _with_final_result(status, job.status.chain_execution, now), now)
 
 
-def _origin(run: Run, *, found: bool) -> RestoredFrom:
+def _restored_from(run: Run, *, found: bool) -> RestoredFrom:
     instance = original_to_find(run)
     assert instance
     return RestoredFrom(instance=instance, generation=run.generation, found=found)
 
 
-def _as_heeded(run: Run, status: RunStatus, now: datetime) -> RunStatus:
+def _with_requests_applied(run: Run, status: RunStatus, now: datetime) -> RunStatus:
     return with_conditions(run, apply_requests(replace(run, status=status), run.spec, now).status, now)
 
 
 def _parsed(saved: SavedRun, model: type[flow_status.S]) -> flow_status.S | None:
     try:
         return parse(model, saved.status, "status") if saved.status else None
-    except InvalidError:  # As for a damaged one, the attempts' records stand in for it.
+    except InvalidError:  # As for a damaged status, the attempts' records stand in for it.
         return None
 
 
-def _ended(status: flow_status.S, execution: int, now: datetime) -> flow_status.S:
-    """`execution` is the last that the claim has a trace of, and the next must have a number of its own."""
+def _with_final_result(status: flow_status.S, execution: int, now: datetime) -> flow_status.S:
+    """The status with a result: Failed, Lost, unless it has one for the latest execution.
+
+    `execution` is the last that the claim has a trace of, and the next must have a number of its own.
+    """
     if execution > (status.execution or 1):
         return flow_status.with_verdict(status.with_changes(execution=execution), RunResult(OUTDATED), now)
     return status if status.result else flow_status.with_verdict(status, RunResult(UNFINISHED), now)
 
 
 def _with_records(job: Run, status: JobStatus, steps: dict[str, StepRecords], now: datetime) -> JobStatus:
-    """Lets a restart find what was done after the status was saved. The store then repeats none of it."""
+    """A job's status with what the records show was done after it was saved, so that a restart repeats none
+    of that.
+    """
     saved_in, reached = status.execution or 1, status.reached
     unseen = {
         name: records.since or status.possibly_begun.get(name, saved_in)
@@ -196,7 +211,7 @@ def _with_records(job: Run, status: JobStatus, steps: dict[str, StepRecords], no
             chain_execution=spec.chain.execution,
             chain_since=spec.chain.since if has_acted else status.chain_since,
         )
-    return _ended(status, latest, now)
+    return _with_final_result(status, latest, now)
 
 
 def _step_with_records(
@@ -220,8 +235,8 @@ def _step_with_records(
 
 
 def _with_jobs(chain: Run, status: ChainStatus, jobs: list[SavedRun], now: datetime) -> ChainStatus:
-    """The chain's status, with what its jobs did after that was saved."""
-    # A job that was active may have done work of which no word reached the chain.
+    """A chain's status with what its jobs did after it was saved."""
+    # A job that was active may have done work that the chain never heard of.
     entries = {
         entry.name: entry.with_changes(has_progress=True)
         if entry.uid and flow_status.is_underway(entry)
@@ -229,14 +244,14 @@ def _with_jobs(chain: Run, status: ChainStatus, jobs: list[SavedRun], now: datet
         for entry in status.jobs
     }
     by_job, saved_in = {entry.job: entry.name for entry in status.jobs}, status.execution or 1
-    latest, first_untold = saved_in, saved_in + bool(status.result)
+    latest, first_unsaved = saved_in, saved_in + bool(status.result)
     known = [(job, _parsed(job, JobStatus) or JobStatus(chain_execution=saved_in)) for job in jobs]
     for job, seen in sorted(known, key=lambda each: each[1].chain_execution):
-        if seen.chain_execution >= first_untold:
+        if seen.chain_execution >= first_unsaved:
             name = job.entry or by_job.get(job.name) or job.name.removeprefix(f"{chain.name}-")
             entries[name] = _entry_with_job(entries.get(name) or EntryStatus(name=name), job.name, seen, now)
             latest = seen.chain_execution
-    return _ended(status.with_reached(entries.values()), latest, now)
+    return _with_final_result(status.with_reached(entries.values()), latest, now)
 
 
 def _entry_with_job(entry: EntryStatus, job: str, seen: JobStatus, now: datetime) -> EntryStatus:

@@ -1,4 +1,4 @@
-"""What the chart's values tell the operator."""
+"""The operator's settings, which come from the chart's values."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ class RunnerSettings(Model):
 
 class ServerSettings(Model):
     image: str = ""
-    """The operator's own. The chart sets it."""
+    """The store server's image. The chart sets it to the operator's."""
     image_pull_policy: str = "IfNotPresent"
     image_pull_secrets: list[dict[str, str]] = []
     priority_class_name: str = ""
@@ -36,6 +36,8 @@ class JoblogSettings(Model):
 
 
 class Pool(Model):
+    """The nodes on which a pod may run."""
+
     node_selector: dict[str, str] = {}
     tolerations: list[dict[str, Any]] = []
 
@@ -49,7 +51,7 @@ class Placement(Model):
     programs: list[ProgramPool] = []
 
     def pool_for(self, run: str | None) -> Pool:
-        """The first program whose pattern matches `run`, with or without its function."""
+        """The pool of the first program whose pattern matches `run`, with or without its function."""
         forms = [run, run.partition(":")[0], run if ":" in run else f"{run}:main"] if run else []
         matches = (pool for pool in self.programs if any(fnmatchcase(form, pool.match) for form in forms))
         return next(matches, self.default)

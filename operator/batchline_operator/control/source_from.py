@@ -1,4 +1,4 @@
-"""The copy of a `sourceFrom` ConfigMap that an execution runs, so that an edit cannot reach it half way.
+"""`sourceFrom`: each execution runs a copy of the ConfigMap, so that an edit cannot reach it half way.
 
 A chain's jobs share the copy of the chain's execution.
 """

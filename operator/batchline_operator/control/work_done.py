@@ -5,7 +5,7 @@ from __future__ import annotations
 from batchline.flow.results import Phase, Reason
 from batchline_operator.api.status import EntryStatus, FlowNodeStatus, StepStatus
 
-# Only a runner gives these, and its report also says whether there is a checkpoint.
+# Only a runner gives these reasons, and its report also says whether there is a checkpoint.
 REPORTED = (
     Reason.END_CODE,
     Reason.TRANSITION,
@@ -13,12 +13,12 @@ REPORTED = (
     Reason.IMPORT_FAILED,
     Reason.ENTRY_POINT_NOT_FOUND,
 )
-# These can overtake a pod that has just started, and so leave a step that ran with no start time.
+# A step can end for these reasons just as its pod starts, and so have run without a start time.
 OVERTAKING = (Reason.REQUESTED, Reason.KILLED, Reason.TIMEOUT)
 
 
 def has_progress(node: FlowNodeStatus) -> bool:
-    """Whether it has finished, been skipped or made a checkpoint, or may have. A split has no progress."""
+    """Whether a step or job has, or may have, finished, been skipped or made a checkpoint. Never a split."""
     if node.reason is Reason.SKIPPED:
         return True
     if isinstance(node, EntryStatus):
@@ -37,10 +37,10 @@ def _began(step: StepStatus) -> bool:
 
 
 def _may_have_a_checkpoint(step: StepStatus) -> bool:
-    """Whether it began and has not reported.
+    """Whether a step began, and its runner has not reported whether it made a checkpoint.
 
-    The store tells of a checkpoint after a kill. But a status lacks that word if the server was away when the
-    step was given up, or if it was written before there was a server, and nothing in it says which.
+    The store tells of a checkpoint after a kill. But a status lacks that answer if the server was away when
+    the step was given up, or if it was written before there was a server, and it does not show which.
     """
     began_before = step.earlier_starts > 0 and step.since < (step.execution or 0)
     if not _began(step):

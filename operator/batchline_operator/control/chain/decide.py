@@ -40,32 +40,36 @@ CONFLICT = 409
 
 @dataclass(frozen=True)
 class Observation:
+    """What a pass knows of a chain."""
+
     chain: Chain
     spec: Spec[ChainSpec]
     """The spec that the execution runs."""
     jobs: Sequence[Job] = ()
-    """One that the status names and that is missing here must be known to be gone."""
+    """The chain's jobs. A job that the status names and that is missing here must be known to be gone."""
     winding_down: Collection[str] = ()
     """The UIDs of deleted jobs whose pods still run."""
     refusals: Mapping[str, Refusal] = field(default_factory=dict)
-    """By job name."""
+    """The API server's refusals to create or update a job, by job name."""
     schedule: Schedule | None = None
     pods: Sequence[Pod] = ()
-    """Before its first execution: the pods that are labelled with its name, and so are an earlier chain's."""
+    """Before the chain's first execution: the pods labelled with its name, which are an earlier chain's."""
 
 
 @dataclass(frozen=True)
 class Launch:
+    """A BatchJob to create, or to restart by giving it a new spec."""
+
     entry: str
     name: str
     spec: Mapping[str, Any]
     job: Job | None
-    """The job to give the spec to, and so restart. None to create it."""
+    """The job to restart, or None to create one."""
 
 
 @dataclass
 class Decision:
-    """To be carried out in this order."""
+    """The result of a pass, to be carried out in the order of its fields."""
 
     status: ChainStatus
     unannotate: Sequence[str] = ()
@@ -135,7 +139,7 @@ class _ChainExecution:
             self._status = self._status.with_reached(map(self._refreshed, self._status.jobs))
 
     def _refreshed(self, entry: EntryStatus) -> EntryStatus:
-        """At a restart: forget a job that has been deleted, and fetch outputs that an edit now refers to."""
+        """A kept entry at a restart: forget a deleted job, and fetch outputs that an edit now uses."""
         job = self._job_of(entry)
         if job is None:
             return entry.with_changes(job=None, uid=None) if entry.again or not entry.result else entry
@@ -160,6 +164,7 @@ class _ChainExecution:
         )
 
     def _updated(self, entry: EntryStatus) -> EntryStatus:
+        """An active entry, updated from its job, from the job's deletion or from a refusal to create it."""
         job, now = self._job_of(entry), self._now
         if job and (_is_launched(job, entry) or not self._stop_for(entry)):
             return entries.updated_from_job(
@@ -213,6 +218,7 @@ class _ChainExecution:
         self._status = self._status.with_reached(reached.values())
 
     def _failure_before_start(self, entry: EntryStatus, values: Mapping[str, str]) -> Result | None:
+        """Why a due entry fails without running: a deleted job, a missing output or an invalid spec."""
         if entry.has_progress and self._job_of(entry) is None:
             cure = f'To run all of it again, restart with {{"from": "{entry.name}"}}.'
             return failed(
@@ -266,6 +272,7 @@ class _ChainExecution:
         return max(self._status.stop.time, job.status.start_time) + timedelta(seconds=seconds)
 
     def _reference_values(self, name: str, position: FlowPosition) -> dict[str, str]:
+        """The values of a job's references to other jobs' outputs and, in `finally`, to the result."""
         passed = [entry for entry in self._status.jobs if entry.name in position.judged]
         every = {
             f"jobs.{entry.name}.{key}": value for entry in passed for key, value in entry.outputs.items()

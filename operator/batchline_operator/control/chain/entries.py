@@ -1,4 +1,4 @@
-"""A chain's record of one job, and the spec that it gives that job."""
+"""A chain's entries: the status of each, and the spec that its job is given."""
 
 from __future__ import annotations
 
@@ -21,6 +21,7 @@ from batchline_operator.control.work_done import has_progress
 
 
 def new_entry(before: EntryStatus | None, name: str, execution: int) -> EntryStatus:
+    """The Pending status of an entry that is due, with what it keeps from an earlier execution."""
     kept = (
         before.model_dump(include={"job", "uid", "since", "restart", "has_progress"})
         if before
@@ -30,9 +31,10 @@ def new_entry(before: EntryStatus | None, name: str, execution: int) -> EntrySta
 
 
 def job_spec(chain: Chain, spec: ChainSpec, entry: EntryStatus, values: Mapping[str, str]) -> dict[str, Any]:
+    """The spec of an entry's BatchJob. `values` has the values of its references to the chain."""
     template = spec.templates[entry.name]
     parameters = spec.parameters_for(entry.name, values, override_values(chain.status))
-    link = {"execution": entry.execution, "since": entry.since, "values": dict(values)}
+    instructions = {"execution": entry.execution, "since": entry.since, "values": dict(values)}
     return {
         "application": spec.application or chain.name,
         **(
@@ -42,12 +44,12 @@ def job_spec(chain: Chain, spec: ChainSpec, entry: EntryStatus, values: Mapping[
         ),
         **template.to_json(),
         "parameters": parameters,
-        "chain": link | (entry.restart.to_json() if entry.restart else {}),
+        "chain": instructions | (entry.restart.to_json() if entry.restart else {}),
     }
 
 
 def updated_from_job(entry: EntryStatus, job: Job, spec: ChainSpec, now: datetime) -> EntryStatus:
-    """The entry as its job now is."""
+    """The entry with its job's phase and result. Unchanged until the job has acted on this execution."""
     status = job.status
     if status.chain_execution != entry.execution:
         return entry
@@ -74,36 +76,41 @@ def _has_progress(status: JobStatus, template: JobTemplate) -> bool:
 
 
 def referenced_outputs(name: str, status: JobStatus, spec: ChainSpec) -> dict[str, str]:
-    """Only those that are referred to, since all the outputs of all the jobs could outgrow a status."""
-    output_references = set().union(*spec.output_references.values())
+    """The job's outputs that the chain refers to. All the outputs of all the jobs could outgrow a status."""
+    referenced = set().union(*spec.output_references.values())
     every = {
         f"{step.name}.{key}": value
         for step in status.steps
         if not step.again
         for key, value in step.outputs.items()
     }
-    return {key: value for key, value in every.items() if f"jobs.{name}.{key}" in output_references}
+    return {key: value for key, value in every.items() if f"jobs.{name}.{key}" in referenced}
 
 
 def _result(status: JobStatus, template: JobTemplate, node: Node, now: datetime) -> Result:
+    """A finished job's result, as the chain routes it."""
     result = status.result
     assert result
     if status.chain_refusal or result.phase is Phase.ABANDONED:
         return failed(Reason.JOB_FAILED, status.chain_refusal or "It was abandoned.")
     if result.phase is not Phase.STOPPED:
-        return _as_returned(RunResult(result, status.failed_step), status, template, node)
+        return _routable_result(RunResult(result, status.failed_step), status, template, node)
     # The stop may have raced an ending that the chain has a route for. That work must not be run again.
     unstopped = apply_routing(status.with_changes(stop=None), template.plan, now)[1].result_before_finally
     if unstopped and unstopped.result.phase is Phase.FAILED:
-        returned = _as_returned(unstopped, status, template, node)
+        returned = _routable_result(unstopped, status, template, node)
         if matching_transition(node, returned):
             return returned
-    # A stop by the job's own transition is none of the chain's.
+    # A stop by the job's own transition must not pass for one by a transition of the chain.
     return replace(result, reason=Reason.REQUESTED) if result.reason is Reason.TRANSITION else result
 
 
-def _as_returned(run_result: RunResult, status: JobStatus, template: JobTemplate, node: Node) -> Result:
-    """A job that chose its failure is like an application that returned it, if nothing else failed too."""
+def _routable_result(run_result: RunResult, status: JobStatus, template: JobTemplate, node: Node) -> Result:
+    """A job's result with the reason that decides how the chain routes a failure.
+
+    A failure that the job chose, with nothing else failed, is EndCode, as if an application had returned it.
+    If it was not so chosen, it is JobFailed. Other reasons stay.
+    """
     result = run_result.result
     if result.phase is not Phase.FAILED or result.reason not in (Reason.END_CODE, Reason.TRANSITION):
         return result

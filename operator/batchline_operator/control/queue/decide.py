@@ -1,4 +1,4 @@
-"""The decision about a BatchQueue, and what it means for a job that names it."""
+"""The decision about a BatchQueue: which jobs it admits, and in what order the others wait."""
 
 from __future__ import annotations
 
@@ -11,12 +11,14 @@ from batchline_operator.api.queue import Admission, QueueSpec, QueueStatus
 from batchline_operator.control.conditions import with_readiness
 from batchline_operator.control.resource import Job, Queue
 
-# Each job that leaves the line moves all the others. Far back, a status is rewritten only when a tenth out.
+# Each admission moves every waiting job. Past this position, a status is rewritten only when a tenth out.
 EXACT_POSITIONS = 20
 
 
 @dataclass(frozen=True)
 class AdmissionState:
+    """A queue's answer to one job: admitted, or its position and a message on why it waits."""
+
     admitted: bool = False
     position: int | None = None
     message: str = ""
@@ -25,14 +27,15 @@ class AdmissionState:
 @dataclass(frozen=True)
 class Decision:
     status: QueueStatus
-    line: Sequence[Job]
-    """Those that still wait, in order."""
+    waiting: Sequence[Job]
+    """The jobs that still wait, in order."""
 
 
 def decide(queue: Queue, jobs: Sequence[Job], winding_down: Collection[str], now: datetime) -> Decision:
-    """A job that the status names and that is missing from `jobs` must be known to be gone.
+    """Admit waiting jobs up to `maxRunning`.
 
-    `winding_down` has the instances of deleted jobs whose pods still run.
+    A job that the status names and that is missing from `jobs` must be known to be gone. `winding_down` has
+    the instances of deleted jobs whose pods still run, which keep their places.
     """
     spec = queue.spec.parsed
     members = [job for job in jobs if _is_in(job, queue.name)]
@@ -44,30 +47,31 @@ def decide(queue: Queue, jobs: Sequence[Job], winding_down: Collection[str], now
         for job, each in zip(members, present, strict=True)
         if job.status.queue and job.status.queue.admission_time and each not in admitted
     ]
-    line = waiting_in(queue, members, admitted)
+    waiting = waiting_in(queue, members, admitted)
     room = max(0, spec.max_running - len(admitted)) if isinstance(spec, QueueSpec) and not spec.hold else 0
-    admitted += map(admission_of, line[:room])
-    status = queue.status.with_changes(admitted=admitted, running=len(admitted), waiting=len(line[room:]))
-    return Decision(with_readiness(queue, status, now), line[room:])
+    admitted += map(admission_of, waiting[:room])
+    status = queue.status.with_changes(admitted=admitted, running=len(admitted), waiting=len(waiting[room:]))
+    return Decision(with_readiness(queue, status, now), waiting[room:])
 
 
 def waiting_in(queue: Queue, jobs: Sequence[Job], admitted: Sequence[Admission]) -> list[Job]:
-    """Highest priority first, then oldest."""
+    """The jobs that wait in the queue, highest priority first, and then oldest."""
     holders = {each.instance for each in admitted}
     waiting = (job for job in jobs if _is_in(job, queue.name) and job.status.reason is Reason.QUEUED)
-    return sorted((job for job in waiting if job.instance not in holders), key=_turn)
+    return sorted((job for job in waiting if job.instance not in holders), key=_admission_order)
 
 
 def admission_of(job: Job) -> Admission:
     return Admission(name=job.name, instance=job.instance, execution=job.status.execution or 1)
 
 
-def _turn(job: Job) -> tuple[object, ...]:
+def _admission_order(job: Job) -> tuple[object, ...]:
     assert job.status.queue
     return -job.status.queue.priority, job.status.start_time, job.created, job.name
 
 
 def admission_state(job: Job, name: str, queue: Queue | None, position: int | None) -> AdmissionState:
+    """The answer of the queue `name` to a job. `position` is the job's exact position, if that is known."""
     if queue is None:
         return AdmissionState(
             message=f"It waits for the BatchQueue {name}, which does not exist in this namespace."

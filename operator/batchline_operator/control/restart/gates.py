@@ -15,7 +15,7 @@ from batchline_operator.api.status import FlowNodeStatus, RunStatus
 
 
 def passed_by_restart_at(last: RunStatus, plan: Plan) -> set[str]:
-    """The nodes whose stop has a `restartAt`, and those within them. They do not run again unasked."""
+    """The nodes whose fired stop has a `restartAt`, and those within them. They run again only if asked."""
     reached, passed = last.reached, set[str]()
     for name in last.fired_stops:
         if name in plan.nodes and name in reached and (result := reached[name].result):
@@ -26,7 +26,7 @@ def passed_by_restart_at(last: RunStatus, plan: Plan) -> set[str]:
 
 
 def still_fired(last: RunStatus, plan: Plan, running_again: set[str]) -> list[str]:
-    """The stops that the next execution passes. A node that runs again is routed by its new result."""
+    """The fired stops that the next execution passes. A node that runs again is routed by its new result."""
     return [
         name
         for name in last.fired_stops
@@ -56,9 +56,9 @@ def is_failed_by_transition(node: FlowNodeStatus) -> bool:
 
 
 def _decides(last: RunStatus, plan: Plan, name: str, outer: str) -> bool:
-    """Whether a node bears on the result of `outer`, which is itself or a split around it.
+    """Whether a node bears on the result of `outer`, which is the node itself or a split around it.
 
-    One that only prepares for others does not, so running it again cannot change what stopped the run.
+    A node that only prepares for others does not, so running it again cannot change what stopped the run.
     """
     node = last.reached.get(name)
     return plan.can_affect_exit_status(name, outer) or bool(node and node.end_code)

@@ -84,7 +84,7 @@ def _next_execution(last: S, spec: FlowSpec, options: RestartWith) -> S:
 
 
 def _possibly_begun(status: JobStatus, plan: Plan) -> dict[str, int]:
-    """Steps that were not reached, and that a runner from before the store server may have gone on to.
+    """The unreached steps that a runner from before the store server may have begun, with the execution.
 
     Their results and checkpoints count. For a step that nothing has begun, that changes nothing.
     """
@@ -136,6 +136,7 @@ def _with_results_carried_over(
 
 
 def _starts_over(node: FlowNodeStatus, spec: FlowSpec) -> bool:
+    """Whether a step or job runs from its start, though `from` does not name it."""
     if isinstance(spec, JobSpec):
         return node.phase is Phase.COMPLETED and spec.step(node.name).rerun_if_completed
     # A one-step job that the chain's transition failed runs again, as that step alone would.
@@ -147,6 +148,7 @@ def _starts_over(node: FlowNodeStatus, spec: FlowSpec) -> bool:
 
 
 def _carried_over(node: FlowNodeStatus, plan: Plan, *, again: bool) -> FlowNodeStatus:
+    """The status of a step or job that keeps its checkpoints, marked `again` unless its result stands."""
     handled = node.handled and any(
         each.catches_failure
         for name in plan.with_enclosing_splits(node.name)
@@ -164,6 +166,7 @@ def _carried_over(node: FlowNodeStatus, plan: Plan, *, again: bool) -> FlowNodeS
 
 
 def _cleared(node: FlowNodeStatus, status: RunStatus) -> FlowNodeStatus:
+    """The status of a step or job whose result and checkpoints no longer count."""
     blank = status.blank(node.name).with_changes(since=status.execution)
     if isinstance(node, StepStatus):
         return blank.with_changes(earlier_starts=node.earlier_starts + bool(node.start_time))

@@ -1,6 +1,6 @@
-"""Finds work that a restart would repeat though nobody asked for that.
+"""Finds work that a restart would repeat though nobody asked for that: causes 11 to 14 in refusals.py.
 
-Each function returns why the restart is refused, with the cure, or None.
+Each function returns why the restart is refused, with what to do about it, or None.
 """
 
 from __future__ import annotations
@@ -18,7 +18,7 @@ NAMES_SHOWN = 5
 
 
 def by_changed_partitions(following: JobStatus, spec: JobSpec) -> str | None:
-    """Refuses to add `partitions` to a step with progress, or to remove them: the checkpoints do not fit."""
+    """Finds a step with progress that has gained or lost `partitions`, so that its checkpoints do not fit."""
     for step in following.steps:
         changed = step.again and bool(step.partitions) != bool(spec.step(step.name).partitions)
         if changed and has_progress(step):
@@ -30,7 +30,7 @@ def by_changed_partitions(following: JobStatus, spec: JobSpec) -> str | None:
 
 
 def by_renaming(last: RunStatus, plan: Plan, named: Collection[str]) -> str | None:
-    """Refuses an edit that removes a node with progress and adds another, which may be the same one renamed.
+    """Finds a node with progress that an edit removed while adding another, which may be the same renamed.
 
     `named` has the nodes that the restart's `skip` and `from` cover.
     """
@@ -48,7 +48,7 @@ def by_renaming(last: RunStatus, plan: Plan, named: Collection[str]) -> str | No
 
 
 def by_unrecorded_result(last: RunStatus, plan: Plan, named: Collection[str]) -> str | None:
-    """Refuses to run a step again that had finished when its pod was lost, unless it is among `named`."""
+    """Finds a step that had finished when its pod was lost, and that is not among `named`."""
     for name, step in last.reached.items():
         if isinstance(step, StepStatus) and step.unrecorded and name in plan.nodes and name not in named:
             what = f"a partition of step {name}" if step.partitions else f"step {name}"
@@ -60,9 +60,9 @@ def by_unrecorded_result(last: RunStatus, plan: Plan, named: Collection[str]) ->
 
 
 def before_from(last: RunStatus, following: RunStatus, plan: Plan, start: str) -> str | None:
-    """Refuses a `from` that the flow would reach only by first running unfinished nodes.
+    """Finds unfinished nodes that the flow would run before it reached the `from` node, `start`.
 
-    Those that run in every execution are taken to end as they last did, except that a gate opens.
+    Nodes that run in every execution are taken to end as they last did, except that a gate opens.
     """
     earlier = {name for name in plan.nodes if name not in plan.finally_names and _precedes(name, start, plan)}
     reached = following.reached

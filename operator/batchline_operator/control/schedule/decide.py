@@ -33,18 +33,22 @@ CONFLICT = 409
 
 @dataclass(frozen=True)
 class Observation:
+    """What a pass knows of a schedule."""
+
     schedule: Schedule
     runs: Sequence[Run] = ()
-    """Those with its label. One that the status names and that is missing here must be known to be gone."""
+    """The runs with the schedule's label. A run that the status names and that is missing here must be known
+    to be gone.
+    """
     refusals: Mapping[str, Refusal] = field(default_factory=dict)
-    """By run name."""
+    """The API server's refusals to create a run, by run name."""
     pods: Sequence[Pod] = ()
-    """The namespace's runners."""
+    """The namespace's runner pods."""
 
 
 @dataclass
 class Decision:
-    """To be carried out in this order."""
+    """The result of a pass, to be carried out in the order of its fields."""
 
     status: ScheduleStatus
     events: list[Event] = field(default_factory=list)
@@ -93,7 +97,7 @@ class _SchedulePass:
             self._status = self._status.with_changes(last_success_time=max(time, success or time))
 
     def _updated(self, active: ActiveRun) -> ActiveRun | None:
-        """None once its run has ended."""
+        """An item of `active`, updated from its run. None once the run has ended or is lost."""
         run = next((r for r in self._own_runs if (r.kind.name, r.name) == (active.kind, active.name)), None)
         if run and active.uid in (None, run.uid):
             if active.uid is None:
@@ -135,6 +139,7 @@ class _SchedulePass:
         self._decision.prune = history_limits.runs_to_prune(self._own_runs, spec.history_limits)
 
     def _activate_pending(self, spec: ScheduleSpec) -> None:
+        """Move times from `pending` to `active`, as far as `overlap` allows."""
         kind = JOB if spec.job else CHAIN
         while self._status.pending and (spec.overlap == "Allow" or not self._has_active_run()):
             if len(self._status.active) >= MAX_PENDING:
@@ -146,6 +151,7 @@ class _SchedulePass:
             )
 
     def _plan_creations(self, spec: ScheduleSpec) -> None:
+        """Create the active runs that do not exist yet, and show a refusal to create one."""
         kind, updated = JOB if spec.job else CHAIN, []
         for active in self._status.active:
             updated.append(active if active.uid else active.with_changes(kind=kind.name))
@@ -156,7 +162,7 @@ class _SchedulePass:
                 self._status = self._status.with_changes(reason=Reason.WAITING, message=message)
                 self._decision.wake_at = self._now + LOOK_AGAIN
             elif not (active.uid or spec.suspend):
-                # A refusal stands until the run is there. Clearing it for each try would loop.
+                # The refusal stays in the status until the run exists. Clearing it would loop.
                 if (before := self._schedule.status).reason is Reason.WAITING:
                     self._status = self._status.with_changes(reason=before.reason, message=before.message)
                 run = owned_objects.scheduled_run(self._schedule, spec, active.name, active.time, fired=True)
@@ -173,7 +179,7 @@ class _SchedulePass:
         return decision
 
     def _has_active_run(self) -> bool:
-        """Whether a run is active: also one that was restarted or submitted, or is ending after a delete."""
+        """Whether a run is active, including one that was restarted, submitted, or deleted with live pods."""
         present = {run.name for run in self._seen.runs}
         if any(pod.schedule == self._schedule.name and pod.run not in present for pod in self._live_pods):
             self._decision.wake_at = self._now + timedelta(seconds=1)

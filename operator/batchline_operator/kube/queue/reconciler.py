@@ -56,5 +56,5 @@ class QueueReconciler:
         now = datetime.now(UTC)
         decision = decide.decide(queue, informers.jobs.cache.in_namespace(key.namespace), winding_down, now)
         await self._writer.write_status(queue, decision.status, acting=False, events=())
-        self._positions[key] = {job.uid: number for number, job in enumerate(decision.line, 1)}
+        self._positions[key] = {job.uid: number for number, job in enumerate(decision.waiting, 1)}
         return now + LOOK_AGAIN if winding_down else None
