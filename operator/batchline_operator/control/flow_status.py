@@ -34,7 +34,7 @@ def with_spec(run: Resource[F, S], status: S, spec: Spec[F]) -> S:
 
 
 def failed_for_invalid_spec(status: S, error: InvalidError, now: datetime) -> S:
-    return with_verdict(status, engine.RunResult(failed(Reason.INVALID_SPEC, str(error))), now)
+    return with_run_result(status, engine.RunResult(failed(Reason.INVALID_SPEC, str(error))), now)
 
 
 def is_underway(node: FlowNodeStatus) -> bool:
@@ -94,7 +94,7 @@ def with_result(status: P, result: Result, when: datetime) -> P:
     )
 
 
-def with_verdict(status: S, run_result: engine.RunResult, now: datetime, plan: Plan | None = None) -> S:
+def with_run_result(status: S, run_result: engine.RunResult, now: datetime, plan: Plan | None = None) -> S:
     """The status of an execution that has ended. `plan` is None if its spec was invalid."""
     result = run_result.result
     gone = stopped(Reason.KILLED, "The execution ended without it.")

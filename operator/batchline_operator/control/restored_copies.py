@@ -113,7 +113,7 @@ def not_found_status(run: Run, now: datetime) -> RunStatus:
         "A restart before that runs it from its start."
     )
     status = flow_status.with_spec(run, run.status.with_changes(restored=origin), run.spec)
-    status = flow_status.with_verdict(status, RunResult(failed(Reason.LOST, message)), now)
+    status = flow_status.with_run_result(status, RunResult(failed(Reason.LOST, message)), now)
     return _with_requests_applied(run, with_restart_ignored(run, status), now)
 
 
@@ -186,8 +186,8 @@ def _with_final_result(status: flow_status.S, execution: int, now: datetime) -> 
     `execution` is the last that the claim has a trace of, and the next must have a number of its own.
     """
     if execution > (status.execution or 1):
-        return flow_status.with_verdict(status.with_changes(execution=execution), RunResult(OUTDATED), now)
-    return status if status.result else flow_status.with_verdict(status, RunResult(UNFINISHED), now)
+        return flow_status.with_run_result(status.with_changes(execution=execution), RunResult(OUTDATED), now)
+    return status if status.result else flow_status.with_run_result(status, RunResult(UNFINISHED), now)
 
 
 def _with_records(job: Run, status: JobStatus, steps: dict[str, StepRecords], now: datetime) -> JobStatus:

@@ -239,7 +239,7 @@ class _ChainExecution:
         """End the execution if the flow has ended. Otherwise list the jobs to create, restart or stop."""
         plan = self._spec.plan
         if position.run_result:
-            return Decision(flow_status.with_verdict(self._status, position.run_result, self._now, plan))
+            return Decision(flow_status.with_run_result(self._status, position.run_result, self._now, plan))
         decision = Decision(flow_status.with_active_phase(self._status, plan))
         for entry in filter(self._is_active, self._status.jobs):
             self._plan_for_entry(entry, position, decision)

@@ -80,7 +80,7 @@ def advance(
     execution.record_results()
     position = execution.route()
     if position.run_result:
-        return Advance(flow_status.with_verdict(execution.status, position.run_result, now, parsed.plan))
+        return Advance(flow_status.with_run_result(execution.status, position.run_result, now, parsed.plan))
     advanced = execution.plan_attempts(position)
     if advanced.status.reason is Reason.WAITING and spec.hash != job.spec.hash:
         note = " The spec has been edited, which takes a stop and a restart to apply."
