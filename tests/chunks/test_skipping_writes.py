@@ -1,6 +1,6 @@
 import random
 import sqlite3
-from itertools import product
+from itertools import count, product
 from pathlib import Path
 
 import pytest
@@ -62,9 +62,10 @@ def test_a_crash_at_any_commit_within_a_chunk_changes_nothing(attempt, monkeypat
     rng, save = random.Random(seed), ServerProgressStore.save
     items = [[number, rng.randrange(70)] for number in range(1, 91)]
     Path("in").write_text("".join(f"{item}\n" for item in items))
+    points = count(1)
 
     def maybe_crash():
-        if rng.random() < 0.08:
+        if next(points) == 2 * seed + 4 or rng.random() < 0.08:  # Chance alone may give no crash.
             raise Crash
 
     def convert(item):
