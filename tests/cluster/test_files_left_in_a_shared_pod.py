@@ -1,7 +1,7 @@
 """A step finds HOME and the working directory as the image has them, whatever the step before did there."""
 
 from tests.support import app, printed
-from tests.support.stage import job, step
+from tests.support.scripted_run import job, step
 
 CODE = """
     import os, pathlib

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support import app, message_ids, outcome, printed, until
-from tests.support.stage import job, step
+from tests.support.scripted_run import job, step
 
 CODE = """
     import batchline, os, pathlib, time

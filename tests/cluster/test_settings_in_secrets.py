@@ -3,7 +3,7 @@
 import json
 
 from tests.support import app, printed
-from tests.support.stage import job, step
+from tests.support.scripted_run import job, step
 
 CODE = """
     import batchline, os

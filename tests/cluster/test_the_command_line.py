@@ -13,7 +13,7 @@ import yaml
 from tests.support import BATCHLINE, app, manifest, payroll, until
 from tests.support.cluster import held
 from tests.support.relay import Relay
-from tests.support.stage import job, step
+from tests.support.scripted_run import job, step
 
 
 @pytest.fixture

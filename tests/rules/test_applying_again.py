@@ -10,7 +10,7 @@ from batchline_operator.api.annotation_keys import STOP
 from batchline_operator.api.kinds import CHAIN
 from batchline_operator.control.chain import decide as chains
 from tests.support.decisions import START, exited, new_job, pod_of, run_pass
-from tests.support.stage import as_chain, job
+from tests.support.scripted_run import as_chain, job
 
 OLD = pod_of(
     new_job(uid="deleted"),

@@ -6,7 +6,7 @@ import pytest
 
 from batchline.flow.matching import end_code_matches
 from batchline.flow.results import Phase, Reason, completed, ended_with, failed, with_exit_status
-from tests.support.stage import CRASH, Stage, as_chain, code, job, step, when
+from tests.support.scripted_run import CRASH, ScriptedRun, as_chain, code, job, step, when
 
 DONE = ("Completed", None, 0, "COMPLETED")
 CRASHED = ("Failed", "Exception", 1, "FAILED")
@@ -189,10 +189,10 @@ CASES = {
 @pytest.mark.parametrize("shape", [dict, as_chain], ids=["job", "chain"])
 @pytest.mark.parametrize(("spec", "script", "ran", "outcome"), CASES.values(), ids=CASES)
 def test_flow(shape, spec, script, ran, outcome):
-    stage = Stage(
+    scripted = ScriptedRun(
         shape(spec), **{name: [*given] if type(given) is list else given for name, given in script.items()}
     )
-    assert (stage.play().ran, stage.outcome) == (ran, outcome), stage.status.message
+    assert (scripted.run_to_end().ran, scripted.outcome) == (ran, outcome), scripted.status.message
 
 
 @pytest.mark.parametrize(
@@ -213,34 +213,34 @@ def test_end_code_expressions(codes, matching):
 
 def test_a_match_sets_the_steps_own_phase():
     spec = job(step("a", code(4, "b")), step("b", when("FAILED", "c")), step("c", when("*", finish="Failed")))
-    stage = Stage(spec, a=4, b=CRASH).play()
-    assert [node.phase for node in stage.status.steps] == [Phase.COMPLETED, Phase.FAILED, Phase.FAILED]
-    assert stage.status.failed_step == "c"
+    scripted = ScriptedRun(spec, a=4, b=CRASH).run_to_end()
+    assert [node.phase for node in scripted.status.steps] == [Phase.COMPLETED, Phase.FAILED, Phase.FAILED]
+    assert scripted.status.failed_step == "c"
 
 
 def test_a_matched_end_code_is_not_retried():
-    assert Stage(job(step("a", code(4, "b"), retry=RETRY), "b"), a=4).play().ran == "a b"
+    assert ScriptedRun(job(step("a", code(4, "b"), retry=RETRY), "b"), a=4).run_to_end().ran == "a b"
 
 
 def test_no_match_shows_the_status_and_the_patterns():
-    message = Stage(BY_STATUS, a="ok").play().status.message
+    message = ScriptedRun(BY_STATUS, a="ok").run_to_end().status.message
     assert all(part in message for part in ("Step a", "'ok'", "'OK'", "'E*'"))
 
 
 def test_a_failure_that_was_gone_around_is_still_told():
-    stage = Stage(FALLBACK, a=CRASH).play()
-    assert stage.status.message == "Step a: It failed, and the flow went on. boom"
-    assert stage.events[-1].warning
+    scripted = ScriptedRun(FALLBACK, a=CRASH).run_to_end()
+    assert scripted.status.message == "Step a: It failed, and the flow went on. boom"
+    assert scripted.events[-1].warning
 
 
 def test_the_backoff_doubles_and_is_shown():
-    stage, waits = Stage(job(step("a", retry={"limit": 3, "backoffSeconds": 1000})), a=CRASH), []
+    scripted, waits = ScriptedRun(job(step("a", retry={"limit": 3, "backoffSeconds": 1000})), a=CRASH), []
     for _ in range(3):
-        before = stage.end("a").now
-        assert (stage.status.phase, stage.status.reason) == (Phase.RUNNING, Reason.RETRYING)
-        assert "boom" in stage.status.message
-        waits.append((stage.wait().now - before).seconds - 1)
-    assert (waits, stage.play().node("a").attempts) == ([1000, 2000, 3600], 4)
+        before = scripted.end("a").now
+        assert (scripted.status.phase, scripted.status.reason) == (Phase.RUNNING, Reason.RETRYING)
+        assert "boom" in scripted.status.message
+        waits.append((scripted.wait().now - before).seconds - 1)
+    assert (waits, scripted.run_to_end().node("a").attempts) == ([1000, 2000, 3600], 4)
 
 
 def test_references_expand_once_and_all_else_stays_as_typed():
@@ -257,17 +257,17 @@ def test_references_expand_once_and_all_else_stays_as_typed():
         ],
         parameters={"p": "$(steps.a.o)"},
     )
-    stage = Stage(spec, a=replace(completed(), outputs={"o": "$(params.p)"}), b=8).play()
-    assert stage.task("b").args == [*typed, "$(steps.a.o)/$(params.p)"]
-    assert stage.task("z").args == ["Failed", "8", "8", "b"]
+    scripted = ScriptedRun(spec, a=replace(completed(), outputs={"o": "$(params.p)"}), b=8).run_to_end()
+    assert scripted.task("b").args == [*typed, "$(steps.a.o)/$(params.p)"]
+    assert scripted.task("z").args == ["Failed", "8", "8", "b"]
 
 
 def test_an_output_that_was_never_set_is_an_error():
-    stage = Stage(
+    scripted = ScriptedRun(
         job("a", step("b", args=["$(steps.a.file)"])), a=replace(completed(), outputs={"files": "1"})
-    ).play()
-    assert (stage.ran, stage.status.reason) == ("a", Reason.INVALID_SPEC)
-    assert "did you mean steps.a.files?" in stage.status.message
+    ).run_to_end()
+    assert (scripted.ran, scripted.status.reason) == ("a", Reason.INVALID_SPEC)
+    assert "did you mean steps.a.files?" in scripted.status.message
 
 
 def test_each_flow_has_its_own_joblog():
@@ -277,7 +277,12 @@ def test_each_flow_has_its_own_joblog():
         f=["b", step("t", split=["g"])],
         g=["c", step("p", partitions={"count": 1})],
     )
-    assert [task.joblog_branch for _, task in Stage(spec).play().tasks] == ["", "s/f", "t/g", "p/0"]
+    assert [task.joblog_branch for _, task in ScriptedRun(spec).run_to_end().tasks] == [
+        "",
+        "s/f",
+        "t/g",
+        "p/0",
+    ]
 
 
 TIMED_OUT = ("Failed", "Timeout", 1, "FAILED")
@@ -285,11 +290,11 @@ TIMED_OUT = ("Failed", "Timeout", 1, "FAILED")
 
 def test_the_deadline_ends_the_job_past_retries_and_transitions_but_finally_runs():
     spec = job(step("a", when("FAILED", finish="Completed"), retry=RETRY), last=["z"], deadlineSeconds=60)
-    stage = Stage(spec).wait()
-    assert stage.task("a").deadline == stage.now.timestamp()
-    stage.end("a", failed(Reason.TIMEOUT, "late")).play()
-    assert (stage.ran, stage.outcome) == ("a z", TIMED_OUT)
-    assert stage.task("z").deadline == stage.now.timestamp() + 120
+    scripted = ScriptedRun(spec).wait()
+    assert scripted.task("a").deadline == scripted.now.timestamp()
+    scripted.end("a", failed(Reason.TIMEOUT, "late")).run_to_end()
+    assert (scripted.ran, scripted.outcome) == ("a z", TIMED_OUT)
+    assert scripted.task("z").deadline == scripted.now.timestamp() + 120
 
 
 def test_the_deadline_ends_a_backoff_and_starts_nothing_more():
@@ -297,13 +302,13 @@ def test_the_deadline_ends_a_backoff_and_starts_nothing_more():
         step("a", when("FAILED", finish="Completed"), retry={"limit": 1, "backoffSeconds": 99}),
         deadlineSeconds=60,
     )
-    assert Stage(spec, a=ended_with(8, [0])).play().outcome == TIMED_OUT
-    late = Stage(job("a", "b", deadlineSeconds=60)).wait(61).play()
+    assert ScriptedRun(spec, a=ended_with(8, [0])).run_to_end().outcome == TIMED_OUT
+    late = ScriptedRun(job("a", "b", deadlineSeconds=60)).wait(61).run_to_end()
     assert (late.ran, late.outcome) == ("a", TIMED_OUT)
 
 
 def test_a_job_whose_work_is_all_done_is_not_failed_for_being_seen_late():
-    assert Stage(job("a", deadlineSeconds=60)).wait(61).play().outcome == DONE
+    assert ScriptedRun(job("a", deadlineSeconds=60)).wait(61).run_to_end().outcome == DONE
 
 
 @pytest.mark.parametrize("shape", [dict, as_chain], ids=["job", "chain"])
@@ -319,4 +324,4 @@ def test_a_job_whose_work_is_all_done_is_not_failed_for_being_seen_late():
 )
 def test_only_a_pattern_that_asks_for_a_failure_takes_the_exit_status_failed(shape, said, pattern, ran):
     spec = fork(when(pattern, "c"), next="b")
-    assert Stage(shape(spec), a=with_exit_status(completed(), said)).play().ran == ran
+    assert ScriptedRun(shape(spec), a=with_exit_status(completed(), said)).run_to_end().ran == ran

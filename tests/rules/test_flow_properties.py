@@ -8,30 +8,30 @@ import pytest
 from batchline.flow.results import Phase, Reason, stopped
 from batchline.protocol.stop import Stop
 from tests.support.random_flows import all_steps, catches, random_job, random_result, takes
-from tests.support.stage import STOPPED, Stage, as_chain, label
+from tests.support.scripted_run import STOPPED, ScriptedRun, as_chain, label
 
 
-def play_execution(stage, dice, stop_chance):
+def play_execution(scripted, dice, stop_chance):
     """Returns what each step or partition gave, in order."""
     gave = defaultdict(list)
     for _ in range(500):
-        if stage.status.result:
-            assert not stage.running
+        if scripted.status.result:
+            assert not scripted.running
             return gave
         if dice.random() < stop_chance:
-            started = len(stage.tasks)
-            stage.annotate(stop=dice.choice(["true", "true", "force"]))
-            assert {label(task) for _, task in stage.tasks[started:]} <= {"last"}
-        elif stage.running:
-            task = dice.choice(stage.running)
+            started = len(scripted.tasks)
+            scripted.annotate(stop=dice.choice(["true", "true", "force"]))
+            assert {label(task) for _, task in scripted.tasks[started:]} <= {"last"}
+        elif scripted.running:
+            task = dice.choice(scripted.running)
             results = {None: [], Stop.GRACEFUL: [STOPPED], Stop.FORCE: [stopped(Reason.KILLED, "killed")]}
-            result = dice.choice([random_result(dice), *results[stage.stop_for(task)]])
+            result = dice.choice([random_result(dice), *results[scripted.stop_for(task)]])
             gave[label(task)].append(result)
-            stopping, started = stage.status.stop, len(stage.tasks)
-            stage.end(task, result)
-            assert not stopping or {label(task) for _, task in stage.tasks[started:]} <= {"last"}
+            stopping, started = scripted.status.stop, len(scripted.tasks)
+            scripted.end(task, result)
+            assert not stopping or {label(task) for _, task in scripted.tasks[started:]} <= {"last"}
         else:
-            stage.wait()
+            scripted.wait()
     raise AssertionError("the run does not end")
 
 
@@ -60,11 +60,11 @@ def test_every_run_ends_nothing_runs_twice_and_no_failure_ends_green(shape, firs
     for seed in range(first_seed, first_seed + 50):
         dice = random.Random(seed)
         spec = random_job(dice, partitions=shape is dict)
-        stage, steps, latest = Stage(shape(spec)), all_steps(spec), {}
+        scripted, steps, latest = ScriptedRun(shape(spec)), all_steps(spec), {}
         for _ in range(4):
             before = dict(latest)
-            gave = play_execution(stage, dice, stop_chance=dice.choice([0, 0.2]))
-            check_execution(steps, gave, latest, stage.status)
+            gave = play_execution(scripted, dice, stop_chance=dice.choice([0, 0.2]))
+            check_execution(steps, gave, latest, scripted.status)
             for name in gave.keys() & before.keys() - {"last"}:
                 step, _ = steps[name.partition(".")[0]]
                 may_fail_it = "partitions" not in step and any(
@@ -73,6 +73,6 @@ def test_every_run_ends_nothing_runs_twice_and_no_failure_ends_green(shape, firs
                 assert before[name].phase is not Phase.COMPLETED or may_fail_it, (
                     f"seed {seed}: {name} was repeated"
                 )
-            if stage.status.phase is Phase.COMPLETED:
+            if scripted.status.phase is Phase.COMPLETED:
                 break
-            assert not stage.restart().status.requests.refused, seed
+            assert not scripted.restart().status.requests.refused, seed

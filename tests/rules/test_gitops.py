@@ -13,7 +13,7 @@ from batchline_operator.control import names
 from batchline_operator.control.events import events_between
 from batchline_operator.control.resource import Resource
 from tests.support.decisions import MAIN, START, begun, exited, pod_of, run_pass, spec_of
-from tests.support.stage import CRASH
+from tests.support.scripted_run import CRASH
 
 RERUN = {"run": "app", "rerunOnChange": True}
 

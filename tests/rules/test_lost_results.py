@@ -11,7 +11,7 @@ from batchline.protocol.report import NOT_RECORDED
 from batchline_operator.control.job.attempt_states import Ended
 from batchline_operator.control.work_done import has_progress
 from tests.support.decisions import AWAY, MAIN, START, asked, begun, exited, pod_of, run_pass, taken
-from tests.support.stage import Stage, as_chain, job, step, when
+from tests.support.scripted_run import ScriptedRun, as_chain, job, step, when
 
 RETRY = {"limit": 3, "backoffSeconds": 0}
 A = Attempt("a", 1, 1)
@@ -95,39 +95,39 @@ def test_a_stop_does_not_hide_an_unrecorded_step(stop):
 
 
 def lost_in_a_chain(spec, after=()):
-    stage = Stage(as_chain(spec))
+    scripted = ScriptedRun(as_chain(spec))
     for name in after:
-        stage.end(name)
-    task = stage.running.pop()
+        scripted.end(name)
+    task = scripted.running.pop()
     lost = Ended(failed(Reason.LOST, "It had finished."), START, START, may_retry=False, unrecorded=True)
-    stage.attempt_states[task.job][task.attempt] = lost
-    return stage.turn()
+    scripted.attempt_states[task.job][task.attempt] = lost
+    return scripted.reconcile()
 
 
 @pytest.mark.parametrize(
     ("options", "ran"), [({"skip": ["a"]}, "b"), ({"skip": ["a.main"]}, "b"), ({"from_": "a"}, "a b")]
 )
 def test_a_chain_does_not_restart_such_a_job_unasked(options, ran):
-    stage = lost_in_a_chain(job("a", "b")).restart()
-    assert stage.status.execution == 1
-    assert "had finished" in stage.refusal
-    assert (stage.restart(**options).play().ran, stage.outcome[0]) == (ran, "Completed")
+    scripted = lost_in_a_chain(job("a", "b")).restart()
+    assert scripted.status.execution == 1
+    assert "had finished" in scripted.refusal
+    assert (scripted.restart(**options).run_to_end().ran, scripted.outcome[0]) == (ran, "Completed")
 
 
 def test_no_transition_of_a_chain_goes_around_such_a_job():
-    stage = lost_in_a_chain(job(step("a", when("FAILED", "b"), when("*", "b")), "b"))
-    assert (stage.outcome[0], stage.ran) == ("Failed", "a")
-    assert stage.restart(from_="a").play().outcome[0] == "Completed"
+    scripted = lost_in_a_chain(job(step("a", when("FAILED", "b"), when("*", "b")), "b"))
+    assert (scripted.outcome[0], scripted.ran) == ("Failed", "a")
+    assert scripted.restart(from_="a").run_to_end().outcome[0] == "Completed"
 
 
 @pytest.mark.parametrize(
     ("options", "ran"), [({"skip": ["z"]}, ""), ({"from_": "z"}, "z"), ({"from_": "a"}, "a z")]
 )
 def test_a_chain_does_not_start_such_a_finally_job_afresh_unasked(options, ran):
-    stage = lost_in_a_chain(job("a", last=["z"]), after=["a"]).restart()
-    assert stage.status.execution == 1
-    assert "had finished" in stage.refusal
-    assert (stage.restart(**options).play().ran, stage.outcome[0]) == (ran, "Completed")
+    scripted = lost_in_a_chain(job("a", last=["z"]), after=["a"]).restart()
+    assert scripted.status.execution == 1
+    assert "had finished" in scripted.refusal
+    assert (scripted.restart(**options).run_to_end().ran, scripted.outcome[0]) == (ran, "Completed")
 
 
 @pytest.mark.parametrize(

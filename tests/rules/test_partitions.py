@@ -14,7 +14,7 @@ from batchline_operator.control.pods.pending import Refusal
 from batchline_operator.control.restart.next_execution import restarted_status
 from batchline_operator.control.restart.refusals import RefusedError
 from tests.support.decisions import START, new_job, run_pass, spec_of
-from tests.support.stage import CRASH, STOPPED, Stage, code, job, step, when
+from tests.support.scripted_run import CRASH, STOPPED, ScriptedRun, code, job, step, when
 
 
 def partitioned(count, *transitions, parallelism=2, **fields):
@@ -24,11 +24,11 @@ def partitioned(count, *transitions, parallelism=2, **fields):
 
 
 def test_partitions_run_a_few_at_a_time_with_their_own_arguments():
-    stage = Stage(partitioned(3, args=["part-$(partition)"]))
-    assert stage.ran == "p.0 p.1"
-    assert stage.end("p.1").ran == "p.0 p.1 p.2"
-    assert (stage.task("p.2").args, stage.task("p.2").partitions) == (["part-2"], 3)
-    assert stage.play().node("p").partitions.completed_indexes == "0-2"
+    scripted = ScriptedRun(partitioned(3, args=["part-$(partition)"]))
+    assert scripted.ran == "p.0 p.1"
+    assert scripted.end("p.1").ran == "p.0 p.1 p.2"
+    assert (scripted.task("p.2").args, scripted.task("p.2").partitions) == (["part-2"], 3)
+    assert scripted.run_to_end().node("p").partitions.completed_indexes == "0-2"
 
 
 @pytest.mark.parametrize(
@@ -40,22 +40,22 @@ def test_partitions_run_a_few_at_a_time_with_their_own_arguments():
     ],
 )
 def test_the_step_has_their_worst_end_code_and_their_exit_status_if_they_agree(count, script, result):
-    node = Stage(partitioned(count, successCodes=[4, -6]), **script).play().node("p")
+    node = ScriptedRun(partitioned(count, successCodes=[4, -6]), **script).run_to_end().node("p")
     assert (node.phase.value, node.end_code, node.exit_status) == ("Completed", *result)
 
 
 def test_a_failure_waits_for_the_rest_and_no_end_code_can_route_it():
-    stage = Stage(partitioned(4, code(4, "z")), p_0=4, p_2=CRASH).play()
-    assert (stage.ran, stage.outcome) == ("p.0 p.1 p.2 p.3", ("Failed", "EndCode", 4, "4"))
-    assert stage.status.message.startswith("Step p: Partition 0: End code 4")
-    assert stage.node("p").partitions.completed_indexes == "1,3"
-    assert stage.node("p").partitions.failed_indexes == "0,2"
-    assert Stage(partitioned(2, when("FAILED", "z")), p_0=CRASH).play().ran == "p.0 p.1 z"
+    scripted = ScriptedRun(partitioned(4, code(4, "z")), p_0=4, p_2=CRASH).run_to_end()
+    assert (scripted.ran, scripted.outcome) == ("p.0 p.1 p.2 p.3", ("Failed", "EndCode", 4, "4"))
+    assert scripted.status.message.startswith("Step p: Partition 0: End code 4")
+    assert scripted.node("p").partitions.completed_indexes == "1,3"
+    assert scripted.node("p").partitions.failed_indexes == "0,2"
+    assert ScriptedRun(partitioned(2, when("FAILED", "z")), p_0=CRASH).run_to_end().ran == "p.0 p.1 z"
 
 
 def test_each_partition_has_its_own_retries():
-    stage = Stage(partitioned(2, retry={"limit": 1}), p_0=[CRASH, 0], p_1=[CRASH, 0]).play()
-    assert (stage.ran, stage.outcome[0]) == ("p.0 p.1 p.0 p.1 z", "Completed")
+    scripted = ScriptedRun(partitioned(2, retry={"limit": 1}), p_0=[CRASH, 0], p_1=[CRASH, 0]).run_to_end()
+    assert (scripted.ran, scripted.outcome[0]) == ("p.0 p.1 p.0 p.1 z", "Completed")
 
 
 def test_if_no_partition_can_start_the_rest_are_not_tried():
@@ -71,33 +71,39 @@ def test_if_no_partition_can_start_the_rest_are_not_tried():
 )
 def test_the_count_can_be_an_output(output, ran):
     spec = job("a", step("p", partitions={"count": "$(steps.a.n)"}))
-    stage = Stage(spec, a=replace(completed(), outputs={"n": output})).play()
-    assert (stage.ran, stage.status.reason) == (ran, Reason.INVALID_SPEC if ran == "a" else None)
+    scripted = ScriptedRun(spec, a=replace(completed(), outputs={"n": output})).run_to_end()
+    assert (scripted.ran, scripted.status.reason) == (ran, Reason.INVALID_SPEC if ran == "a" else None)
 
 
 def test_a_restart_runs_only_the_unfinished_and_keeps_the_count_and_the_item_counts():
     def items(result, number):
         return replace(result, items=Counts(read=number))
 
-    stage = Stage(partitioned(4), p_0=items(completed(), 10), p_1=[items(CRASH, 3), items(completed(), 10)])
-    stage.end("p.0").end("p.1").annotate(stop="true").end("p.2", STOPPED).end("p.3")
-    assert (stage.outcome[0], stage.node("p").items.read) == ("Stopped", 13)
-    stage.edit(partitioned(9)).restart().play()
-    assert (stage.ran, stage.outcome[0], stage.node("p").items.read) == ("p.1 p.2 z", "Completed", 20)
+    scripted = ScriptedRun(
+        partitioned(4), p_0=items(completed(), 10), p_1=[items(CRASH, 3), items(completed(), 10)]
+    )
+    scripted.end("p.0").end("p.1").annotate(stop="true").end("p.2", STOPPED).end("p.3")
+    assert (scripted.outcome[0], scripted.node("p").items.read) == ("Stopped", 13)
+    scripted.edit(partitioned(9)).restart().run_to_end()
+    assert (scripted.ran, scripted.outcome[0], scripted.node("p").items.read) == (
+        "p.1 p.2 z",
+        "Completed",
+        20,
+    )
 
 
 def test_ten_thousand_in_the_worst_order_fit_a_small_status():
-    stage, largest = Stage(partitioned(10_000, parallelism=250)), 0
-    while stage.running:
-        for task in stage.running:
+    scripted, largest = ScriptedRun(partitioned(10_000, parallelism=250)), 0
+    while scripted.running:
+        for task in scripted.running:
             result = failed(Reason.EXCEPTION, "x" * 1000) if task.attempt.partition % 2 else completed()
-            stage.attempt_states["job"][task.attempt] = Ended(
-                result, stage.now, stage.now, f"node-{task.attempt.partition}"
+            scripted.attempt_states["job"][task.attempt] = Ended(
+                result, scripted.now, scripted.now, f"node-{task.attempt.partition}"
             )
-        stage.running.clear()
-        largest = max(largest, len(json.dumps(stage.turn().status.to_json())))
-    partitions = stage.node("p").partitions
-    assert (len(stage.tasks), partitions.completed, partitions.failed) == (10_000, 5000, 5000)
+        scripted.running.clear()
+        largest = max(largest, len(json.dumps(scripted.reconcile().status.to_json())))
+    partitions = scripted.node("p").partitions
+    assert (len(scripted.tasks), partitions.completed, partitions.failed) == (10_000, 5000, 5000)
     assert largest < 128 * 1024
 
 
@@ -124,7 +130,7 @@ WHOLE, SAVED = job("p", "z"), replace(CRASH, checkpointed=True)
     ],
 )
 def test_adding_or_removing_partitions_repeats_no_progress_unasked(before, script, after, refused):
-    status = Stage(before, **script).play().status
+    status = ScriptedRun(before, **script).run_to_end().status
     restart = partial(restarted_status, status, spec_of(after), now=START)
     with pytest.raises(RefusedError, match="would be repeated") if refused else nullcontext():
         assert restart(RestartWith()).execution == 2

@@ -21,7 +21,7 @@ from tests.support.decisions import (
     spec_of,
     taken,
 )
-from tests.support.stage import CRASH, job, step
+from tests.support.scripted_run import CRASH, job, step
 
 A, B, C = (Attempt(name, 1, 1) for name in "abc")
 ABC = job("a", "b", "c")

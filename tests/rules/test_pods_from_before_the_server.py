@@ -7,7 +7,7 @@ from batchline.flow.results import Phase, Reason, completed
 from batchline_operator.api.store_messages import StoredAttempt
 from batchline_operator.control.job.observing import StoreView, attempts_to_inspect
 from tests.support.decisions import START, asked, begun, exited, pod_of, run_pass
-from tests.support.stage import job, step
+from tests.support.scripted_run import job, step
 
 A, B, C = (Attempt(name, 1, 1) for name in "abc")
 ENDED = exited(0, message='{"version": 1}')

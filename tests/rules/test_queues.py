@@ -5,7 +5,7 @@ from batchline.flow.results import Phase, Reason, completed
 from batchline_operator.api.kinds import QUEUE
 from batchline_operator.control.queue import decide
 from tests.support.decisions import START, exited, new_job, pod_of, run_pass, spec_of
-from tests.support.stage import Stage, job, step
+from tests.support.scripted_run import ScriptedRun, job, step
 
 
 class FakeQueue:
@@ -125,10 +125,10 @@ def test_far_back_a_position_is_rewritten_only_now_and_then():
 
 def test_a_chains_queue_is_that_of_its_jobs_outside_finally():
     entries = [{"name": "a", "job": {"run": "app"}}, {"name": "b", "job": {"run": "app", "queue": "own"}}]
-    stage = Stage(
+    scripted = ScriptedRun(
         {"jobs": entries, "finally": [{"name": "z", "job": job(step("main"))}], "queue": "q", "priority": 3}
-    ).play()
-    assert [(each.spec.parsed.queue, each.spec.parsed.priority) for each in stage.world.jobs.values()] == [
+    ).run_to_end()
+    assert [(each.spec.parsed.queue, each.spec.parsed.priority) for each in scripted.state.jobs.values()] == [
         ("q", 3),
         ("own", 3),
         (None, 0),

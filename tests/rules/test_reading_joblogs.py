@@ -4,24 +4,26 @@ import pytest
 
 from batchline_operator.remote.execution_logs import Joblog
 from batchline_operator.remote.joblog_reader import AttemptSpan, failed_spans, failure_excerpt, step_failures
-from tests.support.stage import CRASH, Stage, code, job, step
+from tests.support.scripted_run import CRASH, ScriptedRun, code, job, step
 
 
-def failed(stage, *attempts):
-    joblog = Joblog(stage.status.joblog, None)
+def failed(scripted, *attempts):
+    joblog = Joblog(scripted.status.joblog, None)
     spans = [AttemptSpan(joblog, "", name, partition, 0, 1, phase, "") for name, partition, phase in attempts]
-    return [span.label for span in failed_spans(spans, step_failures(stage.world.root, {}))]
+    return [span.label for span in failed_spans(spans, step_failures(scripted.state.root, {}))]
 
 
 def test_a_partition_that_has_failed_counts_while_others_still_run():
-    stage = Stage(job(step("p", partitions={"count": 2}))).end("p.0", CRASH)
-    assert failed(stage, ("p", 0, "Failed"), ("p", 1, None)) == ["p.0"]
+    scripted = ScriptedRun(job(step("p", partitions={"count": 2}))).end("p.0", CRASH)
+    assert failed(scripted, ("p", 0, "Failed"), ("p", 1, None)) == ["p.0"]
 
 
 def test_a_transition_overrules_the_joblog_and_only_the_last_attempt_counts():
-    stage = Stage(job(step("a", code(4, "b")), "b", step("c", code(0, finish="Failed"))), a=4).play()
+    scripted = ScriptedRun(
+        job(step("a", code(4, "b")), "b", step("c", code(0, finish="Failed"))), a=4
+    ).run_to_end()
     assert failed(
-        stage,
+        scripted,
         ("a", None, "Failed"),
         ("b", None, "Failed"),
         ("b", None, "Completed"),

@@ -7,7 +7,7 @@ import pytest
 from batchline.flow.results import Reason, completed
 from batchline_operator.api.kinds import CHAIN
 from tests.support.decisions import spec_of
-from tests.support.stage import CRASH, Stage, job
+from tests.support.scripted_run import CRASH, ScriptedRun, job
 
 DAY = "$(jobs.gate.main.day)"
 
@@ -23,33 +23,40 @@ def chain(parameters, /, **fields):
 
 @pytest.mark.parametrize("script", [{"a": CRASH}, {"b": CRASH}, {}], ids=["unreached", "crashed", "not set"])
 def test_finally_runs_with_an_empty_value_for_an_output_that_nothing_set(script):
-    stage = Stage(
+    scripted = ScriptedRun(
         job("a", "b", last=[{"name": "z", "run": "app", "args": ["rows=$(steps.b.rows)"]}]), **script
-    ).play()
-    assert stage.task("z").args == ["rows="]
+    ).run_to_end()
+    assert scripted.task("z").args == ["rows="]
 
 
 def test_so_does_a_chains():
     notify = {"run": "app", "args": [DAY], "parameters": {"text": f"$(job.phase) on {DAY}"}}
-    stage = Stage(chain({}, **{"finally": [{"name": "notify", "job": notify}]}), gate=CRASH).play()
-    assert (stage.task("notify").args, stage.task("notify").parameters) == ([""], {"text": "Failed on "})
+    scripted = ScriptedRun(
+        chain({}, **{"finally": [{"name": "notify", "job": notify}]}), gate=CRASH
+    ).run_to_end()
+    assert (scripted.task("notify").args, scripted.task("notify").parameters) == (
+        [""],
+        {"text": "Failed on "},
+    )
 
 
 def test_an_entrys_parameters_are_expanded_once():
     own = {"day": DAY, "file": f"$(params.root)/$(params.kind)-{DAY}.csv", "kind": "sales", "home": "$(HOME)"}
-    stage = Stage(chain(own, parameters={"root": "/in"}), gate=giving(day="$(params.root)")).play()
-    task = stage.task("load")
+    scripted = ScriptedRun(
+        chain(own, parameters={"root": "/in"}), gate=giving(day="$(params.root)")
+    ).run_to_end()
+    task = scripted.task("load")
     assert task.args == ["$(params.root)", "/in/sales-$(params.root).csv", "sales", "$(HOME)"]
     assert task.parameters == {"root": "/in", **dict(zip(own, task.args, strict=True))}
 
 
 def test_the_chains_own_parameters_and_a_restarts_arrive_as_typed():
     spec = chain({"day": DAY, "note": DAY, "copy": "$(params.note)"}, parameters={"note": "$(params.day)"})
-    stage = Stage(spec).play()
-    assert stage.status.reason == Reason.INVALID_SPEC
-    assert "nothing set it" in stage.status.message
-    stage.restart(parameters={"day": "$(params.note)"}).play()
-    assert stage.task("load").args == ["$(params.note)", "$(params.day)", "$(params.day)"]
+    scripted = ScriptedRun(spec).run_to_end()
+    assert scripted.status.reason == Reason.INVALID_SPEC
+    assert "nothing set it" in scripted.status.message
+    scripted.restart(parameters={"day": "$(params.note)"}).run_to_end()
+    assert scripted.task("load").args == ["$(params.note)", "$(params.day)", "$(params.day)"]
 
 
 @pytest.mark.parametrize(

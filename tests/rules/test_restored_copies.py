@@ -14,7 +14,7 @@ from batchline_operator.control.rerun_on_change import will_rerun
 from batchline_operator.control.resource import OwningChain
 from batchline_operator.local.state import LocalState
 from tests.support.decisions import START, new_job, spec_of
-from tests.support.stage import CRASH, STOPPED, Stage, as_chain, job, step
+from tests.support.scripted_run import CRASH, STOPPED, ScriptedRun, as_chain, job, step
 
 ABC = job("a", "b", "c")
 
@@ -45,29 +45,29 @@ def lost(copy):
     return replace(copy, status=restored_copies.not_found_status(copy, START))
 
 
-def staged(stage, *runs):
-    """The same stage, with only these on it and nothing started so far."""
-    stage.world, stage.script, stage.tasks, stage.running = LocalState(), {}, [], []
-    stage.attempt_states.clear()
+def load_into(scripted, *runs):
+    """The same scripted run, holding only these runs and with nothing started so far."""
+    scripted.state, scripted.script, scripted.tasks, scripted.running = LocalState(), {}, [], []
+    scripted.attempt_states.clear()
     for run in runs:
-        stage.world.put(run)
-    return stage.turn()
+        scripted.state.put(run)
+    return scripted.reconcile()
 
 
-def restored_job(stage, original=None, **steps):
-    root = stage.world.root
+def restored_job(scripted, original=None, **steps):
+    root = scripted.state.root
     records = {name: StepRecords(execution=numbers[0], since=numbers[1]) for name, numbers in steps.items()}
-    return staged(stage, restored(copy_of(root), original or root, steps=records))
+    return load_into(scripted, restored(copy_of(root), original or root, steps=records))
 
 
-def restored_chain(stage, original=None, without=()):
-    chain, jobs = stage.world.chain, list(stage.world.jobs.values())
+def restored_chain(scripted, original=None, without=()):
+    chain, jobs = scripted.state.chain, list(scripted.state.jobs.values())
     chain = restored(copy_of(chain), original or chain, jobs=list(map(saved, jobs)))
     owned = []
     for each in (restored(copy_of(each), each) for each in jobs if each.name not in without):
         chain = replace(chain, status=restored_copies.chain_status_with_job(chain, each, START))
         owned.append(replace(each, owner=OwningChain(chain.name, chain.uid, each.entry)))
-    return staged(stage, chain, *owned)
+    return load_into(scripted, chain, *owned)
 
 
 def is_ready(status):
@@ -75,10 +75,10 @@ def is_ready(status):
 
 
 ENDINGS = {
-    Phase.COMPLETED: lambda spec: Stage(spec).play(),
-    Phase.FAILED: lambda spec: Stage(spec, b=CRASH).play(),
-    Phase.ABANDONED: lambda spec: Stage(spec, b=CRASH).play().annotate(abandon="true"),
-    Phase.STOPPED: lambda spec: Stage(spec).end("a").annotate(stop="true").end("b", STOPPED),
+    Phase.COMPLETED: lambda spec: ScriptedRun(spec).run_to_end(),
+    Phase.FAILED: lambda spec: ScriptedRun(spec, b=CRASH).run_to_end(),
+    Phase.ABANDONED: lambda spec: ScriptedRun(spec, b=CRASH).run_to_end().annotate(abandon="true"),
+    Phase.STOPPED: lambda spec: ScriptedRun(spec).end("a").annotate(stop="true").end("b", STOPPED),
 }
 KINDS = pytest.mark.parametrize(
     ("spec", "restore"), [(ABC, restored_job), (as_chain(ABC), restored_chain)], ids=["job", "chain"]
@@ -88,129 +88,133 @@ KINDS = pytest.mark.parametrize(
 @KINDS
 @pytest.mark.parametrize("phase", ENDINGS)
 def test_a_copy_takes_up_its_result_and_starts_nothing(spec, restore, phase):
-    stage = ENDINGS[phase](spec)
-    before, instance = stage.outcome, stage.status.instance
-    restore(stage)
-    assert (stage.status.phase, stage.outcome, stage.status.instance) == (phase, before, instance)
-    assert (stage.tasks, is_ready(stage.status), stage.refusal) == ([], phase is Phase.COMPLETED, "")
+    scripted = ENDINGS[phase](spec)
+    before, instance = scripted.outcome, scripted.status.instance
+    restore(scripted)
+    assert (scripted.status.phase, scripted.outcome, scripted.status.instance) == (phase, before, instance)
+    assert (scripted.tasks, is_ready(scripted.status), scripted.refusal) == ([], phase is Phase.COMPLETED, "")
 
 
 @KINDS
 @pytest.mark.parametrize("phase", [Phase.FAILED, Phase.STOPPED])
 def test_a_restart_goes_on_with_the_old_records_and_work_folder(spec, restore, phase):
-    stage = ENDINGS[phase](spec)
-    old = stage.task("b")
-    restore(stage).restart().play()
-    assert (stage.ran, stage.status.phase) == ("b c", Phase.COMPLETED)
-    assert (stage.task("b").instance, stage.task("b").since) == (old.instance, 1)
-    assert stage.task("b").work == stage.task("c").work == old.work
+    scripted = ENDINGS[phase](spec)
+    old = scripted.task("b")
+    restore(scripted).restart().run_to_end()
+    assert (scripted.ran, scripted.status.phase) == ("b c", Phase.COMPLETED)
+    assert (scripted.task("b").instance, scripted.task("b").since) == (old.instance, 1)
+    assert scripted.task("b").work == scripted.task("c").work == old.work
 
 
 @KINDS
 def test_a_copy_of_an_active_run_fails_and_a_restart_goes_on(spec, restore):
-    stage = restore(Stage(spec).end("a"))
-    assert (stage.outcome[:2], stage.tasks) == (("Failed", "Lost"), [])
-    assert "still active" in stage.status.message
-    assert (stage.restart().play().ran, stage.task("b").since) == ("b c", 1)
+    scripted = restore(ScriptedRun(spec).end("a"))
+    assert (scripted.outcome[:2], scripted.tasks) == (("Failed", "Lost"), [])
+    assert "still active" in scripted.status.message
+    assert (scripted.restart().run_to_end().ran, scripted.task("b").since) == ("b c", 1)
 
 
 def test_steps_that_began_after_the_status_was_saved_keep_their_records():
-    stage = Stage(ABC)
-    early = stage.world.root
-    restored_job(stage.end("a").end("b"), early, a=(1, None), b=(1, None), c=(1, 1)).restart().play()
+    scripted = ScriptedRun(ABC)
+    early = scripted.state.root
+    restored_job(scripted.end("a").end("b"), early, a=(1, None), b=(1, None), c=(1, 1)).restart().run_to_end()
     # The store answers an attempt with any earlier result from `since` on that is not accounted for.
-    assert [(task.since, list(task.accounted)) for _, task in stage.tasks] == [(1, [])] * 3
+    assert [(task.since, list(task.accounted)) for _, task in scripted.tasks] == [(1, [])] * 3
 
 
 def test_a_restart_that_the_status_missed_gets_no_second_use_of_its_number_or_an_old_checkpoint():
-    stage = Stage(ABC, b=CRASH).play()
-    early = stage.world.root
-    restored_job(stage.restart(from_="b"), early, a=(1, None), b=(2, 2))
-    assert stage.status.execution == 2
-    assert stage.tasks == []
-    assert "last restart" in stage.status.message
-    task = stage.restart().task("b")
+    scripted = ScriptedRun(ABC, b=CRASH).run_to_end()
+    early = scripted.state.root
+    restored_job(scripted.restart(from_="b"), early, a=(1, None), b=(2, 2))
+    assert scripted.status.execution == 2
+    assert scripted.tasks == []
+    assert "last restart" in scripted.status.message
+    task = scripted.restart().task("b")
     assert task.attempt.execution == 3
     assert task.since == 2
     assert task.has_checkpoint
 
 
 def test_a_completed_step_that_began_again_unseen_takes_a_decision():
-    stage = Stage(ABC, c=CRASH).play()
-    early = stage.world.root
-    restored_job(stage.restart(from_="a"), early, a=(2, None), b=(1, None), c=(1, None)).restart()
-    assert stage.tasks == []
-    assert "name a in `skip`" in stage.refusal
+    scripted = ScriptedRun(ABC, c=CRASH).run_to_end()
+    early = scripted.state.root
+    restored_job(scripted.restart(from_="a"), early, a=(2, None), b=(1, None), c=(1, None)).restart()
+    assert scripted.tasks == []
+    assert "name a in `skip`" in scripted.refusal
 
 
 def test_records_with_no_readable_status_still_count():
-    root = Stage(ABC).end("a").world.root
+    root = ScriptedRun(ABC).end("a").state.root
     for status in (None, {"phase": "Unheard of"}):
         found = FoundRun(saved=saved(root).with_changes(status=status), steps={"a": StepRecords(execution=1)})
         copy = copy_of(root)
-        stage = staged(Stage(ABC), replace(copy, status=restored_copies.restored_status(copy, found, START)))
-        assert (stage.status.phase, stage.tasks) == (Phase.FAILED, [])
-        assert (stage.restart().task("a").instance, stage.task("a").since) == (root.instance, 1)
+        scripted = load_into(
+            ScriptedRun(ABC), replace(copy, status=restored_copies.restored_status(copy, found, START))
+        )
+        assert (scripted.status.phase, scripted.tasks) == (Phase.FAILED, [])
+        assert (scripted.restart().task("a").instance, scripted.task("a").since) == (root.instance, 1)
 
 
 def test_completed_partitions_stay_completed():
-    stage = Stage(job(step("p", partitions={"count": 4, "parallelism": 2}))).end("p.0")
-    assert restored_job(stage, p=(1, None)).restart().play().ran == "p.1 p.2 p.3"
+    scripted = ScriptedRun(job(step("p", partitions={"count": 4, "parallelism": 2}))).end("p.0")
+    assert restored_job(scripted, p=(1, None)).restart().run_to_end().ran == "p.1 p.2 p.3"
 
 
 def test_a_chains_job_that_completed_after_the_chain_was_saved_is_not_run_again():
-    stage = Stage(as_chain(ABC))
-    early = stage.world.chain
-    restored_chain(stage.end("a").end("b"), early).restart().play()
-    assert (stage.ran, stage.status.phase) == ("c", Phase.COMPLETED)
+    scripted = ScriptedRun(as_chain(ABC))
+    early = scripted.state.chain
+    restored_chain(scripted.end("a").end("b"), early).restart().run_to_end()
+    assert (scripted.ran, scripted.status.phase) == ("c", Phase.COMPLETED)
 
 
 def test_a_chain_whose_restart_was_not_saved_goes_on_from_its_jobs():
-    stage = Stage(as_chain(ABC), b=[CRASH, 0], c=CRASH).play()
-    early = stage.world.chain
-    restored_chain(stage.restart().play(), early).restart().play()
-    assert (stage.ran, stage.status.execution, stage.status.phase) == ("c", 3, Phase.COMPLETED)
+    scripted = ScriptedRun(as_chain(ABC), b=[CRASH, 0], c=CRASH).run_to_end()
+    early = scripted.state.chain
+    restored_chain(scripted.restart().run_to_end(), early).restart().run_to_end()
+    assert (scripted.ran, scripted.status.execution, scripted.status.phase) == ("c", 3, Phase.COMPLETED)
 
 
 def test_a_chain_does_not_start_a_job_afresh_whose_copy_is_missing():
-    stage = Stage(as_chain(ABC))
-    early = stage.world.chain
-    restored_chain(stage.end("a").end("b"), early, without=["job-b"]).restart()
-    assert stage.tasks == []
-    assert "name b in `from`" in stage.refusal
+    scripted = ScriptedRun(as_chain(ABC))
+    early = scripted.state.chain
+    restored_chain(scripted.end("a").end("b"), early, without=["job-b"]).restart()
+    assert scripted.tasks == []
+    assert "name b in `from`" in scripted.refusal
 
 
 def test_a_job_whose_spec_is_later_than_its_status_is_not_restarted_by_that():
-    stage = Stage(as_chain(ABC), a=CRASH).play()
-    chain, early = stage.world.chain, stage.world.jobs["job-a"]
-    copy = restored(copy_of(stage.restart().world.jobs["job-a"]), early)
+    scripted = ScriptedRun(as_chain(ABC), a=CRASH).run_to_end()
+    chain, early = scripted.state.chain, scripted.state.jobs["job-a"]
+    copy = restored(copy_of(scripted.restart().state.jobs["job-a"]), early)
     chain = restored(copy_of(chain, **{RESTART: "1"}), chain, jobs=[saved(early)])
     chain = replace(chain, status=restored_copies.chain_status_with_job(chain, copy, START))
-    assert staged(stage, chain, replace(copy, owner=OwningChain(chain.name, chain.uid, "a"))).tasks == []
-    assert stage.restart().play().ran == "a b c"
+    assert (
+        load_into(scripted, chain, replace(copy, owner=OwningChain(chain.name, chain.uid, "a"))).tasks == []
+    )
+    assert scripted.restart().run_to_end().ran == "a b c"
 
 
 def test_a_chain_takes_no_job_of_another_instance():
-    stage = Stage(as_chain(ABC)).play()
-    copy = restored(copy_of(stage.world.jobs["job-a"]), stage.world.jobs["job-a"])
-    other = replace(stage.world.chain, status=stage.status.with_changes(instance="job-ffffffff"))
+    scripted = ScriptedRun(as_chain(ABC)).run_to_end()
+    copy = restored(copy_of(scripted.state.jobs["job-a"]), scripted.state.jobs["job-a"])
+    other = replace(scripted.state.chain, status=scripted.status.with_changes(instance="job-ffffffff"))
     assert restored_copies.chain_status_with_job(other, copy, START) is None
 
 
 @pytest.mark.parametrize("on_the_claim", [True, False])
 def test_old_requests_on_a_copy_ask_for_nothing(on_the_claim):
-    stage = Stage(ABC, b=CRASH).play()
+    scripted = ScriptedRun(ABC, b=CRASH).run_to_end()
     copy = copy_of(
-        stage.world.root, **{RESTART: "old", RESTART_WITH: json.dumps({"from": "a"}), STOP: "true"}
+        scripted.state.root, **{RESTART: "old", RESTART_WITH: json.dumps({"from": "a"}), STOP: "true"}
     )
-    staged(stage, restored(copy, stage.world.root) if on_the_claim else lost(copy))
-    assert (stage.status.execution, stage.tasks) == (1, [])
-    assert stage.annotate(restart="new").play().ran == ("b c" if on_the_claim else "a b c")
+    load_into(scripted, restored(copy, scripted.state.root) if on_the_claim else lost(copy))
+    assert (scripted.status.execution, scripted.tasks) == (1, [])
+    assert scripted.annotate(restart="new").run_to_end().ran == ("b c" if on_the_claim else "a b c")
 
 
 @pytest.mark.parametrize("spec", [ABC, as_chain(ABC)], ids=["job", "chain"])
 def test_a_copy_says_when_the_claim_has_nothing_and_goes_on_looking(spec):
-    original = Stage({**spec, "ttlSecondsAfterFinished": 0}).play().world.root
+    original = ScriptedRun({**spec, "ttlSecondsAfterFinished": 0}).run_to_end().state.root
     copy = copy_of(original)
     copy = replace(copy, status=restored_copies.waiting_status(copy, "No server.", START))
     assert copy.status.reason == Reason.WAITING
@@ -237,26 +241,26 @@ def test_a_copy_says_when_the_claim_has_nothing_and_goes_on_looking(spec):
 
 
 def test_a_copy_that_found_nothing_runs_when_asked_and_shares_no_records():
-    stage = Stage(ABC).play()
-    instance, copy = stage.status.instance, lost(copy_of(stage.world.root))
+    scripted = ScriptedRun(ABC).run_to_end()
+    instance, copy = scripted.status.instance, lost(copy_of(scripted.state.root))
     assert restored_copies.is_asked_to_run(replace(copy, annotations={RESTART: "now"}), START)
-    staged(stage, copy).restart()
-    assert (restored_copies.original_to_find(stage.world.root), stage.task("a").instance) == (
+    load_into(scripted, copy).restart()
+    assert (restored_copies.original_to_find(scripted.state.root), scripted.task("a").instance) == (
         None,
         "job-copy0123",
     )
-    assert restored_copies.instance_to_annotate(stage.world.root) == "job-copy0123" != instance
+    assert restored_copies.instance_to_annotate(scripted.state.root) == "job-copy0123" != instance
 
 
 def test_an_abandoned_copy_that_found_nothing_stays_abandoned():
-    copy = lost(copy_of(Stage(ABC, b=CRASH).play().world.root, **{ABANDON: "true"}))
+    copy = lost(copy_of(ScriptedRun(ABC, b=CRASH).run_to_end().state.root, **{ABANDON: "true"}))
     assert copy.status.phase is Phase.ABANDONED
     assert not restored_copies.is_asked_to_run(replace(copy, annotations={RESTART: "now"}), START)
 
 
 def test_rerun_on_change_waits_for_an_edit_of_the_copy():
     spec = {"run": "app", "rerunOnChange": True}
-    original = Stage(spec).play().world.root
+    original = ScriptedRun(spec).run_to_end().state.root
     copy = restored(replace(copy_of(original), spec=spec_of({**spec, "args": ["2"]})), original)
     assert not will_rerun(copy, copy.status)
     assert not is_ready(copy.status)
@@ -273,20 +277,20 @@ def test_another_names_instance_makes_no_copy(kind, noted):
 
 def test_the_annotation_follows_the_status_and_is_no_request():
     assert restored_copies.instance_to_annotate(new_job()) is None
-    stage = Stage(ABC)
-    assert restored_copies.instance_to_annotate(stage.world.root) == "job-01234567"
-    stage.annotate(instance="job-ffffffff")
-    assert (restored_copies.original_to_find(stage.world.root), stage.refusal) == (None, "")
-    assert restored_copies.instance_to_annotate(stage.world.root) == "job-01234567"
-    assert restored_copies.instance_to_annotate(stage.annotate(instance="job-01234567").world.root) is None
-    assert "did you mean" in stage.annotate(instanse="x").refusal
+    scripted = ScriptedRun(ABC)
+    assert restored_copies.instance_to_annotate(scripted.state.root) == "job-01234567"
+    scripted.annotate(instance="job-ffffffff")
+    assert (restored_copies.original_to_find(scripted.state.root), scripted.refusal) == (None, "")
+    assert restored_copies.instance_to_annotate(scripted.state.root) == "job-01234567"
+    assert restored_copies.instance_to_annotate(scripted.annotate(instance="job-01234567").state.root) is None
+    assert "did you mean" in scripted.annotate(instanse="x").refusal
 
 
 def test_a_status_is_saved_at_each_step_and_ending_but_not_for_each_partition():
-    stage, seen = Stage(job(step("p", partitions={"count": 3}), "b"), b=CRASH), []
+    scripted, seen = ScriptedRun(job(step("p", partitions={"count": 3}), "b"), b=CRASH), []
     for act in ("p.0", "p.1", "p.2", "b"):
-        seen.append(restored_copies.save_fingerprint(stage.world.root))
-        stage.end(act)
-    seen.append(restored_copies.save_fingerprint(stage.world.root))
-    seen.append(restored_copies.save_fingerprint(stage.annotate(abandon="true").world.root))
+        seen.append(restored_copies.save_fingerprint(scripted.state.root))
+        scripted.end(act)
+    seen.append(restored_copies.save_fingerprint(scripted.state.root))
+    seen.append(restored_copies.save_fingerprint(scripted.annotate(abandon="true").state.root))
     assert [seen.index(each) for each in seen] == [0, 0, 0, 3, 4, 5]

@@ -12,7 +12,7 @@ from batchline_operator.control.pods.pod import Pod
 from batchline_operator.store.repository import Repository
 from tests.simulation.runners import ITEMS
 from tests.support.random_flows import catches, takes
-from tests.support.stage import label
+from tests.support.scripted_run import label
 
 
 @dataclass

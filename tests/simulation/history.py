@@ -18,7 +18,7 @@ from tests.simulation.runners import REFUSALS
 from tests.simulation.store_server import AwayError, store_server
 from tests.support.decisions import START, new_job
 from tests.support.random_flows import all_steps, random_job
-from tests.support.stage import as_chain
+from tests.support.scripted_run import as_chain
 
 FLOWS = 200
 TURNS = 10_000

@@ -16,7 +16,7 @@ from batchline_operator.store.attempts import NotHolderError
 from batchline_operator.store.repository import FencedError
 from tests.simulation.store_server import AwayError
 from tests.support.random_flows import random_result
-from tests.support.stage import label
+from tests.support.scripted_run import label
 
 ITEMS = 2
 IDLE = timedelta(seconds=30)

@@ -12,7 +12,7 @@ from batchline_operator.store.attempts import AttemptStore, OpenAttempt
 from batchline_operator.store.repository import Repository
 from tests.simulation.history import History, play
 from tests.support import outcome
-from tests.support.stage import label
+from tests.support.scripted_run import label
 
 
 def test_no_work_is_repeated_no_result_is_lost_no_fence_is_passed_no_failure_ends_green_and_every_job_ends():

@@ -6,7 +6,7 @@ from itertools import count
 from batchline.flow.results import Reason, completed, ended_with, failed
 from batchline_operator.api.job import JobSpec
 from tests.support.decisions import spec_of
-from tests.support.stage import CRASH
+from tests.support.scripted_run import CRASH
 
 CONDITIONS = [{"when": "A"}, {"when": "*"}, {"when": "FAILED"}, {"whenEndCode": 4}, {"whenEndCode": ">=8"}]
 

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 
 from tests.support import ROOT, app, manifest, until
-from tests.support.stage import job, step
+from tests.support.scripted_run import job, step
 
 COMMIT = "fe412b3"
 CODE = """

@@ -1,4 +1,4 @@
-"""Plays jobs and chains through the real decisions, with plain values in place of runners."""
+"""Runs jobs and chains through the real decisions, with scripted results in place of runners."""
 
 import json
 from collections import defaultdict
@@ -18,29 +18,33 @@ STOPPED = stopped(Reason.REQUESTED, "A stop was requested.")
 
 
 def label(task):
-    """A step's name, or for a chain's one-step job its own, with any partition."""
+    """A task's short name: its step's or, for a chain's one-step job, that job's, with any partition."""
     name = task.job.removeprefix("job-") if task.attempt.step == "main" else task.attempt.step
     return name if task.attempt.partition is None else f"{name}.{task.attempt.partition}"
 
 
-class Stage:
-    """`script` says what each step gives: an end code, a string, a Result, or a list of those."""
+class ScriptedRun:
+    """A job or chain whose attempts end when the test says so.
+
+    `script` gives each step's result: an end code, an exit status, a Result, or a list of those for
+    successive attempts. A step that is not in it completes. `a_0` is partition 0 of step `a`.
+    """
 
     def __init__(self, spec, **script):
         self.kind = CHAIN if "jobs" in spec else JOB
-        self.world, self.now, self.script = (
+        self.state, self.now, self.script = (
             LocalState(),
             START,
             {k.replace("_", "."): v for k, v in script.items()},
         )
-        self.world.put(new_job(spec, kind=self.kind))
+        self.state.put(new_job(spec, kind=self.kind))
         self.attempt_states, self.running, self.tasks, self.events = defaultdict(dict), [], [], []
         self.tokens = 0
-        self.turn()
+        self.reconcile()
 
     @property
     def status(self):
-        return self.world.root.status
+        return self.state.root.status
 
     @property
     def outcome(self):
@@ -48,7 +52,7 @@ class Stage:
 
     @property
     def ran(self):
-        """What this execution started, in order."""
+        """The labels of the attempts that this execution started, in order."""
         return " ".join(label(task) for execution, task in self.tasks if execution == self.status.execution)
 
     def node(self, name):
@@ -57,11 +61,12 @@ class Stage:
     def task(self, name):
         return next(task for _, task in reversed(self.tasks) if label(task) == name)
 
-    def turn(self):
+    def reconcile(self):
+        """Reconcile, and start each attempt that is due, until no more are."""
         while True:
-            self.done = reconcile_state(self.world, self.attempt_states, self.now)
-            self.events += [event for name, event in self.done.events if name == "job"]
-            due = [task for moved in self.done.advances.values() for task in moved.due]
+            self.decision = reconcile_state(self.state, self.attempt_states, self.now)
+            self.events += [event for name, event in self.decision.events if name == "job"]
+            due = [task for advance in self.decision.advances.values() for task in advance.due]
             fresh = [task for task in due if task.attempt not in self.attempt_states[task.job]]
             for task in fresh:
                 self.attempt_states[task.job][task.attempt] = Running(self.now, "node")
@@ -71,9 +76,10 @@ class Stage:
                 return self
 
     def stop_for(self, task):
-        return self.done.advances[task.job].active[task.attempt]
+        return self.decision.advances[task.job].active[task.attempt]
 
     def end(self, task, given=None):
+        """End an attempt with the given result or its scripted one, and reconcile."""
         task = self.task(task) if isinstance(task, str) else task
         if given is None:
             given = self.script.get(label(task), completed())
@@ -83,15 +89,17 @@ class Stage:
             given = completed(given) if isinstance(given, str) else ended_with(given, task.success_codes)
         self.running.remove(task)
         self.attempt_states[task.job][task.attempt] = Ended(given, self.now, self.now, "node")
-        return self.turn()
+        return self.reconcile()
 
     def wait(self, seconds=None):
-        wakes = [moved.wake_at for moved in self.done.advances.values() if moved.wake_at]
+        """Advance the clock by these seconds, or to the next time that a job waits for, and reconcile."""
+        wakes = [advance.wake_at for advance in self.decision.advances.values() if advance.wake_at]
         assert seconds or wakes, f"nothing runs, and nothing is awaited: {self.status}"
         self.now = self.now + timedelta(seconds=seconds) if seconds else min(wakes)
-        return self.turn()
+        return self.reconcile()
 
-    def play(self):
+    def run_to_end(self):
+        """End each attempt as scripted, until the run has a result."""
         while not self.status.result:
             self.end(self.running[0]) if self.running else self.wait()
         assert not self.running
@@ -99,8 +107,8 @@ class Stage:
 
     def annotate(self, run=None, **requests):
         changes = {f"batchline.dev/{key.replace('_', '-')}": value for key, value in requests.items()}
-        self.world.annotate(run or self.world.root, changes)
-        return self.turn()
+        self.state.annotate(run or self.state.root, changes)
+        return self.reconcile()
 
     def restart(self, **options):
         self.tokens += 1
@@ -108,8 +116,8 @@ class Stage:
         return self.annotate(restart=str(self.tokens), restart_with=json.dumps(options) if options else None)
 
     def edit(self, spec):
-        root = self.world.root
-        self.world.put(replace(root, spec=spec_of(spec, self.kind), generation=root.generation + 1))
+        root = self.state.root
+        self.state.put(replace(root, spec=spec_of(spec, self.kind), generation=root.generation + 1))
         return self
 
     @property
@@ -146,7 +154,7 @@ def step(name, *transitions, **fields):
 
 
 def job(*steps, last=(), **fields):
-    """Steps may be bare names. A keyword with a list is a flow, and `last` is `finally`."""
+    """A job's spec. Steps may be bare names. A keyword with a list is a flow, and `last` is `finally`."""
 
     def listed(items):
         return [{"name": item, "run": "app"} if isinstance(item, str) else item for item in items]
@@ -160,8 +168,10 @@ def job(*steps, last=(), **fields):
 
 
 def when(pattern, next=None, **fields):
+    """A transition on the exit status."""
     return {"when": pattern, **({"next": next} if next else {}), **fields}
 
 
 def code(codes, next=None, **fields):
+    """A transition on the end code."""
     return {"whenEndCode": codes, **({"next": next} if next else {}), **fields}
