@@ -1,4 +1,4 @@
-"""Runs a command against a cluster, and completes the names that it has."""
+"""Connects a command to the cluster, and completes the names of runs in the shell."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ COMPLETION_SECONDS = 15
 
 
 def with_session(command: Callable[..., Awaitable[int | None]]) -> Callable[..., int]:
-    """Run an async command with a Session as its first argument."""
+    """Wrap an async command so that it connects to the cluster and gets the Session as its first argument."""
 
     async def connected(arguments: dict[str, Any]) -> int:
         try:
@@ -66,6 +66,7 @@ def _complete_run_name(context: click.Context, _parameter: click.Parameter, type
 
 
 def name_argument(*, required: bool = True, many: bool = False) -> Callable[[F], F]:
+    """A NAME argument that the shell completes with the names of jobs and chains."""
     name, metavar = ("names", "NAME...") if many else ("name", "NAME")
     return click.argument(
         name,

@@ -1,4 +1,4 @@
-"""The command's exit codes, which outside schedulers act on."""
+"""The command's exit codes, which external schedulers act on."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ OWN_ERROR = 252
 
 
 def exit_code(result: Result) -> int:
+    """The exit code for a run's result: its end code if that fits. A failure never exits with 0."""
     if result.end_code is None:
         return STOPPED
     lowest = 0 if result.phase is Phase.COMPLETED else 1  # `successCodes` can make 0 a failure.

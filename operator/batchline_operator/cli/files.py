@@ -97,9 +97,9 @@ def _check_all_read(unread: Sequence[str]) -> None:
 async def _find_print_files(
     session: Session, executions: Sequence[ExecutionLogs]
 ) -> tuple[dict[str, tuple[Joblog, str, int, int]], list[str]]:
-    """By the path that users see: its joblog, its path there, its execution and its size.
+    """The print files of these executions, and the folders that the store server could not list.
 
-    With them come the folders that could not be listed.
+    Each file's displayed path maps to its joblog, its path in that joblog, its execution and its size.
     """
     reader, unread = JoblogReader(session, session.namespace), list[str]()
     found: dict[str, tuple[Joblog, str, int, int]] = {}
@@ -117,7 +117,10 @@ def _matches(path: str, pattern: str) -> bool:
 
 
 async def save(blocks: Callable[[], AsyncIterator[bytes]], name: str) -> None:
-    """A download that is cut short leaves no file that could pass for whole."""
+    """Write a download to the file `name`, or to stdout if that is `-`.
+
+    The file appears only once it is complete, so a download that is cut short cannot pass for a whole one.
+    """
     if name == "-":
         async for block in blocks():
             sys.stdout.buffer.write(block)

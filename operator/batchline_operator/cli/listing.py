@@ -83,7 +83,7 @@ async def list_(
 async def history(session: Session, name: str, output: str | None) -> None:
     """Show a job's or chain's executions, or the runs of a schedule or of a submitted file.
 
-    For one that has been deleted, it shows what joblogs are left.
+    For a run that has been deleted, show the executions whose joblogs are left.
     """
     kinds, plain_name = lookup.parse_reference(name)
     runs: list[Run] = []

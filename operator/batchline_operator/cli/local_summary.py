@@ -1,4 +1,4 @@
-"""How a local run ended, for people."""
+"""The summary that `batchline run` prints when the run has ended."""
 
 from __future__ import annotations
 

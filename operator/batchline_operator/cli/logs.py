@@ -29,13 +29,13 @@ from batchline_operator.remote.joblog_reader import JoblogReader, StepFilter
 from batchline_operator.remote.session import Session, UserError
 from batchline_operator.server.reading.archive import INCOMPLETE
 
-# Every escape sequence but those for colour.
+# Matches the start of every escape sequence except those for colour.
 ESCAPE = re.compile(rb"\x1b(?!\[[\d;]*m)|\xc2[\x80-\x9f]")
 
 
 @click.command()
 @name_argument()
-@click.option("-f", "--follow", is_flag=True, help="Go on printing until the run ends.")
+@click.option("-f", "--follow", is_flag=True, help="Keep printing until the run ends.")
 @click.option("--failed", is_flag=True, help="Only the last attempt of each step that failed.")
 @options.execution
 @click.option("--step", metavar="STEP", help="Only this step. In a chain: JOB, STEP or JOB.STEP.")
@@ -114,6 +114,7 @@ async def _save_zip(session: Session, execution: ExecutionLogs, name: str) -> No
 
 
 def _check_step(run: Run, step: str | None) -> None:
+    """Raise UserError if `--step` names no step or job in the run's spec."""
     spec = run.spec.parsed
     if step and isinstance(spec, FlowSpec):
         jobs = spec.templates if isinstance(spec, ChainSpec) else {}
@@ -126,6 +127,8 @@ def _check_step(run: Run, step: str | None) -> None:
 
 
 class _JoblogPrinter:
+    """Writes joblog text to stdout, with a heading wherever the text of another job of a chain begins."""
+
     def __init__(self) -> None:
         self._entry: str | None = None
         self._line_is_open = False

@@ -1,4 +1,4 @@
-"""The entry point."""
+"""The entry point of the `batchline` command."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from click.shell_completion import get_completion_class
 from batchline_operator.cli import exit_codes
 from batchline_operator.cli.options import cluster_options
 
-# Each command's module. One is imported only when it is wanted, since the cluster's client is slow to import.
+# Each command's module. They are imported lazily, since the Kubernetes client is slow to import.
 COMMANDS = {
     "run": "run",
     "validate": "validate",
@@ -31,6 +31,8 @@ COMMANDS = {
 
 
 class _LazyGroup(click.Group):
+    """A command group that imports a command's module only when that command is used."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return [*COMMANDS, *self.commands]
 
@@ -65,7 +67,10 @@ def completion(shell: str) -> None:
 
 
 def main() -> None:
-    """No error of our own may exit with 1 or 2, which a scheduler would take for the job's end code."""
+    """Run the command, and exit with 252 on any error.
+
+    click's own 1 and 2 will not do, since a scheduler would take them for the job's end code.
+    """
     try:
         sys.exit(batchline(standalone_mode=False))
     except click.ClickException as error:

@@ -14,16 +14,17 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 
 def _store_in_context(context: click.Context, option: click.Parameter, value: str | None) -> None:
-    """As with kubectl, these may come before the command's name or after it."""
+    """Store an option's value in the click context, so that it may come before or after the command."""
     if value is not None:
         context.meta[f"batchline.{option.name}"] = value
 
 
 def cluster_options(command: F) -> F:
+    """Add kubectl's --kubeconfig, --context and --namespace to a command."""
     for names, metavar, text in (
         (["--kubeconfig"], "FILE", "Default: $KUBECONFIG, or ~/.kube/config."),
-        (["--context"], "NAME", "Default: the kubeconfig's current one."),
-        (["-n", "--namespace"], "NAME", "Default: the context's."),
+        (["--context"], "NAME", "Default: the kubeconfig's current context."),
+        (["-n", "--namespace"], "NAME", "Default: the context's namespace."),
     ):
         command = click.option(
             *names, metavar=metavar, help=text, expose_value=False, callback=_store_in_context
@@ -32,6 +33,7 @@ def cluster_options(command: F) -> F:
 
 
 def cluster_option_value(name: str, context: click.Context | None = None) -> str | None:
+    """The value given for `kubeconfig`, `context` or `namespace`, if any."""
     value: str | None = (context or click.get_current_context()).meta.get(f"batchline.{name}")
     return value
 
@@ -57,9 +59,9 @@ parameters = click.option(
     callback=_parse_name_value_pairs,
     help="Set a declared parameter.",
 )
-output = click.option("-o", "--output", type=click.Choice(["json", "yaml"]), help="Print it for a program.")
-all_namespaces = click.option("-A", "--all-namespaces", is_flag=True, help="In every namespace.")
-selector = click.option(
-    "-l", "--selector", metavar="LABELS", default="", help="Only those with these labels."
+output = click.option(
+    "-o", "--output", type=click.Choice(["json", "yaml"]), help="Print JSON or YAML instead."
 )
+all_namespaces = click.option("-A", "--all-namespaces", is_flag=True, help="In every namespace.")
+selector = click.option("-l", "--selector", metavar="LABELS", default="", help="Select by labels.")
 execution = click.option("--execution", type=click.IntRange(min=1), metavar="N", help="Default: the latest.")

@@ -47,8 +47,8 @@ from batchline_operator.store.records import DamagedRecordError
     help="The folder that stands in for the joblog claim.",
 )
 @parameters_option
-@click.option("--restart", is_flag=True, help="Go on from where the last run stopped, failed or was killed.")
-@click.option("--skip", metavar="STEP", multiple=True, help="With --restart: pass over this step.")
+@click.option("--restart", is_flag=True, help="Resume from where the last run stopped, failed or was killed.")
+@click.option("--skip", metavar="STEP", multiple=True, help="With --restart: skip this step.")
 @click.option("--from", "start", metavar="STEP", help="With --restart: run again from this step.")
 @click.option(
     "--python", metavar="PATH", help="The interpreter. Default: the job's python, else Batchline's own."
@@ -132,7 +132,10 @@ def _run_from_document(document: Document) -> Run:
 
 
 def _check_config_objects(resource: Run, config_objects: ConfigObjects) -> None:
-    """Learn of what is missing before the first step, not at the last."""
+    """Check that every step's variables and source files are available, before the first step starts.
+
+    A missing `envFrom` source is only a warning. Anything else raises InvalidError.
+    """
     spec, absent = resource.spec.parsed, set()
     for template in spec.templates.values() if isinstance(spec, ChainSpec) else [spec]:
         assert isinstance(template, JobTemplate)
@@ -145,6 +148,7 @@ def _check_config_objects(resource: Run, config_objects: ConfigObjects) -> None:
 
 
 def _load_for_restart(state_file: StateFile, resource: Run, options: RestartWith) -> LocalState:
+    """The stored state of the last run, with a restart requested. Raises RefusedError."""
     try:
         state = state_file.load()
     except DamagedRecordError as error:

@@ -29,13 +29,13 @@ DURATIONS_AND_PADDING = re.compile(r"\b(\d+[dhms])+\b| ")
 
 @click.command()
 @name_argument()
-@click.option("-w", "--watch", is_flag=True, help="Keep it up to date until the run ends.")
+@click.option("-w", "--watch", is_flag=True, help="Keep updating until the run ends.")
 @options.output
 @with_session
 async def status(session: Session, name: str, watch: bool, output: str | None) -> None:
     """Show a job's or chain's steps, their progress, and the cause of a failure.
 
-    It also takes schedule/NAME and queue/NAME.
+    NAME may also be schedule/NAME or queue/NAME.
     """
     manifest = await lookup.find_manifest(session, name, or_latest=True)
     if watch and manifest["kind"] not in RUN_KINDS:
@@ -54,15 +54,15 @@ async def _watch(session: Session, run: Run, output: str | None) -> None:
         manifest = await session.with_retries(partial(lookup.refetch_manifest, session, run))
         redrawing = sys.stdout.isatty() and not output
         page = "" if output else await session.with_retries(partial(_render, session, manifest))
-        # In a file or a pipe, a clock that has ticked is no news.
+        # In a file or a pipe, do not print the page again when only its durations have changed.
         if (
-            news := page if redrawing else (manifest["status"], DURATIONS_AND_PADDING.sub("", page))
+            current := page if redrawing else (manifest["status"], DURATIONS_AND_PADDING.sub("", page))
         ) != shown:
             if redrawing:
                 click.clear()
             text.dump(manifest, output) if output else click.echo(page + "\n" * (not redrawing))
             click.echo("---\n" * (output == "yaml"), nl=False)
-            shown = news
+            shown = current
         if await completion.has_ended(session, lookup.run_of(manifest)):
             return
         await asyncio.sleep(REFRESH_SECONDS)
@@ -135,5 +135,5 @@ async def _render_queue(session: Session, queue: Queue) -> str:
             [str(position), job.name, str(job.status.queue.priority), text.duration(job.status.start_time)]
         )
     summary = text.table([["NAME", *listing.QUEUE_COLUMNS], [queue.name, *listing.queue_row(queue)]])
-    line = ["", *text.table([["POSITION", "JOB", "PRIORITY", "WAITED"], *rows])] if rows else []
-    return "\n".join([*summary, *line])
+    positions = ["", *text.table([["POSITION", "JOB", "PRIORITY", "WAITED"], *rows])] if rows else []
+    return "\n".join([*summary, *positions])

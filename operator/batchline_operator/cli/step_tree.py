@@ -1,4 +1,4 @@
-"""A run's steps as a tree, for people."""
+"""Draws a run's steps as the tree that `batchline status` prints."""
 
 from __future__ import annotations
 

@@ -31,7 +31,7 @@ from batchline_operator.remote.session import Session, UserError
 @click.option("--force", is_flag=True, help="Kill at once, and skip `finally`.")
 @with_session
 async def stop(session: Session, names: Sequence[str], selector: str, force: bool) -> int:
-    """Stop jobs or chains, once the work in hand is committed."""
+    """Stop jobs or chains. A graceful stop first commits the work in progress."""
     runs = await _select_runs(session, names, selector, lambda run: not run.status.result)
     return await _send_to_each(runs, partial(sending_requests.stop, session, force=force))
 
@@ -40,9 +40,7 @@ async def stop(session: Session, names: Sequence[str], selector: str, force: boo
 @name_argument(required=False, many=True)
 @options.selector
 @options.parameters
-@click.option(
-    "--skip", metavar="STEP", multiple=True, help="Pass over this step. In a chain: JOB or JOB.STEP."
-)
+@click.option("--skip", metavar="STEP", multiple=True, help="Skip this step. In a chain: JOB or JOB.STEP.")
 @click.option(
     "--from", "start", metavar="STEP", help="Run again from this step, clearing results from there on."
 )
@@ -57,16 +55,16 @@ async def restart(
     start: str | None,
     waiting: bool,
 ) -> int:
-    """Go on from where jobs or chains stopped or failed. What has completed does not run again."""
+    """Resume jobs or chains from where they stopped or failed. Completed work does not run again."""
     if waiting and len(names) != 1:
         raise click.UsageError("--wait takes one NAME.")
     changes, restarted = options.parse_restart_options(parameters, skip, start), list[Run]()
 
-    async def ask(run: Run) -> str:
+    async def send(run: Run) -> str:
         restarted.append(now := await sending_requests.restart(session, run, changes))
         return sending_requests.describe_restart(now)
 
-    code = await _send_to_each(await _select_runs(session, names, selector, _is_restartable), ask)
+    code = await _send_to_each(await _select_runs(session, names, selector, _is_restartable), send)
     return await wait_and_report(session, restarted[0]) if waiting and restarted else code
 
 
@@ -84,31 +82,33 @@ async def abandon(session: Session, names: Sequence[str], selector: str) -> int:
 
 @click.command()
 @name_argument(required=False)
-@click.option("--execution", type=click.IntRange(min=1), metavar="N", help="Only this one. Default: all.")
+@click.option(
+    "--execution", type=click.IntRange(min=1), metavar="N", help="Only this execution. Default: all."
+)
 @click.option(
     "--older-than",
     "days",
     type=click.IntRange(min=0),
     metavar="DAYS",
-    help="Only those not written to for so long.",
+    help="Only joblogs not written to for this many days.",
 )
-@click.option("--dry-run", is_flag=True, help="Only list what would go.")
+@click.option("--dry-run", is_flag=True, help="Only list what would be removed.")
 @with_session
 async def purge(
     session: Session, name: str | None, execution: int | None, days: int | None, dry_run: bool
 ) -> int:
     """Remove the joblogs and print files of a job or chain, or all that are older than some days.
 
-    An active run's are never removed. The run itself stays, with its checkpoints.
+    Nothing of an active run is removed. The job or chain itself stays, with its checkpoints.
     """
     if name is None and (days is None or execution):
         raise click.UsageError("Give NAME, or --older-than.")
     paths = await _joblogs_of(session, name, execution) if name else None
     if days is not None:
-        ask = partial(
+        list_old = partial(
             session.servers[session.namespace].get, "executions", quietSince=int(time.time()) - days * 86400
         )
-        old = [each["joblog"] for each in await session.with_retries(ask, SERVER_WAIT_SECONDS)]
+        old = [each["joblog"] for each in await session.with_retries(list_old, SERVER_WAIT_SECONDS)]
         paths = old if paths is None else sorted({*paths} & {*old})
     if dry_run and paths:
         runs = list(map(lookup.run_of, await lookup.list_manifests(session, RUN_KINDS, session.namespace)))
@@ -129,9 +129,10 @@ async def purge(
 
 
 async def _joblogs_of(session: Session, reference: str, number: int | None) -> list[str]:
+    """The paths of a run's joblogs: those of execution `number`, or else of all executions."""
     name, run = await resolve_name(session, reference, or_latest=False)
     executions = await executions_of(session, name, run)
-    if run is None:  # A name that is only an application's could take far more than was meant.
+    if run is None:  # Do not match by application name, which could remove far more than was meant.
         kinds = lookup.parse_reference(reference)[0]
         executions = [
             each for each in executions if name in (each.name, each.instance) and each.kind in kinds
@@ -147,9 +148,12 @@ def _is_restartable(run: Run) -> bool:
 
 
 async def _select_runs(
-    session: Session, names: Sequence[str], labels: str, suits: Callable[[Run], bool]
+    session: Session, names: Sequence[str], labels: str, eligible: Callable[[Run], bool]
 ) -> list[Run]:
-    """Labels select only those that the request suits. A chain speaks for its jobs."""
+    """The runs that the names or the label selector choose.
+
+    A selector chooses only the runs that are `eligible` for the request, and never a chain's jobs.
+    """
     if bool(names) == bool(labels):
         raise click.UsageError("Give either NAME or -l.")
     if names:
@@ -157,16 +161,17 @@ async def _select_runs(
         # A request to a chain's job reaches the chain, which must not get it twice.
         return list({run.owner.uid if run.owner else run.uid: run for run in runs}.values())
     found = map(lookup.run_of, await lookup.list_manifests(session, RUN_KINDS, session.namespace, labels))
-    if runs := [run for run in found if suits(run) and not run.owner]:
+    if runs := [run for run in found if eligible(run) and not run.owner]:
         return runs
     raise lookup.NotFoundError(f"No job or chain with the labels {labels} is in a phase for this.")
 
 
-async def _send_to_each(runs: Sequence[Run], ask: Callable[[Run], Awaitable[str]]) -> int:
+async def _send_to_each(runs: Sequence[Run], send: Callable[[Run], Awaitable[str]]) -> int:
+    """Send a request to each run and print the answer. Returns the exit code: an error if any failed."""
     code = 0
     for run in runs:
         try:
-            click.echo(await ask(run))
+            click.echo(await send(run))
         except UserError as error:
             text.notify(f"Error: {run.name}: {error}" if len(runs) > 1 else f"Error: {error}")
             code = exit_codes.OWN_ERROR

@@ -1,4 +1,4 @@
-"""`batchline submit` and `batchline wait`: the bridge for outside schedulers."""
+"""`batchline submit` and `batchline wait`, with which an external scheduler runs a job."""
 
 from __future__ import annotations
 
@@ -57,7 +57,7 @@ async def submit(
     if (file is None) == (schedule is None):
         raise click.UsageError("Give either FILE or --from.")
     waiting = waiting or timeout is not None
-    if key == "":  # Such as a variable that was not set, with which every night's run would be the first's.
+    if key == "":  # Probably an unset variable, which would make every submit reattach to the first run.
         raise click.UsageError("--id is empty.")
     template, config_objects = (
         _read_file(session, file)
@@ -97,16 +97,17 @@ async def wait(session: Session, name: str, timeout: float | None, output: str |
 async def wait_and_report(
     session: Session, run: Run, seconds: float | None = None, output: str | None = None
 ) -> int:
-    told = ""
+    """Wait for the run to end, print its result, and return the command's exit code."""
+    last_message = ""
 
-    def tell(now: Run) -> None:
-        nonlocal told
-        if not now.status.result and now.status.message not in ("", told):
-            text.notify(f"{now.name}: {(told := now.status.message)}")
+    def print_new_message(now: Run) -> None:
+        nonlocal last_message
+        if not now.status.result and now.status.message not in ("", last_message):
+            text.notify(f"{now.name}: {(last_message := now.status.message)}")
 
     try:
         async with asyncio.timeout(seconds):
-            manifest = await completion.wait_until_ended(session, run, tell)
+            manifest = await completion.wait_until_ended(session, run, print_new_message)
             chain = await completion.chain_of(session, run)
     except (asyncio.CancelledError, TimeoutError):
         # Not 251, which would tell a scheduler that the job has stopped.
@@ -127,6 +128,7 @@ async def wait_and_report(
 
 
 def command_for(verb: str, run: Run) -> str:
+    """A `batchline` command line for the run, with the cluster options that this command was given."""
     chosen = [
         word
         for name in ("kubeconfig", "context")
@@ -166,6 +168,7 @@ async def _show_tracebacks(session: Session, run: Run) -> None:
 
 
 def _read_file(session: Session, file: BinaryIO) -> tuple[Manifest, list[Manifest]]:
+    """The template for the run in a file, and the file's ConfigMaps and Secrets."""
     try:
         found = documents.read(file)
         document = object_checks.only_run(found)

@@ -26,11 +26,12 @@ BAR_CELLS = 20
 
 
 def escape_controls(text: str) -> str:
-    """An application's text must not drive the terminal."""
+    """The text with its control characters escaped, so that an application cannot drive the terminal."""
     return CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def notify(text: str) -> None:
+    """Print a message for the user on stderr."""
     click.echo(escape_controls(text), err=True)
 
 
@@ -54,6 +55,7 @@ def exit_status_of(progress: PhaseStatus) -> str:
 
 
 def describe_result(name: str, progress: PhaseStatus) -> str:
+    """One line with a run's name and phase and, once it has ended, its end code and exit status."""
     if not progress.result:
         return f"{name}: {phase_of(progress)}"
     end_code = end_code_of(progress) or "none"
@@ -61,6 +63,7 @@ def describe_result(name: str, progress: PhaseStatus) -> str:
 
 
 def table(rows: Sequence[Sequence[str]]) -> Iterator[str]:
+    """The rows as lines with aligned columns. Colour codes do not count towards a cell's width."""
     widths = [max(len(click.unstyle(cell)) for cell in column) for column in zip(*rows, strict=True)]
     for row in rows:
         cells = (
@@ -70,7 +73,7 @@ def table(rows: Sequence[Sequence[str]]) -> Iterator[str]:
 
 
 def duration(start: datetime | None, end: datetime | None = None) -> str:
-    """Until now, if it has no end."""
+    """The time from `start` to `end`, or to now if there is no end, in a form such as `3m20s`."""
     if start is None:
         return ""
     seconds = max(0, int(((end or datetime.now(UTC)) - start).total_seconds()))
@@ -81,7 +84,7 @@ def duration(start: datetime | None, end: datetime | None = None) -> str:
 
 
 def timestamp(time: datetime | None) -> str:
-    """In UTC, as joblogs have it."""
+    """The time in UTC, the zone that joblogs use."""
     return f"{time.astimezone(UTC):%Y-%m-%d %H:%M:%S}Z" if time else ""
 
 
@@ -91,4 +94,5 @@ def progress_bar(fraction: float) -> str:
 
 
 def dump(data: object, style: str) -> None:
+    """Print the data as JSON or YAML."""
     click.echo(json.dumps(data, indent=2) if style == "json" else yaml.safe_dump(data).rstrip("\n"))

@@ -16,8 +16,8 @@ from batchline_operator.remote.session import Session
 
 @click.command()
 @options.all_namespaces
-@click.option("--port", type=click.IntRange(0, 65535), default=0, help="Default: any that is free.")
-@click.option("--browser/--no-browser", default=True, help="Whether to open it. Default: yes.")
+@click.option("--port", type=click.IntRange(0, 65535), default=0, help="Default: any free port.")
+@click.option("--browser/--no-browser", default=True, help="Whether to open a browser. Default: yes.")
 @with_session
 async def ui(session: Session, all_namespaces: bool, port: int, browser: bool) -> None:
     """Serve the web console on this machine, with your credentials, until Ctrl+C."""

@@ -24,18 +24,20 @@ SUFFIXES = (".yaml", ".yml", ".json")
 def validate(paths: Sequence[str]) -> int:
     """Check the BatchJobs and BatchChains in files or folders, with no cluster.
 
-    Other kinds are passed over. Exits with 1 if anything is wrong.
+    Other kinds are ignored. Exits with 1 if anything is wrong.
     """
     checked = problems = 0
     for name in _manifest_paths(paths):
         try:
             with click.open_file(name, "rb") as file:
-                ours = list(filter(object_checks.is_batchline_object, documents.read(file)))
+                to_check = list(filter(object_checks.is_batchline_object, documents.read(file)))
         except InvalidError as error:
             found = error.problems
         else:
-            found = [f"{_title(document)}: {problem}" for document in ours for problem in _problems(document)]
-            checked += len(ours)
+            found = [
+                f"{_title(document)}: {problem}" for document in to_check for problem in _problems(document)
+            ]
+            checked += len(to_check)
         for problem in found:
             click.echo(f"{name}: {problem}")
         problems += len(found)

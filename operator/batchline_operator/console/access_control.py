@@ -1,4 +1,4 @@
-"""Keeps every other site, and every other user of this machine, from driving the console."""
+"""Keeps other origins, and other users of this machine, from using the console."""
 
 from __future__ import annotations
 
@@ -21,11 +21,14 @@ LOOPBACK = ("127.0.0.1", "localhost")
 
 
 def middleware(token: str) -> Middleware:
-    """The token is never a cookie, which a browser would also send to other ports."""
+    """A middleware that checks each request's host and origin and, below /api/, its token.
+
+    The token is never a cookie, which a browser would also send to other ports.
+    """
 
     @web.middleware
     async def check(request: web.Request, handler: Handler) -> web.StreamResponse:
-        # A name that an attacker has pointed at 127.0.0.1 would make this page theirs.
+        # Against DNS rebinding: a name that points at 127.0.0.1 would give its owner's pages this origin.
         if request.host.rpartition(":")[0] not in LOOPBACK and request.host not in LOOPBACK:
             raise web.HTTPForbidden(text="The console answers only at 127.0.0.1 and localhost.")
         if request.headers.get("Origin", own := f"http://{request.host}") != own:
@@ -42,4 +45,5 @@ def middleware(token: str) -> Middleware:
 
 
 async def add_headers(_request: web.Request, response: web.StreamResponse) -> None:
+    """Add the security headers to a response."""
     response.headers.update(HEADERS)

@@ -13,7 +13,10 @@ from pathlib import Path
 
 @contextmanager
 def opened_in_browser(address: str | None) -> Iterator[None]:
-    """By way of a private file, since the address holds the token and anyone can read a command line."""
+    """Open the address in the user's browser, through a private file that redirects to it.
+
+    The address holds the token, and any user of the machine could read it in the browser's command line.
+    """
     if address is None:
         yield
         return

@@ -1,4 +1,4 @@
-"""The cluster's jobs, chains, schedules and queues, kept current for the console's pages."""
+"""A cache of the cluster's jobs, chains, schedules and queues, for the console's pages."""
 
 from __future__ import annotations
 
@@ -17,6 +17,8 @@ LONGEST_WAIT_SECONDS = 20
 
 
 class ResourceCache:
+    """Batchline's objects by UID, kept current by watches. `version` rises with each change."""
+
     def __init__(self, session: Session, namespace: str | None) -> None:
         self._session, self.namespace = session, namespace
         self.resources: dict[str, AnyResource] = {}
@@ -27,10 +29,11 @@ class ResourceCache:
 
     @property
     def trouble(self) -> str:
-        """Why what it holds may be out of date."""
+        """Why the cache may be out of date, or an empty string if every watch is connected."""
         return max(self._troubles.values(), default="")
 
     async def watch(self, kind: str) -> None:
+        """Keep the objects of one kind current, until cancelled."""
         async for batch in watching.watch_kind(
             self._session, kind, self.namespace, "", partial(self._set_trouble, kind)
         ):
@@ -43,10 +46,12 @@ class ResourceCache:
             self._notify_change()
 
     async def wait_until_synced(self) -> None:
+        """Wait until every kind has been listed once."""
         for event in self._synced.values():
             await event.wait()
 
     async def wait_for_change(self, version: int) -> None:
+        """Wait until the cache is no longer at `version`, or for LONGEST_WAIT_SECONDS."""
         if version == self.version:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._changed.wait(), LONGEST_WAIT_SECONDS)
@@ -58,6 +63,7 @@ class ResourceCache:
         raise NotFoundError(f"There is no {kind} {name} in the namespace {namespace}.")
 
     def jobs_of(self, run: Run) -> dict[str, Job]:
+        """A chain's jobs, by entry name."""
         return {
             each.owner.entry: cast(Job, each)
             for each in self.resources.values()

@@ -1,4 +1,4 @@
-"""Resources as the JSON that the console's pages draw."""
+"""Turns resources into the JSON that the console's pages draw. operator/console-lint/types.d.ts types it."""
 
 from __future__ import annotations
 
@@ -18,6 +18,7 @@ SUMMARY_FIELDS = {*PhaseStatus.model_fields, "failed_step", "queue"}
 
 
 def overview(resources: Iterable[Any]) -> dict[str, list[dict[str, Any]]]:
+    """The runs, schedules and queues for the list page."""
     lists: dict[str, list[dict[str, Any]]] = {"runs": [], "schedules": [], "queues": []}
     for each in resources:
         if isinstance(each.status, RunStatus):
@@ -31,6 +32,7 @@ def overview(resources: Iterable[Any]) -> dict[str, list[dict[str, Any]]]:
 
 
 def summary(run: Run) -> dict[str, Any]:
+    """A run's row in the list page."""
     status = run.status
     facts = status.model_dump(mode="json", by_alias=True, exclude_defaults=True, include=SUMMARY_FIELDS)
     if status.phase is Phase.COMPLETED and is_outdated(run, status):
@@ -43,6 +45,7 @@ def summary(run: Run) -> dict[str, Any]:
 
 
 def run_page(run_outline: Outline) -> dict[str, Any]:
+    """All that a run's page shows of its spec and status."""
     run = run_outline.run
     spec, status = run.spec.parsed, run.status
     return {

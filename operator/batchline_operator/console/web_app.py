@@ -43,7 +43,10 @@ RUN_ROUTE = f"/api/runs/{{kind:{'|'.join(RUN_KINDS)}}}/{{namespace}}/{{name}}"
 async def serve_console(
     session: Session, namespace: str | None, port: int
 ) -> AsyncIterator[tuple[str, Awaitable[object]]]:
-    """Yields the address, and something to await that raises if the cluster turns the user away."""
+    """Serve the console while the context is open.
+
+    Yields its address, and an awaitable that raises if a watch fails for good, as when access is denied.
+    """
     for kind in KINDS:  # An error is better shown now than on an empty page.
         await session.client.request("GET", collection_of(kind).path(namespace), query={"limit": "1"})
     token, cache = secrets.token_urlsafe(), ResourceCache(session, namespace)
@@ -77,6 +80,8 @@ async def _errors_as_responses(request: web.Request, handler: Handler) -> web.St
 
 
 class _Api:
+    """The handlers of the requests that the console's pages make."""
+
     def __init__(self, session: Session, cache: ResourceCache) -> None:
         self._session, self._cache = session, cache
 
@@ -93,6 +98,7 @@ class _Api:
         ]
 
     async def _place(self, _request: web.Request) -> web.Response:
+        """Reply with the kubeconfig context and the namespace that the console shows."""
         return web.json_response({"context": self._session.context, "namespace": self._cache.namespace})
 
     async def _overview(self, request: web.Request) -> web.Response:
@@ -111,7 +117,7 @@ class _Api:
         return web.json_response({**views.run_page(run_outline), "trouble": self._cache.trouble})
 
     async def _executions(self, request: web.Request) -> web.Response:
-        """Also for a run that has been deleted."""
+        """Reply with the run's executions that have joblogs, even if the run has been deleted."""
         session = replace(self._session, namespace=checked_namespace(request.match_info["namespace"]))
         try:
             run = await self._requested_run(request)
@@ -134,6 +140,7 @@ class _Api:
         )
 
     async def _request(self, request: web.Request) -> web.Response:
+        """Stop, restart or abandon a run, if it is still in the execution that the user confirmed."""
         session, body, verb = self._session, await request.json(), request.match_info["request"]
         run = lookup.run_of(await lookup.refetch_manifest(session, await self._requested_run(request)))
         if not isinstance(body, dict) or [body.get("instance"), body.get("execution")] != [
@@ -151,6 +158,7 @@ class _Api:
         return web.json_response({"message": answer})
 
     async def _joblog(self, request: web.Request) -> web.StreamResponse:
+        """Forward a read to the store server. With `save`, the reply is a download of that name."""
         route, namespace = request.match_info["route"], checked_namespace(request.match_info["namespace"])
         query: dict[str, Any] = parse_qs(request.rel_url.raw_query_string, errors="surrogateescape")
         query.pop("token", None)
@@ -170,12 +178,12 @@ class _Api:
 async def _stream_as_attachment(
     request: web.Request, blocks: AsyncIterator[bytes], name: str, headers: Mapping[str, str]
 ) -> web.StreamResponse:
-    # Whatever an application wrote must never be taken for a page of ours.
+    # The browser must never render what an application wrote as a page of the console.
     disposition = f"attachment; filename*=UTF-8''{quote(name, safe='', errors='replace')}"
     response = web.StreamResponse(
         headers={**headers, "Content-Type": "application/octet-stream", "Content-Disposition": disposition}
     )
-    first = await anext(blocks, b"")  # A refusal comes now, while it can still be the reply.
+    first = await anext(blocks, b"")  # Before the headers are sent, so an error can still be the reply.
     await response.prepare(request)
     try:
         await response.write(first)

@@ -1,4 +1,4 @@
-"""Stands in for the ConfigMaps and Secrets that a job names, with those in its own file."""
+"""Resolves a local job's references to ConfigMaps and Secrets, from those in the job's own file."""
 
 from __future__ import annotations
 
@@ -15,10 +15,13 @@ from batchline_operator.manifest_files.documents import Document
 
 
 class ConfigObjects:
+    """The ConfigMaps and Secrets in a manifest file, and the environment that steps inherit."""
+
     def __init__(self, documents: Sequence[Document], inherited: Mapping[str, str]) -> None:
         self._documents, self._inherited = documents, inherited
 
     def source_files(self, spec: JobTemplate) -> dict[str, bytes]:
+        """The files of the job's `sourceFrom`, by name. Raises InvalidError if its ConfigMap is missing."""
         if spec.source_from is None:
             return {}
         name = spec.source_from.config_map
@@ -31,7 +34,7 @@ class ConfigObjects:
         return files
 
     def environment(self, spec: StepSettings) -> dict[str, str]:
-        """Whatever the file lacks comes from the caller's environment, which the step inherits."""
+        """A step's environment: the inherited variables, overridden by its `envFrom` and then its `env`."""
         environment = dict(self._inherited)
         for source in spec.env_from:
             for kind, reference in (("ConfigMap", source.config_map_ref), ("Secret", source.secret_ref)):

@@ -1,4 +1,4 @@
-"""Drives a World's execution to its end, with real runners."""
+"""Runs a local job or chain to the end of its execution, with runners as processes."""
 
 from __future__ import annotations
 
@@ -32,10 +32,14 @@ LINE_BYTES = 1 << 20
 
 
 class LocalExecutor:
+    """The loop of `batchline run`: reconcile, save the state, start and stop runners, and wait.
+
+    `host_for` takes a job and the name of one of its steps.
+    """
+
     def __init__(
         self, state: LocalState, state_file: StateFile, host_for: Callable[[Job, str], Host], log: BinaryIO
     ) -> None:
-        """`host_for` gets a job and the name of one of its steps."""
         self._state, self._state_file, self._host_for, self._log = state, state_file, host_for, log
         self._runners: dict[tuple[str, Attempt], RunnerProcess] = {}
         self._attempt_states: defaultdict[str, dict[Attempt, AttemptState]] = defaultdict(dict)
@@ -69,7 +73,7 @@ class LocalExecutor:
             self._saved = LocalState(self._state.chain, dict(self._state.jobs))
 
     def _start_and_stop_runners(self, decision: LocalDecision, scratch: Path) -> bool:
-        """Tell whether anything was started."""
+        """Carry out a decision. Returns whether any attempt was started."""
         started = False
         for name, advance in decision.advances.items():
             attempt_states = self._attempt_states[name]
@@ -87,6 +91,7 @@ class LocalExecutor:
         return started
 
     def _wait(self, decision: LocalDecision) -> None:
+        """Wait for a runner's exit, a signal or the decision's next wake-up, and run the queued callbacks."""
         wake_at = min(filter(None, (advance.wake_at for advance in decision.advances.values())), default=None)
         with suppress(queue.Empty):
             self._callbacks.get(
@@ -111,7 +116,7 @@ class LocalExecutor:
             shutil.rmtree(runner.folder, ignore_errors=True)
 
         def relay() -> None:
-            """Line by line, so that runners side by side do not mix theirs."""
+            """Copy the runner's output to the log line by line, so that runners' lines do not mix."""
             assert runner.process.stdout
             with runner.process.stdout as lines:
                 while line := lines.readline(LINE_BYTES):
@@ -124,6 +129,7 @@ class LocalExecutor:
         return first_state
 
     def _interrupt(self, number: int) -> None:
+        """Turn a signal into a stop request: graceful at first, and forced on a later Ctrl+C."""
         root = self._state.root
         force = number == signal.SIGINT and STOP in root.annotations
         if force or STOP not in root.annotations:

@@ -1,4 +1,4 @@
-"""The World in which a local run begins: a new one, or the last one restarted."""
+"""Builds the state in which a local run begins: a new one, or the last run's with a restart requested."""
 
 from __future__ import annotations
 
@@ -22,7 +22,10 @@ from batchline_operator.local.state import LocalState
 
 
 def for_new_run(run: Run, options: RestartWith) -> LocalState:
-    """Parameters are stored as overrides, so that a restart keeps them. Raises RefusedError."""
+    """The state of a new run. Raises RefusedError if its parameters are refused.
+
+    The parameters are stored as overrides, so that a restart keeps them.
+    """
     parsed, state = run.spec.parsed, LocalState()
     assert isinstance(parsed, FlowSpec)
     check_parameters(run.status, run.spec, parsed, options)
@@ -36,15 +39,15 @@ def for_new_run(run: Run, options: RestartWith) -> LocalState:
 
 
 def for_restart(state: LocalState, spec: Spec[FlowSpec], options: RestartWith) -> LocalState:
-    """Raises RefusedError."""
+    """The last run's state, with the new spec and a restart request. Raises RefusedError."""
     now = datetime.now(UTC)
-    if not state.root.status.result:  # Its command was killed, and its runners have gone.
+    if not state.root.status.result:  # The last `batchline run` was killed, and its runners have gone.
         state.annotate(state.root, {STOP: Stop.FORCE.value})
         reconcile_state(state, {}, now)
     root = state.root
     if root.status.phase is Phase.COMPLETED:
         raise RefusedError("it is Completed. To run it again from the start, leave --restart out")
-    # Only to learn of a refusal before anything is stored.
+    # A dry run of the restart, so that a refusal comes before anything is stored.
     following = restarted_status(root.status, spec, options, now)
     edited = replace(root, spec=spec, generation=root.generation + (spec != root.spec))
     state.annotate(edited, {RESTART: str(uuid.uuid4()), RESTART_WITH: json.dumps(options.to_json())})

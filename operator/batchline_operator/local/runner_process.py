@@ -1,4 +1,4 @@
-"""A runner as a process of this machine, where the cluster would start a pod."""
+"""Runs a runner as a process on this machine, where the operator would create a pod."""
 
 from __future__ import annotations
 
@@ -28,23 +28,24 @@ from batchline_operator.local.store_server import LocalServer
 
 @dataclass(frozen=True)
 class Host:
-    """What stands in for a pod's image, mounts and log."""
+    """What a local runner is given in place of a pod's image, mounts and log."""
 
     python: str
     server: LocalServer
     environment: Mapping[str, str]
     source_files: Mapping[str, bytes]
     log: int
-    """A descriptor, or subprocess.PIPE."""
+    """Where the runner's stdout goes: a file descriptor, or subprocess.PIPE."""
     locks: tuple[int, ...] = ()
-    """Descriptors that the runner holds for as long as it lives."""
+    """File descriptors of locks, which the runner holds for as long as it lives."""
     copies: Path | None = None
-    """Where a step's copied folders lie, if not below `local/` on the volume."""
+    """The folder for steps' copies of the work files. By default it is below `local/` on the volume."""
 
 
 class RunnerProcess:
+    """A runner process for one attempt. Creating the object starts the process, or raises OSError."""
+
     def __init__(self, task: Task, host: Host, folder: Path) -> None:
-        """Raises OSError if the runner cannot start."""
         self._task, self._paths = task, RunnerPaths(folder)
         self._server, self.uid, paths = host.server, str(uuid.uuid4()), self._paths
         self._ended: Ended | None = None
@@ -74,7 +75,7 @@ class RunnerProcess:
             stdin=subprocess.DEVNULL,
             stdout=host.log,
             pass_fds=host.locks,
-            start_new_session=True,  # Ctrl+C reaches it only through us.
+            start_new_session=True,  # So that Ctrl+C reaches the runner only as a stop.
         )
 
     def stop(self, how: Stop) -> None:
@@ -83,13 +84,14 @@ class RunnerProcess:
         draft.replace(self._paths.stop_request)
 
     def observe(self) -> Running | Ended:
+        """The attempt's state. The first call after the process has exited also fences the attempt."""
         if (code := self.process.poll()) is None:
             return Running(self._started, platform.node())
         self._ended = self._ended or self._observe_exit(code)
         return self._ended
 
     def _observe_exit(self, code: int) -> Ended:
-        """As the operator would tell it, had the process been a pod's container."""
+        """Work out the attempt's result as the operator would, had the process been a pod's container."""
         if self._copy:
             remove_copy(self._copy)
         attempt, now = self._task.attempt, datetime.now(UTC)
@@ -105,7 +107,10 @@ class RunnerProcess:
 
 
 def _new_copy(task: Task, host: Host) -> Path:
-    """An empty folder. A flow's steps and attempts get the same, since checkpoints and outputs hold paths."""
+    """Make an empty folder for the step's copy of the work files.
+
+    All steps and attempts of a flow get the same path, since checkpoints and outputs hold paths.
+    """
     copies = host.copies or host.server.volume / "local" / "copies"
     folder = copies / f"{task.instance}+{task.joblog_branch.replace('/', '+')}"
     remove_copy(folder)
@@ -114,7 +119,7 @@ def _new_copy(task: Task, host: Host) -> Path:
 
 
 def remove_copy(copy: Path) -> None:
-    """Remove a copy, some of whose folders are read-only."""
+    """Remove a copy of the work files, including its read-only folders."""
     for parent, folders, _ in os.walk(copy):
         for folder in (Path(parent, name) for name in folders):
             with suppress(OSError):

@@ -1,4 +1,4 @@
-"""What a cluster would hold for a local run: a job, or a chain and its jobs. It is kept on the volume."""
+"""The state of a local run, and the file on the volume that stores it."""
 
 from __future__ import annotations
 
@@ -16,16 +16,19 @@ from batchline_operator.store import records
 
 
 class AlreadyRunningError(Exception):
-    pass
+    """Another `batchline run` is running the same job or chain on this volume."""
 
 
 @dataclass
 class LocalState:
+    """The objects that a cluster would hold for a run: a job, or a chain and its jobs."""
+
     chain: Chain | None = None
     jobs: dict[str, Job] = field(default_factory=dict)
 
     @property
     def root(self) -> Run:
+        """The run that the user started: the chain, or else the only job."""
         return self.chain or next(iter(self.jobs.values()))
 
     def put(self, run: Run) -> None:
@@ -69,7 +72,7 @@ def _from_json(kind: Kind[SpecT, StatusT], data: Mapping[str, Any]) -> Resource[
 
 
 class StateFile:
-    """Where the latest run of one name is kept."""
+    """The file that stores the state of the latest local run of one kind and name."""
 
     def __init__(self, volume: Path, kind: str, name: str) -> None:
         self._folder = volume / "local" / f"{kind.lower()}.{name}"
@@ -77,7 +80,11 @@ class StateFile:
 
     @contextmanager
     def locked(self) -> Iterator[int]:
-        """Yields a lock for runners to hold. The kernel frees both locks, so a kill leaves none behind."""
+        """Lock out other commands, and yield a second lock for the runners to hold. Raises
+        AlreadyRunningError.
+
+        The kernel releases both locks, so a kill leaves neither behind.
+        """
         durable.make_folder(self._folder)
         with (
             (self._folder / "command.lock").open("a") as command,
@@ -87,7 +94,7 @@ class StateFile:
                 fcntl.flock(command, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
                 raise AlreadyRunningError from None
-            fcntl.flock(runners, fcntl.LOCK_EX)  # Those of a killed command are ending their steps.
+            fcntl.flock(runners, fcntl.LOCK_EX)  # Wait for a killed command's runners to end their steps.
             yield runners.fileno()
 
     def load(self) -> LocalState | None:

@@ -1,4 +1,4 @@
-"""The store server on this machine's loopback, in a thread, with the tokens that a kubelet would give."""
+"""The store server for local runs, and the tokens that a kubelet would give its runners."""
 
 from __future__ import annotations
 
@@ -43,6 +43,8 @@ class TokenIssuer:
 
 
 class LocalServer:
+    """A store server that listens on loopback, in a thread, while its context is open."""
+
     def __init__(self, volume: Path, namespace: str) -> None:
         self.volume, self._namespace, self._issuer = volume, namespace, TokenIssuer()
         self._dispatcher = Dispatcher(AttemptStore(volume.resolve(), namespace, ""))
@@ -54,7 +56,7 @@ class LocalServer:
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
         self._tasks: dict[str, Task] = {}
         self.address = ""
-        """With the certificate, as a runner's file has them."""
+        """The host and port, and then the certificate, in the form of a runner's server file."""
 
     def __enter__(self) -> Self:
         self._thread.start()
@@ -76,7 +78,7 @@ class LocalServer:
         self._send_offers(task.instance)
 
     def close_attempt(self, runner: str, task: Task) -> StoredAttempt:
-        """For a runner that has ended: what it did, which nothing can now change."""
+        """Fence the attempt of a runner that has exited, and return the store's final record of it."""
         self._tasks.pop(runner, None)
         live = list(self._tasks)
         stored = self._run(self._dispatcher.inspect(task.key, task.since, live)).stored

@@ -1,1 +1,1 @@
-"""Manifest files, read as kubectl and the API server read them."""
+"""Reads and checks manifest files, as kubectl and the API server do."""

@@ -1,4 +1,4 @@
-"""The objects in a file, as the API server would get them from kubectl."""
+"""Reads the objects in a YAML or JSON file, as the API server would get them from kubectl."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from batchline_operator.manifest_files import limits, yaml11
 
 T = TypeVar("T")
 
-# Where a key or value begins. A string is matched whole, so that nothing inside it counts.
+# Matches the start of each key or value. A string is matched whole, so that nothing inside it counts.
 JSON_VALUE = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[\[{]|[^\s,:\[\]{}"]++')
 JSON_START = re.compile(r"\s*+[\[{]")
 
@@ -25,6 +25,7 @@ Document = dict[str, Any]
 
 
 def read(file: IO[bytes]) -> list[Document]:
+    """The Kubernetes objects in a file. Raises InvalidError if it is malformed or over a limit."""
     data = file.read(limits.FILE_BYTES + 1)
     if len(data) > limits.FILE_BYTES:
         raise InvalidError([f"the file is over the limit of {limits.FILE_BYTES // 2**20} MiB"])
@@ -45,7 +46,11 @@ def read(file: IO[bytes]) -> list[Document]:
 
 
 def _parse(data: bytes) -> Iterable[object]:
-    """JSON is YAML but for its escapes of characters such as emoji. What is too big fails as YAML."""
+    """Parse the data as JSON if it is JSON, and otherwise as YAML documents.
+
+    The YAML parser rejects JSON's escapes of characters such as emoji. JSON that has too many values goes to
+    the YAML parser all the same, which reports the limit.
+    """
     with suppress(ValueError):
         text = data.decode(json.detect_encoding(data))
         if JSON_START.match(text) and not any(islice(JSON_VALUE.finditer(text), limits.VALUES, None)):
@@ -60,7 +65,10 @@ def _limit_count(items: Iterable[T]) -> Iterator[T]:
 
 
 def _objects(value: object) -> Iterator[Document]:
-    """YAML that does not look like a Kubernetes object at all, such as a chart's values, is passed over."""
+    """Yield the value if it is a Kubernetes object, or its items if it is a List.
+
+    YAML that does not look like an object at all, such as a chart's values, is ignored.
+    """
     if not isinstance(value, dict) or value.keys().isdisjoint(("apiVersion", "kind", "spec")):
         return
     if not isinstance(value.get("kind"), str):
@@ -73,7 +81,7 @@ def _objects(value: object) -> Iterator[Document]:
 
 
 def _as_json(value: object, depth: int = 1) -> object:
-    """A copy, with the values that the API server would keep."""
+    """A copy of the value as the API server would store it, with no null fields and no floats such as 1.0."""
     match value:
         case str() if not value.isascii():
             value.encode()  # Refuses half of a surrogate pair.

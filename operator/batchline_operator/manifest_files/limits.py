@@ -1,4 +1,4 @@
-"""How much a manifest file may hold. Each limit is checked before what is past it has been built."""
+"""Limits on the size of a manifest file. Each is checked while reading, before the excess is in memory."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ class LimitError(ValueError):
 
 
 class SizeCounter:
-    """The keys and values in a file so far, and their characters. An alias counts as all it stands for."""
+    """Counts a file's keys, values and characters against the limits. An alias counts as its whole value."""
 
     def __init__(self) -> None:
         self.values = self.characters = 0

@@ -1,4 +1,4 @@
-"""Checks a document as the API server and the operator together would."""
+"""Checks the objects in a manifest file, as the API server and the operator together would."""
 
 from __future__ import annotations
 
@@ -41,6 +41,8 @@ class Metadata(Model):
 
 
 class Envelope(Model):
+    """The top-level fields of a Batchline object. The spec is checked separately."""
+
     api_version: Literal["batchline.dev/v1alpha1"]
     kind: str
     metadata: Metadata
@@ -49,7 +51,7 @@ class Envelope(Model):
 
 
 def is_batchline_object(document: Document) -> bool:
-    """Also true for a near miss, which must be reported and not passed over."""
+    """Whether the document is meant as a Batchline object. A near miss counts, so that it gets reported."""
     version = str(document.get("apiVersion", "")).lower()
     alike = (
         version.startswith("batch") or "/" not in version or suggestion(version.partition("/")[0], [GROUP])
@@ -58,6 +60,7 @@ def is_batchline_object(document: Document) -> bool:
 
 
 def only_run(found: Sequence[Document]) -> Document:
+    """The file's one BatchJob or BatchChain. Raises InvalidError unless there is exactly one."""
     runs = [
         each
         for each in found
@@ -80,7 +83,7 @@ def name_of(document: Document) -> str:
 
 
 def check(document: Document) -> tuple[Metadata, Model]:
-    """Raises InvalidError with all that is wrong."""
+    """Validate a document, and return its metadata and spec. Raises InvalidError with every problem found."""
     kind, problems = KINDS.get(document["kind"]), []
     if kind is None:
         raise InvalidError(
@@ -102,7 +105,10 @@ def check(document: Document) -> tuple[Metadata, Model]:
 
 
 def _check_size(document: Document) -> None:
-    """Before its fields are checked, since each wrong one costs far more than it takes in the file."""
+    """Raise InvalidError if the object is over the size limits.
+
+    This comes before the fields are checked, since each error takes far more memory than its field does.
+    """
     size = 0
     for count, value in enumerate(_keys_and_values({**document, "status": None})):
         size += len(value) if isinstance(value, str) else 1
@@ -119,7 +125,7 @@ def _keys_and_values(value: object) -> Iterator[object]:
 
 
 def pod_specs(value: object, place: str = "spec") -> Iterator[tuple[str, object]]:
-    """The `spec` of each podTemplate in a valid spec, with its place."""
+    """Yield the field path and the `spec` of each podTemplate in a valid spec."""
     if isinstance(value, list):
         for index, item in enumerate(value):
             yield from pod_specs(item, f"{place}[{index}]")

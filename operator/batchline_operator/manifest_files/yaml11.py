@@ -1,4 +1,7 @@
-"""YAML with the types that kubectl gives it. PyYAML alone reads `12:30` as 750, and `1e3` as a string."""
+"""Reads and writes YAML with the types that kubectl gives it.
+
+PyYAML alone reads `12:30` as 750, and `1e3` as a string.
+"""
 
 from __future__ import annotations
 
@@ -35,7 +38,7 @@ FLOAT = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
 
 
 def plain_value(text: str) -> object:
-    """What an unquoted scalar means."""
+    """The value of an unquoted scalar: a boolean, None, a number, or the text itself."""
     if text in WORDS:
         return WORDS[text]
     if text[0] not in "+-.0123456789":
@@ -51,12 +54,12 @@ def plain_value(text: str) -> object:
 
 
 def load_all(data: bytes) -> Iterator[object]:
-    """Each document in turn. An alias gives the very object that its anchor has, not a copy."""
+    """Yield each document in the data. An alias gives the same object as its anchor, not a copy."""
     return _Builder(data).documents()
 
 
 def dump(data: object) -> str:
-    """As text that kubectl reads back the same."""
+    """The data as YAML that kubectl reads back unchanged."""
     return yaml.dump(data, Dumper=_Dumper, sort_keys=False)
 
 
@@ -69,6 +72,8 @@ _Dumper.add_representer(str, _Dumper.represent_text)
 
 
 class _Anchored(NamedTuple):
+    """An anchor's value, and its size, which each alias counts again."""
+
     value: object
     values: int
     characters: int
@@ -98,7 +103,7 @@ class _Builder:
         counter, self._anchors[event.anchor] = self._counter, None
         check_count(len(self._anchors), ANCHORS, "anchors")
         values, characters, value = counter.values, counter.characters, self._literal(event, depth)
-        if self._anchors[event.anchor] is None:  # Else it has been defined again since.
+        if self._anchors[event.anchor] is None:  # Otherwise its value has redefined the anchor.
             self._anchors[event.anchor] = _Anchored(
                 value, counter.values - values, counter.characters - characters
             )
@@ -128,7 +133,7 @@ class _Builder:
         return items
 
     def _mapping(self, depth: int) -> dict[str, object]:
-        """Keys and merges apply in the order written, so a merge overrides the keys before it."""
+        """Read a mapping. Keys and merges apply in the order written, so a merge overrides earlier keys."""
         mapping: dict[str, object] = {}
         while not isinstance(event := self._next(), yaml.MappingEndEvent):
             key, value = self._value(event, depth), self._value(self._next(), depth)

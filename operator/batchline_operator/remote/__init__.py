@@ -1,1 +1,1 @@
-"""What a user can do on a cluster, with their own credentials. The command line and the console share it."""
+"""The operations that the command and the console perform on a cluster, with the user's credentials."""

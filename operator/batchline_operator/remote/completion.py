@@ -1,4 +1,4 @@
-"""Tells when a run has ended, which for a chain's job also depends on the chain."""
+"""Decides whether a run has ended for good, which for a chain's job also depends on the chain."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from batchline_operator.remote.watching import wait_until
 
 
 def may_run_again(job: Run, chain: Run) -> bool:
-    """Whether a restart of the chain, asked for or under way, has yet to reach this job that has ended."""
+    """Whether a pending or running restart of the chain may still restart this job, which has ended."""
     assert job.owner
     assert isinstance(job.status, JobStatus)
     if has_pending_restart(chain, chain.status):
@@ -30,7 +30,7 @@ def may_run_again(job: Run, chain: Run) -> bool:
 
 
 async def has_ended(session: Session, run: Run) -> bool:
-    """For those that poll."""
+    """Whether the run is over for good, with no restart pending for it or its chain. Does not wait."""
     if not finished_runs.has_ended(run, run.status):
         return False
     chain = await chain_of(session, run)
@@ -38,6 +38,8 @@ async def has_ended(session: Session, run: Run) -> bool:
 
 
 async def wait_until_ended(session: Session, run: Run, on_change: Callable[[Run], None]) -> Manifest:
+    """Wait until the run is over for good, and return its manifest. `on_change` gets each version seen."""
+
     def ended(now: Run) -> bool:
         on_change(now)
         return finished_runs.has_ended(now, now.status)
@@ -53,6 +55,7 @@ async def wait_until_ended(session: Session, run: Run, on_change: Callable[[Run]
 
 
 async def chain_of(session: Session, run: Run) -> Run | None:
+    """The chain that owns the job. None if there is no such chain, or it is being deleted."""
     if run.owner is None:
         return None
     get = partial(session.client.get, collection_of(CHAIN.name), run.namespace, run.owner.name)
@@ -65,8 +68,8 @@ def _will_not_run_again(job: Run, chain: Run) -> bool:
 
 
 async def _is_unchanged(session: Session, job: Run) -> bool:
-    """The chain was read after the job, and may have run it again in between."""
-    with suppress(NotFoundError):  # It has gone with its chain, as by a TTL.
+    """Whether the job is still as it was read. Its chain was read later, and may have restarted it since."""
+    with suppress(NotFoundError):  # The job was deleted with its chain, as by a TTL.
         return (
             run_of(await session.with_retries(partial(refetch_manifest, session, job))).version == job.version
         )

@@ -1,4 +1,4 @@
-"""Downloads from the store server that go on when the server is replaced."""
+"""Downloads from the store server, which resume if the server is replaced."""
 
 from __future__ import annotations
 
@@ -21,6 +21,8 @@ RETRIES_WITHOUT_PROGRESS = 5
 
 
 class DownloadChangedError(ServerError):
+    """An interrupted download cannot resume, because the bytes already delivered have changed."""
+
     def __init__(self) -> None:
         super().__init__(
             "The download was cut off, and what it had fetched has changed since. Start it again.",
@@ -31,10 +33,10 @@ class DownloadChangedError(ServerError):
 async def download(
     session: Session, namespace: str, route: str, **query: Query
 ) -> AsyncGenerator[bytes, None]:
-    """The whole reply to `text`, `file` or `zip`, with each byte once.
+    """Yield the whole reply to `text`, `file` or `zip`, each byte once, even if the connection is lost.
 
-    After a cut, the server goes on from there if it knows that the bytes before are the same. If it starts
-    again, they are compared here.
+    The server resumes at the break if it knows that the earlier bytes are unchanged. If it starts from the
+    beginning instead, the repeated bytes are compared here with those already delivered.
     """
     delivered, digest, tries, resume = 0, hashlib.sha256(), 0, dict[str, Query]()
 
@@ -46,7 +48,7 @@ async def download(
         reply = await session.with_retries(partial(open_reply, stack), REPLACEMENT_SECONDS)
         position, resent_digest = int(reply.headers.get(server_api.START_HEADER, 0)), hashlib.sha256()
         try:
-            async with stack:  # Leaving it turns a lost connection into UnreachableError.
+            async with stack:  # Leaving the stack turns a lost connection into UnreachableError.
                 async for block in reply.content.iter_any():
                     seen = max(0, delivered - position)
                     old, new, position = block[:seen], block[seen:], position + len(block)

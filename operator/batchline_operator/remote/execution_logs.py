@@ -15,26 +15,30 @@ from batchline_operator.kube.store_server.client import ServerError
 from batchline_operator.remote import lookup
 from batchline_operator.remote.session import Session, UserError
 
-# A namespace's first job can end before its server has started, which may take the operator a second try.
+# A namespace's first job can end before its server has started, for which the operator may need two tries.
 SERVER_WAIT_SECONDS = 45
 
 
 @dataclass(frozen=True)
 class Joblog:
+    """One joblog folder on the volume."""
+
     path: str
     entry: str | None
-    """The job's name in its chain, if that is what is being looked at."""
+    """The job's entry name when its chain's joblogs were asked for, and otherwise None."""
 
 
 @dataclass
 class ExecutionLogs:
+    """The joblogs of one execution of a job or chain."""
+
     kind: str
     name: str
     instance: str
     number: int
     time: str
     joblogs: list[Joblog] = field(default_factory=list)
-    """A job has one, and a chain one for each job that it started."""
+    """One joblog for a job. For a chain, one for each job that this execution started."""
 
     @property
     def start_time(self) -> datetime | None:
@@ -46,14 +50,18 @@ class ExecutionLogs:
 async def executions_of(
     session: Session, name: str, run: Run | None, seconds: float | None = SERVER_WAIT_SECONDS
 ) -> list[ExecutionLogs]:
-    """Oldest first. Without a run, those of every job, chain or application that has had the name."""
+    """The run's executions that have joblogs on the volume, oldest first.
+
+    With no run, the executions of every job, chain or application that has had the name. `seconds` is how
+    long to retry while the store server is unreachable.
+    """
     joblogs = session.servers[run.namespace if run else session.namespace]
     found = await session.with_retries(lambda: joblogs.get("executions", name=name), seconds)
     return _group_by_execution(found, name, run)
 
 
 async def resolve_name(session: Session, reference: str, *, or_latest: bool = True) -> tuple[str, Run | None]:
-    """The name to look for on the volume, and its run unless that has been deleted."""
+    """The name to look for on the volume, and its run, which is None if only joblogs are left."""
     try:
         run = await lookup.find_run(session, reference, or_latest=or_latest)
     except lookup.NotFoundError as error:
@@ -73,6 +81,7 @@ async def resolve_name(session: Session, reference: str, *, or_latest: bool = Tr
 def _group_by_execution(
     found: Sequence[Mapping[str, Any]], name: str, run: Run | None
 ) -> list[ExecutionLogs]:
+    """Group the joblogs that the store server listed by execution of the job or chain, oldest first."""
     entries = {e.job: e.name for e in run.status.jobs} if run and isinstance(run.status, ChainStatus) else {}
     executions: dict[tuple[str, int], ExecutionLogs] = {}
     for each in sorted(found, key=lambda each: str(each.get("time"))):
@@ -95,7 +104,10 @@ def _group_by_execution(
 def select_execution(
     executions: Sequence[ExecutionLogs], name: str, run: Run | None, number: int | None
 ) -> ExecutionLogs:
-    """By default the run's current one, or else the latest."""
+    """The execution `number` of the latest instance: by default the run's current one, or else the latest.
+
+    Raises UserError if that execution has no joblog.
+    """
     number = number or (run.status.execution if run else None)
     latest = [each for each in executions if each.instance == executions[-1].instance]
     if found := [each for each in latest if number in (None, each.number)]:

@@ -1,4 +1,4 @@
-"""Checks what Batchline needs of a cluster and of its user, and says how to mend what is missing."""
+"""The checks of `batchline doctor`: what Batchline needs of a cluster and of its user."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ DEFAULT_CLASS = "storageclass.kubernetes.io/is-default-class"
 OPERATOR_SELECTOR = "app.kubernetes.io/name=batchline"
 INSTALL = "helm upgrade --install batchline charts/batchline -n batchline --create-namespace"
 
-# What a user may want to do, a request that this takes, and the role that allows it.
+# What a user may want to do, an API request that it needs, and the role that allows it.
 RIGHTS = [
     ("see jobs and chains", {"verb": "list", "group": GROUP, "resource": "batchjobs"}, "view"),
     ("submit", {"verb": "create", "group": GROUP, "resource": "batchjobs"}, "edit"),
@@ -55,12 +55,15 @@ class Severity(Enum):
 
 @dataclass(frozen=True)
 class Finding:
+    """The outcome of one check, and how to fix a problem. The field names are keys of `doctor -o json`."""
+
     verdict: Severity
     text: str
     cure: str = ""
 
 
 async def run_checks(session: Session) -> AsyncIterator[tuple[str, Finding]]:
+    """Run each check, and yield its subject and finding. Stops at once if the cluster cannot be reached."""
     try:
         version = (await session.client.request("GET", "/version"))["gitVersion"]
         await session.client.request("GET", "/api")
@@ -93,6 +96,8 @@ async def run_checks(session: Session) -> AsyncIterator[tuple[str, Finding]]:
 
 
 class _Checks:
+    """One method for each check. `operator` reads the settings, so it runs before `storage` and `server`."""
+
     def __init__(self, session: Session) -> None:
         self._session, self._client, self._namespace = session, session.client, session.namespace
         self._settings: dict[str, Any] = {}
@@ -208,7 +213,7 @@ class _Checks:
             f"echo '{canonical(network_policy.allow_policy(direction))}' | kubectl -n {namespace} apply -f -"
             for direction in blocked
         ]
-        # Only the network knows whether a range of addresses takes in these pods.
+        # Only the network knows whether an ipBlock includes these pods.
         verdict = (
             Severity.WARNING
             if '"ipBlock"' in canonical([each["spec"] for each in policies])
@@ -261,6 +266,7 @@ class _Checks:
         return Finding(Severity.PROBLEM, text, self._describe_pod_advice)
 
     async def _operators_warning(self) -> str:
+        """The message of the operator's latest Event about the missing server, or else general advice."""
         events = await self._list(EVENTS, self._namespace, fieldSelector=f"reason={absence.EVENT}")
         latest = max(events, key=lambda event: event["lastTimestamp"], default=None)
         return str(latest["message"]) if latest else "The operator makes it. Read the operator's log."

@@ -1,4 +1,4 @@
-"""Follows an execution's joblogs until it has ended."""
+"""Follows an execution's joblogs until the execution has ended."""
 
 from __future__ import annotations
 
@@ -19,6 +19,8 @@ LAST_LINES_SECONDS = 150  # The default grace period, and a little more.
 
 
 class JoblogFollower:
+    """Polls the store server for the new lines of one execution, for `batchline logs --follow`."""
+
     def __init__(self, session: Session, run: Run) -> None:
         self._session, self._run, self._reader = session, run, JoblogReader(session, run.namespace)
         self._offsets: dict[tuple[Joblog, str], int] = {}
@@ -27,11 +29,11 @@ class JoblogFollower:
         self._last_notice = ""
 
     async def pieces(self) -> AsyncIterator[tuple[Joblog, bytes]]:
-        """Whole lines, except at the very end."""
+        """Yield new text in whole lines, with its joblog. An unfinished line is held back until the end."""
         while True:
             ended = False
             try:
-                ended = await self._has_ended()  # First, so that the last reading comes after the last line.
+                ended = await self._has_ended()  # First, so that the last read comes after the last line.
                 for joblog in (joblog for each in await self._executions() for joblog in each.joblogs):
                     async for piece in self._new_lines(joblog, to_the_end=ended):
                         yield joblog, piece
@@ -44,6 +46,10 @@ class JoblogFollower:
             await asyncio.sleep(POLL_SECONDS)
 
     async def _has_ended(self) -> bool:
+        """Whether the followed execution is over.
+
+        For a deleted run, that is when every attempt has logged its end, or after LAST_LINES_SECONDS.
+        """
         try:
             manifest = await self._session.with_retries(
                 partial(lookup.refetch_manifest, self._session, self._run)

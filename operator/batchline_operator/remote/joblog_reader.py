@@ -1,4 +1,4 @@
-"""Reads joblogs: chosen attempts, new lines as they come, and the traceback of a failure."""
+"""Reads joblogs from the store server: the lines of chosen attempts, and the traceback of a failure."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ StepFailures = Mapping[tuple[str, str], bool | None]
 
 @dataclass(frozen=True)
 class AttemptSpan:
-    """Where one attempt's lines lie."""
+    """The byte range of one attempt's lines in a joblog. `phase` is None if the joblog shows no end."""
 
     joblog: Joblog
     branch: str
@@ -46,8 +46,10 @@ class AttemptSpan:
 
 @dataclass(frozen=True)
 class StepFilter:
+    """The lines that `--step` and `--partition` select."""
+
     step: str | None = None
-    """In a chain, a job, a step, or JOB.STEP."""
+    """A step's name. For a chain, JOB and JOB.STEP also match."""
     partition: int | None = None
 
     def matches(self, joblog: Joblog, step: str, partition: int | None) -> bool:
@@ -65,8 +67,9 @@ class StepFilter:
 
 
 class JoblogReader:
+    """Reads one namespace's joblogs. `seconds` is how long to retry after a lost connection."""
+
     def __init__(self, session: Session, namespace: str, seconds: float | None = SERVER_WAIT_SECONDS) -> None:
-        """`seconds` is for how long to ride out a lost connection."""
         self._session, self._namespace, self._seconds = session, namespace, seconds
 
     @property
@@ -74,12 +77,12 @@ class JoblogReader:
         return self._session.servers[self._namespace]
 
     async def parts(self, joblog: Joblog) -> Mapping[str, list[int]]:
-        """The sizes of each branch's parts."""
+        """The sizes of the files that make up each branch of the joblog."""
         parts: Mapping[str, list[int]] = (await self._get("contents", joblog, files=0))["parts"]
         return parts
 
     async def print_files(self, joblog: Joblog) -> tuple[dict[str, int], list[str]]:
-        """The size of each by its path, and the folders that the server may not read."""
+        """The size of each print file by its path, and the folders that the server may not read."""
         found = await self._get("contents", joblog)
         return dict(sorted((file["path"], file["size"]) for file in found["files"])), found["unreadable"]
 
@@ -91,7 +94,7 @@ class JoblogReader:
         ]
 
     async def text(self, joblog: Joblog, branch: str, start: int, end: int) -> AsyncIterator[bytes]:
-        """In pieces that end with a line, unless the range does not."""
+        """Yield a byte range of a joblog's branch, in pieces of whole lines where the range allows."""
         while start < end:
             piece = await self._piece(
                 joblog, branch, start, min(PIECE_BYTES, end - start), REPLACEMENT_SECONDS
@@ -105,7 +108,10 @@ class JoblogReader:
     async def failure_excerpts(
         self, execution: ExecutionLogs, known: StepFailures
     ) -> list[tuple[AttemptSpan, str]]:
-        """The first few failures, each with its last words. Of partitions that fail alike, only one."""
+        """The first few failed attempts, each with an excerpt of its output.
+
+        Partitions of one step with the same excerpt are listed once.
+        """
         found: dict[tuple[Joblog, str, str], AttemptSpan] = {}
         for span in failed_spans(await self.spans(execution), known)[:MAX_EXCERPTS]:
             found.setdefault((span.joblog, span.step, await self._excerpt(span)), span)
@@ -134,9 +140,9 @@ class JoblogReader:
 
 
 def step_failures(run: Run | None, jobs: Mapping[str, Job]) -> StepFailures:
-    """Whether each step failed, by joblog and step. None for one that is under way.
+    """Whether each step failed according to the status, by joblog and step. None if it has not ended.
 
-    A transition can overrule what the joblog says.
+    The joblog alone cannot tell, since a transition can overrule a step's own result.
     """
     found: dict[tuple[str, str], bool | None] = {}
     for status in (each.status for each in (run, *jobs.values()) if each):
@@ -172,7 +178,7 @@ def failed_spans(spans: list[AttemptSpan], known: StepFailures) -> list[AttemptS
 
 
 def failure_excerpt(lines: list[str]) -> str:
-    """What was printed from the last traceback on, with those that led to it, or else the last lines."""
+    """The application's output from its last traceback on, with chained ones, or else its last lines."""
     rows = [row for line in lines if len(row := line.split(" ", 3)) == 4]
     printed = [text for _, _, mark, text in rows if mark in ("|", "+")]
     starts = [number for number, text in enumerate(printed) if TRACEBACK.match(text)]

@@ -1,4 +1,4 @@
-"""Finds what a name on the command line means."""
+"""Finds the objects that names on the command line refer to."""
 
 from __future__ import annotations
 
@@ -24,17 +24,18 @@ SPELLINGS = {
 
 
 class NotFoundError(UserError):
-    pass
+    """The object does not exist, or has been deleted."""
 
 
 def kind_named(word: str) -> str:
+    """The kind that a word such as `job`, `batchjobs` or a short name stands for."""
     if kind := SPELLINGS.get(word.lower().partition(".")[0]):
         return kind
     raise UserError(f"Batchline has no kind {word}{suggestion(word, SPELLINGS)}")
 
 
 def parse_reference(reference: str) -> tuple[list[str], str]:
-    """NAME or KIND/NAME, as the kinds that it may be, and the name."""
+    """Split NAME or KIND/NAME into the kinds that it may refer to, and the name."""
     word, slash, name = reference.rpartition("/")
     if not re.fullmatch(DNS_NAME, name):
         raise UserError(f"{name!r} cannot be a name: those have lower-case letters, digits, - and .")
@@ -42,10 +43,12 @@ def parse_reference(reference: str) -> tuple[list[str], str]:
 
 
 def reference_to(run: AnyResource) -> str:
+    """The object's KIND/NAME as the command line takes it, such as `job/payroll`."""
     return f"{run.kind.name.lower().removeprefix('batch')}/{run.name}"
 
 
 def run_of(manifest: Manifest) -> Run:
+    """Parse a job's or chain's manifest. Raises UserError if its status cannot be read."""
     run = cast(Run, resource_of(manifest))
     if run.unreadable:
         raise UserError(
@@ -66,7 +69,10 @@ async def list_manifests(
 
 
 async def find_manifest(session: Session, reference: str, *, or_latest: bool = False) -> Manifest:
-    """With `or_latest`, a schedule's name, or the name in a submitted file, stands for its latest run."""
+    """The manifest that NAME or KIND/NAME refers to. Raises NotFoundError.
+
+    With `or_latest`, a schedule's name, or the name in a submitted file, stands for its latest run.
+    """
     (kinds, name), namespace = parse_reference(reference), session.namespace
     answers = await asyncio.gather(
         *(session.client.get(collection_of(kind), namespace, name) for kind in kinds)
@@ -104,6 +110,7 @@ async def find_run(session: Session, reference: str, *, or_latest: bool = False)
 
 
 async def refetch_manifest(session: Session, run: Run) -> Manifest:
+    """The run's current manifest. Raises NotFoundError if the run was deleted, even if its name is reused."""
     manifest = await session.client.get(collection_of(run.kind.name), run.namespace, run.name)
     if manifest is None or manifest["metadata"]["uid"] != run.uid:
         raise NotFoundError(f"{reference_to(run)} has been deleted.")
@@ -111,7 +118,7 @@ async def refetch_manifest(session: Session, run: Run) -> Manifest:
 
 
 async def jobs_of(session: Session, run: Run | None) -> dict[str, Job]:
-    """A chain's jobs, by their names in it."""
+    """A chain's jobs, by entry name."""
     if run is None or run.kind is not CHAIN:
         return {}
     found = map(

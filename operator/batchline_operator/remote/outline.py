@@ -1,4 +1,4 @@
-"""A run as a tree of its steps or jobs, those not reached included, with the routes between them."""
+"""Builds a run's outline: a tree of its steps or jobs, reached or not, and the routes between them."""
 
 from __future__ import annotations
 
@@ -23,6 +23,8 @@ PROGRESS_SECONDS = 3
 
 @dataclass(frozen=True)
 class Edge:
+    """A route from an item to the next one, or to the run's end. `taken` is whether the run followed it."""
+
     label: str
     to: str | None
     finish: Phase | None
@@ -31,23 +33,28 @@ class Edge:
 
 @dataclass
 class OutlineItem:
+    """A step, a split or a chain's entry. Its status is None if the run has not reached it."""
+
     name: str
     status: FlowNodeStatus | None
     edges: list[Edge] = field(default_factory=list)
     flows: dict[str, list[OutlineItem]] = field(default_factory=dict)
     steps: Outline | None = None
-    """Those of a chain's job."""
+    """For a chain's entry, the outline of its job."""
     items: Counts | None = None
     fraction: float | None = None
 
 
 @dataclass
 class Outline:
+    """The items of a run's main flow and of its `finally`."""
+
     run: Run
     main: list[OutlineItem]
     final: list[OutlineItem]
 
     def walk(self) -> Iterator[tuple[Run, OutlineItem]]:
+        """Yield every item with its run, including those in splits and in a chain's jobs."""
         waiting = [*self.main, *self.final]
         for item in waiting:
             yield self.run, item
@@ -56,6 +63,7 @@ class Outline:
 
 
 def build_outline(run: Run, jobs: Mapping[str, Job]) -> Outline:
+    """The outline of a run. For a chain, `jobs` has its jobs by entry name."""
     spec, reached = run.spec.parsed, run.status.reached
     plan = spec.plan if isinstance(spec, FlowSpec) else Plan([])
 
@@ -73,7 +81,7 @@ def build_outline(run: Run, jobs: Mapping[str, Job]) -> Outline:
             for node in nodes
         ]
 
-    # An edit may have removed some that this execution ran.
+    # An edit to the spec may have removed steps that this execution ran.
     gone = [OutlineItem(name, status) for name, status in reached.items() if name not in plan.nodes]
     return Outline(run, items(plan.main) + gone, items(plan.finally_))
 

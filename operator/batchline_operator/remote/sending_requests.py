@@ -1,4 +1,4 @@
-"""Asks the operator for something, and waits for its answer."""
+"""Sends stop, restart, abandon and purge requests to the operator, and waits for its answers."""
 
 from __future__ import annotations
 
@@ -30,7 +30,10 @@ PURGE_SECONDS = 300
 
 
 async def stop(session: Session, run: Run, *, force: bool, seconds: float = ANSWER_SECONDS) -> str:
-    """Stops the run, and withdraws a restart that has yet to act: the later request wins."""
+    """Stop the run, and return a message for the user.
+
+    A pending restart is withdrawn: the later request wins.
+    """
     withdrawn = ""
     for each in filter(None, [run, await chain_of(session, run)]):
         if has_pending_restart(each, each.status):
@@ -57,7 +60,7 @@ async def stop(session: Session, run: Run, *, force: bool, seconds: float = ANSW
 
 
 async def restart(session: Session, run: Run, options: RestartWith, seconds: float = ANSWER_SECONDS) -> Run:
-    """Returns what was restarted, which for a chain's job is the chain."""
+    """Restart the run, and return the run that was restarted. For a chain's job, that is the chain."""
     _check_restartable(run, "restarted")
     if run.owner:
         chain = await chain_of(session, run)
@@ -80,6 +83,7 @@ def describe_restart(run: Run) -> str:
 
 
 async def abandon(session: Session, run: Run, seconds: float = ANSWER_SECONDS) -> str:
+    """Abandon the run, and return a message for the user."""
     if run.status.phase is Phase.ABANDONED:
         return f"{reference_to(run)} is Abandoned already."
     _check_restartable(run, "abandoned")
@@ -91,7 +95,10 @@ async def abandon(session: Session, run: Run, seconds: float = ANSWER_SECONDS) -
 
 
 async def purge(session: Session, joblogs: Sequence[str]) -> dict[str, Any]:
-    """The request goes on the store server's pod, since the jobs may be gone."""
+    """Ask the operator to remove joblogs. Returns the count removed, the active runs and the failures.
+
+    The request is an annotation on the store server's pod, since the jobs may be gone.
+    """
     total: dict[str, Any] = {"purged": 0, "active": [], "failures": {}}
     for start in range(0, len(joblogs), PURGE_BATCH):
         answer = await _purge_batch(session, joblogs[start : start + PURGE_BATCH])
@@ -104,6 +111,7 @@ async def purge(session: Session, joblogs: Sequence[str]) -> dict[str, Any]:
 
 
 async def _purge_batch(session: Session, joblogs: Sequence[str]) -> Any:
+    """Send one purge request, and wait until the operator replaces its JSON list with the answer."""
     client, namespace, key = session.client, session.namespace, names.PURGE_PREFIX + secrets.token_hex(8)
     path = PODS.path(namespace, names.SERVER)
     pod = await client.request("PATCH", path, {"metadata": {"annotations": {key: json.dumps(joblogs)}}})
@@ -139,7 +147,10 @@ async def _send_and_wait(
     accepted: Callable[[Run], object],
     seconds: float | None,
 ) -> Run:
-    """The first of the changes is the request itself."""
+    """Annotate the run, and return it once the operator has accepted the request. Raises UserError if not.
+
+    The first annotation in `changes` is the request, and any others are its options.
+    """
     (key, value), path = next(iter(changes.items())), path_of(run)
 
     def refusal(now: Run) -> str | None:

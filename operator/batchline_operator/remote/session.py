@@ -1,4 +1,4 @@
-"""A connection to a cluster, and its failures in words for people."""
+"""A user's connection to a cluster, and the messages that describe its errors."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ URL_PASSWORD = re.compile(r"(?<=://)[^/\s]*@")  # As in a proxy's address, which
 
 
 class UserError(Exception):
-    """The message says what is wrong, and what to do."""
+    """An error to show to the user. Its message says what is wrong, and what to do."""
 
 
 EXPECTED_ERRORS = (UserError, KubeconfigError, ServerError, ApiError, *NETWORK_ERRORS)
@@ -37,17 +37,19 @@ EXPECTED_ERRORS = (UserError, KubeconfigError, ServerError, ApiError, *NETWORK_E
 
 @dataclass(frozen=True)
 class Session:
+    """The clients for a cluster's API server and store servers, with the user's context and namespace."""
+
     client: Client
     servers: ServerClients
     context: str
     namespace: str
     host: str
     notify: Callable[[str], None]
-    """Tells the user of something that is not the command's output."""
+    """Shows the user a message that is not part of the command's output."""
 
     async def with_retries(self, call: Callable[[], Awaitable[T]], seconds: float | None = None) -> T:
-        """Repeat it while it fails in a way that may pass. It must be safe to repeat."""
-        began, told = time.monotonic(), False
+        """Await `call`, which must be safe to repeat. Retry transient errors for `seconds`, or for ever."""
+        began, notified = time.monotonic(), False
         while True:
             try:
                 return await call()
@@ -57,9 +59,9 @@ class Session:
                     raise
                 if seconds is not None and waited >= seconds:
                     raise
-                if not told and waited >= 3 * RETRY_SECONDS:
-                    told = True
-                    self.notify(f"{describe_error(error).removesuffix(DOCTOR_HINT).strip()} Still trying.")
+                if not notified and waited >= 3 * RETRY_SECONDS:
+                    notified = True
+                    self.notify(f"{describe_error(error, hint=False).strip()} Still trying.")
             await asyncio.sleep(RETRY_SECONDS)
 
 
@@ -82,22 +84,23 @@ def checked_namespace(name: str) -> str:
     return name
 
 
-def describe_error(error: BaseException) -> str:
-    return URL_PASSWORD.sub("", _in_words(error))
+def describe_error(error: BaseException, *, hint: bool = True) -> str:
+    """An error's message for the user, without any password that a URL in it holds."""
+    return URL_PASSWORD.sub("", _error_message(error, f" {DOCTOR_HINT}" if hint else ""))
 
 
-def _in_words(error: BaseException) -> str:
+def _error_message(error: BaseException, hint: str) -> str:
     if isinstance(error, ApiError):
         if error.code == HTTPStatus.UNAUTHORIZED:
             return "The cluster does not accept your credentials. Log in again."
         if error.code == HTTPStatus.NOT_FOUND and re.search(
             "page not found|could not find the", error.message
         ):
-            return f"Batchline is not installed on this cluster. {DOCTOR_HINT}"
+            return f"Batchline is not installed on this cluster.{hint}"
         return f"The cluster says: {error.message.strip()}"
     if isinstance(error, NETWORK_ERRORS):
         return f"The cluster cannot be reached: {str(error) or 'it timed out'}."
-    return f"{error} {DOCTOR_HINT}" if isinstance(error, UnreachableError) else str(error)
+    return f"{error}{hint}" if isinstance(error, UnreachableError) else str(error)
 
 
 def collection_of(kind: str) -> Collection:

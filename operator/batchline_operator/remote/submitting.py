@@ -1,4 +1,4 @@
-"""Creates a run, at most once for each key."""
+"""Creates runs for `batchline submit`, at most once for each `--id`."""
 
 from __future__ import annotations
 
@@ -28,7 +28,10 @@ RETRY_LIMIT_SECONDS = 60
 
 
 def template_from_document(document: Manifest, namespace: str) -> Manifest:
-    """It is named as in the file for now. The joblogs of all its runs share a top folder."""
+    """The template for runs of a file's job or chain. It keeps the file's name, which `submit` extends.
+
+    `application` defaults to that name, so the joblogs of all its runs share a top folder.
+    """
     metadata, _ = object_checks.check(document)
     name = metadata.name or (metadata.generate_name or "")[:58].rstrip("-.")
     own = {
@@ -42,6 +45,7 @@ def template_from_document(document: Manifest, namespace: str) -> Manifest:
 
 
 async def template_from_schedule(session: Session, name: str) -> Manifest:
+    """The template for runs of the job or chain that a BatchSchedule stores."""
     schedule = Resource.from_manifest(
         SCHEDULE, await find_manifest(session, f"schedule/{name.rpartition('/')[2]}")
     )
@@ -59,7 +63,10 @@ async def submit(
     key: str | None,
     config_objects: Sequence[Manifest],
 ) -> tuple[Manifest, bool]:
-    """Also tells whether the run is new. Its name is chosen here, so that creating it is safe to repeat."""
+    """Create a run, or find the one that `key` already has. Returns its manifest, and whether it is new.
+
+    The run's name is chosen here and not by the API server, so that creating it is safe to repeat.
+    """
     manifest = _manifest_from_template(template, parameters, key)
     collection, metadata = collection_of(manifest["kind"]), manifest["metadata"]
     namespace, name = checked_namespace(metadata["namespace"]), metadata["name"]
@@ -82,7 +89,10 @@ async def submit(
 
 
 def spec_differs(template: Manifest, run: Run) -> bool:
-    """In more than its parameters, which `--param` and a schedule set for each run."""
+    """Whether the run's spec differs from the template's.
+
+    Parameters do not count, since `--param` and a schedule set them for each run.
+    """
     wanted, found = Spec(run.kind.spec, canonical(template["spec"])).parsed, run.spec.parsed
     if isinstance(wanted, InvalidError) or isinstance(found, InvalidError):
         return True
@@ -90,6 +100,7 @@ def spec_differs(template: Manifest, run: Run) -> bool:
 
 
 def _manifest_from_template(template: Manifest, parameters: Mapping[str, str], key: str | None) -> Manifest:
+    """The new run's manifest: the template with these parameters, and a name derived from the key."""
     model, spec, metadata = RUN_KINDS[template["kind"]].spec, template["spec"], dict(template["metadata"])
     declared = parse(model, spec, "spec").declared_parameters()
     for name in sorted(parameters.keys() - declared.keys()):
@@ -105,14 +116,17 @@ def _manifest_from_template(template: Manifest, parameters: Mapping[str, str], k
             raise UserError(
                 "--id cannot go with ttlSecondsAfterFinished: a run that is gone cannot be reattached."
             )
-        metadata.pop("ownerReferences", None)  # For the same reason, its schedule must not prune it.
+        metadata.pop("ownerReferences", None)  # For the same reason, its schedule must not prune the run.
     metadata["labels"] = {**metadata["labels"], SUBMITTED_LABEL: metadata["name"]}
     metadata["name"] = names.submitted_run(metadata["name"], secrets.token_hex() if key is None else key)
     return {**template, "metadata": metadata, "spec": spec}
 
 
 def _with_parameters_checked(manifest: Manifest, parameters: Mapping[str, str]) -> Manifest:
-    """Another month's result must not pass for this one's."""
+    """Return the manifest, or raise UserError if its run has other values for these parameters.
+
+    Otherwise a reused `--id` would report the result of other work, such as another month's.
+    """
     run = run_of(manifest)
     spec = run.spec.parsed
     given = spec.declared_parameters() if isinstance(spec, FlowSpec) else parameters
@@ -126,7 +140,10 @@ def _with_parameters_checked(manifest: Manifest, parameters: Mapping[str, str]) 
 
 
 async def _check_never_ran(session: Session, namespace: str, name: str) -> None:
-    """Only a joblog remembers a run that has been deleted. If that cannot be asked, nothing starts."""
+    """Raise UserError if a run of this name has a joblog, or if the joblogs cannot be read.
+
+    A joblog is the only trace of a run that has been deleted.
+    """
     claim = await session.with_retries(
         lambda: session.client.get(CLAIMS, namespace, names.CLAIM), RETRY_LIMIT_SECONDS
     )
@@ -146,7 +163,7 @@ async def _check_never_ran(session: Session, namespace: str, name: str) -> None:
 
 
 def _is_blank(claim: Manifest) -> bool:
-    """Whether it has yet to get a volume, and will get an empty one, not one that was kept or restored."""
+    """Whether the claim has no volume yet and will get an empty one, not a retained or restored one."""
     filled = any(map(claim["spec"].get, ("volumeName", "selector", "dataSource", "dataSourceRef")))
     return claim["status"].get("phase", "Pending") == "Pending" and not filled
 

@@ -1,4 +1,4 @@
-"""Follows changes on the cluster, through dropped connections and restarts of the API server."""
+"""Watches objects on the cluster, through dropped connections and restarts of the API server."""
 
 from __future__ import annotations
 
@@ -30,9 +30,10 @@ async def watch_kind(
     fields: str = "",
     on_trouble: Callable[[str], None] | None = None,
 ) -> AsyncGenerator[list[Change], None]:
-    """UIDs, each with its object, or with None once that is gone. The first list has all that exist.
+    """Yield batches of changes: each a UID with its manifest, or with None if the object was deleted.
 
-    `on_trouble` hears why the cluster cannot be reached, and an empty string once it can again.
+    The first batch has every object that exists. `on_trouble` is called with the reason when the cluster
+    cannot be reached, and with an empty string once it can again.
     """
     collection, known, version, trouble = collection_of(kind), set[str](), "", ""
     tell = on_trouble or (
@@ -72,7 +73,7 @@ async def watch_kind(
 
 
 async def _watch_run(session: Session, run: Run) -> AsyncGenerator[Manifest, None]:
-    """The run as it now is, and after each change. Raises NotFoundError once it is gone."""
+    """Yield the run's manifest now and after each change. Raises NotFoundError once the run is deleted."""
     seen = False
     async with aclosing(
         watch_kind(session, run.kind.name, run.namespace, f"metadata.name={run.name}")
@@ -87,6 +88,7 @@ async def _watch_run(session: Session, run: Run) -> AsyncGenerator[Manifest, Non
 
 
 async def wait_until(session: Session, run: Run, condition: Callable[[Run], object]) -> Manifest:
+    """Wait until the run meets the condition, and return its manifest. Raises NotFoundError."""
     async with aclosing(_watch_run(session, run)) as stream:
         while not condition(run_of(manifest := await anext(stream))):
             pass
