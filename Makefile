@@ -1,6 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
+RUNTIME_READY := .venv/runtime-ready
 READY := .venv/ready
+CONSOLE_LINT := operator/console-lint
+NODE_BIN := $(CONSOLE_LINT)/node_modules/.bin
+NODE_READY := $(CONSOLE_LINT)/node_modules/ready
 RUNNER_PYTHONS := .tools/python3.10 .tools/python3.13
 VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' pyproject.toml)
 TAG ?= $(VERSION)
@@ -10,17 +14,19 @@ WORKERS ?= 3
 .PHONY: demo test lint chaos bench cluster-demo images generate lock
 
 # The run ends with code 4, a warning that the chain accepts.
-demo: $(READY)
-	$(BIN)/batchline run examples/payroll/payroll.yaml || [ $$? = 4 ]
+demo: $(RUNTIME_READY)
+	@$(BIN)/batchline run examples/payroll/payroll.yaml || [ $$? = 4 ]
 
 test: lint $(RUNNER_PYTHONS) .tools/postgresql .tools/mariadb .tools/chromium .tools/promtool
 	$(BIN)/pytest --numprocesses=$(WORKERS) --dist=loadfile --no-loadscope-reorder -m "not exhaustive" $(PYTEST_ARGS)
 
-lint: $(READY)
+lint: $(READY) $(NODE_READY)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(NODE_BIN)/eslint --config $(CONSOLE_LINT)/eslint.config.js --max-warnings 0 operator/batchline_operator/console/static
+	$(NODE_BIN)/tsc --project $(CONSOLE_LINT)
 
 chaos: $(READY) $(RUNNER_PYTHONS) .tools/postgresql
 	$(BIN)/pytest -m exhaustive
@@ -53,11 +59,29 @@ lock: $(READY)
 	$(LOCK) $(LOCK_FLAGS) -o requirements/runtime.txt
 	$(LOCK) $(LOCK_FLAGS) --group dev --constraint requirements/runtime.txt -o requirements/dev.txt
 
+PIP_INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check
+define CREATE_VENV
+@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Batchline needs Python 3.11 or later: make PYTHON=python3.13")'
+@$(PYTHON) -m venv .venv
+endef
+
+# Only what the command needs to run. pip fetches the build backend into a temporary environment.
+$(RUNTIME_READY): requirements/runtime.txt pyproject.toml
+	$(CREATE_VENV)
+	@$(PIP_INSTALL) --require-hashes -r requirements/runtime.txt
+	@$(PIP_INSTALL) --no-deps --editable .
+	@touch $@
+
+# The development requirements include the runtime ones.
 $(READY): requirements/dev.txt pyproject.toml
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Batchline needs Python 3.11 or later: make PYTHON=python3.13")'
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --require-hashes -r requirements/dev.txt
-	$(BIN)/pip install --quiet --no-deps --no-build-isolation --editable .
+	$(CREATE_VENV)
+	$(PIP_INSTALL) --require-hashes -r requirements/dev.txt
+	$(PIP_INSTALL) --no-deps --no-build-isolation --editable .
+	touch $(RUNTIME_READY) $@
+
+$(NODE_READY): $(CONSOLE_LINT)/package.json $(CONSOLE_LINT)/package-lock.json
+	tests/install-node
+	cd $(CONSOLE_LINT) && npm ci --include=dev
 	touch $@
 
 .tools/python%: | $(READY)

@@ -2,7 +2,7 @@
 
 import { get, takeToken } from "./api.js";
 import { openDialog } from "./dialogs.js";
-import { banner, h } from "./dom.js";
+import { banner, byId, h } from "./dom.js";
 import { listPage } from "./list.js";
 import { runPage } from "./run.js";
 import { viewerPage } from "./viewer.js";
@@ -18,7 +18,7 @@ const KEYS = {
   "?": "Show this",
 };
 
-const page = document.getElementById("page");
+const page = byId("page");
 let showing = new AbortController();
 
 function route() {
@@ -43,16 +43,19 @@ function showKeys() {
   openDialog({ title: "Keys", body: h("div", { class: "fields" }, rows) });
 }
 
+/** @param {number} by */
 function moveAmongRows(by) {
-  const links = [...page.querySelectorAll("tbody td:first-child a")];
-  const index = links.indexOf(document.activeElement);
+  const links = /** @type {HTMLElement[]} */ ([...page.querySelectorAll("tbody td:first-child a")]);
+  const index = links.indexOf(/** @type {HTMLElement} */ (document.activeElement));
   links[index < 0 ? 0 : Math.min(Math.max(index + by, 0), links.length - 1)]?.focus();
 }
 
+/** @param {KeyboardEvent} event */
 function onKey(event) {
   if (event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog")) return;
-  if (event.target.matches("input:not([type=range]), select, textarea")) return;
-  const target = [...page.querySelectorAll("[aria-keyshortcuts]")].find((each) => each.getAttribute("aria-keyshortcuts") === event.key);
+  if (/** @type {Element} */ (event.target).matches("input:not([type=range]), select, textarea")) return;
+  const target = /** @type {HTMLElement[]} */ ([...page.querySelectorAll("[aria-keyshortcuts]")])
+    .find((each) => each.getAttribute("aria-keyshortcuts") === event.key);
   if (target) target.matches("input") ? target.focus() : target.click();
   else if (event.key === "?") showKeys();
   else if (event.key === "j" || event.key === "k") moveAmongRows(event.key === "j" ? 1 : -1);
@@ -66,13 +69,14 @@ function switchTheme() {
   localStorage.setItem("theme", (root.dataset.theme = dark ? "light" : "dark"));
 }
 
-if (localStorage.getItem("theme")) document.documentElement.dataset.theme = localStorage.getItem("theme");
-document.getElementById("theme").addEventListener("click", switchTheme);
-document.getElementById("keys").addEventListener("click", showKeys);
+const theme = localStorage.getItem("theme");
+if (theme) document.documentElement.dataset.theme = theme;
+byId("theme").addEventListener("click", switchTheme);
+byId("keys").addEventListener("click", showKeys);
 addEventListener("keydown", onKey);
 addEventListener("hashchange", route);
 route();
 get("place").then(
-  (place) => (document.getElementById("place").textContent = `${place.context} / ${place.namespace ?? "all namespaces"}`),
+  (place) => (byId("place").textContent = `${place.context} / ${place.namespace ?? "all namespaces"}`),
   (error) => banner(error.message),
 );

@@ -1,21 +1,27 @@
-// Asks before anything is changed.
+// Dialogs, and the confirmations of a stop, a restart and an abandon.
 
 import { post, runPath } from "./api.js";
 import { h, toast } from "./dom.js";
 import { itemsOf } from "./steps.js";
 
+/**
+ * Open a modal dialog. With a `verb`, it has a button of that name, which calls `act`.
+ * @param {{title: string, body: Child, verb?: string, style?: string, act?: () => Promise<{message: string}>}} options
+ */
 export function openDialog({ title, body, verb, style = "primary", act }) {
   const error = h("p", { class: "error", role: "alert" });
   const confirm = verb && h("button", { class: style }, verb);
+  /** @param {SubmitEvent} event */
   const onsubmit = async (event) => {
     event.preventDefault();
+    if (!confirm || !act) return;
     confirm.disabled = true;
     error.textContent = "";
     try {
       toast((await act()).message);
       dialog.close();
     } catch (failure) {
-      error.textContent = failure.message;
+      error.textContent = /** @type {Error} */ (failure).message;
       confirm.disabled = false;
     }
   };
@@ -27,9 +33,12 @@ export function openDialog({ title, body, verb, style = "primary", act }) {
   dialog.showModal();
 }
 
-const ask = (run, request, body) => post(`${runPath(run)}/${request}`, { instance: run.instance, execution: run.execution ?? null, ...body });
+/** @type {(run: Run, request: string, body?: object) => Promise<{message: string}>} */
+const sendRequest = (run, request, body) => post(`${runPath(run)}/${request}`, { instance: run.instance, execution: run.execution ?? null, ...body });
+/** @type {(label: string, control: HTMLElement) => Child} */
 const field = (label, control) => [h("label", { for: (control.id = `field-${label.replaceAll(" ", "-")}`) }, label), control];
 
+/** @param {Run} run */
 export function confirmStop(run) {
   const force = h("input", { type: "checkbox" });
   openDialog({
@@ -40,20 +49,22 @@ export function confirmStop(run) {
     ],
     verb: "Stop",
     style: "danger",
-    act: () => ask(run, "stop", { force: force.checked }),
+    act: () => sendRequest(run, "stop", { force: force.checked }),
   });
 }
 
+/** @param {Run} run */
 export function confirmAbandon(run) {
   openDialog({
     title: `Abandon ${run.name}?`,
     body: h("p", {}, "It can then never be restarted. Its joblogs stay."),
     verb: "Abandon",
     style: "danger",
-    act: () => ask(run, "abandon"),
+    act: () => sendRequest(run, "abandon"),
   });
 }
 
+/** @param {Run} run */
 export function confirmRestart(run) {
   // A control normalises line breaks, so a value counts as changed only if it differs from what was first shown.
   const inputs = Object.entries(run.parameters).map(([name, value]) => {
@@ -64,6 +75,7 @@ export function confirmRestart(run) {
     const steps = item.steps ? itemsOf(item.steps) : [];
     return [item.name, ...(steps.length > 1 ? steps.map((step) => `${item.name}.${step.name}`) : [])];
   });
+  /** @param {string} none */
   const choice = (none) => h("select", {}, h("option", { value: "" }, none), names.map((name) => h("option", {}, name)));
   const [from, skip] = [choice("Where it left off"), choice("Nothing")];
   openDialog({
@@ -76,7 +88,7 @@ export function confirmRestart(run) {
     verb: "Restart",
     act: () => {
       const changed = inputs.filter(({ input, shown }) => input.value !== shown).map(({ name, input }) => [name, input.value]);
-      return ask(run, "restart", { options: { parameters: Object.fromEntries(changed), skip: skip.value ? [skip.value] : [], from: from.value || null } });
+      return sendRequest(run, "restart", { options: { parameters: Object.fromEntries(changed), skip: skip.value ? [skip.value] : [], from: from.value || null } });
     },
   });
 }

@@ -1,4 +1,4 @@
-// A window onto a joblog. It holds a few blocks at a time, so its speed does not depend on the joblog's size.
+// The scrolling view of a joblog's lines. It holds a few blocks at a time, so its speed does not depend on the joblog's size.
 
 import { request } from "./api.js";
 import { h } from "./dom.js";
@@ -9,15 +9,31 @@ const NEAR_PIXELS = 600;
 const NEWLINE = 10;
 const LINE = /^\d{4}-\d\d-\d\dT(\S+)Z (\S+) (\||\+|BLN\d{4}([IWE])) (.*)$/s;
 
+/** @typedef {HTMLElement & {offset: number}} Line A line's element, with the line's offset in the joblog. */
+/** @typedef {{element: HTMLElement, start: number, end: number, open: number | null}} Block `open` is the offset of an unfinished last line. */
+
 export class Lines {
+  /** @type {Block[]} */
   #blocks = [];
+  /** @type {Promise<unknown>} */
   #work = Promise.resolve();
   size = 0;
   following = false;
+  /** The search text to highlight. */
   wanted = "";
 
+  /**
+   * @param {string} namespace
+   * @param {{joblog: string, branch: string}} stream
+   * @param {AbortSignal} signal
+   * @param {{onmove: () => void, onerror: (error: Error) => void}} listeners
+   */
   constructor(namespace, stream, signal, { onmove, onerror }) {
-    Object.assign(this, { namespace, stream, signal, onmove, onerror });
+    this.namespace = namespace;
+    this.stream = stream;
+    this.signal = signal;
+    this.onmove = onmove;
+    this.onerror = onerror;
     this.element = h("div", { class: "card lines", tabindex: 0, role: "log", "aria-live": "off", "aria-label": "Joblog", onscroll: () => this.#scrolled() });
   }
 
@@ -30,31 +46,39 @@ export class Lines {
     return Math.round(block.start + ((block.end - block.start) * Math.max(0, top - box.top)) / (box.height || 1));
   }
 
-  /** Show the line at an offset, or without one, the end. */
+  /**
+   * Show the line at an offset, or the end if there is no offset.
+   * @param {number} [offset]
+   * @param {{mark?: boolean}} [options]
+   */
   jump(offset, { mark = false } = {}) {
-    return this.#inTurn(async () => {
+    return this.#enqueue(async () => {
       const block = await this.#fetch(offset == null ? -BLOCK_BYTES : Math.max(0, offset - BLOCK_BYTES / 2), BLOCK_BYTES);
       this.#blocks = [block];
       this.element.replaceChildren(block.element);
-      const line = offset == null ? null : [...block.element.children].findLast((each) => each.offset <= offset);
+      const line = offset == null ? null : /** @type {Line[]} */ ([...block.element.children]).findLast((each) => each.offset <= offset);
       line?.classList.toggle("found", mark);
       const [frame, place] = [this.element.getBoundingClientRect(), line?.getBoundingClientRect()];
       this.element.scrollTop = offset == null ? this.element.scrollHeight : place ? this.element.scrollTop + place.top - frame.top - (mark ? frame.height / 3 : 8) : 0;
     });
   }
 
-  /** Waits for new lines, and shows them if it is following. */
+  /** Wait for new lines, and show them if `following` is set. */
   async poll() {
     const query = { ...this.stream, start: this.size, length: 0, wait: 15 };
     const size = Number((await request(`joblogs/${this.namespace}/text`, query, { signal: this.signal })).headers.get("Batchline-Size"));
     this.size = Math.max(size, this.size);
     const behind = this.size - (this.#blocks.at(-1)?.end ?? 0);
     if (this.following && behind > BLOCK_BYTES) await this.jump();
-    else if (this.following && behind > 0) await this.#inTurn(() => this.#append());
+    else if (this.following && behind > 0) await this.#enqueue(() => this.#append());
     this.onmove();
   }
 
-  #inTurn(step) {
+  /**
+   * Run a change to the blocks after all earlier ones have finished.
+   * @param {() => Promise<void>} step
+   */
+  #enqueue(step) {
     this.#work = this.#work.then(step).then(this.onmove, (error) => this.signal.aborted || this.onerror(error));
     return this.#work;
   }
@@ -66,10 +90,10 @@ export class Lines {
 
   #scrolled() {
     if (!this.#near().end) this.following = false;
-    this.#inTurn(async () => {
+    this.#enqueue(async () => {
       if (!this.#blocks.length) return;
       if (this.#near().top && this.#blocks[0].start > 0) await this.#prepend();
-      else if (this.#near().bottom && this.#blocks.at(-1).end < this.size) await this.#append();
+      else if (this.#near().bottom && /** @type {Block} */ (this.#blocks.at(-1)).end < this.size) await this.#append();
     });
   }
 
@@ -79,26 +103,30 @@ export class Lines {
     this.#blocks.unshift(block);
     this.element.prepend(block.element);
     this.element.scrollTop += block.element.offsetHeight;
-    if (this.#blocks.length > BLOCKS) this.#blocks.pop().element.remove();
+    if (this.#blocks.length > BLOCKS) this.#blocks.pop()?.element.remove();
   }
 
   async #append() {
-    // A short last block is fetched again with what has come since, so a line that was half written is mended.
-    const last = this.#blocks.at(-1);
+    // A short last block is fetched again with what has come since, which completes a line that was half written.
+    const last = /** @type {Block} */ (this.#blocks.at(-1));
     const again = last.end - last.start < BLOCK_BYTES / 2;
     const start = again ? last.start : (last.open ?? last.end);
     const block = await this.#fetch(start, BLOCK_BYTES, { wholeStart: true });
-    if (block.end <= last.end && again) return this.#grow(await this.#fetch(last.end, BLOCK_BYTES, { wholeStart: true }));
-    if (again) this.#blocks.pop().element.remove();
-    else if (last.open != null) last.element.lastChild.remove(), Object.assign(last, { end: last.open, open: null });
-    this.#grow(block);
+    if (block.end <= last.end && again) return this.#addBlock(await this.#fetch(last.end, BLOCK_BYTES, { wholeStart: true }));
+    if (again) this.#blocks.pop()?.element.remove();
+    else if (last.open != null) last.element.lastChild?.remove(), Object.assign(last, { end: last.open, open: null });
+    this.#addBlock(block);
   }
 
-  #grow(block) {
+  /**
+   * Add a block at the end, and drop the first if there are then too many.
+   * @param {Block} block
+   */
+  #addBlock(block) {
     this.#blocks.push(block);
     this.element.append(block.element);
     if (this.#blocks.length > BLOCKS) {
-      const [first, top] = [this.#blocks.shift().element, this.element.scrollTop];
+      const [first, top] = [/** @type {Block} */ (this.#blocks.shift()).element, this.element.scrollTop];
       const height = first.offsetHeight;
       first.remove();
       this.element.scrollTop = top - height;
@@ -106,7 +134,12 @@ export class Lines {
     if (this.following) this.element.scrollTop = this.element.scrollHeight;
   }
 
-  /** A block has whole lines, except where one is longer than it, or is still being written. */
+  /**
+   * Fetch a block. It has whole lines, unless a line is longer than the block or is still being written.
+   * @param {number} from
+   * @param {number} length
+   * @returns {Promise<Block>}
+   */
   async #fetch(from, length, { wholeStart = false, wholeEnd = false } = {}) {
     const reply = await request(`joblogs/${this.namespace}/text`, { ...this.stream, start: from, length }, { signal: this.signal });
     let data = new Uint8Array(await reply.arrayBuffer());
@@ -121,12 +154,15 @@ export class Lines {
       if (next < 0) next = data.length;
       element.append(Object.assign(this.#line(decoder.decode(data.subarray(at, next))), { offset: start + at }));
     }
-    const unfinished = data.length && data.at(-1) !== NEWLINE && element.lastChild.offset > start;
-    return { element, start, end: start + data.length, open: unfinished ? element.lastChild.offset : null };
+    const lastLine = /** @type {Line} */ (element.lastChild);
+    const unfinished = data.length && data.at(-1) !== NEWLINE && lastLine.offset > start;
+    return { element, start, end: start + data.length, open: unfinished ? lastLine.offset : null };
   }
 
+  /** @param {string} raw */
   #line(raw) {
     const [, time, step, mark, severity, text = raw] = raw.match(LINE) ?? [];
+    // eslint-disable-next-line no-control-regex -- It removes terminal escape sequences.
     const shown = (severity ? `${mark} ${text}` : text).replace(/\x1b\[[\d;]*[A-Za-z]/g, "");
     const pieces = this.wanted ? shown.split(new RegExp(`(${this.wanted.replace(/[^\w\s]/g, "\\$&")})`, "i")) : [shown];
     return h("div", { class: severity ? `line ${severity}` : "line" },
