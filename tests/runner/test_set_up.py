@@ -6,7 +6,8 @@ import pytest
 from batchline.flow.attempts import Attempt, Record
 from batchline.protocol.task import AttemptKey
 from batchline.volume.checkpoint import Checkpoint
-from batchline_operator.store.repository import FencedError, Repository
+from batchline_operator.store.fencing import FencedError
+from batchline_operator.store.repository import Repository
 from tests.support import app
 from tests.support.endings import crash
 
@@ -63,4 +64,4 @@ def test_a_partition_that_an_earlier_execution_lost_is_not_waited_for(tmp_path):
     assert Repository(tmp_path, AttemptKey("job", sibling)).is_running(lost)
     assert not Repository(tmp_path, AttemptKey("job", Attempt("main", 2, 1, 1))).is_running(lost)
     with pytest.raises(FencedError):
-        repository.save(Checkpoint("late"), 1)
+        repository.save_checkpoint(Checkpoint("late"), 1)

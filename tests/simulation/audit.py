@@ -83,7 +83,10 @@ class Audit:
 
     def _check_items(self, task, repository):
         """Check that a checkpoint only grows. It lists each item with the attempt that committed it."""
-        place, now = (*_step_key(task.key), task.since), found.value if (found := repository.load()) else []
+        place, now = (
+            (*_step_key(task.key), task.since),
+            found.value if (found := repository.load_checkpoint()) else [],
+        )
         before = self._committed.get(place, [])
         assert now[: len(before)] == before, f"an item was committed twice: {label(task)}"
         self._history.tally["commits"] += len(now) - len(before)

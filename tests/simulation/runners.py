@@ -12,8 +12,7 @@ from batchline.flow.results import Reason, failed, stopped
 from batchline.protocol import report
 from batchline.protocol.stop import Stop
 from batchline.volume.checkpoint import Checkpoint, with_progress
-from batchline_operator.store.attempts import NotHolderError
-from batchline_operator.store.repository import FencedError
+from batchline_operator.store.fencing import FencedError, NotHolderError
 from tests.simulation.store_server import AwayError
 from tests.support.random_flows import random_result
 from tests.support.scripted_run import label

@@ -9,6 +9,7 @@ from batchline_operator.control.job.attempt_states import Ended
 from batchline_operator.control.pods import termination
 from batchline_operator.store import resuming
 from batchline_operator.store.attempts import AttemptStore, OpenAttempt
+from batchline_operator.store.fencing import Drafts
 from batchline_operator.store.repository import Repository
 from tests.simulation.history import History, play
 from tests.support import outcome
@@ -43,12 +44,12 @@ def breaking_the_fence(patch):
     def open_for_good(store, key, runner):
         return kept.get((store, key)) or kept.setdefault((store, key), honest(store, key, runner))
 
-    def write(repository, path, data, draft="draft"):
-        repository.drafts.mkdir(exist_ok=True)
-        durable.replace(path, data, repository.drafts / draft)
+    def write(drafts, path, data, draft="draft"):
+        drafts.path.mkdir(exist_ok=True)
+        durable.replace(path, data, drafts.path / draft)
 
     patch.setattr(AttemptStore, "open", open_for_good)
-    patch.setattr(Repository, "_write_fenced", write)
+    patch.setattr(Drafts, "write", write)
 
 
 def forgetting_a_lost_attempt(patch):

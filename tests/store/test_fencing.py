@@ -3,7 +3,6 @@
 import itertools
 import signal
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 
 import pytest
 
@@ -75,55 +74,65 @@ LATE = {
 def test_a_server_that_was_frozen_at_any_write_changes_nothing_when_it_wakes(serve, tmp_path, request_name):
     server = serve()
     other, trap = serve(issuer=server.issuer), Trap(signal.SIGSTOP, tmp_path / "places", request_name)
-    for number in itertools.count():
+
+    def begin(number):
         old = at_work(server, f"old{number}", f"job{number}")
         old.log(0, "old\n")
         old.commit(1, "old")
-        server.kill()
-        server.start(trap)
-        with ThreadPoolExecutor(1) as thread:
-            late = thread.submit(LATE[request_name], old)
-            if not freezes(server, late):
-                break
-            try:
-                new = at_work(other, f"new{number}", f"job{number}", attempt=(1, 2))
-                new.log(0, "new\n")
-                new.commit(1, "new")
-                before = kept(server, new.task)
-            finally:
-                server.thaw()
-            with suppress(FencedError):
-                late.result()
-        assert kept(server, new.task) == before, trap.places[-1]
-        server.kill()
-        server.start()
-    assert number >= 4
+        return old
+
+    def overtake(number, _):
+        new = at_work(other, f"new{number}", f"job{number}", attempt=(1, 2))
+        new.log(0, "new\n")
+        new.commit(1, "new")
+
+    freeze_at_each_write(server, trap, begin, LATE[request_name], overtake, FencedError)
 
 
 def test_a_commit_that_a_frozen_server_held_does_not_undo_those_made_through_the_next(serve, tmp_path):
     server = serve()
     other, trap = serve(issuer=server.issuer), Trap(signal.SIGSTOP, tmp_path / "places", "commit")
+
+    def begin(number):
+        return at_work(server, f"pod{number}", f"job{number}")
+
+    def overtake(number, pod):
+        moved = Pod(other, f"pod{number}", pod.task)
+        moved.commit(1, "first")
+        moved.commit(2, "the second")
+
+    freeze_at_each_write(server, trap, begin, lambda pod: pod.commit(1, "first"), overtake, StoreError)
+
+
+def freeze_at_each_write(server, trap, begin, request, overtake, refusal):
+    """Freeze the server at each write of `request` in turn, and check that waking it changes nothing.
+
+    `begin` gives each round's pod, and `overtake` runs while the server is frozen. The woken request fails
+    with `refusal`, unless it was frozen after its last fenced write.
+    """
+    refused = 0
     for number in itertools.count():
-        pod = at_work(server, f"pod{number}", f"job{number}")
+        pod = begin(number)
         server.kill()
         server.start(trap)
         with ThreadPoolExecutor(1) as thread:
-            late = thread.submit(pod.commit, 1, "first")
+            late = thread.submit(request, pod)
             if not freezes(server, late):
                 break
             try:
-                moved = Pod(other, f"pod{number}", pod.task)
-                moved.commit(1, "first")
-                moved.commit(2, "the second")
-                before = kept(server, pod.task)
+                overtake(number, pod)
+                before = stored(server, pod.task)
             finally:
                 server.thaw()
-            with suppress(StoreError):
+            try:
                 late.result()
-        assert kept(server, pod.task) == before, trap.places[-1]
+            except refusal:
+                refused += 1
+        assert stored(server, pod.task) == before, trap.places[-1]
         server.kill()
         server.start()
     assert number >= 4
+    assert refused
 
 
 def freezes(server, request):
@@ -132,7 +141,7 @@ def freezes(server, request):
     return not request.done()
 
 
-def kept(server, task):
-    """The records, and the joblog."""
+def stored(server, task):
+    """The records and the joblog of the task's step."""
     records = (server.volume / "state" / task.instance / "steps/main").glob("*.json")
     return {path.name: path.read_text() for path in records}, server.joblog(task)

@@ -18,7 +18,7 @@ from batchline_operator.control.owned_objects import Manifest
 from batchline_operator.control.resource import canonical
 from batchline_operator.control.store_server import absence, network_policy, server_spec
 from batchline_operator.control.store_server.objects import Claim, Server, Service
-from batchline_operator.control.store_server.removals import nearly_full_warning
+from batchline_operator.control.store_server.removals import NEARLY_FULL_CURE, nearly_full_warning
 from batchline_operator.kube.client import CLAIMS, EVENTS, PODS, SERVICES, ApiError, Collection
 from batchline_operator.kube.store_server.client import ServerError
 from batchline_operator.remote.session import EXPECTED_ERRORS, Session, describe_error
@@ -176,8 +176,7 @@ class _Checks:
         if server and not server.is_up:
             return await self._explain_absent_server()
         if warning := nearly_full_warning(usage):
-            text, _, cure = warning.partition(". ")
-            return Finding(Severity.WARNING, f"{text}.", cure)
+            return Finding(Severity.WARNING, warning, NEARLY_FULL_CURE)
         if server and image and server.image != image:
             text = f"It answers, and is replaced once its node has pulled {image}."
             return Finding(Severity.WARNING, text, self._describe_pod_advice)
@@ -257,12 +256,12 @@ class _Checks:
             return Finding(
                 Severity.PROBLEM, "It has no pod, so no step starts.", await self._operators_warning()
             )
-        cause = absence.explain_pod(Claim.from_manifest(claim), server, "", datetime.now(UTC)).cause
+        cause = absence.explain_pod(Claim.from_manifest(claim), server, "", datetime.now(UTC)).namespace_cause
         if server.running and not server.is_up:
             return Finding(Severity.PROBLEM, "It cannot accept runners.", await self._operators_warning())
         if server.starting and not cause:
             return Finding(Severity.WARNING, "It has not started yet.", self._describe_pod_advice)
-        text = absence.for_the_namespace(cause) or "Its pod does not answer, so no step starts."
+        text = cause or "Its pod does not answer, so no step starts."
         return Finding(Severity.PROBLEM, text, self._describe_pod_advice)
 
     async def _operators_warning(self) -> str:

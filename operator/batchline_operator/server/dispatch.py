@@ -22,7 +22,7 @@ from batchline.flow.results import Reason, Result, failed, stopped
 from batchline.protocol.task import Assignment, AttemptKey, Task
 from batchline_operator.api.store_messages import Offers, StoredAttempt
 from batchline_operator.store.attempts import AttemptStore, OpenAttempt
-from batchline_operator.store.repository import FencedError
+from batchline_operator.store.fencing import FencedError
 
 T = TypeVar("T")
 

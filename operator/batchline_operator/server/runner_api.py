@@ -27,10 +27,10 @@ from batchline_operator.server.runner_requests import (
     run_on_attempt,
 )
 from batchline_operator.server.trust import Trust
-from batchline_operator.store.attempts import LARGEST_NUMBER, NotHolderError, OpenAttempt
+from batchline_operator.store.attempts import LARGEST_NUMBER, OpenAttempt
+from batchline_operator.store.fencing import FencedError, NotHolderError
 from batchline_operator.store.files.trees import RefusedFilesError
 from batchline_operator.store.records import DamagedRecordError
-from batchline_operator.store.repository import FencedError
 
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 
@@ -174,7 +174,7 @@ async def _finish(request: web.Request) -> web.Response:
 
 @_attempt_route("check-fence", SMALL_BYTES)
 def _check_fence(attempt: OpenAttempt, _: Any) -> None:
-    attempt.repository.check_fence()
+    attempt.repository.drafts.check_fence()
 
 
 @_attempt_route("load-page", SMALL_BYTES)

@@ -16,19 +16,15 @@ from batchline.volume import durable, layout
 from batchline.volume.checkpoint import Checkpoint, with_progress
 from batchline_operator.api.store_messages import StoredAttempt
 from batchline_operator.store import labels, resuming
+from batchline_operator.store.fencing import FencedError, NotHolderError
 from batchline_operator.store.files import publishing
 from batchline_operator.store.files.fetching import FileView
 from batchline_operator.store.joblog_parts import JoblogParts
 from batchline_operator.store.records import DamagedRecordError
-from batchline_operator.store.repository import FencedError, Repository
+from batchline_operator.store.repository import Repository
 
 NAME = re.compile(r"[a-z0-9][a-z0-9.-]{0,99}")
 LARGEST_NUMBER = 2**31
-
-
-class NotHolderError(Exception):
-    def __init__(self) -> None:
-        super().__init__("This pod was not given that attempt.")
 
 
 @dataclass
@@ -44,12 +40,12 @@ class OpenAttempt:
 
     def log(self, offset: int, data: bytes) -> None:
         """`offset` counts from the attempt's first line."""
-        self.repository.check_fence()
+        self.repository.drafts.check_fence()
         if data:
-            self.joblog.write(self.log_start + offset, data, self.repository.check_fence)
+            self.joblog.write(self.log_start + offset, data, self.repository.drafts.check_fence)
 
     def commit(self, number: int, checkpoint: Checkpoint) -> None:
-        self.repository.save(checkpoint, number)
+        self.repository.save_checkpoint(checkpoint, number)
 
 
 class AttemptStore:
@@ -62,7 +58,7 @@ class AttemptStore:
 
     def begin(self, task: Task, runner: str, process: str, now: datetime) -> Assignment | None:
         """Put the attempt on record as this runner's. None if it is another's, or over."""
-        repository, me = Repository(self.volume, task.key, task.since), (runner, process)
+        repository, caller = Repository(self.volume, task.key, task.since), (runner, process)
         if not repository.is_on_record():
             self._make_folders(task)
             self._fence_earlier(task, repository)
@@ -73,7 +69,7 @@ class AttemptStore:
             )
             self._open.pop(task.key, None)
         held = self._find_open(task.key)
-        if held is None or (held.runner, held.process) != me:
+        if held is None or (held.runner, held.process) != caller:
             return None
         if not repository.is_on_record():
             repository.begin(Record(task.attempt, now), runner)
@@ -100,7 +96,7 @@ class AttemptStore:
         repository = Repository(self.volume, _checked_key(key))
         with suppress(DamagedRecordError):
             if (found := repository.find()) and found[0].result and found[1] == runner:
-                repository.fence_off()
+                repository.drafts.fence()
                 self._open.pop(key, None)
                 return
         held = self.open(key, runner)
@@ -143,7 +139,7 @@ class AttemptStore:
             return None
         if key not in self._open:
             with suppress(DamagedRecordError):
-                if holder := repository.holder():
+                if holder := repository.drafts.holder():
                     task = Task.from_json(holder["task"])
                     self._open[key] = OpenAttempt(
                         task,
@@ -158,7 +154,7 @@ class AttemptStore:
     def _fence(self, key: AttemptKey) -> None:
         held, repository = self._find_open(key), Repository(self.volume, key)
         self._open.pop(key, None)
-        if repository.fence_off() and held:
+        if repository.drafts.fence() and held:
             with suppress(OSError, DamagedRecordError):  # The fence must hold on a full volume too.
                 if (found := repository.find()) and not found[0].result:
                     held.joblog.swap_last_part()
@@ -200,5 +196,5 @@ def _checked_key(key: AttemptKey) -> AttemptKey:
 
 def _checkpoint(repository: Repository) -> Checkpoint | None:
     with suppress(DamagedRecordError):
-        return repository.load()
+        return repository.load_checkpoint()
     return None

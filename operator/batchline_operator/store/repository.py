@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import os
 import re
 import shutil
 from collections.abc import Mapping
@@ -18,17 +17,9 @@ from batchline.protocol.task import AttemptKey
 from batchline.volume import durable, layout
 from batchline.volume.checkpoint import Checkpoint, Page
 from batchline_operator.store import records
+from batchline_operator.store.fencing import RESULT_DRAFT, Drafts
 
 RECORD_NAME = re.compile(r"execution\.(\d+)\.attempt\.(\d+)\.json")
-HOLDER = "holder.json"
-COMMIT = "commit."
-RESULT_DRAFT = "result.json"
-RESULT_BYTES = 8192
-
-
-class FencedError(Exception):
-    def __init__(self) -> None:
-        super().__init__("This attempt has been given up for lost, or a later one has taken over.")
 
 
 class Repository:
@@ -43,33 +34,20 @@ class Repository:
         self._step = volume / layout.step_folder(key.instance, key.attempt.step)
         self.folder = volume / layout.step_folder(key.instance, key.attempt.step, key.attempt.partition)
         self.checkpoint_path = self.folder / layout.checkpoint_name(since)
-        self.drafts = self._path(key.attempt).with_suffix(".drafts")
+        self.drafts = Drafts(self._path(key.attempt).with_suffix(".drafts"))
 
     def claim(self, holder: Mapping[str, Any]) -> None:
         """Make the drafts folder for this holder, unless the attempt is on record or another has it."""
         if self.is_on_record():
             return
-        self.fence_off()  # A server died before it had put the attempt on record, so nothing has run.
-        draft = self.drafts.with_suffix(f".{os.urandom(4).hex()}")
-        try:
-            durable.publish(self.drafts / HOLDER, records.encode(holder), draft)
-        finally:
-            shutil.rmtree(draft, ignore_errors=True)
-        if self.is_on_record() and self.holder() == holder:  # Through another server, it has come and gone.
-            self.fence_off()
-
-    def holder(self) -> Mapping[str, Any] | None:
-        """What `claim` was given. None once the attempt has ended or been fenced."""
-        return records.read(self.drafts / HOLDER, dict)
+        self.drafts.fence()  # A server died before it had put the attempt on record, so nothing has run.
+        self.drafts.create(holder)
+        if self.is_on_record() and self.drafts.holder() == holder:
+            self.drafts.fence()  # Meanwhile the attempt has begun and ended, through another server.
 
     def begin(self, record: Record, runner: str) -> None:
         """Put a claimed attempt on record, with room for its result."""
-        try:
-            (self.drafts / RESULT_DRAFT).write_bytes(os.urandom(RESULT_BYTES))  # Zeros might take no room.
-            if self._last_commit() is None:
-                (self.drafts / f"{COMMIT}0").mkdir(exist_ok=True)
-        except FileNotFoundError:
-            raise FencedError from None
+        self.drafts.prepare()
         self._write_record(record, runner, "record.json")
 
     def earlier_attempts(self) -> list[Attempt]:
@@ -78,19 +56,9 @@ class Repository:
     def is_overtaken(self) -> bool:
         return any(other.rank > self._attempt.rank for other in self._attempts())
 
-    def fence_off(self) -> bool:
-        """End the attempt's right to write, and tell whether it still had it."""
-        return _remove(self.drafts)
-
-    def check_fence(self) -> None:
-        try:
-            self.drafts.stat()
-        except FileNotFoundError:
-            raise FencedError from None
-
     def finish(self, record: Record, runner: str) -> None:
         self._write_record(record, runner, RESULT_DRAFT)
-        self.fence_off()
+        self.drafts.fence()
         if record.result and record.result.phase is Phase.COMPLETED:
             for folder in self.folder.glob(f"files.*/{layout.UNTIL_COMPLETED}"):
                 shutil.rmtree(folder, ignore_errors=True)
@@ -105,12 +73,12 @@ class Repository:
         )
 
     def mark_changed_files(self) -> None:
-        self._write_fenced(self._path(self._attempt).with_suffix(".changed"), b"")
+        self.drafts.write(self._path(self._attempt).with_suffix(".changed"), b"")
 
     def has_changed_files(self) -> bool:
         return self._path(self._attempt).with_suffix(".changed").exists()
 
-    def earlier(self) -> list[Record]:
+    def earlier_records(self) -> list[Record]:
         """The readable records of earlier attempts that have not been cleared, oldest first."""
         found = []
         for other in self.earlier_attempts():
@@ -119,28 +87,13 @@ class Repository:
                     found.append(records.read(self._path(other), Record.from_json))
         return list(filter(None, found))
 
-    def load(self) -> Checkpoint | None:
+    def load_checkpoint(self) -> Checkpoint | None:
         return records.read(self.checkpoint_path, Checkpoint.from_json)
 
-    def begin_commit(self, number: int) -> Path | None:
-        """The folder that the commit must be renamed out of. None if a later commit has begun.
-
-        Each commit renames that folder, so one that was held up cannot undo a later one, through any server.
-        """
-        folder = self.drafts / f"{COMMIT}{number}"
-        try:
-            if (last := self._last_commit() or 0) > number:
-                return None
-            (self.drafts / f"{COMMIT}{last}").rename(folder)
-        except OSError:
-            self.check_fence()
-            raise
-        return folder
-
-    def save(self, progress: Checkpoint, number: int) -> None:
-        if folder := self.begin_commit(number):
-            data = records.encode(progress.to_json())
-            self._write_fenced(self.checkpoint_path, data, f"{folder.name}/checkpoint.json")
+    def save_checkpoint(self, checkpoint: Checkpoint, number: int) -> None:
+        if folder := self.drafts.begin_commit(number):
+            data = records.encode(checkpoint.to_json())
+            self.drafts.write(self.checkpoint_path, data, f"{folder.name}/checkpoint.json")
 
     def load_page(self, number: int) -> Page:
         page = records.read(self._page_path(number), Page.from_json)
@@ -150,16 +103,17 @@ class Repository:
 
     def save_page(self, number: int, page: Page) -> None:
         durable.make_folder(self._page_path(number).parent)
-        self._write_fenced(self._page_path(number), records.encode(page.to_json()))
+        self.drafts.write(self._page_path(number), records.encode(page.to_json()))
 
     def is_running(self, other: Attempt) -> bool:
         """Whether an attempt of one of the step's partitions may still commit.
 
         One of an earlier execution was given up for lost, so it is fenced off here if nothing has done that.
         """
-        drafts = self._step / str(other.partition) / self._path(other).with_suffix(".drafts").name
+        name = self._path(other).with_suffix(".drafts").name
+        drafts = Drafts(self._step / str(other.partition) / name)
         if other.execution < self._attempt.execution:
-            _remove(drafts)
+            drafts.fence()
         return drafts.exists()
 
     def shared(self, key: str) -> Mapping[str, Any] | None:
@@ -168,27 +122,12 @@ class Repository:
 
     def share(self, key: str, proposal: Mapping[str, Any]) -> Mapping[str, Any]:
         """Propose a value, and get the one that was proposed first."""
-        try:
-            durable.publish(self._shared_path(key), records.encode(proposal), self.drafts / "shared")
-        except OSError:
-            self.check_fence()
-            raise
+        self.drafts.write_if_absent(self._shared_path(key), records.encode(proposal), "shared")
         return self.shared(key) or proposal
 
     def _write_record(self, record: Record, runner: str, draft: str) -> None:
         data = records.encode({**record.to_json(), "runner": runner})
-        self._write_fenced(self._path(self._attempt), data, draft)
-
-    def _write_fenced(self, path: Path, data: bytes, draft: str = "checkpoint.json") -> None:
-        try:
-            durable.replace(path, data, self.drafts / draft)
-        except OSError:
-            self.check_fence()
-            raise
-
-    def _last_commit(self) -> int | None:
-        names = [name for name in os.listdir(self.drafts) if name.startswith(COMMIT)]
-        return max((int(name.removeprefix(COMMIT)) for name in names), default=None)
+        self.drafts.write(self._path(self._attempt), data, draft)
 
     def _page_path(self, number: int) -> Path:
         return self.folder / f"pages.{self._since}" / f"{number}.json"
@@ -215,15 +154,3 @@ def has_completed(folder: Path, since: int) -> bool:
             if is_current and record and record.result and record.result.phase is Phase.COMPLETED:
                 return True
     return False
-
-
-def _remove(folder: Path) -> bool:
-    """Take a folder away in one step, and tell whether it was there."""
-    gone = folder.with_suffix(f".{os.urandom(4).hex()}")
-    try:
-        folder.rename(gone)
-    except FileNotFoundError:
-        return False
-    durable.sync_folder(folder.parent)
-    shutil.rmtree(gone, ignore_errors=True)
-    return True

@@ -6,22 +6,23 @@ from batchline.flow.attempts import Record
 from batchline.flow.results import Phase, Reason, failed
 from batchline.protocol.messages import restart_from_hint
 from batchline.protocol.task import Assignment, Task
+from batchline_operator.store.fencing import FencedError
 from batchline_operator.store.records import DamagedRecordError
-from batchline_operator.store.repository import FencedError, Repository
+from batchline_operator.store.repository import Repository
 
 
 def assignment(task: Task, begun: Record, repository: Repository) -> Assignment:
     """Call it only when the earlier attempts have been fenced."""
     if repository.is_overtaken():
         return Assignment(task, begun, failure=failed(Reason.LOST, str(FencedError())))
-    earlier = [(record, record.result) for record in repository.earlier() if record.result]
+    earlier = [(record, record.result) for record in repository.earlier_records() if record.result]
     for record, result in reversed(earlier):
         # It ended as it was being stopped or given up, and so the status never got its result.
         counts = result.returned if task.partitions is None else result.phase is Phase.COMPLETED
         if counts and record.attempt.rank > tuple(task.accounted):
             return Assignment(task, begun, adopted=record)
     try:
-        checkpoint = repository.load()
+        checkpoint = repository.load_checkpoint()
         if checkpoint is None and (task.has_checkpoint or any(result.checkpointed for _, result in earlier)):
             raise DamagedRecordError("The step's checkpoint is missing from the volume.")
     except DamagedRecordError as error:

@@ -121,7 +121,7 @@ class JobView:
             if state := observe_attempt(attempt, work, pod, self.store, events, self.now):
                 found[attempt] = state
             elif self.store.since is None:
-                found[attempt] = replace(REPLACED, for_server=True)
+                found[attempt] = Waiting(REPLACED.cause, for_server=True)
             elif attempt in refusals:
                 found[attempt] = state_after_refusal(refusals[attempt])
         return found

@@ -14,6 +14,7 @@ from batchline_operator.control import names
 from batchline_operator.control.resource import Run
 
 NEARLY_FULL = 0.9
+NEARLY_FULL_CURE = "Enlarge it, run `batchline purge`, or set joblogs.retentionDays."
 
 
 @dataclass(frozen=True)
@@ -120,6 +121,6 @@ def nearly_full_warning(usage: Mapping[str, int]) -> str | None:
         if usage[size] and usage[used] >= NEARLY_FULL * usage[size]:
             return (
                 f"The joblog volume has used {usage[used] / usage[size]:.0%} of its {what}, and jobs stop "
-                "when it is full. Enlarge it, run `batchline purge`, or set joblogs.retentionDays."
+                "when it is full."
             )
     return None

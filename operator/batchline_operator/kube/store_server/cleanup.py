@@ -20,6 +20,7 @@ from batchline_operator.control.resource import Run
 from batchline_operator.control.settings import Settings
 from batchline_operator.control.store_server.objects import Claim, Server
 from batchline_operator.control.store_server.removals import (
+    NEARLY_FULL_CURE,
     ExistingRuns,
     config_maps_used_by,
     instance_of,
@@ -95,7 +96,7 @@ class Cleanup:
     async def _run_due_work(self, server: Server, claim: Claim, state: _CleanupState, now: datetime) -> None:
         self.usage[claim.namespace] = usage = await self._servers[claim.namespace].get("usage")
         if warning := nearly_full_warning(usage):
-            await self._warn(claim, state, "NearlyFull", warning)
+            await self._warn(claim, state, "NearlyFull", f"{warning} {NEARLY_FULL_CURE}")
         for annotation, text in server.purges.items():
             if text.startswith("["):  # An answer is an object.
                 answer = {annotation: json.dumps(await self._purge(server, text))}

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import logging
 import secrets
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
@@ -18,6 +18,7 @@ from batchline_operator.control.owned_objects import Manifest
 from batchline_operator.control.pods.pending import SLOW_START, next_poll
 from batchline_operator.control.settings import Settings
 from batchline_operator.control.store_server import absence, decide, server_spec
+from batchline_operator.control.store_server.absence import Absence
 from batchline_operator.control.store_server.objects import Claim, Server
 from batchline_operator.kube.cache import CONNECTION, SERVER, Key
 from batchline_operator.kube.client import PODS, ApiError, Client
@@ -34,9 +35,11 @@ log = logging.getLogger(__name__)
 class _ServerState:
     """What the cluster's objects do not say about one namespace's server."""
 
-    absence: Waiting = field(default_factory=Waiting)
+    absence: Absence = field(default_factory=Absence)
+    timed_since: datetime | None = None
+    """Since when the absence has been of a kind that startTimeoutSeconds ends."""
     down_since: datetime | None = None
-    refusal: Waiting | None = None
+    refusal: Absence | None = None
     retry_at: datetime | None = None
     tolerations: list[Manifest] = field(default_factory=list)
     """Those that the last server needed, or that the next one does."""
@@ -45,7 +48,7 @@ class _ServerState:
 
 
 class _RefusedError(Exception):
-    def __init__(self, absence: Waiting) -> None:
+    def __init__(self, absence: Absence) -> None:
         self.absence = absence
 
 
@@ -76,7 +79,8 @@ class ServerReconciler:
 
     def absence(self, namespace: str) -> Waiting:
         """Why the server does not answer. The namespace's jobs are woken when that changes."""
-        return self._states.get(namespace, _ServerState()).absence
+        state = self._states.get(namespace, _ServerState())
+        return Waiting(state.absence.cause, state.absence.timed, state.timed_since)
 
     async def reconcile(self, key: Key) -> datetime | None:
         namespace, informers, now = key.namespace, self._informers, datetime.now(UTC)
@@ -172,7 +176,7 @@ class ServerReconciler:
         except ApiError as error:
             raise _RefusedError(absence.explain_refusal(part, as_refusal(error))) from error
         if informer.parse(found) is None:
-            raise _RefusedError(Waiting(f"Another {part} has the store server's name, {names.SERVER}.", True))
+            raise _RefusedError(Absence(f"Another {part} has the store server's name, {names.SERVER}.", True))
         informer.update(found)
 
     async def _update_pod(
@@ -209,19 +213,19 @@ class ServerReconciler:
         claim, server = self._informers.claims.cache.get(key), self._informers.servers.cache.get(key)
         is_up = bool(server and server.is_up and self._informers.services.cache.get(key))
         state.down_since = None if is_up else state.down_since or now
-        before, found = state.absence, state.refusal or Waiting()
+        found = state.refusal or Absence()
         if claim and not found.cause:
             found = absence.explain_pod(claim, server, await self._latest_warning(claim, server, now), now)
         if server and server.running and not (is_up or found.cause) and self._token_keys.trouble:
             found = absence.explain_unread_token_keys(self._token_keys.trouble)
         # A pod that has only just been made says nothing yet, though it may be stuck just as the last was.
         is_new = server is not None and not server.node and not server.unschedulable
-        if (found.cause, found.timed) == (before.cause, before.timed) or (is_new and not found.cause):
+        if found == state.absence or (is_new and not found.cause):
             return
-        state.absence = replace(found, since=(before.since or now) if found.timed else None)
+        state.absence, state.timed_since = found, (state.timed_since or now) if found.timed else None
         self._informers.servers.queue.add(Key(CONNECTION, key.namespace))
-        if claim and found.cause and found != absence.REPLACED and not claim.deleting:
-            await self._client.warn_about_claim(claim, absence.EVENT, absence.for_the_namespace(found.cause))
+        if claim and found.cause and not found.is_routine and not claim.deleting:
+            await self._client.warn_about_claim(claim, absence.EVENT, found.namespace_cause)
 
     async def _latest_warning(self, claim: Claim, server: Server | None, now: datetime) -> str:
         if server is None or not server.starting or now < server.created + SLOW_START:

@@ -31,7 +31,7 @@ class PublishPaths(NamedTuple):
         drafts, checkpoint, written = (
             str(path.relative_to(volume))
             for path in (
-                repository.drafts,
+                repository.drafts.path,
                 repository.checkpoint_path,
                 repository.folder / written_name(task.since),
             )

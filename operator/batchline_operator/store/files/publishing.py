@@ -49,7 +49,7 @@ def publish(volume: Path, task: Task, number: int, serial: int, checkpoint: Chec
     """Make an upload the commit with this number, and return the versions. May raise RefusedFilesError."""
     paths = PublishPaths.of(volume, task)
     with locked_work_folder(volume, task.work):
-        commit = Repository(volume, task.key).begin_commit(number)
+        commit = Repository(volume, task.key).drafts.begin_commit(number)
         if commit is None:
             raise ValueError("a later commit has been made")
         published, staged = commit.with_name(f"{PUBLISHED}.{serial}"), commit / f"{STAGED}.{serial}"
