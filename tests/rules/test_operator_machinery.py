@@ -91,7 +91,9 @@ def test_a_group_whose_passes_hang_holds_up_no_other_and_fails_the_liveness_prob
         async with asyncio.timeout(30):
             workers = [asyncio.create_task(queue.work(handle)) for _ in range(3)]
             await served.wait()
-        assert (begun, health.liveness_failure(queue, []), len(workers)) == (["a1", "a2", "b1"], None, 3)
+        assert begun == ["a1", "a2", "b1"]
+        assert health.liveness_failure(queue, []) is None
+        assert len(workers) == 3
         monkeypatch.setattr(health, "STUCK_SECONDS", 0)
         assert "a pass has been going" in health.liveness_failure(queue, [])
 
@@ -121,9 +123,8 @@ def test_a_leader_stops_trusting_its_lease_before_a_standby_may_take_it():
     leader, standby = Election("a"), Election("b")
     assert leader.next_action(None, "1", now=0) is LeaseAction.CLAIM
     leader.claimed(asked_at=0)
-    moves = [
-        standby.next_action("a", "2", now=1000 + seconds) for seconds in (0, 14, 15)
-    ]  # Its clock is another.
+    # The standby has a clock of its own.
+    moves = [standby.next_action("a", "2", now=1000 + seconds) for seconds in (0, 14, 15)]
     assert moves == [LeaseAction.WAIT, LeaseAction.WAIT, LeaseAction.CLAIM]
     assert [leader.leads(now) for now in (9, 10)] == [True, False]
     leader.claimed(asked_at=20)
@@ -141,7 +142,7 @@ def test_a_replica_that_does_not_lead_sends_no_write():
 
 
 @pytest.mark.parametrize(("code", "level"), [(429, "WARNING"), (503, "WARNING"), (403, "ERROR")])
-def test_a_request_that_kopf_retries_is_an_error_only_if_it_will_not_pass(caplog, code, level):
+def test_a_request_that_kopf_retries_is_an_error_unless_the_failure_is_transient(caplog, code, level):
     async def run():
         answers, settings = [code, 200], kopf.OperatorSettings()
         settings.networking.error_backoffs = [0]

@@ -1,4 +1,4 @@
-"""When a namespace has its store server, what jobs are told while it is away, and what it may remove."""
+"""When a namespace has its store server, what jobs are explained while it is away, and what it may remove."""
 
 from dataclasses import replace
 from datetime import timedelta
@@ -66,12 +66,12 @@ def server(state=RUNNING, *, ready=True, deleted=False, unschedulable=None, pull
     return replace(Server.from_manifest(made), spec_hash="")
 
 
-def action(server, claim=CLAIM, settings=OWN, after=60, **seen):
-    decision = decide(Observation(claim, server, settings, **seen), START + timedelta(seconds=after))
+def action(server, claim=CLAIM, settings=OWN, after=60, **observed):
+    decision = decide(Observation(claim, server, settings, **observed), START + timedelta(seconds=after))
     return next((name for name in ("create", "pull", "force", "delete") if getattr(decision, name)), None)
 
 
-def test_it_is_the_claims_first_consumer_and_then_stays():
+def test_the_server_is_the_claims_first_consumer_and_then_stays():
     assert [action(None, replace(CLAIM, bound=False)), action(None), action(server())] == [
         "create",
         "create",
@@ -80,12 +80,12 @@ def test_it_is_the_claims_first_consumer_and_then_stays():
     assert action(None, None) is None
 
 
-def test_it_is_not_pid_1_which_would_ignore_a_sigterm_while_it_starts():
+def test_the_server_is_not_pid_1_which_would_ignore_a_sigterm_while_it_starts():
     assert server_spec.server_pod(CLAIM, SETTINGS, "release", {}, [])["spec"]["shareProcessNamespace"] is True
 
 
 @pytest.mark.parametrize("kept", [0, 100, -100])
-def test_it_keeps_its_certificate_unless_that_is_damaged(tmp_path, kept):
+def test_the_server_keeps_its_certificate_unless_that_is_damaged(tmp_path, kept):
     path = tmp_path / "server" / "default.claim" / "identity.pem"
     first = identity.load(path)[1]
     assert identity.load(path)[1] == first
@@ -93,7 +93,7 @@ def test_it_keeps_its_certificate_unless_that_is_damaged(tmp_path, kept):
     assert identity.load(path)[1] == identity.load(path)[1] != first
 
 
-def test_the_reason_that_it_cannot_keep_a_certificate_is_the_same_at_each_try(tmp_path):
+def test_the_reason_that_the_server_cannot_keep_a_certificate_is_the_same_at_each_try(tmp_path):
     (tmp_path / "server").touch()
     path = tmp_path / "server" / "default.claim" / "identity.pem"
     with pytest.raises(NotADirectoryError) as caught:
@@ -101,7 +101,7 @@ def test_the_reason_that_it_cannot_keep_a_certificate_is_the_same_at_each_try(tm
     assert str(caught.value).endswith(f"Not a directory: '{path}'")
 
 
-def test_it_lets_a_deleted_claim_go_once_nothing_runs():
+def test_the_server_lets_a_deleted_claim_go_once_nothing_runs():
     going = replace(CLAIM, deleting=True)
     assert [action(server(), going, is_in_use=runs) for runs in (True, False)] == [None, "delete"]
     assert action(server({}, unschedulable=""), going, is_in_use=True) == "delete"
@@ -109,7 +109,7 @@ def test_it_lets_a_deleted_claim_go_once_nothing_runs():
 
 
 @pytest.mark.parametrize("found", [server(ready=False), server({}, deleted=True)], ids=["ran", "never-ran"])
-def test_it_is_deleted_by_force_when_its_node_is_dead(found):
+def test_the_server_is_deleted_by_force_when_its_node_is_dead(found):
     assert [action(found, after=after) for after in (29, 30)] == [None, "force"]
     assert decide(Observation(CLAIM, found, OWN), START).wake_at == START + timedelta(seconds=30)
 
@@ -124,11 +124,11 @@ def test_it_is_deleted_by_force_when_its_node_is_dead(found):
     ],
     ids=["draining", "pulling", "restarting", "waiting-for-an-autoscaler"],
 )
-def test_it_is_left_alone_while_kubernetes_works_on_it(found):
+def test_the_server_is_left_alone_while_kubernetes_works_on_it(found):
     assert action(found, after=3000) is None
 
 
-def test_one_that_has_ended_or_is_tied_to_a_runner_is_made_again():
+def test_a_server_that_has_ended_or_is_tied_to_a_runner_is_made_again():
     tied = server({}, unschedulable="1 node(s) didn't match pod affinity rules")
     assert [action(tied, after=1), action(tied), action(replace(server(), has_ended=True))] == [
         None,
@@ -138,8 +138,8 @@ def test_one_that_has_ended_or_is_tied_to_a_runner_is_made_again():
 
 
 def test_an_upgrade_keeps_a_working_server_until_the_next_image_is_pulled():
-    def upgrade(found, settings=NEXT, **seen):
-        return action(found, settings=settings, spec_hash="next", **seen)
+    def upgrade(found, settings=NEXT, **observed):
+        return action(found, settings=settings, spec_hash="next", **observed)
 
     stages = [server(), server(pulling=NO_PULL), server(pulling={"terminated": {"exitCode": 0}})]
     assert [upgrade(each, after=9000, pulling_since=START) for each in stages] == ["pull", None, "delete"]
@@ -152,7 +152,7 @@ def test_an_upgrade_keeps_a_working_server_until_the_next_image_is_pulled():
     ]
 
 
-def test_it_takes_over_a_jobs_tolerations_but_none_that_would_defeat_a_drain():
+def test_the_server_takes_over_a_jobs_tolerations_but_none_that_would_defeat_a_drain():
     gpu = {"key": "gpu", "operator": "Exists"}
     cordon = {"key": "node.kubernetes.io/unschedulable", "operator": "Exists"}
     assert server_spec.inheritable_tolerations([gpu, {"operator": "Exists"}, cordon, gpu]) == [gpu]
@@ -180,23 +180,30 @@ def test_it_takes_over_a_jobs_tolerations_but_none_that_would_defeat_a_drain():
     ],
 )
 def test_only_a_fault_is_named_and_only_a_misconfiguration_is_timed(found, warning, words, timed):
-    told = absence.explain_pod(replace(CLAIM, bound=False), found, warning, START + timedelta(seconds=5))
-    assert words in told.cause
-    assert bool(told.cause) == bool(words)
-    assert told.timed == timed
+    explained = absence.explain_pod(replace(CLAIM, bound=False), found, warning, START + timedelta(seconds=5))
+    assert words in explained.cause
+    assert bool(explained.cause) == bool(words)
+    assert explained.timed == timed
 
 
-def test_the_words_stay_the_same_while_the_cause_does():
+def test_the_message_stays_the_same_while_the_cause_does():
     def quota(used):
         return Refusal(403, f"exceeded quota: q, requested: pods=1, used: pods={used}, limited: pods=2")
 
-    told = absence.explain_refusal("pod", quota(2))
-    assert told == absence.explain_refusal("pod", quota(3))
-    assert "The quota has no room" in told.cause
-    assert not told.timed
+    explained = absence.explain_refusal("pod", quota(2))
+    assert explained == absence.explain_refusal("pod", quota(3))
+    assert "The quota has no room" in explained.cause
+    assert not explained.timed
     assert absence.explain_refusal("pod", Refusal(403, "no PriorityClass with name x was found")).timed
     pulls = [server(NO_PULL), server({"waiting": {"reason": "ErrImagePull", "message": "refused"}})]
     assert len({absence.explain_pod(CLAIM, each, "", START) for each in pulls}) == 1
+
+
+def test_the_namespaces_message_speaks_of_all_its_jobs():
+    explained = absence.explain_pod(CLAIM, server(ready=False), "", START)
+    rest = f"for the store server, the pod {names.SERVER}, whose node node1 is not responding."
+    assert explained.cause == f"It waits {rest}"
+    assert explained.namespace_cause == f"Jobs wait {rest}"
 
 
 def policy(*types, selector=None, **rules):

@@ -46,7 +46,7 @@ class Gated:
         return self
 
     def wait_for(self, text):
-        """On the pod's own output, which does not depend on the server."""
+        """Wait for text in the pod's own output, which does not depend on the server."""
         until(lambda: text in self.output, lambda: f"{text!r} in {self.output}", 60, 0.02)
         return self
 
@@ -63,7 +63,7 @@ class Gated:
         return printed(self._server.joblog(self.task))
 
     def result(self):
-        """What the operator makes of it, once the runner has ended."""
+        """Wait for the runner to end, and return the result that the operator would record."""
         self.process.wait(120)
         return self.runner.observe().result
 

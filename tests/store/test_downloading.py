@@ -24,7 +24,7 @@ SIZE = 40 * 2**20  # More than the sockets hold, so a kill does cut the reply.
 
 @asynccontextmanager
 async def session_with(server):
-    """Only the port-forward is left out."""
+    """A session that reaches the server directly, with only the port-forward left out."""
 
     class Direct(BaseConnector):
         async def _create_connection(self, *_, **__):

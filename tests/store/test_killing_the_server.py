@@ -22,7 +22,7 @@ LOAD = """
 
 
 def run_with_kills(server, task, trap):
-    """The next server may be killed too, and so are the writes that only follow a kill."""
+    """Run the task, replacing each killed server. The next is trapped too, to reach the recovery's writes."""
     traps = iter([trap] * KILLS_IN_A_RUN)
     server.kill()
     server.start(next(traps))

@@ -36,7 +36,8 @@ def test_a_commit_waits_for_the_server_and_goes_on(server):
         step.process.wait(1)
     assert "committed 2" not in step.output
     server.start()
-    assert (kind(step.result()), step.lines) == (("Completed", None), WHOLE)
+    assert kind(step.result()) == ("Completed", None)
+    assert step.lines == WHOLE
 
 
 def test_after_too_long_the_step_is_stopped_and_the_next_attempt_resumes(server):

@@ -68,7 +68,7 @@ def read_all(server, joblog):
     return {server.ask(route, joblog=joblog, path="q1/ré port&.txt", text="line")[0] for route in READS}
 
 
-def test_it_lists_and_serves_what_a_runner_wrote(server, ran):
+def test_the_server_lists_and_serves_what_a_runner_wrote(server, ran):
     whole = ran.joblog.encode()
     for name in ("", "job", "job-01234567"):
         assert [(each["joblog"], each["job"]) for each in server.json("executions", name=name)] == [
@@ -114,7 +114,7 @@ def test_a_follower_is_answered_when_there_is_more(server, ran):
     assert answers == [(200, b"more\n")]
 
 
-def test_it_tells_how_far_a_running_step_has_come_but_only_in_its_own_namespace(serve, server):
+def test_the_server_tells_how_far_a_running_step_has_come_but_only_in_its_own_namespace(serve, server):
     server.run(task := task_for(app(CODE, run="app:halfway")))
     until(lambda: "| halfway" in server.joblog(task), "the first commit")
     wanted = [[task.instance, "main", None, 1], [task.instance, "main", 3, 1]]

@@ -28,7 +28,7 @@ ROUTES = (
 
 @pytest.fixture
 def pod(server):
-    """It is at work. Whatever the test sends must change nothing, and leave the server able to serve it."""
+    """A pod at work. What the test sends must change nothing, and leave the server able to serve the pod."""
     pod = at_work(server)
     pod.commit(1, "private")
     before = snapshot(server.folder / "volume")

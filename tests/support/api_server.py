@@ -17,7 +17,7 @@ class Request(NamedTuple):
 
 
 def make_certificate(folder):
-    """A self-signed one for 127.0.0.1, and its key."""
+    """Make a self-signed certificate for 127.0.0.1, and its key."""
     certificate, key = folder / "server.crt", folder / "server.key"
     words = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -subj /CN=test"
     names = ["-addext", "subjectAltName=IP:127.0.0.1", "-out", certificate, "-keyout", key]
@@ -27,7 +27,7 @@ def make_certificate(folder):
 
 @contextmanager
 def serving(answer, certificate=None):
-    """`answer` takes a Request, and gives a status and JSON. The server has `url` and `requests`."""
+    """Run a server with `url` and `requests`. `answer` takes a Request, and returns a status and JSON."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):

@@ -1,4 +1,4 @@
-"""A way to the API server that a test can cut, for one client alone."""
+"""A TCP relay to the API server, which a test can cut for one client alone."""
 
 import socket
 import threading

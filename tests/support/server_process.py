@@ -37,7 +37,7 @@ class Trap:
     signal: int
     record: Path
     within: str = ""
-    """Only below a function of this name."""
+    """Count only the writes below a function whose name starts with this."""
 
     @property
     def places(self):
@@ -75,7 +75,7 @@ def _writes(function, caller):
 
 
 def _fail_to_open(fault):
-    """Root can read any folder, so that fault is staged: the file gives an error number and a name."""
+    """Make `os.open` fail as the file `fault` says: an error number and a name. Root could read anything."""
 
     def failing_open(path, *flags, real=os.open, **options):
         number, name = fault.read_text().split(" ", 1) if fault.exists() else ("", "")

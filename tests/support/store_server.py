@@ -54,10 +54,10 @@ def task_for(spec, name="job", attempt=None, **changes):
 
 
 class StoreServer:
-    """It can stand in for a LocalServer. Servers that are given one folder share a volume."""
+    """A store server's process, usable as a LocalServer. Servers given one folder share a volume."""
 
     def __init__(self, folder, namespace="default", claim="", *, issuer=None, forked=True, faulty=False):
-        """Measure the memory only of one that is not `forked`. A `faulty` one obeys `fail_to_open`."""
+        """Measure memory only on a server that is not `forked`. A `faulty` server obeys `fail_to_open`."""
         self.folder, self.namespace, self.claim = folder, namespace, claim
         self.issuer, self.volume = issuer or TokenIssuer(), folder / "volume"
         self.paths = RunnerPaths(Path(tempfile.mkdtemp(prefix="server", dir=folder)))
@@ -86,7 +86,7 @@ class StoreServer:
             each.close()
 
     def start(self, trap=None):
-        """Start it on the same ports as before, and send it the offers again, as the operator would."""
+        """Start the server on the same ports as before, and send its offers again, as the operator would."""
         ports = (self.port, self.runner_port)
         arguments = (self.namespace, self.claim, self.paths, ports, trap, self._fault)
         self.process = self._context.Process(target=server_process.serve, args=arguments, daemon=True)
@@ -120,7 +120,7 @@ class StoreServer:
 
     @property
     def errors(self):
-        """What it has written to stderr."""
+        """What the server has written to stderr."""
         return (self.paths.root / "stderr").read_text()
 
     @property
@@ -163,7 +163,7 @@ class StoreServer:
             self._send_offers(task.instance)
 
     def close_attempt(self, runner, task):
-        """As when the runner's pod has gone, or is given up for lost."""
+        """Withdraw the offer and fence the attempt, as when its pod has gone or is given up for lost."""
         self.withdraw(runner)
         return self.inspect(task)
 
@@ -176,7 +176,7 @@ class StoreServer:
         return self._runners[-1]
 
     def paths_for(self, runner):
-        """What the pod with that UID needs to reach the server."""
+        """The files that the pod with this UID needs to reach the server."""
         paths = RunnerPaths(Path(tempfile.mkdtemp(prefix="client", dir=self.folder)))
         paths.server.parent.mkdir()
         paths.server.write_text(self.address)
@@ -205,7 +205,7 @@ class StoreServer:
 
 
 def _reserve_port():
-    """A socket that is bound and does not listen keeps the port from all but a server that asks for it."""
+    """Bind a port without listening, which keeps it from all but a server that asks for it."""
     reserved = socket.socket()
     reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
     reserved.bind(("127.0.0.1", 0))

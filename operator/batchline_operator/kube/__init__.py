@@ -1,1 +1,1 @@
-"""All cluster I/O."""
+"""All I/O with the cluster: the operator's watches, caches and reconcilers, and a user's client."""

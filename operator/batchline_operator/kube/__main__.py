@@ -35,7 +35,7 @@ log = logging.getLogger("batchline_operator")
 
 
 class Operator:
-    """Both replicas watch, so that the standby is ready at once. Only the one with the Lease acts."""
+    """One replica. Both watch, so that the standby is ready at once, but only the Lease's holder acts."""
 
     def __init__(self, settings: Settings, transport: ApiClient) -> None:
         self._settings, self._transport = settings, transport
@@ -74,7 +74,10 @@ class Operator:
         return self._caught_up and self._lease.is_held()
 
     def _on_gain(self) -> None:
-        """After an outage the cache is old, and a pod that looks stuck in it may have run long since."""
+        """On gaining the Lease, list everything before acting.
+
+        After an outage the cache is old, and a pod that looks stuck in it may have run long since.
+        """
         self._caught_up = False
         self._gained.set()
 
@@ -94,7 +97,7 @@ class Operator:
                     informer.enqueue_all()
 
     async def _relist(self) -> None:
-        """Try until it works."""
+        """List every kind again, retrying until that works."""
         while True:
             try:
                 for informer in self._informers.all:

@@ -12,12 +12,14 @@ from batchline_operator.control.store_server.objects import Claim, Server, Servi
 
 
 class Key(NamedTuple):
+    """An item of the work queue: a resource, or one of a namespace's own kinds of work."""
+
     kind: str
     namespace: str
     name: str = ""
 
 
-# Work that is done for each namespace.
+# The kinds of work that are done for each namespace. The values label the metric of failed passes.
 SERVER, CONNECTION, CLEANUP = "Server", "Link", "Cleanup"
 
 
@@ -34,25 +36,26 @@ T = TypeVar("T", bound=Versioned)
 
 
 class ObjectCache(Generic[T]):
-    """Objects by the job or chain that they belong to. An older version never replaces a newer one."""
+    """One kind's objects, grouped by key, as pods are by job. An older version never replaces a newer."""
 
     def __init__(self, key_of: Callable[[T], Key]) -> None:
         self.key_of = key_of
         self._items: dict[str, dict[Key, dict[str, T]]] = {}
-        # What has been deleted, so that a list or an answer that was already on its way cannot bring it back.
+        # The versions of deleted objects, so that a list or response under way cannot bring them back.
         self._gone: dict[tuple[Key, str], int] = {}
 
     def get_all(self, key: Key) -> list[T]:
         return list(self._items.get(key.namespace, {}).get(key, {}).values())
 
     def get(self, key: Key) -> T | None:
+        """The object under this key, for a kind that has at most one there."""
         return next(iter(self.get_all(key)), None)
 
     def in_namespace(self, namespace: str) -> list[T]:
         return [item for items in self._items.get(namespace, {}).values() for item in items.values()]
 
     def cached_copy(self, item: T) -> T | None:
-        """Whichever is on the shelf."""
+        """The cached object with the same key and name as this one, at whatever version."""
         key = self.key_of(item)
         return self._items.get(key.namespace, {}).get(key, {}).get(item.name)
 
@@ -60,7 +63,7 @@ class ObjectCache(Generic[T]):
         return iter([item for namespace in self._items for item in self.in_namespace(namespace)])
 
     def put(self, item: T) -> bool:
-        """Tell whether it was news."""
+        """Cache the object. Returns False if that version or a later one is already known."""
         key = self.key_of(item)
         if self._gone.get((key, item.name), -1) >= item.version:
             return False
@@ -108,7 +111,7 @@ def keys_affected_by_job(job: Job) -> list[Key]:
 
 
 def keys_affected_by_chain(chain: Chain) -> list[Key]:
-    """Its new jobs too, which wait for it to record them."""
+    """The keys of a chain, its schedule, and its unfinished jobs, which wait for it to record them."""
     waiting = [entry.job for entry in chain.status.jobs if entry.job and entry.uid and not entry.result]
     return [*_with_schedule(chain), *(Key(JOB.name, chain.namespace, name) for name in waiting)]
 

@@ -1,4 +1,4 @@
-"""Plain dicts to and from the API server. The client's typed calls refuse valid pods, such as `cpu: 1`."""
+"""A client for the API server, in plain dicts. The library's typed calls refuse valid pods (`cpu: 1`)."""
 
 from __future__ import annotations
 
@@ -32,6 +32,8 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Collection:
+    """The API path of one kind of object."""
+
     root: str
     plural: str
 
@@ -60,11 +62,11 @@ class ApiError(Exception):
 
 
 class NotLeadingError(Exception):
-    pass
+    """A write was not sent, since this replica is not the acting leader."""
 
 
 class Client:
-    """Nothing is retried here. The work queue retries a whole pass, which then sees what has changed."""
+    """Sends requests, and retries none. The work queue retries a whole pass, which sees what has changed."""
 
     def __init__(
         self,
@@ -91,6 +93,7 @@ class Client:
     async def pages(
         self, kind: Collection, namespace: str | None = None, **query: str
     ) -> AsyncIterator[Manifest]:
+        """List objects, yielding each page of the list."""
         query["limit"] = PAGE_SIZE
         while True:
             page = await self.request("GET", kind.path(namespace), query=query)
@@ -104,12 +107,12 @@ class Client:
         return await self.request("POST", kind.path(namespace), manifest, {"fieldValidation": "Strict"})
 
     async def ensure(self, kind: Collection, namespace: str, manifest: Manifest) -> Manifest:
-        """The object of that name, created if there is none."""
+        """Return the object with the manifest's name, creating it if there is none."""
         found = await self.get(kind, namespace, manifest["metadata"]["name"])
         return found or await self.create_or_find(kind, namespace, manifest)
 
     async def create_or_find(self, kind: Collection, namespace: str, manifest: Manifest) -> Manifest:
-        """The same, for an object that is most likely new."""
+        """Like `ensure`, but try to create first, for an object that is most likely new."""
         try:
             return await self.create(kind, namespace, manifest)
         except ApiError:
@@ -119,7 +122,7 @@ class Client:
             raise
 
     async def apply(self, path: str, manifest: Manifest) -> Manifest:
-        """On the server's side. It fails with a conflict where another manager has set another value."""
+        """Server-side apply. It fails with a conflict where another manager has set another value."""
         return await self.request(
             "PATCH", path, manifest, {"fieldManager": "batchline", "fieldValidation": "Strict"}
         )
@@ -130,7 +133,10 @@ class Client:
         return await self.request("PATCH", path, [guard, *changes])
 
     async def annotate(self, path: str, uid: str, annotations: Mapping[str, str | None]) -> Manifest | None:
-        """None removes an annotation. The UID keeps this from reaching a later object of the same name."""
+        """Set annotations, removing those that are None. Returns None if the object has gone.
+
+        The UID keeps the patch from reaching a later object of the same name.
+        """
         return await self._request_if_present(
             "PATCH", path, {"metadata": {"uid": uid, "annotations": dict(annotations)}}
         )
@@ -138,12 +144,13 @@ class Client:
     async def delete(
         self, path: str, uid: str, *, force: bool = False, version: int | None = None
     ) -> Manifest | None:
+        """Delete the object with this UID, and at this version if given. None if it had already gone."""
         conditions = {"uid": uid, **({} if version is None else {"resourceVersion": str(version)})}
         options = {"preconditions": conditions, **({"gracePeriodSeconds": 0} if force else {})}
         return await self._request_if_present("DELETE", path, options)
 
     async def record_event(self, namespace: str, event: Manifest) -> None:
-        """An Event is a courtesy, and must not hold up the work."""
+        """Log an Event and create it. A failure is only logged, since it must not hold up the work."""
         subject = event["involvedObject"]
         log.info(
             "%s %s/%s: %s: %s", subject["kind"], namespace, subject["name"], event["reason"], event["message"]
@@ -161,7 +168,7 @@ class Client:
         await self.record_event(claim.namespace, owned_objects.event_about(subject, event, datetime.now(UTC)))
 
     async def watch(self, kind: Collection, namespace: str | None, **query: str) -> AsyncIterator[Manifest]:
-        """A watch's events, until the API server ends it. Raises ApiError 410 if it cannot go back so far."""
+        """Yield a watch's events until the API server ends it. Raises ApiError 410 for too old a version."""
         query |= {"watch": "true", "allowWatchBookmarks": "true", "timeoutSeconds": str(WATCH_SECONDS)}
         request = await self._prepared("GET", kind.path(namespace), None, query)
         timeout = ClientTimeout(total=WATCH_SECONDS + TIMEOUT_SECONDS, connect=TIMEOUT_SECONDS)

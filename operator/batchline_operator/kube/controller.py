@@ -1,4 +1,4 @@
-"""Hands a key to the reconciler for its kind, and tells a job's owner when that keeps failing."""
+"""Hands each key to the reconciler for its kind, and reports lasting errors in an Event."""
 
 from __future__ import annotations
 
@@ -79,7 +79,7 @@ class Controller:
         )
 
     async def reconcile(self, key: Key) -> float | None:
-        """Returns in how many seconds to look again."""
+        """Run one pass for the key. Returns in how many seconds to run another, or None."""
         run = self._informers.for_kind(key.kind).cache.get(key) if key.kind in KINDS else None
         if run and run.unreadable:  # Starting afresh could repeat work.
             await self._report_error(
@@ -122,6 +122,7 @@ class Controller:
             self.cleanup.remove_orphans_soon(pod.namespace)
 
     async def _report_error(self, key: Key, run: AnyResource, message: str) -> None:
+        """Log an error and record it as an Event, unless it is the same as the last for this key."""
         if self._reported.get(key) != message:
             self._reported[key] = message
             log.error("%s: %s", key, message, exc_info=not run.unreadable)

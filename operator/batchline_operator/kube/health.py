@@ -20,7 +20,7 @@ STALE_WATCH_SECONDS = 180
 
 
 def liveness_failure(queue: WorkQueue[Key], informers: Sequence[Informer[Any]]) -> str | None:
-    """Why the operator makes no progress. An API outage is no such reason: a restart would not help."""
+    """Why the operator needs a restart, or None. An API outage is no reason: a restart would not help."""
     if queue.longest_pass() > STUCK_SECONDS:
         return f"a pass has been going for over {STUCK_SECONDS} s"
     for informer in informers:

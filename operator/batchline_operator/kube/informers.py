@@ -1,4 +1,4 @@
-"""Keeps the cache true, and queues the jobs that a change concerns."""
+"""Keeps the caches up to date, and queues the keys that each change affects."""
 
 from __future__ import annotations
 
@@ -38,6 +38,8 @@ log = logging.getLogger(__name__)
 
 @dataclass
 class Informer(Generic[T]):
+    """Updates one kind's cache from watches, lists and responses, and queues the affected keys."""
+
     kind: Collection
     parse: Callable[[Mapping[str, Any]], T | None]
     cache: ObjectCache[T]
@@ -47,7 +49,7 @@ class Informer(Generic[T]):
     fields: str = ""
     on_gone: Callable[[T], None] | None = None
     watch_stale_since: float | None = None
-    """When a list found news that the watch has not followed with anything."""
+    """When a list found a change that the watch had missed, if the watch has been silent since."""
     _last_list_version: int = 0
 
     def on_event(self, manifest: Mapping[str, Any], *, deleted: bool) -> None:
@@ -58,10 +60,10 @@ class Informer(Generic[T]):
             self.update(manifest)
 
     def update(self, manifest: Mapping[str, Any]) -> bool:
-        """Tell whether it was news."""
+        """Cache an object, or drop it if it is no longer ours. Returns whether it was a new version."""
         if item := self.parse(manifest):
             return self._put(item)
-        metadata = manifest["metadata"]  # It may have been ours, as a pod is until its job lets go of it.
+        metadata = manifest["metadata"]  # It may have been ours, like a pod that its job has orphaned.
         for known in self.cache.in_namespace(metadata["namespace"]):
             if known.uid == metadata["uid"] and known.version < int(metadata["resourceVersion"]):
                 self.forget(known)
@@ -75,13 +77,14 @@ class Informer(Generic[T]):
         return is_new
 
     def update_from_response(self, manifest: Mapping[str, Any]) -> T:
-        """Note the answer to a request of our own."""
+        """Cache the API server's response to a request of our own, and return it parsed."""
         item = self.parse(manifest)
         assert item is not None
         self._put(item)
         return item
 
     def forget(self, item: T) -> None:
+        """Drop a deleted object from the cache, and queue the keys that it affects."""
         self.cache.remove(item)
         if self.on_gone:
             self.on_gone(item)
@@ -92,7 +95,7 @@ class Informer(Generic[T]):
             self.queue.add(key)
 
     async def relist(self, client: Client, namespaces: Sequence[str]) -> None:
-        """List everything, since a watch that has to start over never reports what was deleted meanwhile."""
+        """List all objects again. A watch that has to start over never reports what was deleted meanwhile."""
         versions = []
         for namespace in namespaces or [""]:
             try:
@@ -106,7 +109,7 @@ class Informer(Generic[T]):
         self._last_list_version = min(versions, default=0)
 
     async def _relist(self, client: Client, namespace: str) -> int:
-        """Returns the list's version."""
+        """List one namespace, or all for "". Returns the list's version."""
         listed, version = set(), 0
         async for page in client.pages(
             self.kind, namespace, labelSelector=self.labels, fieldSelector=self.fields
@@ -188,5 +191,5 @@ class Informers:
 
     @property
     def all(self) -> list[Informer[Any]]:
-        """Pods come before servers, whose events are those of the same watch."""
+        """Every informer. Pods come before servers, which get their events from the pods' watch."""
         return [self.pods, self.servers, self.claims, self.services, *map(self.for_kind, KINDS)]

@@ -1,4 +1,4 @@
-"""Holds or waits for the Lease."""
+"""Acquires, renews and releases the Lease that makes one replica the leader."""
 
 from __future__ import annotations
 
@@ -30,11 +30,11 @@ class Lease:
         self._written: Manifest | None = None
 
     def is_held(self) -> bool:
-        """By the clock, so it is false as soon as a frozen process wakes."""
+        """Whether this replica leads. It goes by the clock, so is false once a frozen process wakes."""
         return self._election.leads(time.monotonic())
 
     async def contend(self, on_gain: Callable[[], None]) -> None:
-        """Runs for ever. A replica that loses the Lease, as in an API outage, only goes back to waiting."""
+        """Acquire and renew the Lease, for ever. A replica that loses it in an outage stands by again."""
         while True:
             try:
                 async with asyncio.timeout(REQUEST_SECONDS):
@@ -44,7 +44,7 @@ class Lease:
             await asyncio.sleep(RENEW_SECONDS if self.is_held() else POLL_SECONDS)
 
     async def release(self) -> None:
-        """So that the standby need not wait for it to run out."""
+        """Give up the Lease, so that the standby need not wait for it to expire."""
         self._election.resign()
         try:
             async with asyncio.timeout(REQUEST_SECONDS):

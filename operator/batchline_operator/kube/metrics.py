@@ -1,4 +1,4 @@
-"""What Prometheus scrapes. No label holds a run's name, so the number of series does not grow with runs."""
+"""The Prometheus metrics. No label holds a run's name, so the number of series does not grow with runs."""
 
 from __future__ import annotations
 
@@ -54,11 +54,12 @@ for _kind in (*KINDS, SERVER, CLEANUP, CONNECTION):
 
 
 def count_change(before: AnyResource, after: AnyResource) -> None:
+    """Update the counters and histograms for a status that has just been written."""
     old, new, labels = before.status, after.status, (after.namespace, after.kind.name)
     if not (isinstance(old, RunStatus) and isinstance(new, RunStatus)):
         return
     if new.restored and new.restored.found and not (old.restored and old.restored.found):
-        return  # What it takes up was counted when it happened.
+        return  # A restored status was counted when the original ran.
     if new.start_time and not old.start_time:
         DURATION.labels(*labels)  # A series that first appears at 1 shows no increase.
     same_execution = (old.instance, old.execution) == (new.instance, new.execution)
@@ -81,7 +82,7 @@ def drop_series(**labels: str) -> None:
 
 
 class StateCollector(Collector):
-    """Only the leader reports what the cluster holds, so that sums over replicas are right."""
+    """The gauges of what the cluster holds. Only the leader reports them, so sums over replicas are right."""
 
     def __init__(
         self,
@@ -108,7 +109,7 @@ class StateCollector(Collector):
             )
             for cache in (self._cache.jobs, self._cache.chains)
             for run in cache
-            if not run.owner  # A chain speaks for its jobs, whose failures it may have handled.
+            if not run.owner  # A chain stands for its jobs, whose failures it may have handled.
         )
         for labels, count in tally.items():
             gauge.add_metric(labels, count)

@@ -1,4 +1,4 @@
-"""Finds misspelt fields in a podTemplate with no cluster, by the client library's models."""
+"""Finds misspelt fields in a podTemplate without a cluster, using the client library's models."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Gives a restored copy what the claim has of its original, ahead of the copy's own pass."""
+"""Gives a restored copy its original's status from the claim, before the copy's own pass."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from batchline_operator.kube.status_writer import StatusWriter
 from batchline_operator.kube.store_server.client import ServerError
 from batchline_operator.kube.store_server.reconciler import ServerReconciler
 
-# A tool may fill the claim while its server runs, so a copy goes on looking, less often as it grows old.
+# A backup tool may fill the claim while its server runs, so a copy keeps looking, less often as it ages.
 POLL = (timedelta(seconds=2), timedelta(minutes=5))
 
 
@@ -38,7 +38,7 @@ class Restorer:
         )
 
     async def before_pass(self, run: Run) -> datetime | None:
-        """When to look again, if the run is not to have its own pass now."""
+        """Look for a restored copy's original. Returns when to look again, or None to let the pass run."""
         now = datetime.now(UTC).replace(microsecond=0)
         instance = restored_copies.original_to_find(run)
         if instance is None:
@@ -46,7 +46,7 @@ class Restorer:
             return None
         writer, found = StatusWriter(self._client, self._informers.for_kind(run.kind.name)), None
         next_poll = now + min(max((now - (run.created or now)) / 10, POLL[0]), POLL[1])
-        # With no claim, none is made: it would take the name of the one that is being restored.
+        # A missing claim is not created here, since it would take the name of the one being restored.
         if self._informers.claims.cache.get(Key(SERVER, run.namespace)):
             try:
                 found = await self._saved.find(run, instance)
@@ -69,13 +69,16 @@ class Restorer:
         return next_poll
 
     def wake(self, namespace: str) -> None:
-        """For when the namespace's claim or server has changed."""
+        """Queue the copies that still look for their originals, after a change of the claim or server."""
         for informer in self._informers.runs:
             for run in filter(restored_copies.original_to_find, informer.cache.in_namespace(namespace)):
                 informer.queue.add(key_of(run))
 
     async def _reunite_chain_and_jobs(self, run: Run, now: datetime) -> None:
-        """A chain and its jobs come in any order, so each job looks for its chain, and a chain wakes them."""
+        """Give a restored job back to its restored chain.
+
+        They are restored in any order, so each job looks for its chain, and a chain wakes its jobs.
+        """
         jobs, status = self._informers.jobs, run.status
         if not isinstance(status, ChainStatus):
             job = jobs.cache.get(key_of(run))

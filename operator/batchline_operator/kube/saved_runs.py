@@ -1,6 +1,6 @@
-"""Keeps what a restored copy will need: the run's instance in an annotation, and its status on the claim.
+"""Saves what a restored copy will need: the run's instance in an annotation, and its status on the claim.
 
-Neither is on the path to a pod or a result. Both follow a run's own pass, a little later.
+Neither delays a pod or a result. Both are done a little after the run's own pass.
 """
 
 from __future__ import annotations
@@ -28,7 +28,7 @@ SAVES = "Saves"
 ANSWER_SECONDS = 20
 # A short job has ended by then.
 ANNOTATE_AFTER = timedelta(seconds=2)
-# Between annotations, over all namespaces. An upgrade's backlog has a slower line, and holds up no new run.
+# Over all namespaces. An upgrade's backlog has its own, slower rate, and so holds up no new run.
 ANNOTATION_INTERVALS = {"recent": timedelta(seconds=0.02), "old": timedelta(seconds=0.1)}
 RECENT = timedelta(minutes=1)
 SAVE_AFTER = timedelta(seconds=1)
@@ -39,13 +39,15 @@ log = logging.getLogger(__name__)
 
 
 class InstanceAnnotator:
+    """Writes each run's instance in an annotation, at a limited rate."""
+
     def __init__(self, client: Client, informers: Informers) -> None:
         self._client, self._informers = client, informers
         self._due: dict[Key, datetime] = {}
         self._free_at: dict[str, datetime] = {}
 
     async def after_pass(self, key: Key, run: Run | None) -> datetime | None:
-        """Annotate the run if its turn has come, or else return when that is."""
+        """Annotate the run if that is due. Otherwise return when it will be, if it is needed."""
         now, instance = datetime.now(UTC), run and restored_copies.instance_to_annotate(run)
         if not (run and instance):
             self._due.pop(key, None)
@@ -65,7 +67,7 @@ class InstanceAnnotator:
 
 
 class SavedRunsClient:
-    """Its calls raise JoblogError."""
+    """Saves and finds runs through the store server. Its requests raise ServerError."""
 
     def __init__(
         self,
@@ -82,7 +84,7 @@ class SavedRunsClient:
         )
 
     def server_of(self, namespace: str) -> str | None:
-        """The UID of its pod, if that may answer."""
+        """The UID of the namespace's server pod, if that may answer."""
         server = self._informers.servers.cache.get(Key(SERVER, namespace))
         return server.uid if server and server.may_answer else None
 
@@ -91,7 +93,7 @@ class SavedRunsClient:
         return None if found is None else FoundRun.model_validate(found)
 
     async def save(self, namespace: str, runs: Sequence[SavedRun]) -> dict[str, str]:
-        """Returns the instances that could not be saved, with why."""
+        """Save the runs on the claim. Returns the instances that could not be saved, and why."""
         failures: dict[str, str] = await self._post(namespace, "save", [run.to_json() for run in runs])
         return failures
 
@@ -112,20 +114,24 @@ class SavedRunsClient:
 class _SaveState:
     server: str | None = None
     saved: dict[Key, int] = field(default_factory=dict)
-    """The milestone of each run that this server has been given."""
+    """The fingerprint of each status that this server has been given."""
     unsaved: dict[Key, None] = field(default_factory=dict)
-    """In the order in which to save them."""
+    """The runs that are still to be saved, in order."""
     due: datetime | None = None
 
 
 class StatusSaver:
-    """Gives each new server every status, so an outage, an upgrade or a new claim leaves none out."""
+    """Saves runs' statuses on the claim, in batches.
+
+    Each new server is given every status, so an outage, an upgrade or a new claim leaves none out.
+    """
 
     def __init__(self, informers: Informers, saved: SavedRunsClient) -> None:
         self._informers, self._client = informers, saved
         self._namespaces = defaultdict[str, _SaveState](_SaveState)
 
     def after_pass(self, key: Key, run: Run | None) -> None:
+        """Schedule a save of the run's status, if it has changed enough."""
         if (state := self._namespaces.get(key.namespace)) is None:
             return
         if run is None:
@@ -159,7 +165,7 @@ class StatusSaver:
         return state.due
 
     async def _save_batch(self, namespace: str, state: _SaveState) -> bool:
-        """What fails goes to the back of the line."""
+        """Save the next batch, and return whether all of it was saved. Runs that fail are put last."""
         batch: dict[Key, tuple[SavedRun, int]] = {}
         for key in list(islice(state.unsaved, BATCH)):
             del state.unsaved[key]

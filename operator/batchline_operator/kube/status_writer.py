@@ -1,4 +1,4 @@
-"""Reads and writes a resource, and refuses to act on one that has changed since it was read."""
+"""Writes a resource's status and other changes, and refuses if it has changed since it was read."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ F = TypeVar("F", bound=FlowSpec)
 
 
 class StaleError(Exception):
-    """The decision is void. The cache has been put right, which queues another pass."""
+    """The resource has changed, so the decision is void. The cache is updated, which queues another pass."""
 
 
 class StatusWriter(Generic[SpecT, StatusT]):
@@ -42,9 +42,10 @@ class StatusWriter(Generic[SpecT, StatusT]):
         acting: bool,
         events: Sequence[Event] | None = None,
     ) -> Resource[SpecT, StatusT]:
-        """Store the status if it is new. Before acting on an old one, make sure that it is current.
+        """Store the status if it has changed, record its events, and return the resource.
 
-        The events default to those that a job's or a chain's change of status deserves.
+        If it is unchanged and the pass is `acting`, check that the resource is current. The events default to
+        those for a job's or a chain's change of status.
         """
         if status == run.status:
             if acting:
@@ -61,7 +62,7 @@ class StatusWriter(Generic[SpecT, StatusT]):
         return stored
 
     async def delete(self, run: Resource[SpecT, StatusT]) -> None:
-        """Only if it is as it was read, since someone may just have restarted it."""
+        """Delete the resource unless it has changed since it was read, as by a restart just now."""
         try:
             await self._client.delete(self.path(run), run.uid, version=run.version)
         except ApiError as error:
@@ -76,6 +77,7 @@ class StatusWriter(Generic[SpecT, StatusT]):
     async def json_patch(
         self, run: Resource[SpecT, StatusT], *changes: Manifest, part: str = ""
     ) -> Resource[SpecT, StatusT]:
+        """Patch the resource, or its subresource `part`. Raises StaleError if it has changed or gone."""
         try:
             return self._informer.update_from_response(
                 await self._client.json_patch(self.path(run) + part, run.version, *changes)
@@ -86,6 +88,7 @@ class StatusWriter(Generic[SpecT, StatusT]):
             raise
 
     async def check_current(self, run: Resource[SpecT, StatusT]) -> None:
+        """Raise StaleError unless the API server has the resource at the version that was read."""
         manifest = await self._client.get(self._informer.kind, run.namespace, run.name)
         if manifest is None:
             self._informer.forget(run)
@@ -95,6 +98,7 @@ class StatusWriter(Generic[SpecT, StatusT]):
 
 
 async def spec_of_execution(client: Client, run: Resource[F, RunStatus]) -> Spec[F]:
+    """The spec that the run's current execution began with, which a later edit does not change."""
     began_with = run.status.spec_hash
     if began_with and began_with != run.spec.hash and not run.status.result and not _is_queued(run.status):
         if run.status.spec:
@@ -112,7 +116,10 @@ def _is_queued(status: RunStatus) -> bool:
 async def fetch_by_identity(
     client: Client, informer: Informer[Resource[SpecT, StatusT]], namespace: str, name: str, **identity: str
 ) -> Resource[SpecT, StatusT] | None:
-    """The one with that UID or instance. The cache may only be behind, so only the API server can say no."""
+    """The resource with this name and this UID or instance, or None.
+
+    The cache may only be behind, so the API server is asked before the answer is None.
+    """
 
     def matches(run: Resource[SpecT, StatusT]) -> bool:
         return all(getattr(run, field) == value for field, value in identity.items())
@@ -125,4 +132,5 @@ async def fetch_by_identity(
 
 
 def annotation_removal(annotation: str) -> Manifest:
+    """A JSON patch operation that removes an annotation."""
     return {"op": "remove", "path": f"/metadata/annotations/{annotation.replace('/', '~1')}"}

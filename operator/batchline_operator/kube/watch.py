@@ -1,4 +1,4 @@
-"""The kopf shell: it watches, and hands every event to a listener.
+"""Watches the cluster with kopf, and hands every event to its listeners.
 
 kopf runs in a thread of its own, because when it gives up it cancels every task in its event loop.
 """
@@ -42,17 +42,17 @@ class Listener(Protocol):
 
 
 class _EndlessBackoff:
-    """kopf's own list of delays ends after a minute, and kopf with it."""
+    """Retry delays that never run out. kopf's own end after a minute, and kopf then gives up."""
 
     def __iter__(self) -> Iterator[float]:
         return itertools.chain([1, 1, 2, 3], itertools.repeat(5))
 
 
 class _Discovery:
-    """kopf looks its kinds up once, and goes on for good without any that it did not find.
+    """Checks that kopf has discovered every kind, and stops it if not, so that it is started again.
 
-    That happens while a CRD is being installed, even if its objects can be listed already, and while an API
-    server is starting.
+    kopf looks its kinds up once, and goes on for good without any that it did not find. That happens while a
+    CRD is being installed, even if its objects can be listed already, and while an API server is starting.
     """
 
     def __init__(self, kinds: Sequence[Collection], on_complete: Callable[[], object]) -> None:
@@ -62,7 +62,7 @@ class _Discovery:
 
     def selector(self, kind: Collection) -> Callable[[kopf.Resource], bool]:
         def matches(resource: kopf.Resource) -> bool:
-            # kopf offers all that it found in one go, so the verdict comes after the last of them.
+            # kopf offers all that it found in one go, so the check comes after the last of them.
             self._check = self._check or asyncio.get_running_loop().call_soon(self._check_complete)
             if resource.plural == kind.plural:
                 self._missing.discard(kind.plural)
@@ -79,10 +79,10 @@ class _Discovery:
 
 
 def demote_retry(record: logging.LogRecord) -> bool:
-    """A logging filter. A failure that passes by itself, and that kopf retries, is logged as a warning.
+    """A logging filter that makes a warning of each transient failure that kopf retries.
 
-    kopf calls each an error, even the 429 with which the API server meets the first watch of a new CRD.
-    It logs while it handles the exception.
+    kopf calls each an error, even the 429 with which the API server meets the first watch of a new CRD. It
+    logs while it handles the exception.
     """
     error = sys.exception()
     busy = getattr(error, "status", None) in BUSY or isinstance(error, ClientConnectionError | TimeoutError)
@@ -95,7 +95,7 @@ def demote_retry(record: logging.LogRecord) -> bool:
 async def start_watching(
     listeners: Sequence[Listener], namespaces: Sequence[str], connection: Configuration
 ) -> None:
-    """With no namespaces, it watches all. It returns once the API server has offered every kind."""
+    """Start watching these namespaces, or all if none is given. Returns once every kind is discovered."""
     main_loop, discovered = asyncio.get_running_loop(), asyncio.Event()
 
     def keep_watching(scope: Sequence[str]) -> None:
@@ -156,7 +156,10 @@ async def _watch(
 
 
 def _keep_cancelling(main: asyncio.Task[Any] | None) -> None:
-    """As kopf ends, a watcher that is amid a request swallows its one cancellation, and kopf waits for it."""
+    """Cancel kopf's tasks again and again.
+
+    As kopf ends, a watcher that is amid a request swallows its one cancellation, and kopf waits for it.
+    """
     for task in asyncio.all_tasks() - {main}:
         task.cancel()
     asyncio.get_running_loop().call_later(CANCEL_SECONDS, _keep_cancelling, main)
@@ -169,7 +172,7 @@ def _subscribe(
     settings: kopf.OperatorSettings,
     main_loop: asyncio.AbstractEventLoop,
 ) -> None:
-    """kopf has one watch for each kind, so the first listener's selectors must take in the others'."""
+    """Register one kind's listeners. They share a watch, so the first one's selectors must cover all."""
     first = listeners[0]
     group_version, plural = first.kind.root.split("/", 2)[2], first.kind.plural
     group, _, version = group_version.rpartition("/")

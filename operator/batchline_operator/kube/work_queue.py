@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 class WorkQueue(Generic[K]):
     def __init__(self, group_of: Callable[[K], Hashable], per_group: int) -> None:
-        """A group gets at most `per_group` workers, so one whose requests hang holds up no other."""
+        """A group gets at most `per_group` workers, so a group whose requests hang holds up no other."""
         self._group_of, self._per_group = group_of, per_group
         self._ready: asyncio.Queue[K] = asyncio.Queue()
         self._dirty: set[K] = set()
@@ -35,11 +35,11 @@ class WorkQueue(Generic[K]):
         self._dirty.add(key)
 
     def longest_pass(self) -> float:
-        """For how many seconds the oldest pass in hand has been going."""
+        """For how many seconds the oldest unfinished pass has been running."""
         return max((time.monotonic() - began for began in self._processing.values()), default=0)
 
     async def work(self, handle: Callable[[K], Awaitable[float | None]]) -> None:
-        """Run passes for ever. Each returns in how many seconds it wants another, if it does."""
+        """Be one worker, for ever. `handle` returns in how many seconds to run the key again, or None."""
         while True:
             await asyncio.sleep(0)  # A long run of passes that need no I/O must not starve the Lease.
             key = await self._ready.get()

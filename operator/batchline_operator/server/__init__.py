@@ -1,1 +1,1 @@
-"""The store server: the one process that has a namespace's volume. docs/store-server.md describes it."""
+"""The store server: the process that mounts a namespace's volume. docs/store-server.md describes it."""

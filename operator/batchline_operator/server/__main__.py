@@ -30,7 +30,7 @@ TLS_BUFFER_BYTES = 32 * 1024
 # A commit's thread needs the interpreter back after each system call, and by default waits 5 ms for it.
 SWITCH_SECONDS = 0.0005
 RETRY_SECONDS = 2
-# A runner calls every second. In a drain, one on this node hears of it within moments of the server.
+# A runner calls every second. In a drain, a runner on this node is signalled moments after the server.
 DRAIN_SECONDS = 5
 
 
@@ -65,7 +65,10 @@ class Server:
             await asyncio.gather(public.cleanup(), loopback.cleanup())
 
     async def _listen(self, runner: web.AppRunner, host: str | None, port: int) -> bool:
-        """Tell whether it could. Joblogs can be read and purged meanwhile, which may be the cure."""
+        """Try to open the runners' port, and return whether that worked. It needs a certificate.
+
+        Until then, joblogs can still be read and purged, which may make room for the certificate.
+        """
         path = self._paths.volume / "server" / f"{self._namespace}.{self._claim}" / "identity.pem"
         try:
             context, certificate = identity.load(path)
@@ -80,7 +83,7 @@ class Server:
         return True
 
     async def _drain(self) -> None:
-        """Begin nothing more, but serve the runners whose pods are being deleted too, until they go."""
+        """Begin no more attempts, but serve the runners whose pods are being deleted too, until they go."""
         dispatcher, began = self._dispatcher, time.monotonic()
         dispatcher.is_draining = True
         if began < dispatcher.last_call_at + DRAIN_SECONDS:

@@ -1,6 +1,6 @@
-"""Hands the operator's offers to runners, and tells the operator what becomes of them.
+"""Hands the operator's offers to runners, and tells the operator what becomes of each attempt.
 
-All here is in memory. The operator sends its offers again to a server that it has not met.
+All this state is in memory. The operator sends its offers again to each new server.
 """
 
 from __future__ import annotations
@@ -32,7 +32,7 @@ PERMANENT_ERRORS = (
     *(errno.EACCES, errno.EPERM, errno.EROFS, errno.ENOTDIR, errno.EEXIST, errno.EISDIR, errno.ELOOP),
     *(errno.ENAMETOOLONG, errno.EFBIG, errno.EOPNOTSUPP),
 )
-"""Errors that will not pass by themselves."""
+"""Errors of the volume that a retry will not cure."""
 FULL_MESSAGE = "The joblog volume is full."
 SILENT_SECONDS = 60
 SILENT = StoredAttempt(
@@ -41,22 +41,26 @@ SILENT = StoredAttempt(
 
 
 class Change(NamedTuple):
+    """The state of an attempt, as it is reported to the operator."""
+
     version: int
-    """Of two accounts of one attempt from one server, the higher is the later."""
+    """Orders the reports of one server: for one attempt, the higher version is the later state."""
     key: AttemptKey
     stored: StoredAttempt
 
 
 class Dispatcher:
+    """Serializes the requests about each step, runs them on the store, and keeps a list of changes."""
+
     def __init__(self, store: AttemptStore) -> None:
         self.store, self.id, self.version = store, secrets.token_hex(8), 0
         self.is_draining = False
         self.last_call_at = self.last_terminating_call_at = float("-inf")
-        """When a runner at work last called, and when one did whose own pod is being deleted."""
+        """When a working runner last called, and when a runner whose pod is being deleted last did."""
         self._offers: dict[str, Offers] = {}  # By instance.
         self._tasks: dict[str, Task | None] = {}  # By runner. None dismisses it.
         self._finished: dict[str, AttemptKey] = {}  # By runner: the offer that it has finished.
-        self._problems: dict[AttemptKey, StoredAttempt] = {}  # What the volume could not be told.
+        self._problems: dict[AttemptKey, StoredAttempt] = {}  # Those that are not on the volume.
         self._last_calls: dict[AttemptKey, float] = {}  # When each open attempt last called.
         self._waiting = WeakValueDictionary[str, asyncio.Event]()
         self._locks = WeakValueDictionary[object, asyncio.Lock]()
@@ -64,6 +68,7 @@ class Dispatcher:
         self._changed = asyncio.Event()
 
     def offer(self, instance: str, offers: Offers) -> None:
+        """Replace an instance's offers and dismissals, and wake the runners that they concern."""
         before = self._offers.pop(instance, Offers())
         for runner in (*before.tasks, *before.dismissed):
             self._tasks.pop(runner, None)
@@ -83,7 +88,7 @@ class Dispatcher:
         return runner in self._tasks and self._tasks[runner] is None
 
     async def take(self, runner: str, process: str, seconds: float) -> Assignment | None:
-        """Begin the attempt that is offered to the runner, waiting so long for an offer."""
+        """Begin the attempt offered to the runner. None if it is dismissed, or no offer comes in time."""
         deadline = time.monotonic() + seconds
         while not self.is_dismissed(runner):
             task = self._tasks.get(runner)
@@ -100,7 +105,7 @@ class Dispatcher:
         return None
 
     async def run_on_attempt(self, key: AttemptKey, runner: str, work: Callable[[OpenAttempt], T]) -> T:
-        """Do something for the runner that holds the attempt, in a thread, and in its step's turn."""
+        """Run `work` on the attempt if this runner holds it, in a thread and under its step's lock."""
         async with self._step_lock(key):
             try:
                 value = await asyncio.to_thread(lambda: work(self.store.open(key, runner)))
@@ -115,7 +120,7 @@ class Dispatcher:
             return value
 
     async def report_silent_runners(self, now: float) -> None:
-        """Tell the operator of those that are cut off, which cannot say so themselves."""
+        """Tell the operator of attempts whose runners have stopped calling, and cannot say so."""
         for key in [key for key, last_call in self._last_calls.items() if now >= last_call + SILENT_SECONDS]:
             if key in self._last_calls and key not in self._problems and not self._step_lock(key).locked():
                 async with self._step_lock(key):
@@ -124,15 +129,21 @@ class Dispatcher:
                         await self._add_current_state(key)
 
     async def report_if_full(self, key: AttemptKey, error: OSError) -> None:
+        """Tell the operator, once, if this error means that the volume is full."""
         if error.errno in FULL_ERRORS and key not in self._problems:
             self._problems[key] = StoredAttempt(trouble=f"{FULL_MESSAGE} A finished step waits for room.")
             await self._add_current_state(key)
 
     def work_folder_lock(self, work: str) -> asyncio.Lock:
-        """For the attempts with this work folder. The store's own lock would take a thread to wait for."""
+        """A lock for the attempts that share a work folder.
+
+        Waiting for the store's own file lock would take a thread for each attempt.
+        """
         return self._locks.setdefault(work, asyncio.Lock())
 
     async def finish(self, key: AttemptKey, runner: str, record: Record) -> None:
+        """Store an attempt's result, and tell the operator."""
+
         def finish() -> StoredAttempt:
             self.store.finish(key, runner, record)
             return self.store.inspect(key)
@@ -146,7 +157,10 @@ class Dispatcher:
             self._add_change(key, stored)
 
     async def inspect(self, key: AttemptKey, since: int, live: Collection[str]) -> Change:
-        """The attempt's state. Unless its runner is live, that is final until it is offered again."""
+        """Return the attempt's state, after fencing it if its runner is not in `live`.
+
+        In that case the answer is final until the attempt is offered again.
+        """
         async with self._step_lock(key):
             for runner, task in self._offers.get(key.instance, Offers()).tasks.items():
                 if task.key == key and runner not in live:
@@ -159,7 +173,7 @@ class Dispatcher:
             return Change(self.version, key, self._with_problem(key, stored))
 
     async def changes_after(self, version: int, seconds: float) -> list[Change] | None:
-        """Waits so long for one. None if some are no longer kept."""
+        """The changes after this version, waiting up to `seconds` for one. None if some were dropped."""
         if version == self.version:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._changed.wait(), seconds)
@@ -167,6 +181,7 @@ class Dispatcher:
         return [self._changes[-n] for n in range(count, 0, -1)] if 0 <= count <= len(self._changes) else None
 
     def wake_all(self) -> None:
+        """Wake the callers that wait in `changes_after`."""
         self._changed.set()
         self._changed = asyncio.Event()
 

@@ -1,4 +1,4 @@
-"""The requests by which runners fetch and publish files. Each holds a thread for one block at a time."""
+"""The routes by which runners fetch and publish files. A request holds a thread for one block at a time."""
 
 from __future__ import annotations
 
@@ -68,7 +68,10 @@ async def _fetch_files(request: web.Request) -> web.StreamResponse:
 
 @routes.post(f"/{VERSION}/check-room")
 async def _check_room(request: web.Request) -> web.Response:
-    """Asked before a large upload, whose sender would not hear a refusal until it had sent everything."""
+    """Refuse if the volume lacks room for a large upload.
+
+    A runner asks first, since it would not see an upload's refusal until it had sent everything.
+    """
     await run_on_attempt(request, lambda _: check_room(_volume(request), int(request.query["bytes"])))
     return web.json_response(None)
 
@@ -97,7 +100,10 @@ async def _publish_files(request: web.Request) -> web.StreamResponse:
 
 
 async def _next_block(request: web.Request) -> list[bytes]:
-    """In the pieces that it came in, since joining them would be another copy. Empty at the end."""
+    """Read the next block of the request's body, or nothing at its end.
+
+    It stays in the pieces that it came in, since joining them would be another copy.
+    """
     pieces, size = [], 0
     async with asyncio.timeout(BODY_SECONDS):
         while size < BLOCK_BYTES and (piece := await request.content.readany()):
@@ -121,13 +127,16 @@ def _number(request: web.Request, name: str) -> int:
 
 
 async def _with_work_folder_lock(request: web.Request, attempt: OpenAttempt, work: Callable[[], T]) -> T:
-    """For work that locks the work folder, so that a job's partitions wait without a thread each."""
+    """Run work that locks the work folder, so that a job's partitions wait without a thread each."""
     async with request.app[DISPATCHER].work_folder_lock(attempt.task.work):
         return await _in_thread(request, attempt, work)
 
 
 async def _in_thread(request: web.Request, attempt: OpenAttempt, work: Callable[[], T]) -> T:
-    """Outside the step's turn, so that its joblog goes on. The fence shows as a missing folder."""
+    """Run work in a thread without the step's lock, so that the joblog goes on meanwhile.
+
+    A fence shows as a missing folder, so after an OSError the attempt is checked again.
+    """
     try:
         return await asyncio.to_thread(work)
     except OSError as error:
@@ -143,7 +152,7 @@ def _blocks(file: IO[bytes]) -> Generator[bytes, None, None]:
 
 async def _stream(request: web.Request, pieces: Generator[bytes, None, None]) -> web.StreamResponse:
     def gather() -> tuple[bytes, bool]:
-        """Also tells whether more may follow."""
+        """Join the next pieces into one block. Also returns whether more may follow."""
         found, size = [], 0
         for piece in pieces:
             found.append(piece)
@@ -161,7 +170,7 @@ async def _stream(request: web.Request, pieces: Generator[bytes, None, None]) ->
             while data:
                 await asyncio.wait_for(reply.write(data), BODY_SECONDS)
                 data, _ = await asyncio.to_thread(gather)
-        except Exception:  # Too late for a refusal. The runner asks for the rest, and gets it then.
+        except Exception:  # Too late to refuse. The runner is refused when it asks for the rest.
             if request.transport:
                 request.transport.abort()
         return reply

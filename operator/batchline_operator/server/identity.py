@@ -1,4 +1,4 @@
-"""The server's TLS key and certificate. They are kept on the volume, so runners know the next server too."""
+"""The server's TLS key and certificate. They are on the volume, so that runners trust the next server too."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ CERTIFICATE_HEADER = "-----BEGIN CERTIFICATE-----"
 
 
 def load(path: Path) -> tuple[ssl.SSLContext, str]:
-    """The context to serve with, and the certificate for runners to trust. The first call makes the file."""
+    """Return the server's TLS context, and the certificate for runners. The first call makes the file."""
     try:
         return _load(path)
     except ssl.SSLError:  # It is damaged. The operator gives runners the new certificate.
@@ -34,7 +34,7 @@ def _load(path: Path) -> tuple[ssl.SSLContext, str]:
         try:
             draft.mkdir(mode=0o770)
             durable.publish(path, _new_identity(), draft)
-        except OSError as error:  # Statuses quote it, and the draft's name would change them at each try.
+        except OSError as error:  # Statuses quote the error, so leave out the draft's random name.
             raise OSError(error.errno, error.strerror, str(path)) from error
         finally:
             shutil.rmtree(draft, ignore_errors=True)
@@ -44,7 +44,10 @@ def _load(path: Path) -> tuple[ssl.SSLContext, str]:
 
 
 def _new_identity() -> bytes:
-    """A runner trusts this one certificate and no authority, so it has no use for an expiry."""
+    """A new key and self-signed certificate, as PEM.
+
+    A runner trusts this one certificate and no authority, so it need never expire.
+    """
     key = ec.generate_private_key(ec.SECP256R1())
     name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, server_api.HOST_NAME)])
     certificate = (

@@ -1,4 +1,4 @@
-"""The requests that the operator makes, on the server's loopback. Each needs the operator's key."""
+"""The routes for the operator, served on loopback. Each needs the operator's key."""
 
 from __future__ import annotations
 
@@ -25,7 +25,10 @@ BODY_BYTES = 32 * 2**20
 def add_routes(
     app: web.Application, dispatcher: Dispatcher, trust: Trust, identity: Callable[[], object]
 ) -> None:
-    """`identity` gives the server's `certificate`, or the `trouble` that keeps it from having one."""
+    """Add the routes about attempts. Each handler's name is its path.
+
+    `identity` returns the server's `certificate`, or the `trouble` that keeps it from having one.
+    """
 
     @web.middleware
     async def check_key(request: web.Request, handler: Handler) -> web.StreamResponse:
@@ -52,7 +55,10 @@ def add_routes(
         return reply(await _inspect(dispatcher, wanted, set(body["live"])))
 
     async def changes(request: web.Request) -> web.Response:
-        """With no list of changes, the operator must forget what it knows of this namespace's attempts."""
+        """Answer with the changes since the operator's version, waiting for one.
+
+        If `changes` is null, the operator must forget what it knows of this namespace's attempts.
+        """
         body, found = await request.json(), None
         if body["server"] == dispatcher.id:
             await dispatcher.report_silent_runners(time.monotonic())
@@ -65,7 +71,7 @@ def add_routes(
 
 
 def add_saved_runs(app: web.Application, runs: SavedRuns) -> None:
-    """The routes by which the operator keeps statuses on the claim, and reads one for a restored copy."""
+    """Add the routes that save statuses on the claim, and find one for a restored copy."""
     in_order = asyncio.Lock()
 
     def save_all(listed: list[SavedRun]) -> dict[str, str]:
@@ -78,7 +84,7 @@ def add_saved_runs(app: web.Application, runs: SavedRuns) -> None:
         return failures
 
     async def save(request: web.Request) -> web.Response:
-        """Answers with the instances that could not be saved, and why."""
+        """Save statuses. Answers with the instances that could not be saved, and why."""
         async with in_order:
             listed = list(map(SavedRun.model_validate, await request.json()))
             return web.json_response(await asyncio.to_thread(save_all, listed))
@@ -87,7 +93,7 @@ def add_saved_runs(app: web.Application, runs: SavedRuns) -> None:
         body = await request.json()
         try:
             found = await asyncio.to_thread(runs.find, body["kind"], body["instance"])
-        except OSError as error:  # That is not the same as its absence.
+        except OSError as error:  # An unreadable run must not pass for a missing one.
             raise web.HTTPInternalServerError(text=f"its records cannot be read: {error}") from error
         return web.json_response(found and found.to_json())
 
@@ -100,6 +106,6 @@ async def _inspect(
 ) -> list[Change]:
     try:
         return await asyncio.gather(*(dispatcher.inspect(key, since, live) for key, since in wanted))
-    except OSError as error:  # Without the path, whose draft's name is new each time.
+    except OSError as error:  # Statuses quote the cause, so leave out the draft's random path.
         cause = f"the job's folder in state/ on the volume cannot be used ({error.strerror})."
         raise web.HTTPInternalServerError(text=cause) from error

@@ -1,4 +1,4 @@
-"""The requests that runners make, over TLS. docs/store-server.md lists them."""
+"""The routes for runners, served over TLS. docs/store-server.md lists them."""
 
 from __future__ import annotations
 
@@ -50,7 +50,10 @@ def application(dispatcher: Dispatcher, trust: Trust) -> web.Application:
 
     @web.middleware
     async def admit(request: web.Request, handler: Handler) -> web.StreamResponse:
-        """Each runner has a few places, so one that floods the server cannot take all of its threads."""
+        """Check the protocol's version and the pod's token, and limit each runner's requests.
+
+        The limit keeps a runner that floods the server from taking all its threads.
+        """
         if not request.path.startswith(f"/{server_api.VERSION}/"):
             return _refusal(HTTPStatus.UPGRADE_REQUIRED, f"This server speaks only {server_api.VERSION}.")
         runner = trust.pod_uid_from_token(request.headers.get("Authorization", "").removeprefix("Bearer "))
@@ -109,7 +112,7 @@ def route(name: str) -> Callable[[Handler], Handler]:
 
 
 def _attempt_route(name: str, limit: int) -> Callable[[Callable[[OpenAttempt, Any], object]], None]:
-    """Makes a route of a function of the attempt and the request's JSON."""
+    """A decorator that makes a route from a function of the open attempt and the request's JSON."""
 
     def add(work: Callable[[OpenAttempt, Any], object]) -> None:
         @route(name)

@@ -1,4 +1,4 @@
-"""What the routes for runners have in common."""
+"""Reading and checking a runner's request, for both runner_api.py and files_api.py."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ async def read_body(request: web.Request, limit: int) -> bytes:
     size = request.content_length
     if size is None or size > limit:
         raise web.HTTPRequestEntityTooLarge(limit, size or 0, text=f"This request may take {limit:,} bytes.")
-    if not size:  # aiohttp takes a read of nothing for one past the end.
+    if not size:  # aiohttp treats a read of no bytes as a read past the end.
         return b""
     try:
         return await asyncio.wait_for(request.content.readexactly(size), BODY_SECONDS)
@@ -39,12 +39,12 @@ async def read_body(request: web.Request, limit: int) -> bytes:
 
 
 async def run_on_attempt(request: web.Request, work: Callable[[OpenAttempt], T]) -> T:
-    """Do the work on the attempt that the request names, if the sender holds it."""
+    """Run `work` on the attempt that the request names, if the sender holds that attempt."""
     return await request.app[DISPATCHER].run_on_attempt(attempt_key(request), request[RUNNER], work)
 
 
 def checked_checkpoint(data: Any) -> Checkpoint:
-    """Raises one of MALFORMED for a checkpoint whose counts could not be put in a result."""
+    """Parse a checkpoint. Raises one of MALFORMED, also if its counts could not go in a result."""
     parsed = Checkpoint.from_json(data)
     if parsed.items and not all(type(number) is int for number in vars(parsed.items).values()):
         raise ValueError("its counts are not integers")

@@ -1,4 +1,4 @@
-"""Tells who sent a request: the operator by its key, and a runner by its pod's token."""
+"""Authenticates requests: the operator's by its key, and a runner's by its pod's service account token."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ class Trust:
     def __init__(
         self, namespace: str, operator_digest: Callable[[], str], token_keys: Callable[[], str]
     ) -> None:
-        """The two functions are asked each time, since a new leader or a new signing key changes them."""
+        """The two functions are called each time, since a new leader or signing key changes their values."""
         self._namespace, self._operator_digest, self._token_keys = namespace, operator_digest, token_keys
         self._verified = lru_cache(maxsize=4096)(self._verify)
 
@@ -32,7 +32,7 @@ class Trust:
         return hmac.compare_digest(digest(key).encode(), self._operator_digest().encode())
 
     def pod_uid_from_token(self, token: str) -> str | None:
-        """The UID of the pod that the token was made for, if that is in this namespace."""
+        """The UID of the pod that the token was issued to. None unless it is valid for this namespace."""
         with suppress(jwt.PyJWTError, KeyError, RecursionError, TypeError, ValueError):
             uid, expiry = self._verified(token)
             return uid if time.time() < expiry + CLOCK_SECONDS else None

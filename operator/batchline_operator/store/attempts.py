@@ -1,4 +1,4 @@
-"""Begins attempts at most once, keeps what they write, and ends or fences them."""
+"""Begins each attempt at most once, stores what it writes, and finishes or fences it. See fencing.py."""
 
 from __future__ import annotations
 
@@ -29,27 +29,34 @@ LARGEST_NUMBER = 2**31
 
 @dataclass
 class OpenAttempt:
-    """An attempt that may still write. All of it can be read back from its drafts folder."""
+    """An attempt that may still write. All its fields can be read back from its drafts folder."""
 
     task: Task
     runner: str
+    """The UID of the pod that holds the attempt."""
     process: str
+    """Identifies the runner's process, so that no other in the same pod is given the attempt."""
     log_start: int
+    """The offset in the joblog of the attempt's first line."""
     repository: Repository
     joblog: JoblogParts
 
     def log(self, offset: int, data: bytes) -> None:
-        """`offset` counts from the attempt's first line."""
+        """Write to the joblog. `offset` counts from the attempt's first line."""
         self.repository.drafts.check_fence()
         if data:
             self.joblog.write(self.log_start + offset, data, self.repository.drafts.check_fence)
 
     def commit(self, number: int, checkpoint: Checkpoint) -> None:
+        """Store the checkpoint, unless a commit with a higher number has begun."""
         self.repository.save_checkpoint(checkpoint, number)
 
 
 class AttemptStore:
-    """Calls that concern one step or partition must not overlap. Any of them may be made twice."""
+    """The attempts on one namespace's volume.
+
+    Calls that concern the same step or partition must not overlap. Any call may safely be repeated.
+    """
 
     def __init__(self, volume: Path, namespace: str, claim: str) -> None:
         """`claim` is the UID of the claim that the volume is mounted through."""
@@ -57,7 +64,10 @@ class AttemptStore:
         self._open: dict[AttemptKey, OpenAttempt] = {}
 
     def begin(self, task: Task, runner: str, process: str, now: datetime) -> Assignment | None:
-        """Put the attempt on record as this runner's. None if it is another's, or over."""
+        """Record the attempt as this runner's, fence the earlier ones, and return the runner's assignment.
+
+        Returns None if another runner or process holds the attempt, or if it is over.
+        """
         repository, caller = Repository(self.volume, task.key, task.since), (runner, process)
         if not repository.is_on_record():
             self._make_folders(task)
@@ -76,12 +86,15 @@ class AttemptStore:
         found = repository.find()
         if found is None or found[0].result:
             return None
-        self._fence_earlier(task, repository)  # One may have begun meanwhile, through another server.
+        self._fence_earlier(task, repository)  # Another server may have begun one meanwhile.
         publishing.complete_pending(self.volume, task.key)
         return resuming.assignment(task, found[0], repository)
 
     def open(self, key: AttemptKey, runner: str) -> OpenAttempt:
-        """The attempt, for the runner that holds it. Raises FencedError or NotYoursError."""
+        """Return the attempt to the runner that holds it.
+
+        Raises FencedError if that runner held it but may no longer write, and NotHolderError for any other.
+        """
         held = self._find_open(key)
         if held and held.runner == runner:
             return held
@@ -91,6 +104,7 @@ class AttemptStore:
         raise NotHolderError
 
     def finish(self, key: AttemptKey, runner: str, record: Record) -> None:
+        """Store the attempt's result, which also ends its right to write."""
         if record.attempt != key.attempt or not (record.result and record.ended):
             raise ValueError("that is not the attempt's result")
         repository = Repository(self.volume, _checked_key(key))
@@ -104,13 +118,15 @@ class AttemptStore:
         result = with_progress(record.result, _checkpoint(held.repository))
         held.repository.finish(replace(record, result=result), runner)
         self._open.pop(key, None)
-        publishing.complete_pending(
-            self.volume, key
-        )  # One that was held up on its way may have come just before.
+        # Again, since a publish that was held up may have been committed just before the result.
+        publishing.complete_pending(self.volume, key)
         FileView(self.volume, held.task).remove_originals()
 
     def inspect(self, key: AttemptKey, since: int = 1, live: Collection[str] | None = None) -> StoredAttempt:
-        """What the attempt has done. Given the runners that are live, it first fences any other's."""
+        """Return what the store has of the attempt.
+
+        If `live` is given, the attempt is first fenced unless its holder is among those pod UIDs.
+        """
         repository = Repository(self.volume, _checked_key(key), since)
         if live is not None and not ((held := self._find_open(key)) and held.runner in live):
             self._fence(key)
@@ -133,6 +149,7 @@ class AttemptStore:
         )
 
     def _find_open(self, key: AttemptKey) -> OpenAttempt | None:
+        """The attempt, if it may still write. Its drafts folder decides that, and not the cache."""
         repository = Repository(self.volume, _checked_key(key))
         if not repository.drafts.exists():
             self._open.pop(key, None)
@@ -152,6 +169,7 @@ class AttemptStore:
         return self._open.get(key)
 
     def _fence(self, key: AttemptKey) -> None:
+        """Fence the attempt. If it has no result, say so in its joblog."""
         held, repository = self._find_open(key), Repository(self.volume, key)
         self._open.pop(key, None)
         if repository.drafts.fence() and held:
@@ -185,7 +203,7 @@ class AttemptStore:
 
 
 def _checked_key(key: AttemptKey) -> AttemptKey:
-    """A runner chooses the key of its request, and the key becomes a path."""
+    """Return the key, or raise ValueError. A runner chooses its request's key, which becomes a path."""
     numbers = (*key.attempt.rank, key.attempt.partition or 0)
     if not all(map(NAME.fullmatch, (key.instance, key.attempt.step))):
         raise ValueError("that is not the name of an attempt")
@@ -195,6 +213,7 @@ def _checked_key(key: AttemptKey) -> AttemptKey:
 
 
 def _checkpoint(repository: Repository) -> Checkpoint | None:
+    """The step's checkpoint. None if there is none, or it is damaged."""
     with suppress(DamagedRecordError):
         return repository.load_checkpoint()
     return None

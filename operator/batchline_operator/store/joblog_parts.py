@@ -10,12 +10,15 @@ from batchline.volume import durable, layout
 
 
 class JoblogParts:
-    """The files are the only record of how much is written, so a server that is killed loses no place."""
+    """A writer of joblog parts.
+
+    The files alone say how much has been written, so the next server can go on after one is killed.
+    """
 
     def __init__(self, folder: Path, part_bytes: int) -> None:
         self._folder, self._part_bytes = folder, part_bytes
         self._part, self._before = 1, 0
-        """The last part that is known of, and the size of those before it."""
+        """The number of the last known part, and the total size of the parts before it."""
 
     def end_line(self) -> int:
         """Finish a line that the last writer left open. Returns the size of all parts."""
@@ -25,7 +28,7 @@ class JoblogParts:
         return self._last_size() + self._before
 
     def write(self, offset: int, data: bytes, check_fence: Callable[[], None] = lambda: None) -> None:
-        """Put the text at this offset, durably. What is there already is passed over."""
+        """Write the text at this offset, durably. Bytes that are already there are skipped."""
         size = self._last_size()
         if offset > self._before + size:
             raise ValueError("the joblog is shorter than the text that was stored in it")
@@ -36,7 +39,7 @@ class JoblogParts:
             # A part ends with the line that takes it to its size.
             end = data.find(b"\n", max(0, self._part_bytes - size - 1)) + 1 or len(data)
             with open(os.open(self._path(), os.O_WRONLY | os.O_CREAT | os.O_NOFOLLOW, 0o664), "wb") as file:
-                check_fence()  # With the file open, so that `shut_out` takes effect whenever it comes.
+                check_fence()  # After the open, so that any later `swap_last_part` voids this write.
                 file.seek(size)
                 file.write(data[:end])
                 file.flush()
@@ -46,7 +49,7 @@ class JoblogParts:
             data, size = data[end:], size + end
 
     def swap_last_part(self) -> None:
-        """Put a copy in the last part's place, so that a server that was held up writes to no joblog."""
+        """Replace the last part with a copy, so that a frozen server's open file is no longer the joblog."""
         if self._last_size():
             with self._path().open("rb") as part:
                 draft = self._path().with_suffix(f".{os.urandom(4).hex()}")

@@ -1,4 +1,4 @@
-"""Says whose a folder is, which its name does not: the namespace, and the job's chain."""
+"""A folder's label: a file that names its namespace, claim, job and chain, which its path does not."""
 
 from __future__ import annotations
 
@@ -13,7 +13,10 @@ BYTES = 4096
 
 
 def attach(folder: Path, label: dict[str, Any]) -> None:
-    """A folder with no label is never removed, so a failure here loses nothing, and needs no fsync."""
+    """Label the folder, unless it has a label.
+
+    A folder with no label is never removed, so a failure here loses nothing, and needs no fsync.
+    """
     path = folder / NAME
     with suppress(OSError):
         if not path.exists() or not path.stat().st_size:
@@ -23,7 +26,7 @@ def attach(folder: Path, label: dict[str, Any]) -> None:
 
 
 def parse(data: bytes) -> dict[str, str]:
-    """Empty for what `attach` did not write. An application can reach the file."""
+    """The label's fields, or none if it is malformed. An application may have changed the file."""
     try:
         return {key: value for key, value in json.loads(data).items() if isinstance(value, str)}
     except (ValueError, AttributeError, RecursionError):

@@ -25,7 +25,7 @@ def encode(body: Mapping[str, Any]) -> bytes:
 
 
 def decode(data: bytes, parse: Callable[[Mapping[str, Any]], T]) -> T:
-    """Raises one of MALFORMED."""
+    """Check a record's format and checksum, and parse its body. Raises one of MALFORMED."""
     record = json.loads(data)
     if record["format"] != FORMAT:
         raise ValueError(f"it has format {record['format']}, and this runner reads format {FORMAT}")
@@ -35,7 +35,7 @@ def decode(data: bytes, parse: Callable[[Mapping[str, Any]], T]) -> T:
 
 
 def read(path: Path, parse: Callable[[Mapping[str, Any]], T]) -> T | None:
-    """None if there is no such file."""
+    """Read and parse a record. Returns None if there is no such file, and may raise DamagedRecordError."""
     try:
         return decode(path.read_bytes(), parse)
     except FileNotFoundError:

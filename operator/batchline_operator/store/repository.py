@@ -1,4 +1,4 @@
-"""One step's records on the volume, and their fence. docs/store.md has the format."""
+"""The records of one step or partition on the volume. docs/store.md has the format."""
 
 from __future__ import annotations
 
@@ -23,13 +23,13 @@ RECORD_NAME = re.compile(r"execution\.(\d+)\.attempt\.(\d+)\.json")
 
 
 class Repository:
-    """One attempt's view of its step's records.
+    """One attempt's view of its step's or partition's records.
 
-    All that an attempt changes is first a draft in a folder of its own, and is then renamed into place. To
-    fence an attempt is to take that folder away. The file system then refuses its writes, through any server.
+    Every write goes through `drafts`, and so fails once the attempt is fenced. fencing.py has the rule.
     """
 
     def __init__(self, volume: Path, key: AttemptKey, since: int = 1) -> None:
+        """`since` is the execution from which the step's progress counts. Clearing the step raises it."""
         self._attempt, self._since = key.attempt, since
         self._step = volume / layout.step_folder(key.instance, key.attempt.step)
         self.folder = volume / layout.step_folder(key.instance, key.attempt.step, key.attempt.partition)
@@ -37,7 +37,7 @@ class Repository:
         self.drafts = Drafts(self._path(key.attempt).with_suffix(".drafts"))
 
     def claim(self, holder: Mapping[str, Any]) -> None:
-        """Make the drafts folder for this holder, unless the attempt is on record or another has it."""
+        """Make the drafts folder for this holder, unless the attempt is already on record."""
         if self.is_on_record():
             return
         self.drafts.fence()  # A server died before it had put the attempt on record, so nothing has run.
@@ -46,7 +46,7 @@ class Repository:
             self.drafts.fence()  # Meanwhile the attempt has begun and ended, through another server.
 
     def begin(self, record: Record, runner: str) -> None:
-        """Put a claimed attempt on record, with room for its result."""
+        """Put a claimed attempt on record, and reserve room for its result."""
         self.drafts.prepare()
         self._write_record(record, runner, "record.json")
 
@@ -54,9 +54,11 @@ class Repository:
         return [other for other in self._attempts() if other.rank < self._attempt.rank]
 
     def is_overtaken(self) -> bool:
+        """Whether a later attempt is on record."""
         return any(other.rank > self._attempt.rank for other in self._attempts())
 
     def finish(self, record: Record, runner: str) -> None:
+        """Store the result and fence the attempt. On completion, remove the files kept until then."""
         self._write_record(record, runner, RESULT_DRAFT)
         self.drafts.fence()
         if record.result and record.result.phase is Phase.COMPLETED:
@@ -67,12 +69,16 @@ class Repository:
         return self._path(self._attempt).exists()
 
     def find(self) -> tuple[Record, str | None] | None:
-        """The attempt's record, and its runner. The runner of a release with no server is not named."""
+        """The attempt's record and its runner's UID, if it is on record.
+
+        A record from a release with no store server names no runner.
+        """
         return records.read(
             self._path(self._attempt), lambda body: (Record.from_json(body), body.get("runner"))
         )
 
     def mark_changed_files(self) -> None:
+        """Record that the attempt has changed a Copied file in its pod."""
         self.drafts.write(self._path(self._attempt).with_suffix(".changed"), b"")
 
     def has_changed_files(self) -> bool:
@@ -91,6 +97,7 @@ class Repository:
         return records.read(self.checkpoint_path, Checkpoint.from_json)
 
     def save_checkpoint(self, checkpoint: Checkpoint, number: int) -> None:
+        """Store the checkpoint, unless a commit with a higher number has begun."""
         if folder := self.drafts.begin_commit(number):
             data = records.encode(checkpoint.to_json())
             self.drafts.write(self.checkpoint_path, data, f"{folder.name}/checkpoint.json")
@@ -108,7 +115,7 @@ class Repository:
     def is_running(self, other: Attempt) -> bool:
         """Whether an attempt of one of the step's partitions may still commit.
 
-        One of an earlier execution was given up for lost, so it is fenced off here if nothing has done that.
+        An attempt of an earlier execution was given up for lost, so it is fenced here if it is not already.
         """
         name = self._path(other).with_suffix(".drafts").name
         drafts = Drafts(self._step / str(other.partition) / name)
@@ -117,11 +124,11 @@ class Repository:
         return drafts.exists()
 
     def shared(self, key: str) -> Mapping[str, Any] | None:
-        """What the step's partitions have agreed under this key."""
+        """The value that the step's partitions have agreed under this key, if any."""
         return records.read(self._shared_path(key), dict)
 
     def share(self, key: str, proposal: Mapping[str, Any]) -> Mapping[str, Any]:
-        """Propose a value, and get the one that was proposed first."""
+        """Propose a value to the step's partitions. Returns the first value proposed under this key."""
         self.drafts.write_if_absent(self._shared_path(key), records.encode(proposal), "shared")
         return self.shared(key) or proposal
 
@@ -146,7 +153,7 @@ class Repository:
 
 
 def has_completed(folder: Path, since: int) -> bool:
-    """Whether the step or partition whose records are in this folder has, since it was last cleared."""
+    """Whether the step or partition with its records in this folder has completed since it was cleared."""
     for path in folder.glob("execution.*.json"):
         with suppress(records.DamagedRecordError):
             record = records.read(path, Record.from_json)

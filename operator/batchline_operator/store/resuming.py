@@ -1,4 +1,4 @@
-"""What a step's earlier attempts mean for the one that begins."""
+"""Decides how a new attempt begins, from its step's earlier attempts and checkpoint."""
 
 from __future__ import annotations
 
@@ -12,12 +12,15 @@ from batchline_operator.store.repository import Repository
 
 
 def assignment(task: Task, begun: Record, repository: Repository) -> Assignment:
-    """Call it only when the earlier attempts have been fenced."""
+    """Build a runner's assignment: a checkpoint to resume from, an earlier result to adopt, or a failure.
+
+    Call it only after the earlier attempts have been fenced.
+    """
     if repository.is_overtaken():
         return Assignment(task, begun, failure=failed(Reason.LOST, str(FencedError())))
     earlier = [(record, record.result) for record in repository.earlier_records() if record.result]
     for record, result in reversed(earlier):
-        # It ended as it was being stopped or given up, and so the status never got its result.
+        # An attempt that ended while it was being stopped or given up has a result that the status lacks.
         counts = result.returned if task.partitions is None else result.phase is Phase.COMPLETED
         if counts and record.attempt.rank > tuple(task.accounted):
             return Assignment(task, begun, adopted=record)

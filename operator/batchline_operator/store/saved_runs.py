@@ -1,4 +1,4 @@
-"""Keeps each run's status beside its attempts' records, for a restored copy to take up."""
+"""Saves each run's status on the volume, beside its attempts' records, for a restored copy to read."""
 
 from __future__ import annotations
 
@@ -22,13 +22,16 @@ SHARED_PREFIX = 24
 
 
 class SavedRuns:
-    """Several namespaces may share one export, and each gets only what is labelled as its own."""
+    """One namespace's saved runs. Namespaces may share an export, so each sees only its own label."""
 
     def __init__(self, volume: Path, namespace: str, claim: str) -> None:
         self._volume, self._namespace, self._claim = volume, namespace, claim
 
     def save(self, run: SavedRun) -> None:
-        """It also labels the folder as this claim's, so that one from a restored claim is removed in time."""
+        """Store the run's status, and label its folder as this claim's.
+
+        The label lets a folder from a restored claim be removed when it is due.
+        """
         folder, label = self._folder(run.instance), self._label(run.instance)
         if label.get("namespace", self._namespace) != self._namespace:
             raise PermissionError(f"{run.instance} belongs to another namespace")
@@ -42,7 +45,7 @@ class SavedRuns:
             _replace(folder / STATUS, records.encode(run.to_json()))
 
     def find(self, kind: str, instance: str) -> FoundRun | None:
-        """None if the claim has nothing of it."""
+        """What the claim has of an instance: its status, and its steps or jobs. None if it has nothing."""
         saved = self._saved_or_from_label(instance)
         if saved and saved.kind != kind:
             return None
@@ -73,6 +76,7 @@ class SavedRuns:
         return None
 
     def _steps(self, instance: str) -> dict[str, StepRecords]:
+        """For each step, the last execution that has a record, and the `since` of its latest checkpoint."""
         found = {}
         for step in _folders(self._folder(instance) / "steps"):
             folders = [step, *(each for each in _folders(step) if each.name.isdecimal())]
@@ -88,6 +92,7 @@ class SavedRuns:
         return found
 
     def _jobs_of(self, name: str, instance: str) -> list[SavedRun]:
+        """The saved jobs of the chain with this name and instance."""
         prefix = name[:SHARED_PREFIX].replace(".", "-").rstrip("-")
         likely = [
             folder.name

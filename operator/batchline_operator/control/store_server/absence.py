@@ -1,4 +1,4 @@
-"""Why a namespace's store server does not answer, in words for the status of a job that waits for it."""
+"""Explains why a namespace's store server does not answer, for its jobs' statuses and its claim's Events."""
 
 from __future__ import annotations
 
@@ -47,11 +47,11 @@ REPLACED = Absence(", which is being replaced.", is_suffix=True, is_routine=True
 
 
 def explain_refusal(part: str, refusal: Refusal) -> Absence:
-    """`part` is the server's claim, Service or pod."""
+    """The absence when Kubernetes refuses to create `part`: the server's claim, Service or pod."""
     if refusal.is_for_termination:
         return Absence(refusal.message)
     if refusal.is_for_quota:
-        # What is used changes with each pod that comes or goes.
+        # Leave out the quota's usage, which changes with each pod that comes or goes.
         shortage = f"exceeded quota: {refusal.shortage}" if refusal.shortage else refusal.message
         return Absence(
             f". The quota has no room for its {part}: {shortage}. Raise the quota.", is_suffix=True
@@ -70,9 +70,9 @@ def explain_unread_token_keys(cause: str) -> Absence:
 
 
 def explain_pod(claim: Claim, server: Server | None, warning: str, now: datetime) -> Absence:
-    """It has no cause while the pod starts as it should, or seems to be up.
+    """The absence that the claim and the pod show. It has no cause while the pod starts well or seems up.
 
-    `complaint` is the latest Event about a pod that has a node, or else about the unbound claim.
+    `warning` is the latest Event about the pod if that has a node, or else about the unbound claim.
     """
     if claim.deleting and not (server and server.running):
         cause = "A claim goes only once every pod that names it has, finished ones included."
@@ -102,7 +102,7 @@ def _unscheduled(claim: Claim, server: Server, now: datetime) -> Absence:
     cause = scheduling_cause(server.unschedulable)
     if not cause:
         return Absence()
-    if VOLUME_MISSING.search(cause):  # So it is at first, while a volume is provisioned.
+    if VOLUME_MISSING.search(cause):  # That is normal at first, while a volume is provisioned.
         return Absence() if claim.bound or now < server.created + PROVISIONING else _no_volume(cause)
     return Absence(f", which has no node: {cause}", is_suffix=True)
 

@@ -1,4 +1,4 @@
-"""When a namespace's store server is created, replaced and deleted."""
+"""Decides when a namespace's store server is created, replaced and deleted."""
 
 from __future__ import annotations
 
@@ -21,13 +21,14 @@ class Observation:
     server: Server | None
     settings: ServerSettings
     spec_hash: str = ""
+    """The hash that a server made now would have."""
     is_in_use: bool = False
-    """The namespace has a run that is Running, or a live runner."""
+    """Whether the namespace has a Running run or a live runner."""
     tolerated: Collection[str] = ()
     """The keys of the taints that a new server would tolerate."""
     pulling_since: datetime | None = None
     cannot_pull: bool = False
-    """The cluster refuses the container that would pull the next image."""
+    """Whether the cluster has refused the container that would pull the next image."""
 
 
 @dataclass(frozen=True)
@@ -51,22 +52,21 @@ def decide(observed: Observation, now: datetime) -> Decision:
         return Decision()
     if claim is None:
         return Decision(delete=True)
-    if (
-        claim.deleting
-    ):  # It goes once no pod names it, and must not take the files of a run that is under way.
+    if claim.deleting:
+        # The claim goes once no pod mounts it, and must not take the files of a run that is under way.
         return Decision(delete=not (observed.is_in_use and server.may_answer))
     if server.spec_hash != observed.spec_hash:
         return _upgrade(observed, server, now)
     if "taint" in server.unschedulable and not server.tolerated.issuperset(observed.tolerated):
         return Decision(delete=True)
-    # It may be tied to a runner that has since ended, and the scheduler is slow to look again.
+    # The pod's affinity may be to a runner that has since ended, and the scheduler is slow to look again.
     if server.has_ended or POD_AFFINITY_UNMET in server.unschedulable:
         return _delete_at(server.created + DELETE_AFTER, now)
     return Decision()
 
 
 def _upgrade(observed: Observation, server: Server, now: datetime) -> Decision:
-    """Keep a server that works until its node has the next one's image."""
+    """Replace an outdated server, but keep a working one until its node has pulled the next image."""
     image = observed.settings.image
     if not server.is_up or server.images.get(image) or observed.cannot_pull:
         return Decision(delete=True)

@@ -1,4 +1,4 @@
-"""The NetworkPolicies that let runners reach their server. The operator never creates one."""
+"""The NetworkPolicies that let runners reach their server. The operator suggests them, but creates none."""
 
 from __future__ import annotations
 
@@ -16,7 +16,10 @@ Labels = Mapping[str, str]
 
 
 def allow_policy(direction: Direction) -> Manifest:
-    """One for each direction, since an egress policy would cut off a namespace that had none."""
+    """A policy that allows runners' traffic in one direction.
+
+    The two are separate, since an egress policy would cut off a namespace that had none.
+    """
     ours = {"podSelector": {"matchLabels": names.MANAGED}}
     rule = {"from" if direction == "Ingress" else "to": [ours], "ports": [{"port": server_api.RUNNER_PORT}]}
     return {

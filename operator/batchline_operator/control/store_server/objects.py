@@ -1,4 +1,4 @@
-"""What decisions need to know of a namespace's claim, and of its store server's pod and Service."""
+"""A namespace's claim, and its store server's pod and Service, reduced to the fields that decisions use."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ class Claim:
     bound: bool = True
     deleting: bool = False
     pinned: bool = True
-    """Only one node at a time can mount it."""
+    """Whether only one node at a time can mount the claim."""
     name: str = names.CLAIM
 
     @classmethod
@@ -52,7 +52,7 @@ class Service:
 
     @classmethod
     def from_manifest(cls, manifest: Raw) -> Service | None:
-        """None for one of that name that the operator did not make."""
+        """Parse the server's Service. None for a Service of that name that the operator did not make."""
         metadata = manifest["metadata"]
         if not names.MANAGED.items() <= metadata.get("labels", {}).items():
             return None
@@ -62,43 +62,47 @@ class Service:
 
 @dataclass(frozen=True)
 class Server:
+    """The store server's pod."""
+
     namespace: str
     uid: str
     spec_hash: str
-    """Identifies what it was made from."""
+    """A hash of what the pod was made from."""
     created: datetime
     version: int = 0
     node: str | None = None
     unschedulable: str = ""
+    """The scheduler's message, if it cannot place the pod."""
     starting: bool = False
     running: bool = False
     serves_runners: bool = True
-    """One from an earlier release only gives out joblogs."""
+    """False for a pod from an earlier release, which only serves joblogs."""
     cannot_pull: bool = False
     obstacle: str = ""
+    """The kubelet's message about why the container waits."""
     last_exit: str = ""
     """How its container last ended, if it has."""
     out_of_touch: bool = False
-    """Its node has stopped reporting."""
+    """Whether its node has stopped reporting."""
     silent_since: datetime | None = None
-    """Since when it has seemed that no kubelet looks after it."""
+    """Since when no kubelet has seemed to manage the pod."""
     has_ended: bool = False
     deleting: bool = False
     image: str = ""
     images: Mapping[str, bool] = field(default_factory=dict)
-    """Those of all its containers, and whether each has been pulled."""
+    """The images of all its containers, and whether each has been pulled."""
     ephemeral_containers: Sequence[Raw] = ()
     pull_secrets: frozenset[str] = frozenset()
     tolerations: Sequence[dict[str, Any]] = ()
     trust: Mapping[str, str] = field(default_factory=dict)
-    """The annotations by which it knows the operator and runners."""
+    """The annotations by which the server authenticates the operator and runners."""
     purges: Mapping[str, str] = field(default_factory=dict)
-    """Requests and their answers, by annotation."""
+    """Users' purge requests and their answers, by annotation."""
     name: str = names.SERVER
 
     @property
     def may_answer(self) -> bool:
-        """It does while it is being deleted too, for the runners that leave with it."""
+        """Whether a request may reach it. It still serves while it is being deleted, for evicted runners."""
         return self.node is not None and self.serves_runners and not (self.starting or self.has_ended)
 
     @property
@@ -112,11 +116,12 @@ class Server:
 
     @property
     def tolerated(self) -> frozenset[str]:
+        """The keys of the taints that it tolerates."""
         return frozenset(each.get("key", "") for each in self.tolerations)
 
     @classmethod
     def from_manifest(cls, manifest: Raw) -> Server | None:
-        """None for any other pod."""
+        """Parse the server's pod. None for any other pod."""
         metadata, spec, status = manifest["metadata"], manifest["spec"], manifest.get("status", {})
         if metadata.get("name") != names.SERVER or names.SERVER_LABEL not in metadata.get("labels", {}):
             return None

@@ -1,4 +1,4 @@
-"""What may be removed from a claim, and when it counts as nearly full."""
+"""Decides what may be removed from a claim, and when the claim counts as nearly full."""
 
 from __future__ import annotations
 
@@ -19,16 +19,16 @@ NEARLY_FULL_CURE = "Enlarge it, run `batchline purge`, or set joblogs.retentionD
 
 @dataclass(frozen=True)
 class ExistingRuns:
-    """The runs and pods that exist. Take it after listing the folders, so that it misses no folder's job."""
+    """The runs and pods that exist. Read them after listing the folders, so no folder's job is missed."""
 
     runs: Collection[Run] = ()
     pod_instances: Collection[str] = ()
-    """The instances whose folders are used by pods that have not ended, whoever owns those."""
+    """The instances whose folders are used by pods that have not ended, whoever owns those pods."""
 
     def orphans(self, instances: Mapping[str, str]) -> list[str]:
-        """Of all instances, each with the one whose work folder it uses: those that nothing needs.
+        """The instances that nothing needs. `instances` maps each to the instance of its work folder.
 
-        Removing one removes its work folder, so all that share a folder stay while one of them is needed.
+        Removing an instance removes its work folder, so all that share a folder stay while one is needed.
         """
         named = {*self.pod_instances, *(instance for run in self.runs for instance in _instances_of(run))}
         named |= {
@@ -45,7 +45,7 @@ class ExistingRuns:
         return [name for name, work in instances.items() if work not in needed]
 
     def joblogs_in_use(self, joblogs: Iterable[str]) -> list[str]:
-        """Those of an active job, or of any job of an active chain, whichever execution they are from."""
+        """The joblogs that belong to an active job or to a job of an active chain, in any execution."""
         chains = {run.uid for run in self.runs if not run.status.result}
         active = {
             instance
@@ -61,17 +61,18 @@ class ExistingRuns:
         ]
 
     def _unreadable_names(self) -> set[str]:
-        """The names of the runs whose statuses cannot be read. Any instance of such a name may be theirs."""
+        """The names of runs whose statuses cannot be read. Any instance of such a name may be theirs."""
         return {run.name for run in self.runs if run.unreadable}
 
 
 def _instances_of(run: Run) -> set[str]:
-    """A restored copy names the instance that it may yet take up."""
+    """A run's own instance and, for a restored copy, the original's, which it may yet take over."""
     restored = run.status.restored.instance if run.status.restored else None
     return set(filter(None, (run.instance, run.annotations.get(names.INSTANCE_ANNOTATION), restored)))
 
 
 def instance_of(joblog: str) -> str:
+    """The instance in a joblog's path. Empty if the path is not a joblog's."""
     match = re.fullmatch(layout.JOBLOG, joblog)
     return match[1] if match else ""
 
@@ -81,7 +82,10 @@ def run_name_of(instance: str) -> str:
 
 
 def instances_used_by(pod: Mapping[str, Any]) -> set[str]:
-    """A pod from before the store server has no annotation for its work folder, but mounts it."""
+    """The instances whose records or work folder a pod uses.
+
+    A pod from before the store server has no annotation for its work folder, but mounts it.
+    """
     annotations = pod["metadata"].get("annotations", {})
     mounts = [mount for container in pod["spec"]["containers"] for mount in container.get("volumeMounts", [])]
     folders = [mount.get("subPath", "").partition("/") for mount in mounts]
@@ -105,9 +109,9 @@ def config_maps_used_by(pod: Mapping[str, Any]) -> set[str]:
 
 
 def is_earlier_runner(config_map: Mapping[str, Any], own: str, started: datetime) -> bool:
-    """Whether it holds an earlier release's runner. `started` is when this operator did.
+    """Whether a ConfigMap holds an earlier release's runner. `started` is when this operator started.
 
-    One that was made since then may be that of a later release, which is about to take over.
+    A ConfigMap made since then may belong to a later release, which is about to take over.
     """
     metadata = config_map["metadata"]
     is_runner = re.fullmatch(r"batchline-runner-[0-9a-f]{10}", metadata["name"]) and metadata["name"] != own
@@ -116,7 +120,7 @@ def is_earlier_runner(config_map: Mapping[str, Any], own: str, started: datetime
 
 
 def nearly_full_warning(usage: Mapping[str, int]) -> str | None:
-    """A warning, if one is due."""
+    """A warning, if the volume has used nearly all its space or inodes."""
     for what, used, size in (("space", "usedBytes", "bytes"), ("inodes", "usedInodes", "inodes")):
         if usage[size] and usage[used] >= NEARLY_FULL * usage[size]:
             return (

@@ -1,4 +1,4 @@
-"""The store server's pod and Service."""
+"""Builds the manifests of the store server's pod and Service."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from batchline_operator.control.resource import canonical, digest
 from batchline_operator.control.settings import ServerSettings, Settings
 from batchline_operator.control.store_server.objects import Claim
 
-# Enough for a runner that leaves with it, by default. One that takes longer reaches the next server.
+# Enough, by default, for a runner that is evicted with the server. A slower runner reaches the next server.
 # The deletion of a namespace can wait for half of its longest grace period.
 GRACE_SECONDS = 150
 SELECTOR = {"app.kubernetes.io/component": "store-server", **names.MANAGED}
@@ -40,14 +40,17 @@ PROBE = (
 
 
 def spec_hash(claim: Claim, settings: Settings, release: str) -> str:
-    """Identifies what a server is made from. `release` tells apart builds that share an image's tag."""
+    """A hash of what a server is made from. `release` tells apart builds that share an image's tag."""
     return digest(canonical([release, _spec(claim, settings, ())]))
 
 
 def server_pod(
     claim: Claim, settings: Settings, release: str, trust: Mapping[str, str], tolerations: Sequence[Manifest]
 ) -> Manifest:
-    """`trust` has the annotations that say whom it believes. `tolerations` are added to the pools' own."""
+    """The manifest of the server's pod. `tolerations` are added to those in the settings.
+
+    `trust` has the annotations by which the server authenticates the operator and runners.
+    """
     return {
         "apiVersion": "v1",
         "kind": "Pod",
@@ -76,7 +79,7 @@ def service(claim: Claim) -> Manifest:
 
 
 def pull_container(settings: ServerSettings) -> Manifest:
-    """An ephemeral container that has the server's node pull the next image. It needs no quota."""
+    """An ephemeral container that makes the server's node pull the next image. It needs no quota."""
     return {
         "name": f"pull-{digest(settings.image)[:10]}",
         "image": settings.image,
@@ -87,7 +90,7 @@ def pull_container(settings: ServerSettings) -> Manifest:
 
 
 def inheritable_tolerations(tolerations: Iterable[Manifest]) -> list[Manifest]:
-    """Those that the server may take over from a job. None may keep it on a drained or dead node."""
+    """The tolerations of a job that the server may copy: none that keeps it on a drained or dead node."""
     return _distinct(
         each for each in tolerations if not (each.get("key") or NODE_TAINTS).startswith(NODE_TAINTS)
     )
@@ -130,7 +133,7 @@ def _spec(claim: Claim, settings: Settings, tolerations: Sequence[Manifest]) -> 
         "automountServiceAccountToken": False,
         "enableServiceLinks": False,
         "terminationGracePeriodSeconds": GRACE_SECONDS,
-        # As PID 1 it would miss a SIGTERM that came before its handler, and outstay all that grace period.
+        # As PID 1, the server would miss a SIGTERM that came before its handler, and stay the whole period.
         "shareProcessNamespace": True,
         "securityContext": POD_SECURITY,
         "imagePullSecrets": server.image_pull_secrets,
@@ -145,7 +148,7 @@ def _spec(claim: Claim, settings: Settings, tolerations: Sequence[Manifest]) -> 
 
 
 def _placement(claim: Claim, settings: Settings, tolerations: Sequence[Manifest]) -> Manifest:
-    """It may go wherever runners may, since the claim can be tied to any of those nodes."""
+    """The pod's placement. It may go wherever runners may, since the claim can be tied to any such node."""
     default = settings.placement.default
     pools = [each for pool in (default, *settings.placement.programs) for each in pool.tolerations]
     affinity: Manifest = {"podAffinity": {REQUIRED: [CLAIM_AFFINITY]}} if claim.pinned else {}

@@ -69,7 +69,7 @@ class ChainReconciler:
             if entry.job is None:
                 continue
             key = Key(JOB.name, chain.namespace, entry.job)
-            if entry.uid:  # A job that is taken for gone is Lost.
+            if entry.uid:  # A job that seems gone becomes Lost, so do not trust the cache alone.
                 await fetch_by_identity(
                     self._client, self._informers.jobs, chain.namespace, entry.job, uid=entry.uid
                 )
@@ -85,6 +85,7 @@ class ChainReconciler:
         return Observation(chain, spec, jobs, winding_down, {}, self._informers.schedule_of(chain), named)
 
     async def _launch(self, observed: Observation, launch: Launch) -> Refusal | None:
+        """Create an entry's job, or restart it by replacing its spec. Returns the refusal, if any."""
         chain, job = observed.chain, launch.job
         try:
             if not chain.status.spec:

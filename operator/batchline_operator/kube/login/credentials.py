@@ -1,4 +1,4 @@
-"""Gives a client's configuration the address, trust and credentials of one kubeconfig context."""
+"""Loads one kubeconfig context's address, certificates and credentials into a client's configuration."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from batchline_operator.kube.login.oidc import OidcProvider
 
 
 class Credentials:
-    """The Kubernetes library gets just one cluster and user, with nothing left for it to merge or refresh."""
+    """One context's credentials. The Kubernetes library is given nothing to merge, and no OIDC to refresh."""
 
     def __init__(self, target: ChosenContext) -> None:
         self._lock, self._oidc = asyncio.Lock(), None
@@ -38,7 +38,7 @@ class Credentials:
         )
 
     async def load_into(self, configuration: Configuration) -> None:
-        """Call it again when a token has expired."""
+        """Put current credentials in the configuration. Call it again when a token has expired."""
         async with self._lock:  # A refresh token may work only once.
             try:
                 await self._loader.load_and_set(configuration)

@@ -45,6 +45,8 @@ class NamedConfig:
 
 @dataclass(frozen=True)
 class ChosenContext:
+    """A context, with the cluster and the user that it names."""
+
     context: str
     namespace: str | None
     cluster: NamedConfig
@@ -52,7 +54,7 @@ class ChosenContext:
 
 
 def files_to_read(explicit: str | None) -> list[Path]:
-    """`--kubeconfig` is one file, which must exist. Of those in KUBECONFIG, any may be missing."""
+    """The kubeconfig files: `--kubeconfig`, which must exist, or those in KUBECONFIG, or the default."""
     if explicit:
         if not (path := Path(explicit).expanduser()).exists():
             raise KubeconfigError(f"there is no file {path}")
@@ -63,9 +65,9 @@ def files_to_read(explicit: str | None) -> list[Path]:
 
 
 def choose_context(files: Sequence[Path], context: str | None) -> ChosenContext | None:
-    """The first file to set current-context wins, and so does the first entry of a name, whole.
+    """Merge the files, and return the given or the current context. None if there is neither.
 
-    None if no context is given or current.
+    The first file to set current-context wins. So does the first cluster, user or context of a name, whole.
     """
     merged: dict[str, dict[str, NamedConfig]] = {kind: {} for kind in SECTIONS}
     for file in files:
@@ -83,7 +85,7 @@ def choose_context(files: Sequence[Path], context: str | None) -> ChosenContext 
 
 
 def read(file: Path) -> Fields:
-    """Empty for a file that is missing or empty."""
+    """Read and check one kubeconfig file. A missing or empty file gives an empty dict."""
     try:
         config: Any = next(yaml11.load_all(file.read_bytes()), None)
         _File.model_validate({} if config is None else config)
@@ -102,6 +104,7 @@ def read(file: Path) -> Fields:
 
 
 def named_configs(config: Fields, kind: str, file: Path) -> dict[str, NamedConfig]:
+    """One file's clusters, users or contexts, by name."""
     found = {}
     for each in config.get(SECTIONS[kind]) or []:
         if (name := each.get("name") or "") in found:
@@ -113,7 +116,10 @@ def named_configs(config: Fields, kind: str, file: Path) -> dict[str, NamedConfi
 
 
 def with_absolute_paths(config: NamedConfig) -> Fields:
-    """A path counts from the folder of the file that has the entry. A bare command is looked up on PATH."""
+    """A cluster's or user's fields, with paths resolved from the folder of its kubeconfig file.
+
+    A bare command is left as it is, to be looked up on PATH.
+    """
     fields, folder = dict(config.fields), config.file.parent
     for key, instead in FILES.items():
         if key in fields and instead not in fields:

@@ -26,7 +26,7 @@ from batchline_operator.kube.login.kubeconfig import Fields, KubeconfigError, Na
 from batchline_operator.manifest_files import yaml11
 
 EXPIRY_MARGIN_SECONDS = 10
-# Of an issuer's refusal only these are shown, since its own words may repeat the token.
+# Only these codes of an issuer's refusal are shown, since its own text may repeat the token.
 OAUTH_ERRORS = ("invalid_request", "invalid_client", "invalid_grant", "unauthorized_client", "invalid_scope")
 
 log = logging.getLogger(__name__)
@@ -47,7 +47,7 @@ class OidcProvider:
         return str(self._config["id-token"])
 
     def _reread(self) -> None:
-        """During a long wait, kubectl may have spent the refresh token that was read at the start."""
+        """Read the tokens from the kubeconfig again. During a long wait, kubectl may have replaced them."""
         file = self._user.file
         user = kubeconfig.named_configs(kubeconfig.read(file), "user", file).get(self._user.name)
         if user and (config := _config_of(user)) and config != self._on_disk:
@@ -77,7 +77,7 @@ class OidcProvider:
         return {"id-token": answer["id_token"], "refresh-token": refresh_token}
 
     def _token_requests(self) -> list[dict[str, Any]]:
-        """Issuers take the client's name and secret either in a header or in the form."""
+        """The two forms of a refresh request. Issuers take the client's secret in a header or the form."""
         name, secret = self._config["client-id"], self._config.get("client-secret") or ""
         form = {"grant_type": "refresh_token", "refresh_token": self._config["refresh-token"]}
         basic = base64.b64encode(f"{quote_plus(name)}:{quote_plus(secret)}".encode()).decode()
@@ -112,7 +112,10 @@ class OidcProvider:
             raise self._error("its idp-certificate-authority cannot be read") from None
 
     def _save(self, tokens: Fields) -> None:
-        """An issuer may take each refresh token only once, so kubectl needs the new one too."""
+        """Write the new tokens to the kubeconfig.
+
+        An issuer may accept each refresh token only once, so kubectl needs the new one too.
+        """
         file = self._user.file
         try:
             (lock := Path(f"{file}.lock")).touch(exist_ok=False)  # kubectl's own lock.
@@ -142,7 +145,7 @@ def _is_current(token: str | None) -> bool:
 
 
 def _replace(file: Path, text: str) -> None:
-    """All or nothing, and at no moment readable by more users than before."""
+    """Replace a file's text atomically. It is at no moment readable by more users than before."""
     with tempfile.TemporaryDirectory(dir=file.parent) as private:
         stats, draft = file.stat(), Path(private, file.name)
         draft.write_text(text)

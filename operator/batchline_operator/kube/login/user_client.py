@@ -32,6 +32,7 @@ class Login:
 
 
 def is_transient(error: BaseException) -> bool:
+    """Whether a retry may cure this error: a busy or failing API server, or the network, but not TLS."""
     if isinstance(error, ApiError):
         return error.code == HTTPStatus.TOO_MANY_REQUESTS or error.code >= HTTPStatus.INTERNAL_SERVER_ERROR
     return isinstance(error, NETWORK_ERRORS) and not isinstance(error, ClientSSLError)
@@ -39,6 +40,7 @@ def is_transient(error: BaseException) -> bool:
 
 @asynccontextmanager
 async def log_in(kubeconfig: str | None, context: str | None) -> AsyncIterator[Login]:
+    """Connect with a kubeconfig's context or, failing that, with the service account of this pod."""
     configuration, credentials = Configuration(), None
     logging.getLogger("kubernetes").setLevel(logging.ERROR)
     if target := choose_context(files := files_to_read(kubeconfig), context):
@@ -73,7 +75,7 @@ async def log_in(kubeconfig: str | None, context: str | None) -> AsyncIterator[L
 
 
 class _RenewingClient(Client):
-    """A wait can outlast a cloud's token, which lives for minutes."""
+    """Reloads its credentials after a 401. A wait can outlast a cloud's token, which lasts minutes."""
 
     def __init__(self, transport: ApiClient, credentials: Credentials | None) -> None:
         super().__init__(transport)

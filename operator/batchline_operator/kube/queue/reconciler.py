@@ -1,4 +1,4 @@
-"""One pass over one BatchQueue: store who is let in, then wake the jobs whose places have changed."""
+"""One pass over one BatchQueue: store which jobs are admitted, then wake those whose positions changed."""
 
 from __future__ import annotations
 
@@ -27,6 +27,7 @@ class QueueReconciler:
         self._positions: dict[Key, dict[str, int]] = {}
 
     def admission_state(self, job: Job, name: str) -> AdmissionState:
+        """Whether the named queue has admitted the job, and if not, why the job waits."""
         key = Key(QUEUE.name, job.namespace, name)
         position = self._positions.get(key, {}).get(job.uid)
         return decide.admission_state(job, name, self._informers.queues.cache.get(key), position)

@@ -1,1 +1,1 @@
-"""The store server, from outside: reaching it, keeping it up, and giving it its chores."""
+"""Reaches each namespace's store server, keeps it running, and has it remove what is due."""

@@ -1,6 +1,6 @@
 """Has a store server remove what is due, and warns when its volume is nearly full.
 
-The operator decides, since only it knows which jobs exist and which are active.
+The operator decides what goes, since only it knows which jobs exist and which are active.
 """
 
 from __future__ import annotations
@@ -43,12 +43,14 @@ BATCH = 100
 
 @dataclass
 class _CleanupState:
+    """When each kind of cleanup is next due, for one server's pod."""
+
     server: str
     orphans_at: datetime
     retention_at: datetime
     warned: dict[str, datetime] = field(default_factory=dict)
     stuck: set[str] = field(default_factory=set)
-    """What could not be removed. It is tried again by the next server or leader."""
+    """The joblogs and instances that could not be removed. The next server or leader tries again."""
     old_runners: dict[str, str] | None = None
     """The UIDs of earlier releases' runner ConfigMaps, by name, once they have been listed."""
     old_runners_at: datetime | None = None
@@ -58,7 +60,7 @@ class Cleanup:
     def __init__(
         self, client: Client, informers: Informers, servers: ServerClients, settings: Settings, key: str
     ) -> None:
-        """`key` is the one by which servers know the operator."""
+        """`key` is the operator's key, which a server requires for a removal."""
         self._client, self._informers, self._servers = client, informers, servers
         self._retention, self._key = settings.joblogs.retention_days, key
         self._states: dict[str, _CleanupState] = {}
@@ -87,7 +89,7 @@ class Cleanup:
         try:
             await self._run_due_work(server, claim, state, now)
         except ServerError as error:
-            # A server that has only just started, or has yet to see its new key.
+            # The server may have only just started, or not have seen the new leader's key yet.
             if now < server.created + INTERVAL or error.code == HTTPStatus.FORBIDDEN:
                 return now + SOON / 3
             raise
@@ -124,7 +126,7 @@ class Cleanup:
     async def _remove_old_runners(self, namespace: str, state: _CleanupState) -> None:
         """Delete the ConfigMaps of earlier releases' runners that no pod will mount again.
 
-        An operator that finds its own missing, as after a rollback, makes it again.
+        An operator that finds its own ConfigMap missing, as after a rollback, creates it again.
         """
         if state.old_runners is None:
             own, labels = (
@@ -156,7 +158,7 @@ class Cleanup:
         sharers = [name for name, work in instances.items() if work in folders]
         existing = await self._fetch_existing(server, {*sharers, *folders})
         orphans = [name for name in existing.orphans(instances) if name in batch]
-        if len(likely) > len(orphans):  # The others' pods are still stopping, or they did not fit.
+        if len(likely) > len(orphans):  # The rest have pods that are stopping, or were not in the batch.
             state.orphans_at = min(state.orphans_at, datetime.now(UTC) + (SOON if orphans else USAGE_POLL))
         return await self._remove(server, instances=orphans)
 
@@ -177,6 +179,7 @@ class Cleanup:
         return failures
 
     async def _purge(self, server: Server, request: str) -> dict[str, object]:
+        """Carry out a user's purge request, sparing the joblogs that are in use. Returns the answer."""
         try:
             joblogs = [joblog for joblog in map(str, json.loads(request)) if instance_of(joblog)]
         except (ValueError, RecursionError) as error:
@@ -200,7 +203,10 @@ class Cleanup:
         ]
 
     async def _fetch_existing(self, server: Server, instances: Iterable[str]) -> ExistingRuns:
-        """From the API server itself, since a cache that is behind would cost someone their checkpoints."""
+        """Read the runs and pods that may need these instances, from the API server itself.
+
+        A cache that is behind would cost someone their checkpoints.
+        """
         wanted = {name for name in map(run_name_of, instances) if re.fullmatch(DNS_NAME, name)}
         runs: list[Run] = []
         for informer in self._informers.runs:  # Jobs first, which name their chains.

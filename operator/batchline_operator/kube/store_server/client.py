@@ -1,4 +1,4 @@
-"""Requests to a namespace's store server."""
+"""An HTTP client for a namespace's store server, through a port-forward."""
 
 from __future__ import annotations
 
@@ -17,20 +17,22 @@ from batchline_operator.kube.client import PODS, Client
 from batchline_operator.kube.store_server.tunnel import BLOCK_BYTES, Tunnel
 
 SILENCE_SECONDS = 120
-# A port-forward to a pod that has gone may only fall silent. These never pause for long, and can be resumed.
+# A port-forward to a deleted pod may just fall silent. Downloads never pause for long, and can be resumed.
 DOWNLOADS, DOWNLOAD_SILENCE_SECONDS = ("text", "file", "zip"), 25
 
 Query = str | int | Sequence[str]
 
 
 class ServerError(Exception):
+    """The store server refused a request, or could not be asked. `code` is an HTTP status."""
+
     def __init__(self, message: str, code: int = HTTPStatus.BAD_GATEWAY) -> None:
         super().__init__(message)
         self.code = code
 
 
 class UnreachableError(ServerError):
-    """It may well pass."""
+    """The store server did not answer. A retry may well succeed."""
 
 
 class ServerClient:
@@ -60,6 +62,7 @@ class ServerClient:
     async def open(
         self, route: str, query: Mapping[str, Query], body: object = None, key: str = ""
     ) -> AsyncIterator[ClientResponse]:
+        """Send a request, and yield its reply. It is a POST if there is a body. Raises ServerError."""
         # A file's name need not be UTF-8.
         url = URL(
             f"http://localhost/{route}?{urlencode(query, True, errors='surrogateescape')}", encoded=True
@@ -86,7 +89,7 @@ class ServerClient:
 
 
 class ServerClients:
-    """A client for each namespace, made when it is first wanted."""
+    """A client for each namespace, made on first use."""
 
     def __init__(self, client: Client) -> None:
         self._client, self._open = client, dict[str, ServerClient]()
@@ -97,7 +100,7 @@ class ServerClients:
         return self._open[namespace]
 
     async def close(self, *namespaces: str) -> None:
-        """With no namespace, all."""
+        """Close the clients of these namespaces, or all clients if none is named."""
         for namespace in namespaces or [*self._open]:
             if client := self._open.pop(namespace, None):
                 await client.close()

@@ -1,4 +1,4 @@
-"""The operator's line to each namespace's store server: it sends offers, and hears of attempts."""
+"""The operator's connection to each namespace's store server: it sends offers, and learns of attempts."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ class _RecordsError(Exception):
 
 @dataclass
 class _Connection:
-    """What is known from one run of one server."""
+    """What the operator has learned from one server process."""
 
     server: str
     since: datetime
@@ -50,10 +50,10 @@ class _Connection:
     attempts: defaultdict[str, dict[Attempt, tuple[int, StoredAttempt]]] = field(
         default_factory=lambda: defaultdict(dict)
     )
-    """By instance, each with the version of that account."""
+    """The attempts' states by instance, each with the version of the change that reported it."""
 
     def update(self, changes: Sequence[Sequence[Any]]) -> list[str]:
-        """Keep the changes that are newer than what is known, and return their instances."""
+        """Keep the changes that are no older than what is known, and return their instances."""
         instances = []
         for version, key, data in changes:
             (instance, attempt), stored = AttemptKey.from_json(key), StoredAttempt.from_json(data)
@@ -81,7 +81,7 @@ class StoreConnections:
         self._listeners: dict[str, tuple[str, asyncio.Task[None]]] = {}
         self._failing: dict[str, tuple[datetime, str]] = {}
         self._offered: defaultdict[str, dict[str, tuple[str, Offers | None]]] = defaultdict(dict)
-        """By namespace and job: its instance, and the offers that the server has, if that is sure."""
+        """By namespace and job: the instance, and the offers that the server has, or None if unsure."""
         self._unfenced: defaultdict[str, list[AttemptKey]] = defaultdict(list)
 
     async def reconcile(self, key: Key) -> None:
@@ -107,6 +107,7 @@ class StoreConnections:
             listener.cancel()
 
     def view(self, namespace: str, instance: str) -> StoreView:
+        """What is known of an instance's attempts without asking the server, or why the server is away."""
         connection, host = self._connections.get(namespace), self._server_reconciler.address(namespace)
         key = Key(SERVER, namespace)
         claim, server = self._informers.claims.cache.get(key), self._informers.servers.cache.get(key)
@@ -122,7 +123,7 @@ class StoreConnections:
     async def inspect(
         self, namespace: str, instance: str, attempts: Mapping[Attempt, int], live: Collection[str]
     ) -> StoreView:
-        """Ask about the attempts, and fence those whose runners are not live. Returns the view after that."""
+        """Ask about the attempts, fencing those whose runners are not live. Returns the updated view."""
         keys = [[AttemptKey(instance, attempt).to_json(), since] for attempt, since in attempts.items()]
         try:
             if await self._send(namespace, "inspect", {"attempts": keys, "live": list(live)}):
@@ -132,11 +133,14 @@ class StoreConnections:
         return StoreView(absence=self._absence(namespace, None))
 
     def fence_later(self, namespace: str, instance: str, attempts: Collection[Attempt]) -> None:
-        """For attempts that were given up while the server was away. Their runners may only be cut off."""
+        """Fence these attempts when the server is back.
+
+        They were given up while it was away, and their runners may only be cut off.
+        """
         self._unfenced[namespace] += [AttemptKey(instance, attempt) for attempt in attempts]
 
     async def offer(self, namespace: str, job: str, instance: str, offers: Offers) -> None:
-        """If it fails, the connection is made again, and that wakes the job."""
+        """Send a job's offers, unless the server has them. After a failure, reconnecting wakes the job."""
         offered = self._offered[namespace]
         if job in offered and offered[job][0] != instance:
             await self.withdraw(namespace, job)
@@ -147,7 +151,7 @@ class StoreConnections:
                 offered[job] = instance, offers
 
     async def withdraw(self, namespace: str, job: str) -> None:
-        """For a job that has no more use for the server."""
+        """Withdraw the offers of a job that no longer needs the server, and forget its attempts."""
         if job in (offered := self._offered.get(namespace, {})):
             instance = offered[job][0]
             await self.offer(namespace, job, instance, Offers())
@@ -158,7 +162,7 @@ class StoreConnections:
     def keep_only(
         self, namespace: str, instance: str, active: Collection[Attempt], pods: Collection[str]
     ) -> None:
-        """Forget all but the active attempts, and the last of each of these pods."""
+        """Forget an instance's attempts, except the active ones and the last of each of these pods."""
         if (connection := self._connections.get(namespace)) and (known := connection.attempts.get(instance)):
             last = last_records(stored for _, stored in known.values())
             for attempt in known.keys() - {*active, *(last[uid].attempt for uid in pods if uid in last)}:
@@ -176,6 +180,7 @@ class StoreConnections:
         return absence
 
     async def _send(self, namespace: str, route: str, body: object) -> bool:
+        """Send a request, and apply the changes in its answer. Returns whether the known server answered."""
         if (connection := self._connections.get(namespace)) is None:
             return False
         try:
@@ -206,6 +211,7 @@ class StoreConnections:
             raise
 
     async def _listen(self, namespace: str) -> None:
+        """Long-poll the server for changes, reconnecting as needed, until this replica stops leading."""
         pause = PAUSE_SECONDS[0]
         with suppress(NotLeadingError):
             while True:

@@ -1,4 +1,4 @@
-"""Keeps a store server and its Service in each namespace that has a claim, and knows why one is not up."""
+"""Keeps a store server and its Service in each namespace that has a claim, and explains its absence."""
 
 from __future__ import annotations
 
@@ -42,7 +42,7 @@ class _ServerState:
     refusal: Absence | None = None
     retry_at: datetime | None = None
     tolerations: list[Manifest] = field(default_factory=list)
-    """Those that the last server needed, or that the next one does."""
+    """The tolerations that the last server needed, or that the next one does."""
     pulling_since: datetime | None = None
     cannot_pull: bool = False
 
@@ -63,14 +63,14 @@ class ServerReconciler:
         """Proves to a server that a request is this process's. The server's pod has only its digest."""
 
     def request_claim(self, namespace: str) -> None:
-        """Have the namespace's claim made if it has none. The Service and the pod follow from that."""
+        """Have the namespace's claim created if it has none. The Service and the pod follow."""
         key = Key(SERVER, namespace)
         if namespace not in self._claim_requested and not self._informers.claims.cache.get(key):
             self._claim_requested.add(namespace)
             self._informers.claims.queue.add(key)
 
     def address(self, namespace: str) -> str | None:
-        """The Service's address, as a URL has it. None too while the server could accept no runner."""
+        """The Service's address, as the host of a URL. None also while the server can accept no runner."""
         key = Key(SERVER, namespace)
         service, server = self._informers.services.cache.get(key), self._informers.servers.cache.get(key)
         if not (service and service.address and server and server.knows_token_keys):
@@ -109,6 +109,7 @@ class ServerReconciler:
         return min(filter(None, [wake_at, state.retry_at, poll_at]))
 
     async def _sync(self, key: Key, state: _ServerState, now: datetime) -> datetime | None:
+        """Create, change or delete the claim, the pod and the Service. Returns when to look again."""
         namespace, informers, settings = key.namespace, self._informers, self._settings
         if namespace in self._claim_requested:
             await self._create(
@@ -153,7 +154,10 @@ class ServerReconciler:
         )
 
     def _tolerations_of_jobs(self, namespace: str) -> list[Manifest]:
-        """A claim may be tied to a node that only a podTemplate tolerates, or all nodes may be such."""
+        """The tolerations of the namespace's podTemplates and runners.
+
+        A claim may be tied to a node that only a podTemplate tolerates, or all nodes may be tainted so.
+        """
         specs = [job.spec.parsed for job in self._informers.jobs.cache.in_namespace(namespace)]
         found = [
             toleration
@@ -210,6 +214,7 @@ class ServerReconciler:
             self._informers.servers.queue.add(Key(SERVER, server.namespace))
 
     async def _update_absence(self, key: Key, state: _ServerState, now: datetime) -> None:
+        """Work out why the server is away. If that has changed, wake the jobs and warn on the claim."""
         claim, server = self._informers.claims.cache.get(key), self._informers.servers.cache.get(key)
         is_up = bool(server and server.is_up and self._informers.services.cache.get(key))
         state.down_since = None if is_up else state.down_since or now

@@ -1,4 +1,4 @@
-"""Reads the public keys that sign service account tokens, with which a store server checks its runners'."""
+"""Reads the cluster's public keys for service account tokens, with which store servers check runners."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ class TokenKeys:
         """Why the last read failed."""
 
     async def read(self) -> str:
-        """The last set that could be read, as JSON. Empty if there was none."""
+        """The last key set that could be read, as JSON, refreshed when stale. Empty if there was none."""
         async with self._lock:
             if datetime.now(UTC) >= self._stale_at:
                 try:

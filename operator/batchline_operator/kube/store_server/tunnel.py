@@ -17,7 +17,10 @@ BLOCK_BYTES = 1 << 16
 
 
 class Tunnel(BaseConnector):
-    """Each connection is a socket pair. No port is opened, so nobody else on this machine can use it."""
+    """An aiohttp connector that relays each connection through a port-forward.
+
+    Each is a socket pair. No port is opened, so nobody else on this machine can use the tunnel.
+    """
 
     def __init__(self, dial: Callable[[], Awaitable[ClientWebSocketResponse[Any]]]) -> None:
         super().__init__(keepalive_timeout=30)
@@ -32,7 +35,7 @@ class Tunnel(BaseConnector):
         return (await self._loop.create_connection(self._factory, sock=near))[1]
 
     async def drain(self) -> None:
-        """Call it after closing."""
+        """Cancel the relays, and wait for them to end. Call it after closing."""
         for relay in self._relays:
             relay.cancel()
         await asyncio.gather(*self._relays, return_exceptions=True)

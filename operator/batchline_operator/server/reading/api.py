@@ -1,4 +1,4 @@
-"""The requests that readers make, on the server's loopback. docs/store-server.md lists them."""
+"""The routes for reading and removing joblogs, served on loopback. docs/store-server.md lists them."""
 
 from __future__ import annotations
 
@@ -60,7 +60,10 @@ def add_routes(app: web.Application, volume: Path, namespace: str, claim: str) -
 
 @web.middleware
 async def _check_host(request: web.Request, handler: Handler) -> web.StreamResponse:
-    """A page in a browser could otherwise reach someone's `kubectl port-forward`, by DNS rebinding."""
+    """Refuse any Host but loopback.
+
+    A page in a browser could otherwise reach someone's `kubectl port-forward`, by DNS rebinding.
+    """
     if not LOOPBACK.fullmatch(request.headers.get("Host", "")):
         raise web.HTTPForbidden(text="the host must be localhost")
     return await handler(request)
@@ -101,7 +104,10 @@ class _Query:
 
 
 class _Api:
-    """The volume is touched only in threads of its own, so that no reader holds up a runner's commit."""
+    """The handlers, most of them named after their paths.
+
+    They touch the volume only in threads of their own, so that no reader holds up a runner's commit.
+    """
 
     def __init__(self, tree: Tree, namespace: str, claim: str) -> None:
         self._tree, self._catalogue = tree, Catalogue(tree, namespace, claim)
@@ -139,7 +145,7 @@ class _Api:
         return await self._json(find)
 
     async def text(self, request: web.Request) -> web.StreamResponse:
-        """A negative start counts from the end. With `wait`, it holds the reply until there is more."""
+        """Send joblog text. A negative `start` counts from the end. With `wait`, hold the reply for more."""
         query = _Query(request)
         open_stream = partial(
             self._stream, await self._folder(query.text("joblog")), query.text("branch", "")
@@ -170,7 +176,7 @@ class _Api:
         return await self._json(find)
 
     async def file(self, request: web.Request) -> web.StreamResponse:
-        """It begins at `start` if the file is still of that `version`, and otherwise at its beginning."""
+        """Send a print file: from `start` if it is still of that `version`, and otherwise whole."""
         query = _Query(request)
         path = f"{await self._folder(query.text('joblog'))}/{layout.PRINT_FILES}/{query.text('path')}"
         with await self._in_thread(lambda: self._tree.open(path)) as file:
@@ -209,7 +215,7 @@ class _Api:
         return await self._json(lambda: [find(*work) for work in wanted])
 
     async def remove(self, request: web.Request) -> web.Response:
-        """Answers with what could not be removed, and why."""
+        """Remove joblogs and instances, for the operator. Answers with what could not be removed, and why."""
         wanted = json.loads(await request.read())
         loop = asyncio.get_running_loop()
         return web.json_response(await loop.run_in_executor(self._remover, self._remove, wanted))
@@ -247,7 +253,10 @@ class _Api:
         headers: Mapping[str, str],
         size: int | None = None,
     ) -> web.StreamResponse:
-        """A slow reader holds no thread. A reply that fails midway is cut off, which its reader can tell."""
+        """Stream a reply, holding no thread for a slow reader.
+
+        A reply that fails midway is cut off, so that its reader can tell.
+        """
         take = partial(self._in_thread, partial(_next_block, pieces))
         reply, sent, block = web.StreamResponse(headers=headers), 0, await take()
         reply.content_length = size
@@ -265,7 +274,10 @@ class _Api:
 
 
 def _next_block(pieces: Iterator[bytes]) -> bytearray:
-    """Empty at the end. It does not wait to be full, so that slow work shows life and shares the threads."""
+    """Join the next pieces into a block, which is empty at the end.
+
+    A block is returned part full after a while, so that slow work keeps its reader and shares the threads.
+    """
     block, deadline = bytearray(), time.monotonic() + BLOCK_SECONDS
     for piece in pieces:
         block += piece

@@ -1,4 +1,4 @@
-"""Executions as one zip, written as it is sent. Files that have not changed give the same bytes again.
+"""Streams executions' folders as one zip. Files that have not changed give the same bytes again.
 
 `zipfile` would keep half a kilobyte for each entry until the end. Here that list is kept compressed.
 """
@@ -46,7 +46,7 @@ def zipped(tree: Tree, folders: Sequence[str]) -> Iterator[bytes]:
 
 
 class _Zip:
-    """The records are those of PKWARE's APPNOTE.TXT, section 4.3."""
+    """A streaming zip writer. The structures are those of PKWARE's APPNOTE.TXT, section 4.3."""
 
     def __init__(self) -> None:
         self._offset = self._count = 0

@@ -1,4 +1,4 @@
-"""What one namespace has on the volume: executions with their joblogs, and instances with their records."""
+"""Finds and removes what one namespace has on the volume: executions' joblogs, and instances' records."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ class UnlabelledError(Exception):
 
 
 class Catalogue:
-    """Several namespaces may share one export. Each reads and removes only what is labelled as its own."""
+    """One namespace's folders. Namespaces may share an export, so each uses only those with its label."""
 
     def __init__(self, tree: Tree, namespace: str, claim: str) -> None:
         self._tree, self._namespace, self._claim = tree, namespace, claim
@@ -48,11 +48,11 @@ class Catalogue:
     def executions(
         self, name: str = "", quiet_since: float | None = None, *, unlabelled: bool = False
     ) -> list[dict[str, Any]]:
-        """Those of the job, chain, instance or application of that name, not written to since then.
+        """List the executions of the job, chain, instance or application with this name.
 
-        One unreadable folder does not hide the others, but the answer is never "none" because of one.
-        `unlabelled` adds the job's that have lost their label. The answer is never "none" either if one
-        of those may be this namespace's.
+        `quiet_since` leaves out those written to since then. `unlabelled` adds the job's executions that have
+        lost their label. An unreadable folder, or an unlabelled one that may be this namespace's, hides no
+        other. But if a name then matches nothing, that is an error and not an empty list.
         """
         before = "9" if quiet_since is None else day_of(quiet_since + DAY_SECONDS)
         found, errors = [], list[Exception]()
@@ -90,7 +90,10 @@ class Catalogue:
                         yield from filter(None, (re.fullmatch(JOBLOG, f"{path}/{n}") for n in folders(path)))
 
     def own_folder(self, joblog: str) -> str:
-        """The way to every joblog that is read. Another namespace's is not told from one that is missing."""
+        """The folder of one of this namespace's joblogs. Every read of a joblog goes through here.
+
+        Another namespace's joblog raises the same error as a missing one.
+        """
         folder = folder_of(joblog)
         if self._owner(joblog) != self._namespace:
             raise FileNotFoundError(f"{self._namespace} has no joblog {joblog}")
@@ -123,21 +126,23 @@ class Catalogue:
         return next(filter(None, (self._any_label(each).get("namespace") for each in folders())), None)
 
     def instances(self) -> dict[str, str]:
-        """Each instance that has records, with the instance whose work folder it uses."""
+        """Map each instance that has records on this claim to the instance whose work folder it uses."""
         found = {}
         for name in self._tree.folders("state"):
-            with suppress(UnreadableError):  # It stays, and the others are still removed when they are due.
+            with suppress(UnreadableError):  # That instance stays, and the others are removed when due.
                 if label := self._own_label(name):
                     found[name] = label.get("work", name)
         return found
 
     def purge(self, joblog: str) -> None:
+        """Remove an execution's joblog and print files, if they are this namespace's."""
         folder = folder_of(joblog)
         if self._label(folder):
             self._tree.remove(folder, last=labels.NAME)
             self._tree.remove_if_empty(folder.rpartition("/")[0])
 
     def remove_instance(self, instance: str) -> None:
+        """Remove an instance's records and its work folder, if they are this claim's."""
         (name,) = names_in(instance)
         if label := self._own_label(name):
             (work,) = names_in(label.get("work", name))
@@ -145,7 +150,7 @@ class Catalogue:
             self._tree.remove(f"state/{name}", last=labels.NAME)
 
     def remove_empty_days(self) -> None:
-        """A day's empty folder stays for as long as a job could still begin in it."""
+        """Remove the empty folders of past days, once no job could still begin in them."""
         before = day_of(time.time() - 2 * DAY_SECONDS)
         for application in self._tree.folders("joblogs"):
             with suppress(UnreadableError):
@@ -163,7 +168,10 @@ class Catalogue:
         }
 
     def _own_label(self, instance: str) -> dict[str, str]:
-        """Another cluster may have a namespace of the same name, whose live jobs would look deleted here."""
+        """An instance's label if it names this claim, or else an empty one.
+
+        Another cluster may have a namespace of the same name, whose live jobs would look deleted here.
+        """
         label = self._label(f"state/{instance}")
         return label if label.get("claim") == self._claim else {}
 

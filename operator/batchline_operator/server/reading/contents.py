@@ -1,4 +1,4 @@
-"""The list of what an execution's folder holds, as JSON that is written as it is sent."""
+"""Lists the joblog parts and print files of an execution."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from batchline_operator.server.reading.tree import Omissions, Tree, UnreadableEr
 
 
 def contents_json(tree: Tree, catalogue: Catalogue, joblog: str, limit: int | None) -> Iterator[bytes]:
-    """`limit` is the most print files to give."""
+    """Yield the listing as pieces of JSON, in constant memory. `limit` is the most print files to list."""
     folder, unread = catalogue.own_folder(joblog), Omissions()
     yield b'{"parts": %s, "files": [' % json.dumps(catalogue.parts(folder, Omissions())).encode()
     try:

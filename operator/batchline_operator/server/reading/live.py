@@ -1,4 +1,4 @@
-"""What running steps have got to, from what their runners leave on the volume."""
+"""Reads the progress of running steps from their checkpoints."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from batchline_operator.store import records
 
 
 def progress(tree: Tree, instance: str, step: str, partition: int | None, since: int) -> dict[str, Any]:
-    """The item counts at the last commit, and the share of the input behind it if the reader can tell."""
+    """The item counts at the last commit, and the fraction of the input done, if that is known."""
     path = layout.step_folder(instance, step, partition) / layout.checkpoint_name(since)
     with suppress(UnreadableError, *MALFORMED):
         saved = records.decode(tree.head(str(path), checkpoint.BYTES), Checkpoint.from_json)

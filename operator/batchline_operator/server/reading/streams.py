@@ -1,4 +1,4 @@
-"""One flow's or partition's parts, read as a single text, in constant memory."""
+"""Reads one flow's or partition's joblog parts as a single text, in constant memory."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ class JoblogStream:
             start, end = max(0, start - size), end - size
 
     def search(self, text: str, start: int) -> Iterator[dict[str, Any]]:
-        """The lines that hold the text. Case counts only beyond ASCII."""
+        """Yield the offset and an excerpt of each line that holds the text. ASCII case is ignored."""
         wanted = text.encode().lower()
         for offset, block in self._whole_lines(start):
             lowered, at = block.lower(), 0
@@ -47,7 +47,7 @@ class JoblogStream:
                 yield {"offset": offset + first, "text": excerpt.decode(errors="ignore").rstrip("\n")}
 
     def attempts(self) -> list[dict[str, Any]]:
-        """Where each attempt's lines lie. Its phase is None if the joblog does not show its end."""
+        """The range of each attempt's lines. An attempt's phase is None if the joblog lacks its end."""
         found: list[dict[str, Any]] = []
         for offset, message in self._messages():
             time, step, partition, mark, phase = message.groups()

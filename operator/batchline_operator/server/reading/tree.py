@@ -1,4 +1,4 @@
-"""The volume, as the server may touch it. Applications write there, so any entry can be a trap."""
+"""Reads and removes files on the volume safely. Applications write there, so no file can be trusted."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ ABSENT = (errno.ENOTDIR, errno.ELOOP, errno.ENXIO, errno.ENAMETOOLONG)
 
 
 class UnreadableError(OSError):
-    """Something that may be there cannot be read, which is not the same as its absence."""
+    """A path cannot be read. It may exist, so this must not be taken for absence."""
 
     def __init__(self, path: str, cause: OSError) -> None:
         super().__init__(f"{path} cannot be read: {cause.strerror or cause}")
@@ -43,7 +43,7 @@ def _unless_absent(path: str) -> Iterator[None]:
 
 @dataclass
 class Omissions:
-    """What a walk has left out, since the server may not read it or it lies too deep."""
+    """The paths that a walk has left out, since the server may not read them or they lie too deep."""
 
     paths: list[str] = field(default_factory=list)
     more: int = 0
@@ -56,7 +56,10 @@ class Omissions:
 
     @contextmanager
     def add_if_forbidden(self, path: str) -> Iterator[None]:
-        """An application's private file or folder must not hide the others."""
+        """List the path as omitted if the block may not read it.
+
+        An application's private file or folder must not hide the others.
+        """
         try:
             with _unless_absent(path):
                 yield
@@ -67,12 +70,12 @@ class Omissions:
 
 
 class FoundFile(NamedTuple):
-    """A plain file that a walk has come to."""
+    """A plain file that a walk has found."""
 
     path: str
     stats: os.stat_result
     folder: int
-    """A descriptor, which is open until the walk goes on."""
+    """A descriptor of the file's folder, which is open only until the walk goes on."""
 
     def open(self, omissions: Omissions) -> BinaryIO | None:
         with omissions.add_if_forbidden(self.path):
@@ -81,7 +84,7 @@ class FoundFile(NamedTuple):
 
 
 class Tree:
-    """A path is opened one name at a time, and never through a link, so none can lead out."""
+    """The volume's files. A path is opened one name at a time and never through a link, so none leads out."""
 
     def __init__(self, root: Path) -> None:
         self.root = root
@@ -107,7 +110,7 @@ class Tree:
             return _open_file(name, folder)
 
     def head(self, path: str, size: int) -> bytes:
-        """Empty if there is no such file."""
+        """The first `size` bytes of a file. Empty if there is no such file."""
         with _unless_absent(path), self.open(path) as file:
             return file.read(size)
         return b""
@@ -120,7 +123,7 @@ class Tree:
     def files(
         self, path: str, omissions: Omissions, *, skip: str = "", depth: int = DEEPEST
     ) -> Iterator[FoundFile]:
-        """Every plain file, with its path from `path`, except those in the folder `but`.
+        """Yield every plain file, with its path relative to `path`, except those in the folder `skip`.
 
         They come in the disk's order, since sorting would take memory for each.
         """
@@ -128,7 +131,7 @@ class Tree:
             yield from _walk(folder, "", omissions, skip, depth)
 
     def remove(self, path: str, last: str = "") -> None:
-        """The entry named `last` goes last, so that a removal that is cut short can be found again."""
+        """Remove a file or a folder. Its child `last` goes last, so that a half-done removal can be found."""
         *parents, name = names_in(path)
         with suppress(FileNotFoundError), self.folder("/".join(parents)) as folder:
             _remove(name, folder, last)
@@ -140,6 +143,7 @@ class Tree:
 
 
 def names_in(path: str) -> list[str]:
+    """Split a relative path into names. Raises ValueError unless all are plain names."""
     names = path.split("/") if path else []
     if any(name in ("", ".", "..") or "\0" in name for name in names):
         raise ValueError(f"{path!r} is not a plain relative path")
@@ -147,7 +151,7 @@ def names_in(path: str) -> list[str]:
 
 
 def blocks_of(file: BinaryIO, end: int) -> Iterator[bytes]:
-    """From where the file stands, up to that offset."""
+    """Yield a file's bytes from its current position up to the offset `end`."""
     while block := file.read(max(0, min(BLOCK_BYTES, end - file.tell()))):
         yield block
 
@@ -202,7 +206,7 @@ def _remove(name: str, parent: int, last: str = "") -> None:
 
 
 def _remove_entries(folder: int, skip: str = "") -> bool:
-    """Tell whether any was removed."""
+    """Remove a folder's children, except `skip`. Returns whether any was removed."""
     removed = False
     with os.scandir(folder) as entries:
         for entry in entries:

@@ -1,4 +1,4 @@
-"""Decides whether staged changes may be published. What passes here can be completed."""
+"""Checks whether staged changes may be published. A publish that passes can be completed."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ ROOM_FOR_A_FOLDER = 4096
 
 
 def check(trees: VolumeTrees, changes: Iterable[FileEntry]) -> None:
-    """Raises RefusedFilesError, or OSError if the volume lacks the room. Removals must come first."""
+    """Raise RefusedFilesError for a conflict, or OSError for lack of room. Removals must come first."""
     replaced: set[int] = set()  # Hashes of paths, which take a fraction of the memory.
     room, checked_folder = 0, ""
     for entry in changes:
@@ -39,11 +39,12 @@ def check(trees: VolumeTrees, changes: Iterable[FileEntry]) -> None:
 
 
 def _check_version(trees: VolumeTrees, entry: FileEntry, current: FileEntry) -> None:
+    """Refuse a change to a file that is not at the version that the step fetched."""
     if current.version == entry.version:
         if entry.start and entry.start != current.size:
             raise ValueError("it adds to a file at another place than its end")
         return
-    is_own = trees.trees.root_of(entry.path) == trees.trees.own  # Only one attempt at a time has those.
+    is_own = trees.trees.root_of(entry.path) == trees.trees.own  # One attempt at a time uses that tree.
     is_cache = "/__pycache__/" in entry.path  # Each step that imports a module writes it, and any will do.
     if not entry.start and (
         is_own or is_cache or (current.kind is FileKind.GONE and entry.version == ANY_FOLDER)
@@ -55,7 +56,7 @@ def _check_version(trees: VolumeTrees, entry: FileEntry, current: FileEntry) -> 
 
 
 def _check_folder(trees: VolumeTrees, path: str, replaced: set[int]) -> None:
-    """The nearest thing that exists at or above the path must be a folder that the server can write."""
+    """Check that the nearest thing that exists at or above the path is a folder that the server can write."""
     while path not in trees.trees and (kind := trees.find(path).kind) is not FileKind.FOLDER:
         if kind is not FileKind.GONE and hash(path) not in replaced:
             raise _changed(trees, path)

@@ -1,4 +1,4 @@
-"""What an attempt sees of its folders, and the content of the files that it asks for."""
+"""Lists the files that an attempt may fetch, and sends the content of those that it asks for."""
 
 from __future__ import annotations
 
@@ -26,22 +26,24 @@ LISTING_IN_MEMORY_BYTES = 1 << 16
 
 
 class FileView:
+    """The files on the volume, as one attempt sees them."""
+
     def __init__(self, volume: Path, task: Task) -> None:
         self._volume, self._task, self._paths = volume, task, PublishPaths.of(volume, task)
         self._trees = VolumeTrees(volume, self._paths.trees)
         self._own_folder = (volume / self._paths.written).parent
 
     def listing(self) -> IO[bytes]:
-        """The entries as they were at one moment. Of two for one path, the later holds."""
+        """List the attempt's files as they are at one moment. If a path comes twice, the later holds."""
         return self._spooled(self._list_all)
 
     def mark(self) -> int:
-        """Stands for all that the step or partition has published so far."""
+        """A position in the list of paths that the step or partition has published: the list's size now."""
         written = self._volume / self._paths.written
         return written.stat().st_size if written.exists() else 0
 
     def listing_of_written(self, partition: int, start: int, end: int) -> IO[bytes]:
-        """What one of the step's partitions published between two of its marks, as it is now."""
+        """List the files that a partition published between two of its marks, as they are now."""
         written = self._own_folder.with_name(str(partition)) / written_name(self._task.since)
         published = filter(self._paths.trees.root_of, written_paths([written], start, end))
         return self._spooled(lambda spool: _write(spool, map(self._trees.find, published)))
@@ -64,7 +66,10 @@ class FileView:
         return spool
 
     def contents(self, wanted: Iterable[FileEntry]) -> Generator[bytes, None, None]:
-        """Each file's entry and bytes. A file that has changed since it was listed comes as it is now."""
+        """Yield each file's entry and bytes.
+
+        A file that has changed since it was listed comes as it is now, unless its original was kept.
+        """
         for each in wanted:
             entry, descriptor = self._open(each)
             if descriptor is None:
@@ -80,7 +85,7 @@ class FileView:
                     yield block
 
     def remove_originals(self) -> None:
-        """Once every partition has completed, none has a use for them."""
+        """Remove the originals of the files that partitions replaced, if all partitions have completed."""
         if self._paths.originals and (originals := self._volume / self._paths.originals).exists():
             folders = (originals.with_name(str(each)) for each in reversed(range(self._task.partitions or 0)))
             if all(has_completed(folder, self._task.since) for folder in folders):
@@ -107,7 +112,10 @@ class FileView:
                 yield self._trees.find(path)
 
     def _step_listing(self) -> Path:
-        """The first partition of each execution makes it, so that a restart sees what was mended by hand."""
+        """The path of the listing that a step's partitions share.
+
+        The first partition of each execution makes it, so that a restart sees files that were fixed by hand.
+        """
         step, since, execution = self._own_folder.parent, self._task.since, self._task.attempt.execution
         path, *earlier = (step / f"listing.{since}.{each}.jsonl" for each in range(execution, since - 1, -1))
         if not path.exists():
@@ -130,7 +138,7 @@ class FileView:
             if version_of(stats := os.fstat(descriptor)) == wanted.version:
                 return FileEntry.of(path, stats, wanted.version), descriptor
             os.close(descriptor)
-        with locked_work_folder(self._volume, self._task.work):  # Or it might be in the middle of an append.
+        with locked_work_folder(self._volume, self._task.work):  # Or a publish may be appending to it.
             if originals and VERSION.fullmatch(wanted.version):
                 with suppress(FileNotFoundError):
                     descriptor = os.open(

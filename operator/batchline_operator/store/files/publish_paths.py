@@ -1,4 +1,4 @@
-"""Where the store keeps what it knows of an attempt's files. docs/store.md has the format."""
+"""The paths on the volume that an attempt's fetches and publishes use. docs/store.md has the format."""
 
 from __future__ import annotations
 
@@ -15,15 +15,15 @@ from batchline_operator.store.repository import Repository
 
 
 class PublishPaths(NamedTuple):
-    """All that it takes to complete a publish, even once its attempt is gone. From the volume's root."""
+    """The paths needed to complete a publish, even once its attempt is gone. Relative to the volume."""
 
     trees: WritableFolders
     drafts: str
     checkpoint: str
     written: str
-    """Lists the paths that the step or partition has published."""
+    """The file that lists the paths that the step or partition has published."""
     originals: str | None
-    """For a partition: holds the files that it replaces, which the others have yet to see as they were."""
+    """For a partition: the folder that keeps the files it replaces, for the other partitions to fetch."""
 
     @classmethod
     def of(cls, volume: Path, task: Task) -> PublishPaths:
@@ -55,12 +55,12 @@ def written_name(since: int | str) -> str:
 
 
 def written_line(path: str) -> bytes:
-    """The newline comes first, in case a server died in the middle of the last line."""
+    """A line for the `written` list. Its newline comes first, in case a server died within the last line."""
     return b"\n" + json.dumps(path).encode()
 
 
 def written_paths(lists: Iterable[Path], start: int = 0, end: int | None = None) -> Iterator[str]:
-    """`start` and `end` are sizes that the list once had."""
+    """Yield the paths in these `written` lists. `start` and `end` are sizes that a list once had."""
     for path in lists:
         with path.open("rb") as lines:
             lines.seek(start)

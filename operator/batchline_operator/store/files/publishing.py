@@ -1,8 +1,8 @@
 """Puts staged changes and their checkpoint in place, all or nothing.
 
 The commit point is one rename, of the staged folder from the attempt's drafts to `publishing/`. A fenced
-attempt has no drafts, so the file system refuses it. Whoever then finds that folder completes it, by steps
-that can all be repeated.
+attempt has no drafts, so the file system refuses that rename. Any server that then finds the folder in
+`publishing/` completes the publish, by steps that can all be repeated.
 """
 
 from __future__ import annotations
@@ -42,11 +42,11 @@ from batchline_operator.store.repository import Repository
 PUBLISHING = "publishing"
 CHECKPOINT = "checkpoint.json"
 VERSIONS = "versions.txt"
-"""The new version of each entry, one a line. It is the answer, also to a request that is sent again."""
+"""Holds the new version of each entry, one a line. It is the reply, also to a request that is sent again."""
 
 
 def publish(volume: Path, task: Task, number: int, serial: int, checkpoint: Checkpoint | None) -> BinaryIO:
-    """Make an upload the commit with this number, and return the versions. May raise RefusedFilesError."""
+    """Commit a staged upload under this number, and return the new versions. May raise RefusedFilesError."""
     paths = PublishPaths.of(volume, task)
     with locked_work_folder(volume, task.work):
         commit = Repository(volume, task.key).drafts.begin_commit(number)
@@ -77,7 +77,7 @@ def complete_pending(volume: Path, key: AttemptKey) -> None:
 
 @contextmanager
 def locked_work_folder(volume: Path, work: str) -> Iterator[None]:
-    """Within the block, no publish is half done for the jobs that have this work folder, by any server."""
+    """Lock a work folder against all servers, and first complete any half-done publish of its jobs."""
     durable.make_folder(volume / PUBLISHING)
     with _locked(volume / PUBLISHING / f"{work}.lock"):
         for name in os.listdir(volume / PUBLISHING):
@@ -88,7 +88,7 @@ def locked_work_folder(volume: Path, work: str) -> Iterator[None]:
 
 @contextmanager
 def _locked(path: Path) -> Iterator[None]:
-    """The kernel frees the lock of a server that is killed. Its file is there only while it is held."""
+    """Hold a file lock, whose file exists only meanwhile. The kernel frees the lock of a killed server."""
     while True:
         with opened(os.open(path, os.O_RDWR | os.O_CREAT, 0o666)) as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
@@ -128,7 +128,10 @@ def _complete(volume: Path, committed: Path) -> None:
 
 
 class _Completion:
-    """There is no going back, so it replaces whatever a step with a mount has put in the way meanwhile."""
+    """Puts a committed publish in place.
+
+    It cannot be undone, so it replaces anything that a step with a mount has put in the way meanwhile.
+    """
 
     def __init__(self, volume: Path, paths: PublishPaths, committed: Path) -> None:
         self._volume, self._paths, self._committed = volume, paths, committed
@@ -148,7 +151,7 @@ class _Completion:
             durable.sync_folder((self._volume / self._paths.checkpoint).parent)
 
     def _apply(self, entry: FileEntry, content: Path) -> str:
-        """Returns the new version."""
+        """Put one change in place, and return the path's new version."""
         path = entry.path
         with (
             unless_absent(),
@@ -188,6 +191,7 @@ class _Completion:
             self._sync(file)
 
     def _keep_original(self, current: FileEntry, folder: int, name: str) -> None:
+        """Set aside a file that a partition replaces, so that the others can still fetch it."""
         if self._paths.originals and self._paths.trees.root_of(current.path) != self._paths.trees.own:
             durable.make_folder(originals := self._volume / self._paths.originals)
             os.rename(name, originals / current.version, src_dir_fd=folder)
@@ -195,7 +199,7 @@ class _Completion:
                 self._syncer.add(kept)
 
     def _finish_folders(self) -> None:
-        """Last, since a folder's time changes with what is put in it."""
+        """Set the folders' modes and times, and sync them. Last, since adding a file changes the time."""
         synced = ""
         for entry in _changes(self._committed):
             if entry.kind is FileKind.FOLDER or (not entry.start and dirname(entry.path) != synced):
@@ -223,7 +227,7 @@ class _Completion:
 
 
 def _remove_unless_in_use(current: FileEntry, folder: int, name: str) -> None:
-    """A folder stays if it holds files that the step never had."""
+    """Remove a file or an empty folder. A folder stays if it holds files that the step never had."""
     try:
         (os.rmdir if current.kind is FileKind.FOLDER else os.unlink)(name, dir_fd=folder)
     except OSError as error:

@@ -1,4 +1,4 @@
-"""Takes an attempt's changes into its drafts folder, where they have no effect yet."""
+"""Receives an attempt's changed files into its drafts folder, where they have no effect until published."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ from batchline_operator.store.files.syncing import Syncer
 from batchline_operator.store.files.trees import PATH_BYTES, RefusedFilesError, VolumeTrees, too_deep
 
 CHANGES = "changes.jsonl"
-"""The places, and then the entries. The content of each is beside it, named by its number."""
+"""Holds the PublishPaths, then one entry a line. Each entry's content is beside it, named by its number."""
 STAGED, PUBLISHED, UPLOAD = "staged", "published", "upload"
 LINE_BYTES = 1 << 16
 WRITE_BEHIND_BYTES = 1 << 24
@@ -32,12 +32,13 @@ FIELD_TYPES = (str, FileKind, str, int, int, int, str, int, bool)
 
 
 def check_room(volume: Path, size: int) -> None:
+    """Raise ENOSPC if the volume has fewer bytes free."""
     if size > shutil.disk_usage(volume).free:
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
 
 class Upload:
-    """`serial` grows with each of an attempt's uploads. A later one makes the earlier ones void."""
+    """One upload of changed files. `serial` grows with each of an attempt's, and voids the earlier ones."""
 
     def __init__(self, volume: Path, paths: PublishPaths, serial: int) -> None:
         self._trees, self._syncer = VolumeTrees(volume, paths.trees), Syncer(volume)
@@ -56,7 +57,7 @@ class Upload:
         self._left = 0
 
     def receive(self, pieces: Iterable[bytes]) -> None:
-        """Take the next bytes of the request. Raises one of MALFORMED for rubbish."""
+        """Take the next bytes of the request. Raises one of MALFORMED if they are not a valid upload."""
         for piece in pieces:
             self._receive(piece)
 
@@ -75,6 +76,7 @@ class Upload:
                 self._begin(self._checked(FileEntry.decode(line)))
 
     def finish(self) -> None:
+        """Make the upload durable, and stage it for `publish`."""
         if self._receiving or self._line:
             raise ValueError("it ends in the middle of a file")
         self._changes.flush()

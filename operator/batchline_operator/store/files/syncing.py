@@ -11,7 +11,7 @@ _syncfs = getattr(ctypes.CDLL(None, use_errno=True), "syncfs", None)
 
 
 class Syncer:
-    """It syncs the first few files one by one. Past those, it is quicker to sync their whole file system."""
+    """Syncs the first few files one by one. For more, it is quicker to sync their whole file system once."""
 
     def __init__(self, volume: Path) -> None:
         self._volume, self._count = volume, 0

@@ -1,4 +1,4 @@
-"""Reaches the files in an attempt's folders, and never follows a link."""
+"""Opens and walks the files in an attempt's folders, never following a symbolic link."""
 
 from __future__ import annotations
 
@@ -29,15 +29,17 @@ PATH_BYTES = 4095
 
 
 class RefusedFilesError(Exception):
-    """The step's files break a rule. The message is a sentence for its author."""
+    """The step's files break a rule. The message is a sentence for the step's author."""
 
 
 class VolumeTrees:
+    """An attempt's folders on the volume. A path outside them is refused."""
+
     def __init__(self, volume: Path, trees: WritableFolders) -> None:
         self.volume, self.trees = volume, trees
 
     def split(self, path: str) -> tuple[str, list[str]]:
-        """The tree's root, and the names below it. Raises ValueError for a path that is in none."""
+        """Split a path into its tree's root and the names below. Raises ValueError if it is in no tree."""
         root = self.trees.root_of(path)
         names = path[len(root) + 1 :].split("/") if root else []
         if root is None or "\0" in path or {"", ".", ".."} & {*names}:
@@ -48,7 +50,10 @@ class VolumeTrees:
 
     @contextmanager
     def parent(self, path: str, *, make: bool = False) -> Iterator[tuple[int, str]]:
-        """The open folder that holds the path, and the name in it. `make` replaces whatever is in the way."""
+        """Open the folder that holds the path, and yield it with the path's last name.
+
+        `make` creates missing folders, in place of whatever is in the way.
+        """
         root, (*names, last) = self.split(path)
         if make:
             durable.make_folder(self.volume / root)
@@ -63,19 +68,20 @@ class VolumeTrees:
             os.close(folder)
 
     def find(self, path: str) -> FileEntry:
+        """The entry at this path, whose kind is GONE if nothing is there."""
         with unless_absent(), self.parent(path) as (folder, name):
             return entry_at(folder, name, path)
         return FileEntry(path, FileKind.GONE)
 
     def open(self, path: str) -> int | None:
-        """A descriptor for reading, if the path is a file's."""
+        """Open a file for reading, and return its descriptor. None if the path is not a plain file."""
         with unless_absent(), self.parent(path) as (folder, name):
             if entry_at(folder, name, path).kind is FileKind.FILE:
                 return os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)
         return None
 
     def walk(self, path: str, selection: FileSelection) -> Iterator[FileEntry]:
-        """What is selected in a root or folder, each after the folders that it is in."""
+        """Yield the selected entries in a root or folder, each after the folders that contain it."""
         with unless_absent():
             if path in self.trees:
                 yield from self._walk(None, str(self.volume / path), path, selection, 0)
@@ -104,6 +110,7 @@ class VolumeTrees:
 
 
 def too_deep(trees: WritableFolders, path: str) -> str:
+    """The message for a path that is nested too deeply to be copied."""
     return (
         f"{trees.display_path(path)[:100]}... has folders more than {MAX_DEPTH} deep, which cannot be "
         f"copied. Flatten them, or {USE_SHARED}."
@@ -111,7 +118,10 @@ def too_deep(trees: WritableFolders, path: str) -> str:
 
 
 def version_of(stats: os.stat_result) -> str:
-    """It needs no index, so it also tells of a change that was made by hand or through a mount."""
+    """A file's version, made from its inode, size and times.
+
+    It needs no index, so it also shows a change that was made by hand or through a mount.
+    """
     if stat.S_ISDIR(stats.st_mode):
         return ANY_FOLDER
     return f"{stats.st_ino}.{stats.st_size}.{stats.st_mtime_ns}.{stats.st_ctime_ns}"
@@ -127,7 +137,7 @@ def entry_at(folder: int, name: str, path: str) -> FileEntry:
 
 
 def open_folder(parent: int, name: str) -> int:
-    """Makes it if need be, in place of any file or link of that name."""
+    """Open a subfolder, first making it if need be, in place of any file or link of that name."""
     with unless_absent():
         return os.open(name, FOLDER, dir_fd=parent)
     remove(parent, name)
@@ -154,7 +164,7 @@ def opened(descriptor: int) -> Iterator[int]:
 
 @contextmanager
 def unless_absent() -> Iterator[None]:
-    """Leaves the block if a path is missing, or goes through a file or a link."""
+    """Leave the block quietly if a path is missing, or goes through a file or a link."""
     try:
         yield
     except OSError as error:
