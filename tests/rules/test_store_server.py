@@ -163,7 +163,7 @@ def test_the_server_takes_over_a_jobs_tolerations_but_none_that_would_defeat_a_d
 
 
 @pytest.mark.parametrize(
-    ("found", "complaint", "words", "timed"),
+    ("found", "warning", "words", "timed"),
     [
         (None, "", "", False),
         (server(), "", "", False),
