@@ -5,7 +5,7 @@ READY := .venv/ready
 CONSOLE_LINT := operator/console-lint
 NODE_BIN := $(CONSOLE_LINT)/node_modules/.bin
 NODE_READY := $(CONSOLE_LINT)/node_modules/ready
-RUNNER_PYTHONS := .tools/python3.10 .tools/python3.13
+RUNNER_PYTHONS := .tools/python3.10 .tools/python3.13 .tools/python3.14
 VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' pyproject.toml)
 TAG ?= $(VERSION)
 ENGINE ?= docker

@@ -15,6 +15,7 @@ jobs:
         with:
           python-version: |
             3.10
+            3.14
             3.13
       - uses: azure/setup-helm@v4
       - uses: helm/kind-action@v1

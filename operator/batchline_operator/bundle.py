@@ -17,14 +17,16 @@ from batchline.protocol.runner_paths import POD_PATHS
 from batchline_operator.control.names import MANAGED
 
 # What a step imports as it starts comes compiled too. Another version of Python passes over that.
-NOT_AT_THE_START = (
+NOT_PRECOMPILED = (
     "batchline/sdk/chunks/",
     "batchline/flow/engine",
     "batchline/flow/checks",
+    "batchline/flow/outcome",
+    "batchline/flow/splits",
 )
 # The zip must fit a ConfigMap's 1 MiB, and each node fetches it, so it is compressed. What any tool's Python
 # loads is stored plain, since that may lack zlib.
-PLAIN = "batchline/runner/startup/"
+UNCOMPRESSED = "batchline/runner/startup/"
 UNCHECKED_HASH = b"\1\0\0\0"
 
 
@@ -33,9 +35,9 @@ def runner_zip() -> bytes:
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
         for name, source in _sources().items():
-            method = zipfile.ZIP_STORED if name.startswith(PLAIN) else zipfile.ZIP_DEFLATED
+            method = zipfile.ZIP_STORED if name.startswith(UNCOMPRESSED) else zipfile.ZIP_DEFLATED
             archive.writestr(zipfile.ZipInfo(name), source, method)
-            if not name.startswith(NOT_AT_THE_START):
+            if not name.startswith(NOT_PRECOMPILED):
                 code = compile(source, str(POD_PATHS.bundle / name), "exec", dont_inherit=True)
                 header = MAGIC_NUMBER + UNCHECKED_HASH + source_hash(source)
                 archive.writestr(zipfile.ZipInfo(f"{name}c"), header + marshal.dumps(code), method)

@@ -2,10 +2,10 @@ import pytest
 
 from batchline.protocol.stop import Stop
 from tests.support import ROOT
-from tests.support.runners import Runner
+from tests.support.runners import PYTHON_VERSIONS, Runner
 
 
-@pytest.fixture(params=["3.10", "3.13"])
+@pytest.fixture(params=PYTHON_VERSIONS)
 def python(request):
     path = ROOT / ".tools" / f"python{request.param}"
     assert path.exists(), f"run `make test`, or `make {path.relative_to(ROOT)}`"

@@ -7,7 +7,7 @@ import pytest
 from batchline.protocol.stop import Stop
 from tests.support import ROOT, app, is_alive, message_ids, until
 from tests.support.endings import DONE, crash
-from tests.support.runners import Runner
+from tests.support.runners import PYTHON_VERSIONS, Runner
 
 LATE = """
     import atexit, batchline, multiprocessing, os, queue, socket, subprocess, sys, threading, time
@@ -141,7 +141,7 @@ SPECS = {
 }
 
 
-@pytest.fixture(scope="module", params=["3.10", "3.13"])
+@pytest.fixture(scope="module", params=PYTHON_VERSIONS)
 def runners(request, tmp_path_factory):
     python, runners = (ROOT / ".tools" / f"python{request.param}").resolve(), {}
     for name, spec in SPECS.items():

@@ -6,12 +6,18 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
+import pytest
+
 from batchline.protocol.stop import Stop
 from batchline_operator.control.job.execution import ExecutionOptions, advance
 from batchline_operator.local.runner_process import Host, RunnerProcess
 from batchline_operator.local.store_server import LocalServer
 from tests.support import printed, until
 from tests.support.decisions import new_job
+
+# The runner uses CPython's private functions, so it is tested on the oldest Python that it supports and on
+# the newest. `make chaos` adds the default image's, which lies between them.
+PYTHON_VERSIONS = ["3.10", pytest.param("3.13", marks=pytest.mark.exhaustive), "3.14"]
 
 _servers = {}
 """By volume: its server, and its runners."""

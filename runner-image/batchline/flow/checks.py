@@ -35,11 +35,11 @@ def node_lists_with_places(plan: Plan) -> list[tuple[Place, Sequence[Node]]]:
 
 def first_problem(plan: Plan) -> Problem | None:
     # Each check relies on those before it.
-    checks = (_names, _splits, _targets, _routes)
+    checks = (_duplicate_names, _split_problems, _unknown_targets, _cycles_and_unreachable_nodes)
     return next((problem for check in checks for problem in check(plan)), None)
 
 
-def _each(plan: Plan) -> Iterator[tuple[Place, Node, Sequence[Node]]]:
+def _nodes_with_places(plan: Plan) -> Iterator[tuple[Place, Node, Sequence[Node]]]:
     return (
         ((*place, index), node, nodes)
         for place, nodes in node_lists_with_places(plan)
@@ -47,17 +47,17 @@ def _each(plan: Plan) -> Iterator[tuple[Place, Node, Sequence[Node]]]:
     )
 
 
-def _names(plan: Plan) -> Iterator[Problem]:
+def _duplicate_names(plan: Plan) -> Iterator[Problem]:
     seen = set()
-    for place, node, _ in _each(plan):
+    for place, node, _ in _nodes_with_places(plan):
         if node.name in seen:
             yield Problem(f"the name {node.name} is used twice", (*place, "name"))
         seen.add(node.name)
 
 
-def _splits(plan: Plan) -> Iterator[Problem]:
+def _split_problems(plan: Plan) -> Iterator[Problem]:
     used = set()
-    for place, node, _ in _each(plan):
+    for place, node, _ in _nodes_with_places(plan):
         for index, flow in enumerate(node.split):
             if flow not in plan.flows:
                 yield Problem(
@@ -80,8 +80,8 @@ def _splits(plan: Plan) -> Iterator[Problem]:
             yield Problem(f"flow {flow} is never reached: {cause}", ("flows", index))
 
 
-def _targets(plan: Plan) -> Iterator[Problem]:
-    for place, node, nodes in _each(plan):
+def _unknown_targets(plan: Plan) -> Iterator[Problem]:
+    for place, node, nodes in _nodes_with_places(plan):
         names = [each.name for each in nodes]
         targets: list[tuple[str | None, Place]] = [(node.next, ("next",))]
         for index, transition in enumerate(node.transitions):
@@ -99,7 +99,7 @@ def _targets(plan: Plan) -> Iterator[Problem]:
             )
 
 
-def _routes(plan: Plan) -> Iterator[Problem]:
+def _cycles_and_unreachable_nodes(plan: Plan) -> Iterator[Problem]:
     for place, nodes in node_lists_with_places(plan)[:-1]:
         indexes = {node.name: index for index, node in enumerate(nodes)}
         sorter = TopologicalSorter[str]()

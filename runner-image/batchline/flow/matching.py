@@ -26,19 +26,23 @@ _COMPARISONS = {
 
 def matching_transition(node: Node, result: Result) -> Transition | None:
     """The first that matches what the application returned. A crash matches none."""
-    sound = result.phase is Phase.COMPLETED
+    is_completed = result.phase is Phase.COMPLETED
     # A failure among a split's flows or a step's partitions could hide others, so it counts as a crash.
-    if not (sound or (result.returned and not node.split and not node.partitioned)):
+    if not (is_completed or (result.returned and not node.split and not node.partitioned)):
         return None
-    return next((each for each in node.transitions if _matches(each, result, sound=sound)), None)
+    return next(
+        (each for each in node.transitions if _matches(each, result, is_completed=is_completed)), None
+    )
 
 
-def _matches(transition: Transition, result: Result, *, sound: bool) -> bool:
+def _matches(transition: Transition, result: Result, *, is_completed: bool) -> bool:
     if transition.when is None:
         return end_code_matches(transition.when_end_code or "", result.end_code or 0)
     # A wildcard must not hide a failure, unless the pattern asks for one, as FAIL* does.
     asks_for_it = says_failed(result.exit_status) and transition.when.upper().startswith("FAIL")
-    if not sound and (transition.catches_failure or ({"*", "?"} & set(transition.when) and not asks_for_it)):
+    if not is_completed and (
+        transition.catches_failure or ({"*", "?"} & set(transition.when) and not asks_for_it)
+    ):
         return False
     return fnmatchcase(result.exit_status, transition.when.replace("[", "[[]"))
 

@@ -23,6 +23,10 @@ class Phase(str, Enum):
         return self not in (Phase.PENDING, Phase.RUNNING, Phase.STOPPING)
 
 
+SEVERITY = (Phase.FAILED, Phase.STOPPED, Phase.COMPLETED)
+"""The phases of a result, worst first."""
+
+
 class Reason(str, Enum):
     WAITING = "Waiting"
     QUEUED = "Queued"

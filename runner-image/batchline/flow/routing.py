@@ -26,7 +26,7 @@ def route(node: Node, stored: Result, following: str, *, stop_has_fired: bool = 
     if transition := matching_transition(node, result):
         judged = _judged(result, transition)
     elif result.phase is Phase.COMPLETED:
-        return _onward(node, result, following)
+        return _route_without_transition(node, result, following)
     else:
         judged, catchers = result, (each for each in node.transitions if each.catches_failure)
         transition = next(catchers, None) if result.phase is Phase.FAILED else None
@@ -37,7 +37,7 @@ def route(node: Node, stored: Result, following: str, *, stop_has_fired: bool = 
     pauses_again = judged.phase is Phase.FAILED and not transition.restart_at
     if transition.finish is Phase.STOPPED and stop_has_fired and not pauses_again:
         return Route(judged, transition.restart_at or node.next or following, transition=transition)
-    return Route(judged, finish=_finishing(judged, transition), transition=transition)
+    return Route(judged, finish=_finish_result(judged, transition), transition=transition)
 
 
 def may_retry(node: Node, result: Result) -> bool:
@@ -64,7 +64,7 @@ def _judged(result: Result, transition: Transition) -> Result:
     return replace(result, phase=Phase.FAILED, reason=reason)
 
 
-def _onward(node: Node, result: Result, following: str) -> Route:
+def _route_without_transition(node: Node, result: Result, following: str) -> Route:
     if node.next or not node.routes_by_result:
         return Route(result, node.next or following)
     message = (
@@ -75,7 +75,7 @@ def _onward(node: Node, result: Result, following: str) -> Route:
     return Route(result, finish=failure)
 
 
-def _finishing(judged: Result, transition: Transition) -> Result:
+def _finish_result(judged: Result, transition: Transition) -> Result:
     assert transition.finish
     exit_status = transition.exit_status or judged.exit_status
     message = f"Its transition ({transition}) finished the run as {transition.finish.value}. {judged.message}"

@@ -61,27 +61,29 @@ def main(assignment: Assignment, paths: RunnerPaths, channel: int) -> None:
         supervisor.tell(Topic.LEFTOVER_THREADS, report.shorten(", ".join(threads), 200))
 
     interpreter.flush_output()
-    exit_wait.limit(code, call.watch.finish_pools if result.returned else lambda: None, announce)
+    exit_wait.make_interruptible(
+        code, call.detector.finish_pools if result.returned else lambda: None, announce
+    )
     call.tell(result)
 
 
-def _cut(message: str) -> str:
+def _shorten_for_channel(message: str) -> str:
     """Far longer than a report takes, so that a secret is hidden before any cut can split it."""
     return report.shorten(message, 40_000)
 
 
-class _KeeperOfDoneWork(ServerProgressStore):
+class _GuardedProgressStore(ServerProgressStore):
     """Refuses to commit after work was lost, since a restart would then pass that work by."""
 
     def __init__(
-        self, assignment: Assignment, paths: RunnerPaths, supervisor: Sender, watch: LostWorkDetector
+        self, assignment: Assignment, paths: RunnerPaths, supervisor: Sender, detector: LostWorkDetector
     ) -> None:
         super().__init__(assignment, paths, supervisor)
-        self._watch = watch
+        self._detector = detector
 
     def save(self, checkpoint: Checkpoint, *, may_wait: bool = False) -> None:
-        if self._watch.first:
-            raise RuntimeError(f"nothing more can be committed. {self._watch.first}")
+        if self._detector.first_loss:
+            raise RuntimeError(f"nothing more can be committed. {self._detector.first_loss}")
         super().save(checkpoint, may_wait=may_wait)
 
 
@@ -91,9 +93,9 @@ class Call:
     def __init__(
         self, assignment: Assignment, paths: RunnerPaths, supervisor: Sender, code: ApplicationCode
     ) -> None:
-        self.watch = LostWorkDetector(code, self._report)
-        self._job = Context(os.environ, _KeeperOfDoneWork(assignment, paths, supervisor, self.watch))
-        self._told: Result | None = None
+        self.detector = LostWorkDetector(code, self._report)
+        self._job = Context(os.environ, _GuardedProgressStore(assignment, paths, supervisor, self.detector))
+        self._sent_result: Result | None = None
         self._task, self._paths, self._supervisor, self._pid = assignment.task, paths, supervisor, os.getpid()
         self._error: BaseException | None = None
         # The application may point its stderr elsewhere, but a traceback belongs in the joblog.
@@ -110,39 +112,43 @@ class Call:
         result = self._call(function)
         if os.getpid() != self._pid:
             return result
-        if result.returned and (loss := self.watch.first):  # Listeners must not take it for a success.
+        if result.returned and (
+            loss := self.detector.first_loss
+        ):  # Listeners must not take it for a success.
             result, self._error = failed(Reason.EXCEPTION, str(loss)), loss
-        result = self._notify(result)
-        self.watch.function_returned()
+        result = self._run_listeners(result)
+        self.detector.function_returned()
         return self._with_context(result)
 
     def tell(self, result: Result) -> None:
-        self._told = result
-        self._supervisor.tell(Topic.RESULT, replace(result, message=_cut(result.message)).to_json())
+        self._sent_result = result
+        self._supervisor.tell(
+            Topic.RESULT, replace(result, message=_shorten_for_channel(result.message)).to_json()
+        )
 
     def conclude(self) -> None:
         """The last exit handler. Threads may have lost work, or set outputs, since the function returned."""
-        if self._told and os.getpid() == self._pid:
-            self.watch.close(check=self._told.returned)
-            if (result := self._with_context(self._told)) != self._told:
+        if self._sent_result and os.getpid() == self._pid:
+            self.detector.close(check=self._sent_result.returned)
+            if (result := self._with_context(self._sent_result)) != self._sent_result:
                 self.tell(result)
 
     def _report(self, loss: Loss) -> None:
         if self._supervisor.is_open():
             if loss.__cause__:
-                self._show(loss.__cause__)
-            self._supervisor.tell(Topic.LOST_WORK, _cut(str(loss)))
+                self._log_traceback(loss.__cause__)
+            self._supervisor.tell(Topic.LOST_WORK, _shorten_for_channel(str(loss)))
 
     def _with_context(self, result: Result) -> Result:
-        job, stage = self._job, internals_of(self._job, "counts")
+        job, internals = self._job, internals_of(self._job, "counts")
         if result.returned:
             result = with_exit_status(result, job.exit_status or result.exit_status)
             result = replace(result, outputs=dict(job.outputs))
-        committed = stage.saved.items if stage.saved else None
-        return replace(result, items=committed and committed + stage.uncommitted)
+        committed = internals.saved.items if internals.saved else None
+        return replace(result, items=committed and committed + internals.uncommitted)
 
     def _load(self, module: str, name: str) -> Callable[[], object] | Result:
-        if message := name_clashes.refusal(module, self._paths.source):
+        if message := name_clashes.reason_to_refuse(module, self._paths.source):
             return failed(Reason.ENTRY_POINT_NOT_FOUND, message)
         try:
             __import__(module)  # Unlike importlib's, its tracebacks leave out the import machinery.
@@ -168,7 +174,7 @@ class Call:
             hint = " Leave `.py` out of `run`." if module.endswith(".py") else ""
             message = f"No module named {module} is in `source`, installed or in the working directory.{hint}"
             return failed(Reason.ENTRY_POINT_NOT_FOUND, message)
-        result = failed(Reason.IMPORT_FAILED, self._show(error))
+        result = failed(Reason.IMPORT_FAILED, self._log_traceback(error))
         if isinstance(error, SystemExit):
             return result.noting(f"(Module {module} exited on import. Run a script with `command`.)")
         return result
@@ -190,20 +196,20 @@ class Call:
             return stopped(Reason.REQUESTED, "")
         except BaseException as error:
             self._error = error
-            return failed(Reason.EXCEPTION, self._show(error))
+            return failed(Reason.EXCEPTION, self._log_traceback(error))
 
-    def _notify(self, result: Result) -> Result:
+    def _run_listeners(self, result: Result) -> Result:
         job = self._job
         if job.exit_status is None or not result.returned:
             job.exit_status = result.exit_status
         errors = run_listeners(job, result.end_code, self._error)
-        shown = [self._show(error) for error in errors]
+        shown = [self._log_traceback(error) for error in errors]
         if result.returned and errors:
             own = isinstance(errors[0], VanishingOutputError)
             return failed(Reason.EXCEPTION, shown[0] if own else f"An after_step listener raised {shown[0]}")
         return result
 
-    def _show(self, error: BaseException) -> str:
+    def _log_traceback(self, error: BaseException) -> str:
         """Put the traceback in the joblog, and return its last line."""
         shown = traceback.TracebackException.from_exception(error)
         # Our own frames only bury the application's.

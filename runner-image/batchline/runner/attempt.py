@@ -12,17 +12,17 @@ from dataclasses import replace
 from datetime import datetime, timezone
 
 from batchline.flow.attempts import Record
-from batchline.flow.results import PAST_DEADLINE, Reason, Result, failed, stopped
+from batchline.flow.results import Reason, Result, failed, stopped
 from batchline.protocol import outputs, report, variables
 from batchline.protocol.messages import Message
 from batchline.protocol.runner_paths import RunnerPaths
 from batchline.protocol.task import Assignment
-from batchline.runner import launch, process_tree
+from batchline.runner import deadlines, eviction, launch, process_tree
 from batchline.runner.attempt_client import AttemptClient, Clients
 from batchline.runner.joblog import JoblogWriter
 from batchline.runner.progress_client import digests
 from batchline.runner.redaction import Secrets
-from batchline.runner.stop_triggers import StopTriggers, is_overdue
+from batchline.runner.stop_triggers import StopTriggers
 from batchline.runner.store_client import (
     FencedError,
     RefusedFilesError,
@@ -32,11 +32,11 @@ from batchline.runner.store_client import (
 )
 from batchline.runner.supervisor import SupervisedAttempt, supervise
 from batchline.runner.work_files import WorkFiles
-from batchline.volume.checkpoint import Checkpoint, with_progress
+from batchline.volume.checkpoint import with_progress
 
 NEARLY_FULL_BYTES = 2**20
-# How long a step that has been stopped waits for the server, and how long a pod does after its grace period.
-LAST_WAIT_SECONDS = 10
+# How long a step that has been stopped waits for the server.
+WAIT_AFTER_STOP_SECONDS = 10
 FULL_VOLUME_PAUSE_SECONDS = 2
 
 
@@ -49,17 +49,17 @@ def run(
     write_report: Callable[[Record], None],
 ) -> Result | None:
     """Returns the result if the store has it."""
-    with closing(AttemptClient(assignment, paths, clients, files, triggers.signals)) as session:
-        return _Attempt(assignment, paths, triggers, session, files, write_report).run()
+    with closing(AttemptClient(assignment, paths, clients, files, triggers.signals)) as client:
+        return _AttemptRunner(assignment, paths, triggers, client, files, write_report).run()
 
 
-class _Attempt:
+class _AttemptRunner:
     def __init__(
         self,
         assignment: Assignment,
         paths: RunnerPaths,
         triggers: StopTriggers,
-        session: AttemptClient,
+        client: AttemptClient,
         files: WorkFiles,
         write_report: Callable[[Record], None],
     ) -> None:
@@ -69,29 +69,29 @@ class _Attempt:
             paths,
             triggers,
         )
-        self._session, self._files, self._write_report = session, files, write_report
+        self._client, self._files, self._write_report = client, files, write_report
         self._secrets = Secrets(os.environ)
-        self._joblog = JoblogWriter(self._task.name, session.log.add, hide=self._secrets.hide)
+        self._joblog = JoblogWriter(self._task.name, client.log.add, hide=self._secrets.hide)
         self._record, self._has_run = assignment.record, False
 
     def run(self) -> Result | None:
-        result = self._note(self._secrets.cleaned(self._run()))
+        result = self._write_to_report(self._secrets.cleaned(self._run()))
         try:
             if self._has_run:
-                result = self._note(self._published(result))
-            self._conclude(result)
-            self._session.send_log(self._may_wait)
-            if (error := self._session.log.error) and result.reason is not Reason.SYSTEM_ERROR:
-                result = self._note(result.noting(f"The joblog is incomplete: {error}"))
-            self._until_there_is_room(lambda: self._session.finish(self._record, self._may_wait))
+                result = self._write_to_report(self._publish_files(result))
+            self._log_result(result)
+            self._client.send_log(self._may_wait)
+            if (error := self._client.log.error) and result.reason is not Reason.SYSTEM_ERROR:
+                result = self._write_to_report(result.noting(f"The joblog is incomplete: {error}"))
+            self._retry_while_volume_is_full(lambda: self._client.finish(self._record, self._may_wait))
         except StoreError as error:
             self._joblog.say(Message.NOT_RECORDED, f"The result could not be recorded. {error}")
             return None
         return result
 
-    def _note(self, result: Result) -> Result:
+    def _write_to_report(self, result: Result) -> Result:
         """Put the result in the report, in case the pod goes before the store has it."""
-        result = with_progress(result, self._session.checkpoint)
+        result = with_progress(result, self._client.checkpoint)
         if result != self._record.result:
             ended = self._record.ended or datetime.now(timezone.utc)
             self._record = report.with_message_fitted(replace(self._record, ended=ended, result=result))
@@ -100,16 +100,16 @@ class _Attempt:
 
     def _may_wait(self, seconds: float) -> bool:
         """Whether a step that has ended goes on waiting for the server. Unless told to leave, it does."""
-        order, result = self._triggers.stop(), self._record.result
+        trigger, result = self._triggers.current(), self._record.result
         terminated_at = self._triggers.signals.terminated_at
         assert result
-        if (self._session.gave_up and not result.returned) or (order and order.at_once):
+        if (self._client.gave_up and not result.returned) or (trigger and trigger.at_once):
             return False
         if terminated_at is not None:
-            return time.monotonic() < terminated_at + self._task.grace_seconds + LAST_WAIT_SECONDS
-        return order is None or result.returned or seconds < LAST_WAIT_SECONDS
+            return eviction.may_wait_for_server(terminated_at, self._task.grace_seconds)
+        return trigger is None or result.returned or seconds < WAIT_AFTER_STOP_SECONDS
 
-    def _until_there_is_room(self, request: Callable[[], None]) -> None:
+    def _retry_while_volume_is_full(self, request: Callable[[], None]) -> None:
         """Finished work is never discarded, so it waits for room on the volume as it does for the server."""
         began = time.monotonic()
         while True:
@@ -121,10 +121,10 @@ class _Attempt:
                     raise
             time.sleep(FULL_VOLUME_PAUSE_SECONDS)
 
-    def _published(self, result: Result) -> Result:
+    def _publish_files(self, result: Result) -> Result:
         """Publish the step's files, and return its result in the light of that."""
         try:
-            self._until_there_is_room(lambda: self._session.publish_at_the_end(self._may_wait))
+            self._retry_while_volume_is_full(lambda: self._client.publish_at_the_end(self._may_wait))
         except (ServerUnavailableError, FencedError):
             raise
         except StoreError as error:
@@ -155,18 +155,17 @@ class _Attempt:
         process_tree.adopt_orphans()
         self._has_run = True
         result = supervise(
-            SupervisedAttempt(self._assignment, self._paths, self._joblog, self._triggers, self._session),
+            SupervisedAttempt(self._assignment, self._paths, self._joblog, self._triggers, self._client),
             sources,
         )
-        if refusal := self._session.refusal:
+        if refusal := self._client.refusal:
             return failed(Reason.EXCEPTION, refusal)
         if result.reason is Reason.EXCEPTION and self._volume_is_full():
-            is_copy = task.work_dir_mode == "Copied" and not self._session.log.error
+            is_copy = task.work_dir_mode == "Copied" and not self._client.log.error
             disk = "disk that holds the copy of work_dir" if is_copy else "volume"
             return stopped(Reason.SYSTEM_ERROR, f"The {disk} is full. {result.message}")
-        if result.resumable:  # Without a checkpoint, going on would be starting again.
-            before, after = _position(self._assignment.checkpoint), _position(self._session.checkpoint)
-            return replace(result, resumable=after is not None, stalled=after is not None and after == before)
+        if result.resumable:
+            return eviction.apply_checkpoint(result, self._assignment.checkpoint, self._client.checkpoint)
         return self._with_written_outputs(result) if result.returned else result
 
     def _earlier_result(self) -> Result | None:
@@ -195,14 +194,14 @@ class _Attempt:
     def _fetch_files(self) -> Result | None:
         try:
             # Nothing runs unless its joblog can be written.
-            self._session.send_log(self._may_wait_to_begin)
-            if error := self._session.log.error:
+            self._client.send_log(self._may_wait_to_begin)
+            if error := self._client.log.error:
                 return stopped(Reason.SYSTEM_ERROR, f"The joblog cannot be written: {error}")
             return self._files.fetch(self._task, self._may_wait_to_begin, self._reason_not_to_run)
         except FencedError as error:
             return failed(Reason.LOST, str(error))
         except StoreError as error:
-            self._session.gave_up = isinstance(error, ServerUnavailableError) and not self._triggers.stop()
+            self._client.gave_up = isinstance(error, ServerUnavailableError) and not self._triggers.current()
             return self._reason_not_to_run() or stopped(
                 Reason.SYSTEM_ERROR, f"{error} The step had not begun."
             )
@@ -211,16 +210,14 @@ class _Attempt:
         return seconds < self._task.outage_seconds and not self._reason_not_to_run()
 
     def _reason_not_to_run(self) -> Result | None:
-        if order := self._triggers.stop():
-            untouched = order.result.noting("The step had not begun.")
-            evicted = untouched.reason is Reason.EVICTED
-            return replace(untouched, resumable=evicted, stalled=evicted)
-        return PAST_DEADLINE if is_overdue(self._task) else None
+        if trigger := self._triggers.current():
+            return eviction.mark_not_begun(trigger.result.noting("The step had not begun."))
+        return deadlines.check_deadline(self._task)
 
     def _volume_is_full(self) -> bool:
         with suppress(OSError):
             facts = os.statvfs(variables.for_task(self._task, self._paths)[variables.WORK_DIR])
-            return self._session.log.error is not None or facts.f_bavail * facts.f_frsize < NEARLY_FULL_BYTES
+            return self._client.log.error is not None or facts.f_bavail * facts.f_frsize < NEARLY_FULL_BYTES
         return False
 
     def _with_written_outputs(self, result: Result) -> Result:
@@ -236,7 +233,7 @@ class _Attempt:
             return failed(Reason.EXCEPTION, f"$BATCHLINE_OUTPUTS cannot be used: {error}.")
         return replace(result, outputs=values)
 
-    def _conclude(self, result: Result) -> None:
+    def _log_result(self, result: Result) -> None:
         if result.reason:
             self._joblog.say(
                 Message.for_reason(result.reason), f"{result.reason.value}: {report.shorten(result.message)}"
@@ -248,8 +245,3 @@ class _Attempt:
         self._joblog.say(
             Message.ENDED, f"Step {self._task.name} ended {result.phase.value}: {', '.join(facts)}"
         )
-
-
-def _position(checkpoint: Checkpoint | None) -> object:
-    """Where another attempt would go on, as a value to compare. None if it would start its work again."""
-    return (checkpoint.value, checkpoint.items) if checkpoint and checkpoint.has_position else None

@@ -29,7 +29,7 @@ from batchline.volume.checkpoint import Checkpoint
 HEARTBEAT_SECONDS = 1
 GATHER_SECONDS = 0.02
 LOOK_SECONDS = 0.05
-PASSED_ON = ("check-fence", "load-page", "save-page", "is-running", "shared", "share", "mark-written")
+FORWARDED_ROUTES = ("check-fence", "load-page", "save-page", "is-running", "shared", "share", "mark-written")
 
 
 class Clients(NamedTuple):
@@ -94,7 +94,7 @@ class AttemptClient:
         """Make a request for the application. The answer has a `value` or an `error`."""
         try:
             with self._lock, self._noting_the_fence():
-                if route in PASSED_ON:
+                if route in FORWARDED_ROUTES:
                     return {"value": self._clients.store.call(route, self._task.key, body, self._may_wait)}
                 if route == "changing":
                     return {"value": self._tell_of_changes()}
@@ -175,7 +175,7 @@ class AttemptClient:
         """An empty piece is the heartbeat, by which the runner learns that it has been fenced."""
         sent_at = 0.0
         while not self.fenced:
-            self._wait_for_news()
+            self._wait_for_output_or_change()
             if self._over:
                 return
             self.log.added.clear()
@@ -189,7 +189,7 @@ class AttemptClient:
                 time.sleep(GATHER_SECONDS / 4)
             sent_at = time.monotonic()
 
-    def _wait_for_news(self) -> None:
+    def _wait_for_output_or_change(self) -> None:
         """The server must hear of a first changed file before a kill can take it."""
         until = time.monotonic() + HEARTBEAT_SECONDS
         while not self._has_told_of_changes and self._files.is_copying and time.monotonic() < until:

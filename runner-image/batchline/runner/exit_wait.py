@@ -21,7 +21,7 @@ class _GivenUp(BaseException):
     pass
 
 
-def limit(
+def make_interruptible(
     code: ApplicationCode, wait_first: Callable[[], None], announce: Callable[[list[str]], None]
 ) -> None:
     """Let the supervisor end the wait. The exit then goes on, and closes files as usual.

@@ -44,7 +44,7 @@ def start(
         return ProcessTree(
             forking.fork(environment, partial(_call, application.main, assignment, paths), output, channel)
         )
-    if not name_clashes.among(sources):  # The watch's own imports would get such a file.
+    if not name_clashes.clashing_names(sources):  # The watch's own imports would get such a file.
         environment[variables.LOST_WORK_FILE] = str(paths.lost_work)
     process = subprocess.Popen(
         [*_with_script_found(task.command, paths, sources), *task.args],

@@ -22,7 +22,7 @@ from batchline.runner.work_files import WorkFiles
 
 # While the operator or the server is away, a runner that has done its work does not hold on to its pod.
 IDLE_SECONDS = 30
-COMPLAINT_SECONDS = 10
+WARN_AFTER_SECONDS = 10
 
 
 def main(root: str) -> int:
@@ -61,14 +61,16 @@ class _Runner:
             if result is None:
                 return report.NOT_RECORDED
             code, goes_on = report.exit_code(result), result.returned and not assignment.task.is_last
-            assignment = self._take(time.monotonic() + IDLE_SECONDS) if goes_on and self._is_fit() else None
+            assignment = (
+                self._take(time.monotonic() + IDLE_SECONDS) if goes_on and self._clean_pod() else None
+            )
         return code
 
     def _take(self, until: float) -> Assignment | None:
         """None if the runner is to leave. The server holds each request for a second at most."""
 
         def is_wanted() -> bool:
-            return time.monotonic() < until and not self._triggers.stop()
+            return time.monotonic() < until and not self._triggers.current()
 
         while is_wanted():
             try:
@@ -76,7 +78,7 @@ class _Runner:
                     "take",
                     None,
                     {"process": self._identity},
-                    lambda away: away < COMPLAINT_SECONDS and is_wanted(),
+                    lambda away: away < WARN_AFTER_SECONDS and is_wanted(),
                 )
             except ServerUnavailableError as error:
                 with suppress(OSError):
@@ -96,7 +98,7 @@ class _Runner:
         except OSError:
             return lambda: False
 
-    def _is_fit(self) -> bool:
+    def _clean_pod(self) -> bool:
         with suppress(OSError):
             return self._restore is not None and self._restore()
         return False

@@ -11,15 +11,15 @@ from pathlib import Path
 TAKEN = sys.stdlib_module_names | {"batchline"}
 
 
-def among(sources: Collection[str]) -> list[str]:
+def clashing_names(sources: Collection[str]) -> list[str]:
     """The top-level files and folders of `source` that have such a name."""
     tops = {"".join(name.partition("/")[:2]) for name in sources if name.endswith(".py")}
     return sorted(top for top in tops if top.removesuffix(".py").removesuffix("/") in TAKEN)
 
 
-def hint(sources: Collection[str]) -> str:
+def failure_hint(sources: Collection[str]) -> str:
     """A sentence for a failed step's message, or nothing. Such a file breaks imports far from itself."""
-    clashes = among(sources)
+    clashes = clashing_names(sources)
     if not clashes:
         return ""
     return (
@@ -28,12 +28,14 @@ def hint(sources: Collection[str]) -> str:
     )
 
 
-def refusal(module: str, source: Path) -> str | None:
+def reason_to_refuse(module: str, source: Path) -> str | None:
     """Why a `run` step must not begin: it asks for a module of its own, and would get another."""
-    entry = module.partition(".")[0]
+    top_module = module.partition(".")[0]
     for folder in (source, Path.cwd()):
-        if file := _hidden_file(entry, folder):
-            return f"Rename {file}: Python has another module named {entry}, which would run in its place."
+        if file := _hidden_file(top_module, folder):
+            return (
+                f"Rename {file}: Python has another module named {top_module}, which would run in its place."
+            )
     for name in {path.stem for path in source.iterdir()} & sys.stdlib_module_names:
         if (file := _hidden_file(name, source)) and (importer := next(_importers(name, source), None)):
             return f"Rename {file}: `import {name}` in {importer} would get Python's own module of that name."

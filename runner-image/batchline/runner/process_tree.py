@@ -60,14 +60,14 @@ def _prctl(option: int, value: int) -> None:
 
 
 class ProcessTree:
-    def __init__(self, head: int) -> None:
-        self._head = head
+    def __init__(self, main_pid: int) -> None:
+        self._main_pid = main_pid
         self.exit_code: int | None = None
         """The step's own process's, or minus the signal that killed it. None while it runs."""
         self.background_failure: int | None = None
         """The exit code of a process that outlived the step's own, and then failed by itself."""
-        self._head_ended_at = float("inf")
-        self._offspring_signalled = False
+        self._main_ended_at = float("inf")
+        self._others_signalled = False
 
     def reap(self) -> bool:
         """Collect those that have ended, and tell whether any is left."""
@@ -79,40 +79,40 @@ class ProcessTree:
             if pid == 0:
                 return True
             code, now = os.waitstatus_to_exitcode(status), time.monotonic()
-            if pid == self._head and self.exit_code is None:
-                self.exit_code, self._head_ended_at = code, now
-            elif code not in (0, *TOLD_TO_END) and self._is_unattended(now):
+            if pid == self._main_pid and self.exit_code is None:
+                self.exit_code, self._main_ended_at = code, now
+            elif code not in (0, *TOLD_TO_END) and self._ended_by_itself(now):
                 self.background_failure = code
 
-    def _is_unattended(self, now: float) -> bool:
+    def _ended_by_itself(self, now: float) -> bool:
         """Whether neither the step's own process nor the supervisor can be what ends a process now."""
-        return now > self._head_ended_at + SHUTDOWN_SECONDS and not self._offspring_signalled
+        return now > self._main_ended_at + SHUTDOWN_SECONDS and not self._others_signalled
 
-    def offspring(self) -> list[Process]:
+    def others(self) -> list[Process]:
         """All but the step's own process, with parents before their children."""
-        return [process for process in _descendants(self._head) if process.pid != self._head]
+        return [process for process in _descendants(self._main_pid) if process.pid != self._main_pid]
 
     def cpu_seconds(self) -> float:
-        return sum(process.cpu_seconds for process in _descendants(self._head))
+        return sum(process.cpu_seconds for process in _descendants(self._main_pid))
 
-    def signal_offspring(self, number: int) -> None:
-        self._offspring_signalled = True
-        for process in self.offspring():
+    def signal_others(self, number: int) -> None:
+        self._others_signalled = True
+        for process in self.others():
             with suppress(ProcessLookupError, PermissionError):
                 os.kill(process.pid, number)
 
-    def signal_head(self, number: int) -> None:
+    def signal_main(self, number: int) -> None:
         if self.exit_code is None:
             with suppress(ProcessLookupError, PermissionError):
-                os.kill(self._head, number)
+                os.kill(self._main_pid, number)
 
     def signal_all(self, number: int) -> None:
-        self.signal_head(number)
-        self.signal_offspring(number)
+        self.signal_main(number)
+        self.signal_others(number)
 
-    def head_handles_sigterm(self) -> bool:
+    def main_handles_sigterm(self) -> bool:
         try:
-            status = Path(f"/proc/{self._head}/status").read_text(errors="replace")
+            status = Path(f"/proc/{self._main_pid}/status").read_text(errors="replace")
         except OSError:
             return False
         caught = re.search(r"^SigCgt:\s*(\w+)", status, re.MULTILINE)

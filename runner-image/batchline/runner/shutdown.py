@@ -6,10 +6,11 @@ import signal
 from collections.abc import Sequence
 from contextlib import suppress
 
-from batchline.flow.results import Reason, Result, failed
+from batchline.flow.results import Result
 from batchline.protocol.messages import Message
 from batchline.protocol.runner_paths import RunnerPaths, seen_marker
 from batchline.protocol.task import Task
+from batchline.runner import deadlines
 from batchline.runner.exit_wait import GIVE_UP_IDLE_THREADS, GIVE_UP_THREADS
 from batchline.runner.interpreter import DUMP_AND_DIE
 from batchline.runner.joblog import JoblogWriter
@@ -25,10 +26,16 @@ MESSAGE_CHARACTERS = 1 << 20
 
 class Shutdown:
     def __init__(
-        self, task: Task, paths: RunnerPaths, family: ProcessTree, joblog: JoblogWriter, seen: StepFacts
+        self, task: Task, paths: RunnerPaths, processes: ProcessTree, joblog: JoblogWriter, facts: StepFacts
     ) -> None:
         self.notes: list[str] = []
-        self._task, self._paths, self._family, self._joblog, self._seen = task, paths, family, joblog, seen
+        self._task, self._paths, self._processes, self._joblog, self._facts = (
+            task,
+            paths,
+            processes,
+            joblog,
+            facts,
+        )
         self._kill_at: float | None = None
         self._killing = False
         self._finished_at: float | None = None
@@ -38,95 +45,96 @@ class Shutdown:
     @property
     def finished(self) -> bool:
         """The function has returned, or the step's own process has ended."""
-        return self._seen.told is not None or self._family.exit_code is not None
+        return self._facts.function_result is not None or self._processes.exit_code is not None
 
     def note_finish(self, now: float) -> None:
         if self._finished_at is None and self.finished:
             self._finished_at = now
 
-    def note_end(self) -> None:
+    def collect_final_facts(self) -> None:
         """Add what is known only when no process is left."""
-        seen = self._seen
-        seen.read_flag = seen_marker(self._paths.stop_flag).exists()
+        facts = self._facts
+        facts.read_flag = seen_marker(self._paths.stop_flag).exists()
         with suppress(OSError), self._paths.lost_work.open(encoding="utf-8", errors="replace") as file:
-            seen.lost_work = file.read(MESSAGE_CHARACTERS)
-        if (code := self._family.background_failure) and not seen.lost_work:
+            facts.lost_work = file.read(MESSAGE_CHARACTERS)
+        if (code := self._processes.background_failure) and not facts.lost_work:
             how = f"exited with {code}" if code > 0 else f"was killed by {signal_name(-code)}"
-            seen.lost_work = f"A process that the step left running {how}. Wait for it, and check its result."
+            facts.lost_work = (
+                f"A process that the step left running {how}. Wait for it, and check its result."
+            )
 
-    def ask_to_stop(self, order: StopTrigger, now: float) -> None:
-        seen = self._seen
-        if order.at_once:
+    def ask_to_stop(self, trigger: StopTrigger, now: float) -> None:
+        facts = self._facts
+        if trigger.at_once:
             self._kill_by(now)
-        if seen.interruption or (self.finished and not order.at_once):
+        if facts.interruption or (self.finished and not trigger.at_once):
             return
-        if order.result != seen.request:
-            seen.request = order.result
-            limit = "" if order.at_once else f" The step has {self._task.grace_seconds} s to end."
-            self._joblog.say(Message.STOPPING, order.result.message + limit)
+        if trigger.result != facts.stop_result:
+            facts.stop_result = trigger.result
+            limit = "" if trigger.at_once else f" The step has {self._task.grace_seconds} s to end."
+            self._joblog.say(Message.STOPPING, trigger.result.message + limit)
             self._paths.stop_flag.touch()
             self._kill_by(now + self._task.grace_seconds)
         # A function without a handler gets no SIGTERM, which would cut off the work in hand.
-        if not (seen.signalled or order.at_once) and (
-            self._task.command or self._family.head_handles_sigterm()
+        if not (facts.signalled or trigger.at_once) and (
+            self._task.command or self._processes.main_handles_sigterm()
         ):
-            seen.signalled = True
-            (self._family.signal_all if self._task.command else self._family.signal_head)(signal.SIGTERM)
+            facts.signalled = True
+            (self._processes.signal_all if self._task.command else self._processes.signal_main)(
+                signal.SIGTERM
+            )
 
     def interrupt(self, result: Result, now: float) -> None:
-        family, self._seen.interruption = self._family, result
+        processes, self._facts.interruption = self._processes, result
         self._joblog.say(Message.TERMINATING, f"{result.message} Ending the step.")
         # Where SIGTERM would simply kill Python, this signal first shows where each thread was.
-        family.signal_head(
-            signal.SIGTERM if self._task.command or family.head_handles_sigterm() else DUMP_AND_DIE
+        processes.signal_main(
+            signal.SIGTERM if self._task.command or processes.main_handles_sigterm() else DUMP_AND_DIE
         )
-        family.signal_offspring(signal.SIGTERM)
+        processes.signal_others(signal.SIGTERM)
         self._kill_by(now + KILL_AFTER_SECONDS)
 
     def clear_leftovers(self, now: float, printed: int, overdue: Result | None) -> None:
         """Wait for work that the step left running, then end what remains. Ending work fails the step."""
         # A command's children may still be stopping when their shell has died.
-        if self._cleared or self._seen.signalled:
+        if self._cleared or self._facts.signalled:
             return
         if self._activity and now < self._activity[0] + LINGER_SECONDS:
             if now >= self._activity[0] + 1:
-                self._family.signal_head(GIVE_UP_IDLE_THREADS)
+                self._processes.signal_main(GIVE_UP_IDLE_THREADS)
             return
-        last, self._activity = self._activity, (now, self._family.cpu_seconds(), printed)
+        last, self._activity = self._activity, (now, self._processes.cpu_seconds(), printed)
         if last is None:
             return
         busy = self._activity[1] - last[1] >= LINGER_SECONDS * STALL_CPU_SHARE
-        grace = self._task.grace_seconds
-        has_time = not overdue and now < (self._finished_at or now) + grace
+        timed_out = deadlines.check_leftover_work(self._task, now - (self._finished_at or now), overdue)
         if self._has_crashed():  # Nothing can make it green, so only what is seen to work gets more time.
-            if has_time and (busy or printed > last[2]) and self._family.exit_code is None:
+            if not timed_out and (busy or printed > last[2]) and self._processes.exit_code is None:
                 return
         elif busy or self._has_work_left():
-            if has_time:
+            if not timed_out:
                 self._say_waiting()
                 return
-            limit = overdue.message if overdue else f"It outlasted stopGracePeriodSeconds ({grace})."
-            self._seen.interruption = failed(
-                Reason.TIMEOUT,
-                f"The step ended with work still running. {limit} "
-                "Wait for that work before returning or, if it is not needed, end it.",
-            )
+            self._facts.interruption = timed_out
         self._end_leftovers(now)
 
     def _has_crashed(self) -> bool:
-        seen = self._seen
-        return bool(seen.interruption or (seen.told and not seen.told.returned) or (seen.exit_code or 0) < 0)
+        facts = self._facts
+        return bool(
+            facts.interruption
+            or (facts.function_result and not facts.function_result.returned)
+            or (facts.exit_code or 0) < 0
+        )
 
     def _has_work_left(self) -> bool:
         """The step's own process lives for as long as Python waits for threads, pools or exit handlers."""
-        return self._family.exit_code is None or bool(self._workers())
+        return self._processes.exit_code is None or bool(self._workers())
 
     def _workers(self) -> list[Process]:
-        from batchline.runner import (
-            leftover_processes,  # Few steps need it, and every import counts in a step's start.
-        )
+        # Few steps need this module, and every import counts in a step's start.
+        from batchline.runner import leftover_processes
 
-        return leftover_processes.workers(self._family.offspring())
+        return leftover_processes.workers(self._processes.others())
 
     def _say_waiting(self) -> None:
         if not self._waiting:
@@ -139,11 +147,11 @@ class Shutdown:
 
     def _end_leftovers(self, now: float) -> None:
         self._cleared = True
-        if names := _names(self._family.offspring()):
+        if names := _names(self._processes.others()):
             self.warn(Message.LEFTOVER_PROCESSES, f"Ended processes that the step left running: {names}.")
         # The step's own process is spared, so that it can close its files.
-        self._family.signal_head(GIVE_UP_THREADS)
-        self._family.signal_offspring(signal.SIGTERM)
+        self._processes.signal_main(GIVE_UP_THREADS)
+        self._processes.signal_others(signal.SIGTERM)
         self._kill_by(now + KILL_AFTER_SECONDS)
 
     def kill_when_due(self, now: float) -> bool:
@@ -154,9 +162,11 @@ class Shutdown:
             self._killing = True
             self._joblog.say(Message.KILLING, "Killing what is still running.")
             # A command that was signalled has stopped as asked, whatever its children do.
-            cut_off = self._family.exit_code is None or (not self._seen.signalled and self._has_work_left())
-            self._seen.killed = bool(self._seen.request) and cut_off
-        self._family.signal_all(signal.SIGKILL)
+            cut_off = self._processes.exit_code is None or (
+                not self._facts.signalled and self._has_work_left()
+            )
+            self._facts.killed = bool(self._facts.stop_result) and cut_off
+        self._processes.signal_all(signal.SIGKILL)
         return now < self._kill_at + KILL_AFTER_SECONDS
 
     def warn(self, message: Message, text: str) -> None:

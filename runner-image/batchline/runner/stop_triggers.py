@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import os
-import time
 from contextlib import suppress
 from dataclasses import dataclass
 
-from batchline.flow.results import Reason, Result, failed, stopped
+from batchline.flow.results import Reason, Result, stopped
 from batchline.protocol.runner_paths import POD_PATHS, RunnerPaths
 from batchline.protocol.stop import Stop
-from batchline.protocol.task import Task
+from batchline.runner import eviction
 from batchline.runner.signals import Signals
 
 
@@ -25,7 +24,7 @@ class StopTriggers:
         self._paths, self.signals = paths, signals
         self._parent = os.getppid()
 
-    def stop(self) -> StopTrigger | None:
+    def current(self) -> StopTrigger | None:
         request = ""
         with suppress(OSError):  # The kubelet swaps the file in, and it can be missing for a moment.
             request = self._paths.stop_request.read_text(errors="replace")
@@ -38,9 +37,5 @@ class StopTriggers:
         if request == Stop.GRACEFUL:
             return StopTrigger(stopped(Reason.REQUESTED, "A stop was requested."))
         if self.signals.terminated:
-            return StopTrigger(failed(Reason.EVICTED, "The step's pod was evicted or deleted."))
+            return StopTrigger(eviction.EVICTED)
         return None
-
-
-def is_overdue(task: Task) -> bool:
-    return task.deadline is not None and time.time() >= task.deadline

@@ -25,7 +25,7 @@ CONNECT_SECONDS = 3
 ANSWER_SECONDS = 10
 LONGEST_PAUSE_SECONDS = 1
 # A token may be signed by a key that the server has yet to hear of.
-PASSING = (HTTPStatus.UNAUTHORIZED, HTTPStatus.INTERNAL_SERVER_ERROR, HTTPStatus.SERVICE_UNAVAILABLE)
+TEMPORARY_ERRORS = (HTTPStatus.UNAUTHORIZED, HTTPStatus.INTERNAL_SERVER_ERROR, HTTPStatus.SERVICE_UNAVAILABLE)
 
 KeepWaiting = Callable[[float], bool]
 """Tells whether to go on waiting for a server that has been away for so many seconds."""
@@ -55,7 +55,7 @@ REFUSALS: Mapping[int, type[StoreError]] = {
     HTTPStatus.CONFLICT: RefusedFilesError,
     HTTPStatus.GONE: FencedError,
     HTTPStatus.INSUFFICIENT_STORAGE: VolumeFullError,
-    **dict.fromkeys(PASSING, ServerUnavailableError),
+    **dict.fromkeys(TEMPORARY_ERRORS, ServerUnavailableError),
 }
 
 

@@ -42,10 +42,10 @@ class Tasks:
             return wait(futures, timeout, return_when, loop)
 
         vars(runners)["_cancel_all_tasks"], vars(tasks)["_wait"] = check_and_cancel_all, watched_wait
-        self._watch_what_comes_of(self._loop_class, "create_task")
+        self._watch_futures_made_by(self._loop_class, "create_task")
         # These give a future that is no task, and that holds the exception in the task's place.
-        self._watch_what_comes_of(self._loop_class, "run_in_executor")
-        self._watch_what_comes_of(tasks, "gather")
+        self._watch_futures_made_by(self._loop_class, "run_in_executor")
+        self._watch_futures_made_by(tasks, "gather")
 
     def check(self) -> Loss | None:
         for future in [each for each in list(self._pending) if each.done()]:  # Their loop stopped first.
@@ -57,7 +57,7 @@ class Tasks:
         # A loop that still runs belongs to a daemon thread.
         return self._unfinished([each for each in list(self._pending) if not each.get_loop().is_running()])
 
-    def _watch_what_comes_of(self, owner: object, name: str) -> None:
+    def _watch_futures_made_by(self, owner: object, name: str) -> None:
         function = getattr(owner, name)
 
         @functools.wraps(function)

@@ -37,8 +37,8 @@ class Processes:
                 self._note_exit(child, child._popen.returncode)
 
         process.start, process.join = watched_start, watched_join
-        process.terminate, process.kill = map(self._excusing, (process.terminate, process.kill))
-        process.exitcode = property(self._excusing(process.exitcode.fget))
+        process.terminate, process.kill = map(self._counts_as_handled, (process.terminate, process.kill))
+        process.exitcode = property(self._counts_as_handled(process.exitcode.fget))
 
     def check(self) -> Loss | None:
         self._note_ended()
@@ -58,7 +58,7 @@ class Processes:
                 f"Process {child.name} exited with {code}, and nobody asked. Check its exitcode after join()."
             )
 
-    def _excusing(self, method: Callable[[Any], object]) -> Callable[[Any], object]:
+    def _counts_as_handled(self, method: Callable[[Any], object]) -> Callable[[Any], object]:
         def excuse(child: Any) -> object:
             self._failures.pop(vars(child).pop("batchline_token", None), None)
             return method(child)

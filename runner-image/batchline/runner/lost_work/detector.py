@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 class LostWorkDetector:
     def __init__(self, code: ApplicationCode, report: Callable[[Loss], None]) -> None:
-        self.first: Loss | None = None
+        self.first_loss: Loss | None = None
         self._code, self._report, self._pid = code, report, os.getpid()
         self._returned = self._closed = False
         self.finish_pools: Callable[[], None] = lambda: None
@@ -45,13 +45,13 @@ class LostWorkDetector:
         if check and os.getpid() == self._pid:
             # The general check comes last, since a task that never began also holds a coroutine.
             for find in reversed(self._checks):
-                if not self.first and (loss := find()):
+                if not self.first_loss and (loss := find()):
                     self._note(loss)
         self._closed = True
 
     def _note(self, loss: Loss) -> None:
-        if not (self.first or self._closed):
-            self.first = loss
+        if not (self.first_loss or self._closed):
+            self.first_loss = loss
             self._report(loss)
 
     def _watch_tasks(self) -> None:

@@ -48,13 +48,13 @@ class Futures:
         ):
             _before(result, "_set", self._set)
         _before(module.ApplyResult, "ready", lambda call: self._followed.add(call.batchline_place))
-        _before(module.Pool, "__exit__", self._leaving)
+        _before(module.Pool, "__exit__", self._on_pool_exit)
 
     def finish_pools(self) -> None:
         """Wait for the calls that each Pool has in hand, since at exit Python kills its workers."""
         pool_class = sys.modules["multiprocessing.pool"].Pool
         for pool in [each for each in gc.get_objects() if issubclass(type(each), pool_class)]:
-            for call in _calls_in_hand(pool):
+            for call in _pending_calls(pool):
                 # One that was asked for has timed out. An `imap` has no `wait`, and may be endless.
                 if hasattr(call, "wait") and not hasattr(call, "batchline_asked"):
                     call.wait()
@@ -97,11 +97,11 @@ class Futures:
         if not (succeeded or getattr(call, "_error_callback", None)):
             self._failed(call, value)
 
-    def _leaving(self, pool: Any, error_class: object, *_error: object) -> None:
+    def _on_pool_exit(self, pool: Any, error_class: object, *_error: object) -> None:
         """The end of a `with` block kills a Pool's workers, where an executor's would wait for them."""
         known = {None, *self._read, *self._followed}
         calls = [
-            call for call in _calls_in_hand(pool) if not error_class and call.batchline_place not in known
+            call for call in _pending_calls(pool) if not error_class and call.batchline_place not in known
         ]
         deadline = time.monotonic() + LAST_RESULTS_SECONDS
         for call in calls:
@@ -114,7 +114,7 @@ class Futures:
                 )
 
 
-def _calls_in_hand(pool: Any) -> list[Any]:
+def _pending_calls(pool: Any) -> list[Any]:
     return [] if pool._state == "TERMINATE" else list(pool._cache.values())
 
 

@@ -18,7 +18,7 @@ def watch(report_file: str) -> None:
         with open(report_file, "w", encoding="utf-8", errors="backslashreplace") as file:
             file.write(str(loss))
 
-    watching = LostWorkDetector(ApplicationCode("__main__"), report)
-    threading._register_atexit(watching.function_returned)  # type: ignore[attr-defined]
+    detector = LostWorkDetector(ApplicationCode("__main__"), report)
+    threading._register_atexit(detector.function_returned)  # type: ignore[attr-defined]
     # Python sets last_value when the script has died of an exception, which is then the cause to report.
-    atexit.register(lambda: watching.close(check=not hasattr(sys, "last_value")))
+    atexit.register(lambda: detector.close(check=not hasattr(sys, "last_value")))

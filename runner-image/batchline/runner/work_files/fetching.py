@@ -128,7 +128,9 @@ class Fetch:
                 self._folders.add(path)
         known, copy.known = earlier.known if earlier else {}, {}
         if earlier:  # With `Shared`, the other folders are mounts.
-            self._sweep("" if self._task.work_dir_mode == "Copied" else copy.trees.own.split("/")[0], known)
+            self._remove_unwanted(
+                "" if self._task.work_dir_mode == "Copied" else copy.trees.own.split("/")[0], known
+            )
         for folder in sorted(self._folders):
             with suppress(FileExistsError):
                 os.mkdir(copy.base + folder)
@@ -142,7 +144,7 @@ class Fetch:
         for link in (entry for entry in lacking if entry.kind is FileKind.LINK):
             self._link(link)
 
-    def _sweep(self, top: str, known: dict[str, Known]) -> None:
+    def _remove_unwanted(self, top: str, known: dict[str, Known]) -> None:
         """Remove all that a new pod would not have been given."""
         base, folders = self._copy.base, [top]
         for folder in folders:

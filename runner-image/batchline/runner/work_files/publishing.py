@@ -83,13 +83,13 @@ class Publisher:
     ) -> bool:
         """False if no file has changed, and then the checkpoint has not been sent. Raises StoreError."""
         with self.lock:
-            self._conclude(keep_waiting)
+            self._finish_publish(keep_waiting)
             upload: ChangeSet = self._client.retrying(lambda: self._stage(intact), keep_waiting)
             if upload.entries:
                 self._unanswered = upload, number, checkpoint
-                self._conclude(keep_waiting)
+                self._finish_publish(keep_waiting)
             else:
-                self._note_doubts(upload)
+                self._remember_unverified(upload)
             return bool(upload.entries)
 
     def _look(self, *, thorough: bool = False) -> Changes:
@@ -98,7 +98,7 @@ class Publisher:
         self._has_changed = self._has_changed or any(trees.root_of(path) != trees.own for path in changes)
         return changes
 
-    def _conclude(self, keep_waiting: KeepWaiting) -> None:
+    def _finish_publish(self, keep_waiting: KeepWaiting) -> None:
         """Until the server has answered one publish, the next would not know which versions it replaces."""
         if not self._unanswered:
             return
@@ -121,9 +121,9 @@ class Publisher:
                     upload.stamps[entry.path], version, file.sent if file else None
                 )
         self._unanswered = None
-        self._note_doubts(upload)
+        self._remember_unverified(upload)
 
-    def _note_doubts(self, upload: ChangeSet) -> None:
+    def _remember_unverified(self, upload: ChangeSet) -> None:
         self._mapped = upload.mapped
         self._trusted -= upload.examined
         self._trusted |= upload.trusted
@@ -168,8 +168,8 @@ class Publisher:
         copy, upload = self._copy, ChangeSet(self._serial)
         if len(changes) > MAX_ENTRIES:
             raise RefusedFilesError(TOO_MANY_CHANGES)
-        doubted = {*self._mapped, *(self._trusted if intact is None else ())} - changes.keys()
-        present = {path: facts for path, facts in changes.items() if facts} | self._facts_of(doubted)
+        unverified = {*self._mapped, *(self._trusted if intact is None else ())} - changes.keys()
+        present = {path: facts for path, facts in changes.items() if facts} | self._stat_all(unverified)
         copy.wait_until_after(max((facts.st_ctime_ns for facts in present.values()), default=0))
         mapped = {inode for inode, _ in step_processes.mapped_files(copy.base)} if present else set()
         upload.mapped = {path for path, facts in present.items() if facts.st_ino in mapped}
@@ -180,7 +180,7 @@ class Publisher:
             self._add(upload, path, facts, (intact or {}).get(facts.st_ino, -1))
         # The server renames a file into place, which changes its folder's time.
         folders = {os.path.dirname(each.path) for each in upload.entries if each.version and not each.start}
-        for path, facts in self._facts_of(folders - upload.examined - {*copy.roots}).items():
+        for path, facts in self._stat_all(folders - upload.examined - {*copy.roots}).items():
             self._add(upload, path, facts, -1)
         return upload
 
@@ -199,7 +199,7 @@ class Publisher:
         upload.entries.append(entry)
         upload.stamps[path] = stamp_of(facts)
 
-    def _facts_of(self, paths: set[str]) -> dict[str, os.stat_result]:
+    def _stat_all(self, paths: set[str]) -> dict[str, os.stat_result]:
         try:
             return {path: os.lstat(self._copy.base + path) for path in paths}
         except (FileNotFoundError, NotADirectoryError) as error:

@@ -57,7 +57,7 @@ def _descendants() -> list[int]:
     """Parents first. Where the kernel lists each thread's children, no other process need be looked at."""
     found = [os.getpid()]
     if not os.path.exists(f"/proc/self/task/{found[0]}/children"):
-        return [process.pid for process in ProcessTree(0).offspring()]
+        return [process.pid for process in ProcessTree(0).others()]
     for pid in found:
         with suppress(OSError):
             for thread in os.listdir(f"/proc/{pid}/task"):
