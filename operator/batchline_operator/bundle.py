@@ -1,4 +1,4 @@
-"""The runner as a zip, which any Python can run and import from."""
+"""Packs the runner as a zip, which any supported Python can run and import from."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ import batchline
 from batchline.protocol.runner_paths import POD_PATHS
 from batchline_operator.control.names import MANAGED
 
-# What a step imports as it starts comes compiled too. Another version of Python passes over that.
+# Modules that a step imports as it starts also come compiled. Another version of Python ignores those files.
 NOT_PRECOMPILED = (
     "batchline/sdk/chunks/",
     "batchline/flow/engine",
@@ -46,7 +46,10 @@ def runner_zip() -> bytes:
 
 @cache
 def runner_config_map() -> dict[str, Any]:
-    """It is named by the sources, since compiling them need not give the same bytes twice."""
+    """The manifest of the ConfigMap that holds the zip.
+
+    Its name has a hash of the sources, since compiling them need not give the same bytes twice.
+    """
     digest = hashlib.sha256(repr([MAGIC_NUMBER, _sources()]).encode()).hexdigest()
     return {
         "apiVersion": "v1",

@@ -25,7 +25,8 @@ def test_a_command_gets_its_arguments_as_typed_and_the_facts_as_variables(run):
     arguments, environment = json.loads(run(spec).lines[0])
     assert arguments == AWKWARD
     assert environment["BATCHLINE_PARAM_PAY_DAY"] == "25"
-    assert (environment["BATCHLINE_JOB"], environment["BATCHLINE_STEP"]) == ("job", "main")
+    assert environment["BATCHLINE_JOB"] == "job"
+    assert environment["BATCHLINE_STEP"] == "main"
 
 
 def test_argparse(run):
@@ -52,7 +53,8 @@ def test_click(run, tmp_path):
             click.echo(month)
     """
     runner = run(app(code, args=["--month", "12"]), env={"PYTHONPATH": str(tmp_path / "libraries")})
-    assert (runner.outcome, runner.lines) == (("Completed", None, 0, "0"), ["12"])
+    assert runner.outcome == ("Completed", None, 0, "0")
+    assert runner.lines == ["12"]
 
 
 @pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
@@ -66,7 +68,9 @@ def test_multiprocessing(run, method):
                 print(sum(pool.map(scale, range(10))))
     """
     runner = run(app(code, args=[method], parameters={"factor": "2"}))
-    assert (runner.outcome, runner.result.message, runner.lines) == (DONE, "", ["90"])
+    assert runner.outcome == DONE
+    assert runner.result.message == ""
+    assert runner.lines == ["90"]
 
 
 def test_forked_workers_do_not_mix_their_lines(run):
@@ -99,7 +103,7 @@ def test_an_error_trackers_hook_hears_of_a_crash(run):
     assert run(app(code)).lines[0] == "tracked ZeroDivisionError"
 
 
-def test_a_fork_that_returns_does_not_speak_for_the_step(run):
+def test_a_fork_that_returns_does_not_give_the_steps_result(run):
     code = "import os\ndef main():\n    if os.fork() == 0: return 0\n    os.wait()\n    os._exit(8)"
     assert run(app(code)).outcome == ("Failed", "EndCode", 8, "8")
 
@@ -179,4 +183,5 @@ def test_a_file_left_open_is_flushed_though_a_cache_of_the_standard_library_hold
         last: Optional[Row] = None
         def main(): out.write("row")
     """
-    assert (run(app(code)).outcome[0], (tmp_path / "rows.txt").read_text()) == ("Completed", "row")
+    assert run(app(code)).outcome[0] == "Completed"
+    assert (tmp_path / "rows.txt").read_text() == "row"

@@ -28,7 +28,8 @@ def test_an_attempt_that_began_and_left_no_result_is_not_run_again(start, run):
     first.process.kill()
     assert first.wait().outcome == crash("Signal")
     second = run(spec)
-    assert (second.outcome, second.lines) == (crash("Lost"), [pid])
+    assert second.outcome == crash("Lost")
+    assert second.lines == [pid]
     assert message_ids(second.joblog)[-1] == "BLN2000W"
     assert Path("runs").read_text() == "ran\n"
 

@@ -35,7 +35,8 @@ def test_a_damaged_checkpoint_is_a_clear_failure(run, damage):
     (path,) = run(app(COUNTER)).volume.glob("state/*/steps/main/checkpoint.*")
     path.write_bytes(damage(path.read_bytes())) if damage else path.unlink()
     again = run(app(COUNTER), attempt=(2, 1))
-    assert (again.outcome, again.lines) == (crash("StartFailed"), ["None {}"])
+    assert again.outcome == crash("StartFailed")
+    assert again.lines == ["None {}"]
     assert '{"from": "main"}' in again.result.message
 
 
@@ -47,7 +48,8 @@ def test_a_result_that_the_status_never_got_is_not_worked_for_again(run):
     spec = app("def main(): print('ran'); return 4")
     run(spec)
     unseen = run(spec, attempt=(2, 1))
-    assert (unseen.outcome, unseen.lines) == (("Failed", "EndCode", 4, "4"), ["ran"])
+    assert unseen.outcome == ("Failed", "EndCode", 4, "4")
+    assert unseen.lines == ["ran"]
     assert run(spec, attempt=(3, 1), accounted=[2, 1]).lines == ["ran", "ran"]
 
 
@@ -76,7 +78,8 @@ def test_an_attempt_that_begins_after_a_later_one_runs_nothing(run):
     spec = {"command": ["echo", "ran"]}
     run(spec, attempt=(1, 2))
     late = run(spec)
-    assert (late.outcome, late.lines) == (crash("Lost"), ["ran"])
+    assert late.outcome == crash("Lost")
+    assert late.lines == ["ran"]
 
 
 def test_a_commit_that_cannot_be_written_stops_the_step_even_if_it_is_swallowed(start, run):

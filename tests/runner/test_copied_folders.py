@@ -203,7 +203,8 @@ def test_a_copy_that_cannot_fit_fails_with_the_size_and_the_cures(pod):
     pod.put({"huge": ""})
     os.truncate(pod.work / "huge", 2**43)
     result = pod("print('ran')").result
-    assert (result.phase.value, result.reason.value) == ("Failed", "StartFailed")
+    assert result.phase.value == "Failed"
+    assert result.reason.value == "StartFailed"
     assert all(words in result.message for words in ("8,388,608 MiB", "workFiles", "workDirMode: Shared"))
 
 

@@ -63,7 +63,7 @@ CALLS = {
     "an API": "socket.create_connection(api.getsockname()).close()",
     "a program": "os.system('true')",
     "a file elsewhere": "Path(os.environ['SIGNS'], 'sent').write_text('')",
-    "a database": "ledger.append(sqlite3.connect(Path(os.environ['SIGNS'], 'ledger.db')))",
+    "a database": "accounts.append(sqlite3.connect(Path(os.environ['SIGNS'], 'accounts.db')))",
     "nothing": "Path('nothing').write_text('but a copied file')",
 }
 
@@ -74,7 +74,7 @@ def test_chunks_share_no_publish_if_the_processor_reaches_outside_the_pod(pod, c
         import socket, sqlite3
         from batchline.runner import progress_client
         progress_client.FREE_SECONDS = progress_client.PUBLISHING_SHARE = 0
-        ledger = []
+        accounts = []
         def charge(item):
             with socket.create_server(("127.0.0.1", 0)) as api:
                 {call}

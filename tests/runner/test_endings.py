@@ -16,7 +16,8 @@ def test_ending(run, spec, expected, cause):
     assert runner.process.returncode == (0 if expected[0] == "Completed" else 10)
     assert len((runner.paths / "report").read_bytes()) < 2048
     ids = message_ids(runner.joblog)
-    assert (ids[0], ids[-1]) == ("BLN1000I", "BLN1003I")
+    assert ids[0] == "BLN1000I"
+    assert ids[-1] == "BLN1003I"
     if expected[1]:
         assert ids[-2] == Message.for_reason(Reason(expected[1]))
 

@@ -79,7 +79,7 @@ def test_a_file_named_like_another_module_is_named_as_the_cause(run, spec, file)
     assert f"rename {file}" in result.message.lower()
 
 
-def test_so_is_one_from_a_config_map(run):
+def test_a_clashing_file_from_a_config_map_is_named_as_the_cause(run):
     runner = run(app("import json\ndef main(): pass"), files={"json.py": b""})
     assert "Rename json.py: `import json` in app.py" in runner.result.message
 
@@ -87,4 +87,5 @@ def test_so_is_one_from_a_config_map(run):
 def test_a_name_that_nothing_else_needs_is_the_jobs_to_use(run):
     spec = app("import wave\ndef main(): return wave.OWNER", source={"wave.py": "OWNER = 'job'", "os.py": ""})
     result = run(spec).result
-    assert (result.exit_status, result.message) == ("job", "")
+    assert result.exit_status == "job"
+    assert result.message == ""

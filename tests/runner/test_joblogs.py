@@ -45,7 +45,8 @@ def test_every_source_of_output_is_there_in_order_with_its_time_and_step(run):
 
 def test_output_just_before_sigkill_is_kept(run):
     runner = run(body("print('a line'); print('half', end=''); os.kill(os.getpid(), signal.SIGKILL)"))
-    assert (runner.outcome, runner.lines) == (crash("Signal"), ["a line", "half"])
+    assert runner.outcome == crash("Signal")
+    assert runner.lines == ["a line", "half"]
 
 
 def test_parts_roll_over_between_lines(run):
@@ -105,7 +106,8 @@ def test_a_closed_stdout_costs_the_joblog_nothing(start):
     reader, writer = os.pipe()
     runner = start(body("print(*range(50000), sep='\\n')"), log=writer)
     os.close(reader)
-    assert (runner.wait().outcome, len(runner.lines)) == (DONE, 50000)
+    assert runner.wait().outcome == DONE
+    assert len(runner.lines) == 50000
 
 
 def test_a_joblog_that_the_pod_cannot_hold_stops_the_step(start):

@@ -161,7 +161,8 @@ def test_leftover_children_are_ended_even_in_a_session_of_their_own(runners):
 
 def test_an_idle_thread_is_ended_and_exit_handlers_run_and_files_close(runners):
     runner = runners["thread"].wait()
-    assert (runner.outcome, runner.lines) == (DONE, ["atexit ran"])
+    assert runner.outcome == DONE
+    assert runner.lines == ["atexit ran"]
     assert "poller" in runner.result.message
     assert gzip.decompress((runner.volume / "report").read_bytes()) == b"never closed"
 
@@ -186,7 +187,9 @@ def test_orphans_are_reaped_while_the_step_runs(runners):
 @pytest.mark.parametrize("name", QUIET_WORK)
 def test_work_that_neither_prints_nor_computes_gets_to_finish(runners, name):
     runner = runners[name].wait()
-    assert (runner.outcome[0], runner.result.message, runner.lines) == ("Completed", "", ["done"])
+    assert runner.outcome[0] == "Completed"
+    assert runner.result.message == ""
+    assert runner.lines == ["done"]
 
 
 @pytest.mark.parametrize("name", HELPERS)

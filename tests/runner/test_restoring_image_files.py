@@ -41,19 +41,19 @@ def test_a_change_to_the_images_own_files_needs_a_new_pod(home, change):
     assert not image.restore()
 
 
-def test_so_do_folders_that_are_too_large_to_compare(home, monkeypatch):
+def test_folders_that_are_too_large_to_compare_need_a_new_pod(home, monkeypatch):
     monkeypatch.setattr(image_files, "MAX_FILES", 2)
     assert not ImageFiles([home], ["/"]).restore()
 
 
-def test_and_so_does_a_share_that_a_step_has_mounted(home, monkeypatch):
-    paths, mounts = RunnerPaths(home / "site"), ["/"]
+def test_a_share_that_a_step_has_mounted_needs_a_new_pod(home, monkeypatch):
+    paths, mounts = RunnerPaths(home / "runner"), ["/"]
     monkeypatch.setattr(pod_cleanup, "POD_SITE", paths)
     monkeypatch.setattr(pod_cleanup, "TMP", home / "tmp")
     monkeypatch.setattr(pod_cleanup, "SHARED", ())
     monkeypatch.setattr(pod_cleanup, "_mounts", mounts.copy)
     monkeypatch.setattr(pod_cleanup, "_folders_that_steps_write", lambda: [home])
-    monkeypatch.setattr(pod_cleanup.family, "has_children", lambda: False)
+    monkeypatch.setattr(pod_cleanup.process_tree, "has_children", lambda: False)
     monkeypatch.setattr(pod_cleanup.memory, "container_kills", lambda: 0)
     pod = pod_cleanup.PodCleaner(paths)
     assert pod.restore()

@@ -46,7 +46,8 @@ def test_a_secret_in_an_error_reaches_no_result_and_no_runner_message(run, state
 )
 def test_a_secret_is_refused_as_an_exit_status_or_an_output(run, statement):
     runner = run(body(statement), env=ENV)
-    assert (runner.outcome, runner.result.outputs) == (crash("Exception"), {})
+    assert runner.outcome == crash("Exception")
+    assert runner.result.outputs == {}
     assert "holds the value of a Secret" in runner.result.message
 
 
@@ -63,7 +64,8 @@ def test_the_settings_in_a_secret_may_be_in_outputs_and_the_exit_status(run, tmp
     value = "Northwind etl_loader2 db-1.example.com/warehouse"
     spec = body(f"batchline.context().outputs['loaded'] = {value!r}; return 'warehouse loaded'")
     result = run(spec, env=env | {"BATCHLINE_SECRETS_IN": str(tmp_path / "mounted")}).result
-    assert (result.exit_status, result.outputs) == ("warehouse loaded", {"loaded": value})
+    assert result.exit_status == "warehouse loaded"
+    assert result.outputs == {"loaded": value}
 
 
 @pytest.mark.parametrize(
@@ -109,7 +111,8 @@ def test_a_mounted_secret_is_hidden_line_by_line_and_the_step_sees_no_copies(run
     copies = "[name for name in os.environ if 'BATCHLINE_SECRET' in name]"
     spec = body(f"print({copies}); sys.exit('1: ' + open('keys/key.pem').read())")
     runner = run(spec, env={**ENV, "BATCHLINE_SECRETS_IN": str(tmp_path / "keys")})
-    assert (runner.result.message, runner.lines[0]) == ("SystemExit: 1: [secret] [secret]", "[]")
+    assert runner.result.message == "SystemExit: 1: [secret] [secret]"
+    assert runner.lines[0] == "[]"
 
 
 @pytest.mark.parametrize("token", ["c2VjcmV0IHZhbHVl==", "c2Vj" * 40, "c2Vj/" * 9 + "="])

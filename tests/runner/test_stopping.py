@@ -45,7 +45,8 @@ def test_stop_and_eviction(start, spec, stopped, evicted, resumes):
     assert not first.result.resumable
     second = start(spec, instance="other", joblog="other")
     second.folder = second.volume / "joblogs/other"
-    assert (second.wait_for_line("up").evict().wait().outcome, second.result.resumable) == (evicted, resumes)
+    assert second.wait_for_line("up").evict().wait().outcome == evicted
+    assert second.result.resumable == resumes
 
 
 def test_no_process_is_left_of_a_step_that_ignores_the_stop(start):
@@ -56,7 +57,8 @@ def test_no_process_is_left_of_a_step_that_ignores_the_stop(start):
         .stop()
         .wait()
     )
-    assert (runner.outcome, [is_alive(pid) for pid in runner.lines[:2]]) == (KILLED, [False, False])
+    assert runner.outcome == KILLED
+    assert [is_alive(pid) for pid in runner.lines[:2]] == [False, False]
 
 
 def test_a_forced_stop_cuts_a_graceful_one_short(start):

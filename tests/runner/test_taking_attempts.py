@@ -30,7 +30,7 @@ CODE = """
         print("holding")
         while not os.path.exists("go"):
             time.sleep(0.02)
-    def heed():
+    def await_stop():
         print("holding")
         while not job.stop_requested:
             time.sleep(0.02)
@@ -78,7 +78,8 @@ def test_it_takes_what_it_is_offered_until_it_is_dismissed_and_exits_as_its_last
     second = then(server, runner, first, step("b", args=["x"]))
     third = then(server, runner, second, step("c", last))
     assert result_of(server, third).returned
-    assert (dismiss(server, runner, third), printed(server.joblog(first))[0]) == (code, "b 0 x")
+    assert dismiss(server, runner, third) == code
+    assert printed(server.joblog(first))[0] == "b 0 x"
     assert {server.inspect(each).runner for each in (first, second, third)} == {runner.uid}
 
 
@@ -101,16 +102,18 @@ def test_after_a_crash_it_takes_nothing_more(server, python, task, reason):
     runner = server.run(task, python)
     following = then(server, runner, task, step("b"))
     assert runner.process.wait(120) == report.REPORTED_FAILURE
-    assert (result_of(server, task).reason, server.inspect(following).record) == (reason, None)
+    assert result_of(server, task).reason == reason
+    assert server.inspect(following).record is None
 
 
 @pytest.mark.parametrize("reason", [Reason.REQUESTED, Reason.EVICTED])
 def test_a_stop_or_an_eviction_hits_the_step_in_hand(server, python, reason):
     runner = server.run(first := step("a"), python)
-    second = then(server, runner, first, step("b", "app:heed"))
+    second = then(server, runner, first, step("b", "app:await_stop"))
     wait_for_line(server, second, "holding")
     runner.stop(Stop.GRACEFUL) if reason is Reason.REQUESTED else runner.process.terminate()
-    assert (result_of(server, first).phase, result_of(server, second).reason) == (Phase.COMPLETED, reason)
+    assert result_of(server, first).phase == Phase.COMPLETED
+    assert result_of(server, second).reason == reason
 
 
 def test_after_a_stop_that_went_unnoticed_no_other_step_begins(server, python, tmp_path):
@@ -120,7 +123,8 @@ def test_after_a_stop_that_went_unnoticed_no_other_step_begins(server, python, t
     until(lambda: "BLN1005I" in server.joblog(first), "the stop to arrive")
     (tmp_path / "go").touch()
     second = then(server, runner, first, step("b"))
-    assert (runner.process.wait(120), server.inspect(second).record) == (0, None)
+    assert runner.process.wait(120) == 0
+    assert server.inspect(second).record is None
 
 
 def test_a_runner_that_was_given_up_for_lost_records_nothing_and_ends_though_its_step_finishes(
@@ -130,7 +134,8 @@ def test_a_runner_that_was_given_up_for_lost_records_nothing_and_ends_though_its
     wait_for_line(server, first, "holding")
     assert server.close_attempt(runner.uid, first).fenced
     (tmp_path / "go").touch()
-    assert (runner.process.wait(120), server.inspect(first).result) == (report.NOT_RECORDED, None)
+    assert runner.process.wait(120) == report.NOT_RECORDED
+    assert server.inspect(first).result is None
 
 
 def test_each_partition_has_its_own_joblog(server, python):

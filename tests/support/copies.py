@@ -40,7 +40,7 @@ def main(args):
 
 
 def tree(folder):
-    """All that travels of what is in the folder, by path."""
+    """The mode, time and content of everything in the folder, by path."""
     found = {}
     for parent, folders, files in os.walk(folder):
         for path in (Path(parent, name) for name in folders + files):
@@ -55,7 +55,7 @@ def texts(folder):
 
 
 def copied_task(body, step="main", attempt=(1, 1), partition=None, **changes):
-    """`body` is that of the step's function, which starts in work_dir."""
+    """A task whose function has this body, and starts in work_dir."""
     task = task_for({"run": "app", "source": {"app.py": PRELUDE + inspect.getsource(tree)}})
     # A job's attempts share their source, so each is given its code as an argument.
     changes["args"] = ["def step():\n" + indent(dedent(body), "    ")]
@@ -66,7 +66,7 @@ def copied_task(body, step="main", attempt=(1, 1), partition=None, **changes):
 
 class Pod:
     def __init__(self, server, task, python=sys.executable, path=None):
-        """Pods that are given one `path` have work_dir at the same place, so they must not overlap."""
+        """Start a runner. Pods with the same `path` have work_dir at one place, so they must not overlap."""
         self.server, self.task = server, task
         self.folder = Path(tempfile.mkdtemp(prefix="pod", dir=server.folder))
         self.copies = path or self.folder / "copies"
@@ -109,7 +109,7 @@ class Pod:
         return self
 
     def then(self, *arguments, **options):
-        """Give the runner, whose task was not its last, another."""
+        """Offer the runner another task, once its current one has ended."""
         until(lambda: self.server.inspect(self.task).result, "the attempt's end", pause=0.01)
         self.task = copied_task(*arguments, **options)
         self.server.offer(self.runner.uid, self.task)
@@ -131,7 +131,7 @@ class Pods:
         return self._pods[-1]
 
     def put(self, files):
-        """As a user or an earlier release would have, straight on the volume."""
+        """Write files straight to the volume, as a user or an earlier release would have."""
         for name, text in files.items():
             (self.work / name).parent.mkdir(parents=True, exist_ok=True)
             (self.work / name).write_text(text)

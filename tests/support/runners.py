@@ -20,11 +20,11 @@ from tests.support.decisions import new_job
 PYTHON_VERSIONS = ["3.10", pytest.param("3.13", marks=pytest.mark.exhaustive), "3.14"]
 
 _servers = {}
-"""By volume: its server, and its runners."""
+"""Each volume's server and runners."""
 
 
 def _server_for(volume):
-    """One for each volume, as on a cluster. Those of other volumes end here, once their runners have."""
+    """The volume's server: one for each, as on a cluster. Other volumes' servers end here once idle."""
     for other, (server, runners) in list(_servers.items()):
         if other != volume and all(runner.process.poll() is not None for runner in runners):
             for runner in runners:

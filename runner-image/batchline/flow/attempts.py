@@ -1,4 +1,4 @@
-"""One run of one step, or of one of its partitions."""
+"""An attempt, which is one try of a step or partition, and the record of it."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from batchline.flow.results import Result
 
 @dataclass(frozen=True)
 class Attempt:
-    """Names a run within a job instance. No attempt is ever run twice."""
+    """Identifies one try of a step or partition within an instance. No attempt is ever run twice."""
 
     step: str
     execution: int
@@ -21,6 +21,7 @@ class Attempt:
 
     @classmethod
     def checked(cls, step: object, execution: object, number: object, partition: object) -> Attempt:
+        """Make an attempt from untrusted values. Raises TypeError if one has the wrong type."""
         if not (type(step) is str and type(execution) is int and type(number) is int):
             raise TypeError("not an attempt")
         if not (partition is None or type(partition) is int):
@@ -29,13 +30,13 @@ class Attempt:
 
     @property
     def rank(self) -> tuple[int, int]:
-        """Orders the attempts of one step or partition."""
+        """The key that sorts the attempts of one step or partition from first to last."""
         return self.execution, self.number
 
 
 @dataclass(frozen=True)
 class Record:
-    """What a runner knows of an attempt that has begun. Without a result, it was not seen to end."""
+    """The times and result of an attempt that has begun. Without a result, it was not seen to end."""
 
     attempt: Attempt
     started: datetime
@@ -55,7 +56,7 @@ class Record:
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Record:
-        """Raises one of MALFORMED unless `to_json` could have written the data."""
+        """Parse a record. Raises one of MALFORMED unless `to_json` could have written the data."""
         return cls(
             Attempt.checked(data["step"], data["execution"], data["attempt"], data["partition"]),
             _time(data["started"]),
@@ -65,6 +66,7 @@ class Record:
 
 
 MALFORMED = (KeyError, TypeError, ValueError, OverflowError, RecursionError)
+"""The exceptions that parsing JSON of the wrong shape can raise."""
 
 
 def _time(text: str) -> datetime:

@@ -1,4 +1,4 @@
-"""Refuses a plan with unknown targets, cycles or nodes that can never run."""
+"""Validates a plan: finds duplicate names, unknown targets, cycles and nodes that can never run."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from graphlib import CycleError, TopologicalSorter
 from batchline.flow.plan import END, Node, Plan
 
 Place = tuple[str | int, ...]
+"""The path to a field in the spec, as keys and list indexes."""
 
 SPLIT_DEPTH = 20
 
@@ -21,13 +22,14 @@ class Problem:
 
 
 def suggestion(word: str, known: Collection[str]) -> str:
+    """A "; did you mean ...?" to append to a message, or "" if no known name is close to the word."""
     by_lower_case = {name.lower(): name for name in known}
     close = get_close_matches(word.lower(), by_lower_case, n=1)
     return f"; did you mean {by_lower_case[close[0]]}?" if close else ""
 
 
 def node_lists_with_places(plan: Plan) -> list[tuple[Place, Sequence[Node]]]:
-    """Each list, with its place in the spec."""
+    """The main list, each flow's list and `finally`, each with its place in the spec."""
     key = f"{plan.noun}s"
     flows = [(("flows", index, key), nodes) for index, nodes in enumerate(plan.flows.values())]
     return [((key,), plan.main), *flows, (("finally",), plan.finally_)]

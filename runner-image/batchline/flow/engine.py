@@ -1,4 +1,7 @@
-"""The flow engine: what runs next, given a plan and the results so far. It serves jobs and chains."""
+"""The flow engine: given a plan and the results so far, says what runs next or how the run ended.
+
+It serves jobs and chains. `routing.py` decides where one node leads, and `splits.py` makes a split's result.
+"""
 
 from __future__ import annotations
 
@@ -18,40 +21,50 @@ SUCCESSES = ("COMPLETED", "0")
 class StopRequest:
     forced: bool = False
     late: bool = False
-    """It came when only `finally` was left, so it must not cover up a failure."""
+    """Whether the stop came when only `finally` was left. Such a stop must not cover up a failure."""
 
 
 @dataclass(frozen=True)
 class State:
+    """What has happened so far in an execution. Nodes are given by name."""
+
     results: Mapping[str, Result]
     underway: Collection[str] = ()
+    """The nodes that have started and have no result yet."""
     unroutable: Collection[str] = ()
-    """Failures that no transition may catch, such as one at the deadline."""
+    """The nodes whose failure no transition may catch, such as a failure at the deadline."""
     fired_stops: Collection[str] = ()
+    """The nodes whose `finish: Stopped` has stopped the run once already, so that a restart goes on."""
     stop: StopRequest | None = None
     overdue: Result | None = None
-    """Once the deadline has passed: how the run ends if it has more to start."""
+    """The run's result if it has more to start. Set only once the deadline has passed."""
 
 
 @dataclass(frozen=True)
 class RunResult:
+    """How a whole run ended."""
+
     result: Result
     node: str | None = None
-    """The one that ended the run in this way."""
+    """The node that made the run fail or stop, if one did."""
 
 
 @dataclass
 class FlowPosition:
+    """How far an execution has come through its plan."""
+
     due: list[str] = field(default_factory=list)
-    """Nodes to start now."""
+    """The nodes to start now."""
     judged: dict[str, Result] = field(default_factory=dict)
-    """The nodes passed, splits included, with the phases that their transitions give them."""
+    """The results of the nodes passed, splits included, with the phases that their transitions give them."""
     open_splits: list[str] = field(default_factory=list)
+    """The splits with a flow that has not ended."""
     handled: set[str] = field(default_factory=set)
-    """Failures that the flow has gone around, which a restart lets stand."""
+    """The failed nodes that a transition has routed around. A restart lets their results stand."""
     result_before_finally: RunResult | None = None
-    """How the run ended but for `finally`."""
+    """The run's result without its `finally` nodes, once all other nodes have ended."""
     run_result: RunResult | None = None
+    """The run's result, once `finally` has ended too."""
 
 
 def evaluate(plan: Plan, state: State) -> FlowPosition:
@@ -89,7 +102,7 @@ class _Evaluation:
         return position
 
     def _evaluate_list(self, nodes: Sequence[Node]) -> Outcome | None:
-        """None while anything in it is under way or due."""
+        """Follow a list from its first node. Returns None while a node in it is under way or due."""
         node, handled = nodes[0], tuple[str, ...]()
         while True:
             outcome = self._evaluate_split(node) if node.split else self._evaluate_leaf(node)
@@ -146,7 +159,10 @@ class _Evaluation:
         return combined
 
     def _evaluate_finally(self, node: Node) -> bool:
-        """Tell whether the node is behind us. Each runs whatever became of the one before."""
+        """Mark a `finally` node as due if need be, and return whether to go on to the next one.
+
+        Each runs whatever the result of the one before. Only a forced stop skips them.
+        """
         state = self._state
         if result := state.results.get(node.name):
             self._position.judged[node.name] = result
@@ -188,6 +204,7 @@ class _Evaluation:
         return stopped(Reason.KILLED if killed else Reason.REQUESTED, message)
 
     def _ended_by(self, result: Result, name: str) -> RunResult:
+        """The run's result when the named node has made it fail or stop."""
         end_code = (result.end_code or 1) if result.phase is Phase.FAILED else None
         message = prefix_with_node(self._plan, name, result.message)
         # A step can succeed and still end the run in this way, by a transition or by matching none.
@@ -200,7 +217,10 @@ class _Evaluation:
 
 
 def _handles_failure(routed: Route) -> bool:
-    """A failure that only pauses the run is not gone around, unless `restartAt` says where to go on."""
+    """Whether a transition routes around a failure, so that a restart lets the failure stand.
+
+    A transition that only stops the run does not, unless `restartAt` says where to go on.
+    """
     transition = routed.transition
     if transition is None or routed.judged.phase is not Phase.FAILED:
         return False
@@ -208,7 +228,7 @@ def _handles_failure(routed: Route) -> bool:
 
 
 def prefix_with_node(plan: Plan, name: str, message: str) -> str:
-    """Say which node a message is about, unless a job has only the one."""
+    """Begin a message with the node that it is about, unless that is a job's only step."""
     return (
         message
         if len(plan.nodes) == 1 and plan.noun == "step"

@@ -1,4 +1,4 @@
-"""References such as `$(params.NAME)`, in a step's arguments and partition count."""
+"""Expands references such as `$(params.NAME)` in a step's arguments and partition count."""
 
 from __future__ import annotations
 
@@ -11,15 +11,17 @@ REFERENCE = re.compile(r"\$\(((?:params|steps|jobs|job)\.[^()]*|partition)\)")
 
 
 JOB_FACTS = ("job.phase", "job.endCode", "job.exitStatus", "job.failedStep")
+"""The references to the run's own result, which only `finally` may use."""
 
 
 def references(text: str) -> list[str]:
+    """The names of the references in a text, such as `params.day`."""
     return REFERENCE.findall(text)
 
 
 def expand(text: str, values: Mapping[str, str]) -> str:
-    """Replace each reference once, so that a value is never read as a further reference.
+    """Replace each reference with its value. Raises KeyError for a reference that has none.
 
-    Raises KeyError for one that has no value.
+    There is one pass, so a value is never read as a further reference.
     """
     return REFERENCE.sub(lambda match: values[match[1]], text)

@@ -1,4 +1,4 @@
-"""Which transition a result matches."""
+"""Finds the transition that a result matches, by its exit status or end code."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ _COMPARISONS = {
 
 
 def matching_transition(node: Node, result: Result) -> Transition | None:
-    """The first that matches what the application returned. A crash matches none."""
+    """The node's first transition that matches what the application returned. A crash matches none."""
     is_completed = result.phase is Phase.COMPLETED
     # A failure among a split's flows or a step's partitions could hide others, so it counts as a crash.
     if not (is_completed or (result.returned and not node.split and not node.partitioned)):
@@ -48,6 +48,7 @@ def _matches(transition: Transition, result: Result, *, is_completed: bool) -> b
 
 
 def end_code_matches(expression: str, code: int) -> bool:
+    """Whether an end code matches a `whenEndCode` expression, such as `0,4-8,>100`."""
     return any(
         _COMPARISONS[sign](code, low) if high is None else low <= code <= high
         for sign, low, high in _terms(expression)
@@ -55,6 +56,7 @@ def end_code_matches(expression: str, code: int) -> bool:
 
 
 def has_empty_range(expression: str) -> bool:
+    """Whether a `whenEndCode` expression has a range that runs backwards, such as `8-4`."""
     return any(high is not None and high < low for _, low, high in _terms(expression))
 
 

@@ -1,4 +1,4 @@
-"""The shape of a flow. A node is a step in a job, or a job in a chain."""
+"""A plan: the nodes of a job or chain, and the routes between them."""
 
 from __future__ import annotations
 
@@ -14,6 +14,8 @@ FAILED = "FAILED"
 
 @dataclass(frozen=True)
 class Transition:
+    """One of a node's transitions. It is the plain form of the API's model of the same name."""
+
     when: str | None = None
     when_end_code: str | None = None
     next: str | None = None
@@ -31,6 +33,8 @@ class Transition:
 
 @dataclass(frozen=True)
 class Node:
+    """A step or split of a job, or an entry or split of a chain."""
+
     name: str
     next: str | None = None
     transitions: Sequence[Transition] = ()
@@ -39,6 +43,7 @@ class Node:
 
     @property
     def routes_by_result(self) -> bool:
+        """Whether a transition other than `when: FAILED` has `next`."""
         return any(transition.next and not transition.catches_failure for transition in self.transitions)
 
 
@@ -48,6 +53,7 @@ class Plan:
     flows: Mapping[str, Sequence[Node]] = field(default_factory=dict)
     finally_: Sequence[Node] = ()
     noun: str = "step"
+    """What messages call a node: "step" or "job"."""
 
     @cached_property
     def nodes(self) -> dict[str, Node]:
@@ -55,6 +61,7 @@ class Plan:
 
     @property
     def lists(self) -> list[Sequence[Node]]:
+        """The main list and each flow's list, without `finally`."""
         return [self.main, *self.flows.values()]
 
     @cached_property
@@ -67,7 +74,7 @@ class Plan:
 
     @cached_property
     def following(self) -> dict[str, str]:
-        """What comes after each node in its list."""
+        """The next node in each node's list, or END, by name."""
         return {
             node.name: nodes[index + 1].name if index + 1 < len(nodes) else END
             for nodes in (*self.lists, self.finally_)
@@ -76,7 +83,7 @@ class Plan:
 
     @cached_property
     def enclosing(self) -> dict[str, tuple[str, str]]:
-        """The split and the flow around each node that is in a flow."""
+        """The innermost split and flow that hold each node, by name. Nodes outside any flow are left out."""
         return {
             inner.name: (node.name, flow)
             for node in self.nodes.values()
@@ -85,7 +92,7 @@ class Plan:
         }
 
     def targets(self, node: Node) -> Iterator[str]:
-        """Every node of its own list that can come straight after this one."""
+        """The nodes in the node's own list that can come straight after it."""
         onward = node.next or self.following[node.name]
         found = [onward] if node.next or not node.routes_by_result else []
         for transition in node.transitions:
@@ -95,21 +102,21 @@ class Plan:
         return (name for name in dict.fromkeys(found) if name != END)
 
     def with_nested_nodes(self, name: str) -> list[str]:
-        """The node and, if it is a split, all that its flows hold."""
+        """The named node and, if it is a split, every node in its flows, at any depth."""
         found = [name]
         for each in found:
             found.extend(inner.name for flow in self.nodes[each].split for inner in self.flows[flow])
         return found
 
     def with_enclosing_splits(self, name: str) -> list[str]:
-        """The node and the splits that hold it, innermost first."""
+        """The named node and the splits that hold it, innermost first."""
         found = [name]
         while found[-1] in self.enclosing:
             found.append(self.enclosing[found[-1]][0])
         return found
 
     def can_affect_exit_status(self, name: str, split: str | None = None) -> bool:
-        """Whether the node's exit status can become or steer that of a split around it, or else the run's."""
+        """Whether the node's exit status can become or steer that of `split`, or else that of the run."""
         around = self.with_enclosing_splits(name)
         nodes = [self.nodes[each] for each in around[: around.index(split) if split else None]]
         comes_last = all((node.next or self.following[node.name]) == END for node in nodes)
@@ -118,7 +125,7 @@ class Plan:
         return comes_last or any(steers)
 
     def nodes_after(self, name: str) -> set[str]:
-        """Every node outside `finally` that can start once this one has ended."""
+        """Every node outside `finally` that can start once the named node has ended."""
         starts = self.with_enclosing_splits(name)
         waiting, found = [target for start in starts for target in self.targets(self.nodes[start])], set()
         while waiting:

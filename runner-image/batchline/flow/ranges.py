@@ -10,7 +10,7 @@ from itertools import islice
 @dataclass(frozen=True)
 class Ranges:
     spans: tuple[tuple[int, int], ...] = ()
-    """In order and apart, each with its last number included."""
+    """The first and last number of each span. Spans are sorted, and do not touch."""
 
     @classmethod
     def parse(cls, text: str) -> Ranges:
@@ -39,6 +39,7 @@ class Ranges:
         return self | Ranges(tuple((number, number) for number in numbers))
 
     def missing_below(self, count: int) -> Iterator[int]:
+        """The numbers from 0 to `count - 1` that are not in the set."""
         start = 0
         for first, last in (*self.spans, (count, count)):
             yield from range(start, min(first, count))

@@ -1,4 +1,4 @@
-"""How a step or a job ended."""
+"""The result of a step or a run: its phase, reason, end code and exit status."""
 
 from __future__ import annotations
 
@@ -54,7 +54,7 @@ class Reason(str, Enum):
 
 @dataclass(frozen=True)
 class Counts:
-    """Items, over all of a step's attempts. Those read and not committed are read again on a resume."""
+    """Numbers of items, over all of a step's attempts. Items read but not committed are read again."""
 
     read: int = 0
     written: int = 0
@@ -76,10 +76,15 @@ class Result:
     outputs: Mapping[str, str] = field(default_factory=dict)
     items: Counts | None = None
     checkpointed: bool = False
+    """Whether the step had a checkpoint when the attempt ended."""
     resumable: bool = False
-    """It was evicted and left off at a checkpoint, so going on repeats nothing."""
+    """Whether the attempt was evicted in a way that lets the operator start the next one unasked.
+
+    Either the step had not begun, or it stopped cleanly and has a checkpoint (see `runner/eviction.py`). It
+    is False for every other result, even one whose step a restart would resume from a checkpoint.
+    """
     stalled: bool = False
-    """It is resumable, but this attempt committed nothing new."""
+    """Whether a resumable attempt committed nothing new."""
 
     @property
     def returned(self) -> bool:
@@ -87,6 +92,7 @@ class Result:
         return self.phase is Phase.COMPLETED or self.reason is Reason.END_CODE
 
     def noting(self, note: str) -> Result:
+        """The result with a sentence added to its message."""
         return replace(self, message=f"{self.message} {note}".strip())
 
     def to_json(self) -> dict[str, Any]:
@@ -105,7 +111,7 @@ class Result:
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Result:
-        """Raises KeyError, TypeError or ValueError unless `to_json` could have written the data."""
+        """Parse a result. Raises KeyError, TypeError or ValueError unless `to_json` could have written it."""
         result = cls(
             Phase(data["phase"]),
             data["endCode"],
@@ -130,7 +136,7 @@ class Result:
 
 
 def is_end_code(value: object) -> bool:
-    """An end code must fit the 64 bits that Kubernetes gives an integer."""
+    """Whether the value is an int that fits the 64 bits that Kubernetes gives an integer."""
     return type(value) is int and abs(value) < 2**63
 
 
@@ -139,6 +145,7 @@ def completed(exit_status: str = "COMPLETED") -> Result:
 
 
 def ended_with(end_code: int, success_codes: Collection[int]) -> Result:
+    """The result of a step that gave this end code: Completed if it is a success code, or else Failed."""
     if end_code in success_codes:
         return Result(Phase.COMPLETED, end_code, str(end_code))
     message = f"End code {end_code} is not in successCodes {list(success_codes)}."
@@ -146,12 +153,12 @@ def ended_with(end_code: int, success_codes: Collection[int]) -> Result:
 
 
 def says_failed(exit_status: str) -> bool:
-    """Whether it is FAILED in any case, or FAILED and a cause, as in `FAILED: no rates`."""
+    """Whether an exit status is FAILED in any case, or FAILED and a cause, as in `FAILED: no rates`."""
     return re.match(r"(?i:failed)$|FAILED[: ]", exit_status.strip()) is not None
 
 
 def with_exit_status(result: Result, exit_status: str) -> Result:
-    """The result of a function that chose this exit status, which can make it a failure."""
+    """The result with the exit status that the function chose. FAILED turns a success into a failure."""
     if result.phase is Phase.COMPLETED and says_failed(exit_status):
         message = f"The step gave the exit status {exit_status.strip()}."
         return Result(Phase.FAILED, result.end_code or 1, exit_status, Reason.END_CODE, message)
@@ -171,10 +178,11 @@ PAST_DEADLINE = failed(Reason.TIMEOUT, "The job ran for longer than deadlineSeco
 
 
 def worst_end_code(end_codes: Iterable[int | None]) -> int:
-    """The one farthest from 0."""
+    """The end code farthest from 0, the positive one in a tie, or 0 if there are none."""
     return max((code or 0 for code in end_codes), key=lambda code: (abs(code), code), default=0)
 
 
 def common_exit_status(exit_statuses: Iterable[str]) -> str:
+    """The exit status that all share, MIXED if they differ, or COMPLETED if there are none."""
     distinct = set(exit_statuses) or {"COMPLETED"}
     return distinct.pop() if len(distinct) == 1 else "MIXED"

@@ -1,4 +1,4 @@
-"""Where the flow goes when one node has ended. These are rules 2 to 6 of docs/flow.md."""
+"""Decides where the flow goes when one node has ended. These are rules 2 to 6 of docs/flow.md."""
 
 from __future__ import annotations
 
@@ -13,15 +13,20 @@ NEVER_RETRIED = (Reason.START_FAILED, Reason.INVALID_SPEC, Reason.START_LIMIT)
 
 @dataclass(frozen=True)
 class Route:
+    """Where a node's result leads: to the next node, or to the end of the run."""
+
     judged: Result
     """The node's result, with the phase that its transitions give it."""
     next: str | None = None
-    """A node, or END. Without it, the job finishes."""
+    """The next node's name, or END. None if `finish` is set."""
     finish: Result | None = None
+    """The result with which the run finishes, unless a split catches it as a failure."""
     transition: Transition | None = None
+    """The transition that was followed, if any."""
 
 
 def route(node: Node, stored: Result, following: str, *, stop_has_fired: bool = False) -> Route:
+    """Route a node's result. `following` is the next node in its list, or END."""
     result = as_returned(stored)
     if transition := matching_transition(node, result):
         judged = _judged(result, transition)
@@ -41,14 +46,16 @@ def route(node: Node, stored: Result, following: str, *, stop_has_fired: bool = 
 
 
 def may_retry(node: Node, result: Result) -> bool:
+    """Whether the result is a failure that `retry` applies to. One that matches a transition is not."""
     failure = result.phase is Phase.FAILED and result.reason not in NEVER_RETRIED
     return failure and matching_transition(node, result) is None
 
 
 def as_returned(stored: Result) -> Result:
-    """Undo what a transition did to a stored result, so that it steers the same way each time.
+    """Undo what a transition did to a stored result's phase, so that it is routed the same way each time.
 
-    The reason tells: EndCode stays on an end code outside successCodes, and Transition marks one inside.
+    The reason shows what the phase was: EndCode stays on an end code outside successCodes, and Transition
+    marks one inside.
     """
     if stored.reason is Reason.END_CODE:
         return replace(stored, phase=Phase.FAILED)

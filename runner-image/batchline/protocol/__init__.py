@@ -1,1 +1,1 @@
-"""What passes between a runner and whoever starts it."""
+"""The data that passes between a runner, the store server and the operator."""

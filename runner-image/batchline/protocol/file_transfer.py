@@ -18,7 +18,7 @@ MAX_ENTRIES = 1_000_000
 MAX_DEPTH = 200
 FILES_PER_FETCH = 500
 FETCH_BYTES = 1 << 20
-"""The longest request for files."""
+"""The size limit of one request for files."""
 USE_SHARED = "set `workDirMode: Shared`"
 TOO_MANY_CHANGES = (
     f"The step has changed more than {MAX_ENTRIES:,} files since its last commit. "
@@ -34,26 +34,28 @@ class FileKind(str, Enum):
 
 
 KINDS = {stat.S_IFREG: FileKind.FILE, stat.S_IFDIR: FileKind.FOLDER, stat.S_IFLNK: FileKind.LINK}
-"""Pipes, sockets and devices do not travel."""
+"""The kind for each file type that is copied. Pipes, sockets and devices are not."""
 ANY_FOLDER = "folder"
 """The version of every folder, since two steps may make or fill the same one."""
 
 
 class FileEntry(NamedTuple):
+    """The description of one file, folder, link or removal in a transfer."""
+
     path: str
-    """From the volume's root."""
+    """The path from the volume's root."""
     kind: FileKind
     version: str = ""
-    """From the server, the version that this is. From a runner, the one that it replaces, if any."""
+    """The file's version, if the server sends the entry. From a runner, the version replaced, if any."""
     mode: int = 0
     mtime_ns: int = 0
     size: int = 0
     target: str = ""
-    """Of a link."""
+    """A link's target."""
     start: int = 0
     """How many of a file's first bytes the server has already."""
     replaces_fetched: bool = False
-    """The version that it replaces was not made by this attempt."""
+    """Whether the version that this replaces was fetched, and not made by this attempt."""
 
     @classmethod
     def of(cls, path: str, facts: os.stat_result, version: str, target: str = "") -> FileEntry:
@@ -66,7 +68,7 @@ class FileEntry(NamedTuple):
 
     @classmethod
     def decode(cls, line: bytes) -> FileEntry:
-        """Raises one of MALFORMED."""
+        """Parse one line. Raises one of MALFORMED."""
         path, kind, *rest = json.loads(line)
         return cls(path, FileKind(kind), *rest)
 
@@ -77,7 +79,7 @@ class WritableFolders(NamedTuple):
     work: str
     printed: str
     own: str
-    """For the files that go with the step's checkpoint."""
+    """The folder for the files that go with the step's checkpoint."""
 
     @classmethod
     def of(cls, task: Task) -> WritableFolders:
@@ -85,10 +87,11 @@ class WritableFolders(NamedTuple):
         return cls(str(layout.work_folder(task.work)), str(layout.print_folder(task.joblog)), str(own))
 
     def root_of(self, path: str) -> str | None:
+        """Which of the three folders holds the path, if any."""
         return next((root for root in self if path.startswith(f"{root}/")), None)
 
     def display_path(self, path: str) -> str:
-        """The path as a message gives it."""
+        """The path as a message shows it, such as `work_dir/rows.csv`."""
         for name, root in (("work_dir", self.work), ("print_dir", self.printed)):
             if f"{path}/".startswith(f"{root}/"):
                 return name + path.removeprefix(root)
@@ -96,7 +99,10 @@ class WritableFolders(NamedTuple):
 
 
 def copied_folders(task: Task, paths: RunnerPaths) -> tuple[str, ...]:
-    """With Shared, a pod mounts all but the step's own folder, and a local run links to the whole volume."""
+    """The folders that the runner must fetch and publish, since it cannot reach them on the volume.
+
+    With Shared, a pod mounts all but the step's own folder, and a local run links to the whole volume.
+    """
     if task.work_dir_mode == "Copied":
         return WritableFolders.of(task)
     return () if paths.volume.is_symlink() else (WritableFolders.of(task).own,)

@@ -41,14 +41,16 @@ class Message(str, Enum):
 
     @classmethod
     def for_reason(cls, reason: Reason) -> Message:
+        """The message that explains a result with this reason."""
         return cls[reason.name]
 
 
 def line_prefix(step: str, mark: str) -> str:
-    """How a joblog line that is written now begins."""
+    """The start of a joblog line that is written now: the time, the step, and a mark or message number."""
     now = datetime.now(timezone.utc).isoformat(timespec="milliseconds")
     return f"{now[:-6]}Z {step} {mark} "
 
 
 def restart_from_hint(step: str) -> str:
+    """The sentence that tells a user how to run a step again without its checkpoint."""
     return f'To run the step from its start, restart with {{"from": "{step}"}}.'

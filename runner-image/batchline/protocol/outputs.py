@@ -1,4 +1,7 @@
-"""What a step may hand to later ones. It travels in the report, so it is small."""
+"""Parses and checks a step's outputs: the values that it hands to later steps.
+
+They travel in the runner's report, so they must be small.
+"""
 
 from __future__ import annotations
 
@@ -13,7 +16,7 @@ ENTRIES = 32
 
 
 def check(outputs: Mapping[str, str], *, partitioned: bool) -> None:
-    """Raises ValueError, saying why."""
+    """Raise ValueError, saying why, if the outputs break a rule or a limit."""
     if outputs and partitioned:
         raise ValueError("a partition has no outputs; write a file in work_dir instead")
     for name, value in outputs.items():
@@ -30,7 +33,7 @@ def check(outputs: Mapping[str, str], *, partitioned: bool) -> None:
 
 
 def parse(text: str) -> dict[str, str]:
-    """A command's outputs: a line of NAME=VALUE for each."""
+    """Parse the outputs that a command wrote, one NAME=VALUE to a line. Raises ValueError."""
     outputs = {}
     for number, line in enumerate(re.split(r"\r?\n", text), 1):
         name, equals, value = line.partition("=")

@@ -1,4 +1,4 @@
-"""The runner's termination message. It explains an attempt whose result did not reach the store.
+"""The report: the runner's termination message, for an attempt whose result did not reach the store.
 
 Older runners outlive an upgrade of the operator, so the report has a version.
 """
@@ -24,7 +24,7 @@ EXIT_STATUS_BYTES = 200
 
 class Report(NamedTuple):
     record: Record | None
-    """The runner's last attempt. None if it left without taking one."""
+    """The record of the runner's last attempt. None if the runner exited without taking one."""
 
 
 def encode(report: Report) -> bytes:
@@ -33,7 +33,7 @@ def encode(report: Report) -> bytes:
 
 
 def decode(text: str | bytes) -> Report | None:
-    """One that is missing, cut or overwritten says nothing."""
+    """Parse a report. Returns None if it is missing, cut off, overwritten or of another version."""
     try:
         data = json.loads(text)
         if data["version"] != VERSION:
@@ -44,7 +44,7 @@ def decode(text: str | bytes) -> Report | None:
 
 
 def exit_code(result: Result) -> int:
-    """How a runner exits once its last result is in the store."""
+    """The runner's exit code once this result, its last, is in the store."""
     return 0 if result.phase is Phase.COMPLETED else REPORTED_FAILURE
 
 
@@ -67,7 +67,10 @@ def storable(text: str) -> str:
 
 
 def shorten(message: str, limit: int = MESSAGE_BYTES) -> str:
-    """Make one line that fits. The cut is in the middle, since causes come first and cures last."""
+    """Make a message into one line of at most `limit` bytes.
+
+    The cut is in the middle, since causes come first and cures last.
+    """
     keep = limit // 2
     if len(message) > 4 * limit:
         message = f"{message[: 2 * limit]} ... {message[-2 * limit :]}"

@@ -1,4 +1,4 @@
-"""The files around a runner: mounts in a pod, a temporary folder in a local run."""
+"""The paths of a runner's files: mounts in a pod, or a temporary folder in a local run."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from pathlib import Path
 
 
 def seen_marker(stop_flag: Path) -> Path:
-    """Exists once the application has read the flag."""
+    """The file that exists once the application has read the stop flag."""
     return stop_flag.with_suffix(".seen")
 
 
@@ -25,7 +25,7 @@ class RunnerPaths:
 
     @property
     def source(self) -> Path:
-        """Where the runner lays out `source` and `sourceFrom` together."""
+        """The folder where the runner lays out `source` and `sourceFrom` together."""
         return self.scratch / "source"
 
     @property
@@ -38,32 +38,32 @@ class RunnerPaths:
 
     @property
     def stop_request(self) -> Path:
-        """Holds the value of a Stop once one is asked for. In a pod, it mirrors an annotation."""
+        """The file that holds a Stop's value once a stop is requested. In a pod, it mirrors an annotation."""
         return self.bundle.with_name("stop")
 
     @property
     def server(self) -> Path:
-        """Holds the server's address on one line, and then its certificate. It mirrors an annotation."""
+        """The file with the server's address on one line, then its certificate. It mirrors an annotation."""
         return self.bundle.with_name("server")
 
     @property
     def token(self) -> Path:
-        """Proves to the server which pod this is."""
+        """The file with the token that proves to the server which pod this is."""
         return self.bundle.with_name("token")
 
     @property
     def operator_key(self) -> Path:
-        """For the server: holds the digest of the operator's key, from an annotation."""
+        """The server's file with the digest of the operator's key, from an annotation."""
         return self.root / "trust" / "key"
 
     @property
     def token_keys(self) -> Path:
-        """For the server: holds the JSON Web Key Set that signs runners' tokens, from an annotation."""
+        """The server's file with the JSON Web Key Set that signs runners' tokens, from an annotation."""
         return self.operator_key.with_name("jwks")
 
     @property
     def stop_flag(self) -> Path:
-        """Exists once the application should stop, for whatever cause."""
+        """The file that exists once the application should stop, for whatever cause."""
         return self.scratch / "stop"
 
     @property
@@ -72,7 +72,7 @@ class RunnerPaths:
 
     @property
     def lost_work(self) -> Path:
-        """Exists once a `command`'s Python has seen work that was not done, and says which."""
+        """The file in which a `command`'s Python describes work that it began and did not finish."""
         return self.scratch / "lost-work"
 
     @property
@@ -84,6 +84,7 @@ class RunnerPaths:
         return self.root / "report"
 
     def command(self, python: str) -> list[str]:
+        """The command line that starts a runner with this Python."""
         # -S keeps the image's site-packages, and what their .pth files start, out of the supervisor.
         # -u is for the steps that are forked from it, and it also reaches their C code.
         return [python, "-S", "-u", str(self.bundle), str(self.root)]

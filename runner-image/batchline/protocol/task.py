@@ -1,4 +1,4 @@
-"""What the operator offers a runner, and what the server adds when the runner takes it."""
+"""The task that the operator offers a runner, and the assignment that the runner gets on taking it."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ WorkDirMode = Literal["Copied", "Shared"]
 
 
 class AttemptKey(NamedTuple):
-    """Names an attempt within a namespace."""
+    """Identifies an attempt within a namespace."""
 
     instance: str
     attempt: Attempt
@@ -38,7 +38,7 @@ class Task:
     instance: str
     joblog: str
     joblog_branch: str
-    """Where below the execution's folder a flow or partition writes. Empty for the main flow."""
+    """The folder, below the execution's, for a flow's or partition's joblog. Empty for the main flow."""
     work: str
     """The instance whose work folder to use: the job's own, or its chain's."""
     work_dir_mode: WorkDirMode
@@ -54,18 +54,20 @@ class Task:
     success_codes: Sequence[int]
     timeout_seconds: int | None
     deadline: float | None
-    """In seconds since 1970."""
+    """The execution's deadline, in seconds since 1970."""
     grace_seconds: int
     outage_seconds: int
-    """How long an unfinished step waits for a server that is away."""
+    """How long an unfinished step waits for a server that is unavailable."""
     part_bytes: int
+    """The size at which the joblog goes on in a new file."""
     since: int
-    """Checkpoints and results from before this execution have been cleared."""
+    """The first execution whose checkpoints and results count. A restart has cleared earlier ones."""
     accounted: Sequence[int]
-    """The rank of the last attempt whose own result the status has had."""
+    """The rank of the last attempt whose own result reached the status. Only a later one is adopted."""
     has_checkpoint: bool
+    """Whether the status knows of a checkpoint, so that a missing one is an error."""
     is_last: bool
-    """No other attempt can follow in the same pod, so the runner need not ask for one."""
+    """Whether no other attempt can follow in the same pod, so that the runner need not ask for one."""
 
     @property
     def key(self) -> AttemptKey:
@@ -73,7 +75,7 @@ class Task:
 
     @property
     def name(self) -> str:
-        """As the joblog gives it."""
+        """The step's name as the joblog shows it, with `.N` for a partition."""
         partition = self.attempt.partition
         return self.attempt.step + ("" if partition is None else f".{partition}")
 
@@ -82,14 +84,14 @@ class Task:
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Task:
-        """It passes over fields that a later operator has added."""
+        """Parse a task, ignoring any fields that a later operator has added."""
         known = {each.name: data[each.name] for each in fields(cls)}
         return cls(**{**known, "attempt": Attempt(**data["attempt"])})
 
 
 @dataclass(frozen=True)
 class Assignment:
-    """An attempt that is on record as begun by one runner."""
+    """A task that a runner has taken, with what the store holds from the step's earlier attempts."""
 
     task: Task
     record: Record
@@ -97,7 +99,7 @@ class Assignment:
     adopted: Record | None = None
     """An earlier attempt whose result the status never got. That result stands, and nothing is run."""
     failure: Result | None = None
-    """Why the step must not run, such as a damaged checkpoint."""
+    """The result if the step must not run, such as for a damaged checkpoint."""
 
     def to_json(self) -> dict[str, Any]:
         return {name: value and value.to_json() for name, value in vars(self).items()}

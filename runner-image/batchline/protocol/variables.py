@@ -39,6 +39,7 @@ def for_parameter(name: str) -> str:
 
 
 def for_task(task: Task, paths: RunnerPaths) -> dict[str, str]:
+    """The variables that describe an attempt to its processes."""
     volume = paths.volume.resolve()
     return {
         JOB: task.job,

@@ -1,1 +1,1 @@
-"""The supervisor that runs one attempt of a step, and the process that it starts."""
+"""The runner: PID 1 of a job's pod. Start with `main_loop.py`, then `attempt.py` and `supervisor.py`."""

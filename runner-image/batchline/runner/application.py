@@ -1,4 +1,4 @@
-"""The process in which a `run` step's function is imported and called."""
+"""Imports and calls a `run` step's function, in the application's process."""
 
 from __future__ import annotations
 
@@ -47,6 +47,7 @@ from batchline.volume.checkpoint import Checkpoint
 
 
 def main(assignment: Assignment, paths: RunnerPaths, channel: int) -> None:
+    """Run the function, and send its result to the supervisor over the `channel` descriptor."""
     task, supervisor, pid = assignment.task, Sender(channel), os.getpid()
     module, _, name = (task.run or "").partition(":")
     code = ApplicationCode(module)
@@ -54,7 +55,7 @@ def main(assignment: Assignment, paths: RunnerPaths, channel: int) -> None:
     interpreter.prepare([module, *task.args], import_path.own_folders(task, paths))
     atexit.register(call.conclude)  # Registered before the application's exit handlers, it runs after them.
     result = call.run(module, name or "main")
-    if os.getpid() != pid:  # A fork of the application returned too. It does not speak for the step.
+    if os.getpid() != pid:  # A fork of the application returned too. Its result is not the step's.
         sys.exit(result.end_code)
 
     def announce(threads: list[str]) -> None:
@@ -68,12 +69,12 @@ def main(assignment: Assignment, paths: RunnerPaths, channel: int) -> None:
 
 
 def _shorten_for_channel(message: str) -> str:
-    """Far longer than a report takes, so that a secret is hidden before any cut can split it."""
+    """Shorten a message, but to far more than a report takes, so that secrets are hidden before a cut."""
     return report.shorten(message, 40_000)
 
 
 class _GuardedProgressStore(ServerProgressStore):
-    """Refuses to commit after work was lost, since a restart would then pass that work by."""
+    """A progress store that refuses to commit after work was lost, since a restart would skip that work."""
 
     def __init__(
         self, assignment: Assignment, paths: RunnerPaths, supervisor: Sender, detector: LostWorkDetector
@@ -121,13 +122,17 @@ class Call:
         return self._with_context(result)
 
     def tell(self, result: Result) -> None:
+        """Send the result to the supervisor. A later one replaces it."""
         self._sent_result = result
         self._supervisor.tell(
             Topic.RESULT, replace(result, message=_shorten_for_channel(result.message)).to_json()
         )
 
     def conclude(self) -> None:
-        """The last exit handler. Threads may have lost work, or set outputs, since the function returned."""
+        """Check for lost work, and send the result again if it has changed. This is the last exit handler.
+
+        Threads may have lost work, or set outputs, since the function returned.
+        """
         if self._sent_result and os.getpid() == self._pid:
             self.detector.close(check=self._sent_result.returned)
             if (result := self._with_context(self._sent_result)) != self._sent_result:
@@ -140,6 +145,7 @@ class Call:
             self._supervisor.tell(Topic.LOST_WORK, _shorten_for_channel(str(loss)))
 
     def _with_context(self, result: Result) -> Result:
+        """The result with the exit status, outputs and item counts that the step's context holds."""
         job, internals = self._job, internals_of(self._job, "counts")
         if result.returned:
             result = with_exit_status(result, job.exit_status or result.exit_status)
@@ -148,6 +154,7 @@ class Call:
         return replace(result, items=committed and committed + internals.uncommitted)
 
     def _load(self, module: str, name: str) -> Callable[[], object] | Result:
+        """Import the function and bind its arguments. Returns a failed result if that cannot be done."""
         if message := name_clashes.reason_to_refuse(module, self._paths.source):
             return failed(Reason.ENTRY_POINT_NOT_FOUND, message)
         try:
@@ -222,7 +229,10 @@ class Call:
 
 
 def result_of(value: object, success_codes: Sequence[int]) -> Result:
-    """Raises for a value whose meaning is unclear. `False`, taken as 0, would make a failure green."""
+    """Turn a function's return value into a result.
+
+    Raises for a value whose meaning is unclear: `False`, taken as 0, would make a failure green.
+    """
     if isinstance(value, str):
         return completed(checked_exit_status(value)) if value else completed()
     if value is None:

@@ -12,7 +12,10 @@ PYTHONS_CODE = (os.path.dirname(os.__file__) + os.sep, "<frozen ")
 
 
 class ApplicationCode:
-    """`frame in code` tells whether a frame runs it. The package in `run` counts even if installed."""
+    """The application's code: `frame in code` says whether a frame runs it.
+
+    The package that `run` names counts as the application's even if it is installed.
+    """
 
     def __init__(self, module: str) -> None:
         self._package = module.partition(".")[0]

@@ -1,4 +1,4 @@
-"""Runs one attempt, and leaves its result in the report, the joblog and the store."""
+"""Runs one attempt, and writes its result to the report, the joblog and the store."""
 
 from __future__ import annotations
 
@@ -48,7 +48,7 @@ def run(
     files: WorkFiles,
     write_report: Callable[[Record], None],
 ) -> Result | None:
-    """Returns the result if the store has it."""
+    """Run the attempt. Returns its result, or None if the store could not record it."""
     with closing(AttemptClient(assignment, paths, clients, files, triggers.signals)) as client:
         return _AttemptRunner(assignment, paths, triggers, client, files, write_report).run()
 
@@ -63,12 +63,8 @@ class _AttemptRunner:
         files: WorkFiles,
         write_report: Callable[[Record], None],
     ) -> None:
-        self._assignment, self._task, self._paths, self._triggers = (
-            assignment,
-            assignment.task,
-            paths,
-            triggers,
-        )
+        self._assignment, self._task = assignment, assignment.task
+        self._paths, self._triggers = paths, triggers
         self._client, self._files, self._write_report = client, files, write_report
         self._secrets = Secrets(os.environ)
         self._joblog = JoblogWriter(self._task.name, client.log.add, hide=self._secrets.hide)
@@ -99,7 +95,10 @@ class _AttemptRunner:
         return result
 
     def _may_wait(self, seconds: float) -> bool:
-        """Whether a step that has ended goes on waiting for the server. Unless told to leave, it does."""
+        """Whether to go on waiting for the server once the step has ended. Only a stop or eviction limits it.
+
+        The exception is a step that has already used up its wait and did not return.
+        """
         trigger, result = self._triggers.current(), self._record.result
         terminated_at = self._triggers.signals.terminated_at
         assert result
@@ -110,7 +109,7 @@ class _AttemptRunner:
         return trigger is None or result.returned or seconds < WAIT_AFTER_STOP_SECONDS
 
     def _retry_while_volume_is_full(self, request: Callable[[], None]) -> None:
-        """Finished work is never discarded, so it waits for room on the volume as it does for the server."""
+        """Make a request, and wait for room if the step returned, since finished work is never discarded."""
         began = time.monotonic()
         while True:
             try:
@@ -122,7 +121,7 @@ class _AttemptRunner:
             time.sleep(FULL_VOLUME_PAUSE_SECONDS)
 
     def _publish_files(self, result: Result) -> Result:
-        """Publish the step's files, and return its result in the light of that."""
+        """Publish the step's files. Returns its result, which a failure to publish can change."""
         try:
             self._retry_while_volume_is_full(lambda: self._client.publish_at_the_end(self._may_wait))
         except (ServerUnavailableError, FencedError):
@@ -132,7 +131,7 @@ class _AttemptRunner:
                 raise
             if result.returned:
                 return replace(failed(Reason.EXCEPTION, str(error)), items=result.items)
-            if isinstance(error, RefusedFilesError) and result.resumable:  # Going on would hide the conflict.
+            if isinstance(error, RefusedFilesError) and result.resumable:  # A resume would hide the conflict.
                 return failed(Reason.EXCEPTION, str(error))
             return result if str(error) in result.message else result.noting(str(error))
         return result
@@ -169,7 +168,7 @@ class _AttemptRunner:
         return self._with_written_outputs(result) if result.returned else result
 
     def _earlier_result(self) -> Result | None:
-        """A result if earlier attempts mean that the step must not run. Otherwise, say where it resumes."""
+        """The result if earlier attempts mean that the step must not run. Otherwise, log where it resumes."""
         adopted, checkpoint, say = self._assignment.adopted, self._assignment.checkpoint, self._joblog.say
         if adopted:
             earlier = f"Attempt {adopted.attempt.number} of execution {adopted.attempt.execution}"
@@ -192,6 +191,7 @@ class _AttemptRunner:
         return None
 
     def _fetch_files(self) -> Result | None:
+        """Fetch the step's files. Returns a result if the step cannot begin."""
         try:
             # Nothing runs unless its joblog can be written.
             self._client.send_log(self._may_wait_to_begin)
@@ -221,6 +221,7 @@ class _AttemptRunner:
         return False
 
     def _with_written_outputs(self, result: Result) -> Result:
+        """The result with the outputs that the step wrote to the file $BATCHLINE_OUTPUTS."""
         try:
             with self._paths.outputs.open(encoding="utf-8", errors="surrogateescape", newline="") as file:
                 values = {**outputs.parse(file.read(64 * outputs.BYTES)), **result.outputs}

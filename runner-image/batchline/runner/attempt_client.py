@@ -1,4 +1,4 @@
-"""One attempt's dealings with the server: its joblog, its application's requests, and its result."""
+"""Makes one attempt's requests to the server: its joblog, its application's commits, and its result."""
 
 from __future__ import annotations
 
@@ -45,13 +45,13 @@ class AttemptClient:
     ) -> None:
         self._confirmed = assignment.checkpoint
         self._held: Checkpoint | None = None
-        """One that waits for the next publish, which is at the end of the attempt at the latest."""
+        """A checkpoint that waits for the next publish, which is at the end of the attempt at the latest."""
         self.refusal: str | None = None
         """Why the step's files cannot be published, once that has happened."""
         self.fenced: str | None = None
-        """The server's words, once it has refused the attempt."""
+        """The server's message, once it has fenced the attempt."""
         self.gave_up = False
-        """The step has waited for the server for as long as it may."""
+        """Whether the step has waited for the server for as long as it may."""
         self.log = LogSpool(paths.scratch)
         self._task, self._clients, self._files, self._signals = assignment.task, clients, files, signals
         self._lock, self._over, self._commits = threading.Lock(), False, 0
@@ -61,7 +61,7 @@ class AttemptClient:
 
     @property
     def checkpoint(self) -> Checkpoint | None:
-        """Where another attempt would go on."""
+        """The latest checkpoint, from which another attempt would resume."""
         return self._held or self._confirmed
 
     @contextmanager
@@ -117,13 +117,16 @@ class AttemptClient:
     def publish_at_the_end(self, keep_waiting: KeepWaiting) -> None:
         """Make all the step's changed files durable. Raises StoreError."""
         self._over = not self._files.is_copying
-        # It can take minutes, and a draining server waits only for runners whose heartbeat goes on.
+        # Publishing can take minutes, and a draining server waits only for runners whose heartbeat goes on.
         with nullcontext() if self._over else self.in_background():
             self._publish(None, None, keep_waiting)
         self._files.end_attempt()
 
     def send_log(self, keep_waiting: KeepWaiting) -> None:
-        """Send all that is spooled. Raises AwayError or FencedError, and keeps any other in the spool."""
+        """Send all of the spooled joblog.
+
+        Raises ServerUnavailableError or FencedError. Any other error is kept in `log.error`.
+        """
         while self._send_piece(keep_waiting):
             pass
 
@@ -139,7 +142,7 @@ class AttemptClient:
     ) -> None:
         if self.refusal:
             raise RefusedFilesError(self.refusal)
-        if intact and self._has_missed_a_publish:  # It tells only of the time since that one.
+        if intact and self._has_missed_a_publish:  # `intact` covers only the time since the failed one.
             intact = {}
         checkpoint, self._commits = checkpoint or self._held, self._commits + 1
         try:
@@ -152,7 +155,10 @@ class AttemptClient:
         self._confirmed, self._held = checkpoint or self._confirmed, None
 
     def _tell_of_changes(self) -> bool:
-        """It does not hold the step up for a server that is away. The joblog's thread then tells it later."""
+        """Tell the server that the step has changed a file, and return whether the server knows.
+
+        This does not hold the step up if the server is unavailable. The joblog's thread then tells it later.
+        """
         if not self._has_told_of_changes:
             with suppress(StoreError):
                 self._clients.store.call("log?offset=0&changed=1", self._task.key, b"", lambda _: False)
@@ -172,7 +178,7 @@ class AttemptClient:
             request.sendall(json.dumps(self.answer(*json.loads(lines.readline()))).encode() + b"\n")
 
     def _keep_sending_log(self) -> None:
-        """An empty piece is the heartbeat, by which the runner learns that it has been fenced."""
+        """Send the joblog as it grows. An empty piece is the heartbeat, whose answer reveals a fence."""
         sent_at = 0.0
         while not self.fenced:
             self._wait_for_output_or_change()
@@ -190,7 +196,10 @@ class AttemptClient:
             sent_at = time.monotonic()
 
     def _wait_for_output_or_change(self) -> None:
-        """The server must hear of a first changed file before a kill can take it."""
+        """Wait for output, the next heartbeat or the first changed file.
+
+        The server must hear of that file before a kill can lose it.
+        """
         until = time.monotonic() + HEARTBEAT_SECONDS
         while not self._has_told_of_changes and self._files.is_copying and time.monotonic() < until:
             if self.log.added.wait(LOOK_SECONDS) or self._files.has_changes():
@@ -204,7 +213,7 @@ class AttemptClient:
         return not self._over
 
     def _send_piece(self, keep_waiting: KeepWaiting) -> bool:
-        """Tell whether more is left."""
+        """Send the next piece of the joblog, and return whether more is left."""
         offset, data = self.log.unsent()
         tells_of_changes = not self._has_told_of_changes and self._files.has_changes()
         flags = "&leaving=1" * self._signals.terminated + "&changed=1" * tells_of_changes

@@ -1,4 +1,4 @@
-"""The bundle's `__main__`. It must parse on any Python 3, so that an old one gets a clear refusal."""
+"""The zip's `__main__`. This file must parse on any Python 3, so that an old one gets a clear refusal."""
 
 import gc
 import os

@@ -1,4 +1,4 @@
-"""How the application's process talks to the supervisor.
+"""The local socket over which the application's process talks to the supervisor.
 
 The sender waits for an answer, so a runner message lands in the joblog at its true place in the output.
 """
@@ -25,6 +25,8 @@ class Topic(str, Enum):
 
 
 class Sender:
+    """The application's end of the channel."""
+
     def __init__(self, descriptor: int) -> None:
         self._descriptor, self._lock = descriptor, threading.RLock()
         self._socket, self._identity = socket(fileno=descriptor), os.fstat(descriptor)
@@ -33,13 +35,14 @@ class Sender:
         os.register_at_fork(after_in_child=lambda: setattr(self, "_lock", threading.RLock()))
 
     def is_open(self) -> bool:
-        """A fork that has made itself a daemon has closed the descriptor, and may be using its number."""
+        """Whether the descriptor is still the channel. A daemonised fork may have reused its number."""
         try:
             return os.path.samestat(self._identity, os.fstat(self._descriptor))
         except OSError:
             return False
 
     def tell(self, topic: Topic, value: object) -> None:
+        """Send a message, and wait until the supervisor has handled it."""
         with self._lock:
             os.write(
                 self._descriptor,

@@ -29,19 +29,19 @@ PASSWORD_IN_ADDRESS = r"(?i)://[^/:@\s]*:([^/@\s]+)@|\b(?:password|pwd)=([^;&\s]
 
 
 def credentials_in(value: str, names: Collection[str]) -> list[str]:
-    """What of a line of a Secret must stay out of the status. `names` are its key and its variables."""
+    """The parts of a Secret's line that must stay out of the status. `names` are its key and variables."""
     if _is_setting(value, [name.lower() for name in names]):
         return []
     return [text for text in (value, *passwords_in(value)) if _is_distinct(text)]
 
 
 def passwords_in(value: str) -> list[str]:
-    """Those inside a URL or a connection string."""
+    """The passwords inside a URL or a connection string."""
     return ["".join(groups) for groups in re.findall(PASSWORD_IN_ADDRESS, value)]
 
 
 def _is_setting(value: str, names: Collection[str]) -> bool:
-    """A name decides before the value does, so a weak password is still a credential."""
+    """Whether the value is a plain setting. Its name decides first, so a weak password is a credential."""
     if any(re.search(CREDENTIAL_NAME, name) and not re.search(ADDRESS_NAME, name) for name in names):
         return False
     if any(re.search(SETTING_NAME, name) for name in names) or re.fullmatch(BARE_URL, value):
@@ -50,5 +50,6 @@ def _is_setting(value: str, names: Collection[str]) -> bool:
 
 
 def _is_distinct(text: str) -> bool:
+    """Whether the text is unlikely to turn up in an output by chance."""
     is_common = re.fullmatch(rf"{ORDINARY_WORDS}|[\d.]+", text)
     return len(text) >= (DISTINCT_LENGTH if is_common else SHORTEST_CREDENTIAL)

@@ -1,4 +1,4 @@
-"""Python's wait at exit for the application's threads, which the supervisor can end."""
+"""Lets the supervisor end Python's wait, at exit, for the application's threads."""
 
 from __future__ import annotations
 
@@ -24,9 +24,9 @@ class _GivenUp(BaseException):
 def make_interruptible(
     code: ApplicationCode, wait_first: Callable[[], None], announce: Callable[[list[str]], None]
 ) -> None:
-    """Let the supervisor end the wait. The exit then goes on, and closes files as usual.
+    """Let the supervisor's signals end the wait. The exit then goes on, and closes files as usual.
 
-    `announce` gets the names of the threads that are given up.
+    `wait_first` runs before the wait for threads. `announce` gets the names of the threads that are given up.
     """
     wait_for_threads, pid = threading._shutdown, os.getpid()  # type: ignore[attr-defined]
 
@@ -59,7 +59,7 @@ def make_interruptible(
 
 
 def _is_idle(thread: threading.Thread, code: ApplicationCode) -> bool:
-    """Whether it waits for work that nobody is left to give it. Using no CPU does not show that."""
+    """Whether a thread waits for work that nobody is left to give it. Using no CPU does not show that."""
     innermost = sys._current_frames().get(thread.ident or 0)
     if innermost is None or innermost.f_code is not threading.Condition.wait.__code__:
         return False

@@ -1,4 +1,4 @@
-"""Tells the server that a step is about to change a copied file, so that no kill can come in between."""
+"""Tells the server before a step first changes a copied file, so that a kill cannot hide the change."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from batchline.sdk.growing_files import paths_changed_by
 
 
 class FirstChange:
-    """It goes by Python's audit events. The supervisor finds any other change a little later, by looking."""
+    """Detects the first change by Python's audit events. The supervisor finds others later, by scanning."""
 
     def __init__(self, folders: Sequence[str], supervisor: Sender) -> None:
         self._folders, self._supervisor = tuple(folders), supervisor

@@ -1,4 +1,4 @@
-"""Makes a fork of the supervisor into the interpreter that `python` would have started for the step.
+"""Starts a step's Python by forking the supervisor, and makes the fork behave like a new interpreter.
 
 Starting Python again, and importing the runner again, would take most of a short step's time. The supervisor
 never loads anything of an application's, or of the image's site-packages, so no step finds another's.
@@ -19,12 +19,13 @@ from batchline.runner.store_client import MODULES_FOR_HTTP
 
 
 class Forked(BaseException):
-    """Raised in the child. It leaves all of the supervisor's frames, and closes what they hold."""
+    """The exception that unwinds the supervisor's frames in the child, and so closes what they hold."""
 
     def __init__(self, environment: Mapping[str, str], work: Callable[[int], None], channel: int) -> None:
         self._environment, self._work, self._channel = environment, work, channel
 
     def become_the_step(self) -> None:
+        """Reset the signals, descriptors, environment and imports, and then run the step's work."""
         signal.set_wakeup_fd(-1)
         for number in HANDLED:
             signal.signal(number, signal.default_int_handler if number == signal.SIGINT else signal.SIG_DFL)
@@ -44,7 +45,7 @@ class Forked(BaseException):
 
 
 def fork(environment: Mapping[str, str], work: Callable[[int], None], output: int, channel: int) -> int:
-    """Returns the child's ID. In the child, it raises Forked."""
+    """Fork the step's process, and return its ID. In the child, this raises Forked."""
     # A signal that reached the supervisor's handler in the child would be lost.
     signal.pthread_sigmask(signal.SIG_BLOCK, HANDLED)
     # gc.freeze() would speed the child's exit, but frozen caches would keep its unclosed files from flushing.
@@ -67,7 +68,7 @@ def fork(environment: Mapping[str, str], work: Callable[[int], None], output: in
 
 
 def _reopen_streams() -> None:
-    """The old ones remember what kind of file they were opened on."""
+    """Make new stdout and stderr objects, since the old ones remember what kind of file they were on."""
     for descriptor, name in ((1, "stdout"), (2, "stderr")):
         old, raw = getattr(sys, name), io.FileIO(descriptor, "wb", closefd=False)
         raw.name = f"<{name}>"
@@ -78,7 +79,7 @@ def _reopen_streams() -> None:
 
 
 def _load_site() -> None:
-    """What the supervisor's -S left out. `multiprocessing` must not pass that option on to its workers."""
+    """Load `site`, which the supervisor's -S left out, and keep `multiprocessing` from passing -S on."""
     import site
 
     options = [each for each in subprocess._args_from_interpreter_flags() if each != "-S"]  # type: ignore[attr-defined]

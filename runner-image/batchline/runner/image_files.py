@@ -14,7 +14,7 @@ MAX_FILES = 50_000
 
 
 class ImageFiles:
-    """A listing of the folders as they are now."""
+    """A listing of folders, taken when this object is made, to which they can be restored."""
 
     def __init__(self, folders: Iterable[Path], mounts: Collection[str]) -> None:
         self._mounts = set(mounts) - {"/"}
@@ -24,7 +24,7 @@ class ImageFiles:
         self._original = self._list()
 
     def restore(self) -> bool:
-        """Remove what was added. False if that is not enough, as after an edit. May raise OSError."""
+        """Remove what was added. Returns False if that is not enough, as after an edit. May raise OSError."""
         original = self._original
         current = None if original is None else self._list(known=original)
         if original is None or current is None or not original.items() <= current.items():
@@ -52,7 +52,7 @@ class ImageFiles:
 
 
 def _fingerprint(facts: os.stat_result) -> int:
-    """A folder's times are left out, since they change with what it holds."""
+    """A hash of a file's metadata. A folder's times are left out, since they change with what it holds."""
     content = () if stat.S_ISDIR(facts.st_mode) else (facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns)
     return hash((facts.st_mode, facts.st_uid, facts.st_gid, content))
 

@@ -11,7 +11,7 @@ from batchline.protocol.task import Task
 
 
 def own_folders(task: Task, paths: RunnerPaths) -> list[str]:
-    """Where the job's modules are. For a `command`, Python itself decides on the working directory."""
+    """The folders with the job's modules. For a `command`, Python itself decides on the working directory."""
     return [str(paths.source), os.getcwd()] if task.run else [str(paths.source)]
 
 

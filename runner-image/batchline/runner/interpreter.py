@@ -38,7 +38,7 @@ def flush_output() -> None:
 
 
 def call_excepthook(error: BaseException) -> None:
-    """Error trackers hear of an uncaught exception through this hook."""
+    """Call the application's `sys.excepthook`, by which error trackers hear of an uncaught exception."""
     if sys.excepthook is not sys.__excepthook__ and not isinstance(error, SystemExit):
         with suppress(Exception):
             sys.excepthook(type(error), error, error.__traceback__)

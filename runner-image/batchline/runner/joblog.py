@@ -14,7 +14,10 @@ LINE_CHARACTERS = 1 << 20
 
 
 class JoblogWriter:
-    """Nothing is held back for the end of a line: a kill must not lose what was already printed."""
+    """Writes a step's output and the runner's messages as joblog lines.
+
+    Nothing is held back for the end of a line: a kill must not lose what was already printed.
+    """
 
     def __init__(
         self,
@@ -32,6 +35,7 @@ class JoblogWriter:
         self._add(self._decoder.decode(data))
 
     def say(self, message: Message, text: str) -> None:
+        """Add one of the runner's own messages, on a line of its own and with secrets hidden."""
         self._add(self._decoder.decode(b"", final=True))
         self._end_line()
         line = report.storable(self._hide(text)).replace("\r", "\\r").replace("\n", "\\n")

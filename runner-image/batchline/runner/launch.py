@@ -16,7 +16,10 @@ from batchline.runner.process_tree import ProcessTree, die_with_parent
 
 
 def lay_out_source(task: Task, paths: RunnerPaths) -> set[str]:
-    """Copy the files, so that an edit to a ConfigMap cannot change a running step. Returns their names."""
+    """Copy `source` and `sourceFrom` to one folder, and return the files' names.
+
+    They are copies so that an edit to a ConfigMap cannot change a running step.
+    """
     files = {path.name: path.read_bytes() for path in paths.source_from.glob("*") if path.is_file()}
     files.update({name: text.encode() for name, text in task.source.items()})
     paths.source.mkdir(parents=True, exist_ok=True)
@@ -31,7 +34,7 @@ def lay_out_source(task: Task, paths: RunnerPaths) -> set[str]:
 def start(
     assignment: Assignment, paths: RunnerPaths, sources: set[str], output: int, channel: int
 ) -> ProcessTree:
-    """`output` takes both stdout and stderr, since one pipe keeps the two in order."""
+    """Start the step's process. `output` takes both stdout and stderr, since one pipe keeps them in order."""
     task = assignment.task
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("BATCHLINE_SECRET")}
     environment = {**inherited, **variables.for_task(task, paths), "PYTHONUNBUFFERED": "1"}
@@ -44,7 +47,7 @@ def start(
         return ProcessTree(
             forking.fork(environment, partial(_call, application.main, assignment, paths), output, channel)
         )
-    if not name_clashes.clashing_names(sources):  # The watch's own imports would get such a file.
+    if not name_clashes.clashing_names(sources):  # The lost-work detector's imports would get such a file.
         environment[variables.LOST_WORK_FILE] = str(paths.lost_work)
     process = subprocess.Popen(
         [*_with_script_found(task.command, paths, sources), *task.args],
@@ -55,7 +58,7 @@ def start(
         start_new_session=True,
         preexec_fn=None if paths == POD_PATHS else die_with_parent,
     )
-    process.returncode = 0  # The family reaps it, and Popen must not try to.
+    process.returncode = 0  # The ProcessTree reaps it, and Popen must not try to.
     return ProcessTree(process.pid)
 
 
@@ -71,7 +74,7 @@ def _call(
 
 
 def _identity(paths: RunnerPaths) -> dict[str, str]:
-    """A user that the image does not know has no name, and a home that it cannot write."""
+    """Variables that give a name and a writable home to a user that the image does not know."""
     identity = {"USER": os.getenv("USER", "batchline")}
     home = os.getenv("HOME", "/")
     if not os.access(home, os.W_OK):
@@ -83,7 +86,7 @@ def _identity(paths: RunnerPaths) -> dict[str, str]:
 
 
 def _with_script_found(command: Sequence[str], paths: RunnerPaths, sources: set[str]) -> list[str]:
-    """The first word that names a source file becomes its path, as `job.py` does in `python job.py`."""
+    """The command, with the first word that names a source file made a path, as in `python job.py`."""
     words = list(command)
     for index, word in enumerate(words):
         if os.path.normpath(word) in sources:

@@ -1,4 +1,4 @@
-"""Tells which of the processes that a step left behind are its work, and which only serve it."""
+"""Tells which of the processes that a step left running are still working, and which are idle servers."""
 
 from __future__ import annotations
 
@@ -14,14 +14,13 @@ UNIX_LISTEN = "00010000"
 
 
 def workers(processes: Sequence[Process]) -> list[Process]:
-    """All but idle servers and their descendants. Parents must come before their children."""
+    """The processes other than idle servers and their descendants. Parents must precede their children."""
     listening, connected = _sockets()
     helpers: set[int] = set()
     for process in processes:
         files = _open_files(process.pid)
-        if (
-            process.is_detached_fork
-        ):  # As a daemon, `ssh` keeps a connection, and `ssh-agent` hides its files.
+        if process.is_detached_fork:
+            # As a daemon, `ssh` keeps a connection, and `ssh-agent` hides its files.
             is_server = files is None or bool(files & listening)
         else:
             is_server = bool(files and files & listening and not files & connected)
@@ -31,7 +30,7 @@ def workers(processes: Sequence[Process]) -> list[Process]:
 
 
 def _open_files(pid: int) -> set[str] | None:
-    """None if the process hides them, or has ended."""
+    """What a process has open. None if the process hides that, or has ended."""
     files = set()
     try:
         for descriptor in os.listdir(f"/proc/{pid}/fd"):
@@ -43,7 +42,7 @@ def _open_files(pid: int) -> set[str] | None:
 
 
 def _sockets() -> tuple[set[str], set[str]]:
-    """Those that listen, and those with a TCP connection, as /proc names them among a process's files."""
+    """The listening sockets and the connected TCP sockets, as /proc names them among a process's files."""
     tcp = [*_table("tcp"), *_table("tcp6")]
     listening = [row[9] for row in tcp if row[3] == TCP_LISTEN]
     listening += [row[6] for row in _table("unix") if len(row) > 6 and row[3] == UNIX_LISTEN]

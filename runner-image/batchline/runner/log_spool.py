@@ -24,7 +24,10 @@ class LogSpool:
         self.added = threading.Event()
         self._lock = threading.Lock()
         self._origin = self._sent = self._end = 0
-        """Offsets in the attempt's text. The file begins at `_origin`, and wraps round at RING_BYTES."""
+        """The offset in the attempt's text at which the file begins. The file wraps round at RING_BYTES.
+
+        `_sent` and `_end` are offsets in that text too.
+        """
         path = folder / "log-spool"
         self._file = os.open(path, os.O_RDWR | os.O_CREAT | os.O_TRUNC, 0o600)
         path.unlink()
@@ -52,7 +55,7 @@ class LogSpool:
             return self._sent, os.pread(self._file, size, at)
 
     def note_sent(self, offset: int) -> bool:
-        """Forget the text before the offset, and tell whether more is left."""
+        """Forget the text before the offset, and return whether more is left."""
         with self._lock:
             self._sent = offset
             if self._sent == self._end:

@@ -1,4 +1,4 @@
-"""A runner's whole life: it takes attempts from the server, one at a time, until there is none for it."""
+"""The runner's main loop: takes attempts from the server, one at a time, until there is none for it."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ WARN_AFTER_SECONDS = 10
 
 
 def main(root: str) -> int:
-    """Returns the exit code."""
+    """Run attempts, and return the runner's exit code."""
     signals, paths = Signals(), RunnerPaths(Path(root))
     if paths == POD_PATHS:
         os.umask(0o002)  # Runners and the server share files through their group.
@@ -44,7 +44,7 @@ class _Runner:
         self._paths, self._triggers, self._clients = paths, triggers, clients
         self._files = WorkFiles(paths, clients.store)
         self._identity = os.urandom(8).hex()
-        """Tells a request that is sent again from one by another process in the same pod."""
+        """An ID by which the server tells a repeated request from one by another process in the same pod."""
         self._restore: Callable[[], bool] | None = None
 
     def run(self) -> int:
@@ -67,7 +67,10 @@ class _Runner:
         return code
 
     def _take(self, until: float) -> Assignment | None:
-        """None if the runner is to leave. The server holds each request for a second at most."""
+        """Ask the server for the next attempt. Returns None if the runner should exit.
+
+        The server holds each request for a second at most.
+        """
 
         def is_wanted() -> bool:
             return time.monotonic() < until and not self._triggers.current()
@@ -89,7 +92,7 @@ class _Runner:
         return None
 
     def _prepare_reuse(self) -> Callable[[], bool]:
-        """Returns what makes the pod fit for another step, and tells whether it could."""
+        """Note the pod's state, and return a function that restores it and says whether it could."""
         # Most pods run one step, and every import counts in its start.
         from batchline.runner.pod_cleanup import PodCleaner
 
@@ -99,6 +102,7 @@ class _Runner:
             return lambda: False
 
     def _clean_pod(self) -> bool:
+        """Clean up after a step, and return whether the pod is fit for another."""
         with suppress(OSError):
             return self._restore is not None and self._restore()
         return False

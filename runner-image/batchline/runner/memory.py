@@ -14,6 +14,7 @@ STALL_CPU_SHARE = 0.01
 
 
 def container_kills() -> int:
+    """How many of the container's processes the kernel has killed for memory."""
     for counter in COUNTERS:
         if counter.exists() and (match := re.search(r"^oom_kill (\d+)", counter.read_text(), re.MULTILINE)):
             return int(match[1])

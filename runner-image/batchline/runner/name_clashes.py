@@ -12,13 +12,13 @@ TAKEN = sys.stdlib_module_names | {"batchline"}
 
 
 def clashing_names(sources: Collection[str]) -> list[str]:
-    """The top-level files and folders of `source` that have such a name."""
+    """The top-level files and folders of `source` whose names are taken."""
     tops = {"".join(name.partition("/")[:2]) for name in sources if name.endswith(".py")}
     return sorted(top for top in tops if top.removesuffix(".py").removesuffix("/") in TAKEN)
 
 
 def failure_hint(sources: Collection[str]) -> str:
-    """A sentence for a failed step's message, or nothing. Such a file breaks imports far from itself."""
+    """A sentence about any clashes for a failed step's message, since they break imports far away."""
     clashes = clashing_names(sources)
     if not clashes:
         return ""
@@ -29,7 +29,7 @@ def failure_hint(sources: Collection[str]) -> str:
 
 
 def reason_to_refuse(module: str, source: Path) -> str | None:
-    """Why a `run` step must not begin: it asks for a module of its own, and would get another."""
+    """A message if a `run` step must not begin: it would import another module in place of its own."""
     top_module = module.partition(".")[0]
     for folder in (source, Path.cwd()):
         if file := _hidden_file(top_module, folder):
@@ -43,7 +43,7 @@ def reason_to_refuse(module: str, source: Path) -> str | None:
 
 
 def _hidden_file(name: str, folder: Path) -> str | None:
-    """The folder's file for this module, if an import would not look for it."""
+    """The folder's file for this module, if an import would ignore it in favour of another."""
     if name in TAKEN and (
         name in sys.modules or name in sys.builtin_module_names or FrozenImporter.find_spec(name)
     ):

@@ -1,4 +1,4 @@
-"""Gives a pod's next attempt what a new pod would have given it."""
+"""Cleans a pod between attempts, so that the next one finds it as a new pod would be."""
 
 from __future__ import annotations
 
@@ -10,12 +10,12 @@ from batchline.runner import memory, process_tree
 from batchline.runner.image_files import ImageFiles, remove
 
 TMP = Path("/tmp")
-# Where else a step may leave things. Others may be using these, so they are never emptied.
+# Other folders where a step may leave files. Other containers may use them, so they are never emptied.
 SHARED = (Path("/dev/shm"), Path("/var/tmp"))
 
 
 class PodCleaner:
-    """Make it before the pod's first step, while the container is as its image has it."""
+    """Restores a pod's files. Make it before the first step, while the container is as its image has it."""
 
     def __init__(self, paths: RunnerPaths) -> None:
         self._paths = paths
@@ -24,7 +24,10 @@ class PodCleaner:
         self._image = ImageFiles(_folders_that_steps_write(), self._mounts) if paths == POD_PATHS else None
 
     def restore(self) -> bool:
-        """Tell whether that could be done. If not, the next step gets a pod of its own. May raise OSError."""
+        """Undo what a step left, and return whether that worked. May raise OSError.
+
+        If it did not, the next step gets a pod of its own.
+        """
         if process_tree.has_children():
             return False
         if self._image:

@@ -1,4 +1,4 @@
-"""A step's process and all its descendants."""
+"""Reaps, lists and signals a step's main process and all its descendants."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ class Process:
     cpu_seconds: float
     parent: int
     is_detached_fork: bool
-    """It forked itself out of the step's session, as a daemon does. It was not merely started in another."""
+    """Whether it is a fork that left the step's session, as a daemon does, without starting a program."""
 
 
 @cache
@@ -47,7 +47,7 @@ def has_children() -> bool:
 
 
 def die_with_parent() -> None:
-    """In a pod, the kernel sees to this when PID 1 ends."""
+    """Have the kernel kill this process when its parent ends. In a pod, the end of PID 1 does that."""
     _prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
 
 
@@ -63,14 +63,14 @@ class ProcessTree:
     def __init__(self, main_pid: int) -> None:
         self._main_pid = main_pid
         self.exit_code: int | None = None
-        """The step's own process's, or minus the signal that killed it. None while it runs."""
+        """The main process's exit code, or minus the signal that killed it. None while it runs."""
         self.background_failure: int | None = None
-        """The exit code of a process that outlived the step's own, and then failed by itself."""
+        """The exit code of a process that outlived the main one, and then failed by itself."""
         self._main_ended_at = float("inf")
         self._others_signalled = False
 
     def reap(self) -> bool:
-        """Collect those that have ended, and tell whether any is left."""
+        """Reap the processes that have ended, and return whether any is left."""
         while True:
             try:
                 pid, status = os.waitpid(-1, os.WNOHANG)
@@ -85,11 +85,11 @@ class ProcessTree:
                 self.background_failure = code
 
     def _ended_by_itself(self, now: float) -> bool:
-        """Whether neither the step's own process nor the supervisor can be what ends a process now."""
+        """Whether a process that ends now cannot have been ended by the main process or the supervisor."""
         return now > self._main_ended_at + SHUTDOWN_SECONDS and not self._others_signalled
 
     def others(self) -> list[Process]:
-        """All but the step's own process, with parents before their children."""
+        """All of the step's processes but the main one, with parents before their children."""
         return [process for process in _descendants(self._main_pid) if process.pid != self._main_pid]
 
     def cpu_seconds(self) -> float:

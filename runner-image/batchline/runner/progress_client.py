@@ -24,7 +24,7 @@ from batchline.sdk.errors import DataError, Stopped
 from batchline.volume import layout
 from batchline.volume.checkpoint import BYTES, Checkpoint, Page
 
-# Commits that may wait do so once publishing has taken this long, and this share of the attempt's time.
+# Commits that may wait are put off while publishing has taken more than this plus this share of the time.
 FREE_SECONDS = 0.5
 PUBLISHING_SHARE = 0.1
 
@@ -34,6 +34,8 @@ def digests(parameters: Mapping[str, str]) -> dict[str, str]:
 
 
 class ServerProgressStore:
+    """The SDK's ProgressStore in a real step. That protocol documents the methods."""
+
     def __init__(self, assignment: Assignment, paths: RunnerPaths, supervisor: Sender) -> None:
         task, attempt = assignment.task, assignment.task.attempt
         self.since, self._step, self._checkpoint = task.since, attempt.step, assignment.checkpoint

@@ -22,7 +22,11 @@ MASK = "[secret]"
 
 
 class Secrets:
-    """A message hides every value. An output can only be refused, so there only credentials count."""
+    """The values of the pod's Secrets.
+
+    Every value is hidden in messages. An output cannot be masked, only refused, so there only credentials
+    count.
+    """
 
     def __init__(self, environment: Mapping[str, str]) -> None:
         self._names: defaultdict[str, set[str]] = defaultdict(set)
@@ -42,6 +46,7 @@ class Secrets:
         return text
 
     def cleaned(self, result: Result) -> Result:
+        """The result with secrets hidden, or a failure if its outputs or exit status hold a credential."""
         self._read_mounted()
         texts = [("An output", f"{name}={value}") for name, value in result.outputs.items()]
         if result.exit_status not in ("COMPLETED", str(result.end_code)):
@@ -67,7 +72,7 @@ class Secrets:
             self._names[line.strip()].add(name)
 
     def _read_mounted(self) -> None:
-        """A mounted Secret can be rotated while the step runs, so this adds to what is known."""
+        """Add the current values of mounted Secrets, which can be rotated while the step runs."""
         for path in map(Path, self._paths):
             for file in [path, *path.rglob("*")]:
                 with suppress(OSError), file.open(encoding="utf-8", errors="surrogateescape") as text:

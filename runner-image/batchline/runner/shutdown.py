@@ -1,4 +1,4 @@
-"""Brings a step's processes to an end: on request, by force, or when they outstay the step."""
+"""Ends a step's processes: on a stop or eviction, at a time limit, or when they outlive the step."""
 
 from __future__ import annotations
 
@@ -29,13 +29,8 @@ class Shutdown:
         self, task: Task, paths: RunnerPaths, processes: ProcessTree, joblog: JoblogWriter, facts: StepFacts
     ) -> None:
         self.notes: list[str] = []
-        self._task, self._paths, self._processes, self._joblog, self._facts = (
-            task,
-            paths,
-            processes,
-            joblog,
-            facts,
-        )
+        self._task, self._paths, self._joblog = task, paths, joblog
+        self._processes, self._facts = processes, facts
         self._kill_at: float | None = None
         self._killing = False
         self._finished_at: float | None = None
@@ -44,7 +39,7 @@ class Shutdown:
 
     @property
     def finished(self) -> bool:
-        """The function has returned, or the step's own process has ended."""
+        """Whether the function has given its result, or the step's main process has ended."""
         return self._facts.function_result is not None or self._processes.exit_code is not None
 
     def note_finish(self, now: float) -> None:
@@ -52,7 +47,7 @@ class Shutdown:
             self._finished_at = now
 
     def collect_final_facts(self) -> None:
-        """Add what is known only when no process is left."""
+        """Add the facts that are known only when no process is left."""
         facts = self._facts
         facts.read_flag = seen_marker(self._paths.stop_flag).exists()
         with suppress(OSError), self._paths.lost_work.open(encoding="utf-8", errors="replace") as file:
@@ -64,6 +59,7 @@ class Shutdown:
             )
 
     def ask_to_stop(self, trigger: StopTrigger, now: float) -> None:
+        """Set the stop flag, send SIGTERM where it is expected, and schedule the kill."""
         facts = self._facts
         if trigger.at_once:
             self._kill_by(now)
@@ -80,11 +76,11 @@ class Shutdown:
             self._task.command or self._processes.main_handles_sigterm()
         ):
             facts.signalled = True
-            (self._processes.signal_all if self._task.command else self._processes.signal_main)(
-                signal.SIGTERM
-            )
+            send = self._processes.signal_all if self._task.command else self._processes.signal_main
+            send(signal.SIGTERM)
 
     def interrupt(self, result: Result, now: float) -> None:
+        """End the step with this result: signal its processes now, and kill them after KILL_AFTER_SECONDS."""
         processes, self._facts.interruption = self._processes, result
         self._joblog.say(Message.TERMINATING, f"{result.message} Ending the step.")
         # Where SIGTERM would simply kill Python, this signal first shows where each thread was.
@@ -127,7 +123,7 @@ class Shutdown:
         )
 
     def _has_work_left(self) -> bool:
-        """The step's own process lives for as long as Python waits for threads, pools or exit handlers."""
+        """Whether work still runs. The main process lives while Python waits for threads or exit handlers."""
         return self._processes.exit_code is None or bool(self._workers())
 
     def _workers(self) -> list[Process]:
@@ -155,7 +151,10 @@ class Shutdown:
         self._kill_by(now + KILL_AFTER_SECONDS)
 
     def kill_when_due(self, now: float) -> bool:
-        """Tell whether to go on waiting. A process stuck in the kernel must not hold up the result."""
+        """Kill the processes if it is time, and return whether to go on waiting for them.
+
+        The wait is limited, since a process stuck in the kernel must not hold up the result.
+        """
         if self._kill_at is None or now < self._kill_at:
             return True
         if not self._killing:
@@ -170,6 +169,7 @@ class Shutdown:
         return now < self._kill_at + KILL_AFTER_SECONDS
 
     def warn(self, message: Message, text: str) -> None:
+        """Add a warning to the joblog and to the result's message."""
         self._joblog.say(message, text)
         self.notes.append(text)
 

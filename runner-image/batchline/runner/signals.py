@@ -1,4 +1,4 @@
-"""The supervisor's own signals, with a descriptor that becomes readable on each."""
+"""Handles the signals that the runner itself gets."""
 
 from __future__ import annotations
 
@@ -11,6 +11,8 @@ HANDLED = (signal.SIGCHLD, signal.SIGTERM, signal.SIGINT)
 
 
 class Signals:
+    """Notes when SIGTERM or SIGINT first came, and has a descriptor that becomes readable on each signal."""
+
     def __init__(self) -> None:
         self.terminated_at: float | None = None
         self._readable, writable = os.pipe()

@@ -14,19 +14,24 @@ MEMORY_CURE = "Raise resources.limits.memory, or use less."
 
 @dataclass
 class StepFacts:
+    """What the supervisor has seen of a step."""
+
     function_result: Result | None = None
-    """What the function did, as its process told it."""
+    """The function's result, as its process sent it. None for a `command`."""
     exit_code: int | None = None
     interruption: Result | None = None
-    """Why the supervisor ended the application, or why it could not go on. This overrides all else."""
+    """The result if the supervisor ended the step, or the step could not go on. It overrides all else."""
     lost_work: str | None = None
-    """Work that the application began and that was not done, which spoils the result that it chose."""
+    """A message about work that the application began and did not finish, which makes the step fail."""
     memory_kills: int = 0
     stop_result: Result | None = None
-    """Why the application was asked to stop, as the result that it gets if it noticed."""
+    """The result that the step gets if it noticed a stop or an eviction."""
     read_flag: bool = False
+    """Whether the application read the stop flag after it was set."""
     signalled: bool = False
+    """Whether the step was sent SIGTERM to stop it."""
     killed: bool = False
+    """Whether the step was killed because it did not stop in time, or the stop was forced."""
 
 
 def decide_result(facts: StepFacts, success_codes: Sequence[int]) -> Result:
@@ -45,11 +50,8 @@ def decide_result(facts: StepFacts, success_codes: Sequence[int]) -> Result:
 
 def _result_after_stop(facts: StepFacts, stop_result: Result, own: Result) -> Result:
     if facts.killed:
-        killed = (
-            stopped(Reason.KILLED, stop_result.message)
-            if stop_result.reason is Reason.REQUESTED
-            else stop_result
-        )
+        requested = stop_result.reason is Reason.REQUESTED
+        killed = stopped(Reason.KILLED, stop_result.message) if requested else stop_result
         return killed.noting("The step was killed.")
     ended_cleanly = facts.function_result is not None and (own.returned or own.phase is Phase.STOPPED)
     if facts.function_result and not ended_cleanly:
@@ -58,12 +60,9 @@ def _result_after_stop(facts: StepFacts, stop_result: Result, own: Result) -> Re
 
 
 def _own_result(facts: StepFacts, success_codes: Sequence[int]) -> Result:
-    # A process that dies after its function has returned may not have flushed its files.
-    function_result = (
-        None
-        if facts.exit_code and facts.function_result and facts.function_result.returned
-        else facts.function_result
-    )
+    function_result = facts.function_result
+    if facts.exit_code and function_result and function_result.returned:
+        function_result = None  # A process that dies after the return may not have flushed its files.
     if facts.memory_kills:
         return _after_memory_kill(function_result)
     if function_result:

@@ -1,4 +1,4 @@
-"""Whatever tells a runner, from outside its step, that the step must end."""
+"""The outside events that stop a step: a stop request, an eviction, or the end of a local run's command."""
 
 from __future__ import annotations
 
@@ -15,6 +15,8 @@ from batchline.runner.signals import Signals
 
 @dataclass(frozen=True)
 class StopTrigger:
+    """A cause to stop a step, with the result that it gives. `at_once` means with no grace period."""
+
     result: Result
     at_once: bool = False
 
@@ -25,6 +27,7 @@ class StopTriggers:
         self._parent = os.getppid()
 
     def current(self) -> StopTrigger | None:
+        """The most urgent trigger that applies now, if any."""
         request = ""
         with suppress(OSError):  # The kubelet swaps the file in, and it can be missing for a moment.
             request = self._paths.stop_request.read_text(errors="replace")

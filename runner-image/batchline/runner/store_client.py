@@ -1,4 +1,4 @@
-"""The supervisor's requests to the store server. Any of them may be sent twice."""
+"""The runner's HTTPS client for the store server. Any request may be sent twice."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ LONGEST_PAUSE_SECONDS = 1
 TEMPORARY_ERRORS = (HTTPStatus.UNAUTHORIZED, HTTPStatus.INTERNAL_SERVER_ERROR, HTTPStatus.SERVICE_UNAVAILABLE)
 
 KeepWaiting = Callable[[float], bool]
-"""Tells whether to go on waiting for a server that has been away for so many seconds."""
+"""A function that says whether to go on waiting for a server that is unavailable for so many seconds."""
 
 
 class StoreError(Exception):
@@ -36,11 +36,11 @@ class StoreError(Exception):
 
 
 class ServerUnavailableError(StoreError):
-    """There was no answer, so the request may or may not have had its effect."""
+    """The server gave no answer, or a temporary error. The request may or may not have had its effect."""
 
 
 class FencedError(StoreError):
-    """The attempt can change nothing more."""
+    """The server has fenced the attempt, which can therefore write nothing more."""
 
 
 class VolumeFullError(StoreError):
@@ -48,7 +48,7 @@ class VolumeFullError(StoreError):
 
 
 class RefusedFilesError(StoreError):
-    """The step's files cannot be copied as they are, however long it waits."""
+    """The step's files cannot be copied as they are, and waiting would not help."""
 
 
 REFUSALS: Mapping[int, type[StoreError]] = {
@@ -71,7 +71,7 @@ class StoreClient(HTTPConnection):
         self._paths, self._token = paths, ""
 
     def connect(self) -> None:
-        """It reads the files each time, since the address can change and the token is renewed."""
+        """Connect, reading the address and token again, since the one can change and the other is renewed."""
         address, _, certificate = self._paths.server.read_text().partition("\n")
         host, _, port = address.rpartition(":")
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
@@ -85,12 +85,12 @@ class StoreClient(HTTPConnection):
             self.sock = context.wrap_socket(plain, server_hostname=server_api.HOST_NAME)
 
     def interrupt(self) -> None:
-        """From another thread: make the request in hand fail."""
+        """Make the request in progress fail. Call this from another thread."""
         with suppress(OSError, TypeError):
             socket.socket.shutdown(self.sock, socket.SHUT_RDWR)
 
     def open(self, route: str, key: AttemptKey | None, body: Any, seconds: float = ANSWER_SECONDS) -> Any:
-        """Send a request once, and return the reply for reading. It raises OSError or HTTPException."""
+        """Send a request once, and return the reply to read. Raises OSError, HTTPException or StoreError."""
         if self.sock is None:
             self.connect()
         self.sock.settimeout(seconds)
@@ -111,7 +111,7 @@ class StoreClient(HTTPConnection):
         return self.retrying(lambda: json.loads(self.open(route, key, data).read()), keep_waiting)
 
     def retrying(self, exchange: Callable[[], Any], keep_waiting: KeepWaiting) -> Any:
-        """Repeat an exchange for as long as the server is away and there is patience."""
+        """Repeat an exchange while the server is unavailable, for as long as `keep_waiting` allows."""
         began, pause = time.monotonic(), 0.0
         while True:
             try:

@@ -32,7 +32,7 @@ IMPORT_SYMPTOMS = (Reason.END_CODE, Reason.EXCEPTION, Reason.IMPORT_FAILED, Reas
 
 @dataclass(frozen=True)
 class SupervisedAttempt:
-    """What a supervisor works with."""
+    """The attempt that a supervisor watches, with its joblog, stop triggers and client."""
 
     assignment: Assignment
     paths: RunnerPaths
@@ -46,6 +46,7 @@ class SupervisedAttempt:
 
 
 def supervise(attempt: SupervisedAttempt, sources: set[str]) -> Result:
+    """Start the step's process, watch it to the end, and return the step's result."""
     task = attempt.task
     if task.command:
         attempt.joblog.say(Message.RUNNING_COMMAND, f"Running {shlex.join([*task.command, *task.args])}")
@@ -76,13 +77,8 @@ class _Supervisor:
         output: int,
         channel_socket: socket.socket,
     ) -> None:
-        self._attempt, self._processes, self._memory, self._output, self._channel = (
-            attempt,
-            processes,
-            watch,
-            output,
-            channel_socket,
-        )
+        self._attempt, self._processes, self._memory = attempt, processes, watch
+        self._output, self._channel = output, channel_socket
         self._facts = StepFacts()
         self._shutdown = Shutdown(attempt.task, attempt.paths, processes, attempt.joblog, self._facts)
         self._began = time.monotonic()
@@ -151,7 +147,7 @@ class _Supervisor:
             self._channel.send(b".")
 
     def _check(self, now: float) -> bool:
-        """Act on signals, orders and deadlines, and tell whether to go on watching."""
+        """Reap processes, act on stop triggers and time limits, and return whether to go on watching."""
         facts, shutdown = self._facts, self._shutdown
         alive = self._processes.reap()
         facts.exit_code = self._processes.exit_code

@@ -1,4 +1,4 @@
-"""How far a step has come."""
+"""A checkpoint, which records how far a step has come, and the pages that hold its older parts."""
 
 from __future__ import annotations
 
@@ -13,13 +13,13 @@ BYTES = 2**20
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """One commit. `value` is the application's own, and `loops` is the progress of `batchline.process`."""
+    """What one commit saves. `value` is the application's, and `loops` is `batchline.process`'s progress."""
 
     value: Any = None
     loops: Sequence[Mapping[str, Any]] = ()
     outputs: Mapping[str, str] = field(default_factory=dict)
     parameters: Mapping[str, str] = field(default_factory=dict)
-    """A digest of each, to tell which have changed."""
+    """A digest of each parameter, to tell which have changed since the commit."""
     once: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     """The calls of `once` that have returned, by name."""
     pages: int = 0
@@ -27,12 +27,13 @@ class Checkpoint:
     paged_items: Mapping[str, int] = field(default_factory=dict)
     """The counts of the loops in those pages, added up."""
     has_position: bool = True
-    """False if only `once` has saved anything, so that the step's other work would start again."""
+    """Whether the step can resume. False if only `once` has saved anything, so other work starts again."""
     growing_files: Mapping[str, int] = field(default_factory=dict)
-    """The files that the step adds to, with the sizes that they began at."""
+    """The files that the step appends to, with the sizes that they began at."""
 
     @property
     def items(self) -> Counts | None:
+        """The item counts of all loops, added up. None if there is no loop."""
         counts = (Counts(**loop["counts"]) for loop in self.loops)
         return sum(counts, Counts(**self.paged_items)) if self.loops else None
 
@@ -47,7 +48,10 @@ class Checkpoint:
 
 
 def with_progress(result: Result, checkpoint: Checkpoint | None) -> Result:
-    """The result with what the checkpoint tells, which after a kill is all that is known."""
+    """Mark a result as checkpointed, and give it the checkpoint's item counts if it has none.
+
+    After a kill, the checkpoint's counts are all that is known.
+    """
     return (
         replace(result, checkpointed=True, items=result.items or checkpoint.items) if checkpoint else result
     )

@@ -22,9 +22,10 @@ def make_folder(folder: Path) -> None:
 
 
 def publish(path: Path, data: bytes, draft: Path) -> None:
-    """Put a whole file at `path`, unless one is there. Its folder is made for it, and holds nothing else.
+    """Create a whole file at `path`, unless one is there. The file's folder must hold nothing else.
 
-    Renaming a folder fails if the target is not empty. A hard link would do too, but SMB shares have none.
+    The folder is prepared at `draft` and renamed, which fails if the target is not empty. A hard link would
+    do too, but SMB shares have none.
     """
     make_folder(path.parent.parent)
     draft.mkdir(exist_ok=True)
@@ -39,14 +40,14 @@ def publish(path: Path, data: bytes, draft: Path) -> None:
 
 
 def replace(path: Path, data: bytes, draft: Path) -> None:
-    """A reader sees the old content or the new, whenever the writer dies."""
+    """Replace a file atomically: a reader sees the old content or the new, whenever the writer dies."""
     _write(draft, data)
     draft.replace(path)
     sync_folder(path.parent)
 
 
 def _write(path: Path, data: bytes) -> None:
-    """It writes over what is there, so that a draft whose room was reserved fits on a full volume."""
+    """Write and sync a file in place, so that a draft whose room was reserved fits on a full volume."""
     with open(os.open(path, os.O_WRONLY | os.O_CREAT, 0o666), "wb") as file:
         file.write(data)
         file.truncate()

@@ -1,4 +1,4 @@
-"""Where things lie on the volume. Paths are relative to its root."""
+"""The paths of folders and files on the volume, relative to its root."""
 
 from __future__ import annotations
 
@@ -32,15 +32,17 @@ def step_folder(instance: str, step: str, partition: int | None = None) -> PureP
 
 
 def checkpoint_name(since: int) -> str:
+    """A checkpoint's file name. `since` is the execution from which the step's checkpoints count."""
     return f"checkpoint.{since}.json"
 
 
 def step_files_folder(instance: str, step: str, partition: int | None, since: int) -> PurePosixPath:
-    """For the files that go with a checkpoint, such as rejects."""
+    """The folder for the files that go with a checkpoint, such as rejects."""
     return step_folder(instance, step, partition) / f"files.{since}"
 
 
 def part_name(number: int) -> str:
+    """The name of one file of a joblog."""
     return f"part.{number}.log"
 
 

@@ -1,1 +1,1 @@
-"""Notices work that an application began and that was not done, of which Python at most warns."""
+"""Detects work that an application began and did not finish, of which Python would at most warn."""

@@ -1,4 +1,4 @@
-"""The application's asyncio tasks that failed unnoticed, or were unfinished when their loop ended."""
+"""Detects asyncio tasks that failed unnoticed, or were unfinished when their loop ended."""
 
 from __future__ import annotations
 
@@ -18,7 +18,10 @@ from batchline.runner.lost_work.loss import Loss
 
 
 class Tasks:
-    """Made while asyncio is being imported, so it takes the modules that it wraps from sys.modules."""
+    """Tracks the application's asyncio tasks.
+
+    It is made while asyncio is being imported, so it takes the modules that it wraps from sys.modules.
+    """
 
     def __init__(self, code: ApplicationCode, note: Callable[[Loss], None]) -> None:
         self._code, self._note = code, note
@@ -88,7 +91,7 @@ class Tasks:
                 failed.append(future)
 
     def _check_closing(self, loop: Any) -> None:
-        """asyncio.run is about to cancel what is left. After an exception, that is no further loss."""
+        """Note unfinished tasks before asyncio.run cancels them, unless an exception ended the loop."""
         _, error, trace = sys.exc_info()
         from_the_loop = trace is not None and trace.tb_frame not in self._code
         if from_the_loop and not isinstance(error, SystemExit):
@@ -122,7 +125,7 @@ def _creator(frame: FrameType | None) -> FrameType | None:
 
 
 def _coroutines_of(future: Any) -> list[Any]:
-    """Those that a new task has as arguments, as in `limited(fetch(url))`."""
+    """The coroutines that a new task has as arguments, as in `limited(fetch(url))`."""
     frame = getattr(future.get_coro(), "cr_frame", None) if _is_task(future) else None
     return [each for each in frame.f_locals.values() if type(each) is CoroutineType] if frame else []
 
@@ -142,6 +145,6 @@ def _was_cancelled(task: Any) -> bool:
 
 
 def _is_in_as_completed(task: Any) -> bool:
-    """Then the application has left that loop early, since it had what it wanted."""
+    """Whether `as_completed` still waits for the task. The application then left that loop on purpose."""
     names = [getattr(callback, "__qualname__", "") for callback, _ in task._callbacks or ()]
     return any(name.startswith(("as_completed.", "_AsCompletedIterator.")) for name in names)

@@ -1,4 +1,4 @@
-"""`multiprocessing` children that failed, and whose exit code the application never asked for."""
+"""Detects `multiprocessing` children that failed, and whose exit code the application never asked for."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from batchline.runner.lost_work.loss import Loss
 
 
 class Processes:
-    """The application's `Process` objects that failed, where it neither read `exitcode` nor ended them."""
+    """Tracks the application's `Process` objects that failed, unless it read `exitcode` or ended them."""
 
     def __init__(self, code: ApplicationCode) -> None:
         # A reference to a process would keep its descriptors open, so a token stands for it.
@@ -45,7 +45,7 @@ class Processes:
         return next(iter(self._failures.values()), None)
 
     def _note_ended(self) -> None:
-        """Python reaps a child that has ended at many points, and never joins it after that."""
+        """Note the children that have ended. Python reaps them at many points, and never joins them after."""
         for child, popen in self._running.copy().items():
             if popen.returncode is not None:
                 self._running.pop(child, None)

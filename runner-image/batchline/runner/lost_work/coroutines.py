@@ -1,4 +1,4 @@
-"""Coroutines that nobody awaited."""
+"""Detects coroutines that nobody awaited."""
 
 from __future__ import annotations
 
@@ -18,7 +18,11 @@ if TYPE_CHECKING:
 
 
 def watch_dropped(code: ApplicationCode, note: Callable[[Loss], None]) -> None:
-    """Replace the function by which Python warns of one, which it calls whatever the warning filters say."""
+    """Call `note` when the application drops a coroutine unawaited.
+
+    This replaces the function by which Python warns of that, which is called whatever the warning filters
+    say.
+    """
 
     def note_and_warn(coroutine: CoroutineType[Any, Any, Any]) -> None:
         if coroutine.cr_frame in code or sys._getframe().f_back in code:
@@ -30,7 +34,7 @@ def watch_dropped(code: ApplicationCode, note: Callable[[Loss], None]) -> None:
 
 
 def never_started(code: ApplicationCode) -> Loss | None:
-    """Look for one that is still held, as in a list. Python would notice it only when it is too late."""
+    """Find an unstarted coroutine that is still held, as in a list. Python would notice it too late."""
     objects = gc.get_objects()
     held = [each for each in objects if type(each) is CoroutineType]
     if not held:

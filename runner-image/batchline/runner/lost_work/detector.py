@@ -1,4 +1,4 @@
-"""Installs the watches in the application's process, and reports the first loss that they find."""
+"""Installs the checks for lost work in the application's process, and reports the first loss found."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ class LostWorkDetector:
         self._watch_exit_handlers()
 
     def close(self, *, check: bool) -> None:
-        """Call it when the application can do no more. `check` says to look for what is still undone."""
+        """Stop detecting, once the application can do no more. With `check`, first look for undone work."""
         if check and os.getpid() == self._pid:
             # The general check comes last, since a task that never began also holds a coroutine.
             for find in reversed(self._checks):
@@ -77,7 +77,7 @@ class LostWorkDetector:
         self._checks.append(Processes(self._code).check)
 
     def _watch_threads(self) -> None:
-        """Wrap what calls threading.excepthook, since the application may replace that hook."""
+        """Note threads' exceptions. This wraps the caller of threading.excepthook, which may be replaced."""
         make_handler = threading._make_invoke_excepthook  # type: ignore[attr-defined]
 
         def make_watched_handler() -> Callable[[threading.Thread], None]:

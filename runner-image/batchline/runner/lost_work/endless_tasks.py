@@ -1,4 +1,4 @@
-"""Recognises a task that was never meant to finish, such as a heartbeat or an idle worker."""
+"""Recognises an asyncio task that was never meant to finish, such as a heartbeat or an idle worker."""
 
 from __future__ import annotations
 
@@ -49,7 +49,7 @@ def _endless_loops_around(frame: FrameType) -> list[ast.stmt]:
 
 @cache
 def _endless_loops(file: str) -> list[ast.stmt]:
-    """The loops that end only when told to."""
+    """The loops in a source file that end only when told to."""
     try:
         tree = ast.parse("".join(linecache.getlines(file)))
     except SyntaxError:  # The file has changed since it was imported.
@@ -66,7 +66,7 @@ def _never_ends(loop: ast.While | ast.For) -> bool:
 
 
 def _sleeps_until_a_flag_changes(loop: ast.While) -> bool:
-    """As `while self.running` does, if it sleeps and never mentions that flag again."""
+    """Whether the loop tests a flag, as in `while self.running`, sleeps, and never mentions it again."""
     flag = loop.test.operand if isinstance(loop.test, ast.UnaryOp) else loop.test
     if not (isinstance(flag, ast.Name | ast.Attribute) and _calls(loop, "sleep")):
         return False
@@ -75,7 +75,7 @@ def _sleeps_until_a_flag_changes(loop: ast.While) -> bool:
 
 
 def _has_an_exit(loop: ast.stmt) -> bool:
-    """A `break` or `return`, other than in answer to being cancelled."""
+    """Whether the loop has a `break` or `return`, other than in answer to being cancelled."""
     handlers = [node for node in ast.walk(loop) if isinstance(node, ast.ExceptHandler)]
     on_cancel = {
         node
@@ -91,6 +91,6 @@ def _is_in(frame: FrameType, node: ast.stmt | ast.expr) -> bool:
 
 
 def _calls(tree: ast.AST, name: str, *, bare: bool = False) -> bool:
-    """Whether it calls a function or method of this name. `bare` means with no positional argument."""
+    """Whether the code calls a function or method of this name. `bare` means with no positional argument."""
     calls = [node for node in ast.walk(tree) if isinstance(node, ast.Call) and not (bare and node.args)]
     return any(ast.unparse(call.func).rpartition(".")[2] == name for call in calls)

@@ -1,4 +1,4 @@
-"""Calls that failed or were cut off, unnoticed, in an executor or a `multiprocessing` pool."""
+"""Detects calls that failed or were cut off, unnoticed, in an executor or a `multiprocessing` pool."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ LAST_RESULTS_SECONDS = 1
 
 
 class Futures:
-    """Groups calls by the line that submitted them. Once one's result is read, the rest may be dropped."""
+    """Tracks calls by the line that submitted them. Once one's result is read, the rest may be dropped."""
 
     def __init__(self, code: ApplicationCode) -> None:
         self._code = code
@@ -51,11 +51,11 @@ class Futures:
         _before(module.Pool, "__exit__", self._on_pool_exit)
 
     def finish_pools(self) -> None:
-        """Wait for the calls that each Pool has in hand, since at exit Python kills its workers."""
+        """Wait for each Pool's pending calls, since at exit Python kills its workers."""
         pool_class = sys.modules["multiprocessing.pool"].Pool
         for pool in [each for each in gc.get_objects() if issubclass(type(each), pool_class)]:
             for call in _pending_calls(pool):
-                # One that was asked for has timed out. An `imap` has no `wait`, and may be endless.
+                # A call whose result was asked for has timed out. An `imap` has no `wait`, and may be endless.
                 if hasattr(call, "wait") and not hasattr(call, "batchline_asked"):
                     call.wait()
 
@@ -85,7 +85,7 @@ class Futures:
             self._losses[place] = Loss.unread(_name(place), exception, "Read the result of each call.")
 
     def _callback_failed(self, _message: str, future: Any = None, *_arguments: object, **_: object) -> None:
-        """Python only logs the exception. A callback that finds its call cancelled has lost nothing."""
+        """Note a callback's exception, which Python only logs. A cancelled call has lost nothing."""
         place, error = getattr(future, "batchline_place", None), sys.exc_info()[1]
         if place and error and not future.cancelled():
             self._losses.setdefault(("callback", 0), Loss.raised("A future's callback", error))
@@ -98,7 +98,7 @@ class Futures:
             self._failed(call, value)
 
     def _on_pool_exit(self, pool: Any, error_class: object, *_error: object) -> None:
-        """The end of a `with` block kills a Pool's workers, where an executor's would wait for them."""
+        """Note the calls that a Pool's `with` block cuts off. Unlike an executor's, it kills the workers."""
         known = {None, *self._read, *self._followed}
         calls = [
             call for call in _pending_calls(pool) if not error_class and call.batchline_place not in known
@@ -123,6 +123,7 @@ def _name(place: Place) -> str:
 
 
 def _before(owner: object, name: str, action: Callable[..., None]) -> None:
+    """Wrap a method so that `action` is called first, with the same arguments."""
     method = getattr(owner, name)
 
     @functools.wraps(method)

@@ -1,4 +1,4 @@
-"""Watches a `command` that is a Python program of `source`. A file tells the supervisor of a loss."""
+"""Detects lost work in a `command` that is a Python program of `source`. A file tells the supervisor."""
 
 from __future__ import annotations
 

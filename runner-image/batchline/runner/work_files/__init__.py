@@ -1,4 +1,4 @@
-"""Brings a step its folders, and publishes what it changes in them. docs/work-dir.md has the rules."""
+"""Fetches a step's folders, and publishes what it changes in them. docs/work-dir.md has the rules."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from batchline.volume.checkpoint import Checkpoint
 
 
 class WorkFiles:
-    """One serves all of a runner's attempts, so that a file which the next one needs is not fetched again."""
+    """The pod's copy of the work files. It serves all attempts, so that a file is not fetched twice."""
 
     def __init__(self, paths: RunnerPaths, client: StoreClient) -> None:
         self._paths, self._client = paths, client
@@ -24,7 +24,7 @@ class WorkFiles:
         self._publisher: Publisher | None = None
 
     def fetch(self, task: Task, keep_waiting: KeepWaiting, is_ended: Callable[[], object]) -> Result | None:
-        """Lay out the attempt's folders. A result if the step cannot have them. Raises StoreError."""
+        """Fetch the attempt's folders. Returns a failure if they cannot be copied. Raises StoreError."""
         self._task, earlier, self._copy, self._publisher = task, self._copy, None, None
         if earlier:
             earlier.stop_watching()

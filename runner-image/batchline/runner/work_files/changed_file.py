@@ -25,7 +25,7 @@ class ChangedFile:
         """What the server has, or will have once it has taken what `rest` has given."""
 
     def skip(self, sent: Sent, *, trusting: bool) -> None:
-        """Pass over what was sent before, if the file still begins with it. Trust saves reading all that."""
+        """Skip what was sent before, if the file still begins with it. `trusting` checks only its end."""
         if sent.size <= self._size:
             with self._open() as file:
                 if self._crc(file, max(sent.size - TAIL_BYTES, 0), sent.size) != sent.tail_crc:
@@ -34,6 +34,7 @@ class ChangedFile:
                     self.sent = sent
 
     def rest(self) -> Iterator[bytes]:
+        """Read the part of the file that the server lacks."""
         crc = self.sent.crc
         with self._open() as file:
             for block in self._blocks(file, self.sent.size, self._size):

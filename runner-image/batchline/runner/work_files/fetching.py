@@ -1,4 +1,4 @@
-"""Makes the pod's copy what the server lists, and fetches only the files that it lacks."""
+"""Brings the pod's copy into line with the server's list of files, and fetches only those that it lacks."""
 
 from __future__ import annotations
 
@@ -45,7 +45,7 @@ class Fetch:
         self._latest_change = 0
 
     def run(self, earlier: LocalCopy | None) -> None:
-        """`earlier` is what the pod's last attempt left. Raises StoreError."""
+        """Fetch the files, reusing those of `earlier`, the pod's last attempt's copy. Raises StoreError."""
         for _ in range(1 if self._task.partitions else ROUNDS):
             listed = self._client.retrying(lambda: self._list("list-files"), self._keep_waiting)
             self._wanted = {path: entry for path, entry in listed.items() if entry.kind is not FileKind.GONE}

@@ -1,4 +1,4 @@
-"""Has Linux tell which files have changed, so that a commit need not look at every one."""
+"""Uses Linux's inotify to learn which files have changed, so that a commit need not look at every one."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ class Inotify:
 
     @classmethod
     def start(cls) -> Inotify | None:
-        """None if there is no inotify, or the node has given out all that it allows."""
+        """Open an inotify instance. Returns None if there is no inotify, or the node has none left."""
         with suppress(ImportError, AttributeError):
             import ctypes  # Slim builds of Python lack it.
 
@@ -32,7 +32,7 @@ class Inotify:
         return None
 
     def add(self, folder: str, name: str) -> bool:
-        """Tell whether it could. Events in the folder are given as paths below `name`."""
+        """Watch a folder, and return whether that worked. Its events are given as paths below `name`."""
         mask = OF_FILES | DELETE_SELF | MOVE_SELF
         number: int = self._libc.inotify_add_watch(self._descriptor, os.fsencode(folder), mask)
         self._folders[number] = name

@@ -22,7 +22,7 @@ LONGEST_TICK_SECONDS = 2
 SQLITE_HEADER = b"SQLite format 3\0"
 
 Changes = dict[str, "os.stat_result | None"]
-"""By path from the volume's root. None for what is gone."""
+"""The metadata of each changed file, by path from the volume's root. None for a file that is gone."""
 
 
 class Sent(NamedTuple):
@@ -42,14 +42,20 @@ class Known(NamedTuple):
 
 
 def stamp_of(facts: os.stat_result) -> int:
-    """No program can set `st_ctime`, so only a change within one tick of the clock keeps a stamp."""
+    """A hash of a file's metadata, which changes when the file does.
+
+    No program can set `st_ctime`, so only a change within one tick of the clock keeps a stamp.
+    """
     if stat.S_ISDIR(facts.st_mode):
         return hash((facts.st_mode, facts.st_mtime_ns))
     return hash((facts.st_mode, facts.st_ino, facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns))
 
 
 def _is_left_by_a_reader(path: str, facts: os.stat_result) -> bool:
-    """SQLite makes these even to read. They hold no data, and each partition's would be a conflict."""
+    """Whether this is a side file that SQLite makes even to read.
+
+    Such a file holds no data, and each partition's would be a conflict.
+    """
     is_named_so = path.endswith("-shm") or (path.endswith("-wal") and not facts.st_size)
     if is_named_so and stat.S_ISREG(facts.st_mode) and os.path.isfile(path[:-4]):
         with suppress(OSError), open(path[:-4], "rb") as database:
@@ -66,7 +72,7 @@ class LocalCopy:
         self._changed: Iterable[str] = ()
 
     def changes(self, *, thorough: bool = False) -> Changes:
-        """What differs from `known`. Its cost follows the number of changes, unless it is `thorough`."""
+        """The files that differ from `known`. The cost follows the number of changes, unless `thorough`."""
         if not (self._watch or thorough) and self._may_watch and len(self.known) > WATCHED_FROM:
             self._watch, self._may_watch, thorough = Inotify.start(), False, True
         touched = None if thorough else self._touched()
@@ -84,7 +90,7 @@ class LocalCopy:
             time.sleep(TICK_SECONDS)
 
     def make_readable(self) -> bool:
-        """Give the owner the rights that the server's copy will have. Tells whether any were lacking."""
+        """Give the owner the rights that the server's copy will have. Returns whether any were lacking."""
         has_changed = False
         with suppress(OSError):
             for path, facts in self._walk(self.roots):
@@ -101,7 +107,7 @@ class LocalCopy:
 
     @contextmanager
     def explaining_errors(self) -> Iterator[None]:
-        """An error of the pod's disk must not be taken for one of the connection."""
+        """Turn an OSError into RefusedFilesError, so that a disk error is not taken for a network one."""
         try:
             yield
         except OSError as error:

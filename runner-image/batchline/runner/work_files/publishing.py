@@ -28,13 +28,15 @@ from batchline.volume.checkpoint import Checkpoint
 TRIES = 10
 # Looking for a first change takes at most this share of the time.
 LOOKING_SHARE = 0.02
-# What a slow volume manages. The server's answer may take that long.
+# The speed of a slow volume, from which the wait for the server's answer is worked out.
 BYTES_A_SECOND, FILES_A_SECOND = 5_000_000, 100
 ROOM_CHECKED_FROM = 8 * BLOCK_BYTES
 
 
 @dataclass
 class ChangeSet:
+    """The changes that one publish sends."""
+
     serial: int
     entries: list[FileEntry] = field(default_factory=list)
     stamps: dict[str, int] = field(default_factory=dict)
@@ -49,6 +51,7 @@ class ChangeSet:
 
     @property
     def seconds(self) -> float:
+        """How long the server may take to answer."""
         return ANSWER_SECONDS + self.size / BYTES_A_SECOND + len(self.entries) / FILES_A_SECOND
 
 
@@ -81,7 +84,10 @@ class Publisher:
         intact: Mapping[int, int] | None,
         keep_waiting: KeepWaiting,
     ) -> bool:
-        """False if no file has changed, and then the checkpoint has not been sent. Raises StoreError."""
+        """Publish the changed files with the checkpoint. Raises StoreError.
+
+        Returns False if no file has changed, and then the checkpoint has not been sent.
+        """
         with self.lock:
             self._finish_publish(keep_waiting)
             upload: ChangeSet = self._client.retrying(lambda: self._stage(intact), keep_waiting)
@@ -93,13 +99,16 @@ class Publisher:
             return bool(upload.entries)
 
     def _look(self, *, thorough: bool = False) -> Changes:
-        """The step's own files are Batchline's, and no record of what the application did."""
+        """Find the changes, and note whether any is the application's: outside the step's own folder."""
         changes, trees = self._copy.changes(thorough=thorough), self._copy.trees
         self._has_changed = self._has_changed or any(trees.root_of(path) != trees.own for path in changes)
         return changes
 
     def _finish_publish(self, keep_waiting: KeepWaiting) -> None:
-        """Until the server has answered one publish, the next would not know which versions it replaces."""
+        """Have the server publish the staged files, if any, and note their new versions.
+
+        Until the server has answered one publish, the next would not know which versions it replaces.
+        """
         if not self._unanswered:
             return
         upload, number, checkpoint = self._unanswered
@@ -129,7 +138,7 @@ class Publisher:
         self._trusted |= upload.trusted
 
     def _stage(self, intact: Mapping[int, int] | None) -> ChangeSet:
-        """A step whose other threads or processes have once got in the way is paused for each publish."""
+        """Send the changes to the server. Once files have changed meanwhile, each try pauses the step."""
         path = ""
         for _ in range(TRIES):
             try:

@@ -1,4 +1,4 @@
-"""What a step's processes do with its files: those that they hold, and a pause while a copy is taken."""
+"""Finds the files that a step's processes hold, and pauses those processes while a copy is taken."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ def mapped_files(base: str) -> set[tuple[int, str]]:
 
 @contextmanager
 def paused() -> Iterator[None]:
-    """The files then stand as a kill would leave them, which a database such as SQLite can recover from."""
+    """Pause the step's processes. Files then stand as after a kill, which a database can recover from."""
     stopped: list[int] = []
     try:
         while new := [pid for pid in _descendants() if pid not in stopped]:
@@ -54,7 +54,10 @@ def _signal(pids: list[int], number: int) -> None:
 
 
 def _descendants() -> list[int]:
-    """Parents first. Where the kernel lists each thread's children, no other process need be looked at."""
+    """The IDs of the step's processes, parents first.
+
+    Where the kernel lists each thread's children, no other process need be looked at.
+    """
     found = [os.getpid()]
     if not os.path.exists(f"/proc/self/task/{found[0]}/children"):
         return [process.pid for process in ProcessTree(0).others()]

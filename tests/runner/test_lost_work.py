@@ -35,7 +35,7 @@ async def start(coroutine):
     for _ in range(5):
         await asyncio.sleep(0)
     return kept[-1]
-async def feed(seconds, worker=consume):
+async def enqueue(seconds, worker=consume):
     items = asyncio.Queue()
     items.put_nowait(seconds)
     await start(worker(items))
@@ -141,14 +141,14 @@ LOST = {
         UNFINISHED,
     ),
     "list not drained": (step("await start(drain([600]))"), UNFINISHED),
-    "poller in the middle of an item": (step("await feed(600, poll)"), UNFINISHED),
-    "consumer in the middle of an item": (step("await feed(600)"), UNFINISHED),
+    "poller in the middle of an item": (step("await enqueue(600, poll)"), UNFINISHED),
+    "consumer in the middle of an item": (step("await enqueue(600)"), UNFINISHED),
 }
 SOUND = {
     "closed coroutine": step("upload().close()"),
     "heartbeats": step("await start(heartbeat())", "await start(until_set(asyncio.Event()))"),
-    "idle consumer": step("await feed(0)"),
-    "idle consumers of other shapes": step("await feed(0, poll)", "await feed(0, until_none)"),
+    "idle consumer": step("await enqueue(0)"),
+    "idle consumers of other shapes": step("await enqueue(0, poll)", "await enqueue(0, until_none)"),
     "heartbeat with a flag": step("await start(until_told())"),
     "loser of a race": step("await race(await start(upload()))"),
     "first answer is enough": step("await next(iter(asyncio.as_completed([upload(), asyncio.sleep(0)])))"),
@@ -199,7 +199,8 @@ def test_lost_work_fails_the_step(run, spec, cause):
 @pytest.mark.parametrize("spec", SOUND.values(), ids=SOUND)
 def test_a_sound_program_completes(run, spec):
     runner = run(spec)
-    assert (runner.outcome, runner.result.message) == (DONE, "")
+    assert runner.outcome == DONE
+    assert runner.result.message == ""
 
 
 def test_a_library_is_left_to_itself_wherever_it_is_installed(run, tmp_path):
