@@ -39,7 +39,8 @@ def test_argparse(run):
     """
     runner = run(app(code))
     assert runner.outcome == ("Failed", "EndCode", 2, "2")
-    assert runner.lines[0] == "usage: app [-h] --month MONTH"
+    # From Python 3.14, argparse names the interpreter too.
+    assert runner.lines[0].replace("python3.14 ", "") == "usage: app [-h] --month MONTH"
 
 
 def test_click(run, tmp_path):

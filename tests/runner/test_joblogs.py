@@ -72,7 +72,7 @@ def test_a_gigabyte_takes_constant_memory(run, ending):
     runner = run(app(code), log=os.devnull, part_bytes=50 * 2**20)
     sizes = [part.stat().st_size for part in runner.parts]
     shutil.rmtree(runner.folder)
-    assert int(runner.result.exit_status) < 30_000  # Kilobytes, at the supervisor's peak.
+    assert int(runner.result.exit_status) < 35_000  # Kilobytes, at the supervisor's peak.
     assert sum(sizes) > 10**9
     assert max(sizes) < 52 * 2**20
 

@@ -82,6 +82,10 @@ LOST = {
     "as an exit handler": (step("atexit.register(upload)"), UNAWAITED),
     "as a thread": (step("joined(threading.Thread(target=upload))"), UNAWAITED),
     "as a process": (step("joined(multiprocessing.Process(target=upload))"), UNAWAITED),
+    "as a script's process": (
+        script("if __name__ == '__main__': joined(multiprocessing.Process(target=upload))"),
+        UNAWAITED,
+    ),
     "generator listener": (step("job.after_step(rows)"), "the code of rows did not run"),
     "thread dies": (step("joined(threading.Thread(target=fail))"), RAISED),
     "thread dies after the return": (step("threading.Timer(0.2, fail).start()"), RAISED),
@@ -179,7 +183,7 @@ SOUND = {
     "thread exits with 0": step("joined(threading.Thread(target=sys.exit))"),
     "process failure seen": step("joined(child := multiprocessing.Process(target=fail))", "child.exitcode"),
     "process killed by its owner": step(
-        "(child := multiprocessing.Process(target=threading.Event().wait)).start()", "child.kill()"
+        "(child := multiprocessing.Process(target=time.sleep, args=[600])).start()", "child.kill()"
     ),
     "loop on a daemon thread": step(
         "loop = asyncio.new_event_loop()",

@@ -48,7 +48,7 @@ def test_folders_that_are_too_large_to_compare_need_a_new_pod(home, monkeypatch)
 
 def test_a_share_that_a_step_has_mounted_needs_a_new_pod(home, monkeypatch):
     paths, mounts = RunnerPaths(home / "runner"), ["/"]
-    monkeypatch.setattr(pod_cleanup, "POD_SITE", paths)
+    monkeypatch.setattr(pod_cleanup, "POD_PATHS", paths)
     monkeypatch.setattr(pod_cleanup, "TMP", home / "tmp")
     monkeypatch.setattr(pod_cleanup, "SHARED", ())
     monkeypatch.setattr(pod_cleanup, "_mounts", mounts.copy)

@@ -72,7 +72,7 @@ class RunnerPaths:
 
     @property
     def lost_work(self) -> Path:
-        """The file in which a `command`'s Python describes work that it began and did not finish."""
+        """The file in which a Python that has no channel to the supervisor describes lost work."""
         return self.scratch / "lost-work"
 
     @property

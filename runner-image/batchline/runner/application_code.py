@@ -18,12 +18,12 @@ class ApplicationCode:
     """
 
     def __init__(self, module: str) -> None:
-        self._package = module.partition(".")[0]
+        self.package = module.partition(".")[0]
 
     def __contains__(self, frame: FrameType | None) -> bool:
         if frame is None:
             return False
-        if module_of(frame).partition(".")[0] == self._package:
+        if module_of(frame).partition(".")[0] == self.package:
             return True
         return not _is_installed(frame.f_code.co_filename)
 

@@ -51,7 +51,7 @@ class Shutdown:
         facts = self._facts
         facts.read_flag = seen_marker(self._paths.stop_flag).exists()
         with suppress(OSError), self._paths.lost_work.open(encoding="utf-8", errors="replace") as file:
-            facts.lost_work = file.read(MESSAGE_CHARACTERS)
+            facts.lost_work = facts.lost_work or file.read(MESSAGE_CHARACTERS)
         if (code := self._processes.background_failure) and not facts.lost_work:
             how = f"exited with {code}" if code > 0 else f"was killed by {signal_name(-code)}"
             facts.lost_work = (

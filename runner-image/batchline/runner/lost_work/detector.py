@@ -20,6 +20,9 @@ if TYPE_CHECKING:
 
     from batchline.runner.lost_work.futures import Futures
 
+FORK_SERVER = "BATCHLINE_FORK_SERVER"
+"""The variable that has startup/sitecustomize.py install a detector in this process's fork server."""
+
 
 class LostWorkDetector:
     def __init__(self, code: ApplicationCode, report: Callable[[Loss], None]) -> None:
@@ -35,6 +38,15 @@ class LostWorkDetector:
         _after_import("concurrent.futures._base", lambda: self._futures().watch_executors())
         _after_import("multiprocessing.pool", self._watch_pools)
         _after_import("multiprocessing.process", self._watch_processes)
+
+    def extend_to_fork_server(self, report_file: str) -> None:
+        """Have `multiprocessing`'s children report their losses to a file, on Python 3.14 and later.
+
+        Until then they were forks by default, and so inherited this detector. Now a fork server starts them.
+        """
+        if sys.hexversion >= 0x030E0000:
+            setting = {FORK_SERVER: f"{self._pid}:{self._code.package}:{report_file}"}
+            _after_import("multiprocessing.forkserver", lambda: os.environ.update(setting))
 
     def function_returned(self) -> None:
         self._returned = True

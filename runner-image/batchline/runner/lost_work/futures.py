@@ -55,7 +55,7 @@ class Futures:
         pool_class = sys.modules["multiprocessing.pool"].Pool
         for pool in [each for each in gc.get_objects() if issubclass(type(each), pool_class)]:
             for call in _pending_calls(pool):
-                # A call whose result was asked for has timed out. An `imap` has no `wait`, and may be endless.
+                # A call that was asked for has timed out. An `imap` has no `wait`, and may be endless.
                 if hasattr(call, "wait") and not hasattr(call, "batchline_asked"):
                     call.wait()
 
@@ -98,7 +98,7 @@ class Futures:
             self._failed(call, value)
 
     def _on_pool_exit(self, pool: Any, error_class: object, *_error: object) -> None:
-        """Note the calls that a Pool's `with` block cuts off. Unlike an executor's, it kills the workers."""
+        """Note the calls that a Pool's `with` block cuts off, since its end kills the workers."""
         known = {None, *self._read, *self._followed}
         calls = [
             call for call in _pending_calls(pool) if not error_class and call.batchline_place not in known

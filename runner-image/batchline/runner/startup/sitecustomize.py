@@ -12,6 +12,8 @@ IMPORT_PATH = "BATCHLINE_IMPORT_PATH"
 PYTHON_DIR = "BATCHLINE_PYTHON_DIR"
 SUPERVISOR = "BATCHLINE_SUPERVISOR"
 LOST_WORK_FILE = "BATCHLINE_LOST_WORK_FILE"
+# As in batchline.runner.lost_work.detector.
+FORK_SERVER = "BATCHLINE_FORK_SERVER"
 
 
 def _prepare():
@@ -22,6 +24,7 @@ def _prepare():
         return
     entries = os.environ[IMPORT_PATH].split(os.pathsep)
     bundle, folders = entries[0], entries[1:]
+    _watch_if_fork_server(bundle)
     python_dir = os.path.realpath(os.path.dirname(sys.executable))
     is_own_program = _is_program_in(folders)
     is_command = os.environ.get(SUPERVISOR) == str(os.getppid())
@@ -37,6 +40,18 @@ def _prepare():
         from batchline.runner.lost_work import script
 
         script.watch(os.environ.pop(LOST_WORK_FILE))
+
+
+def _watch_if_fork_server(bundle):
+    # type: (str) -> None
+    """Detect lost work if this is the fork server of the step's `multiprocessing`. Its forks inherit that."""
+    setting = os.environ.get(FORK_SERVER, "").split(":", 2)
+    if setting[0] == str(os.getppid()) and "multiprocessing.forkserver import" in " ".join(sys.orig_argv):
+        sys.path.insert(0, bundle)  # Without the job's folders, whose modules could replace Python's.
+        from batchline.runner.lost_work import script
+
+        script.install_detector(setting[1], setting[2])
+        del sys.path[0]
 
 
 def _module_to_run():
