@@ -272,6 +272,15 @@ class RefusedRequest(StatusModel):
     message: str
     """Why the request was refused."""
 
+    @staticmethod
+    def prefix(annotation: str) -> str:
+        """What a stored message has before the cause."""
+        return f"{annotation} was refused: "
+
+    @property
+    def cause(self) -> str:
+        return self.message.removeprefix(self.prefix(self.annotation))
+
 
 class RequestsStatus(StatusModel):
     """What became of the stop, restart and abandon annotations."""

@@ -218,7 +218,7 @@ class _RequestHandler(Generic[S]):
             self._applied.remove.append(STOP)
 
     def _refuse(self, key: str, cause: str) -> None:
-        message = shorten(f"{key} was refused: {cause}", 500)
+        message = shorten(RefusedRequest.prefix(key) + cause, 500)
         self._refused.append(
             RefusedRequest(annotation=key, digest=digest(self._run.annotations[key]), message=message)
         )

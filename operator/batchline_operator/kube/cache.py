@@ -20,7 +20,7 @@ class Key(NamedTuple):
 
 
 # The kinds of work that are done for each namespace. The values label the metric of failed passes.
-SERVER, CONNECTION, CLEANUP = "Server", "Link", "Cleanup"
+SERVER, CONNECTION, CLEANUP = "Server", "Connection", "Chores"
 
 
 class Versioned(Protocol):

@@ -156,7 +156,7 @@ async def _send_and_wait(
     def refusal(now: Run) -> str | None:
         refused = now.status.requests.refused
         return next(
-            (r.message for r in refused if (r.annotation, r.digest) == (key, digest(value or ""))), None
+            (r.cause for r in refused if (r.annotation, r.digest) == (key, digest(value or ""))), None
         )
 
     def is_answered(now: Run) -> bool:
@@ -176,9 +176,9 @@ async def _send_and_wait(
             f"The operator has not answered in {seconds:.0f} s. The request stays, and takes effect when the "
             f"operator is back. {DOCTOR_HINT}"
         ) from None
-    if message := refusal(run):
+    if cause := refusal(run):
         await session.client.annotate(path, run.uid, dict.fromkeys(changes))
-        raise UserError(f"The operator refused it: {message.partition(' was refused: ')[2].rstrip('.')}")
+        raise UserError(f"The operator refused it: {cause.rstrip('.')}")
     if not accepted(run):
         raise UserError("A later request has withdrawn this one.")
     return run

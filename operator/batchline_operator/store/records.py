@@ -28,7 +28,7 @@ def decode(data: bytes, parse: Callable[[Mapping[str, Any]], T]) -> T:
     """Check a record's format and checksum, and parse its body. Raises one of MALFORMED."""
     record = json.loads(data)
     if record["format"] != FORMAT:
-        raise ValueError(f"it has format {record['format']}, and this runner reads format {FORMAT}")
+        raise ValueError(f"it has format {record['format']}, and this release reads format {FORMAT}")
     if crc32(data.partition(b"\n")[2].removesuffix(b"}\n")) != record["crc32"]:
         raise ValueError("its checksum is wrong")
     return parse(record["body"])

@@ -112,7 +112,7 @@ def check_run(last: RunStatus, spec: Spec[FlowSpec], options: RestartWith, *, af
 def check_parameters(last: RunStatus, spec: Spec[FlowSpec], parsed: FlowSpec, options: RestartWith) -> None:
     """Cause 8."""
     declared = parsed.declared_parameters()
-    for name in options.parameters.keys() - declared.keys():
+    for name in sorted(options.parameters.keys() - declared.keys()):
         raise RefusedError(f"it has no parameter {name}{suggestion(name, declared)}")
     if values := {override.name: override.value for override in next_overrides(last, parsed, options)}:
         data = spec.data
