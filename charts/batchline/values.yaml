@@ -12,7 +12,7 @@ runner:
 # The claim batchline-joblogs, which holds joblogs, checkpoints and work files.
 # The operator makes it in each namespace that runs jobs. A claim that exists is left as it is.
 joblogs:
-  accessMode: ReadWriteOnce # Only the store server mounts the claim, so steps run on any node.
+  accessMode: ReadWriteOnce # By default only the store server mounts it, so steps run on any node.
   size: 10Gi
   storageClassName: "" # Default: the cluster's default class.
   partBytes: 10485760 # A joblog is cut into files of about this size.

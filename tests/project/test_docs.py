@@ -34,6 +34,14 @@ def test_links_lead_somewhere(page):
             ]
 
 
+def test_each_rule_is_in_the_file_that_the_architecture_page_names():
+    section = (ROOT / "docs/architecture.md").read_text().split("## Where each rule is")[1].split("\n## ")[0]
+    packages = (ROOT / "operator/batchline_operator", ROOT / "runner-image/batchline")
+    named = re.findall(r"`(\S+\.py)`", section)
+    assert named
+    assert [name for name in named if not any((package / name).exists() for package in packages)] == []
+
+
 def test_the_manifests_in_the_docs_are_valid():
     text = "".join(page.read_text() for page in PAGES)
     blocks = re.findall(r"```yaml\n(apiVersion:.*?)```", text, re.DOTALL)
