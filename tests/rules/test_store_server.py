@@ -14,7 +14,7 @@ from batchline_operator.control.resource import OwningChain
 from batchline_operator.control.settings import ServerSettings
 from batchline_operator.control.store_server import absence, network_policy, server_spec
 from batchline_operator.control.store_server.decide import Observation, decide
-from batchline_operator.control.store_server.objects import Claim, Server
+from batchline_operator.control.store_server.objects import Claim, ServerPod
 from batchline_operator.control.store_server.removals import (
     ExistingRuns,
     config_maps_used_by,
@@ -63,7 +63,7 @@ def server(state=RUNNING, *, ready=True, deleted=False, unschedulable=None, pull
         made["spec"]["ephemeralContainers"] = [container := server_spec.pull_container(NEXT)]
         made["status"]["ephemeralContainerStatuses"] = [{"name": container["name"], "state": pulling}]
     made["status"]["conditions"] = conditions
-    return replace(Server.from_manifest(made), spec_hash="")
+    return replace(ServerPod.from_manifest(made), spec_hash="")
 
 
 def action(server, claim=CLAIM, settings=OWN, after=60, **observed):

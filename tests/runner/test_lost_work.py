@@ -82,6 +82,14 @@ LOST = {
     "as an exit handler": (step("atexit.register(upload)"), UNAWAITED),
     "as a thread": (step("joined(threading.Thread(target=upload))"), UNAWAITED),
     "as a process": (step("joined(multiprocessing.Process(target=upload))"), UNAWAITED),
+    "as a spawned process": (
+        step("joined(multiprocessing.get_context('spawn').Process(target=upload))"),
+        UNAWAITED,
+    ),
+    "as a fork server's process": (
+        step("joined(multiprocessing.get_context('forkserver').Process(target=upload))"),
+        UNAWAITED,
+    ),
     "as a script's process": (
         script("if __name__ == '__main__': joined(multiprocessing.Process(target=upload))"),
         UNAWAITED,
@@ -182,6 +190,9 @@ SOUND = {
     "pool's failure handled": step("try: multiprocessing.Pool(1).map(fail, [1, 2])", "except OSError: pass"),
     "thread exits with 0": step("joined(threading.Thread(target=sys.exit))"),
     "process failure seen": step("joined(child := multiprocessing.Process(target=fail))", "child.exitcode"),
+    "spawned pool": step(
+        "with multiprocessing.get_context('spawn').Pool(1) as pool: assert pool.map(abs, [-1]) == [1]"
+    ),
     "process killed by its owner": step(
         "(child := multiprocessing.Process(target=time.sleep, args=[600])).start()", "child.kill()"
     ),

@@ -8,7 +8,7 @@ from typing import Generic, NamedTuple, Protocol, TypeVar
 from batchline_operator.api.kinds import CHAIN, JOB, QUEUE, SCHEDULE
 from batchline_operator.control.pods.pod import Pod
 from batchline_operator.control.resource import AnyResource, Chain, Job, Queue, Run, Schedule
-from batchline_operator.control.store_server.objects import Claim, Server, Service
+from batchline_operator.control.store_server.objects import Claim, ServerPod, Service
 
 
 class Key(NamedTuple):
@@ -101,7 +101,7 @@ class Caches:
         self.queues = ObjectCache[Queue](key_of)
         self.claims = ObjectCache[Claim](lambda claim: Key(SERVER, claim.namespace))
         self.services = ObjectCache[Service](lambda service: Key(SERVER, service.namespace))
-        self.servers = ObjectCache[Server](lambda server: Key(SERVER, server.namespace))
+        self.servers = ObjectCache[ServerPod](lambda server: Key(SERVER, server.namespace))
 
 
 def keys_affected_by_job(job: Job) -> list[Key]:
@@ -131,7 +131,7 @@ def keys_affected_by_pod(pod: Pod) -> list[Key]:
     return [Key(JOB.name, pod.namespace, pod.job), Key(SERVER, pod.namespace)]
 
 
-def keys_affected_by_storage(item: Claim | Server | Service) -> list[Key]:
+def keys_affected_by_storage(item: Claim | ServerPod | Service) -> list[Key]:
     return [Key(kind, item.namespace) for kind in (SERVER, CONNECTION, CLEANUP)]
 
 

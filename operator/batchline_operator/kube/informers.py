@@ -14,7 +14,7 @@ from batchline_operator.api.kinds import CHAIN, JOB, KINDS, QUEUE, SCHEDULE, Kin
 from batchline_operator.control import names
 from batchline_operator.control.pods.pod import Pod
 from batchline_operator.control.resource import Resource, Run, Schedule
-from batchline_operator.control.store_server.objects import Claim, Server, Service
+from batchline_operator.control.store_server.objects import Claim, ServerPod, Service
 from batchline_operator.kube import cache as caches
 from batchline_operator.kube.cache import Caches, Key, ObjectCache, T
 from batchline_operator.kube.client import (
@@ -150,7 +150,7 @@ class Informers:
         )
         self.servers = Informer(
             PODS,
-            Server.from_manifest,
+            ServerPod.from_manifest,
             cache.servers,
             caches.keys_affected_by_storage,
             queue,

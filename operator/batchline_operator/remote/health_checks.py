@@ -17,7 +17,7 @@ from batchline_operator.control import names
 from batchline_operator.control.owned_objects import Manifest
 from batchline_operator.control.resource import canonical
 from batchline_operator.control.store_server import absence, network_policy, server_spec
-from batchline_operator.control.store_server.objects import Claim, Server, Service
+from batchline_operator.control.store_server.objects import Claim, ServerPod, Service
 from batchline_operator.control.store_server.removals import NEARLY_FULL_CURE, nearly_full_warning
 from batchline_operator.kube.client import CLAIMS, EVENTS, PODS, SERVICES, ApiError, Collection
 from batchline_operator.kube.store_server.client import ServerError
@@ -239,14 +239,14 @@ class _Checks:
     def _describe_pod_advice(self) -> str:
         return f"See why: kubectl -n {self._namespace} describe pod {names.SERVER}"
 
-    async def _server_pod(self) -> Server | None:
+    async def _server_pod(self) -> ServerPod | None:
         try:
             found = await self._client.get(PODS, self._namespace, names.SERVER)
         except ApiError as error:
             if error.code != HTTPStatus.FORBIDDEN:  # A log reader may reach the pod without seeing it.
                 raise
             return None
-        return Server.from_manifest(found) if found else None
+        return ServerPod.from_manifest(found) if found else None
 
     async def _explain_absent_server(self) -> Finding:
         claim = await self._client.get(CLAIMS, self._namespace, names.CLAIM)

@@ -34,7 +34,7 @@ RETRY_SECONDS = 2
 DRAIN_SECONDS = 5
 
 
-class Server:
+class StoreServer:
     def __init__(self, paths: RunnerPaths, namespace: str, claim: str) -> None:
         self._paths, self._namespace, self._claim = paths, namespace, claim
         self._dispatcher = Dispatcher(AttemptStore(paths.volume, namespace, claim))
@@ -111,7 +111,7 @@ async def main(
     sys.setswitchinterval(SWITCH_SECONDS)
     loop.set_default_executor(ThreadPoolExecutor(THREADS))
     loop.add_signal_handler(signal.SIGTERM, stop.set)
-    await Server(paths, namespace, claim).serve(stop, host, *ports)
+    await StoreServer(paths, namespace, claim).serve(stop, host, *ports)
 
 
 if __name__ == "__main__":

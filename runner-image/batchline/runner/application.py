@@ -95,7 +95,7 @@ class Call:
         self, assignment: Assignment, paths: RunnerPaths, supervisor: Sender, code: ApplicationCode
     ) -> None:
         self.detector = LostWorkDetector(code, self._report)
-        self.detector.extend_to_fork_server(str(paths.lost_work))
+        self.detector.extend_to_spawned_children(str(paths.lost_work))
         self._job = Context(os.environ, _GuardedProgressStore(assignment, paths, supervisor, self.detector))
         self._sent_result: Result | None = None
         self._task, self._paths, self._supervisor, self._pid = assignment.task, paths, supervisor, os.getpid()

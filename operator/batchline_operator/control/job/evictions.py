@@ -2,7 +2,7 @@
 
 The pod's half is in `batchline/runner/eviction.py`. SIGTERM to the runner stops the step gracefully. A step
 that ends without noticing keeps its own result. Otherwise the result is Failed, Evicted, and it is
-`resumable` only if the application stopped in good order and there is a checkpoint.
+`resumable` only if the step had not begun, or if it stopped in good order and there is a checkpoint.
 
 The operator's half is here:
 

@@ -26,7 +26,7 @@ A chain's jobs:
 17. A job that has to run again would itself refuse, by 6 to 14.
 
 A request on a chain's job is checked for 1 to 4 and then passed up to the chain.
-Each function here raises RefusedError. The run stays as it was, and the cause goes in its status.
+Each check here raises RefusedError. The run stays as it was, and the cause goes in its status.
 """
 
 from __future__ import annotations

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 
 from batchline_operator.control import names
 from batchline_operator.control.pods.pending import SOURCE_ADDRESS, VOLUME_MISSING, Refusal, scheduling_cause
-from batchline_operator.control.store_server.objects import Claim, Server
+from batchline_operator.control.store_server.objects import Claim, ServerPod
 
 PROVISIONING = timedelta(seconds=15)
 
@@ -69,7 +69,7 @@ def explain_unread_token_keys(cause: str) -> Absence:
     )
 
 
-def explain_pod(claim: Claim, server: Server | None, warning: str, now: datetime) -> Absence:
+def explain_pod(claim: Claim, server: ServerPod | None, warning: str, now: datetime) -> Absence:
     """The absence that the claim and the pod show. It has no cause while the pod starts well or seems up.
 
     `warning` is the latest Event about the pod if that has a node, or else about the unbound claim.
@@ -98,7 +98,7 @@ def explain_pod(claim: Claim, server: Server | None, warning: str, now: datetime
     return Absence()
 
 
-def _unscheduled(claim: Claim, server: Server, now: datetime) -> Absence:
+def _unscheduled(claim: Claim, server: ServerPod, now: datetime) -> Absence:
     cause = scheduling_cause(server.unschedulable)
     if not cause:
         return Absence()

@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 
 from batchline_operator.control.pods.pending import POD_AFFINITY_UNMET
 from batchline_operator.control.settings import ServerSettings
-from batchline_operator.control.store_server.objects import Claim, Server
+from batchline_operator.control.store_server.objects import Claim, ServerPod
 
 DELETE_AFTER = timedelta(seconds=30)
 # A pod keeps the pull Secrets that it was made with, and those may not open the next image's registry.
@@ -18,7 +18,7 @@ PULL_WITH_OLD_SECRETS = timedelta(minutes=5)
 @dataclass(frozen=True)
 class Observation:
     claim: Claim | None
-    server: Server | None
+    server: ServerPod | None
     settings: ServerSettings
     spec_hash: str = ""
     """The hash that a server made now would have."""
@@ -65,7 +65,7 @@ def decide(observed: Observation, now: datetime) -> Decision:
     return Decision()
 
 
-def _upgrade(observed: Observation, server: Server, now: datetime) -> Decision:
+def _upgrade(observed: Observation, server: ServerPod, now: datetime) -> Decision:
     """Replace an outdated server, but keep a working one until its node has pulled the next image."""
     image = observed.settings.image
     if not server.is_up or server.images.get(image) or observed.cannot_pull:

@@ -61,7 +61,7 @@ class Service:
 
 
 @dataclass(frozen=True)
-class Server:
+class ServerPod:
     """The store server's pod."""
 
     namespace: str
@@ -120,7 +120,7 @@ class Server:
         return frozenset(each.get("key", "") for each in self.tolerations)
 
     @classmethod
-    def from_manifest(cls, manifest: Raw) -> Server | None:
+    def from_manifest(cls, manifest: Raw) -> ServerPod | None:
         """Parse the server's pod. None for any other pod."""
         metadata, spec, status = manifest["metadata"], manifest["spec"], manifest.get("status", {})
         if metadata.get("name") != names.SERVER or names.SERVER_LABEL not in metadata.get("labels", {}):

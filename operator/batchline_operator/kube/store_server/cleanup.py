@@ -18,7 +18,7 @@ from batchline_operator.control import names
 from batchline_operator.control.owned_objects import Manifest
 from batchline_operator.control.resource import Run
 from batchline_operator.control.settings import Settings
-from batchline_operator.control.store_server.objects import Claim, Server
+from batchline_operator.control.store_server.objects import Claim, ServerPod
 from batchline_operator.control.store_server.removals import (
     NEARLY_FULL_CURE,
     ExistingRuns,
@@ -78,7 +78,7 @@ class Cleanup:
             informer.cache.get(Key(SERVER, namespace))
             for informer in (self._informers.servers, self._informers.claims)
         )
-        if not (isinstance(server, Server) and isinstance(claim, Claim) and server.is_up):
+        if not (isinstance(server, ServerPod) and isinstance(claim, Claim) and server.is_up):
             self._states.pop(namespace, None)
             self.usage.pop(namespace, None)
             await self._servers.close(namespace)
@@ -95,7 +95,9 @@ class Cleanup:
             raise
         return min(now + USAGE_POLL, state.orphans_at, state.retention_at)
 
-    async def _run_due_work(self, server: Server, claim: Claim, state: _CleanupState, now: datetime) -> None:
+    async def _run_due_work(
+        self, server: ServerPod, claim: Claim, state: _CleanupState, now: datetime
+    ) -> None:
         self.usage[claim.namespace] = usage = await self._servers[claim.namespace].get("usage")
         if warning := nearly_full_warning(usage):
             await self._warn(claim, state, "NearlyFull", f"{warning} {NEARLY_FULL_CURE}")
@@ -145,7 +147,7 @@ class Cleanup:
                 await self._client.delete(CONFIG_MAPS.path(namespace, name), state.old_runners[name])
                 del state.old_runners[name]
 
-    async def _remove_orphans(self, server: Server, state: _CleanupState) -> dict[str, str]:
+    async def _remove_orphans(self, server: ServerPod, state: _CleanupState) -> dict[str, str]:
         """Remove the records and work files of jobs that are gone."""
         instances = await self._servers[server.namespace].get("instances")
         likely = [
@@ -163,7 +165,7 @@ class Cleanup:
         return await self._remove(server, instances=orphans)
 
     async def _remove_expired_joblogs(
-        self, server: Server, state: _CleanupState, now: datetime
+        self, server: ServerPod, state: _CleanupState, now: datetime
     ) -> dict[str, str]:
         """Remove the joblogs that nothing has written to for retentionDays."""
         old: list[str] = []
@@ -178,7 +180,7 @@ class Cleanup:
         state.retention_at = now + (SOON if free and len(old) > BATCH else INTERVAL)
         return failures
 
-    async def _purge(self, server: Server, request: str) -> dict[str, object]:
+    async def _purge(self, server: ServerPod, request: str) -> dict[str, object]:
         """Carry out a user's purge request, sparing the joblogs that are in use. Returns the answer."""
         try:
             joblogs = [joblog for joblog in map(str, json.loads(request)) if instance_of(joblog)]
@@ -189,7 +191,7 @@ class Cleanup:
         active = sorted({run_name_of(instance_of(joblog)) for joblog in joblogs if joblog not in free})
         return {"purged": len(free) - len(failures), "active": active, "failures": failures}
 
-    async def _not_in_use(self, server: Server, joblogs: list[str]) -> list[str]:
+    async def _not_in_use(self, server: ServerPod, joblogs: list[str]) -> list[str]:
         busy = (
             (await self._fetch_existing(server, set(map(instance_of, joblogs)))).joblogs_in_use(joblogs)
             if joblogs
@@ -197,12 +199,12 @@ class Cleanup:
         )
         return [joblog for joblog in joblogs if joblog not in busy]
 
-    def _cached_runs(self, server: Server) -> list[Run]:
+    def _cached_runs(self, server: ServerPod) -> list[Run]:
         return [
             run for informer in self._informers.runs for run in informer.cache.in_namespace(server.namespace)
         ]
 
-    async def _fetch_existing(self, server: Server, instances: Iterable[str]) -> ExistingRuns:
+    async def _fetch_existing(self, server: ServerPod, instances: Iterable[str]) -> ExistingRuns:
         """Read the runs and pods that may need these instances, from the API server itself.
 
         A cache that is behind would cost someone their checkpoints.
@@ -225,7 +227,7 @@ class Cleanup:
             for pod in page["items"]:
                 yield pod
 
-    async def _remove(self, server: Server, **removals: Collection[str]) -> dict[str, str]:
+    async def _remove(self, server: ServerPod, **removals: Collection[str]) -> dict[str, str]:
         if not any(removals.values()):
             return {}
         self._client.check_leading()

@@ -19,7 +19,7 @@ from batchline_operator.control.pods.pending import SLOW_START, next_poll
 from batchline_operator.control.settings import Settings
 from batchline_operator.control.store_server import absence, decide, server_spec
 from batchline_operator.control.store_server.absence import Absence
-from batchline_operator.control.store_server.objects import Claim, Server
+from batchline_operator.control.store_server.objects import Claim, ServerPod
 from batchline_operator.kube.cache import CONNECTION, SERVER, Key
 from batchline_operator.kube.client import PODS, ApiError, Client
 from batchline_operator.kube.informers import Informer, Informers
@@ -134,7 +134,7 @@ class ServerReconciler:
         return decision.wake_at
 
     def _observe(
-        self, claim: Claim | None, server: Server | None, state: _ServerState, namespace: str
+        self, claim: Claim | None, server: ServerPod | None, state: _ServerState, namespace: str
     ) -> decide.Observation:
         return decide.Observation(
             claim,
@@ -184,7 +184,7 @@ class ServerReconciler:
         informer.update(found)
 
     async def _update_pod(
-        self, server: Server, decision: decide.Decision, trust: dict[str, str], state: _ServerState
+        self, server: ServerPod, decision: decide.Decision, trust: dict[str, str], state: _ServerState
     ) -> None:
         servers, path = self._informers.servers, PODS.path(server.namespace, server.name)
         if decision.delete:
@@ -200,7 +200,7 @@ class ServerReconciler:
         elif (known := servers.cache.cached_copy(server)) and known.uid == server.uid:
             servers.update(answer)
 
-    async def _pull(self, server: Server, state: _ServerState) -> None:
+    async def _pull(self, server: ServerPod, state: _ServerState) -> None:
         containers = [*server.ephemeral_containers, server_spec.pull_container(self._settings.joblogs.server)]
         change = {"op": "add", "path": "/spec/ephemeralContainers", "value": containers}
         path = f"{PODS.path(server.namespace, server.name)}/ephemeralcontainers"
@@ -232,7 +232,7 @@ class ServerReconciler:
         if claim and found.cause and not found.is_routine and not claim.deleting:
             await self._client.warn_about_claim(claim, absence.EVENT, found.namespace_cause)
 
-    async def _latest_warning(self, claim: Claim, server: Server | None, now: datetime) -> str:
+    async def _latest_warning(self, claim: Claim, server: ServerPod | None, now: datetime) -> str:
         if server is None or not server.starting or now < server.created + SLOW_START:
             return ""
         if server.node:

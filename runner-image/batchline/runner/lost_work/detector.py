@@ -20,8 +20,8 @@ if TYPE_CHECKING:
 
     from batchline.runner.lost_work.futures import Futures
 
-FORK_SERVER = "BATCHLINE_FORK_SERVER"
-"""The variable that has startup/sitecustomize.py install a detector in this process's fork server."""
+SPAWNED_CHILDREN = "BATCHLINE_SPAWNED_CHILDREN"
+"""The variable that has startup/sitecustomize.py install a detector in what `multiprocessing` spawns."""
 
 
 class LostWorkDetector:
@@ -39,14 +39,14 @@ class LostWorkDetector:
         _after_import("multiprocessing.pool", self._watch_pools)
         _after_import("multiprocessing.process", self._watch_processes)
 
-    def extend_to_fork_server(self, report_file: str) -> None:
-        """Have `multiprocessing`'s children report their losses to a file, on Python 3.14 and later.
+    def extend_to_spawned_children(self, report_file: str) -> None:
+        """Have the children that `multiprocessing` does not fork from here report their losses to a file.
 
-        Until then they were forks by default, and so inherited this detector. Now a fork server starts them.
+        A fork inherits this detector. A spawned child does not, and nor does a child of the fork server,
+        which is the default from Python 3.14.
         """
-        if sys.hexversion >= 0x030E0000:
-            setting = {FORK_SERVER: f"{self._pid}:{self._code.package}:{report_file}"}
-            _after_import("multiprocessing.forkserver", lambda: os.environ.update(setting))
+        setting = {SPAWNED_CHILDREN: f"{self._pid}:{self._code.package}:{report_file}"}
+        _after_import("multiprocessing.spawn", lambda: os.environ.update(setting))
 
     def function_returned(self) -> None:
         self._returned = True

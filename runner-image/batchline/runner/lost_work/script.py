@@ -1,6 +1,6 @@
 """Detects lost work in a Python that has no channel to the supervisor, and reports it in a file.
 
-That is a `command` that is a Python program of `source`, or the fork server of `multiprocessing`.
+That is a `command` that is a Python program of `source`, or one that `multiprocessing` has spawned.
 """
 
 from __future__ import annotations
@@ -22,7 +22,7 @@ def install_detector(package: str, report_file: str) -> LostWorkDetector:
             file.write(str(loss))
 
     detector = LostWorkDetector(ApplicationCode(package), report)
-    detector.extend_to_fork_server(report_file)
+    detector.extend_to_spawned_children(report_file)
     return detector
 
 

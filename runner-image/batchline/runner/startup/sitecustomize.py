@@ -13,7 +13,8 @@ PYTHON_DIR = "BATCHLINE_PYTHON_DIR"
 SUPERVISOR = "BATCHLINE_SUPERVISOR"
 LOST_WORK_FILE = "BATCHLINE_LOST_WORK_FILE"
 # As in batchline.runner.lost_work.detector.
-FORK_SERVER = "BATCHLINE_FORK_SERVER"
+SPAWNED_CHILDREN = "BATCHLINE_SPAWNED_CHILDREN"
+SPAWN_COMMANDS = ("multiprocessing.spawn import", "multiprocessing.forkserver import")
 
 
 def _prepare():
@@ -24,7 +25,7 @@ def _prepare():
         return
     entries = os.environ[IMPORT_PATH].split(os.pathsep)
     bundle, folders = entries[0], entries[1:]
-    _watch_if_fork_server(bundle)
+    _watch_if_spawned(bundle)
     python_dir = os.path.realpath(os.path.dirname(sys.executable))
     is_own_program = _is_program_in(folders)
     is_command = os.environ.get(SUPERVISOR) == str(os.getppid())
@@ -42,11 +43,11 @@ def _prepare():
         script.watch(os.environ.pop(LOST_WORK_FILE))
 
 
-def _watch_if_fork_server(bundle):
+def _watch_if_spawned(bundle):
     # type: (str) -> None
-    """Detect lost work if this is the fork server of the step's `multiprocessing`. Its forks inherit that."""
-    setting = os.environ.get(FORK_SERVER, "").split(":", 2)
-    if setting[0] == str(os.getppid()) and "multiprocessing.forkserver import" in " ".join(sys.orig_argv):
+    """Detect lost work if the step's `multiprocessing` started this Python, as a child or a fork server."""
+    setting = os.environ.get(SPAWNED_CHILDREN, "").split(":", 2)
+    if setting[0] == str(os.getppid()) and any(each in " ".join(sys.orig_argv) for each in SPAWN_COMMANDS):
         sys.path.insert(0, bundle)  # Without the job's folders, whose modules could replace Python's.
         from batchline.runner.lost_work import script
 
