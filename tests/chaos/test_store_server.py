@@ -88,6 +88,22 @@ def test_a_followed_joblog_goes_on_when_the_server_is_replaced(ns):
     assert followed == ns.joblog(ns.finished("job"))
 
 
+def test_a_step_that_began_just_before_the_server_went_is_shown_as_running(ns):
+    """The write that says so is delayed, and the store can then no longer be asked."""
+    ns.submit("job", {"steps": [{"name": name, **held()} for name in "ab"]})
+    joblog = ns.volume_folder() / "joblogs" / ns.running("job")["joblog"] / "part.1.log"
+
+    def begin_the_second_step():
+        ns.release("job")
+        until(lambda: "b | up" in joblog.read_text(), "the second step to begin", pause=0.01)
+
+    with ns.server_away(just_after=begin_the_second_step):
+        status = ns.wait("job", lambda status: "store server" in status.get("message", ""))
+    assert [step["phase"] for step in status["steps"]] == ["Completed", "Running"]
+    ns.release("job")
+    assert ns.finished("job")["phase"] == "Completed"
+
+
 def test_a_job_whose_records_cannot_be_used_says_so_and_holds_up_no_other(ns):
     ns.submit("blocked", held())
     records = f"../state/{ns.running('blocked')['instance']}/steps"

@@ -336,11 +336,12 @@ class Namespace:
         return until(running, "the store server")
 
     @contextmanager
-    def server_away(self):
-        """Its pod is deleted, and a quota keeps any other pod from being made."""
+    def server_away(self, just_after=lambda: None):
+        """Its pod is deleted once that function returns, and a quota keeps any other pod from being made."""
         self.create("resourcequotas", "no-pods", spec={"hard": {"pods": "0"}})
         until(lambda: self.get("resourcequotas", "no-pods")["status"], "the quota to be counted")
         try:
+            just_after()
             self.kill_server()
             yield
         finally:

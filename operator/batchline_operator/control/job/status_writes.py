@@ -5,13 +5,34 @@ A write costs more than a short step does, so such a step goes from Pending stra
 
 from __future__ import annotations
 
-from datetime import timedelta
+from dataclasses import dataclass
+from datetime import datetime, timedelta
 
+from batchline.flow.results import Phase
 from batchline_operator.api.status import JobStatus, WorkStatus
 from batchline_operator.control.job.decide import Decision
+from batchline_operator.control.job.observing import StoreView
 from batchline_operator.control.job.steps import work_by_attempt
 
 LONGEST_DELAY = timedelta(seconds=1)
+
+
+@dataclass(frozen=True)
+class DelayedWrite:
+    """A status that has been decided and not yet written."""
+
+    replaces: JobStatus
+    status: JobStatus
+    due: datetime
+
+    def is_only_evidence(self, store: StoreView) -> bool:
+        """Whether the store no longer shows the starts in this status, as when the server has gone.
+
+        It must then be written before the next decision, which would take those attempts as never begun.
+        """
+        recorded = {attempt for attempt, stored in store.attempts.items() if stored.record}
+        begun = {each for each, work in work_by_attempt(self.status).items() if work.phase is Phase.RUNNING}
+        return store.absence is not None or not begun <= recorded
 
 
 def may_wait(stored: JobStatus, decision: Decision) -> bool:

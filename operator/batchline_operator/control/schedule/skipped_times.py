@@ -11,8 +11,8 @@ A time that the cron expression names starts no run in these cases:
    deleted run whose pods have not ended.
 4. Too many wait. Beyond 100 waiting times, the oldest are dropped.
 
-Missed times get a `Missed` event. Those dropped by 1, 3 or 4 get a `Skipped` event and count in
-`status.skipped`. Times that came under `suspend` or before an edit get neither.
+Missed times get a `Missed` event. Waiting times that 1 or 4 drops, and times that 3 skips, get a `Skipped`
+event and count in `status.skipped`. A time that never waited, under 1, gets no event.
 """
 
 from __future__ import annotations

@@ -12,6 +12,7 @@ from batchline_operator.control import names
 from batchline_operator.control.job import observing, status_writes
 from batchline_operator.control.job.decide import Decision, Observation, decide
 from batchline_operator.control.job.observing import StoreView
+from batchline_operator.control.job.status_writes import DelayedWrite
 from batchline_operator.control.job.steps import work_by_attempt
 from batchline_operator.control.pods.pending import SLOW_START, PodEvents
 from batchline_operator.control.pods.pod import Pod
@@ -52,7 +53,7 @@ class JobReconciler:
             PodCreator(client, informers, settings),
         )
         self._gone: dict[Key, dict[str, Pod]] = {}
-        self._write_due: dict[Key, datetime] = {}
+        self._delayed: dict[Key, DelayedWrite] = {}
 
     def note_gone_pod(self, pod: Pod) -> None:
         """Keep a deleted pod's last state for a while, since that has its termination message."""
@@ -74,13 +75,15 @@ class JobReconciler:
         if job is None:
             await self._connections.withdraw(key.namespace, key.name)
             self._quota.note_pass(key, began, {})
-            self._write_due.pop(key, None)
+            self._delayed.pop(key, None)
             return None
         observed, is_current = await self._observe(key, job), False
         for _ in range(DECISIONS_PER_PASS):
-            observed = await self._with_pods_and_store(key, observed)
+            observed = await self._write_delayed_if_needed(
+                key, await self._with_pods_and_store(key, observed)
+            )
             decision = self._with_write_delayed(
-                key, observed.job, decide(observed, self._settings, datetime.now(UTC))
+                key, observed, decide(observed, self._settings, datetime.now(UTC))
             )
             before, observed = (
                 observed.job,
@@ -97,14 +100,23 @@ class JobReconciler:
                 return min(filter(None, [decision.wake_at, retry_at]), default=None)
         return datetime.now(UTC)
 
-    def _with_write_delayed(self, key: Key, job: Job, decision: Decision) -> Decision:
+    def _with_write_delayed(self, key: Key, observed: Observation, decision: Decision) -> Decision:
         """Put the stored status in the decision, if the new one may wait and its delay has not run out."""
-        now = datetime.now(UTC)
-        due = self._write_due.pop(key, now + status_writes.LONGEST_DELAY)
-        if now >= due or not status_writes.may_wait(job.status, decision):
+        stored, now = observed.job.status, datetime.now(UTC)
+        due = self._delayed[key].due if key in self._delayed else now + status_writes.LONGEST_DELAY
+        if now >= due or observed.store.absence or not status_writes.may_wait(stored, decision):
             return decision
-        self._write_due[key] = due
-        return replace(decision, status=job.status, wake_at=min(due, decision.wake_at or due))
+        self._delayed[key] = DelayedWrite(stored, decision.status, due)
+        return replace(decision, status=stored, wake_at=min(due, decision.wake_at or due))
+
+    async def _write_delayed_if_needed(self, key: Key, observed: Observation) -> Observation:
+        """Write the delayed status if the store no longer tells the same. Forget one that is out of date."""
+        job, delayed = observed.job, self._delayed.get(key)
+        if delayed and delayed.replaces == job.status and delayed.is_only_evidence(observed.store):
+            job = await self._writer.write_status(job, delayed.status, acting=False)
+        if delayed and delayed.replaces != job.status:
+            del self._delayed[key]
+        return replace(observed, job=job)
 
     async def _observe(self, key: Key, job: Job) -> Observation:
         informers = self._informers
