@@ -57,9 +57,8 @@ def show(seconds):
 
 def faster(work, ours, theirs, target):
     wanted = "no slower" if target == 1 else f"{target} times faster"
-    return Line(
-        work, show(ours), show(theirs), f"{theirs / ours:.2f} times faster", wanted, theirs / ours >= target
-    )
+    ratio = f"{theirs / ours:.2f} times faster" if ours <= theirs else f"{ours / theirs:.2f} times slower"
+    return Line(work, show(ours), show(theirs), ratio, wanted, theirs / ours >= target)
 
 
 def within(work, ours, theirs, target):

@@ -266,7 +266,8 @@ def step_in_hand(cluster):
         version, shown = ns.submit("steps", spec)["metadata"]["resourceVersion"], {}
         for item in cluster.watch(f"{JOBS}/namespaces/{ns.name}/batchjobs", version):
             for step in item["status"].get("steps", []):
-                shown.setdefault(step["name"], time.time())
+                if step["phase"] != "Pending":
+                    shown.setdefault(step["name"], time.time())
             if "completionTime" in item["status"]:
                 break
         began = map(float, printed(ns.joblog(item["status"])))
