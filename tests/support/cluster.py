@@ -124,7 +124,8 @@ class Cluster:
 
     def signal_pod(self, pod, number):
         """Signal a pod's first process from outside, as only its node can."""
-        container = pod["status"]["containerStatuses"][0]["containerID"].rpartition("/")[2]
+        container = pod["status"].get("containerStatuses", [{}])[0].get("containerID", "").rpartition("/")[2]
+        assert container, f"the pod {pod['metadata']['name']} has not started"
         self.script("signal", pod["spec"]["nodeName"], container, str(int(number)))
 
     @contextmanager
