@@ -66,6 +66,53 @@ spec:
           spec:
             description: What to run, and how.
             properties:
+              notify:
+                description: Whom to tell of failures and other events.
+                items:
+                  properties:
+                    to:
+                      description: A key of the Secret batchline-notify, which holds an Apprise URL.
+                      maxLength: 253
+                      pattern: ^[A-Za-z0-9_-][A-Za-z0-9._-]*$
+                      type: string
+                    events:
+                      description: 'What to send. Default: Failed, Late and Skipped.'
+                      items:
+                        enum:
+                        - Failed
+                        - Stopped
+                        - Completed
+                        - Late
+                        - Skipped
+                        type: string
+                      maxItems: 10
+                      minItems: 1
+                      type: array
+                    details:
+                      description: 'Whether the notice may quote the application, such as an exception''s text.
+                        Default: false.'
+                      type: boolean
+                  required:
+                  - to
+                  type: object
+                maxItems: 10
+                type: array
+              dueBy:
+                description: The time of day, such as "06:00", at which a run that has not completed is Late. It
+                  goes on.
+                pattern: ^([01]?[0-9]|2[0-3]):[0-5][0-9]$
+                type: string
+              lateAfterSeconds:
+                description: How long after its scheduled time or its start a run that has not completed is Late.
+                format: int64
+                maximum: 2147483647
+                minimum: 1
+                type: integer
+              timeZone:
+                description: 'The IANA time zone of dueBy and wait.until. Default: that of its chain or schedule,
+                  or else UTC.'
+                maxLength: 64
+                type: string
               successCodes:
                 description: 'The end codes that count as success. Default: [0].'
                 items:
@@ -382,22 +429,30 @@ spec:
                   type: string
                 maxItems: 1000
                 type: array
-              application:
-                description: 'The joblog''s top folder. Default: the name of the job, or of its chain.'
-                maxLength: 253
-                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
-                type: string
-              parameters:
-                additionalProperties:
-                  maxLength: 32768
-                  pattern: ^[^\x00]*$
-                  type: string
-                description: Named strings, for $(params.NAME) in args and for batchline.context().parameters.
-                maxProperties: 100
+              poll:
+                description: Runs the program again and again, for as long as it ends with a certain exit status.
+                properties:
+                  when:
+                    description: The exit status that means "not yet", such as NOT_YET or 1. It has no wildcards.
+                    maxLength: 200
+                    minLength: 1
+                    x-kubernetes-int-or-string: true
+                  everySeconds:
+                    description: 'The pause between two runs. Default: 60.'
+                    format: int64
+                    maximum: 2147483647
+                    minimum: 1
+                    type: integer
+                  timeoutSeconds:
+                    description: 'How long to go on, before the step ends with the exit status TIMEOUT. Default:
+                      no limit.'
+                    format: int64
+                    maximum: 2147483647
+                    minimum: 1
+                    type: integer
+                required:
+                - when
                 type: object
-                x-kubernetes-validations:
-                - message: a name is up to 63 letters, digits, _ and -, and starts with a letter or _
-                  rule: self.all(key, key.matches(r'^[A-Za-z_][A-Za-z0-9_-]{0,62}$'))
               source:
                 additionalProperties:
                   type: string
@@ -418,6 +473,43 @@ spec:
                 required:
                 - configMap
                 type: object
+              restartable:
+                description: 'Whether a Stopped or Failed job may be restarted. Default: true.'
+                type: boolean
+              deadlineSeconds:
+                description: 'How long an execution may take, waiting included. Default: no limit.'
+                format: int64
+                maximum: 2147483647
+                minimum: 1
+                type: integer
+              podRetention:
+                description: 'When to keep a finished step''s pod: Always (the default), OnFailure or Never. Joblogs
+                  always stay.'
+                enum:
+                - Always
+                - OnFailure
+                - Never
+                type: string
+              reusePods:
+                description: 'Whether one pod may run several steps or partitions in turn, each in a new process.
+                  Default: true.'
+                type: boolean
+              application:
+                description: 'The joblog''s top folder. Default: the name of the job, or of its chain.'
+                maxLength: 253
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                type: string
+              parameters:
+                additionalProperties:
+                  maxLength: 32768
+                  pattern: ^[^\x00]*$
+                  type: string
+                description: Named strings, for $(params.NAME) in args and for batchline.context().parameters.
+                maxProperties: 100
+                type: object
+                x-kubernetes-validations:
+                - message: a name is up to 63 letters, digits, _ and -, and starts with a letter or _
+                  rule: self.all(key, key.matches(r'^[A-Za-z_][A-Za-z0-9_-]{0,62}$'))
               steps:
                 description: The steps, in order. Without them, run or command is the one step, named main.
                 items:
@@ -430,6 +522,15 @@ spec:
                       x-kubernetes-validations:
                       - message: 'end is not free as a name, since `next: end` ends the flow'
                         rule: self != 'end'
+                    after:
+                      description: 'The names in the same list that must complete first. [] starts at once. Default:
+                        the one above.'
+                      items:
+                        maxLength: 63
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                        type: string
+                      maxItems: 250
+                      type: array
                     split:
                       description: The flows to run at once. The split ends when all of them have.
                       items:
@@ -463,12 +564,14 @@ spec:
                               *-?[0-9]{1,18}|-?[0-9]{1,18} *- *-?[0-9]{1,18}) *)*$
                             x-kubernetes-int-or-string: true
                           next:
-                            description: 'Where to go: a name in the same list, or end.'
+                            description: 'Where to go: a name in the same list, or end. In a list that uses after,
+                              only end or nothing.'
                             maxLength: 63
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                             type: string
                           finish:
-                            description: Ends the whole run in this phase.
+                            description: Ends the whole run in this phase. In a list that uses after, other branches
+                              go on first.
                             enum:
                             - Completed
                             - Failed
@@ -489,8 +592,8 @@ spec:
                         x-kubernetes-validations:
                         - message: set exactly one of when and whenEndCode
                           rule: '(has(self.when) ? 1 : 0) + (has(self.whenEndCode) ? 1 : 0) == 1'
-                        - message: set exactly one of next and finish
-                          rule: '(has(self.next) ? 1 : 0) + (has(self.finish) ? 1 : 0) == 1'
+                        - message: 'next cannot go with finish: set exactly one of next and finish'
+                          rule: '!has(self.next) || !(has(self.finish))'
                         - fieldPath: .restartAt
                           message: 'goes only with `finish: Stopped`'
                           rule: '!has(self.restartAt) || (has(self.finish) && self.finish == ''Stopped'')'
@@ -814,6 +917,31 @@ spec:
                         type: string
                       maxItems: 1000
                       type: array
+                    poll:
+                      description: Runs the program again and again, for as long as it ends with a certain exit
+                        status.
+                      properties:
+                        when:
+                          description: The exit status that means "not yet", such as NOT_YET or 1. It has no wildcards.
+                          maxLength: 200
+                          minLength: 1
+                          x-kubernetes-int-or-string: true
+                        everySeconds:
+                          description: 'The pause between two runs. Default: 60.'
+                          format: int64
+                          maximum: 2147483647
+                          minimum: 1
+                          type: integer
+                        timeoutSeconds:
+                          description: 'How long to go on, before the step ends with the exit status TIMEOUT. Default:
+                            no limit.'
+                          format: int64
+                          maximum: 2147483647
+                          minimum: 1
+                          type: integer
+                      required:
+                      - when
+                      type: object
                     partitions:
                       description: Runs the step as many copies, each with its own checkpoint, retries and joblog.
                       properties:
@@ -833,6 +961,60 @@ spec:
                       required:
                       - count
                       type: object
+                    wait:
+                      description: Waits for a file, a time or another schedule, instead of running a program.
+                      properties:
+                        schedule:
+                          description: A BatchSchedule. The wait ends when its run for the same scheduledDate has
+                            completed.
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          type: string
+                        date:
+                          description: 'With schedule: the date of the run to wait for, or a reference. Default:
+                            $(params.scheduledDate).'
+                          maxLength: 256
+                          type: string
+                        until:
+                          description: A time of day, such as "06:00". It counts from the run's scheduled time,
+                            or else from its start.
+                          pattern: ^([01]?[0-9]|2[0-3]):[0-5][0-9]$
+                          type: string
+                        timeZone:
+                          description: 'With until: its IANA time zone. Default: the run''s.'
+                          maxLength: 64
+                          type: string
+                        timeoutSeconds:
+                          description: 'How long to wait, before the wait ends with the exit status TIMEOUT. Default:
+                            no limit.'
+                          format: int64
+                          maximum: 2147483647
+                          minimum: 1
+                          type: integer
+                        file:
+                          description: A path, which may have wildcards and references. A relative one is in work_dir.
+                            The output is path.
+                          maxLength: 512
+                          minLength: 1
+                          pattern: ^[^\x00]*$
+                          type: string
+                        stableSeconds:
+                          description: 'With file: how long the file must not have changed. Default: 60.'
+                          format: int64
+                          maximum: 86400
+                          minimum: 0
+                          type: integer
+                        everySeconds:
+                          description: 'With file: the pause between two looks. Default: 60.'
+                          format: int64
+                          maximum: 2147483647
+                          minimum: 1
+                          type: integer
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set exactly one of schedule, until and file
+                        rule: '(has(self.schedule) ? 1 : 0) + (has(self.until) ? 1 : 0) + (has(self.file) ? 1 :
+                          0) == 1'
                     rerunIfCompleted:
                       description: 'Runs the step from its start in every execution. Default: false.'
                       type: boolean
@@ -846,13 +1028,19 @@ spec:
                   - name
                   type: object
                   x-kubernetes-validations:
-                  - message: set exactly one of run, command and split
-                    rule: '(has(self.run) ? 1 : 0) + (has(self.command) ? 1 : 0) + (has(self.split) ? 1 : 0) ==
-                      1'
-                  - message: 'split cannot go with args or partitions or retry or timeoutSeconds or rerunIfCompleted
+                  - message: set exactly one of run, command, split and wait
+                    rule: '(has(self.run) ? 1 : 0) + (has(self.command) ? 1 : 0) + (has(self.split) ? 1 : 0) + (has(self.wait)
+                      ? 1 : 0) == 1'
+                  - message: 'poll cannot go with partitions: poll in a step of its own'
+                    rule: '!has(self.poll) || !(has(self.partitions))'
+                  - message: 'wait cannot go with args or partitions or poll: a wait runs no program of yours'
+                    rule: '!has(self.wait) || !(has(self.args) || has(self.partitions) || has(self.poll))'
+                  - message: 'wait cannot go with timeoutSeconds: set wait.timeoutSeconds'
+                    rule: '!has(self.wait) || !(has(self.timeoutSeconds))'
+                  - message: 'split cannot go with args or partitions or poll or retry or timeoutSeconds or rerunIfCompleted
                       or startLimit: set that on the steps of its flows'
-                    rule: '!has(self.split) || !(has(self.args) || has(self.partitions) || has(self.retry) || has(self.timeoutSeconds)
-                      || has(self.rerunIfCompleted) || has(self.startLimit))'
+                    rule: '!has(self.split) || !(has(self.args) || has(self.partitions) || has(self.poll) || has(self.retry)
+                      || has(self.timeoutSeconds) || has(self.rerunIfCompleted) || has(self.startLimit))'
                 maxItems: 250
                 minItems: 1
                 type: array
@@ -884,6 +1072,15 @@ spec:
                             x-kubernetes-validations:
                             - message: 'end is not free as a name, since `next: end` ends the flow'
                               rule: self != 'end'
+                          after:
+                            description: 'The names in the same list that must complete first. [] starts at once.
+                              Default: the one above.'
+                            items:
+                              maxLength: 63
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                              type: string
+                            maxItems: 250
+                            type: array
                           split:
                             description: The flows to run at once. The split ends when all of them have.
                             items:
@@ -908,11 +1105,12 @@ spec:
                                   - when
                                 - required:
                                   - whenEndCode
-                              - oneOf:
-                                - required:
+                              - not:
+                                  anyOf:
+                                  - required:
+                                    - finish
+                                  required:
                                   - next
-                                - required:
-                                  - finish
                               properties:
                                 when:
                                   description: Matches the whole exit status, with * and ? as wildcards. FAILED
@@ -928,12 +1126,14 @@ spec:
                                     *(([<>!]?=|[<>])? *-?[0-9]{1,18}|-?[0-9]{1,18} *- *-?[0-9]{1,18}) *)*$
                                   x-kubernetes-int-or-string: true
                                 next:
-                                  description: 'Where to go: a name in the same list, or end.'
+                                  description: 'Where to go: a name in the same list, or end. In a list that uses
+                                    after, only end or nothing.'
                                   maxLength: 63
                                   pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                   type: string
                                 finish:
-                                  description: Ends the whole run in this phase.
+                                  description: Ends the whole run in this phase. In a list that uses after, other
+                                    branches go on first.
                                   enum:
                                   - Completed
                                   - Failed
@@ -1283,6 +1483,32 @@ spec:
                               type: string
                             maxItems: 1000
                             type: array
+                          poll:
+                            description: Runs the program again and again, for as long as it ends with a certain
+                              exit status.
+                            properties:
+                              when:
+                                description: The exit status that means "not yet", such as NOT_YET or 1. It has
+                                  no wildcards.
+                                maxLength: 200
+                                minLength: 1
+                                x-kubernetes-int-or-string: true
+                              everySeconds:
+                                description: 'The pause between two runs. Default: 60.'
+                                format: int64
+                                maximum: 2147483647
+                                minimum: 1
+                                type: integer
+                              timeoutSeconds:
+                                description: 'How long to go on, before the step ends with the exit status TIMEOUT.
+                                  Default: no limit.'
+                                format: int64
+                                maximum: 2147483647
+                                minimum: 1
+                                type: integer
+                            required:
+                            - when
+                            type: object
                           partitions:
                             description: Runs the step as many copies, each with its own checkpoint, retries and
                               joblog.
@@ -1303,6 +1529,60 @@ spec:
                             required:
                             - count
                             type: object
+                          wait:
+                            description: Waits for a file, a time or another schedule, instead of running a program.
+                            properties:
+                              schedule:
+                                description: A BatchSchedule. The wait ends when its run for the same scheduledDate
+                                  has completed.
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                type: string
+                              date:
+                                description: 'With schedule: the date of the run to wait for, or a reference. Default:
+                                  $(params.scheduledDate).'
+                                maxLength: 256
+                                type: string
+                              until:
+                                description: A time of day, such as "06:00". It counts from the run's scheduled
+                                  time, or else from its start.
+                                pattern: ^([01]?[0-9]|2[0-3]):[0-5][0-9]$
+                                type: string
+                              timeZone:
+                                description: 'With until: its IANA time zone. Default: the run''s.'
+                                maxLength: 64
+                                type: string
+                              timeoutSeconds:
+                                description: 'How long to wait, before the wait ends with the exit status TIMEOUT.
+                                  Default: no limit.'
+                                format: int64
+                                maximum: 2147483647
+                                minimum: 1
+                                type: integer
+                              file:
+                                description: A path, which may have wildcards and references. A relative one is
+                                  in work_dir. The output is path.
+                                maxLength: 512
+                                minLength: 1
+                                pattern: ^[^\x00]*$
+                                type: string
+                              stableSeconds:
+                                description: 'With file: how long the file must not have changed. Default: 60.'
+                                format: int64
+                                maximum: 86400
+                                minimum: 0
+                                type: integer
+                              everySeconds:
+                                description: 'With file: the pause between two looks. Default: 60.'
+                                format: int64
+                                maximum: 2147483647
+                                minimum: 1
+                                type: integer
+                            type: object
+                            x-kubernetes-validations:
+                            - message: set exactly one of schedule, until and file
+                              rule: '(has(self.schedule) ? 1 : 0) + (has(self.until) ? 1 : 0) + (has(self.file)
+                                ? 1 : 0) == 1'
                           rerunIfCompleted:
                             description: 'Runs the step from its start in every execution. Default: false.'
                             type: boolean
@@ -1316,13 +1596,19 @@ spec:
                         - name
                         type: object
                         x-kubernetes-validations:
-                        - message: set exactly one of run, command and split
+                        - message: set exactly one of run, command, split and wait
                           rule: '(has(self.run) ? 1 : 0) + (has(self.command) ? 1 : 0) + (has(self.split) ? 1 :
-                            0) == 1'
-                        - message: 'split cannot go with args or partitions or retry or timeoutSeconds or rerunIfCompleted
-                            or startLimit: set that on the steps of its flows'
-                          rule: '!has(self.split) || !(has(self.args) || has(self.partitions) || has(self.retry)
-                            || has(self.timeoutSeconds) || has(self.rerunIfCompleted) || has(self.startLimit))'
+                            0) + (has(self.wait) ? 1 : 0) == 1'
+                        - message: 'poll cannot go with partitions: poll in a step of its own'
+                          rule: '!has(self.poll) || !(has(self.partitions))'
+                        - message: 'wait cannot go with args or partitions or poll: a wait runs no program of yours'
+                          rule: '!has(self.wait) || !(has(self.args) || has(self.partitions) || has(self.poll))'
+                        - message: 'wait cannot go with timeoutSeconds: set wait.timeoutSeconds'
+                          rule: '!has(self.wait) || !(has(self.timeoutSeconds))'
+                        - message: 'split cannot go with args or partitions or poll or retry or timeoutSeconds or
+                            rerunIfCompleted or startLimit: set that on the steps of its flows'
+                          rule: '!has(self.split) || !(has(self.args) || has(self.partitions) || has(self.poll)
+                            || has(self.retry) || has(self.timeoutSeconds) || has(self.rerunIfCompleted) || has(self.startLimit))'
                       maxItems: 250
                       minItems: 1
                       type: array
@@ -1665,6 +1951,31 @@ spec:
                         type: string
                       maxItems: 1000
                       type: array
+                    poll:
+                      description: Runs the program again and again, for as long as it ends with a certain exit
+                        status.
+                      properties:
+                        when:
+                          description: The exit status that means "not yet", such as NOT_YET or 1. It has no wildcards.
+                          maxLength: 200
+                          minLength: 1
+                          x-kubernetes-int-or-string: true
+                        everySeconds:
+                          description: 'The pause between two runs. Default: 60.'
+                          format: int64
+                          maximum: 2147483647
+                          minimum: 1
+                          type: integer
+                        timeoutSeconds:
+                          description: 'How long to go on, before the step ends with the exit status TIMEOUT. Default:
+                            no limit.'
+                          format: int64
+                          maximum: 2147483647
+                          minimum: 1
+                          type: integer
+                      required:
+                      - when
+                      type: object
                     partitions:
                       description: Runs the step as many copies, each with its own checkpoint, retries and joblog.
                       properties:
@@ -1690,32 +2001,13 @@ spec:
                   x-kubernetes-validations:
                   - message: set exactly one of run and command
                     rule: '(has(self.run) ? 1 : 0) + (has(self.command) ? 1 : 0) == 1'
+                  - message: 'poll cannot go with partitions: poll in a step of its own'
+                    rule: '!has(self.poll) || !(has(self.partitions))'
                 maxItems: 250
                 type: array
                 x-kubernetes-list-map-keys:
                 - name
                 x-kubernetes-list-type: map
-              restartable:
-                description: 'Whether a Stopped or Failed job may be restarted. Default: true.'
-                type: boolean
-              deadlineSeconds:
-                description: 'How long an execution may take, waiting included. Default: no limit.'
-                format: int64
-                maximum: 2147483647
-                minimum: 1
-                type: integer
-              podRetention:
-                description: 'When to keep a finished step''s pod: Always (the default), OnFailure or Never. Joblogs
-                  always stay.'
-                enum:
-                - Always
-                - OnFailure
-                - Never
-                type: string
-              reusePods:
-                description: 'Whether one pod may run several steps or partitions in turn, each in a new process.
-                  Default: true.'
-                type: boolean
               queue:
                 description: 'The BatchQueue in which each execution waits for its turn. Default: none.'
                 maxLength: 253
@@ -1769,6 +2061,18 @@ spec:
                     maxLength: 63
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                     type: string
+                  started:
+                    description: When the chain first started, in seconds since 1970. Times of day count from then.
+                    format: int64
+                    maximum: 34359738368
+                    minimum: 0
+                    type: integer
+                  deadline:
+                    description: The deadline of the chain's execution, in seconds since 1970.
+                    format: int64
+                    maximum: 34359738368
+                    minimum: 0
+                    type: integer
                 required:
                 - execution
                 type: object
@@ -1776,8 +2080,8 @@ spec:
             x-kubernetes-validations:
             - message: set exactly one of run, command and steps
               rule: '(has(self.run) ? 1 : 0) + (has(self.command) ? 1 : 0) + (has(self.steps) ? 1 : 0) == 1'
-            - message: 'steps cannot go with args: each step has its own'
-              rule: '!has(self.steps) || !(has(self.args))'
+            - message: 'steps cannot go with args or poll: each step has its own'
+              rule: '!has(self.steps) || !(has(self.args) || has(self.poll))'
           status:
             description: The job's phase, result and steps. The operator writes this.
             properties:
@@ -1958,6 +2262,18 @@ spec:
                 items:
                   type: string
                 type: array
+              passedOver:
+                description: 'In a list that uses after: the steps or jobs that a next: end or a finish has passed
+                  over.'
+                items:
+                  type: string
+                type: array
+              heldUp:
+                description: 'In a list that uses after: the steps or jobs that a failure or a stop before them
+                  holds up.'
+                items:
+                  type: string
+                type: array
               keptFor:
                 description: The GitOps tool that manages this run, if it has a ttlSecondsAfterFinished. That is
                   then not applied, since the tool would create the run again.
@@ -2068,6 +2384,11 @@ spec:
                 required:
                 - name
                 type: object
+              queueTurn:
+                description: 'Operator bookkeeping: how often the job has given up its place in a queue, because
+                  it only waited.'
+                format: int64
+                type: integer
               steps:
                 description: The steps that the flow has reached, in that order.
                 items:
@@ -2131,6 +2452,11 @@ spec:
                         retry.limit.
                       format: int64
                       type: integer
+                    polls:
+                      description: How many of those attempts a poll has answered with another. They do not count
+                        against retry.limit.
+                      format: int64
+                      type: integer
                     stalledResumes:
                       description: 'Operator bookkeeping: how many attempts in a row were evicted before committing
                         anything new. Too many fail the step.'
@@ -2146,7 +2472,8 @@ spec:
                         does not limit, such as quota or a node.'
                       type: boolean
                     retryTime:
-                      description: When the next retry is due. Until then, the other fields describe the last failure.
+                      description: When the next retry or poll is due. Until a retry, the other fields describe
+                        the last failure.
                       format: date-time
                       type: string
                     serverWasAway:
@@ -2220,6 +2547,20 @@ spec:
                     checkpointed:
                       description: Whether there is a checkpoint to resume from.
                       type: boolean
+                    seenFile:
+                      description: 'Operator bookkeeping: the file that a wait has found, until it has stopped changing.'
+                      properties:
+                        version:
+                          description: A hash of the file's path, size and times.
+                          type: string
+                        since:
+                          description: When this version was first seen.
+                          format: date-time
+                          type: string
+                      required:
+                      - version
+                      - since
+                      type: object
                     partitions:
                       description: The progress of the step's partitions, if it has any.
                       properties:
@@ -2282,6 +2623,11 @@ spec:
                                   against retry.limit.
                                 format: int64
                                 type: integer
+                              polls:
+                                description: How many of those attempts a poll has answered with another. They do
+                                  not count against retry.limit.
+                                format: int64
+                                type: integer
                               stalledResumes:
                                 description: 'Operator bookkeeping: how many attempts in a row were evicted before
                                   committing anything new. Too many fail the step.'
@@ -2297,8 +2643,8 @@ spec:
                                   startTimeoutSeconds does not limit, such as quota or a node.'
                                 type: boolean
                               retryTime:
-                                description: When the next retry is due. Until then, the other fields describe the
-                                  last failure.
+                                description: When the next retry or poll is due. Until a retry, the other fields
+                                  describe the last failure.
                                 format: date-time
                                 type: string
                               serverWasAway:
@@ -2422,6 +2768,11 @@ spec:
                                   against retry.limit.
                                 format: int64
                                 type: integer
+                              polls:
+                                description: How many of those attempts a poll has answered with another. They do
+                                  not count against retry.limit.
+                                format: int64
+                                type: integer
                               stalledResumes:
                                 description: 'Operator bookkeeping: how many attempts in a row were evicted before
                                   committing anything new. Too many fail the step.'
@@ -2437,8 +2788,8 @@ spec:
                                   startTimeoutSeconds does not limit, such as quota or a node.'
                                 type: boolean
                               retryTime:
-                                description: When the next retry is due. Until then, the other fields describe the
-                                  last failure.
+                                description: When the next retry or poll is due. Until a retry, the other fields
+                                  describe the last failure.
                                 format: date-time
                                 type: string
                               serverWasAway:

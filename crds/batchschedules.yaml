@@ -38,6 +38,9 @@ spec:
     - name: Result
       type: string
       jsonPath: .status.lastRun.phase
+    - name: Failed
+      type: integer
+      jsonPath: .status.failed
     - name: Next
       type: string
       jsonPath: .status.nextTime
@@ -67,6 +70,48 @@ spec:
           spec:
             description: What to run, and when.
             properties:
+              notify:
+                description: Whom to tell of failures and other events.
+                items:
+                  properties:
+                    to:
+                      description: A key of the Secret batchline-notify, which holds an Apprise URL.
+                      maxLength: 253
+                      pattern: ^[A-Za-z0-9_-][A-Za-z0-9._-]*$
+                      type: string
+                    events:
+                      description: 'What to send. Default: Failed, Late and Skipped.'
+                      items:
+                        enum:
+                        - Failed
+                        - Stopped
+                        - Completed
+                        - Late
+                        - Skipped
+                        type: string
+                      maxItems: 10
+                      minItems: 1
+                      type: array
+                    details:
+                      description: 'Whether the notice may quote the application, such as an exception''s text.
+                        Default: false.'
+                      type: boolean
+                  required:
+                  - to
+                  type: object
+                maxItems: 10
+                type: array
+              dueBy:
+                description: The time of day, such as "06:00", at which a run that has not completed is Late. It
+                  goes on.
+                pattern: ^([01]?[0-9]|2[0-3]):[0-5][0-9]$
+                type: string
+              lateAfterSeconds:
+                description: How long after its scheduled time or its start a run that has not completed is Late.
+                format: int64
+                maximum: 2147483647
+                minimum: 1
+                type: integer
               schedule:
                 description: A cron expression of five fields. Without it, only `batchline submit --from` starts
                   a run.
@@ -76,16 +121,86 @@ spec:
                 description: 'The IANA time zone of the schedule, such as Europe/Berlin. Default: UTC.'
                 maxLength: 64
                 type: string
+              calendar:
+                description: 'The working days. Default: every day.'
+                properties:
+                  holidays:
+                    description: Countries, regions or markets whose public holidays are closed, such as US, GB-ENG
+                      or NYSE.
+                    items:
+                      maxLength: 64
+                      type: string
+                    maxItems: 20
+                    type: array
+                  closed:
+                    description: More dates that are closed, such as 2026-12-24.
+                    items:
+                      format: date
+                      pattern: ^(19|2[0-9])[0-9]{2}-[0-9]{2}-[0-9]{2}$
+                      type: string
+                    maxItems: 1000
+                    type: array
+                  open:
+                    description: Dates that are working days, though they are holidays or weekend days.
+                    items:
+                      format: date
+                      pattern: ^(19|2[0-9])[0-9]{2}-[0-9]{2}-[0-9]{2}$
+                      type: string
+                    maxItems: 1000
+                    type: array
+                  weekend:
+                    description: 'The days of the week that are closed. Default: [SAT, SUN].'
+                    items:
+                      enum:
+                      - MON
+                      - TUE
+                      - WED
+                      - THU
+                      - FRI
+                      - SAT
+                      - SUN
+                      type: string
+                    maxItems: 6
+                    type: array
+                  configMap:
+                    description: A ConfigMap with more dates, one to a line, in its keys closed and open.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                type: object
+              onClosedDay:
+                description: 'For a time on a closed day: Skip it (the default), or run on the working day Before
+                  or After.'
+                enum:
+                - Skip
+                - Before
+                - After
+                type: string
+              workday:
+                description: 'Fires on this working day of the month: 3 is the third, and -1 the last.'
+                format: int64
+                maximum: 31
+                minimum: -31
+                type: integer
+              dateOffset:
+                description: 'Shifts scheduledDate by so many days, which are working days if there is a calendar.
+                  Default: 0.'
+                format: int64
+                maximum: 366
+                minimum: -366
+                type: integer
               suspend:
-                description: 'Starts no run. Times that pass meanwhile are not caught up. Default: false.'
+                description: 'Starts no run. Times that pass meanwhile never run, unless overlap is InOrder. Default:
+                  false.'
                 type: boolean
               overlap:
                 description: 'What to do with a time that comes while a run is active: Skip (the default), Wait
-                  or Allow.'
+                  or Allow. With InOrder, a date also waits until the one before has completed, and no date is dropped.'
                 enum:
                 - Skip
                 - Wait
                 - Allow
+                - InOrder
                 type: string
               catchUp:
                 description: 'How many of the latest times that the operator missed still run. Default: 1.'
@@ -113,6 +228,54 @@ spec:
               job:
                 description: A BatchJob's spec. It also gets the parameters scheduledTime and scheduledDate.
                 properties:
+                  notify:
+                    description: Whom to tell of failures and other events.
+                    items:
+                      properties:
+                        to:
+                          description: A key of the Secret batchline-notify, which holds an Apprise URL.
+                          maxLength: 253
+                          pattern: ^[A-Za-z0-9_-][A-Za-z0-9._-]*$
+                          type: string
+                        events:
+                          description: 'What to send. Default: Failed, Late and Skipped.'
+                          items:
+                            enum:
+                            - Failed
+                            - Stopped
+                            - Completed
+                            - Late
+                            - Skipped
+                            type: string
+                          maxItems: 10
+                          minItems: 1
+                          type: array
+                        details:
+                          description: 'Whether the notice may quote the application, such as an exception''s text.
+                            Default: false.'
+                          type: boolean
+                      required:
+                      - to
+                      type: object
+                    maxItems: 10
+                    type: array
+                  dueBy:
+                    description: The time of day, such as "06:00", at which a run that has not completed is Late.
+                      It goes on.
+                    pattern: ^([01]?[0-9]|2[0-3]):[0-5][0-9]$
+                    type: string
+                  lateAfterSeconds:
+                    description: How long after its scheduled time or its start a run that has not completed is
+                      Late.
+                    format: int64
+                    maximum: 2147483647
+                    minimum: 1
+                    type: integer
+                  timeZone:
+                    description: 'The IANA time zone of dueBy and wait.until. Default: that of its chain or schedule,
+                      or else UTC.'
+                    maxLength: 64
+                    type: string
                   successCodes:
                     description: 'The end codes that count as success. Default: [0].'
                     items:
@@ -431,22 +594,30 @@ spec:
                       type: string
                     maxItems: 1000
                     type: array
-                  application:
-                    description: 'The joblog''s top folder. Default: the name of the job, or of its chain.'
-                    maxLength: 253
-                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
-                    type: string
-                  parameters:
-                    additionalProperties:
-                      maxLength: 32768
-                      pattern: ^[^\x00]*$
-                      type: string
-                    description: Named strings, for $(params.NAME) in args and for batchline.context().parameters.
-                    maxProperties: 100
+                  poll:
+                    description: Runs the program again and again, for as long as it ends with a certain exit status.
+                    properties:
+                      when:
+                        description: The exit status that means "not yet", such as NOT_YET or 1. It has no wildcards.
+                        maxLength: 200
+                        minLength: 1
+                        x-kubernetes-int-or-string: true
+                      everySeconds:
+                        description: 'The pause between two runs. Default: 60.'
+                        format: int64
+                        maximum: 2147483647
+                        minimum: 1
+                        type: integer
+                      timeoutSeconds:
+                        description: 'How long to go on, before the step ends with the exit status TIMEOUT. Default:
+                          no limit.'
+                        format: int64
+                        maximum: 2147483647
+                        minimum: 1
+                        type: integer
+                    required:
+                    - when
                     type: object
-                    x-kubernetes-validations:
-                    - message: a name is up to 63 letters, digits, _ and -, and starts with a letter or _
-                      rule: self.all(key, key.matches(r'^[A-Za-z_][A-Za-z0-9_-]{0,62}$'))
                   source:
                     additionalProperties:
                       type: string
@@ -469,6 +640,43 @@ spec:
                     required:
                     - configMap
                     type: object
+                  restartable:
+                    description: 'Whether a Stopped or Failed job may be restarted. Default: true.'
+                    type: boolean
+                  deadlineSeconds:
+                    description: 'How long an execution may take, waiting included. Default: no limit.'
+                    format: int64
+                    maximum: 2147483647
+                    minimum: 1
+                    type: integer
+                  podRetention:
+                    description: 'When to keep a finished step''s pod: Always (the default), OnFailure or Never.
+                      Joblogs always stay.'
+                    enum:
+                    - Always
+                    - OnFailure
+                    - Never
+                    type: string
+                  reusePods:
+                    description: 'Whether one pod may run several steps or partitions in turn, each in a new process.
+                      Default: true.'
+                    type: boolean
+                  application:
+                    description: 'The joblog''s top folder. Default: the name of the job, or of its chain.'
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                  parameters:
+                    additionalProperties:
+                      maxLength: 32768
+                      pattern: ^[^\x00]*$
+                      type: string
+                    description: Named strings, for $(params.NAME) in args and for batchline.context().parameters.
+                    maxProperties: 100
+                    type: object
+                    x-kubernetes-validations:
+                    - message: a name is up to 63 letters, digits, _ and -, and starts with a letter or _
+                      rule: self.all(key, key.matches(r'^[A-Za-z_][A-Za-z0-9_-]{0,62}$'))
                   steps:
                     description: The steps, in order. Without them, run or command is the one step, named main.
                     items:
@@ -481,6 +689,15 @@ spec:
                           x-kubernetes-validations:
                           - message: 'end is not free as a name, since `next: end` ends the flow'
                             rule: self != 'end'
+                        after:
+                          description: 'The names in the same list that must complete first. [] starts at once.
+                            Default: the one above.'
+                          items:
+                            maxLength: 63
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                            type: string
+                          maxItems: 250
+                          type: array
                         split:
                           description: The flows to run at once. The split ends when all of them have.
                           items:
@@ -514,12 +731,14 @@ spec:
                                   *(([<>!]?=|[<>])? *-?[0-9]{1,18}|-?[0-9]{1,18} *- *-?[0-9]{1,18}) *)*$
                                 x-kubernetes-int-or-string: true
                               next:
-                                description: 'Where to go: a name in the same list, or end.'
+                                description: 'Where to go: a name in the same list, or end. In a list that uses
+                                  after, only end or nothing.'
                                 maxLength: 63
                                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                 type: string
                               finish:
-                                description: Ends the whole run in this phase.
+                                description: Ends the whole run in this phase. In a list that uses after, other
+                                  branches go on first.
                                 enum:
                                 - Completed
                                 - Failed
@@ -540,8 +759,8 @@ spec:
                             x-kubernetes-validations:
                             - message: set exactly one of when and whenEndCode
                               rule: '(has(self.when) ? 1 : 0) + (has(self.whenEndCode) ? 1 : 0) == 1'
-                            - message: set exactly one of next and finish
-                              rule: '(has(self.next) ? 1 : 0) + (has(self.finish) ? 1 : 0) == 1'
+                            - message: 'next cannot go with finish: set exactly one of next and finish'
+                              rule: '!has(self.next) || !(has(self.finish))'
                             - fieldPath: .restartAt
                               message: 'goes only with `finish: Stopped`'
                               rule: '!has(self.restartAt) || (has(self.finish) && self.finish == ''Stopped'')'
@@ -867,6 +1086,32 @@ spec:
                             type: string
                           maxItems: 1000
                           type: array
+                        poll:
+                          description: Runs the program again and again, for as long as it ends with a certain exit
+                            status.
+                          properties:
+                            when:
+                              description: The exit status that means "not yet", such as NOT_YET or 1. It has no
+                                wildcards.
+                              maxLength: 200
+                              minLength: 1
+                              x-kubernetes-int-or-string: true
+                            everySeconds:
+                              description: 'The pause between two runs. Default: 60.'
+                              format: int64
+                              maximum: 2147483647
+                              minimum: 1
+                              type: integer
+                            timeoutSeconds:
+                              description: 'How long to go on, before the step ends with the exit status TIMEOUT.
+                                Default: no limit.'
+                              format: int64
+                              maximum: 2147483647
+                              minimum: 1
+                              type: integer
+                          required:
+                          - when
+                          type: object
                         partitions:
                           description: Runs the step as many copies, each with its own checkpoint, retries and joblog.
                           properties:
@@ -886,6 +1131,60 @@ spec:
                           required:
                           - count
                           type: object
+                        wait:
+                          description: Waits for a file, a time or another schedule, instead of running a program.
+                          properties:
+                            schedule:
+                              description: A BatchSchedule. The wait ends when its run for the same scheduledDate
+                                has completed.
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              type: string
+                            date:
+                              description: 'With schedule: the date of the run to wait for, or a reference. Default:
+                                $(params.scheduledDate).'
+                              maxLength: 256
+                              type: string
+                            until:
+                              description: A time of day, such as "06:00". It counts from the run's scheduled time,
+                                or else from its start.
+                              pattern: ^([01]?[0-9]|2[0-3]):[0-5][0-9]$
+                              type: string
+                            timeZone:
+                              description: 'With until: its IANA time zone. Default: the run''s.'
+                              maxLength: 64
+                              type: string
+                            timeoutSeconds:
+                              description: 'How long to wait, before the wait ends with the exit status TIMEOUT.
+                                Default: no limit.'
+                              format: int64
+                              maximum: 2147483647
+                              minimum: 1
+                              type: integer
+                            file:
+                              description: A path, which may have wildcards and references. A relative one is in
+                                work_dir. The output is path.
+                              maxLength: 512
+                              minLength: 1
+                              pattern: ^[^\x00]*$
+                              type: string
+                            stableSeconds:
+                              description: 'With file: how long the file must not have changed. Default: 60.'
+                              format: int64
+                              maximum: 86400
+                              minimum: 0
+                              type: integer
+                            everySeconds:
+                              description: 'With file: the pause between two looks. Default: 60.'
+                              format: int64
+                              maximum: 2147483647
+                              minimum: 1
+                              type: integer
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set exactly one of schedule, until and file
+                            rule: '(has(self.schedule) ? 1 : 0) + (has(self.until) ? 1 : 0) + (has(self.file) ?
+                              1 : 0) == 1'
                         rerunIfCompleted:
                           description: 'Runs the step from its start in every execution. Default: false.'
                           type: boolean
@@ -899,13 +1198,19 @@ spec:
                       - name
                       type: object
                       x-kubernetes-validations:
-                      - message: set exactly one of run, command and split
+                      - message: set exactly one of run, command, split and wait
                         rule: '(has(self.run) ? 1 : 0) + (has(self.command) ? 1 : 0) + (has(self.split) ? 1 : 0)
-                          == 1'
-                      - message: 'split cannot go with args or partitions or retry or timeoutSeconds or rerunIfCompleted
-                          or startLimit: set that on the steps of its flows'
-                        rule: '!has(self.split) || !(has(self.args) || has(self.partitions) || has(self.retry) ||
-                          has(self.timeoutSeconds) || has(self.rerunIfCompleted) || has(self.startLimit))'
+                          + (has(self.wait) ? 1 : 0) == 1'
+                      - message: 'poll cannot go with partitions: poll in a step of its own'
+                        rule: '!has(self.poll) || !(has(self.partitions))'
+                      - message: 'wait cannot go with args or partitions or poll: a wait runs no program of yours'
+                        rule: '!has(self.wait) || !(has(self.args) || has(self.partitions) || has(self.poll))'
+                      - message: 'wait cannot go with timeoutSeconds: set wait.timeoutSeconds'
+                        rule: '!has(self.wait) || !(has(self.timeoutSeconds))'
+                      - message: 'split cannot go with args or partitions or poll or retry or timeoutSeconds or
+                          rerunIfCompleted or startLimit: set that on the steps of its flows'
+                        rule: '!has(self.split) || !(has(self.args) || has(self.partitions) || has(self.poll) ||
+                          has(self.retry) || has(self.timeoutSeconds) || has(self.rerunIfCompleted) || has(self.startLimit))'
                     maxItems: 250
                     minItems: 1
                     type: array
@@ -937,6 +1242,15 @@ spec:
                                 x-kubernetes-validations:
                                 - message: 'end is not free as a name, since `next: end` ends the flow'
                                   rule: self != 'end'
+                              after:
+                                description: 'The names in the same list that must complete first. [] starts at
+                                  once. Default: the one above.'
+                                items:
+                                  maxLength: 63
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                  type: string
+                                maxItems: 250
+                                type: array
                               split:
                                 description: The flows to run at once. The split ends when all of them have.
                                 items:
@@ -961,11 +1275,12 @@ spec:
                                       - when
                                     - required:
                                       - whenEndCode
-                                  - oneOf:
-                                    - required:
+                                  - not:
+                                      anyOf:
+                                      - required:
+                                        - finish
+                                      required:
                                       - next
-                                    - required:
-                                      - finish
                                   properties:
                                     when:
                                       description: Matches the whole exit status, with * and ? as wildcards. FAILED
@@ -981,12 +1296,14 @@ spec:
                                         *(, *(([<>!]?=|[<>])? *-?[0-9]{1,18}|-?[0-9]{1,18} *- *-?[0-9]{1,18}) *)*$
                                       x-kubernetes-int-or-string: true
                                     next:
-                                      description: 'Where to go: a name in the same list, or end.'
+                                      description: 'Where to go: a name in the same list, or end. In a list that
+                                        uses after, only end or nothing.'
                                       maxLength: 63
                                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                       type: string
                                     finish:
-                                      description: Ends the whole run in this phase.
+                                      description: Ends the whole run in this phase. In a list that uses after,
+                                        other branches go on first.
                                       enum:
                                       - Completed
                                       - Failed
@@ -1338,6 +1655,32 @@ spec:
                                   type: string
                                 maxItems: 1000
                                 type: array
+                              poll:
+                                description: Runs the program again and again, for as long as it ends with a certain
+                                  exit status.
+                                properties:
+                                  when:
+                                    description: The exit status that means "not yet", such as NOT_YET or 1. It
+                                      has no wildcards.
+                                    maxLength: 200
+                                    minLength: 1
+                                    x-kubernetes-int-or-string: true
+                                  everySeconds:
+                                    description: 'The pause between two runs. Default: 60.'
+                                    format: int64
+                                    maximum: 2147483647
+                                    minimum: 1
+                                    type: integer
+                                  timeoutSeconds:
+                                    description: 'How long to go on, before the step ends with the exit status TIMEOUT.
+                                      Default: no limit.'
+                                    format: int64
+                                    maximum: 2147483647
+                                    minimum: 1
+                                    type: integer
+                                required:
+                                - when
+                                type: object
                               partitions:
                                 description: Runs the step as many copies, each with its own checkpoint, retries
                                   and joblog.
@@ -1358,6 +1701,61 @@ spec:
                                 required:
                                 - count
                                 type: object
+                              wait:
+                                description: Waits for a file, a time or another schedule, instead of running a
+                                  program.
+                                properties:
+                                  schedule:
+                                    description: A BatchSchedule. The wait ends when its run for the same scheduledDate
+                                      has completed.
+                                    maxLength: 253
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                    type: string
+                                  date:
+                                    description: 'With schedule: the date of the run to wait for, or a reference.
+                                      Default: $(params.scheduledDate).'
+                                    maxLength: 256
+                                    type: string
+                                  until:
+                                    description: A time of day, such as "06:00". It counts from the run's scheduled
+                                      time, or else from its start.
+                                    pattern: ^([01]?[0-9]|2[0-3]):[0-5][0-9]$
+                                    type: string
+                                  timeZone:
+                                    description: 'With until: its IANA time zone. Default: the run''s.'
+                                    maxLength: 64
+                                    type: string
+                                  timeoutSeconds:
+                                    description: 'How long to wait, before the wait ends with the exit status TIMEOUT.
+                                      Default: no limit.'
+                                    format: int64
+                                    maximum: 2147483647
+                                    minimum: 1
+                                    type: integer
+                                  file:
+                                    description: A path, which may have wildcards and references. A relative one
+                                      is in work_dir. The output is path.
+                                    maxLength: 512
+                                    minLength: 1
+                                    pattern: ^[^\x00]*$
+                                    type: string
+                                  stableSeconds:
+                                    description: 'With file: how long the file must not have changed. Default: 60.'
+                                    format: int64
+                                    maximum: 86400
+                                    minimum: 0
+                                    type: integer
+                                  everySeconds:
+                                    description: 'With file: the pause between two looks. Default: 60.'
+                                    format: int64
+                                    maximum: 2147483647
+                                    minimum: 1
+                                    type: integer
+                                type: object
+                                x-kubernetes-validations:
+                                - message: set exactly one of schedule, until and file
+                                  rule: '(has(self.schedule) ? 1 : 0) + (has(self.until) ? 1 : 0) + (has(self.file)
+                                    ? 1 : 0) == 1'
                               rerunIfCompleted:
                                 description: 'Runs the step from its start in every execution. Default: false.'
                                 type: boolean
@@ -1371,13 +1769,21 @@ spec:
                             - name
                             type: object
                             x-kubernetes-validations:
-                            - message: set exactly one of run, command and split
+                            - message: set exactly one of run, command, split and wait
                               rule: '(has(self.run) ? 1 : 0) + (has(self.command) ? 1 : 0) + (has(self.split) ?
-                                1 : 0) == 1'
-                            - message: 'split cannot go with args or partitions or retry or timeoutSeconds or rerunIfCompleted
-                                or startLimit: set that on the steps of its flows'
-                              rule: '!has(self.split) || !(has(self.args) || has(self.partitions) || has(self.retry)
-                                || has(self.timeoutSeconds) || has(self.rerunIfCompleted) || has(self.startLimit))'
+                                1 : 0) + (has(self.wait) ? 1 : 0) == 1'
+                            - message: 'poll cannot go with partitions: poll in a step of its own'
+                              rule: '!has(self.poll) || !(has(self.partitions))'
+                            - message: 'wait cannot go with args or partitions or poll: a wait runs no program of
+                                yours'
+                              rule: '!has(self.wait) || !(has(self.args) || has(self.partitions) || has(self.poll))'
+                            - message: 'wait cannot go with timeoutSeconds: set wait.timeoutSeconds'
+                              rule: '!has(self.wait) || !(has(self.timeoutSeconds))'
+                            - message: 'split cannot go with args or partitions or poll or retry or timeoutSeconds
+                                or rerunIfCompleted or startLimit: set that on the steps of its flows'
+                              rule: '!has(self.split) || !(has(self.args) || has(self.partitions) || has(self.poll)
+                                || has(self.retry) || has(self.timeoutSeconds) || has(self.rerunIfCompleted) ||
+                                has(self.startLimit))'
                           maxItems: 250
                           minItems: 1
                           type: array
@@ -1722,6 +2128,32 @@ spec:
                             type: string
                           maxItems: 1000
                           type: array
+                        poll:
+                          description: Runs the program again and again, for as long as it ends with a certain exit
+                            status.
+                          properties:
+                            when:
+                              description: The exit status that means "not yet", such as NOT_YET or 1. It has no
+                                wildcards.
+                              maxLength: 200
+                              minLength: 1
+                              x-kubernetes-int-or-string: true
+                            everySeconds:
+                              description: 'The pause between two runs. Default: 60.'
+                              format: int64
+                              maximum: 2147483647
+                              minimum: 1
+                              type: integer
+                            timeoutSeconds:
+                              description: 'How long to go on, before the step ends with the exit status TIMEOUT.
+                                Default: no limit.'
+                              format: int64
+                              maximum: 2147483647
+                              minimum: 1
+                              type: integer
+                          required:
+                          - when
+                          type: object
                         partitions:
                           description: Runs the step as many copies, each with its own checkpoint, retries and joblog.
                           properties:
@@ -1747,32 +2179,13 @@ spec:
                       x-kubernetes-validations:
                       - message: set exactly one of run and command
                         rule: '(has(self.run) ? 1 : 0) + (has(self.command) ? 1 : 0) == 1'
+                      - message: 'poll cannot go with partitions: poll in a step of its own'
+                        rule: '!has(self.poll) || !(has(self.partitions))'
                     maxItems: 250
                     type: array
                     x-kubernetes-list-map-keys:
                     - name
                     x-kubernetes-list-type: map
-                  restartable:
-                    description: 'Whether a Stopped or Failed job may be restarted. Default: true.'
-                    type: boolean
-                  deadlineSeconds:
-                    description: 'How long an execution may take, waiting included. Default: no limit.'
-                    format: int64
-                    maximum: 2147483647
-                    minimum: 1
-                    type: integer
-                  podRetention:
-                    description: 'When to keep a finished step''s pod: Always (the default), OnFailure or Never.
-                      Joblogs always stay.'
-                    enum:
-                    - Always
-                    - OnFailure
-                    - Never
-                    type: string
-                  reusePods:
-                    description: 'Whether one pod may run several steps or partitions in turn, each in a new process.
-                      Default: true.'
-                    type: boolean
                   queue:
                     description: 'The BatchQueue in which each execution waits for its turn. Default: none.'
                     maxLength: 253
@@ -1788,11 +2201,59 @@ spec:
                 x-kubernetes-validations:
                 - message: set exactly one of run, command and steps
                   rule: '(has(self.run) ? 1 : 0) + (has(self.command) ? 1 : 0) + (has(self.steps) ? 1 : 0) == 1'
-                - message: 'steps cannot go with args: each step has its own'
-                  rule: '!has(self.steps) || !(has(self.args))'
+                - message: 'steps cannot go with args or poll: each step has its own'
+                  rule: '!has(self.steps) || !(has(self.args) || has(self.poll))'
               chain:
                 description: A BatchChain's spec. It also gets the parameters scheduledTime and scheduledDate.
                 properties:
+                  notify:
+                    description: Whom to tell of failures and other events.
+                    items:
+                      properties:
+                        to:
+                          description: A key of the Secret batchline-notify, which holds an Apprise URL.
+                          maxLength: 253
+                          pattern: ^[A-Za-z0-9_-][A-Za-z0-9._-]*$
+                          type: string
+                        events:
+                          description: 'What to send. Default: Failed, Late and Skipped.'
+                          items:
+                            enum:
+                            - Failed
+                            - Stopped
+                            - Completed
+                            - Late
+                            - Skipped
+                            type: string
+                          maxItems: 10
+                          minItems: 1
+                          type: array
+                        details:
+                          description: 'Whether the notice may quote the application, such as an exception''s text.
+                            Default: false.'
+                          type: boolean
+                      required:
+                      - to
+                      type: object
+                    maxItems: 10
+                    type: array
+                  dueBy:
+                    description: The time of day, such as "06:00", at which a run that has not completed is Late.
+                      It goes on.
+                    pattern: ^([01]?[0-9]|2[0-3]):[0-5][0-9]$
+                    type: string
+                  lateAfterSeconds:
+                    description: How long after its scheduled time or its start a run that has not completed is
+                      Late.
+                    format: int64
+                    maximum: 2147483647
+                    minimum: 1
+                    type: integer
+                  timeZone:
+                    description: 'The IANA time zone of dueBy and wait.until. Default: that of its chain or schedule,
+                      or else UTC.'
+                    maxLength: 64
+                    type: string
                   application:
                     description: 'The top folder of its jobs'' joblogs, unless they have their own. Default: the
                       chain''s name.'
@@ -1822,6 +2283,355 @@ spec:
                     x-kubernetes-validations:
                     - message: a name is up to 63 letters, digits, _ and -, and starts with a letter or _
                       rule: self.all(key, key.matches(r'^[A-Za-z_][A-Za-z0-9_-]{0,62}$'))
+                  defaults:
+                    description: Settings for all of its jobs, unless they have their own. Variables and source
+                      files add up.
+                    properties:
+                      successCodes:
+                        description: 'The end codes that count as success. Default: [0].'
+                        items:
+                          format: int64
+                          maximum: 2147483647
+                          minimum: -2147483648
+                          type: integer
+                        maxItems: 256
+                        minItems: 1
+                        type: array
+                      retry:
+                        description: 'Runs a failed step again, from its checkpoint. Default: never.'
+                        properties:
+                          limit:
+                            description: How many more attempts a failed step or partition gets in one execution.
+                            format: int64
+                            maximum: 100
+                            minimum: 0
+                            type: integer
+                          backoffSeconds:
+                            description: 'The wait before the first retry. It doubles with each, up to an hour.
+                              Default: 10.'
+                            format: int64
+                            maximum: 86400
+                            minimum: 0
+                            type: integer
+                        required:
+                        - limit
+                        type: object
+                      timeoutSeconds:
+                        description: 'How long an attempt may run before it is ended as Failed, Timeout. Default:
+                          no limit.'
+                        format: int64
+                        maximum: 2147483647
+                        minimum: 1
+                        type: integer
+                      startTimeoutSeconds:
+                        description: 'How long to wait for an image, Secret or volume before failing as StartFailed.
+                          Default: 600.'
+                        format: int64
+                        maximum: 2147483647
+                        minimum: 1
+                        type: integer
+                      stopGracePeriodSeconds:
+                        description: 'How long a step that is stopped or evicted may go on before it is killed.
+                          Default: 120.'
+                        format: int64
+                        maximum: 1073741824
+                        minimum: 0
+                        type: integer
+                      workDirMode:
+                        description: 'Whether a pod copies work_dir and print_dir, or mounts them. Default: Shared
+                          on ReadWriteMany.'
+                        enum:
+                        - Copied
+                        - Shared
+                        type: string
+                      workFiles:
+                        description: 'Patterns of the files that a step fetches, if they are Copied. Default: all.'
+                        items:
+                          maxLength: 1024
+                          minLength: 1
+                          type: string
+                        maxItems: 100
+                        type: array
+                      image:
+                        description: 'Any image with Python 3.10 or later. Default: the chart''s runner.image.'
+                        maxLength: 512
+                        pattern: ^\S+$
+                        type: string
+                      python:
+                        description: 'The image''s Python interpreter. Default: python3, on the image''s PATH.'
+                        maxLength: 512
+                        pattern: ^[^\x00]+$
+                        type: string
+                      env:
+                        description: Environment variables, as in a container. A step's add to its job's.
+                        items:
+                          properties:
+                            name:
+                              description: The variable's name.
+                              maxLength: 253
+                              pattern: ^[ -<>-~]+$
+                              type: string
+                            value:
+                              description: 'The value, which arrives as typed: $(OTHER) is not expanded.'
+                              maxLength: 32768
+                              pattern: ^[^\x00]*$
+                              type: string
+                              x-kubernetes-validations:
+                              - message: $(params...) and the like expand only in args, since here a value could
+                                  become code; pass it in args, or read a BATCHLINE_* variable
+                                rule: '!self.contains(''$(params.'') && !self.contains(''$(steps.'') && !self.contains(''$(jobs.'')
+                                  && !self.contains(''$(job.'') && !self.contains(''$(partition)'')'
+                            valueFrom:
+                              description: Where the value comes from.
+                              properties:
+                                secretKeyRef:
+                                  description: A key of a Secret.
+                                  properties:
+                                    name:
+                                      description: The object's name, in the job's namespace.
+                                      maxLength: 253
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                      type: string
+                                    optional:
+                                      description: Whether the step may start without it.
+                                      type: boolean
+                                    key:
+                                      description: The key to read.
+                                      maxLength: 253
+                                      minLength: 1
+                                      type: string
+                                  required:
+                                  - name
+                                  - key
+                                  type: object
+                                configMapKeyRef:
+                                  description: A key of a ConfigMap.
+                                  properties:
+                                    name:
+                                      description: The object's name, in the job's namespace.
+                                      maxLength: 253
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                      type: string
+                                    optional:
+                                      description: Whether the step may start without it.
+                                      type: boolean
+                                    key:
+                                      description: The key to read.
+                                      maxLength: 253
+                                      minLength: 1
+                                      type: string
+                                  required:
+                                  - name
+                                  - key
+                                  type: object
+                                fieldRef:
+                                  description: A field of the pod.
+                                  properties:
+                                    apiVersion:
+                                      description: 'The schema version in which fieldPath is written. Default: v1.'
+                                      maxLength: 63
+                                      type: string
+                                    fieldPath:
+                                      description: The pod's field, such as spec.nodeName.
+                                      maxLength: 512
+                                      minLength: 1
+                                      type: string
+                                  required:
+                                  - fieldPath
+                                  type: object
+                                resourceFieldRef:
+                                  description: One of a container's requests or limits.
+                                  properties:
+                                    containerName:
+                                      description: 'The container. Default: runner.'
+                                      maxLength: 63
+                                      type: string
+                                    resource:
+                                      description: The resource, such as limits.memory.
+                                      maxLength: 253
+                                      minLength: 1
+                                      type: string
+                                    divisor:
+                                      description: 'The unit of the value. Default: 1.'
+                                      maxItems: 0
+                                      maxProperties: 0
+                                      minimum: 0
+                                      pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                      x-kubernetes-preserve-unknown-fields: true
+                                  required:
+                                  - resource
+                                  type: object
+                              type: object
+                              x-kubernetes-validations:
+                              - message: set exactly one of secretKeyRef, configMapKeyRef, fieldRef and resourceFieldRef
+                                rule: '(has(self.secretKeyRef) ? 1 : 0) + (has(self.configMapKeyRef) ? 1 : 0) +
+                                  (has(self.fieldRef) ? 1 : 0) + (has(self.resourceFieldRef) ? 1 : 0) == 1'
+                          required:
+                          - name
+                          type: object
+                          x-kubernetes-validations:
+                          - message: 'value cannot go with valueFrom: a variable has one value'
+                            rule: '!has(self.value) || !(has(self.valueFrom))'
+                        maxItems: 100
+                        type: array
+                      envFrom:
+                        description: Secrets and ConfigMaps to turn into variables. A step's add to its job's.
+                        items:
+                          properties:
+                            prefix:
+                              description: Put before each key to make the variable's name.
+                              maxLength: 253
+                              pattern: ^[ -<>-~]*$
+                              type: string
+                            secretRef:
+                              description: A Secret whose keys all become variables.
+                              properties:
+                                name:
+                                  description: The object's name, in the job's namespace.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  type: string
+                                optional:
+                                  description: Whether the step may start without it.
+                                  type: boolean
+                              required:
+                              - name
+                              type: object
+                            configMapRef:
+                              description: A ConfigMap whose keys all become variables.
+                              properties:
+                                name:
+                                  description: The object's name, in the job's namespace.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  type: string
+                                optional:
+                                  description: Whether the step may start without it.
+                                  type: boolean
+                              required:
+                              - name
+                              type: object
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set exactly one of secretRef and configMapRef
+                            rule: '(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) == 1'
+                        maxItems: 50
+                        type: array
+                      resources:
+                        description: Requests and limits, as in a container.
+                        properties:
+                          requests:
+                            additionalProperties:
+                              maxItems: 0
+                              maxProperties: 0
+                              minimum: 0
+                              pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                              x-kubernetes-preserve-unknown-fields: true
+                            description: What the scheduler reserves, such as cpu and memory.
+                            maxProperties: 32
+                            type: object
+                          limits:
+                            additionalProperties:
+                              maxItems: 0
+                              maxProperties: 0
+                              minimum: 0
+                              pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                              x-kubernetes-preserve-unknown-fields: true
+                            description: The most that the step may use, with the runner's own few megabytes.
+                            maxProperties: 32
+                            type: object
+                        type: object
+                      nodeSelector:
+                        additionalProperties:
+                          type: string
+                        description: Labels that the node must have. It wins over the chart's placement.
+                        maxProperties: 50
+                        type: object
+                      serviceAccountName:
+                        description: The pod's service account. Without it, the pod gets no API token.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                      podTemplate:
+                        description: 'Merged over the generated pod: the job''s first, then the step''s.'
+                        properties:
+                          metadata:
+                            description: The pod's labels and annotations.
+                            properties:
+                              labels:
+                                additionalProperties:
+                                  type: string
+                                description: Labels for the pod.
+                                type: object
+                              annotations:
+                                additionalProperties:
+                                  type: string
+                                description: Annotations for the pod.
+                                type: object
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          spec:
+                            description: Any part of a pod's spec. The step's container is named runner.
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      source:
+                        additionalProperties:
+                          type: string
+                        description: Files to put on the import path, by relative path.
+                        maxProperties: 100
+                        type: object
+                        x-kubernetes-validations:
+                        - message: a key is a relative path of letters, digits, _, - and ., such as pkg/load.py
+                          rule: self.all(key, key.matches(r'^[.]?[A-Za-z0-9_-][A-Za-z0-9_.-]*(/[.]?[A-Za-z0-9_-][A-Za-z0-9_.-]*)*$'))
+                      sourceFrom:
+                        description: More files to put on the import path. A file in source wins over one of the
+                          same name.
+                        properties:
+                          configMap:
+                            description: The name of a ConfigMap in the job's namespace. Each of its keys becomes
+                              a file.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            type: string
+                        required:
+                        - configMap
+                        type: object
+                      restartable:
+                        description: 'Whether a Stopped or Failed job may be restarted. Default: true.'
+                        type: boolean
+                      deadlineSeconds:
+                        description: 'How long an execution may take, waiting included. Default: no limit.'
+                        format: int64
+                        maximum: 2147483647
+                        minimum: 1
+                        type: integer
+                      podRetention:
+                        description: 'When to keep a finished step''s pod: Always (the default), OnFailure or Never.
+                          Joblogs always stay.'
+                        enum:
+                        - Always
+                        - OnFailure
+                        - Never
+                        type: string
+                      reusePods:
+                        description: 'Whether one pod may run several steps or partitions in turn, each in a new
+                          process. Default: true.'
+                        type: boolean
+                    type: object
+                  parallelism:
+                    description: 'How many of its jobs may be active at once. Default: any number.'
+                    format: int64
+                    maximum: 100
+                    minimum: 1
+                    type: integer
+                  deadlineSeconds:
+                    description: 'How long an execution may take, waiting included. Default: no limit.'
+                    format: int64
+                    maximum: 2147483647
+                    minimum: 1
+                    type: integer
                   jobs:
                     description: The jobs, in order.
                     items:
@@ -1834,6 +2644,15 @@ spec:
                           x-kubernetes-validations:
                           - message: 'end is not free as a name, since `next: end` ends the flow'
                             rule: self != 'end'
+                        after:
+                          description: 'The names in the same list that must complete first. [] starts at once.
+                            Default: the one above.'
+                          items:
+                            maxLength: 63
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                            type: string
+                          maxItems: 250
+                          type: array
                         split:
                           description: The flows to run at once. The split ends when all of them have.
                           items:
@@ -1867,12 +2686,14 @@ spec:
                                   *(([<>!]?=|[<>])? *-?[0-9]{1,18}|-?[0-9]{1,18} *- *-?[0-9]{1,18}) *)*$
                                 x-kubernetes-int-or-string: true
                               next:
-                                description: 'Where to go: a name in the same list, or end.'
+                                description: 'Where to go: a name in the same list, or end. In a list that uses
+                                  after, only end or nothing.'
                                 maxLength: 63
                                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                 type: string
                               finish:
-                                description: Ends the whole run in this phase.
+                                description: Ends the whole run in this phase. In a list that uses after, other
+                                  branches go on first.
                                 enum:
                                 - Completed
                                 - Failed
@@ -1893,8 +2714,8 @@ spec:
                             x-kubernetes-validations:
                             - message: set exactly one of when and whenEndCode
                               rule: '(has(self.when) ? 1 : 0) + (has(self.whenEndCode) ? 1 : 0) == 1'
-                            - message: set exactly one of next and finish
-                              rule: '(has(self.next) ? 1 : 0) + (has(self.finish) ? 1 : 0) == 1'
+                            - message: 'next cannot go with finish: set exactly one of next and finish'
+                              rule: '!has(self.next) || !(has(self.finish))'
                             - fieldPath: .restartAt
                               message: 'goes only with `finish: Stopped`'
                               rule: '!has(self.restartAt) || (has(self.finish) && self.finish == ''Stopped'')'
@@ -1906,6 +2727,54 @@ spec:
                         job:
                           description: A BatchJob's spec.
                           properties:
+                            notify:
+                              description: Whom to tell of failures and other events.
+                              items:
+                                properties:
+                                  to:
+                                    description: A key of the Secret batchline-notify, which holds an Apprise URL.
+                                    maxLength: 253
+                                    pattern: ^[A-Za-z0-9_-][A-Za-z0-9._-]*$
+                                    type: string
+                                  events:
+                                    description: 'What to send. Default: Failed, Late and Skipped.'
+                                    items:
+                                      enum:
+                                      - Failed
+                                      - Stopped
+                                      - Completed
+                                      - Late
+                                      - Skipped
+                                      type: string
+                                    maxItems: 10
+                                    minItems: 1
+                                    type: array
+                                  details:
+                                    description: 'Whether the notice may quote the application, such as an exception''s
+                                      text. Default: false.'
+                                    type: boolean
+                                required:
+                                - to
+                                type: object
+                              maxItems: 10
+                              type: array
+                            dueBy:
+                              description: The time of day, such as "06:00", at which a run that has not completed
+                                is Late. It goes on.
+                              pattern: ^([01]?[0-9]|2[0-3]):[0-5][0-9]$
+                              type: string
+                            lateAfterSeconds:
+                              description: How long after its scheduled time or its start a run that has not completed
+                                is Late.
+                              format: int64
+                              maximum: 2147483647
+                              minimum: 1
+                              type: integer
+                            timeZone:
+                              description: 'The IANA time zone of dueBy and wait.until. Default: that of its chain
+                                or schedule, or else UTC.'
+                              maxLength: 64
+                              type: string
                             successCodes:
                               description: 'The end codes that count as success. Default: [0].'
                               items:
@@ -2224,18 +3093,31 @@ spec:
                                 type: string
                               maxItems: 1000
                               type: array
-                            application:
-                              description: 'The joblog''s top folder. Default: the name of the job, or of its chain.'
-                              maxLength: 253
-                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
-                              type: string
-                            parameters:
-                              additionalProperties:
-                                maxLength: 32768
-                                pattern: ^[^\x00]*$
-                                type: string
-                              description: Named strings, for $(params.NAME) in args and for batchline.context().parameters.
-                              maxProperties: 100
+                            poll:
+                              description: Runs the program again and again, for as long as it ends with a certain
+                                exit status.
+                              properties:
+                                when:
+                                  description: The exit status that means "not yet", such as NOT_YET or 1. It has
+                                    no wildcards.
+                                  maxLength: 200
+                                  minLength: 1
+                                  x-kubernetes-int-or-string: true
+                                everySeconds:
+                                  description: 'The pause between two runs. Default: 60.'
+                                  format: int64
+                                  maximum: 2147483647
+                                  minimum: 1
+                                  type: integer
+                                timeoutSeconds:
+                                  description: 'How long to go on, before the step ends with the exit status TIMEOUT.
+                                    Default: no limit.'
+                                  format: int64
+                                  maximum: 2147483647
+                                  minimum: 1
+                                  type: integer
+                              required:
+                              - when
                               type: object
                             source:
                               additionalProperties:
@@ -2256,6 +3138,40 @@ spec:
                               required:
                               - configMap
                               type: object
+                            restartable:
+                              description: 'Whether a Stopped or Failed job may be restarted. Default: true.'
+                              type: boolean
+                            deadlineSeconds:
+                              description: 'How long an execution may take, waiting included. Default: no limit.'
+                              format: int64
+                              maximum: 2147483647
+                              minimum: 1
+                              type: integer
+                            podRetention:
+                              description: 'When to keep a finished step''s pod: Always (the default), OnFailure
+                                or Never. Joblogs always stay.'
+                              enum:
+                              - Always
+                              - OnFailure
+                              - Never
+                              type: string
+                            reusePods:
+                              description: 'Whether one pod may run several steps or partitions in turn, each in
+                                a new process. Default: true.'
+                              type: boolean
+                            application:
+                              description: 'The joblog''s top folder. Default: the name of the job, or of its chain.'
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              type: string
+                            parameters:
+                              additionalProperties:
+                                maxLength: 32768
+                                pattern: ^[^\x00]*$
+                                type: string
+                              description: Named strings, for $(params.NAME) in args and for batchline.context().parameters.
+                              maxProperties: 100
+                              type: object
                             steps:
                               description: The steps, in order. Without them, run or command is the one step, named
                                 main.
@@ -2269,6 +3185,15 @@ spec:
                                     x-kubernetes-validations:
                                     - message: 'end is not free as a name, since `next: end` ends the flow'
                                       rule: self != 'end'
+                                  after:
+                                    description: 'The names in the same list that must complete first. [] starts
+                                      at once. Default: the one above.'
+                                    items:
+                                      maxLength: 63
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                      type: string
+                                    maxItems: 250
+                                    type: array
                                   split:
                                     description: The flows to run at once. The split ends when all of them have.
                                     items:
@@ -2293,11 +3218,12 @@ spec:
                                           - when
                                         - required:
                                           - whenEndCode
-                                      - oneOf:
-                                        - required:
+                                      - not:
+                                          anyOf:
+                                          - required:
+                                            - finish
+                                          required:
                                           - next
-                                        - required:
-                                          - finish
                                       properties:
                                         when:
                                           description: Matches the whole exit status, with * and ? as wildcards.
@@ -2314,12 +3240,14 @@ spec:
                                             *)*$
                                           x-kubernetes-int-or-string: true
                                         next:
-                                          description: 'Where to go: a name in the same list, or end.'
+                                          description: 'Where to go: a name in the same list, or end. In a list
+                                            that uses after, only end or nothing.'
                                           maxLength: 63
                                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                           type: string
                                         finish:
-                                          description: Ends the whole run in this phase.
+                                          description: Ends the whole run in this phase. In a list that uses after,
+                                            other branches go on first.
                                           enum:
                                           - Completed
                                           - Failed
@@ -2672,6 +3600,32 @@ spec:
                                       type: string
                                     maxItems: 1000
                                     type: array
+                                  poll:
+                                    description: Runs the program again and again, for as long as it ends with a
+                                      certain exit status.
+                                    properties:
+                                      when:
+                                        description: The exit status that means "not yet", such as NOT_YET or 1.
+                                          It has no wildcards.
+                                        maxLength: 200
+                                        minLength: 1
+                                        x-kubernetes-int-or-string: true
+                                      everySeconds:
+                                        description: 'The pause between two runs. Default: 60.'
+                                        format: int64
+                                        maximum: 2147483647
+                                        minimum: 1
+                                        type: integer
+                                      timeoutSeconds:
+                                        description: 'How long to go on, before the step ends with the exit status
+                                          TIMEOUT. Default: no limit.'
+                                        format: int64
+                                        maximum: 2147483647
+                                        minimum: 1
+                                        type: integer
+                                    required:
+                                    - when
+                                    type: object
                                   partitions:
                                     description: Runs the step as many copies, each with its own checkpoint, retries
                                       and joblog.
@@ -2692,6 +3646,62 @@ spec:
                                     required:
                                     - count
                                     type: object
+                                  wait:
+                                    description: Waits for a file, a time or another schedule, instead of running
+                                      a program.
+                                    properties:
+                                      schedule:
+                                        description: A BatchSchedule. The wait ends when its run for the same scheduledDate
+                                          has completed.
+                                        maxLength: 253
+                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                        type: string
+                                      date:
+                                        description: 'With schedule: the date of the run to wait for, or a reference.
+                                          Default: $(params.scheduledDate).'
+                                        maxLength: 256
+                                        type: string
+                                      until:
+                                        description: A time of day, such as "06:00". It counts from the run's scheduled
+                                          time, or else from its start.
+                                        pattern: ^([01]?[0-9]|2[0-3]):[0-5][0-9]$
+                                        type: string
+                                      timeZone:
+                                        description: 'With until: its IANA time zone. Default: the run''s.'
+                                        maxLength: 64
+                                        type: string
+                                      timeoutSeconds:
+                                        description: 'How long to wait, before the wait ends with the exit status
+                                          TIMEOUT. Default: no limit.'
+                                        format: int64
+                                        maximum: 2147483647
+                                        minimum: 1
+                                        type: integer
+                                      file:
+                                        description: A path, which may have wildcards and references. A relative
+                                          one is in work_dir. The output is path.
+                                        maxLength: 512
+                                        minLength: 1
+                                        pattern: ^[^\x00]*$
+                                        type: string
+                                      stableSeconds:
+                                        description: 'With file: how long the file must not have changed. Default:
+                                          60.'
+                                        format: int64
+                                        maximum: 86400
+                                        minimum: 0
+                                        type: integer
+                                      everySeconds:
+                                        description: 'With file: the pause between two looks. Default: 60.'
+                                        format: int64
+                                        maximum: 2147483647
+                                        minimum: 1
+                                        type: integer
+                                    type: object
+                                    x-kubernetes-validations:
+                                    - message: set exactly one of schedule, until and file
+                                      rule: '(has(self.schedule) ? 1 : 0) + (has(self.until) ? 1 : 0) + (has(self.file)
+                                        ? 1 : 0) == 1'
                                   rerunIfCompleted:
                                     description: 'Runs the step from its start in every execution. Default: false.'
                                     type: boolean
@@ -2705,13 +3715,21 @@ spec:
                                 - name
                                 type: object
                                 x-kubernetes-validations:
-                                - message: set exactly one of run, command and split
+                                - message: set exactly one of run, command, split and wait
                                   rule: '(has(self.run) ? 1 : 0) + (has(self.command) ? 1 : 0) + (has(self.split)
-                                    ? 1 : 0) == 1'
-                                - message: 'split cannot go with args or partitions or retry or timeoutSeconds or
-                                    rerunIfCompleted or startLimit: set that on the steps of its flows'
-                                  rule: '!has(self.split) || !(has(self.args) || has(self.partitions) || has(self.retry)
-                                    || has(self.timeoutSeconds) || has(self.rerunIfCompleted) || has(self.startLimit))'
+                                    ? 1 : 0) + (has(self.wait) ? 1 : 0) == 1'
+                                - message: 'poll cannot go with partitions: poll in a step of its own'
+                                  rule: '!has(self.poll) || !(has(self.partitions))'
+                                - message: 'wait cannot go with args or partitions or poll: a wait runs no program
+                                    of yours'
+                                  rule: '!has(self.wait) || !(has(self.args) || has(self.partitions) || has(self.poll))'
+                                - message: 'wait cannot go with timeoutSeconds: set wait.timeoutSeconds'
+                                  rule: '!has(self.wait) || !(has(self.timeoutSeconds))'
+                                - message: 'split cannot go with args or partitions or poll or retry or timeoutSeconds
+                                    or rerunIfCompleted or startLimit: set that on the steps of its flows'
+                                  rule: '!has(self.split) || !(has(self.args) || has(self.partitions) || has(self.poll)
+                                    || has(self.retry) || has(self.timeoutSeconds) || has(self.rerunIfCompleted)
+                                    || has(self.startLimit))'
                               maxItems: 250
                               minItems: 1
                               type: array
@@ -2738,12 +3756,38 @@ spec:
                                           - command
                                         - required:
                                           - split
+                                        - required:
+                                          - wait
+                                      - not:
+                                          anyOf:
+                                          - required:
+                                            - partitions
+                                          required:
+                                          - poll
                                       - not:
                                           anyOf:
                                           - required:
                                             - args
                                           - required:
                                             - partitions
+                                          - required:
+                                            - poll
+                                          required:
+                                          - wait
+                                      - not:
+                                          anyOf:
+                                          - required:
+                                            - timeoutSeconds
+                                          required:
+                                          - wait
+                                      - not:
+                                          anyOf:
+                                          - required:
+                                            - args
+                                          - required:
+                                            - partitions
+                                          - required:
+                                            - poll
                                           - required:
                                             - retry
                                           - required:
@@ -2764,6 +3808,15 @@ spec:
                                           maxLength: 63
                                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                           type: string
+                                        after:
+                                          description: 'The names in the same list that must complete first. []
+                                            starts at once. Default: the one above.'
+                                          items:
+                                            maxLength: 63
+                                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                            type: string
+                                          maxItems: 250
+                                          type: array
                                         split:
                                           description: The flows to run at once. The split ends when all of them
                                             have.
@@ -2789,11 +3842,12 @@ spec:
                                                 - when
                                               - required:
                                                 - whenEndCode
-                                            - oneOf:
-                                              - required:
+                                            - not:
+                                                anyOf:
+                                                - required:
+                                                  - finish
+                                                required:
                                                 - next
-                                              - required:
-                                                - finish
                                             properties:
                                               when:
                                                 description: Matches the whole exit status, with * and ? as wildcards.
@@ -2811,12 +3865,14 @@ spec:
                                                   *)*$
                                                 x-kubernetes-int-or-string: true
                                               next:
-                                                description: 'Where to go: a name in the same list, or end.'
+                                                description: 'Where to go: a name in the same list, or end. In a
+                                                  list that uses after, only end or nothing.'
                                                 maxLength: 63
                                                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                                 type: string
                                               finish:
-                                                description: Ends the whole run in this phase.
+                                                description: Ends the whole run in this phase. In a list that uses
+                                                  after, other branches go on first.
                                                 enum:
                                                 - Completed
                                                 - Failed
@@ -3178,6 +4234,32 @@ spec:
                                             type: string
                                           maxItems: 1000
                                           type: array
+                                        poll:
+                                          description: Runs the program again and again, for as long as it ends
+                                            with a certain exit status.
+                                          properties:
+                                            when:
+                                              description: The exit status that means "not yet", such as NOT_YET
+                                                or 1. It has no wildcards.
+                                              maxLength: 200
+                                              minLength: 1
+                                              x-kubernetes-int-or-string: true
+                                            everySeconds:
+                                              description: 'The pause between two runs. Default: 60.'
+                                              format: int64
+                                              maximum: 2147483647
+                                              minimum: 1
+                                              type: integer
+                                            timeoutSeconds:
+                                              description: 'How long to go on, before the step ends with the exit
+                                                status TIMEOUT. Default: no limit.'
+                                              format: int64
+                                              maximum: 2147483647
+                                              minimum: 1
+                                              type: integer
+                                          required:
+                                          - when
+                                          type: object
                                         partitions:
                                           description: Runs the step as many copies, each with its own checkpoint,
                                             retries and joblog.
@@ -3197,6 +4279,66 @@ spec:
                                               type: integer
                                           required:
                                           - count
+                                          type: object
+                                        wait:
+                                          allOf:
+                                          - oneOf:
+                                            - required:
+                                              - schedule
+                                            - required:
+                                              - until
+                                            - required:
+                                              - file
+                                          description: Waits for a file, a time or another schedule, instead of
+                                            running a program.
+                                          properties:
+                                            schedule:
+                                              description: A BatchSchedule. The wait ends when its run for the same
+                                                scheduledDate has completed.
+                                              maxLength: 253
+                                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                              type: string
+                                            date:
+                                              description: 'With schedule: the date of the run to wait for, or a
+                                                reference. Default: $(params.scheduledDate).'
+                                              maxLength: 256
+                                              type: string
+                                            until:
+                                              description: A time of day, such as "06:00". It counts from the run's
+                                                scheduled time, or else from its start.
+                                              pattern: ^([01]?[0-9]|2[0-3]):[0-5][0-9]$
+                                              type: string
+                                            timeZone:
+                                              description: 'With until: its IANA time zone. Default: the run''s.'
+                                              maxLength: 64
+                                              type: string
+                                            timeoutSeconds:
+                                              description: 'How long to wait, before the wait ends with the exit
+                                                status TIMEOUT. Default: no limit.'
+                                              format: int64
+                                              maximum: 2147483647
+                                              minimum: 1
+                                              type: integer
+                                            file:
+                                              description: A path, which may have wildcards and references. A relative
+                                                one is in work_dir. The output is path.
+                                              maxLength: 512
+                                              minLength: 1
+                                              pattern: ^[^\x00]*$
+                                              type: string
+                                            stableSeconds:
+                                              description: 'With file: how long the file must not have changed.
+                                                Default: 60.'
+                                              format: int64
+                                              maximum: 86400
+                                              minimum: 0
+                                              type: integer
+                                            everySeconds:
+                                              description: 'With file: the pause between two looks. Default: 60.'
+                                              format: int64
+                                              maximum: 2147483647
+                                              minimum: 1
+                                              type: integer
                                           type: object
                                         rerunIfCompleted:
                                           description: 'Runs the step from its start in every execution. Default:
@@ -3572,6 +4714,32 @@ spec:
                                       type: string
                                     maxItems: 1000
                                     type: array
+                                  poll:
+                                    description: Runs the program again and again, for as long as it ends with a
+                                      certain exit status.
+                                    properties:
+                                      when:
+                                        description: The exit status that means "not yet", such as NOT_YET or 1.
+                                          It has no wildcards.
+                                        maxLength: 200
+                                        minLength: 1
+                                        x-kubernetes-int-or-string: true
+                                      everySeconds:
+                                        description: 'The pause between two runs. Default: 60.'
+                                        format: int64
+                                        maximum: 2147483647
+                                        minimum: 1
+                                        type: integer
+                                      timeoutSeconds:
+                                        description: 'How long to go on, before the step ends with the exit status
+                                          TIMEOUT. Default: no limit.'
+                                        format: int64
+                                        maximum: 2147483647
+                                        minimum: 1
+                                        type: integer
+                                    required:
+                                    - when
+                                    type: object
                                   partitions:
                                     description: Runs the step as many copies, each with its own checkpoint, retries
                                       and joblog.
@@ -3598,32 +4766,13 @@ spec:
                                 x-kubernetes-validations:
                                 - message: set exactly one of run and command
                                   rule: '(has(self.run) ? 1 : 0) + (has(self.command) ? 1 : 0) == 1'
+                                - message: 'poll cannot go with partitions: poll in a step of its own'
+                                  rule: '!has(self.poll) || !(has(self.partitions))'
                               maxItems: 250
                               type: array
                               x-kubernetes-list-map-keys:
                               - name
                               x-kubernetes-list-type: map
-                            restartable:
-                              description: 'Whether a Stopped or Failed job may be restarted. Default: true.'
-                              type: boolean
-                            deadlineSeconds:
-                              description: 'How long an execution may take, waiting included. Default: no limit.'
-                              format: int64
-                              maximum: 2147483647
-                              minimum: 1
-                              type: integer
-                            podRetention:
-                              description: 'When to keep a finished step''s pod: Always (the default), OnFailure
-                                or Never. Joblogs always stay.'
-                              enum:
-                              - Always
-                              - OnFailure
-                              - Never
-                              type: string
-                            reusePods:
-                              description: 'Whether one pod may run several steps or partitions in turn, each in
-                                a new process. Default: true.'
-                              type: boolean
                             queue:
                               description: 'The BatchQueue in which each execution waits for its turn. Default:
                                 none.'
@@ -3641,14 +4790,67 @@ spec:
                           - message: set exactly one of run, command and steps
                             rule: '(has(self.run) ? 1 : 0) + (has(self.command) ? 1 : 0) + (has(self.steps) ? 1
                               : 0) == 1'
-                          - message: 'steps cannot go with args: each step has its own'
-                            rule: '!has(self.steps) || !(has(self.args))'
+                          - message: 'steps cannot go with args or poll: each step has its own'
+                            rule: '!has(self.steps) || !(has(self.args) || has(self.poll))'
+                        jobFrom:
+                          description: The name of a BatchSchedule, to run the job that it stores when the chain's
+                            execution begins.
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          type: string
+                        parameters:
+                          additionalProperties:
+                            maxLength: 32768
+                            pattern: ^[^\x00]*$
+                            type: string
+                          description: 'With jobFrom: parameters that override the stored job''s. References expand
+                            in them.'
+                          maxProperties: 100
+                          type: object
+                        wait:
+                          description: Waits for a time or for another schedule, instead of running a job.
+                          properties:
+                            schedule:
+                              description: A BatchSchedule. The wait ends when its run for the same scheduledDate
+                                has completed.
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              type: string
+                            date:
+                              description: 'With schedule: the date of the run to wait for, or a reference. Default:
+                                $(params.scheduledDate).'
+                              maxLength: 256
+                              type: string
+                            until:
+                              description: A time of day, such as "06:00". It counts from the run's scheduled time,
+                                or else from its start.
+                              pattern: ^([01]?[0-9]|2[0-3]):[0-5][0-9]$
+                              type: string
+                            timeZone:
+                              description: 'With until: its IANA time zone. Default: the run''s.'
+                              maxLength: 64
+                              type: string
+                            timeoutSeconds:
+                              description: 'How long to wait, before the wait ends with the exit status TIMEOUT.
+                                Default: no limit.'
+                              format: int64
+                              maximum: 2147483647
+                              minimum: 1
+                              type: integer
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set exactly one of schedule and until
+                            rule: '(has(self.schedule) ? 1 : 0) + (has(self.until) ? 1 : 0) == 1'
                       required:
                       - name
                       type: object
                       x-kubernetes-validations:
-                      - message: set exactly one of job and split
-                        rule: '(has(self.job) ? 1 : 0) + (has(self.split) ? 1 : 0) == 1'
+                      - message: set exactly one of job, jobFrom, split and wait
+                        rule: '(has(self.job) ? 1 : 0) + (has(self.jobFrom) ? 1 : 0) + (has(self.split) ? 1 : 0)
+                          + (has(self.wait) ? 1 : 0) == 1'
+                      - fieldPath: .parameters
+                        message: goes only with `jobFrom`; a `job` has its own
+                        rule: '!has(self.parameters) || has(self.jobFrom)'
                     maxItems: 100
                     minItems: 1
                     type: array
@@ -3680,6 +4882,15 @@ spec:
                                 x-kubernetes-validations:
                                 - message: 'end is not free as a name, since `next: end` ends the flow'
                                   rule: self != 'end'
+                              after:
+                                description: 'The names in the same list that must complete first. [] starts at
+                                  once. Default: the one above.'
+                                items:
+                                  maxLength: 63
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                  type: string
+                                maxItems: 250
+                                type: array
                               split:
                                 description: The flows to run at once. The split ends when all of them have.
                                 items:
@@ -3704,11 +4915,12 @@ spec:
                                       - when
                                     - required:
                                       - whenEndCode
-                                  - oneOf:
-                                    - required:
+                                  - not:
+                                      anyOf:
+                                      - required:
+                                        - finish
+                                      required:
                                       - next
-                                    - required:
-                                      - finish
                                   properties:
                                     when:
                                       description: Matches the whole exit status, with * and ? as wildcards. FAILED
@@ -3724,12 +4936,14 @@ spec:
                                         *(, *(([<>!]?=|[<>])? *-?[0-9]{1,18}|-?[0-9]{1,18} *- *-?[0-9]{1,18}) *)*$
                                       x-kubernetes-int-or-string: true
                                     next:
-                                      description: 'Where to go: a name in the same list, or end.'
+                                      description: 'Where to go: a name in the same list, or end. In a list that
+                                        uses after, only end or nothing.'
                                       maxLength: 63
                                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                       type: string
                                     finish:
-                                      description: Ends the whole run in this phase.
+                                      description: Ends the whole run in this phase. In a list that uses after,
+                                        other branches go on first.
                                       enum:
                                       - Completed
                                       - Failed
@@ -3752,6 +4966,55 @@ spec:
                               job:
                                 description: A BatchJob's spec.
                                 properties:
+                                  notify:
+                                    description: Whom to tell of failures and other events.
+                                    items:
+                                      properties:
+                                        to:
+                                          description: A key of the Secret batchline-notify, which holds an Apprise
+                                            URL.
+                                          maxLength: 253
+                                          pattern: ^[A-Za-z0-9_-][A-Za-z0-9._-]*$
+                                          type: string
+                                        events:
+                                          description: 'What to send. Default: Failed, Late and Skipped.'
+                                          items:
+                                            enum:
+                                            - Failed
+                                            - Stopped
+                                            - Completed
+                                            - Late
+                                            - Skipped
+                                            type: string
+                                          maxItems: 10
+                                          minItems: 1
+                                          type: array
+                                        details:
+                                          description: 'Whether the notice may quote the application, such as an
+                                            exception''s text. Default: false.'
+                                          type: boolean
+                                      required:
+                                      - to
+                                      type: object
+                                    maxItems: 10
+                                    type: array
+                                  dueBy:
+                                    description: The time of day, such as "06:00", at which a run that has not completed
+                                      is Late. It goes on.
+                                    pattern: ^([01]?[0-9]|2[0-3]):[0-5][0-9]$
+                                    type: string
+                                  lateAfterSeconds:
+                                    description: How long after its scheduled time or its start a run that has not
+                                      completed is Late.
+                                    format: int64
+                                    maximum: 2147483647
+                                    minimum: 1
+                                    type: integer
+                                  timeZone:
+                                    description: 'The IANA time zone of dueBy and wait.until. Default: that of its
+                                      chain or schedule, or else UTC.'
+                                    maxLength: 64
+                                    type: string
                                   successCodes:
                                     description: 'The end codes that count as success. Default: [0].'
                                     items:
@@ -4085,19 +5348,31 @@ spec:
                                       type: string
                                     maxItems: 1000
                                     type: array
-                                  application:
-                                    description: 'The joblog''s top folder. Default: the name of the job, or of
-                                      its chain.'
-                                    maxLength: 253
-                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
-                                    type: string
-                                  parameters:
-                                    additionalProperties:
-                                      maxLength: 32768
-                                      pattern: ^[^\x00]*$
-                                      type: string
-                                    description: Named strings, for $(params.NAME) in args and for batchline.context().parameters.
-                                    maxProperties: 100
+                                  poll:
+                                    description: Runs the program again and again, for as long as it ends with a
+                                      certain exit status.
+                                    properties:
+                                      when:
+                                        description: The exit status that means "not yet", such as NOT_YET or 1.
+                                          It has no wildcards.
+                                        maxLength: 200
+                                        minLength: 1
+                                        x-kubernetes-int-or-string: true
+                                      everySeconds:
+                                        description: 'The pause between two runs. Default: 60.'
+                                        format: int64
+                                        maximum: 2147483647
+                                        minimum: 1
+                                        type: integer
+                                      timeoutSeconds:
+                                        description: 'How long to go on, before the step ends with the exit status
+                                          TIMEOUT. Default: no limit.'
+                                        format: int64
+                                        maximum: 2147483647
+                                        minimum: 1
+                                        type: integer
+                                    required:
+                                    - when
                                     type: object
                                   source:
                                     additionalProperties:
@@ -4118,6 +5393,42 @@ spec:
                                     required:
                                     - configMap
                                     type: object
+                                  restartable:
+                                    description: 'Whether a Stopped or Failed job may be restarted. Default: true.'
+                                    type: boolean
+                                  deadlineSeconds:
+                                    description: 'How long an execution may take, waiting included. Default: no
+                                      limit.'
+                                    format: int64
+                                    maximum: 2147483647
+                                    minimum: 1
+                                    type: integer
+                                  podRetention:
+                                    description: 'When to keep a finished step''s pod: Always (the default), OnFailure
+                                      or Never. Joblogs always stay.'
+                                    enum:
+                                    - Always
+                                    - OnFailure
+                                    - Never
+                                    type: string
+                                  reusePods:
+                                    description: 'Whether one pod may run several steps or partitions in turn, each
+                                      in a new process. Default: true.'
+                                    type: boolean
+                                  application:
+                                    description: 'The joblog''s top folder. Default: the name of the job, or of
+                                      its chain.'
+                                    maxLength: 253
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                    type: string
+                                  parameters:
+                                    additionalProperties:
+                                      maxLength: 32768
+                                      pattern: ^[^\x00]*$
+                                      type: string
+                                    description: Named strings, for $(params.NAME) in args and for batchline.context().parameters.
+                                    maxProperties: 100
+                                    type: object
                                   steps:
                                     description: The steps, in order. Without them, run or command is the one step,
                                       named main.
@@ -4130,12 +5441,38 @@ spec:
                                           - command
                                         - required:
                                           - split
+                                        - required:
+                                          - wait
+                                      - not:
+                                          anyOf:
+                                          - required:
+                                            - partitions
+                                          required:
+                                          - poll
                                       - not:
                                           anyOf:
                                           - required:
                                             - args
                                           - required:
                                             - partitions
+                                          - required:
+                                            - poll
+                                          required:
+                                          - wait
+                                      - not:
+                                          anyOf:
+                                          - required:
+                                            - timeoutSeconds
+                                          required:
+                                          - wait
+                                      - not:
+                                          anyOf:
+                                          - required:
+                                            - args
+                                          - required:
+                                            - partitions
+                                          - required:
+                                            - poll
                                           - required:
                                             - retry
                                           - required:
@@ -4156,6 +5493,15 @@ spec:
                                           maxLength: 63
                                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                           type: string
+                                        after:
+                                          description: 'The names in the same list that must complete first. []
+                                            starts at once. Default: the one above.'
+                                          items:
+                                            maxLength: 63
+                                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                            type: string
+                                          maxItems: 250
+                                          type: array
                                         split:
                                           description: The flows to run at once. The split ends when all of them
                                             have.
@@ -4181,11 +5527,12 @@ spec:
                                                 - when
                                               - required:
                                                 - whenEndCode
-                                            - oneOf:
-                                              - required:
+                                            - not:
+                                                anyOf:
+                                                - required:
+                                                  - finish
+                                                required:
                                                 - next
-                                              - required:
-                                                - finish
                                             properties:
                                               when:
                                                 description: Matches the whole exit status, with * and ? as wildcards.
@@ -4203,12 +5550,14 @@ spec:
                                                   *)*$
                                                 x-kubernetes-int-or-string: true
                                               next:
-                                                description: 'Where to go: a name in the same list, or end.'
+                                                description: 'Where to go: a name in the same list, or end. In a
+                                                  list that uses after, only end or nothing.'
                                                 maxLength: 63
                                                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                                 type: string
                                               finish:
-                                                description: Ends the whole run in this phase.
+                                                description: Ends the whole run in this phase. In a list that uses
+                                                  after, other branches go on first.
                                                 enum:
                                                 - Completed
                                                 - Failed
@@ -4570,6 +5919,32 @@ spec:
                                             type: string
                                           maxItems: 1000
                                           type: array
+                                        poll:
+                                          description: Runs the program again and again, for as long as it ends
+                                            with a certain exit status.
+                                          properties:
+                                            when:
+                                              description: The exit status that means "not yet", such as NOT_YET
+                                                or 1. It has no wildcards.
+                                              maxLength: 200
+                                              minLength: 1
+                                              x-kubernetes-int-or-string: true
+                                            everySeconds:
+                                              description: 'The pause between two runs. Default: 60.'
+                                              format: int64
+                                              maximum: 2147483647
+                                              minimum: 1
+                                              type: integer
+                                            timeoutSeconds:
+                                              description: 'How long to go on, before the step ends with the exit
+                                                status TIMEOUT. Default: no limit.'
+                                              format: int64
+                                              maximum: 2147483647
+                                              minimum: 1
+                                              type: integer
+                                          required:
+                                          - when
+                                          type: object
                                         partitions:
                                           description: Runs the step as many copies, each with its own checkpoint,
                                             retries and joblog.
@@ -4589,6 +5964,66 @@ spec:
                                               type: integer
                                           required:
                                           - count
+                                          type: object
+                                        wait:
+                                          allOf:
+                                          - oneOf:
+                                            - required:
+                                              - schedule
+                                            - required:
+                                              - until
+                                            - required:
+                                              - file
+                                          description: Waits for a file, a time or another schedule, instead of
+                                            running a program.
+                                          properties:
+                                            schedule:
+                                              description: A BatchSchedule. The wait ends when its run for the same
+                                                scheduledDate has completed.
+                                              maxLength: 253
+                                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                              type: string
+                                            date:
+                                              description: 'With schedule: the date of the run to wait for, or a
+                                                reference. Default: $(params.scheduledDate).'
+                                              maxLength: 256
+                                              type: string
+                                            until:
+                                              description: A time of day, such as "06:00". It counts from the run's
+                                                scheduled time, or else from its start.
+                                              pattern: ^([01]?[0-9]|2[0-3]):[0-5][0-9]$
+                                              type: string
+                                            timeZone:
+                                              description: 'With until: its IANA time zone. Default: the run''s.'
+                                              maxLength: 64
+                                              type: string
+                                            timeoutSeconds:
+                                              description: 'How long to wait, before the wait ends with the exit
+                                                status TIMEOUT. Default: no limit.'
+                                              format: int64
+                                              maximum: 2147483647
+                                              minimum: 1
+                                              type: integer
+                                            file:
+                                              description: A path, which may have wildcards and references. A relative
+                                                one is in work_dir. The output is path.
+                                              maxLength: 512
+                                              minLength: 1
+                                              pattern: ^[^\x00]*$
+                                              type: string
+                                            stableSeconds:
+                                              description: 'With file: how long the file must not have changed.
+                                                Default: 60.'
+                                              format: int64
+                                              maximum: 86400
+                                              minimum: 0
+                                              type: integer
+                                            everySeconds:
+                                              description: 'With file: the pause between two looks. Default: 60.'
+                                              format: int64
+                                              maximum: 2147483647
+                                              minimum: 1
+                                              type: integer
                                           type: object
                                         rerunIfCompleted:
                                           description: 'Runs the step from its start in every execution. Default:
@@ -4629,12 +6064,38 @@ spec:
                                                 - command
                                               - required:
                                                 - split
+                                              - required:
+                                                - wait
+                                            - not:
+                                                anyOf:
+                                                - required:
+                                                  - partitions
+                                                required:
+                                                - poll
                                             - not:
                                                 anyOf:
                                                 - required:
                                                   - args
                                                 - required:
                                                   - partitions
+                                                - required:
+                                                  - poll
+                                                required:
+                                                - wait
+                                            - not:
+                                                anyOf:
+                                                - required:
+                                                  - timeoutSeconds
+                                                required:
+                                                - wait
+                                            - not:
+                                                anyOf:
+                                                - required:
+                                                  - args
+                                                - required:
+                                                  - partitions
+                                                - required:
+                                                  - poll
                                                 - required:
                                                   - retry
                                                 - required:
@@ -4655,6 +6116,15 @@ spec:
                                                 maxLength: 63
                                                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                                 type: string
+                                              after:
+                                                description: 'The names in the same list that must complete first.
+                                                  [] starts at once. Default: the one above.'
+                                                items:
+                                                  maxLength: 63
+                                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                                  type: string
+                                                maxItems: 250
+                                                type: array
                                               split:
                                                 description: The flows to run at once. The split ends when all of
                                                   them have.
@@ -4680,11 +6150,12 @@ spec:
                                                       - when
                                                     - required:
                                                       - whenEndCode
-                                                  - oneOf:
-                                                    - required:
+                                                  - not:
+                                                      anyOf:
+                                                      - required:
+                                                        - finish
+                                                      required:
                                                       - next
-                                                    - required:
-                                                      - finish
                                                   properties:
                                                     when:
                                                       description: Matches the whole exit status, with * and ? as
@@ -4702,12 +6173,14 @@ spec:
                                                         *- *-?[0-9]{1,18}) *)*$
                                                       x-kubernetes-int-or-string: true
                                                     next:
-                                                      description: 'Where to go: a name in the same list, or end.'
+                                                      description: 'Where to go: a name in the same list, or end.
+                                                        In a list that uses after, only end or nothing.'
                                                       maxLength: 63
                                                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                                       type: string
                                                     finish:
-                                                      description: Ends the whole run in this phase.
+                                                      description: Ends the whole run in this phase. In a list that
+                                                        uses after, other branches go on first.
                                                       enum:
                                                       - Completed
                                                       - Failed
@@ -5069,6 +6542,32 @@ spec:
                                                   type: string
                                                 maxItems: 1000
                                                 type: array
+                                              poll:
+                                                description: Runs the program again and again, for as long as it
+                                                  ends with a certain exit status.
+                                                properties:
+                                                  when:
+                                                    description: The exit status that means "not yet", such as NOT_YET
+                                                      or 1. It has no wildcards.
+                                                    maxLength: 200
+                                                    minLength: 1
+                                                    x-kubernetes-int-or-string: true
+                                                  everySeconds:
+                                                    description: 'The pause between two runs. Default: 60.'
+                                                    format: int64
+                                                    maximum: 2147483647
+                                                    minimum: 1
+                                                    type: integer
+                                                  timeoutSeconds:
+                                                    description: 'How long to go on, before the step ends with the
+                                                      exit status TIMEOUT. Default: no limit.'
+                                                    format: int64
+                                                    maximum: 2147483647
+                                                    minimum: 1
+                                                    type: integer
+                                                required:
+                                                - when
+                                                type: object
                                               partitions:
                                                 description: Runs the step as many copies, each with its own checkpoint,
                                                   retries and joblog.
@@ -5088,6 +6587,67 @@ spec:
                                                     type: integer
                                                 required:
                                                 - count
+                                                type: object
+                                              wait:
+                                                allOf:
+                                                - oneOf:
+                                                  - required:
+                                                    - schedule
+                                                  - required:
+                                                    - until
+                                                  - required:
+                                                    - file
+                                                description: Waits for a file, a time or another schedule, instead
+                                                  of running a program.
+                                                properties:
+                                                  schedule:
+                                                    description: A BatchSchedule. The wait ends when its run for
+                                                      the same scheduledDate has completed.
+                                                    maxLength: 253
+                                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                    type: string
+                                                  date:
+                                                    description: 'With schedule: the date of the run to wait for,
+                                                      or a reference. Default: $(params.scheduledDate).'
+                                                    maxLength: 256
+                                                    type: string
+                                                  until:
+                                                    description: A time of day, such as "06:00". It counts from
+                                                      the run's scheduled time, or else from its start.
+                                                    pattern: ^([01]?[0-9]|2[0-3]):[0-5][0-9]$
+                                                    type: string
+                                                  timeZone:
+                                                    description: 'With until: its IANA time zone. Default: the run''s.'
+                                                    maxLength: 64
+                                                    type: string
+                                                  timeoutSeconds:
+                                                    description: 'How long to wait, before the wait ends with the
+                                                      exit status TIMEOUT. Default: no limit.'
+                                                    format: int64
+                                                    maximum: 2147483647
+                                                    minimum: 1
+                                                    type: integer
+                                                  file:
+                                                    description: A path, which may have wildcards and references.
+                                                      A relative one is in work_dir. The output is path.
+                                                    maxLength: 512
+                                                    minLength: 1
+                                                    pattern: ^[^\x00]*$
+                                                    type: string
+                                                  stableSeconds:
+                                                    description: 'With file: how long the file must not have changed.
+                                                      Default: 60.'
+                                                    format: int64
+                                                    maximum: 86400
+                                                    minimum: 0
+                                                    type: integer
+                                                  everySeconds:
+                                                    description: 'With file: the pause between two looks. Default:
+                                                      60.'
+                                                    format: int64
+                                                    maximum: 2147483647
+                                                    minimum: 1
+                                                    type: integer
                                                 type: object
                                               rerunIfCompleted:
                                                 description: 'Runs the step from its start in every execution. Default:
@@ -5128,6 +6688,12 @@ spec:
                                           - run
                                         - required:
                                           - command
+                                      - not:
+                                          anyOf:
+                                          - required:
+                                            - partitions
+                                          required:
+                                          - poll
                                       properties:
                                         name:
                                           allOf:
@@ -5480,6 +7046,32 @@ spec:
                                             type: string
                                           maxItems: 1000
                                           type: array
+                                        poll:
+                                          description: Runs the program again and again, for as long as it ends
+                                            with a certain exit status.
+                                          properties:
+                                            when:
+                                              description: The exit status that means "not yet", such as NOT_YET
+                                                or 1. It has no wildcards.
+                                              maxLength: 200
+                                              minLength: 1
+                                              x-kubernetes-int-or-string: true
+                                            everySeconds:
+                                              description: 'The pause between two runs. Default: 60.'
+                                              format: int64
+                                              maximum: 2147483647
+                                              minimum: 1
+                                              type: integer
+                                            timeoutSeconds:
+                                              description: 'How long to go on, before the step ends with the exit
+                                                status TIMEOUT. Default: no limit.'
+                                              format: int64
+                                              maximum: 2147483647
+                                              minimum: 1
+                                              type: integer
+                                          required:
+                                          - when
+                                          type: object
                                         partitions:
                                           description: Runs the step as many copies, each with its own checkpoint,
                                             retries and joblog.
@@ -5508,28 +7100,6 @@ spec:
                                     x-kubernetes-list-map-keys:
                                     - name
                                     x-kubernetes-list-type: map
-                                  restartable:
-                                    description: 'Whether a Stopped or Failed job may be restarted. Default: true.'
-                                    type: boolean
-                                  deadlineSeconds:
-                                    description: 'How long an execution may take, waiting included. Default: no
-                                      limit.'
-                                    format: int64
-                                    maximum: 2147483647
-                                    minimum: 1
-                                    type: integer
-                                  podRetention:
-                                    description: 'When to keep a finished step''s pod: Always (the default), OnFailure
-                                      or Never. Joblogs always stay.'
-                                    enum:
-                                    - Always
-                                    - OnFailure
-                                    - Never
-                                    type: string
-                                  reusePods:
-                                    description: 'Whether one pod may run several steps or partitions in turn, each
-                                      in a new process. Default: true.'
-                                    type: boolean
                                   queue:
                                     description: 'The BatchQueue in which each execution waits for its turn. Default:
                                       none.'
@@ -5548,14 +7118,67 @@ spec:
                                 - message: set exactly one of run, command and steps
                                   rule: '(has(self.run) ? 1 : 0) + (has(self.command) ? 1 : 0) + (has(self.steps)
                                     ? 1 : 0) == 1'
-                                - message: 'steps cannot go with args: each step has its own'
-                                  rule: '!has(self.steps) || !(has(self.args))'
+                                - message: 'steps cannot go with args or poll: each step has its own'
+                                  rule: '!has(self.steps) || !(has(self.args) || has(self.poll))'
+                              jobFrom:
+                                description: The name of a BatchSchedule, to run the job that it stores when the
+                                  chain's execution begins.
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                type: string
+                              parameters:
+                                additionalProperties:
+                                  maxLength: 32768
+                                  pattern: ^[^\x00]*$
+                                  type: string
+                                description: 'With jobFrom: parameters that override the stored job''s. References
+                                  expand in them.'
+                                maxProperties: 100
+                                type: object
+                              wait:
+                                description: Waits for a time or for another schedule, instead of running a job.
+                                properties:
+                                  schedule:
+                                    description: A BatchSchedule. The wait ends when its run for the same scheduledDate
+                                      has completed.
+                                    maxLength: 253
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                    type: string
+                                  date:
+                                    description: 'With schedule: the date of the run to wait for, or a reference.
+                                      Default: $(params.scheduledDate).'
+                                    maxLength: 256
+                                    type: string
+                                  until:
+                                    description: A time of day, such as "06:00". It counts from the run's scheduled
+                                      time, or else from its start.
+                                    pattern: ^([01]?[0-9]|2[0-3]):[0-5][0-9]$
+                                    type: string
+                                  timeZone:
+                                    description: 'With until: its IANA time zone. Default: the run''s.'
+                                    maxLength: 64
+                                    type: string
+                                  timeoutSeconds:
+                                    description: 'How long to wait, before the wait ends with the exit status TIMEOUT.
+                                      Default: no limit.'
+                                    format: int64
+                                    maximum: 2147483647
+                                    minimum: 1
+                                    type: integer
+                                type: object
+                                x-kubernetes-validations:
+                                - message: set exactly one of schedule and until
+                                  rule: '(has(self.schedule) ? 1 : 0) + (has(self.until) ? 1 : 0) == 1'
                             required:
                             - name
                             type: object
                             x-kubernetes-validations:
-                            - message: set exactly one of job and split
-                              rule: '(has(self.job) ? 1 : 0) + (has(self.split) ? 1 : 0) == 1'
+                            - message: set exactly one of job, jobFrom, split and wait
+                              rule: '(has(self.job) ? 1 : 0) + (has(self.jobFrom) ? 1 : 0) + (has(self.split) ?
+                                1 : 0) + (has(self.wait) ? 1 : 0) == 1'
+                            - fieldPath: .parameters
+                              message: goes only with `jobFrom`; a `job` has its own
+                              rule: '!has(self.parameters) || has(self.jobFrom)'
                           maxItems: 100
                           minItems: 1
                           type: array
@@ -5586,6 +7209,54 @@ spec:
                         job:
                           description: A BatchJob's spec.
                           properties:
+                            notify:
+                              description: Whom to tell of failures and other events.
+                              items:
+                                properties:
+                                  to:
+                                    description: A key of the Secret batchline-notify, which holds an Apprise URL.
+                                    maxLength: 253
+                                    pattern: ^[A-Za-z0-9_-][A-Za-z0-9._-]*$
+                                    type: string
+                                  events:
+                                    description: 'What to send. Default: Failed, Late and Skipped.'
+                                    items:
+                                      enum:
+                                      - Failed
+                                      - Stopped
+                                      - Completed
+                                      - Late
+                                      - Skipped
+                                      type: string
+                                    maxItems: 10
+                                    minItems: 1
+                                    type: array
+                                  details:
+                                    description: 'Whether the notice may quote the application, such as an exception''s
+                                      text. Default: false.'
+                                    type: boolean
+                                required:
+                                - to
+                                type: object
+                              maxItems: 10
+                              type: array
+                            dueBy:
+                              description: The time of day, such as "06:00", at which a run that has not completed
+                                is Late. It goes on.
+                              pattern: ^([01]?[0-9]|2[0-3]):[0-5][0-9]$
+                              type: string
+                            lateAfterSeconds:
+                              description: How long after its scheduled time or its start a run that has not completed
+                                is Late.
+                              format: int64
+                              maximum: 2147483647
+                              minimum: 1
+                              type: integer
+                            timeZone:
+                              description: 'The IANA time zone of dueBy and wait.until. Default: that of its chain
+                                or schedule, or else UTC.'
+                              maxLength: 64
+                              type: string
                             successCodes:
                               description: 'The end codes that count as success. Default: [0].'
                               items:
@@ -5904,18 +7575,31 @@ spec:
                                 type: string
                               maxItems: 1000
                               type: array
-                            application:
-                              description: 'The joblog''s top folder. Default: the name of the job, or of its chain.'
-                              maxLength: 253
-                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
-                              type: string
-                            parameters:
-                              additionalProperties:
-                                maxLength: 32768
-                                pattern: ^[^\x00]*$
-                                type: string
-                              description: Named strings, for $(params.NAME) in args and for batchline.context().parameters.
-                              maxProperties: 100
+                            poll:
+                              description: Runs the program again and again, for as long as it ends with a certain
+                                exit status.
+                              properties:
+                                when:
+                                  description: The exit status that means "not yet", such as NOT_YET or 1. It has
+                                    no wildcards.
+                                  maxLength: 200
+                                  minLength: 1
+                                  x-kubernetes-int-or-string: true
+                                everySeconds:
+                                  description: 'The pause between two runs. Default: 60.'
+                                  format: int64
+                                  maximum: 2147483647
+                                  minimum: 1
+                                  type: integer
+                                timeoutSeconds:
+                                  description: 'How long to go on, before the step ends with the exit status TIMEOUT.
+                                    Default: no limit.'
+                                  format: int64
+                                  maximum: 2147483647
+                                  minimum: 1
+                                  type: integer
+                              required:
+                              - when
                               type: object
                             source:
                               additionalProperties:
@@ -5936,6 +7620,40 @@ spec:
                               required:
                               - configMap
                               type: object
+                            restartable:
+                              description: 'Whether a Stopped or Failed job may be restarted. Default: true.'
+                              type: boolean
+                            deadlineSeconds:
+                              description: 'How long an execution may take, waiting included. Default: no limit.'
+                              format: int64
+                              maximum: 2147483647
+                              minimum: 1
+                              type: integer
+                            podRetention:
+                              description: 'When to keep a finished step''s pod: Always (the default), OnFailure
+                                or Never. Joblogs always stay.'
+                              enum:
+                              - Always
+                              - OnFailure
+                              - Never
+                              type: string
+                            reusePods:
+                              description: 'Whether one pod may run several steps or partitions in turn, each in
+                                a new process. Default: true.'
+                              type: boolean
+                            application:
+                              description: 'The joblog''s top folder. Default: the name of the job, or of its chain.'
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              type: string
+                            parameters:
+                              additionalProperties:
+                                maxLength: 32768
+                                pattern: ^[^\x00]*$
+                                type: string
+                              description: Named strings, for $(params.NAME) in args and for batchline.context().parameters.
+                              maxProperties: 100
+                              type: object
                             steps:
                               description: The steps, in order. Without them, run or command is the one step, named
                                 main.
@@ -5949,6 +7667,15 @@ spec:
                                     x-kubernetes-validations:
                                     - message: 'end is not free as a name, since `next: end` ends the flow'
                                       rule: self != 'end'
+                                  after:
+                                    description: 'The names in the same list that must complete first. [] starts
+                                      at once. Default: the one above.'
+                                    items:
+                                      maxLength: 63
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                      type: string
+                                    maxItems: 250
+                                    type: array
                                   split:
                                     description: The flows to run at once. The split ends when all of them have.
                                     items:
@@ -5973,11 +7700,12 @@ spec:
                                           - when
                                         - required:
                                           - whenEndCode
-                                      - oneOf:
-                                        - required:
+                                      - not:
+                                          anyOf:
+                                          - required:
+                                            - finish
+                                          required:
                                           - next
-                                        - required:
-                                          - finish
                                       properties:
                                         when:
                                           description: Matches the whole exit status, with * and ? as wildcards.
@@ -5994,12 +7722,14 @@ spec:
                                             *)*$
                                           x-kubernetes-int-or-string: true
                                         next:
-                                          description: 'Where to go: a name in the same list, or end.'
+                                          description: 'Where to go: a name in the same list, or end. In a list
+                                            that uses after, only end or nothing.'
                                           maxLength: 63
                                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                           type: string
                                         finish:
-                                          description: Ends the whole run in this phase.
+                                          description: Ends the whole run in this phase. In a list that uses after,
+                                            other branches go on first.
                                           enum:
                                           - Completed
                                           - Failed
@@ -6352,6 +8082,32 @@ spec:
                                       type: string
                                     maxItems: 1000
                                     type: array
+                                  poll:
+                                    description: Runs the program again and again, for as long as it ends with a
+                                      certain exit status.
+                                    properties:
+                                      when:
+                                        description: The exit status that means "not yet", such as NOT_YET or 1.
+                                          It has no wildcards.
+                                        maxLength: 200
+                                        minLength: 1
+                                        x-kubernetes-int-or-string: true
+                                      everySeconds:
+                                        description: 'The pause between two runs. Default: 60.'
+                                        format: int64
+                                        maximum: 2147483647
+                                        minimum: 1
+                                        type: integer
+                                      timeoutSeconds:
+                                        description: 'How long to go on, before the step ends with the exit status
+                                          TIMEOUT. Default: no limit.'
+                                        format: int64
+                                        maximum: 2147483647
+                                        minimum: 1
+                                        type: integer
+                                    required:
+                                    - when
+                                    type: object
                                   partitions:
                                     description: Runs the step as many copies, each with its own checkpoint, retries
                                       and joblog.
@@ -6372,6 +8128,62 @@ spec:
                                     required:
                                     - count
                                     type: object
+                                  wait:
+                                    description: Waits for a file, a time or another schedule, instead of running
+                                      a program.
+                                    properties:
+                                      schedule:
+                                        description: A BatchSchedule. The wait ends when its run for the same scheduledDate
+                                          has completed.
+                                        maxLength: 253
+                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                        type: string
+                                      date:
+                                        description: 'With schedule: the date of the run to wait for, or a reference.
+                                          Default: $(params.scheduledDate).'
+                                        maxLength: 256
+                                        type: string
+                                      until:
+                                        description: A time of day, such as "06:00". It counts from the run's scheduled
+                                          time, or else from its start.
+                                        pattern: ^([01]?[0-9]|2[0-3]):[0-5][0-9]$
+                                        type: string
+                                      timeZone:
+                                        description: 'With until: its IANA time zone. Default: the run''s.'
+                                        maxLength: 64
+                                        type: string
+                                      timeoutSeconds:
+                                        description: 'How long to wait, before the wait ends with the exit status
+                                          TIMEOUT. Default: no limit.'
+                                        format: int64
+                                        maximum: 2147483647
+                                        minimum: 1
+                                        type: integer
+                                      file:
+                                        description: A path, which may have wildcards and references. A relative
+                                          one is in work_dir. The output is path.
+                                        maxLength: 512
+                                        minLength: 1
+                                        pattern: ^[^\x00]*$
+                                        type: string
+                                      stableSeconds:
+                                        description: 'With file: how long the file must not have changed. Default:
+                                          60.'
+                                        format: int64
+                                        maximum: 86400
+                                        minimum: 0
+                                        type: integer
+                                      everySeconds:
+                                        description: 'With file: the pause between two looks. Default: 60.'
+                                        format: int64
+                                        maximum: 2147483647
+                                        minimum: 1
+                                        type: integer
+                                    type: object
+                                    x-kubernetes-validations:
+                                    - message: set exactly one of schedule, until and file
+                                      rule: '(has(self.schedule) ? 1 : 0) + (has(self.until) ? 1 : 0) + (has(self.file)
+                                        ? 1 : 0) == 1'
                                   rerunIfCompleted:
                                     description: 'Runs the step from its start in every execution. Default: false.'
                                     type: boolean
@@ -6385,13 +8197,21 @@ spec:
                                 - name
                                 type: object
                                 x-kubernetes-validations:
-                                - message: set exactly one of run, command and split
+                                - message: set exactly one of run, command, split and wait
                                   rule: '(has(self.run) ? 1 : 0) + (has(self.command) ? 1 : 0) + (has(self.split)
-                                    ? 1 : 0) == 1'
-                                - message: 'split cannot go with args or partitions or retry or timeoutSeconds or
-                                    rerunIfCompleted or startLimit: set that on the steps of its flows'
-                                  rule: '!has(self.split) || !(has(self.args) || has(self.partitions) || has(self.retry)
-                                    || has(self.timeoutSeconds) || has(self.rerunIfCompleted) || has(self.startLimit))'
+                                    ? 1 : 0) + (has(self.wait) ? 1 : 0) == 1'
+                                - message: 'poll cannot go with partitions: poll in a step of its own'
+                                  rule: '!has(self.poll) || !(has(self.partitions))'
+                                - message: 'wait cannot go with args or partitions or poll: a wait runs no program
+                                    of yours'
+                                  rule: '!has(self.wait) || !(has(self.args) || has(self.partitions) || has(self.poll))'
+                                - message: 'wait cannot go with timeoutSeconds: set wait.timeoutSeconds'
+                                  rule: '!has(self.wait) || !(has(self.timeoutSeconds))'
+                                - message: 'split cannot go with args or partitions or poll or retry or timeoutSeconds
+                                    or rerunIfCompleted or startLimit: set that on the steps of its flows'
+                                  rule: '!has(self.split) || !(has(self.args) || has(self.partitions) || has(self.poll)
+                                    || has(self.retry) || has(self.timeoutSeconds) || has(self.rerunIfCompleted)
+                                    || has(self.startLimit))'
                               maxItems: 250
                               minItems: 1
                               type: array
@@ -6418,12 +8238,38 @@ spec:
                                           - command
                                         - required:
                                           - split
+                                        - required:
+                                          - wait
+                                      - not:
+                                          anyOf:
+                                          - required:
+                                            - partitions
+                                          required:
+                                          - poll
                                       - not:
                                           anyOf:
                                           - required:
                                             - args
                                           - required:
                                             - partitions
+                                          - required:
+                                            - poll
+                                          required:
+                                          - wait
+                                      - not:
+                                          anyOf:
+                                          - required:
+                                            - timeoutSeconds
+                                          required:
+                                          - wait
+                                      - not:
+                                          anyOf:
+                                          - required:
+                                            - args
+                                          - required:
+                                            - partitions
+                                          - required:
+                                            - poll
                                           - required:
                                             - retry
                                           - required:
@@ -6444,6 +8290,15 @@ spec:
                                           maxLength: 63
                                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                           type: string
+                                        after:
+                                          description: 'The names in the same list that must complete first. []
+                                            starts at once. Default: the one above.'
+                                          items:
+                                            maxLength: 63
+                                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                            type: string
+                                          maxItems: 250
+                                          type: array
                                         split:
                                           description: The flows to run at once. The split ends when all of them
                                             have.
@@ -6469,11 +8324,12 @@ spec:
                                                 - when
                                               - required:
                                                 - whenEndCode
-                                            - oneOf:
-                                              - required:
+                                            - not:
+                                                anyOf:
+                                                - required:
+                                                  - finish
+                                                required:
                                                 - next
-                                              - required:
-                                                - finish
                                             properties:
                                               when:
                                                 description: Matches the whole exit status, with * and ? as wildcards.
@@ -6491,12 +8347,14 @@ spec:
                                                   *)*$
                                                 x-kubernetes-int-or-string: true
                                               next:
-                                                description: 'Where to go: a name in the same list, or end.'
+                                                description: 'Where to go: a name in the same list, or end. In a
+                                                  list that uses after, only end or nothing.'
                                                 maxLength: 63
                                                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                                 type: string
                                               finish:
-                                                description: Ends the whole run in this phase.
+                                                description: Ends the whole run in this phase. In a list that uses
+                                                  after, other branches go on first.
                                                 enum:
                                                 - Completed
                                                 - Failed
@@ -6858,6 +8716,32 @@ spec:
                                             type: string
                                           maxItems: 1000
                                           type: array
+                                        poll:
+                                          description: Runs the program again and again, for as long as it ends
+                                            with a certain exit status.
+                                          properties:
+                                            when:
+                                              description: The exit status that means "not yet", such as NOT_YET
+                                                or 1. It has no wildcards.
+                                              maxLength: 200
+                                              minLength: 1
+                                              x-kubernetes-int-or-string: true
+                                            everySeconds:
+                                              description: 'The pause between two runs. Default: 60.'
+                                              format: int64
+                                              maximum: 2147483647
+                                              minimum: 1
+                                              type: integer
+                                            timeoutSeconds:
+                                              description: 'How long to go on, before the step ends with the exit
+                                                status TIMEOUT. Default: no limit.'
+                                              format: int64
+                                              maximum: 2147483647
+                                              minimum: 1
+                                              type: integer
+                                          required:
+                                          - when
+                                          type: object
                                         partitions:
                                           description: Runs the step as many copies, each with its own checkpoint,
                                             retries and joblog.
@@ -6877,6 +8761,66 @@ spec:
                                               type: integer
                                           required:
                                           - count
+                                          type: object
+                                        wait:
+                                          allOf:
+                                          - oneOf:
+                                            - required:
+                                              - schedule
+                                            - required:
+                                              - until
+                                            - required:
+                                              - file
+                                          description: Waits for a file, a time or another schedule, instead of
+                                            running a program.
+                                          properties:
+                                            schedule:
+                                              description: A BatchSchedule. The wait ends when its run for the same
+                                                scheduledDate has completed.
+                                              maxLength: 253
+                                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                              type: string
+                                            date:
+                                              description: 'With schedule: the date of the run to wait for, or a
+                                                reference. Default: $(params.scheduledDate).'
+                                              maxLength: 256
+                                              type: string
+                                            until:
+                                              description: A time of day, such as "06:00". It counts from the run's
+                                                scheduled time, or else from its start.
+                                              pattern: ^([01]?[0-9]|2[0-3]):[0-5][0-9]$
+                                              type: string
+                                            timeZone:
+                                              description: 'With until: its IANA time zone. Default: the run''s.'
+                                              maxLength: 64
+                                              type: string
+                                            timeoutSeconds:
+                                              description: 'How long to wait, before the wait ends with the exit
+                                                status TIMEOUT. Default: no limit.'
+                                              format: int64
+                                              maximum: 2147483647
+                                              minimum: 1
+                                              type: integer
+                                            file:
+                                              description: A path, which may have wildcards and references. A relative
+                                                one is in work_dir. The output is path.
+                                              maxLength: 512
+                                              minLength: 1
+                                              pattern: ^[^\x00]*$
+                                              type: string
+                                            stableSeconds:
+                                              description: 'With file: how long the file must not have changed.
+                                                Default: 60.'
+                                              format: int64
+                                              maximum: 86400
+                                              minimum: 0
+                                              type: integer
+                                            everySeconds:
+                                              description: 'With file: the pause between two looks. Default: 60.'
+                                              format: int64
+                                              maximum: 2147483647
+                                              minimum: 1
+                                              type: integer
                                           type: object
                                         rerunIfCompleted:
                                           description: 'Runs the step from its start in every execution. Default:
@@ -7252,6 +9196,32 @@ spec:
                                       type: string
                                     maxItems: 1000
                                     type: array
+                                  poll:
+                                    description: Runs the program again and again, for as long as it ends with a
+                                      certain exit status.
+                                    properties:
+                                      when:
+                                        description: The exit status that means "not yet", such as NOT_YET or 1.
+                                          It has no wildcards.
+                                        maxLength: 200
+                                        minLength: 1
+                                        x-kubernetes-int-or-string: true
+                                      everySeconds:
+                                        description: 'The pause between two runs. Default: 60.'
+                                        format: int64
+                                        maximum: 2147483647
+                                        minimum: 1
+                                        type: integer
+                                      timeoutSeconds:
+                                        description: 'How long to go on, before the step ends with the exit status
+                                          TIMEOUT. Default: no limit.'
+                                        format: int64
+                                        maximum: 2147483647
+                                        minimum: 1
+                                        type: integer
+                                    required:
+                                    - when
+                                    type: object
                                   partitions:
                                     description: Runs the step as many copies, each with its own checkpoint, retries
                                       and joblog.
@@ -7278,32 +9248,13 @@ spec:
                                 x-kubernetes-validations:
                                 - message: set exactly one of run and command
                                   rule: '(has(self.run) ? 1 : 0) + (has(self.command) ? 1 : 0) == 1'
+                                - message: 'poll cannot go with partitions: poll in a step of its own'
+                                  rule: '!has(self.poll) || !(has(self.partitions))'
                               maxItems: 250
                               type: array
                               x-kubernetes-list-map-keys:
                               - name
                               x-kubernetes-list-type: map
-                            restartable:
-                              description: 'Whether a Stopped or Failed job may be restarted. Default: true.'
-                              type: boolean
-                            deadlineSeconds:
-                              description: 'How long an execution may take, waiting included. Default: no limit.'
-                              format: int64
-                              maximum: 2147483647
-                              minimum: 1
-                              type: integer
-                            podRetention:
-                              description: 'When to keep a finished step''s pod: Always (the default), OnFailure
-                                or Never. Joblogs always stay.'
-                              enum:
-                              - Always
-                              - OnFailure
-                              - Never
-                              type: string
-                            reusePods:
-                              description: 'Whether one pod may run several steps or partitions in turn, each in
-                                a new process. Default: true.'
-                              type: boolean
                             queue:
                               description: 'The BatchQueue in which each execution waits for its turn. Default:
                                 none.'
@@ -7321,12 +9272,32 @@ spec:
                           - message: set exactly one of run, command and steps
                             rule: '(has(self.run) ? 1 : 0) + (has(self.command) ? 1 : 0) + (has(self.steps) ? 1
                               : 0) == 1'
-                          - message: 'steps cannot go with args: each step has its own'
-                            rule: '!has(self.steps) || !(has(self.args))'
+                          - message: 'steps cannot go with args or poll: each step has its own'
+                            rule: '!has(self.steps) || !(has(self.args) || has(self.poll))'
+                        jobFrom:
+                          description: The name of a BatchSchedule, to run the job that it stores when the chain's
+                            execution begins.
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          type: string
+                        parameters:
+                          additionalProperties:
+                            maxLength: 32768
+                            pattern: ^[^\x00]*$
+                            type: string
+                          description: 'With jobFrom: parameters that override the stored job''s. References expand
+                            in them.'
+                          maxProperties: 100
+                          type: object
                       required:
                       - name
-                      - job
                       type: object
+                      x-kubernetes-validations:
+                      - message: set exactly one of job and jobFrom
+                        rule: '(has(self.job) ? 1 : 0) + (has(self.jobFrom) ? 1 : 0) == 1'
+                      - fieldPath: .parameters
+                        message: goes only with `jobFrom`; a `job` has its own
+                        rule: '!has(self.parameters) || has(self.jobFrom)'
                     maxItems: 100
                     type: array
                     x-kubernetes-list-map-keys:
@@ -7342,6 +9313,20 @@ spec:
             - fieldPath: .timeZone
               message: goes only with `schedule`
               rule: '!has(self.timeZone) || has(self.schedule)'
+            - fieldPath: .onClosedDay
+              message: goes only with `calendar`
+              rule: '!has(self.onClosedDay) || has(self.calendar)'
+            - fieldPath: .workday
+              message: goes only with `calendar`
+              rule: '!has(self.workday) || has(self.calendar)'
+            - fieldPath: .workday
+              message: goes only with `schedule`
+              rule: '!has(self.workday) || has(self.schedule)'
+            - message: 'workday cannot go with onClosedDay: a working day is never closed'
+              rule: '!has(self.workday) || !(has(self.onClosedDay))'
+            - fieldPath: .workday
+              message: counts from 1, or back from -1
+              rule: '!has(self.workday) || self.workday != 0'
           status:
             description: The schedule's times and runs. The operator writes this.
             properties:
@@ -7391,7 +9376,8 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               reason:
-                description: InvalidSpec, or Waiting if a run cannot be created.
+                description: InvalidSpec; Waiting if a run cannot be created or the calendar cannot be used; or
+                  Awaiting if a date waits for the one before.
                 type: string
               message:
                 description: The cause in a sentence.
@@ -7404,6 +9390,12 @@ spec:
                 description: The next scheduled time.
                 format: date-time
                 type: string
+              nextTimes:
+                description: The next five scheduled times.
+                items:
+                  format: date-time
+                  type: string
+                type: array
               lastRun:
                 description: The run that ended last, with its result.
                 properties:
@@ -7462,6 +9454,13 @@ spec:
                     uid:
                       description: 'Operator bookkeeping: the run''s UID. The run starts only once this is recorded.'
                       type: string
+                    scheduledDate:
+                      description: The date that the run is for.
+                      format: date
+                      type: string
+                    backfill:
+                      description: The ID of the backfill that started the run, if one did.
+                      type: string
                   required:
                   - time
                   - kind
@@ -7479,6 +9478,137 @@ spec:
                   Missed times are not counted.
                 format: int64
                 type: integer
+              failed:
+                description: How many dates are Failed. A date stays so until it completes or is abandoned.
+                format: int64
+                type: integer
+              failedDates:
+                description: The last 20 of those dates.
+                items:
+                  format: date
+                  type: string
+                type: array
+              dates:
+                description: The result of each date, if the schedule fires at most once a day.
+                properties:
+                  months:
+                    additionalProperties:
+                      pattern: ^[RCFSA.]{0,31}$
+                      type: string
+                    description: 'For each month, a letter a day: Running, Completed, Failed, Stopped, Abandoned,
+                      or . for no run.'
+                    type: object
+                  unknownUntil:
+                    description: The last date that may have run before this record began.
+                    format: date
+                    type: string
+                type: object
+              hasSavedDates:
+                description: 'Operator bookkeeping: dates includes what the claim has from earlier schedules of
+                  this name.'
+                type: boolean
+              superseded:
+                description: 'Operator bookkeeping: the executions that no longer decide their date, since a later
+                  run does.'
+                items:
+                  type: string
+                type: array
+              backfill:
+                description: The current backfill, or the last.
+                properties:
+                  id:
+                    description: Identifies the request, and is in the label batchline.dev/backfill of its runs.
+                    type: string
+                  phase:
+                    description: Running, Paused, Completed, Cancelled or Refused.
+                    enum:
+                    - Running
+                    - Paused
+                    - Completed
+                    - Cancelled
+                    - Refused
+                    type: string
+                  message:
+                    description: What the backfill waits for, how it ended, or why it was refused.
+                    type: string
+                  first:
+                    description: The first date that was asked for.
+                    format: date
+                    type: string
+                  last:
+                    description: The last date that was asked for.
+                    format: date
+                    type: string
+                  again:
+                    description: Whether dates that have run are run again.
+                    type: boolean
+                  current:
+                    description: The date that the backfill has come to.
+                    format: date
+                    type: string
+                  awaitsCurrent:
+                    description: 'Operator bookkeeping: the current date has a run, and is passed once that completes
+                      or is abandoned.'
+                    type: boolean
+                  started:
+                    description: How many runs the backfill has started.
+                    format: int64
+                    type: integer
+                required:
+                - id
+                - phase
+                type: object
+              refusedBackfill:
+                description: The last backfill request, if it was refused.
+                properties:
+                  id:
+                    description: Identifies the request, and is in the label batchline.dev/backfill of its runs.
+                    type: string
+                  phase:
+                    description: Running, Paused, Completed, Cancelled or Refused.
+                    enum:
+                    - Running
+                    - Paused
+                    - Completed
+                    - Cancelled
+                    - Refused
+                    type: string
+                  message:
+                    description: What the backfill waits for, how it ended, or why it was refused.
+                    type: string
+                  first:
+                    description: The first date that was asked for.
+                    format: date
+                    type: string
+                  last:
+                    description: The last date that was asked for.
+                    format: date
+                    type: string
+                  again:
+                    description: Whether dates that have run are run again.
+                    type: boolean
+                  current:
+                    description: The date that the backfill has come to.
+                    format: date
+                    type: string
+                  awaitsCurrent:
+                    description: 'Operator bookkeeping: the current date has a run, and is passed once that completes
+                      or is abandoned.'
+                    type: boolean
+                  started:
+                    description: How many runs the backfill has started.
+                    format: int64
+                    type: integer
+                required:
+                - id
+                - phase
+                type: object
+              backfillRequests:
+                description: 'Operator bookkeeping: the IDs of the last backfill requests, so that each acts only
+                  once.'
+                items:
+                  type: string
+                type: array
               consideredUntil:
                 description: 'Operator bookkeeping: every time up to this one has been dealt with, and will not
                   fire again.'

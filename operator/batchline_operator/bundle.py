@@ -21,6 +21,7 @@ NOT_PRECOMPILED = (
     "batchline/sdk/chunks/",
     "batchline/flow/engine",
     "batchline/flow/checks",
+    "batchline/flow/graphs",
     "batchline/flow/outcome",
     "batchline/flow/splits",
 )

@@ -8,6 +8,7 @@ from datetime import timedelta
 from batchline.flow.results import Reason, Result, completed, ended_with, failed, stopped
 from batchline_operator.api.kinds import CHAIN, JOB
 from batchline_operator.control.job.attempt_states import Ended, Running
+from batchline_operator.control.waits import no_schedules
 from batchline_operator.local.reconciler import reconcile_state
 from batchline_operator.local.state import LocalState
 from tests.support import outcome
@@ -39,7 +40,7 @@ class ScriptedRun:
         )
         self.state.put(new_job(spec, kind=self.kind))
         self.attempt_states, self.running, self.tasks, self.events = defaultdict(dict), [], [], []
-        self.tokens = 0
+        self.tokens, self.look_up_date = 0, no_schedules
         self.reconcile()
 
     @property
@@ -64,7 +65,7 @@ class ScriptedRun:
     def reconcile(self):
         """Reconcile, and start each attempt that is due, until no more are."""
         while True:
-            self.decision = reconcile_state(self.state, self.attempt_states, self.now)
+            self.decision = reconcile_state(self.state, self.attempt_states, self.now, self.look_up_date)
             self.events += [event for name, event in self.decision.events if name == "job"]
             due = [task for advance in self.decision.advances.values() for task in advance.due]
             fresh = [task for task in due if task.attempt not in self.attempt_states[task.job]]
@@ -93,9 +94,8 @@ class ScriptedRun:
 
     def wait(self, seconds=None):
         """Advance the clock by these seconds, or to the next time that a job waits for, and reconcile."""
-        wakes = [advance.wake_at for advance in self.decision.advances.values() if advance.wake_at]
-        assert seconds or wakes, f"nothing runs, and nothing is awaited: {self.status}"
-        self.now = self.now + timedelta(seconds=seconds) if seconds else min(wakes)
+        assert seconds or self.decision.wake_at, f"nothing runs, and nothing is awaited: {self.status}"
+        self.now = self.now + timedelta(seconds=seconds) if seconds else self.decision.wake_at
         return self.reconcile()
 
     def run_to_end(self):

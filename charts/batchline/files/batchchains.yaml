@@ -62,6 +62,53 @@ spec:
           spec:
             description: The jobs, and how they follow one another.
             properties:
+              notify:
+                description: Whom to tell of failures and other events.
+                items:
+                  properties:
+                    to:
+                      description: A key of the Secret batchline-notify, which holds an Apprise URL.
+                      maxLength: 253
+                      pattern: ^[A-Za-z0-9_-][A-Za-z0-9._-]*$
+                      type: string
+                    events:
+                      description: 'What to send. Default: Failed, Late and Skipped.'
+                      items:
+                        enum:
+                        - Failed
+                        - Stopped
+                        - Completed
+                        - Late
+                        - Skipped
+                        type: string
+                      maxItems: 10
+                      minItems: 1
+                      type: array
+                    details:
+                      description: 'Whether the notice may quote the application, such as an exception''s text.
+                        Default: false.'
+                      type: boolean
+                  required:
+                  - to
+                  type: object
+                maxItems: 10
+                type: array
+              dueBy:
+                description: The time of day, such as "06:00", at which a run that has not completed is Late. It
+                  goes on.
+                pattern: ^([01]?[0-9]|2[0-3]):[0-5][0-9]$
+                type: string
+              lateAfterSeconds:
+                description: How long after its scheduled time or its start a run that has not completed is Late.
+                format: int64
+                maximum: 2147483647
+                minimum: 1
+                type: integer
+              timeZone:
+                description: 'The IANA time zone of dueBy and wait.until. Default: that of its chain or schedule,
+                  or else UTC.'
+                maxLength: 64
+                type: string
               application:
                 description: 'The top folder of its jobs'' joblogs, unless they have their own. Default: the chain''s
                   name.'
@@ -91,6 +138,355 @@ spec:
                 x-kubernetes-validations:
                 - message: a name is up to 63 letters, digits, _ and -, and starts with a letter or _
                   rule: self.all(key, key.matches(r'^[A-Za-z_][A-Za-z0-9_-]{0,62}$'))
+              defaults:
+                description: Settings for all of its jobs, unless they have their own. Variables and source files
+                  add up.
+                properties:
+                  successCodes:
+                    description: 'The end codes that count as success. Default: [0].'
+                    items:
+                      format: int64
+                      maximum: 2147483647
+                      minimum: -2147483648
+                      type: integer
+                    maxItems: 256
+                    minItems: 1
+                    type: array
+                  retry:
+                    description: 'Runs a failed step again, from its checkpoint. Default: never.'
+                    properties:
+                      limit:
+                        description: How many more attempts a failed step or partition gets in one execution.
+                        format: int64
+                        maximum: 100
+                        minimum: 0
+                        type: integer
+                      backoffSeconds:
+                        description: 'The wait before the first retry. It doubles with each, up to an hour. Default:
+                          10.'
+                        format: int64
+                        maximum: 86400
+                        minimum: 0
+                        type: integer
+                    required:
+                    - limit
+                    type: object
+                  timeoutSeconds:
+                    description: 'How long an attempt may run before it is ended as Failed, Timeout. Default: no
+                      limit.'
+                    format: int64
+                    maximum: 2147483647
+                    minimum: 1
+                    type: integer
+                  startTimeoutSeconds:
+                    description: 'How long to wait for an image, Secret or volume before failing as StartFailed.
+                      Default: 600.'
+                    format: int64
+                    maximum: 2147483647
+                    minimum: 1
+                    type: integer
+                  stopGracePeriodSeconds:
+                    description: 'How long a step that is stopped or evicted may go on before it is killed. Default:
+                      120.'
+                    format: int64
+                    maximum: 1073741824
+                    minimum: 0
+                    type: integer
+                  workDirMode:
+                    description: 'Whether a pod copies work_dir and print_dir, or mounts them. Default: Shared on
+                      ReadWriteMany.'
+                    enum:
+                    - Copied
+                    - Shared
+                    type: string
+                  workFiles:
+                    description: 'Patterns of the files that a step fetches, if they are Copied. Default: all.'
+                    items:
+                      maxLength: 1024
+                      minLength: 1
+                      type: string
+                    maxItems: 100
+                    type: array
+                  image:
+                    description: 'Any image with Python 3.10 or later. Default: the chart''s runner.image.'
+                    maxLength: 512
+                    pattern: ^\S+$
+                    type: string
+                  python:
+                    description: 'The image''s Python interpreter. Default: python3, on the image''s PATH.'
+                    maxLength: 512
+                    pattern: ^[^\x00]+$
+                    type: string
+                  env:
+                    description: Environment variables, as in a container. A step's add to its job's.
+                    items:
+                      properties:
+                        name:
+                          description: The variable's name.
+                          maxLength: 253
+                          pattern: ^[ -<>-~]+$
+                          type: string
+                        value:
+                          description: 'The value, which arrives as typed: $(OTHER) is not expanded.'
+                          maxLength: 32768
+                          pattern: ^[^\x00]*$
+                          type: string
+                          x-kubernetes-validations:
+                          - message: $(params...) and the like expand only in args, since here a value could become
+                              code; pass it in args, or read a BATCHLINE_* variable
+                            rule: '!self.contains(''$(params.'') && !self.contains(''$(steps.'') && !self.contains(''$(jobs.'')
+                              && !self.contains(''$(job.'') && !self.contains(''$(partition)'')'
+                        valueFrom:
+                          description: Where the value comes from.
+                          properties:
+                            secretKeyRef:
+                              description: A key of a Secret.
+                              properties:
+                                name:
+                                  description: The object's name, in the job's namespace.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  type: string
+                                optional:
+                                  description: Whether the step may start without it.
+                                  type: boolean
+                                key:
+                                  description: The key to read.
+                                  maxLength: 253
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - name
+                              - key
+                              type: object
+                            configMapKeyRef:
+                              description: A key of a ConfigMap.
+                              properties:
+                                name:
+                                  description: The object's name, in the job's namespace.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  type: string
+                                optional:
+                                  description: Whether the step may start without it.
+                                  type: boolean
+                                key:
+                                  description: The key to read.
+                                  maxLength: 253
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - name
+                              - key
+                              type: object
+                            fieldRef:
+                              description: A field of the pod.
+                              properties:
+                                apiVersion:
+                                  description: 'The schema version in which fieldPath is written. Default: v1.'
+                                  maxLength: 63
+                                  type: string
+                                fieldPath:
+                                  description: The pod's field, such as spec.nodeName.
+                                  maxLength: 512
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - fieldPath
+                              type: object
+                            resourceFieldRef:
+                              description: One of a container's requests or limits.
+                              properties:
+                                containerName:
+                                  description: 'The container. Default: runner.'
+                                  maxLength: 63
+                                  type: string
+                                resource:
+                                  description: The resource, such as limits.memory.
+                                  maxLength: 253
+                                  minLength: 1
+                                  type: string
+                                divisor:
+                                  description: 'The unit of the value. Default: 1.'
+                                  maxItems: 0
+                                  maxProperties: 0
+                                  minimum: 0
+                                  pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                  x-kubernetes-preserve-unknown-fields: true
+                              required:
+                              - resource
+                              type: object
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set exactly one of secretKeyRef, configMapKeyRef, fieldRef and resourceFieldRef
+                            rule: '(has(self.secretKeyRef) ? 1 : 0) + (has(self.configMapKeyRef) ? 1 : 0) + (has(self.fieldRef)
+                              ? 1 : 0) + (has(self.resourceFieldRef) ? 1 : 0) == 1'
+                      required:
+                      - name
+                      type: object
+                      x-kubernetes-validations:
+                      - message: 'value cannot go with valueFrom: a variable has one value'
+                        rule: '!has(self.value) || !(has(self.valueFrom))'
+                    maxItems: 100
+                    type: array
+                  envFrom:
+                    description: Secrets and ConfigMaps to turn into variables. A step's add to its job's.
+                    items:
+                      properties:
+                        prefix:
+                          description: Put before each key to make the variable's name.
+                          maxLength: 253
+                          pattern: ^[ -<>-~]*$
+                          type: string
+                        secretRef:
+                          description: A Secret whose keys all become variables.
+                          properties:
+                            name:
+                              description: The object's name, in the job's namespace.
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              type: string
+                            optional:
+                              description: Whether the step may start without it.
+                              type: boolean
+                          required:
+                          - name
+                          type: object
+                        configMapRef:
+                          description: A ConfigMap whose keys all become variables.
+                          properties:
+                            name:
+                              description: The object's name, in the job's namespace.
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              type: string
+                            optional:
+                              description: Whether the step may start without it.
+                              type: boolean
+                          required:
+                          - name
+                          type: object
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set exactly one of secretRef and configMapRef
+                        rule: '(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) == 1'
+                    maxItems: 50
+                    type: array
+                  resources:
+                    description: Requests and limits, as in a container.
+                    properties:
+                      requests:
+                        additionalProperties:
+                          maxItems: 0
+                          maxProperties: 0
+                          minimum: 0
+                          pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                          x-kubernetes-preserve-unknown-fields: true
+                        description: What the scheduler reserves, such as cpu and memory.
+                        maxProperties: 32
+                        type: object
+                      limits:
+                        additionalProperties:
+                          maxItems: 0
+                          maxProperties: 0
+                          minimum: 0
+                          pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                          x-kubernetes-preserve-unknown-fields: true
+                        description: The most that the step may use, with the runner's own few megabytes.
+                        maxProperties: 32
+                        type: object
+                    type: object
+                  nodeSelector:
+                    additionalProperties:
+                      type: string
+                    description: Labels that the node must have. It wins over the chart's placement.
+                    maxProperties: 50
+                    type: object
+                  serviceAccountName:
+                    description: The pod's service account. Without it, the pod gets no API token.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                  podTemplate:
+                    description: 'Merged over the generated pod: the job''s first, then the step''s.'
+                    properties:
+                      metadata:
+                        description: The pod's labels and annotations.
+                        properties:
+                          labels:
+                            additionalProperties:
+                              type: string
+                            description: Labels for the pod.
+                            type: object
+                          annotations:
+                            additionalProperties:
+                              type: string
+                            description: Annotations for the pod.
+                            type: object
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      spec:
+                        description: Any part of a pod's spec. The step's container is named runner.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  source:
+                    additionalProperties:
+                      type: string
+                    description: Files to put on the import path, by relative path.
+                    maxProperties: 100
+                    type: object
+                    x-kubernetes-validations:
+                    - message: a key is a relative path of letters, digits, _, - and ., such as pkg/load.py
+                      rule: self.all(key, key.matches(r'^[.]?[A-Za-z0-9_-][A-Za-z0-9_.-]*(/[.]?[A-Za-z0-9_-][A-Za-z0-9_.-]*)*$'))
+                  sourceFrom:
+                    description: More files to put on the import path. A file in source wins over one of the same
+                      name.
+                    properties:
+                      configMap:
+                        description: The name of a ConfigMap in the job's namespace. Each of its keys becomes a
+                          file.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                    required:
+                    - configMap
+                    type: object
+                  restartable:
+                    description: 'Whether a Stopped or Failed job may be restarted. Default: true.'
+                    type: boolean
+                  deadlineSeconds:
+                    description: 'How long an execution may take, waiting included. Default: no limit.'
+                    format: int64
+                    maximum: 2147483647
+                    minimum: 1
+                    type: integer
+                  podRetention:
+                    description: 'When to keep a finished step''s pod: Always (the default), OnFailure or Never.
+                      Joblogs always stay.'
+                    enum:
+                    - Always
+                    - OnFailure
+                    - Never
+                    type: string
+                  reusePods:
+                    description: 'Whether one pod may run several steps or partitions in turn, each in a new process.
+                      Default: true.'
+                    type: boolean
+                type: object
+              parallelism:
+                description: 'How many of its jobs may be active at once. Default: any number.'
+                format: int64
+                maximum: 100
+                minimum: 1
+                type: integer
+              deadlineSeconds:
+                description: 'How long an execution may take, waiting included. Default: no limit.'
+                format: int64
+                maximum: 2147483647
+                minimum: 1
+                type: integer
               jobs:
                 description: The jobs, in order.
                 items:
@@ -103,6 +499,15 @@ spec:
                       x-kubernetes-validations:
                       - message: 'end is not free as a name, since `next: end` ends the flow'
                         rule: self != 'end'
+                    after:
+                      description: 'The names in the same list that must complete first. [] starts at once. Default:
+                        the one above.'
+                      items:
+                        maxLength: 63
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                        type: string
+                      maxItems: 250
+                      type: array
                     split:
                       description: The flows to run at once. The split ends when all of them have.
                       items:
@@ -136,12 +541,14 @@ spec:
                               *-?[0-9]{1,18}|-?[0-9]{1,18} *- *-?[0-9]{1,18}) *)*$
                             x-kubernetes-int-or-string: true
                           next:
-                            description: 'Where to go: a name in the same list, or end.'
+                            description: 'Where to go: a name in the same list, or end. In a list that uses after,
+                              only end or nothing.'
                             maxLength: 63
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                             type: string
                           finish:
-                            description: Ends the whole run in this phase.
+                            description: Ends the whole run in this phase. In a list that uses after, other branches
+                              go on first.
                             enum:
                             - Completed
                             - Failed
@@ -162,8 +569,8 @@ spec:
                         x-kubernetes-validations:
                         - message: set exactly one of when and whenEndCode
                           rule: '(has(self.when) ? 1 : 0) + (has(self.whenEndCode) ? 1 : 0) == 1'
-                        - message: set exactly one of next and finish
-                          rule: '(has(self.next) ? 1 : 0) + (has(self.finish) ? 1 : 0) == 1'
+                        - message: 'next cannot go with finish: set exactly one of next and finish'
+                          rule: '!has(self.next) || !(has(self.finish))'
                         - fieldPath: .restartAt
                           message: 'goes only with `finish: Stopped`'
                           rule: '!has(self.restartAt) || (has(self.finish) && self.finish == ''Stopped'')'
@@ -175,6 +582,54 @@ spec:
                     job:
                       description: A BatchJob's spec.
                       properties:
+                        notify:
+                          description: Whom to tell of failures and other events.
+                          items:
+                            properties:
+                              to:
+                                description: A key of the Secret batchline-notify, which holds an Apprise URL.
+                                maxLength: 253
+                                pattern: ^[A-Za-z0-9_-][A-Za-z0-9._-]*$
+                                type: string
+                              events:
+                                description: 'What to send. Default: Failed, Late and Skipped.'
+                                items:
+                                  enum:
+                                  - Failed
+                                  - Stopped
+                                  - Completed
+                                  - Late
+                                  - Skipped
+                                  type: string
+                                maxItems: 10
+                                minItems: 1
+                                type: array
+                              details:
+                                description: 'Whether the notice may quote the application, such as an exception''s
+                                  text. Default: false.'
+                                type: boolean
+                            required:
+                            - to
+                            type: object
+                          maxItems: 10
+                          type: array
+                        dueBy:
+                          description: The time of day, such as "06:00", at which a run that has not completed is
+                            Late. It goes on.
+                          pattern: ^([01]?[0-9]|2[0-3]):[0-5][0-9]$
+                          type: string
+                        lateAfterSeconds:
+                          description: How long after its scheduled time or its start a run that has not completed
+                            is Late.
+                          format: int64
+                          maximum: 2147483647
+                          minimum: 1
+                          type: integer
+                        timeZone:
+                          description: 'The IANA time zone of dueBy and wait.until. Default: that of its chain or
+                            schedule, or else UTC.'
+                          maxLength: 64
+                          type: string
                         successCodes:
                           description: 'The end codes that count as success. Default: [0].'
                           items:
@@ -492,18 +947,31 @@ spec:
                             type: string
                           maxItems: 1000
                           type: array
-                        application:
-                          description: 'The joblog''s top folder. Default: the name of the job, or of its chain.'
-                          maxLength: 253
-                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
-                          type: string
-                        parameters:
-                          additionalProperties:
-                            maxLength: 32768
-                            pattern: ^[^\x00]*$
-                            type: string
-                          description: Named strings, for $(params.NAME) in args and for batchline.context().parameters.
-                          maxProperties: 100
+                        poll:
+                          description: Runs the program again and again, for as long as it ends with a certain exit
+                            status.
+                          properties:
+                            when:
+                              description: The exit status that means "not yet", such as NOT_YET or 1. It has no
+                                wildcards.
+                              maxLength: 200
+                              minLength: 1
+                              x-kubernetes-int-or-string: true
+                            everySeconds:
+                              description: 'The pause between two runs. Default: 60.'
+                              format: int64
+                              maximum: 2147483647
+                              minimum: 1
+                              type: integer
+                            timeoutSeconds:
+                              description: 'How long to go on, before the step ends with the exit status TIMEOUT.
+                                Default: no limit.'
+                              format: int64
+                              maximum: 2147483647
+                              minimum: 1
+                              type: integer
+                          required:
+                          - when
                           type: object
                         source:
                           additionalProperties:
@@ -524,6 +992,40 @@ spec:
                           required:
                           - configMap
                           type: object
+                        restartable:
+                          description: 'Whether a Stopped or Failed job may be restarted. Default: true.'
+                          type: boolean
+                        deadlineSeconds:
+                          description: 'How long an execution may take, waiting included. Default: no limit.'
+                          format: int64
+                          maximum: 2147483647
+                          minimum: 1
+                          type: integer
+                        podRetention:
+                          description: 'When to keep a finished step''s pod: Always (the default), OnFailure or
+                            Never. Joblogs always stay.'
+                          enum:
+                          - Always
+                          - OnFailure
+                          - Never
+                          type: string
+                        reusePods:
+                          description: 'Whether one pod may run several steps or partitions in turn, each in a new
+                            process. Default: true.'
+                          type: boolean
+                        application:
+                          description: 'The joblog''s top folder. Default: the name of the job, or of its chain.'
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          type: string
+                        parameters:
+                          additionalProperties:
+                            maxLength: 32768
+                            pattern: ^[^\x00]*$
+                            type: string
+                          description: Named strings, for $(params.NAME) in args and for batchline.context().parameters.
+                          maxProperties: 100
+                          type: object
                         steps:
                           description: The steps, in order. Without them, run or command is the one step, named
                             main.
@@ -537,6 +1039,15 @@ spec:
                                 x-kubernetes-validations:
                                 - message: 'end is not free as a name, since `next: end` ends the flow'
                                   rule: self != 'end'
+                              after:
+                                description: 'The names in the same list that must complete first. [] starts at
+                                  once. Default: the one above.'
+                                items:
+                                  maxLength: 63
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                  type: string
+                                maxItems: 250
+                                type: array
                               split:
                                 description: The flows to run at once. The split ends when all of them have.
                                 items:
@@ -561,11 +1072,12 @@ spec:
                                       - when
                                     - required:
                                       - whenEndCode
-                                  - oneOf:
-                                    - required:
+                                  - not:
+                                      anyOf:
+                                      - required:
+                                        - finish
+                                      required:
                                       - next
-                                    - required:
-                                      - finish
                                   properties:
                                     when:
                                       description: Matches the whole exit status, with * and ? as wildcards. FAILED
@@ -581,12 +1093,14 @@ spec:
                                         *(, *(([<>!]?=|[<>])? *-?[0-9]{1,18}|-?[0-9]{1,18} *- *-?[0-9]{1,18}) *)*$
                                       x-kubernetes-int-or-string: true
                                     next:
-                                      description: 'Where to go: a name in the same list, or end.'
+                                      description: 'Where to go: a name in the same list, or end. In a list that
+                                        uses after, only end or nothing.'
                                       maxLength: 63
                                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                       type: string
                                     finish:
-                                      description: Ends the whole run in this phase.
+                                      description: Ends the whole run in this phase. In a list that uses after,
+                                        other branches go on first.
                                       enum:
                                       - Completed
                                       - Failed
@@ -938,6 +1452,32 @@ spec:
                                   type: string
                                 maxItems: 1000
                                 type: array
+                              poll:
+                                description: Runs the program again and again, for as long as it ends with a certain
+                                  exit status.
+                                properties:
+                                  when:
+                                    description: The exit status that means "not yet", such as NOT_YET or 1. It
+                                      has no wildcards.
+                                    maxLength: 200
+                                    minLength: 1
+                                    x-kubernetes-int-or-string: true
+                                  everySeconds:
+                                    description: 'The pause between two runs. Default: 60.'
+                                    format: int64
+                                    maximum: 2147483647
+                                    minimum: 1
+                                    type: integer
+                                  timeoutSeconds:
+                                    description: 'How long to go on, before the step ends with the exit status TIMEOUT.
+                                      Default: no limit.'
+                                    format: int64
+                                    maximum: 2147483647
+                                    minimum: 1
+                                    type: integer
+                                required:
+                                - when
+                                type: object
                               partitions:
                                 description: Runs the step as many copies, each with its own checkpoint, retries
                                   and joblog.
@@ -958,6 +1498,61 @@ spec:
                                 required:
                                 - count
                                 type: object
+                              wait:
+                                description: Waits for a file, a time or another schedule, instead of running a
+                                  program.
+                                properties:
+                                  schedule:
+                                    description: A BatchSchedule. The wait ends when its run for the same scheduledDate
+                                      has completed.
+                                    maxLength: 253
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                    type: string
+                                  date:
+                                    description: 'With schedule: the date of the run to wait for, or a reference.
+                                      Default: $(params.scheduledDate).'
+                                    maxLength: 256
+                                    type: string
+                                  until:
+                                    description: A time of day, such as "06:00". It counts from the run's scheduled
+                                      time, or else from its start.
+                                    pattern: ^([01]?[0-9]|2[0-3]):[0-5][0-9]$
+                                    type: string
+                                  timeZone:
+                                    description: 'With until: its IANA time zone. Default: the run''s.'
+                                    maxLength: 64
+                                    type: string
+                                  timeoutSeconds:
+                                    description: 'How long to wait, before the wait ends with the exit status TIMEOUT.
+                                      Default: no limit.'
+                                    format: int64
+                                    maximum: 2147483647
+                                    minimum: 1
+                                    type: integer
+                                  file:
+                                    description: A path, which may have wildcards and references. A relative one
+                                      is in work_dir. The output is path.
+                                    maxLength: 512
+                                    minLength: 1
+                                    pattern: ^[^\x00]*$
+                                    type: string
+                                  stableSeconds:
+                                    description: 'With file: how long the file must not have changed. Default: 60.'
+                                    format: int64
+                                    maximum: 86400
+                                    minimum: 0
+                                    type: integer
+                                  everySeconds:
+                                    description: 'With file: the pause between two looks. Default: 60.'
+                                    format: int64
+                                    maximum: 2147483647
+                                    minimum: 1
+                                    type: integer
+                                type: object
+                                x-kubernetes-validations:
+                                - message: set exactly one of schedule, until and file
+                                  rule: '(has(self.schedule) ? 1 : 0) + (has(self.until) ? 1 : 0) + (has(self.file)
+                                    ? 1 : 0) == 1'
                               rerunIfCompleted:
                                 description: 'Runs the step from its start in every execution. Default: false.'
                                 type: boolean
@@ -971,13 +1566,21 @@ spec:
                             - name
                             type: object
                             x-kubernetes-validations:
-                            - message: set exactly one of run, command and split
+                            - message: set exactly one of run, command, split and wait
                               rule: '(has(self.run) ? 1 : 0) + (has(self.command) ? 1 : 0) + (has(self.split) ?
-                                1 : 0) == 1'
-                            - message: 'split cannot go with args or partitions or retry or timeoutSeconds or rerunIfCompleted
-                                or startLimit: set that on the steps of its flows'
-                              rule: '!has(self.split) || !(has(self.args) || has(self.partitions) || has(self.retry)
-                                || has(self.timeoutSeconds) || has(self.rerunIfCompleted) || has(self.startLimit))'
+                                1 : 0) + (has(self.wait) ? 1 : 0) == 1'
+                            - message: 'poll cannot go with partitions: poll in a step of its own'
+                              rule: '!has(self.poll) || !(has(self.partitions))'
+                            - message: 'wait cannot go with args or partitions or poll: a wait runs no program of
+                                yours'
+                              rule: '!has(self.wait) || !(has(self.args) || has(self.partitions) || has(self.poll))'
+                            - message: 'wait cannot go with timeoutSeconds: set wait.timeoutSeconds'
+                              rule: '!has(self.wait) || !(has(self.timeoutSeconds))'
+                            - message: 'split cannot go with args or partitions or poll or retry or timeoutSeconds
+                                or rerunIfCompleted or startLimit: set that on the steps of its flows'
+                              rule: '!has(self.split) || !(has(self.args) || has(self.partitions) || has(self.poll)
+                                || has(self.retry) || has(self.timeoutSeconds) || has(self.rerunIfCompleted) ||
+                                has(self.startLimit))'
                           maxItems: 250
                           minItems: 1
                           type: array
@@ -1004,12 +1607,38 @@ spec:
                                       - command
                                     - required:
                                       - split
+                                    - required:
+                                      - wait
+                                  - not:
+                                      anyOf:
+                                      - required:
+                                        - partitions
+                                      required:
+                                      - poll
                                   - not:
                                       anyOf:
                                       - required:
                                         - args
                                       - required:
                                         - partitions
+                                      - required:
+                                        - poll
+                                      required:
+                                      - wait
+                                  - not:
+                                      anyOf:
+                                      - required:
+                                        - timeoutSeconds
+                                      required:
+                                      - wait
+                                  - not:
+                                      anyOf:
+                                      - required:
+                                        - args
+                                      - required:
+                                        - partitions
+                                      - required:
+                                        - poll
                                       - required:
                                         - retry
                                       - required:
@@ -1030,6 +1659,15 @@ spec:
                                       maxLength: 63
                                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                       type: string
+                                    after:
+                                      description: 'The names in the same list that must complete first. [] starts
+                                        at once. Default: the one above.'
+                                      items:
+                                        maxLength: 63
+                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                        type: string
+                                      maxItems: 250
+                                      type: array
                                     split:
                                       description: The flows to run at once. The split ends when all of them have.
                                       items:
@@ -1054,11 +1692,12 @@ spec:
                                             - when
                                           - required:
                                             - whenEndCode
-                                        - oneOf:
-                                          - required:
+                                        - not:
+                                            anyOf:
+                                            - required:
+                                              - finish
+                                            required:
                                             - next
-                                          - required:
-                                            - finish
                                         properties:
                                           when:
                                             description: Matches the whole exit status, with * and ? as wildcards.
@@ -1075,12 +1714,14 @@ spec:
                                               *)*$
                                             x-kubernetes-int-or-string: true
                                           next:
-                                            description: 'Where to go: a name in the same list, or end.'
+                                            description: 'Where to go: a name in the same list, or end. In a list
+                                              that uses after, only end or nothing.'
                                             maxLength: 63
                                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                             type: string
                                           finish:
-                                            description: Ends the whole run in this phase.
+                                            description: Ends the whole run in this phase. In a list that uses after,
+                                              other branches go on first.
                                             enum:
                                             - Completed
                                             - Failed
@@ -1435,6 +2076,32 @@ spec:
                                         type: string
                                       maxItems: 1000
                                       type: array
+                                    poll:
+                                      description: Runs the program again and again, for as long as it ends with
+                                        a certain exit status.
+                                      properties:
+                                        when:
+                                          description: The exit status that means "not yet", such as NOT_YET or
+                                            1. It has no wildcards.
+                                          maxLength: 200
+                                          minLength: 1
+                                          x-kubernetes-int-or-string: true
+                                        everySeconds:
+                                          description: 'The pause between two runs. Default: 60.'
+                                          format: int64
+                                          maximum: 2147483647
+                                          minimum: 1
+                                          type: integer
+                                        timeoutSeconds:
+                                          description: 'How long to go on, before the step ends with the exit status
+                                            TIMEOUT. Default: no limit.'
+                                          format: int64
+                                          maximum: 2147483647
+                                          minimum: 1
+                                          type: integer
+                                      required:
+                                      - when
+                                      type: object
                                     partitions:
                                       description: Runs the step as many copies, each with its own checkpoint, retries
                                         and joblog.
@@ -1454,6 +2121,66 @@ spec:
                                           type: integer
                                       required:
                                       - count
+                                      type: object
+                                    wait:
+                                      allOf:
+                                      - oneOf:
+                                        - required:
+                                          - schedule
+                                        - required:
+                                          - until
+                                        - required:
+                                          - file
+                                      description: Waits for a file, a time or another schedule, instead of running
+                                        a program.
+                                      properties:
+                                        schedule:
+                                          description: A BatchSchedule. The wait ends when its run for the same
+                                            scheduledDate has completed.
+                                          maxLength: 253
+                                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                          type: string
+                                        date:
+                                          description: 'With schedule: the date of the run to wait for, or a reference.
+                                            Default: $(params.scheduledDate).'
+                                          maxLength: 256
+                                          type: string
+                                        until:
+                                          description: A time of day, such as "06:00". It counts from the run's
+                                            scheduled time, or else from its start.
+                                          pattern: ^([01]?[0-9]|2[0-3]):[0-5][0-9]$
+                                          type: string
+                                        timeZone:
+                                          description: 'With until: its IANA time zone. Default: the run''s.'
+                                          maxLength: 64
+                                          type: string
+                                        timeoutSeconds:
+                                          description: 'How long to wait, before the wait ends with the exit status
+                                            TIMEOUT. Default: no limit.'
+                                          format: int64
+                                          maximum: 2147483647
+                                          minimum: 1
+                                          type: integer
+                                        file:
+                                          description: A path, which may have wildcards and references. A relative
+                                            one is in work_dir. The output is path.
+                                          maxLength: 512
+                                          minLength: 1
+                                          pattern: ^[^\x00]*$
+                                          type: string
+                                        stableSeconds:
+                                          description: 'With file: how long the file must not have changed. Default:
+                                            60.'
+                                          format: int64
+                                          maximum: 86400
+                                          minimum: 0
+                                          type: integer
+                                        everySeconds:
+                                          description: 'With file: the pause between two looks. Default: 60.'
+                                          format: int64
+                                          maximum: 2147483647
+                                          minimum: 1
+                                          type: integer
                                       type: object
                                     rerunIfCompleted:
                                       description: 'Runs the step from its start in every execution. Default: false.'
@@ -1826,6 +2553,32 @@ spec:
                                   type: string
                                 maxItems: 1000
                                 type: array
+                              poll:
+                                description: Runs the program again and again, for as long as it ends with a certain
+                                  exit status.
+                                properties:
+                                  when:
+                                    description: The exit status that means "not yet", such as NOT_YET or 1. It
+                                      has no wildcards.
+                                    maxLength: 200
+                                    minLength: 1
+                                    x-kubernetes-int-or-string: true
+                                  everySeconds:
+                                    description: 'The pause between two runs. Default: 60.'
+                                    format: int64
+                                    maximum: 2147483647
+                                    minimum: 1
+                                    type: integer
+                                  timeoutSeconds:
+                                    description: 'How long to go on, before the step ends with the exit status TIMEOUT.
+                                      Default: no limit.'
+                                    format: int64
+                                    maximum: 2147483647
+                                    minimum: 1
+                                    type: integer
+                                required:
+                                - when
+                                type: object
                               partitions:
                                 description: Runs the step as many copies, each with its own checkpoint, retries
                                   and joblog.
@@ -1852,32 +2605,13 @@ spec:
                             x-kubernetes-validations:
                             - message: set exactly one of run and command
                               rule: '(has(self.run) ? 1 : 0) + (has(self.command) ? 1 : 0) == 1'
+                            - message: 'poll cannot go with partitions: poll in a step of its own'
+                              rule: '!has(self.poll) || !(has(self.partitions))'
                           maxItems: 250
                           type: array
                           x-kubernetes-list-map-keys:
                           - name
                           x-kubernetes-list-type: map
-                        restartable:
-                          description: 'Whether a Stopped or Failed job may be restarted. Default: true.'
-                          type: boolean
-                        deadlineSeconds:
-                          description: 'How long an execution may take, waiting included. Default: no limit.'
-                          format: int64
-                          maximum: 2147483647
-                          minimum: 1
-                          type: integer
-                        podRetention:
-                          description: 'When to keep a finished step''s pod: Always (the default), OnFailure or
-                            Never. Joblogs always stay.'
-                          enum:
-                          - Always
-                          - OnFailure
-                          - Never
-                          type: string
-                        reusePods:
-                          description: 'Whether one pod may run several steps or partitions in turn, each in a new
-                            process. Default: true.'
-                          type: boolean
                         queue:
                           description: 'The BatchQueue in which each execution waits for its turn. Default: none.'
                           maxLength: 253
@@ -1894,14 +2628,67 @@ spec:
                       - message: set exactly one of run, command and steps
                         rule: '(has(self.run) ? 1 : 0) + (has(self.command) ? 1 : 0) + (has(self.steps) ? 1 : 0)
                           == 1'
-                      - message: 'steps cannot go with args: each step has its own'
-                        rule: '!has(self.steps) || !(has(self.args))'
+                      - message: 'steps cannot go with args or poll: each step has its own'
+                        rule: '!has(self.steps) || !(has(self.args) || has(self.poll))'
+                    jobFrom:
+                      description: The name of a BatchSchedule, to run the job that it stores when the chain's execution
+                        begins.
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                      type: string
+                    parameters:
+                      additionalProperties:
+                        maxLength: 32768
+                        pattern: ^[^\x00]*$
+                        type: string
+                      description: 'With jobFrom: parameters that override the stored job''s. References expand
+                        in them.'
+                      maxProperties: 100
+                      type: object
+                    wait:
+                      description: Waits for a time or for another schedule, instead of running a job.
+                      properties:
+                        schedule:
+                          description: A BatchSchedule. The wait ends when its run for the same scheduledDate has
+                            completed.
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          type: string
+                        date:
+                          description: 'With schedule: the date of the run to wait for, or a reference. Default:
+                            $(params.scheduledDate).'
+                          maxLength: 256
+                          type: string
+                        until:
+                          description: A time of day, such as "06:00". It counts from the run's scheduled time,
+                            or else from its start.
+                          pattern: ^([01]?[0-9]|2[0-3]):[0-5][0-9]$
+                          type: string
+                        timeZone:
+                          description: 'With until: its IANA time zone. Default: the run''s.'
+                          maxLength: 64
+                          type: string
+                        timeoutSeconds:
+                          description: 'How long to wait, before the wait ends with the exit status TIMEOUT. Default:
+                            no limit.'
+                          format: int64
+                          maximum: 2147483647
+                          minimum: 1
+                          type: integer
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set exactly one of schedule and until
+                        rule: '(has(self.schedule) ? 1 : 0) + (has(self.until) ? 1 : 0) == 1'
                   required:
                   - name
                   type: object
                   x-kubernetes-validations:
-                  - message: set exactly one of job and split
-                    rule: '(has(self.job) ? 1 : 0) + (has(self.split) ? 1 : 0) == 1'
+                  - message: set exactly one of job, jobFrom, split and wait
+                    rule: '(has(self.job) ? 1 : 0) + (has(self.jobFrom) ? 1 : 0) + (has(self.split) ? 1 : 0) + (has(self.wait)
+                      ? 1 : 0) == 1'
+                  - fieldPath: .parameters
+                    message: goes only with `jobFrom`; a `job` has its own
+                    rule: '!has(self.parameters) || has(self.jobFrom)'
                 maxItems: 100
                 minItems: 1
                 type: array
@@ -1933,6 +2720,15 @@ spec:
                             x-kubernetes-validations:
                             - message: 'end is not free as a name, since `next: end` ends the flow'
                               rule: self != 'end'
+                          after:
+                            description: 'The names in the same list that must complete first. [] starts at once.
+                              Default: the one above.'
+                            items:
+                              maxLength: 63
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                              type: string
+                            maxItems: 250
+                            type: array
                           split:
                             description: The flows to run at once. The split ends when all of them have.
                             items:
@@ -1957,11 +2753,12 @@ spec:
                                   - when
                                 - required:
                                   - whenEndCode
-                              - oneOf:
-                                - required:
+                              - not:
+                                  anyOf:
+                                  - required:
+                                    - finish
+                                  required:
                                   - next
-                                - required:
-                                  - finish
                               properties:
                                 when:
                                   description: Matches the whole exit status, with * and ? as wildcards. FAILED
@@ -1977,12 +2774,14 @@ spec:
                                     *(([<>!]?=|[<>])? *-?[0-9]{1,18}|-?[0-9]{1,18} *- *-?[0-9]{1,18}) *)*$
                                   x-kubernetes-int-or-string: true
                                 next:
-                                  description: 'Where to go: a name in the same list, or end.'
+                                  description: 'Where to go: a name in the same list, or end. In a list that uses
+                                    after, only end or nothing.'
                                   maxLength: 63
                                   pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                   type: string
                                 finish:
-                                  description: Ends the whole run in this phase.
+                                  description: Ends the whole run in this phase. In a list that uses after, other
+                                    branches go on first.
                                   enum:
                                   - Completed
                                   - Failed
@@ -2005,6 +2804,55 @@ spec:
                           job:
                             description: A BatchJob's spec.
                             properties:
+                              notify:
+                                description: Whom to tell of failures and other events.
+                                items:
+                                  properties:
+                                    to:
+                                      description: A key of the Secret batchline-notify, which holds an Apprise
+                                        URL.
+                                      maxLength: 253
+                                      pattern: ^[A-Za-z0-9_-][A-Za-z0-9._-]*$
+                                      type: string
+                                    events:
+                                      description: 'What to send. Default: Failed, Late and Skipped.'
+                                      items:
+                                        enum:
+                                        - Failed
+                                        - Stopped
+                                        - Completed
+                                        - Late
+                                        - Skipped
+                                        type: string
+                                      maxItems: 10
+                                      minItems: 1
+                                      type: array
+                                    details:
+                                      description: 'Whether the notice may quote the application, such as an exception''s
+                                        text. Default: false.'
+                                      type: boolean
+                                  required:
+                                  - to
+                                  type: object
+                                maxItems: 10
+                                type: array
+                              dueBy:
+                                description: The time of day, such as "06:00", at which a run that has not completed
+                                  is Late. It goes on.
+                                pattern: ^([01]?[0-9]|2[0-3]):[0-5][0-9]$
+                                type: string
+                              lateAfterSeconds:
+                                description: How long after its scheduled time or its start a run that has not completed
+                                  is Late.
+                                format: int64
+                                maximum: 2147483647
+                                minimum: 1
+                                type: integer
+                              timeZone:
+                                description: 'The IANA time zone of dueBy and wait.until. Default: that of its chain
+                                  or schedule, or else UTC.'
+                                maxLength: 64
+                                type: string
                               successCodes:
                                 description: 'The end codes that count as success. Default: [0].'
                                 items:
@@ -2337,19 +3185,31 @@ spec:
                                   type: string
                                 maxItems: 1000
                                 type: array
-                              application:
-                                description: 'The joblog''s top folder. Default: the name of the job, or of its
-                                  chain.'
-                                maxLength: 253
-                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
-                                type: string
-                              parameters:
-                                additionalProperties:
-                                  maxLength: 32768
-                                  pattern: ^[^\x00]*$
-                                  type: string
-                                description: Named strings, for $(params.NAME) in args and for batchline.context().parameters.
-                                maxProperties: 100
+                              poll:
+                                description: Runs the program again and again, for as long as it ends with a certain
+                                  exit status.
+                                properties:
+                                  when:
+                                    description: The exit status that means "not yet", such as NOT_YET or 1. It
+                                      has no wildcards.
+                                    maxLength: 200
+                                    minLength: 1
+                                    x-kubernetes-int-or-string: true
+                                  everySeconds:
+                                    description: 'The pause between two runs. Default: 60.'
+                                    format: int64
+                                    maximum: 2147483647
+                                    minimum: 1
+                                    type: integer
+                                  timeoutSeconds:
+                                    description: 'How long to go on, before the step ends with the exit status TIMEOUT.
+                                      Default: no limit.'
+                                    format: int64
+                                    maximum: 2147483647
+                                    minimum: 1
+                                    type: integer
+                                required:
+                                - when
                                 type: object
                               source:
                                 additionalProperties:
@@ -2370,6 +3230,41 @@ spec:
                                 required:
                                 - configMap
                                 type: object
+                              restartable:
+                                description: 'Whether a Stopped or Failed job may be restarted. Default: true.'
+                                type: boolean
+                              deadlineSeconds:
+                                description: 'How long an execution may take, waiting included. Default: no limit.'
+                                format: int64
+                                maximum: 2147483647
+                                minimum: 1
+                                type: integer
+                              podRetention:
+                                description: 'When to keep a finished step''s pod: Always (the default), OnFailure
+                                  or Never. Joblogs always stay.'
+                                enum:
+                                - Always
+                                - OnFailure
+                                - Never
+                                type: string
+                              reusePods:
+                                description: 'Whether one pod may run several steps or partitions in turn, each
+                                  in a new process. Default: true.'
+                                type: boolean
+                              application:
+                                description: 'The joblog''s top folder. Default: the name of the job, or of its
+                                  chain.'
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                type: string
+                              parameters:
+                                additionalProperties:
+                                  maxLength: 32768
+                                  pattern: ^[^\x00]*$
+                                  type: string
+                                description: Named strings, for $(params.NAME) in args and for batchline.context().parameters.
+                                maxProperties: 100
+                                type: object
                               steps:
                                 description: The steps, in order. Without them, run or command is the one step,
                                   named main.
@@ -2382,12 +3277,38 @@ spec:
                                       - command
                                     - required:
                                       - split
+                                    - required:
+                                      - wait
+                                  - not:
+                                      anyOf:
+                                      - required:
+                                        - partitions
+                                      required:
+                                      - poll
                                   - not:
                                       anyOf:
                                       - required:
                                         - args
                                       - required:
                                         - partitions
+                                      - required:
+                                        - poll
+                                      required:
+                                      - wait
+                                  - not:
+                                      anyOf:
+                                      - required:
+                                        - timeoutSeconds
+                                      required:
+                                      - wait
+                                  - not:
+                                      anyOf:
+                                      - required:
+                                        - args
+                                      - required:
+                                        - partitions
+                                      - required:
+                                        - poll
                                       - required:
                                         - retry
                                       - required:
@@ -2408,6 +3329,15 @@ spec:
                                       maxLength: 63
                                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                       type: string
+                                    after:
+                                      description: 'The names in the same list that must complete first. [] starts
+                                        at once. Default: the one above.'
+                                      items:
+                                        maxLength: 63
+                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                        type: string
+                                      maxItems: 250
+                                      type: array
                                     split:
                                       description: The flows to run at once. The split ends when all of them have.
                                       items:
@@ -2432,11 +3362,12 @@ spec:
                                             - when
                                           - required:
                                             - whenEndCode
-                                        - oneOf:
-                                          - required:
+                                        - not:
+                                            anyOf:
+                                            - required:
+                                              - finish
+                                            required:
                                             - next
-                                          - required:
-                                            - finish
                                         properties:
                                           when:
                                             description: Matches the whole exit status, with * and ? as wildcards.
@@ -2453,12 +3384,14 @@ spec:
                                               *)*$
                                             x-kubernetes-int-or-string: true
                                           next:
-                                            description: 'Where to go: a name in the same list, or end.'
+                                            description: 'Where to go: a name in the same list, or end. In a list
+                                              that uses after, only end or nothing.'
                                             maxLength: 63
                                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                             type: string
                                           finish:
-                                            description: Ends the whole run in this phase.
+                                            description: Ends the whole run in this phase. In a list that uses after,
+                                              other branches go on first.
                                             enum:
                                             - Completed
                                             - Failed
@@ -2813,6 +3746,32 @@ spec:
                                         type: string
                                       maxItems: 1000
                                       type: array
+                                    poll:
+                                      description: Runs the program again and again, for as long as it ends with
+                                        a certain exit status.
+                                      properties:
+                                        when:
+                                          description: The exit status that means "not yet", such as NOT_YET or
+                                            1. It has no wildcards.
+                                          maxLength: 200
+                                          minLength: 1
+                                          x-kubernetes-int-or-string: true
+                                        everySeconds:
+                                          description: 'The pause between two runs. Default: 60.'
+                                          format: int64
+                                          maximum: 2147483647
+                                          minimum: 1
+                                          type: integer
+                                        timeoutSeconds:
+                                          description: 'How long to go on, before the step ends with the exit status
+                                            TIMEOUT. Default: no limit.'
+                                          format: int64
+                                          maximum: 2147483647
+                                          minimum: 1
+                                          type: integer
+                                      required:
+                                      - when
+                                      type: object
                                     partitions:
                                       description: Runs the step as many copies, each with its own checkpoint, retries
                                         and joblog.
@@ -2832,6 +3791,66 @@ spec:
                                           type: integer
                                       required:
                                       - count
+                                      type: object
+                                    wait:
+                                      allOf:
+                                      - oneOf:
+                                        - required:
+                                          - schedule
+                                        - required:
+                                          - until
+                                        - required:
+                                          - file
+                                      description: Waits for a file, a time or another schedule, instead of running
+                                        a program.
+                                      properties:
+                                        schedule:
+                                          description: A BatchSchedule. The wait ends when its run for the same
+                                            scheduledDate has completed.
+                                          maxLength: 253
+                                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                          type: string
+                                        date:
+                                          description: 'With schedule: the date of the run to wait for, or a reference.
+                                            Default: $(params.scheduledDate).'
+                                          maxLength: 256
+                                          type: string
+                                        until:
+                                          description: A time of day, such as "06:00". It counts from the run's
+                                            scheduled time, or else from its start.
+                                          pattern: ^([01]?[0-9]|2[0-3]):[0-5][0-9]$
+                                          type: string
+                                        timeZone:
+                                          description: 'With until: its IANA time zone. Default: the run''s.'
+                                          maxLength: 64
+                                          type: string
+                                        timeoutSeconds:
+                                          description: 'How long to wait, before the wait ends with the exit status
+                                            TIMEOUT. Default: no limit.'
+                                          format: int64
+                                          maximum: 2147483647
+                                          minimum: 1
+                                          type: integer
+                                        file:
+                                          description: A path, which may have wildcards and references. A relative
+                                            one is in work_dir. The output is path.
+                                          maxLength: 512
+                                          minLength: 1
+                                          pattern: ^[^\x00]*$
+                                          type: string
+                                        stableSeconds:
+                                          description: 'With file: how long the file must not have changed. Default:
+                                            60.'
+                                          format: int64
+                                          maximum: 86400
+                                          minimum: 0
+                                          type: integer
+                                        everySeconds:
+                                          description: 'With file: the pause between two looks. Default: 60.'
+                                          format: int64
+                                          maximum: 2147483647
+                                          minimum: 1
+                                          type: integer
                                       type: object
                                     rerunIfCompleted:
                                       description: 'Runs the step from its start in every execution. Default: false.'
@@ -2871,12 +3890,38 @@ spec:
                                             - command
                                           - required:
                                             - split
+                                          - required:
+                                            - wait
+                                        - not:
+                                            anyOf:
+                                            - required:
+                                              - partitions
+                                            required:
+                                            - poll
                                         - not:
                                             anyOf:
                                             - required:
                                               - args
                                             - required:
                                               - partitions
+                                            - required:
+                                              - poll
+                                            required:
+                                            - wait
+                                        - not:
+                                            anyOf:
+                                            - required:
+                                              - timeoutSeconds
+                                            required:
+                                            - wait
+                                        - not:
+                                            anyOf:
+                                            - required:
+                                              - args
+                                            - required:
+                                              - partitions
+                                            - required:
+                                              - poll
                                             - required:
                                               - retry
                                             - required:
@@ -2897,6 +3942,15 @@ spec:
                                             maxLength: 63
                                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                             type: string
+                                          after:
+                                            description: 'The names in the same list that must complete first. []
+                                              starts at once. Default: the one above.'
+                                            items:
+                                              maxLength: 63
+                                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                              type: string
+                                            maxItems: 250
+                                            type: array
                                           split:
                                             description: The flows to run at once. The split ends when all of them
                                               have.
@@ -2922,11 +3976,12 @@ spec:
                                                   - when
                                                 - required:
                                                   - whenEndCode
-                                              - oneOf:
-                                                - required:
+                                              - not:
+                                                  anyOf:
+                                                  - required:
+                                                    - finish
+                                                  required:
                                                   - next
-                                                - required:
-                                                  - finish
                                               properties:
                                                 when:
                                                   description: Matches the whole exit status, with * and ? as wildcards.
@@ -2944,12 +3999,14 @@ spec:
                                                     *)*$
                                                   x-kubernetes-int-or-string: true
                                                 next:
-                                                  description: 'Where to go: a name in the same list, or end.'
+                                                  description: 'Where to go: a name in the same list, or end. In
+                                                    a list that uses after, only end or nothing.'
                                                   maxLength: 63
                                                   pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                                   type: string
                                                 finish:
-                                                  description: Ends the whole run in this phase.
+                                                  description: Ends the whole run in this phase. In a list that
+                                                    uses after, other branches go on first.
                                                   enum:
                                                   - Completed
                                                   - Failed
@@ -3311,6 +4368,32 @@ spec:
                                               type: string
                                             maxItems: 1000
                                             type: array
+                                          poll:
+                                            description: Runs the program again and again, for as long as it ends
+                                              with a certain exit status.
+                                            properties:
+                                              when:
+                                                description: The exit status that means "not yet", such as NOT_YET
+                                                  or 1. It has no wildcards.
+                                                maxLength: 200
+                                                minLength: 1
+                                                x-kubernetes-int-or-string: true
+                                              everySeconds:
+                                                description: 'The pause between two runs. Default: 60.'
+                                                format: int64
+                                                maximum: 2147483647
+                                                minimum: 1
+                                                type: integer
+                                              timeoutSeconds:
+                                                description: 'How long to go on, before the step ends with the exit
+                                                  status TIMEOUT. Default: no limit.'
+                                                format: int64
+                                                maximum: 2147483647
+                                                minimum: 1
+                                                type: integer
+                                            required:
+                                            - when
+                                            type: object
                                           partitions:
                                             description: Runs the step as many copies, each with its own checkpoint,
                                               retries and joblog.
@@ -3330,6 +4413,66 @@ spec:
                                                 type: integer
                                             required:
                                             - count
+                                            type: object
+                                          wait:
+                                            allOf:
+                                            - oneOf:
+                                              - required:
+                                                - schedule
+                                              - required:
+                                                - until
+                                              - required:
+                                                - file
+                                            description: Waits for a file, a time or another schedule, instead of
+                                              running a program.
+                                            properties:
+                                              schedule:
+                                                description: A BatchSchedule. The wait ends when its run for the
+                                                  same scheduledDate has completed.
+                                                maxLength: 253
+                                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                type: string
+                                              date:
+                                                description: 'With schedule: the date of the run to wait for, or
+                                                  a reference. Default: $(params.scheduledDate).'
+                                                maxLength: 256
+                                                type: string
+                                              until:
+                                                description: A time of day, such as "06:00". It counts from the
+                                                  run's scheduled time, or else from its start.
+                                                pattern: ^([01]?[0-9]|2[0-3]):[0-5][0-9]$
+                                                type: string
+                                              timeZone:
+                                                description: 'With until: its IANA time zone. Default: the run''s.'
+                                                maxLength: 64
+                                                type: string
+                                              timeoutSeconds:
+                                                description: 'How long to wait, before the wait ends with the exit
+                                                  status TIMEOUT. Default: no limit.'
+                                                format: int64
+                                                maximum: 2147483647
+                                                minimum: 1
+                                                type: integer
+                                              file:
+                                                description: A path, which may have wildcards and references. A
+                                                  relative one is in work_dir. The output is path.
+                                                maxLength: 512
+                                                minLength: 1
+                                                pattern: ^[^\x00]*$
+                                                type: string
+                                              stableSeconds:
+                                                description: 'With file: how long the file must not have changed.
+                                                  Default: 60.'
+                                                format: int64
+                                                maximum: 86400
+                                                minimum: 0
+                                                type: integer
+                                              everySeconds:
+                                                description: 'With file: the pause between two looks. Default: 60.'
+                                                format: int64
+                                                maximum: 2147483647
+                                                minimum: 1
+                                                type: integer
                                             type: object
                                           rerunIfCompleted:
                                             description: 'Runs the step from its start in every execution. Default:
@@ -3369,6 +4512,12 @@ spec:
                                       - run
                                     - required:
                                       - command
+                                  - not:
+                                      anyOf:
+                                      - required:
+                                        - partitions
+                                      required:
+                                      - poll
                                   properties:
                                     name:
                                       allOf:
@@ -3714,6 +4863,32 @@ spec:
                                         type: string
                                       maxItems: 1000
                                       type: array
+                                    poll:
+                                      description: Runs the program again and again, for as long as it ends with
+                                        a certain exit status.
+                                      properties:
+                                        when:
+                                          description: The exit status that means "not yet", such as NOT_YET or
+                                            1. It has no wildcards.
+                                          maxLength: 200
+                                          minLength: 1
+                                          x-kubernetes-int-or-string: true
+                                        everySeconds:
+                                          description: 'The pause between two runs. Default: 60.'
+                                          format: int64
+                                          maximum: 2147483647
+                                          minimum: 1
+                                          type: integer
+                                        timeoutSeconds:
+                                          description: 'How long to go on, before the step ends with the exit status
+                                            TIMEOUT. Default: no limit.'
+                                          format: int64
+                                          maximum: 2147483647
+                                          minimum: 1
+                                          type: integer
+                                      required:
+                                      - when
+                                      type: object
                                     partitions:
                                       description: Runs the step as many copies, each with its own checkpoint, retries
                                         and joblog.
@@ -3742,27 +4917,6 @@ spec:
                                 x-kubernetes-list-map-keys:
                                 - name
                                 x-kubernetes-list-type: map
-                              restartable:
-                                description: 'Whether a Stopped or Failed job may be restarted. Default: true.'
-                                type: boolean
-                              deadlineSeconds:
-                                description: 'How long an execution may take, waiting included. Default: no limit.'
-                                format: int64
-                                maximum: 2147483647
-                                minimum: 1
-                                type: integer
-                              podRetention:
-                                description: 'When to keep a finished step''s pod: Always (the default), OnFailure
-                                  or Never. Joblogs always stay.'
-                                enum:
-                                - Always
-                                - OnFailure
-                                - Never
-                                type: string
-                              reusePods:
-                                description: 'Whether one pod may run several steps or partitions in turn, each
-                                  in a new process. Default: true.'
-                                type: boolean
                               queue:
                                 description: 'The BatchQueue in which each execution waits for its turn. Default:
                                   none.'
@@ -3781,14 +4935,67 @@ spec:
                             - message: set exactly one of run, command and steps
                               rule: '(has(self.run) ? 1 : 0) + (has(self.command) ? 1 : 0) + (has(self.steps) ?
                                 1 : 0) == 1'
-                            - message: 'steps cannot go with args: each step has its own'
-                              rule: '!has(self.steps) || !(has(self.args))'
+                            - message: 'steps cannot go with args or poll: each step has its own'
+                              rule: '!has(self.steps) || !(has(self.args) || has(self.poll))'
+                          jobFrom:
+                            description: The name of a BatchSchedule, to run the job that it stores when the chain's
+                              execution begins.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            type: string
+                          parameters:
+                            additionalProperties:
+                              maxLength: 32768
+                              pattern: ^[^\x00]*$
+                              type: string
+                            description: 'With jobFrom: parameters that override the stored job''s. References expand
+                              in them.'
+                            maxProperties: 100
+                            type: object
+                          wait:
+                            description: Waits for a time or for another schedule, instead of running a job.
+                            properties:
+                              schedule:
+                                description: A BatchSchedule. The wait ends when its run for the same scheduledDate
+                                  has completed.
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                type: string
+                              date:
+                                description: 'With schedule: the date of the run to wait for, or a reference. Default:
+                                  $(params.scheduledDate).'
+                                maxLength: 256
+                                type: string
+                              until:
+                                description: A time of day, such as "06:00". It counts from the run's scheduled
+                                  time, or else from its start.
+                                pattern: ^([01]?[0-9]|2[0-3]):[0-5][0-9]$
+                                type: string
+                              timeZone:
+                                description: 'With until: its IANA time zone. Default: the run''s.'
+                                maxLength: 64
+                                type: string
+                              timeoutSeconds:
+                                description: 'How long to wait, before the wait ends with the exit status TIMEOUT.
+                                  Default: no limit.'
+                                format: int64
+                                maximum: 2147483647
+                                minimum: 1
+                                type: integer
+                            type: object
+                            x-kubernetes-validations:
+                            - message: set exactly one of schedule and until
+                              rule: '(has(self.schedule) ? 1 : 0) + (has(self.until) ? 1 : 0) == 1'
                         required:
                         - name
                         type: object
                         x-kubernetes-validations:
-                        - message: set exactly one of job and split
-                          rule: '(has(self.job) ? 1 : 0) + (has(self.split) ? 1 : 0) == 1'
+                        - message: set exactly one of job, jobFrom, split and wait
+                          rule: '(has(self.job) ? 1 : 0) + (has(self.jobFrom) ? 1 : 0) + (has(self.split) ? 1 :
+                            0) + (has(self.wait) ? 1 : 0) == 1'
+                        - fieldPath: .parameters
+                          message: goes only with `jobFrom`; a `job` has its own
+                          rule: '!has(self.parameters) || has(self.jobFrom)'
                       maxItems: 100
                       minItems: 1
                       type: array
@@ -3819,6 +5026,54 @@ spec:
                     job:
                       description: A BatchJob's spec.
                       properties:
+                        notify:
+                          description: Whom to tell of failures and other events.
+                          items:
+                            properties:
+                              to:
+                                description: A key of the Secret batchline-notify, which holds an Apprise URL.
+                                maxLength: 253
+                                pattern: ^[A-Za-z0-9_-][A-Za-z0-9._-]*$
+                                type: string
+                              events:
+                                description: 'What to send. Default: Failed, Late and Skipped.'
+                                items:
+                                  enum:
+                                  - Failed
+                                  - Stopped
+                                  - Completed
+                                  - Late
+                                  - Skipped
+                                  type: string
+                                maxItems: 10
+                                minItems: 1
+                                type: array
+                              details:
+                                description: 'Whether the notice may quote the application, such as an exception''s
+                                  text. Default: false.'
+                                type: boolean
+                            required:
+                            - to
+                            type: object
+                          maxItems: 10
+                          type: array
+                        dueBy:
+                          description: The time of day, such as "06:00", at which a run that has not completed is
+                            Late. It goes on.
+                          pattern: ^([01]?[0-9]|2[0-3]):[0-5][0-9]$
+                          type: string
+                        lateAfterSeconds:
+                          description: How long after its scheduled time or its start a run that has not completed
+                            is Late.
+                          format: int64
+                          maximum: 2147483647
+                          minimum: 1
+                          type: integer
+                        timeZone:
+                          description: 'The IANA time zone of dueBy and wait.until. Default: that of its chain or
+                            schedule, or else UTC.'
+                          maxLength: 64
+                          type: string
                         successCodes:
                           description: 'The end codes that count as success. Default: [0].'
                           items:
@@ -4136,18 +5391,31 @@ spec:
                             type: string
                           maxItems: 1000
                           type: array
-                        application:
-                          description: 'The joblog''s top folder. Default: the name of the job, or of its chain.'
-                          maxLength: 253
-                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
-                          type: string
-                        parameters:
-                          additionalProperties:
-                            maxLength: 32768
-                            pattern: ^[^\x00]*$
-                            type: string
-                          description: Named strings, for $(params.NAME) in args and for batchline.context().parameters.
-                          maxProperties: 100
+                        poll:
+                          description: Runs the program again and again, for as long as it ends with a certain exit
+                            status.
+                          properties:
+                            when:
+                              description: The exit status that means "not yet", such as NOT_YET or 1. It has no
+                                wildcards.
+                              maxLength: 200
+                              minLength: 1
+                              x-kubernetes-int-or-string: true
+                            everySeconds:
+                              description: 'The pause between two runs. Default: 60.'
+                              format: int64
+                              maximum: 2147483647
+                              minimum: 1
+                              type: integer
+                            timeoutSeconds:
+                              description: 'How long to go on, before the step ends with the exit status TIMEOUT.
+                                Default: no limit.'
+                              format: int64
+                              maximum: 2147483647
+                              minimum: 1
+                              type: integer
+                          required:
+                          - when
                           type: object
                         source:
                           additionalProperties:
@@ -4168,6 +5436,40 @@ spec:
                           required:
                           - configMap
                           type: object
+                        restartable:
+                          description: 'Whether a Stopped or Failed job may be restarted. Default: true.'
+                          type: boolean
+                        deadlineSeconds:
+                          description: 'How long an execution may take, waiting included. Default: no limit.'
+                          format: int64
+                          maximum: 2147483647
+                          minimum: 1
+                          type: integer
+                        podRetention:
+                          description: 'When to keep a finished step''s pod: Always (the default), OnFailure or
+                            Never. Joblogs always stay.'
+                          enum:
+                          - Always
+                          - OnFailure
+                          - Never
+                          type: string
+                        reusePods:
+                          description: 'Whether one pod may run several steps or partitions in turn, each in a new
+                            process. Default: true.'
+                          type: boolean
+                        application:
+                          description: 'The joblog''s top folder. Default: the name of the job, or of its chain.'
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          type: string
+                        parameters:
+                          additionalProperties:
+                            maxLength: 32768
+                            pattern: ^[^\x00]*$
+                            type: string
+                          description: Named strings, for $(params.NAME) in args and for batchline.context().parameters.
+                          maxProperties: 100
+                          type: object
                         steps:
                           description: The steps, in order. Without them, run or command is the one step, named
                             main.
@@ -4181,6 +5483,15 @@ spec:
                                 x-kubernetes-validations:
                                 - message: 'end is not free as a name, since `next: end` ends the flow'
                                   rule: self != 'end'
+                              after:
+                                description: 'The names in the same list that must complete first. [] starts at
+                                  once. Default: the one above.'
+                                items:
+                                  maxLength: 63
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                  type: string
+                                maxItems: 250
+                                type: array
                               split:
                                 description: The flows to run at once. The split ends when all of them have.
                                 items:
@@ -4205,11 +5516,12 @@ spec:
                                       - when
                                     - required:
                                       - whenEndCode
-                                  - oneOf:
-                                    - required:
+                                  - not:
+                                      anyOf:
+                                      - required:
+                                        - finish
+                                      required:
                                       - next
-                                    - required:
-                                      - finish
                                   properties:
                                     when:
                                       description: Matches the whole exit status, with * and ? as wildcards. FAILED
@@ -4225,12 +5537,14 @@ spec:
                                         *(, *(([<>!]?=|[<>])? *-?[0-9]{1,18}|-?[0-9]{1,18} *- *-?[0-9]{1,18}) *)*$
                                       x-kubernetes-int-or-string: true
                                     next:
-                                      description: 'Where to go: a name in the same list, or end.'
+                                      description: 'Where to go: a name in the same list, or end. In a list that
+                                        uses after, only end or nothing.'
                                       maxLength: 63
                                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                       type: string
                                     finish:
-                                      description: Ends the whole run in this phase.
+                                      description: Ends the whole run in this phase. In a list that uses after,
+                                        other branches go on first.
                                       enum:
                                       - Completed
                                       - Failed
@@ -4582,6 +5896,32 @@ spec:
                                   type: string
                                 maxItems: 1000
                                 type: array
+                              poll:
+                                description: Runs the program again and again, for as long as it ends with a certain
+                                  exit status.
+                                properties:
+                                  when:
+                                    description: The exit status that means "not yet", such as NOT_YET or 1. It
+                                      has no wildcards.
+                                    maxLength: 200
+                                    minLength: 1
+                                    x-kubernetes-int-or-string: true
+                                  everySeconds:
+                                    description: 'The pause between two runs. Default: 60.'
+                                    format: int64
+                                    maximum: 2147483647
+                                    minimum: 1
+                                    type: integer
+                                  timeoutSeconds:
+                                    description: 'How long to go on, before the step ends with the exit status TIMEOUT.
+                                      Default: no limit.'
+                                    format: int64
+                                    maximum: 2147483647
+                                    minimum: 1
+                                    type: integer
+                                required:
+                                - when
+                                type: object
                               partitions:
                                 description: Runs the step as many copies, each with its own checkpoint, retries
                                   and joblog.
@@ -4602,6 +5942,61 @@ spec:
                                 required:
                                 - count
                                 type: object
+                              wait:
+                                description: Waits for a file, a time or another schedule, instead of running a
+                                  program.
+                                properties:
+                                  schedule:
+                                    description: A BatchSchedule. The wait ends when its run for the same scheduledDate
+                                      has completed.
+                                    maxLength: 253
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                    type: string
+                                  date:
+                                    description: 'With schedule: the date of the run to wait for, or a reference.
+                                      Default: $(params.scheduledDate).'
+                                    maxLength: 256
+                                    type: string
+                                  until:
+                                    description: A time of day, such as "06:00". It counts from the run's scheduled
+                                      time, or else from its start.
+                                    pattern: ^([01]?[0-9]|2[0-3]):[0-5][0-9]$
+                                    type: string
+                                  timeZone:
+                                    description: 'With until: its IANA time zone. Default: the run''s.'
+                                    maxLength: 64
+                                    type: string
+                                  timeoutSeconds:
+                                    description: 'How long to wait, before the wait ends with the exit status TIMEOUT.
+                                      Default: no limit.'
+                                    format: int64
+                                    maximum: 2147483647
+                                    minimum: 1
+                                    type: integer
+                                  file:
+                                    description: A path, which may have wildcards and references. A relative one
+                                      is in work_dir. The output is path.
+                                    maxLength: 512
+                                    minLength: 1
+                                    pattern: ^[^\x00]*$
+                                    type: string
+                                  stableSeconds:
+                                    description: 'With file: how long the file must not have changed. Default: 60.'
+                                    format: int64
+                                    maximum: 86400
+                                    minimum: 0
+                                    type: integer
+                                  everySeconds:
+                                    description: 'With file: the pause between two looks. Default: 60.'
+                                    format: int64
+                                    maximum: 2147483647
+                                    minimum: 1
+                                    type: integer
+                                type: object
+                                x-kubernetes-validations:
+                                - message: set exactly one of schedule, until and file
+                                  rule: '(has(self.schedule) ? 1 : 0) + (has(self.until) ? 1 : 0) + (has(self.file)
+                                    ? 1 : 0) == 1'
                               rerunIfCompleted:
                                 description: 'Runs the step from its start in every execution. Default: false.'
                                 type: boolean
@@ -4615,13 +6010,21 @@ spec:
                             - name
                             type: object
                             x-kubernetes-validations:
-                            - message: set exactly one of run, command and split
+                            - message: set exactly one of run, command, split and wait
                               rule: '(has(self.run) ? 1 : 0) + (has(self.command) ? 1 : 0) + (has(self.split) ?
-                                1 : 0) == 1'
-                            - message: 'split cannot go with args or partitions or retry or timeoutSeconds or rerunIfCompleted
-                                or startLimit: set that on the steps of its flows'
-                              rule: '!has(self.split) || !(has(self.args) || has(self.partitions) || has(self.retry)
-                                || has(self.timeoutSeconds) || has(self.rerunIfCompleted) || has(self.startLimit))'
+                                1 : 0) + (has(self.wait) ? 1 : 0) == 1'
+                            - message: 'poll cannot go with partitions: poll in a step of its own'
+                              rule: '!has(self.poll) || !(has(self.partitions))'
+                            - message: 'wait cannot go with args or partitions or poll: a wait runs no program of
+                                yours'
+                              rule: '!has(self.wait) || !(has(self.args) || has(self.partitions) || has(self.poll))'
+                            - message: 'wait cannot go with timeoutSeconds: set wait.timeoutSeconds'
+                              rule: '!has(self.wait) || !(has(self.timeoutSeconds))'
+                            - message: 'split cannot go with args or partitions or poll or retry or timeoutSeconds
+                                or rerunIfCompleted or startLimit: set that on the steps of its flows'
+                              rule: '!has(self.split) || !(has(self.args) || has(self.partitions) || has(self.poll)
+                                || has(self.retry) || has(self.timeoutSeconds) || has(self.rerunIfCompleted) ||
+                                has(self.startLimit))'
                           maxItems: 250
                           minItems: 1
                           type: array
@@ -4648,12 +6051,38 @@ spec:
                                       - command
                                     - required:
                                       - split
+                                    - required:
+                                      - wait
+                                  - not:
+                                      anyOf:
+                                      - required:
+                                        - partitions
+                                      required:
+                                      - poll
                                   - not:
                                       anyOf:
                                       - required:
                                         - args
                                       - required:
                                         - partitions
+                                      - required:
+                                        - poll
+                                      required:
+                                      - wait
+                                  - not:
+                                      anyOf:
+                                      - required:
+                                        - timeoutSeconds
+                                      required:
+                                      - wait
+                                  - not:
+                                      anyOf:
+                                      - required:
+                                        - args
+                                      - required:
+                                        - partitions
+                                      - required:
+                                        - poll
                                       - required:
                                         - retry
                                       - required:
@@ -4674,6 +6103,15 @@ spec:
                                       maxLength: 63
                                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                       type: string
+                                    after:
+                                      description: 'The names in the same list that must complete first. [] starts
+                                        at once. Default: the one above.'
+                                      items:
+                                        maxLength: 63
+                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                        type: string
+                                      maxItems: 250
+                                      type: array
                                     split:
                                       description: The flows to run at once. The split ends when all of them have.
                                       items:
@@ -4698,11 +6136,12 @@ spec:
                                             - when
                                           - required:
                                             - whenEndCode
-                                        - oneOf:
-                                          - required:
+                                        - not:
+                                            anyOf:
+                                            - required:
+                                              - finish
+                                            required:
                                             - next
-                                          - required:
-                                            - finish
                                         properties:
                                           when:
                                             description: Matches the whole exit status, with * and ? as wildcards.
@@ -4719,12 +6158,14 @@ spec:
                                               *)*$
                                             x-kubernetes-int-or-string: true
                                           next:
-                                            description: 'Where to go: a name in the same list, or end.'
+                                            description: 'Where to go: a name in the same list, or end. In a list
+                                              that uses after, only end or nothing.'
                                             maxLength: 63
                                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                             type: string
                                           finish:
-                                            description: Ends the whole run in this phase.
+                                            description: Ends the whole run in this phase. In a list that uses after,
+                                              other branches go on first.
                                             enum:
                                             - Completed
                                             - Failed
@@ -5079,6 +6520,32 @@ spec:
                                         type: string
                                       maxItems: 1000
                                       type: array
+                                    poll:
+                                      description: Runs the program again and again, for as long as it ends with
+                                        a certain exit status.
+                                      properties:
+                                        when:
+                                          description: The exit status that means "not yet", such as NOT_YET or
+                                            1. It has no wildcards.
+                                          maxLength: 200
+                                          minLength: 1
+                                          x-kubernetes-int-or-string: true
+                                        everySeconds:
+                                          description: 'The pause between two runs. Default: 60.'
+                                          format: int64
+                                          maximum: 2147483647
+                                          minimum: 1
+                                          type: integer
+                                        timeoutSeconds:
+                                          description: 'How long to go on, before the step ends with the exit status
+                                            TIMEOUT. Default: no limit.'
+                                          format: int64
+                                          maximum: 2147483647
+                                          minimum: 1
+                                          type: integer
+                                      required:
+                                      - when
+                                      type: object
                                     partitions:
                                       description: Runs the step as many copies, each with its own checkpoint, retries
                                         and joblog.
@@ -5098,6 +6565,66 @@ spec:
                                           type: integer
                                       required:
                                       - count
+                                      type: object
+                                    wait:
+                                      allOf:
+                                      - oneOf:
+                                        - required:
+                                          - schedule
+                                        - required:
+                                          - until
+                                        - required:
+                                          - file
+                                      description: Waits for a file, a time or another schedule, instead of running
+                                        a program.
+                                      properties:
+                                        schedule:
+                                          description: A BatchSchedule. The wait ends when its run for the same
+                                            scheduledDate has completed.
+                                          maxLength: 253
+                                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                          type: string
+                                        date:
+                                          description: 'With schedule: the date of the run to wait for, or a reference.
+                                            Default: $(params.scheduledDate).'
+                                          maxLength: 256
+                                          type: string
+                                        until:
+                                          description: A time of day, such as "06:00". It counts from the run's
+                                            scheduled time, or else from its start.
+                                          pattern: ^([01]?[0-9]|2[0-3]):[0-5][0-9]$
+                                          type: string
+                                        timeZone:
+                                          description: 'With until: its IANA time zone. Default: the run''s.'
+                                          maxLength: 64
+                                          type: string
+                                        timeoutSeconds:
+                                          description: 'How long to wait, before the wait ends with the exit status
+                                            TIMEOUT. Default: no limit.'
+                                          format: int64
+                                          maximum: 2147483647
+                                          minimum: 1
+                                          type: integer
+                                        file:
+                                          description: A path, which may have wildcards and references. A relative
+                                            one is in work_dir. The output is path.
+                                          maxLength: 512
+                                          minLength: 1
+                                          pattern: ^[^\x00]*$
+                                          type: string
+                                        stableSeconds:
+                                          description: 'With file: how long the file must not have changed. Default:
+                                            60.'
+                                          format: int64
+                                          maximum: 86400
+                                          minimum: 0
+                                          type: integer
+                                        everySeconds:
+                                          description: 'With file: the pause between two looks. Default: 60.'
+                                          format: int64
+                                          maximum: 2147483647
+                                          minimum: 1
+                                          type: integer
                                       type: object
                                     rerunIfCompleted:
                                       description: 'Runs the step from its start in every execution. Default: false.'
@@ -5470,6 +6997,32 @@ spec:
                                   type: string
                                 maxItems: 1000
                                 type: array
+                              poll:
+                                description: Runs the program again and again, for as long as it ends with a certain
+                                  exit status.
+                                properties:
+                                  when:
+                                    description: The exit status that means "not yet", such as NOT_YET or 1. It
+                                      has no wildcards.
+                                    maxLength: 200
+                                    minLength: 1
+                                    x-kubernetes-int-or-string: true
+                                  everySeconds:
+                                    description: 'The pause between two runs. Default: 60.'
+                                    format: int64
+                                    maximum: 2147483647
+                                    minimum: 1
+                                    type: integer
+                                  timeoutSeconds:
+                                    description: 'How long to go on, before the step ends with the exit status TIMEOUT.
+                                      Default: no limit.'
+                                    format: int64
+                                    maximum: 2147483647
+                                    minimum: 1
+                                    type: integer
+                                required:
+                                - when
+                                type: object
                               partitions:
                                 description: Runs the step as many copies, each with its own checkpoint, retries
                                   and joblog.
@@ -5496,32 +7049,13 @@ spec:
                             x-kubernetes-validations:
                             - message: set exactly one of run and command
                               rule: '(has(self.run) ? 1 : 0) + (has(self.command) ? 1 : 0) == 1'
+                            - message: 'poll cannot go with partitions: poll in a step of its own'
+                              rule: '!has(self.poll) || !(has(self.partitions))'
                           maxItems: 250
                           type: array
                           x-kubernetes-list-map-keys:
                           - name
                           x-kubernetes-list-type: map
-                        restartable:
-                          description: 'Whether a Stopped or Failed job may be restarted. Default: true.'
-                          type: boolean
-                        deadlineSeconds:
-                          description: 'How long an execution may take, waiting included. Default: no limit.'
-                          format: int64
-                          maximum: 2147483647
-                          minimum: 1
-                          type: integer
-                        podRetention:
-                          description: 'When to keep a finished step''s pod: Always (the default), OnFailure or
-                            Never. Joblogs always stay.'
-                          enum:
-                          - Always
-                          - OnFailure
-                          - Never
-                          type: string
-                        reusePods:
-                          description: 'Whether one pod may run several steps or partitions in turn, each in a new
-                            process. Default: true.'
-                          type: boolean
                         queue:
                           description: 'The BatchQueue in which each execution waits for its turn. Default: none.'
                           maxLength: 253
@@ -5538,12 +7072,32 @@ spec:
                       - message: set exactly one of run, command and steps
                         rule: '(has(self.run) ? 1 : 0) + (has(self.command) ? 1 : 0) + (has(self.steps) ? 1 : 0)
                           == 1'
-                      - message: 'steps cannot go with args: each step has its own'
-                        rule: '!has(self.steps) || !(has(self.args))'
+                      - message: 'steps cannot go with args or poll: each step has its own'
+                        rule: '!has(self.steps) || !(has(self.args) || has(self.poll))'
+                    jobFrom:
+                      description: The name of a BatchSchedule, to run the job that it stores when the chain's execution
+                        begins.
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                      type: string
+                    parameters:
+                      additionalProperties:
+                        maxLength: 32768
+                        pattern: ^[^\x00]*$
+                        type: string
+                      description: 'With jobFrom: parameters that override the stored job''s. References expand
+                        in them.'
+                      maxProperties: 100
+                      type: object
                   required:
                   - name
-                  - job
                   type: object
+                  x-kubernetes-validations:
+                  - message: set exactly one of job and jobFrom
+                    rule: '(has(self.job) ? 1 : 0) + (has(self.jobFrom) ? 1 : 0) == 1'
+                  - fieldPath: .parameters
+                    message: goes only with `jobFrom`; a `job` has its own
+                    rule: '!has(self.parameters) || has(self.jobFrom)'
                 maxItems: 100
                 type: array
                 x-kubernetes-list-map-keys:
@@ -5736,6 +7290,18 @@ spec:
               unreached:
                 description: 'Operator bookkeeping: the steps or jobs that a failed or stopped execution did not
                   reach, so that a restart can tell them from renamed ones.'
+                items:
+                  type: string
+                type: array
+              passedOver:
+                description: 'In a list that uses after: the steps or jobs that a next: end or a finish has passed
+                  over.'
+                items:
+                  type: string
+                type: array
+              heldUp:
+                description: 'In a list that uses after: the steps or jobs that a failure or a stop before them
+                  holds up.'
                 items:
                   type: string
                 type: array

@@ -134,6 +134,10 @@ spec:
                       description: The execution that may run.
                       format: int64
                       type: integer
+                    turn:
+                      description: The job's queueTurn, so that a place that it has given up does not admit it again.
+                      format: int64
+                      type: integer
                   required:
                   - name
                   - instance

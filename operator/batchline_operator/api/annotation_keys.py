@@ -1,4 +1,4 @@
-"""The annotations by which users request a stop, a restart or an abandon."""
+"""The annotations by which users request a stop, a restart, an abandon or a backfill."""
 
 from __future__ import annotations
 
@@ -17,6 +17,8 @@ ABANDON = f"{GROUP}/abandon"
 INSTANCE = f"{GROUP}/instance"
 """The run's instance. It is no request: the operator sets it, and recognises a restored copy by it."""
 KNOWN_ANNOTATIONS = (STOP, RESTART, RESTART_WITH, ABANDON, INSTANCE)
+"""The annotations of a job or chain."""
+BACKFILL = f"{GROUP}/backfill"
 
 
 class RestartWith(Model):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import Annotated, Self
 
@@ -12,7 +13,7 @@ from pydantic import Field, model_validator
 from batchline.flow import expansion
 from batchline.flow.checks import Place, node_lists_with_places, suggestion
 from batchline.flow.expansion import JOB_FACTS
-from batchline.flow.plan import Plan
+from batchline.flow.plan import Node, Plan
 from batchline.protocol import outputs
 from batchline_operator.api import references
 from batchline_operator.api.base import (
@@ -21,27 +22,60 @@ from batchline_operator.api.base import (
     Name,
     ObjectName,
     Priority,
+    Rule,
+    Seconds,
     UniqueNames,
     field_error,
     one_of,
     raise_problem,
 )
 from batchline_operator.api.flow import NEXT_IS_KNOWN, FlowSpec, NamedNode, Parameters, RoutedNode, planned
-from batchline_operator.api.job import JobTemplate
+from batchline_operator.api.job import JobSettings, JobTemplate
+from batchline_operator.api.waits import DEFAULT_DATE, NEEDS_DATE, Wait
 
 MAX_JOBS = 100
+PARAMETERS_NEED_JOB_FROM = Rule(
+    "goes only with `jobFrom`; a `job` has its own",
+    "!has(self.parameters) || has(self.jobFrom)",
+    lambda entry: "parameters" not in entry.model_fields_set or entry.job_from,
+    "parameters",
+)
 
 
-class FinalEntry(NamedNode):
-    job: JobTemplate
-    """A BatchJob's spec."""
-
-
-class Entry(RoutedNode):
-    rules = (one_of("job", "split"),)
+class JobEntry(NamedNode):
+    rules = (one_of("job", "job_from"), PARAMETERS_NEED_JOB_FROM)
 
     job: JobTemplate | None = None
     """A BatchJob's spec."""
+    job_from: ObjectName | None = None
+    """The name of a BatchSchedule, to run the job that it stores when the chain's execution begins."""
+    parameters: Parameters = {}
+    """With jobFrom: parameters that override the stored job's. References expand in them."""
+
+    @property
+    def template(self) -> JobTemplate | None:
+        """The entry's job. For `jobFrom` it is a stand-in, which lets the rest of the chain be checked."""
+        if self.job_from is None:
+            return self.job
+        return JobTemplate.model_construct(run="stored", parameters=self.parameters)
+
+    @property
+    def planned(self) -> Node:
+        nodes = self.job.plan.nodes.values() if self.job else ()
+        return replace(
+            super().planned, can_time_out=bool(self.job_from) or any(n.can_time_out for n in nodes)
+        )
+
+
+class Entry(JobEntry, RoutedNode):
+    rules = (one_of("job", "job_from", "split", "wait"), PARAMETERS_NEED_JOB_FROM)
+
+    wait: Wait | None = None
+    """Waits for a time or for another schedule, instead of running a job."""
+
+    @property
+    def planned(self) -> Node:
+        return replace(super().planned, can_time_out=True, only_waits=True) if self.wait else super().planned
 
 
 Entries = Annotated[list[Entry], Field(min_length=1, max_length=MAX_JOBS), UniqueNames(), NEXT_IS_KNOWN]
@@ -65,33 +99,55 @@ class ChainTemplate(FlowSpec):
     """Its jobs' priority in a queue, unless they have their own. Default: 0."""
     parameters: Parameters = {}
     """Named strings that every job gets. They override a job's own."""
+    defaults: JobSettings | None = None
+    """Settings for all of its jobs, unless they have their own. Variables and source files add up."""
+    parallelism: int | None = Field(None, ge=1, le=MAX_JOBS)
+    """How many of its jobs may be active at once. Default: any number."""
+    deadline_seconds: Seconds | None = None
+    """How long an execution may take, waiting included. Default: no limit."""
     jobs: Entries
     """The jobs, in order."""
     flows: Annotated[list[JobFlow], Field(max_length=MAX_JOBS), UniqueNames()] = []
     """Lists of jobs, for splits to run at once."""
-    finally_: Annotated[list[FinalEntry], Field(max_length=MAX_JOBS), UniqueNames()] = Field(
+    finally_: Annotated[list[JobEntry], Field(max_length=MAX_JOBS), UniqueNames()] = Field(
         [], alias="finally"
     )
     """Jobs that run at the end of every execution, unless it was stopped by force."""
 
     @cached_property
+    def entries(self) -> dict[str, JobEntry]:
+        """Every entry by name, as it is written."""
+        in_flows = (entry for flow in self.flows for entry in flow.jobs)
+        return {entry.name: entry for entry in (*self.jobs, *in_flows, *self.finally_)}
+
+    @cached_property
     def templates(self) -> dict[str, JobTemplate]:
-        """Each entry's job, by the entry's name. Splits have none."""
-        entries: list[Entry | FinalEntry] = [
-            *self.jobs,
-            *(e for flow in self.flows for e in flow.jobs),
-            *self.finally_,
-        ]
-        return {entry.name: entry.job for entry in entries if entry.job}
+        """Each entry's job with the chain's defaults, by the entry's name. Splits and waits have none."""
+        jobs = {name: job for name, entry in self.entries.items() if (job := entry.template)}
+        return {
+            name: job.with_defaults(self.defaults) if self.defaults else job for name, job in jobs.items()
+        }
+
+    @cached_property
+    def waits(self) -> dict[str, Wait]:
+        return {name: e.wait for name, e in self.entries.items() if isinstance(e, Entry) and e.wait}
+
+    @cached_property
+    def stored_jobs(self) -> dict[str, str]:
+        """The BatchSchedule that each entry with `jobFrom` names, by the entry's name."""
+        return {name: entry.job_from for name, entry in self.entries.items() if entry.job_from}
 
     @cached_property
     def output_references(self) -> dict[str, set[str]]:
-        """For each job, its references to other jobs' outputs."""
-        return {name: self.required_outputs(name, ()) for name in self.templates}
+        """For each job and wait, its references to other jobs' outputs."""
+        return {name: self.required_outputs(name, ()) for name in (*self.templates, *self.waits)}
 
     def required_outputs(self, name: str, overridden: Collection[str]) -> set[str]:
-        """One job's references to other jobs' outputs, less those in parameters that are overridden."""
-        used = [*_references_to_jobs(self.templates[name]), *self._in_parameters(name, overridden)]
+        """One entry's references to other jobs' outputs, less those in parameters that are overridden."""
+        if name in self.waits:
+            used = list(self.waits[name].references())
+        else:
+            used = [*_references_to_jobs(self.templates[name]), *self._in_parameters(name, overridden)]
         return {reference for _, reference in used if reference.startswith("jobs.")}
 
     def parameters_for(
@@ -126,9 +182,23 @@ class ChainTemplate(FlowSpec):
         later = {name: self.plan.nodes_after(name) for name in self.plan.nodes}
         for place, nodes in node_lists_with_places(self.plan):
             for index, node in enumerate(nodes):
-                if not node.split:
-                    self._check_job(node.name, later, (*place, index, "job"))
+                if node.name in self.waits:
+                    self._check_wait(node.name, later, (*place, index))
+                elif node.name in self.templates:
+                    field = () if node.name in self.stored_jobs else ("job",)
+                    self._check_job(node.name, later, (*place, index, *field))
         return self
+
+    def _check_wait(self, name: str, later: dict[str, set[str]], place: Place) -> None:
+        known = [f"params.{key}" for key in self.parameters]
+        for field, reference in self.waits[name].references():
+            if reference.startswith("jobs."):
+                if cause := self._why_unknown(reference, name, later):
+                    raise field_error(f"$({reference}) {cause}", *place, *field)
+            elif reference not in known and field == DEFAULT_DATE:
+                raise field_error(NEEDS_DATE, *place, "wait", "date")
+            elif reference not in known:
+                raise field_error(f"$({reference}) is unknown{suggestion(reference, known)}", *place, *field)
 
     def _check_job(self, name: str, later: dict[str, set[str]], place: Place) -> None:
         job = self.templates[name]
@@ -172,6 +242,8 @@ class ChainTemplate(FlowSpec):
             case [_, source, step, output] if re.fullmatch(outputs.NAME, output):
                 if cause := references.why_no_outputs(source, user, self.plan, later):
                     return cause
+                if source in self.stored_jobs:  # Its steps are checked when the execution begins.
+                    return None
                 return references.why_no_outputs(step, "", self.templates[source].plan, {step: {""}})
         return "must have the form $(jobs.JOB.STEP.OUTPUT)"
 

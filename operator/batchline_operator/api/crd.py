@@ -39,6 +39,7 @@ COLUMNS = {
         _column("Suspend", ".spec.suspend", "boolean"),
         _column("Last", ".status.lastTime", "date"),
         _column("Result", ".status.lastRun.phase"),
+        _column("Failed", ".status.failed", "integer"),
         _column("Next", ".status.nextTime"),
         _column("Reason", ".status.reason"),
         AGE,

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from functools import cache
-from itertools import takewhile
+from itertools import islice
 from zoneinfo import ZoneInfo, available_timezones
 
 from cronsim import CronSim, CronSimError
@@ -71,24 +71,28 @@ class Cron:
 
         They are in UTC, since two local times that differ only by a clock change compare as equal.
         """
-        fields = zip(FIELDS, MACROS.get(self.expression.strip(), self.expression).split(), strict=True)
+        fields = zip(FIELDS, self.fields, strict=True)
         expression = " ".join(",".join(map(field.unwrapped, text.split(","))) for field, text in fields)
         for local in CronSim(expression, moment.astimezone(ZoneInfo(self.zone))):
             if (time := local.astimezone(UTC)) > moment:
                 yield (moment := time)
 
-    def latest(self, count: int, since: datetime, now: datetime) -> list[datetime]:
-        """The last `count` times after `since` and up to `now`, oldest first.
+    @property
+    def fields(self) -> list[str]:
+        """The minute, hour, day of month, month and day of week."""
+        return MACROS.get(self.expression.strip(), self.expression).split()
 
-        It searches back from `now`, so a gap of years takes no longer than one of hours.
-        """
-        span = timedelta(minutes=count)
-        while True:
-            start = max(since, now - span)
-            times = list(takewhile(now.__ge__, self.after(start)))
-            if len(times) >= count or start == since:
-                return times[-count:]
-            span *= 2
+    @property
+    def is_at_most_daily(self) -> bool:
+        first, second = islice(
+            replace(self.on_every_day, zone="UTC").after(datetime(2000, 1, 1, tzinfo=UTC)), 2
+        )
+        return second - first == timedelta(days=1)
+
+    @property
+    def on_every_day(self) -> Cron:
+        """The same times of day, on every day."""
+        return Cron(" ".join([*self.fields[:2], "* * *"]), self.zone)
 
 
 def problem_with_expression(expression: str) -> str | None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from abc import abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Annotated, Any, Literal
 
@@ -20,12 +21,15 @@ from batchline_operator.api.base import (
     Name,
     Rule,
     Text,
+    excludes,
     field_error,
     json_size,
     keys_match,
     one_of,
     raise_problem,
 )
+from batchline_operator.api.notices import NoticeSettings
+from batchline_operator.api.times import TimeZone
 
 SPEC_BYTES = 900_000  # An execution's spec is kept in a ConfigMap, which holds 1 MiB.
 PATTERN_LENGTH = 200
@@ -81,7 +85,7 @@ EndCodes = Annotated[
 class Transition(Model):
     rules = (
         one_of("when", "when_end_code"),
-        one_of("next", "finish"),
+        excludes("next", "finish", why="set exactly one of next and finish"),
         Rule(
             "goes only with `finish: Stopped`",
             "!has(self.restartAt) || (has(self.finish) && self.finish == 'Stopped')",
@@ -101,9 +105,9 @@ class Transition(Model):
     when_end_code: EndCodes = None
     """Matches the end code: 4, 1-7, >=8, or several with commas."""
     next: Name | None = None
-    """Where to go: a name in the same list, or end."""
+    """Where to go: a name in the same list, or end. In a list that uses after, only end or nothing."""
     finish: Literal["Completed", "Failed", "Stopped"] | None = None
-    """Ends the whole run in this phase."""
+    """Ends the whole run in this phase. In a list that uses after, other branches go on first."""
     exit_status: str | None = Field(None, min_length=1, max_length=PATTERN_LENGTH)
     """The run's exit status, with finish."""
     restart_at: Name | None = None
@@ -127,6 +131,8 @@ class NamedNode(Model):
 
 
 class RoutedNode(NamedNode):
+    after: list[Name] | None = Field(None, max_length=250)
+    """The names in the same list that must complete first. [] starts at once. Default: the one above."""
     split: FlowNames | None = None
     """The flows to run at once. The split ends when all of them have."""
     next: Name | None = None
@@ -136,11 +142,15 @@ class RoutedNode(NamedNode):
 
     @property
     def planned(self) -> plan.Node:
-        return plan.Node(self.name, self.next, [each.planned for each in self.transitions], self.split or ())
+        transitions = [each.planned for each in self.transitions]
+        return plan.Node(self.name, self.next, transitions, self.split or (), after=self.after)
 
 
-class FlowSpec(Model):
-    """What the specs of jobs and chains have in common: a plan, and parameters."""
+class FlowSpec(NoticeSettings):
+    """What the specs of jobs and chains have in common: a plan, parameters, a time zone and notices."""
+
+    time_zone: TimeZone = "UTC"
+    """The IANA time zone of dueBy and wait.until. Default: that of its chain or schedule, or else UTC."""
 
     @cached_property
     def plan(self) -> Plan:
@@ -164,4 +174,11 @@ class FlowSpec(Model):
 
 
 def planned(nodes: Sequence[NamedNode]) -> list[plan.Node]:
-    return [node.planned for node in nodes]
+    """A list as the flow engine takes it. If any node has `after`, the others come after the one above."""
+    listed = [node.planned for node in nodes]
+    if all(node.after is None for node in listed):
+        return listed
+    above: list[list[str]] = [[], *([node.name] for node in listed)]
+    return [
+        replace(node, after=above[index]) if node.after is None else node for index, node in enumerate(listed)
+    ]

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from batchline.flow.plan import Plan
+from batchline.protocol import file_wait
 from batchline_operator.api import references
 from batchline_operator.api.base import (
     Lifetime,
@@ -25,6 +26,8 @@ from batchline_operator.api.base import (
     raise_problem,
 )
 from batchline_operator.api.flow import FlowSpec, Parameters, planned
+from batchline_operator.api.merge import merge
+from batchline_operator.api.pod_settings import PodTemplate
 from batchline_operator.api.step import MAX_STEPS, PlainStep, Program, Step, StepFlow, Steps, StepSettings
 
 MAIN_STEP = "main"
@@ -40,32 +43,21 @@ Source = Annotated[
 ]
 
 
+EpochSeconds = Annotated[int, Field(ge=0, le=2**35)]
+
+
 class SourceFrom(Model):
     config_map: ObjectName
     """The name of a ConfigMap in the job's namespace. Each of its keys becomes a file."""
 
 
-class JobTemplate(Program, FlowSpec):
-    """What to run, and how."""
+class JobSettings(StepSettings):
+    """The settings of a job that a chain's `defaults` can give it."""
 
-    rules = (one_of("run", "command", "steps"), excludes("steps", "args", why="each step has its own"))
-
-    application: ObjectName | None = None
-    """The joblog's top folder. Default: the name of the job, or of its chain."""
-    parameters: Parameters = {}
-    """Named strings, for $(params.NAME) in args and for batchline.context().parameters."""
     source: Source = {}
     """Files to put on the import path, by relative path."""
     source_from: SourceFrom | None = None
     """More files to put on the import path. A file in source wins over one of the same name."""
-    steps: Steps | None = None
-    """The steps, in order. Without them, run or command is the one step, named main."""
-    flows: Annotated[list[StepFlow], Field(max_length=MAX_STEPS), UniqueNames()] = []
-    """Lists of steps, for splits to run at once."""
-    finally_: Annotated[list[PlainStep], Field(max_length=MAX_STEPS), UniqueNames()] = Field(
-        [], alias="finally"
-    )
-    """Steps that run at the end of every execution, unless it was stopped by force."""
     restartable: bool = True
     """Whether a Stopped or Failed job may be restarted. Default: true."""
     deadline_seconds: Seconds | None = None
@@ -74,6 +66,28 @@ class JobTemplate(Program, FlowSpec):
     """When to keep a finished step's pod: Always (the default), OnFailure or Never. Joblogs always stay."""
     reuse_pods: bool = True
     """Whether one pod may run several steps or partitions in turn, each in a new process. Default: true."""
+
+
+class JobTemplate(JobSettings, Program, FlowSpec):
+    """What to run, and how."""
+
+    rules = (
+        one_of("run", "command", "steps"),
+        excludes("steps", "args", "poll", why="each step has its own"),
+    )
+
+    application: ObjectName | None = None
+    """The joblog's top folder. Default: the name of the job, or of its chain."""
+    parameters: Parameters = {}
+    """Named strings, for $(params.NAME) in args and for batchline.context().parameters."""
+    steps: Steps | None = None
+    """The steps, in order. Without them, run or command is the one step, named main."""
+    flows: Annotated[list[StepFlow], Field(max_length=MAX_STEPS), UniqueNames()] = []
+    """Lists of steps, for splits to run at once."""
+    finally_: Annotated[list[PlainStep], Field(max_length=MAX_STEPS), UniqueNames()] = Field(
+        [], alias="finally"
+    )
+    """Steps that run at the end of every execution, unless it was stopped by force."""
     queue: ObjectName | None = None
     """The BatchQueue in which each execution waits for its turn. Default: none."""
     priority: Priority = 0
@@ -86,13 +100,31 @@ class JobTemplate(Program, FlowSpec):
         return {step.name: step for step in (*self._main(), *flows, *self.finally_)}
 
     def step(self, name: str) -> Step:
-        """A step with the job's settings filled in, except podTemplate, which stays the step's own."""
+        """A step with the job's settings filled in, except podTemplate, which stays the step's own.
+
+        A wait for a file gets the program that looks for it, and the poll that repeats that.
+        """
         own = self.own_steps[name]
         inherited = self.model_fields_set & StepSettings.model_fields.keys() - {"pod_template"}
         values: dict[str, Any] = {field: getattr(self, field) for field in inherited}
         values |= {field: getattr(own, field) for field in own.model_fields_set}
         values |= {"env": self.env + own.env, "env_from": self.env_from + own.env_from}
+        if (wait := values.get("wait")) and wait.file:
+            values |= {"run": file_wait.PROGRAM, "poll": wait.as_poll, "success_codes": [0]}
+            values |= {"work_files": []} if wait.file.startswith("/") else {}
         return _BLANK_STEP.model_copy(update=values)
+
+    def with_defaults(self, defaults: JobSettings) -> Self:
+        """The job with a chain's defaults. Its own win, but variables, files and pod templates add up."""
+        given, own = defaults.model_fields_set, self.model_fields_set
+        values = {field: getattr(defaults, field) for field in given - own}
+        values |= {f: getattr(defaults, f) + getattr(self, f) for f in given & own & {"env", "env_from"}}
+        if "source" in given & own:
+            values["source"] = defaults.source | self.source
+        if defaults.pod_template and self.pod_template:
+            merged = merge(defaults.pod_template.to_json(), self.pod_template.to_json())
+            values["pod_template"] = PodTemplate.model_validate(merged)
+        return self.model_copy(update=values)
 
     @property
     def is_gate(self) -> bool:
@@ -113,9 +145,10 @@ class JobTemplate(Program, FlowSpec):
         raise_problem(references.in_short_form(problem) if self.steps is None else problem)
 
     def _main(self) -> list[Step]:
-        return self.steps or [
-            Step.model_construct(name=MAIN_STEP, run=self.run, command=self.command, args=self.args)
-        ]
+        program: dict[str, Any] = {
+            field: getattr(self, field) for field in ("run", "command", "args", "poll")
+        }
+        return self.steps or [Step.model_construct(name=MAIN_STEP, **program)]
 
     def _plan(self) -> Plan:
         flows = {flow.name: planned(flow.steps) for flow in self.flows}
@@ -147,6 +180,10 @@ class ChainInstructions(Model):
     """Steps that this restart skips."""
     from_: Name | None = Field(None, alias="from")
     """The step from which this restart runs again."""
+    started: EpochSeconds | None = None
+    """When the chain first started, in seconds since 1970. Times of day count from then."""
+    deadline: EpochSeconds | None = None
+    """The deadline of the chain's execution, in seconds since 1970."""
 
 
 class JobSpec(JobTemplate):

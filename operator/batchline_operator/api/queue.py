@@ -26,6 +26,8 @@ class Admission(StatusModel):
     """The job's instance."""
     execution: int
     """The execution that may run."""
+    turn: int = 0
+    """The job's queueTurn, so that a place that it has given up does not admit it again."""
 
 
 class QueueStatus(ResourceStatus):

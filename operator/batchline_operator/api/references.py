@@ -10,7 +10,8 @@ from batchline.flow.expansion import JOB_FACTS, REFERENCE, references
 from batchline.flow.plan import Plan
 from batchline.protocol import outputs, variables
 from batchline_operator.api.base import json_size
-from batchline_operator.api.step import PlainStep
+from batchline_operator.api.step import PlainStep, Step
+from batchline_operator.api.waits import DEFAULT_DATE, NEEDS_DATE
 
 INPUT_BYTES = 100_000  # Linux allows an argument or a variable 128 KiB.
 
@@ -22,7 +23,9 @@ def placed_steps(plan: Plan, steps: Mapping[str, PlainStep]) -> Iterator[tuple[P
 
 
 def used_by(step: PlainStep) -> Iterator[tuple[Place, str]]:
-    """The references in a step's args and partition count, each with its place in the step."""
+    """The references in a step's args, partition count and wait, each with its place in the step."""
+    if isinstance(step, Step) and step.wait:
+        yield from step.wait.references()
     for index, argument in enumerate(step.args):
         yield from ((("args", index), name) for name in references(argument))
     if step.partitions and (count := str(step.partitions.count)).startswith("$("):
@@ -51,6 +54,8 @@ def first_problem(
     later = {name: plan.nodes_after(name) for name in plan.nodes}
     for place, step in placed_steps(plan, steps):
         for field, name in used_by(step):
+            if name not in values and field == DEFAULT_DATE:
+                return Problem(NEEDS_DATE, (*place, "wait", "date"))
             if name not in values and (cause := _why_unknown(name, field, step, plan, later, values)):
                 return Problem(f"$({name}) {cause}", place + field)
         size = base + json_size([step.command, [REFERENCE.sub("", argument) for argument in step.args]])
@@ -95,6 +100,8 @@ def why_no_outputs(source: str, user: str, plan: Plan, later: Mapping[str, set[s
         return f"names no {plan.noun}{suggestion(source, plan.nodes)}"
     if plan.nodes[source].split or plan.nodes[source].partitioned:
         return f"names {source}, but splits and partitioned steps have no outputs"
+    if plan.nodes[source].only_waits:
+        return f"names {source}, but only a wait for a file has an output"
     if user in later[source] or (user in plan.finally_names and source not in plan.finally_names):
         return None
     return f"names {source}, which does not end before {user} starts"

@@ -2,23 +2,29 @@
 
 from __future__ import annotations
 
-from datetime import datetime
+from datetime import date, datetime
 from functools import cached_property
 from typing import Any, Literal, Self
 from zoneinfo import ZoneInfo
 
 from pydantic import Field, model_validator
+from pydantic.alias_generators import to_camel
 
 from batchline.flow.results import Reason
 from batchline_operator.api import cron
-from batchline_operator.api.base import Model, Rule, field_error, one_of
+from batchline_operator.api.base import Model, Rule, excludes, field_error, one_of, raise_problem
+from batchline_operator.api.calendar import Calendar, DateList, WorkingDays
 from batchline_operator.api.chain import ChainTemplate
 from batchline_operator.api.cron import Cron
+from batchline_operator.api.date_record import DateRecord
 from batchline_operator.api.job import JobTemplate
+from batchline_operator.api.notices import NoticeSettings
 from batchline_operator.api.status import PhaseStatus, ResourceStatus, StatusModel
+from batchline_operator.api.times import DATE, TIME, TimeZone
+from batchline_operator.api.timetable import OnClosedDay, Timetable
 
 MAX_PENDING = 100
-TIME, DATE = "scheduledTime", "scheduledDate"
+MAX_DATE_OFFSET = 366
 
 
 class _Scheduled(Model):
@@ -50,27 +56,52 @@ class HistoryLimits(Model):
     """How many Failed or Stopped runs to keep. Deleting one deletes its checkpoints. Default: 100."""
 
 
-class ScheduleSpec(Model):
+def _needs(field: str, other: str) -> Rule:
+    name = to_camel(field)
+    return Rule(
+        f"goes only with `{other}`",
+        f"!has(self.{name}) || has(self.{other})",
+        lambda spec: field not in spec.model_fields_set or getattr(spec, other) is not None,
+        name,
+    )
+
+
+class ScheduleSpec(NoticeSettings):
     """What to run, and when."""
 
     rules = (
         one_of("job", "chain"),
+        _needs("time_zone", "schedule"),
+        _needs("on_closed_day", "calendar"),
+        _needs("workday", "calendar"),
+        _needs("workday", "schedule"),
+        excludes("workday", "on_closed_day", why="a working day is never closed"),
         Rule(
-            "goes only with `schedule`",
-            "!has(self.timeZone) || has(self.schedule)",
-            lambda spec: "time_zone" not in spec.model_fields_set or spec.schedule is not None,
-            "timeZone",
+            "counts from 1, or back from -1",
+            "!has(self.workday) || self.workday != 0",
+            lambda spec: spec.workday != 0,
+            "workday",
         ),
     )
 
     schedule: str | None = Field(None, max_length=500)
     """A cron expression of five fields. Without it, only `batchline submit --from` starts a run."""
-    time_zone: str = Field("UTC", max_length=64)
+    time_zone: TimeZone = "UTC"
     """The IANA time zone of the schedule, such as Europe/Berlin. Default: UTC."""
+    calendar: Calendar | None = None
+    """The working days. Default: every day."""
+    on_closed_day: OnClosedDay = "Skip"
+    """For a time on a closed day: Skip it (the default), or run on the working day Before or After."""
+    workday: int | None = Field(None, ge=-31, le=31)
+    """Fires on this working day of the month: 3 is the third, and -1 the last."""
+    date_offset: int = Field(0, ge=-MAX_DATE_OFFSET, le=MAX_DATE_OFFSET)
+    """Shifts scheduledDate by so many days, which are working days if there is a calendar. Default: 0."""
     suspend: bool = False
-    """Starts no run. Times that pass meanwhile are not caught up. Default: false."""
-    overlap: Literal["Skip", "Wait", "Allow"] = "Skip"
-    """What to do with a time that comes while a run is active: Skip (the default), Wait or Allow."""
+    """Starts no run. Times that pass meanwhile never run, unless overlap is InOrder. Default: false."""
+    overlap: Literal["Skip", "Wait", "Allow", "InOrder"] = "Skip"
+    """What to do with a time that comes while a run is active: Skip (the default), Wait or Allow. With
+    InOrder, a date also waits until the one before has completed, and no date is dropped.
+    """
     catch_up: int = Field(1, ge=0, le=MAX_PENDING)
     """How many of the latest times that the operator missed still run. Default: 1."""
     history_limits: HistoryLimits = HistoryLimits()
@@ -84,19 +115,43 @@ class ScheduleSpec(Model):
     def cron(self) -> Cron | None:
         return None if self.schedule is None else Cron(self.schedule, self.time_zone)
 
-    def run_spec(self, name: str, time: datetime) -> dict[str, Any]:
-        """The spec of the run that the schedule `name` starts for `time`."""
+    @cached_property
+    def has_one_run_a_day(self) -> bool:
+        """Whether a date stands for one run: the schedule fires at most once a day, or only on demand."""
+        return self.cron is None or self.cron.is_at_most_daily
+
+    @property
+    def date_list_name(self) -> str | None:
+        """The name of the ConfigMap that `timetable` needs, if any."""
+        return self.calendar.config_map if self.calendar else None
+
+    def timetable(self, listed: DateList | None = None) -> Timetable:
+        """The schedule's times and dates. `listed` has the dates in its calendar's ConfigMap."""
+        days = WorkingDays(self.calendar, listed) if self.calendar else None
+        return Timetable(self.cron, self.time_zone, days, self.on_closed_day, self.workday, self.date_offset)
+
+    def run_spec(self, name: str, time: datetime, day: date) -> dict[str, Any]:
+        """The spec of the run that the schedule `name` starts at `time`, for the date `day`."""
         template, local = self.job or self.chain, time.astimezone(ZoneInfo(self.time_zone))
         assert template
-        times = {TIME: local.isoformat(timespec="seconds"), DATE: local.date().isoformat()}
-        return {"application": name, **template.to_json(), "parameters": template.parameters | times}
+        times = {TIME: local.isoformat(timespec="seconds"), DATE: day.isoformat()}
+        inherited = self.model_dump(include={"time_zone"}, by_alias=True, exclude_unset=True)
+        return {
+            "application": name,
+            **inherited,
+            **template.to_json(),
+            "parameters": template.parameters | times,
+        }
 
     @model_validator(mode="after")
     def _names_real_times(self) -> Self:
-        if problem := cron.problem_with_zone(self.time_zone):
-            raise field_error(problem, "timeZone")
         if self.schedule is not None and (problem := cron.problem_with_expression(self.schedule)):
             raise field_error(problem, "schedule")
+        if self.overlap == "InOrder" and not self.has_one_run_a_day:
+            raise field_error(
+                "InOrder goes by dates, so the schedule must fire at most once a day", "overlap"
+            )
+        raise_problem(self.timetable().problem())
         return self
 
 
@@ -109,6 +164,10 @@ class ActiveRun(StatusModel):
     """The run's name."""
     uid: str | None = None
     """Operator bookkeeping: the run's UID. The run starts only once this is recorded."""
+    scheduled_date: date | None = None
+    """The date that the run is for."""
+    backfill: str | None = None
+    """The ID of the backfill that started the run, if one did."""
 
 
 class LastRun(PhaseStatus):
@@ -118,17 +177,46 @@ class LastRun(PhaseStatus):
     """The run's name."""
 
 
+class BackfillStatus(StatusModel):
+    id: str
+    """Identifies the request, and is in the label batchline.dev/backfill of its runs."""
+    phase: Literal["Running", "Paused", "Completed", "Cancelled", "Refused"]
+    """Running, Paused, Completed, Cancelled or Refused."""
+    message: str = ""
+    """What the backfill waits for, how it ended, or why it was refused."""
+    first: date | None = None
+    """The first date that was asked for."""
+    last: date | None = None
+    """The last date that was asked for."""
+    again: bool = False
+    """Whether dates that have run are run again."""
+    current: date | None = None
+    """The date that the backfill has come to."""
+    awaits_current: bool = False
+    """Operator bookkeeping: the current date has a run, and is passed once that completes or is abandoned."""
+    started: int = 0
+    """How many runs the backfill has started."""
+
+    @property
+    def is_active(self) -> bool:
+        return self.phase in ("Running", "Paused")
+
+
 class ScheduleStatus(ResourceStatus):
     """The schedule's times and runs. The operator writes this."""
 
     reason: Reason | None = None
-    """InvalidSpec, or Waiting if a run cannot be created."""
+    """InvalidSpec; Waiting if a run cannot be created or the calendar cannot be used; or Awaiting if a date
+    waits for the one before.
+    """
     message: str = ""
     """The cause in a sentence."""
     last_time: datetime | None = None
     """The scheduled time for which the last run was started."""
     next_time: datetime | None = None
     """The next scheduled time."""
+    next_times: list[datetime] = []
+    """The next five scheduled times."""
     last_run: LastRun | None = None
     """The run that ended last, with its result."""
     last_success_time: datetime | None = None
@@ -141,6 +229,22 @@ class ScheduleStatus(ResourceStatus):
     """How many times were skipped because a run was active, or dropped while they waited. Missed times are
     not counted.
     """
+    failed: int = 0
+    """How many dates are Failed. A date stays so until it completes or is abandoned."""
+    failed_dates: list[date] = []
+    """The last 20 of those dates."""
+    dates: DateRecord | None = None
+    """The result of each date, if the schedule fires at most once a day."""
+    has_saved_dates: bool = False
+    """Operator bookkeeping: dates includes what the claim has from earlier schedules of this name."""
+    superseded: list[str] = []
+    """Operator bookkeeping: the executions that no longer decide their date, since a later run does."""
+    backfill: BackfillStatus | None = None
+    """The current backfill, or the last."""
+    refused_backfill: BackfillStatus | None = None
+    """The last backfill request, if it was refused."""
+    backfill_requests: list[str] = []
+    """Operator bookkeeping: the IDs of the last backfill requests, so that each acts only once."""
     considered_until: datetime | None = None
     """Operator bookkeeping: every time up to this one has been dealt with, and will not fire again."""
     timing: str | None = None

@@ -119,6 +119,8 @@ class WorkStatus(PhaseStatus):
     """How many attempts this execution has made."""
     resumes: int = 0
     """How many of those attempts resumed after an eviction. They do not count against retry.limit."""
+    polls: int = 0
+    """How many of those attempts a poll has answered with another. They do not count against retry.limit."""
     stalled_resumes: int = 0
     """Operator bookkeeping: how many attempts in a row were evicted before committing anything new. Too many
     fail the step.
@@ -132,7 +134,7 @@ class WorkStatus(PhaseStatus):
     limit, such as quota or a node.
     """
     retry_time: datetime | None = None
-    """When the next retry is due. Until then, the other fields describe the last failure."""
+    """When the next retry or poll is due. Until a retry, the other fields describe the last failure."""
     server_was_away: bool = False
     """Operator bookkeeping: the store server became unreachable while the attempt had a runner, and has not
     answered since.
@@ -210,7 +212,18 @@ class FlowNodeStatus(PhaseStatus):
     """
 
 
+class SeenFile(StatusModel):
+    """A file that a wait has found, and that has yet to stay unchanged for stableSeconds."""
+
+    version: str
+    """A hash of the file's path, size and times."""
+    since: datetime
+    """When this version was first seen."""
+
+
 class StepStatus(WorkStatus, FlowNodeStatus):
+    seen_file: SeenFile | None = None
+    """Operator bookkeeping: the file that a wait has found, until it has stopped changing."""
     partitions: PartitionsStatus | None = None
     """The progress of the step's partitions, if it has any."""
     earlier_starts: int = 0
@@ -365,6 +378,10 @@ class RunStatus(ResourceStatus, PhaseStatus):
     """Operator bookkeeping: the steps or jobs that a failed or stopped execution did not reach, so that a
     restart can tell them from renamed ones.
     """
+    passed_over: list[str] = []
+    """In a list that uses after: the steps or jobs that a next: end or a finish has passed over."""
+    held_up: list[str] = []
+    """In a list that uses after: the steps or jobs that a failure or a stop before them holds up."""
     kept_for: str | None = None
     """The GitOps tool that manages this run, if it has a ttlSecondsAfterFinished. That is then not applied,
     since the tool would create the run again.
@@ -378,6 +395,11 @@ class RunStatus(ResourceStatus, PhaseStatus):
     def reached(self) -> dict[str, FlowNodeStatus]:
         """The steps or entries that the flow has reached, by name, in a new dict."""
         return {each.name: each for each in getattr(self, self.nodes_field)}
+
+    @property
+    def first_start_time(self) -> datetime | None:
+        """When the earliest execution that the status remembers began."""
+        return next(filter(None, [*(past.start_time for past in self.history), self.start_time]), None)
 
     def with_reached(self, reached: Iterable[FlowNodeStatus]) -> Self:
         return self.with_changes(**{self.nodes_field: list(reached)})
@@ -424,8 +446,15 @@ class JobStatus(RunStatus):
     """
     queue: QueuePlace | None = None
     """The execution's place in its BatchQueue."""
+    queue_turn: int = 0
+    """Operator bookkeeping: how often the job has given up its place in a queue, because it only waited."""
     steps: list[StepStatus] = []
     """The steps that the flow has reached, in that order."""
+
+    @property
+    def is_queued_to_begin(self) -> bool:
+        """Whether the execution waits in a queue and has begun nothing, so that it still takes edits."""
+        return self.reason is Reason.QUEUED and self.phase is Phase.PENDING
 
 
 class ChainStatus(RunStatus):

@@ -24,6 +24,7 @@ from batchline_operator.api.base import (
 from batchline_operator.api.file_patterns import check_pattern
 from batchline_operator.api.flow import INT_OR_STRING, NEXT_IS_KNOWN, NamedNode, RoutedNode
 from batchline_operator.api.pod_settings import EnvFromSource, EnvVar, LiteralText, PodTemplate, Resources
+from batchline_operator.api.waits import Poll, StepWait
 
 MAX_STEPS = 250
 MAX_PARTITIONS = 10_000
@@ -112,33 +113,48 @@ class Program(StepSettings):
     """A program and its first arguments, to run instead of a function. No shell is involved."""
     args: list[Text] = Field([], max_length=1000)
     """The arguments, as strings. References such as $(params.NAME) expand; all else arrives as typed."""
+    poll: Poll | None = None
+    """Runs the program again and again, for as long as it ends with a certain exit status."""
+
+
+POLL_EXCLUDES_PARTITIONS = excludes("poll", "partitions", why="poll in a step of its own")
 
 
 class PlainStep(Program, NamedNode):
-    rules = (one_of("run", "command"),)
+    rules = (one_of("run", "command"), POLL_EXCLUDES_PARTITIONS)
 
     partitions: Partitions | None = None
     """Runs the step as many copies, each with its own checkpoint, retries and joblog."""
 
     @property
     def planned(self) -> plan.Node:
-        return replace(super().planned, partitioned=self.partitions is not None)
+        return replace(super().planned, partitioned=self.partitions is not None, can_time_out=bool(self.poll))
 
 
 class Step(PlainStep, RoutedNode):
     rules = (  # type: ignore[assignment]
-        one_of("run", "command", "split"),
+        one_of("run", "command", "split", "wait"),
+        POLL_EXCLUDES_PARTITIONS,
+        excludes("wait", "args", "partitions", "poll", why="a wait runs no program of yours"),
+        excludes("wait", "timeout_seconds", why="set wait.timeoutSeconds"),
         excludes(
             "split",
-            *("args", "partitions", "retry", "timeout_seconds", "rerun_if_completed", "start_limit"),
+            *("args", "partitions", "poll", "retry", "timeout_seconds", "rerun_if_completed", "start_limit"),
             why="set that on the steps of its flows",
         ),
     )
 
+    wait: StepWait | None = None
+    """Waits for a file, a time or another schedule, instead of running a program."""
     rerun_if_completed: bool = False
     """Runs the step from its start in every execution. Default: false."""
     start_limit: int | None = Field(None, ge=1, le=2**31 - 1)
     """How many executions may start the step. Default: any number."""
+
+    @property
+    def planned(self) -> plan.Node:
+        node = super().planned
+        return replace(node, can_time_out=True, only_waits=self.wait.file is None) if self.wait else node
 
 
 Steps = Annotated[list[Step], Field(min_length=1, max_length=MAX_STEPS), UniqueNames(), NEXT_IS_KNOWN]

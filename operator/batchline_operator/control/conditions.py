@@ -46,14 +46,18 @@ def with_conditions(run: Run, status: S, now: datetime) -> S:
     )
 
 
-def with_readiness(resource: AnyResource, status: T, now: datetime) -> T:
-    """The status of a schedule or queue with its conditions set. It is Ready whenever its spec is valid."""
-    spec = resource.spec.parsed
-    valid = not isinstance(spec, InvalidError)
-    reason, message = ("Accepted", "") if valid else (Reason.INVALID_SPEC.value, shorten(str(spec)))
-    return _set_conditions(
-        resource, status, {"Ready": valid, "Stalled": not valid}, reason, message, now.replace(microsecond=0)
-    )
+def with_readiness(resource: AnyResource, status: T, now: datetime, calendar_trouble: str | None = None) -> T:
+    """The status of a schedule or queue with its conditions set.
+
+    It is Ready if its spec is valid, and its calendar, if it has one, can be used.
+    """
+    spec, reason, message = resource.spec.parsed, "Accepted", ""
+    if isinstance(spec, InvalidError):
+        reason, message = Reason.INVALID_SPEC.value, shorten(str(spec))
+    elif calendar_trouble:
+        reason, message = "CalendarUnusable", shorten(calendar_trouble)
+    holding = {"Ready": not message, "Stalled": bool(message)}
+    return _set_conditions(resource, status, holding, reason, message, now.replace(microsecond=0))
 
 
 def _set_conditions(

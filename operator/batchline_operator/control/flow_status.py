@@ -21,6 +21,8 @@ F = TypeVar("F", bound=FlowSpec)
 S = TypeVar("S", bound=RunStatus)
 P = TypeVar("P", bound=PhaseStatus)
 
+WAIT_REASONS = (Reason.WAITING, Reason.QUEUED, Reason.AWAITING)
+
 
 def with_spec(run: Resource[F, S], status: S, spec: Spec[F]) -> S:
     """The status with the execution tied to the spec that it runs, and with its instance and number set."""
@@ -42,12 +44,17 @@ def is_underway(node: FlowNodeStatus) -> bool:
 
 
 def apply_routing(
-    status: S, plan: Plan, now: datetime, overdue: Result | None = None, unroutable: Collection[str] = ()
+    status: S,
+    plan: Plan,
+    now: datetime,
+    overdue: Result | None = None,
+    unroutable: Collection[str] = (),
+    parallelism: int | None = None,
 ) -> tuple[S, engine.FlowPosition]:
     """Run the flow engine on the status.
 
     Returns the status, with its splits and the effects of transitions recorded, and the flow's position.
-    `overdue` and `unroutable` are as in `engine.State`.
+    `overdue`, `unroutable` and `parallelism` are as in `engine.State`.
     """
     reached = status.reached
     leaves = [
@@ -60,6 +67,7 @@ def apply_routing(
         fired_stops=status.fired_stops,
         stop=engine.StopRequest(status.stop.force, status.stop.late) if status.stop else None,
         overdue=overdue,
+        parallelism=parallelism,
     )
     position = engine.evaluate(plan, state)
     for name in [*reversed(position.open_splits), *position.judged]:
@@ -80,6 +88,10 @@ def apply_routing(
             reached[name] = reached[name].with_changes(
                 phase=result.phase, reason=result.reason, handled=handled
             )
+    # What has a result from an earlier execution is not waiting to run.
+    held_up = [name for name in position.held_up if name not in state.results]
+    passed_over = [name for name in position.passed_over if name not in state.results]
+    status = status.with_changes(passed_over=passed_over, held_up=held_up)
     return status.with_reached(reached.values()), position
 
 
@@ -122,7 +134,9 @@ def with_active_phase(status: S, plan: Plan) -> S:
     ]
     begun = any(node.start_time for node in own)
     phase = Phase.STOPPING if status.stop else Phase.RUNNING if begun else Phase.PENDING
-    waiting = next((node for node in own if is_underway(node) and node.reason), None)
+    # A wait that was asked for must not hide one that may need attention.
+    waits = (node for node in own if is_underway(node) and node.reason)
+    waiting = min(waits, key=lambda node: node.reason is Reason.AWAITING, default=None)
     if waiting is None:
         return status.with_changes(phase=phase, reason=None, message="")
     message = shorten(engine.prefix_with_node(plan, waiting.name, describe_wait(waiting)))
@@ -130,11 +144,13 @@ def with_active_phase(status: S, plan: Plan) -> S:
 
 
 def wait_reason(status: PhaseStatus) -> Reason:
-    return status.reason if status.reason in (Reason.WAITING, Reason.QUEUED) else Reason.RETRYING
+    return status.reason if status.reason in WAIT_REASONS else Reason.RETRYING
 
 
 def describe_wait(status: PhaseStatus) -> str:
     if retry_time := getattr(status, "retry_time", None):
+        if status.reason is Reason.AWAITING:
+            return f"{status.message} It looks again at {retry_time:%Y-%m-%dT%H:%M:%SZ}."
         return f"It failed, and is retried at {retry_time:%Y-%m-%dT%H:%M:%SZ}. {status.message}"
     return status.message
 

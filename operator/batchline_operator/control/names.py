@@ -55,12 +55,15 @@ def chain_job(chain: Run, entry: str, *, taken: bool) -> str:
     )
 
 
-def scheduled_run(schedule: str, uid: str, time: datetime, *, taken: bool) -> str:
-    """The name of a schedule's run for a time. `taken` gives another, for when the first is in use."""
+def scheduled_run(schedule: str, uid: str, time: datetime, backfill: str | None, *, taken: bool) -> str:
+    """The name of a schedule's run for a time. `taken` gives another, for when the first is in use.
+
+    A backfill's run has a name of its own, since the time may have had a run before.
+    """
     stamp = f"{time.astimezone(UTC):%Y%m%d-%H%M}"
-    if len(plain := f"{schedule}-{stamp}") <= NAME_LENGTH and not taken:
+    if len(plain := f"{schedule}-{stamp}") <= NAME_LENGTH and not (taken or backfill):
         return plain
-    return _unique(f"{schedule[:38]}-{stamp}", uid, stamp, taken)
+    return _unique(f"{schedule[:38]}-{stamp}", uid, stamp, taken, *filter(None, [backfill]))
 
 
 def submitted_run(name: str, key: str) -> str:

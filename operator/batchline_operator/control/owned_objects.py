@@ -5,14 +5,17 @@ from __future__ import annotations
 from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from batchline_operator.api import API_VERSION
 from batchline_operator.api.flow import FlowSpec
 from batchline_operator.api.kinds import CHAIN, JOB, SpecT
-from batchline_operator.api.schedule import ScheduleSpec
+from batchline_operator.api.schedule import ActiveRun, ScheduleSpec
 from batchline_operator.control import names
 from batchline_operator.control.events import Event
 from batchline_operator.control.resource import (
+    BACKFILL_LABEL,
+    DATE_LABEL,
     ENTRY_LABEL,
     FIRE_TIME_LABEL,
     SCHEDULE_LABEL,
@@ -67,20 +70,22 @@ def chain_job(chain: Run, entry: str, name: str, spec: Mapping[str, Any]) -> Man
     return {"apiVersion": API_VERSION, "kind": JOB.name, "metadata": metadata, "spec": spec}
 
 
-def scheduled_run(
-    schedule: Schedule, spec: ScheduleSpec, name: str, time: datetime, *, fired: bool
-) -> Manifest:
-    """A schedule's run for `time`. `fired` is false for a run that is submitted by hand."""
+def scheduled_run(schedule: Schedule, spec: ScheduleSpec, run: ActiveRun, *, fired: bool) -> Manifest:
+    """A schedule's run for a time and a date. `fired` is false for a run that is submitted by hand."""
+    # The date is missing from a time that a release with no calendars recorded.
+    day = run.scheduled_date or run.time.astimezone(ZoneInfo(spec.time_zone)).date()
     labels = {
         SCHEDULE_LABEL: schedule.name,
-        **({FIRE_TIME_LABEL: str(int(time.timestamp()))} if fired else {}),
+        DATE_LABEL: day.isoformat(),
+        **({FIRE_TIME_LABEL: str(int(run.time.timestamp()))} if fired else {}),
+        **({BACKFILL_LABEL: run.backfill} if run.backfill else {}),
     }
     owner = {**_reference(schedule), "controller": True}
     return {
         "apiVersion": API_VERSION,
         "kind": (JOB if spec.job else CHAIN).name,
-        "metadata": {"name": name, "labels": {**names.MANAGED, **labels}, "ownerReferences": [owner]},
-        "spec": spec.run_spec(schedule.name, time),
+        "metadata": {"name": run.name, "labels": {**names.MANAGED, **labels}, "ownerReferences": [owner]},
+        "spec": spec.run_spec(schedule.name, run.time, day),
     }
 
 

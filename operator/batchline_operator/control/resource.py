@@ -6,7 +6,7 @@ import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from functools import cached_property, lru_cache
 from typing import Any, Generic, NamedTuple
 
@@ -20,12 +20,15 @@ from batchline_operator.api.kinds import CHAIN, SCHEDULE, Kind, SpecT, StatusT
 from batchline_operator.api.queue import QueueSpec, QueueStatus
 from batchline_operator.api.schedule import ScheduleSpec, ScheduleStatus
 from batchline_operator.api.status import ChainStatus, JobStatus, ResourceStatus, RunStatus
+from batchline_operator.api.times import DATE, parse_date
 from batchline_operator.api.validation import InvalidError, parse
 from batchline_operator.control.gitops import managing_tool
 
 ENTRY_LABEL = f"{GROUP}/entry"
 SCHEDULE_LABEL = f"{GROUP}/schedule"
 FIRE_TIME_LABEL = f"{GROUP}/fire-time"
+DATE_LABEL = f"{GROUP}/date"
+BACKFILL_LABEL = f"{GROUP}/backfill"
 SUBMITTED_LABEL = f"{GROUP}/submitted-as"
 
 INLINE_CHARACTERS = 4096
@@ -37,6 +40,9 @@ NON_WORK_FIELDS = {
     "reusePods",
     "queue",
     "priority",
+    "notify",
+    "dueBy",
+    "lateAfterSeconds",
 }
 
 
@@ -77,6 +83,11 @@ class Spec(Generic[SpecT]):
             canonical({key: value for key, value in self.data.items() if key not in NON_WORK_FIELDS})
         )
 
+    @cached_property
+    def scheduled_date(self) -> date | None:
+        """A run's parameter scheduledDate, if it has one that is a date."""
+        return parse_date(str(self.data.get("parameters", {}).get(DATE, "")))
+
     @property
     def parsed(self) -> SpecT | InvalidError:
         return _parse(self.model, self.text)  # type: ignore[return-value]
@@ -106,6 +117,8 @@ class ScheduleOrigin(NamedTuple):
     """The schedule's UID. None unless the schedule owns the run."""
     time: datetime | None
     """The scheduled time. None if the run was submitted by hand."""
+    backfill: str | None = None
+    """The ID of the backfill that started the run, if one did."""
 
 
 @dataclass(frozen=True)
@@ -174,13 +187,20 @@ class Resource(Generic[SpecT, StatusT]):
         stored = self.status.instance if isinstance(self.status, RunStatus) else None
         return stored or layout.instance_name(self.name, self.uid)
 
+    @property
+    def scheduled_date(self) -> date | None:
+        """The date that a run is for: its parameter scheduledDate, which a restart may have overridden."""
+        overrides = self.status.overrides if isinstance(self.status, RunStatus) else []
+        text = next((each.value for each in overrides if each.name == DATE), None)
+        return self.spec.scheduled_date if text is None else parse_date(text)
+
 
 def _origin(labels: Mapping[str, str], owner: Mapping[str, Any]) -> ScheduleOrigin | None:
     if SCHEDULE_LABEL not in labels:
         return None
     seconds = labels.get(FIRE_TIME_LABEL, "")
     time = datetime.fromtimestamp(int(seconds), UTC) if seconds.isdecimal() and len(seconds) < 12 else None
-    return ScheduleOrigin(labels[SCHEDULE_LABEL], owner.get("uid"), time)
+    return ScheduleOrigin(labels[SCHEDULE_LABEL], owner.get("uid"), time, labels.get(BACKFILL_LABEL))
 
 
 Job = Resource[JobSpec, JobStatus]

@@ -26,11 +26,14 @@ from batchline_operator.kube.job.reconciler import JobReconciler
 from batchline_operator.kube.queue.reconciler import QueueReconciler
 from batchline_operator.kube.restoring import Restorer
 from batchline_operator.kube.saved_runs import SAVES, InstanceAnnotator, SavedRunsClient, StatusSaver
+from batchline_operator.kube.schedule.lookups import ScheduleLookups
 from batchline_operator.kube.schedule.reconciler import ScheduleReconciler
+from batchline_operator.kube.schedule.saved_dates import DATES, DateSaver
 from batchline_operator.kube.status_writer import StaleError
 from batchline_operator.kube.store_server.cleanup import Cleanup
 from batchline_operator.kube.store_server.client import ServerClients
 from batchline_operator.kube.store_server.connections import StoreConnections
+from batchline_operator.kube.store_server.operator_requests import OperatorRequests
 from batchline_operator.kube.store_server.reconciler import ServerReconciler
 
 log = logging.getLogger(__name__)
@@ -51,9 +54,13 @@ class Controller:
             QueueReconciler(client, informers),
         )
         self.cleanup = cleanup = Cleanup(client, informers, servers, settings, server_reconciler.key)
-        self.connections = connections = StoreConnections(client, informers, servers, server_reconciler)
-        self._jobs = JobReconciler(client, informers, quota, queues, server_reconciler, connections, settings)
-        saved = SavedRunsClient(client, informers, servers, server_reconciler)
+        requests = OperatorRequests(client, informers, servers, server_reconciler.key)
+        self.connections = connections = StoreConnections(informers, servers, requests, server_reconciler)
+        schedules, self._date_saver = ScheduleLookups(informers), DateSaver(informers, requests)
+        self._jobs = JobReconciler(
+            client, informers, quota, queues, server_reconciler, connections, schedules, settings
+        )
+        saved = SavedRunsClient(requests)
         self._restorer, self._saver = (
             Restorer(client, informers, server_reconciler, saved),
             StatusSaver(informers, saved),
@@ -61,13 +68,14 @@ class Controller:
         self._annotator = InstanceAnnotator(client, informers)
         self._handlers: dict[str, Handler] = {
             JOB.name: self._jobs,
-            CHAIN.name: ChainReconciler(client, informers),
-            SCHEDULE.name: ScheduleReconciler(client, informers),
+            CHAIN.name: ChainReconciler(client, informers, schedules),
+            SCHEDULE.name: ScheduleReconciler(client, informers, schedules, self._date_saver),
             QUEUE.name: queues,
             SERVER: server_reconciler,
             CONNECTION: connections,
             CLEANUP: cleanup,
             SAVES: self._saver,
+            DATES: self._date_saver,
         }
         self._reported: dict[Key, str] = {}
         for informer in informers.runs:
@@ -104,6 +112,7 @@ class Controller:
         if key.kind == CONNECTION:  # The namespace's claim or server has changed.
             self._restorer.wake(key.namespace)
             self._saver.wake(key.namespace)
+            self._date_saver.wake(key.namespace)
         if key.kind not in RUN_KINDS:
             return await self._handlers[key.kind].reconcile(key)
         cache = self._informers.for_kind(key.kind).cache

@@ -48,6 +48,8 @@ class Informer(Generic[T]):
     labels: str = ""
     fields: str = ""
     on_gone: Callable[[T], None] | None = None
+    on_change: Callable[[T], None] | None = None
+    """Called with an object that has changed, as it is and as it was, and with one that has gone."""
     watch_stale_since: float | None = None
     """When a list found a change that the watch had missed, if the watch has been silent since."""
     _last_list_version: int = 0
@@ -91,6 +93,8 @@ class Informer(Generic[T]):
         self._enqueue(item)
 
     def _enqueue(self, item: T) -> None:
+        if self.on_change:
+            self.on_change(item)
         for key in self.affected_keys(item):
             self.queue.add(key)
 

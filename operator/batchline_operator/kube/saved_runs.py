@@ -5,27 +5,24 @@ Neither delays a pod or a result. Both are done a little after the run's own pas
 
 from __future__ import annotations
 
-import asyncio
 import logging
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from itertools import islice
-from typing import Any
 
 from batchline_operator.api.annotation_keys import INSTANCE
 from batchline_operator.api.saved_runs import FoundRun, SavedRun
 from batchline_operator.control import restored_copies
 from batchline_operator.control.resource import Run
-from batchline_operator.kube.cache import SERVER, Key, key_of
+from batchline_operator.kube.cache import Key, key_of
 from batchline_operator.kube.client import Client
 from batchline_operator.kube.informers import Informers
-from batchline_operator.kube.store_server.client import ServerClients, ServerError
-from batchline_operator.kube.store_server.reconciler import ServerReconciler
+from batchline_operator.kube.store_server.client import ServerError
+from batchline_operator.kube.store_server.operator_requests import OperatorRequests
 
 SAVES = "Saves"
-ANSWER_SECONDS = 20
 # A short job has ended by then.
 ANNOTATE_AFTER = timedelta(seconds=2)
 # Over all namespaces. An upgrade's backlog has its own, slower rate, and so holds up no new run.
@@ -69,24 +66,8 @@ class InstanceAnnotator:
 class SavedRunsClient:
     """Saves and finds runs through the store server. Its requests raise ServerError."""
 
-    def __init__(
-        self,
-        client: Client,
-        informers: Informers,
-        servers: ServerClients,
-        server_reconciler: ServerReconciler,
-    ) -> None:
-        self._client, self._informers, self._servers, self._server_reconciler = (
-            client,
-            informers,
-            servers,
-            server_reconciler,
-        )
-
-    def server_of(self, namespace: str) -> str | None:
-        """The UID of the namespace's server pod, if that may answer."""
-        server = self._informers.servers.cache.get(Key(SERVER, namespace))
-        return server.uid if server and server.may_answer else None
+    def __init__(self, requests: OperatorRequests) -> None:
+        self._post, self.server_of = requests.post, requests.server_of
 
     async def find(self, run: Run, instance: str) -> FoundRun | None:
         found = await self._post(run.namespace, "find", {"kind": run.kind.name, "instance": instance})
@@ -96,18 +77,6 @@ class SavedRunsClient:
         """Save the runs on the claim. Returns the instances that could not be saved, and why."""
         failures: dict[str, str] = await self._post(namespace, "save", [run.to_json() for run in runs])
         return failures
-
-    async def _post(self, namespace: str, route: str, body: object) -> Any:
-        self._client.check_leading()
-        if self.server_of(namespace) is None:
-            raise ServerError("The store server is not running.")
-        try:
-            async with asyncio.timeout(ANSWER_SECONDS):
-                return await self._servers[namespace].post(
-                    f"operator/{route}", body, self._server_reconciler.key
-                )
-        except TimeoutError:
-            raise ServerError("The store server does not answer.") from None
 
 
 @dataclass

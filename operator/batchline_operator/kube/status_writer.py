@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from http import HTTPStatus
 from typing import Generic, TypeVar
@@ -109,8 +110,22 @@ async def spec_of_execution(client: Client, run: Resource[F, RunStatus]) -> Spec
     return run.spec  # An execution without a snapshot has yet to start anything, so it can take the edit.
 
 
+async def keep_spec_of_wait(
+    client: Client, before: RunStatus, run: Resource[F, RunStatus], spec: Spec[F]
+) -> None:
+    """Store a large spec in its ConfigMap once the execution waits, as before a pod or job starts."""
+    status = run.status
+    if (
+        status != before
+        and not status.spec
+        and any(n.reason is Reason.AWAITING for n in status.reached.values())
+    ):
+        with suppress(ApiError):  # The next pod or job needs it too, and then the refusal is shown.
+            await client.ensure(CONFIG_MAPS, run.namespace, owned_objects.snapshot(run, spec))
+
+
 def _is_queued(status: RunStatus) -> bool:
-    return isinstance(status, JobStatus) and status.reason is Reason.QUEUED
+    return isinstance(status, JobStatus) and status.is_queued_to_begin
 
 
 async def fetch_by_identity(

@@ -92,7 +92,7 @@ class LocalExecutor:
 
     def _wait(self, decision: LocalDecision) -> None:
         """Wait for a runner's exit, a signal or the decision's next wake-up, and run the queued callbacks."""
-        wake_at = min(filter(None, (advance.wake_at for advance in decision.advances.values())), default=None)
+        wake_at = decision.wake_at
         with suppress(queue.Empty):
             self._callbacks.get(
                 timeout=max(0, (wake_at - datetime.now(UTC)).total_seconds()) if wake_at else None

@@ -20,6 +20,7 @@ from batchline_operator.control.job.execution import Advance, ExecutionOptions, 
 from batchline_operator.control.job.in_chain import apply_job_requests
 from batchline_operator.control.pods.pending import Refusal
 from batchline_operator.control.resource import Chain, Job, OwningChain, Resource, Run, Spec, canonical
+from batchline_operator.control.waits import DateLookup, no_schedules
 from batchline_operator.local.state import LocalState
 
 
@@ -30,10 +31,20 @@ class LocalDecision:
     advances: dict[str, Advance] = field(default_factory=dict)
     """Each job's attempts, by job name."""
     events: list[tuple[str, Event]] = field(default_factory=list)
+    chain_wake_at: datetime | None = None
+
+    @property
+    def wake_at(self) -> datetime | None:
+        """When the next wait or time limit runs out."""
+        times = [self.chain_wake_at, *(advance.wake_at for advance in self.advances.values())]
+        return min(filter(None, times), default=None)
 
 
 def reconcile_state(
-    state: LocalState, attempt_states: Mapping[str, Mapping[Attempt, AttemptState]], now: datetime
+    state: LocalState,
+    attempt_states: Mapping[str, Mapping[Attempt, AttemptState]],
+    now: datetime,
+    look_up_date: DateLookup = no_schedules,
 ) -> LocalDecision:
     """Apply decisions to the chain and the jobs in `state` until nothing changes.
 
@@ -43,9 +54,9 @@ def reconcile_state(
     while before != state:
         before = LocalState(state.chain, dict(state.jobs))
         if state.chain:
-            _reconcile_chain(state, state.chain, done, now)
+            _reconcile_chain(state, state.chain, done, now, look_up_date)
         for job in list(state.jobs.values()):
-            _reconcile_job(state, job, attempt_states.get(job.name, {}), done, now)
+            _reconcile_job(state, job, attempt_states.get(job.name, {}), done, now, look_up_date)
     return done
 
 
@@ -55,26 +66,34 @@ def _reconcile_job(
     attempt_states: Mapping[Attempt, AttemptState],
     done: LocalDecision,
     now: datetime,
+    look_up_date: DateLookup,
 ) -> None:
     applied = apply_job_requests(job, job.spec, state.chain, now)
     if applied and applied.remove:
         state.annotate(job, dict.fromkeys(applied.remove))
     elif applied:
         requested = replace(job, status=applied.status)
-        advanced = advance(requested, job.spec, attempt_states, now, ExecutionOptions())
+        advanced = advance(
+            requested, job.spec, attempt_states, now, ExecutionOptions(look_up_date=look_up_date)
+        )
         advanced.status = with_conditions(requested, advanced.status, now.replace(microsecond=0))
         done.advances[job.name] = advanced
         _store(state, job, replace(job, status=advanced.status), done)
 
 
-def _reconcile_chain(state: LocalState, chain: Chain, done: LocalDecision, now: datetime) -> None:
+def _reconcile_chain(
+    state: LocalState, chain: Chain, done: LocalDecision, now: datetime, look_up_date: DateLookup
+) -> None:
     # Entries' names differ, but the job names made from them could collide.
     taken = {
         entry.job: Refusal(chains.CONFLICT, "the name is taken")
         for entry in chain.status.jobs
         if entry.job and (job := state.jobs.get(entry.job)) and job.owner and job.owner.entry != entry.name
     }
-    decision = chains.decide(chains.Observation(chain, chain.spec, list(state.jobs.values()), (), taken), now)
+    jobs = list(state.jobs.values())
+    observed = chains.Observation(chain, chain.spec, jobs, refusals=taken, look_up_date=look_up_date)
+    decision = chains.decide(observed, now)
+    done.chain_wake_at = decision.wake_at
     if decision.unannotate:
         state.annotate(chain, dict.fromkeys(decision.unannotate))
         return

@@ -10,17 +10,20 @@ from http import HTTPStatus
 
 from batchline.flow.checks import suggestion
 from batchline_operator.api import API_VERSION
+from batchline_operator.api.calendar import CalendarError
 from batchline_operator.api.flow import FlowSpec
-from batchline_operator.api.kinds import RUN_KINDS, SCHEDULE
-from batchline_operator.api.schedule import ScheduleSpec
+from batchline_operator.api.kinds import CHAIN, JOB, RUN_KINDS
+from batchline_operator.api.schedule import ActiveRun
+from batchline_operator.api.times import DATE, describe_bad_date, parse_date
 from batchline_operator.api.validation import InvalidError, parse
 from batchline_operator.control import names, owned_objects
 from batchline_operator.control.owned_objects import Manifest
-from batchline_operator.control.resource import SUBMITTED_LABEL, Resource, Run, Spec, canonical
+from batchline_operator.control.resource import DATE_LABEL, SUBMITTED_LABEL, Run, Spec, canonical
 from batchline_operator.kube.client import CLAIMS, ApiError, Collection
 from batchline_operator.kube.store_server.client import ServerError
 from batchline_operator.manifest_files import object_checks
-from batchline_operator.remote.lookup import find_manifest, reference_to, run_of
+from batchline_operator.remote.lookup import reference_to, run_of
+from batchline_operator.remote.schedules import find_schedule, timetable_of
 from batchline_operator.remote.session import Session, UserError, checked_namespace, collection_of
 
 CONFIG_KINDS = {"ConfigMap": "configmaps", "Secret": "secrets"}
@@ -46,13 +49,14 @@ def template_from_document(document: Manifest, namespace: str) -> Manifest:
 
 async def template_from_schedule(session: Session, name: str) -> Manifest:
     """The template for runs of the job or chain that a BatchSchedule stores."""
-    schedule = Resource.from_manifest(
-        SCHEDULE, await find_manifest(session, f"schedule/{name.rpartition('/')[2]}")
-    )
-    spec = schedule.spec.parsed
-    if not isinstance(spec, ScheduleSpec):
-        raise UserError(f"The BatchSchedule {schedule.name} is invalid: {spec}")
-    manifest = owned_objects.scheduled_run(schedule, spec, schedule.name, datetime.now(UTC), fired=False)
+    schedule, spec = await find_schedule(session, name)
+    now = datetime.now(UTC)
+    try:
+        day = (await timetable_of(session, schedule, spec)).date_of(now) if spec.date_offset else None
+    except CalendarError as error:
+        raise UserError(str(error)) from None
+    run = ActiveRun(time=now, kind=(JOB if spec.job else CHAIN).name, name=schedule.name, scheduled_date=day)
+    manifest = owned_objects.scheduled_run(schedule, spec, run, fired=False)
     return {**manifest, "metadata": {**manifest["metadata"], "namespace": schedule.namespace}}
 
 
@@ -108,6 +112,10 @@ def _manifest_from_template(template: Manifest, parameters: Mapping[str, str], k
         raise UserError(
             f"{metadata['name']} has no parameter {name}{suggestion(name, declared) or '; ' + known}"
         )
+    if DATE in parameters and DATE_LABEL in metadata["labels"]:
+        if parse_date(parameters[DATE]) is None:
+            raise UserError(f"{DATE}: {describe_bad_date(parameters[DATE])}.")
+        metadata["labels"] = {**metadata["labels"], DATE_LABEL: parameters[DATE]}
     if parameters:
         spec = {**spec, "parameters": {**spec.get("parameters", {}), **parameters}}
         parse(model, spec, "spec")

@@ -22,6 +22,7 @@ from batchline_operator.server.dispatch import Dispatcher
 from batchline_operator.server.reading import api as reading_api
 from batchline_operator.server.trust import Trust
 from batchline_operator.store.attempts import AttemptStore
+from batchline_operator.store.date_records import DateRecords
 from batchline_operator.store.saved_runs import SavedRuns
 
 THREADS = 16
@@ -46,6 +47,7 @@ class StoreServer:
         reading_api.add_routes(loopback_app, self._paths.volume, self._namespace, self._claim)
         operator_api.add_routes(loopback_app, self._dispatcher, self._trust, lambda: self._identity)
         operator_api.add_saved_runs(loopback_app, SavedRuns(self._paths.volume, self._namespace, self._claim))
+        operator_api.add_dates(loopback_app, DateRecords(self._paths.volume, self._namespace))
         runner_app = runner_api.application(self._dispatcher, self._trust)
         loopback, public = (
             web.AppRunner(app, access_log=None, shutdown_timeout=0.5) for app in (loopback_app, runner_app)

@@ -10,11 +10,14 @@ from aiohttp import web
 
 from batchline.protocol import server_api
 from batchline.protocol.task import AttemptKey
+from batchline_operator.api.date_record import DateRecord
 from batchline_operator.api.saved_runs import SavedRun
 from batchline_operator.api.store_messages import Offers
 from batchline_operator.server.dispatch import Change, Dispatcher
 from batchline_operator.server.runner_api import Handler
 from batchline_operator.server.trust import Trust
+from batchline_operator.store.date_records import DateRecords
+from batchline_operator.store.records import DamagedRecordError
 from batchline_operator.store.saved_runs import SavedRuns
 
 PREFIX = "/operator/"
@@ -99,6 +102,23 @@ def add_saved_runs(app: web.Application, runs: SavedRuns) -> None:
 
     for handler in (save, find):
         app.router.add_post(PREFIX + handler.__name__, handler)
+
+
+def add_dates(app: web.Application, stored: DateRecords) -> None:
+    """Add the route that stores a schedule's record of dates, and answers with all that the claim has."""
+    in_order = asyncio.Lock()
+
+    async def dates(request: web.Request) -> web.Response:
+        body = await request.json()
+        try:
+            async with in_order:
+                record = DateRecord.model_validate(body["record"])
+                merged = await asyncio.to_thread(stored.merge, body["schedule"], record)
+        except (OSError, DamagedRecordError) as error:
+            raise web.HTTPInternalServerError(text=f"the record of dates cannot be used: {error}") from error
+        return web.json_response(merged.to_json())
+
+    app.router.add_post(PREFIX + dates.__name__, dates)
 
 
 async def _inspect(

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import json
+import os
 from binascii import crc32
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
 from batchline.flow.attempts import MALFORMED
+from batchline.volume import durable
 
 T = TypeVar("T")
 
@@ -42,3 +44,12 @@ def read(path: Path, parse: Callable[[Mapping[str, Any]], T]) -> T | None:
         return None
     except MALFORMED as error:
         raise DamagedRecordError(f"The record {path} is damaged ({error}).") from error
+
+
+def replace(path: Path, data: bytes) -> None:
+    """Write a file durably and whole, where no attempt's fence applies."""
+    draft = path.with_suffix(f".{os.urandom(4).hex()}")  # Two servers may share a ReadWriteMany claim.
+    try:
+        durable.replace(path, data, draft)
+    finally:
+        draft.unlink(missing_ok=True)

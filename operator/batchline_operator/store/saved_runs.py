@@ -40,9 +40,9 @@ class SavedRuns:
         if not own.items() <= label.items():
             began = datetime.now(UTC).isoformat(timespec="milliseconds")
             named = {"job" if run.kind == JOB.name else "chain": run.name, "time": began}
-            _replace(folder / labels.NAME, json.dumps(named | label | own).encode())
+            records.replace(folder / labels.NAME, json.dumps(named | label | own).encode())
         if self._saved(run.instance) != run:
-            _replace(folder / STATUS, records.encode(run.to_json()))
+            records.replace(folder / STATUS, records.encode(run.to_json()))
 
     def find(self, kind: str, instance: str) -> FoundRun | None:
         """What the claim has of an instance: its status, and its steps or jobs. None if it has nothing."""
@@ -117,11 +117,3 @@ def _folders(path: Path) -> list[Path]:
     with suppress(FileNotFoundError), os.scandir(path) as entries:
         return sorted(Path(entry) for entry in entries if entry.is_dir(follow_symlinks=False))
     return []
-
-
-def _replace(path: Path, data: bytes) -> None:
-    draft = path.with_suffix(f".{os.urandom(4).hex()}")  # Two servers may share a ReadWriteMany claim.
-    try:
-        durable.replace(path, data, draft)
-    finally:
-        draft.unlink(missing_ok=True)

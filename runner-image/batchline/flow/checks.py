@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
-from graphlib import CycleError, TopologicalSorter
+from graphlib import CycleError
 
 from batchline.flow.plan import END, Node, Plan
 
@@ -37,7 +37,14 @@ def node_lists_with_places(plan: Plan) -> list[tuple[Place, Sequence[Node]]]:
 
 def first_problem(plan: Plan) -> Problem | None:
     # Each check relies on those before it.
-    checks = (_duplicate_names, _split_problems, _unknown_targets, _cycles_and_unreachable_nodes)
+    checks = (
+        _duplicate_names,
+        _split_problems,
+        _misused_targets,
+        _unknown_targets,
+        _cycles,
+        _unreachable_nodes,
+    )
     return next((problem for check in checks for problem in check(plan)), None)
 
 
@@ -82,38 +89,63 @@ def _split_problems(plan: Plan) -> Iterator[Problem]:
             yield Problem(f"flow {flow} is never reached: {cause}", ("flows", index))
 
 
+def _misused_targets(plan: Plan) -> Iterator[Problem]:
+    """A graph's only target is `end`, and elsewhere a transition must have a target."""
+    only_end = "in a list that uses `after`, the only target is `next: end`; use `after` for the order"
+    for place, node, _ in _nodes_with_places(plan):
+        if node.after is not None and node.next not in (None, END):
+            yield Problem(only_end, (*place, "next"))
+        for index, each in enumerate(node.transitions):
+            if node.after is None and not (each.next or each.finish):
+                message = "set exactly one of next and finish; only a list that uses `after` can do without"
+                yield Problem(message, (*place, "transitions", index))
+            if node.after is not None and (each.restart_at or each.next not in (None, END)):
+                yield Problem(only_end, (*place, "transitions", index, "next" if each.next else "restartAt"))
+
+
 def _unknown_targets(plan: Plan) -> Iterator[Problem]:
     for place, node, nodes in _nodes_with_places(plan):
-        names = [each.name for each in nodes]
+        names = dict.fromkeys(each.name for each in nodes)
         targets: list[tuple[str | None, Place]] = [(node.next, ("next",))]
         for index, transition in enumerate(node.transitions):
             targets.append((transition.next, ("transitions", index, "next")))
             targets.append((transition.restart_at, ("transitions", index, "restartAt")))
+        targets += [(name, ("after", index)) for index, name in enumerate(node.after or ())]
         for target, field in targets:
-            if target in (None, END) or target in names:
+            if target is None or (target == END and field[0] != "after") or target in names:
                 continue
             if target in plan.nodes:
                 yield Problem(
                     f"{target} is in another list; a {plan.noun} routes within its own", place + field
                 )
             yield Problem(
-                f"there is no {plan.noun} {target}{suggestion(target or '', [*names, END])}", place + field
+                f"there is no {plan.noun} {target}{suggestion(target, [*names, END])}", place + field
             )
 
 
-def _cycles_and_unreachable_nodes(plan: Plan) -> Iterator[Problem]:
-    for place, nodes in node_lists_with_places(plan)[:-1]:
-        indexes = {node.name: index for index, node in enumerate(nodes)}
-        sorter = TopologicalSorter[str]()
-        for node in nodes:
-            for target in plan.targets(node):
-                sorter.add(target, node.name)
+def _cycles(plan: Plan) -> Iterator[Problem]:
+    for place, nodes in node_lists_with_places(plan):
         try:
-            sorter.prepare()
+            plan.in_route_order(nodes)
         except CycleError as error:
             cycle = error.args[1]
-            yield Problem(f"{' -> '.join(cycle)} is a cycle", (*place, max(indexes[name] for name in cycle)))
-        reachable = plan.nodes_after(nodes[0].name)
-        for node in nodes[1:]:
-            if node.name not in reachable:
-                yield Problem(f"{plan.noun} {node.name} is never reached", (*place, indexes[node.name]))
+            members = [index for index, node in enumerate(nodes) if node.name in cycle]
+            # A graph's first member is the one that names a later node, which closes the cycle.
+            field: Place = (members[-1],) if nodes[0].after is None else (members[0], "after")
+            yield Problem(f"{' -> '.join(cycle)} is a cycle", (*place, *field))
+
+
+def _unreachable_nodes(plan: Plan) -> Iterator[Problem]:
+    for place, nodes in node_lists_with_places(plan)[:-1]:
+        reachable = {nodes[0].name, *plan.nodes_after(nodes[0].name)}
+        for index, node in enumerate(nodes):
+            if node.after is None and node.name not in reachable:
+                yield Problem(f"{plan.noun} {node.name} is never reached", (*place, index))
+            for name in node.after or ():
+                if _always_ends_its_branch(plan.nodes[name]):
+                    message = f"{plan.noun} {node.name} is never reached, since {name} has `next: end`"
+                    yield Problem(message, (*place, index))
+
+
+def _always_ends_its_branch(node: Node) -> bool:
+    return node.next == END and all(each.next or each.finish for each in node.transitions)

@@ -1,6 +1,7 @@
 """The flow engine: given a plan and the results so far, says what runs next or how the run ended.
 
-It serves jobs and chains. `routing.py` decides where one node leads, and `splits.py` makes a split's result.
+It serves jobs and chains. `routing.py` decides where one node leads, `splits.py` makes a split's result, and
+`graphs.py` follows a list that uses `after`.
 """
 
 from __future__ import annotations
@@ -8,13 +9,15 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from batchline.flow import splits
+from batchline.flow import graphs, splits
+from batchline.flow.graphs import Exit
 from batchline.flow.outcome import Outcome
 from batchline.flow.plan import END, Node, Plan
 from batchline.flow.results import SEVERITY, Phase, Reason, Result, stopped, worst_end_code
 from batchline.flow.routing import Route, route
 
 SUCCESSES = ("COMPLETED", "0")
+FAILURES_NAMED = 10
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,8 @@ class State:
     stop: StopRequest | None = None
     overdue: Result | None = None
     """The run's result if it has more to start. Set only once the deadline has passed."""
+    parallelism: int | None = None
+    """How many nodes may be under way, not counting those that only wait."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +66,10 @@ class FlowPosition:
     """The splits with a flow that has not ended."""
     handled: set[str] = field(default_factory=set)
     """The failed nodes that a transition has routed around. A restart lets their results stand."""
+    passed_over: list[str] = field(default_factory=list)
+    """The nodes of graphs that come after a `next: end` or a `finish`."""
+    held_up: list[str] = field(default_factory=list)
+    """The nodes of graphs that come after a failure or a stop."""
     result_before_finally: RunResult | None = None
     """The run's result without its `finally` nodes, once all other nodes have ended."""
     run_result: RunResult | None = None
@@ -79,6 +88,7 @@ class _Evaluation:
     def run(self) -> FlowPosition:
         position, outcome = self._position, self._evaluate_list(self._plan.main)
         if outcome is None:
+            position.due = self._within_parallelism(position.due)
             return position
         position.result_before_finally = run_result = self._result_before_finally(outcome)
         for node in self._plan.finally_:
@@ -101,27 +111,48 @@ class _Evaluation:
         position.run_result = run_result
         return position
 
+    def _within_parallelism(self, due: list[str]) -> list[str]:
+        """The due nodes that there is room for. Those first in the spec go first."""
+        nodes, limit = self._plan.nodes, self._state.parallelism
+        if limit is None:
+            return due
+        room = max(0, limit - sum(not nodes[name].only_waits for name in self._state.underway))
+        admitted = [name for name, node in nodes.items() if name in due and not node.only_waits][:room]
+        return [name for name in due if name in admitted or nodes[name].only_waits]
+
     def _evaluate_list(self, nodes: Sequence[Node]) -> Outcome | None:
-        """Follow a list from its first node. Returns None while a node in it is under way or due."""
-        node, handled = nodes[0], tuple[str, ...]()
-        while True:
-            outcome = self._evaluate_split(node) if node.split else self._evaluate_leaf(node)
-            if outcome is None:
-                return None
-            handled += outcome.handled
-            if outcome.finishes:
-                return replace(outcome, handled=handled)
-            fired = node.name in self._state.fired_stops
-            routed = route(node, outcome.result, self._plan.following[node.name], stop_has_fired=fired)
-            self._position.judged[node.name] = routed.judged
-            if _handles_failure(routed):
-                self._position.handled.update(outcome.failures)
-                handled += outcome.failures
-            if routed.finish:
-                return self._finish(node, outcome, routed, handled)
-            if routed.next == END:
-                return Outcome(replace(routed.judged, phase=Phase.COMPLETED), node.name, handled=handled)
-            node = self._plan.nodes[routed.next or ""]
+        """Follow a list from its start. Returns None while a node in it is under way or due."""
+        if nodes[0].after is not None:
+            return self._evaluate_graph(nodes)
+        left = self._leave(nodes[0], ())
+        while left and left.next and left.next != END:
+            left = self._leave(self._plan.nodes[left.next], left.outcome.handled)
+        return left.outcome if left else None
+
+    def _evaluate_graph(self, nodes: Sequence[Node]) -> Outcome | None:
+        found, nested = graphs.follow(self._plan, nodes, self._leave), self._plan.with_nested_nodes
+        self._position.passed_over += [each for name in found.passed_over for each in nested(name)]
+        self._position.held_up += [each for name in found.held_up for each in nested(name)]
+        return found.outcome
+
+    def _leave(self, node: Node, handled: tuple[str, ...]) -> Exit | None:
+        """Evaluate and route a node. `handled` has the failures that were routed around on the way to it."""
+        outcome = self._evaluate_split(node) if node.split else self._evaluate_leaf(node)
+        if outcome is None:
+            return None
+        handled += outcome.handled
+        if outcome.finishes:
+            return Exit(replace(outcome, handled=handled))
+        fired = node.name in self._state.fired_stops
+        routed = route(node, outcome.result, self._plan.following[node.name], stop_has_fired=fired)
+        self._position.judged[node.name] = routed.judged
+        if _handles_failure(routed):
+            self._position.handled.update(outcome.failures)
+            handled += outcome.failures
+        if routed.finish:
+            return Exit(self._finish(node, outcome, routed, handled), by_transition=bool(routed.transition))
+        passed = replace(routed.judged, phase=Phase.COMPLETED)
+        return Exit(Outcome(passed, node.name, handled=handled), routed.next)
 
     def _finish(self, node: Node, outcome: Outcome, routed: Route, handled: tuple[str, ...]) -> Outcome:
         assert routed.finish
@@ -179,7 +210,7 @@ class _Evaluation:
         if stop and (not stop.late or result.phase is Phase.COMPLETED):
             return RunResult(self._stopped())
         if result.phase is not Phase.COMPLETED:
-            return self._ended_by(result, outcome.node)
+            return self._naming_all_failures(self._ended_by(result, outcome.node))
         notes = [
             prefix_with_node(
                 self._plan,
@@ -192,6 +223,20 @@ class _Evaluation:
         return RunResult(
             Result(Phase.COMPLETED, self._worst_end_code(), result.exit_status, None, " ".join(notes))
         )
+
+    def _naming_all_failures(self, ended: RunResult) -> RunResult:
+        """The result with a list of the failures first, if several branches of a graph have failed."""
+        plan, position = self._plan, self._position
+        names = [
+            name
+            for name, result in position.judged.items()
+            if result.phase is Phase.FAILED and name not in position.handled and name not in plan.splits
+        ]
+        if len(names) < 2 or not plan.has_graph:
+            return ended
+        more = f" and {len(names) - FAILURES_NAMED} more" if len(names) > FAILURES_NAMED else ""
+        listed = f"{len(names)} {plan.noun}s failed: {', '.join(names[:FAILURES_NAMED])}{more}."
+        return replace(ended, result=replace(ended.result, message=f"{listed} {ended.result.message}"))
 
     def _stopped(self) -> Result:
         judged = self._position.judged
@@ -224,7 +269,7 @@ def _handles_failure(routed: Route) -> bool:
     transition = routed.transition
     if transition is None or routed.judged.phase is not Phase.FAILED:
         return False
-    return bool(transition.next or transition.restart_at or transition.finish is Phase.COMPLETED)
+    return transition.finish in (None, Phase.COMPLETED) or bool(transition.restart_at)
 
 
 def prefix_with_node(plan: Plan, name: str, message: str) -> str:

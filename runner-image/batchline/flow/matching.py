@@ -7,7 +7,7 @@ import re
 from fnmatch import fnmatchcase
 
 from batchline.flow.plan import Node, Transition
-from batchline.flow.results import Phase, Result, says_failed
+from batchline.flow.results import TIMEOUT, Phase, Reason, Result, says_failed
 
 _NUMBER = "-?[0-9]{1,18}"
 _TERM = f" *(([<>!]?=|[<>])? *{_NUMBER}|{_NUMBER} *- *{_NUMBER}) *"
@@ -25,10 +25,17 @@ _COMPARISONS = {
 
 
 def matching_transition(node: Node, result: Result) -> Transition | None:
-    """The node's first transition that matches what the application returned. A crash matches none."""
+    """The node's first transition that matches what the application returned. A crash matches none.
+
+    A wait that has run out of time matches only a literal `when: TIMEOUT`.
+    """
     is_completed = result.phase is Phase.COMPLETED
     # A failure among a split's flows or a step's partitions could hide others, so it counts as a crash.
-    if not (is_completed or (result.returned and not node.split and not node.partitioned)):
+    if not is_completed and (node.split or node.partitioned):
+        return None
+    if result.reason is Reason.WAIT_TIMEOUT:
+        return next((each for each in node.transitions if each.when == TIMEOUT), None)
+    if not result.returned:
         return None
     return next(
         (each for each in node.transitions if _matches(each, result, is_completed=is_completed)), None

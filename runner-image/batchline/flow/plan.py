@@ -5,10 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from graphlib import TopologicalSorter
 
-from batchline.flow.results import Phase
+from batchline.flow.results import TIMEOUT, Phase
 
 END = "end"
+ONWARD = "*"
+"""Where a node of a graph leads: to every node that comes after it."""
 FAILED = "FAILED"
 
 
@@ -40,11 +43,23 @@ class Node:
     transitions: Sequence[Transition] = ()
     split: Sequence[str] = ()
     partitioned: bool = False
+    after: Sequence[str] | None = None
+    """The nodes that it comes after. None unless its list is a graph, which is one that uses `after`."""
+    only_waits: bool = False
+    """Whether it is a wait that runs nothing, and so does not count against a chain's `parallelism`."""
+    can_time_out: bool = False
+    """Whether it is or holds a wait or a poll, so that `when: TIMEOUT` stands for a failure."""
 
     @property
     def routes_by_result(self) -> bool:
-        """Whether a transition other than `when: FAILED` has `next`."""
-        return any(transition.next and not transition.catches_failure for transition in self.transitions)
+        """Whether a result that matches no transition is an error.
+
+        It is if a transition has `next`, unless that transition only takes a failure, or the list is a graph.
+        """
+        return self.after is None and any(
+            each.next and not (each.catches_failure or (self.can_time_out and each.when == TIMEOUT))
+            for each in self.transitions
+        )
 
 
 @dataclass(frozen=True)
@@ -74,12 +89,25 @@ class Plan:
 
     @cached_property
     def following(self) -> dict[str, str]:
-        """The next node in each node's list, or END, by name."""
+        """Where each node leads by default: to the next in its list, to END, or in a graph ONWARD."""
         return {
-            node.name: nodes[index + 1].name if index + 1 < len(nodes) else END
+            node.name: ONWARD if node.after is not None else following
             for nodes in (*self.lists, self.finally_)
-            for index, node in enumerate(nodes)
+            for node, following in zip(nodes, [*(each.name for each in nodes[1:]), END], strict=False)
         }
+
+    @cached_property
+    def dependents(self) -> dict[str, list[str]]:
+        """For each node, the nodes that name it in `after`."""
+        found: dict[str, list[str]] = {name: [] for name in self.nodes}
+        for node in self.nodes.values():
+            for name in node.after or ():
+                found[name].append(node.name)
+        return found
+
+    @cached_property
+    def has_graph(self) -> bool:
+        return any(node.after is not None for node in self.nodes.values())
 
     @cached_property
     def enclosing(self) -> dict[str, tuple[str, str]]:
@@ -93,6 +121,8 @@ class Plan:
 
     def targets(self, node: Node) -> Iterator[str]:
         """The nodes in the node's own list that can come straight after it."""
+        if node.after is not None:
+            return iter(self.dependents[node.name])
         onward = node.next or self.following[node.name]
         found = [onward] if node.next or not node.routes_by_result else []
         for transition in node.transitions:
@@ -100,6 +130,14 @@ class Plan:
             if transition.finish is Phase.STOPPED:
                 found.append(transition.restart_at or onward)
         return (name for name in dict.fromkeys(found) if name != END)
+
+    def in_route_order(self, nodes: Sequence[Node]) -> list[Node]:
+        """A list's nodes, each before all that can come after it. Raises graphlib.CycleError."""
+        sorter = TopologicalSorter[str]({node.name: () for node in nodes})
+        for node in nodes:
+            for target in self.targets(node):
+                sorter.add(target, node.name)
+        return [self.nodes[name] for name in sorter.static_order()]
 
     def with_nested_nodes(self, name: str) -> list[str]:
         """The named node and, if it is a split, every node in its flows, at any depth."""
@@ -119,17 +157,26 @@ class Plan:
         """Whether the node's exit status can become or steer that of `split`, or else that of the run."""
         around = self.with_enclosing_splits(name)
         nodes = [self.nodes[each] for each in around[: around.index(split) if split else None]]
-        comes_last = all((node.next or self.following[node.name]) == END for node in nodes)
+        comes_last = all(self._can_end_its_list(node) for node in nodes)
         # A `finish` gives the run its result, but passes over the split.
         steers = (each.next or each.restart_at or not split for node in nodes for each in node.transitions)
         return comes_last or any(steers)
 
+    def _can_end_its_list(self, node: Node) -> bool:
+        onward = node.next or self.following[node.name]
+        return onward == END or (onward == ONWARD and not self.dependents[node.name])
+
     def nodes_after(self, name: str) -> set[str]:
-        """Every node outside `finally` that can start once the named node has ended."""
-        starts = self.with_enclosing_splits(name)
-        waiting, found = [target for start in starts for target in self.targets(self.nodes[start])], set()
-        while waiting:
-            if (each := waiting.pop()) not in found:
-                found.update(self.with_nested_nodes(each))
-                waiting.extend(self.targets(self.nodes[each]))
-        return found
+        """The nodes that can follow the named one. Only a `finally` node has `finally` nodes among them."""
+        return set().union(*(self._later_in_list.get(each, ()) for each in self.with_enclosing_splits(name)))
+
+    @cached_property
+    def _later_in_list(self) -> dict[str, set[str]]:
+        later: dict[str, set[str]] = {}
+        for nodes in (*self.lists, self.finally_):
+            for node in reversed(self.in_route_order(nodes)):
+                later[node.name] = found = set[str]()
+                for target in self.targets(node):
+                    if target not in found:
+                        found.update(self.with_nested_nodes(target), later[target])
+        return later

@@ -31,6 +31,7 @@ class Reason(str, Enum):
     WAITING = "Waiting"
     QUEUED = "Queued"
     RETRYING = "Retrying"
+    AWAITING = "Awaiting"
     SKIPPED = "Skipped"
     TRANSITION = "Transition"
     NO_TRANSITION_MATCHED = "NoTransitionMatched"
@@ -45,6 +46,7 @@ class Reason(str, Enum):
     OOM_KILLED = "OOMKilled"
     SIGNAL = "Signal"
     TIMEOUT = "Timeout"
+    WAIT_TIMEOUT = "WaitTimeout"
     EVICTED = "Evicted"
     LOST = "Lost"
     REQUESTED = "Requested"
@@ -171,6 +173,14 @@ def failed(reason: Reason, message: str) -> Result:
 
 def stopped(reason: Reason, message: str) -> Result:
     return Result(Phase.STOPPED, None, "STOPPED", reason, message)
+
+
+TIMEOUT = "TIMEOUT"
+
+
+def timed_out(message: str) -> Result:
+    """The result of a wait or poll that has run out of time. It has no end code, as no program gave one."""
+    return Result(Phase.FAILED, None, TIMEOUT, Reason.WAIT_TIMEOUT, message)
 
 
 SKIPPED = Result(Phase.COMPLETED, 0, "SKIPPED", Reason.SKIPPED, "A restart skipped it.")

@@ -8,7 +8,9 @@ from batchline.flow.matching import matching_transition
 from batchline.flow.plan import Node, Transition
 from batchline.flow.results import Phase, Reason, Result
 
-NEVER_RETRIED = (Reason.START_FAILED, Reason.INVALID_SPEC, Reason.START_LIMIT)
+NEVER_RETRIED = (Reason.START_FAILED, Reason.INVALID_SPEC, Reason.START_LIMIT, Reason.WAIT_TIMEOUT)
+MATCHABLE_FAILURES = (Reason.END_CODE, Reason.WAIT_TIMEOUT)
+"""The reasons of the failures that a transition can turn into a success."""
 
 
 @dataclass(frozen=True)
@@ -18,7 +20,7 @@ class Route:
     judged: Result
     """The node's result, with the phase that its transitions give it."""
     next: str | None = None
-    """The next node's name, or END. None if `finish` is set."""
+    """The next node's name, ONWARD or END. None if `finish` is set."""
     finish: Result | None = None
     """The result with which the run finishes, unless a split catches it as a failure."""
     transition: Transition | None = None
@@ -26,7 +28,7 @@ class Route:
 
 
 def route(node: Node, stored: Result, following: str, *, stop_has_fired: bool = False) -> Route:
-    """Route a node's result. `following` is the next node in its list, or END."""
+    """Route a node's result. `following` is where the node leads by default."""
     result = as_returned(stored)
     if transition := matching_transition(node, result):
         judged = _judged(result, transition)
@@ -37,8 +39,8 @@ def route(node: Node, stored: Result, following: str, *, stop_has_fired: bool = 
         transition = next(catchers, None) if result.phase is Phase.FAILED else None
     if transition is None:
         return Route(result, finish=result)
-    if transition.next:
-        return Route(judged, transition.next, transition=transition)
+    if not transition.finish:
+        return Route(judged, transition.next or following, transition=transition)
     pauses_again = judged.phase is Phase.FAILED and not transition.restart_at
     if transition.finish is Phase.STOPPED and stop_has_fired and not pauses_again:
         return Route(judged, transition.restart_at or node.next or following, transition=transition)
@@ -54,10 +56,10 @@ def may_retry(node: Node, result: Result) -> bool:
 def as_returned(stored: Result) -> Result:
     """Undo what a transition did to a stored result's phase, so that it is routed the same way each time.
 
-    The reason shows what the phase was: EndCode stays on an end code outside successCodes, and Transition
-    marks one inside.
+    The reason shows what the phase was: EndCode stays on an end code outside successCodes, as WaitTimeout
+    does on a wait that ran out, and Transition marks an end code inside.
     """
-    if stored.reason is Reason.END_CODE:
+    if stored.reason in MATCHABLE_FAILURES:
         return replace(stored, phase=Phase.FAILED)
     if stored.reason is Reason.TRANSITION and stored.phase is Phase.FAILED:
         return replace(stored, phase=Phase.COMPLETED, reason=None)
@@ -67,7 +69,7 @@ def as_returned(stored: Result) -> Result:
 def _judged(result: Result, transition: Transition) -> Result:
     if transition.finish is not Phase.FAILED:
         return replace(result, phase=Phase.COMPLETED)
-    reason = Reason.END_CODE if result.reason is Reason.END_CODE else Reason.TRANSITION
+    reason = result.reason if result.reason in MATCHABLE_FAILURES else Reason.TRANSITION
     return replace(result, phase=Phase.FAILED, reason=reason)
 
 

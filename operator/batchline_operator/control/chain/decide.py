@@ -21,14 +21,14 @@ from batchline_operator.api.chain import ChainSpec
 from batchline_operator.api.job import JobSpec
 from batchline_operator.api.status import ChainStatus, EntryStatus
 from batchline_operator.api.validation import InvalidError
-from batchline_operator.control import flow_status, names, recreated_runs
-from batchline_operator.control.chain import entries
+from batchline_operator.control import flow_status, names, recreated_runs, waits
+from batchline_operator.control.chain import entries, stored_jobs
 from batchline_operator.control.chain.restart_dry_run import check_restart
 from batchline_operator.control.conditions import with_conditions
 from batchline_operator.control.job.attempt_states import Waiting
 from batchline_operator.control.pods.pending import Refusal, state_after_refusal
 from batchline_operator.control.pods.pod import Pod
-from batchline_operator.control.requests import apply_requests, with_stop
+from batchline_operator.control.requests import apply_requests, has_pending_restart, with_stop
 from batchline_operator.control.resource import Chain, Job, Schedule, Spec, canonical, digest
 from batchline_operator.control.restart.options import override_values
 from batchline_operator.control.schedule.one_run_per_time import awaits_its_schedule, unrecorded_run_status
@@ -36,6 +36,7 @@ from batchline_operator.control.ttl import expiry_time
 
 LOOK_AGAIN = timedelta(seconds=3)
 CONFLICT = 409
+PAST_DEADLINE = failed(Reason.TIMEOUT, "The chain ran for longer than deadlineSeconds.")
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,8 @@ class Observation:
     schedule: Schedule | None = None
     pods: Sequence[Pod] = ()
     """Before the chain's first execution: the pods labelled with its name, which are an earlier chain's."""
+    look_up_date: waits.DateLookup = waits.no_schedules
+    look_up_schedule: stored_jobs.ScheduleLookup = lambda name: None
 
 
 @dataclass(frozen=True)
@@ -72,6 +75,8 @@ class Decision:
     """The result of a pass, to be carried out in the order of its fields."""
 
     status: ChainStatus
+    spec: Spec[ChainSpec] | None = None
+    """The spec that the execution runs, with its stored jobs. None unless it has anything under way."""
     unannotate: Sequence[str] = ()
     stops: list[tuple[Job, Stop]] = field(default_factory=list)
     launches: list[Launch] = field(default_factory=list)
@@ -88,7 +93,11 @@ def decide(seen: Observation, now: datetime) -> Decision:
     if awaits_its_schedule(chain, seen.schedule):
         return Decision(unrecorded_run_status(chain, seen.schedule, now))
 
-    # Take requests.
+    # Take requests. An execution that begins gets the stored jobs as they are now.
+    missing = None
+    if not chain.status.spec_hash or has_pending_restart(chain, chain.status):
+        spec, missing = stored_jobs.with_stored_jobs(chain.spec, seen.look_up_schedule)
+        chain = replace(chain, spec=spec)
     applied = apply_requests(chain, seen.spec, now, partial(check_restart, chain, seen.jobs, now))
     if applied.remove:
         return Decision(chain.status, unannotate=applied.remove)
@@ -97,7 +106,10 @@ def decide(seen: Observation, now: datetime) -> Decision:
         return Decision(waiting, wake_at=now + recreated_runs.LOOK_AGAIN)
 
     # Record results, route, and plan actions.
-    decision = Decision(status) if status.result else _advance(seen, status, now)
+    if status.result:
+        decision = Decision(status)
+    else:
+        decision = _advance(replace(seen, chain=chain), status, missing, now)
 
     # Write the status.
     decision.status = with_conditions(chain, decision.status, now)
@@ -106,16 +118,28 @@ def decide(seen: Observation, now: datetime) -> Decision:
     return decision
 
 
-def _advance(seen: Observation, status: ChainStatus, now: datetime) -> Decision:
-    """Move an execution that has no result yet as far as its jobs' results allow."""
-    spec = seen.spec if status.spec_hash else seen.chain.spec
+def _advance(seen: Observation, status: ChainStatus, missing: str | None, now: datetime) -> Decision:
+    """Move an execution that has no result yet as far as its jobs' results allow.
+
+    `missing` says which stored job a new execution lacks, if any.
+    """
+    spec, is_new = (
+        seen.spec if status.spec_hash else seen.chain.spec,
+        not (status.spec_hash and status.start_time),
+    )
+    if status.spec_hash:  # An execution whose spec was never kept takes the chain's.
+        spec, missing = stored_jobs.with_stored_jobs(spec, seen.look_up_schedule)
+    if missing:
+        status, wake_at = stored_jobs.status_while_missing(seen.chain, status, missing, now)
+        return Decision(status, wake_at=wake_at)
     status = flow_status.with_spec(seen.chain, status, spec)
     if isinstance(spec.parsed, InvalidError):
         return Decision(flow_status.failed_for_invalid_spec(status, spec.parsed, now))
     execution = _ChainExecution(
         replace(seen, chain=replace(seen.chain, status=status), spec=spec), spec.parsed, now
     )
-    execution.begin_if_new()
+    if is_new:
+        execution.begin()
     execution.take_stops_from_jobs()
     execution.record_results()
     position = execution.route()
@@ -131,17 +155,17 @@ class _ChainExecution:
             job for job in seen.jobs if job.owner and job.owner.uid == seen.chain.uid and not job.deleting
         ]
 
-    def begin_if_new(self) -> None:
+    def begin(self) -> None:
         """On an execution's first pass, record its start and refresh the entries that a restart kept."""
-        if not self._status.start_time:
-            parameters = digest(canonical(self._spec.declared_parameters() | override_values(self._status)))
-            self._status = self._status.with_changes(start_time=self._now, parameters_hash=parameters)
-            self._status = self._status.with_reached(map(self._refreshed, self._status.jobs))
+        parameters = digest(canonical(self._spec.declared_parameters() | override_values(self._status)))
+        start = self._status.start_time or self._now
+        self._status = self._status.with_changes(start_time=start, parameters_hash=parameters)
+        self._status = self._status.with_reached(map(self._refreshed, self._status.jobs))
 
     def _refreshed(self, entry: EntryStatus) -> EntryStatus:
         """A kept entry at a restart: forget a deleted job, and fetch outputs that an edit now uses."""
         job = self._job_of(entry)
-        if job is None:
+        if job is None or entry.name in self._spec.waits:
             return entry.with_changes(job=None, uid=None) if entry.again or not entry.result else entry
         if entry.result and entry.reason is not Reason.SKIPPED:
             return entry.with_changes(outputs=entries.referenced_outputs(entry.name, job.status, self._spec))
@@ -158,12 +182,20 @@ class _ChainExecution:
                 self._status = with_stop(self._status, self._seen.spec, self._now, force=False)
 
     def record_results(self) -> None:
-        """Bring each active entry up to date with its job."""
-        self._status = self._status.with_reached(
-            self._updated(e) if self._is_active(e) else e for e in self._status.jobs
-        )
+        """Bring each active entry up to date with its job, or with what it waits for."""
+        self._status = self._status.with_reached(map(self._updated, self._status.jobs))
 
     def _updated(self, entry: EntryStatus) -> EntryStatus:
+        if self._is_waiting(entry):
+            return waits.updated(entry, self._spec.waits[entry.name], self._wait_context())
+        if not self._is_active(entry):
+            return entry
+        entry = self._updated_from_job(entry)
+        if entry.reason is Reason.TIMEOUT and self._has_missed_deadline(entry):
+            return entry.with_changes(message=shorten(f"{PAST_DEADLINE.message} {entry.message}"))
+        return entry
+
+    def _updated_from_job(self, entry: EntryStatus) -> EntryStatus:
         """An active entry, updated from its job, from the job's deletion or from a refusal to create it."""
         job, now = self._job_of(entry), self._now
         if job and (_is_launched(job, entry) or not self._stop_for(entry)):
@@ -200,21 +232,51 @@ class _ChainExecution:
         return position
 
     def _route_once(self) -> FlowPosition:
-        unroutable = [e.name for e in self._status.jobs if e.unrecorded and e.phase is Phase.FAILED]
+        unroutable = [e.name for e in self._status.jobs if self._is_unroutable(e)]
         self._status, position = flow_status.apply_routing(
-            self._status, self._spec.plan, self._now, unroutable=unroutable
+            self._status, self._spec.plan, self._now, self._overdue(), unroutable, self._spec.parallelism
         )
         return position
+
+    def _is_unroutable(self, entry: EntryStatus) -> bool:
+        """Whether a failure ends its branch whatever `when: FAILED` says, as a step's would."""
+        is_late = self._has_missed_deadline(entry) and entry.reason is Reason.TIMEOUT and not entry.handled
+        return entry.phase is Phase.FAILED and (entry.unrecorded or is_late)
+
+    def _has_missed_deadline(self, entry: EntryStatus) -> bool:
+        limit, ended = entries.deadline(self._spec, self._status), entry.completion_time
+        return bool(limit and ended and ended >= limit) and entry.name not in self._spec.plan.finally_names
+
+    def _overdue(self) -> Result | None:
+        limit = entries.deadline(self._spec, self._status)
+        return PAST_DEADLINE if limit and self._now >= limit else None
+
+    def _wait_context(self) -> waits.WaitContext:
+        status = self._status
+        parameters = self._spec.parameters | override_values(status)
+        values = {f"jobs.{e.name}.{key}": value for e in status.jobs for key, value in e.outputs.items()}
+        return waits.WaitContext(
+            self._now,
+            values | {f"params.{key}": value for key, value in parameters.items()},
+            self._spec.time_zone,
+            waits.time_origin(parameters, status.first_start_time or self._now),
+            self._seen.look_up_date,
+            status.stop is not None,
+            self._overdue(),
+        )
 
     def _add_due_entries(self, position: FlowPosition) -> None:
         reached = {entry.name: entry for entry in self._status.jobs}
         for name in position.due:
             entry = entries.new_entry(reached.pop(name, None), name, self._status.execution or 1)
+            if name in self._spec.waits:
+                reached[name] = self._updated(entry.with_changes(job=None, uid=None))
+                continue
             if self._job_of(entry) is None:
                 entry = entry.with_changes(job=names.chain_job(self._seen.chain, name, taken=False), uid=None)
             if failure := self._failure_before_start(entry, self._reference_values(name, position)):
                 entry = flow_status.with_result(entry, failure, self._now)
-            reached[name] = self._updated(entry) if self._is_active(entry) else entry
+            reached[name] = self._updated(entry)
         self._status = self._status.with_reached(reached.values())
 
     def _failure_before_start(self, entry: EntryStatus, values: Mapping[str, str]) -> Result | None:
@@ -240,9 +302,13 @@ class _ChainExecution:
         plan = self._spec.plan
         if position.run_result:
             return Decision(flow_status.with_run_result(self._status, position.run_result, self._now, plan))
-        decision = Decision(flow_status.with_active_phase(self._status, plan))
+        decision = Decision(flow_status.with_active_phase(self._status, plan), self._seen.spec)
         for entry in filter(self._is_active, self._status.jobs):
             self._plan_for_entry(entry, position, decision)
+        wakes = [decision.wake_at, None if self._overdue() else entries.deadline(self._spec, self._status)]
+        for entry in filter(self._is_waiting, self._status.jobs):
+            wakes.append(waits.wake_time(entry, self._spec.waits[entry.name], self._wait_context()))
+        decision.wake_at = min(filter(None, wakes), default=None)
         return decision
 
     def _plan_for_entry(self, entry: EntryStatus, position: FlowPosition, decision: Decision) -> None:
@@ -264,9 +330,7 @@ class _ChainExecution:
 
     def _start_deadline(self, entry: EntryStatus, job: Job) -> datetime | None:
         """Until when a chain that is stopping lets a `finally` job wait to start."""
-        if not (
-            self._status.stop and entry.reason in (Reason.WAITING, Reason.QUEUED) and job.status.start_time
-        ):
+        if not (self._status.stop and entry.reason in flow_status.WAIT_REASONS and job.status.start_time):
             return None
         seconds = self._spec.templates[entry.name].wind_down_seconds
         return max(self._status.stop.time, job.status.start_time) + timedelta(seconds=seconds)
@@ -286,6 +350,9 @@ class _ChainExecution:
 
     def _is_active(self, entry: EntryStatus) -> bool:
         return entry.name in self._spec.templates and flow_status.is_underway(entry)
+
+    def _is_waiting(self, entry: EntryStatus) -> bool:
+        return entry.name in self._spec.waits and flow_status.is_underway(entry)
 
     def _job_of(self, entry: EntryStatus) -> Job | None:
         if entry.uid:

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 from batchline.flow.engine import RunResult
 from batchline.flow.matching import matching_transition
 from batchline.flow.plan import Node
 from batchline.flow.results import Phase, Reason, Result, failed
+from batchline.flow.routing import MATCHABLE_FAILURES
 from batchline_operator.api.chain import ChainSpec
 from batchline_operator.api.job import JobTemplate
-from batchline_operator.api.status import EntryStatus, JobStatus
+from batchline_operator.api.status import ChainStatus, EntryStatus, JobStatus
 from batchline_operator.control.flow_status import apply_routing, with_result
 from batchline_operator.control.resource import Chain, Job
 from batchline_operator.control.restart.options import override_values
@@ -30,18 +31,30 @@ def new_entry(before: EntryStatus | None, name: str, execution: int) -> EntrySta
     return EntryStatus(**kept, name=name, phase=Phase.PENDING, execution=execution)
 
 
+def deadline(spec: ChainSpec, status: ChainStatus) -> datetime | None:
+    """When the chain's execution runs out of deadlineSeconds. Its jobs outside `finally` share that time."""
+    if status.start_time and spec.deadline_seconds:
+        return status.start_time + timedelta(seconds=spec.deadline_seconds)
+    return None
+
+
 def job_spec(chain: Chain, spec: ChainSpec, entry: EntryStatus, values: Mapping[str, str]) -> dict[str, Any]:
     """The spec of an entry's BatchJob. `values` has the values of its references to the chain."""
     template = spec.templates[entry.name]
     parameters = spec.parameters_for(entry.name, values, override_values(chain.status))
     instructions = {"execution": entry.execution, "since": entry.since, "values": dict(values)}
+    inherited, status = {"time_zone"}, chain.status
+    if status.first_start_time and (
+        template.due_by or any(s.wait for s in map(template.step, template.own_steps))
+    ):
+        instructions["started"] = int(status.first_start_time.timestamp())
+    if entry.name not in spec.plan.finally_names:
+        inherited |= {"queue", "priority"}
+        if limit := deadline(spec, status):
+            instructions["deadline"] = int(limit.timestamp())
     return {
         "application": spec.application or chain.name,
-        **(
-            {}
-            if entry.name in spec.plan.finally_names
-            else spec.model_dump(include={"queue", "priority"}, exclude_unset=True)
-        ),
+        **spec.model_dump(include=inherited, by_alias=True, exclude_unset=True),
         **template.to_json(),
         "parameters": parameters,
         "chain": instructions | (entry.restart.to_json() if entry.restart else {}),
@@ -109,10 +122,11 @@ def _routable_result(run_result: RunResult, status: JobStatus, template: JobTemp
     """A job's result with the reason that decides how the chain routes a failure.
 
     A failure that the job chose, with nothing else failed, is EndCode, as if an application had returned it.
-    If it was not so chosen, it is JobFailed. Other reasons stay.
+    A wait that ran out, with nothing else failed, stays WaitTimeout. Otherwise either is JobFailed. Other
+    reasons stay.
     """
     result = run_result.result
-    if result.phase is not Phase.FAILED or result.reason not in (Reason.END_CODE, Reason.TRANSITION):
+    if result.phase is not Phase.FAILED or result.reason not in (*MATCHABLE_FAILURES, Reason.TRANSITION):
         return result
     others = [
         step
@@ -125,4 +139,5 @@ def _routable_result(run_result: RunResult, status: JobStatus, template: JobTemp
     taken = matching_transition(node, replace(result, reason=Reason.END_CODE))
     by_chance = result.reason is Reason.TRANSITION and taken is not None and taken.when is None
     chosen = not (others or by_chance or run_result.node in template.plan.finally_names)
-    return replace(result, reason=Reason.END_CODE if chosen else Reason.JOB_FAILED)
+    matchable = Reason.END_CODE if result.reason is Reason.TRANSITION else result.reason
+    return replace(result, reason=matchable if chosen else Reason.JOB_FAILED)

@@ -12,7 +12,7 @@
 
 from __future__ import annotations
 
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 from batchline.flow.matching import matching_transition
 from batchline.flow.plan import Node
@@ -27,7 +27,10 @@ from batchline_operator.control.job.step_context import StepContext
 
 
 def job_deadline(spec: JobSpec, start_time: datetime) -> datetime | None:
-    return start_time + timedelta(seconds=spec.deadline_seconds) if spec.deadline_seconds else None
+    """The job's own deadline or its chain's, whichever comes first."""
+    own = start_time + timedelta(seconds=spec.deadline_seconds) if spec.deadline_seconds else None
+    chains = spec.chain and spec.chain.deadline and datetime.fromtimestamp(spec.chain.deadline, UTC)
+    return min(filter(None, [own, chains or None]), default=None)
 
 
 def finally_deadline(deadline: datetime, step: Step, due_time: datetime) -> datetime:

@@ -26,6 +26,7 @@ from batchline_operator.control.resource import Chain, Job, Schedule, Spec
 from batchline_operator.control.schedule.one_run_per_time import awaits_its_schedule, unrecorded_run_status
 from batchline_operator.control.settings import Settings
 from batchline_operator.control.ttl import expiry_time
+from batchline_operator.control.waits import DateLookup, no_schedules
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ class Observation:
     """The store's answers. Must cover `observing.attempts_to_inspect`, unless the server is away."""
     schedule: Schedule | None = None
     admission_state: Callable[[Job, str], AdmissionState] | None = None
+    look_up_date: DateLookup = no_schedules
 
 
 @dataclass(frozen=True)
@@ -101,6 +103,7 @@ def decide(observed: Observation, settings: Settings, now: datetime) -> Decision
         store.default_mode,
         groups,
         observed.admission_state,
+        observed.look_up_date,
     )
     advanced = advance(job, spec, attempt_states, now, options)
 

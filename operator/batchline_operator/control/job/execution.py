@@ -6,21 +6,21 @@ Cluster and local runs share this.
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field, replace
-from datetime import datetime
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
 
 from batchline.flow.attempts import Attempt
 from batchline.flow.engine import FlowPosition
-from batchline.flow.results import Phase, Reason
+from batchline.flow.results import PAST_DEADLINE, Phase, Reason
 from batchline.protocol.stop import Stop
 from batchline.protocol.task import Task, WorkDirMode
 from batchline.volume import layout
 from batchline_operator.api.job import JobSpec
 from batchline_operator.api.references import used_by
-from batchline_operator.api.status import JobStatus, QueuePlace, StepStatus
+from batchline_operator.api.status import JobStatus, StepStatus
 from batchline_operator.api.validation import InvalidError
-from batchline_operator.control import flow_status
-from batchline_operator.control.job import deadlines, steps
+from batchline_operator.control import flow_status, waits
+from batchline_operator.control.job import deadlines, queueing, steps
 from batchline_operator.control.job.attempt_lifecycle import needs_runner, wake_time
 from batchline_operator.control.job.attempt_numbers import attempt_of
 from batchline_operator.control.job.attempt_states import AttemptState
@@ -55,6 +55,7 @@ class ExecutionOptions:
     """The steps whose pods may be given other attempts afterwards."""
     admission_state: Callable[[Job, str], AdmissionState] | None = None
     """Asks the named queue whether it admits the job. None where there are no queues."""
+    look_up_date: waits.DateLookup = waits.no_schedules
 
 
 def advance(
@@ -81,7 +82,7 @@ def advance(
     position = execution.route()
     if position.run_result:
         return Advance(flow_status.with_run_result(execution.status, position.run_result, now, parsed.plan))
-    advanced = execution.plan_attempts(position)
+    advanced = execution.queue_again() or execution.plan_attempts(position)
     if advanced.status.reason is Reason.WAITING and spec.hash != job.spec.hash:
         note = " The spec has been edited, which takes a stop and a restart to apply."
         advanced.status = advanced.status.with_changes(message=advanced.status.message + note)
@@ -103,39 +104,26 @@ class _JobExecution:
         self._options = options
         self._job, self._spec, self._attempt_states, self._now = job, spec, attempt_states, now
         self._parameters = spec.parameters | override_values(status)
-        self.status = (
-            status if status.start_time and status.reason is not Reason.QUEUED else self._with_start(status)
-        )
+        has_begun = status.start_time and not status.is_queued_to_begin
+        self.status = status if has_begun else self._with_start(status)
         self._past_deadline = deadlines.exceeded(status.message if status.reason is Reason.QUEUED else "")
         assert self.status.start_time
         self._deadline = deadlines.job_deadline(spec, self.status.start_time)
+        self._queueing = queueing.Queueing(job, spec, now, options.admission_state, self._is_past_deadline())
 
     def wait_in_queue(self) -> Advance | None:
-        """Take or update the job's place in its BatchQueue. Returns None unless the job has to wait."""
-        status, name, admission_state = self.status, self._spec.queue, self._options.admission_state
-        if status.queue and status.queue.admission_time:
+        """Have an execution that has begun nothing wait for its place. Returns None unless it has to."""
+        if self._spec.queue and self._needs_no_place_to_begin():
             return None
-        if not (name and admission_state) or status.stop or self._is_past_deadline():
-            self.status = status.with_changes(queue=None)
+        self.status, cause = self._queueing.ask(self.status)
+        if cause is None:
             return None
-        admission = admission_state(replace(self._job, status=status), name)
-        place = QueuePlace(name=name, priority=self._spec.priority, position=admission.position)
-        if admission.admitted:
-            self.status = status.with_changes(queue=place.with_changes(admission_time=self._now))
-            return None
-        # The spec is left out, so that the job takes any edit until it is admitted.
-        queued = status.with_changes(
-            queue=place, phase=Phase.PENDING, reason=Reason.QUEUED, message=admission.message, spec=None
-        )
-        return Advance(queued, wake_at=self._deadline)
+        return Advance(queueing.queued_to_begin(self.status, cause), wake_at=self._deadline)
 
     def record_results(self) -> None:
-        """Put the attempts' states in the active steps' statuses. Retries and resumes begin here."""
+        """Put the attempts' states in the active steps' statuses. Retries, resumes and polls begin here."""
         self.status = self.status.with_reached(
-            steps.record_step(step, self._attempt_states, self._context(step.name, step))
-            if self._is_active(step)
-            else step
-            for step in self.status.steps
+            self._updated(step) if self._is_active(step) else step for step in self.status.steps
         )
 
     def route(self) -> FlowPosition:
@@ -145,6 +133,22 @@ class _JobExecution:
             self._start_due_steps(position)
             position = self._walk()
         return position
+
+    def queue_again(self) -> Advance | None:
+        """Give up the job's place if it only waits, or ask for one. Returns None unless it has to wait."""
+        active = list(filter(self._is_active, self.status.steps))
+        awaiting = [step for step in active if step.reason is Reason.AWAITING]
+        if len(awaiting) == len(active):
+            self.status = queueing.given_up(self.status)
+            return None
+        self.status, cause = self._queueing.ask(self.status)
+        if cause is None:
+            self.status = queueing.no_longer_queued(self.status)
+            return None
+        names = {step.name for step in active} - {step.name for step in awaiting}
+        wakes = [self._deadline, *(self._wait_wake_time(step) for step in awaiting)]
+        status = queueing.queued_again(self.status, names, cause)
+        return Advance(status, wake_at=min(filter(None, wakes), default=None))
 
     def plan_attempts(self, position: FlowPosition) -> Advance:
         """List the active attempts, and build a task for each that needs a runner."""
@@ -161,6 +165,8 @@ class _JobExecution:
         )
         for step in filter(self._is_active, self.status.steps):
             context, values = self._context(step.name, step), self._reference_values(step.name, position)
+            if step.reason is Reason.AWAITING:
+                wakes += [self._wait_wake_time(step), context.deadline]
             for work in steps.active_work(step):
                 attempt = attempt_of(step.name, work)
                 wakes.append(wake_time(work, self._attempt_states.get(attempt), context))
@@ -170,6 +176,43 @@ class _JobExecution:
                     advanced.due.append(builder.task(step, work, context, values))
         advanced.wake_at = min(filter(None, wakes), default=None)
         return advanced
+
+    def _needs_no_place_to_begin(self) -> bool:
+        """Whether the execution has begun already, or else has only waits to begin with."""
+        plan, execution = self._spec.plan, self.status.execution
+        if any(
+            step.execution == execution and step.reason is not Reason.SKIPPED for step in self.status.steps
+        ):
+            return True
+        due = flow_status.apply_routing(self.status, plan, self._now)[1].due
+        return bool(due) and all(plan.nodes[name].only_waits for name in due)
+
+    def _updated(self, step: StepStatus) -> StepStatus:
+        context = self._context(step.name, step)
+        if context.step.wait and context.node.only_waits:
+            return waits.updated(step, context.step.wait, self._wait_context(context))
+        values = self._reference_values(step.name, None) if context.step.wait else {}
+        return steps.record_step(step, self._attempt_states, context, values)
+
+    def _wait_wake_time(self, step: StepStatus) -> datetime | None:
+        context = self._context(step.name, step)
+        if context.step.wait and context.node.only_waits:
+            return waits.wake_time(step, context.step.wait, self._wait_context(context))
+        return step.retry_time
+
+    def _wait_context(self, context: StepContext) -> waits.WaitContext:
+        from_chain, start = self._spec.chain, self.status.first_start_time or self._now
+        if from_chain and from_chain.started:
+            start = datetime.fromtimestamp(from_chain.started, UTC)
+        return waits.WaitContext(
+            self._now,
+            self._reference_values(context.step.name, None),
+            self._spec.time_zone,
+            waits.time_origin(self._parameters, start),
+            self._options.look_up_date,
+            context.stop is not None,
+            PAST_DEADLINE if context.is_past_deadline else None,
+        )
 
     def _with_start(self, status: JobStatus) -> JobStatus:
         """The status with what is fixed at the start. Repeated while the job is queued, as it takes edits."""
@@ -219,7 +262,8 @@ class _JobExecution:
         reached = {step.name: step for step in self.status.steps}
         for name in position.due:
             context, values = self._context(name, None), self._reference_values(name, position)
-            reached[name] = steps.start_step(reached.pop(name, None), self.status, context, values)
+            step = steps.start_step(reached.pop(name, None), self.status, context, values)
+            reached[name] = self._updated(step) if context.node.only_waits and not step.result else step
         self.status = self.status.with_reached(reached.values())
 
     def _context(self, name: str, status: StepStatus | None) -> StepContext:
@@ -239,16 +283,20 @@ class _JobExecution:
             may_reuse_pod,
         )
 
-    def _reference_values(self, name: str, position: FlowPosition) -> dict[str, str]:
-        """The values of the `$(references)` that the named step can use."""
+    def _reference_values(self, name: str, position: FlowPosition | None) -> dict[str, str]:
+        """The values of the `$(references)` that the named step can use.
+
+        `position` may be None for a step that has started, whose references were all found to have values.
+        """
         values = dict(self._spec.chain.values) if self._spec.chain else {}
         values |= {f"params.{key}": value for key, value in self._parameters.items()}
         if not any(used_by(self._spec.own_steps[name])):  # Most use none, and a job can have many steps.
             return values
         for step in self.status.steps:
-            if step.name in position.judged:  # Not one that only an earlier execution's route passed.
+            # Not one that only an earlier execution's route passed.
+            if position is None or step.name in position.judged:
                 values |= {f"steps.{step.name}.{key}": value for key, value in step.outputs.items()}
-        if name in self._spec.plan.finally_names and position.result_before_finally:
+        if name in self._spec.plan.finally_names and position and position.result_before_finally:
             used = (reference for _, reference in used_by(self._spec.own_steps[name]))
             values = flow_status.values_for_finally(position.result_before_finally, values, used)
         return values

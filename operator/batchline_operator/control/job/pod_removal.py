@@ -33,6 +33,12 @@ class Retention:
             for step in status.steps
             if not step.partitions
         }
+        # A poll may make any number of pods, so only the one that ended it is kept.
+        self._last_polls = {
+            step.name: attempt_of(step.name, step) if step.result else None
+            for step in status.steps
+            if step.polls
+        }
         self._failed_partitions = {
             each.pod or attempt_of(step.name, each)
             for step in status.steps
@@ -47,6 +53,8 @@ class Retention:
         if pod.sidecars_alive and not pod.over:
             return False
         if self._policy == "Never" or pod.attempt.execution < self._oldest:
+            return False
+        if self._last_polls.get(pod.attempt.step, pod.attempt) != pod.attempt:
             return False
         if self._failed_partitions & {pod.name, pod.attempt}:
             return True

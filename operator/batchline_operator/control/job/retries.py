@@ -1,6 +1,6 @@
 """When a failed step or partition is tried again, under its `retry` setting.
 
-1. It gets `retry.limit` more attempts in each execution. A resume after an eviction does not count.
+1. It gets `retry.limit` more attempts in each execution. Polls, and resumes after evictions, do not count.
 2. The wait is `backoffSeconds`, and doubles each time, up to an hour.
 3. A failure to start is not retried, nor is a result that a transition matches (`flow.routing.may_retry`).
 4. An attempt that left no result is not retried if that could repeat its work.
@@ -26,7 +26,7 @@ FILES_LOST = "The changes to its files that it had not published are lost."
 
 def retry_if_allowed(work: W, result: Result, context: StepContext) -> W:
     """Begin or schedule a retry after `result`. The status is unchanged if no retry is allowed."""
-    retry, used = context.step.retry, work.attempts - 1 - work.resumes
+    retry, used = context.step.retry, work.attempts - 1 - work.resumes - work.polls
     if not (retry and used < retry.limit and may_retry(context.node, result)):
         return work
     seconds = min(retry.backoff_seconds * 2**used, max(retry.backoff_seconds, LONGEST_BACKOFF_SECONDS))

@@ -13,7 +13,7 @@ from batchline_operator.api.references import used_by
 from batchline_operator.api.status import JobStatus, StepStatus, WorkStatus
 from batchline_operator.api.step import MAX_PARTITIONS, Step
 from batchline_operator.control.flow_status import is_underway, with_result
-from batchline_operator.control.job import partitions
+from batchline_operator.control.job import partitions, polls
 from batchline_operator.control.job.attempt_lifecycle import record_attempt
 from batchline_operator.control.job.attempt_numbers import W, attempt_of, next_attempt
 from batchline_operator.control.job.attempt_states import AttemptState, Ended
@@ -40,6 +40,8 @@ def start_step(
     step = _carried_over(before, job, context.step)
     if failure := _failure_to_start(step, context, values):
         return with_result(step, failure, context.now)
+    if context.node.only_waits:
+        return step.with_changes(phase=Phase.RUNNING)
     if context.step.partitions is None:
         return next_attempt(step, context.now)
     count = step.partitions.count if step.partitions else int(_expanded_count(context, values))
@@ -51,7 +53,10 @@ def start_step(
 
 
 def record_step(
-    step: StepStatus, attempt_states: Mapping[Attempt, AttemptState], context: StepContext
+    step: StepStatus,
+    attempt_states: Mapping[Attempt, AttemptState],
+    context: StepContext,
+    values: Mapping[str, str],
 ) -> StepStatus:
     """Update the status of an active step from the states of its attempts."""
     if step.partitions:
@@ -60,20 +65,22 @@ def record_step(
     state = attempt_states.get(attempt)
     if isinstance(state, Ended) and state.result.returned:
         step = step.with_changes(outputs=dict(state.result.outputs), accounted=list(attempt.rank))
+    if context.step.poll:
+        return polls.record_poll(step, state, context, values)
     return record_attempt(step, state, context)
 
 
 def active_work(step: StepStatus) -> list[WorkStatus]:
-    """What is under way in a step: the step itself, or its active partitions."""
+    """What is under way in a step: itself, or its active partitions. A split or a wait has nothing."""
     if not is_underway(step):
         return []
-    return [*step.partitions.active] if step.partitions else [step]
+    return [*step.partitions.active] if step.partitions else [step] if step.attempts else []
 
 
 def work_by_attempt(status: JobStatus) -> dict[Attempt, WorkStatus]:
-    """The attempts whose results are awaited, each with its status. A split or a backoff has no attempt."""
+    """The attempts whose results are awaited, each with its status. A backoff has no attempt."""
     working = ((step.name, work) for step in status.steps for work in active_work(step))
-    return {attempt_of(name, work): work for name, work in working if work.attempts and not work.retry_time}
+    return {attempt_of(name, work): work for name, work in working if not work.retry_time}
 
 
 def with_pods(status: JobStatus, pods: Mapping[Attempt, str | None]) -> JobStatus:
@@ -100,7 +107,7 @@ def _failure_to_start(step: StepStatus, context: StepContext, values: Mapping[st
             Reason.START_LIMIT, f"It has been started in {limit} executions, which is its startLimit."
         )
     for place, name in used_by(context.step):
-        if name not in values and name != "partition" and (place[0] == "args" or not step.partitions):
+        if name not in values and name != "partition" and (place[0] != "partitions" or not step.partitions):
             return failed(
                 Reason.INVALID_SPEC, f"$({name}) has no value: nothing set it{suggestion(name, values)}"
             )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -9,6 +10,7 @@ from batchline.flow.expansion import expand
 from batchline.protocol.task import Task, WorkDirMode
 from batchline_operator.api.job import JobSpec
 from batchline_operator.api.status import JobStatus, StepStatus, WorkStatus
+from batchline_operator.api.step import Step
 from batchline_operator.control.job.attempt_numbers import attempt_of
 from batchline_operator.control.job.step_context import StepContext
 from batchline_operator.control.resource import Job
@@ -52,7 +54,7 @@ class TaskBuilder:
             partitions=step.partitions.count if step.partitions else None,
             run=settings.run,
             command=settings.command or [],
-            args=[expand(argument, values) for argument in settings.args],
+            args=_arguments(settings, values),
             parameters=self.parameters,
             source=self.spec.source,
             success_codes=settings.success_codes,
@@ -66,3 +68,9 @@ class TaskBuilder:
             has_checkpoint=work.checkpointed,
             is_last=not context.may_reuse_pod,
         )
+
+
+def _arguments(step: Step, values: Mapping[str, str]) -> list[str]:
+    if step.wait and step.wait.file:  # Only the pattern itself has wildcards. A value in it stays text.
+        return [expand(step.wait.file, {name: glob.escape(value) for name, value in values.items()})]
+    return [expand(argument, values) for argument in step.args]

@@ -10,11 +10,11 @@ from batchline.protocol.task import Task
 from batchline.volume import layout
 from batchline_operator.api.annotation_keys import STOP
 from batchline_operator.api.job import JobSpec
+from batchline_operator.api.merge import merge
 from batchline_operator.api.pod_settings import RUNNER_CONTAINER, EnvVar
 from batchline_operator.api.step import Step
 from batchline_operator.control import names, source_from
 from batchline_operator.control.owned_objects import Manifest, owned_by
-from batchline_operator.control.pods.merge import merge
 from batchline_operator.control.pods.secret_marking import mark_secrets
 from batchline_operator.control.resource import SCHEDULE_LABEL, Job
 from batchline_operator.control.settings import Settings

@@ -62,7 +62,9 @@ def waiting_in(queue: Queue, jobs: Sequence[Job], admitted: Sequence[Admission])
 
 
 def admission_of(job: Job) -> Admission:
-    return Admission(name=job.name, instance=job.instance, execution=job.status.execution or 1)
+    return Admission(
+        name=job.name, instance=job.instance, execution=job.status.execution or 1, turn=job.status.queue_turn
+    )
 
 
 def _admission_order(job: Job) -> tuple[object, ...]:

@@ -48,7 +48,7 @@ def is_rechecked(node: FlowNodeStatus, spec: FlowSpec, last: RunStatus) -> bool:
         for name in plan.with_enclosing_splits(node.name)
         if name in last.fired_stops or (name in reached and is_failed_by_transition(reached[name]))
     )
-    return ended_on_it and spec.templates[node.name].is_gate
+    return ended_on_it and node.name in spec.templates and spec.templates[node.name].is_gate
 
 
 def is_failed_by_transition(node: FlowNodeStatus) -> bool:

@@ -7,10 +7,10 @@ The request:
  4. An annotation looks like a misspelt `restart-with`.
 
 The run and the options:
- 5. The current spec is invalid.
+ 5. The current spec is invalid, or a job that it names in `jobFrom` is missing.
  6. The run is Abandoned.
  7. The job has `restartable: false`.
- 8. `parameters` names an undeclared parameter, or makes the spec invalid.
+ 8. `parameters` names an undeclared parameter, makes the spec invalid, or makes scheduledDate no date.
  9. `from` or `skip` names a step or job that the spec does not have.
 10. `skip` names a step or job that routes by its result and has no transition for SKIPPED.
 
@@ -45,6 +45,7 @@ from batchline_operator.api.chain import ChainSpec
 from batchline_operator.api.flow import FlowSpec
 from batchline_operator.api.job import JobSpec
 from batchline_operator.api.status import ChainStatus, EntryStatus, JobStatus, RunStatus
+from batchline_operator.api.times import DATE, describe_bad_date, parse_date
 from batchline_operator.api.validation import InvalidError, parse
 from batchline_operator.control.resource import Job, Spec, canonical
 from batchline_operator.control.restart import repeated_work
@@ -96,6 +97,9 @@ def check_run(last: RunStatus, spec: Spec[FlowSpec], options: RestartWith, *, af
     parsed = spec.parsed
     if isinstance(parsed, InvalidError):
         raise RefusedError(f"its spec is invalid: {parsed}")
+    if isinstance(parsed, ChainSpec) and parsed.stored_jobs:
+        names = ", ".join(sorted(set(parsed.stored_jobs.values())))
+        raise RefusedError(f"`jobFrom` needs a job in each of the BatchSchedules {names}, and one has none")
     if last.phase is Phase.ABANDONED:
         raise RefusedError("it is Abandoned")
     if isinstance(parsed, JobSpec) and not (parsed.restartable or (afresh and last.phase is Phase.COMPLETED)):
@@ -114,6 +118,11 @@ def check_parameters(last: RunStatus, spec: Spec[FlowSpec], parsed: FlowSpec, op
     declared = parsed.declared_parameters()
     for name in sorted(options.parameters.keys() - declared.keys()):
         raise RefusedError(f"it has no parameter {name}{suggestion(name, declared)}")
+    if (
+        spec.scheduled_date
+        and parse_date(text := options.parameters.get(DATE, str(spec.scheduled_date))) is None
+    ):
+        raise RefusedError(f"{DATE}: {describe_bad_date(text)}")
     if values := {override.name: override.value for override in next_overrides(last, parsed, options)}:
         data = spec.data
         trial = replace(spec, text=canonical({**data, "parameters": data.get("parameters", {}) | values}))

@@ -1,7 +1,7 @@
 """The decision about a BatchSchedule.
 
-A pass observes, records its runs' results, takes the times that are due, plans actions, and writes the
-status. The rules are in skipped_times.py, one_run_per_time.py and history_limits.py.
+A pass records its runs' results, takes requests and the times that are due, plans actions, and writes the
+status. The rules are in the other files of this folder.
 """
 
 from __future__ import annotations
@@ -9,12 +9,18 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
 
 from batchline.flow.results import Phase, Reason, failed
 from batchline.protocol.report import shorten
+from batchline_operator.api.annotation_keys import ABANDON
+from batchline_operator.api.backfill import days_between, parse_range
+from batchline_operator.api.calendar import DAY, CalendarError, DateList
+from batchline_operator.api.date_record import DateRecord
 from batchline_operator.api.kinds import CHAIN, JOB
 from batchline_operator.api.schedule import MAX_PENDING, ActiveRun, LastRun, ScheduleSpec, ScheduleStatus
 from batchline_operator.api.status import PhaseStatus
+from batchline_operator.api.timetable import Timetable
 from batchline_operator.api.validation import InvalidError
 from batchline_operator.control import names, owned_objects
 from batchline_operator.control.conditions import with_readiness
@@ -24,10 +30,13 @@ from batchline_operator.control.flow_status import with_result
 from batchline_operator.control.pods.pending import SOURCE_ADDRESS, Refusal
 from batchline_operator.control.pods.pod import Pod
 from batchline_operator.control.resource import Run, Schedule
-from batchline_operator.control.schedule import history_limits, skipped_times
+from batchline_operator.control.schedule import backfills, dates, history_limits, skipped_times
 from batchline_operator.control.schedule.one_run_per_time import awaits_its_schedule
+from batchline_operator.control.schedule.starting import Starter
 
 LOOK_AGAIN = timedelta(seconds=10)
+# No watch reports a change to a calendar's ConfigMap.
+READ_CALENDAR_AGAIN = timedelta(seconds=60)
 CONFLICT = 409
 
 
@@ -44,6 +53,10 @@ class Observation:
     """The API server's refusals to create a run, by run name."""
     pods: Sequence[Pod] = ()
     """The namespace's runner pods."""
+    date_list: Mapping[str, str] | None = None
+    """The data of the calendar's ConfigMap. None if it names none, or that does not exist."""
+    saved_dates: DateRecord | None = field(default_factory=DateRecord)
+    """The record of dates that the claim has. None until that has been read."""
 
 
 @dataclass
@@ -54,7 +67,15 @@ class Decision:
     events: list[Event] = field(default_factory=list)
     create: list[owned_objects.Manifest] = field(default_factory=list)
     prune: list[Run] = field(default_factory=list)
+    unannotate: Sequence[str] = ()
     wake_at: datetime | None = None
+    timetable: Timetable | None = None
+    """The schedule's times and dates, unless its spec is invalid or its calendar cannot be read."""
+
+
+def read_timetable(spec: ScheduleSpec, date_list: Mapping[str, str] | None) -> Timetable:
+    """The schedule's timetable, given the data of its calendar's ConfigMap. Raises CalendarError."""
+    return spec.timetable(DateList.parse(spec.date_list_name, date_list) if spec.date_list_name else None)
 
 
 def decide(seen: Observation, now: datetime) -> Decision:
@@ -65,6 +86,9 @@ def decide(seen: Observation, now: datetime) -> Decision:
     if isinstance(spec, InvalidError):
         this_pass.record_invalid_spec(spec)
     else:
+        this_pass.record_dates(spec)
+        this_pass.take_requests(spec)
+        this_pass.read_calendar(spec)
         this_pass.take_due_times(spec)
         this_pass.plan_actions(spec)
     return this_pass.write_status()
@@ -79,6 +103,7 @@ class _SchedulePass:
         self._own_runs = [run for run in seen.runs if run.schedule and run.schedule.uid == seen.schedule.uid]
         self._decision = Decision(self._status)
         self._live_pods = [pod for pod in seen.pods if pod.may_run_at(now)]
+        self._calendar_trouble: str | None = None
 
     def record_results(self) -> None:
         """Update `lastRun` and `lastSuccessTime`, and take the runs that have ended out of `active`."""
@@ -104,7 +129,7 @@ class _SchedulePass:
                 self._add_event("Fired", f"Started {active.kind} {active.name}.", warning=False)
             return None if has_ended(run, run.status) else active.with_changes(uid=run.uid)
         if active.uid and any(pod.run == active.name for pod in self._live_pods):
-            self._decision.wake_at = self._now + timedelta(seconds=1)
+            self._wake_by(self._now + timedelta(seconds=1))
             return active
         if active.uid:
             lost = failed(Reason.LOST, f"{active.kind} {active.name} was deleted before it ended.")
@@ -113,42 +138,93 @@ class _SchedulePass:
             return None
         refusal = self._seen.refusals.get(active.name)
         if refusal and refusal.code == CONFLICT:
-            return active.with_changes(name=self._name_for(active.time, taken=True))
+            name, uid = self._schedule.name, self._schedule.uid
+            other = names.scheduled_run(name, uid, active.time, active.backfill, taken=True)
+            return active.with_changes(name=other)
         return active
 
     def record_invalid_spec(self, error: InvalidError) -> None:
         """Show what is wrong. `timing` stays unless suspended, so `catchUp` applies once it is mended."""
-        timing = None if self._schedule.spec.data.get("suspend") else self._status.timing
+        data = self._schedule.spec.data
+        timing = None if data.get("suspend") and data.get("overlap") != "InOrder" else self._status.timing
+        if self._status.dates:
+            self._status = dates.with_runs(self._status, self._seen.runs)
         self._status = self._status.with_changes(
-            reason=Reason.INVALID_SPEC, message=shorten(str(error)), next_time=None, timing=timing
+            reason=Reason.INVALID_SPEC,
+            message=shorten(str(error)),
+            next_time=None,
+            next_times=[],
+            timing=timing,
         )
+
+    def record_dates(self, spec: ScheduleSpec) -> None:
+        """Bring the record of dates up to date, from the claim's copy and from the runs."""
+        status, saved = self._status, self._seen.saved_dates
+        if not spec.has_one_run_a_day:
+            self._status = status.with_changes(dates=None, superseded=[], has_saved_dates=False)
+            return
+        record = status.dates
+        if record is None:
+            # It has been at work with no record, in an earlier release or while it fired more often.
+            has_run = status.last_time or status.last_run
+            today = self._now.astimezone(ZoneInfo(spec.time_zone)).date()
+            record = DateRecord(unknown_until=today + max(0, spec.date_offset) * DAY if has_run else None)
+        if saved:
+            record, status = record.filled_from(saved), status.with_changes(has_saved_dates=True)
+        self._status = dates.with_runs(status.with_changes(dates=record), self._seen.runs)
+
+    def take_requests(self, spec: ScheduleSpec) -> None:
+        """Act on the `backfill` and `abandon` annotations."""
+        self._status = status = backfills.take_request(self._schedule, spec, self._status)
+        text = self._schedule.annotations.get(ABANDON)
+        if text is None or (status.dates and not status.has_saved_dates):
+            return
+        self._decision.unannotate = [ABANDON]
+        try:
+            days = days_between(*parse_range(text.strip()))
+        except ValueError as error:
+            self._add_event("Refused", f"{ABANDON} was refused: {error}.")
+            return
+        if status.dates:
+            with_run = dates.runs_by_date(status, self._seen.runs)
+            self._status = status.with_changes(dates=dates.with_abandoned(status.dates, days, with_run))
+
+    def read_calendar(self, spec: ScheduleSpec) -> None:
+        """Make the timetable, and show it if the calendar cannot be read or has run out."""
+        try:
+            self._decision.timetable = read_timetable(spec, self._seen.date_list)
+            self._calendar_trouble = self._decision.timetable.trouble(self._now)
+        except CalendarError as error:
+            self._calendar_trouble = str(error)
+        if self._calendar_trouble:
+            self._status = self._status.with_changes(
+                reason=Reason.WAITING, message=shorten(self._calendar_trouble)
+            )
+        if spec.date_list_name or self._calendar_trouble:
+            self._wake_by(self._now + (LOOK_AGAIN if self._calendar_trouble else READ_CALENDAR_AGAIN))
 
     def take_due_times(self, spec: ScheduleSpec) -> None:
         """Add the times that have come to `pending`, or skip them."""
         # Only Skip needs the answer, and asking may plan another pass.
-        is_run_active = spec.overlap == "Skip" and self._has_active_run()
+        is_run_active = spec.overlap == "Skip" and self._has_active_run(counting_backfills=False)
         self._status, events = skipped_times.take_due_times(
-            self._schedule, spec, self._status, self._now, is_run_active=is_run_active
+            self._schedule,
+            spec,
+            self._decision.timetable,
+            self._status,
+            self._now,
+            is_run_active=is_run_active,
         )
         self._decision.events += events
 
     def plan_actions(self, spec: ScheduleSpec) -> None:
         """List the runs to create and to prune."""
-        self._activate_pending(spec)
+        starter = Starter(self._schedule, spec, self._status, self._seen.runs, self._has_active_run)
+        starter.start_what_is_due(self._decision.timetable, self._now)
+        self._status = starter.status
+        self._decision.events += starter.events
         self._plan_creations(spec)
         self._decision.prune = history_limits.runs_to_prune(self._own_runs, spec.history_limits)
-
-    def _activate_pending(self, spec: ScheduleSpec) -> None:
-        """Move times from `pending` to `active`, as far as `overlap` allows."""
-        kind = JOB if spec.job else CHAIN
-        while self._status.pending and (spec.overlap == "Allow" or not self._has_active_run()):
-            if len(self._status.active) >= MAX_PENDING:
-                return
-            time, *rest = self._status.pending
-            active = ActiveRun(time=time, kind=kind.name, name=self._name_for(time, taken=False))
-            self._status = self._status.with_changes(
-                pending=rest, active=[*self._status.active, active], last_time=time
-            )
 
     def _plan_creations(self, spec: ScheduleSpec) -> None:
         """Create the active runs that do not exist yet, and show a refusal to create one."""
@@ -160,35 +236,41 @@ class _SchedulePass:
                     f"{active.name} cannot be created: {SOURCE_ADDRESS.sub('', refusal.message)}"
                 )
                 self._status = self._status.with_changes(reason=Reason.WAITING, message=message)
-                self._decision.wake_at = self._now + LOOK_AGAIN
+                self._wake_by(self._now + LOOK_AGAIN)
             elif not (active.uid or spec.suspend):
                 # The refusal stays in the status until the run exists. Clearing it would loop.
-                if (before := self._schedule.status).reason is Reason.WAITING:
+                before = self._schedule.status
+                if before.reason is Reason.WAITING and active.name in (each.name for each in before.active):
                     self._status = self._status.with_changes(reason=before.reason, message=before.message)
-                run = owned_objects.scheduled_run(self._schedule, spec, active.name, active.time, fired=True)
+                run = owned_objects.scheduled_run(self._schedule, spec, active, fired=True)
                 self._decision.create.append(run)
         self._status = self._status.with_changes(active=updated)
 
     def write_status(self) -> Decision:
         """Complete the decision with the status, its conditions, and a Warning for a new problem."""
-        decision, status, before = self._decision, self._status, self._schedule.status
+        decision, before = self._decision, self._schedule.status
+        status = dates.with_failed_dates(self._status, self._seen.runs)
         if status.reason and (status.reason, status.message) != (before.reason, before.message):
             decision.events.append(Event(status.reason.value, status.message, warning=True))
-        decision.status = with_readiness(self._schedule, status, self._now)
-        decision.wake_at = min(filter(None, [decision.wake_at, status.next_time]), default=None)
+        decision.events += backfills.events_between(before, status)
+        decision.status = with_readiness(self._schedule, status, self._now, self._calendar_trouble)
+        # Under InOrder the next time is in the past while `pending` is full, and a run's end makes room.
+        if status.next_time and (status.next_time > self._now or len(status.pending) < MAX_PENDING):
+            self._wake_by(status.next_time)
         return decision
 
-    def _has_active_run(self) -> bool:
+    def _has_active_run(self, *, counting_backfills: bool = True) -> bool:
         """Whether a run is active, including one that was restarted, submitted, or deleted with live pods."""
         present = {run.name for run in self._seen.runs}
         if any(pod.schedule == self._schedule.name and pod.run not in present for pod in self._live_pods):
-            self._decision.wake_at = self._now + timedelta(seconds=1)
+            self._wake_by(self._now + timedelta(seconds=1))
             return True
         others = (run for run in self._seen.runs if not awaits_its_schedule(run, self._schedule))
-        return bool(self._status.active) or not all(has_ended(run, run.status) for run in others)
+        origins = [*self._status.active, *(run.schedule for run in others if not has_ended(run, run.status))]
+        return any(counting_backfills or not (each and each.backfill) for each in origins)
 
-    def _name_for(self, time: datetime, *, taken: bool) -> str:
-        return names.scheduled_run(self._schedule.name, self._schedule.uid, time, taken=taken)
+    def _wake_by(self, time: datetime) -> None:
+        self._decision.wake_at = min(time, self._decision.wake_at or time)
 
     def _add_event(self, reason: str, message: str, *, warning: bool = True) -> None:
         self._decision.events.append(Event(reason, shorten(message), warning))

@@ -23,7 +23,8 @@ def awaits_its_schedule(run: Run, schedule: Schedule | None) -> bool:
         return False
     name, uid, time = run.schedule.name, run.schedule.uid, run.schedule.time
     # A copy that someone made of a run keeps its labels and its owner, but is not the schedule's.
-    if run.name not in (names.scheduled_run(name, uid, time, taken=taken) for taken in (False, True)):
+    own = (names.scheduled_run(name, uid, time, run.schedule.backfill, taken=each) for each in (False, True))
+    if run.name not in own:
         return False
     return schedule is None or all(firing.uid != run.uid for firing in schedule.status.active)
 

@@ -1,90 +1,144 @@
 """When a schedule skips a time, and which times wait for a run.
 
-A time that the cron expression names starts no run in these cases:
+A time in the schedule's timetable starts no run in these cases:
 
 1. Suspended or edited. The time came under `suspend`, or before the schedule was created, resumed, or given
    its present expression and zone. Suspending, or such an edit, also drops the times that were waiting.
-2. Missed. Of the times that have come since the operator last looked, only the latest `catchUp` run.
+2. Moved into the past. A change to the calendar has put the time before both now and the announced next time.
+3. Missed. Of the times that have come since the operator last looked, only the latest `catchUp` run.
    With `catchUp: 0` the latest still runs if it is on time, which means at most 60 s late.
-3. Overlap. With `overlap: Skip`, the time is on time while a run is active or an earlier time waits.
+4. Overlap. With `overlap: Skip`, the time is on time while a run is active or an earlier time waits.
    A late time waits instead. A run that was restarted or submitted by hand counts as active, and so does a
-   deleted run whose pods have not ended.
-4. Too many wait. Beyond 100 waiting times, the oldest are dropped.
+   deleted run whose pods have not ended. A backfill's run only makes the time wait.
+5. Too many wait. Beyond 100 waiting times, the oldest are dropped.
 
-Missed times get a `Missed` event. Waiting times that 1 or 4 drops, and times that 3 skips, get a `Skipped`
-event and count in `status.skipped`. A time that never waited, under 1, gets no event.
+With `overlap: InOrder` no date is dropped. Only times from before the schedule's creation, and 2, start
+no run. The others wait, through a suspension too, and beyond 100 they are taken up later.
+
+Missed times get a `Missed` event. Waiting times that 1 or 5 drops, and times that 2 or 4 skips, get a
+`Skipped` event and count in `status.skipped`. A time that never waited, under 1, gets no event.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from itertools import islice, takewhile
 
 from batchline.protocol.report import shorten
-from batchline_operator.api.cron import Cron
 from batchline_operator.api.schedule import MAX_PENDING, ScheduleSpec, ScheduleStatus
+from batchline_operator.api.timetable import SECOND, Timetable
 from batchline_operator.control.events import Event
 from batchline_operator.control.resource import Schedule, digest
 
 ON_TIME = timedelta(seconds=60)
+NEXT_TIMES = 5
+
+
+@dataclass
+class _Times:
+    """A pass's progress through the schedule's times."""
+
+    since: datetime
+    """Every time up to this has been dealt with."""
+    pending: list[datetime]
+    skipped: int = 0
+    events: list[Event] = field(default_factory=list)
+
+    def skip(self, times: Sequence[datetime], cause: str) -> None:
+        self.skipped += len(times)
+        self.events += skipped_events(times, cause)
 
 
 def take_due_times(
-    schedule: Schedule, spec: ScheduleSpec, status: ScheduleStatus, now: datetime, *, is_run_active: bool
+    schedule: Schedule,
+    spec: ScheduleSpec,
+    timetable: Timetable | None,
+    status: ScheduleStatus,
+    now: datetime,
+    *,
+    is_run_active: bool,
 ) -> tuple[ScheduleStatus, list[Event]]:
-    """The status with the times that have come added to `pending` or skipped, and the events for those."""
-    cron, since, pending = None if spec.suspend else spec.cron, status.considered_until, status.pending
+    """The status with the times that have come added to `pending` or skipped, and the events for those.
+
+    `timetable` is None while the calendar cannot be used. Times then stay to be dealt with once it can.
+    """
+    in_order = spec.overlap == "InOrder"
+    cron = None if spec.suspend and not in_order else spec.cron
     timing = cron and digest(f"{cron.expression}/{cron.zone}")
+    times = _Times(status.considered_until or now, status.pending)
 
     # 1. Suspended or edited.
-    outdated: list[datetime] = []
-    if timing != status.timing or since is None:
-        unedited = since is None and schedule.generation == 1
-        since = (schedule.created or now) if unedited else max(now, since or now)
-        outdated, pending = pending, []
+    is_edited = timing != status.timing and not (in_order and timing and status.timing)
+    if is_edited or status.considered_until is None:
+        unedited = status.considered_until is None and schedule.generation == 1
+        times.since = (schedule.created or now) if unedited else max(now, times.since)
+        times.skip(times.pending, "the schedule has been suspended or changed")
+        times.pending = []
 
-    # 2. Missed.
-    due, missed_events = _due_times(cron, spec.catch_up, since, now) if cron else ([], [])
-    since = max(since, now) if cron and next(cron.after(since), now) <= now else since
-
-    # 3. Overlap. After an outage, a run that looks active may have ended long before a late time came.
-    skips_overlap = spec.overlap == "Skip" and (is_run_active or pending)
-    overlapping = [time for time in due if skips_overlap and now - time <= ON_TIME]
-    pending = [*pending, *(time for time in due if time not in overlapping)]
-
-    # 4. Too many wait.
-    excess = pending[:-MAX_PENDING]
+    following: list[datetime] = []
+    if timetable and cron and not spec.suspend:
+        if status.next_time and not is_edited:
+            _skip_moved_times(times, timetable, min(now, status.next_time - SECOND))
+        if in_order:
+            _take_in_order(times, timetable, now)
+        else:
+            _take_latest(times, spec, timetable, now, is_run_active=is_run_active)
+        following = list(islice(timetable.after(times.since), NEXT_TIMES))
 
     status = status.with_changes(
         timing=timing,
-        considered_until=since,
-        next_time=next(cron.after(since), None) if cron else None,
-        pending=[time for time in pending if time not in excess],
-        skipped=status.skipped + len(outdated) + len(overlapping) + len(excess),
+        considered_until=times.since,
+        next_time=next(iter(following), None),
+        next_times=following,
+        pending=times.pending,
+        skipped=status.skipped + times.skipped,
     )
-    return status, [
-        *_skipped_events(outdated, "the schedule has been suspended or changed"),
-        *missed_events,
-        *_skipped_events(overlapping, "an earlier one is still active"),
-        *_skipped_events(excess, f"{MAX_PENDING} later times wait"),
-    ]
+    return status, times.events
 
 
-def _due_times(
-    cron: Cron, catch_up: int, since: datetime, now: datetime
-) -> tuple[list[datetime], list[Event]]:
-    """The times after `since` that `catchUp` lets run, and an event if any others were missed."""
-    times = cron.latest(max(catch_up, 1) + 1, since, now)
-    count = max(catch_up, bool(times) and now - times[-1] <= ON_TIME)
-    missed = times[: max(0, len(times) - count)]
-    if not missed:
-        return times, []
-    first = next(cron.after(since))
-    span = _listed([first]) + (f" to {_listed(missed[-1:])}" if first != missed[-1] else "")
-    return times[len(missed) :], [_warning("Missed", span, f"it is too late, and catchUp is {catch_up}")]
+def _skip_moved_times(times: _Times, timetable: Timetable, until: datetime) -> None:
+    """Case 2. Up to `until`, the schedule had said that it has no time."""
+    if next(timetable.after(times.since), until + SECOND) <= until:
+        moved = timetable.latest(MAX_PENDING, times.since, until)
+        times.skip(moved, "it became a scheduled time only after it had passed")
+        times.since = until
 
 
-def _skipped_events(times: Sequence[datetime], cause: str) -> list[Event]:
+def _take_in_order(times: _Times, timetable: Timetable, now: datetime) -> None:
+    room = max(0, MAX_PENDING - len(times.pending))
+    due = list(islice(takewhile(now.__ge__, timetable.after(times.since)), room))
+    times.pending, times.since = [*times.pending, *due], max(due, default=times.since)
+
+
+def _take_latest(
+    times: _Times, spec: ScheduleSpec, timetable: Timetable, now: datetime, *, is_run_active: bool
+) -> None:
+    first = next(timetable.after(times.since), None)
+    if first is None or first > now:
+        return
+
+    # 3. Missed.
+    due = timetable.latest(max(spec.catch_up, 1) + 1, times.since, now)
+    count = max(spec.catch_up, now - due[-1] <= ON_TIME)
+    if missed := due[: max(0, len(due) - count)]:
+        span = _listed([first]) + (f" to {_listed(missed[-1:])}" if first != missed[-1] else "")
+        times.events.append(_warning("Missed", span, f"it is too late, and catchUp is {spec.catch_up}"))
+    due, times.since = due[len(missed) :], now
+
+    # 4. Overlap. After an outage, a run that looks active may have ended long before a late time came.
+    skips_overlap = spec.overlap == "Skip" and (is_run_active or times.pending)
+    overlapping = [time for time in due if skips_overlap and now - time <= ON_TIME]
+    times.skip(overlapping, "an earlier one is still active")
+    pending = [*times.pending, *(time for time in due if time not in overlapping)]
+
+    # 5. Too many wait.
+    times.skip(pending[:-MAX_PENDING], f"{MAX_PENDING} later times wait")
+    times.pending = pending[-MAX_PENDING:]
+
+
+def skipped_events(times: Sequence[datetime], cause: str) -> list[Event]:
     return [_warning("Skipped", _listed(times), cause)] if times else []
 
 

@@ -16,17 +16,19 @@ from batchline_operator.kube.cache import Key
 from batchline_operator.kube.client import CONFIG_MAPS, JOBS, ApiError, Client
 from batchline_operator.kube.informers import Informers
 from batchline_operator.kube.job.pod_creation import as_refusal
+from batchline_operator.kube.schedule.lookups import ScheduleLookups
 from batchline_operator.kube.status_writer import (
     StatusWriter,
     annotation_removal,
     fetch_by_identity,
+    keep_spec_of_wait,
     spec_of_execution,
 )
 
 
 class ChainReconciler:
-    def __init__(self, client: Client, informers: Informers) -> None:
-        self._client, self._informers = client, informers
+    def __init__(self, client: Client, informers: Informers, schedules: ScheduleLookups) -> None:
+        self._client, self._informers, self._schedules = client, informers, schedules
         self._chains, self._jobs = (
             StatusWriter(client, informers.chains),
             StatusWriter(client, informers.jobs),
@@ -45,7 +47,8 @@ class ChainReconciler:
                 )
                 if decision.expired:
                     await self._chains.delete(chain)
-                spec = chain.spec if chain.spec.hash == chain.status.spec_hash else observed.spec
+                spec = decision.spec or observed.spec
+                await keep_spec_of_wait(self._client, observed.chain.status, chain, spec)
                 observed = replace(observed, chain=chain, spec=spec)
                 for job, stop in decision.stops:
                     if answer := await self._client.annotate(
@@ -82,7 +85,17 @@ class ChainReconciler:
         spec = await spec_of_execution(self._client, chain)
         pods = () if chain.status.execution else self._informers.pods.cache.in_namespace(chain.namespace)
         named = [pod for pod in pods if pod.chain == chain.name]
-        return Observation(chain, spec, jobs, winding_down, {}, self._informers.schedule_of(chain), named)
+        return Observation(
+            chain,
+            spec,
+            jobs,
+            winding_down,
+            {},
+            self._informers.schedule_of(chain),
+            named,
+            self._schedules.dates_for(chain),
+            self._schedules.stored_jobs_for(chain),
+        )
 
     async def _launch(self, observed: Observation, launch: Launch) -> Refusal | None:
         """Create an entry's job, or restart it by replacing its spec. Returns the refusal, if any."""

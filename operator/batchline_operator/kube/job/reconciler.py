@@ -25,7 +25,8 @@ from batchline_operator.kube.job.pod_creation import PodCreator
 from batchline_operator.kube.job.quota import QuotaWaitList
 from batchline_operator.kube.pod_events import PodEventReader
 from batchline_operator.kube.queue.reconciler import QueueReconciler
-from batchline_operator.kube.status_writer import StatusWriter, spec_of_execution
+from batchline_operator.kube.schedule.lookups import ScheduleLookups
+from batchline_operator.kube.status_writer import StatusWriter, keep_spec_of_wait, spec_of_execution
 from batchline_operator.kube.store_server.connections import StoreConnections
 from batchline_operator.kube.store_server.reconciler import ServerReconciler
 
@@ -43,11 +44,12 @@ class JobReconciler:
         queues: QueueReconciler,
         servers: ServerReconciler,
         connections: StoreConnections,
+        schedules: ScheduleLookups,
         settings: Settings,
     ) -> None:
         self._client, self._informers, self._settings = client, informers, settings
         self._quota, self._queues, self._servers, self._connections = quota, queues, servers, connections
-        self._event_reader = PodEventReader(client)
+        self._schedules, self._event_reader = schedules, PodEventReader(client)
         self._writer, self._pod_creator = (
             StatusWriter(client, informers.jobs),
             PodCreator(client, informers, settings),
@@ -127,6 +129,7 @@ class JobReconciler:
             pod_events=await self._slow_pod_events(informers.pods.cache.get_all(key)),
             schedule=informers.schedule_of(job),
             admission_state=self._queues.admission_state,
+            look_up_date=self._schedules.dates_for(job),
         )
 
     async def _with_pods_and_store(self, key: Key, observed: Observation) -> Observation:
@@ -187,6 +190,7 @@ class JobReconciler:
         if decision.expired:
             await self._writer.delete(job)
         spec = job.spec if job.spec.hash == job.status.spec_hash else observed.spec
+        await keep_spec_of_wait(client, observed.job.status, job, spec)
         refusals = self._quota.held_back(key, (task.attempt for task in decision.pods.create))
         if tasks := [task for task in decision.pods.create if task.attempt not in refusals]:
             refusals |= await self._pod_creator.create_pods(job, spec, tasks, observed.store.address)

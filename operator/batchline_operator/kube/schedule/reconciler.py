@@ -2,40 +2,46 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from http import HTTPStatus
 
+from batchline_operator.api.schedule import ScheduleSpec
 from batchline_operator.control.owned_objects import Manifest
 from batchline_operator.control.pods.pending import Refusal
 from batchline_operator.control.resource import Run, Schedule
 from batchline_operator.control.schedule.decide import Observation, decide
-from batchline_operator.kube.cache import Key
-from batchline_operator.kube.client import ApiError, Client
+from batchline_operator.kube.cache import Key, key_of
+from batchline_operator.kube.client import CONFIG_MAPS, ApiError, Client
 from batchline_operator.kube.informers import Informers
 from batchline_operator.kube.job.pod_creation import as_refusal
+from batchline_operator.kube.schedule.lookups import ScheduleLookups
+from batchline_operator.kube.schedule.saved_dates import DateSaver
 from batchline_operator.kube.status_writer import StatusWriter, fetch_by_identity
 
 
 class ScheduleReconciler:
-    def __init__(self, client: Client, informers: Informers) -> None:
-        self._client, self._informers, self._writer = (
-            client,
-            informers,
-            StatusWriter(client, informers.schedules),
-        )
+    def __init__(
+        self, client: Client, informers: Informers, lookups: ScheduleLookups, saver: DateSaver
+    ) -> None:
+        self._client, self._informers, self._lookups, self._saver = client, informers, lookups, saver
+        self._writer = StatusWriter(client, informers.schedules)
 
     async def reconcile(self, key: Key) -> datetime | None:
         schedule, refusals = self._informers.schedules.cache.get(key), dict[str, Refusal]()
         while schedule:
-            runs, now = await self._runs(schedule), datetime.now(UTC)
+            date_list, runs = await self._date_list(schedule), await self._runs(schedule)
             pods = self._informers.pods.cache.in_namespace(key.namespace)
-            decision = decide(Observation(schedule, runs, refusals, pods), now)
+            observed = Observation(schedule, runs, refusals, pods, date_list, self._saver.saved(schedule))
+            decision = decide(observed, datetime.now(UTC))
             schedule = await self._writer.write_status(
                 schedule,
                 decision.status,
                 acting=bool(decision.create or decision.prune),
                 events=decision.events,
             )
+            self._lookups.note_timetable(schedule, decision.timetable)
+            self._saver.wake(key.namespace)
             for run in decision.prune:
                 await StatusWriter(self._client, self._informers.for_kind(run.kind.name)).delete(run)
             refused = {
@@ -44,6 +50,8 @@ class ScheduleReconciler:
                 if (refusal := await self._create(schedule, manifest))
             }
             if not refused:
+                if decision.unannotate:
+                    await self._writer.unannotate(schedule, decision.unannotate)
                 return decision.wake_at
             refusals |= refused
         return None
@@ -53,12 +61,15 @@ class ScheduleReconciler:
             if uid := firing.uid:
                 informer = self._informers.for_kind(firing.kind)
                 await fetch_by_identity(self._client, informer, schedule.namespace, firing.name, uid=uid)
-        runs = (
-            run
-            for informer in self._informers.runs
-            for run in informer.cache.in_namespace(schedule.namespace)
-        )
-        return [run for run in runs if run.schedule and run.schedule.name == schedule.name]
+        return self._lookups.runs_of(key_of(schedule))
+
+    async def _date_list(self, schedule: Schedule) -> Mapping[str, str] | None:
+        """The data of the calendar's ConfigMap, if the schedule names one that exists."""
+        spec = schedule.spec.parsed
+        if not (isinstance(spec, ScheduleSpec) and spec.date_list_name):
+            return None
+        found = await self._client.get(CONFIG_MAPS, schedule.namespace, spec.date_list_name)
+        return found and found.get("data", {})
 
     async def _create(self, schedule: Schedule, manifest: Manifest) -> Refusal | None:
         informer = self._informers.for_kind(manifest["kind"])

@@ -22,12 +22,12 @@ from batchline_operator.control.job.observing import StoreView
 from batchline_operator.control.job.pod_reuse import last_records
 from batchline_operator.control.store_server.removals import run_name_of
 from batchline_operator.kube.cache import CONNECTION, SERVER, Key
-from batchline_operator.kube.client import Client, NotLeadingError
+from batchline_operator.kube.client import NotLeadingError
 from batchline_operator.kube.informers import Informers
 from batchline_operator.kube.store_server.client import ServerClients, ServerError
+from batchline_operator.kube.store_server.operator_requests import OperatorRequests
 from batchline_operator.kube.store_server.reconciler import ServerReconciler
 
-ANSWER_SECONDS = 20
 PAUSE_SECONDS = (0.1, 2)
 # A new leader needs a moment to connect, and a status need not tell of that.
 REPORT_FAILURE_AFTER = timedelta(seconds=5)
@@ -66,17 +66,13 @@ class _Connection:
 class StoreConnections:
     def __init__(
         self,
-        client: Client,
         informers: Informers,
         servers: ServerClients,
+        requests: OperatorRequests,
         server_reconciler: ServerReconciler,
     ) -> None:
-        self._client, self._informers, self._servers, self._server_reconciler = (
-            client,
-            informers,
-            servers,
-            server_reconciler,
-        )
+        self._informers, self._servers, self._requests = informers, servers, requests
+        self._server_reconciler = server_reconciler
         self._connections: dict[str, _Connection] = {}
         self._listeners: dict[str, tuple[str, asyncio.Task[None]]] = {}
         self._failing: dict[str, tuple[datetime, str]] = {}
@@ -197,14 +193,8 @@ class StoreConnections:
         return True
 
     async def _post(self, namespace: str, route: str, body: object) -> Any:
-        self._client.check_leading()
         try:
-            async with asyncio.timeout(ANSWER_SECONDS):
-                return await self._servers[namespace].post(
-                    f"operator/{route}", body, self._server_reconciler.key
-                )
-        except TimeoutError:
-            raise ServerError("It does not answer.") from None
+            return await self._requests.post(namespace, route, body)
         except ServerError as error:
             if route == "inspect" and error.code == HTTPStatus.INTERNAL_SERVER_ERROR:
                 raise _RecordsError(str(error)) from error

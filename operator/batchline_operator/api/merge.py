@@ -1,4 +1,4 @@
-"""Merges a podTemplate over a pod, much as `kubectl patch` would."""
+"""Merges a podTemplate over a pod or over another podTemplate, much as `kubectl patch` would."""
 
 from __future__ import annotations
 

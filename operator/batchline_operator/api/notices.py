@@ -1,0 +1,30 @@
+"""The fields that say when a run is late, and whom to tell of what."""
+
+from __future__ import annotations
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from batchline_operator.api.base import Model, Seconds
+from batchline_operator.api.times import TimeOfDay
+
+NoticeEvent = Literal["Failed", "Stopped", "Completed", "Late", "Skipped"]
+
+
+class Notify(Model):
+    to: Annotated[str, Field(max_length=253, pattern=r"^[A-Za-z0-9_-][A-Za-z0-9._-]*$")]
+    """A key of the Secret batchline-notify, which holds an Apprise URL."""
+    events: list[NoticeEvent] = Field(["Failed", "Late", "Skipped"], min_length=1, max_length=10)
+    """What to send. Default: Failed, Late and Skipped."""
+    details: bool = False
+    """Whether the notice may quote the application, such as an exception's text. Default: false."""
+
+
+class NoticeSettings(Model):
+    notify: list[Notify] = Field([], max_length=10)
+    """Whom to tell of failures and other events."""
+    due_by: TimeOfDay | None = None
+    """The time of day, such as "06:00", at which a run that has not completed is Late. It goes on."""
+    late_after_seconds: Seconds | None = None
+    """How long after its scheduled time or its start a run that has not completed is Late."""

@@ -1,0 +1,29 @@
+"""Reads a BatchSchedule and its calendar for a user."""
+
+from __future__ import annotations
+
+from batchline_operator.api.kinds import SCHEDULE
+from batchline_operator.api.schedule import ScheduleSpec
+from batchline_operator.api.timetable import Timetable
+from batchline_operator.control.resource import Resource, Schedule
+from batchline_operator.control.schedule.decide import read_timetable
+from batchline_operator.kube.client import CONFIG_MAPS
+from batchline_operator.remote.lookup import find_manifest
+from batchline_operator.remote.session import Session, UserError
+
+
+async def find_schedule(session: Session, name: str) -> tuple[Schedule, ScheduleSpec]:
+    """The named schedule and its spec. Raises UserError if there is none, or it is invalid."""
+    manifest = await find_manifest(session, f"schedule/{name.rpartition('/')[2]}")
+    schedule = Resource.from_manifest(SCHEDULE, manifest)
+    spec = schedule.spec.parsed
+    if not isinstance(spec, ScheduleSpec):
+        raise UserError(f"The BatchSchedule {schedule.name} is invalid: {spec}")
+    return schedule, spec
+
+
+async def timetable_of(session: Session, schedule: Schedule, spec: ScheduleSpec) -> Timetable:
+    """The schedule's timetable, with the dates in its calendar's ConfigMap. Raises CalendarError."""
+    name = spec.date_list_name
+    found = await session.client.get(CONFIG_MAPS, schedule.namespace, name) if name else None
+    return read_timetable(spec, found and found.get("data", {}))

@@ -1,0 +1,98 @@
+"""How a graph, which is a list whose nodes use `after`, is followed, and how its result is made.
+
+1. A node starts once every node that it comes after has ended and gone on.
+2. A node that ends its branch by `next: end` or `finish` passes over all that comes after it.
+3. A node that fails or is stopped holds up all that comes after it. The other branches go on.
+4. When nothing more can run, the worst branch gives the result: Failed beats Stopped, Stopped beats
+   Completed, and the order in the list breaks ties.
+5. If all completed, the exit status is that of the branches' last nodes if they agree, and otherwise MIXED.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+
+from batchline.flow.outcome import Outcome
+from batchline.flow.plan import END, Node, Plan
+from batchline.flow.results import SEVERITY, Phase, common_exit_status
+
+
+@dataclass(frozen=True)
+class Exit:
+    """How the flow leaves a node that has ended."""
+
+    outcome: Outcome
+    """The outcome of the node's list, or of its branch, if that ends here."""
+    next: str | None = None
+    """The next node's name, ONWARD or END. None if the node has failed, stopped or finished the run."""
+    by_transition: bool = False
+
+
+@dataclass(frozen=True)
+class GraphPosition:
+    outcome: Outcome | None
+    """The graph's outcome. None while a node is under way or due."""
+    passed_over: list[str]
+    held_up: list[str]
+
+
+class _Effect(Enum):
+    """What a node does to the nodes that come after it. Of several effects, the first here counts."""
+
+    PASSES_OVER = auto()
+    HOLDS_UP = auto()
+    DELAYS = auto()
+    LETS_START = auto()
+
+
+def follow(
+    plan: Plan, nodes: Sequence[Node], leave: Callable[[Node, tuple[str, ...]], Exit | None]
+) -> GraphPosition:
+    """Follow a graph as far as the results reach.
+
+    `leave` is called for each node that may start, with the handled failures before it. It returns None
+    while the node has no result.
+    """
+    effects, exits, blocked = dict[str, _Effect](), dict[str, Exit](), dict[str, _Effect]()
+    for node in plan.in_route_order(nodes):
+        before = node.after or ()
+        effect = min((effects[name] for name in before), key=lambda each: each.value, default=None)
+        if effect not in (None, _Effect.LETS_START):
+            effects[node.name] = blocked[node.name] = effect
+            continue
+        handled = dict.fromkeys(failure for name in before for failure in exits[name].outcome.handled)
+        if left := leave(node, tuple(handled)):
+            exits[node.name] = left
+        effects[node.name] = _effect_of(left)
+    ends = [
+        exits[node.name].outcome
+        for node in nodes
+        if node.name in exits
+        if effects[node.name] is not _Effect.LETS_START or not plan.dependents[node.name]
+    ]
+    handled = dict.fromkeys(failure for each in exits.values() for failure in each.outcome.handled)
+    return GraphPosition(
+        None if _Effect.DELAYS in effects.values() else replace(_combined(ends), handled=tuple(handled)),
+        [node.name for node in nodes if blocked.get(node.name) is _Effect.PASSES_OVER],
+        [node.name for node in nodes if blocked.get(node.name) is _Effect.HOLDS_UP],
+    )
+
+
+def _effect_of(left: Exit | None) -> _Effect:
+    if left is None:
+        return _Effect.DELAYS
+    if left.next not in (None, END):
+        return _Effect.LETS_START
+    is_chosen = left.by_transition or left.outcome.result.phase is Phase.COMPLETED
+    return _Effect.PASSES_OVER if is_chosen else _Effect.HOLDS_UP
+
+
+def _combined(ends: Sequence[Outcome]) -> Outcome:
+    worst = min(ends, key=lambda end: SEVERITY.index(end.result.phase))
+    result = worst.result
+    if result.phase is Phase.COMPLETED:
+        result = replace(result, exit_status=common_exit_status(end.result.exit_status for end in ends))
+    failures = tuple(name for end in ends for name in end.failures)
+    return Outcome(result, worst.node, any(end.finishes for end in ends), failures)
