@@ -2802,20 +2802,15 @@ spec:
                             maxItems: 50
                             type: array
                           job:
-                            description: A BatchJob's spec.
                             properties:
                               notify:
-                                description: Whom to tell of failures and other events.
                                 items:
                                   properties:
                                     to:
-                                      description: A key of the Secret batchline-notify, which holds an Apprise
-                                        URL.
                                       maxLength: 253
                                       pattern: ^[A-Za-z0-9_-][A-Za-z0-9._-]*$
                                       type: string
                                     events:
-                                      description: 'What to send. Default: Failed, Late and Skipped.'
                                       items:
                                         enum:
                                         - Failed
@@ -2828,8 +2823,6 @@ spec:
                                       minItems: 1
                                       type: array
                                     details:
-                                      description: 'Whether the notice may quote the application, such as an exception''s
-                                        text. Default: false.'
                                       type: boolean
                                   required:
                                   - to
@@ -2837,24 +2830,17 @@ spec:
                                 maxItems: 10
                                 type: array
                               dueBy:
-                                description: The time of day, such as "06:00", at which a run that has not completed
-                                  is Late. It goes on.
                                 pattern: ^([01]?[0-9]|2[0-3]):[0-5][0-9]$
                                 type: string
                               lateAfterSeconds:
-                                description: How long after its scheduled time or its start a run that has not completed
-                                  is Late.
                                 format: int64
                                 maximum: 2147483647
                                 minimum: 1
                                 type: integer
                               timeZone:
-                                description: 'The IANA time zone of dueBy and wait.until. Default: that of its chain
-                                  or schedule, or else UTC.'
                                 maxLength: 64
                                 type: string
                               successCodes:
-                                description: 'The end codes that count as success. Default: [0].'
                                 items:
                                   format: int64
                                   maximum: 2147483647
@@ -2864,17 +2850,13 @@ spec:
                                 minItems: 1
                                 type: array
                               retry:
-                                description: 'Runs a failed step again, from its checkpoint. Default: never.'
                                 properties:
                                   limit:
-                                    description: How many more attempts a failed step or partition gets in one execution.
                                     format: int64
                                     maximum: 100
                                     minimum: 0
                                     type: integer
                                   backoffSeconds:
-                                    description: 'The wait before the first retry. It doubles with each, up to an
-                                      hour. Default: 10.'
                                     format: int64
                                     maximum: 86400
                                     minimum: 0
@@ -2883,36 +2865,26 @@ spec:
                                 - limit
                                 type: object
                               timeoutSeconds:
-                                description: 'How long an attempt may run before it is ended as Failed, Timeout.
-                                  Default: no limit.'
                                 format: int64
                                 maximum: 2147483647
                                 minimum: 1
                                 type: integer
                               startTimeoutSeconds:
-                                description: 'How long to wait for an image, Secret or volume before failing as
-                                  StartFailed. Default: 600.'
                                 format: int64
                                 maximum: 2147483647
                                 minimum: 1
                                 type: integer
                               stopGracePeriodSeconds:
-                                description: 'How long a step that is stopped or evicted may go on before it is
-                                  killed. Default: 120.'
                                 format: int64
                                 maximum: 1073741824
                                 minimum: 0
                                 type: integer
                               workDirMode:
-                                description: 'Whether a pod copies work_dir and print_dir, or mounts them. Default:
-                                  Shared on ReadWriteMany.'
                                 enum:
                                 - Copied
                                 - Shared
                                 type: string
                               workFiles:
-                                description: 'Patterns of the files that a step fetches, if they are Copied. Default:
-                                  all.'
                                 items:
                                   maxLength: 1024
                                   minLength: 1
@@ -2920,18 +2892,14 @@ spec:
                                 maxItems: 100
                                 type: array
                               image:
-                                description: 'Any image with Python 3.10 or later. Default: the chart''s runner.image.'
                                 maxLength: 512
                                 pattern: ^\S+$
                                 type: string
                               python:
-                                description: 'The image''s Python interpreter. Default: python3, on the image''s
-                                  PATH.'
                                 maxLength: 512
                                 pattern: ^[^\x00]+$
                                 type: string
                               env:
-                                description: Environment variables, as in a container. A step's add to its job's.
                                 items:
                                   allOf:
                                   - not:
@@ -2942,7 +2910,6 @@ spec:
                                       - value
                                   properties:
                                     name:
-                                      description: The variable's name.
                                       maxLength: 253
                                       pattern: ^[ -<>-~]+$
                                       type: string
@@ -2950,7 +2917,6 @@ spec:
                                       allOf:
                                       - not:
                                           pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
-                                      description: 'The value, which arrives as typed: $(OTHER) is not expanded.'
                                       maxLength: 32768
                                       pattern: ^[^\x00]*$
                                       type: string
@@ -2965,21 +2931,16 @@ spec:
                                           - fieldRef
                                         - required:
                                           - resourceFieldRef
-                                      description: Where the value comes from.
                                       properties:
                                         secretKeyRef:
-                                          description: A key of a Secret.
                                           properties:
                                             name:
-                                              description: The object's name, in the job's namespace.
                                               maxLength: 253
                                               pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                               type: string
                                             optional:
-                                              description: Whether the step may start without it.
                                               type: boolean
                                             key:
-                                              description: The key to read.
                                               maxLength: 253
                                               minLength: 1
                                               type: string
@@ -2988,18 +2949,14 @@ spec:
                                           - key
                                           type: object
                                         configMapKeyRef:
-                                          description: A key of a ConfigMap.
                                           properties:
                                             name:
-                                              description: The object's name, in the job's namespace.
                                               maxLength: 253
                                               pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                               type: string
                                             optional:
-                                              description: Whether the step may start without it.
                                               type: boolean
                                             key:
-                                              description: The key to read.
                                               maxLength: 253
                                               minLength: 1
                                               type: string
@@ -3008,15 +2965,11 @@ spec:
                                           - key
                                           type: object
                                         fieldRef:
-                                          description: A field of the pod.
                                           properties:
                                             apiVersion:
-                                              description: 'The schema version in which fieldPath is written. Default:
-                                                v1.'
                                               maxLength: 63
                                               type: string
                                             fieldPath:
-                                              description: The pod's field, such as spec.nodeName.
                                               maxLength: 512
                                               minLength: 1
                                               type: string
@@ -3024,19 +2977,15 @@ spec:
                                           - fieldPath
                                           type: object
                                         resourceFieldRef:
-                                          description: One of a container's requests or limits.
                                           properties:
                                             containerName:
-                                              description: 'The container. Default: runner.'
                                               maxLength: 63
                                               type: string
                                             resource:
-                                              description: The resource, such as limits.memory.
                                               maxLength: 253
                                               minLength: 1
                                               type: string
                                             divisor:
-                                              description: 'The unit of the value. Default: 1.'
                                               maxItems: 0
                                               maxProperties: 0
                                               minimum: 0
@@ -3052,8 +3001,6 @@ spec:
                                 maxItems: 100
                                 type: array
                               envFrom:
-                                description: Secrets and ConfigMaps to turn into variables. A step's add to its
-                                  job's.
                                 items:
                                   allOf:
                                   - oneOf:
@@ -3063,34 +3010,27 @@ spec:
                                       - configMapRef
                                   properties:
                                     prefix:
-                                      description: Put before each key to make the variable's name.
                                       maxLength: 253
                                       pattern: ^[ -<>-~]*$
                                       type: string
                                     secretRef:
-                                      description: A Secret whose keys all become variables.
                                       properties:
                                         name:
-                                          description: The object's name, in the job's namespace.
                                           maxLength: 253
                                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                           type: string
                                         optional:
-                                          description: Whether the step may start without it.
                                           type: boolean
                                       required:
                                       - name
                                       type: object
                                     configMapRef:
-                                      description: A ConfigMap whose keys all become variables.
                                       properties:
                                         name:
-                                          description: The object's name, in the job's namespace.
                                           maxLength: 253
                                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                           type: string
                                         optional:
-                                          description: Whether the step may start without it.
                                           type: boolean
                                       required:
                                       - name
@@ -3099,7 +3039,6 @@ spec:
                                 maxItems: 50
                                 type: array
                               resources:
-                                description: Requests and limits, as in a container.
                                 properties:
                                   requests:
                                     additionalProperties:
@@ -3108,7 +3047,6 @@ spec:
                                       minimum: 0
                                       pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
                                       x-kubernetes-preserve-unknown-fields: true
-                                    description: What the scheduler reserves, such as cpu and memory.
                                     maxProperties: 32
                                     type: object
                                   limits:
@@ -3118,54 +3056,42 @@ spec:
                                       minimum: 0
                                       pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
                                       x-kubernetes-preserve-unknown-fields: true
-                                    description: The most that the step may use, with the runner's own few megabytes.
                                     maxProperties: 32
                                     type: object
                                 type: object
                               nodeSelector:
                                 additionalProperties:
                                   type: string
-                                description: Labels that the node must have. It wins over the chart's placement.
                                 maxProperties: 50
                                 type: object
                               serviceAccountName:
-                                description: The pod's service account. Without it, the pod gets no API token.
                                 maxLength: 253
                                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                 type: string
                               podTemplate:
-                                description: 'Merged over the generated pod: the job''s first, then the step''s.'
                                 properties:
                                   metadata:
-                                    description: The pod's labels and annotations.
                                     properties:
                                       labels:
                                         additionalProperties:
                                           type: string
-                                        description: Labels for the pod.
                                         type: object
                                       annotations:
                                         additionalProperties:
                                           type: string
-                                        description: Annotations for the pod.
                                         type: object
                                     type: object
                                     x-kubernetes-preserve-unknown-fields: true
                                   spec:
-                                    description: Any part of a pod's spec. The step's container is named runner.
                                     type: object
                                     x-kubernetes-preserve-unknown-fields: true
                                 type: object
                                 x-kubernetes-preserve-unknown-fields: true
                               run:
-                                description: The Python function to call, as module or module:function. The function
-                                  defaults to main.
                                 maxLength: 253
                                 pattern: ^[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*(:[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*)?$
                                 type: string
                               command:
-                                description: A program and its first arguments, to run instead of a function. No
-                                  shell is involved.
                                 items:
                                   allOf:
                                   - not:
@@ -3177,8 +3103,6 @@ spec:
                                 minItems: 1
                                 type: array
                               args:
-                                description: The arguments, as strings. References such as $(params.NAME) expand;
-                                  all else arrives as typed.
                                 items:
                                   maxLength: 32768
                                   pattern: ^[^\x00]*$
@@ -3186,24 +3110,17 @@ spec:
                                 maxItems: 1000
                                 type: array
                               poll:
-                                description: Runs the program again and again, for as long as it ends with a certain
-                                  exit status.
                                 properties:
                                   when:
-                                    description: The exit status that means "not yet", such as NOT_YET or 1. It
-                                      has no wildcards.
                                     maxLength: 200
                                     minLength: 1
                                     x-kubernetes-int-or-string: true
                                   everySeconds:
-                                    description: 'The pause between two runs. Default: 60.'
                                     format: int64
                                     maximum: 2147483647
                                     minimum: 1
                                     type: integer
                                   timeoutSeconds:
-                                    description: 'How long to go on, before the step ends with the exit status TIMEOUT.
-                                      Default: no limit.'
                                     format: int64
                                     maximum: 2147483647
                                     minimum: 1
@@ -3214,16 +3131,11 @@ spec:
                               source:
                                 additionalProperties:
                                   type: string
-                                description: Files to put on the import path, by relative path.
                                 maxProperties: 100
                                 type: object
                               sourceFrom:
-                                description: More files to put on the import path. A file in source wins over one
-                                  of the same name.
                                 properties:
                                   configMap:
-                                    description: The name of a ConfigMap in the job's namespace. Each of its keys
-                                      becomes a file.
                                     maxLength: 253
                                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                     type: string
@@ -3231,29 +3143,21 @@ spec:
                                 - configMap
                                 type: object
                               restartable:
-                                description: 'Whether a Stopped or Failed job may be restarted. Default: true.'
                                 type: boolean
                               deadlineSeconds:
-                                description: 'How long an execution may take, waiting included. Default: no limit.'
                                 format: int64
                                 maximum: 2147483647
                                 minimum: 1
                                 type: integer
                               podRetention:
-                                description: 'When to keep a finished step''s pod: Always (the default), OnFailure
-                                  or Never. Joblogs always stay.'
                                 enum:
                                 - Always
                                 - OnFailure
                                 - Never
                                 type: string
                               reusePods:
-                                description: 'Whether one pod may run several steps or partitions in turn, each
-                                  in a new process. Default: true.'
                                 type: boolean
                               application:
-                                description: 'The joblog''s top folder. Default: the name of the job, or of its
-                                  chain.'
                                 maxLength: 253
                                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                 type: string
@@ -3262,12 +3166,9 @@ spec:
                                   maxLength: 32768
                                   pattern: ^[^\x00]*$
                                   type: string
-                                description: Named strings, for $(params.NAME) in args and for batchline.context().parameters.
                                 maxProperties: 100
                                 type: object
                               steps:
-                                description: The steps, in order. Without them, run or command is the one step,
-                                  named main.
                                 items:
                                   allOf:
                                   - oneOf:
@@ -3325,13 +3226,10 @@ spec:
                                       - not:
                                           enum:
                                           - end
-                                      description: A name that is unique in this resource.
                                       maxLength: 63
                                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                       type: string
                                     after:
-                                      description: 'The names in the same list that must complete first. [] starts
-                                        at once. Default: the one above.'
                                       items:
                                         maxLength: 63
                                         pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
@@ -3339,7 +3237,6 @@ spec:
                                       maxItems: 250
                                       type: array
                                     split:
-                                      description: The flows to run at once. The split ends when all of them have.
                                       items:
                                         maxLength: 63
                                         pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
@@ -3348,13 +3245,10 @@ spec:
                                       minItems: 1
                                       type: array
                                     next:
-                                      description: 'Where to go if no transition matches: a name in the same list,
-                                        or end. Default: the following one.'
                                       maxLength: 63
                                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                       type: string
                                     transitions:
-                                      description: Routes by result. The first that matches wins.
                                       items:
                                         allOf:
                                         - oneOf:
@@ -3370,13 +3264,10 @@ spec:
                                             - next
                                         properties:
                                           when:
-                                            description: Matches the whole exit status, with * and ? as wildcards.
-                                              FAILED catches a failure.
                                             maxLength: 200
                                             minLength: 1
                                             x-kubernetes-int-or-string: true
                                           whenEndCode:
-                                            description: 'Matches the end code: 4, 1-7, >=8, or several with commas.'
                                             maxLength: 200
                                             minLength: 1
                                             pattern: ^ *(([<>!]?=|[<>])? *-?[0-9]{1,18}|-?[0-9]{1,18} *- *-?[0-9]{1,18})
@@ -3384,27 +3275,20 @@ spec:
                                               *)*$
                                             x-kubernetes-int-or-string: true
                                           next:
-                                            description: 'Where to go: a name in the same list, or end. In a list
-                                              that uses after, only end or nothing.'
                                             maxLength: 63
                                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                             type: string
                                           finish:
-                                            description: Ends the whole run in this phase. In a list that uses after,
-                                              other branches go on first.
                                             enum:
                                             - Completed
                                             - Failed
                                             - Stopped
                                             type: string
                                           exitStatus:
-                                            description: The run's exit status, with finish.
                                             maxLength: 200
                                             minLength: 1
                                             type: string
                                           restartAt:
-                                            description: 'Where a restart goes on, with finish: Stopped. Default:
-                                              what would have followed.'
                                             maxLength: 63
                                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                             type: string
@@ -3412,7 +3296,6 @@ spec:
                                       maxItems: 50
                                       type: array
                                     successCodes:
-                                      description: 'The end codes that count as success. Default: [0].'
                                       items:
                                         format: int64
                                         maximum: 2147483647
@@ -3422,18 +3305,13 @@ spec:
                                       minItems: 1
                                       type: array
                                     retry:
-                                      description: 'Runs a failed step again, from its checkpoint. Default: never.'
                                       properties:
                                         limit:
-                                          description: How many more attempts a failed step or partition gets in
-                                            one execution.
                                           format: int64
                                           maximum: 100
                                           minimum: 0
                                           type: integer
                                         backoffSeconds:
-                                          description: 'The wait before the first retry. It doubles with each, up
-                                            to an hour. Default: 10.'
                                           format: int64
                                           maximum: 86400
                                           minimum: 0
@@ -3442,36 +3320,26 @@ spec:
                                       - limit
                                       type: object
                                     timeoutSeconds:
-                                      description: 'How long an attempt may run before it is ended as Failed, Timeout.
-                                        Default: no limit.'
                                       format: int64
                                       maximum: 2147483647
                                       minimum: 1
                                       type: integer
                                     startTimeoutSeconds:
-                                      description: 'How long to wait for an image, Secret or volume before failing
-                                        as StartFailed. Default: 600.'
                                       format: int64
                                       maximum: 2147483647
                                       minimum: 1
                                       type: integer
                                     stopGracePeriodSeconds:
-                                      description: 'How long a step that is stopped or evicted may go on before
-                                        it is killed. Default: 120.'
                                       format: int64
                                       maximum: 1073741824
                                       minimum: 0
                                       type: integer
                                     workDirMode:
-                                      description: 'Whether a pod copies work_dir and print_dir, or mounts them.
-                                        Default: Shared on ReadWriteMany.'
                                       enum:
                                       - Copied
                                       - Shared
                                       type: string
                                     workFiles:
-                                      description: 'Patterns of the files that a step fetches, if they are Copied.
-                                        Default: all.'
                                       items:
                                         maxLength: 1024
                                         minLength: 1
@@ -3479,19 +3347,14 @@ spec:
                                       maxItems: 100
                                       type: array
                                     image:
-                                      description: 'Any image with Python 3.10 or later. Default: the chart''s runner.image.'
                                       maxLength: 512
                                       pattern: ^\S+$
                                       type: string
                                     python:
-                                      description: 'The image''s Python interpreter. Default: python3, on the image''s
-                                        PATH.'
                                       maxLength: 512
                                       pattern: ^[^\x00]+$
                                       type: string
                                     env:
-                                      description: Environment variables, as in a container. A step's add to its
-                                        job's.
                                       items:
                                         allOf:
                                         - not:
@@ -3502,7 +3365,6 @@ spec:
                                             - value
                                         properties:
                                           name:
-                                            description: The variable's name.
                                             maxLength: 253
                                             pattern: ^[ -<>-~]+$
                                             type: string
@@ -3510,7 +3372,6 @@ spec:
                                             allOf:
                                             - not:
                                                 pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
-                                            description: 'The value, which arrives as typed: $(OTHER) is not expanded.'
                                             maxLength: 32768
                                             pattern: ^[^\x00]*$
                                             type: string
@@ -3525,21 +3386,16 @@ spec:
                                                 - fieldRef
                                               - required:
                                                 - resourceFieldRef
-                                            description: Where the value comes from.
                                             properties:
                                               secretKeyRef:
-                                                description: A key of a Secret.
                                                 properties:
                                                   name:
-                                                    description: The object's name, in the job's namespace.
                                                     maxLength: 253
                                                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                                     type: string
                                                   optional:
-                                                    description: Whether the step may start without it.
                                                     type: boolean
                                                   key:
-                                                    description: The key to read.
                                                     maxLength: 253
                                                     minLength: 1
                                                     type: string
@@ -3548,18 +3404,14 @@ spec:
                                                 - key
                                                 type: object
                                               configMapKeyRef:
-                                                description: A key of a ConfigMap.
                                                 properties:
                                                   name:
-                                                    description: The object's name, in the job's namespace.
                                                     maxLength: 253
                                                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                                     type: string
                                                   optional:
-                                                    description: Whether the step may start without it.
                                                     type: boolean
                                                   key:
-                                                    description: The key to read.
                                                     maxLength: 253
                                                     minLength: 1
                                                     type: string
@@ -3568,15 +3420,11 @@ spec:
                                                 - key
                                                 type: object
                                               fieldRef:
-                                                description: A field of the pod.
                                                 properties:
                                                   apiVersion:
-                                                    description: 'The schema version in which fieldPath is written.
-                                                      Default: v1.'
                                                     maxLength: 63
                                                     type: string
                                                   fieldPath:
-                                                    description: The pod's field, such as spec.nodeName.
                                                     maxLength: 512
                                                     minLength: 1
                                                     type: string
@@ -3584,19 +3432,15 @@ spec:
                                                 - fieldPath
                                                 type: object
                                               resourceFieldRef:
-                                                description: One of a container's requests or limits.
                                                 properties:
                                                   containerName:
-                                                    description: 'The container. Default: runner.'
                                                     maxLength: 63
                                                     type: string
                                                   resource:
-                                                    description: The resource, such as limits.memory.
                                                     maxLength: 253
                                                     minLength: 1
                                                     type: string
                                                   divisor:
-                                                    description: 'The unit of the value. Default: 1.'
                                                     maxItems: 0
                                                     maxProperties: 0
                                                     minimum: 0
@@ -3612,8 +3456,6 @@ spec:
                                       maxItems: 100
                                       type: array
                                     envFrom:
-                                      description: Secrets and ConfigMaps to turn into variables. A step's add to
-                                        its job's.
                                       items:
                                         allOf:
                                         - oneOf:
@@ -3623,34 +3465,27 @@ spec:
                                             - configMapRef
                                         properties:
                                           prefix:
-                                            description: Put before each key to make the variable's name.
                                             maxLength: 253
                                             pattern: ^[ -<>-~]*$
                                             type: string
                                           secretRef:
-                                            description: A Secret whose keys all become variables.
                                             properties:
                                               name:
-                                                description: The object's name, in the job's namespace.
                                                 maxLength: 253
                                                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                                 type: string
                                               optional:
-                                                description: Whether the step may start without it.
                                                 type: boolean
                                             required:
                                             - name
                                             type: object
                                           configMapRef:
-                                            description: A ConfigMap whose keys all become variables.
                                             properties:
                                               name:
-                                                description: The object's name, in the job's namespace.
                                                 maxLength: 253
                                                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                                 type: string
                                               optional:
-                                                description: Whether the step may start without it.
                                                 type: boolean
                                             required:
                                             - name
@@ -3659,7 +3494,6 @@ spec:
                                       maxItems: 50
                                       type: array
                                     resources:
-                                      description: Requests and limits, as in a container.
                                       properties:
                                         requests:
                                           additionalProperties:
@@ -3668,7 +3502,6 @@ spec:
                                             minimum: 0
                                             pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
                                             x-kubernetes-preserve-unknown-fields: true
-                                          description: What the scheduler reserves, such as cpu and memory.
                                           maxProperties: 32
                                           type: object
                                         limits:
@@ -3678,55 +3511,42 @@ spec:
                                             minimum: 0
                                             pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
                                             x-kubernetes-preserve-unknown-fields: true
-                                          description: The most that the step may use, with the runner's own few
-                                            megabytes.
                                           maxProperties: 32
                                           type: object
                                       type: object
                                     nodeSelector:
                                       additionalProperties:
                                         type: string
-                                      description: Labels that the node must have. It wins over the chart's placement.
                                       maxProperties: 50
                                       type: object
                                     serviceAccountName:
-                                      description: The pod's service account. Without it, the pod gets no API token.
                                       maxLength: 253
                                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                       type: string
                                     podTemplate:
-                                      description: 'Merged over the generated pod: the job''s first, then the step''s.'
                                       properties:
                                         metadata:
-                                          description: The pod's labels and annotations.
                                           properties:
                                             labels:
                                               additionalProperties:
                                                 type: string
-                                              description: Labels for the pod.
                                               type: object
                                             annotations:
                                               additionalProperties:
                                                 type: string
-                                              description: Annotations for the pod.
                                               type: object
                                           type: object
                                           x-kubernetes-preserve-unknown-fields: true
                                         spec:
-                                          description: Any part of a pod's spec. The step's container is named runner.
                                           type: object
                                           x-kubernetes-preserve-unknown-fields: true
                                       type: object
                                       x-kubernetes-preserve-unknown-fields: true
                                     run:
-                                      description: The Python function to call, as module or module:function. The
-                                        function defaults to main.
                                       maxLength: 253
                                       pattern: ^[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*(:[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*)?$
                                       type: string
                                     command:
-                                      description: A program and its first arguments, to run instead of a function.
-                                        No shell is involved.
                                       items:
                                         allOf:
                                         - not:
@@ -3738,8 +3558,6 @@ spec:
                                       minItems: 1
                                       type: array
                                     args:
-                                      description: The arguments, as strings. References such as $(params.NAME)
-                                        expand; all else arrives as typed.
                                       items:
                                         maxLength: 32768
                                         pattern: ^[^\x00]*$
@@ -3747,24 +3565,17 @@ spec:
                                       maxItems: 1000
                                       type: array
                                     poll:
-                                      description: Runs the program again and again, for as long as it ends with
-                                        a certain exit status.
                                       properties:
                                         when:
-                                          description: The exit status that means "not yet", such as NOT_YET or
-                                            1. It has no wildcards.
                                           maxLength: 200
                                           minLength: 1
                                           x-kubernetes-int-or-string: true
                                         everySeconds:
-                                          description: 'The pause between two runs. Default: 60.'
                                           format: int64
                                           maximum: 2147483647
                                           minimum: 1
                                           type: integer
                                         timeoutSeconds:
-                                          description: 'How long to go on, before the step ends with the exit status
-                                            TIMEOUT. Default: no limit.'
                                           format: int64
                                           maximum: 2147483647
                                           minimum: 1
@@ -3773,18 +3584,13 @@ spec:
                                       - when
                                       type: object
                                     partitions:
-                                      description: Runs the step as many copies, each with its own checkpoint, retries
-                                        and joblog.
                                       properties:
                                         count:
-                                          description: 'How many copies to run: 0 to 10,000, or a reference to a
-                                            parameter or an output.'
                                           maximum: 10000
                                           minimum: 0
                                           pattern: ^([0-9]{1,4}|10000|\$\([^()]{1,200}\))$
                                           x-kubernetes-int-or-string: true
                                         parallelism:
-                                          description: 'How many run at once. Default: 10.'
                                           format: int64
                                           maximum: 250
                                           minimum: 1
@@ -3801,62 +3607,44 @@ spec:
                                           - until
                                         - required:
                                           - file
-                                      description: Waits for a file, a time or another schedule, instead of running
-                                        a program.
                                       properties:
                                         schedule:
-                                          description: A BatchSchedule. The wait ends when its run for the same
-                                            scheduledDate has completed.
                                           maxLength: 253
                                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                           type: string
                                         date:
-                                          description: 'With schedule: the date of the run to wait for, or a reference.
-                                            Default: $(params.scheduledDate).'
                                           maxLength: 256
                                           type: string
                                         until:
-                                          description: A time of day, such as "06:00". It counts from the run's
-                                            scheduled time, or else from its start.
                                           pattern: ^([01]?[0-9]|2[0-3]):[0-5][0-9]$
                                           type: string
                                         timeZone:
-                                          description: 'With until: its IANA time zone. Default: the run''s.'
                                           maxLength: 64
                                           type: string
                                         timeoutSeconds:
-                                          description: 'How long to wait, before the wait ends with the exit status
-                                            TIMEOUT. Default: no limit.'
                                           format: int64
                                           maximum: 2147483647
                                           minimum: 1
                                           type: integer
                                         file:
-                                          description: A path, which may have wildcards and references. A relative
-                                            one is in work_dir. The output is path.
                                           maxLength: 512
                                           minLength: 1
                                           pattern: ^[^\x00]*$
                                           type: string
                                         stableSeconds:
-                                          description: 'With file: how long the file must not have changed. Default:
-                                            60.'
                                           format: int64
                                           maximum: 86400
                                           minimum: 0
                                           type: integer
                                         everySeconds:
-                                          description: 'With file: the pause between two looks. Default: 60.'
                                           format: int64
                                           maximum: 2147483647
                                           minimum: 1
                                           type: integer
                                       type: object
                                     rerunIfCompleted:
-                                      description: 'Runs the step from its start in every execution. Default: false.'
                                       type: boolean
                                     startLimit:
-                                      description: 'How many executions may start the step. Default: any number.'
                                       format: int64
                                       maximum: 2147483647
                                       minimum: 1
@@ -3871,16 +3659,13 @@ spec:
                                 - name
                                 x-kubernetes-list-type: map
                               flows:
-                                description: Lists of steps, for splits to run at once.
                                 items:
                                   properties:
                                     name:
-                                      description: The name by which a split refers to this flow.
                                       maxLength: 63
                                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                       type: string
                                     steps:
-                                      description: The flow's steps, in order.
                                       items:
                                         allOf:
                                         - oneOf:
@@ -3938,13 +3723,10 @@ spec:
                                             - not:
                                                 enum:
                                                 - end
-                                            description: A name that is unique in this resource.
                                             maxLength: 63
                                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                             type: string
                                           after:
-                                            description: 'The names in the same list that must complete first. []
-                                              starts at once. Default: the one above.'
                                             items:
                                               maxLength: 63
                                               pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
@@ -3952,8 +3734,6 @@ spec:
                                             maxItems: 250
                                             type: array
                                           split:
-                                            description: The flows to run at once. The split ends when all of them
-                                              have.
                                             items:
                                               maxLength: 63
                                               pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
@@ -3962,13 +3742,10 @@ spec:
                                             minItems: 1
                                             type: array
                                           next:
-                                            description: 'Where to go if no transition matches: a name in the same
-                                              list, or end. Default: the following one.'
                                             maxLength: 63
                                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                             type: string
                                           transitions:
-                                            description: Routes by result. The first that matches wins.
                                             items:
                                               allOf:
                                               - oneOf:
@@ -3984,14 +3761,10 @@ spec:
                                                   - next
                                               properties:
                                                 when:
-                                                  description: Matches the whole exit status, with * and ? as wildcards.
-                                                    FAILED catches a failure.
                                                   maxLength: 200
                                                   minLength: 1
                                                   x-kubernetes-int-or-string: true
                                                 whenEndCode:
-                                                  description: 'Matches the end code: 4, 1-7, >=8, or several with
-                                                    commas.'
                                                   maxLength: 200
                                                   minLength: 1
                                                   pattern: ^ *(([<>!]?=|[<>])? *-?[0-9]{1,18}|-?[0-9]{1,18} *- *-?[0-9]{1,18})
@@ -3999,27 +3772,20 @@ spec:
                                                     *)*$
                                                   x-kubernetes-int-or-string: true
                                                 next:
-                                                  description: 'Where to go: a name in the same list, or end. In
-                                                    a list that uses after, only end or nothing.'
                                                   maxLength: 63
                                                   pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                                   type: string
                                                 finish:
-                                                  description: Ends the whole run in this phase. In a list that
-                                                    uses after, other branches go on first.
                                                   enum:
                                                   - Completed
                                                   - Failed
                                                   - Stopped
                                                   type: string
                                                 exitStatus:
-                                                  description: The run's exit status, with finish.
                                                   maxLength: 200
                                                   minLength: 1
                                                   type: string
                                                 restartAt:
-                                                  description: 'Where a restart goes on, with finish: Stopped. Default:
-                                                    what would have followed.'
                                                   maxLength: 63
                                                   pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                                   type: string
@@ -4027,7 +3793,6 @@ spec:
                                             maxItems: 50
                                             type: array
                                           successCodes:
-                                            description: 'The end codes that count as success. Default: [0].'
                                             items:
                                               format: int64
                                               maximum: 2147483647
@@ -4037,19 +3802,13 @@ spec:
                                             minItems: 1
                                             type: array
                                           retry:
-                                            description: 'Runs a failed step again, from its checkpoint. Default:
-                                              never.'
                                             properties:
                                               limit:
-                                                description: How many more attempts a failed step or partition gets
-                                                  in one execution.
                                                 format: int64
                                                 maximum: 100
                                                 minimum: 0
                                                 type: integer
                                               backoffSeconds:
-                                                description: 'The wait before the first retry. It doubles with each,
-                                                  up to an hour. Default: 10.'
                                                 format: int64
                                                 maximum: 86400
                                                 minimum: 0
@@ -4058,36 +3817,26 @@ spec:
                                             - limit
                                             type: object
                                           timeoutSeconds:
-                                            description: 'How long an attempt may run before it is ended as Failed,
-                                              Timeout. Default: no limit.'
                                             format: int64
                                             maximum: 2147483647
                                             minimum: 1
                                             type: integer
                                           startTimeoutSeconds:
-                                            description: 'How long to wait for an image, Secret or volume before
-                                              failing as StartFailed. Default: 600.'
                                             format: int64
                                             maximum: 2147483647
                                             minimum: 1
                                             type: integer
                                           stopGracePeriodSeconds:
-                                            description: 'How long a step that is stopped or evicted may go on before
-                                              it is killed. Default: 120.'
                                             format: int64
                                             maximum: 1073741824
                                             minimum: 0
                                             type: integer
                                           workDirMode:
-                                            description: 'Whether a pod copies work_dir and print_dir, or mounts
-                                              them. Default: Shared on ReadWriteMany.'
                                             enum:
                                             - Copied
                                             - Shared
                                             type: string
                                           workFiles:
-                                            description: 'Patterns of the files that a step fetches, if they are
-                                              Copied. Default: all.'
                                             items:
                                               maxLength: 1024
                                               minLength: 1
@@ -4095,20 +3844,14 @@ spec:
                                             maxItems: 100
                                             type: array
                                           image:
-                                            description: 'Any image with Python 3.10 or later. Default: the chart''s
-                                              runner.image.'
                                             maxLength: 512
                                             pattern: ^\S+$
                                             type: string
                                           python:
-                                            description: 'The image''s Python interpreter. Default: python3, on
-                                              the image''s PATH.'
                                             maxLength: 512
                                             pattern: ^[^\x00]+$
                                             type: string
                                           env:
-                                            description: Environment variables, as in a container. A step's add
-                                              to its job's.
                                             items:
                                               allOf:
                                               - not:
@@ -4119,7 +3862,6 @@ spec:
                                                   - value
                                               properties:
                                                 name:
-                                                  description: The variable's name.
                                                   maxLength: 253
                                                   pattern: ^[ -<>-~]+$
                                                   type: string
@@ -4127,8 +3869,6 @@ spec:
                                                   allOf:
                                                   - not:
                                                       pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
-                                                  description: 'The value, which arrives as typed: $(OTHER) is not
-                                                    expanded.'
                                                   maxLength: 32768
                                                   pattern: ^[^\x00]*$
                                                   type: string
@@ -4143,21 +3883,16 @@ spec:
                                                       - fieldRef
                                                     - required:
                                                       - resourceFieldRef
-                                                  description: Where the value comes from.
                                                   properties:
                                                     secretKeyRef:
-                                                      description: A key of a Secret.
                                                       properties:
                                                         name:
-                                                          description: The object's name, in the job's namespace.
                                                           maxLength: 253
                                                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                                           type: string
                                                         optional:
-                                                          description: Whether the step may start without it.
                                                           type: boolean
                                                         key:
-                                                          description: The key to read.
                                                           maxLength: 253
                                                           minLength: 1
                                                           type: string
@@ -4166,18 +3901,14 @@ spec:
                                                       - key
                                                       type: object
                                                     configMapKeyRef:
-                                                      description: A key of a ConfigMap.
                                                       properties:
                                                         name:
-                                                          description: The object's name, in the job's namespace.
                                                           maxLength: 253
                                                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                                           type: string
                                                         optional:
-                                                          description: Whether the step may start without it.
                                                           type: boolean
                                                         key:
-                                                          description: The key to read.
                                                           maxLength: 253
                                                           minLength: 1
                                                           type: string
@@ -4186,15 +3917,11 @@ spec:
                                                       - key
                                                       type: object
                                                     fieldRef:
-                                                      description: A field of the pod.
                                                       properties:
                                                         apiVersion:
-                                                          description: 'The schema version in which fieldPath is
-                                                            written. Default: v1.'
                                                           maxLength: 63
                                                           type: string
                                                         fieldPath:
-                                                          description: The pod's field, such as spec.nodeName.
                                                           maxLength: 512
                                                           minLength: 1
                                                           type: string
@@ -4202,19 +3929,15 @@ spec:
                                                       - fieldPath
                                                       type: object
                                                     resourceFieldRef:
-                                                      description: One of a container's requests or limits.
                                                       properties:
                                                         containerName:
-                                                          description: 'The container. Default: runner.'
                                                           maxLength: 63
                                                           type: string
                                                         resource:
-                                                          description: The resource, such as limits.memory.
                                                           maxLength: 253
                                                           minLength: 1
                                                           type: string
                                                         divisor:
-                                                          description: 'The unit of the value. Default: 1.'
                                                           maxItems: 0
                                                           maxProperties: 0
                                                           minimum: 0
@@ -4230,8 +3953,6 @@ spec:
                                             maxItems: 100
                                             type: array
                                           envFrom:
-                                            description: Secrets and ConfigMaps to turn into variables. A step's
-                                              add to its job's.
                                             items:
                                               allOf:
                                               - oneOf:
@@ -4241,34 +3962,27 @@ spec:
                                                   - configMapRef
                                               properties:
                                                 prefix:
-                                                  description: Put before each key to make the variable's name.
                                                   maxLength: 253
                                                   pattern: ^[ -<>-~]*$
                                                   type: string
                                                 secretRef:
-                                                  description: A Secret whose keys all become variables.
                                                   properties:
                                                     name:
-                                                      description: The object's name, in the job's namespace.
                                                       maxLength: 253
                                                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                                       type: string
                                                     optional:
-                                                      description: Whether the step may start without it.
                                                       type: boolean
                                                   required:
                                                   - name
                                                   type: object
                                                 configMapRef:
-                                                  description: A ConfigMap whose keys all become variables.
                                                   properties:
                                                     name:
-                                                      description: The object's name, in the job's namespace.
                                                       maxLength: 253
                                                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                                       type: string
                                                     optional:
-                                                      description: Whether the step may start without it.
                                                       type: boolean
                                                   required:
                                                   - name
@@ -4277,7 +3991,6 @@ spec:
                                             maxItems: 50
                                             type: array
                                           resources:
-                                            description: Requests and limits, as in a container.
                                             properties:
                                               requests:
                                                 additionalProperties:
@@ -4286,7 +3999,6 @@ spec:
                                                   minimum: 0
                                                   pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
                                                   x-kubernetes-preserve-unknown-fields: true
-                                                description: What the scheduler reserves, such as cpu and memory.
                                                 maxProperties: 32
                                                 type: object
                                               limits:
@@ -4296,59 +4008,42 @@ spec:
                                                   minimum: 0
                                                   pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
                                                   x-kubernetes-preserve-unknown-fields: true
-                                                description: The most that the step may use, with the runner's own
-                                                  few megabytes.
                                                 maxProperties: 32
                                                 type: object
                                             type: object
                                           nodeSelector:
                                             additionalProperties:
                                               type: string
-                                            description: Labels that the node must have. It wins over the chart's
-                                              placement.
                                             maxProperties: 50
                                             type: object
                                           serviceAccountName:
-                                            description: The pod's service account. Without it, the pod gets no
-                                              API token.
                                             maxLength: 253
                                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                             type: string
                                           podTemplate:
-                                            description: 'Merged over the generated pod: the job''s first, then
-                                              the step''s.'
                                             properties:
                                               metadata:
-                                                description: The pod's labels and annotations.
                                                 properties:
                                                   labels:
                                                     additionalProperties:
                                                       type: string
-                                                    description: Labels for the pod.
                                                     type: object
                                                   annotations:
                                                     additionalProperties:
                                                       type: string
-                                                    description: Annotations for the pod.
                                                     type: object
                                                 type: object
                                                 x-kubernetes-preserve-unknown-fields: true
                                               spec:
-                                                description: Any part of a pod's spec. The step's container is named
-                                                  runner.
                                                 type: object
                                                 x-kubernetes-preserve-unknown-fields: true
                                             type: object
                                             x-kubernetes-preserve-unknown-fields: true
                                           run:
-                                            description: The Python function to call, as module or module:function.
-                                              The function defaults to main.
                                             maxLength: 253
                                             pattern: ^[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*(:[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*)?$
                                             type: string
                                           command:
-                                            description: A program and its first arguments, to run instead of a
-                                              function. No shell is involved.
                                             items:
                                               allOf:
                                               - not:
@@ -4360,8 +4055,6 @@ spec:
                                             minItems: 1
                                             type: array
                                           args:
-                                            description: The arguments, as strings. References such as $(params.NAME)
-                                              expand; all else arrives as typed.
                                             items:
                                               maxLength: 32768
                                               pattern: ^[^\x00]*$
@@ -4369,24 +4062,17 @@ spec:
                                             maxItems: 1000
                                             type: array
                                           poll:
-                                            description: Runs the program again and again, for as long as it ends
-                                              with a certain exit status.
                                             properties:
                                               when:
-                                                description: The exit status that means "not yet", such as NOT_YET
-                                                  or 1. It has no wildcards.
                                                 maxLength: 200
                                                 minLength: 1
                                                 x-kubernetes-int-or-string: true
                                               everySeconds:
-                                                description: 'The pause between two runs. Default: 60.'
                                                 format: int64
                                                 maximum: 2147483647
                                                 minimum: 1
                                                 type: integer
                                               timeoutSeconds:
-                                                description: 'How long to go on, before the step ends with the exit
-                                                  status TIMEOUT. Default: no limit.'
                                                 format: int64
                                                 maximum: 2147483647
                                                 minimum: 1
@@ -4395,18 +4081,13 @@ spec:
                                             - when
                                             type: object
                                           partitions:
-                                            description: Runs the step as many copies, each with its own checkpoint,
-                                              retries and joblog.
                                             properties:
                                               count:
-                                                description: 'How many copies to run: 0 to 10,000, or a reference
-                                                  to a parameter or an output.'
                                                 maximum: 10000
                                                 minimum: 0
                                                 pattern: ^([0-9]{1,4}|10000|\$\([^()]{1,200}\))$
                                                 x-kubernetes-int-or-string: true
                                               parallelism:
-                                                description: 'How many run at once. Default: 10.'
                                                 format: int64
                                                 maximum: 250
                                                 minimum: 1
@@ -4423,63 +4104,44 @@ spec:
                                                 - until
                                               - required:
                                                 - file
-                                            description: Waits for a file, a time or another schedule, instead of
-                                              running a program.
                                             properties:
                                               schedule:
-                                                description: A BatchSchedule. The wait ends when its run for the
-                                                  same scheduledDate has completed.
                                                 maxLength: 253
                                                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                                 type: string
                                               date:
-                                                description: 'With schedule: the date of the run to wait for, or
-                                                  a reference. Default: $(params.scheduledDate).'
                                                 maxLength: 256
                                                 type: string
                                               until:
-                                                description: A time of day, such as "06:00". It counts from the
-                                                  run's scheduled time, or else from its start.
                                                 pattern: ^([01]?[0-9]|2[0-3]):[0-5][0-9]$
                                                 type: string
                                               timeZone:
-                                                description: 'With until: its IANA time zone. Default: the run''s.'
                                                 maxLength: 64
                                                 type: string
                                               timeoutSeconds:
-                                                description: 'How long to wait, before the wait ends with the exit
-                                                  status TIMEOUT. Default: no limit.'
                                                 format: int64
                                                 maximum: 2147483647
                                                 minimum: 1
                                                 type: integer
                                               file:
-                                                description: A path, which may have wildcards and references. A
-                                                  relative one is in work_dir. The output is path.
                                                 maxLength: 512
                                                 minLength: 1
                                                 pattern: ^[^\x00]*$
                                                 type: string
                                               stableSeconds:
-                                                description: 'With file: how long the file must not have changed.
-                                                  Default: 60.'
                                                 format: int64
                                                 maximum: 86400
                                                 minimum: 0
                                                 type: integer
                                               everySeconds:
-                                                description: 'With file: the pause between two looks. Default: 60.'
                                                 format: int64
                                                 maximum: 2147483647
                                                 minimum: 1
                                                 type: integer
                                             type: object
                                           rerunIfCompleted:
-                                            description: 'Runs the step from its start in every execution. Default:
-                                              false.'
                                             type: boolean
                                           startLimit:
-                                            description: 'How many executions may start the step. Default: any number.'
                                             format: int64
                                             maximum: 2147483647
                                             minimum: 1
@@ -4503,8 +4165,6 @@ spec:
                                 - name
                                 x-kubernetes-list-type: map
                               finally:
-                                description: Steps that run at the end of every execution, unless it was stopped
-                                  by force.
                                 items:
                                   allOf:
                                   - oneOf:
@@ -4524,12 +4184,10 @@ spec:
                                       - not:
                                           enum:
                                           - end
-                                      description: A name that is unique in this resource.
                                       maxLength: 63
                                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                       type: string
                                     successCodes:
-                                      description: 'The end codes that count as success. Default: [0].'
                                       items:
                                         format: int64
                                         maximum: 2147483647
@@ -4539,18 +4197,13 @@ spec:
                                       minItems: 1
                                       type: array
                                     retry:
-                                      description: 'Runs a failed step again, from its checkpoint. Default: never.'
                                       properties:
                                         limit:
-                                          description: How many more attempts a failed step or partition gets in
-                                            one execution.
                                           format: int64
                                           maximum: 100
                                           minimum: 0
                                           type: integer
                                         backoffSeconds:
-                                          description: 'The wait before the first retry. It doubles with each, up
-                                            to an hour. Default: 10.'
                                           format: int64
                                           maximum: 86400
                                           minimum: 0
@@ -4559,36 +4212,26 @@ spec:
                                       - limit
                                       type: object
                                     timeoutSeconds:
-                                      description: 'How long an attempt may run before it is ended as Failed, Timeout.
-                                        Default: no limit.'
                                       format: int64
                                       maximum: 2147483647
                                       minimum: 1
                                       type: integer
                                     startTimeoutSeconds:
-                                      description: 'How long to wait for an image, Secret or volume before failing
-                                        as StartFailed. Default: 600.'
                                       format: int64
                                       maximum: 2147483647
                                       minimum: 1
                                       type: integer
                                     stopGracePeriodSeconds:
-                                      description: 'How long a step that is stopped or evicted may go on before
-                                        it is killed. Default: 120.'
                                       format: int64
                                       maximum: 1073741824
                                       minimum: 0
                                       type: integer
                                     workDirMode:
-                                      description: 'Whether a pod copies work_dir and print_dir, or mounts them.
-                                        Default: Shared on ReadWriteMany.'
                                       enum:
                                       - Copied
                                       - Shared
                                       type: string
                                     workFiles:
-                                      description: 'Patterns of the files that a step fetches, if they are Copied.
-                                        Default: all.'
                                       items:
                                         maxLength: 1024
                                         minLength: 1
@@ -4596,19 +4239,14 @@ spec:
                                       maxItems: 100
                                       type: array
                                     image:
-                                      description: 'Any image with Python 3.10 or later. Default: the chart''s runner.image.'
                                       maxLength: 512
                                       pattern: ^\S+$
                                       type: string
                                     python:
-                                      description: 'The image''s Python interpreter. Default: python3, on the image''s
-                                        PATH.'
                                       maxLength: 512
                                       pattern: ^[^\x00]+$
                                       type: string
                                     env:
-                                      description: Environment variables, as in a container. A step's add to its
-                                        job's.
                                       items:
                                         allOf:
                                         - not:
@@ -4619,7 +4257,6 @@ spec:
                                             - value
                                         properties:
                                           name:
-                                            description: The variable's name.
                                             maxLength: 253
                                             pattern: ^[ -<>-~]+$
                                             type: string
@@ -4627,7 +4264,6 @@ spec:
                                             allOf:
                                             - not:
                                                 pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
-                                            description: 'The value, which arrives as typed: $(OTHER) is not expanded.'
                                             maxLength: 32768
                                             pattern: ^[^\x00]*$
                                             type: string
@@ -4642,21 +4278,16 @@ spec:
                                                 - fieldRef
                                               - required:
                                                 - resourceFieldRef
-                                            description: Where the value comes from.
                                             properties:
                                               secretKeyRef:
-                                                description: A key of a Secret.
                                                 properties:
                                                   name:
-                                                    description: The object's name, in the job's namespace.
                                                     maxLength: 253
                                                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                                     type: string
                                                   optional:
-                                                    description: Whether the step may start without it.
                                                     type: boolean
                                                   key:
-                                                    description: The key to read.
                                                     maxLength: 253
                                                     minLength: 1
                                                     type: string
@@ -4665,18 +4296,14 @@ spec:
                                                 - key
                                                 type: object
                                               configMapKeyRef:
-                                                description: A key of a ConfigMap.
                                                 properties:
                                                   name:
-                                                    description: The object's name, in the job's namespace.
                                                     maxLength: 253
                                                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                                     type: string
                                                   optional:
-                                                    description: Whether the step may start without it.
                                                     type: boolean
                                                   key:
-                                                    description: The key to read.
                                                     maxLength: 253
                                                     minLength: 1
                                                     type: string
@@ -4685,15 +4312,11 @@ spec:
                                                 - key
                                                 type: object
                                               fieldRef:
-                                                description: A field of the pod.
                                                 properties:
                                                   apiVersion:
-                                                    description: 'The schema version in which fieldPath is written.
-                                                      Default: v1.'
                                                     maxLength: 63
                                                     type: string
                                                   fieldPath:
-                                                    description: The pod's field, such as spec.nodeName.
                                                     maxLength: 512
                                                     minLength: 1
                                                     type: string
@@ -4701,19 +4324,15 @@ spec:
                                                 - fieldPath
                                                 type: object
                                               resourceFieldRef:
-                                                description: One of a container's requests or limits.
                                                 properties:
                                                   containerName:
-                                                    description: 'The container. Default: runner.'
                                                     maxLength: 63
                                                     type: string
                                                   resource:
-                                                    description: The resource, such as limits.memory.
                                                     maxLength: 253
                                                     minLength: 1
                                                     type: string
                                                   divisor:
-                                                    description: 'The unit of the value. Default: 1.'
                                                     maxItems: 0
                                                     maxProperties: 0
                                                     minimum: 0
@@ -4729,8 +4348,6 @@ spec:
                                       maxItems: 100
                                       type: array
                                     envFrom:
-                                      description: Secrets and ConfigMaps to turn into variables. A step's add to
-                                        its job's.
                                       items:
                                         allOf:
                                         - oneOf:
@@ -4740,34 +4357,27 @@ spec:
                                             - configMapRef
                                         properties:
                                           prefix:
-                                            description: Put before each key to make the variable's name.
                                             maxLength: 253
                                             pattern: ^[ -<>-~]*$
                                             type: string
                                           secretRef:
-                                            description: A Secret whose keys all become variables.
                                             properties:
                                               name:
-                                                description: The object's name, in the job's namespace.
                                                 maxLength: 253
                                                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                                 type: string
                                               optional:
-                                                description: Whether the step may start without it.
                                                 type: boolean
                                             required:
                                             - name
                                             type: object
                                           configMapRef:
-                                            description: A ConfigMap whose keys all become variables.
                                             properties:
                                               name:
-                                                description: The object's name, in the job's namespace.
                                                 maxLength: 253
                                                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                                 type: string
                                               optional:
-                                                description: Whether the step may start without it.
                                                 type: boolean
                                             required:
                                             - name
@@ -4776,7 +4386,6 @@ spec:
                                       maxItems: 50
                                       type: array
                                     resources:
-                                      description: Requests and limits, as in a container.
                                       properties:
                                         requests:
                                           additionalProperties:
@@ -4785,7 +4394,6 @@ spec:
                                             minimum: 0
                                             pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
                                             x-kubernetes-preserve-unknown-fields: true
-                                          description: What the scheduler reserves, such as cpu and memory.
                                           maxProperties: 32
                                           type: object
                                         limits:
@@ -4795,55 +4403,42 @@ spec:
                                             minimum: 0
                                             pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
                                             x-kubernetes-preserve-unknown-fields: true
-                                          description: The most that the step may use, with the runner's own few
-                                            megabytes.
                                           maxProperties: 32
                                           type: object
                                       type: object
                                     nodeSelector:
                                       additionalProperties:
                                         type: string
-                                      description: Labels that the node must have. It wins over the chart's placement.
                                       maxProperties: 50
                                       type: object
                                     serviceAccountName:
-                                      description: The pod's service account. Without it, the pod gets no API token.
                                       maxLength: 253
                                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                       type: string
                                     podTemplate:
-                                      description: 'Merged over the generated pod: the job''s first, then the step''s.'
                                       properties:
                                         metadata:
-                                          description: The pod's labels and annotations.
                                           properties:
                                             labels:
                                               additionalProperties:
                                                 type: string
-                                              description: Labels for the pod.
                                               type: object
                                             annotations:
                                               additionalProperties:
                                                 type: string
-                                              description: Annotations for the pod.
                                               type: object
                                           type: object
                                           x-kubernetes-preserve-unknown-fields: true
                                         spec:
-                                          description: Any part of a pod's spec. The step's container is named runner.
                                           type: object
                                           x-kubernetes-preserve-unknown-fields: true
                                       type: object
                                       x-kubernetes-preserve-unknown-fields: true
                                     run:
-                                      description: The Python function to call, as module or module:function. The
-                                        function defaults to main.
                                       maxLength: 253
                                       pattern: ^[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*(:[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*)?$
                                       type: string
                                     command:
-                                      description: A program and its first arguments, to run instead of a function.
-                                        No shell is involved.
                                       items:
                                         allOf:
                                         - not:
@@ -4855,8 +4450,6 @@ spec:
                                       minItems: 1
                                       type: array
                                     args:
-                                      description: The arguments, as strings. References such as $(params.NAME)
-                                        expand; all else arrives as typed.
                                       items:
                                         maxLength: 32768
                                         pattern: ^[^\x00]*$
@@ -4864,24 +4457,17 @@ spec:
                                       maxItems: 1000
                                       type: array
                                     poll:
-                                      description: Runs the program again and again, for as long as it ends with
-                                        a certain exit status.
                                       properties:
                                         when:
-                                          description: The exit status that means "not yet", such as NOT_YET or
-                                            1. It has no wildcards.
                                           maxLength: 200
                                           minLength: 1
                                           x-kubernetes-int-or-string: true
                                         everySeconds:
-                                          description: 'The pause between two runs. Default: 60.'
                                           format: int64
                                           maximum: 2147483647
                                           minimum: 1
                                           type: integer
                                         timeoutSeconds:
-                                          description: 'How long to go on, before the step ends with the exit status
-                                            TIMEOUT. Default: no limit.'
                                           format: int64
                                           maximum: 2147483647
                                           minimum: 1
@@ -4890,18 +4476,13 @@ spec:
                                       - when
                                       type: object
                                     partitions:
-                                      description: Runs the step as many copies, each with its own checkpoint, retries
-                                        and joblog.
                                       properties:
                                         count:
-                                          description: 'How many copies to run: 0 to 10,000, or a reference to a
-                                            parameter or an output.'
                                           maximum: 10000
                                           minimum: 0
                                           pattern: ^([0-9]{1,4}|10000|\$\([^()]{1,200}\))$
                                           x-kubernetes-int-or-string: true
                                         parallelism:
-                                          description: 'How many run at once. Default: 10.'
                                           format: int64
                                           maximum: 250
                                           minimum: 1
@@ -4918,14 +4499,10 @@ spec:
                                 - name
                                 x-kubernetes-list-type: map
                               queue:
-                                description: 'The BatchQueue in which each execution waits for its turn. Default:
-                                  none.'
                                 maxLength: 253
                                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                 type: string
                               priority:
-                                description: 'The job''s priority in its queue. The highest goes first. Default:
-                                  0.'
                                 format: int64
                                 maximum: 2147483647
                                 minimum: -2147483648
@@ -4937,6 +4514,7 @@ spec:
                                 1 : 0) == 1'
                             - message: 'steps cannot go with args or poll: each step has its own'
                               rule: '!has(self.steps) || !(has(self.args) || has(self.poll))'
+                            description: A BatchJob's spec.
                           jobFrom:
                             description: The name of a BatchSchedule, to run the job that it stores when the chain's
                               execution begins.
@@ -5024,19 +4602,15 @@ spec:
                       - message: 'end is not free as a name, since `next: end` ends the flow'
                         rule: self != 'end'
                     job:
-                      description: A BatchJob's spec.
                       properties:
                         notify:
-                          description: Whom to tell of failures and other events.
                           items:
                             properties:
                               to:
-                                description: A key of the Secret batchline-notify, which holds an Apprise URL.
                                 maxLength: 253
                                 pattern: ^[A-Za-z0-9_-][A-Za-z0-9._-]*$
                                 type: string
                               events:
-                                description: 'What to send. Default: Failed, Late and Skipped.'
                                 items:
                                   enum:
                                   - Failed
@@ -5049,8 +4623,6 @@ spec:
                                 minItems: 1
                                 type: array
                               details:
-                                description: 'Whether the notice may quote the application, such as an exception''s
-                                  text. Default: false.'
                                 type: boolean
                             required:
                             - to
@@ -5058,24 +4630,17 @@ spec:
                           maxItems: 10
                           type: array
                         dueBy:
-                          description: The time of day, such as "06:00", at which a run that has not completed is
-                            Late. It goes on.
                           pattern: ^([01]?[0-9]|2[0-3]):[0-5][0-9]$
                           type: string
                         lateAfterSeconds:
-                          description: How long after its scheduled time or its start a run that has not completed
-                            is Late.
                           format: int64
                           maximum: 2147483647
                           minimum: 1
                           type: integer
                         timeZone:
-                          description: 'The IANA time zone of dueBy and wait.until. Default: that of its chain or
-                            schedule, or else UTC.'
                           maxLength: 64
                           type: string
                         successCodes:
-                          description: 'The end codes that count as success. Default: [0].'
                           items:
                             format: int64
                             maximum: 2147483647
@@ -5085,17 +4650,13 @@ spec:
                           minItems: 1
                           type: array
                         retry:
-                          description: 'Runs a failed step again, from its checkpoint. Default: never.'
                           properties:
                             limit:
-                              description: How many more attempts a failed step or partition gets in one execution.
                               format: int64
                               maximum: 100
                               minimum: 0
                               type: integer
                             backoffSeconds:
-                              description: 'The wait before the first retry. It doubles with each, up to an hour.
-                                Default: 10.'
                               format: int64
                               maximum: 86400
                               minimum: 0
@@ -5104,36 +4665,26 @@ spec:
                           - limit
                           type: object
                         timeoutSeconds:
-                          description: 'How long an attempt may run before it is ended as Failed, Timeout. Default:
-                            no limit.'
                           format: int64
                           maximum: 2147483647
                           minimum: 1
                           type: integer
                         startTimeoutSeconds:
-                          description: 'How long to wait for an image, Secret or volume before failing as StartFailed.
-                            Default: 600.'
                           format: int64
                           maximum: 2147483647
                           minimum: 1
                           type: integer
                         stopGracePeriodSeconds:
-                          description: 'How long a step that is stopped or evicted may go on before it is killed.
-                            Default: 120.'
                           format: int64
                           maximum: 1073741824
                           minimum: 0
                           type: integer
                         workDirMode:
-                          description: 'Whether a pod copies work_dir and print_dir, or mounts them. Default: Shared
-                            on ReadWriteMany.'
                           enum:
                           - Copied
                           - Shared
                           type: string
                         workFiles:
-                          description: 'Patterns of the files that a step fetches, if they are Copied. Default:
-                            all.'
                           items:
                             maxLength: 1024
                             minLength: 1
@@ -5141,21 +4692,17 @@ spec:
                           maxItems: 100
                           type: array
                         image:
-                          description: 'Any image with Python 3.10 or later. Default: the chart''s runner.image.'
                           maxLength: 512
                           pattern: ^\S+$
                           type: string
                         python:
-                          description: 'The image''s Python interpreter. Default: python3, on the image''s PATH.'
                           maxLength: 512
                           pattern: ^[^\x00]+$
                           type: string
                         env:
-                          description: Environment variables, as in a container. A step's add to its job's.
                           items:
                             properties:
                               name:
-                                description: The variable's name.
                                 maxLength: 253
                                 pattern: ^[ -<>-~]+$
                                 type: string
@@ -5163,26 +4710,20 @@ spec:
                                 allOf:
                                 - not:
                                     pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
-                                description: 'The value, which arrives as typed: $(OTHER) is not expanded.'
                                 maxLength: 32768
                                 pattern: ^[^\x00]*$
                                 type: string
                               valueFrom:
-                                description: Where the value comes from.
                                 properties:
                                   secretKeyRef:
-                                    description: A key of a Secret.
                                     properties:
                                       name:
-                                        description: The object's name, in the job's namespace.
                                         maxLength: 253
                                         pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                         type: string
                                       optional:
-                                        description: Whether the step may start without it.
                                         type: boolean
                                       key:
-                                        description: The key to read.
                                         maxLength: 253
                                         minLength: 1
                                         type: string
@@ -5191,18 +4732,14 @@ spec:
                                     - key
                                     type: object
                                   configMapKeyRef:
-                                    description: A key of a ConfigMap.
                                     properties:
                                       name:
-                                        description: The object's name, in the job's namespace.
                                         maxLength: 253
                                         pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                         type: string
                                       optional:
-                                        description: Whether the step may start without it.
                                         type: boolean
                                       key:
-                                        description: The key to read.
                                         maxLength: 253
                                         minLength: 1
                                         type: string
@@ -5211,15 +4748,11 @@ spec:
                                     - key
                                     type: object
                                   fieldRef:
-                                    description: A field of the pod.
                                     properties:
                                       apiVersion:
-                                        description: 'The schema version in which fieldPath is written. Default:
-                                          v1.'
                                         maxLength: 63
                                         type: string
                                       fieldPath:
-                                        description: The pod's field, such as spec.nodeName.
                                         maxLength: 512
                                         minLength: 1
                                         type: string
@@ -5227,19 +4760,15 @@ spec:
                                     - fieldPath
                                     type: object
                                   resourceFieldRef:
-                                    description: One of a container's requests or limits.
                                     properties:
                                       containerName:
-                                        description: 'The container. Default: runner.'
                                         maxLength: 63
                                         type: string
                                       resource:
-                                        description: The resource, such as limits.memory.
                                         maxLength: 253
                                         minLength: 1
                                         type: string
                                       divisor:
-                                        description: 'The unit of the value. Default: 1.'
                                         maxItems: 0
                                         maxProperties: 0
                                         minimum: 0
@@ -5262,38 +4791,30 @@ spec:
                           maxItems: 100
                           type: array
                         envFrom:
-                          description: Secrets and ConfigMaps to turn into variables. A step's add to its job's.
                           items:
                             properties:
                               prefix:
-                                description: Put before each key to make the variable's name.
                                 maxLength: 253
                                 pattern: ^[ -<>-~]*$
                                 type: string
                               secretRef:
-                                description: A Secret whose keys all become variables.
                                 properties:
                                   name:
-                                    description: The object's name, in the job's namespace.
                                     maxLength: 253
                                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                     type: string
                                   optional:
-                                    description: Whether the step may start without it.
                                     type: boolean
                                 required:
                                 - name
                                 type: object
                               configMapRef:
-                                description: A ConfigMap whose keys all become variables.
                                 properties:
                                   name:
-                                    description: The object's name, in the job's namespace.
                                     maxLength: 253
                                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                     type: string
                                   optional:
-                                    description: Whether the step may start without it.
                                     type: boolean
                                 required:
                                 - name
@@ -5305,7 +4826,6 @@ spec:
                           maxItems: 50
                           type: array
                         resources:
-                          description: Requests and limits, as in a container.
                           properties:
                             requests:
                               additionalProperties:
@@ -5314,7 +4834,6 @@ spec:
                                 minimum: 0
                                 pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
                                 x-kubernetes-preserve-unknown-fields: true
-                              description: What the scheduler reserves, such as cpu and memory.
                               maxProperties: 32
                               type: object
                             limits:
@@ -5324,54 +4843,42 @@ spec:
                                 minimum: 0
                                 pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
                                 x-kubernetes-preserve-unknown-fields: true
-                              description: The most that the step may use, with the runner's own few megabytes.
                               maxProperties: 32
                               type: object
                           type: object
                         nodeSelector:
                           additionalProperties:
                             type: string
-                          description: Labels that the node must have. It wins over the chart's placement.
                           maxProperties: 50
                           type: object
                         serviceAccountName:
-                          description: The pod's service account. Without it, the pod gets no API token.
                           maxLength: 253
                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                           type: string
                         podTemplate:
-                          description: 'Merged over the generated pod: the job''s first, then the step''s.'
                           properties:
                             metadata:
-                              description: The pod's labels and annotations.
                               properties:
                                 labels:
                                   additionalProperties:
                                     type: string
-                                  description: Labels for the pod.
                                   type: object
                                 annotations:
                                   additionalProperties:
                                     type: string
-                                  description: Annotations for the pod.
                                   type: object
                               type: object
                               x-kubernetes-preserve-unknown-fields: true
                             spec:
-                              description: Any part of a pod's spec. The step's container is named runner.
                               type: object
                               x-kubernetes-preserve-unknown-fields: true
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
                         run:
-                          description: The Python function to call, as module or module:function. The function defaults
-                            to main.
                           maxLength: 253
                           pattern: ^[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*(:[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*)?$
                           type: string
                         command:
-                          description: A program and its first arguments, to run instead of a function. No shell
-                            is involved.
                           items:
                             allOf:
                             - not:
@@ -5383,8 +4890,6 @@ spec:
                           minItems: 1
                           type: array
                         args:
-                          description: The arguments, as strings. References such as $(params.NAME) expand; all
-                            else arrives as typed.
                           items:
                             maxLength: 32768
                             pattern: ^[^\x00]*$
@@ -5392,24 +4897,17 @@ spec:
                           maxItems: 1000
                           type: array
                         poll:
-                          description: Runs the program again and again, for as long as it ends with a certain exit
-                            status.
                           properties:
                             when:
-                              description: The exit status that means "not yet", such as NOT_YET or 1. It has no
-                                wildcards.
                               maxLength: 200
                               minLength: 1
                               x-kubernetes-int-or-string: true
                             everySeconds:
-                              description: 'The pause between two runs. Default: 60.'
                               format: int64
                               maximum: 2147483647
                               minimum: 1
                               type: integer
                             timeoutSeconds:
-                              description: 'How long to go on, before the step ends with the exit status TIMEOUT.
-                                Default: no limit.'
                               format: int64
                               maximum: 2147483647
                               minimum: 1
@@ -5420,16 +4918,11 @@ spec:
                         source:
                           additionalProperties:
                             type: string
-                          description: Files to put on the import path, by relative path.
                           maxProperties: 100
                           type: object
                         sourceFrom:
-                          description: More files to put on the import path. A file in source wins over one of the
-                            same name.
                           properties:
                             configMap:
-                              description: The name of a ConfigMap in the job's namespace. Each of its keys becomes
-                                a file.
                               maxLength: 253
                               pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                               type: string
@@ -5437,28 +4930,21 @@ spec:
                           - configMap
                           type: object
                         restartable:
-                          description: 'Whether a Stopped or Failed job may be restarted. Default: true.'
                           type: boolean
                         deadlineSeconds:
-                          description: 'How long an execution may take, waiting included. Default: no limit.'
                           format: int64
                           maximum: 2147483647
                           minimum: 1
                           type: integer
                         podRetention:
-                          description: 'When to keep a finished step''s pod: Always (the default), OnFailure or
-                            Never. Joblogs always stay.'
                           enum:
                           - Always
                           - OnFailure
                           - Never
                           type: string
                         reusePods:
-                          description: 'Whether one pod may run several steps or partitions in turn, each in a new
-                            process. Default: true.'
                           type: boolean
                         application:
-                          description: 'The joblog''s top folder. Default: the name of the job, or of its chain.'
                           maxLength: 253
                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                           type: string
@@ -5467,16 +4953,12 @@ spec:
                             maxLength: 32768
                             pattern: ^[^\x00]*$
                             type: string
-                          description: Named strings, for $(params.NAME) in args and for batchline.context().parameters.
                           maxProperties: 100
                           type: object
                         steps:
-                          description: The steps, in order. Without them, run or command is the one step, named
-                            main.
                           items:
                             properties:
                               name:
-                                description: A name that is unique in this resource.
                                 maxLength: 63
                                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                 type: string
@@ -5484,8 +4966,6 @@ spec:
                                 - message: 'end is not free as a name, since `next: end` ends the flow'
                                   rule: self != 'end'
                               after:
-                                description: 'The names in the same list that must complete first. [] starts at
-                                  once. Default: the one above.'
                                 items:
                                   maxLength: 63
                                   pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
@@ -5493,7 +4973,6 @@ spec:
                                 maxItems: 250
                                 type: array
                               split:
-                                description: The flows to run at once. The split ends when all of them have.
                                 items:
                                   maxLength: 63
                                   pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
@@ -5502,13 +4981,10 @@ spec:
                                 minItems: 1
                                 type: array
                               next:
-                                description: 'Where to go if no transition matches: a name in the same list, or
-                                  end. Default: the following one.'
                                 maxLength: 63
                                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                 type: string
                               transitions:
-                                description: Routes by result. The first that matches wins.
                                 items:
                                   allOf:
                                   - oneOf:
@@ -5524,40 +5000,30 @@ spec:
                                       - next
                                   properties:
                                     when:
-                                      description: Matches the whole exit status, with * and ? as wildcards. FAILED
-                                        catches a failure.
                                       maxLength: 200
                                       minLength: 1
                                       x-kubernetes-int-or-string: true
                                     whenEndCode:
-                                      description: 'Matches the end code: 4, 1-7, >=8, or several with commas.'
                                       maxLength: 200
                                       minLength: 1
                                       pattern: ^ *(([<>!]?=|[<>])? *-?[0-9]{1,18}|-?[0-9]{1,18} *- *-?[0-9]{1,18})
                                         *(, *(([<>!]?=|[<>])? *-?[0-9]{1,18}|-?[0-9]{1,18} *- *-?[0-9]{1,18}) *)*$
                                       x-kubernetes-int-or-string: true
                                     next:
-                                      description: 'Where to go: a name in the same list, or end. In a list that
-                                        uses after, only end or nothing.'
                                       maxLength: 63
                                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                       type: string
                                     finish:
-                                      description: Ends the whole run in this phase. In a list that uses after,
-                                        other branches go on first.
                                       enum:
                                       - Completed
                                       - Failed
                                       - Stopped
                                       type: string
                                     exitStatus:
-                                      description: The run's exit status, with finish.
                                       maxLength: 200
                                       minLength: 1
                                       type: string
                                     restartAt:
-                                      description: 'Where a restart goes on, with finish: Stopped. Default: what
-                                        would have followed.'
                                       maxLength: 63
                                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                       type: string
@@ -5565,7 +5031,6 @@ spec:
                                 maxItems: 50
                                 type: array
                               successCodes:
-                                description: 'The end codes that count as success. Default: [0].'
                                 items:
                                   format: int64
                                   maximum: 2147483647
@@ -5575,17 +5040,13 @@ spec:
                                 minItems: 1
                                 type: array
                               retry:
-                                description: 'Runs a failed step again, from its checkpoint. Default: never.'
                                 properties:
                                   limit:
-                                    description: How many more attempts a failed step or partition gets in one execution.
                                     format: int64
                                     maximum: 100
                                     minimum: 0
                                     type: integer
                                   backoffSeconds:
-                                    description: 'The wait before the first retry. It doubles with each, up to an
-                                      hour. Default: 10.'
                                     format: int64
                                     maximum: 86400
                                     minimum: 0
@@ -5594,36 +5055,26 @@ spec:
                                 - limit
                                 type: object
                               timeoutSeconds:
-                                description: 'How long an attempt may run before it is ended as Failed, Timeout.
-                                  Default: no limit.'
                                 format: int64
                                 maximum: 2147483647
                                 minimum: 1
                                 type: integer
                               startTimeoutSeconds:
-                                description: 'How long to wait for an image, Secret or volume before failing as
-                                  StartFailed. Default: 600.'
                                 format: int64
                                 maximum: 2147483647
                                 minimum: 1
                                 type: integer
                               stopGracePeriodSeconds:
-                                description: 'How long a step that is stopped or evicted may go on before it is
-                                  killed. Default: 120.'
                                 format: int64
                                 maximum: 1073741824
                                 minimum: 0
                                 type: integer
                               workDirMode:
-                                description: 'Whether a pod copies work_dir and print_dir, or mounts them. Default:
-                                  Shared on ReadWriteMany.'
                                 enum:
                                 - Copied
                                 - Shared
                                 type: string
                               workFiles:
-                                description: 'Patterns of the files that a step fetches, if they are Copied. Default:
-                                  all.'
                                 items:
                                   maxLength: 1024
                                   minLength: 1
@@ -5631,18 +5082,14 @@ spec:
                                 maxItems: 100
                                 type: array
                               image:
-                                description: 'Any image with Python 3.10 or later. Default: the chart''s runner.image.'
                                 maxLength: 512
                                 pattern: ^\S+$
                                 type: string
                               python:
-                                description: 'The image''s Python interpreter. Default: python3, on the image''s
-                                  PATH.'
                                 maxLength: 512
                                 pattern: ^[^\x00]+$
                                 type: string
                               env:
-                                description: Environment variables, as in a container. A step's add to its job's.
                                 items:
                                   allOf:
                                   - not:
@@ -5653,7 +5100,6 @@ spec:
                                       - value
                                   properties:
                                     name:
-                                      description: The variable's name.
                                       maxLength: 253
                                       pattern: ^[ -<>-~]+$
                                       type: string
@@ -5661,7 +5107,6 @@ spec:
                                       allOf:
                                       - not:
                                           pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
-                                      description: 'The value, which arrives as typed: $(OTHER) is not expanded.'
                                       maxLength: 32768
                                       pattern: ^[^\x00]*$
                                       type: string
@@ -5676,21 +5121,16 @@ spec:
                                           - fieldRef
                                         - required:
                                           - resourceFieldRef
-                                      description: Where the value comes from.
                                       properties:
                                         secretKeyRef:
-                                          description: A key of a Secret.
                                           properties:
                                             name:
-                                              description: The object's name, in the job's namespace.
                                               maxLength: 253
                                               pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                               type: string
                                             optional:
-                                              description: Whether the step may start without it.
                                               type: boolean
                                             key:
-                                              description: The key to read.
                                               maxLength: 253
                                               minLength: 1
                                               type: string
@@ -5699,18 +5139,14 @@ spec:
                                           - key
                                           type: object
                                         configMapKeyRef:
-                                          description: A key of a ConfigMap.
                                           properties:
                                             name:
-                                              description: The object's name, in the job's namespace.
                                               maxLength: 253
                                               pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                               type: string
                                             optional:
-                                              description: Whether the step may start without it.
                                               type: boolean
                                             key:
-                                              description: The key to read.
                                               maxLength: 253
                                               minLength: 1
                                               type: string
@@ -5719,15 +5155,11 @@ spec:
                                           - key
                                           type: object
                                         fieldRef:
-                                          description: A field of the pod.
                                           properties:
                                             apiVersion:
-                                              description: 'The schema version in which fieldPath is written. Default:
-                                                v1.'
                                               maxLength: 63
                                               type: string
                                             fieldPath:
-                                              description: The pod's field, such as spec.nodeName.
                                               maxLength: 512
                                               minLength: 1
                                               type: string
@@ -5735,19 +5167,15 @@ spec:
                                           - fieldPath
                                           type: object
                                         resourceFieldRef:
-                                          description: One of a container's requests or limits.
                                           properties:
                                             containerName:
-                                              description: 'The container. Default: runner.'
                                               maxLength: 63
                                               type: string
                                             resource:
-                                              description: The resource, such as limits.memory.
                                               maxLength: 253
                                               minLength: 1
                                               type: string
                                             divisor:
-                                              description: 'The unit of the value. Default: 1.'
                                               maxItems: 0
                                               maxProperties: 0
                                               minimum: 0
@@ -5763,8 +5191,6 @@ spec:
                                 maxItems: 100
                                 type: array
                               envFrom:
-                                description: Secrets and ConfigMaps to turn into variables. A step's add to its
-                                  job's.
                                 items:
                                   allOf:
                                   - oneOf:
@@ -5774,34 +5200,27 @@ spec:
                                       - configMapRef
                                   properties:
                                     prefix:
-                                      description: Put before each key to make the variable's name.
                                       maxLength: 253
                                       pattern: ^[ -<>-~]*$
                                       type: string
                                     secretRef:
-                                      description: A Secret whose keys all become variables.
                                       properties:
                                         name:
-                                          description: The object's name, in the job's namespace.
                                           maxLength: 253
                                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                           type: string
                                         optional:
-                                          description: Whether the step may start without it.
                                           type: boolean
                                       required:
                                       - name
                                       type: object
                                     configMapRef:
-                                      description: A ConfigMap whose keys all become variables.
                                       properties:
                                         name:
-                                          description: The object's name, in the job's namespace.
                                           maxLength: 253
                                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                           type: string
                                         optional:
-                                          description: Whether the step may start without it.
                                           type: boolean
                                       required:
                                       - name
@@ -5810,7 +5229,6 @@ spec:
                                 maxItems: 50
                                 type: array
                               resources:
-                                description: Requests and limits, as in a container.
                                 properties:
                                   requests:
                                     additionalProperties:
@@ -5819,7 +5237,6 @@ spec:
                                       minimum: 0
                                       pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
                                       x-kubernetes-preserve-unknown-fields: true
-                                    description: What the scheduler reserves, such as cpu and memory.
                                     maxProperties: 32
                                     type: object
                                   limits:
@@ -5829,54 +5246,42 @@ spec:
                                       minimum: 0
                                       pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
                                       x-kubernetes-preserve-unknown-fields: true
-                                    description: The most that the step may use, with the runner's own few megabytes.
                                     maxProperties: 32
                                     type: object
                                 type: object
                               nodeSelector:
                                 additionalProperties:
                                   type: string
-                                description: Labels that the node must have. It wins over the chart's placement.
                                 maxProperties: 50
                                 type: object
                               serviceAccountName:
-                                description: The pod's service account. Without it, the pod gets no API token.
                                 maxLength: 253
                                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                 type: string
                               podTemplate:
-                                description: 'Merged over the generated pod: the job''s first, then the step''s.'
                                 properties:
                                   metadata:
-                                    description: The pod's labels and annotations.
                                     properties:
                                       labels:
                                         additionalProperties:
                                           type: string
-                                        description: Labels for the pod.
                                         type: object
                                       annotations:
                                         additionalProperties:
                                           type: string
-                                        description: Annotations for the pod.
                                         type: object
                                     type: object
                                     x-kubernetes-preserve-unknown-fields: true
                                   spec:
-                                    description: Any part of a pod's spec. The step's container is named runner.
                                     type: object
                                     x-kubernetes-preserve-unknown-fields: true
                                 type: object
                                 x-kubernetes-preserve-unknown-fields: true
                               run:
-                                description: The Python function to call, as module or module:function. The function
-                                  defaults to main.
                                 maxLength: 253
                                 pattern: ^[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*(:[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*)?$
                                 type: string
                               command:
-                                description: A program and its first arguments, to run instead of a function. No
-                                  shell is involved.
                                 items:
                                   allOf:
                                   - not:
@@ -5888,8 +5293,6 @@ spec:
                                 minItems: 1
                                 type: array
                               args:
-                                description: The arguments, as strings. References such as $(params.NAME) expand;
-                                  all else arrives as typed.
                                 items:
                                   maxLength: 32768
                                   pattern: ^[^\x00]*$
@@ -5897,24 +5300,17 @@ spec:
                                 maxItems: 1000
                                 type: array
                               poll:
-                                description: Runs the program again and again, for as long as it ends with a certain
-                                  exit status.
                                 properties:
                                   when:
-                                    description: The exit status that means "not yet", such as NOT_YET or 1. It
-                                      has no wildcards.
                                     maxLength: 200
                                     minLength: 1
                                     x-kubernetes-int-or-string: true
                                   everySeconds:
-                                    description: 'The pause between two runs. Default: 60.'
                                     format: int64
                                     maximum: 2147483647
                                     minimum: 1
                                     type: integer
                                   timeoutSeconds:
-                                    description: 'How long to go on, before the step ends with the exit status TIMEOUT.
-                                      Default: no limit.'
                                     format: int64
                                     maximum: 2147483647
                                     minimum: 1
@@ -5923,18 +5319,13 @@ spec:
                                 - when
                                 type: object
                               partitions:
-                                description: Runs the step as many copies, each with its own checkpoint, retries
-                                  and joblog.
                                 properties:
                                   count:
-                                    description: 'How many copies to run: 0 to 10,000, or a reference to a parameter
-                                      or an output.'
                                     maximum: 10000
                                     minimum: 0
                                     pattern: ^([0-9]{1,4}|10000|\$\([^()]{1,200}\))$
                                     x-kubernetes-int-or-string: true
                                   parallelism:
-                                    description: 'How many run at once. Default: 10.'
                                     format: int64
                                     maximum: 250
                                     minimum: 1
@@ -5943,51 +5334,36 @@ spec:
                                 - count
                                 type: object
                               wait:
-                                description: Waits for a file, a time or another schedule, instead of running a
-                                  program.
                                 properties:
                                   schedule:
-                                    description: A BatchSchedule. The wait ends when its run for the same scheduledDate
-                                      has completed.
                                     maxLength: 253
                                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                     type: string
                                   date:
-                                    description: 'With schedule: the date of the run to wait for, or a reference.
-                                      Default: $(params.scheduledDate).'
                                     maxLength: 256
                                     type: string
                                   until:
-                                    description: A time of day, such as "06:00". It counts from the run's scheduled
-                                      time, or else from its start.
                                     pattern: ^([01]?[0-9]|2[0-3]):[0-5][0-9]$
                                     type: string
                                   timeZone:
-                                    description: 'With until: its IANA time zone. Default: the run''s.'
                                     maxLength: 64
                                     type: string
                                   timeoutSeconds:
-                                    description: 'How long to wait, before the wait ends with the exit status TIMEOUT.
-                                      Default: no limit.'
                                     format: int64
                                     maximum: 2147483647
                                     minimum: 1
                                     type: integer
                                   file:
-                                    description: A path, which may have wildcards and references. A relative one
-                                      is in work_dir. The output is path.
                                     maxLength: 512
                                     minLength: 1
                                     pattern: ^[^\x00]*$
                                     type: string
                                   stableSeconds:
-                                    description: 'With file: how long the file must not have changed. Default: 60.'
                                     format: int64
                                     maximum: 86400
                                     minimum: 0
                                     type: integer
                                   everySeconds:
-                                    description: 'With file: the pause between two looks. Default: 60.'
                                     format: int64
                                     maximum: 2147483647
                                     minimum: 1
@@ -5998,10 +5374,8 @@ spec:
                                   rule: '(has(self.schedule) ? 1 : 0) + (has(self.until) ? 1 : 0) + (has(self.file)
                                     ? 1 : 0) == 1'
                               rerunIfCompleted:
-                                description: 'Runs the step from its start in every execution. Default: false.'
                                 type: boolean
                               startLimit:
-                                description: 'How many executions may start the step. Default: any number.'
                                 format: int64
                                 maximum: 2147483647
                                 minimum: 1
@@ -6032,16 +5406,13 @@ spec:
                           - name
                           x-kubernetes-list-type: map
                         flows:
-                          description: Lists of steps, for splits to run at once.
                           items:
                             properties:
                               name:
-                                description: The name by which a split refers to this flow.
                                 maxLength: 63
                                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                 type: string
                               steps:
-                                description: The flow's steps, in order.
                                 items:
                                   allOf:
                                   - oneOf:
@@ -6099,13 +5470,10 @@ spec:
                                       - not:
                                           enum:
                                           - end
-                                      description: A name that is unique in this resource.
                                       maxLength: 63
                                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                       type: string
                                     after:
-                                      description: 'The names in the same list that must complete first. [] starts
-                                        at once. Default: the one above.'
                                       items:
                                         maxLength: 63
                                         pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
@@ -6113,7 +5481,6 @@ spec:
                                       maxItems: 250
                                       type: array
                                     split:
-                                      description: The flows to run at once. The split ends when all of them have.
                                       items:
                                         maxLength: 63
                                         pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
@@ -6122,13 +5489,10 @@ spec:
                                       minItems: 1
                                       type: array
                                     next:
-                                      description: 'Where to go if no transition matches: a name in the same list,
-                                        or end. Default: the following one.'
                                       maxLength: 63
                                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                       type: string
                                     transitions:
-                                      description: Routes by result. The first that matches wins.
                                       items:
                                         allOf:
                                         - oneOf:
@@ -6144,13 +5508,10 @@ spec:
                                             - next
                                         properties:
                                           when:
-                                            description: Matches the whole exit status, with * and ? as wildcards.
-                                              FAILED catches a failure.
                                             maxLength: 200
                                             minLength: 1
                                             x-kubernetes-int-or-string: true
                                           whenEndCode:
-                                            description: 'Matches the end code: 4, 1-7, >=8, or several with commas.'
                                             maxLength: 200
                                             minLength: 1
                                             pattern: ^ *(([<>!]?=|[<>])? *-?[0-9]{1,18}|-?[0-9]{1,18} *- *-?[0-9]{1,18})
@@ -6158,27 +5519,20 @@ spec:
                                               *)*$
                                             x-kubernetes-int-or-string: true
                                           next:
-                                            description: 'Where to go: a name in the same list, or end. In a list
-                                              that uses after, only end or nothing.'
                                             maxLength: 63
                                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                             type: string
                                           finish:
-                                            description: Ends the whole run in this phase. In a list that uses after,
-                                              other branches go on first.
                                             enum:
                                             - Completed
                                             - Failed
                                             - Stopped
                                             type: string
                                           exitStatus:
-                                            description: The run's exit status, with finish.
                                             maxLength: 200
                                             minLength: 1
                                             type: string
                                           restartAt:
-                                            description: 'Where a restart goes on, with finish: Stopped. Default:
-                                              what would have followed.'
                                             maxLength: 63
                                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                             type: string
@@ -6186,7 +5540,6 @@ spec:
                                       maxItems: 50
                                       type: array
                                     successCodes:
-                                      description: 'The end codes that count as success. Default: [0].'
                                       items:
                                         format: int64
                                         maximum: 2147483647
@@ -6196,18 +5549,13 @@ spec:
                                       minItems: 1
                                       type: array
                                     retry:
-                                      description: 'Runs a failed step again, from its checkpoint. Default: never.'
                                       properties:
                                         limit:
-                                          description: How many more attempts a failed step or partition gets in
-                                            one execution.
                                           format: int64
                                           maximum: 100
                                           minimum: 0
                                           type: integer
                                         backoffSeconds:
-                                          description: 'The wait before the first retry. It doubles with each, up
-                                            to an hour. Default: 10.'
                                           format: int64
                                           maximum: 86400
                                           minimum: 0
@@ -6216,36 +5564,26 @@ spec:
                                       - limit
                                       type: object
                                     timeoutSeconds:
-                                      description: 'How long an attempt may run before it is ended as Failed, Timeout.
-                                        Default: no limit.'
                                       format: int64
                                       maximum: 2147483647
                                       minimum: 1
                                       type: integer
                                     startTimeoutSeconds:
-                                      description: 'How long to wait for an image, Secret or volume before failing
-                                        as StartFailed. Default: 600.'
                                       format: int64
                                       maximum: 2147483647
                                       minimum: 1
                                       type: integer
                                     stopGracePeriodSeconds:
-                                      description: 'How long a step that is stopped or evicted may go on before
-                                        it is killed. Default: 120.'
                                       format: int64
                                       maximum: 1073741824
                                       minimum: 0
                                       type: integer
                                     workDirMode:
-                                      description: 'Whether a pod copies work_dir and print_dir, or mounts them.
-                                        Default: Shared on ReadWriteMany.'
                                       enum:
                                       - Copied
                                       - Shared
                                       type: string
                                     workFiles:
-                                      description: 'Patterns of the files that a step fetches, if they are Copied.
-                                        Default: all.'
                                       items:
                                         maxLength: 1024
                                         minLength: 1
@@ -6253,19 +5591,14 @@ spec:
                                       maxItems: 100
                                       type: array
                                     image:
-                                      description: 'Any image with Python 3.10 or later. Default: the chart''s runner.image.'
                                       maxLength: 512
                                       pattern: ^\S+$
                                       type: string
                                     python:
-                                      description: 'The image''s Python interpreter. Default: python3, on the image''s
-                                        PATH.'
                                       maxLength: 512
                                       pattern: ^[^\x00]+$
                                       type: string
                                     env:
-                                      description: Environment variables, as in a container. A step's add to its
-                                        job's.
                                       items:
                                         allOf:
                                         - not:
@@ -6276,7 +5609,6 @@ spec:
                                             - value
                                         properties:
                                           name:
-                                            description: The variable's name.
                                             maxLength: 253
                                             pattern: ^[ -<>-~]+$
                                             type: string
@@ -6284,7 +5616,6 @@ spec:
                                             allOf:
                                             - not:
                                                 pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
-                                            description: 'The value, which arrives as typed: $(OTHER) is not expanded.'
                                             maxLength: 32768
                                             pattern: ^[^\x00]*$
                                             type: string
@@ -6299,21 +5630,16 @@ spec:
                                                 - fieldRef
                                               - required:
                                                 - resourceFieldRef
-                                            description: Where the value comes from.
                                             properties:
                                               secretKeyRef:
-                                                description: A key of a Secret.
                                                 properties:
                                                   name:
-                                                    description: The object's name, in the job's namespace.
                                                     maxLength: 253
                                                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                                     type: string
                                                   optional:
-                                                    description: Whether the step may start without it.
                                                     type: boolean
                                                   key:
-                                                    description: The key to read.
                                                     maxLength: 253
                                                     minLength: 1
                                                     type: string
@@ -6322,18 +5648,14 @@ spec:
                                                 - key
                                                 type: object
                                               configMapKeyRef:
-                                                description: A key of a ConfigMap.
                                                 properties:
                                                   name:
-                                                    description: The object's name, in the job's namespace.
                                                     maxLength: 253
                                                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                                     type: string
                                                   optional:
-                                                    description: Whether the step may start without it.
                                                     type: boolean
                                                   key:
-                                                    description: The key to read.
                                                     maxLength: 253
                                                     minLength: 1
                                                     type: string
@@ -6342,15 +5664,11 @@ spec:
                                                 - key
                                                 type: object
                                               fieldRef:
-                                                description: A field of the pod.
                                                 properties:
                                                   apiVersion:
-                                                    description: 'The schema version in which fieldPath is written.
-                                                      Default: v1.'
                                                     maxLength: 63
                                                     type: string
                                                   fieldPath:
-                                                    description: The pod's field, such as spec.nodeName.
                                                     maxLength: 512
                                                     minLength: 1
                                                     type: string
@@ -6358,19 +5676,15 @@ spec:
                                                 - fieldPath
                                                 type: object
                                               resourceFieldRef:
-                                                description: One of a container's requests or limits.
                                                 properties:
                                                   containerName:
-                                                    description: 'The container. Default: runner.'
                                                     maxLength: 63
                                                     type: string
                                                   resource:
-                                                    description: The resource, such as limits.memory.
                                                     maxLength: 253
                                                     minLength: 1
                                                     type: string
                                                   divisor:
-                                                    description: 'The unit of the value. Default: 1.'
                                                     maxItems: 0
                                                     maxProperties: 0
                                                     minimum: 0
@@ -6386,8 +5700,6 @@ spec:
                                       maxItems: 100
                                       type: array
                                     envFrom:
-                                      description: Secrets and ConfigMaps to turn into variables. A step's add to
-                                        its job's.
                                       items:
                                         allOf:
                                         - oneOf:
@@ -6397,34 +5709,27 @@ spec:
                                             - configMapRef
                                         properties:
                                           prefix:
-                                            description: Put before each key to make the variable's name.
                                             maxLength: 253
                                             pattern: ^[ -<>-~]*$
                                             type: string
                                           secretRef:
-                                            description: A Secret whose keys all become variables.
                                             properties:
                                               name:
-                                                description: The object's name, in the job's namespace.
                                                 maxLength: 253
                                                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                                 type: string
                                               optional:
-                                                description: Whether the step may start without it.
                                                 type: boolean
                                             required:
                                             - name
                                             type: object
                                           configMapRef:
-                                            description: A ConfigMap whose keys all become variables.
                                             properties:
                                               name:
-                                                description: The object's name, in the job's namespace.
                                                 maxLength: 253
                                                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                                 type: string
                                               optional:
-                                                description: Whether the step may start without it.
                                                 type: boolean
                                             required:
                                             - name
@@ -6433,7 +5738,6 @@ spec:
                                       maxItems: 50
                                       type: array
                                     resources:
-                                      description: Requests and limits, as in a container.
                                       properties:
                                         requests:
                                           additionalProperties:
@@ -6442,7 +5746,6 @@ spec:
                                             minimum: 0
                                             pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
                                             x-kubernetes-preserve-unknown-fields: true
-                                          description: What the scheduler reserves, such as cpu and memory.
                                           maxProperties: 32
                                           type: object
                                         limits:
@@ -6452,55 +5755,42 @@ spec:
                                             minimum: 0
                                             pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
                                             x-kubernetes-preserve-unknown-fields: true
-                                          description: The most that the step may use, with the runner's own few
-                                            megabytes.
                                           maxProperties: 32
                                           type: object
                                       type: object
                                     nodeSelector:
                                       additionalProperties:
                                         type: string
-                                      description: Labels that the node must have. It wins over the chart's placement.
                                       maxProperties: 50
                                       type: object
                                     serviceAccountName:
-                                      description: The pod's service account. Without it, the pod gets no API token.
                                       maxLength: 253
                                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                       type: string
                                     podTemplate:
-                                      description: 'Merged over the generated pod: the job''s first, then the step''s.'
                                       properties:
                                         metadata:
-                                          description: The pod's labels and annotations.
                                           properties:
                                             labels:
                                               additionalProperties:
                                                 type: string
-                                              description: Labels for the pod.
                                               type: object
                                             annotations:
                                               additionalProperties:
                                                 type: string
-                                              description: Annotations for the pod.
                                               type: object
                                           type: object
                                           x-kubernetes-preserve-unknown-fields: true
                                         spec:
-                                          description: Any part of a pod's spec. The step's container is named runner.
                                           type: object
                                           x-kubernetes-preserve-unknown-fields: true
                                       type: object
                                       x-kubernetes-preserve-unknown-fields: true
                                     run:
-                                      description: The Python function to call, as module or module:function. The
-                                        function defaults to main.
                                       maxLength: 253
                                       pattern: ^[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*(:[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*)?$
                                       type: string
                                     command:
-                                      description: A program and its first arguments, to run instead of a function.
-                                        No shell is involved.
                                       items:
                                         allOf:
                                         - not:
@@ -6512,8 +5802,6 @@ spec:
                                       minItems: 1
                                       type: array
                                     args:
-                                      description: The arguments, as strings. References such as $(params.NAME)
-                                        expand; all else arrives as typed.
                                       items:
                                         maxLength: 32768
                                         pattern: ^[^\x00]*$
@@ -6521,24 +5809,17 @@ spec:
                                       maxItems: 1000
                                       type: array
                                     poll:
-                                      description: Runs the program again and again, for as long as it ends with
-                                        a certain exit status.
                                       properties:
                                         when:
-                                          description: The exit status that means "not yet", such as NOT_YET or
-                                            1. It has no wildcards.
                                           maxLength: 200
                                           minLength: 1
                                           x-kubernetes-int-or-string: true
                                         everySeconds:
-                                          description: 'The pause between two runs. Default: 60.'
                                           format: int64
                                           maximum: 2147483647
                                           minimum: 1
                                           type: integer
                                         timeoutSeconds:
-                                          description: 'How long to go on, before the step ends with the exit status
-                                            TIMEOUT. Default: no limit.'
                                           format: int64
                                           maximum: 2147483647
                                           minimum: 1
@@ -6547,18 +5828,13 @@ spec:
                                       - when
                                       type: object
                                     partitions:
-                                      description: Runs the step as many copies, each with its own checkpoint, retries
-                                        and joblog.
                                       properties:
                                         count:
-                                          description: 'How many copies to run: 0 to 10,000, or a reference to a
-                                            parameter or an output.'
                                           maximum: 10000
                                           minimum: 0
                                           pattern: ^([0-9]{1,4}|10000|\$\([^()]{1,200}\))$
                                           x-kubernetes-int-or-string: true
                                         parallelism:
-                                          description: 'How many run at once. Default: 10.'
                                           format: int64
                                           maximum: 250
                                           minimum: 1
@@ -6575,62 +5851,44 @@ spec:
                                           - until
                                         - required:
                                           - file
-                                      description: Waits for a file, a time or another schedule, instead of running
-                                        a program.
                                       properties:
                                         schedule:
-                                          description: A BatchSchedule. The wait ends when its run for the same
-                                            scheduledDate has completed.
                                           maxLength: 253
                                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                           type: string
                                         date:
-                                          description: 'With schedule: the date of the run to wait for, or a reference.
-                                            Default: $(params.scheduledDate).'
                                           maxLength: 256
                                           type: string
                                         until:
-                                          description: A time of day, such as "06:00". It counts from the run's
-                                            scheduled time, or else from its start.
                                           pattern: ^([01]?[0-9]|2[0-3]):[0-5][0-9]$
                                           type: string
                                         timeZone:
-                                          description: 'With until: its IANA time zone. Default: the run''s.'
                                           maxLength: 64
                                           type: string
                                         timeoutSeconds:
-                                          description: 'How long to wait, before the wait ends with the exit status
-                                            TIMEOUT. Default: no limit.'
                                           format: int64
                                           maximum: 2147483647
                                           minimum: 1
                                           type: integer
                                         file:
-                                          description: A path, which may have wildcards and references. A relative
-                                            one is in work_dir. The output is path.
                                           maxLength: 512
                                           minLength: 1
                                           pattern: ^[^\x00]*$
                                           type: string
                                         stableSeconds:
-                                          description: 'With file: how long the file must not have changed. Default:
-                                            60.'
                                           format: int64
                                           maximum: 86400
                                           minimum: 0
                                           type: integer
                                         everySeconds:
-                                          description: 'With file: the pause between two looks. Default: 60.'
                                           format: int64
                                           maximum: 2147483647
                                           minimum: 1
                                           type: integer
                                       type: object
                                     rerunIfCompleted:
-                                      description: 'Runs the step from its start in every execution. Default: false.'
                                       type: boolean
                                     startLimit:
-                                      description: 'How many executions may start the step. Default: any number.'
                                       format: int64
                                       maximum: 2147483647
                                       minimum: 1
@@ -6654,11 +5912,9 @@ spec:
                           - name
                           x-kubernetes-list-type: map
                         finally:
-                          description: Steps that run at the end of every execution, unless it was stopped by force.
                           items:
                             properties:
                               name:
-                                description: A name that is unique in this resource.
                                 maxLength: 63
                                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                 type: string
@@ -6666,7 +5922,6 @@ spec:
                                 - message: 'end is not free as a name, since `next: end` ends the flow'
                                   rule: self != 'end'
                               successCodes:
-                                description: 'The end codes that count as success. Default: [0].'
                                 items:
                                   format: int64
                                   maximum: 2147483647
@@ -6676,17 +5931,13 @@ spec:
                                 minItems: 1
                                 type: array
                               retry:
-                                description: 'Runs a failed step again, from its checkpoint. Default: never.'
                                 properties:
                                   limit:
-                                    description: How many more attempts a failed step or partition gets in one execution.
                                     format: int64
                                     maximum: 100
                                     minimum: 0
                                     type: integer
                                   backoffSeconds:
-                                    description: 'The wait before the first retry. It doubles with each, up to an
-                                      hour. Default: 10.'
                                     format: int64
                                     maximum: 86400
                                     minimum: 0
@@ -6695,36 +5946,26 @@ spec:
                                 - limit
                                 type: object
                               timeoutSeconds:
-                                description: 'How long an attempt may run before it is ended as Failed, Timeout.
-                                  Default: no limit.'
                                 format: int64
                                 maximum: 2147483647
                                 minimum: 1
                                 type: integer
                               startTimeoutSeconds:
-                                description: 'How long to wait for an image, Secret or volume before failing as
-                                  StartFailed. Default: 600.'
                                 format: int64
                                 maximum: 2147483647
                                 minimum: 1
                                 type: integer
                               stopGracePeriodSeconds:
-                                description: 'How long a step that is stopped or evicted may go on before it is
-                                  killed. Default: 120.'
                                 format: int64
                                 maximum: 1073741824
                                 minimum: 0
                                 type: integer
                               workDirMode:
-                                description: 'Whether a pod copies work_dir and print_dir, or mounts them. Default:
-                                  Shared on ReadWriteMany.'
                                 enum:
                                 - Copied
                                 - Shared
                                 type: string
                               workFiles:
-                                description: 'Patterns of the files that a step fetches, if they are Copied. Default:
-                                  all.'
                                 items:
                                   maxLength: 1024
                                   minLength: 1
@@ -6732,18 +5973,14 @@ spec:
                                 maxItems: 100
                                 type: array
                               image:
-                                description: 'Any image with Python 3.10 or later. Default: the chart''s runner.image.'
                                 maxLength: 512
                                 pattern: ^\S+$
                                 type: string
                               python:
-                                description: 'The image''s Python interpreter. Default: python3, on the image''s
-                                  PATH.'
                                 maxLength: 512
                                 pattern: ^[^\x00]+$
                                 type: string
                               env:
-                                description: Environment variables, as in a container. A step's add to its job's.
                                 items:
                                   allOf:
                                   - not:
@@ -6754,7 +5991,6 @@ spec:
                                       - value
                                   properties:
                                     name:
-                                      description: The variable's name.
                                       maxLength: 253
                                       pattern: ^[ -<>-~]+$
                                       type: string
@@ -6762,7 +5998,6 @@ spec:
                                       allOf:
                                       - not:
                                           pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
-                                      description: 'The value, which arrives as typed: $(OTHER) is not expanded.'
                                       maxLength: 32768
                                       pattern: ^[^\x00]*$
                                       type: string
@@ -6777,21 +6012,16 @@ spec:
                                           - fieldRef
                                         - required:
                                           - resourceFieldRef
-                                      description: Where the value comes from.
                                       properties:
                                         secretKeyRef:
-                                          description: A key of a Secret.
                                           properties:
                                             name:
-                                              description: The object's name, in the job's namespace.
                                               maxLength: 253
                                               pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                               type: string
                                             optional:
-                                              description: Whether the step may start without it.
                                               type: boolean
                                             key:
-                                              description: The key to read.
                                               maxLength: 253
                                               minLength: 1
                                               type: string
@@ -6800,18 +6030,14 @@ spec:
                                           - key
                                           type: object
                                         configMapKeyRef:
-                                          description: A key of a ConfigMap.
                                           properties:
                                             name:
-                                              description: The object's name, in the job's namespace.
                                               maxLength: 253
                                               pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                               type: string
                                             optional:
-                                              description: Whether the step may start without it.
                                               type: boolean
                                             key:
-                                              description: The key to read.
                                               maxLength: 253
                                               minLength: 1
                                               type: string
@@ -6820,15 +6046,11 @@ spec:
                                           - key
                                           type: object
                                         fieldRef:
-                                          description: A field of the pod.
                                           properties:
                                             apiVersion:
-                                              description: 'The schema version in which fieldPath is written. Default:
-                                                v1.'
                                               maxLength: 63
                                               type: string
                                             fieldPath:
-                                              description: The pod's field, such as spec.nodeName.
                                               maxLength: 512
                                               minLength: 1
                                               type: string
@@ -6836,19 +6058,15 @@ spec:
                                           - fieldPath
                                           type: object
                                         resourceFieldRef:
-                                          description: One of a container's requests or limits.
                                           properties:
                                             containerName:
-                                              description: 'The container. Default: runner.'
                                               maxLength: 63
                                               type: string
                                             resource:
-                                              description: The resource, such as limits.memory.
                                               maxLength: 253
                                               minLength: 1
                                               type: string
                                             divisor:
-                                              description: 'The unit of the value. Default: 1.'
                                               maxItems: 0
                                               maxProperties: 0
                                               minimum: 0
@@ -6864,8 +6082,6 @@ spec:
                                 maxItems: 100
                                 type: array
                               envFrom:
-                                description: Secrets and ConfigMaps to turn into variables. A step's add to its
-                                  job's.
                                 items:
                                   allOf:
                                   - oneOf:
@@ -6875,34 +6091,27 @@ spec:
                                       - configMapRef
                                   properties:
                                     prefix:
-                                      description: Put before each key to make the variable's name.
                                       maxLength: 253
                                       pattern: ^[ -<>-~]*$
                                       type: string
                                     secretRef:
-                                      description: A Secret whose keys all become variables.
                                       properties:
                                         name:
-                                          description: The object's name, in the job's namespace.
                                           maxLength: 253
                                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                           type: string
                                         optional:
-                                          description: Whether the step may start without it.
                                           type: boolean
                                       required:
                                       - name
                                       type: object
                                     configMapRef:
-                                      description: A ConfigMap whose keys all become variables.
                                       properties:
                                         name:
-                                          description: The object's name, in the job's namespace.
                                           maxLength: 253
                                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                           type: string
                                         optional:
-                                          description: Whether the step may start without it.
                                           type: boolean
                                       required:
                                       - name
@@ -6911,7 +6120,6 @@ spec:
                                 maxItems: 50
                                 type: array
                               resources:
-                                description: Requests and limits, as in a container.
                                 properties:
                                   requests:
                                     additionalProperties:
@@ -6920,7 +6128,6 @@ spec:
                                       minimum: 0
                                       pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
                                       x-kubernetes-preserve-unknown-fields: true
-                                    description: What the scheduler reserves, such as cpu and memory.
                                     maxProperties: 32
                                     type: object
                                   limits:
@@ -6930,54 +6137,42 @@ spec:
                                       minimum: 0
                                       pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
                                       x-kubernetes-preserve-unknown-fields: true
-                                    description: The most that the step may use, with the runner's own few megabytes.
                                     maxProperties: 32
                                     type: object
                                 type: object
                               nodeSelector:
                                 additionalProperties:
                                   type: string
-                                description: Labels that the node must have. It wins over the chart's placement.
                                 maxProperties: 50
                                 type: object
                               serviceAccountName:
-                                description: The pod's service account. Without it, the pod gets no API token.
                                 maxLength: 253
                                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                 type: string
                               podTemplate:
-                                description: 'Merged over the generated pod: the job''s first, then the step''s.'
                                 properties:
                                   metadata:
-                                    description: The pod's labels and annotations.
                                     properties:
                                       labels:
                                         additionalProperties:
                                           type: string
-                                        description: Labels for the pod.
                                         type: object
                                       annotations:
                                         additionalProperties:
                                           type: string
-                                        description: Annotations for the pod.
                                         type: object
                                     type: object
                                     x-kubernetes-preserve-unknown-fields: true
                                   spec:
-                                    description: Any part of a pod's spec. The step's container is named runner.
                                     type: object
                                     x-kubernetes-preserve-unknown-fields: true
                                 type: object
                                 x-kubernetes-preserve-unknown-fields: true
                               run:
-                                description: The Python function to call, as module or module:function. The function
-                                  defaults to main.
                                 maxLength: 253
                                 pattern: ^[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*(:[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*)?$
                                 type: string
                               command:
-                                description: A program and its first arguments, to run instead of a function. No
-                                  shell is involved.
                                 items:
                                   allOf:
                                   - not:
@@ -6989,8 +6184,6 @@ spec:
                                 minItems: 1
                                 type: array
                               args:
-                                description: The arguments, as strings. References such as $(params.NAME) expand;
-                                  all else arrives as typed.
                                 items:
                                   maxLength: 32768
                                   pattern: ^[^\x00]*$
@@ -6998,24 +6191,17 @@ spec:
                                 maxItems: 1000
                                 type: array
                               poll:
-                                description: Runs the program again and again, for as long as it ends with a certain
-                                  exit status.
                                 properties:
                                   when:
-                                    description: The exit status that means "not yet", such as NOT_YET or 1. It
-                                      has no wildcards.
                                     maxLength: 200
                                     minLength: 1
                                     x-kubernetes-int-or-string: true
                                   everySeconds:
-                                    description: 'The pause between two runs. Default: 60.'
                                     format: int64
                                     maximum: 2147483647
                                     minimum: 1
                                     type: integer
                                   timeoutSeconds:
-                                    description: 'How long to go on, before the step ends with the exit status TIMEOUT.
-                                      Default: no limit.'
                                     format: int64
                                     maximum: 2147483647
                                     minimum: 1
@@ -7024,18 +6210,13 @@ spec:
                                 - when
                                 type: object
                               partitions:
-                                description: Runs the step as many copies, each with its own checkpoint, retries
-                                  and joblog.
                                 properties:
                                   count:
-                                    description: 'How many copies to run: 0 to 10,000, or a reference to a parameter
-                                      or an output.'
                                     maximum: 10000
                                     minimum: 0
                                     pattern: ^([0-9]{1,4}|10000|\$\([^()]{1,200}\))$
                                     x-kubernetes-int-or-string: true
                                   parallelism:
-                                    description: 'How many run at once. Default: 10.'
                                     format: int64
                                     maximum: 250
                                     minimum: 1
@@ -7057,12 +6238,10 @@ spec:
                           - name
                           x-kubernetes-list-type: map
                         queue:
-                          description: 'The BatchQueue in which each execution waits for its turn. Default: none.'
                           maxLength: 253
                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                           type: string
                         priority:
-                          description: 'The job''s priority in its queue. The highest goes first. Default: 0.'
                           format: int64
                           maximum: 2147483647
                           minimum: -2147483648
@@ -7074,6 +6253,7 @@ spec:
                           == 1'
                       - message: 'steps cannot go with args or poll: each step has its own'
                         rule: '!has(self.steps) || !(has(self.args) || has(self.poll))'
+                      description: A BatchJob's spec.
                     jobFrom:
                       description: The name of a BatchSchedule, to run the job that it stores when the chain's execution
                         begins.

@@ -4964,20 +4964,15 @@ spec:
                                 maxItems: 50
                                 type: array
                               job:
-                                description: A BatchJob's spec.
                                 properties:
                                   notify:
-                                    description: Whom to tell of failures and other events.
                                     items:
                                       properties:
                                         to:
-                                          description: A key of the Secret batchline-notify, which holds an Apprise
-                                            URL.
                                           maxLength: 253
                                           pattern: ^[A-Za-z0-9_-][A-Za-z0-9._-]*$
                                           type: string
                                         events:
-                                          description: 'What to send. Default: Failed, Late and Skipped.'
                                           items:
                                             enum:
                                             - Failed
@@ -4990,8 +4985,6 @@ spec:
                                           minItems: 1
                                           type: array
                                         details:
-                                          description: 'Whether the notice may quote the application, such as an
-                                            exception''s text. Default: false.'
                                           type: boolean
                                       required:
                                       - to
@@ -4999,24 +4992,17 @@ spec:
                                     maxItems: 10
                                     type: array
                                   dueBy:
-                                    description: The time of day, such as "06:00", at which a run that has not completed
-                                      is Late. It goes on.
                                     pattern: ^([01]?[0-9]|2[0-3]):[0-5][0-9]$
                                     type: string
                                   lateAfterSeconds:
-                                    description: How long after its scheduled time or its start a run that has not
-                                      completed is Late.
                                     format: int64
                                     maximum: 2147483647
                                     minimum: 1
                                     type: integer
                                   timeZone:
-                                    description: 'The IANA time zone of dueBy and wait.until. Default: that of its
-                                      chain or schedule, or else UTC.'
                                     maxLength: 64
                                     type: string
                                   successCodes:
-                                    description: 'The end codes that count as success. Default: [0].'
                                     items:
                                       format: int64
                                       maximum: 2147483647
@@ -5026,18 +5012,13 @@ spec:
                                     minItems: 1
                                     type: array
                                   retry:
-                                    description: 'Runs a failed step again, from its checkpoint. Default: never.'
                                     properties:
                                       limit:
-                                        description: How many more attempts a failed step or partition gets in one
-                                          execution.
                                         format: int64
                                         maximum: 100
                                         minimum: 0
                                         type: integer
                                       backoffSeconds:
-                                        description: 'The wait before the first retry. It doubles with each, up
-                                          to an hour. Default: 10.'
                                         format: int64
                                         maximum: 86400
                                         minimum: 0
@@ -5046,36 +5027,26 @@ spec:
                                     - limit
                                     type: object
                                   timeoutSeconds:
-                                    description: 'How long an attempt may run before it is ended as Failed, Timeout.
-                                      Default: no limit.'
                                     format: int64
                                     maximum: 2147483647
                                     minimum: 1
                                     type: integer
                                   startTimeoutSeconds:
-                                    description: 'How long to wait for an image, Secret or volume before failing
-                                      as StartFailed. Default: 600.'
                                     format: int64
                                     maximum: 2147483647
                                     minimum: 1
                                     type: integer
                                   stopGracePeriodSeconds:
-                                    description: 'How long a step that is stopped or evicted may go on before it
-                                      is killed. Default: 120.'
                                     format: int64
                                     maximum: 1073741824
                                     minimum: 0
                                     type: integer
                                   workDirMode:
-                                    description: 'Whether a pod copies work_dir and print_dir, or mounts them. Default:
-                                      Shared on ReadWriteMany.'
                                     enum:
                                     - Copied
                                     - Shared
                                     type: string
                                   workFiles:
-                                    description: 'Patterns of the files that a step fetches, if they are Copied.
-                                      Default: all.'
                                     items:
                                       maxLength: 1024
                                       minLength: 1
@@ -5083,18 +5054,14 @@ spec:
                                     maxItems: 100
                                     type: array
                                   image:
-                                    description: 'Any image with Python 3.10 or later. Default: the chart''s runner.image.'
                                     maxLength: 512
                                     pattern: ^\S+$
                                     type: string
                                   python:
-                                    description: 'The image''s Python interpreter. Default: python3, on the image''s
-                                      PATH.'
                                     maxLength: 512
                                     pattern: ^[^\x00]+$
                                     type: string
                                   env:
-                                    description: Environment variables, as in a container. A step's add to its job's.
                                     items:
                                       allOf:
                                       - not:
@@ -5105,7 +5072,6 @@ spec:
                                           - value
                                       properties:
                                         name:
-                                          description: The variable's name.
                                           maxLength: 253
                                           pattern: ^[ -<>-~]+$
                                           type: string
@@ -5113,7 +5079,6 @@ spec:
                                           allOf:
                                           - not:
                                               pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
-                                          description: 'The value, which arrives as typed: $(OTHER) is not expanded.'
                                           maxLength: 32768
                                           pattern: ^[^\x00]*$
                                           type: string
@@ -5128,21 +5093,16 @@ spec:
                                               - fieldRef
                                             - required:
                                               - resourceFieldRef
-                                          description: Where the value comes from.
                                           properties:
                                             secretKeyRef:
-                                              description: A key of a Secret.
                                               properties:
                                                 name:
-                                                  description: The object's name, in the job's namespace.
                                                   maxLength: 253
                                                   pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                                   type: string
                                                 optional:
-                                                  description: Whether the step may start without it.
                                                   type: boolean
                                                 key:
-                                                  description: The key to read.
                                                   maxLength: 253
                                                   minLength: 1
                                                   type: string
@@ -5151,18 +5111,14 @@ spec:
                                               - key
                                               type: object
                                             configMapKeyRef:
-                                              description: A key of a ConfigMap.
                                               properties:
                                                 name:
-                                                  description: The object's name, in the job's namespace.
                                                   maxLength: 253
                                                   pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                                   type: string
                                                 optional:
-                                                  description: Whether the step may start without it.
                                                   type: boolean
                                                 key:
-                                                  description: The key to read.
                                                   maxLength: 253
                                                   minLength: 1
                                                   type: string
@@ -5171,15 +5127,11 @@ spec:
                                               - key
                                               type: object
                                             fieldRef:
-                                              description: A field of the pod.
                                               properties:
                                                 apiVersion:
-                                                  description: 'The schema version in which fieldPath is written.
-                                                    Default: v1.'
                                                   maxLength: 63
                                                   type: string
                                                 fieldPath:
-                                                  description: The pod's field, such as spec.nodeName.
                                                   maxLength: 512
                                                   minLength: 1
                                                   type: string
@@ -5187,19 +5139,15 @@ spec:
                                               - fieldPath
                                               type: object
                                             resourceFieldRef:
-                                              description: One of a container's requests or limits.
                                               properties:
                                                 containerName:
-                                                  description: 'The container. Default: runner.'
                                                   maxLength: 63
                                                   type: string
                                                 resource:
-                                                  description: The resource, such as limits.memory.
                                                   maxLength: 253
                                                   minLength: 1
                                                   type: string
                                                 divisor:
-                                                  description: 'The unit of the value. Default: 1.'
                                                   maxItems: 0
                                                   maxProperties: 0
                                                   minimum: 0
@@ -5215,8 +5163,6 @@ spec:
                                     maxItems: 100
                                     type: array
                                   envFrom:
-                                    description: Secrets and ConfigMaps to turn into variables. A step's add to
-                                      its job's.
                                     items:
                                       allOf:
                                       - oneOf:
@@ -5226,34 +5172,27 @@ spec:
                                           - configMapRef
                                       properties:
                                         prefix:
-                                          description: Put before each key to make the variable's name.
                                           maxLength: 253
                                           pattern: ^[ -<>-~]*$
                                           type: string
                                         secretRef:
-                                          description: A Secret whose keys all become variables.
                                           properties:
                                             name:
-                                              description: The object's name, in the job's namespace.
                                               maxLength: 253
                                               pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                               type: string
                                             optional:
-                                              description: Whether the step may start without it.
                                               type: boolean
                                           required:
                                           - name
                                           type: object
                                         configMapRef:
-                                          description: A ConfigMap whose keys all become variables.
                                           properties:
                                             name:
-                                              description: The object's name, in the job's namespace.
                                               maxLength: 253
                                               pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                               type: string
                                             optional:
-                                              description: Whether the step may start without it.
                                               type: boolean
                                           required:
                                           - name
@@ -5262,7 +5201,6 @@ spec:
                                     maxItems: 50
                                     type: array
                                   resources:
-                                    description: Requests and limits, as in a container.
                                     properties:
                                       requests:
                                         additionalProperties:
@@ -5271,7 +5209,6 @@ spec:
                                           minimum: 0
                                           pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
                                           x-kubernetes-preserve-unknown-fields: true
-                                        description: What the scheduler reserves, such as cpu and memory.
                                         maxProperties: 32
                                         type: object
                                       limits:
@@ -5281,54 +5218,42 @@ spec:
                                           minimum: 0
                                           pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
                                           x-kubernetes-preserve-unknown-fields: true
-                                        description: The most that the step may use, with the runner's own few megabytes.
                                         maxProperties: 32
                                         type: object
                                     type: object
                                   nodeSelector:
                                     additionalProperties:
                                       type: string
-                                    description: Labels that the node must have. It wins over the chart's placement.
                                     maxProperties: 50
                                     type: object
                                   serviceAccountName:
-                                    description: The pod's service account. Without it, the pod gets no API token.
                                     maxLength: 253
                                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                     type: string
                                   podTemplate:
-                                    description: 'Merged over the generated pod: the job''s first, then the step''s.'
                                     properties:
                                       metadata:
-                                        description: The pod's labels and annotations.
                                         properties:
                                           labels:
                                             additionalProperties:
                                               type: string
-                                            description: Labels for the pod.
                                             type: object
                                           annotations:
                                             additionalProperties:
                                               type: string
-                                            description: Annotations for the pod.
                                             type: object
                                         type: object
                                         x-kubernetes-preserve-unknown-fields: true
                                       spec:
-                                        description: Any part of a pod's spec. The step's container is named runner.
                                         type: object
                                         x-kubernetes-preserve-unknown-fields: true
                                     type: object
                                     x-kubernetes-preserve-unknown-fields: true
                                   run:
-                                    description: The Python function to call, as module or module:function. The
-                                      function defaults to main.
                                     maxLength: 253
                                     pattern: ^[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*(:[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*)?$
                                     type: string
                                   command:
-                                    description: A program and its first arguments, to run instead of a function.
-                                      No shell is involved.
                                     items:
                                       allOf:
                                       - not:
@@ -5340,8 +5265,6 @@ spec:
                                     minItems: 1
                                     type: array
                                   args:
-                                    description: The arguments, as strings. References such as $(params.NAME) expand;
-                                      all else arrives as typed.
                                     items:
                                       maxLength: 32768
                                       pattern: ^[^\x00]*$
@@ -5349,24 +5272,17 @@ spec:
                                     maxItems: 1000
                                     type: array
                                   poll:
-                                    description: Runs the program again and again, for as long as it ends with a
-                                      certain exit status.
                                     properties:
                                       when:
-                                        description: The exit status that means "not yet", such as NOT_YET or 1.
-                                          It has no wildcards.
                                         maxLength: 200
                                         minLength: 1
                                         x-kubernetes-int-or-string: true
                                       everySeconds:
-                                        description: 'The pause between two runs. Default: 60.'
                                         format: int64
                                         maximum: 2147483647
                                         minimum: 1
                                         type: integer
                                       timeoutSeconds:
-                                        description: 'How long to go on, before the step ends with the exit status
-                                          TIMEOUT. Default: no limit.'
                                         format: int64
                                         maximum: 2147483647
                                         minimum: 1
@@ -5377,16 +5293,11 @@ spec:
                                   source:
                                     additionalProperties:
                                       type: string
-                                    description: Files to put on the import path, by relative path.
                                     maxProperties: 100
                                     type: object
                                   sourceFrom:
-                                    description: More files to put on the import path. A file in source wins over
-                                      one of the same name.
                                     properties:
                                       configMap:
-                                        description: The name of a ConfigMap in the job's namespace. Each of its
-                                          keys becomes a file.
                                         maxLength: 253
                                         pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                         type: string
@@ -5394,30 +5305,21 @@ spec:
                                     - configMap
                                     type: object
                                   restartable:
-                                    description: 'Whether a Stopped or Failed job may be restarted. Default: true.'
                                     type: boolean
                                   deadlineSeconds:
-                                    description: 'How long an execution may take, waiting included. Default: no
-                                      limit.'
                                     format: int64
                                     maximum: 2147483647
                                     minimum: 1
                                     type: integer
                                   podRetention:
-                                    description: 'When to keep a finished step''s pod: Always (the default), OnFailure
-                                      or Never. Joblogs always stay.'
                                     enum:
                                     - Always
                                     - OnFailure
                                     - Never
                                     type: string
                                   reusePods:
-                                    description: 'Whether one pod may run several steps or partitions in turn, each
-                                      in a new process. Default: true.'
                                     type: boolean
                                   application:
-                                    description: 'The joblog''s top folder. Default: the name of the job, or of
-                                      its chain.'
                                     maxLength: 253
                                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                     type: string
@@ -5426,12 +5328,9 @@ spec:
                                       maxLength: 32768
                                       pattern: ^[^\x00]*$
                                       type: string
-                                    description: Named strings, for $(params.NAME) in args and for batchline.context().parameters.
                                     maxProperties: 100
                                     type: object
                                   steps:
-                                    description: The steps, in order. Without them, run or command is the one step,
-                                      named main.
                                     items:
                                       allOf:
                                       - oneOf:
@@ -5489,13 +5388,10 @@ spec:
                                           - not:
                                               enum:
                                               - end
-                                          description: A name that is unique in this resource.
                                           maxLength: 63
                                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                           type: string
                                         after:
-                                          description: 'The names in the same list that must complete first. []
-                                            starts at once. Default: the one above.'
                                           items:
                                             maxLength: 63
                                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
@@ -5503,8 +5399,6 @@ spec:
                                           maxItems: 250
                                           type: array
                                         split:
-                                          description: The flows to run at once. The split ends when all of them
-                                            have.
                                           items:
                                             maxLength: 63
                                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
@@ -5513,13 +5407,10 @@ spec:
                                           minItems: 1
                                           type: array
                                         next:
-                                          description: 'Where to go if no transition matches: a name in the same
-                                            list, or end. Default: the following one.'
                                           maxLength: 63
                                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                           type: string
                                         transitions:
-                                          description: Routes by result. The first that matches wins.
                                           items:
                                             allOf:
                                             - oneOf:
@@ -5535,14 +5426,10 @@ spec:
                                                 - next
                                             properties:
                                               when:
-                                                description: Matches the whole exit status, with * and ? as wildcards.
-                                                  FAILED catches a failure.
                                                 maxLength: 200
                                                 minLength: 1
                                                 x-kubernetes-int-or-string: true
                                               whenEndCode:
-                                                description: 'Matches the end code: 4, 1-7, >=8, or several with
-                                                  commas.'
                                                 maxLength: 200
                                                 minLength: 1
                                                 pattern: ^ *(([<>!]?=|[<>])? *-?[0-9]{1,18}|-?[0-9]{1,18} *- *-?[0-9]{1,18})
@@ -5550,27 +5437,20 @@ spec:
                                                   *)*$
                                                 x-kubernetes-int-or-string: true
                                               next:
-                                                description: 'Where to go: a name in the same list, or end. In a
-                                                  list that uses after, only end or nothing.'
                                                 maxLength: 63
                                                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                                 type: string
                                               finish:
-                                                description: Ends the whole run in this phase. In a list that uses
-                                                  after, other branches go on first.
                                                 enum:
                                                 - Completed
                                                 - Failed
                                                 - Stopped
                                                 type: string
                                               exitStatus:
-                                                description: The run's exit status, with finish.
                                                 maxLength: 200
                                                 minLength: 1
                                                 type: string
                                               restartAt:
-                                                description: 'Where a restart goes on, with finish: Stopped. Default:
-                                                  what would have followed.'
                                                 maxLength: 63
                                                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                                 type: string
@@ -5578,7 +5458,6 @@ spec:
                                           maxItems: 50
                                           type: array
                                         successCodes:
-                                          description: 'The end codes that count as success. Default: [0].'
                                           items:
                                             format: int64
                                             maximum: 2147483647
@@ -5588,19 +5467,13 @@ spec:
                                           minItems: 1
                                           type: array
                                         retry:
-                                          description: 'Runs a failed step again, from its checkpoint. Default:
-                                            never.'
                                           properties:
                                             limit:
-                                              description: How many more attempts a failed step or partition gets
-                                                in one execution.
                                               format: int64
                                               maximum: 100
                                               minimum: 0
                                               type: integer
                                             backoffSeconds:
-                                              description: 'The wait before the first retry. It doubles with each,
-                                                up to an hour. Default: 10.'
                                               format: int64
                                               maximum: 86400
                                               minimum: 0
@@ -5609,36 +5482,26 @@ spec:
                                           - limit
                                           type: object
                                         timeoutSeconds:
-                                          description: 'How long an attempt may run before it is ended as Failed,
-                                            Timeout. Default: no limit.'
                                           format: int64
                                           maximum: 2147483647
                                           minimum: 1
                                           type: integer
                                         startTimeoutSeconds:
-                                          description: 'How long to wait for an image, Secret or volume before failing
-                                            as StartFailed. Default: 600.'
                                           format: int64
                                           maximum: 2147483647
                                           minimum: 1
                                           type: integer
                                         stopGracePeriodSeconds:
-                                          description: 'How long a step that is stopped or evicted may go on before
-                                            it is killed. Default: 120.'
                                           format: int64
                                           maximum: 1073741824
                                           minimum: 0
                                           type: integer
                                         workDirMode:
-                                          description: 'Whether a pod copies work_dir and print_dir, or mounts them.
-                                            Default: Shared on ReadWriteMany.'
                                           enum:
                                           - Copied
                                           - Shared
                                           type: string
                                         workFiles:
-                                          description: 'Patterns of the files that a step fetches, if they are Copied.
-                                            Default: all.'
                                           items:
                                             maxLength: 1024
                                             minLength: 1
@@ -5646,20 +5509,14 @@ spec:
                                           maxItems: 100
                                           type: array
                                         image:
-                                          description: 'Any image with Python 3.10 or later. Default: the chart''s
-                                            runner.image.'
                                           maxLength: 512
                                           pattern: ^\S+$
                                           type: string
                                         python:
-                                          description: 'The image''s Python interpreter. Default: python3, on the
-                                            image''s PATH.'
                                           maxLength: 512
                                           pattern: ^[^\x00]+$
                                           type: string
                                         env:
-                                          description: Environment variables, as in a container. A step's add to
-                                            its job's.
                                           items:
                                             allOf:
                                             - not:
@@ -5670,7 +5527,6 @@ spec:
                                                 - value
                                             properties:
                                               name:
-                                                description: The variable's name.
                                                 maxLength: 253
                                                 pattern: ^[ -<>-~]+$
                                                 type: string
@@ -5678,8 +5534,6 @@ spec:
                                                 allOf:
                                                 - not:
                                                     pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
-                                                description: 'The value, which arrives as typed: $(OTHER) is not
-                                                  expanded.'
                                                 maxLength: 32768
                                                 pattern: ^[^\x00]*$
                                                 type: string
@@ -5694,21 +5548,16 @@ spec:
                                                     - fieldRef
                                                   - required:
                                                     - resourceFieldRef
-                                                description: Where the value comes from.
                                                 properties:
                                                   secretKeyRef:
-                                                    description: A key of a Secret.
                                                     properties:
                                                       name:
-                                                        description: The object's name, in the job's namespace.
                                                         maxLength: 253
                                                         pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                                         type: string
                                                       optional:
-                                                        description: Whether the step may start without it.
                                                         type: boolean
                                                       key:
-                                                        description: The key to read.
                                                         maxLength: 253
                                                         minLength: 1
                                                         type: string
@@ -5717,18 +5566,14 @@ spec:
                                                     - key
                                                     type: object
                                                   configMapKeyRef:
-                                                    description: A key of a ConfigMap.
                                                     properties:
                                                       name:
-                                                        description: The object's name, in the job's namespace.
                                                         maxLength: 253
                                                         pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                                         type: string
                                                       optional:
-                                                        description: Whether the step may start without it.
                                                         type: boolean
                                                       key:
-                                                        description: The key to read.
                                                         maxLength: 253
                                                         minLength: 1
                                                         type: string
@@ -5737,15 +5582,11 @@ spec:
                                                     - key
                                                     type: object
                                                   fieldRef:
-                                                    description: A field of the pod.
                                                     properties:
                                                       apiVersion:
-                                                        description: 'The schema version in which fieldPath is written.
-                                                          Default: v1.'
                                                         maxLength: 63
                                                         type: string
                                                       fieldPath:
-                                                        description: The pod's field, such as spec.nodeName.
                                                         maxLength: 512
                                                         minLength: 1
                                                         type: string
@@ -5753,19 +5594,15 @@ spec:
                                                     - fieldPath
                                                     type: object
                                                   resourceFieldRef:
-                                                    description: One of a container's requests or limits.
                                                     properties:
                                                       containerName:
-                                                        description: 'The container. Default: runner.'
                                                         maxLength: 63
                                                         type: string
                                                       resource:
-                                                        description: The resource, such as limits.memory.
                                                         maxLength: 253
                                                         minLength: 1
                                                         type: string
                                                       divisor:
-                                                        description: 'The unit of the value. Default: 1.'
                                                         maxItems: 0
                                                         maxProperties: 0
                                                         minimum: 0
@@ -5781,8 +5618,6 @@ spec:
                                           maxItems: 100
                                           type: array
                                         envFrom:
-                                          description: Secrets and ConfigMaps to turn into variables. A step's add
-                                            to its job's.
                                           items:
                                             allOf:
                                             - oneOf:
@@ -5792,34 +5627,27 @@ spec:
                                                 - configMapRef
                                             properties:
                                               prefix:
-                                                description: Put before each key to make the variable's name.
                                                 maxLength: 253
                                                 pattern: ^[ -<>-~]*$
                                                 type: string
                                               secretRef:
-                                                description: A Secret whose keys all become variables.
                                                 properties:
                                                   name:
-                                                    description: The object's name, in the job's namespace.
                                                     maxLength: 253
                                                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                                     type: string
                                                   optional:
-                                                    description: Whether the step may start without it.
                                                     type: boolean
                                                 required:
                                                 - name
                                                 type: object
                                               configMapRef:
-                                                description: A ConfigMap whose keys all become variables.
                                                 properties:
                                                   name:
-                                                    description: The object's name, in the job's namespace.
                                                     maxLength: 253
                                                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                                     type: string
                                                   optional:
-                                                    description: Whether the step may start without it.
                                                     type: boolean
                                                 required:
                                                 - name
@@ -5828,7 +5656,6 @@ spec:
                                           maxItems: 50
                                           type: array
                                         resources:
-                                          description: Requests and limits, as in a container.
                                           properties:
                                             requests:
                                               additionalProperties:
@@ -5837,7 +5664,6 @@ spec:
                                                 minimum: 0
                                                 pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
                                                 x-kubernetes-preserve-unknown-fields: true
-                                              description: What the scheduler reserves, such as cpu and memory.
                                               maxProperties: 32
                                               type: object
                                             limits:
@@ -5847,59 +5673,42 @@ spec:
                                                 minimum: 0
                                                 pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
                                                 x-kubernetes-preserve-unknown-fields: true
-                                              description: The most that the step may use, with the runner's own
-                                                few megabytes.
                                               maxProperties: 32
                                               type: object
                                           type: object
                                         nodeSelector:
                                           additionalProperties:
                                             type: string
-                                          description: Labels that the node must have. It wins over the chart's
-                                            placement.
                                           maxProperties: 50
                                           type: object
                                         serviceAccountName:
-                                          description: The pod's service account. Without it, the pod gets no API
-                                            token.
                                           maxLength: 253
                                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                           type: string
                                         podTemplate:
-                                          description: 'Merged over the generated pod: the job''s first, then the
-                                            step''s.'
                                           properties:
                                             metadata:
-                                              description: The pod's labels and annotations.
                                               properties:
                                                 labels:
                                                   additionalProperties:
                                                     type: string
-                                                  description: Labels for the pod.
                                                   type: object
                                                 annotations:
                                                   additionalProperties:
                                                     type: string
-                                                  description: Annotations for the pod.
                                                   type: object
                                               type: object
                                               x-kubernetes-preserve-unknown-fields: true
                                             spec:
-                                              description: Any part of a pod's spec. The step's container is named
-                                                runner.
                                               type: object
                                               x-kubernetes-preserve-unknown-fields: true
                                           type: object
                                           x-kubernetes-preserve-unknown-fields: true
                                         run:
-                                          description: The Python function to call, as module or module:function.
-                                            The function defaults to main.
                                           maxLength: 253
                                           pattern: ^[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*(:[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*)?$
                                           type: string
                                         command:
-                                          description: A program and its first arguments, to run instead of a function.
-                                            No shell is involved.
                                           items:
                                             allOf:
                                             - not:
@@ -5911,8 +5720,6 @@ spec:
                                           minItems: 1
                                           type: array
                                         args:
-                                          description: The arguments, as strings. References such as $(params.NAME)
-                                            expand; all else arrives as typed.
                                           items:
                                             maxLength: 32768
                                             pattern: ^[^\x00]*$
@@ -5920,24 +5727,17 @@ spec:
                                           maxItems: 1000
                                           type: array
                                         poll:
-                                          description: Runs the program again and again, for as long as it ends
-                                            with a certain exit status.
                                           properties:
                                             when:
-                                              description: The exit status that means "not yet", such as NOT_YET
-                                                or 1. It has no wildcards.
                                               maxLength: 200
                                               minLength: 1
                                               x-kubernetes-int-or-string: true
                                             everySeconds:
-                                              description: 'The pause between two runs. Default: 60.'
                                               format: int64
                                               maximum: 2147483647
                                               minimum: 1
                                               type: integer
                                             timeoutSeconds:
-                                              description: 'How long to go on, before the step ends with the exit
-                                                status TIMEOUT. Default: no limit.'
                                               format: int64
                                               maximum: 2147483647
                                               minimum: 1
@@ -5946,18 +5746,13 @@ spec:
                                           - when
                                           type: object
                                         partitions:
-                                          description: Runs the step as many copies, each with its own checkpoint,
-                                            retries and joblog.
                                           properties:
                                             count:
-                                              description: 'How many copies to run: 0 to 10,000, or a reference
-                                                to a parameter or an output.'
                                               maximum: 10000
                                               minimum: 0
                                               pattern: ^([0-9]{1,4}|10000|\$\([^()]{1,200}\))$
                                               x-kubernetes-int-or-string: true
                                             parallelism:
-                                              description: 'How many run at once. Default: 10.'
                                               format: int64
                                               maximum: 250
                                               minimum: 1
@@ -5974,63 +5769,44 @@ spec:
                                               - until
                                             - required:
                                               - file
-                                          description: Waits for a file, a time or another schedule, instead of
-                                            running a program.
                                           properties:
                                             schedule:
-                                              description: A BatchSchedule. The wait ends when its run for the same
-                                                scheduledDate has completed.
                                               maxLength: 253
                                               pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                               type: string
                                             date:
-                                              description: 'With schedule: the date of the run to wait for, or a
-                                                reference. Default: $(params.scheduledDate).'
                                               maxLength: 256
                                               type: string
                                             until:
-                                              description: A time of day, such as "06:00". It counts from the run's
-                                                scheduled time, or else from its start.
                                               pattern: ^([01]?[0-9]|2[0-3]):[0-5][0-9]$
                                               type: string
                                             timeZone:
-                                              description: 'With until: its IANA time zone. Default: the run''s.'
                                               maxLength: 64
                                               type: string
                                             timeoutSeconds:
-                                              description: 'How long to wait, before the wait ends with the exit
-                                                status TIMEOUT. Default: no limit.'
                                               format: int64
                                               maximum: 2147483647
                                               minimum: 1
                                               type: integer
                                             file:
-                                              description: A path, which may have wildcards and references. A relative
-                                                one is in work_dir. The output is path.
                                               maxLength: 512
                                               minLength: 1
                                               pattern: ^[^\x00]*$
                                               type: string
                                             stableSeconds:
-                                              description: 'With file: how long the file must not have changed.
-                                                Default: 60.'
                                               format: int64
                                               maximum: 86400
                                               minimum: 0
                                               type: integer
                                             everySeconds:
-                                              description: 'With file: the pause between two looks. Default: 60.'
                                               format: int64
                                               maximum: 2147483647
                                               minimum: 1
                                               type: integer
                                           type: object
                                         rerunIfCompleted:
-                                          description: 'Runs the step from its start in every execution. Default:
-                                            false.'
                                           type: boolean
                                         startLimit:
-                                          description: 'How many executions may start the step. Default: any number.'
                                           format: int64
                                           maximum: 2147483647
                                           minimum: 1
@@ -6045,16 +5821,13 @@ spec:
                                     - name
                                     x-kubernetes-list-type: map
                                   flows:
-                                    description: Lists of steps, for splits to run at once.
                                     items:
                                       properties:
                                         name:
-                                          description: The name by which a split refers to this flow.
                                           maxLength: 63
                                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                           type: string
                                         steps:
-                                          description: The flow's steps, in order.
                                           items:
                                             allOf:
                                             - oneOf:
@@ -6112,13 +5885,10 @@ spec:
                                                 - not:
                                                     enum:
                                                     - end
-                                                description: A name that is unique in this resource.
                                                 maxLength: 63
                                                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                                 type: string
                                               after:
-                                                description: 'The names in the same list that must complete first.
-                                                  [] starts at once. Default: the one above.'
                                                 items:
                                                   maxLength: 63
                                                   pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
@@ -6126,8 +5896,6 @@ spec:
                                                 maxItems: 250
                                                 type: array
                                               split:
-                                                description: The flows to run at once. The split ends when all of
-                                                  them have.
                                                 items:
                                                   maxLength: 63
                                                   pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
@@ -6136,13 +5904,10 @@ spec:
                                                 minItems: 1
                                                 type: array
                                               next:
-                                                description: 'Where to go if no transition matches: a name in the
-                                                  same list, or end. Default: the following one.'
                                                 maxLength: 63
                                                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                                 type: string
                                               transitions:
-                                                description: Routes by result. The first that matches wins.
                                                 items:
                                                   allOf:
                                                   - oneOf:
@@ -6158,14 +5923,10 @@ spec:
                                                       - next
                                                   properties:
                                                     when:
-                                                      description: Matches the whole exit status, with * and ? as
-                                                        wildcards. FAILED catches a failure.
                                                       maxLength: 200
                                                       minLength: 1
                                                       x-kubernetes-int-or-string: true
                                                     whenEndCode:
-                                                      description: 'Matches the end code: 4, 1-7, >=8, or several
-                                                        with commas.'
                                                       maxLength: 200
                                                       minLength: 1
                                                       pattern: ^ *(([<>!]?=|[<>])? *-?[0-9]{1,18}|-?[0-9]{1,18}
@@ -6173,27 +5934,20 @@ spec:
                                                         *- *-?[0-9]{1,18}) *)*$
                                                       x-kubernetes-int-or-string: true
                                                     next:
-                                                      description: 'Where to go: a name in the same list, or end.
-                                                        In a list that uses after, only end or nothing.'
                                                       maxLength: 63
                                                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                                       type: string
                                                     finish:
-                                                      description: Ends the whole run in this phase. In a list that
-                                                        uses after, other branches go on first.
                                                       enum:
                                                       - Completed
                                                       - Failed
                                                       - Stopped
                                                       type: string
                                                     exitStatus:
-                                                      description: The run's exit status, with finish.
                                                       maxLength: 200
                                                       minLength: 1
                                                       type: string
                                                     restartAt:
-                                                      description: 'Where a restart goes on, with finish: Stopped.
-                                                        Default: what would have followed.'
                                                       maxLength: 63
                                                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                                       type: string
@@ -6201,7 +5955,6 @@ spec:
                                                 maxItems: 50
                                                 type: array
                                               successCodes:
-                                                description: 'The end codes that count as success. Default: [0].'
                                                 items:
                                                   format: int64
                                                   maximum: 2147483647
@@ -6211,19 +5964,13 @@ spec:
                                                 minItems: 1
                                                 type: array
                                               retry:
-                                                description: 'Runs a failed step again, from its checkpoint. Default:
-                                                  never.'
                                                 properties:
                                                   limit:
-                                                    description: How many more attempts a failed step or partition
-                                                      gets in one execution.
                                                     format: int64
                                                     maximum: 100
                                                     minimum: 0
                                                     type: integer
                                                   backoffSeconds:
-                                                    description: 'The wait before the first retry. It doubles with
-                                                      each, up to an hour. Default: 10.'
                                                     format: int64
                                                     maximum: 86400
                                                     minimum: 0
@@ -6232,36 +5979,26 @@ spec:
                                                 - limit
                                                 type: object
                                               timeoutSeconds:
-                                                description: 'How long an attempt may run before it is ended as
-                                                  Failed, Timeout. Default: no limit.'
                                                 format: int64
                                                 maximum: 2147483647
                                                 minimum: 1
                                                 type: integer
                                               startTimeoutSeconds:
-                                                description: 'How long to wait for an image, Secret or volume before
-                                                  failing as StartFailed. Default: 600.'
                                                 format: int64
                                                 maximum: 2147483647
                                                 minimum: 1
                                                 type: integer
                                               stopGracePeriodSeconds:
-                                                description: 'How long a step that is stopped or evicted may go
-                                                  on before it is killed. Default: 120.'
                                                 format: int64
                                                 maximum: 1073741824
                                                 minimum: 0
                                                 type: integer
                                               workDirMode:
-                                                description: 'Whether a pod copies work_dir and print_dir, or mounts
-                                                  them. Default: Shared on ReadWriteMany.'
                                                 enum:
                                                 - Copied
                                                 - Shared
                                                 type: string
                                               workFiles:
-                                                description: 'Patterns of the files that a step fetches, if they
-                                                  are Copied. Default: all.'
                                                 items:
                                                   maxLength: 1024
                                                   minLength: 1
@@ -6269,20 +6006,14 @@ spec:
                                                 maxItems: 100
                                                 type: array
                                               image:
-                                                description: 'Any image with Python 3.10 or later. Default: the
-                                                  chart''s runner.image.'
                                                 maxLength: 512
                                                 pattern: ^\S+$
                                                 type: string
                                               python:
-                                                description: 'The image''s Python interpreter. Default: python3,
-                                                  on the image''s PATH.'
                                                 maxLength: 512
                                                 pattern: ^[^\x00]+$
                                                 type: string
                                               env:
-                                                description: Environment variables, as in a container. A step's
-                                                  add to its job's.
                                                 items:
                                                   allOf:
                                                   - not:
@@ -6293,7 +6024,6 @@ spec:
                                                       - value
                                                   properties:
                                                     name:
-                                                      description: The variable's name.
                                                       maxLength: 253
                                                       pattern: ^[ -<>-~]+$
                                                       type: string
@@ -6301,8 +6031,6 @@ spec:
                                                       allOf:
                                                       - not:
                                                           pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
-                                                      description: 'The value, which arrives as typed: $(OTHER)
-                                                        is not expanded.'
                                                       maxLength: 32768
                                                       pattern: ^[^\x00]*$
                                                       type: string
@@ -6317,21 +6045,16 @@ spec:
                                                           - fieldRef
                                                         - required:
                                                           - resourceFieldRef
-                                                      description: Where the value comes from.
                                                       properties:
                                                         secretKeyRef:
-                                                          description: A key of a Secret.
                                                           properties:
                                                             name:
-                                                              description: The object's name, in the job's namespace.
                                                               maxLength: 253
                                                               pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                                               type: string
                                                             optional:
-                                                              description: Whether the step may start without it.
                                                               type: boolean
                                                             key:
-                                                              description: The key to read.
                                                               maxLength: 253
                                                               minLength: 1
                                                               type: string
@@ -6340,18 +6063,14 @@ spec:
                                                           - key
                                                           type: object
                                                         configMapKeyRef:
-                                                          description: A key of a ConfigMap.
                                                           properties:
                                                             name:
-                                                              description: The object's name, in the job's namespace.
                                                               maxLength: 253
                                                               pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                                               type: string
                                                             optional:
-                                                              description: Whether the step may start without it.
                                                               type: boolean
                                                             key:
-                                                              description: The key to read.
                                                               maxLength: 253
                                                               minLength: 1
                                                               type: string
@@ -6360,15 +6079,11 @@ spec:
                                                           - key
                                                           type: object
                                                         fieldRef:
-                                                          description: A field of the pod.
                                                           properties:
                                                             apiVersion:
-                                                              description: 'The schema version in which fieldPath
-                                                                is written. Default: v1.'
                                                               maxLength: 63
                                                               type: string
                                                             fieldPath:
-                                                              description: The pod's field, such as spec.nodeName.
                                                               maxLength: 512
                                                               minLength: 1
                                                               type: string
@@ -6376,19 +6091,15 @@ spec:
                                                           - fieldPath
                                                           type: object
                                                         resourceFieldRef:
-                                                          description: One of a container's requests or limits.
                                                           properties:
                                                             containerName:
-                                                              description: 'The container. Default: runner.'
                                                               maxLength: 63
                                                               type: string
                                                             resource:
-                                                              description: The resource, such as limits.memory.
                                                               maxLength: 253
                                                               minLength: 1
                                                               type: string
                                                             divisor:
-                                                              description: 'The unit of the value. Default: 1.'
                                                               maxItems: 0
                                                               maxProperties: 0
                                                               minimum: 0
@@ -6404,8 +6115,6 @@ spec:
                                                 maxItems: 100
                                                 type: array
                                               envFrom:
-                                                description: Secrets and ConfigMaps to turn into variables. A step's
-                                                  add to its job's.
                                                 items:
                                                   allOf:
                                                   - oneOf:
@@ -6415,34 +6124,27 @@ spec:
                                                       - configMapRef
                                                   properties:
                                                     prefix:
-                                                      description: Put before each key to make the variable's name.
                                                       maxLength: 253
                                                       pattern: ^[ -<>-~]*$
                                                       type: string
                                                     secretRef:
-                                                      description: A Secret whose keys all become variables.
                                                       properties:
                                                         name:
-                                                          description: The object's name, in the job's namespace.
                                                           maxLength: 253
                                                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                                           type: string
                                                         optional:
-                                                          description: Whether the step may start without it.
                                                           type: boolean
                                                       required:
                                                       - name
                                                       type: object
                                                     configMapRef:
-                                                      description: A ConfigMap whose keys all become variables.
                                                       properties:
                                                         name:
-                                                          description: The object's name, in the job's namespace.
                                                           maxLength: 253
                                                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                                           type: string
                                                         optional:
-                                                          description: Whether the step may start without it.
                                                           type: boolean
                                                       required:
                                                       - name
@@ -6451,7 +6153,6 @@ spec:
                                                 maxItems: 50
                                                 type: array
                                               resources:
-                                                description: Requests and limits, as in a container.
                                                 properties:
                                                   requests:
                                                     additionalProperties:
@@ -6460,7 +6161,6 @@ spec:
                                                       minimum: 0
                                                       pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
                                                       x-kubernetes-preserve-unknown-fields: true
-                                                    description: What the scheduler reserves, such as cpu and memory.
                                                     maxProperties: 32
                                                     type: object
                                                   limits:
@@ -6470,59 +6170,42 @@ spec:
                                                       minimum: 0
                                                       pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
                                                       x-kubernetes-preserve-unknown-fields: true
-                                                    description: The most that the step may use, with the runner's
-                                                      own few megabytes.
                                                     maxProperties: 32
                                                     type: object
                                                 type: object
                                               nodeSelector:
                                                 additionalProperties:
                                                   type: string
-                                                description: Labels that the node must have. It wins over the chart's
-                                                  placement.
                                                 maxProperties: 50
                                                 type: object
                                               serviceAccountName:
-                                                description: The pod's service account. Without it, the pod gets
-                                                  no API token.
                                                 maxLength: 253
                                                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                                 type: string
                                               podTemplate:
-                                                description: 'Merged over the generated pod: the job''s first, then
-                                                  the step''s.'
                                                 properties:
                                                   metadata:
-                                                    description: The pod's labels and annotations.
                                                     properties:
                                                       labels:
                                                         additionalProperties:
                                                           type: string
-                                                        description: Labels for the pod.
                                                         type: object
                                                       annotations:
                                                         additionalProperties:
                                                           type: string
-                                                        description: Annotations for the pod.
                                                         type: object
                                                     type: object
                                                     x-kubernetes-preserve-unknown-fields: true
                                                   spec:
-                                                    description: Any part of a pod's spec. The step's container
-                                                      is named runner.
                                                     type: object
                                                     x-kubernetes-preserve-unknown-fields: true
                                                 type: object
                                                 x-kubernetes-preserve-unknown-fields: true
                                               run:
-                                                description: The Python function to call, as module or module:function.
-                                                  The function defaults to main.
                                                 maxLength: 253
                                                 pattern: ^[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*(:[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*)?$
                                                 type: string
                                               command:
-                                                description: A program and its first arguments, to run instead of
-                                                  a function. No shell is involved.
                                                 items:
                                                   allOf:
                                                   - not:
@@ -6534,8 +6217,6 @@ spec:
                                                 minItems: 1
                                                 type: array
                                               args:
-                                                description: The arguments, as strings. References such as $(params.NAME)
-                                                  expand; all else arrives as typed.
                                                 items:
                                                   maxLength: 32768
                                                   pattern: ^[^\x00]*$
@@ -6543,24 +6224,17 @@ spec:
                                                 maxItems: 1000
                                                 type: array
                                               poll:
-                                                description: Runs the program again and again, for as long as it
-                                                  ends with a certain exit status.
                                                 properties:
                                                   when:
-                                                    description: The exit status that means "not yet", such as NOT_YET
-                                                      or 1. It has no wildcards.
                                                     maxLength: 200
                                                     minLength: 1
                                                     x-kubernetes-int-or-string: true
                                                   everySeconds:
-                                                    description: 'The pause between two runs. Default: 60.'
                                                     format: int64
                                                     maximum: 2147483647
                                                     minimum: 1
                                                     type: integer
                                                   timeoutSeconds:
-                                                    description: 'How long to go on, before the step ends with the
-                                                      exit status TIMEOUT. Default: no limit.'
                                                     format: int64
                                                     maximum: 2147483647
                                                     minimum: 1
@@ -6569,18 +6243,13 @@ spec:
                                                 - when
                                                 type: object
                                               partitions:
-                                                description: Runs the step as many copies, each with its own checkpoint,
-                                                  retries and joblog.
                                                 properties:
                                                   count:
-                                                    description: 'How many copies to run: 0 to 10,000, or a reference
-                                                      to a parameter or an output.'
                                                     maximum: 10000
                                                     minimum: 0
                                                     pattern: ^([0-9]{1,4}|10000|\$\([^()]{1,200}\))$
                                                     x-kubernetes-int-or-string: true
                                                   parallelism:
-                                                    description: 'How many run at once. Default: 10.'
                                                     format: int64
                                                     maximum: 250
                                                     minimum: 1
@@ -6597,65 +6266,44 @@ spec:
                                                     - until
                                                   - required:
                                                     - file
-                                                description: Waits for a file, a time or another schedule, instead
-                                                  of running a program.
                                                 properties:
                                                   schedule:
-                                                    description: A BatchSchedule. The wait ends when its run for
-                                                      the same scheduledDate has completed.
                                                     maxLength: 253
                                                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                                     type: string
                                                   date:
-                                                    description: 'With schedule: the date of the run to wait for,
-                                                      or a reference. Default: $(params.scheduledDate).'
                                                     maxLength: 256
                                                     type: string
                                                   until:
-                                                    description: A time of day, such as "06:00". It counts from
-                                                      the run's scheduled time, or else from its start.
                                                     pattern: ^([01]?[0-9]|2[0-3]):[0-5][0-9]$
                                                     type: string
                                                   timeZone:
-                                                    description: 'With until: its IANA time zone. Default: the run''s.'
                                                     maxLength: 64
                                                     type: string
                                                   timeoutSeconds:
-                                                    description: 'How long to wait, before the wait ends with the
-                                                      exit status TIMEOUT. Default: no limit.'
                                                     format: int64
                                                     maximum: 2147483647
                                                     minimum: 1
                                                     type: integer
                                                   file:
-                                                    description: A path, which may have wildcards and references.
-                                                      A relative one is in work_dir. The output is path.
                                                     maxLength: 512
                                                     minLength: 1
                                                     pattern: ^[^\x00]*$
                                                     type: string
                                                   stableSeconds:
-                                                    description: 'With file: how long the file must not have changed.
-                                                      Default: 60.'
                                                     format: int64
                                                     maximum: 86400
                                                     minimum: 0
                                                     type: integer
                                                   everySeconds:
-                                                    description: 'With file: the pause between two looks. Default:
-                                                      60.'
                                                     format: int64
                                                     maximum: 2147483647
                                                     minimum: 1
                                                     type: integer
                                                 type: object
                                               rerunIfCompleted:
-                                                description: 'Runs the step from its start in every execution. Default:
-                                                  false.'
                                                 type: boolean
                                               startLimit:
-                                                description: 'How many executions may start the step. Default: any
-                                                  number.'
                                                 format: int64
                                                 maximum: 2147483647
                                                 minimum: 1
@@ -6679,8 +6327,6 @@ spec:
                                     - name
                                     x-kubernetes-list-type: map
                                   finally:
-                                    description: Steps that run at the end of every execution, unless it was stopped
-                                      by force.
                                     items:
                                       allOf:
                                       - oneOf:
@@ -6700,12 +6346,10 @@ spec:
                                           - not:
                                               enum:
                                               - end
-                                          description: A name that is unique in this resource.
                                           maxLength: 63
                                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                           type: string
                                         successCodes:
-                                          description: 'The end codes that count as success. Default: [0].'
                                           items:
                                             format: int64
                                             maximum: 2147483647
@@ -6715,19 +6359,13 @@ spec:
                                           minItems: 1
                                           type: array
                                         retry:
-                                          description: 'Runs a failed step again, from its checkpoint. Default:
-                                            never.'
                                           properties:
                                             limit:
-                                              description: How many more attempts a failed step or partition gets
-                                                in one execution.
                                               format: int64
                                               maximum: 100
                                               minimum: 0
                                               type: integer
                                             backoffSeconds:
-                                              description: 'The wait before the first retry. It doubles with each,
-                                                up to an hour. Default: 10.'
                                               format: int64
                                               maximum: 86400
                                               minimum: 0
@@ -6736,36 +6374,26 @@ spec:
                                           - limit
                                           type: object
                                         timeoutSeconds:
-                                          description: 'How long an attempt may run before it is ended as Failed,
-                                            Timeout. Default: no limit.'
                                           format: int64
                                           maximum: 2147483647
                                           minimum: 1
                                           type: integer
                                         startTimeoutSeconds:
-                                          description: 'How long to wait for an image, Secret or volume before failing
-                                            as StartFailed. Default: 600.'
                                           format: int64
                                           maximum: 2147483647
                                           minimum: 1
                                           type: integer
                                         stopGracePeriodSeconds:
-                                          description: 'How long a step that is stopped or evicted may go on before
-                                            it is killed. Default: 120.'
                                           format: int64
                                           maximum: 1073741824
                                           minimum: 0
                                           type: integer
                                         workDirMode:
-                                          description: 'Whether a pod copies work_dir and print_dir, or mounts them.
-                                            Default: Shared on ReadWriteMany.'
                                           enum:
                                           - Copied
                                           - Shared
                                           type: string
                                         workFiles:
-                                          description: 'Patterns of the files that a step fetches, if they are Copied.
-                                            Default: all.'
                                           items:
                                             maxLength: 1024
                                             minLength: 1
@@ -6773,20 +6401,14 @@ spec:
                                           maxItems: 100
                                           type: array
                                         image:
-                                          description: 'Any image with Python 3.10 or later. Default: the chart''s
-                                            runner.image.'
                                           maxLength: 512
                                           pattern: ^\S+$
                                           type: string
                                         python:
-                                          description: 'The image''s Python interpreter. Default: python3, on the
-                                            image''s PATH.'
                                           maxLength: 512
                                           pattern: ^[^\x00]+$
                                           type: string
                                         env:
-                                          description: Environment variables, as in a container. A step's add to
-                                            its job's.
                                           items:
                                             allOf:
                                             - not:
@@ -6797,7 +6419,6 @@ spec:
                                                 - value
                                             properties:
                                               name:
-                                                description: The variable's name.
                                                 maxLength: 253
                                                 pattern: ^[ -<>-~]+$
                                                 type: string
@@ -6805,8 +6426,6 @@ spec:
                                                 allOf:
                                                 - not:
                                                     pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
-                                                description: 'The value, which arrives as typed: $(OTHER) is not
-                                                  expanded.'
                                                 maxLength: 32768
                                                 pattern: ^[^\x00]*$
                                                 type: string
@@ -6821,21 +6440,16 @@ spec:
                                                     - fieldRef
                                                   - required:
                                                     - resourceFieldRef
-                                                description: Where the value comes from.
                                                 properties:
                                                   secretKeyRef:
-                                                    description: A key of a Secret.
                                                     properties:
                                                       name:
-                                                        description: The object's name, in the job's namespace.
                                                         maxLength: 253
                                                         pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                                         type: string
                                                       optional:
-                                                        description: Whether the step may start without it.
                                                         type: boolean
                                                       key:
-                                                        description: The key to read.
                                                         maxLength: 253
                                                         minLength: 1
                                                         type: string
@@ -6844,18 +6458,14 @@ spec:
                                                     - key
                                                     type: object
                                                   configMapKeyRef:
-                                                    description: A key of a ConfigMap.
                                                     properties:
                                                       name:
-                                                        description: The object's name, in the job's namespace.
                                                         maxLength: 253
                                                         pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                                         type: string
                                                       optional:
-                                                        description: Whether the step may start without it.
                                                         type: boolean
                                                       key:
-                                                        description: The key to read.
                                                         maxLength: 253
                                                         minLength: 1
                                                         type: string
@@ -6864,15 +6474,11 @@ spec:
                                                     - key
                                                     type: object
                                                   fieldRef:
-                                                    description: A field of the pod.
                                                     properties:
                                                       apiVersion:
-                                                        description: 'The schema version in which fieldPath is written.
-                                                          Default: v1.'
                                                         maxLength: 63
                                                         type: string
                                                       fieldPath:
-                                                        description: The pod's field, such as spec.nodeName.
                                                         maxLength: 512
                                                         minLength: 1
                                                         type: string
@@ -6880,19 +6486,15 @@ spec:
                                                     - fieldPath
                                                     type: object
                                                   resourceFieldRef:
-                                                    description: One of a container's requests or limits.
                                                     properties:
                                                       containerName:
-                                                        description: 'The container. Default: runner.'
                                                         maxLength: 63
                                                         type: string
                                                       resource:
-                                                        description: The resource, such as limits.memory.
                                                         maxLength: 253
                                                         minLength: 1
                                                         type: string
                                                       divisor:
-                                                        description: 'The unit of the value. Default: 1.'
                                                         maxItems: 0
                                                         maxProperties: 0
                                                         minimum: 0
@@ -6908,8 +6510,6 @@ spec:
                                           maxItems: 100
                                           type: array
                                         envFrom:
-                                          description: Secrets and ConfigMaps to turn into variables. A step's add
-                                            to its job's.
                                           items:
                                             allOf:
                                             - oneOf:
@@ -6919,34 +6519,27 @@ spec:
                                                 - configMapRef
                                             properties:
                                               prefix:
-                                                description: Put before each key to make the variable's name.
                                                 maxLength: 253
                                                 pattern: ^[ -<>-~]*$
                                                 type: string
                                               secretRef:
-                                                description: A Secret whose keys all become variables.
                                                 properties:
                                                   name:
-                                                    description: The object's name, in the job's namespace.
                                                     maxLength: 253
                                                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                                     type: string
                                                   optional:
-                                                    description: Whether the step may start without it.
                                                     type: boolean
                                                 required:
                                                 - name
                                                 type: object
                                               configMapRef:
-                                                description: A ConfigMap whose keys all become variables.
                                                 properties:
                                                   name:
-                                                    description: The object's name, in the job's namespace.
                                                     maxLength: 253
                                                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                                     type: string
                                                   optional:
-                                                    description: Whether the step may start without it.
                                                     type: boolean
                                                 required:
                                                 - name
@@ -6955,7 +6548,6 @@ spec:
                                           maxItems: 50
                                           type: array
                                         resources:
-                                          description: Requests and limits, as in a container.
                                           properties:
                                             requests:
                                               additionalProperties:
@@ -6964,7 +6556,6 @@ spec:
                                                 minimum: 0
                                                 pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
                                                 x-kubernetes-preserve-unknown-fields: true
-                                              description: What the scheduler reserves, such as cpu and memory.
                                               maxProperties: 32
                                               type: object
                                             limits:
@@ -6974,59 +6565,42 @@ spec:
                                                 minimum: 0
                                                 pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
                                                 x-kubernetes-preserve-unknown-fields: true
-                                              description: The most that the step may use, with the runner's own
-                                                few megabytes.
                                               maxProperties: 32
                                               type: object
                                           type: object
                                         nodeSelector:
                                           additionalProperties:
                                             type: string
-                                          description: Labels that the node must have. It wins over the chart's
-                                            placement.
                                           maxProperties: 50
                                           type: object
                                         serviceAccountName:
-                                          description: The pod's service account. Without it, the pod gets no API
-                                            token.
                                           maxLength: 253
                                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                           type: string
                                         podTemplate:
-                                          description: 'Merged over the generated pod: the job''s first, then the
-                                            step''s.'
                                           properties:
                                             metadata:
-                                              description: The pod's labels and annotations.
                                               properties:
                                                 labels:
                                                   additionalProperties:
                                                     type: string
-                                                  description: Labels for the pod.
                                                   type: object
                                                 annotations:
                                                   additionalProperties:
                                                     type: string
-                                                  description: Annotations for the pod.
                                                   type: object
                                               type: object
                                               x-kubernetes-preserve-unknown-fields: true
                                             spec:
-                                              description: Any part of a pod's spec. The step's container is named
-                                                runner.
                                               type: object
                                               x-kubernetes-preserve-unknown-fields: true
                                           type: object
                                           x-kubernetes-preserve-unknown-fields: true
                                         run:
-                                          description: The Python function to call, as module or module:function.
-                                            The function defaults to main.
                                           maxLength: 253
                                           pattern: ^[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*(:[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*)?$
                                           type: string
                                         command:
-                                          description: A program and its first arguments, to run instead of a function.
-                                            No shell is involved.
                                           items:
                                             allOf:
                                             - not:
@@ -7038,8 +6612,6 @@ spec:
                                           minItems: 1
                                           type: array
                                         args:
-                                          description: The arguments, as strings. References such as $(params.NAME)
-                                            expand; all else arrives as typed.
                                           items:
                                             maxLength: 32768
                                             pattern: ^[^\x00]*$
@@ -7047,24 +6619,17 @@ spec:
                                           maxItems: 1000
                                           type: array
                                         poll:
-                                          description: Runs the program again and again, for as long as it ends
-                                            with a certain exit status.
                                           properties:
                                             when:
-                                              description: The exit status that means "not yet", such as NOT_YET
-                                                or 1. It has no wildcards.
                                               maxLength: 200
                                               minLength: 1
                                               x-kubernetes-int-or-string: true
                                             everySeconds:
-                                              description: 'The pause between two runs. Default: 60.'
                                               format: int64
                                               maximum: 2147483647
                                               minimum: 1
                                               type: integer
                                             timeoutSeconds:
-                                              description: 'How long to go on, before the step ends with the exit
-                                                status TIMEOUT. Default: no limit.'
                                               format: int64
                                               maximum: 2147483647
                                               minimum: 1
@@ -7073,18 +6638,13 @@ spec:
                                           - when
                                           type: object
                                         partitions:
-                                          description: Runs the step as many copies, each with its own checkpoint,
-                                            retries and joblog.
                                           properties:
                                             count:
-                                              description: 'How many copies to run: 0 to 10,000, or a reference
-                                                to a parameter or an output.'
                                               maximum: 10000
                                               minimum: 0
                                               pattern: ^([0-9]{1,4}|10000|\$\([^()]{1,200}\))$
                                               x-kubernetes-int-or-string: true
                                             parallelism:
-                                              description: 'How many run at once. Default: 10.'
                                               format: int64
                                               maximum: 250
                                               minimum: 1
@@ -7101,14 +6661,10 @@ spec:
                                     - name
                                     x-kubernetes-list-type: map
                                   queue:
-                                    description: 'The BatchQueue in which each execution waits for its turn. Default:
-                                      none.'
                                     maxLength: 253
                                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                     type: string
                                   priority:
-                                    description: 'The job''s priority in its queue. The highest goes first. Default:
-                                      0.'
                                     format: int64
                                     maximum: 2147483647
                                     minimum: -2147483648
@@ -7120,6 +6676,7 @@ spec:
                                     ? 1 : 0) == 1'
                                 - message: 'steps cannot go with args or poll: each step has its own'
                                   rule: '!has(self.steps) || !(has(self.args) || has(self.poll))'
+                                description: A BatchJob's spec.
                               jobFrom:
                                 description: The name of a BatchSchedule, to run the job that it stores when the
                                   chain's execution begins.
@@ -7207,19 +6764,15 @@ spec:
                           - message: 'end is not free as a name, since `next: end` ends the flow'
                             rule: self != 'end'
                         job:
-                          description: A BatchJob's spec.
                           properties:
                             notify:
-                              description: Whom to tell of failures and other events.
                               items:
                                 properties:
                                   to:
-                                    description: A key of the Secret batchline-notify, which holds an Apprise URL.
                                     maxLength: 253
                                     pattern: ^[A-Za-z0-9_-][A-Za-z0-9._-]*$
                                     type: string
                                   events:
-                                    description: 'What to send. Default: Failed, Late and Skipped.'
                                     items:
                                       enum:
                                       - Failed
@@ -7232,8 +6785,6 @@ spec:
                                     minItems: 1
                                     type: array
                                   details:
-                                    description: 'Whether the notice may quote the application, such as an exception''s
-                                      text. Default: false.'
                                     type: boolean
                                 required:
                                 - to
@@ -7241,24 +6792,17 @@ spec:
                               maxItems: 10
                               type: array
                             dueBy:
-                              description: The time of day, such as "06:00", at which a run that has not completed
-                                is Late. It goes on.
                               pattern: ^([01]?[0-9]|2[0-3]):[0-5][0-9]$
                               type: string
                             lateAfterSeconds:
-                              description: How long after its scheduled time or its start a run that has not completed
-                                is Late.
                               format: int64
                               maximum: 2147483647
                               minimum: 1
                               type: integer
                             timeZone:
-                              description: 'The IANA time zone of dueBy and wait.until. Default: that of its chain
-                                or schedule, or else UTC.'
                               maxLength: 64
                               type: string
                             successCodes:
-                              description: 'The end codes that count as success. Default: [0].'
                               items:
                                 format: int64
                                 maximum: 2147483647
@@ -7268,17 +6812,13 @@ spec:
                               minItems: 1
                               type: array
                             retry:
-                              description: 'Runs a failed step again, from its checkpoint. Default: never.'
                               properties:
                                 limit:
-                                  description: How many more attempts a failed step or partition gets in one execution.
                                   format: int64
                                   maximum: 100
                                   minimum: 0
                                   type: integer
                                 backoffSeconds:
-                                  description: 'The wait before the first retry. It doubles with each, up to an
-                                    hour. Default: 10.'
                                   format: int64
                                   maximum: 86400
                                   minimum: 0
@@ -7287,36 +6827,26 @@ spec:
                               - limit
                               type: object
                             timeoutSeconds:
-                              description: 'How long an attempt may run before it is ended as Failed, Timeout. Default:
-                                no limit.'
                               format: int64
                               maximum: 2147483647
                               minimum: 1
                               type: integer
                             startTimeoutSeconds:
-                              description: 'How long to wait for an image, Secret or volume before failing as StartFailed.
-                                Default: 600.'
                               format: int64
                               maximum: 2147483647
                               minimum: 1
                               type: integer
                             stopGracePeriodSeconds:
-                              description: 'How long a step that is stopped or evicted may go on before it is killed.
-                                Default: 120.'
                               format: int64
                               maximum: 1073741824
                               minimum: 0
                               type: integer
                             workDirMode:
-                              description: 'Whether a pod copies work_dir and print_dir, or mounts them. Default:
-                                Shared on ReadWriteMany.'
                               enum:
                               - Copied
                               - Shared
                               type: string
                             workFiles:
-                              description: 'Patterns of the files that a step fetches, if they are Copied. Default:
-                                all.'
                               items:
                                 maxLength: 1024
                                 minLength: 1
@@ -7324,21 +6854,17 @@ spec:
                               maxItems: 100
                               type: array
                             image:
-                              description: 'Any image with Python 3.10 or later. Default: the chart''s runner.image.'
                               maxLength: 512
                               pattern: ^\S+$
                               type: string
                             python:
-                              description: 'The image''s Python interpreter. Default: python3, on the image''s PATH.'
                               maxLength: 512
                               pattern: ^[^\x00]+$
                               type: string
                             env:
-                              description: Environment variables, as in a container. A step's add to its job's.
                               items:
                                 properties:
                                   name:
-                                    description: The variable's name.
                                     maxLength: 253
                                     pattern: ^[ -<>-~]+$
                                     type: string
@@ -7346,26 +6872,20 @@ spec:
                                     allOf:
                                     - not:
                                         pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
-                                    description: 'The value, which arrives as typed: $(OTHER) is not expanded.'
                                     maxLength: 32768
                                     pattern: ^[^\x00]*$
                                     type: string
                                   valueFrom:
-                                    description: Where the value comes from.
                                     properties:
                                       secretKeyRef:
-                                        description: A key of a Secret.
                                         properties:
                                           name:
-                                            description: The object's name, in the job's namespace.
                                             maxLength: 253
                                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                             type: string
                                           optional:
-                                            description: Whether the step may start without it.
                                             type: boolean
                                           key:
-                                            description: The key to read.
                                             maxLength: 253
                                             minLength: 1
                                             type: string
@@ -7374,18 +6894,14 @@ spec:
                                         - key
                                         type: object
                                       configMapKeyRef:
-                                        description: A key of a ConfigMap.
                                         properties:
                                           name:
-                                            description: The object's name, in the job's namespace.
                                             maxLength: 253
                                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                             type: string
                                           optional:
-                                            description: Whether the step may start without it.
                                             type: boolean
                                           key:
-                                            description: The key to read.
                                             maxLength: 253
                                             minLength: 1
                                             type: string
@@ -7394,15 +6910,11 @@ spec:
                                         - key
                                         type: object
                                       fieldRef:
-                                        description: A field of the pod.
                                         properties:
                                           apiVersion:
-                                            description: 'The schema version in which fieldPath is written. Default:
-                                              v1.'
                                             maxLength: 63
                                             type: string
                                           fieldPath:
-                                            description: The pod's field, such as spec.nodeName.
                                             maxLength: 512
                                             minLength: 1
                                             type: string
@@ -7410,19 +6922,15 @@ spec:
                                         - fieldPath
                                         type: object
                                       resourceFieldRef:
-                                        description: One of a container's requests or limits.
                                         properties:
                                           containerName:
-                                            description: 'The container. Default: runner.'
                                             maxLength: 63
                                             type: string
                                           resource:
-                                            description: The resource, such as limits.memory.
                                             maxLength: 253
                                             minLength: 1
                                             type: string
                                           divisor:
-                                            description: 'The unit of the value. Default: 1.'
                                             maxItems: 0
                                             maxProperties: 0
                                             minimum: 0
@@ -7446,38 +6954,30 @@ spec:
                               maxItems: 100
                               type: array
                             envFrom:
-                              description: Secrets and ConfigMaps to turn into variables. A step's add to its job's.
                               items:
                                 properties:
                                   prefix:
-                                    description: Put before each key to make the variable's name.
                                     maxLength: 253
                                     pattern: ^[ -<>-~]*$
                                     type: string
                                   secretRef:
-                                    description: A Secret whose keys all become variables.
                                     properties:
                                       name:
-                                        description: The object's name, in the job's namespace.
                                         maxLength: 253
                                         pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                         type: string
                                       optional:
-                                        description: Whether the step may start without it.
                                         type: boolean
                                     required:
                                     - name
                                     type: object
                                   configMapRef:
-                                    description: A ConfigMap whose keys all become variables.
                                     properties:
                                       name:
-                                        description: The object's name, in the job's namespace.
                                         maxLength: 253
                                         pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                         type: string
                                       optional:
-                                        description: Whether the step may start without it.
                                         type: boolean
                                     required:
                                     - name
@@ -7489,7 +6989,6 @@ spec:
                               maxItems: 50
                               type: array
                             resources:
-                              description: Requests and limits, as in a container.
                               properties:
                                 requests:
                                   additionalProperties:
@@ -7498,7 +6997,6 @@ spec:
                                     minimum: 0
                                     pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
                                     x-kubernetes-preserve-unknown-fields: true
-                                  description: What the scheduler reserves, such as cpu and memory.
                                   maxProperties: 32
                                   type: object
                                 limits:
@@ -7508,54 +7006,42 @@ spec:
                                     minimum: 0
                                     pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
                                     x-kubernetes-preserve-unknown-fields: true
-                                  description: The most that the step may use, with the runner's own few megabytes.
                                   maxProperties: 32
                                   type: object
                               type: object
                             nodeSelector:
                               additionalProperties:
                                 type: string
-                              description: Labels that the node must have. It wins over the chart's placement.
                               maxProperties: 50
                               type: object
                             serviceAccountName:
-                              description: The pod's service account. Without it, the pod gets no API token.
                               maxLength: 253
                               pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                               type: string
                             podTemplate:
-                              description: 'Merged over the generated pod: the job''s first, then the step''s.'
                               properties:
                                 metadata:
-                                  description: The pod's labels and annotations.
                                   properties:
                                     labels:
                                       additionalProperties:
                                         type: string
-                                      description: Labels for the pod.
                                       type: object
                                     annotations:
                                       additionalProperties:
                                         type: string
-                                      description: Annotations for the pod.
                                       type: object
                                   type: object
                                   x-kubernetes-preserve-unknown-fields: true
                                 spec:
-                                  description: Any part of a pod's spec. The step's container is named runner.
                                   type: object
                                   x-kubernetes-preserve-unknown-fields: true
                               type: object
                               x-kubernetes-preserve-unknown-fields: true
                             run:
-                              description: The Python function to call, as module or module:function. The function
-                                defaults to main.
                               maxLength: 253
                               pattern: ^[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*(:[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*)?$
                               type: string
                             command:
-                              description: A program and its first arguments, to run instead of a function. No shell
-                                is involved.
                               items:
                                 allOf:
                                 - not:
@@ -7567,8 +7053,6 @@ spec:
                               minItems: 1
                               type: array
                             args:
-                              description: The arguments, as strings. References such as $(params.NAME) expand;
-                                all else arrives as typed.
                               items:
                                 maxLength: 32768
                                 pattern: ^[^\x00]*$
@@ -7576,24 +7060,17 @@ spec:
                               maxItems: 1000
                               type: array
                             poll:
-                              description: Runs the program again and again, for as long as it ends with a certain
-                                exit status.
                               properties:
                                 when:
-                                  description: The exit status that means "not yet", such as NOT_YET or 1. It has
-                                    no wildcards.
                                   maxLength: 200
                                   minLength: 1
                                   x-kubernetes-int-or-string: true
                                 everySeconds:
-                                  description: 'The pause between two runs. Default: 60.'
                                   format: int64
                                   maximum: 2147483647
                                   minimum: 1
                                   type: integer
                                 timeoutSeconds:
-                                  description: 'How long to go on, before the step ends with the exit status TIMEOUT.
-                                    Default: no limit.'
                                   format: int64
                                   maximum: 2147483647
                                   minimum: 1
@@ -7604,16 +7081,11 @@ spec:
                             source:
                               additionalProperties:
                                 type: string
-                              description: Files to put on the import path, by relative path.
                               maxProperties: 100
                               type: object
                             sourceFrom:
-                              description: More files to put on the import path. A file in source wins over one
-                                of the same name.
                               properties:
                                 configMap:
-                                  description: The name of a ConfigMap in the job's namespace. Each of its keys
-                                    becomes a file.
                                   maxLength: 253
                                   pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                   type: string
@@ -7621,28 +7093,21 @@ spec:
                               - configMap
                               type: object
                             restartable:
-                              description: 'Whether a Stopped or Failed job may be restarted. Default: true.'
                               type: boolean
                             deadlineSeconds:
-                              description: 'How long an execution may take, waiting included. Default: no limit.'
                               format: int64
                               maximum: 2147483647
                               minimum: 1
                               type: integer
                             podRetention:
-                              description: 'When to keep a finished step''s pod: Always (the default), OnFailure
-                                or Never. Joblogs always stay.'
                               enum:
                               - Always
                               - OnFailure
                               - Never
                               type: string
                             reusePods:
-                              description: 'Whether one pod may run several steps or partitions in turn, each in
-                                a new process. Default: true.'
                               type: boolean
                             application:
-                              description: 'The joblog''s top folder. Default: the name of the job, or of its chain.'
                               maxLength: 253
                               pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                               type: string
@@ -7651,16 +7116,12 @@ spec:
                                 maxLength: 32768
                                 pattern: ^[^\x00]*$
                                 type: string
-                              description: Named strings, for $(params.NAME) in args and for batchline.context().parameters.
                               maxProperties: 100
                               type: object
                             steps:
-                              description: The steps, in order. Without them, run or command is the one step, named
-                                main.
                               items:
                                 properties:
                                   name:
-                                    description: A name that is unique in this resource.
                                     maxLength: 63
                                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                     type: string
@@ -7668,8 +7129,6 @@ spec:
                                     - message: 'end is not free as a name, since `next: end` ends the flow'
                                       rule: self != 'end'
                                   after:
-                                    description: 'The names in the same list that must complete first. [] starts
-                                      at once. Default: the one above.'
                                     items:
                                       maxLength: 63
                                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
@@ -7677,7 +7136,6 @@ spec:
                                     maxItems: 250
                                     type: array
                                   split:
-                                    description: The flows to run at once. The split ends when all of them have.
                                     items:
                                       maxLength: 63
                                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
@@ -7686,13 +7144,10 @@ spec:
                                     minItems: 1
                                     type: array
                                   next:
-                                    description: 'Where to go if no transition matches: a name in the same list,
-                                      or end. Default: the following one.'
                                     maxLength: 63
                                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                     type: string
                                   transitions:
-                                    description: Routes by result. The first that matches wins.
                                     items:
                                       allOf:
                                       - oneOf:
@@ -7708,13 +7163,10 @@ spec:
                                           - next
                                       properties:
                                         when:
-                                          description: Matches the whole exit status, with * and ? as wildcards.
-                                            FAILED catches a failure.
                                           maxLength: 200
                                           minLength: 1
                                           x-kubernetes-int-or-string: true
                                         whenEndCode:
-                                          description: 'Matches the end code: 4, 1-7, >=8, or several with commas.'
                                           maxLength: 200
                                           minLength: 1
                                           pattern: ^ *(([<>!]?=|[<>])? *-?[0-9]{1,18}|-?[0-9]{1,18} *- *-?[0-9]{1,18})
@@ -7722,27 +7174,20 @@ spec:
                                             *)*$
                                           x-kubernetes-int-or-string: true
                                         next:
-                                          description: 'Where to go: a name in the same list, or end. In a list
-                                            that uses after, only end or nothing.'
                                           maxLength: 63
                                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                           type: string
                                         finish:
-                                          description: Ends the whole run in this phase. In a list that uses after,
-                                            other branches go on first.
                                           enum:
                                           - Completed
                                           - Failed
                                           - Stopped
                                           type: string
                                         exitStatus:
-                                          description: The run's exit status, with finish.
                                           maxLength: 200
                                           minLength: 1
                                           type: string
                                         restartAt:
-                                          description: 'Where a restart goes on, with finish: Stopped. Default:
-                                            what would have followed.'
                                           maxLength: 63
                                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                           type: string
@@ -7750,7 +7195,6 @@ spec:
                                     maxItems: 50
                                     type: array
                                   successCodes:
-                                    description: 'The end codes that count as success. Default: [0].'
                                     items:
                                       format: int64
                                       maximum: 2147483647
@@ -7760,18 +7204,13 @@ spec:
                                     minItems: 1
                                     type: array
                                   retry:
-                                    description: 'Runs a failed step again, from its checkpoint. Default: never.'
                                     properties:
                                       limit:
-                                        description: How many more attempts a failed step or partition gets in one
-                                          execution.
                                         format: int64
                                         maximum: 100
                                         minimum: 0
                                         type: integer
                                       backoffSeconds:
-                                        description: 'The wait before the first retry. It doubles with each, up
-                                          to an hour. Default: 10.'
                                         format: int64
                                         maximum: 86400
                                         minimum: 0
@@ -7780,36 +7219,26 @@ spec:
                                     - limit
                                     type: object
                                   timeoutSeconds:
-                                    description: 'How long an attempt may run before it is ended as Failed, Timeout.
-                                      Default: no limit.'
                                     format: int64
                                     maximum: 2147483647
                                     minimum: 1
                                     type: integer
                                   startTimeoutSeconds:
-                                    description: 'How long to wait for an image, Secret or volume before failing
-                                      as StartFailed. Default: 600.'
                                     format: int64
                                     maximum: 2147483647
                                     minimum: 1
                                     type: integer
                                   stopGracePeriodSeconds:
-                                    description: 'How long a step that is stopped or evicted may go on before it
-                                      is killed. Default: 120.'
                                     format: int64
                                     maximum: 1073741824
                                     minimum: 0
                                     type: integer
                                   workDirMode:
-                                    description: 'Whether a pod copies work_dir and print_dir, or mounts them. Default:
-                                      Shared on ReadWriteMany.'
                                     enum:
                                     - Copied
                                     - Shared
                                     type: string
                                   workFiles:
-                                    description: 'Patterns of the files that a step fetches, if they are Copied.
-                                      Default: all.'
                                     items:
                                       maxLength: 1024
                                       minLength: 1
@@ -7817,18 +7246,14 @@ spec:
                                     maxItems: 100
                                     type: array
                                   image:
-                                    description: 'Any image with Python 3.10 or later. Default: the chart''s runner.image.'
                                     maxLength: 512
                                     pattern: ^\S+$
                                     type: string
                                   python:
-                                    description: 'The image''s Python interpreter. Default: python3, on the image''s
-                                      PATH.'
                                     maxLength: 512
                                     pattern: ^[^\x00]+$
                                     type: string
                                   env:
-                                    description: Environment variables, as in a container. A step's add to its job's.
                                     items:
                                       allOf:
                                       - not:
@@ -7839,7 +7264,6 @@ spec:
                                           - value
                                       properties:
                                         name:
-                                          description: The variable's name.
                                           maxLength: 253
                                           pattern: ^[ -<>-~]+$
                                           type: string
@@ -7847,7 +7271,6 @@ spec:
                                           allOf:
                                           - not:
                                               pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
-                                          description: 'The value, which arrives as typed: $(OTHER) is not expanded.'
                                           maxLength: 32768
                                           pattern: ^[^\x00]*$
                                           type: string
@@ -7862,21 +7285,16 @@ spec:
                                               - fieldRef
                                             - required:
                                               - resourceFieldRef
-                                          description: Where the value comes from.
                                           properties:
                                             secretKeyRef:
-                                              description: A key of a Secret.
                                               properties:
                                                 name:
-                                                  description: The object's name, in the job's namespace.
                                                   maxLength: 253
                                                   pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                                   type: string
                                                 optional:
-                                                  description: Whether the step may start without it.
                                                   type: boolean
                                                 key:
-                                                  description: The key to read.
                                                   maxLength: 253
                                                   minLength: 1
                                                   type: string
@@ -7885,18 +7303,14 @@ spec:
                                               - key
                                               type: object
                                             configMapKeyRef:
-                                              description: A key of a ConfigMap.
                                               properties:
                                                 name:
-                                                  description: The object's name, in the job's namespace.
                                                   maxLength: 253
                                                   pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                                   type: string
                                                 optional:
-                                                  description: Whether the step may start without it.
                                                   type: boolean
                                                 key:
-                                                  description: The key to read.
                                                   maxLength: 253
                                                   minLength: 1
                                                   type: string
@@ -7905,15 +7319,11 @@ spec:
                                               - key
                                               type: object
                                             fieldRef:
-                                              description: A field of the pod.
                                               properties:
                                                 apiVersion:
-                                                  description: 'The schema version in which fieldPath is written.
-                                                    Default: v1.'
                                                   maxLength: 63
                                                   type: string
                                                 fieldPath:
-                                                  description: The pod's field, such as spec.nodeName.
                                                   maxLength: 512
                                                   minLength: 1
                                                   type: string
@@ -7921,19 +7331,15 @@ spec:
                                               - fieldPath
                                               type: object
                                             resourceFieldRef:
-                                              description: One of a container's requests or limits.
                                               properties:
                                                 containerName:
-                                                  description: 'The container. Default: runner.'
                                                   maxLength: 63
                                                   type: string
                                                 resource:
-                                                  description: The resource, such as limits.memory.
                                                   maxLength: 253
                                                   minLength: 1
                                                   type: string
                                                 divisor:
-                                                  description: 'The unit of the value. Default: 1.'
                                                   maxItems: 0
                                                   maxProperties: 0
                                                   minimum: 0
@@ -7949,8 +7355,6 @@ spec:
                                     maxItems: 100
                                     type: array
                                   envFrom:
-                                    description: Secrets and ConfigMaps to turn into variables. A step's add to
-                                      its job's.
                                     items:
                                       allOf:
                                       - oneOf:
@@ -7960,34 +7364,27 @@ spec:
                                           - configMapRef
                                       properties:
                                         prefix:
-                                          description: Put before each key to make the variable's name.
                                           maxLength: 253
                                           pattern: ^[ -<>-~]*$
                                           type: string
                                         secretRef:
-                                          description: A Secret whose keys all become variables.
                                           properties:
                                             name:
-                                              description: The object's name, in the job's namespace.
                                               maxLength: 253
                                               pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                               type: string
                                             optional:
-                                              description: Whether the step may start without it.
                                               type: boolean
                                           required:
                                           - name
                                           type: object
                                         configMapRef:
-                                          description: A ConfigMap whose keys all become variables.
                                           properties:
                                             name:
-                                              description: The object's name, in the job's namespace.
                                               maxLength: 253
                                               pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                               type: string
                                             optional:
-                                              description: Whether the step may start without it.
                                               type: boolean
                                           required:
                                           - name
@@ -7996,7 +7393,6 @@ spec:
                                     maxItems: 50
                                     type: array
                                   resources:
-                                    description: Requests and limits, as in a container.
                                     properties:
                                       requests:
                                         additionalProperties:
@@ -8005,7 +7401,6 @@ spec:
                                           minimum: 0
                                           pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
                                           x-kubernetes-preserve-unknown-fields: true
-                                        description: What the scheduler reserves, such as cpu and memory.
                                         maxProperties: 32
                                         type: object
                                       limits:
@@ -8015,54 +7410,42 @@ spec:
                                           minimum: 0
                                           pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
                                           x-kubernetes-preserve-unknown-fields: true
-                                        description: The most that the step may use, with the runner's own few megabytes.
                                         maxProperties: 32
                                         type: object
                                     type: object
                                   nodeSelector:
                                     additionalProperties:
                                       type: string
-                                    description: Labels that the node must have. It wins over the chart's placement.
                                     maxProperties: 50
                                     type: object
                                   serviceAccountName:
-                                    description: The pod's service account. Without it, the pod gets no API token.
                                     maxLength: 253
                                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                     type: string
                                   podTemplate:
-                                    description: 'Merged over the generated pod: the job''s first, then the step''s.'
                                     properties:
                                       metadata:
-                                        description: The pod's labels and annotations.
                                         properties:
                                           labels:
                                             additionalProperties:
                                               type: string
-                                            description: Labels for the pod.
                                             type: object
                                           annotations:
                                             additionalProperties:
                                               type: string
-                                            description: Annotations for the pod.
                                             type: object
                                         type: object
                                         x-kubernetes-preserve-unknown-fields: true
                                       spec:
-                                        description: Any part of a pod's spec. The step's container is named runner.
                                         type: object
                                         x-kubernetes-preserve-unknown-fields: true
                                     type: object
                                     x-kubernetes-preserve-unknown-fields: true
                                   run:
-                                    description: The Python function to call, as module or module:function. The
-                                      function defaults to main.
                                     maxLength: 253
                                     pattern: ^[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*(:[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*)?$
                                     type: string
                                   command:
-                                    description: A program and its first arguments, to run instead of a function.
-                                      No shell is involved.
                                     items:
                                       allOf:
                                       - not:
@@ -8074,8 +7457,6 @@ spec:
                                     minItems: 1
                                     type: array
                                   args:
-                                    description: The arguments, as strings. References such as $(params.NAME) expand;
-                                      all else arrives as typed.
                                     items:
                                       maxLength: 32768
                                       pattern: ^[^\x00]*$
@@ -8083,24 +7464,17 @@ spec:
                                     maxItems: 1000
                                     type: array
                                   poll:
-                                    description: Runs the program again and again, for as long as it ends with a
-                                      certain exit status.
                                     properties:
                                       when:
-                                        description: The exit status that means "not yet", such as NOT_YET or 1.
-                                          It has no wildcards.
                                         maxLength: 200
                                         minLength: 1
                                         x-kubernetes-int-or-string: true
                                       everySeconds:
-                                        description: 'The pause between two runs. Default: 60.'
                                         format: int64
                                         maximum: 2147483647
                                         minimum: 1
                                         type: integer
                                       timeoutSeconds:
-                                        description: 'How long to go on, before the step ends with the exit status
-                                          TIMEOUT. Default: no limit.'
                                         format: int64
                                         maximum: 2147483647
                                         minimum: 1
@@ -8109,18 +7483,13 @@ spec:
                                     - when
                                     type: object
                                   partitions:
-                                    description: Runs the step as many copies, each with its own checkpoint, retries
-                                      and joblog.
                                     properties:
                                       count:
-                                        description: 'How many copies to run: 0 to 10,000, or a reference to a parameter
-                                          or an output.'
                                         maximum: 10000
                                         minimum: 0
                                         pattern: ^([0-9]{1,4}|10000|\$\([^()]{1,200}\))$
                                         x-kubernetes-int-or-string: true
                                       parallelism:
-                                        description: 'How many run at once. Default: 10.'
                                         format: int64
                                         maximum: 250
                                         minimum: 1
@@ -8129,52 +7498,36 @@ spec:
                                     - count
                                     type: object
                                   wait:
-                                    description: Waits for a file, a time or another schedule, instead of running
-                                      a program.
                                     properties:
                                       schedule:
-                                        description: A BatchSchedule. The wait ends when its run for the same scheduledDate
-                                          has completed.
                                         maxLength: 253
                                         pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                         type: string
                                       date:
-                                        description: 'With schedule: the date of the run to wait for, or a reference.
-                                          Default: $(params.scheduledDate).'
                                         maxLength: 256
                                         type: string
                                       until:
-                                        description: A time of day, such as "06:00". It counts from the run's scheduled
-                                          time, or else from its start.
                                         pattern: ^([01]?[0-9]|2[0-3]):[0-5][0-9]$
                                         type: string
                                       timeZone:
-                                        description: 'With until: its IANA time zone. Default: the run''s.'
                                         maxLength: 64
                                         type: string
                                       timeoutSeconds:
-                                        description: 'How long to wait, before the wait ends with the exit status
-                                          TIMEOUT. Default: no limit.'
                                         format: int64
                                         maximum: 2147483647
                                         minimum: 1
                                         type: integer
                                       file:
-                                        description: A path, which may have wildcards and references. A relative
-                                          one is in work_dir. The output is path.
                                         maxLength: 512
                                         minLength: 1
                                         pattern: ^[^\x00]*$
                                         type: string
                                       stableSeconds:
-                                        description: 'With file: how long the file must not have changed. Default:
-                                          60.'
                                         format: int64
                                         maximum: 86400
                                         minimum: 0
                                         type: integer
                                       everySeconds:
-                                        description: 'With file: the pause between two looks. Default: 60.'
                                         format: int64
                                         maximum: 2147483647
                                         minimum: 1
@@ -8185,10 +7538,8 @@ spec:
                                       rule: '(has(self.schedule) ? 1 : 0) + (has(self.until) ? 1 : 0) + (has(self.file)
                                         ? 1 : 0) == 1'
                                   rerunIfCompleted:
-                                    description: 'Runs the step from its start in every execution. Default: false.'
                                     type: boolean
                                   startLimit:
-                                    description: 'How many executions may start the step. Default: any number.'
                                     format: int64
                                     maximum: 2147483647
                                     minimum: 1
@@ -8219,16 +7570,13 @@ spec:
                               - name
                               x-kubernetes-list-type: map
                             flows:
-                              description: Lists of steps, for splits to run at once.
                               items:
                                 properties:
                                   name:
-                                    description: The name by which a split refers to this flow.
                                     maxLength: 63
                                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                     type: string
                                   steps:
-                                    description: The flow's steps, in order.
                                     items:
                                       allOf:
                                       - oneOf:
@@ -8286,13 +7634,10 @@ spec:
                                           - not:
                                               enum:
                                               - end
-                                          description: A name that is unique in this resource.
                                           maxLength: 63
                                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                           type: string
                                         after:
-                                          description: 'The names in the same list that must complete first. []
-                                            starts at once. Default: the one above.'
                                           items:
                                             maxLength: 63
                                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
@@ -8300,8 +7645,6 @@ spec:
                                           maxItems: 250
                                           type: array
                                         split:
-                                          description: The flows to run at once. The split ends when all of them
-                                            have.
                                           items:
                                             maxLength: 63
                                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
@@ -8310,13 +7653,10 @@ spec:
                                           minItems: 1
                                           type: array
                                         next:
-                                          description: 'Where to go if no transition matches: a name in the same
-                                            list, or end. Default: the following one.'
                                           maxLength: 63
                                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                           type: string
                                         transitions:
-                                          description: Routes by result. The first that matches wins.
                                           items:
                                             allOf:
                                             - oneOf:
@@ -8332,14 +7672,10 @@ spec:
                                                 - next
                                             properties:
                                               when:
-                                                description: Matches the whole exit status, with * and ? as wildcards.
-                                                  FAILED catches a failure.
                                                 maxLength: 200
                                                 minLength: 1
                                                 x-kubernetes-int-or-string: true
                                               whenEndCode:
-                                                description: 'Matches the end code: 4, 1-7, >=8, or several with
-                                                  commas.'
                                                 maxLength: 200
                                                 minLength: 1
                                                 pattern: ^ *(([<>!]?=|[<>])? *-?[0-9]{1,18}|-?[0-9]{1,18} *- *-?[0-9]{1,18})
@@ -8347,27 +7683,20 @@ spec:
                                                   *)*$
                                                 x-kubernetes-int-or-string: true
                                               next:
-                                                description: 'Where to go: a name in the same list, or end. In a
-                                                  list that uses after, only end or nothing.'
                                                 maxLength: 63
                                                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                                 type: string
                                               finish:
-                                                description: Ends the whole run in this phase. In a list that uses
-                                                  after, other branches go on first.
                                                 enum:
                                                 - Completed
                                                 - Failed
                                                 - Stopped
                                                 type: string
                                               exitStatus:
-                                                description: The run's exit status, with finish.
                                                 maxLength: 200
                                                 minLength: 1
                                                 type: string
                                               restartAt:
-                                                description: 'Where a restart goes on, with finish: Stopped. Default:
-                                                  what would have followed.'
                                                 maxLength: 63
                                                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                                 type: string
@@ -8375,7 +7704,6 @@ spec:
                                           maxItems: 50
                                           type: array
                                         successCodes:
-                                          description: 'The end codes that count as success. Default: [0].'
                                           items:
                                             format: int64
                                             maximum: 2147483647
@@ -8385,19 +7713,13 @@ spec:
                                           minItems: 1
                                           type: array
                                         retry:
-                                          description: 'Runs a failed step again, from its checkpoint. Default:
-                                            never.'
                                           properties:
                                             limit:
-                                              description: How many more attempts a failed step or partition gets
-                                                in one execution.
                                               format: int64
                                               maximum: 100
                                               minimum: 0
                                               type: integer
                                             backoffSeconds:
-                                              description: 'The wait before the first retry. It doubles with each,
-                                                up to an hour. Default: 10.'
                                               format: int64
                                               maximum: 86400
                                               minimum: 0
@@ -8406,36 +7728,26 @@ spec:
                                           - limit
                                           type: object
                                         timeoutSeconds:
-                                          description: 'How long an attempt may run before it is ended as Failed,
-                                            Timeout. Default: no limit.'
                                           format: int64
                                           maximum: 2147483647
                                           minimum: 1
                                           type: integer
                                         startTimeoutSeconds:
-                                          description: 'How long to wait for an image, Secret or volume before failing
-                                            as StartFailed. Default: 600.'
                                           format: int64
                                           maximum: 2147483647
                                           minimum: 1
                                           type: integer
                                         stopGracePeriodSeconds:
-                                          description: 'How long a step that is stopped or evicted may go on before
-                                            it is killed. Default: 120.'
                                           format: int64
                                           maximum: 1073741824
                                           minimum: 0
                                           type: integer
                                         workDirMode:
-                                          description: 'Whether a pod copies work_dir and print_dir, or mounts them.
-                                            Default: Shared on ReadWriteMany.'
                                           enum:
                                           - Copied
                                           - Shared
                                           type: string
                                         workFiles:
-                                          description: 'Patterns of the files that a step fetches, if they are Copied.
-                                            Default: all.'
                                           items:
                                             maxLength: 1024
                                             minLength: 1
@@ -8443,20 +7755,14 @@ spec:
                                           maxItems: 100
                                           type: array
                                         image:
-                                          description: 'Any image with Python 3.10 or later. Default: the chart''s
-                                            runner.image.'
                                           maxLength: 512
                                           pattern: ^\S+$
                                           type: string
                                         python:
-                                          description: 'The image''s Python interpreter. Default: python3, on the
-                                            image''s PATH.'
                                           maxLength: 512
                                           pattern: ^[^\x00]+$
                                           type: string
                                         env:
-                                          description: Environment variables, as in a container. A step's add to
-                                            its job's.
                                           items:
                                             allOf:
                                             - not:
@@ -8467,7 +7773,6 @@ spec:
                                                 - value
                                             properties:
                                               name:
-                                                description: The variable's name.
                                                 maxLength: 253
                                                 pattern: ^[ -<>-~]+$
                                                 type: string
@@ -8475,8 +7780,6 @@ spec:
                                                 allOf:
                                                 - not:
                                                     pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
-                                                description: 'The value, which arrives as typed: $(OTHER) is not
-                                                  expanded.'
                                                 maxLength: 32768
                                                 pattern: ^[^\x00]*$
                                                 type: string
@@ -8491,21 +7794,16 @@ spec:
                                                     - fieldRef
                                                   - required:
                                                     - resourceFieldRef
-                                                description: Where the value comes from.
                                                 properties:
                                                   secretKeyRef:
-                                                    description: A key of a Secret.
                                                     properties:
                                                       name:
-                                                        description: The object's name, in the job's namespace.
                                                         maxLength: 253
                                                         pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                                         type: string
                                                       optional:
-                                                        description: Whether the step may start without it.
                                                         type: boolean
                                                       key:
-                                                        description: The key to read.
                                                         maxLength: 253
                                                         minLength: 1
                                                         type: string
@@ -8514,18 +7812,14 @@ spec:
                                                     - key
                                                     type: object
                                                   configMapKeyRef:
-                                                    description: A key of a ConfigMap.
                                                     properties:
                                                       name:
-                                                        description: The object's name, in the job's namespace.
                                                         maxLength: 253
                                                         pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                                         type: string
                                                       optional:
-                                                        description: Whether the step may start without it.
                                                         type: boolean
                                                       key:
-                                                        description: The key to read.
                                                         maxLength: 253
                                                         minLength: 1
                                                         type: string
@@ -8534,15 +7828,11 @@ spec:
                                                     - key
                                                     type: object
                                                   fieldRef:
-                                                    description: A field of the pod.
                                                     properties:
                                                       apiVersion:
-                                                        description: 'The schema version in which fieldPath is written.
-                                                          Default: v1.'
                                                         maxLength: 63
                                                         type: string
                                                       fieldPath:
-                                                        description: The pod's field, such as spec.nodeName.
                                                         maxLength: 512
                                                         minLength: 1
                                                         type: string
@@ -8550,19 +7840,15 @@ spec:
                                                     - fieldPath
                                                     type: object
                                                   resourceFieldRef:
-                                                    description: One of a container's requests or limits.
                                                     properties:
                                                       containerName:
-                                                        description: 'The container. Default: runner.'
                                                         maxLength: 63
                                                         type: string
                                                       resource:
-                                                        description: The resource, such as limits.memory.
                                                         maxLength: 253
                                                         minLength: 1
                                                         type: string
                                                       divisor:
-                                                        description: 'The unit of the value. Default: 1.'
                                                         maxItems: 0
                                                         maxProperties: 0
                                                         minimum: 0
@@ -8578,8 +7864,6 @@ spec:
                                           maxItems: 100
                                           type: array
                                         envFrom:
-                                          description: Secrets and ConfigMaps to turn into variables. A step's add
-                                            to its job's.
                                           items:
                                             allOf:
                                             - oneOf:
@@ -8589,34 +7873,27 @@ spec:
                                                 - configMapRef
                                             properties:
                                               prefix:
-                                                description: Put before each key to make the variable's name.
                                                 maxLength: 253
                                                 pattern: ^[ -<>-~]*$
                                                 type: string
                                               secretRef:
-                                                description: A Secret whose keys all become variables.
                                                 properties:
                                                   name:
-                                                    description: The object's name, in the job's namespace.
                                                     maxLength: 253
                                                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                                     type: string
                                                   optional:
-                                                    description: Whether the step may start without it.
                                                     type: boolean
                                                 required:
                                                 - name
                                                 type: object
                                               configMapRef:
-                                                description: A ConfigMap whose keys all become variables.
                                                 properties:
                                                   name:
-                                                    description: The object's name, in the job's namespace.
                                                     maxLength: 253
                                                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                                     type: string
                                                   optional:
-                                                    description: Whether the step may start without it.
                                                     type: boolean
                                                 required:
                                                 - name
@@ -8625,7 +7902,6 @@ spec:
                                           maxItems: 50
                                           type: array
                                         resources:
-                                          description: Requests and limits, as in a container.
                                           properties:
                                             requests:
                                               additionalProperties:
@@ -8634,7 +7910,6 @@ spec:
                                                 minimum: 0
                                                 pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
                                                 x-kubernetes-preserve-unknown-fields: true
-                                              description: What the scheduler reserves, such as cpu and memory.
                                               maxProperties: 32
                                               type: object
                                             limits:
@@ -8644,59 +7919,42 @@ spec:
                                                 minimum: 0
                                                 pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
                                                 x-kubernetes-preserve-unknown-fields: true
-                                              description: The most that the step may use, with the runner's own
-                                                few megabytes.
                                               maxProperties: 32
                                               type: object
                                           type: object
                                         nodeSelector:
                                           additionalProperties:
                                             type: string
-                                          description: Labels that the node must have. It wins over the chart's
-                                            placement.
                                           maxProperties: 50
                                           type: object
                                         serviceAccountName:
-                                          description: The pod's service account. Without it, the pod gets no API
-                                            token.
                                           maxLength: 253
                                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                           type: string
                                         podTemplate:
-                                          description: 'Merged over the generated pod: the job''s first, then the
-                                            step''s.'
                                           properties:
                                             metadata:
-                                              description: The pod's labels and annotations.
                                               properties:
                                                 labels:
                                                   additionalProperties:
                                                     type: string
-                                                  description: Labels for the pod.
                                                   type: object
                                                 annotations:
                                                   additionalProperties:
                                                     type: string
-                                                  description: Annotations for the pod.
                                                   type: object
                                               type: object
                                               x-kubernetes-preserve-unknown-fields: true
                                             spec:
-                                              description: Any part of a pod's spec. The step's container is named
-                                                runner.
                                               type: object
                                               x-kubernetes-preserve-unknown-fields: true
                                           type: object
                                           x-kubernetes-preserve-unknown-fields: true
                                         run:
-                                          description: The Python function to call, as module or module:function.
-                                            The function defaults to main.
                                           maxLength: 253
                                           pattern: ^[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*(:[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*)?$
                                           type: string
                                         command:
-                                          description: A program and its first arguments, to run instead of a function.
-                                            No shell is involved.
                                           items:
                                             allOf:
                                             - not:
@@ -8708,8 +7966,6 @@ spec:
                                           minItems: 1
                                           type: array
                                         args:
-                                          description: The arguments, as strings. References such as $(params.NAME)
-                                            expand; all else arrives as typed.
                                           items:
                                             maxLength: 32768
                                             pattern: ^[^\x00]*$
@@ -8717,24 +7973,17 @@ spec:
                                           maxItems: 1000
                                           type: array
                                         poll:
-                                          description: Runs the program again and again, for as long as it ends
-                                            with a certain exit status.
                                           properties:
                                             when:
-                                              description: The exit status that means "not yet", such as NOT_YET
-                                                or 1. It has no wildcards.
                                               maxLength: 200
                                               minLength: 1
                                               x-kubernetes-int-or-string: true
                                             everySeconds:
-                                              description: 'The pause between two runs. Default: 60.'
                                               format: int64
                                               maximum: 2147483647
                                               minimum: 1
                                               type: integer
                                             timeoutSeconds:
-                                              description: 'How long to go on, before the step ends with the exit
-                                                status TIMEOUT. Default: no limit.'
                                               format: int64
                                               maximum: 2147483647
                                               minimum: 1
@@ -8743,18 +7992,13 @@ spec:
                                           - when
                                           type: object
                                         partitions:
-                                          description: Runs the step as many copies, each with its own checkpoint,
-                                            retries and joblog.
                                           properties:
                                             count:
-                                              description: 'How many copies to run: 0 to 10,000, or a reference
-                                                to a parameter or an output.'
                                               maximum: 10000
                                               minimum: 0
                                               pattern: ^([0-9]{1,4}|10000|\$\([^()]{1,200}\))$
                                               x-kubernetes-int-or-string: true
                                             parallelism:
-                                              description: 'How many run at once. Default: 10.'
                                               format: int64
                                               maximum: 250
                                               minimum: 1
@@ -8771,63 +8015,44 @@ spec:
                                               - until
                                             - required:
                                               - file
-                                          description: Waits for a file, a time or another schedule, instead of
-                                            running a program.
                                           properties:
                                             schedule:
-                                              description: A BatchSchedule. The wait ends when its run for the same
-                                                scheduledDate has completed.
                                               maxLength: 253
                                               pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                               type: string
                                             date:
-                                              description: 'With schedule: the date of the run to wait for, or a
-                                                reference. Default: $(params.scheduledDate).'
                                               maxLength: 256
                                               type: string
                                             until:
-                                              description: A time of day, such as "06:00". It counts from the run's
-                                                scheduled time, or else from its start.
                                               pattern: ^([01]?[0-9]|2[0-3]):[0-5][0-9]$
                                               type: string
                                             timeZone:
-                                              description: 'With until: its IANA time zone. Default: the run''s.'
                                               maxLength: 64
                                               type: string
                                             timeoutSeconds:
-                                              description: 'How long to wait, before the wait ends with the exit
-                                                status TIMEOUT. Default: no limit.'
                                               format: int64
                                               maximum: 2147483647
                                               minimum: 1
                                               type: integer
                                             file:
-                                              description: A path, which may have wildcards and references. A relative
-                                                one is in work_dir. The output is path.
                                               maxLength: 512
                                               minLength: 1
                                               pattern: ^[^\x00]*$
                                               type: string
                                             stableSeconds:
-                                              description: 'With file: how long the file must not have changed.
-                                                Default: 60.'
                                               format: int64
                                               maximum: 86400
                                               minimum: 0
                                               type: integer
                                             everySeconds:
-                                              description: 'With file: the pause between two looks. Default: 60.'
                                               format: int64
                                               maximum: 2147483647
                                               minimum: 1
                                               type: integer
                                           type: object
                                         rerunIfCompleted:
-                                          description: 'Runs the step from its start in every execution. Default:
-                                            false.'
                                           type: boolean
                                         startLimit:
-                                          description: 'How many executions may start the step. Default: any number.'
                                           format: int64
                                           maximum: 2147483647
                                           minimum: 1
@@ -8851,12 +8076,9 @@ spec:
                               - name
                               x-kubernetes-list-type: map
                             finally:
-                              description: Steps that run at the end of every execution, unless it was stopped by
-                                force.
                               items:
                                 properties:
                                   name:
-                                    description: A name that is unique in this resource.
                                     maxLength: 63
                                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                     type: string
@@ -8864,7 +8086,6 @@ spec:
                                     - message: 'end is not free as a name, since `next: end` ends the flow'
                                       rule: self != 'end'
                                   successCodes:
-                                    description: 'The end codes that count as success. Default: [0].'
                                     items:
                                       format: int64
                                       maximum: 2147483647
@@ -8874,18 +8095,13 @@ spec:
                                     minItems: 1
                                     type: array
                                   retry:
-                                    description: 'Runs a failed step again, from its checkpoint. Default: never.'
                                     properties:
                                       limit:
-                                        description: How many more attempts a failed step or partition gets in one
-                                          execution.
                                         format: int64
                                         maximum: 100
                                         minimum: 0
                                         type: integer
                                       backoffSeconds:
-                                        description: 'The wait before the first retry. It doubles with each, up
-                                          to an hour. Default: 10.'
                                         format: int64
                                         maximum: 86400
                                         minimum: 0
@@ -8894,36 +8110,26 @@ spec:
                                     - limit
                                     type: object
                                   timeoutSeconds:
-                                    description: 'How long an attempt may run before it is ended as Failed, Timeout.
-                                      Default: no limit.'
                                     format: int64
                                     maximum: 2147483647
                                     minimum: 1
                                     type: integer
                                   startTimeoutSeconds:
-                                    description: 'How long to wait for an image, Secret or volume before failing
-                                      as StartFailed. Default: 600.'
                                     format: int64
                                     maximum: 2147483647
                                     minimum: 1
                                     type: integer
                                   stopGracePeriodSeconds:
-                                    description: 'How long a step that is stopped or evicted may go on before it
-                                      is killed. Default: 120.'
                                     format: int64
                                     maximum: 1073741824
                                     minimum: 0
                                     type: integer
                                   workDirMode:
-                                    description: 'Whether a pod copies work_dir and print_dir, or mounts them. Default:
-                                      Shared on ReadWriteMany.'
                                     enum:
                                     - Copied
                                     - Shared
                                     type: string
                                   workFiles:
-                                    description: 'Patterns of the files that a step fetches, if they are Copied.
-                                      Default: all.'
                                     items:
                                       maxLength: 1024
                                       minLength: 1
@@ -8931,18 +8137,14 @@ spec:
                                     maxItems: 100
                                     type: array
                                   image:
-                                    description: 'Any image with Python 3.10 or later. Default: the chart''s runner.image.'
                                     maxLength: 512
                                     pattern: ^\S+$
                                     type: string
                                   python:
-                                    description: 'The image''s Python interpreter. Default: python3, on the image''s
-                                      PATH.'
                                     maxLength: 512
                                     pattern: ^[^\x00]+$
                                     type: string
                                   env:
-                                    description: Environment variables, as in a container. A step's add to its job's.
                                     items:
                                       allOf:
                                       - not:
@@ -8953,7 +8155,6 @@ spec:
                                           - value
                                       properties:
                                         name:
-                                          description: The variable's name.
                                           maxLength: 253
                                           pattern: ^[ -<>-~]+$
                                           type: string
@@ -8961,7 +8162,6 @@ spec:
                                           allOf:
                                           - not:
                                               pattern: \$\(params\.|\$\(steps\.|\$\(jobs\.|\$\(job\.|\$\(partition\)
-                                          description: 'The value, which arrives as typed: $(OTHER) is not expanded.'
                                           maxLength: 32768
                                           pattern: ^[^\x00]*$
                                           type: string
@@ -8976,21 +8176,16 @@ spec:
                                               - fieldRef
                                             - required:
                                               - resourceFieldRef
-                                          description: Where the value comes from.
                                           properties:
                                             secretKeyRef:
-                                              description: A key of a Secret.
                                               properties:
                                                 name:
-                                                  description: The object's name, in the job's namespace.
                                                   maxLength: 253
                                                   pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                                   type: string
                                                 optional:
-                                                  description: Whether the step may start without it.
                                                   type: boolean
                                                 key:
-                                                  description: The key to read.
                                                   maxLength: 253
                                                   minLength: 1
                                                   type: string
@@ -8999,18 +8194,14 @@ spec:
                                               - key
                                               type: object
                                             configMapKeyRef:
-                                              description: A key of a ConfigMap.
                                               properties:
                                                 name:
-                                                  description: The object's name, in the job's namespace.
                                                   maxLength: 253
                                                   pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                                   type: string
                                                 optional:
-                                                  description: Whether the step may start without it.
                                                   type: boolean
                                                 key:
-                                                  description: The key to read.
                                                   maxLength: 253
                                                   minLength: 1
                                                   type: string
@@ -9019,15 +8210,11 @@ spec:
                                               - key
                                               type: object
                                             fieldRef:
-                                              description: A field of the pod.
                                               properties:
                                                 apiVersion:
-                                                  description: 'The schema version in which fieldPath is written.
-                                                    Default: v1.'
                                                   maxLength: 63
                                                   type: string
                                                 fieldPath:
-                                                  description: The pod's field, such as spec.nodeName.
                                                   maxLength: 512
                                                   minLength: 1
                                                   type: string
@@ -9035,19 +8222,15 @@ spec:
                                               - fieldPath
                                               type: object
                                             resourceFieldRef:
-                                              description: One of a container's requests or limits.
                                               properties:
                                                 containerName:
-                                                  description: 'The container. Default: runner.'
                                                   maxLength: 63
                                                   type: string
                                                 resource:
-                                                  description: The resource, such as limits.memory.
                                                   maxLength: 253
                                                   minLength: 1
                                                   type: string
                                                 divisor:
-                                                  description: 'The unit of the value. Default: 1.'
                                                   maxItems: 0
                                                   maxProperties: 0
                                                   minimum: 0
@@ -9063,8 +8246,6 @@ spec:
                                     maxItems: 100
                                     type: array
                                   envFrom:
-                                    description: Secrets and ConfigMaps to turn into variables. A step's add to
-                                      its job's.
                                     items:
                                       allOf:
                                       - oneOf:
@@ -9074,34 +8255,27 @@ spec:
                                           - configMapRef
                                       properties:
                                         prefix:
-                                          description: Put before each key to make the variable's name.
                                           maxLength: 253
                                           pattern: ^[ -<>-~]*$
                                           type: string
                                         secretRef:
-                                          description: A Secret whose keys all become variables.
                                           properties:
                                             name:
-                                              description: The object's name, in the job's namespace.
                                               maxLength: 253
                                               pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                               type: string
                                             optional:
-                                              description: Whether the step may start without it.
                                               type: boolean
                                           required:
                                           - name
                                           type: object
                                         configMapRef:
-                                          description: A ConfigMap whose keys all become variables.
                                           properties:
                                             name:
-                                              description: The object's name, in the job's namespace.
                                               maxLength: 253
                                               pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                               type: string
                                             optional:
-                                              description: Whether the step may start without it.
                                               type: boolean
                                           required:
                                           - name
@@ -9110,7 +8284,6 @@ spec:
                                     maxItems: 50
                                     type: array
                                   resources:
-                                    description: Requests and limits, as in a container.
                                     properties:
                                       requests:
                                         additionalProperties:
@@ -9119,7 +8292,6 @@ spec:
                                           minimum: 0
                                           pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
                                           x-kubernetes-preserve-unknown-fields: true
-                                        description: What the scheduler reserves, such as cpu and memory.
                                         maxProperties: 32
                                         type: object
                                       limits:
@@ -9129,54 +8301,42 @@ spec:
                                           minimum: 0
                                           pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
                                           x-kubernetes-preserve-unknown-fields: true
-                                        description: The most that the step may use, with the runner's own few megabytes.
                                         maxProperties: 32
                                         type: object
                                     type: object
                                   nodeSelector:
                                     additionalProperties:
                                       type: string
-                                    description: Labels that the node must have. It wins over the chart's placement.
                                     maxProperties: 50
                                     type: object
                                   serviceAccountName:
-                                    description: The pod's service account. Without it, the pod gets no API token.
                                     maxLength: 253
                                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                     type: string
                                   podTemplate:
-                                    description: 'Merged over the generated pod: the job''s first, then the step''s.'
                                     properties:
                                       metadata:
-                                        description: The pod's labels and annotations.
                                         properties:
                                           labels:
                                             additionalProperties:
                                               type: string
-                                            description: Labels for the pod.
                                             type: object
                                           annotations:
                                             additionalProperties:
                                               type: string
-                                            description: Annotations for the pod.
                                             type: object
                                         type: object
                                         x-kubernetes-preserve-unknown-fields: true
                                       spec:
-                                        description: Any part of a pod's spec. The step's container is named runner.
                                         type: object
                                         x-kubernetes-preserve-unknown-fields: true
                                     type: object
                                     x-kubernetes-preserve-unknown-fields: true
                                   run:
-                                    description: The Python function to call, as module or module:function. The
-                                      function defaults to main.
                                     maxLength: 253
                                     pattern: ^[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*(:[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*)?$
                                     type: string
                                   command:
-                                    description: A program and its first arguments, to run instead of a function.
-                                      No shell is involved.
                                     items:
                                       allOf:
                                       - not:
@@ -9188,8 +8348,6 @@ spec:
                                     minItems: 1
                                     type: array
                                   args:
-                                    description: The arguments, as strings. References such as $(params.NAME) expand;
-                                      all else arrives as typed.
                                     items:
                                       maxLength: 32768
                                       pattern: ^[^\x00]*$
@@ -9197,24 +8355,17 @@ spec:
                                     maxItems: 1000
                                     type: array
                                   poll:
-                                    description: Runs the program again and again, for as long as it ends with a
-                                      certain exit status.
                                     properties:
                                       when:
-                                        description: The exit status that means "not yet", such as NOT_YET or 1.
-                                          It has no wildcards.
                                         maxLength: 200
                                         minLength: 1
                                         x-kubernetes-int-or-string: true
                                       everySeconds:
-                                        description: 'The pause between two runs. Default: 60.'
                                         format: int64
                                         maximum: 2147483647
                                         minimum: 1
                                         type: integer
                                       timeoutSeconds:
-                                        description: 'How long to go on, before the step ends with the exit status
-                                          TIMEOUT. Default: no limit.'
                                         format: int64
                                         maximum: 2147483647
                                         minimum: 1
@@ -9223,18 +8374,13 @@ spec:
                                     - when
                                     type: object
                                   partitions:
-                                    description: Runs the step as many copies, each with its own checkpoint, retries
-                                      and joblog.
                                     properties:
                                       count:
-                                        description: 'How many copies to run: 0 to 10,000, or a reference to a parameter
-                                          or an output.'
                                         maximum: 10000
                                         minimum: 0
                                         pattern: ^([0-9]{1,4}|10000|\$\([^()]{1,200}\))$
                                         x-kubernetes-int-or-string: true
                                       parallelism:
-                                        description: 'How many run at once. Default: 10.'
                                         format: int64
                                         maximum: 250
                                         minimum: 1
@@ -9256,13 +8402,10 @@ spec:
                               - name
                               x-kubernetes-list-type: map
                             queue:
-                              description: 'The BatchQueue in which each execution waits for its turn. Default:
-                                none.'
                               maxLength: 253
                               pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                               type: string
                             priority:
-                              description: 'The job''s priority in its queue. The highest goes first. Default: 0.'
                               format: int64
                               maximum: 2147483647
                               minimum: -2147483648
@@ -9274,6 +8417,7 @@ spec:
                               : 0) == 1'
                           - message: 'steps cannot go with args or poll: each step has its own'
                             rule: '!has(self.steps) || !(has(self.args) || has(self.poll))'
+                          description: A BatchJob's spec.
                         jobFrom:
                           description: The name of a BatchSchedule, to run the job that it stores when the chain's
                             execution begins.

@@ -3,12 +3,13 @@
 import argparse
 from contextlib import nullcontext
 
-from tests.bench import of_the_server, of_work_files, on_the_cluster, on_this_machine
+from tests.bench import of_dependencies, of_the_server, of_work_files, on_the_cluster, on_this_machine
 from tests.bench.measuring import HEADER
 from tests.support.cluster_fixtures import running_cluster
 
 LOCAL = on_this_machine.BENCHMARKS | of_work_files.BENCHMARKS | of_the_server.BENCHMARKS
-EVERY = LOCAL | on_the_cluster.BENCHMARKS
+ON_THE_CLUSTER = on_the_cluster.BENCHMARKS | of_dependencies.BENCHMARKS
+EVERY = LOCAL | ON_THE_CLUSTER
 
 parser = argparse.ArgumentParser(prog="python -m tests.bench")
 parser.add_argument("--cluster", metavar="NAME", help="use this running throwaway cluster, and keep it")
@@ -19,9 +20,9 @@ if unknown := set(arguments.names) - EVERY.keys():
 
 print(HEADER, flush=True)
 # Those that need no cluster go first, while none takes a share of the machine.
-for benchmarks in (LOCAL, on_the_cluster.BENCHMARKS):
+for benchmarks in (LOCAL, ON_THE_CLUSTER):
     chosen = [benchmarks[name] for name in arguments.names or EVERY if name in benchmarks]
-    needs_cluster = chosen and benchmarks is on_the_cluster.BENCHMARKS
+    needs_cluster = chosen and benchmarks is ON_THE_CLUSTER
     with running_cluster(arguments.cluster) if needs_cluster else nullcontext() as cluster:
         for benchmark in chosen:
             for line in benchmark(cluster):

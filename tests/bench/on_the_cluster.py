@@ -11,7 +11,7 @@ from tests.bench.measuring import Line, faster, medians, show, timed, within
 from tests.support import app, printed, until
 from tests.support.cluster import CLAIM, JOBS, RUNNER_IMAGE, held, new_namespace
 
-ROUNDS = int(os.environ.get("BENCH_ROUNDS", 3))  # For the two that take minutes.
+ROUNDS = int(os.environ.get("BENCH_ROUNDS", 3))  # For those that take minutes.
 TRIVIAL = app("def main(): pass")
 SECURITY = {
     "runAsNonRoot": True,
@@ -114,12 +114,12 @@ def warm(cluster):
     until(is_emptied, "the namespace to be emptied", 900, pause=2)
 
 
-def see_through(ns, root, plural, condition, specs):
+def see_through(ns, root, kind, condition, specs):
     """Create them, and watch until all have the condition. Polling would take a share of the two cores."""
-    path = f"{root}/namespaces/{ns.name}/{plural}"
+    path = f"{root}/namespaces/{ns.name}/{kind.lower()}s"
     version = ns.cluster.call("GET", f"{path}?limit=1")["metadata"]["resourceVersion"]
-    kind = {"apiVersion": root.removeprefix("/apis/"), "kind": "Job" if plural == "jobs" else "BatchJob"}
-    bodies = [{**kind, "metadata": {"generateName": "bench-"}, "spec": spec} for spec in specs]
+    head = {"apiVersion": root.removeprefix("/apis/"), "kind": kind}
+    bodies = [{**head, "metadata": {"generateName": "bench-"}, "spec": spec} for spec in specs]
     with ThreadPoolExecutor(8) as pool:
         left = {made["metadata"]["name"] for made in pool.map(partial(ns.cluster.call, "POST", path), bodies)}
     for item in ns.cluster.watch(path, version):
@@ -132,13 +132,11 @@ def see_through(ns, root, plural, condition, specs):
 
 
 def batch_jobs(ns, *specs):
-    see_through(ns, JOBS, "batchjobs", "Ready", specs)
+    see_through(ns, JOBS, "BatchJob", "Ready", specs)
 
 
 def plain_jobs(ns, count=1, **spec):
-    see_through(
-        ns, "/apis/batch/v1", "jobs", "Complete", [{"template": {"spec": pod_spec()}, **spec}] * count
-    )
+    see_through(ns, "/apis/batch/v1", "Job", "Complete", [{"template": {"spec": pod_spec()}, **spec}] * count)
 
 
 def alone(cluster, work):
@@ -282,13 +280,15 @@ def step_in_hand(cluster):
         )
 
 
-def writes(cluster):
-    def sent():
-        counts = re.findall(
-            r'^batchline_api_requests_total\{method="(?!GET)\w+"\} (\S+)', cluster.metrics(), re.M
-        )
-        return int(sum(map(float, counts)))
+def writes_so_far(cluster):
+    counts = re.findall(
+        r'^batchline_api_requests_total\{method="(?!GET)\w+"\} (\S+)', cluster.metrics(), re.M
+    )
+    return int(sum(map(float, counts)))
 
+
+def writes(cluster):
+    sent = partial(writes_so_far, cluster)
     with warm(cluster) as ns:
         counts = [sent()]
         ns.submit("counted", app("import time\ndef main(): time.sleep(3)"))  # Long enough to be seen Running.

@@ -1,7 +1,11 @@
+import json
+import re
+
 import pytest
 import yaml
 
 from batchline_operator.api import crd
+from batchline_operator.api.kinds import KINDS
 from tests.support import ROOT
 
 
@@ -24,7 +28,17 @@ def fields(schema, path=""):
 def test_every_field_has_a_description_and_a_place_in_the_docs(name):
     schema = yaml.safe_load(crd.files()[name])["spec"]["versions"][0]["schema"]["openAPIV3Schema"]
     del schema["properties"]["metadata"]
-    assert [path for path, field in fields(schema) if not field.get("description")] == []
+    repeated = re.compile(r"\.(flows\.jobs|finally)\.job\.")  # A chain describes a job under `jobs` alone.
+    assert [
+        path for path, field in fields(schema) if not (field.get("description") or repeated.search(path))
+    ] == []
     manual = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
     top = [path.rpartition(".")[2] for path, _ in fields(schema) if path.count(".") == 2]
     assert [field for field in top if f"`{field}`" not in manual] == []
+
+
+@pytest.mark.parametrize("kind", KINDS.values(), ids=KINDS)
+def test_a_crd_fits_the_annotation_in_which_kubectl_apply_keeps_it(kind):
+    text = json.dumps(crd.definition(kind), separators=(",", ":"))
+    escaped = len(text) + 5 * sum(map(text.count, "<>&"))  # Go writes these as \u003c and the like.
+    assert escaped < 250 * 1024

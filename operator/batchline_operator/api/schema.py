@@ -17,7 +17,33 @@ CEL_USES = 100_000  # Many cheap rules must also fit the CRD's total.
 @cache
 def structural(model: type[BaseModel]) -> Schema:
     schema = model.model_json_schema()
-    return _convert(schema, schema.pop("$defs", {}), uses=1)
+    return _with_jobs_described_once(_convert(schema, schema.pop("$defs", {}), uses=1))
+
+
+def _with_jobs_described_once(node: Schema, *, is_repeat: bool = False) -> Schema:
+    """The schema with no descriptions inside the jobs of a chain's `flows` and `finally`. `jobs` has them.
+
+    Otherwise a schedule's CRD would outgrow the 256 KiB that `kubectl apply` and Argo CD can keep of it.
+    """
+    node = dict(node)
+    if "items" in node:
+        node["items"] = _with_jobs_described_once(node["items"], is_repeat=is_repeat)
+    for name, child in node.get("properties", {}).items():
+        if is_repeat and name == "job":
+            child = {**_undescribed(child), "description": child["description"]}
+        else:
+            child = _with_jobs_described_once(child, is_repeat=is_repeat or name in ("flows", "finally"))
+        node["properties"] = {**node["properties"], name: child}
+    return node
+
+
+def _undescribed(node: Schema) -> Schema:
+    plain = {key: value for key, value in node.items() if key != "description"}
+    for key in plain.keys() & {"items", "additionalProperties"}:
+        plain[key] = _undescribed(plain[key]) if isinstance(plain[key], dict) else plain[key]
+    if "properties" in plain:
+        plain["properties"] = {name: _undescribed(child) for name, child in plain["properties"].items()}
+    return plain
 
 
 def _convert(node: Schema, definitions: dict[str, Schema], uses: int) -> Schema:
