@@ -78,7 +78,7 @@ spec:
                 items:
                   properties:
                     type:
-                      description: 'The condition''s name: Reconciling, Ready, Stalled or Finished.'
+                      description: 'The condition''s name: Reconciling, Ready, Stalled, Finished or Late.'
                       type: string
                     status:
                       description: Whether the condition holds.

@@ -8485,7 +8485,7 @@ spec:
                 items:
                   properties:
                     type:
-                      description: 'The condition''s name: Reconciling, Ready, Stalled or Finished.'
+                      description: 'The condition''s name: Reconciling, Ready, Stalled, Finished or Late.'
                       type: string
                     status:
                       description: Whether the condition holds.
@@ -8519,6 +8519,51 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              notices:
+                description: The notices that the store server has yet to take.
+                items:
+                  properties:
+                    id:
+                      description: Identifies what happened, so that it is sent only once.
+                      type: string
+                    event:
+                      description: Failed, Stopped, Completed, Late or Skipped.
+                      type: string
+                    time:
+                      description: When the operator saw it happen.
+                      format: date-time
+                      type: string
+                    to:
+                      description: The channels to send it to.
+                      items:
+                        type: string
+                      type: array
+                    title:
+                      description: The notice's first line.
+                      type: string
+                    text:
+                      description: The rest of the notice.
+                      type: string
+                    details:
+                      description: More text, which may quote the application.
+                      type: string
+                    detailsTo:
+                      description: The channels that get the details.
+                      items:
+                        type: string
+                      type: array
+                  required:
+                  - id
+                  - event
+                  - time
+                  - to
+                  - title
+                  - text
+                  type: object
+                type: array
+              noticeTrouble:
+                description: Why a channel in notify cannot be used, if one cannot.
+                type: string
               reason:
                 description: InvalidSpec; Waiting if a run cannot be created or the calendar cannot be used; or
                   Awaiting if a date waits for the one before.
@@ -8750,6 +8795,17 @@ spec:
               backfillRequests:
                 description: 'Operator bookkeeping: the IDs of the last backfill requests, so that each acts only
                   once.'
+                items:
+                  type: string
+                type: array
+              lateUntil:
+                description: 'Operator bookkeeping: the last scheduled time that was reported as late before it
+                  had a run.'
+                format: date-time
+                type: string
+              reported:
+                description: 'Operator bookkeeping: the IDs of the notices for troubles that still last, so each
+                  is sent once.'
                 items:
                   type: string
                 type: array

@@ -2124,7 +2124,7 @@ spec:
                 items:
                   properties:
                     type:
-                      description: 'The condition''s name: Reconciling, Ready, Stalled or Finished.'
+                      description: 'The condition''s name: Reconciling, Ready, Stalled, Finished or Late.'
                       type: string
                     status:
                       description: Whether the condition holds.
@@ -2158,12 +2158,65 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              notices:
+                description: The notices that the store server has yet to take.
+                items:
+                  properties:
+                    id:
+                      description: Identifies what happened, so that it is sent only once.
+                      type: string
+                    event:
+                      description: Failed, Stopped, Completed, Late or Skipped.
+                      type: string
+                    time:
+                      description: When the operator saw it happen.
+                      format: date-time
+                      type: string
+                    to:
+                      description: The channels to send it to.
+                      items:
+                        type: string
+                      type: array
+                    title:
+                      description: The notice's first line.
+                      type: string
+                    text:
+                      description: The rest of the notice.
+                      type: string
+                    details:
+                      description: More text, which may quote the application.
+                      type: string
+                    detailsTo:
+                      description: The channels that get the details.
+                      items:
+                        type: string
+                      type: array
+                  required:
+                  - id
+                  - event
+                  - time
+                  - to
+                  - title
+                  - text
+                  type: object
+                type: array
+              noticeTrouble:
+                description: Why a channel in notify cannot be used, if one cannot.
+                type: string
               instance:
                 description: 'The run''s identity on the claim, which restarts keep: its name and 8 characters of
                   its UID. rerunOnChange gives it 8 others.'
                 type: string
               failedStep:
                 description: The step, or in a chain the job, that failed the execution.
+                type: string
+              dueTime:
+                description: When the run is Late unless it has completed, by dueBy or lateAfterSeconds.
+                format: date-time
+                type: string
+              dueFrom:
+                description: 'Operator bookkeeping: when the instance was created, from which dueTime may count.'
+                format: date-time
                 type: string
               specHash:
                 description: 'Operator bookkeeping: a hash of the spec that the execution runs.'

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Literal
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
@@ -10,6 +11,7 @@ from batchline_operator.api.base import Model, Seconds
 from batchline_operator.api.times import TimeOfDay
 
 NoticeEvent = Literal["Failed", "Stopped", "Completed", "Late", "Skipped"]
+MAX_NOTIFY = 10
 
 
 class Notify(Model):
@@ -22,9 +24,22 @@ class Notify(Model):
 
 
 class NoticeSettings(Model):
-    notify: list[Notify] = Field([], max_length=10)
+    notify: list[Notify] = Field([], max_length=MAX_NOTIFY)
     """Whom to tell of failures and other events."""
     due_by: TimeOfDay | None = None
     """The time of day, such as "06:00", at which a run that has not completed is Late. It goes on."""
     late_after_seconds: Seconds | None = None
     """How long after its scheduled time or its start a run that has not completed is Late."""
+
+
+def inherited_settings(schedule: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, Any]:
+    """The fields that a schedule sets in its runs, given its own spec and the one that it stores.
+
+    The two lists of `notify` add up. Otherwise the stored spec wins.
+    """
+    found = {
+        key: schedule[key] for key in sorted({"dueBy", "lateAfterSeconds"} & schedule.keys() - own.keys())
+    }
+    if added := [each for each in schedule.get("notify", []) if each not in own.get("notify", [])]:
+        found["notify"] = [*own.get("notify", []), *added]
+    return found

@@ -18,8 +18,8 @@ from batchline_operator.api.chain import ChainTemplate
 from batchline_operator.api.cron import Cron
 from batchline_operator.api.date_record import DateRecord
 from batchline_operator.api.job import JobTemplate
-from batchline_operator.api.notices import NoticeSettings
-from batchline_operator.api.status import PhaseStatus, ResourceStatus, StatusModel
+from batchline_operator.api.notices import MAX_NOTIFY, NoticeSettings, inherited_settings
+from batchline_operator.api.status import NotifyingStatus, PhaseStatus, StatusModel
 from batchline_operator.api.times import DATE, TIME, TimeZone
 from batchline_operator.api.timetable import OnClosedDay, Timetable
 
@@ -140,8 +140,23 @@ class ScheduleSpec(NoticeSettings):
             "application": name,
             **inherited,
             **template.to_json(),
+            **self._notice_settings_for_runs(),
             "parameters": template.parameters | times,
         }
+
+    def _notice_settings_for_runs(self) -> dict[str, Any]:
+        fields, template = set(NoticeSettings.model_fields), self.job or self.chain
+        ours, own = (
+            each.model_dump(include=fields, by_alias=True, exclude_defaults=True) if each else {}
+            for each in (self, template)
+        )
+        return inherited_settings(ours, own)
+
+    @model_validator(mode="after")
+    def _notify_fits_a_run(self) -> Self:
+        if len(self._notice_settings_for_runs().get("notify", [])) > MAX_NOTIFY:
+            raise field_error(f"has more than {MAX_NOTIFY} items, with those of the job or chain", "notify")
+        return self
 
     @model_validator(mode="after")
     def _names_real_times(self) -> Self:
@@ -202,7 +217,7 @@ class BackfillStatus(StatusModel):
         return self.phase in ("Running", "Paused")
 
 
-class ScheduleStatus(ResourceStatus):
+class ScheduleStatus(NotifyingStatus):
     """The schedule's times and runs. The operator writes this."""
 
     reason: Reason | None = None
@@ -245,6 +260,10 @@ class ScheduleStatus(ResourceStatus):
     """The last backfill request, if it was refused."""
     backfill_requests: list[str] = []
     """Operator bookkeeping: the IDs of the last backfill requests, so that each acts only once."""
+    late_until: datetime | None = None
+    """Operator bookkeeping: the last scheduled time that was reported as late before it had a run."""
+    reported: list[str] = []
+    """Operator bookkeeping: the IDs of the notices for troubles that still last, so each is sent once."""
     considered_until: datetime | None = None
     """Operator bookkeeping: every time up to this one has been dealt with, and will not fire again."""
     timing: str | None = None

@@ -15,6 +15,8 @@ from pydantic.alias_generators import to_camel
 
 from batchline.flow.results import Phase, Reason, Result
 
+LATE = "Late"
+
 
 class StatusModel(BaseModel):
     """Base of the models that the operator writes. Unknown fields are ignored."""
@@ -32,7 +34,7 @@ class StatusModel(BaseModel):
 
 class Condition(StatusModel):
     type: str
-    """The condition's name: Reconciling, Ready, Stalled or Finished."""
+    """The condition's name: Reconciling, Ready, Stalled, Finished or Late."""
     status: Literal["True", "False"]
     """Whether the condition holds."""
     reason: str
@@ -57,6 +59,37 @@ class ResourceStatus(StatusModel):
     """Conditions for kstatus and kubectl wait. A job or chain is Reconciling while active, and then Ready if
     Completed, or else Stalled. A schedule or queue is Ready if its spec is valid.
     """
+
+
+class Notice(StatusModel):
+    id: str
+    """Identifies what happened, so that it is sent only once."""
+    event: str
+    """Failed, Stopped, Completed, Late or Skipped."""
+    time: datetime
+    """When the operator saw it happen."""
+    to: list[str]
+    """The channels to send it to."""
+    title: str
+    """The notice's first line."""
+    text: str
+    """The rest of the notice."""
+    details: str = ""
+    """More text, which may quote the application."""
+    details_to: list[str] = []
+    """The channels that get the details."""
+
+    def text_for(self, channel: str) -> str:
+        return f"{self.text}\nDetails: {self.details}" if channel in self.details_to else self.text
+
+
+class NotifyingStatus(ResourceStatus):
+    """The fields of the kinds that have `notify`."""
+
+    notices: list[Notice] = []
+    """The notices that the store server has yet to take."""
+    notice_trouble: str = ""
+    """Why a channel in notify cannot be used, if one cannot."""
 
 
 class PhaseStatus(StatusModel):
@@ -339,7 +372,7 @@ class PastExecution(PhaseStatus):
     """The step, or in a chain the job, that failed the execution."""
 
 
-class RunStatus(ResourceStatus, PhaseStatus):
+class RunStatus(NotifyingStatus, PhaseStatus):
     """The fields that the statuses of jobs and chains share."""
 
     nodes_field: ClassVar[str]
@@ -350,6 +383,10 @@ class RunStatus(ResourceStatus, PhaseStatus):
     """
     failed_step: str | None = None
     """The step, or in a chain the job, that failed the execution."""
+    due_time: datetime | None = None
+    """When the run is Late unless it has completed, by dueBy or lateAfterSeconds."""
+    due_from: datetime | None = None
+    """Operator bookkeeping: when the instance was created, from which dueTime may count."""
     spec_hash: str | None = None
     """Operator bookkeeping: a hash of the spec that the execution runs."""
     spec: str | None = None
@@ -395,6 +432,10 @@ class RunStatus(ResourceStatus, PhaseStatus):
     def reached(self) -> dict[str, FlowNodeStatus]:
         """The steps or entries that the flow has reached, by name, in a new dict."""
         return {each.name: each for each in getattr(self, self.nodes_field)}
+
+    @property
+    def is_late(self) -> bool:
+        return any((each.type, each.status) == (LATE, "True") for each in self.conditions)
 
     @property
     def first_start_time(self) -> datetime | None:

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from batchline.flow.results import Phase, Reason
 from batchline.protocol.report import shorten
-from batchline_operator.api.status import Condition, ResourceStatus, RunStatus
+from batchline_operator.api.status import LATE, Condition, ResourceStatus, RunStatus
 from batchline_operator.api.validation import InvalidError
 from batchline_operator.control.finished_runs import has_ended, will_restart
 from batchline_operator.control.rerun_on_change import is_outdated
@@ -17,6 +17,8 @@ from batchline_operator.control.ttl import tool_blocking_ttl
 
 S = TypeVar("S", bound=RunStatus)
 T = TypeVar("T", bound=ResourceStatus)
+
+CALENDAR_UNUSABLE = "CalendarUnusable"
 
 
 def with_conditions(run: Run, status: S, now: datetime) -> S:
@@ -55,7 +57,7 @@ def with_readiness(resource: AnyResource, status: T, now: datetime, calendar_tro
     if isinstance(spec, InvalidError):
         reason, message = Reason.INVALID_SPEC.value, shorten(str(spec))
     elif calendar_trouble:
-        reason, message = "CalendarUnusable", shorten(calendar_trouble)
+        reason, message = CALENDAR_UNUSABLE, shorten(calendar_trouble)
     holding = {"Ready": not message, "Stalled": bool(message)}
     return _set_conditions(resource, status, holding, reason, message, now.replace(microsecond=0))
 
@@ -75,4 +77,5 @@ def _set_conditions(
         )
         for kind, holds in holding.items()
     ]
+    conditions += [old for old in status.conditions if old.type == LATE]
     return status.with_changes(conditions=conditions, observed_generation=resource.generation)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from batchline.flow.results import Phase, Reason
-from batchline_operator.api.status import FlowNodeStatus, JobStatus, RunStatus
+from batchline_operator.api.status import LATE, FlowNodeStatus, JobStatus, RunStatus
 from batchline_operator.control.ttl import describe_blocked_ttl
 
 
@@ -47,6 +47,8 @@ def events_between(old: RunStatus, new: RunStatus) -> list[Event]:
         )
     if new.reason in (Reason.WAITING, Reason.RETRYING) and new.reason is not old.reason:
         events.append(Event(new.reason.value, new.message, warning=True))
+    if new.is_late and not old.is_late:
+        events += [Event(LATE, each.message, warning=True) for each in new.conditions if each.type == LATE]
     if (result := new.result) and ((new.phase, new.execution) != (old.phase, old.execution) or renewed):
         code = "no end code" if result.end_code is None else f"end code {result.end_code}"
         message = f"{result.phase.value} with {code}, exit status {result.exit_status}. {result.message}"

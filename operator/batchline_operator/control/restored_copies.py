@@ -75,7 +75,7 @@ def run_to_save(run: Run) -> SavedRun | None:
         instance=status.instance,
         work=(isinstance(status, JobStatus) and status.work_dir) or status.instance,
         entry=run.entry,
-        status=status.with_changes(spec=None, conditions=[]).to_json(),
+        status=status.with_changes(spec=None, conditions=[], notices=[], notice_trouble="").to_json(),
     )
 
 

@@ -26,6 +26,7 @@ from batchline_operator.control.chain import entries, stored_jobs
 from batchline_operator.control.chain.restart_dry_run import check_restart
 from batchline_operator.control.conditions import with_conditions
 from batchline_operator.control.job.attempt_states import Waiting
+from batchline_operator.control.notices.of_runs import with_notices
 from batchline_operator.control.pods.pending import Refusal, state_after_refusal
 from batchline_operator.control.pods.pod import Pod
 from batchline_operator.control.requests import apply_requests, has_pending_restart, with_stop
@@ -85,6 +86,10 @@ class Decision:
 
 
 def decide(seen: Observation, now: datetime) -> Decision:
+    return with_notices(_decide_work(seen, now), seen.chain, now, seen.schedule)
+
+
+def _decide_work(seen: Observation, now: datetime) -> Decision:
     chain, now = seen.chain, now.replace(microsecond=0)
 
     # Observe whether the chain may act at all.

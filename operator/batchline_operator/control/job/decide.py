@@ -17,6 +17,7 @@ from batchline_operator.control.job.execution import ExecutionOptions, advance
 from batchline_operator.control.job.in_chain import apply_job_requests
 from batchline_operator.control.job.observing import JobView, StoreView
 from batchline_operator.control.job.pod_actions import PodActions
+from batchline_operator.control.notices.of_runs import with_notices
 from batchline_operator.control.pods.pending import PodEvents, Refusal
 from batchline_operator.control.pods.pod import Pod
 from batchline_operator.control.queue.decide import AdmissionState
@@ -71,6 +72,11 @@ class Decision:
 
 def decide(observed: Observation, settings: Settings, now: datetime) -> Decision:
     """Decide a job's next status, and what to do with its pods."""
+    decision = _decide_work(observed, settings, now)
+    return with_notices(decision, observed.job, now, observed.schedule, observed.chain)
+
+
+def _decide_work(observed: Observation, settings: Settings, now: datetime) -> Decision:
     job, store = observed.job, observed.store
     own_pods = [pod for pod in observed.pods if pod.job_uid == job.uid]
     deleted_jobs_pods = [pod for pod in observed.pods if pod.job_uid != job.uid]

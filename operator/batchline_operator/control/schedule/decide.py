@@ -27,6 +27,7 @@ from batchline_operator.control.conditions import with_readiness
 from batchline_operator.control.events import Event
 from batchline_operator.control.finished_runs import has_ended
 from batchline_operator.control.flow_status import with_result
+from batchline_operator.control.notices.of_schedules import with_notices
 from batchline_operator.control.pods.pending import SOURCE_ADDRESS, Refusal
 from batchline_operator.control.pods.pod import Pod
 from batchline_operator.control.resource import Run, Schedule
@@ -91,7 +92,7 @@ def decide(seen: Observation, now: datetime) -> Decision:
         this_pass.read_calendar(spec)
         this_pass.take_due_times(spec)
         this_pass.plan_actions(spec)
-    return this_pass.write_status()
+    return with_notices(this_pass.write_status(), seen.schedule, seen.runs, seen.refusals, now)
 
 
 class _SchedulePass:
