@@ -4,13 +4,14 @@ from batchline_operator.api.chain import ChainSpec
 from batchline_operator.api.job import JobSpec
 from batchline_operator.api.validation import InvalidError, parse
 from tests.support.invalid import (
+    BAD_GRAPHS,
     CHAINS_REFUSED_AT_APPLY,
     CHAINS_REFUSED_BY_THE_OPERATOR,
     REFUSED_AT_APPLY,
     REFUSED_BY_THE_OPERATOR,
 )
 
-INVALID = REFUSED_AT_APPLY | REFUSED_BY_THE_OPERATOR
+INVALID = REFUSED_AT_APPLY | REFUSED_BY_THE_OPERATOR | BAD_GRAPHS
 
 
 @pytest.mark.parametrize(("spec", "field"), INVALID.values(), ids=INVALID)

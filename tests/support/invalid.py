@@ -6,7 +6,8 @@ RUN = {"run": "app"}
 def steps(*given, **spec):
     """Steps a, b, c and so on, each with the given fields."""
     named = [
-        {"name": chr(97 + n), **({} if "split" in each else RUN), **each} for n, each in enumerate(given)
+        {"name": chr(97 + n), **({} if each.keys() & {"split", "wait"} else RUN), **each}
+        for n, each in enumerate(given)
     ]
     return {"steps": named, **spec}
 
@@ -66,6 +67,8 @@ REFUSED_AT_APPLY = {
         steps({"split": ["f"]}, flows=[{"name": "f", "steps": [{"name": "x", "command": ["$(partition)"]}]}]),
         "spec.flows[0].steps[0].command[0]",
     ),
+    "after-is-no-list": (steps({}, {"after": "a"}), "spec.steps[1].after"),
+    "after-in-finally": ({**RUN, "finally": [{"name": "z", **RUN, "after": []}]}, "spec.finally[0].after"),
     "quantity": ({**RUN, "resources": {"limits": {"memory": "1GB"}}}, "spec.resources.limits.memory"),
 }
 
@@ -83,6 +86,13 @@ REFUSED_BY_THE_OPERATOR = {
     ),
     "cycle": (steps({}, route(when="AGAIN", next="a")), "spec.steps[1]"),
     "restart-backwards": (steps({}, route(when="A", finish="Stopped", restartAt="a")), "spec.steps[1]"),
+    "no-target": (steps(route(when="A"), {}), "spec.steps[0].transitions[0]"),
+    "after-unknown": (steps({}, {"after": ["a", "aa"]}), "spec.steps[1].after[1]"),
+    "after-cycle": (steps({"after": []}, {"after": ["d"]}, {}, {}), "spec.steps[1].after"),
+    "after-with-target": (
+        steps(route(when="A", next="b"), {"after": ["a"]}),
+        "spec.steps[0].transitions[0].next",
+    ),
     "unreachable": (steps({"next": "c"}, {}, {}), "spec.steps[1]"),
     "unknown-flow": (steps({"split": ["g"]}, flows=flows("f")), "spec.steps[0].split[0]"),
     "flow-twice": (steps({"split": ["f"]}, {"split": ["f"]}, flows=flows("f")), "spec.steps[1].split[0]"),
@@ -123,8 +133,39 @@ REFUSED_BY_THE_OPERATOR = {
 }
 
 
+# The operator refuses these as it does the ones above, so the cluster's tests leave them out.
+BAD_GRAPHS = {
+    "after-itself": (steps({}, {"after": ["b"]}), "spec.steps[1].after"),
+    "after-end": (steps({"after": ["end"]}), "spec.steps[0].after[0]"),
+    "after-other-list": (
+        steps({"split": ["f"]}, {"after": ["in-f"]}, flows=flows("f")),
+        "spec.steps[1].after[0]",
+    ),
+    "after-with-next": (steps({"next": "b"}, {"after": ["a"]}), "spec.steps[0].next"),
+    "after-with-restart-at": (
+        steps(route(when="A", finish="Stopped", restartAt="b"), {"after": ["a"]}),
+        "spec.steps[0].transitions[0].restartAt",
+    ),
+    "after-an-end": (steps({"next": "end"}, {"after": ["a"]}), "spec.steps[1]"),
+    "output-of-another-branch": (steps({}, {"after": [], "args": ["$(steps.a.x)"]}), "spec.steps[1].args[0]"),
+    "output-of-a-wait": (
+        steps({"wait": {"until": "06:00"}}, {"args": ["$(steps.a.x)"]}),
+        "spec.steps[1].args[0]",
+    ),
+}
+
+
 def jobs(*given, **spec):
-    return {"jobs": [{"name": chr(97 + n), "job": RUN, **each} for n, each in enumerate(given)], **spec}
+    """Entries a, b, c and so on, each with the given fields."""
+    named = [
+        {"name": chr(97 + n), **({} if each.keys() & {"jobFrom", "wait"} else {"job": RUN}), **each}
+        for n, each in enumerate(given)
+    ]
+    return {"jobs": named, **spec}
+
+
+def variables(count):
+    return [{"name": f"V{n}", "value": ""} for n in range(count)]
 
 
 CHAINS_REFUSED_AT_APPLY = {
@@ -132,7 +173,15 @@ CHAINS_REFUSED_AT_APPLY = {
     "too-many-jobs": ({"jobs": [{"name": f"j{n}", "job": RUN} for n in range(101)]}, "spec.jobs"),
     "empty-entry": ({"jobs": [{"name": "a"}]}, "spec.jobs[0]"),
     "job-and-command": (jobs({"job": {**RUN, "command": ["true"]}}), "spec.jobs[0].job"),
-    "deep-transition": (jobs({"job": steps(route(when="A"))}), "spec.jobs[0].job.steps[0].transitions[0]"),
+    "deep-transition": (jobs({"job": steps(route(next="end"))}), "spec.jobs[0].job.steps[0].transitions[0]"),
+    "job-and-job-from": (jobs({"job": RUN, "jobFrom": "load"}), "spec.jobs[0]"),
+    "parameters-of-a-job": (jobs({"parameters": {"a": "b"}}), "spec.jobs[0].parameters"),
+    "no-parallelism": (jobs({}, parallelism=0), "spec.parallelism"),
+    "program-in-defaults": (jobs({}, defaults=RUN), "spec.defaults.run"),
+    "wait-in-finally": (
+        jobs({}, **{"finally": [{"name": "z", "job": RUN, "wait": {"until": "06:00"}}]}),
+        "spec.finally[0].wait",
+    ),
     "misspelt": (jobs({"job": {**RUN, "arg": []}}), "spec.jobs[0].job.arg"),
 }
 
@@ -141,5 +190,21 @@ CHAINS_REFUSED_BY_THE_OPERATOR = {
     "later-job": (jobs({"job": {**RUN, "args": ["$(jobs.b.main.x)"]}}, {}), "spec.jobs[0].job.args[0]"),
     "unknown-step": (jobs({}, {"job": {**RUN, "args": ["$(jobs.a.mian.x)"]}}), "spec.jobs[1].job.args[0]"),
     "cycle": (jobs({}, {"next": "a"}), "spec.jobs[1]"),
+    "no-target": (jobs({"job": steps(route(when="A"))}), "spec.jobs[0].job.steps[0].transitions[0]"),
+    "after-cycle": (jobs({"after": ["b"]}, {}), "spec.jobs[0].after"),
+    "after-unknown": (jobs({}, {"after": ["z"]}), "spec.jobs[1].after[0]"),
+    "output-of-another-branch": (
+        jobs({}, {"after": [], "jobFrom": "load", "parameters": {"p": "$(jobs.a.main.x)"}}),
+        "spec.jobs[1].parameters.p",
+    ),
+    "wait-without-a-date": (jobs({"wait": {"schedule": "other"}}), "spec.jobs[0].wait.date"),
+    "wait-for-a-later-output": (
+        jobs({"wait": {"schedule": "other", "date": "$(jobs.b.main.day)"}}, {}),
+        "spec.jobs[0].wait.date",
+    ),
+    "too-many-variables": (
+        jobs({"job": {**RUN, "env": variables(50)}}, defaults={"env": variables(51)}),
+        "spec.jobs[0].job.env",
+    ),
     "cycle-in-job": (jobs({"job": steps({"next": "a"})}), "spec.jobs[0].job.steps[0]"),
 }

@@ -31,7 +31,7 @@ class ScriptedRun:
     successive attempts. A step that is not in it completes. `a_0` is partition 0 of step `a`.
     """
 
-    def __init__(self, spec, **script):
+    def __init__(self, spec, look_up_date=no_schedules, **script):
         self.kind = CHAIN if "jobs" in spec else JOB
         self.state, self.now, self.script = (
             LocalState(),
@@ -40,7 +40,7 @@ class ScriptedRun:
         )
         self.state.put(new_job(spec, kind=self.kind))
         self.attempt_states, self.running, self.tasks, self.events = defaultdict(dict), [], [], []
-        self.tokens, self.look_up_date = 0, no_schedules
+        self.tokens, self.look_up_date = 0, look_up_date
         self.reconcile()
 
     @property
@@ -89,7 +89,10 @@ class ScriptedRun:
         if not isinstance(given, Result):
             given = completed(given) if isinstance(given, str) else ended_with(given, task.success_codes)
         self.running.remove(task)
-        self.attempt_states[task.job][task.attempt] = Ended(given, self.now, self.now, "node")
+        states = self.attempt_states[task.job]
+        states[task.attempt] = Ended(
+            given, getattr(states.get(task.attempt), "since", self.now), self.now, "node"
+        )
         return self.reconcile()
 
     def wait(self, seconds=None):
@@ -129,11 +132,13 @@ def as_chain(spec):
     """The same flow, with a one-step job for each step."""
 
     def entry(step):
-        routing = {key: step[key] for key in ("name", "next", "transitions", "split") if key in step}
+        routing = {
+            key: step[key] for key in ("name", "after", "next", "transitions", "split", "wait") if key in step
+        }
         own = {key: value for key, value in step.items() if key not in routing}
         if own.pop("rerunIfCompleted", False):  # Only a step can have it.
             own = {"steps": [{"name": "main", "rerunIfCompleted": True, **own}]}
-        return routing if "split" in step else {**routing, "job": own}
+        return routing if "split" in step or "wait" in step else {**routing, "job": own}
 
     return {
         "jobs": [entry(step) for step in spec["steps"]],
@@ -147,7 +152,7 @@ def as_chain(spec):
 def step(name, *transitions, **fields):
     return {
         "name": name,
-        **({} if "split" in fields else {"run": "app"}),
+        **({} if "split" in fields or "wait" in fields else {"run": "app"}),
         "transitions": [*transitions],
         **fields,
     }

@@ -34,6 +34,8 @@ from batchline_operator.api.job import JobSettings, JobTemplate
 from batchline_operator.api.waits import DEFAULT_DATE, NEEDS_DATE, Wait
 
 MAX_JOBS = 100
+# The limits of the fields of a job that add up with its chain's defaults.
+MAX_ITEMS = {"env": 100, "envFrom": 50, "source": 100}
 PARAMETERS_NEED_JOB_FROM = Rule(
     "goes only with `jobFrom`; a `job` has its own",
     "!has(self.parameters) || has(self.jobFrom)",
@@ -202,6 +204,9 @@ class ChainTemplate(FlowSpec):
 
     def _check_job(self, name: str, later: dict[str, set[str]], place: Place) -> None:
         job = self.templates[name]
+        for key, values in (("env", job.env), ("envFrom", job.env_from), ("source", job.source)):
+            if len(values) > (limit := MAX_ITEMS[key]):
+                raise field_error(f"with the chain's defaults, it has over {limit} items", *place, key)
         for field, reference in _references_to_jobs(job):
             if cause := self._why_unknown(reference, name, later):
                 short = job.steps is None and field[0] == "steps"

@@ -8,8 +8,10 @@ from typing import TypeVar
 
 from batchline.flow import engine
 from batchline.flow.expansion import JOB_FACTS
-from batchline.flow.plan import Plan
+from batchline.flow.matching import matching_transition
+from batchline.flow.plan import Node, Plan
 from batchline.flow.results import Phase, Reason, Result, failed, stopped
+from batchline.flow.routing import as_returned
 from batchline.protocol.report import shorten
 from batchline.protocol.stop import Stop
 from batchline_operator.api.flow import FlowSpec
@@ -95,6 +97,13 @@ def apply_routing(
     return status.with_reached(reached.values()), position
 
 
+def forbids_catching(status: PhaseStatus, node: Node, deadline: datetime | None, now: datetime) -> bool:
+    """Whether a step or job failed at or after the deadline, with a result that no transition names."""
+    assert status.result
+    is_late = deadline is not None and (status.completion_time or now) >= deadline
+    return is_late and not matching_transition(node, as_returned(status.result))
+
+
 def with_result(status: P, result: Result, when: datetime) -> P:
     return status.with_changes(
         phase=result.phase,
@@ -128,7 +137,10 @@ def with_run_result(status: S, run_result: engine.RunResult, now: datetime, plan
 
 
 def with_active_phase(status: S, plan: Plan) -> S:
-    """The status of a run that goes on, with its phase and the first thing that it waits for."""
+    """The status of a run that goes on, with its phase and the first thing that it waits for.
+
+    The message begins with a graph's failures, since its other branches may go on for hours.
+    """
     own = [
         n for n in status.reached.values() if n.execution == status.execution and n.name not in plan.splits
     ]
@@ -137,10 +149,12 @@ def with_active_phase(status: S, plan: Plan) -> S:
     # A wait that was asked for must not hide one that may need attention.
     waits = (node for node in own if is_underway(node) and node.reason)
     waiting = min(waits, key=lambda node: node.reason is Reason.AWAITING, default=None)
+    failures = [node.name for node in own if node.phase is Phase.FAILED and not node.handled]
+    note = engine.describe_failures(plan, failures) if failures and plan.has_graph else ""
     if waiting is None:
-        return status.with_changes(phase=phase, reason=None, message="")
-    message = shorten(engine.prefix_with_node(plan, waiting.name, describe_wait(waiting)))
-    return status.with_changes(phase=phase, reason=wait_reason(waiting), message=message)
+        return status.with_changes(phase=phase, reason=None, message=note)
+    message = f"{note} {engine.prefix_with_node(plan, waiting.name, describe_wait(waiting))}"
+    return status.with_changes(phase=phase, reason=wait_reason(waiting), message=shorten(message))
 
 
 def wait_reason(status: PhaseStatus) -> Reason:

@@ -14,6 +14,7 @@ from batchline.flow.engine import RunResult
 from batchline.flow.results import Phase, Reason, failed, stopped
 from batchline.protocol.report import shorten
 from batchline_operator.api.annotation_keys import INSTANCE
+from batchline_operator.api.chain import ChainSpec
 from batchline_operator.api.job import JobSpec
 from batchline_operator.api.saved_runs import FoundRun, SavedRun, StepRecords
 from batchline_operator.api.status import (
@@ -27,7 +28,7 @@ from batchline_operator.api.status import (
 from batchline_operator.api.validation import InvalidError, parse
 from batchline_operator.control import flow_status, names
 from batchline_operator.control.conditions import with_conditions
-from batchline_operator.control.requests import apply_requests, with_restart_ignored
+from batchline_operator.control.requests import apply_requests, has_pending_restart, with_restart_ignored
 from batchline_operator.control.rerun_on_change import will_rerun
 from batchline_operator.control.resource import Chain, Job, Run
 
@@ -124,6 +125,9 @@ def is_asked_to_run(run: Run, now: datetime) -> bool:
     """
     applied, is_rewritten = apply_requests(run, run.spec, now), run.status.spec_hash != run.spec.hash
     by_annotation = applied.remove or applied.pass_up or not applied.status.result
+    parsed = run.spec.parsed  # Only an ordinary pass has the stored jobs to check a restart against.
+    if isinstance(parsed, ChainSpec) and parsed.stored_jobs and has_pending_restart(run, run.status):
+        return True
     return bool(by_annotation or will_rerun(run, run.status) or (run.owner and is_rewritten))
 
 

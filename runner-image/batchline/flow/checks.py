@@ -115,12 +115,10 @@ def _unknown_targets(plan: Plan) -> Iterator[Problem]:
             if target is None or (target == END and field[0] != "after") or target in names:
                 continue
             if target in plan.nodes:
-                yield Problem(
-                    f"{target} is in another list; a {plan.noun} routes within its own", place + field
-                )
-            yield Problem(
-                f"there is no {plan.noun} {target}{suggestion(target, [*names, END])}", place + field
-            )
+                rule = "comes only after those in" if field[0] == "after" else "routes within"
+                yield Problem(f"{target} is in another list; a {plan.noun} {rule} its own", place + field)
+            known = names.keys() - {node.name} if field[0] == "after" else [*names, END]
+            yield Problem(f"there is no {plan.noun} {target}{suggestion(target, known)}", place + field)
 
 
 def _cycles(plan: Plan) -> Iterator[Problem]:

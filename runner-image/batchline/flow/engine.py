@@ -117,8 +117,9 @@ class _Evaluation:
         if limit is None:
             return due
         room = max(0, limit - sum(not nodes[name].only_waits for name in self._state.underway))
-        admitted = [name for name, node in nodes.items() if name in due and not node.only_waits][:room]
-        return [name for name in due if name in admitted or nodes[name].only_waits]
+        runners = {name for name in due if not nodes[name].only_waits}
+        admitted = [name for name in nodes if name in runners][:room]
+        return [name for name in due if name in admitted or name not in runners]
 
     def _evaluate_list(self, nodes: Sequence[Node]) -> Outcome | None:
         """Follow a list from its start. Returns None while a node in it is under way or due."""
@@ -224,19 +225,24 @@ class _Evaluation:
             Result(Phase.COMPLETED, self._worst_end_code(), result.exit_status, None, " ".join(notes))
         )
 
-    def _naming_all_failures(self, ended: RunResult) -> RunResult:
-        """The result with a list of the failures first, if several branches of a graph have failed."""
+    def _failures(self) -> list[str]:
+        """The unhandled failures, in the spec's order. A split counts only if nothing in it has failed."""
         plan, position = self._plan, self._position
-        names = [
+        failed = {name for name, result in position.judged.items() if result.phase is Phase.FAILED}
+        return [
             name
-            for name, result in position.judged.items()
-            if result.phase is Phase.FAILED and name not in position.handled and name not in plan.splits
+            for name in plan.nodes
+            if name in failed and name not in position.handled
+            if failed.isdisjoint(plan.with_nested_nodes(name)[1:])
         ]
-        if len(names) < 2 or not plan.has_graph:
+
+    def _naming_all_failures(self, ended: RunResult) -> RunResult:
+        """The result with a graph's failures listed first, unless it is itself the only one."""
+        failures = self._failures() if self._plan.has_graph else []
+        if not failures or (len(failures) == 1 and ended.node in self._plan.with_nested_nodes(failures[0])):
             return ended
-        more = f" and {len(names) - FAILURES_NAMED} more" if len(names) > FAILURES_NAMED else ""
-        listed = f"{len(names)} {plan.noun}s failed: {', '.join(names[:FAILURES_NAMED])}{more}."
-        return replace(ended, result=replace(ended.result, message=f"{listed} {ended.result.message}"))
+        message = f"{describe_failures(self._plan, failures)} {ended.result.message}"
+        return replace(ended, result=replace(ended.result, message=message))
 
     def _stopped(self) -> Result:
         judged = self._position.judged
@@ -270,6 +276,14 @@ def _handles_failure(routed: Route) -> bool:
     if transition is None or routed.judged.phase is not Phase.FAILED:
         return False
     return transition.finish in (None, Phase.COMPLETED) or bool(transition.restart_at)
+
+
+def describe_failures(plan: Plan, names: Sequence[str]) -> str:
+    """A sentence that names the nodes that have failed."""
+    if len(names) == 1:
+        return f"{plan.noun.capitalize()} {names[0]} failed."
+    more = f" and {len(names) - FAILURES_NAMED} more" if len(names) > FAILURES_NAMED else ""
+    return f"{len(names)} {plan.noun}s failed: {', '.join(names[:FAILURES_NAMED])}{more}."
 
 
 def prefix_with_node(plan: Plan, name: str, message: str) -> str:

@@ -5,7 +5,8 @@
 3. A node that fails or is stopped holds up all that comes after it. The other branches go on.
 4. When nothing more can run, the worst branch gives the result: Failed beats Stopped, Stopped beats
    Completed, and the order in the list breaks ties.
-5. If all completed, the exit status is that of the branches' last nodes if they agree, and otherwise MIXED.
+5. If all completed, the first `finish` gives the exit status. Without one, it is that of the branches' last
+   nodes if they agree, and otherwise MIXED.
 """
 
 from __future__ import annotations
@@ -47,6 +48,9 @@ class _Effect(Enum):
     LETS_START = auto()
 
 
+_BLOCKING = (_Effect.PASSES_OVER, _Effect.HOLDS_UP, _Effect.DELAYS)
+
+
 def follow(
     plan: Plan, nodes: Sequence[Node], leave: Callable[[Node, tuple[str, ...]], Exit | None]
 ) -> GraphPosition:
@@ -55,29 +59,31 @@ def follow(
     `leave` is called for each node that may start, with the handled failures before it. It returns None
     while the node has no result.
     """
-    effects, exits, blocked = dict[str, _Effect](), dict[str, Exit](), dict[str, _Effect]()
+    having, exits = {effect: set[str]() for effect in _Effect}, dict[str, Exit]()
+    handled = dict[str, tuple[str, ...]]()
     for node in plan.in_route_order(nodes):
         before = node.after or ()
-        effect = min((effects[name] for name in before), key=lambda each: each.value, default=None)
-        if effect not in (None, _Effect.LETS_START):
-            effects[node.name] = blocked[node.name] = effect
-            continue
-        handled = dict.fromkeys(failure for name in before for failure in exits[name].outcome.handled)
-        if left := leave(node, tuple(handled)):
-            exits[node.name] = left
-        effects[node.name] = _effect_of(left)
+        effect = next((each for each in _BLOCKING if not having[each].isdisjoint(before)), None)
+        if effect is None:
+            on_the_way = set[str]().union(*(handled[name] for name in handled.keys() & before))
+            if left := leave(node, tuple(sorted(on_the_way))):
+                exits[node.name] = left
+            if left and left.outcome.handled:
+                handled[node.name] = left.outcome.handled
+            effect = _effect_of(left)
+        having[effect].add(node.name)
+    unreached = [node.name for node in nodes if node.name not in exits]
+    passed_over = [name for name in unreached if name in having[_Effect.PASSES_OVER]]
+    held_up = [name for name in unreached if name in having[_Effect.HOLDS_UP]]
+    if having[_Effect.DELAYS]:
+        return GraphPosition(None, passed_over, held_up)
     ends = [
         exits[node.name].outcome
         for node in nodes
-        if node.name in exits
-        if effects[node.name] is not _Effect.LETS_START or not plan.dependents[node.name]
+        if node.name in exits and not (node.name in having[_Effect.LETS_START] and plan.dependents[node.name])
     ]
-    handled = dict.fromkeys(failure for each in exits.values() for failure in each.outcome.handled)
-    return GraphPosition(
-        None if _Effect.DELAYS in effects.values() else replace(_combined(ends), handled=tuple(handled)),
-        [node.name for node in nodes if blocked.get(node.name) is _Effect.PASSES_OVER],
-        [node.name for node in nodes if blocked.get(node.name) is _Effect.HOLDS_UP],
-    )
+    all_handled = tuple(sorted(set[str]().union(*handled.values())))
+    return GraphPosition(replace(_combined(ends), handled=all_handled), passed_over, held_up)
 
 
 def _effect_of(left: Exit | None) -> _Effect:
@@ -91,8 +97,11 @@ def _effect_of(left: Exit | None) -> _Effect:
 
 def _combined(ends: Sequence[Outcome]) -> Outcome:
     worst = min(ends, key=lambda end: SEVERITY.index(end.result.phase))
-    result = worst.result
-    if result.phase is Phase.COMPLETED:
-        result = replace(result, exit_status=common_exit_status(end.result.exit_status for end in ends))
-    failures = tuple(name for end in ends for name in end.failures)
-    return Outcome(result, worst.node, any(end.finishes for end in ends), failures)
+    finishing = [end for end in ends if end.finishes]
+    if worst.result.phase is not Phase.COMPLETED:
+        failures = tuple(name for end in ends for name in end.failures)
+        return Outcome(worst.result, worst.node, bool(finishing), failures)
+    if finishing:
+        return finishing[0]
+    exit_status = common_exit_status(end.result.exit_status for end in ends)
+    return Outcome(replace(worst.result, exit_status=exit_status), worst.node)

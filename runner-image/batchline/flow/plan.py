@@ -119,6 +119,10 @@ class Plan:
             for inner in self.flows[flow]
         }
 
+    def joblog_branch(self, name: str) -> tuple[str, ...]:
+        """The folder of a step's joblog, within its execution's. Steps that can run at once share none."""
+        return self.enclosing.get(name, ()) if self.nodes[name].after is None else (name,)
+
     def targets(self, node: Node) -> Iterator[str]:
         """The nodes in the node's own list that can come straight after it."""
         if node.after is not None:
@@ -133,11 +137,21 @@ class Plan:
 
     def in_route_order(self, nodes: Sequence[Node]) -> list[Node]:
         """A list's nodes, each before all that can come after it. Raises graphlib.CycleError."""
+        if nodes and nodes[0].name in self._route_orders:
+            return self._route_orders[nodes[0].name]
         sorter = TopologicalSorter[str]({node.name: () for node in nodes})
         for node in nodes:
             for target in self.targets(node):
                 sorter.add(target, node.name)
-        return [self.nodes[name] for name in sorter.static_order()]
+        ordered = [self.nodes[name] for name in sorter.static_order()]
+        if nodes:
+            self._route_orders[nodes[0].name] = ordered
+        return ordered
+
+    @cached_property
+    def _route_orders(self) -> dict[str, list[Node]]:
+        """The lists that have been sorted, by their first nodes. Every evaluation of a graph needs one."""
+        return {}
 
     def with_nested_nodes(self, name: str) -> list[str]:
         """The named node and, if it is a split, every node in its flows, at any depth."""

@@ -10,7 +10,7 @@ from typing import Any
 from batchline.flow.engine import RunResult
 from batchline.flow.matching import matching_transition
 from batchline.flow.plan import Node
-from batchline.flow.results import Phase, Reason, Result, failed
+from batchline.flow.results import TIMEOUT, Phase, Reason, Result, failed
 from batchline.flow.routing import MATCHABLE_FAILURES
 from batchline_operator.api.chain import ChainSpec
 from batchline_operator.api.job import JobTemplate
@@ -128,6 +128,10 @@ def _routable_result(run_result: RunResult, status: JobStatus, template: JobTemp
     result = run_result.result
     if result.phase is not Phase.FAILED or result.reason not in (*MATCHABLE_FAILURES, Reason.TRANSITION):
         return result
+    if result.reason is Reason.WAIT_TIMEOUT and result.exit_status != TIMEOUT:
+        result = replace(result, reason=Reason.TRANSITION)  # The job's own `finish` has renamed it.
+    elif result.reason is Reason.WAIT_TIMEOUT:
+        result = replace(result, end_code=None)  # Otherwise a chain that takes it would complete with 1.
     others = [
         step
         for step in status.steps

@@ -6,10 +6,12 @@ the chain begins nothing and says so. It fails after startTimeoutSeconds, as a j
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
+from batchline.flow.checks import suggestion
 from batchline.flow.engine import RunResult
 from batchline.flow.results import Phase, Reason, failed, stopped
 from batchline.protocol.report import shorten
@@ -17,11 +19,23 @@ from batchline_operator.api.chain import ChainSpec
 from batchline_operator.api.job import JobSettings
 from batchline_operator.api.schedule import ScheduleSpec
 from batchline_operator.api.status import ChainStatus
+from batchline_operator.api.validation import InvalidError
 from batchline_operator.control import flow_status
 from batchline_operator.control.resource import Chain, Spec, canonical
 
 ScheduleLookup = Callable[[str], Spec[ScheduleSpec] | None]
 """Gives the spec of the namespace's BatchSchedule with this name, or None if there is none."""
+
+
+@dataclass(frozen=True)
+class _UnusableSpec(Spec[ChainSpec]):
+    """A spec that is valid as it is written, but cannot be run with the jobs that it names."""
+
+    problem: str
+
+    @property
+    def parsed(self) -> InvalidError:
+        return InvalidError([self.problem])
 
 
 def with_stored_jobs(spec: Spec[ChainSpec], look_up: ScheduleLookup) -> tuple[Spec[ChainSpec], str | None]:
@@ -31,23 +45,38 @@ def with_stored_jobs(spec: Spec[ChainSpec], look_up: ScheduleLookup) -> tuple[Sp
         return spec, None
     data = spec.data
     lists = [data["jobs"], *(flow["jobs"] for flow in data.get("flows", [])), data.get("finally", [])]
-    for entry in (entry for entries in lists for entry in entries if "jobFrom" in entry):
+    for entry in (entry for entries in lists for entry in entries if entry.get("jobFrom")):
         name = entry.pop("jobFrom")
-        job = _stored_job(look_up(name))
+        job = _stored_job(look_up(name), entry.pop("parameters", {}))
         if isinstance(job, str):
-            return spec, f"Job {entry['name']}: It waits for the BatchSchedule {name}, which {job}."
-        entry["job"] = {**job, "parameters": job.get("parameters", {}) | entry.pop("parameters", {})}
-    return Spec(ChainSpec, canonical(data)), None
+            return spec, f"Job {entry['name']}: `jobFrom` names the BatchSchedule {name}, {job}"
+        entry["job"] = job
+    whole = Spec(ChainSpec, canonical(data))
+    if isinstance(whole.parsed, InvalidError):
+        return _UnusableSpec(ChainSpec, whole.text, f"with a `job` for each `jobFrom`, {whole.parsed}"), None
+    return whole, None
 
 
-def _stored_job(schedule: Spec[ScheduleSpec] | None) -> dict[str, Any] | str:
-    """The job that a schedule stores, as it is written, or else what is wrong with the schedule."""
+def spec_for_restart(spec: Spec[ChainSpec], look_up: ScheduleLookup) -> Spec[ChainSpec]:
+    """The spec that a restart would run. It is invalid if a stored job is missing, which refuses that."""
+    whole, missing = with_stored_jobs(spec, look_up)
+    return _UnusableSpec(ChainSpec, spec.text, missing.removesuffix(".")) if missing else whole
+
+
+def _stored_job(schedule: Spec[ScheduleSpec] | None, overrides: Mapping[str, str]) -> dict[str, Any] | str:
+    """The job that a schedule stores, with these parameters, or else what is wrong with the schedule."""
     if schedule is None:
-        return "does not exist in this namespace"
-    if not isinstance(schedule.parsed, ScheduleSpec):
-        return "is invalid"
-    job: dict[str, Any] | None = schedule.data.get("job")
-    return job or "stores a chain and not a job"
+        return "which does not exist."
+    parsed, data = schedule.parsed, schedule.data
+    if not isinstance(parsed, ScheduleSpec):
+        return "which is invalid."
+    if parsed.job is None:
+        return "which stores a chain and not a job."
+    # With a misspelt name, the job would run on its stored value and look well.
+    for name in sorted(overrides.keys() - parsed.job.parameters.keys()):
+        return f"whose job has no parameter {name}{suggestion(name, parsed.job.parameters) or '.'}"
+    zone = {"timeZone": data["timeZone"]} if "timeZone" in data else {}
+    return {**zone, **data["job"], "parameters": {**data["job"].get("parameters", {}), **overrides}}
 
 
 def status_while_missing(

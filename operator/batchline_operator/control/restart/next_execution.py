@@ -143,8 +143,8 @@ def _starts_over(node: FlowNodeStatus, spec: FlowSpec) -> bool:
         return node.phase is Phase.COMPLETED and spec.step(node.name).rerun_if_completed
     # A one-step job that the chain's transition failed runs again, as that step alone would.
     assert isinstance(spec, ChainSpec)
-    if (job := spec.templates.get(node.name)) is None:
-        return False
+    if (job := spec.templates.get(node.name)) is None:  # It is a wait.
+        return gates.is_failed_by_transition(node)
     steps = [step for step in job.own_steps.values() if step.name not in job.plan.finally_names]
     is_one_step = len(steps) == 1 and not steps[0].partitions
     return gates.is_failed_by_transition(node) and is_one_step and job.restartable

@@ -97,9 +97,6 @@ def check_run(last: RunStatus, spec: Spec[FlowSpec], options: RestartWith, *, af
     parsed = spec.parsed
     if isinstance(parsed, InvalidError):
         raise RefusedError(f"its spec is invalid: {parsed}")
-    if isinstance(parsed, ChainSpec) and parsed.stored_jobs:
-        names = ", ".join(sorted(set(parsed.stored_jobs.values())))
-        raise RefusedError(f"`jobFrom` needs a job in each of the BatchSchedules {names}, and one has none")
     if last.phase is Phase.ABANDONED:
         raise RefusedError("it is Abandoned")
     if isinstance(parsed, JobSpec) and not (parsed.restartable or (afresh and last.phase is Phase.COMPLETED)):

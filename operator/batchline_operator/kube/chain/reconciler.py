@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from http import HTTPStatus
 
 from batchline_operator.api.annotation_keys import STOP
+from batchline_operator.api.chain import ChainSpec
 from batchline_operator.api.kinds import JOB
 from batchline_operator.control import owned_objects
-from batchline_operator.control.chain.decide import Launch, Observation, decide
+from batchline_operator.control.chain.decide import Observation, decide
+from batchline_operator.control.chain.job_actions import Launch
 from batchline_operator.control.pods.pending import Refusal
-from batchline_operator.control.resource import Chain, Job
+from batchline_operator.control.resource import Chain, Job, Spec
 from batchline_operator.kube.cache import Key
 from batchline_operator.kube.client import CONFIG_MAPS, JOBS, ApiError, Client
 from batchline_operator.kube.informers import Informers
@@ -21,7 +24,6 @@ from batchline_operator.kube.status_writer import (
     StatusWriter,
     annotation_removal,
     fetch_by_identity,
-    keep_spec_of_wait,
     spec_of_execution,
 )
 
@@ -42,14 +44,14 @@ class ChainReconciler:
                 if decision.unannotate:
                     await self._chains.unannotate(chain, decision.unannotate)
                     return None
+                if decision.spec and decision.status.spec_hash != chain.status.spec_hash:
+                    await self._keep_large_spec(chain, decision.spec)
                 chain = await self._chains.write_status(
                     chain, decision.status, acting=bool(decision.stops or decision.launches)
                 )
                 if decision.expired:
                     await self._chains.delete(chain)
-                spec = decision.spec or observed.spec
-                await keep_spec_of_wait(self._client, observed.chain.status, chain, spec)
-                observed = replace(observed, chain=chain, spec=spec)
+                observed = replace(observed, chain=chain, spec=decision.spec or observed.spec)
                 for job, stop in decision.stops:
                     if answer := await self._client.annotate(
                         self._jobs.path(job), job.uid, {STOP: stop.value}
@@ -64,6 +66,17 @@ class ChainReconciler:
                     return decision.wake_at
                 observed = replace(await self._observe(chain), refusals={**observed.refusals, **refusals})
         return None
+
+    async def _keep_large_spec(self, chain: Chain, spec: Spec[ChainSpec]) -> None:
+        """Store a spec that is too large for the status, before the status says that the execution runs it.
+
+        Afterwards no edit reaches the execution, even if it only waits, or the operator dies.
+        """
+        if spec.inline_text is None:
+            with suppress(ApiError):  # The first job needs it too, and then the refusal is shown.
+                await self._client.create_or_find(
+                    CONFIG_MAPS, chain.namespace, owned_objects.snapshot(chain, spec)
+                )
 
     async def _observe(self, chain: Chain) -> Observation:
         jobs: list[Job] = []
