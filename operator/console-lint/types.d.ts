@@ -54,6 +54,9 @@ interface Item extends PhaseStatus {
   items?: Record<string, number> | null;
   fraction: number | null;
   again?: boolean;
+  notStarted?: { state: string; cause: string } | null;
+  polls?: number;
+  onlyWaits?: boolean;
   attempts?: number;
   job?: string;
   node?: string;
@@ -92,6 +95,8 @@ interface Schedule extends ObjectRef {
   message?: string;
   lastTime?: string;
   nextTime?: string;
+  failed?: number;
+  failedDates?: string[];
   lastRun?: PhaseStatus & { name: string };
 }
 

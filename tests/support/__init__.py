@@ -1,3 +1,4 @@
+import re
 import sys
 import time
 from pathlib import Path
@@ -32,7 +33,7 @@ def outcome(status):
 
 def printed(joblog):
     """The application's lines, without their prefixes."""
-    rows = [line.split(" ", 3) for line in joblog.split("\n") if line]
+    rows = [re.sub(r"^\[\S+\] +", "", line).split(" ", 3) for line in joblog.split("\n") if line]
     return [row[3] for row in rows if row[2] == "|"]
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -11,6 +11,7 @@ import click
 from batchline.flow.results import Phase, Reason
 from batchline_operator.api.kinds import KINDS, QUEUE, RUN_KINDS, SCHEDULE
 from batchline_operator.api.status import JobStatus, PastExecution, PhaseStatus
+from batchline_operator.api.times import DATE
 from batchline_operator.cli import options, text
 from batchline_operator.cli.cluster_command import name_argument, with_session
 from batchline_operator.control.rerun_on_change import is_outdated
@@ -67,7 +68,7 @@ async def list_(
                 ["NAMESPACE", "NAME", *header],
                 *([r.namespace, lookup.reference_to(r), *row(r)] for r in resources),
             ]
-            tables.append("\n".join(text.table([cells[not all_namespaces :] for cells in rows])))
+            tables.append("\n".join(_table([cells[not all_namespaces :] for cells in rows])))
     if tables:
         click.echo("\n\n".join(tables))
     else:
@@ -104,10 +105,14 @@ async def history(session: Session, name: str, output: str | None) -> None:
         past.items(),
         key=lambda item: (text.timestamp(item[1].start_time) or "9", item[0][0], item[0][1] or 0),
     )
+    dates = {run.instance: str(run.scheduled_date) for run in runs if run.scheduled_date}
     if output:
-        text.dump([{"instance": instance, **each.to_json()} for (instance, _), each in ordered], output)
+        dated = {instance: {DATE: day} for instance, day in dates.items()}
+        text.dump(
+            [{"instance": key, **dated.get(key, {}), **each.to_json()} for (key, _), each in ordered], output
+        )
         return
-    rows = [["INSTANCE", "EXECUTION", *RESULT_COLUMNS, "STARTED", "TOOK", "MESSAGE"]]
+    rows = [["INSTANCE", "DATE", "EXECUTION", *RESULT_COLUMNS, "STARTED", "TOOK", "MESSAGE"]]
     for (instance, number), each in ordered:
         known = [
             *_result_cells(each),
@@ -116,8 +121,14 @@ async def history(session: Session, name: str, output: str | None) -> None:
             text.escape_controls(each.message),
         ]
         unknown = ["(only its joblog)", "", "", text.timestamp(each.start_time), "", ""]
-        rows.append([instance, str(number), *(known if each.phase else unknown)])
-    click.echo("\n".join(text.table(rows)))
+        rows.append([instance, dates.get(instance, ""), str(number), *(known if each.phase else unknown)])
+    click.echo("\n".join(_table(rows)))
+
+
+def _table(rows: Sequence[Sequence[str]]) -> Iterator[str]:
+    """The rows as a table, which has a DATE column only if a run has a date."""
+    columns = [each for each in zip(*rows, strict=True) if each[0] != "DATE" or any(each[1:])]
+    return text.table(list(zip(*columns, strict=True)))
 
 
 def _executions(run: Run) -> list[PastExecution]:
@@ -148,14 +159,16 @@ def _run_row(run: Run) -> list[str]:
     elif status.phase is Phase.COMPLETED and is_outdated(run, status):
         phase = text.coloured("Completed (SpecChanged)", "yellow")
     cells = [phase, *rest, str(status.execution or ""), _duration(status), text.duration(run.created)]
-    return [*cells, status.failed_step or ""] if not run.unreadable else ["(unreadable)", *[""] * 6]
+    cells = [*cells, status.failed_step or ""] if not run.unreadable else ["(unreadable)", *[""] * 6]
+    return [str(run.scheduled_date or ""), *cells]
 
 
 def schedule_row(schedule: Schedule) -> list[str]:
     spec, status = schedule.spec.data, schedule.status
     when = f"{spec['schedule']} {spec.get('timeZone', 'UTC')}" if "schedule" in spec else "on demand"
     upcoming = "suspended" if spec.get("suspend") else text.timestamp(status.next_time)
-    trouble = text.coloured(status.reason.value, "red") if status.reason else ""
+    colour = "yellow" if status.reason is Reason.AWAITING else "red"
+    trouble = text.coloured(status.reason.value, colour) if status.reason else ""
     result = text.phase_of(status.last_run) if status.last_run else ""
     return [
         text.escape_controls(when),
@@ -163,6 +176,7 @@ def schedule_row(schedule: Schedule) -> list[str]:
         result,
         trouble or upcoming,
         str(len(status.active)),
+        text.coloured(str(status.failed), "red" if status.failed else None),
     ]
 
 
@@ -175,10 +189,10 @@ def queue_row(queue: Queue) -> list[str]:
     ]
 
 
-SCHEDULE_COLUMNS = ["SCHEDULE", "LAST", "RESULT", "NEXT", "ACTIVE"]
+SCHEDULE_COLUMNS = ["SCHEDULE", "LAST", "RESULT", "NEXT", "ACTIVE", "FAILED DATES"]
 QUEUE_COLUMNS = ["RUNNING", "WAITING", "ON HOLD"]
 TABLES: list[tuple[Sequence[str], list[str], Callable[[Any], list[str]]]] = [
-    (list(RUN_KINDS), [*RESULT_COLUMNS, "EXECUTION", "TOOK", "AGE", "FAILED AT"], _run_row),
+    (list(RUN_KINDS), ["DATE", *RESULT_COLUMNS, "EXECUTION", "TOOK", "AGE", "FAILED AT"], _run_row),
     ([SCHEDULE.name], SCHEDULE_COLUMNS, schedule_row),
     ([QUEUE.name], QUEUE_COLUMNS, queue_row),
 ]

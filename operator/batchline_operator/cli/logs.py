@@ -70,7 +70,7 @@ async def logs(
         and execution in (None, run.status.execution)
         and not await completion.has_ended(session, run)
     ):
-        _check_step(run, step)
+        _check_step(await lookup.with_executions_spec(session, run), step)
         printer = _JoblogPrinter()
         async for joblog, piece in JoblogFollower(session, run).pieces():
             printer.write(joblog, step_filter.filter_lines(joblog, piece))
@@ -116,6 +116,8 @@ async def _save_zip(session: Session, execution: ExecutionLogs, name: str) -> No
 def _check_step(run: Run, step: str | None) -> None:
     """Raise UserError if `--step` names no step or job in the run's spec."""
     spec = run.spec.parsed
+    if isinstance(spec, ChainSpec) and spec.stored_jobs:  # Their steps are not known yet.
+        return
     if step and isinstance(spec, FlowSpec):
         jobs = spec.templates if isinstance(spec, ChainSpec) else {}
         known = [

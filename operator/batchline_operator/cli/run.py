@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import json
 import os
+import shlex
 import subprocess
 import sys
-import uuid
 from collections.abc import Sequence
+from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import BinaryIO
 
@@ -18,31 +19,43 @@ from batchline.volume import layout
 from batchline_operator.api.annotation_keys import RestartWith
 from batchline_operator.api.chain import ChainSpec
 from batchline_operator.api.job import JobSpec, JobTemplate
-from batchline_operator.api.kinds import RUN_KINDS
+from batchline_operator.api.kinds import SCHEDULE
+from batchline_operator.api.times import DATE, describe_bad_date, parse_date
 from batchline_operator.api.validation import InvalidError
+from batchline_operator.cli import text
 from batchline_operator.cli.exit_codes import exit_code
 from batchline_operator.cli.local_summary import summary_lines
 from batchline_operator.cli.options import parameters as parameters_option
 from batchline_operator.cli.options import parse_restart_options
-from batchline_operator.control.resource import Job, Resource, Run, Spec, canonical
+from batchline_operator.control.resource import Job, Run
 from batchline_operator.control.restart.refusals import RefusedError
-from batchline_operator.local import initial_state
+from batchline_operator.local import chosen_run, initial_state
+from batchline_operator.local.chosen_run import ChosenRun
 from batchline_operator.local.config_objects import ConfigObjects
+from batchline_operator.local.dates import LocalDates
 from batchline_operator.local.executor import LocalExecutor
+from batchline_operator.local.file_schedules import FileSchedules
+from batchline_operator.local.printing import Printer
 from batchline_operator.local.runner_process import Host
 from batchline_operator.local.state import AlreadyRunningError, LocalState, StateFile
 from batchline_operator.local.store_server import LocalServer
-from batchline_operator.manifest_files import documents, object_checks
+from batchline_operator.manifest_files import choosing, documents
 from batchline_operator.manifest_files.documents import Document
 from batchline_operator.store.records import DamagedRecordError
+
+DEFAULT_VOLUME = ".batchline"
 
 
 @click.command()
 @click.argument("file", type=click.File("rb"))
+@click.argument("name", required=False)
+@click.option(
+    "--date", "day", metavar="YYYY-MM-DD", help="The date to run a schedule for. Default: its date today."
+)
 @click.option(
     "--volume",
     type=click.Path(file_okay=False, path_type=Path),
-    default=".batchline",
+    default=DEFAULT_VOLUME,
     show_default=True,
     help="The folder that stands in for the joblog claim.",
 )
@@ -58,6 +71,8 @@ from batchline_operator.store.records import DamagedRecordError
 )
 def run(
     file: BinaryIO,
+    name: str | None,
+    day: str | None,
     volume: Path,
     parameters: dict[str, str],
     restart: bool,
@@ -66,7 +81,9 @@ def run(
     python: str | None,
     output: str | None,
 ) -> int:
-    """Run the BatchJob or BatchChain in FILE on this machine, with no cluster.
+    """Run the BatchJob, BatchChain or BatchSchedule in FILE on this machine, with no cluster.
+
+    If the file holds several, NAME says which.
 
     Ctrl+C stops it gracefully, and a second Ctrl+C by force. Exits with the end code if that is 0 to 249, 250
     for any other, 251 if stopped, and 252 on an error.
@@ -75,16 +92,24 @@ def run(
         raise click.UsageError("--skip and --from go with --restart.")
     try:
         found = documents.read(file)
-        document, config_objects = object_checks.only_run(found), ConfigObjects(found, os.environ)
-        resource = _run_from_document(document)
-        _check_config_objects(resource, config_objects)
+        document, schedules = choosing.to_run(found, name), FileSchedules(found)
+        config_objects = ConfigObjects(found, os.environ)
+        scheduled_date = _take_date(document, day, parameters)
+        chosen = chosen_run.from_document(document, schedules, scheduled_date, datetime.now(UTC))
+        _check_config_objects(chosen.run, config_objects)
         options = parse_restart_options(parameters, skip, start)
     except InvalidError as error:
         raise click.ClickException(
             "\n".join(f"{file.name}: {problem}" for problem in error.problems)
         ) from None
 
-    state_file = StateFile(volume, resource.kind.name, resource.name)
+    resource, state_file = chosen.run, chosen.state_file(volume)
+
+    def command_for(schedule: str, wanted: date) -> str:
+        path = file.name if schedules.has(resource.namespace, schedule) and file.name != "<stdin>" else "FILE"
+        elsewhere = [] if volume == Path(DEFAULT_VOLUME) else ["--volume", str(volume)]
+        return shlex.join(["batchline", "run", path, schedule, "--date", str(wanted), *elsewhere])
+
     try:
         with (
             state_file.locked() as lock,
@@ -107,28 +132,41 @@ def run(
                 )
 
             state = (
-                _load_for_restart(state_file, resource, options)
+                _load_for_restart(state_file, chosen, options)
                 if restart
                 else initial_state.for_new_run(resource, options)
             )
-            LocalExecutor(state, state_file, host_for, log).run()
+            dates = LocalDates(volume, chosen, schedules, command_for)
+            LocalExecutor(state, state_file, host_for, dates, Printer(state, log, text.escape_controls)).run()
+    except DamagedRecordError as error:
+        raise click.ClickException(str(error)) from None
     except AlreadyRunningError:
-        raise click.ClickException(f"{resource.name} is running already, on the volume {volume}.") from None
+        raise click.ClickException(f"{chosen.title} is running already, on the volume {volume}.") from None
     except RefusedError as error:
         raise click.ClickException(
-            f"{resource.name} cannot be {'restarted' if restart else 'run'}: {error}"
+            f"{chosen.title} cannot be {'restarted' if restart else 'run'}: {error}"
         ) from None
-    _print_result(state, document, volume, as_json=bool(output))
+    _print_summary(state, chosen, volume)
+    if output:
+        click.echo(json.dumps(_final_object(state.root, chosen, document), indent=2))
     assert state.root.status.result
     return exit_code(state.root.status.result)
 
 
-def _run_from_document(document: Document) -> Run:
-    (metadata, _), kind, uid = object_checks.check(document), RUN_KINDS[document["kind"]], str(uuid.uuid4())
-    name = metadata.name or (metadata.generate_name or "")[:58].rstrip("-.")
-    return Resource(
-        kind, metadata.namespace, name, uid, Spec(kind.spec, canonical(document["spec"])), kind.status()
-    )
+def _take_date(document: Document, option: str | None, parameters: dict[str, str]) -> date | None:
+    """The date that a schedule is run for, if one is given. `--param scheduledDate=` is taken as `--date`."""
+    if document["kind"] != SCHEDULE.name:
+        if option is not None:
+            raise InvalidError([f"--date goes with a BatchSchedule. For a {document['kind']}, use --param"])
+        return None
+    given = {each for each in (option, parameters.pop(DATE, None)) if each is not None}
+    if len(given) > 1:
+        raise click.UsageError(f"--date and --param {DATE} differ.")
+    for each in given:
+        if (day := parse_date(each)) is None:
+            raise click.UsageError(f"--date: {describe_bad_date(each)}.")
+        return day
+    return None
 
 
 def _check_config_objects(resource: Run, config_objects: ConfigObjects) -> None:
@@ -147,18 +185,21 @@ def _check_config_objects(resource: Run, config_objects: ConfigObjects) -> None:
         click.echo(f"Warning: {each} is not in the file, so its variables must come from yours.", err=True)
 
 
-def _load_for_restart(state_file: StateFile, resource: Run, options: RestartWith) -> LocalState:
+def _load_for_restart(state_file: StateFile, chosen: ChosenRun, options: RestartWith) -> LocalState:
     """The stored state of the last run, with a restart requested. Raises RefusedError."""
     try:
         state = state_file.load()
     except DamagedRecordError as error:
         raise RefusedError(str(error)) from None
     if state is None:
-        raise RefusedError("it has not been run on this volume")
-    return initial_state.for_restart(state, resource.spec, options)
+        hint = ". For another date, add --date" if chosen.scheduled else ""
+        raise RefusedError(f"it has not been run on this volume{hint}")
+    if state.root.kind is not chosen.run.kind:
+        raise RefusedError(f"it ran as a {state.root.kind.name}, and is now a {chosen.run.kind.name}")
+    return initial_state.for_restart(state, chosen.continuing(state.root).spec, options)
 
 
-def _print_result(state: LocalState, document: Document, volume: Path, *, as_json: bool) -> None:
+def _print_summary(state: LocalState, chosen: ChosenRun, volume: Path) -> None:
     root, lines = state.root, list(summary_lines(state))
     for job in state.jobs.values():
         folder = volume / layout.joblog_folder(job.status.joblog or "")
@@ -171,8 +212,13 @@ def _print_result(state: LocalState, document: Document, volume: Path, *, as_jso
     if state.chain:
         lines.append(f"Joblogs: {volume / layout.joblog_folder('')}")
     if root.status.phase is not Phase.COMPLETED:
-        lines.append("To go on from here, add --restart.")
+        dated = f"--date {chosen.scheduled.date} " if chosen.scheduled else ""
+        lines.append(f"To go on from here, add {dated}--restart.")
     click.echo("\n".join(lines), err=True)
-    if as_json:
-        metadata = {**document["metadata"], "name": root.name, "uid": root.uid, "generation": root.generation}
-        click.echo(json.dumps({**document, "metadata": metadata, "status": root.status.to_json()}, indent=2))
+
+
+def _final_object(root: Run, chosen: ChosenRun, document: Document) -> Document:
+    """The run as a manifest. For a schedule, that is the job or chain that it started."""
+    metadata = {**document["metadata"], "name": root.name, "uid": root.uid, "generation": root.generation}
+    started = {"kind": root.kind.name, "spec": root.spec.data} if chosen.scheduled else {}
+    return {**document, **started, "metadata": metadata, "status": root.status.to_json()}

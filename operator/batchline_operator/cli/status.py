@@ -6,13 +6,16 @@ import asyncio
 import re
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 
 import click
 
 from batchline.flow.results import Phase
+from batchline_operator.api.calendar import CalendarError
 from batchline_operator.api.kinds import JOB, QUEUE, RUN_KINDS, SCHEDULE
-from batchline_operator.cli import listing, options, text
+from batchline_operator.api.schedule import ScheduleSpec
+from batchline_operator.cli import listing, options, schedule_status, text
 from batchline_operator.cli.cluster_command import name_argument, with_session
 from batchline_operator.cli.step_tree import tree_lines
 from batchline_operator.cli.submit import command_for
@@ -20,7 +23,9 @@ from batchline_operator.control.owned_objects import Manifest
 from batchline_operator.control.queue.decide import waiting_in
 from batchline_operator.control.resource import Queue, Resource, Run, Schedule
 from batchline_operator.control.ttl import describe_blocked_ttl
+from batchline_operator.kube.client import ApiError
 from batchline_operator.remote import completion, lookup, outline
+from batchline_operator.remote.schedules import timetable_of
 from batchline_operator.remote.session import Session
 
 REFRESH_SECONDS = 1
@@ -35,7 +40,7 @@ DURATIONS_AND_PADDING = re.compile(r"\b(\d+[dhms])+\b| ")
 async def status(session: Session, name: str, watch: bool, output: str | None) -> None:
     """Show a job's or chain's steps, their progress, and the cause of a failure.
 
-    NAME may also be schedule/NAME or queue/NAME.
+    NAME may also be schedule/NAME, for its dates and next times, or queue/NAME.
     """
     manifest = await lookup.find_manifest(session, name, or_latest=True)
     if watch and manifest["kind"] not in RUN_KINDS:
@@ -70,11 +75,12 @@ async def _watch(session: Session, run: Run, output: str | None) -> None:
 
 async def _render(session: Session, manifest: Manifest) -> str:
     if manifest["kind"] == SCHEDULE.name:
-        return "\n".join(_schedule_lines(Resource.from_manifest(SCHEDULE, manifest)))
+        return await _render_schedule(session, Resource.from_manifest(SCHEDULE, manifest))
     if manifest["kind"] == QUEUE.name:
         return await _render_queue(session, Resource.from_manifest(QUEUE, manifest))
     run = lookup.run_of(manifest)
-    run_outline = outline.build_outline(run, await lookup.jobs_of(session, run))
+    executed = await lookup.with_executions_spec(session, run)
+    run_outline = outline.build_outline(executed, await lookup.jobs_of(session, run))
     await outline.add_progress(session, run_outline)
     return "\n".join([*_heading(run), "", *tree_lines(run_outline), *_advice(run)])
 
@@ -86,7 +92,8 @@ def _heading(run: Run) -> Iterator[str]:
         duration = text.duration(status.start_time, status.completion_time)
         took = f"{'took' if status.result else 'so far'} {duration}"
         started = text.timestamp(status.start_time)
-        yield f"Execution {status.execution} of {run.instance}, started {started}, {took}"
+        dated = f" for {run.scheduled_date}" if run.scheduled_date else ""
+        yield f"Execution {status.execution} of {run.instance}{dated}, started {started}, {took}"
     elif status.observed_generation < 0:
         yield "The operator has not seen it yet."
     if status.message:
@@ -109,18 +116,12 @@ def _advice(run: Run) -> Iterator[str]:
         yield f"To go on from here:  {command_for('restart', run)}"
 
 
-def _schedule_lines(schedule: Schedule) -> Iterator[str]:
-    status = schedule.status
-    yield from text.table(
-        [["NAME", *listing.SCHEDULE_COLUMNS], [schedule.name, *listing.schedule_row(schedule)]]
-    )
-    if status.message:
-        yield text.escape_controls(status.message)
-    yield from (f"Active: {firing.name}" for firing in status.active)
-    yield from (f"Waiting to start: the run for {text.timestamp(time)}" for time in status.pending)
-    if last := status.last_run:
-        result = text.describe_result(last.name, last)
-        yield f"Last run: {result}. {text.escape_controls(last.message)}".strip()
+async def _render_schedule(session: Session, schedule: Schedule) -> str:
+    spec, timetable = schedule.spec.parsed, None
+    with suppress(CalendarError, ApiError):  # The status has the cause, or the user may not read ConfigMaps.
+        timetable = await timetable_of(session, schedule, spec) if isinstance(spec, ScheduleSpec) else None
+    summary = [["NAME", *listing.SCHEDULE_COLUMNS], [schedule.name, *listing.schedule_row(schedule)]]
+    return "\n".join([*text.table(summary), *schedule_status.detail_lines(schedule, timetable)])
 
 
 async def _render_queue(session: Session, queue: Queue) -> str:

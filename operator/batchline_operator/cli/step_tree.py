@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from batchline.flow.results import Phase
 from batchline_operator.api.status import PartitionStatus, PhaseStatus, StepStatus, WorkStatus
 from batchline_operator.cli import text
+from batchline_operator.control.flow_status import WAIT_REASONS
+from batchline_operator.remote.not_started import listed
 from batchline_operator.remote.outline import Outline, OutlineItem
 
 HEADER = ["PHASE", "END CODE", "EXIT STATUS", "STARTED", "TOOK", "NODE", ""]
 PARTITIONS_SHOWN = 10
+# Above this many items, there is a line of counts, and a Completed job is shown without its steps.
+LONG = 20
 
 Branch = tuple[list[str], Sequence["Branch"]]
 
@@ -18,7 +23,16 @@ Branch = tuple[list[str], Sequence["Branch"]]
 def tree_lines(run_outline: Outline) -> Iterator[str]:
     first = "JOB" if run_outline.run.status.nodes_field == "jobs" else "STEP"
     rows = [row for branch in _branches(run_outline) for row in _rows(branch, "", "")]
-    return text.table([[first, *HEADER], *rows])
+    yield from text.table([[first, *HEADER], *rows])
+    if len(run_outline.main) > LONG:
+        counts = Counter(map(_state_of, run_outline.main))
+        yield from ["", ", ".join(f"{count} {state}" for state, count in counts.most_common())]
+
+
+def _state_of(item: OutlineItem) -> str:
+    if item.status and item.status.phase:
+        return item.status.phase.value
+    return ((item.not_started and item.not_started.state) or "not started").lower()
 
 
 def _rows(branch: Branch, own: str, below: str) -> Iterator[list[str]]:
@@ -44,11 +58,12 @@ def _branch(item: OutlineItem, run_outline: Outline) -> Branch:
         ([name], [_branch(each, run_outline) for each in flow]) for name, flow in item.flows.items()
     ]
     if status is None:
-        return [item.name, "-"], children
+        state = text.coloured(item.not_started.state, "yellow") if item.not_started else ""
+        return [item.name, state or "-", *[""] * (len(HEADER) - 2), _remarks(item, [])], children
     detail = item
     if item.steps and [each.name for each in (*item.steps.main, *item.steps.final)] == ["main"]:
         detail = item.steps.main[0]
-    elif item.steps:
+    elif item.steps and not (status.phase is Phase.COMPLETED and len(run_outline.main) > LONG):
         children = _branches(item.steps)
     notes = (
         [f"from execution {status.execution}"] if status.execution != run_outline.run.status.execution else []
@@ -60,7 +75,17 @@ def _branch(item: OutlineItem, run_outline: Outline) -> Branch:
         if step.partitions:
             shown = [*step.partitions.failures, *step.partitions.active][:PARTITIONS_SHOWN]
             children = [_partition_branch(each) for each in shown]
-    return [item.name, *_result_cells(status), nodes, ", ".join([*_progress_notes(detail), *notes])], children
+    remarks = _remarks(item, [*_progress_notes(detail), *notes], with_wait=not (item.steps and children))
+    return [item.name, *_result_cells(status), nodes, remarks], children
+
+
+def _remarks(item: OutlineItem, notes: Sequence[str], *, with_wait: bool = False) -> str:
+    """The last cell: the item's notes, what it comes after, and what it still waits for."""
+    cause, after = item.not_started.cause if item.not_started else "", listed(item.after)
+    remarks = [", ".join(notes), f"after {after}" if after and cause != f"waits for {after}" else "", cause]
+    if with_wait and item.status and item.status.reason in WAIT_REASONS:
+        remarks.append(text.escape_controls(item.status.message))
+    return "; ".join(filter(None, remarks))
 
 
 def _partition_branch(partition: PartitionStatus) -> Branch:
@@ -79,6 +104,8 @@ def _result_cells(progress: PhaseStatus) -> list[str]:
 
 
 def _attempt_notes(work: WorkStatus) -> list[str]:
+    if work.polls:
+        return [f"look {work.attempts}"]
     return [f"attempt {work.attempts}"] if work.attempts > 1 else []
 
 

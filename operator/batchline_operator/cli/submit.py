@@ -10,15 +10,16 @@ from typing import BinaryIO
 import click
 
 from batchline.flow.results import Phase
+from batchline_operator.api.kinds import SCHEDULE
 from batchline_operator.api.validation import InvalidError
 from batchline_operator.cli import exit_codes, options, text
 from batchline_operator.cli.cluster_command import name_argument, with_session
 from batchline_operator.control.owned_objects import Manifest
 from batchline_operator.control.rerun_on_change import is_outdated
 from batchline_operator.control.resource import Run
-from batchline_operator.manifest_files import documents, object_checks
+from batchline_operator.manifest_files import choosing, documents, object_checks
 from batchline_operator.remote import completion, joblog_reader, lookup, submitting
-from batchline_operator.remote.execution_logs import executions_of, select_execution
+from batchline_operator.remote.execution_logs import executions_of, has_begun_a_step, select_execution
 from batchline_operator.remote.session import EXPECTED_ERRORS, Session, UserError, describe_error
 
 timeout = click.option(
@@ -102,8 +103,10 @@ async def wait_and_report(
 
     def print_new_message(now: Run) -> None:
         nonlocal last_message
-        if not now.status.result and now.status.message not in ("", last_message):
-            text.notify(f"{now.name}: {(last_message := now.status.message)}")
+        message = completion.what_it_waits_for(now.status)
+        if not now.status.result and message not in ("", last_message):
+            last_message = message
+            text.notify(f"{now.name}: {now.status.message}")
 
     try:
         async with asyncio.timeout(seconds):
@@ -155,7 +158,7 @@ async def _print_result(session: Session, run: Run) -> None:
 
 
 async def _show_tracebacks(session: Session, run: Run) -> None:
-    if not any(node.start_time for node in run.status.reached.values()):
+    if not has_begun_a_step(run):
         return
     execution = select_execution(await executions_of(session, run.name, run), run.name, run, None)
     reader, known = (
@@ -171,7 +174,7 @@ def _read_file(session: Session, file: BinaryIO) -> tuple[Manifest, list[Manifes
     """The template for the run in a file, and the file's ConfigMaps and Secrets."""
     try:
         found = documents.read(file)
-        document = object_checks.only_run(found)
+        document = choosing.to_submit(found)
         named, wanted = (
             object_checks.check(document)[0].model_dump(exclude_unset=True).get("namespace"),
             options.cluster_option_value("namespace"),
@@ -182,8 +185,8 @@ def _read_file(session: Session, file: BinaryIO) -> tuple[Manifest, list[Manifes
     except InvalidError as error:
         raise UserError("\n".join(f"{file.name}: {problem}" for problem in error.problems)) from None
     config_objects = [each for each in found if each["kind"] in submitting.CONFIG_KINDS]
-    for kind in sorted(
-        {each["kind"] for each in found if each is not document and each not in config_objects}
-    ):
-        text.notify(f"Warning: the file's {kind} is passed over. Apply it with kubectl.")
+    others = [each for each in found if each is not document and each not in config_objects]
+    for kind in sorted({each["kind"] for each in others}):
+        instead = " `jobFrom` and `wait` go by the cluster's." if kind == SCHEDULE.name else ""
+        text.notify(f"Warning: the file's {kind} is passed over. Apply it with kubectl.{instead}")
     return template, config_objects

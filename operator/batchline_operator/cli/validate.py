@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
 from pathlib import Path
 
 import click
@@ -10,7 +11,11 @@ import click
 from batchline.flow.checks import suggestion
 from batchline_operator.api.annotation_keys import INSTANCE, KNOWN_ANNOTATIONS
 from batchline_operator.api.validation import InvalidError
+from batchline_operator.cli.schedule_status import next_time_lines
 from batchline_operator.kube.pod_fields import unknown_fields
+from batchline_operator.local import file_checks
+from batchline_operator.local.file_checks import Findings
+from batchline_operator.local.file_schedules import FileSchedules
 from batchline_operator.manifest_files import documents, object_checks
 from batchline_operator.manifest_files.documents import Document
 
@@ -22,27 +27,36 @@ SUFFIXES = (".yaml", ".yml", ".json")
     "paths", metavar="FILE...", nargs=-1, required=True, type=click.Path(exists=True, allow_dash=True)
 )
 def validate(paths: Sequence[str]) -> int:
-    """Check the BatchJobs and BatchChains in files or folders, with no cluster.
+    """Check the jobs, chains, schedules and queues in files or folders, with no cluster.
 
-    Other kinds are ignored. Exits with 1 if anything is wrong.
+    Prints each schedule's next five times. Other kinds are ignored. Exits with 1 if anything is wrong.
     """
     checked = problems = 0
     for name in _manifest_paths(paths):
         try:
             with click.open_file(name, "rb") as file:
-                to_check = list(filter(object_checks.is_batchline_object, documents.read(file)))
+                found = documents.read(file)
         except InvalidError as error:
-            found = error.problems
-        else:
-            found = [
-                f"{_title(document)}: {problem}" for document in to_check for problem in _problems(document)
-            ]
-            checked += len(to_check)
-        for problem in found:
-            click.echo(f"{name}: {problem}")
-        problems += len(found)
+            problems += _report(name, Findings(error.problems))
+            continue
+        schedules = FileSchedules(found)
+        for document in filter(object_checks.is_batchline_object, found):
+            zone, findings = _check(document, schedules)
+            problems += _report(f"{name}: {_title(document)}", findings, zone)
+            checked += 1
     click.echo(f"Resources checked: {checked}. Problems: {problems}.", err=True)
     return 1 if problems else 0
+
+
+def _report(place: str, findings: Findings, zone: str = "UTC") -> int:
+    """Print the problems on stdout and the rest on stderr. Returns how many problems there are."""
+    for problem in findings.problems:
+        click.echo(f"{place}: {problem}")
+    for note in findings.notes:
+        click.echo(f"{place}: Note: {note}.", err=True)
+    if findings.next_times:
+        click.echo("\n  ".join([f"{place}:", *next_time_lines(findings.next_times, zone)]), err=True)
+    return len(findings.problems)
 
 
 def _manifest_paths(paths: Sequence[str]) -> Iterator[str]:
@@ -63,12 +77,18 @@ def _title(document: Document) -> str:
     return str(document["kind"])
 
 
-def _problems(document: Document) -> Iterator[str]:
+def _check(document: Document, schedules: FileSchedules) -> tuple[str, Findings]:
+    """The document's time zone, and what is found in it."""
     try:
-        metadata, _ = object_checks.check(document)
+        metadata, spec = object_checks.check(document)
     except InvalidError as error:
-        yield from error.problems
-        return
+        return "UTC", Findings(error.problems)
+    findings = file_checks.check(document, spec, schedules, datetime.now(UTC))
+    findings.problems += _problems(document, metadata)
+    return getattr(spec, "time_zone", "UTC"), findings
+
+
+def _problems(document: Document, metadata: object_checks.Metadata) -> Iterator[str]:
     for key in metadata.annotations:
         if key.lower().startswith("batchline") and key not in KNOWN_ANNOTATIONS:
             yield f"metadata.annotations.{key}: there is no such request{suggestion(key, KNOWN_ANNOTATIONS)}"

@@ -79,6 +79,8 @@ def _item(item: OutlineItem) -> dict[str, Any]:
         "steps": item.steps and _flow(item.steps),
         "items": item.items and vars(item.items),
         "fraction": item.fraction,
+        "onlyWaits": item.only_waits,
+        "notStarted": item.not_started and vars(item.not_started),
     }
 
 

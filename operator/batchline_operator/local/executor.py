@@ -5,30 +5,32 @@ from __future__ import annotations
 import queue
 import shutil
 import signal
-import sys
 import tempfile
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import BinaryIO
 
 from batchline.flow.attempts import Attempt
-from batchline.flow.results import Reason, failed
+from batchline.flow.results import Reason, Result, failed
 from batchline.protocol.stop import Stop
 from batchline.protocol.task import Task
 from batchline_operator.api.annotation_keys import STOP
 from batchline_operator.control.job.attempt_states import AttemptState, Ended
 from batchline_operator.control.resource import Job
+from batchline_operator.control.waits import AwaitedDate
+from batchline_operator.local.dates import LocalDates
+from batchline_operator.local.printing import Printer
 from batchline_operator.local.reconciler import LocalDecision, reconcile_state
 from batchline_operator.local.runner_process import Host, RunnerProcess
 from batchline_operator.local.state import LocalState, StateFile
+from batchline_operator.store.records import DamagedRecordError
 
 INTERRUPTS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-PRINTED_EVENT_REASONS = ("Retrying", "ParametersChanged")
-LINE_BYTES = 1 << 20
+# No signal tells of a date that another command has completed.
+READ_DATES_AGAIN = timedelta(seconds=1)
 
 
 class LocalExecutor:
@@ -38,38 +40,52 @@ class LocalExecutor:
     """
 
     def __init__(
-        self, state: LocalState, state_file: StateFile, host_for: Callable[[Job, str], Host], log: BinaryIO
+        self,
+        state: LocalState,
+        state_file: StateFile,
+        host_for: Callable[[Job, str], Host],
+        dates: LocalDates,
+        printer: Printer,
     ) -> None:
-        self._state, self._state_file, self._host_for, self._log = state, state_file, host_for, log
+        self._state, self._state_file, self._host_for = state, state_file, host_for
+        self._dates, self._printer, self._awaits_date = dates, printer, False
         self._runners: dict[tuple[str, Attempt], RunnerProcess] = {}
         self._attempt_states: defaultdict[str, dict[Attempt, AttemptState]] = defaultdict(dict)
         self._callbacks: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
         self._saved: LocalState | None = None
-        self._print_lock = threading.Lock()
 
     def run(self) -> None:
         state = self._state
         with tempfile.TemporaryDirectory(prefix="batchline-") as scratch, self._catching_interrupts():
             while True:
-                decision = reconcile_state(state, self._attempt_states, datetime.now(UTC))
+                self._awaits_date = False
+                decision = reconcile_state(state, self._attempt_states, datetime.now(UTC), self._look_up_date)
                 self._save()
-                for name, event in decision.events:
-                    if event.reason in PRINTED_EVENT_REASONS:
-                        self._notify(f"{name}: {event.message}")
+                self._printer.tell_events(decision.events)
+                self._printer.tell_waits()
                 if state.root.status.result:
                     return
                 if not self._start_and_stop_runners(decision, Path(scratch)):
                     self._wait(decision)
 
+    def _look_up_date(self, awaited: AwaitedDate) -> Result | str:
+        answer = self._dates.look_up(awaited)
+        self._awaits_date |= isinstance(answer, str)
+        return answer
+
     def _save(self) -> None:
+        """Store the state, and before it the date's result, since a Completed state is never stored again."""
         if self._saved != self._state:
             try:
-                self._state_file.save(self._state)
-            except OSError as error:
+                try:
+                    self._dates.record(self._state.root)
+                finally:
+                    self._state_file.save(self._state)
+            except (OSError, DamagedRecordError) as error:
                 # The runners' own records keep work from being repeated, and they stop if the volume is full.
                 if self._saved is None:
                     raise
-                self._notify(f"Warning: the status cannot be stored: {error}")
+                self._printer.notify(f"Warning: the status cannot be stored: {error}")
             self._saved = LocalState(self._state.chain, dict(self._state.jobs))
 
     def _start_and_stop_runners(self, decision: LocalDecision, scratch: Path) -> bool:
@@ -92,7 +108,8 @@ class LocalExecutor:
 
     def _wait(self, decision: LocalDecision) -> None:
         """Wait for a runner's exit, a signal or the decision's next wake-up, and run the queued callbacks."""
-        wake_at = decision.wake_at
+        read_at = datetime.now(UTC) + READ_DATES_AGAIN if self._awaits_date else None
+        wake_at = min(filter(None, [decision.wake_at, read_at]), default=None)
         with suppress(queue.Empty):
             self._callbacks.get(
                 timeout=max(0, (wake_at - datetime.now(UTC)).total_seconds()) if wake_at else None
@@ -116,12 +133,9 @@ class LocalExecutor:
             shutil.rmtree(runner.folder, ignore_errors=True)
 
         def relay() -> None:
-            """Copy the runner's output to the log line by line, so that runners' lines do not mix."""
             assert runner.process.stdout
-            with runner.process.stdout as lines:
-                while line := lines.readline(LINE_BYTES):
-                    with self._print_lock, suppress(OSError):
-                        self._log.write(line)
+            with runner.process.stdout as output:
+                self._printer.relay(job, output)
             runner.process.wait()
             self._callbacks.put(note_end)
 
@@ -134,11 +148,9 @@ class LocalExecutor:
         force = number == signal.SIGINT and STOP in root.annotations
         if force or STOP not in root.annotations:
             self._state.annotate(root, {STOP: (Stop.FORCE if force else Stop.GRACEFUL).value})
-            self._notify("Stopping by force." if force else "Stopping. Press Ctrl+C again to force it.")
-
-    def _notify(self, text: str) -> None:
-        with self._print_lock, suppress(OSError):
-            print(text, file=sys.stderr, flush=True)
+            self._printer.notify(
+                "Stopping by force." if force else "Stopping. Press Ctrl+C again to force it."
+            )
 
     @contextmanager
     def _catching_interrupts(self) -> Iterator[None]:

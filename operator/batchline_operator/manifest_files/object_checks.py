@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import chain
 from typing import Annotated, Any, Literal
 
@@ -12,7 +12,7 @@ from pydantic import Field
 from batchline.flow.checks import suggestion
 from batchline_operator.api import GROUP
 from batchline_operator.api.base import DNS_NAME, Model, Name, Rule
-from batchline_operator.api.kinds import KINDS, NAME_LENGTH, QUEUE, SCHEDULE
+from batchline_operator.api.kinds import KINDS, NAME_LENGTH
 from batchline_operator.api.validation import InvalidError, parse
 from batchline_operator.manifest_files import limits
 from batchline_operator.manifest_files.documents import Document
@@ -59,20 +59,11 @@ def is_batchline_object(document: Document) -> bool:
     return version.startswith(GROUP) or bool(alike and document["kind"].lower() in map(str.lower, KINDS))
 
 
-def only_run(found: Sequence[Document]) -> Document:
-    """The file's one BatchJob or BatchChain. Raises InvalidError unless there is exactly one."""
-    runs = [
-        each
-        for each in found
-        if is_batchline_object(each) and each["kind"] not in (SCHEDULE.name, QUEUE.name)
-    ]
-    if not runs and any(each["kind"] == SCHEDULE.name for each in found):
-        raise InvalidError(
-            ["it holds a BatchSchedule; apply it, and start a run with `batchline submit --from NAME`"]
-        )
-    if len(runs) != 1:
-        raise InvalidError([f"it must hold one BatchJob or BatchChain, but holds {len(runs)}"])
-    return runs[0]
+def namespace_of(document: Document) -> str:
+    match document:
+        case {"metadata": {"namespace": str(namespace)}}:
+            return namespace
+    return "default"
 
 
 def name_of(document: Document) -> str:
@@ -132,5 +123,5 @@ def pod_specs(value: object, place: str = "spec") -> Iterator[tuple[str, object]
     elif isinstance(value, dict):
         if "spec" in value.get("podTemplate", {}):
             yield f"{place}.podTemplate.spec", value["podTemplate"]["spec"]
-        for key in ("steps", "flows", "finally", "jobs", "job", "chain"):
+        for key in ("steps", "flows", "finally", "jobs", "job", "chain", "defaults"):
             yield from pod_specs(value.get(key), f"{place}.{key}")

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
+from batchline.flow.results import Reason
 from batchline_operator.api.kinds import CHAIN
-from batchline_operator.api.status import EntryStatus, JobStatus
+from batchline_operator.api.status import EntryStatus, JobStatus, RunStatus
 from batchline_operator.control import finished_runs
 from batchline_operator.control.owned_objects import Manifest
 from batchline_operator.control.requests import has_pending_restart
@@ -15,6 +17,13 @@ from batchline_operator.control.resource import Run
 from batchline_operator.remote.lookup import NotFoundError, refetch_manifest, run_of
 from batchline_operator.remote.session import Session, collection_of
 from batchline_operator.remote.watching import wait_until
+
+UTC_TIME = re.compile(r"\d{4}-\d\d-\d\dT[\d:]+Z")
+
+
+def what_it_waits_for(status: RunStatus) -> str:
+    """The run's message, less a poll's next time, so that it can be shown once and not at each look."""
+    return UTC_TIME.sub("", status.message) if status.reason is Reason.AWAITING else status.message
 
 
 def may_run_again(job: Run, chain: Run) -> bool:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
+from batchline_operator.api.flow import FlowSpec
 from batchline_operator.api.kinds import CHAIN, JOB
 from batchline_operator.api.status import ChainStatus
 from batchline_operator.control.resource import Run
@@ -58,6 +59,14 @@ async def executions_of(
     joblogs = session.servers[run.namespace if run else session.namespace]
     found = await session.with_retries(lambda: joblogs.get("executions", name=name), seconds)
     return _group_by_execution(found, name, run)
+
+
+def has_begun_a_step(run: Run) -> bool:
+    """Whether the run may have a joblog. One that has only waited has none, and perhaps no store server."""
+    spec = run.spec.parsed
+    nodes = spec.plan.nodes.values() if isinstance(spec, FlowSpec) else ()
+    waits = {node.name for node in nodes if node.only_waits}
+    return any(node.start_time and name not in waits for name, node in run.status.reached.items())
 
 
 async def resolve_name(session: Session, reference: str, *, or_latest: bool = True) -> tuple[str, Run | None]:

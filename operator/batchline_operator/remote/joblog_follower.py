@@ -10,7 +10,7 @@ from functools import partial
 from batchline_operator.control.resource import Run
 from batchline_operator.kube.store_server.client import UnreachableError
 from batchline_operator.remote import completion, lookup
-from batchline_operator.remote.execution_logs import ExecutionLogs, Joblog, executions_of
+from batchline_operator.remote.execution_logs import ExecutionLogs, Joblog, executions_of, has_begun_a_step
 from batchline_operator.remote.joblog_reader import JoblogReader
 from batchline_operator.remote.session import Session
 
@@ -70,9 +70,7 @@ class JoblogFollower:
 
     async def _executions(self) -> list[ExecutionLogs]:
         status = self._run.status
-        if not (
-            self._offsets or self._deleted_at or any(node.start_time for node in status.reached.values())
-        ):
+        if not (self._offsets or self._deleted_at or has_begun_a_step(self._run)):
             self._notify_once(status.message)
             return []
         found = await executions_of(self._session, self._run.name, self._run)

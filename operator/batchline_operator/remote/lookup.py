@@ -5,6 +5,8 @@ from __future__ import annotations
 import asyncio
 import re
 from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
 from typing import cast
 
 from batchline.flow.checks import suggestion
@@ -13,6 +15,8 @@ from batchline_operator.api.kinds import CHAIN, JOB, KINDS, NAME_LENGTH, RUN_KIN
 from batchline_operator.control import names
 from batchline_operator.control.owned_objects import Manifest
 from batchline_operator.control.resource import SCHEDULE_LABEL, SUBMITTED_LABEL, AnyResource, Job, Run
+from batchline_operator.kube.client import ApiError
+from batchline_operator.kube.status_writer import spec_of_execution
 from batchline_operator.remote.session import Session, UserError, collection_of, resource_of
 
 SPELLINGS = {
@@ -115,6 +119,16 @@ async def refetch_manifest(session: Session, run: Run) -> Manifest:
     if manifest is None or manifest["metadata"]["uid"] != run.uid:
         raise NotFoundError(f"{reference_to(run)} has been deleted.")
     return manifest
+
+
+async def with_executions_spec(session: Session, run: Run) -> Run:
+    """The run with the spec that its active execution runs, which has its stored jobs and no later edit.
+
+    A user who may not read that spec's ConfigMap gets the run as it is.
+    """
+    with suppress(ApiError):
+        return replace(run, spec=await spec_of_execution(session.client, run))
+    return run
 
 
 async def jobs_of(session: Session, run: Run | None) -> dict[str, Job]:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from batchline.flow.plan import END, Node, Plan, Transition
+from batchline.flow.plan import END, ONWARD, Node, Plan, Transition
 from batchline.flow.results import Counts, Phase
 from batchline.flow.routing import route
 from batchline_operator.api.flow import FlowSpec
@@ -16,6 +16,7 @@ from batchline_operator.control.job.attempt_lifecycle import as_counts
 from batchline_operator.control.job.steps import active_work
 from batchline_operator.control.resource import Job, Run
 from batchline_operator.kube.store_server.client import ServerError
+from batchline_operator.remote.not_started import NotStarted, explain
 from batchline_operator.remote.session import Session
 
 PROGRESS_SECONDS = 3
@@ -43,6 +44,12 @@ class OutlineItem:
     """For a chain's entry, the outline of its job."""
     items: Counts | None = None
     fraction: float | None = None
+    after: Sequence[str] = ()
+    """In a graph, the items that it comes after."""
+    only_waits: bool = False
+    """Whether it is a wait that runs nothing, and so has no joblog."""
+    not_started: NotStarted | None = None
+    """Why it has not started, if `after` or `parallelism` is the cause."""
 
 
 @dataclass
@@ -66,16 +73,25 @@ def build_outline(run: Run, jobs: Mapping[str, Job]) -> Outline:
     """The outline of a run. For a chain, `jobs` has its jobs by entry name."""
     spec, reached = run.spec.parsed, run.status.reached
     plan = spec.plan if isinstance(spec, FlowSpec) else Plan([])
+    unstarted = explain(run.status, spec) if isinstance(spec, FlowSpec) else {}
+
+    def status_of(name: str) -> FlowNodeStatus | None:
+        """None also for what has only an earlier execution's result, and is now held up or passed over."""
+        is_blocked = name in unstarted and unstarted[name].state
+        return reached[name] if name in reached and reached[name].phase and not is_blocked else None
 
     def items(nodes: Sequence[Node]) -> list[OutlineItem]:
         return [
             _with_counts(
                 OutlineItem(
                     node.name,
-                    reached.get(node.name) if getattr(reached.get(node.name), "phase", None) else None,
+                    status_of(node.name),
                     _edges(run, plan, node, reached),
                     {flow: items(plan.flows[flow]) for flow in node.split},
                     build_outline(jobs[node.name], {}) if node.name in jobs else None,
+                    after=node.after or (),
+                    only_waits=node.only_waits,
+                    not_started=unstarted.get(node.name),
                 )
             )
             for node in nodes
@@ -130,6 +146,17 @@ def _edges(run: Run, plan: Plan, node: Node, reached: Mapping[str, FlowNodeStatu
         onward = reached.get(target or END)
         return target in (None, END) or bool(onward and onward.phase and not onward.again)
 
+    if node.after is not None:
+        goes_on = bool(way and (way.next == ONWARD or node.name in run.status.fired_stops))
+        endings = [
+            Edge(_label(each), each.next, each.finish, bool(way and way.transition is each))
+            for each in node.transitions
+            if each.next or each.finish
+        ]
+        return [
+            *endings,
+            *(Edge("", name, None, goes_on and went_to(name)) for name in plan.dependents[node.name]),
+        ]
     edges = [
         Edge(
             _label(each), each.next, each.finish, bool(way and way.transition is each and went_to(each.next))

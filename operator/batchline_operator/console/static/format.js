@@ -56,6 +56,6 @@ export function progress(step) {
   return [
     step.partitions && `${count(step.partitions.completed)} of ${count(step.partitions.count)} partitions`,
     ...items.map(([name, number]) => `${count(number)} ${name}`),
-    (step.attempts ?? 0) > 1 && `attempt ${step.attempts}`,
+    (step.attempts ?? 0) > 1 && `${step.polls ? "look" : "attempt"} ${step.attempts}`,
   ].filter(Boolean).join(", ");
 }

@@ -120,17 +120,17 @@ const arrow = (path, tip, edge, x, y) => [
 function box(item, linkOf) {
   const { height } = BOX;
   const name = truncate(item.name, 26);
-  const result = item.phase === "Failed" ? item.reason : item.endCode ? `code ${item.endCode}` : elapsed(item);
-  const state = item.phase ? [`${MARKS[item.phase]} ${item.phase}`, result].filter(Boolean).join(" · ") : "not reached";
+  const result = item.phase === "Failed" || item.reason === "Awaiting" ? item.reason : item.endCode ? `code ${item.endCode}` : elapsed(item);
+  const state = item.phase ? [`${MARKS[item.phase]} ${item.phase}`, result].filter(Boolean).join(" · ") : item.notStarted?.state.toLowerCase() || "not reached";
   const width = Math.max(BOX.width, name.length * 8 + 24, state.length * LETTER + 26);
   const fraction = item.phase !== "Completed" && (item.fraction ?? item.steps?.main.find((step) => step.phase === "Running")?.fraction);
   const node = svg("g", { class: item.again ? "Pending" : phaseClass(item) },
-    svg("title", {}, [item.name, item.exitStatus, item.message].filter(Boolean).join("\n")),
+    svg("title", {}, [item.name, item.exitStatus, item.message, item.notStarted?.cause].filter(Boolean).join("\n")),
     svg("rect", { class: "box", y: -height / 2, width, height, rx: 9 }),
     svg("text", { class: "name", x: 12, y: -4 }, name),
     svg("text", { class: "state", x: 12, y: 14 }, state),
     typeof fraction === "number" && fraction > 0 && svg("rect", { class: "meter", x: 12, y: 19, height: 3, rx: 1.5, width: (width - 24) * Math.min(fraction, 1) }));
-  const link = item.phase && linkOf(item);
+  const link = item.phase && !item.onlyWaits && linkOf(item);
   return { width, above: height / 2, below: height / 2, node: link ? svg("a", { href: link, "aria-label": `${item.name}: ${state}` }, node) : node };
 }
 

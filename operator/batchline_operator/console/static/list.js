@@ -92,11 +92,12 @@ function scheduleCard(schedules, label, runs) {
       filterLink(each.name, h("b", {}, label(each))),
       h("span", { class: "mono" }, each.schedule ?? "on demand"), each.schedule && (each.timeZone ?? "UTC"), timestamp(each.lastTime),
       each.lastRun && (last ? h("a", { href: runLink(last) }, pill(each.lastRun)) : pill(each.lastRun)),
-      each.reason ? h("span", { class: "pill Failed" }, each.reason) : each.suspend ? h("span", { class: "pill Stopped" }, "Suspended") : timestamp(each.nextTime),
+      each.failed ? h("span", { class: "pill Failed", title: each.failedDates?.join(", ") }, `${count(each.failed)}, last ${each.failedDates?.at(-1)}`) : null,
+      each.reason ? h("span", { class: `pill ${each.reason === "Awaiting" ? "Stopped" : "Failed"}` }, each.reason) : each.suspend ? h("span", { class: "pill Stopped" }, "Suspended") : timestamp(each.nextTime),
       wideCell(each.message),
     ];
   });
-  return rows.length > 0 && card("Schedules", null, table(["Name", "When", "Zone", "Last", "Last result", "Next", ""], rows));
+  return rows.length > 0 && card("Schedules", null, table(["Name", "When", "Zone", "Last", "Last result", "Failed dates", "Next", ""], rows));
 }
 
 /** @type {(queues: Queue[], label: Label) => Child} */

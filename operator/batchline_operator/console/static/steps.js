@@ -27,8 +27,8 @@ export function reachedSteps(run) {
     const steps = item.steps ? itemsOf(item.steps).filter((step) => step.phase) : [];
     // For a job of one step, show the entry's result, since the chain's transitions can overrule the step's.
     if (steps.length < 2 && (steps[0]?.name ?? "main") === "main") {
-      const { node, items, partitions, attempts } = steps[0] ?? {};
-      return [{ ...item, node, items, partitions, attempts, label: item.name, log: { ...log, step: "main" } }];
+      const { node, items, partitions, attempts, polls } = steps[0] ?? {};
+      return [{ ...item, node, items, partitions, attempts, polls, label: item.name, log: { ...log, step: "main" } }];
     }
     return steps.map((step) => ({
       ...step,
@@ -49,7 +49,7 @@ export function timeline(run, steps) {
     const lane = step.execution !== run.execution
       ? h("span", { class: "soft" }, `from ${step.execution ? `execution ${step.execution}` : "an earlier execution"}`)
       : h("div", { class: `lane ${phaseClass(step)}` }, step.startTime && h("div", { style: { left: share(began - start), width: share(endTimeOf(step) - began) } }));
-    return [h("a", { href: logLink(run, step.log) }, step.label), pill(step), h("td", { class: "track" }, lane), elapsed(step),
+    return [step.onlyWaits ? step.label : h("a", { href: logLink(run, step.log) }, step.label), pill(step), h("td", { class: "track" }, lane), elapsed(step),
       step.endCode, step.node ?? step.partitions?.nodes?.join(", "), h("span", { class: "soft" }, progress(step))];
   });
   return rows.length > 0 && card("Timeline", duration(end - start), table(["Step", "Phase", "", "Took", "End code", "Node", "Work"], rows));
