@@ -158,6 +158,8 @@ def _run_row(run: Run) -> list[str]:
         phase = f"Pending (Queued, {status.queue.position})"
     elif status.phase is Phase.COMPLETED and is_outdated(run, status):
         phase = text.coloured("Completed (SpecChanged)", "yellow")
+    if status.is_late:
+        phase += text.coloured(", Late", "yellow")
     cells = [phase, *rest, str(status.execution or ""), _duration(status), text.duration(run.created)]
     cells = [*cells, status.failed_step or ""] if not run.unreadable else ["(unreadable)", *[""] * 6]
     return [str(run.scheduled_date or ""), *cells]

@@ -131,12 +131,12 @@ def run(
                     (lock,),
                 )
 
+            dates = LocalDates(volume, chosen, schedules, command_for)
             state = (
-                _load_for_restart(state_file, chosen, options)
+                _load_for_restart(state_file, chosen, options, dates)
                 if restart
                 else initial_state.for_new_run(resource, options)
             )
-            dates = LocalDates(volume, chosen, schedules, command_for)
             LocalExecutor(state, state_file, host_for, dates, Printer(state, log, text.escape_controls)).run()
     except DamagedRecordError as error:
         raise click.ClickException(str(error)) from None
@@ -185,7 +185,9 @@ def _check_config_objects(resource: Run, config_objects: ConfigObjects) -> None:
         click.echo(f"Warning: {each} is not in the file, so its variables must come from yours.", err=True)
 
 
-def _load_for_restart(state_file: StateFile, chosen: ChosenRun, options: RestartWith) -> LocalState:
+def _load_for_restart(
+    state_file: StateFile, chosen: ChosenRun, options: RestartWith, dates: LocalDates
+) -> LocalState:
     """The stored state of the last run, with a restart requested. Raises RefusedError."""
     try:
         state = state_file.load()
@@ -196,7 +198,11 @@ def _load_for_restart(state_file: StateFile, chosen: ChosenRun, options: Restart
         raise RefusedError(f"it has not been run on this volume{hint}")
     if state.root.kind is not chosen.run.kind:
         raise RefusedError(f"it ran as a {state.root.kind.name}, and is now a {chosen.run.kind.name}")
-    return initial_state.for_restart(state, chosen.continuing(state.root).spec, options)
+    try:
+        return initial_state.for_restart(state, chosen.continuing(state.root).spec, options)
+    except RefusedError:  # A run whose command was killed has only now got its result.
+        dates.record(state.root)
+        raise
 
 
 def _print_summary(state: LocalState, chosen: ChosenRun, volume: Path) -> None:

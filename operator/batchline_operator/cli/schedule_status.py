@@ -22,15 +22,8 @@ def detail_lines(schedule: Schedule, timetable: Timetable | None) -> Iterator[st
     status = schedule.status
     if status.message:
         yield text.coloured(text.escape_controls(status.message), "yellow")
-    for run in status.active:
-        yield f"Active: {run.name}{f', for {run.scheduled_date}' if run.scheduled_date else ''}"
-    for time in status.pending[:PENDING_SHOWN]:
-        day = _date_of(time, timetable)
-        yield f"Waiting to start: the run for {text.timestamp(time)}{f', date {day}' if day else ''}"
-    if len(status.pending) > PENDING_SHOWN:
-        yield f"Waiting to start: {len(status.pending) - PENDING_SHOWN} more"
-    if last := status.last_run:
-        yield f"Last run: {text.describe_result(last.name, last)}. {text.escape_controls(last.message)}".strip()
+    yield from text.notice_warnings(status)
+    yield from _run_lines(status, timetable)
     if status.failed:
         earlier = status.failed - len(status.failed_dates)
         days = ", ".join(map(str, status.failed_dates)) + (f", and {earlier} earlier" if earlier else "")
@@ -44,6 +37,19 @@ def detail_lines(schedule: Schedule, timetable: Timetable | None) -> Iterator[st
     if status.next_times and not schedule.spec.data.get("suspend"):
         times = [(time, _date_of(time, timetable)) for time in status.next_times]
         yield from ["", *next_time_lines(times, timetable.zone if timetable else "UTC")]
+
+
+def _run_lines(status: ScheduleStatus, timetable: Timetable | None) -> Iterator[str]:
+    for run in status.active:
+        yield f"Active: {run.name}{f', for {run.scheduled_date}' if run.scheduled_date else ''}"
+    for time in status.pending[:PENDING_SHOWN]:
+        day = _date_of(time, timetable)
+        yield f"Waiting to start: the run at {text.timestamp(time)}{f', for {day}' if day else ''}"
+    if len(status.pending) > PENDING_SHOWN:
+        yield f"Waiting to start: {len(status.pending) - PENDING_SHOWN} more"
+    if last := status.last_run:
+        result = text.describe_result(last.name, last)
+        yield f"Last run: {result}. {text.escape_controls(last.message)}".strip()
 
 
 def next_time_lines(times: Sequence[tuple[datetime, date | None]], zone: str) -> Iterator[str]:

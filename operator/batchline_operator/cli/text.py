@@ -12,7 +12,7 @@ import click
 import yaml
 
 from batchline.flow.results import Phase
-from batchline_operator.api.status import PhaseStatus
+from batchline_operator.api.status import NotifyingStatus, PhaseStatus
 
 COLOURS = {
     Phase.COMPLETED: "green",
@@ -60,6 +60,14 @@ def describe_result(name: str, progress: PhaseStatus) -> str:
         return f"{name}: {phase_of(progress)}"
     end_code = end_code_of(progress) or "none"
     return f"{name}: {phase_of(progress)}, end code {end_code}, exit status {exit_status_of(progress)}"
+
+
+def notice_warnings(status: NotifyingStatus) -> Iterator[str]:
+    """A line on a channel that cannot be used, and one on notices that have not left the operator."""
+    if status.notice_trouble:
+        yield coloured(escape_controls(status.notice_trouble), "yellow")
+    if status.notices:
+        yield coloured(f"Notices that wait for the store server: {len(status.notices)}", "yellow")
 
 
 def table(rows: Sequence[Sequence[str]]) -> Iterator[str]:

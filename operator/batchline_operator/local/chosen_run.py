@@ -74,7 +74,9 @@ def from_document(document: Document, schedules: FileSchedules, day: date | None
     else:
         kind = RUN_KINDS[document["kind"]]
     resolved = schedules.with_stored_jobs(namespace, Spec(kind.spec, canonical(data)), place)
-    return ChosenRun(Resource(kind, namespace, name, str(uuid.uuid4()), resolved, kind.status()), scheduled)
+    created = now.replace(microsecond=0)
+    run = Resource(kind, namespace, name, str(uuid.uuid4()), resolved, kind.status(), created=created)
+    return ChosenRun(run, scheduled)
 
 
 def _time_and_date(

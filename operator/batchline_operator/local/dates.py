@@ -78,5 +78,6 @@ class LocalDates:
         with suppress(CalendarError):
             timetable = self._schedules.timetable(self._namespace, spec)
         schedule = replace(schedule, status=ScheduleStatus(dates=record, has_saved_dates=True))
-        answer = awaited_dates.look_up(awaited, schedule, timetable, (), self._own and self._own.schedule)
+        own = self._own.schedule if self._own else None
+        answer = awaited_dates.look_up(awaited, schedule, timetable, (), own)
         return answer if isinstance(answer, Result) else None

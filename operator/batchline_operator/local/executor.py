@@ -60,9 +60,12 @@ class LocalExecutor:
             while True:
                 self._awaits_date = False
                 decision = reconcile_state(state, self._attempt_states, datetime.now(UTC), self._look_up_date)
+                notices = state.take_notices()
                 self._save()
                 self._printer.tell_events(decision.events)
                 self._printer.tell_waits()
+                for notice in notices:
+                    self._printer.tell_notice(notice)
                 if state.root.status.result:
                     return
                 if not self._start_and_stop_runners(decision, Path(scratch)):
@@ -135,7 +138,7 @@ class LocalExecutor:
         def relay() -> None:
             assert runner.process.stdout
             with runner.process.stdout as output:
-                self._printer.relay(job, output)
+                self._printer.relay(job, task.attempt.step, output)
             runner.process.wait()
             self._callbacks.put(note_end)
 

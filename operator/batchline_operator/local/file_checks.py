@@ -76,7 +76,7 @@ class _Checker:
         """Check a run's stored jobs and its waits for schedules. `schedule` is the one that starts it."""
         chain = spec.parsed
         names = chain.stored_jobs.values() if isinstance(chain, ChainSpec) else ()
-        if all([self._find(name) for name in names]):  # noqa: C419 - Each that is absent gets a note.
+        if None not in list(map(self._find, names)):
             try:
                 spec = self._schedules.with_stored_jobs(
                     self._namespace, spec, "spec.chain" if schedule else "spec"
@@ -104,10 +104,8 @@ class _Checker:
         elif wait.date is None:
             days = [str(day) for _, day in self.findings.next_times if self._never_fires(found[1], day)]
             if days:  # No problem, since a transition may pass over the wait on those dates.
-                self.findings.notes.append(
-                    f"{where}: the schedule {wait.schedule} never fires for {', '.join(dict.fromkeys(days))}, "
-                    "so this wait would fail then"
-                )
+                never = f"the schedule {wait.schedule} never fires for {', '.join(dict.fromkeys(days))}"
+                self.findings.notes.append(f"{where}: {never}, so this wait would fail then")
 
     def _never_fires(self, spec: ScheduleSpec, day: date) -> bool:
         with suppress(CalendarError):

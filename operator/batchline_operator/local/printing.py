@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
@@ -10,13 +11,16 @@ from typing import IO, BinaryIO
 
 from batchline.flow.results import Reason
 from batchline_operator.api.chain import ChainSpec
+from batchline_operator.api.job import JobSpec
+from batchline_operator.api.status import Notice
 from batchline_operator.control.events import Event
-from batchline_operator.control.resource import Run
+from batchline_operator.control.resource import Job
 from batchline_operator.local.state import LocalState
 
-PRINTED_EVENT_REASONS = ("Retrying", "ParametersChanged")
+PRINTED_EVENT_REASONS = ("Retrying", "ParametersChanged", "Late")
 LINE_BYTES = 1 << 20
 ALIGNED_CHARACTERS = 20
+ROUTINE_MESSAGE = re.compile(rb"\S+ \S+ BLN\d+I ")
 
 
 class Printer:
@@ -32,12 +36,14 @@ class Printer:
         self._width = min(max(map(len, self._entries), default=0), ALIGNED_CHARACTERS) + 2
         self._told: dict[tuple[str, str], str] = {}
 
-    def relay(self, job: Run, output: IO[bytes]) -> None:
-        """Copy a runner's output to the log, until it ends."""
-        prefix, begins = self._prefix(job.owner and job.owner.entry).encode(), True
+    def relay(self, job: Job, step: str, output: IO[bytes]) -> None:
+        """Copy a runner's output to the log, until it ends. A look for a file shows only what is amiss."""
+        spec, prefix, begins = job.spec.parsed, self._prefix(job.owner and job.owner.entry).encode(), True
+        is_look = isinstance(spec, JobSpec) and spec.step(step).wait is not None
         while line := output.readline(LINE_BYTES):
-            with self._lock, suppress(OSError):
-                self._log.write(prefix + line if begins else line)
+            if not (is_look and ROUTINE_MESSAGE.match(line)):
+                with self._lock, suppress(OSError):
+                    self._log.write(prefix + line if begins else line)
             begins = line.endswith(b"\n")
 
     def notify(self, text: str) -> None:
@@ -48,6 +54,10 @@ class Printer:
         for name, event in events:
             if event.reason in PRINTED_EVENT_REASONS:
                 self.notify(f"{name}: {event.message}")
+
+    def tell_notice(self, notice: Notice) -> None:
+        heading = f"Notice for {', '.join(notice.to)}, which only a cluster sends: {notice.title}"
+        self.notify("\n  ".join([heading, *notice.text.splitlines()]))
 
     def tell_waits(self) -> None:
         """Say what each wait waits for, and again only when that changes."""

@@ -18,6 +18,7 @@ from batchline_operator.control.events import Event, events_between
 from batchline_operator.control.job.attempt_states import AttemptState
 from batchline_operator.control.job.execution import Advance, ExecutionOptions, advance
 from batchline_operator.control.job.in_chain import apply_job_requests
+from batchline_operator.control.notices.of_runs import with_notices
 from batchline_operator.control.pods.pending import Refusal
 from batchline_operator.control.resource import Chain, Job, OwningChain, Resource, Run, Spec, canonical
 from batchline_operator.control.waits import DateLookup, no_schedules
@@ -38,6 +39,15 @@ class LocalDecision:
         """When the next wait or time limit runs out."""
         times = [self.chain_wake_at, *(advance.wake_at for advance in self.advances.values())]
         return min(filter(None, times), default=None)
+
+
+@dataclass(frozen=True)
+class _JobDecision:
+    """What `with_notices` takes of the decision about a job."""
+
+    status: JobStatus
+    wake_at: datetime | None
+    expired: bool = False
 
 
 def reconcile_state(
@@ -76,7 +86,9 @@ def _reconcile_job(
         advanced = advance(
             requested, job.spec, attempt_states, now, ExecutionOptions(look_up_date=look_up_date)
         )
-        advanced.status = with_conditions(requested, advanced.status, now.replace(microsecond=0))
+        status = with_conditions(requested, advanced.status, now.replace(microsecond=0))
+        noticed = with_notices(_JobDecision(status, advanced.wake_at), job, now, None, state.chain)
+        advanced.status, advanced.wake_at = noticed.status, noticed.wake_at
         done.advances[job.name] = advanced
         _store(state, job, replace(job, status=advanced.status), done)
 
@@ -107,7 +119,16 @@ def _reconcile_chain(
         elif launch.name not in state.jobs:
             owner = OwningChain(chain.name, chain.uid, launch.entry)
             state.put(
-                Resource(JOB, chain.namespace, launch.name, str(uuid.uuid4()), spec, JobStatus(), owner=owner)
+                Resource(
+                    JOB,
+                    chain.namespace,
+                    launch.name,
+                    str(uuid.uuid4()),
+                    spec,
+                    JobStatus(),
+                    owner=owner,
+                    created=now.replace(microsecond=0),
+                )
             )
 
 

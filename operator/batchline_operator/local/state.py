@@ -11,6 +11,7 @@ from typing import Any
 
 from batchline.volume import durable
 from batchline_operator.api.kinds import CHAIN, JOB, Kind, SpecT, StatusT
+from batchline_operator.api.status import Notice
 from batchline_operator.control.resource import Chain, Job, OwningChain, Resource, Run, Spec
 from batchline_operator.store import records
 
@@ -41,6 +42,13 @@ class LocalState:
     def annotate(self, run: Run, changes: Mapping[str, str | None]) -> None:
         merged = {**run.annotations, **changes}
         self.put(replace(run, annotations={key: value for key, value in merged.items() if value is not None}))
+
+    def take_notices(self) -> list[Notice]:
+        """Take the notices out of the statuses, as a store server would."""
+        runs: list[Run] = [run for run in (*self.jobs.values(), self.chain) if run and run.status.notices]
+        for run in runs:
+            self.put(replace(run, status=run.status.with_changes(notices=[])))
+        return [notice for run in runs for notice in run.status.notices]
 
     def to_json(self) -> dict[str, Any]:
         return {
