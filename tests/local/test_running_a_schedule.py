@@ -118,7 +118,7 @@ def test_ctrl_c_ends_a_wait_and_a_restart_keeps_the_date_and_takes_the_edited_st
     records.merge("other", DateRecord().with_results({day: Phase.COMPLETED}))
     again = batchline("run", file("new"), "--date=2026-12-11", "--restart", "-o", "json")
     completed = json.loads(again.stdout)
-    assert outcome(completed["status"]) == ("Completed", None, 0, "COMPLETED")
+    assert outcome(completed["status"]) == ("Completed", None, 0, "0")
     assert "| new 2026-12-11" in again.stderr
     assert completed["spec"]["parameters"] == stopped["spec"]["parameters"]
     assert records.read("own").result(day) is Phase.COMPLETED

@@ -29,12 +29,14 @@ LISTED = schedule("a", calendar={"configMap": "days"})
 
 @pytest.fixture
 def check(save, tmp_path):
-    return lambda *documents: CliRunner().invoke(validate, [str(tmp_path / save(*documents))])
+    return lambda *documents: CliRunner().invoke(
+        validate, [str(tmp_path / save(*documents))], standalone_mode=False
+    )
 
 
 def test_it_prints_the_next_five_times_with_their_dates(check):
     checked = check(schedule("a", "30 2 1 * *", timeZone="Asia/Tokyo", dateOffset=1))
-    assert (checked.exit_code, checked.stdout) == (0, "")
+    assert (checked.return_value, checked.stdout) == (0, "")
     assert len(re.findall(r"(\d{4}-\d\d)-01 02:30 JST +\1-02\n", checked.stderr)) == 5
 
 
@@ -61,7 +63,7 @@ def test_it_prints_the_next_five_times_with_their_dates(check):
 )
 def test_a_problem_between_a_files_objects(check, documents, problem):
     checked = check(*documents)
-    assert checked.exit_code == 1
+    assert checked.return_value == 1
     assert problem in checked.stdout
 
 
@@ -76,5 +78,5 @@ def test_a_problem_between_a_files_objects(check, documents, problem):
 )
 def test_what_may_be_right_gets_only_a_note(check, documents, note):
     checked = check(*documents)
-    assert (checked.exit_code, checked.stdout) == (0, "")
+    assert (checked.return_value, checked.stdout) == (0, "")
     assert note in checked.stderr
