@@ -2430,6 +2430,10 @@ spec:
                     description: The job's position while it waits, from 1. Past 20, it is right to within a tenth.
                     format: int64
                     type: integer
+                  since:
+                    description: When the job joined the queue, or joined it again after a wait.
+                    format: date-time
+                    type: string
                   admissionTime:
                     description: When the queue admitted the job.
                     format: date-time

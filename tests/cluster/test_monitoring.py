@@ -32,7 +32,7 @@ def samples(ns):
     ns.queues.submit("line", {})
     ns.schedules.submit("stored", {"schedule": "0 0 29 2 *", "job": {"command": ["true"], "queue": "line"}})
     ns.submit("unlucky-name", {"command": ["false"]})
-    ns.submit("stranded", {"command": ["true"], "queue": "absent"})
+    ns.submit("stranded", {"command": ["true"], "queue": "absent", "lateAfterSeconds": 1})
     ns.batchline("submit", "--from", "stored", "--wait")
     ns.finished("unlucky-name")
     ns.schedules.wait("stored", lambda status: "lastRun" in status)
@@ -58,6 +58,7 @@ def test_the_metrics_say_what_happened_and_name_no_run(ns, samples, promtool):
     assert value("execution_duration_seconds_count") == 2
     assert value("queue_wait_seconds_count", queue="line") == 1
     assert (value("queue_waiting", queue="absent"), value("queue_waiting", queue="line")) == (1, 0)
+    assert (value("runs_late"), value("notices_unsent"), value("schedule_failed_dates")) == (1, 0, 0)
     assert 0 < value("claim_used_bytes") < value("claim_size_bytes")
     assert (value("store_server_up"), value("store_server_outdated")) == (1, 0)
     assert "unlucky-name" not in str(samples)
@@ -115,10 +116,24 @@ def test_the_chart_adds_a_monitor_alerts_and_a_dashboard_that_promtool_accepts(c
         'batchline_store_server_up{namespace="down"}': "0x10",
         'batchline_store_server_up{namespace="replaced"}': "1x7 0 0 1",
         'batchline_store_server_outdated{namespace="pulling"}': "1x10",
+        'batchline_schedule_failed_dates{namespace="a",schedule="night"}': "2x10",
+        'batchline_schedule_failed_dates{namespace="a",schedule="mended"}': "1x7 0x2",
+        'batchline_runs_late{namespace="a",kind="BatchChain"}': "0x7 1x2",
+        'batchline_notices_unsent{namespace="dead"}': "1x10",
+        'batchline_notices_unsent{namespace="busy"}': "1 0 3 0 2 0 1 0 1 1 1",
+        'batchline_notice_channel_troubles{namespace="a"}': "1x10",
     }
     firing = [
         {"labels": f'{{alertname="{name}"}}', "value": 1}
-        for name in ("BatchlineRunFailed", "BatchlineNoLeader", "BatchlineStoreServerDown")
+        for name in (
+            "BatchlineRunFailed",
+            "BatchlineNoLeader",
+            "BatchlineStoreServerDown",
+            "BatchlineScheduleDateFailed",
+            "BatchlineRunLate",
+            "BatchlineNoticesUnsent",
+            "BatchlineNoticeChannelUnusable",
+        )
     ]
     case = {
         "input_series": [{"series": name, "values": values} for name, values in series.items()],

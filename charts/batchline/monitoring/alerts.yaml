@@ -20,6 +20,32 @@ groups:
         annotations:
           summary: "The schedule {{ $labels.namespace }}/{{ $labels.schedule }} is failing"
           description: "See `batchline status schedule/{{ $labels.schedule }} -n {{ $labels.namespace }}`."
+      - alert: BatchlineScheduleDateFailed
+        expr: max by (namespace, schedule) (batchline_schedule_failed_dates) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $value }} dates of the schedule {{ $labels.namespace }}/{{ $labels.schedule }} are Failed"
+          description: "See `batchline status schedule/{{ $labels.schedule }} -n {{ $labels.namespace }}`. Complete or abandon each."
+      - alert: BatchlineRunLate
+        expr: max by (namespace, kind) (batchline_runs_late) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} {{ $labels.kind }} in {{ $labels.namespace }} late"
+          description: "It is past its dueBy or lateAfterSeconds. See `batchline list -n {{ $labels.namespace }}`."
+      - alert: BatchlineNoticesUnsent
+        expr: max by (namespace) (batchline_notices_unsent) > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $value }} notices in {{ $labels.namespace }} have not been sent"
+          description: "Run `batchline doctor -n {{ $labels.namespace }}`, and look for NoticeFailed Events."
+      - alert: BatchlineNoticeChannelUnusable
+        expr: max by (namespace) (batchline_notice_channel_troubles) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "A channel for notices in {{ $labels.namespace }} is missing or unusable"
+          description: "Run `batchline doctor -n {{ $labels.namespace }}`."
       - alert: BatchlineScheduleSkipped
         expr: max by (namespace, schedule) (batchline_schedule_skipped_times) > max by (namespace, schedule) (batchline_schedule_skipped_times offset 1h)
         labels: {severity: warning}

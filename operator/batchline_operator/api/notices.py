@@ -12,10 +12,11 @@ from batchline_operator.api.times import TimeOfDay
 
 NoticeEvent = Literal["Failed", "Stopped", "Completed", "Late", "Skipped"]
 MAX_NOTIFY = 10
+CHANNEL_PATTERN = r"^[A-Za-z0-9_-][A-Za-z0-9._-]*$"
 
 
 class Notify(Model):
-    to: Annotated[str, Field(max_length=253, pattern=r"^[A-Za-z0-9_-][A-Za-z0-9._-]*$")]
+    to: Annotated[str, Field(max_length=253, pattern=CHANNEL_PATTERN)]
     """A key of the Secret batchline-notify, which holds an Apprise URL."""
     events: list[NoticeEvent] = Field(["Failed", "Late", "Skipped"], min_length=1, max_length=10)
     """What to send. Default: Failed, Late and Skipped."""

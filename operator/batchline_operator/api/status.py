@@ -459,6 +459,8 @@ class QueuePlace(StatusModel):
     """The job's priority."""
     position: int | None = None
     """The job's position while it waits, from 1. Past 20, it is right to within a tenth."""
+    since: datetime | None = None
+    """When the job joined the queue, or joined it again after a wait."""
     admission_time: datetime | None = None
     """When the queue admitted the job."""
 

@@ -20,7 +20,7 @@ class Key(NamedTuple):
 
 
 # The kinds of work that are done for each namespace. The values label the metric of failed passes.
-SERVER, CONNECTION, CLEANUP = "Server", "Connection", "Chores"
+SERVER, CONNECTION, CLEANUP, NOTICES = "Server", "Connection", "Chores", "Notices"
 
 
 class Versioned(Protocol):
@@ -132,7 +132,7 @@ def keys_affected_by_pod(pod: Pod) -> list[Key]:
 
 
 def keys_affected_by_storage(item: Claim | ServerPod | Service) -> list[Key]:
-    return [Key(kind, item.namespace) for kind in (SERVER, CONNECTION, CLEANUP)]
+    return [Key(kind, item.namespace) for kind in (SERVER, CONNECTION, CLEANUP, NOTICES)]
 
 
 def _with_schedule(run: Run) -> list[Key]:

@@ -14,15 +14,16 @@ from batchline_operator.api.kinds import CHAIN, JOB, KINDS, QUEUE, RUN_KINDS, SC
 from batchline_operator.control import owned_objects
 from batchline_operator.control.events import Event
 from batchline_operator.control.pods.pod import Pod
-from batchline_operator.control.resource import AnyResource
+from batchline_operator.control.resource import AnyResource, Run
 from batchline_operator.control.settings import Settings
 from batchline_operator.kube import metrics
-from batchline_operator.kube.cache import CLEANUP, CONNECTION, SERVER, Key
+from batchline_operator.kube.cache import CLEANUP, CONNECTION, NOTICES, SERVER, Key
 from batchline_operator.kube.chain.reconciler import ChainReconciler
 from batchline_operator.kube.client import EVENTS, ApiError, Client, NotLeadingError
 from batchline_operator.kube.informers import Informers
 from batchline_operator.kube.job.quota import QuotaWaitList
 from batchline_operator.kube.job.reconciler import JobReconciler
+from batchline_operator.kube.notices import NoticeHandover
 from batchline_operator.kube.queue.reconciler import QueueReconciler
 from batchline_operator.kube.restoring import Restorer
 from batchline_operator.kube.saved_runs import SAVES, InstanceAnnotator, SavedRunsClient, StatusSaver
@@ -66,6 +67,7 @@ class Controller:
             StatusSaver(informers, saved),
         )
         self._annotator = InstanceAnnotator(client, informers)
+        self._notices = NoticeHandover(client, informers, requests, server_reconciler)
         self._handlers: dict[str, Handler] = {
             JOB.name: self._jobs,
             CHAIN.name: ChainReconciler(client, informers, schedules),
@@ -74,12 +76,14 @@ class Controller:
             SERVER: server_reconciler,
             CONNECTION: connections,
             CLEANUP: cleanup,
+            NOTICES: self._notices,
             SAVES: self._saver,
             DATES: self._date_saver,
         }
         self._reported: dict[Key, str] = {}
         for informer in informers.runs:
-            informer.on_gone = lambda run: cleanup.remove_orphans_soon(run.namespace)
+            informer.on_gone = self._note_gone_run
+        informers.schedules.on_gone = self._notices.note_gone
         informers.pods.on_gone = self._note_gone_pod
         informers.claims.on_gone = lambda claim: metrics.drop_series(namespace=claim.namespace)
         informers.queues.on_gone = lambda queue: metrics.drop_series(
@@ -105,6 +109,9 @@ class Controller:
                     key, run, f"The operator cannot go on with it, and keeps trying: {error!r}"
                 )
             raise
+        finally:
+            if run and key.kind != QUEUE.name:  # A pass may fail after it has recorded a notice.
+                self._notices.after_pass(self._informers.for_kind(key.kind).cache.get(key))
         self._reported.pop(key, None)
         return (wake_at - datetime.now(UTC)).total_seconds() if wake_at else None
 
@@ -123,6 +130,10 @@ class Controller:
         return min(
             filter(None, [wake_at, await self._annotator.after_pass(key, cache.get(key))]), default=None
         )
+
+    def _note_gone_run(self, run: Run) -> None:
+        self.cleanup.remove_orphans_soon(run.namespace)
+        self._notices.note_gone(run)
 
     def _note_gone_pod(self, pod: Pod) -> None:
         self._jobs.note_gone_pod(pod)

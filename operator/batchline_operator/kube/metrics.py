@@ -13,8 +13,11 @@ from prometheus_client.registry import Collector
 from batchline.flow.results import Phase, Reason
 from batchline_operator.api.kinds import KINDS
 from batchline_operator.api.status import JobStatus, RunStatus
+from batchline_operator.control.notices.handover import needs_server
+from batchline_operator.control.notices.lateness import SETTLED
+from batchline_operator.control.notices.of_schedules import count_late_times
 from batchline_operator.control.resource import AnyResource
-from batchline_operator.kube.cache import CLEANUP, CONNECTION, SERVER, Caches
+from batchline_operator.kube.cache import CLEANUP, CONNECTION, NOTICES, SERVER, Caches
 
 SECONDS = (1, 5, 15, 60, 300, 900, 3600, 4 * 3600, 12 * 3600, 24 * 3600)
 
@@ -49,7 +52,12 @@ REQUESTS = Counter(
     ["method"],
     registry=REGISTRY,
 )
-for _kind in (*KINDS, SERVER, CLEANUP, CONNECTION):
+NOTICES_DROPPED = Counter(
+    "batchline_notices_dropped", "Notices that were given up.", ["namespace"], registry=REGISTRY
+)
+NOTICE_BACKLOGS: dict[str, int] = {}
+"""By namespace: how many notices its store server last said that it has to send."""
+for _kind in (*KINDS, SERVER, CLEANUP, CONNECTION, NOTICES):
     ERRORS.labels(_kind)  # A counter that appears at 1 shows no increase.
 
 
@@ -68,16 +76,20 @@ def count_change(before: AnyResource, after: AnyResource) -> None:
         DURATION.labels(*labels).observe(
             (new.completion_time - (new.start_time or new.completion_time)).total_seconds()
         )
-    line = new.queue if isinstance(new, JobStatus) and old.reason is Reason.QUEUED else None
-    if line and line.admission_time and new.start_time:
-        QUEUE_WAIT.labels(after.namespace, line.name).observe(
-            (line.admission_time - new.start_time).total_seconds()
-        )
+    since, place = _queued_since(old), new.queue if isinstance(new, JobStatus) else None
+    if since and place and place.admission_time:
+        QUEUE_WAIT.labels(after.namespace, place.name).observe((place.admission_time - since).total_seconds())
+
+
+def _queued_since(status: RunStatus) -> datetime | None:
+    """When a job that waits in a queue joined it. Time that it ran or was Awaiting before does not count."""
+    place = status.queue if isinstance(status, JobStatus) and not status.result else None
+    return (place.since or status.start_time) if place and not place.admission_time else None
 
 
 def drop_series(**labels: str) -> None:
     """Drop the series of a namespace or a queue that has gone."""
-    for metric in (QUEUE_WAIT,) if "queue" in labels else (ENDED, DURATION, QUEUE_WAIT):
+    for metric in (QUEUE_WAIT,) if "queue" in labels else (ENDED, DURATION, QUEUE_WAIT, NOTICES_DROPPED):
         metric.remove_by_labels(labels)
 
 
@@ -97,6 +109,7 @@ class StateCollector(Collector):
         yield Gauge("batchline_leader", "1 for the replica that acts.", value=int(self._leads()))
         if self._leads():
             yield from (self._runs(), *self._queues(), *self._schedules(), *self._claims(), *self._servers())
+            yield from (self._late(), *self._notices())
 
     def _runs(self) -> Gauge:
         gauge = _gauge("runs", "Chains, and jobs outside them, that exist.", "kind", "phase", "reason")
@@ -115,6 +128,29 @@ class StateCollector(Collector):
             gauge.add_metric(labels, count)
         return gauge
 
+    def _late(self) -> Gauge:
+        gauge = _gauge("runs_late", "Late runs that have not completed, and late times with no run.", "kind")
+        tally = collections.Counter[tuple[str, str]]()
+        for run in (*self._cache.jobs, *self._cache.chains):
+            tally[run.namespace, run.kind.name] += run.status.is_late and run.status.phase not in SETTLED
+        for schedule in self._cache.schedules:
+            tally[schedule.namespace, schedule.kind.name] += count_late_times(schedule.status)
+        for labels, count in tally.items():
+            gauge.add_metric(labels, count)
+        return gauge
+
+    def _notices(self) -> list[Gauge]:
+        unsent = _gauge("notices_unsent", "Notices that are still to be sent, once for each channel.")
+        troubled = _gauge("notice_channel_troubles", "Schedules and active runs with an unusable channel.")
+        backlogs, troubles = collections.Counter(NOTICE_BACKLOGS), collections.Counter[str]()
+        for each in (*self._cache.jobs, *self._cache.chains, *self._cache.schedules):
+            backlogs[each.namespace] += sum(len(notice.to) for notice in each.status.notices)
+            troubles[each.namespace] += bool(each.status.notice_trouble) and needs_server(each)
+        for gauge, tally in ((unsent, backlogs), (troubled, troubles)):
+            for namespace, count in tally.items():
+                gauge.add_metric([namespace], count)
+        return [unsent, troubled]
+
     def _queues(self) -> list[Gauge]:
         waiting = _gauge("queue_waiting", "Jobs that wait in a queue, even in one that is missing.", "queue")
         running = _gauge("queue_running", "Jobs that hold a place in a queue.", "queue")
@@ -125,10 +161,8 @@ class StateCollector(Collector):
             (q.namespace, q.name): [] for q in self._cache.queues
         }
         for job in self._cache.jobs:
-            if job.status.reason is Reason.QUEUED and job.status.queue and job.status.start_time:
-                waiting_since.setdefault((job.namespace, job.status.queue.name), []).append(
-                    job.status.start_time
-                )
+            if job.status.queue and (since := _queued_since(job.status)):
+                waiting_since.setdefault((job.namespace, job.status.queue.name), []).append(since)
         for labels, line in waiting_since.items():
             waiting.add_metric(labels, len(line))
             if line:
@@ -143,10 +177,13 @@ class StateCollector(Collector):
         )
         upcoming = _gauge("schedule_next_timestamp_seconds", "The next time.", "schedule")
         failing = _gauge(
-            "schedule_failing", "1 if it cannot start runs, or the last did not complete.", "schedule"
+            "schedule_failing",
+            "1 if it cannot start runs, the last did not complete, or a date is Failed.",
+            "schedule",
         )
         created = _gauge("schedule_created_timestamp_seconds", "When it was created.", "schedule")
         skipped = _gauge("schedule_skipped_times", "How many times it has passed over.", "schedule")
+        failed_dates = _gauge("schedule_failed_dates", "How many of its dates are Failed.", "schedule")
         for schedule in self._cache.schedules:
             status, labels = schedule.status, (schedule.namespace, schedule.name)
             for gauge, time in (
@@ -157,9 +194,11 @@ class StateCollector(Collector):
                 if time:
                     gauge.add_metric(labels, time.timestamp())
             failed = status.last_run is not None and status.last_run.phase in (Phase.FAILED, Phase.STOPPED)
-            failing.add_metric(labels, int(failed or status.reason is not None))
+            is_blocked = status.reason not in (None, Reason.AWAITING)  # That is a date's wait for its turn.
+            failing.add_metric(labels, int(failed or is_blocked or status.failed > 0))
+            failed_dates.add_metric(labels, status.failed)
             skipped.add_metric(labels, status.skipped)
-        return [success, upcoming, created, failing, skipped]
+        return [success, upcoming, created, failing, failed_dates, skipped]
 
     def _claims(self) -> list[Gauge]:
         used = _gauge("claim_used_bytes", "What the joblog volume holds.")

@@ -8,12 +8,15 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from enum import Enum
 from http import HTTPStatus
-from typing import Any
+from typing import Any, cast
 
 from batchline.protocol import server_api
 from batchline_operator.api import API_VERSION, GROUP
-from batchline_operator.api.kinds import KINDS
+from batchline_operator.api.kinds import KINDS, QUEUE
+from batchline_operator.api.notice_messages import SECRET, ChannelReport
 from batchline_operator.control import names
+from batchline_operator.control.notices.handover import channels_of, needs_server
+from batchline_operator.control.notices.recording import Notifying
 from batchline_operator.control.owned_objects import Manifest
 from batchline_operator.control.resource import canonical
 from batchline_operator.control.store_server import absence, network_policy, server_spec
@@ -21,7 +24,8 @@ from batchline_operator.control.store_server.objects import Claim, ServerPod, Se
 from batchline_operator.control.store_server.removals import NEARLY_FULL_CURE, nearly_full_warning
 from batchline_operator.kube.client import CLAIMS, EVENTS, PODS, SERVICES, ApiError, Collection
 from batchline_operator.kube.store_server.client import ServerError
-from batchline_operator.remote.session import EXPECTED_ERRORS, Session, describe_error
+from batchline_operator.remote.lookup import list_manifests
+from batchline_operator.remote.session import EXPECTED_ERRORS, Session, describe_error, resource_of
 
 DEPLOYMENTS = Collection("/apis/apps/v1", "deployments")
 STORAGE_CLASSES = Collection("/apis/storage.k8s.io/v1", "storageclasses")
@@ -30,6 +34,7 @@ NAMESPACES = Collection("/api/v1", "namespaces")
 REVIEWS = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
 DEFAULT_CLASS = "storageclass.kubernetes.io/is-default-class"
 OPERATOR_SELECTOR = "app.kubernetes.io/name=batchline"
+NO_NOTIFY = "No schedule or active run has `notify`."
 INSTALL = "helm upgrade --install batchline charts/batchline -n batchline --create-namespace"
 
 # What a user may want to do, an API request that it needs, and the role that allows it.
@@ -85,6 +90,7 @@ async def run_checks(session: Session) -> AsyncIterator[tuple[str, Finding]]:
         ("store server", checks.server),
         ("its Service", checks.service),
         ("network", checks.network),
+        ("notices", checks.notices),
         ("your rights", checks.rights),
     ):
         try:
@@ -219,6 +225,43 @@ class _Checks:
             else Severity.PROBLEM
         )
         return Finding(verdict, text, f"Add: {'; '.join(cures)}")
+
+    async def notices(self) -> Finding:
+        kinds = [kind for kind in KINDS if kind != QUEUE.name]
+        try:
+            found = list(map(resource_of, await list_manifests(self._session, kinds, self._namespace)))
+        except ApiError as error:
+            if error.code != HTTPStatus.NOT_FOUND:  # The check of the CRDs has said so.
+                raise
+            found = []
+        channels = sorted(
+            {
+                channel
+                for each in cast(list[Notifying], found)
+                if needs_server(each)
+                for channel in channels_of(each)
+            }
+        )
+        try:
+            answer = await self._session.servers[self._namespace].get("channels", name=channels)
+        except ServerError as error:
+            if not channels:
+                return Finding(Severity.OK, NO_NOTIFY)
+            if error.code == HTTPStatus.FORBIDDEN:
+                raise
+            return Finding(
+                Severity.PROBLEM, "None is sent while the store server is away.", "Mend that first."
+            )
+        report = ChannelReport.model_validate(answer)
+        if report.unusable:
+            cure = f"Edit the Secret, or: kubectl -n {self._namespace} create secret generic {SECRET}"
+            keys = "".join(f" --from-literal={channel}=URL" for channel in report.unusable)
+            return Finding(Severity.PROBLEM, " ".join(report.unusable.values()), cure + keys)
+        if report.failing:
+            causes = " ".join(f"{channel}: {cause}" for channel, cause in report.failing.items())
+            cure = "Check the URL, the receiver, and any NetworkPolicy on the store server's egress."
+            return Finding(Severity.PROBLEM, f"{report.waiting} not sent yet. {causes}", cure)
+        return Finding(Severity.OK, f"Usable channels: {', '.join(channels)}." if channels else NO_NOTIFY)
 
     async def rights(self) -> Finding:
         denied = {}

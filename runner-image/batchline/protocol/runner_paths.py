@@ -62,6 +62,11 @@ class RunnerPaths:
         return self.operator_key.with_name("jwks")
 
     @property
+    def channels(self) -> Path:
+        """The server's folder with the keys of the Secret batchline-notify."""
+        return self.root / "channels"
+
+    @property
     def stop_flag(self) -> Path:
         """The file that exists once the application should stop, for whatever cause."""
         return self.scratch / "stop"

@@ -62,6 +62,16 @@ def with_notices(
     return decision
 
 
+def count_late_times(status: ScheduleStatus) -> int:
+    """How many of the times that have been reported as late still have no run."""
+    until = status.late_until
+    if until is None:
+        return 0
+    times = [*status.pending, *(each.time for each in status.active if not (each.uid or each.backfill))]
+    is_unconsidered = status.considered_until is not None and status.considered_until < until
+    return sum(time <= until for time in times) + is_unconsidered
+
+
 def _troubles(
     schedule: Schedule, status: ScheduleStatus, refusals: Mapping[str, Refusal], now: datetime
 ) -> Iterator[Occurrence]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -10,15 +11,20 @@ from typing import TypeVar
 from zoneinfo import ZoneInfo
 
 from batchline.protocol.report import shorten
+from batchline_operator.api.base import Model
 from batchline_operator.api.kinds import CHAIN, JOB, SCHEDULE
 from batchline_operator.api.notices import NoticeEvent
 from batchline_operator.api.status import Notice, NotifyingStatus
 from batchline_operator.control.notices.settings import settings_of
-from batchline_operator.control.resource import AnyResource
+from batchline_operator.control.resource import Resource
 
+Notifying = Resource[Model, NotifyingStatus]
+"""A job, a chain or a schedule."""
 N = TypeVar("N", bound=NotifyingStatus)
 
 MAX_IN_STATUS = 20
+# What chat services take for a call to everyone or to a user, even in plain text.
+_MENTION = re.compile(r"(?<=<)@|@(?=(everyone|here|channel|all|room)\b)", re.IGNORECASE)
 _COMMAND_WORDS = {JOB.name: "job", CHAIN.name: "chain", SCHEDULE.name: "schedule"}
 
 
@@ -40,13 +46,14 @@ def notice_id(key: str) -> str:
     return hashlib.sha256(key.encode()).hexdigest()[:20]
 
 
-def notice_of(resource: AnyResource, occurrence: Occurrence, now: datetime) -> Notice | None:
+def notice_of(resource: Notifying, occurrence: Occurrence, now: datetime) -> Notice | None:
     """The notice for the channels that ask for this event, each of them once. None if none does."""
     wanted = [each for each in settings_of(resource).notify if occurrence.event in each.events]
     if not wanted:
         return None
     kind, namespace, name = resource.kind.name, resource.namespace, resource.name
-    lines = [f"{label}: {value}" for label, value in occurrence.facts.items() if value]
+    facts = {**occurrence.facts, "Time": local_time(now, settings_of(resource).zone)}
+    lines = [f"{label}: {_plain(str(value))}" for label, value in facts.items() if value]
     command = f"batchline status -n {namespace} {_COMMAND_WORDS[kind]}/{name}"
     with_details = sorted({each.to for each in wanted if each.details and occurrence.details})
     return Notice(
@@ -56,20 +63,24 @@ def notice_of(resource: AnyResource, occurrence: Occurrence, now: datetime) -> N
         to=sorted({each.to for each in wanted}),
         title=f"{kind} {namespace}/{name} {occurrence.headline}",
         text="\n".join([*lines, f"More: {command}"]),
-        details=shorten(occurrence.details) if with_details else "",
+        details=_plain(occurrence.details) if with_details else "",
         details_to=with_details,
     )
 
 
-def with_recorded(resource: AnyResource, status: N, occurrences: Iterable[Occurrence], now: datetime) -> N:
+def _plain(text: str) -> str:
+    """The text as one line with no control characters, in which a zero-width space breaks each mention."""
+    line = " ".join("".join(each if each.isprintable() else " " for each in text).split())
+    return shorten(_MENTION.sub("@\u200b", line))
+
+
+def with_recorded(resource: Notifying, status: N, occurrences: Iterable[Occurrence], now: datetime) -> N:
     """`status` with the notices of the stored status, and those for the occurrences.
 
     Beyond the limit the oldest go, and those of failures last.
     """
-    stored = resource.status
-    assert isinstance(stored, NotifyingStatus)
     new = filter(None, (notice_of(resource, each, now) for each in occurrences))
-    notices = list({each.id: each for each in (*stored.notices, *new)}.values())
+    notices = list({each.id: each for each in (*resource.status.notices, *new)}.values())
     while len(notices) > MAX_IN_STATUS:
         notices.remove(min(notices, key=lambda each: each.event == "Failed"))
     return status if notices == status.notices else status.with_changes(notices=notices)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from batchline.protocol import server_api
 from batchline.protocol.runner_paths import POD_PATHS
+from batchline_operator.api.notice_messages import SECRET
 from batchline_operator.control import names
 from batchline_operator.control.owned_objects import Manifest
 from batchline_operator.control.pods.pod_spec import (
@@ -126,6 +127,7 @@ def _spec(claim: Claim, settings: Settings, tolerations: Sequence[Manifest]) -> 
         "terminationMessagePolicy": "FallbackToLogsOnError",
         "volumeMounts": [
             {"name": "trust", "mountPath": str(POD_PATHS.operator_key.parent)},
+            {"name": "channels", "mountPath": str(POD_PATHS.channels), "readOnly": True},
             {"name": "volume", "mountPath": str(POD_PATHS.volume)},
         ],
     }
@@ -141,6 +143,7 @@ def _spec(claim: Claim, settings: Settings, tolerations: Sequence[Manifest]) -> 
         "containers": [container],
         "volumes": [
             {"name": "trust", "downwardAPI": {"items": trust}},
+            {"name": "channels", "secret": {"secretName": SECRET, "optional": True}},
             {"name": "volume", "persistentVolumeClaim": {"claimName": claim.name}},
         ],
         **_placement(claim, settings, tolerations),

@@ -14,6 +14,7 @@ from batchline_operator.api.job import JobSpec
 from batchline_operator.bundle import runner_config_map
 from batchline_operator.control import names, owned_objects
 from batchline_operator.control.job.attempt_states import Waiting
+from batchline_operator.control.notices.handover import needs_server
 from batchline_operator.control.owned_objects import Manifest
 from batchline_operator.control.pods.pending import SLOW_START, next_poll
 from batchline_operator.control.settings import Settings
@@ -84,9 +85,7 @@ class ServerReconciler:
 
     async def reconcile(self, key: Key) -> datetime | None:
         namespace, informers, now = key.namespace, self._informers, datetime.now(UTC)
-        if informers.claims.cache.get(key) or all(
-            job.status.result for job in informers.jobs.cache.in_namespace(namespace)
-        ):
+        if informers.claims.cache.get(key) or not self._needs_claim(namespace):
             self._claim_requested.discard(namespace)
         if not (
             namespace in self._claim_requested
@@ -107,6 +106,13 @@ class ServerReconciler:
         await self._update_absence(key, state, now)
         poll_at = next_poll(state.down_since, now) if state.down_since else now + REFRESH
         return min(filter(None, [wake_at, state.retry_at, poll_at]))
+
+    def _needs_claim(self, namespace: str) -> bool:
+        informers = self._informers
+        caches = (informers.jobs.cache, informers.chains.cache, informers.schedules.cache)
+        return any(not job.status.result for job in informers.jobs.cache.in_namespace(namespace)) or any(
+            needs_server(each) for cache in caches for each in cache.in_namespace(namespace)
+        )
 
     async def _sync(self, key: Key, state: _ServerState, now: datetime) -> datetime | None:
         """Create, change or delete the claim, the pod and the Service. Returns when to look again."""

@@ -1,0 +1,1 @@
+"""Sends the namespace's notices to the channels in the Secret batchline-notify."""
