@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from dataclasses import replace
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, Field, WithJsonSchema
+from pydantic import AfterValidator, Field, WithJsonSchema, model_validator
+from pydantic.alias_generators import to_camel
 
 from batchline.flow import plan
 from batchline.protocol.task import WorkDirMode
@@ -155,6 +156,15 @@ class Step(PlainStep, RoutedNode):
     def planned(self) -> plan.Node:
         node = super().planned
         return replace(node, can_time_out=True, only_waits=self.wait.file is None) if self.wait else node
+
+    @model_validator(mode="after")
+    def _wait_has_no_idle_settings(self) -> Self:
+        if self.wait:
+            idle = {"success_codes"} if self.wait.file else StepSettings.model_fields.keys()
+            for field in sorted(self.model_fields_set & idle):
+                why = "runs no program of yours" if self.wait.file else "has no pod"
+                raise field_error(f"does nothing on this wait, which {why}", to_camel(field))
+        return self
 
 
 Steps = Annotated[list[Step], Field(min_length=1, max_length=MAX_STEPS), UniqueNames(), NEXT_IS_KNOWN]

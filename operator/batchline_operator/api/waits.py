@@ -93,9 +93,15 @@ class StepWait(Wait):
     def as_poll(self) -> Poll:
         """The poll that repeats the look for a file."""
         return Poll.model_construct(
-            when=file_wait.LOOKED, every_seconds=self.every_seconds, timeout_seconds=self.timeout_seconds
+            when=file_wait.NOT_YET, every_seconds=self.every_seconds, timeout_seconds=self.timeout_seconds
         )
 
     def references(self) -> Iterator[tuple[Place, str]]:
         yield from super().references()
         yield from ((("wait", "file"), name) for name in expansion.references(self.file or ""))
+
+    @model_validator(mode="after")
+    def _can_match_a_file(self) -> Self:
+        if self.file and self.file.rpartition("/")[2] in ("", ".", ".."):
+            raise field_error("names a folder; to wait for any file in it, end the path with /*", "file")
+        return self

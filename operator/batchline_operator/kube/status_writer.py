@@ -115,11 +115,8 @@ async def keep_spec_of_wait(
 ) -> None:
     """Store a large spec in its ConfigMap once the execution waits, as before a pod or job starts."""
     status = run.status
-    if (
-        status != before
-        and not status.spec
-        and any(n.reason is Reason.AWAITING for n in status.reached.values())
-    ):
+    waits = any(node.reason in (Reason.AWAITING, Reason.QUEUED) for node in status.reached.values())
+    if waits and status != before and not status.spec:
         with suppress(ApiError):  # The next pod or job needs it too, and then the refusal is shown.
             await client.ensure(CONFIG_MAPS, run.namespace, owned_objects.snapshot(run, spec))
 

@@ -87,6 +87,7 @@ class AttemptStore:
         if found is None or found[0].result:
             return None
         self._fence_earlier(task, repository)  # Another server may have begun one meanwhile.
+        repository.set_aside_polls()
         publishing.complete_pending(self.volume, task.key)
         return resuming.assignment(task, found[0], repository)
 
@@ -116,7 +117,8 @@ class AttemptStore:
         held = self.open(key, runner)
         publishing.complete_pending(self.volume, key)
         result = with_progress(record.result, _checkpoint(held.repository))
-        held.repository.finish(replace(record, result=result), runner)
+        is_not_yet = held.task.polling is not None and held.task.polling.is_not_yet(result)
+        held.repository.finish(replace(record, result=result), runner, is_not_yet=is_not_yet)
         self._open.pop(key, None)
         # Again, since a publish that was held up may have been committed just before the result.
         publishing.complete_pending(self.volume, key)

@@ -20,6 +20,7 @@ from batchline_operator.store import records
 from batchline_operator.store.fencing import RESULT_DRAFT, Drafts
 
 RECORD_NAME = re.compile(r"execution\.(\d+)\.attempt\.(\d+)\.json")
+POLLS = "polls"
 
 
 class Repository:
@@ -48,7 +49,7 @@ class Repository:
     def begin(self, record: Record, runner: str) -> None:
         """Put a claimed attempt on record, and reserve room for its result."""
         self.drafts.prepare()
-        self._write_record(record, runner, "record.json")
+        self._write_record(record, runner, "record.json", {})
 
     def earlier_attempts(self) -> list[Attempt]:
         return [other for other in self._attempts() if other.rank < self._attempt.rank]
@@ -57,25 +58,43 @@ class Repository:
         """Whether a later attempt is on record."""
         return any(other.rank > self._attempt.rank for other in self._attempts())
 
-    def finish(self, record: Record, runner: str) -> None:
-        """Store the result and fence the attempt. On completion, remove the files kept until then."""
-        self._write_record(record, runner, RESULT_DRAFT)
+    def finish(self, record: Record, runner: str, *, is_not_yet: bool = False) -> None:
+        """Store the result and fence the attempt. On completion, remove the files kept until then.
+
+        `is_not_yet` says that the result only asks for another poll, whatever its phase.
+        """
+        self._write_record(record, runner, RESULT_DRAFT, {"notYet": True} if is_not_yet else {})
         self.drafts.fence()
-        if record.result and record.result.phase is Phase.COMPLETED:
+        if record.result and record.result.phase is Phase.COMPLETED and not is_not_yet:
             for folder in self.folder.glob(f"files.*/{layout.UNTIL_COMPLETED}"):
                 shutil.rmtree(folder, ignore_errors=True)
 
+    def set_aside_polls(self) -> None:
+        """Move the records of earlier attempts that said "not yet" to `polls/`.
+
+        They stay on record there, but are no longer among the earlier attempts. So none is adopted as a
+        result, and the next attempt's cost does not grow with their number. Call it only once they are
+        fenced and this attempt is on record, which `is_overtaken` then finds in their place.
+        """
+        for path in map(self._path, self.earlier_attempts()):
+            with suppress(records.DamagedRecordError, FileNotFoundError):  # Another server may be first.
+                if records.read(path, lambda body: dict(body).get("notYet")):
+                    durable.make_folder(self.folder / POLLS)
+                    path.with_suffix(".changed").unlink(missing_ok=True)
+                    path.rename(self.folder / POLLS / path.name)
+
     def is_on_record(self) -> bool:
-        return self._path(self._attempt).exists()
+        return any(path.exists() for path in self._places())
 
     def find(self) -> tuple[Record, str | None] | None:
         """The attempt's record and its runner's UID, if it is on record.
 
         A record from a release with no store server names no runner.
         """
-        return records.read(
-            self._path(self._attempt), lambda body: (Record.from_json(body), body.get("runner"))
-        )
+        for path in self._places():
+            if found := records.read(path, lambda body: (Record.from_json(body), body.get("runner"))):
+                return found
+        return None
 
     def mark_changed_files(self) -> None:
         """Record that the attempt has changed a Copied file in its pod."""
@@ -132,9 +151,14 @@ class Repository:
         self.drafts.write_if_absent(self._shared_path(key), records.encode(proposal), "shared")
         return self.shared(key) or proposal
 
-    def _write_record(self, record: Record, runner: str, draft: str) -> None:
-        data = records.encode({**record.to_json(), "runner": runner})
+    def _write_record(self, record: Record, runner: str, draft: str, marks: Mapping[str, bool]) -> None:
+        data = records.encode({**record.to_json(), "runner": runner, **marks})
         self.drafts.write(self._path(self._attempt), data, draft)
+
+    def _places(self) -> tuple[Path, Path]:
+        """Where the attempt's record can be. In this order, a reader cannot miss one that is being moved."""
+        path = self._path(self._attempt)
+        return path, self.folder / POLLS / path.name
 
     def _page_path(self, number: int) -> Path:
         return self.folder / f"pages.{self._since}" / f"{number}.json"

@@ -14,7 +14,7 @@ from batchline_operator.store.repository import Repository
 def assignment(task: Task, begun: Record, repository: Repository) -> Assignment:
     """Build a runner's assignment: a checkpoint to resume from, an earlier result to adopt, or a failure.
 
-    Call it only after the earlier attempts have been fenced.
+    Call it only after the earlier attempts have been fenced, and their polls set aside.
     """
     if repository.is_overtaken():
         return Assignment(task, begun, failure=failed(Reason.LOST, str(FencedError())))

@@ -1,8 +1,13 @@
-"""What the program of a `wait: {file: PATTERN}` step tells the operator of one look."""
+"""What passes between the operator and the program of a `wait: {file: PATTERN}` step.
+
+The program's arguments are the pattern, stableSeconds, and the version that the look before it saw, if any.
+"""
 
 PROGRAM = "batchline.runner.file_check"
-LOOKED = "LOOKED"
-"""The exit status of every look."""
+NOT_YET = "NOT_YET"
+"""The exit status of a look that does not end the wait."""
 
-# The names of its outputs: the file and its version, or else why the folder cannot be read.
-PATH, VERSION, NOTE = "path", "version", "note"
+PATH = "path"
+"""The output of the look that ends the wait."""
+VERSION, NOTE = "version", "note"
+"""The outputs of any other: a hash of the file's path, size and times if it found one, and what it saw."""

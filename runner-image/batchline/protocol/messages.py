@@ -38,6 +38,7 @@ class Message(str, Enum):
     EVICTED = "BLN3008E"
     LOST = "BLN3009E"
     SYSTEM_ERROR = "BLN3010E"
+    WAIT_TIMEOUT = "BLN3011E"
 
     @classmethod
     def for_reason(cls, reason: Reason) -> Message:

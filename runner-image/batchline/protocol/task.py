@@ -8,6 +8,8 @@ from typing import Any, Literal, NamedTuple
 
 from batchline.flow.attempts import Attempt, Record
 from batchline.flow.results import Result
+from batchline.protocol import file_wait
+from batchline.protocol.polling import Polling
 from batchline.volume.checkpoint import Checkpoint
 
 WorkDirMode = Literal["Copied", "Shared"]
@@ -68,6 +70,13 @@ class Task:
     """Whether the status knows of a checkpoint, so that a missing one is an error."""
     is_last: bool
     """Whether no other attempt can follow in the same pod, so that the runner need not ask for one."""
+    polling: Polling | None = None
+    """Set if the step polls, or waits for a file."""
+
+    @property
+    def is_look(self) -> bool:
+        """Whether it is a look for a file, which runs none of the job's own code."""
+        return self.run == file_wait.PROGRAM
 
     @property
     def key(self) -> AttemptKey:
@@ -80,13 +89,14 @@ class Task:
         return self.attempt.step + ("" if partition is None else f".{partition}")
 
     def to_json(self) -> dict[str, Any]:
-        return {**vars(self), "attempt": vars(self.attempt)}
+        return {**vars(self), "attempt": vars(self.attempt), "polling": self.polling and vars(self.polling)}
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Task:
         """Parse a task, ignoring any fields that a later operator has added."""
-        known = {each.name: data[each.name] for each in fields(cls)}
-        return cls(**{**known, "attempt": Attempt(**data["attempt"])})
+        known = {each.name: data[each.name] for each in fields(cls) if each.name != "polling"}
+        polling = Polling(**data["polling"]) if data.get("polling") else None
+        return cls(**{**known, "attempt": Attempt(**data["attempt"])}, polling=polling)
 
 
 @dataclass(frozen=True)

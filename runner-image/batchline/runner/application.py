@@ -110,7 +110,8 @@ class Call:
         function = self._load(module, name)
         if isinstance(function, Result):
             return function
-        self._supervisor.tell(Topic.CALLING, f"{module}:{name}")
+        if not self._task.is_look:
+            self._supervisor.tell(Topic.CALLING, f"{module}:{name}")
         result = self._call(function)
         if os.getpid() != self._pid:
             return result
@@ -156,7 +157,7 @@ class Call:
 
     def _load(self, module: str, name: str) -> Callable[[], object] | Result:
         """Import the function and bind its arguments. Returns a failed result if that cannot be done."""
-        if message := name_clashes.reason_to_refuse(module, self._paths.source):
+        if not self._task.is_look and (message := name_clashes.reason_to_refuse(module, self._paths.source)):
             return failed(Reason.ENTRY_POINT_NOT_FOUND, message)
         try:
             __import__(module)  # Unlike importlib's, its tracebacks leave out the import machinery.

@@ -12,7 +12,7 @@ from dataclasses import replace
 from datetime import datetime, timezone
 
 from batchline.flow.attempts import Record
-from batchline.flow.results import Reason, Result, failed, stopped
+from batchline.flow.results import Reason, Result, failed, stopped, timed_out
 from batchline.protocol import outputs, report, variables
 from batchline.protocol.messages import Message
 from batchline.protocol.runner_paths import RunnerPaths
@@ -148,7 +148,7 @@ class _AttemptRunner:
         if result := self._earlier_result() or self._fetch_files() or self._reason_not_to_run():
             return result
         try:
-            sources = launch.lay_out_source(task, self._paths)
+            sources = set() if task.is_look else launch.lay_out_source(task, self._paths)
         except OSError as error:
             return failed(Reason.START_FAILED, f"The source files cannot be laid out: {error}.")
         process_tree.adopt_orphans()
@@ -235,14 +235,22 @@ class _AttemptRunner:
         return replace(result, outputs=values)
 
     def _log_result(self, result: Result) -> None:
+        """Log how the attempt ended. For a poll, that is what the operator will make of its result."""
+        polling, name, say = self._task.polling, self._task.name, self._joblog.say
+        if polling and polling.has_run_out(result):
+            awaited = "the file" if self._task.is_look else f"an exit status other than {polling.not_yet}"
+            result = timed_out(f"Its timeoutSeconds ran out while it waited for {awaited}.")
+        elif polling and polling.is_not_yet(result):
+            facts = f"exit status {result.exit_status} means not yet, so it is to run again"
+            return say(Message.ENDED, f"Step {name} ended {Reason.AWAITING.value}: {facts}")
         if result.reason:
-            self._joblog.say(
-                Message.for_reason(result.reason), f"{result.reason.value}: {report.shorten(result.message)}"
-            )
-        facts = [f"end code {'none' if result.end_code is None else result.end_code}"]
-        facts.append(f"exit status {result.exit_status}")
-        facts += [f"{name} {number}" for name, number in vars(result.items).items()] if result.items else []
-        facts += [f"outputs {json.dumps(result.outputs, ensure_ascii=False)}"] if result.outputs else []
-        self._joblog.say(
-            Message.ENDED, f"Step {self._task.name} ended {result.phase.value}: {', '.join(facts)}"
-        )
+            say(Message.for_reason(result.reason), f"{result.reason.value}: {report.shorten(result.message)}")
+        return say(Message.ENDED, f"Step {name} ended {result.phase.value}: {_describe(result)}")
+
+
+def _describe(result: Result) -> str:
+    facts = [f"end code {'none' if result.end_code is None else result.end_code}"]
+    facts.append(f"exit status {result.exit_status}")
+    facts += [f"{name} {number}" for name, number in vars(result.items).items()] if result.items else []
+    facts += [f"outputs {json.dumps(result.outputs, ensure_ascii=False)}"] if result.outputs else []
+    return ", ".join(facts)

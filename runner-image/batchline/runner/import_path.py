@@ -12,6 +12,8 @@ from batchline.protocol.task import Task
 
 def own_folders(task: Task, paths: RunnerPaths) -> list[str]:
     """The folders with the job's modules. For a `command`, Python itself decides on the working directory."""
+    if task.is_look:  # A `glob.py` of the job's must not take the place of Python's.
+        return []
     return [str(paths.source), os.getcwd()] if task.run else [str(paths.source)]
 
 

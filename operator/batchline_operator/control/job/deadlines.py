@@ -33,9 +33,13 @@ def job_deadline(spec: JobSpec, start_time: datetime) -> datetime | None:
     return min(filter(None, [own, chains or None]), default=None)
 
 
-def finally_deadline(deadline: datetime, step: Step, due_time: datetime) -> datetime:
-    """The later deadline of a `finally` step, so that it can report that the job missed its own."""
-    return max(deadline, due_time) + timedelta(seconds=step.wind_down_seconds)
+def finally_deadline(deadline: datetime, step: Step, status: StepStatus | None, now: datetime) -> datetime:
+    """The later deadline of a `finally` step, so that it can report that the job missed its own.
+
+    Each retry gets that time anew. A poll has no limit on its attempts, so they all share it.
+    """
+    since = status and (status.start_time if status.polls else status.due_time)
+    return max(deadline, since or now) + timedelta(seconds=step.wind_down_seconds)
 
 
 def exceeded(note: str) -> Result:

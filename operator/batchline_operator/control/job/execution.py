@@ -7,16 +7,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import datetime
 
 from batchline.flow.attempts import Attempt
 from batchline.flow.engine import FlowPosition
-from batchline.flow.results import PAST_DEADLINE, Phase, Reason
+from batchline.flow.results import Phase, Reason
 from batchline.protocol.stop import Stop
 from batchline.protocol.task import Task, WorkDirMode
 from batchline.volume import layout
 from batchline_operator.api.job import JobSpec
-from batchline_operator.api.references import used_by
 from batchline_operator.api.status import JobStatus, StepStatus
 from batchline_operator.api.validation import InvalidError
 from batchline_operator.control import flow_status, waits
@@ -24,6 +23,7 @@ from batchline_operator.control.job import deadlines, queueing, steps
 from batchline_operator.control.job.attempt_lifecycle import needs_runner, wake_time
 from batchline_operator.control.job.attempt_numbers import attempt_of
 from batchline_operator.control.job.attempt_states import AttemptState
+from batchline_operator.control.job.context_builder import ContextBuilder
 from batchline_operator.control.job.step_context import StepContext
 from batchline_operator.control.job.tasks import TaskBuilder
 from batchline_operator.control.queue.decide import AdmissionState
@@ -83,7 +83,7 @@ def advance(
     if position.run_result:
         return Advance(flow_status.with_run_result(execution.status, position.run_result, now, parsed.plan))
     advanced = execution.queue_again() or execution.plan_attempts(position)
-    if advanced.status.reason is Reason.WAITING and spec.hash != job.spec.hash:
+    if advanced.status.reason in (Reason.WAITING, Reason.AWAITING) and spec.hash != job.spec.hash:
         note = " The spec has been edited, which takes a stop and a restart to apply."
         advanced.status = advanced.status.with_changes(message=advanced.status.message + note)
     return advanced
@@ -110,10 +110,13 @@ class _JobExecution:
         assert self.status.start_time
         self._deadline = deadlines.job_deadline(spec, self.status.start_time)
         self._queueing = queueing.Queueing(job, spec, now, options.admission_state, self._is_past_deadline())
+        self._contexts = ContextBuilder(
+            spec, self._parameters, now, self._deadline, options.reusable, options.look_up_date
+        )
 
     def wait_in_queue(self) -> Advance | None:
         """Have an execution that has begun nothing wait for its place. Returns None unless it has to."""
-        if self._spec.queue and self._needs_no_place_to_begin():
+        if self._queueing.needs_no_place_to_begin(self.status):
             return None
         self.status, cause = self._queueing.ask(self.status)
         if cause is None:
@@ -143,10 +146,10 @@ class _JobExecution:
             return None
         self.status, cause = self._queueing.ask(self.status)
         if cause is None:
-            self.status = queueing.no_longer_queued(self.status)
+            self.status = queueing.no_longer_queued(self.status, self._now)
             return None
         names = {step.name for step in active} - {step.name for step in awaiting}
-        wakes = [self._deadline, *(self._wait_wake_time(step) for step in awaiting)]
+        wakes = [self._deadline, *map(self._end_of_pause, awaiting)]
         status = queueing.queued_again(self.status, names, cause)
         return Advance(status, wake_at=min(filter(None, wakes), default=None))
 
@@ -164,9 +167,11 @@ class _JobExecution:
             options.default_mode,
         )
         for step in filter(self._is_active, self.status.steps):
-            context, values = self._context(step.name, step), self._reference_values(step.name, position)
             if step.reason is Reason.AWAITING:
-                wakes += [self._wait_wake_time(step), context.deadline]
+                wakes.append(self._end_of_pause(step))
+                continue
+            context = self._context(step)
+            values = self._contexts.reference_values(self.status, step.name, position)
             for work in steps.active_work(step):
                 attempt = attempt_of(step.name, work)
                 wakes.append(wake_time(work, self._attempt_states.get(attempt), context))
@@ -177,42 +182,19 @@ class _JobExecution:
         advanced.wake_at = min(filter(None, wakes), default=None)
         return advanced
 
-    def _needs_no_place_to_begin(self) -> bool:
-        """Whether the execution has begun already, or else has only waits to begin with."""
-        plan, execution = self._spec.plan, self.status.execution
-        if any(
-            step.execution == execution and step.reason is not Reason.SKIPPED for step in self.status.steps
-        ):
-            return True
-        due = flow_status.apply_routing(self.status, plan, self._now)[1].due
-        return bool(due) and all(plan.nodes[name].only_waits for name in due)
-
     def _updated(self, step: StepStatus) -> StepStatus:
-        context = self._context(step.name, step)
+        context = self._context(step)
         if context.step.wait and context.node.only_waits:
-            return waits.updated(step, context.step.wait, self._wait_context(context))
-        values = self._reference_values(step.name, None) if context.step.wait else {}
+            return waits.updated(step, context.step.wait, self._contexts.for_wait(self.status, context))
+        values = self._contexts.reference_values(self.status, step.name, None) if context.step.wait else {}
         return steps.record_step(step, self._attempt_states, context, values)
 
-    def _wait_wake_time(self, step: StepStatus) -> datetime | None:
-        context = self._context(step.name, step)
+    def _end_of_pause(self, step: StepStatus) -> datetime | None:
+        """When a step that is Awaiting next needs a pass, by the clock."""
+        context, time = self._context(step), step.retry_time
         if context.step.wait and context.node.only_waits:
-            return waits.wake_time(step, context.step.wait, self._wait_context(context))
-        return step.retry_time
-
-    def _wait_context(self, context: StepContext) -> waits.WaitContext:
-        from_chain, start = self._spec.chain, self.status.first_start_time or self._now
-        if from_chain and from_chain.started:
-            start = datetime.fromtimestamp(from_chain.started, UTC)
-        return waits.WaitContext(
-            self._now,
-            self._reference_values(context.step.name, None),
-            self._spec.time_zone,
-            waits.time_origin(self._parameters, start),
-            self._options.look_up_date,
-            context.stop is not None,
-            PAST_DEADLINE if context.is_past_deadline else None,
-        )
+            time = waits.wake_time(step, context.step.wait, self._contexts.for_wait(self.status, context))
+        return min(filter(None, [time, context.deadline]), default=None)
 
     def _with_start(self, status: JobStatus) -> JobStatus:
         """The status with what is fixed at the start. Repeated while the job is queued, as it takes edits."""
@@ -261,42 +243,11 @@ class _JobExecution:
     def _start_due_steps(self, position: FlowPosition) -> None:
         reached = {step.name: step for step in self.status.steps}
         for name in position.due:
-            context, values = self._context(name, None), self._reference_values(name, position)
+            context = self._contexts.for_step(self.status, name, None)
+            values = self._contexts.reference_values(self.status, name, position)
             step = steps.start_step(reached.pop(name, None), self.status, context, values)
             reached[name] = self._updated(step) if context.node.only_waits and not step.result else step
         self.status = self.status.with_reached(reached.values())
 
-    def _context(self, name: str, status: StepStatus | None) -> StepContext:
-        step, stop, deadline = self._spec.step(name), self.status.stop, self._deadline
-        final = name in self._spec.plan.finally_names
-        if final and deadline:
-            deadline = deadlines.finally_deadline(deadline, step, (status and status.due_time) or self._now)
-        step_stop = flow_status.stop_for(self.status, self._spec.plan, name)
-        may_reuse_pod = name in self._options.reusable
-        return StepContext(
-            step,
-            self._spec.plan.nodes[name],
-            self._now,
-            step_stop,
-            deadline,
-            final and bool(stop),
-            may_reuse_pod,
-        )
-
-    def _reference_values(self, name: str, position: FlowPosition | None) -> dict[str, str]:
-        """The values of the `$(references)` that the named step can use.
-
-        `position` may be None for a step that has started, whose references were all found to have values.
-        """
-        values = dict(self._spec.chain.values) if self._spec.chain else {}
-        values |= {f"params.{key}": value for key, value in self._parameters.items()}
-        if not any(used_by(self._spec.own_steps[name])):  # Most use none, and a job can have many steps.
-            return values
-        for step in self.status.steps:
-            # Not one that only an earlier execution's route passed.
-            if position is None or step.name in position.judged:
-                values |= {f"steps.{step.name}.{key}": value for key, value in step.outputs.items()}
-        if name in self._spec.plan.finally_names and position and position.result_before_finally:
-            used = (reference for _, reference in used_by(self._spec.own_steps[name]))
-            values = flow_status.values_for_finally(position.result_before_finally, values, used)
-        return values
+    def _context(self, step: StepStatus) -> StepContext:
+        return self._contexts.for_step(self.status, step.name, step)

@@ -54,10 +54,11 @@ class Retention:
             return False
         if self._policy == "Never" or pod.attempt.execution < self._oldest:
             return False
-        if self._last_polls.get(pod.attempt.step, pod.attempt) != pod.attempt:
-            return False
         if self._failed_partitions & {pod.name, pod.attempt}:
             return True
+        was_reused = pod.name in self._phases
+        if not was_reused and self._last_polls.get(pod.attempt.step, pod.attempt) != pod.attempt:
+            return False
         phase = self._phases.get(pod.name) or self._phases.get(pod.attempt)
         if pod.attempt.partition is not None and phase is None:
             return False

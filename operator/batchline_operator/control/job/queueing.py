@@ -14,6 +14,7 @@ from datetime import datetime
 from batchline.flow.results import Phase, Reason
 from batchline_operator.api.job import JobSpec
 from batchline_operator.api.status import JobStatus, QueuePlace, StepStatus
+from batchline_operator.control import flow_status
 from batchline_operator.control.queue.decide import AdmissionState
 from batchline_operator.control.resource import Job
 
@@ -28,6 +29,16 @@ class Queueing:
     admission_state: Callable[[Job, str], AdmissionState] | None
     """Asks the named queue whether it admits the job. None where there are no queues."""
     is_past_deadline: bool
+
+    def needs_no_place_to_begin(self, status: JobStatus) -> bool:
+        """Whether a job that has a queue has begun already, or else has only waits to begin with."""
+        plan, execution = self.spec.plan, status.execution
+        if not self.spec.queue:
+            return False
+        if any(step.execution == execution and step.reason is not Reason.SKIPPED for step in status.steps):
+            return True
+        due = flow_status.apply_routing(status, plan, self.now)[1].due
+        return bool(due) and all(plan.nodes[name].only_waits for name in due)
 
     def ask(self, status: JobStatus) -> tuple[JobStatus, str | None]:
         """Take or update the job's place. Returns the status, and why the job has to wait, if it does."""
@@ -54,14 +65,15 @@ def queued_to_begin(status: JobStatus, cause: str) -> JobStatus:
 
 
 def queued_again(status: JobStatus, steps: Collection[str], cause: str) -> JobStatus:
-    """The status of a job whose named steps wait for a place. That time is not charged to their start."""
-    status = _with_steps_changed(status, steps, reason=Reason.QUEUED, message=cause, open_ended=True)
+    """The status of a job whose named steps wait for a place."""
+    status = _with_steps_changed(status, steps, reason=Reason.QUEUED, message=cause)
     return status.with_changes(phase=Phase.RUNNING, reason=Reason.QUEUED, message=cause)
 
 
-def no_longer_queued(status: JobStatus) -> JobStatus:
+def no_longer_queued(status: JobStatus, now: datetime) -> JobStatus:
+    """The status with its queued steps due from now, so that no limit on their start counts that wait."""
     queued = [step.name for step in status.steps if step.reason is Reason.QUEUED]
-    return _with_steps_changed(status, queued, reason=None, message="") if queued else status
+    return _with_steps_changed(status, queued, reason=None, message="", due_time=now) if queued else status
 
 
 def _with_steps_changed(status: JobStatus, names: Collection[str], **changes: object) -> JobStatus:

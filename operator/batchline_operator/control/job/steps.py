@@ -59,6 +59,8 @@ def record_step(
     values: Mapping[str, str],
 ) -> StepStatus:
     """Update the status of an active step from the states of its attempts."""
+    if step.reason in (Reason.QUEUED, Reason.AWAITING):  # It has no attempt that a runner could have.
+        attempt_states = {}
     if step.partitions:
         return partitions.record_partitions(step, attempt_states, context)
     attempt = attempt_of(step.name, step)

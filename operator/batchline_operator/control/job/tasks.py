@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import glob
+import posixpath
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from batchline.flow.expansion import expand
 from batchline.protocol.task import Task, WorkDirMode
+from batchline.volume import layout
 from batchline_operator.api.job import JobSpec
 from batchline_operator.api.status import JobStatus, StepStatus, WorkStatus
-from batchline_operator.api.step import Step
+from batchline_operator.api.waits import StepWait
+from batchline_operator.control.job import polls
 from batchline_operator.control.job.attempt_numbers import attempt_of
 from batchline_operator.control.job.step_context import StepContext
 from batchline_operator.control.resource import Job
@@ -39,7 +42,7 @@ class TaskBuilder:
         if attempt.partition is not None:
             branch = (step.name, str(attempt.partition))
             values = {**values, "partition": str(attempt.partition)}
-        return Task(
+        task = Task(
             job=job.name,
             chain=job.owner.name if job.owner else None,
             chain_execution=status.chain_execution,
@@ -54,7 +57,7 @@ class TaskBuilder:
             partitions=step.partitions.count if step.partitions else None,
             run=settings.run,
             command=settings.command or [],
-            args=_arguments(settings, values),
+            args=[expand(argument, values) for argument in settings.args],
             parameters=self.parameters,
             source=self.spec.source,
             success_codes=settings.success_codes,
@@ -67,10 +70,25 @@ class TaskBuilder:
             accounted=step.accounted,
             has_checkpoint=work.checkpointed,
             is_last=not context.may_reuse_pod,
+            polling=polls.polling(step, settings),
+        )
+        return self._as_look(task, step, settings.wait, values) if settings.wait else task
+
+    def _as_look(self, task: Task, step: StepStatus, wait: StepWait, values: Mapping[str, str]) -> Task:
+        """The task of a look for a file. It gets none of the job's source, and no other work files."""
+        assert wait.file
+        # Only the pattern itself has wildcards. A value in it stays text.
+        pattern = expand(wait.file, {name: glob.escape(value) for name, value in values.items()})
+        seen, own_files = step.seen_file, self.spec.own_steps[step.name].work_files or []
+        return replace(
+            task,
+            args=[pattern, str(wait.stable_seconds), seen.version if seen else ""],
+            source={},
+            work_files=[*_within_work_dir(pattern, task.work), *own_files],
         )
 
 
-def _arguments(step: Step, values: Mapping[str, str]) -> list[str]:
-    if step.wait and step.wait.file:  # Only the pattern itself has wildcards. A value in it stays text.
-        return [expand(step.wait.file, {name: glob.escape(value) for name, value in values.items()})]
-    return [expand(argument, values) for argument in step.args]
+def _within_work_dir(pattern: str, work: str) -> list[str]:
+    """The pattern as `workFiles` would have it, or nothing if it leads elsewhere."""
+    pattern = posixpath.normpath(pattern).rpartition(f"/{layout.work_folder(work)}/")[2]
+    return [] if pattern.startswith(("/", "../")) else [pattern]

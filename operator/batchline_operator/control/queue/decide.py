@@ -8,6 +8,7 @@ from datetime import datetime
 
 from batchline.flow.results import Reason
 from batchline_operator.api.queue import Admission, QueueSpec, QueueStatus
+from batchline_operator.api.status import JobStatus
 from batchline_operator.control.conditions import with_readiness
 from batchline_operator.control.resource import Job, Queue
 
@@ -55,7 +56,7 @@ def decide(queue: Queue, jobs: Sequence[Job], winding_down: Collection[str], now
 
 
 def waiting_in(queue: Queue, jobs: Sequence[Job], admitted: Sequence[Admission]) -> list[Job]:
-    """The jobs that wait in the queue, highest priority first, and then oldest."""
+    """The jobs that wait in the queue, highest priority first, and then longest waiting."""
     holders = {each.instance for each in admitted}
     waiting = (job for job in jobs if _is_in(job, queue.name) and job.status.reason is Reason.QUEUED)
     return sorted((job for job in waiting if job.instance not in holders), key=_admission_order)
@@ -67,9 +68,18 @@ def admission_of(job: Job) -> Admission:
     )
 
 
+def waiting_since(status: JobStatus) -> datetime | None:
+    """When a job that is Queued began to wait.
+
+    One that queues again starts at the back, or polls could keep the job that they wait for from running.
+    """
+    due = (step.due_time for step in status.steps if step.reason is Reason.QUEUED and step.due_time)
+    return min(due, default=status.start_time)
+
+
 def _admission_order(job: Job) -> tuple[object, ...]:
     assert job.status.queue
-    return -job.status.queue.priority, job.status.start_time, job.created, job.name
+    return -job.status.queue.priority, waiting_since(job.status), job.created, job.name
 
 
 def admission_state(job: Job, name: str, queue: Queue | None, position: int | None) -> AdmissionState:
