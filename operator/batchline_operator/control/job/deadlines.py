@@ -14,10 +14,7 @@ from __future__ import annotations
 
 from datetime import UTC, datetime, timedelta
 
-from batchline.flow.matching import matching_transition
-from batchline.flow.plan import Node
 from batchline.flow.results import PAST_DEADLINE, Phase, Reason, Result, failed
-from batchline.flow.routing import as_returned
 from batchline_operator.api.job import JobSpec
 from batchline_operator.api.status import StepStatus, WorkStatus
 from batchline_operator.api.step import Step
@@ -45,13 +42,6 @@ def finally_deadline(deadline: datetime, step: Step, status: StepStatus | None, 
 def exceeded(note: str) -> Result:
     """The result of a job or step that deadlineSeconds ends, with a note of what it was doing."""
     return PAST_DEADLINE.noting(note)
-
-
-def forbids_catching(step: StepStatus, node: Node, deadline: datetime | None, now: datetime) -> bool:
-    """Whether a step failed at or after the deadline, with a result that no transition names."""
-    assert step.result
-    is_late = deadline is not None and (step.completion_time or now) >= deadline
-    return is_late and not matching_transition(node, as_returned(step.result))
 
 
 def update_start_clock(work: W, state: AttemptState | None, now: datetime) -> W:

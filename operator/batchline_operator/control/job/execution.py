@@ -238,7 +238,7 @@ class _JobExecution:
             return False
         if step.unrecorded or result.reason is Reason.START_LIMIT:
             return True
-        return deadlines.forbids_catching(step, node, self._deadline, self._now)
+        return flow_status.forbids_catching(step, node, self._deadline, self._now)
 
     def _start_due_steps(self, position: FlowPosition) -> None:
         reached = {step.name: step for step in self.status.steps}

@@ -38,7 +38,7 @@ class TaskBuilder:
         job, status, attempt, settings = self.job, self.status, attempt_of(step.name, work), context.step
         assert status.joblog
         assert status.work_dir
-        branch = self.spec.plan.enclosing.get(step.name, ())
+        branch = self.spec.plan.joblog_branch(step.name)
         if attempt.partition is not None:
             branch = (step.name, str(attempt.partition))
             values = {**values, "partition": str(attempt.partition)}
