@@ -48,6 +48,13 @@ def test_it_prints_the_next_five_times_with_their_dates(check):
             [USER, schedule("b", job={**JOB, "args": ["$(params.scheduledDate)"]})],
             "spec.jobs[0].job.args[0]: $(params.scheduledDate) is unknown",
         ),
+        (
+            [
+                schedule("a", chain={"jobs": [{"name": "x", "jobFrom": "b", "parameters": {"p": ""}}]}),
+                schedule("b"),
+            ],
+            "whose job has no parameter p",
+        ),
         ([waiting("a", schedule="b"), schedule("b", "0 * * * *")], "fires more than once a day"),
         ([waiting("a", schedule="b"), schedule("b", dateOffset=-1)], "has dateOffset -1 and this one has 0"),
         (

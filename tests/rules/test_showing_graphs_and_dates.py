@@ -3,6 +3,8 @@
 import re
 from datetime import UTC, date, datetime
 
+import pytest
+
 from batchline.flow.results import Phase
 from batchline_operator.api.date_record import DateRecord
 from batchline_operator.api.kinds import SCHEDULE
@@ -16,6 +18,11 @@ from batchline_operator.remote.outline import build_outline
 from tests.support.scripted_run import CRASH, ScriptedRun
 
 ENDS_IF_EMPTY = [{"when": "EMPTY", "next": "end"}]
+
+
+@pytest.fixture(autouse=True)
+def no_colour(monkeypatch):
+    monkeypatch.setenv("NO_COLOR", "1")
 
 
 def entry(name, after="", **fields):

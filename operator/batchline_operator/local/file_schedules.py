@@ -81,18 +81,13 @@ class FileSchedules:
                 problems.append(
                     f"job {entry}: jobFrom: to run here, the file must also hold {SCHEDULE.name} {name}"
                 )
-            elif found[1].job is None:
-                problems.append(
-                    f"job {entry}: jobFrom: the {SCHEDULE.name} {name} stores a chain and not a job"
-                )
             else:
                 stored[name] = found[0].spec
         if problems:
             raise InvalidError(problems)
-        resolved, _ = with_stored_jobs(chain, stored.get)
+        resolved, missing = with_stored_jobs(chain, stored.get)
+        if missing:
+            raise InvalidError([missing])
         if isinstance(error := resolved.parsed, InvalidError):
-            raise InvalidError(
-                f"with the jobs that jobFrom names, {place}{each.removeprefix('spec')}"
-                for each in error.problems
-            )
+            raise InvalidError(each.replace(", spec.", f", {place}.", 1) for each in error.problems)
         return resolved

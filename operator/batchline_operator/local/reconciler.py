@@ -6,6 +6,7 @@ import uuid
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from http import HTTPStatus
 
 from batchline.flow.attempts import Attempt
 from batchline_operator.api.annotation_keys import STOP
@@ -98,7 +99,7 @@ def _reconcile_chain(
 ) -> None:
     # Entries' names differ, but the job names made from them could collide.
     taken = {
-        entry.job: Refusal(chains.CONFLICT, "the name is taken")
+        entry.job: Refusal(HTTPStatus.CONFLICT, "the name is taken")
         for entry in chain.status.jobs
         if entry.job and (job := state.jobs.get(entry.job)) and job.owner and job.owner.entry != entry.name
     }

@@ -29,8 +29,6 @@ from batchline_operator.control.resource import Chain, Job, Schedule, Spec
 from batchline_operator.control.schedule.one_run_per_time import awaits_its_schedule, unrecorded_run_status
 from batchline_operator.control.ttl import expiry_time
 
-CONFLICT = 409
-
 
 @dataclass(frozen=True)
 class Observation:
