@@ -39,6 +39,7 @@ def test_a_late_file_a_failed_branch_a_restart_and_month_end(batchline, tmp_path
         ]
         assert re.search(r"Notice for night-desk.* has failed", told)
         assert f"add --date {night.DATE} --restart" in told
+        assert " arrival " not in output
         order = ran(output)
         assert len(order) == len(set(order)) == 9
         assert (

@@ -20,7 +20,7 @@ from batchline_operator.local.state import LocalState
 PRINTED_EVENT_REASONS = ("Retrying", "ParametersChanged", "Late")
 LINE_BYTES = 1 << 20
 ALIGNED_CHARACTERS = 20
-ROUTINE_MESSAGE = re.compile(rb"\S+ \S+ BLN\d+I ")
+ROUTINE_LINE = re.compile(rb"\S+ \S+ (BLN\d+I|\|) ")
 
 
 class Printer:
@@ -41,7 +41,7 @@ class Printer:
         spec, prefix, begins = job.spec.parsed, self._prefix(job.owner and job.owner.entry).encode(), True
         is_look = isinstance(spec, JobSpec) and spec.step(step).wait is not None
         while line := output.readline(LINE_BYTES):
-            if not (is_look and ROUTINE_MESSAGE.match(line)):
+            if not (is_look and ROUTINE_LINE.match(line)):
                 with self._lock, suppress(OSError):
                     self._log.write(prefix + line if begins else line)
             begins = line.endswith(b"\n")
