@@ -3,7 +3,7 @@
 import json
 import shutil
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from pathlib import Path
 
 import jsonschema
@@ -13,7 +13,7 @@ import yaml
 from batchline.flow.results import Phase
 from batchline.protocol.task import AttemptKey
 from batchline_operator.api import crd
-from batchline_operator.api.annotation_keys import INSTANCE, RESTART
+from batchline_operator.api.annotation_keys import BACKFILL, INSTANCE, RESTART
 from batchline_operator.api.kinds import JOB, KINDS
 from batchline_operator.api.saved_runs import FoundRun
 from batchline_operator.api.store_messages import StoredAttempt
@@ -181,7 +181,20 @@ def test_the_chain_goes_on_to_its_next_job(server):
 def test_the_schedule_does_not_fire_again():
     schedule = RUNS["daily"]
     decision = schedules.decide(schedules.Observation(schedule), schedule.status.last_success_time)
-    assert (decision.status, decision.create) == (schedule.status, [])
+    assert schedule.status.to_json().items() <= decision.status.to_json().items()
+    assert (decision.create, decision.events) == ([], [])
+
+
+@pytest.mark.parametrize(("asked", "started"), [("2026-12-30..2026-12-31", []), ("2026-12-30 again", [30])])
+def test_the_schedules_earlier_dates_are_backfilled_only_with_again(asked, started):
+    schedule = replace(RUNS["daily"], annotations={BACKFILL: asked})
+    seen = schedules.Observation(schedule, [RUNS["daily-20261231-2027"]])
+    status = schedules.decide(seen, schedule.status.last_success_time).status
+    assert [each.scheduled_date.day for each in status.active] == started
+    assert (status.backfill.left_out, status.dates.result(date(2026, 12, 31))) == (
+        0 if started else 2,
+        Phase.COMPLETED,
+    )
 
 
 def test_a_copy_whose_status_never_reached_the_claim_repeats_nothing(server):

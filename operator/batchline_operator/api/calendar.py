@@ -3,47 +3,28 @@
 from __future__ import annotations
 
 import re
+from base64 import b64decode
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date, timedelta
-from functools import cache, lru_cache
-from typing import Annotated, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 
-import holidays
-from holidays.registry import EntityLoader
 from pydantic import AfterValidator, Field, model_validator
 
-from batchline.flow.checks import suggestion
 from batchline_operator.api.base import Model, ObjectName, field_error
+from batchline_operator.api.public_holidays import holidays_of, problem_with_code
 from batchline_operator.api.times import DateText, describe_bad_date, parse_date
 
 Weekday = Literal["MON", "TUE", "WED", "THU", "FRI", "SAT", "SUN"]
 DAY = timedelta(days=1)
-DATE_LIST_KEYS = ("closed", "open", "until")
+DATE_LIST_KEYS = ("closed", "open", "from", "until")
 
 
 def _check_holiday_code(code: str) -> str:
-    place, dash, region = code.partition("-")
-    if place not in _places():
-        hint = suggestion(place, _places())
-        raise field_error(f"{code!r} is not a country, region or market, such as US, GB-ENG or NYSE{hint}")
-    regions = _holidays_of(place).subdivisions
-    if dash and region not in regions:
-        raise field_error(f"{place} has no region {region!r}; it has {', '.join(regions) or 'none'}")
+    if problem := problem_with_code(code):
+        raise field_error(problem)
     return code
-
-
-@cache
-def _places() -> frozenset[str]:
-    return frozenset((*EntityLoader.get_country_codes(), *EntityLoader.get_financial_codes()))
-
-
-@lru_cache(maxsize=256)
-def _holidays_of(code: str) -> holidays.HolidayBase:
-    place, _, region = code.partition("-")
-    is_market = place in set(EntityLoader.get_financial_codes())
-    look_up = holidays.financial_holidays if is_market else holidays.country_holidays
-    return look_up(place, subdiv=region or None)
 
 
 HolidayCode = Annotated[str, Field(max_length=64), AfterValidator(_check_holiday_code)]
@@ -90,26 +71,43 @@ class DateList:
         if data is None:
             raise CalendarError(f"{where} does not exist.")
         for key in sorted(data.keys() - DATE_LIST_KEYS):
-            raise CalendarError(f"{where} has the key {key}, but its keys can be closed, open and until.")
-        closed, opened, until = (_dates_in(data.get(key, ""), f"{where}, {key}") for key in DATE_LIST_KEYS)
-        if not (listed := closed | opened):
+            raise CalendarError(
+                f"{where} has the key {key}, but its keys can be closed, open, from and until."
+            )
+        closed, opened, start, end = (_dates_in(data.get(k, ""), f"{where}, {k}") for k in DATE_LIST_KEYS)
+        if not ((listed := closed | opened) or (start and end)):
             raise CalendarError(f"{where} has no dates in `closed` or `open`.")
         if both := closed & opened:
             raise CalendarError(f"{where} has {min(both)} in both `closed` and `open`.")
-        first, last = date(min(listed).year, 1, 1), max(until, default=date(max(listed).year, 12, 31))
+        first = min(start) if start else date(min(listed).year, 1, 1)
+        last = max(end) if end else date(max(listed).year, 12, 31)
+        if last < first:
+            raise CalendarError(f"{where} ends on {last}, before it begins on {first}.")
         return cls(closed, opened, first, last)
+
+
+def texts_in(config_map: Mapping[str, Any]) -> dict[str, str]:
+    """A ConfigMap's values by key.
+
+    kubectl puts a file that is not UTF-8 in binaryData. Only its dates matter, so other bytes are replaced.
+    """
+    files = {key: b64decode(value) for key, value in (config_map.get("binaryData") or {}).items()}
+    return (config_map.get("data") or {}) | {
+        key: data.decode("utf-16" if data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) else "utf-8", "replace")
+        for key, data in files.items()
+    }
 
 
 def _dates_in(text: str, where: str) -> frozenset[date]:
     """The dates that begin the lines. A name may follow a date, and # begins a comment."""
     found = set()
     for number, line in enumerate(text.removeprefix("\ufeff").splitlines(), 1):
-        word, *rest = re.split(r"[\s,;]+", line.strip().removeprefix("- "), maxsplit=1)
-        if not line.strip() or word.startswith("#"):
+        words = re.findall(r"""[^\s,;:"']+""", line.partition("#")[0].strip().removeprefix("- "))
+        if not words:
             continue
-        if (day := parse_date(word.strip("\"'"))) is None:
-            raise CalendarError(f"{where}, line {number}: {describe_bad_date(word)}.")
-        if re.search(r"\d{4}-\d\d-\d\d", "".join(rest).partition("#")[0]):
+        if (day := parse_date(words[0])) is None:
+            raise CalendarError(f"{where}, line {number}: {describe_bad_date(words[0])}.")
+        if re.search(r"\d{4}-\d\d-\d\d", " ".join(words[1:])):
             raise CalendarError(f"{where}, line {number}: there is more than one date. Give each a line.")
         found.add(day)
     return frozenset(found)
@@ -119,11 +117,11 @@ class WorkingDays:
     """Which days are open. The schedule's own dates win over its ConfigMap's, and those over the rest."""
 
     def __init__(self, calendar: Calendar, listed: DateList | None = None) -> None:
-        self._holidays = [_holidays_of(code) for code in calendar.holidays]
+        self._holidays = [holidays_of(code) for code in calendar.holidays]
         self.weekend = {get_args(Weekday).index(day) for day in calendar.weekend}
         self._given: dict[date, bool] = {}
         self.has_own_open_days = bool(calendar.open or calendar.config_map)
-        spans = [(date(each.start_year, 1, 1), date(each.end_year, 12, 31)) for each in self._holidays]
+        spans = [(each.first, each.last) for each in self._holidays]
         if listed:
             self._given = dict.fromkeys(listed.closed, False) | dict.fromkeys(listed.open, True)
             spans.append((listed.first, listed.last))
@@ -143,7 +141,7 @@ class WorkingDays:
             raise CalendarError(f"The calendar does not cover {day}: it begins on {self.first}.")
         if day in self._given:
             return self._given[day]
-        return day.weekday() not in self.weekend and not any(day in each for each in self._holidays)
+        return day.weekday() not in self.weekend and not any(day in each.days for each in self._holidays)
 
     def shifted(self, day: date, count: int) -> date:
         """The day that is `count` working days later, or earlier if negative. Raises CalendarError."""

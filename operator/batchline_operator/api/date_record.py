@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import date
+from itertools import zip_longest
 from typing import Annotated
 
 from pydantic import StringConstraints
@@ -12,6 +13,7 @@ from batchline.flow.results import Phase
 from batchline_operator.api.status import StatusModel
 
 NO_RUN = "."
+MAX_SUPERSEDED = 1000
 RESULTS = {
     phase.value[0]: phase
     for phase in (Phase.RUNNING, Phase.COMPLETED, Phase.FAILED, Phase.STOPPED, Phase.ABANDONED)
@@ -25,6 +27,8 @@ class DateRecord(StatusModel):
     """For each month, a letter a day: Running, Completed, Failed, Stopped, Abandoned, or . for no run."""
     unknown_until: date | None = None
     """The last date that may have run before this record began."""
+    superseded: list[str] = []
+    """Operator bookkeeping: the last executions that no longer decide their date, since a later run does."""
 
     def result(self, day: date) -> Phase | None:
         return RESULTS.get(self.months.get(_month_of(day), "")[day.day - 1 : day.day])
@@ -51,12 +55,19 @@ class DateRecord(StatusModel):
             months[_month_of(day)] = letters[: day.day - 1] + result.value[0] + letters[day.day :]
         return self.with_changes(months=months)
 
+    def with_superseded(self, executions: Iterable[str]) -> DateRecord:
+        listed = list(dict.fromkeys([*self.superseded, *executions]))
+        return self.with_changes(superseded=listed[-MAX_SUPERSEDED:])
+
     def filled_from(self, older: DateRecord) -> DateRecord:
         """The record with the results of an older one, for the dates that it has none for."""
-        own = (pair for month in self.months.keys() & older.months.keys() for pair in self.of_month(month))
-        merged = self.with_changes(months=self.months | older.months).with_results(dict(own))
+        months = older.months | self.months
+        for month, letters in older.months.items():
+            if months[month] != letters:
+                pairs = zip_longest(months[month], letters, fillvalue=NO_RUN)
+                months[month] = "".join(old if own == NO_RUN else own for own, old in pairs)
         unknown_until = max(filter(None, [self.unknown_until, older.unknown_until]), default=None)
-        return merged.with_changes(unknown_until=unknown_until)
+        return older.with_changes(months=months, unknown_until=unknown_until).with_superseded(self.superseded)
 
 
 def _month_of(day: date) -> str:

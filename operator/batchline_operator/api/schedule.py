@@ -211,6 +211,10 @@ class BackfillStatus(StatusModel):
     """Operator bookkeeping: the current date has a run, and is passed once that completes or is abandoned."""
     started: int = 0
     """How many runs the backfill has started."""
+    left_out: int = 0
+    """How many dates it has passed over because they have run, or may have, and `again` was not given."""
+    request_time: datetime | None = None
+    """When it was asked for. A date that the schedule runs after that is not run again."""
 
     @property
     def is_active(self) -> bool:
@@ -221,8 +225,8 @@ class ScheduleStatus(NotifyingStatus):
     """The schedule's times and runs. The operator writes this."""
 
     reason: Reason | None = None
-    """InvalidSpec; Waiting if a run cannot be created or the calendar cannot be used; or Awaiting if a date
-    waits for the one before.
+    """InvalidSpec; Waiting if a run cannot be created, or the calendar or the claim's dates cannot be used;
+    or Awaiting if a date waits for the one before.
     """
     message: str = ""
     """The cause in a sentence."""
@@ -252,14 +256,18 @@ class ScheduleStatus(NotifyingStatus):
     """The result of each date, if the schedule fires at most once a day."""
     has_saved_dates: bool = False
     """Operator bookkeeping: dates includes what the claim has from earlier schedules of this name."""
-    superseded: list[str] = []
-    """Operator bookkeeping: the executions that no longer decide their date, since a later run does."""
     backfill: BackfillStatus | None = None
     """The current backfill, or the last."""
     refused_backfill: BackfillStatus | None = None
     """The last backfill request, if it was refused."""
     backfill_requests: list[str] = []
     """Operator bookkeeping: the IDs of the last backfill requests, so that each acts only once."""
+    abandon_request: str | None = None
+    """Operator bookkeeping: the ID of the abandon annotation's value, once that has acted."""
+    calendar_ends: date | None = None
+    """The last day that the calendar covers, if its ConfigMap or its holidays end."""
+    calendar_needed_from: date | None = None
+    """Operator bookkeeping: the first day that the calendar's ConfigMap must go on covering."""
     late_until: datetime | None = None
     """Operator bookkeeping: the last scheduled time that was reported as late before it had a run."""
     reported: list[str] = []
@@ -267,4 +275,4 @@ class ScheduleStatus(NotifyingStatus):
     considered_until: datetime | None = None
     """Operator bookkeeping: every time up to this one has been dealt with, and will not fire again."""
     timing: str | None = None
-    """Operator bookkeeping: a hash of schedule and timeZone. Times before an edit to those never fire."""
+    """Operator bookkeeping: a hash of the fields that set the times. Times before an edit never fire."""

@@ -27,6 +27,10 @@ OnClosedDay = Literal["Skip", "Before", "After"]
 SECOND = timedelta(seconds=1)
 # Weekdays repeat on the same dates every 28 years, so a schedule that skips that long never fires.
 LONGEST_GAP = timedelta(days=29 * 366)
+# Of the days that a calendar does not cover, no more than these are taken to be closed in a row.
+LONGEST_CLOSURE = timedelta(days=14)
+# A calendar that has no next time counts as run out from this long before its end.
+LAST_STRETCH = timedelta(days=31)
 
 
 @dataclass(frozen=True)
@@ -45,14 +49,27 @@ class Timetable:
             yield from self._after(moment)
 
     def trouble(self, now: datetime) -> str | None:
-        """Why the calendar does not say whether today is open, or when the next time is, if it does not."""
+        """Why the calendar does not give the next time and its date, if it does not and that matters yet."""
+        if not (self.days and self.cron):
+            return None
+        today = self.day_of(now)
         try:
-            if self.days and self.cron:
-                self.days.is_open(self._day_of(now))
-                next(self._after(now), None)
+            self.days.is_open(today)
+            has_time_left = self.days.last - today > LAST_STRETCH
+            if following := next(self.after(now) if has_time_left else self._after(now), None):
+                self.date_of(following)
         except CalendarError as error:
             return str(error)
         return None
+
+    def first_day_needed(self, since: datetime) -> date:
+        """The first day that a later calendar must cover, for none of the times after `since` to be lost."""
+        assert self.days
+        following = next(self.after(since), None)
+        day = self.day_of(following) if following else self.days.last + DAY
+        if self.on_closed_day == "After":
+            day = min(day, next(self._named_days(self.day_of(since) + DAY), day))
+        return max(day, self.days.first)
 
     def latest(self, count: int, since: datetime, now: datetime) -> list[datetime]:
         """The last `count` times after `since` and up to `now`, oldest first.
@@ -67,9 +84,13 @@ class Timetable:
                 return times[-count:]
             span *= 2
 
+    def day_of(self, moment: datetime) -> date:
+        """The day that a moment is on, in the schedule's zone."""
+        return moment.astimezone(ZoneInfo(self.zone)).date()
+
     def date_of(self, moment: datetime) -> date:
         """The scheduledDate of a run that starts at this moment. Raises CalendarError."""
-        return self._shifted(self._day_of(moment), self.date_offset)
+        return self._shifted(self.day_of(moment), self.date_offset)
 
     def time_for(self, scheduled_date: date) -> datetime | None:
         """The first time whose run has this date, or None if there is none. Raises CalendarError."""
@@ -100,11 +121,11 @@ class Timetable:
         if self.cron is None:
             return
         if self.days is None:
-            yield from takewhile(lambda each: self._day_of(each) <= last_day, self.cron.after(moment))
+            yield from takewhile(lambda each: self.day_of(each) <= last_day, self.cron.after(moment))
             return
-        for day in self._firing_days(self.days, max(self._day_of(moment), self.days.first), last_day):
+        for day in self._firing_days(self.days, max(self.day_of(moment), self.days.first), last_day):
             for each in self.cron.on_every_day.after(max(moment, self._start_of(day) - SECOND)):
-                if self._day_of(each) > day:
+                if self.day_of(each) > day:
                     break
                 yield each
 
@@ -123,9 +144,14 @@ class Timetable:
                 yield (previous := day)
 
     def _moves_back_to(self, days: WorkingDays, named: date, day: date) -> bool:
-        """Whether the named day moves back onto `day` or past it, as all days since are closed."""
+        """Whether the named day moves back onto `day` or past it, as all days since are closed.
+
+        Raises CalendarError.
+        """
         between = (day + number * DAY for number in range(1, (named - day).days + 1))
-        return self.on_closed_day == "Before" and all(days.covers(d) and not days.is_open(d) for d in between)
+        if named - days.last > LONGEST_CLOSURE:
+            return False
+        return self.on_closed_day == "Before" and not any(map(days.is_open, between))
 
     def _firing_day(self, days: WorkingDays, named: date) -> date | None:
         """The day on which a named day fires, or None."""
@@ -149,9 +175,6 @@ class Timetable:
 
     def _shifted(self, day: date, count: int) -> date:
         return self.days.shifted(day, count) if self.days else day + count * DAY
-
-    def _day_of(self, moment: datetime) -> date:
-        return moment.astimezone(ZoneInfo(self.zone)).date()
 
     def _start_of(self, day: date) -> datetime:
         return datetime.combine(day, time(), ZoneInfo(self.zone)).astimezone(UTC)

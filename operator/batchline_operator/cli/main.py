@@ -25,6 +25,7 @@ COMMANDS = {
     "logs": "logs",
     "files": "files",
     **dict.fromkeys(["stop", "restart", "abandon", "purge"], "stop_and_restart"),
+    "backfill": "backfill",
     "doctor": "doctor",
     "ui": "ui",
 }

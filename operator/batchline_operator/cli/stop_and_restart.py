@@ -8,6 +8,7 @@ from functools import partial
 
 import click
 
+from batchline_operator.api.backfill import parse_range
 from batchline_operator.api.kinds import RUN_KINDS
 from batchline_operator.cli import exit_codes, options, text
 from batchline_operator.cli.cluster_command import name_argument, with_session
@@ -15,13 +16,14 @@ from batchline_operator.cli.submit import wait_and_report
 from batchline_operator.control.resource import Run
 from batchline_operator.control.restart.refusals import RESTARTABLE
 from batchline_operator.control.store_server.removals import ExistingRuns
-from batchline_operator.remote import lookup, sending_requests
+from batchline_operator.remote import backfilling, lookup, sending_requests
 from batchline_operator.remote.execution_logs import (
     SERVER_WAIT_SECONDS,
     executions_of,
     resolve_name,
     select_execution,
 )
+from batchline_operator.remote.schedules import find_schedule
 from batchline_operator.remote.session import Session, UserError
 
 
@@ -71,9 +73,26 @@ async def restart(
 @click.command()
 @name_argument(required=False, many=True)
 @options.selector
+@click.option(
+    "--date", "dates", metavar="DATE", help="Abandon this date, or FIRST..LAST, of the schedule NAME."
+)
 @with_session
-async def abandon(session: Session, names: Sequence[str], selector: str) -> int:
-    """Make sure that Stopped or Failed jobs or chains are never restarted."""
+async def abandon(session: Session, names: Sequence[str], selector: str, dates: str | None) -> int:
+    """Make sure that Stopped or Failed jobs or chains are never restarted.
+
+    With --date, give up on a schedule's Failed or Stopped dates, even if their runs are gone.
+    """
+    if dates is not None:
+        if len(names) != 1 or selector:
+            raise click.UsageError("--date takes one NAME, a schedule's.")
+        try:
+            first, last = parse_range(dates)
+        except ValueError as error:
+            raise click.BadParameter(str(error), param_hint="--date") from None
+        schedule, _ = await find_schedule(session, names[0])
+        for day in await backfilling.abandon_dates(session, schedule, first, last):
+            click.echo(f"{day} is Abandoned.")
+        return 0
     return await _send_to_each(
         await _select_runs(session, names, selector, _is_restartable),
         partial(sending_requests.abandon, session),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from batchline_operator.api.calendar import texts_in
 from batchline_operator.api.kinds import SCHEDULE
 from batchline_operator.api.schedule import ScheduleSpec
 from batchline_operator.api.timetable import Timetable
@@ -26,4 +27,4 @@ async def timetable_of(session: Session, schedule: Schedule, spec: ScheduleSpec)
     """The schedule's timetable, with the dates in its calendar's ConfigMap. Raises CalendarError."""
     name = spec.date_list_name
     found = await session.client.get(CONFIG_MAPS, schedule.namespace, name) if name else None
-    return read_timetable(spec, found and found.get("data", {}))
+    return read_timetable(spec, texts_in(found) if found else None)

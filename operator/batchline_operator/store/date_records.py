@@ -19,15 +19,28 @@ class DateRecords:
 
     def read(self, schedule: str) -> DateRecord:
         """The stored record, which is empty if there is none. Raises DamagedRecordError."""
-        return records.read(self._path(schedule), DateRecord.model_validate) or DateRecord()
+        path = self._path(schedule)
+        try:
+            return records.read(path, DateRecord.model_validate) or DateRecord()
+        except records.DamagedRecordError as error:
+            raise records.DamagedRecordError(
+                f"{path} is damaged. Restore it from a backup, or remove it: "
+                f"kubectl -n {self._folder.name} exec batchline-joblogs -- rm {path}"
+            ) from error
 
     def merge(self, schedule: str, record: DateRecord) -> DateRecord:
-        """Store the record's results over those stored before, and return them all. Raises as `read` does."""
-        stored = self.read(schedule)
+        """Store the record's results over those stored before, and return them all.
+
+        Raises DamagedRecordError, or OSError.
+        """
+        stored, path = self.read(schedule), self._path(schedule)
         merged = record.filled_from(stored)
         if merged != stored:
-            durable.make_folder(self._folder)
-            records.replace(self._path(schedule), records.encode(merged.to_json()))
+            try:
+                durable.make_folder(self._folder)
+                records.replace(path, records.encode(merged.to_json()))
+            except OSError as error:  # The status quotes it, so it must not have the draft's random name.
+                raise OSError(error.errno, error.strerror, str(path)) from error
         return merged
 
     def _path(self, schedule: str) -> Path:

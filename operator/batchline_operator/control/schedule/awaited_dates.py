@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from batchline.flow.results import Phase, Reason, Result, completed, failed
 from batchline_operator.api.calendar import CalendarError
+from batchline_operator.api.date_record import DateRecord
 from batchline_operator.api.schedule import ScheduleSpec
 from batchline_operator.api.timetable import Timetable
 from batchline_operator.control.resource import Run, Schedule
@@ -32,7 +33,7 @@ def look_up(
         return "That schedule's spec is invalid."
     if problem := why_never(awaited, spec, own_schedule):
         return failed(Reason.INVALID_SPEC, problem)
-    run = dates.deciding_run([run for run in runs if run.scheduled_date == day], status.superseded)
+    run = dates.deciding_run(status.dates or DateRecord(), runs, day)
     result = dates.result_of(run) if run else status.dates and status.dates.result(day)
     if result is Phase.COMPLETED:
         return completed()
@@ -48,6 +49,8 @@ def why_never(awaited: AwaitedDate, spec: ScheduleSpec, own_schedule: Schedule |
     own = own_schedule.spec.parsed if own_schedule else None
     if not spec.has_one_run_a_day:
         return f"The schedule {awaited.schedule} fires more than once a day, so a date does not name one run."
+    if own_schedule and own_schedule.name == awaited.schedule and not awaited.is_explicit:
+        return f"A run of the schedule {awaited.schedule} would wait for itself. Give the wait a `date`."
     if isinstance(own, ScheduleSpec) and own.date_offset != spec.date_offset and not awaited.is_explicit:
         return (
             f"The schedule {awaited.schedule} has dateOffset {spec.date_offset} and this one has "
@@ -63,19 +66,21 @@ def _without_run(
     if spec.cron is None:
         return "That schedule starts runs only on demand."
     if timetable is None or not status.has_saved_dates:
-        return status.message
+        return status.message or "That schedule has yet to read its calendar, or which dates have run."
     try:
+        # A time that waits will run even if an edit has since taken it out of the timetable.
+        if day in map(timetable.date_of, status.pending):
+            return f"That date has yet to start. {status.message or 'It waits for an earlier run.'}"
         time = timetable.time_for(day)
     except CalendarError as error:
         return str(error)
     if time is None:
         return failed(Reason.INVALID_SPEC, f"The schedule {awaited.schedule} never fires for {day}.")
-    if status.dates and status.dates.may_have_run(day):
-        return "That date is from before the schedule's record of dates began."
     if spec.suspend:
         return "That schedule is suspended."
-    if time in status.pending:
-        return "That date waits for an earlier run."
-    if status.considered_until and time <= status.considered_until:
-        return f"That date has not run. `batchline backfill {awaited.schedule} {day}` runs it."
-    return f"It is due at {time:%Y-%m-%dT%H:%MZ}."
+    if not (status.considered_until and time <= status.considered_until):
+        return f"It is due at {time:%Y-%m-%dT%H:%MZ}."
+    command = f"batchline backfill {awaited.schedule} {day}"
+    if status.dates and status.dates.may_have_run(day):
+        return f"That date is from before the schedule's record of dates began. `{command} --again` runs it."
+    return f"That date has not run. `{command}` runs it."

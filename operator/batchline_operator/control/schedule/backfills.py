@@ -3,7 +3,8 @@
 1. The request is the schedule's `backfill` annotation. Each value acts once, and one that is there when the
    schedule is created does not act, so that restoring a backup runs nothing.
 2. A date is run if the schedule fires for it, its time has passed, and it has never run. With `again`, so is
-   one that completed, was abandoned, has lost its run, or may have run before the record began.
+   one that completed, was abandoned, has lost its run, or may have run before the record began. A date that
+   the schedule has come to since the request is not run again.
 3. The backfill pauses at a date whose run is active, Failed or Stopped, until it completes or is abandoned.
 4. Cancelling starts no further date, and leaves an active run alone.
 """
@@ -42,8 +43,10 @@ def request_id(annotation: str) -> str:
     return digest(annotation)
 
 
-def take_request(schedule: Schedule, spec: ScheduleSpec, status: ScheduleStatus) -> ScheduleStatus:
-    """The status with a new request started, or refused."""
+def take_request(
+    schedule: Schedule, spec: ScheduleSpec | None, status: ScheduleStatus, now: datetime
+) -> ScheduleStatus:
+    """The status with a new request started, or refused. `spec` is None if it is invalid."""
     text = schedule.annotations.get(BACKFILL)
     if text is None or (identity := request_id(text)) in status.backfill_requests:
         return status
@@ -51,7 +54,7 @@ def take_request(schedule: Schedule, spec: ScheduleSpec, status: ScheduleStatus)
     status = status.with_changes(backfill_requests=remembered, refused_backfill=None)
     try:
         request = BackfillRequest.parse(text)
-        cause = why_refused(request, spec, status)
+        cause = why_refused(request, spec, status) if spec else "the schedule's spec is invalid"
     except ValueError as error:
         cause = str(error)
     if schedule.status.observed_generation < 0:
@@ -66,7 +69,13 @@ def take_request(schedule: Schedule, spec: ScheduleSpec, status: ScheduleStatus)
         return status.with_changes(backfill=_ended(status.backfill, "Cancelled"))
     first, last = request.dates
     begun = BackfillStatus(
-        id=identity, phase="Running", first=first, last=last, again=request.again, current=first
+        id=identity,
+        phase="Running",
+        first=first,
+        last=last,
+        again=request.again,
+        current=first,
+        request_time=now,
     )
     return status.with_changes(backfill=begun)
 
@@ -87,14 +96,19 @@ def why_refused(request: BackfillRequest, spec: ScheduleSpec, status: ScheduleSt
 def action_for(
     day: date, time: datetime, status: ScheduleStatus, now: datetime, *, again: bool, has_run: bool
 ) -> Action:
-    """What a backfill does on coming to a date, whose time is `time`. `has_run` says that its run exists."""
+    """What a backfill does on coming to a date, whose time is `time`.
+
+    `has_run` says that the date's run exists.
+    """
     assert status.dates
     result = status.dates.result(day)
+    if time > now:
+        return Action.NOT_DUE
     if result is Phase.RUNNING or time in status.pending:
         return Action.AWAIT
     if result in dates.UNSETTLED:
         return Action.RUN if again and not has_run else Action.AWAIT
-    if result is None and (time > now or (status.next_time and time >= status.next_time)):
+    if result is None and status.next_time and time >= status.next_time:
         return Action.NOT_DUE
     if result or status.dates.may_have_run(day):
         return Action.RUN if again else Action.NEEDS_AGAIN
@@ -111,7 +125,7 @@ class Progress:
 
 
 def advance(
-    status: ScheduleStatus, timetable: Timetable, runs: Mapping[date, str], now: datetime
+    schedule: str, status: ScheduleStatus, timetable: Timetable, runs: Mapping[date, str], now: datetime
 ) -> Progress:
     """Take an active backfill to the next date that it has to run or wait for. `runs` names each date's."""
     backfill, record = status.backfill, status.dates
@@ -124,6 +138,8 @@ def advance(
         except CalendarError as error:
             return Progress(paused(backfill, str(error)))
         action = time and action_for(day, time, status, now, again=backfill.again, has_run=day in runs)
+        if time and time > (backfill.request_time or now) and (result or time in status.pending):
+            action = None
         if backfill.awaits_current and result:
             action = None if result in dates.SETTLED else Action.AWAIT
         if time and action is Action.RUN:
@@ -131,9 +147,11 @@ def advance(
         if action is Action.AWAIT:
             backfill = backfill.with_changes(awaits_current=True)
             if result in dates.UNSETTLED:
-                return Progress(paused(backfill, dates.describe_unsettled(record, day, runs.get(day))))
+                cause = dates.describe_unsettled(schedule, record, day, runs.get(day))
+                return Progress(paused(backfill, cause))
             return Progress(running(backfill, f"{day} {'is running' if result else 'waits its turn'}."))
-        backfill = backfill.with_changes(current=day + DAY, awaits_current=False)
+        left_out = backfill.left_out + (action is Action.NEEDS_AGAIN)
+        backfill = backfill.with_changes(current=day + DAY, awaits_current=False, left_out=left_out)
     return Progress(_ended(backfill.with_changes(current=None), "Completed"))
 
 
@@ -152,7 +170,8 @@ def paused(backfill: BackfillStatus, cause: str) -> BackfillStatus:
 
 def _ended(backfill: BackfillStatus, phase: str) -> BackfillStatus:
     count = f"{backfill.started} run{'' if backfill.started == 1 else 's'}"
-    return backfill.with_changes(phase=phase, message=f"It started {count}.")
+    left_out = f" Dates left out for lack of --again: {backfill.left_out}." if backfill.left_out else ""
+    return backfill.with_changes(phase=phase, message=f"It started {count}.{left_out}")
 
 
 def events_between(old: ScheduleStatus, new: ScheduleStatus) -> list[Event]:

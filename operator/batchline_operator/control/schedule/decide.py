@@ -8,13 +8,10 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
-from zoneinfo import ZoneInfo
+from datetime import date, datetime, timedelta
 
 from batchline.flow.results import Phase, Reason, failed
 from batchline.protocol.report import shorten
-from batchline_operator.api.annotation_keys import ABANDON
-from batchline_operator.api.backfill import days_between, parse_range
 from batchline_operator.api.calendar import DAY, CalendarError, DateList
 from batchline_operator.api.date_record import DateRecord
 from batchline_operator.api.kinds import CHAIN, JOB
@@ -48,7 +45,7 @@ class Observation:
     schedule: Schedule
     runs: Sequence[Run] = ()
     """The runs with the schedule's label. A run that the status names and that is missing here must be known
-    to be gone.
+    to be gone. One that was deleted before its result was recorded may be given too, as `deleting`.
     """
     refusals: Mapping[str, Refusal] = field(default_factory=dict)
     """The API server's refusals to create a run, by run name."""
@@ -56,8 +53,8 @@ class Observation:
     """The namespace's runner pods."""
     date_list: Mapping[str, str] | None = None
     """The data of the calendar's ConfigMap. None if it names none, or that does not exist."""
-    saved_dates: DateRecord | None = field(default_factory=DateRecord)
-    """The record of dates that the claim has. None until that has been read."""
+    saved_dates: DateRecord | str | None = field(default_factory=DateRecord)
+    """The record of dates that the claim has, or why that cannot be used. None until it has been read."""
 
 
 @dataclass
@@ -68,7 +65,6 @@ class Decision:
     events: list[Event] = field(default_factory=list)
     create: list[owned_objects.Manifest] = field(default_factory=list)
     prune: list[Run] = field(default_factory=list)
-    unannotate: Sequence[str] = ()
     wake_at: datetime | None = None
     timetable: Timetable | None = None
     """The schedule's times and dates, unless its spec is invalid or its calendar cannot be read."""
@@ -86,6 +82,7 @@ def decide(seen: Observation, now: datetime) -> Decision:
     this_pass.record_results()
     if isinstance(spec, InvalidError):
         this_pass.record_invalid_spec(spec)
+        this_pass.take_requests(None)
     else:
         this_pass.record_dates(spec)
         this_pass.take_requests(spec)
@@ -148,9 +145,7 @@ class _SchedulePass:
         """Show what is wrong. `timing` stays unless suspended, so `catchUp` applies once it is mended."""
         data = self._schedule.spec.data
         timing = None if data.get("suspend") and data.get("overlap") != "InOrder" else self._status.timing
-        if self._status.dates:
-            self._status = dates.with_runs(self._status, self._seen.runs)
-        self._status = self._status.with_changes(
+        self._status = dates.with_runs(self._status, self._seen.runs, self._schedule.uid).with_changes(
             reason=Reason.INVALID_SPEC,
             message=shorten(str(error)),
             next_time=None,
@@ -160,49 +155,43 @@ class _SchedulePass:
 
     def record_dates(self, spec: ScheduleSpec) -> None:
         """Bring the record of dates up to date, from the claim's copy and from the runs."""
-        status, saved = self._status, self._seen.saved_dates
-        if not spec.has_one_run_a_day:
-            self._status = status.with_changes(dates=None, superseded=[], has_saved_dates=False)
-            return
-        record = status.dates
-        if record is None:
-            # It has been at work with no record, in an earlier release or while it fired more often.
-            has_run = status.last_time or status.last_run
-            today = self._now.astimezone(ZoneInfo(spec.time_zone)).date()
-            record = DateRecord(unknown_until=today + max(0, spec.date_offset) * DAY if has_run else None)
-        if saved:
-            record, status = record.filled_from(saved), status.with_changes(has_saved_dates=True)
-        self._status = dates.with_runs(status.with_changes(dates=record), self._seen.runs)
+        saved = self._seen.saved_dates
+        status = dates.with_record(self._status, spec, saved, self._now)
+        self._status = dates.with_runs(status, self._seen.runs, self._schedule.uid)
+        if status.dates and isinstance(saved, str):
+            self._status = self._status.with_changes(reason=Reason.WAITING, message=shorten(saved))
 
-    def take_requests(self, spec: ScheduleSpec) -> None:
-        """Act on the `backfill` and `abandon` annotations."""
-        self._status = status = backfills.take_request(self._schedule, spec, self._status)
-        text = self._schedule.annotations.get(ABANDON)
-        if text is None or (status.dates and not status.has_saved_dates):
-            return
-        self._decision.unannotate = [ABANDON]
-        try:
-            days = days_between(*parse_range(text.strip()))
-        except ValueError as error:
-            self._add_event("Refused", f"{ABANDON} was refused: {error}.")
-            return
-        if status.dates:
-            with_run = dates.runs_by_date(status, self._seen.runs)
-            self._status = status.with_changes(dates=dates.with_abandoned(status.dates, days, with_run))
+    def take_requests(self, spec: ScheduleSpec | None) -> None:
+        """Act on the `backfill` and `abandon` annotations. `spec` is None if it is invalid."""
+        status = backfills.take_request(self._schedule, spec, self._status, self._now)
+        self._status, events = dates.take_abandon(self._schedule, status, self._seen.runs)
+        self._decision.events += events
 
     def read_calendar(self, spec: ScheduleSpec) -> None:
         """Make the timetable, and show it if the calendar cannot be read or has run out."""
+        days = None
         try:
-            self._decision.timetable = read_timetable(spec, self._seen.date_list)
-            self._calendar_trouble = self._decision.timetable.trouble(self._now)
+            timetable = read_timetable(spec, self._seen.date_list)
+            days, needed_from = timetable.days, self._status.calendar_needed_from
+            if days and spec.date_list_name and needed_from and needed_from < days.first:
+                raise CalendarError(
+                    f"The calendar begins on {days.first}, but the schedule still needs it from "
+                    f"{needed_from}. Keep the earlier dates in the ConfigMap {spec.date_list_name}."
+                )
+            self._decision.timetable = timetable
+            self._show_calendar_trouble(timetable.trouble(self._now))
         except CalendarError as error:
-            self._calendar_trouble = str(error)
-        if self._calendar_trouble:
-            self._status = self._status.with_changes(
-                reason=Reason.WAITING, message=shorten(self._calendar_trouble)
-            )
-        if spec.date_list_name or self._calendar_trouble:
-            self._wake_by(self._now + (LOOK_AGAIN if self._calendar_trouble else READ_CALENDAR_AGAIN))
+            self._show_calendar_trouble(str(error))
+        ends = days.last if days and days.last < date.max else None
+        self._status = self._status.with_changes(calendar_ends=ends)
+        if ends:
+            self._wake_by(self._now + (READ_CALENDAR_AGAIN if spec.date_list_name else DAY))
+
+    def _show_calendar_trouble(self, trouble: str | None) -> None:
+        if trouble:
+            self._calendar_trouble = trouble
+            self._status = self._status.with_changes(reason=Reason.WAITING, message=shorten(trouble))
+            self._wake_by(self._now + LOOK_AGAIN)
 
     def take_due_times(self, spec: ScheduleSpec) -> None:
         """Add the times that have come to `pending`, or skip them."""
@@ -223,6 +212,7 @@ class _SchedulePass:
         starter = Starter(self._schedule, spec, self._status, self._seen.runs, self._has_active_run)
         starter.start_what_is_due(self._decision.timetable, self._now)
         self._status = starter.status
+        self._show_calendar_trouble(starter.calendar_trouble)
         self._decision.events += starter.events
         self._plan_creations(spec)
         self._decision.prune = history_limits.runs_to_prune(self._own_runs, spec.history_limits)

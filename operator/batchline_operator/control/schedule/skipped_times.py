@@ -3,8 +3,10 @@
 A time in the schedule's timetable starts no run in these cases:
 
 1. Suspended or edited. The time came under `suspend`, or before the schedule was created, resumed, or given
-   its present expression and zone. Suspending, or such an edit, also drops the times that were waiting.
+   its present expression, zone, `workday` and `onClosedDay`. Suspending, or such an edit, also drops the
+   times that were waiting.
 2. Moved into the past. A change to the calendar has put the time before both now and the announced next time.
+   But if it is the announced time itself that has moved there, it only counts as late.
 3. Missed. Of the times that have come since the operator last looked, only the latest `catchUp` run.
    With `catchUp: 0` the latest still runs if it is on time, which means at most 60 s late.
 4. Overlap. With `overlap: Skip`, the time is on time while a run is active or an earlier time waits.
@@ -66,7 +68,8 @@ def take_due_times(
     """
     in_order = spec.overlap == "InOrder"
     cron = None if spec.suspend and not in_order else spec.cron
-    timing = cron and digest(f"{cron.expression}/{cron.zone}")
+    day_rule = spec.workday or ("" if spec.on_closed_day == "Skip" else spec.on_closed_day)
+    timing = cron and digest(f"{cron.expression}/{cron.zone}{day_rule}")
     times = _Times(status.considered_until or now, status.pending)
 
     # 1. Suspended or edited.
@@ -75,17 +78,19 @@ def take_due_times(
         unedited = status.considered_until is None and schedule.generation == 1
         times.since = (schedule.created or now) if unedited else max(now, times.since)
         times.skip(times.pending, "the schedule has been suspended or changed")
-        times.pending = []
+        times.pending, status = [], status.with_changes(calendar_needed_from=None)
 
     following: list[datetime] = []
     if timetable and cron and not spec.suspend:
         if status.next_time and not is_edited:
-            _skip_moved_times(times, timetable, min(now, status.next_time - SECOND))
+            _skip_moved_times(times, timetable, status.next_time, now, is_same_spec=timing == status.timing)
         if in_order:
             _take_in_order(times, timetable, now)
         else:
             _take_latest(times, spec, timetable, now, is_run_active=is_run_active)
         following = list(islice(timetable.after(times.since), NEXT_TIMES))
+        needed_from = timetable.first_day_needed(times.since) if spec.date_list_name else None
+        status = status.with_changes(calendar_needed_from=needed_from)
 
     status = status.with_changes(
         timing=timing,
@@ -98,12 +103,21 @@ def take_due_times(
     return status, times.events
 
 
-def _skip_moved_times(times: _Times, timetable: Timetable, until: datetime) -> None:
-    """Case 2. Up to `until`, the schedule had said that it has no time."""
-    if next(timetable.after(times.since), until + SECOND) <= until:
-        moved = timetable.latest(MAX_PENDING, times.since, until)
-        times.skip(moved, "it became a scheduled time only after it had passed")
-        times.since = until
+def _skip_moved_times(
+    times: _Times, timetable: Timetable, announced: datetime, now: datetime, *, is_same_spec: bool
+) -> None:
+    """Case 2. The schedule had said that it has no time before `announced`."""
+    until = min(now, announced - SECOND)
+    if next(timetable.after(times.since), announced) > until:
+        return
+    moved = timetable.latest(MAX_PENDING, times.since, until)
+    if is_same_spec:  # Only the calendar has changed, and it can move a month's one time to an earlier day.
+        can_move_back = bool(timetable.workday) or timetable.on_closed_day == "Before"
+        has_moved = can_move_back and next(timetable.after(announced - SECOND), None) != announced
+    else:  # InOrder, with an earlier time of day.
+        has_moved = timetable.day_of(moved[-1]) == timetable.day_of(announced)
+    times.since = moved.pop() - SECOND if has_moved else until
+    times.skip(moved, "it became a scheduled time only after it had passed")
 
 
 def _take_in_order(times: _Times, timetable: Timetable, now: datetime) -> None:

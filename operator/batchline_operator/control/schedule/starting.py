@@ -40,6 +40,8 @@ class Starter:
         self._schedule, self._spec, self._had_active_run = schedule, spec, has_active_run
         self._runs, self._has_started = dates.runs_by_date(status, runs), False
         self.status, self.events = status, list[Event]()
+        self.calendar_trouble: str | None = None
+        """Why the calendar gives no date for a time that waits."""
 
     def start_what_is_due(self, timetable: Timetable | None, now: datetime) -> None:
         """`timetable` is None while the calendar cannot be used."""
@@ -57,7 +59,7 @@ class Starter:
             try:
                 day = timetable.date_of(time)
             except CalendarError as error:
-                self.status = self.status.with_changes(reason=Reason.WAITING, message=str(error))
+                self.calendar_trouble = str(error)
                 return
             if self._spec.overlap == "InOrder":
                 assert self.status.dates
@@ -77,9 +79,9 @@ class Starter:
         record = self.status.dates
         assert record
         if not self.status.has_saved_dates:
-            return UNREAD
+            return self.status.message or UNREAD
         if before := dates.unsettled_date_before(record, day):
-            state = dates.describe_unsettled(record, before, self._runs.get(before))
+            state = dates.describe_unsettled(self._schedule.name, record, before, self._runs.get(before))
             return f"{day} waits for the date before it. {state}"
         return None
 
@@ -100,9 +102,9 @@ class Starter:
         elif not (self._spec.cron and self.status.dates):
             backfill = backfills.paused(backfill, "The schedule no longer fires at most once a day.")
         elif not self.status.has_saved_dates:
-            backfill = backfills.running(backfill, UNREAD)
+            backfill = backfills.running(backfill, self.status.message or UNREAD)
         else:
-            progress = backfills.advance(self.status, timetable, self._runs, now)
+            progress = backfills.advance(self._schedule.name, self.status, timetable, self._runs, now)
             backfill = progress.backfill
             if progress.due:
                 day, time = progress.due
@@ -130,7 +132,5 @@ class Starter:
             backfill=backfill,
         )
         record = status.dates and status.dates.with_results({day: Phase.RUNNING})
-        self.status, self._has_started = (
-            status.with_changes(active=[*status.active, active], dates=record),
-            True,
-        )
+        self.status = status.with_changes(active=[*status.active, active], dates=record)
+        self._has_started = True

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 from http import HTTPStatus
 
+from batchline_operator.api.calendar import texts_in
 from batchline_operator.api.schedule import ScheduleSpec
 from batchline_operator.control.owned_objects import Manifest
 from batchline_operator.control.pods.pending import Refusal
@@ -34,13 +35,13 @@ class ScheduleReconciler:
             pods = self._informers.pods.cache.in_namespace(key.namespace)
             observed = Observation(schedule, runs, refusals, pods, date_list, self._saver.saved(schedule))
             decision = decide(observed, datetime.now(UTC))
+            self._lookups.note_timetable(schedule, decision.timetable, date_list)
             schedule = await self._writer.write_status(
                 schedule,
                 decision.status,
                 acting=bool(decision.create or decision.prune),
                 events=decision.events,
             )
-            self._lookups.note_timetable(schedule, decision.timetable)
             self._saver.wake(key.namespace)
             for run in decision.prune:
                 await StatusWriter(self._client, self._informers.for_kind(run.kind.name)).delete(run)
@@ -50,8 +51,6 @@ class ScheduleReconciler:
                 if (refusal := await self._create(schedule, manifest))
             }
             if not refused:
-                if decision.unannotate:
-                    await self._writer.unannotate(schedule, decision.unannotate)
                 return decision.wake_at
             refusals |= refused
         return None
@@ -69,7 +68,7 @@ class ScheduleReconciler:
         if not (isinstance(spec, ScheduleSpec) and spec.date_list_name):
             return None
         found = await self._client.get(CONFIG_MAPS, schedule.namespace, spec.date_list_name)
-        return found and found.get("data", {})
+        return texts_in(found) if found else None
 
     async def _create(self, schedule: Schedule, manifest: Manifest) -> Refusal | None:
         informer = self._informers.for_kind(manifest["kind"])

@@ -8,6 +8,7 @@ from __future__ import annotations
 import logging
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from http import HTTPStatus
 
 from batchline_operator.api.date_record import DateRecord
 from batchline_operator.control.resource import Schedule
@@ -18,16 +19,25 @@ from batchline_operator.kube.store_server.operator_requests import OperatorReque
 
 DATES = "Dates"
 RETRY = timedelta(seconds=2)
+RETRY_AFTER_REFUSAL = timedelta(seconds=10)
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class _Copy:
-    """What one server has stored for one schedule."""
+    """What one server was sent for one schedule, and what it has stored or why it cannot."""
 
     server: str
-    record: DateRecord
+    sent: DateRecord
+    stored: DateRecord | str
+
+    @property
+    def is_refused(self) -> bool:
+        return isinstance(self.stored, str)
+
+    def is_current(self, server: str, record: DateRecord) -> bool:
+        return server == self.server and not self.is_refused and record in (self.sent, self.stored)
 
 
 class DateSaver:
@@ -36,12 +46,12 @@ class DateSaver:
         self._copies: dict[str, dict[str, _Copy]] = {}
         """By namespace and the schedule's UID."""
 
-    def saved(self, schedule: Schedule) -> DateRecord | None:
-        """The record that the claim has. It is empty if there is no claim, and None until read."""
+    def saved(self, schedule: Schedule) -> DateRecord | str | None:
+        """The claim's record, or why that cannot be used. It is empty with no claim, and None until read."""
         if self._informers.claims.cache.get(Key(SERVER, schedule.namespace)) is None:
             return DateRecord()
         copy = self._copies.get(schedule.namespace, {}).get(schedule.uid)
-        return copy.record if copy else None
+        return copy.stored if copy else None
 
     def wake(self, namespace: str) -> None:
         self._informers.schedules.queue.add(Key(DATES, namespace))
@@ -52,20 +62,30 @@ class DateSaver:
         if not schedules:
             return None
         copies = self._copies[key.namespace] = {s.uid: known[s.uid] for s in schedules if s.uid in known}
-        server, retry_at = self._requests.server_of(key.namespace), None
+        if (server := self._requests.server_of(key.namespace)) is None:
+            return None
         for schedule in schedules:
-            record = schedule.status.dates
-            if server and record and copies.get(schedule.uid) != _Copy(server, record):
-                body = {"schedule": schedule.name, "record": record.to_json()}
-                try:
-                    answer = await self._requests.post(key.namespace, "dates", body)
-                except ServerError as error:
-                    log.info(
-                        "%s: the dates of %s are not on the claim: %s", key.namespace, schedule.name, error
-                    )
-                    retry_at = datetime.now(UTC) + RETRY
-                    continue
-                copies[schedule.uid] = _Copy(server, DateRecord.model_validate(answer))
-                if copies[schedule.uid].record != record or not schedule.status.has_saved_dates:
-                    self._informers.schedules.queue.add(key_of(schedule))
-        return retry_at
+            record, before = schedule.status.dates, copies.get(schedule.uid)
+            if record is None or (before and before.is_current(server, record)):
+                continue
+            try:
+                stored = await self._send(schedule, record)
+            except ServerError as error:
+                log.info("%s: the schedules' dates are not on the claim yet: %s", key.namespace, error)
+                return datetime.now(UTC) + RETRY
+            copies[schedule.uid] = _Copy(server, record, stored)
+            # The schedule's pass wakes this one, so the same answer must not wake it again.
+            if before is None or (stored != before.stored and (stored != record or before.is_refused)):
+                self._informers.schedules.queue.add(key_of(schedule))
+        is_refused = any(each.is_refused for each in copies.values())
+        return datetime.now(UTC) + RETRY_AFTER_REFUSAL if is_refused else None
+
+    async def _send(self, schedule: Schedule, record: DateRecord) -> DateRecord | str:
+        """Store the record, and return all that the claim has, or why it cannot. Raises ServerError."""
+        body = {"schedule": schedule.name, "record": record.to_json()}
+        try:
+            return DateRecord.model_validate(await self._requests.post(schedule.namespace, "dates", body))
+        except ServerError as error:
+            if error.code != HTTPStatus.INTERNAL_SERVER_ERROR:
+                raise
+            return str(error)

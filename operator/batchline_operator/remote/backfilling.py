@@ -1,0 +1,175 @@
+"""Plans a backfill for a user, and sends a schedule the requests to backfill and to abandon dates."""
+
+from __future__ import annotations
+
+import asyncio
+import secrets
+from collections.abc import Callable, Mapping
+from contextlib import aclosing
+from dataclasses import dataclass
+from datetime import UTC, date, datetime
+
+from batchline.flow.results import Phase
+from batchline_operator.api.annotation_keys import ABANDON, BACKFILL
+from batchline_operator.api.backfill import BackfillRequest, days_between
+from batchline_operator.api.calendar import CalendarError
+from batchline_operator.api.kinds import RUN_KINDS, SCHEDULE
+from batchline_operator.api.schedule import BackfillStatus, ScheduleSpec, ScheduleStatus
+from batchline_operator.api.timetable import Timetable
+from batchline_operator.control.resource import SCHEDULE_LABEL, Resource, Run, Schedule, digest
+from batchline_operator.control.schedule import backfills, dates
+from batchline_operator.control.schedule.backfills import Action
+from batchline_operator.remote import sending_requests
+from batchline_operator.remote.lookup import NotFoundError, list_manifests, reference_to, run_of
+from batchline_operator.remote.schedules import timetable_of
+from batchline_operator.remote.sending_requests import ANSWER_SECONDS
+from batchline_operator.remote.session import DOCTOR_HINT, Session, UserError, path_of
+from batchline_operator.remote.watching import watch_kind
+
+
+@dataclass(frozen=True)
+class PlannedDate:
+    day: date
+    action: Action | None
+    """None if the schedule does not fire for this date."""
+    cause: str
+
+
+async def plan(
+    session: Session, schedule: Schedule, spec: ScheduleSpec, request: BackfillRequest
+) -> list[PlannedDate]:
+    """What the backfill would do with each date as things stand. Raises UserError if it would be refused."""
+    if cause := backfills.why_refused(request, spec, schedule.status):
+        raise UserError(f"{reference_to(schedule)} cannot be backfilled: {cause}.")
+    schedule = await _with_record(session, schedule)
+    runs = dates.runs_by_date(schedule.status, await _runs_of(session, schedule))
+    try:
+        timetable = await timetable_of(session, schedule, spec)
+        return planned_dates(request, schedule.status, timetable, runs, datetime.now(UTC))
+    except CalendarError as error:
+        raise UserError(str(error)) from None
+
+
+def planned_dates(
+    request: BackfillRequest,
+    status: ScheduleStatus,
+    timetable: Timetable,
+    runs: Mapping[date, str],
+    now: datetime,
+) -> list[PlannedDate]:
+    """The plan for each date of the request. `runs` names each date's run. Raises CalendarError."""
+    assert request.dates
+    if status.dates is None:
+        raise UserError("The schedule has just been changed. Try again.")
+    planned = []
+    for day in days_between(*request.dates):
+        time, result = timetable.time_for(day), status.dates.result(day)
+        action = None
+        if time:
+            action = backfills.action_for(day, time, status, now, again=request.again, has_run=day in runs)
+        past = f"it is {result.value}" if result else "it may have run before the record of dates began"
+        if action is Action.AWAIT and result in dates.UNSETTLED:
+            cure = f"restart or abandon {runs[day]}" if day in runs else "its run is gone, so add --again"
+            cause = f"{past}; {cure}"
+        elif action is Action.AWAIT:
+            cause = past if result else "the schedule is about to run it"
+        elif action is Action.NOT_DUE:
+            cause = "the schedule has yet to come to it"
+        elif action is None:
+            cause = "the schedule does not fire for it"
+        else:
+            cause = past if result or status.dates.may_have_run(day) else "it has never run"
+        if action is Action.AWAIT and request.again:
+            cause += "; it runs again if it is over before its turn"
+        planned.append(PlannedDate(day, action, cause))
+    return planned
+
+
+async def send(session: Session, schedule: Schedule, request: BackfillRequest) -> BackfillStatus:
+    """Ask for a backfill or its cancellation, and return the backfill. Raises UserError if it is refused."""
+    value = f"{request} #{secrets.token_hex(4)}"
+    identity = backfills.request_id(value)
+    status = await _ask(session, schedule, BACKFILL, value, lambda now: identity in now.backfill_requests)
+    if status.refused_backfill and status.refused_backfill.id == identity:
+        raise UserError(status.refused_backfill.message)
+    if not status.backfill or (
+        status.backfill.id != identity if request.dates else status.backfill.is_active
+    ):
+        raise UserError("A later request has taken the place of this one. See `batchline status`.")
+    return status.backfill
+
+
+async def abandon_dates(session: Session, schedule: Schedule, first: date, last: date) -> list[date]:
+    """Abandon the range's Failed and Stopped dates, with the runs that they still have. Returns the dates."""
+    schedule = await _with_record(session, schedule)
+    try:
+        days = dates.dates_to_abandon(schedule.status.dates, first, last)
+    except ValueError as error:
+        raise UserError(f"Nothing of {reference_to(schedule)} can be abandoned: {error}.") from None
+    assert schedule.status.dates
+    runs = await _runs_of(session, schedule)
+    found = {day: dates.deciding_run(schedule.status.dates, runs, day) for day in days}
+    for run in filter(None, found.values()):
+        session.notify(await sending_requests.abandon(session, run))
+    if gone := [day for day, run in found.items() if run is None]:
+        value = f"{gone[0]}..{gone[-1]} #{secrets.token_hex(4)}"
+        status = await _ask(
+            session, schedule, ABANDON, value, lambda now: now.abandon_request == digest(value)
+        )
+        if not (status.dates and all(status.dates.result(day) is Phase.ABANDONED for day in gone)):
+            raise UserError("The operator refused it, since a date has had another run meanwhile.")
+    return days
+
+
+async def _runs_of(session: Session, schedule: Schedule) -> list[Run]:
+    labels = f"{SCHEDULE_LABEL}={schedule.name}"
+    return list(map(run_of, await list_manifests(session, RUN_KINDS, schedule.namespace, labels)))
+
+
+async def _with_record(session: Session, schedule: Schedule) -> Schedule:
+    """The schedule, once the operator has seen its spec and has read its dates from the claim."""
+
+    def is_ready(now: Schedule) -> bool:
+        nonlocal schedule
+        schedule, status = now, now.status
+        has_record = status.has_saved_dates or not status.dates
+        return status.observed_generation >= now.generation and has_record
+
+    try:
+        return schedule if is_ready(schedule) else await _wait_until(session, schedule, is_ready)
+    except TimeoutError:
+        raise UserError(
+            f"The operator has not read which dates of {reference_to(schedule)} have run, so nothing was "
+            f"asked for. {schedule.status.message or DOCTOR_HINT}"
+        ) from None
+
+
+async def _ask(
+    session: Session, schedule: Schedule, key: str, value: str, is_taken: Callable[[ScheduleStatus], bool]
+) -> ScheduleStatus:
+    """Annotate the schedule, and return its status once the operator has taken the request."""
+    await session.client.annotate(path_of(schedule), schedule.uid, {key: value})
+
+    def is_answered(now: Schedule) -> bool:
+        return is_taken(now.status) or now.annotations.get(key) != value
+
+    try:
+        schedule = await _wait_until(session, schedule, is_answered)
+    except TimeoutError:
+        raise UserError(
+            f"The operator has not answered in {ANSWER_SECONDS} s. The request stays, and takes effect when "
+            f"the operator is back. {DOCTOR_HINT}"
+        ) from None
+    if not is_taken(schedule.status):
+        raise UserError("A later request has withdrawn this one.")
+    return schedule.status
+
+
+async def _wait_until(session: Session, schedule: Schedule, holds: Callable[[Schedule], bool]) -> Schedule:
+    """The schedule once it meets the condition. Raises TimeoutError, or NotFoundError."""
+    changes = watch_kind(session, SCHEDULE.name, schedule.namespace, f"metadata.name={schedule.name}")
+    async with asyncio.timeout(ANSWER_SECONDS), aclosing(changes):
+        while manifest := dict(await anext(changes)).get(schedule.uid):
+            if holds(now := Resource.from_manifest(SCHEDULE, manifest)):
+                return now
+    raise NotFoundError(f"{reference_to(schedule)} has been deleted.")
