@@ -8565,8 +8565,8 @@ spec:
                 description: Why a channel in notify cannot be used, if one cannot.
                 type: string
               reason:
-                description: InvalidSpec; Waiting if a run cannot be created or the calendar cannot be used; or
-                  Awaiting if a date waits for the one before.
+                description: InvalidSpec; Waiting if a run cannot be created, or the calendar or the claim's dates
+                  cannot be used; or Awaiting if a date waits for the one before.
                 type: string
               message:
                 description: The cause in a sentence.
@@ -8691,17 +8691,17 @@ spec:
                     description: The last date that may have run before this record began.
                     format: date
                     type: string
+                  superseded:
+                    description: 'Operator bookkeeping: the last executions that no longer decide their date, since
+                      a later run does.'
+                    items:
+                      type: string
+                    type: array
                 type: object
               hasSavedDates:
                 description: 'Operator bookkeeping: dates includes what the claim has from earlier schedules of
                   this name.'
                 type: boolean
-              superseded:
-                description: 'Operator bookkeeping: the executions that no longer decide their date, since a later
-                  run does.'
-                items:
-                  type: string
-                type: array
               backfill:
                 description: The current backfill, or the last.
                 properties:
@@ -8743,6 +8743,15 @@ spec:
                     description: How many runs the backfill has started.
                     format: int64
                     type: integer
+                  leftOut:
+                    description: How many dates it has passed over because they have run, or may have, and `again`
+                      was not given.
+                    format: int64
+                    type: integer
+                  requestTime:
+                    description: When it was asked for. A date that the schedule runs after that is not run again.
+                    format: date-time
+                    type: string
                 required:
                 - id
                 - phase
@@ -8788,6 +8797,15 @@ spec:
                     description: How many runs the backfill has started.
                     format: int64
                     type: integer
+                  leftOut:
+                    description: How many dates it has passed over because they have run, or may have, and `again`
+                      was not given.
+                    format: int64
+                    type: integer
+                  requestTime:
+                    description: When it was asked for. A date that the schedule runs after that is not run again.
+                    format: date-time
+                    type: string
                 required:
                 - id
                 - phase
@@ -8798,6 +8816,17 @@ spec:
                 items:
                   type: string
                 type: array
+              abandonRequest:
+                description: 'Operator bookkeeping: the ID of the abandon annotation''s value, once that has acted.'
+                type: string
+              calendarEnds:
+                description: The last day that the calendar covers, if its ConfigMap or its holidays end.
+                format: date
+                type: string
+              calendarNeededFrom:
+                description: 'Operator bookkeeping: the first day that the calendar''s ConfigMap must go on covering.'
+                format: date
+                type: string
               lateUntil:
                 description: 'Operator bookkeeping: the last scheduled time that was reported as late before it
                   had a run.'
@@ -8815,7 +8844,7 @@ spec:
                 format: date-time
                 type: string
               timing:
-                description: 'Operator bookkeeping: a hash of schedule and timeZone. Times before an edit to those
+                description: 'Operator bookkeeping: a hash of the fields that set the times. Times before an edit
                   never fire.'
                 type: string
             type: object
