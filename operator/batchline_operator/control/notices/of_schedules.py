@@ -107,7 +107,7 @@ def _run_facts(active: ActiveRun) -> dict[str, object]:
 def _deleted_runs(
     before: ScheduleStatus, status: ScheduleStatus, runs: Sequence[Run]
 ) -> Iterator[Occurrence]:
-    known = {each.uid for each in status.active} | {run.uid for run in runs}
+    known = {each.uid for each in status.active} | {run.uid for run in runs if run.status.result}
     for active in before.active:
         if active.uid and active.uid not in known:
             facts = {**_run_facts(active), "Reason": Reason.LOST.value}
