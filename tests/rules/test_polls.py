@@ -8,6 +8,8 @@ import pytest
 
 from batchline.flow.attempts import Attempt
 from batchline.flow.results import Phase, Reason, Result, completed, failed
+from batchline_operator.control.job.pod_removal import Retention
+from batchline_operator.control.job.steps import with_pods
 from tests.support.decisions import AWAY, START, asked, begun, exited, pod_of, run_pass
 from tests.support.scripted_run import CRASH, ScriptedRun, job, step, when
 
@@ -137,6 +139,17 @@ def test_between_attempts_there_is_no_pod_and_no_write_and_only_the_last_pod_is_
     assert [task.attempt.number for task in decision.pods.create] == [2]
     run, decision = run_pass(run, first, ended_pod(run, Attempt("p", 1, 2), completed()), after=61)
     assert (run.status.phase, decision.pods.delete) == (Phase.COMPLETED, [first])
+
+
+def test_a_polls_pod_is_kept_if_another_step_has_failed_in_it():
+    run = ScriptedRun(job(polled(), step("a", after=[])), p=NOT_YET, a=CRASH).end("p").end("a")
+    root = run.state.root
+    pod = ended_pod(root, Attempt("p", 1, 1), CRASH)
+    reused = with_pods(root.status, {Attempt("a", 1, 1): pod.name})
+    assert [Retention(each, root.spec).keeps(pod, None, START) for each in (root.status, reused)] == [
+        False,
+        True,
+    ]
 
 
 def test_a_file_has_arrived_when_the_look_after_stable_seconds_says_so():

@@ -1,5 +1,6 @@
 """A job gives up its place in a queue while it only waits, and then queues again."""
 
+import asyncio
 import random
 from dataclasses import replace
 from datetime import timedelta
@@ -8,10 +9,12 @@ import pytest
 
 from batchline.flow.results import Phase, Reason, completed
 from batchline_operator.api.kinds import QUEUE
+from batchline_operator.api.status import JobStatus
 from batchline_operator.control.job.attempt_states import Waiting
 from batchline_operator.control.job.observing import StoreView
 from batchline_operator.control.job.steps import work_by_attempt
 from batchline_operator.control.queue import decide
+from batchline_operator.kube.status_writer import keep_spec_of_wait, spec_of_execution
 from tests.support.decisions import START, asked, exited, pod_of, run_pass, spec_of
 from tests.support.fake_queue import FakeQueue
 from tests.support.scripted_run import job, step
@@ -121,6 +124,25 @@ def test_no_edit_reaches_a_job_that_queues_again():
     admit(fake)
     fake.look("a", spec=began_with)
     assert created(fake) == ["s"]
+
+
+@pytest.mark.parametrize("scheduled", ["", "2020-01-01T00:00:00Z"], ids=["waiting", "queued after a wait"])
+def test_a_spec_too_large_for_the_status_is_kept_from_edits_before_any_pod(scheduled):
+    fake, kept = FakeQueue(hold=True), {}
+
+    class Client:
+        async def ensure(self, kind, namespace, manifest):
+            kept[manifest["metadata"]["name"]] = manifest
+
+        async def get(self, kind, namespace, name):
+            return kept.get(name)
+
+    fake.add(
+        "a", **job(MIDNIGHT, "s", source={"app.py": "#" * 5000}, parameters={"scheduledTime": scheduled})
+    )
+    run = fake.jobs["a"]
+    asyncio.run(keep_spec_of_wait(Client(), JobStatus(), run, run.spec))
+    assert asyncio.run(spec_of_execution(Client(), replace(run, spec=spec_of(job("other"))))) == run.spec
 
 
 @pytest.mark.parametrize("fields", [{}, {"partitions": {"count": 3}}])

@@ -10,12 +10,13 @@ from typing import Generic, TypeVar
 
 from batchline.flow.results import Reason
 from batchline_operator.api.flow import FlowSpec
+from batchline_operator.api.job import JobSpec
 from batchline_operator.api.kinds import KINDS, SpecT, StatusT
 from batchline_operator.api.status import JobStatus, ResourceStatus, RunStatus
 from batchline_operator.control import names, owned_objects
 from batchline_operator.control.events import Event, events_between
 from batchline_operator.control.owned_objects import Manifest
-from batchline_operator.control.resource import Resource, Spec
+from batchline_operator.control.resource import Job, Resource, Spec
 from batchline_operator.kube import metrics
 from batchline_operator.kube.cache import Key
 from batchline_operator.kube.client import CONFIG_MAPS, ApiError, Client
@@ -110,14 +111,12 @@ async def spec_of_execution(client: Client, run: Resource[F, RunStatus]) -> Spec
     return run.spec  # An execution without a snapshot has yet to start anything, so it can take the edit.
 
 
-async def keep_spec_of_wait(
-    client: Client, before: RunStatus, run: Resource[F, RunStatus], spec: Spec[F]
-) -> None:
-    """Store a large spec in its ConfigMap once the execution waits, as before a pod or job starts."""
+async def keep_spec_of_wait(client: Client, before: JobStatus, run: Job, spec: Spec[JobSpec]) -> None:
+    """Store a large spec in its ConfigMap once one of the job's steps waits, as before a pod starts."""
     status = run.status
-    waits = any(node.reason in (Reason.AWAITING, Reason.QUEUED) for node in status.reached.values())
+    waits = any(step.reason in (Reason.AWAITING, Reason.QUEUED) for step in status.steps)
     if waits and status != before and not status.spec:
-        with suppress(ApiError):  # The next pod or job needs it too, and then the refusal is shown.
+        with suppress(ApiError):  # The next pod needs it too, and then the refusal is shown.
             await client.ensure(CONFIG_MAPS, run.namespace, owned_objects.snapshot(run, spec))
 
 

@@ -48,7 +48,8 @@ class Queueing:
         if not (name and self.admission_state) or status.stop or self.is_past_deadline:
             return status.with_changes(queue=None), None
         admission = self.admission_state(replace(self.job, status=status), name)
-        place = QueuePlace(name=name, priority=self.spec.priority, position=admission.position)
+        since = status.queue.since if status.queue else self.now
+        place = QueuePlace(name=name, priority=self.spec.priority, position=admission.position, since=since)
         if admission.admitted:
             return status.with_changes(queue=place.with_changes(admission_time=self.now)), None
         return status.with_changes(queue=place), admission.message

@@ -8,7 +8,6 @@ from datetime import datetime
 
 from batchline.flow.results import Reason
 from batchline_operator.api.queue import Admission, QueueSpec, QueueStatus
-from batchline_operator.api.status import JobStatus
 from batchline_operator.control.conditions import with_readiness
 from batchline_operator.control.resource import Job, Queue
 
@@ -68,18 +67,11 @@ def admission_of(job: Job) -> Admission:
     )
 
 
-def waiting_since(status: JobStatus) -> datetime | None:
-    """When a job that is Queued began to wait.
-
-    One that queues again starts at the back, or polls could keep the job that they wait for from running.
-    """
-    due = (step.due_time for step in status.steps if step.reason is Reason.QUEUED and step.due_time)
-    return min(due, default=status.start_time)
-
-
 def _admission_order(job: Job) -> tuple[object, ...]:
-    assert job.status.queue
-    return -job.status.queue.priority, waiting_since(job.status), job.created, job.name
+    """A job that queues again starts at the back, or polls could keep out the job that they wait for."""
+    place = job.status.queue
+    assert place
+    return -place.priority, place.since or job.status.start_time, job.created, job.name
 
 
 def admission_state(job: Job, name: str, queue: Queue | None, position: int | None) -> AdmissionState:
