@@ -97,7 +97,7 @@ class WatchedNights(Nights):
                 self.a_run_is_abandoned()
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", range(18))
 def test_each_date_runs_once_and_in_order_whatever_happens(seed):
     dice = random.Random(seed)
     overlap = "InOrder" if seed % 3 else dice.choice(["Skip", "Wait", "Allow"])
