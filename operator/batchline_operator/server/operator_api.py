@@ -114,7 +114,10 @@ def add_dates(app: web.Application, stored: DateRecords) -> None:
             async with in_order:
                 record = DateRecord.model_validate(body["record"])
                 merged = await asyncio.to_thread(stored.merge, body["schedule"], record)
-        except (OSError, DamagedRecordError) as error:
+        except DamagedRecordError as error:
+            cure = f"To remove it: {stored.removal_command(body['schedule'])}"
+            raise web.HTTPInternalServerError(text=f"the record of dates {error} {cure}") from error
+        except OSError as error:
             raise web.HTTPInternalServerError(text=f"the record of dates cannot be used: {error}") from error
         return web.json_response(merged.to_json())
 

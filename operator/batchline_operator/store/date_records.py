@@ -23,10 +23,12 @@ class DateRecords:
         try:
             return records.read(path, DateRecord.model_validate) or DateRecord()
         except records.DamagedRecordError as error:
-            raise records.DamagedRecordError(
-                f"{path} is damaged. Restore it from a backup, or remove it: "
-                f"kubectl -n {self._folder.name} exec batchline-joblogs -- rm {path}"
-            ) from error
+            cure = "Restore it from a backup, or remove it."
+            raise records.DamagedRecordError(f"{path} is damaged. {cure}") from error
+
+    def removal_command(self, schedule: str) -> str:
+        """The command with which a user removes the record from a cluster's claim."""
+        return f"kubectl -n {self._folder.name} exec batchline-joblogs -- rm {self._path(schedule)}"
 
     def merge(self, schedule: str, record: DateRecord) -> DateRecord:
         """Store the record's results over those stored before, and return them all.
