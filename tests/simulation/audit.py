@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import timedelta
 
 from batchline.flow.results import Phase, Reason
 from batchline.protocol import report
@@ -11,8 +12,11 @@ from batchline_operator.control.job.steps import work_by_attempt
 from batchline_operator.control.pods.pod import Pod
 from batchline_operator.store.repository import Repository
 from tests.simulation.runners import ITEMS
-from tests.support.random_flows import catches, takes
+from tests.support.decisions import START
+from tests.support.random_flows import NOT_YET, catches, takes, takes_timeout
 from tests.support.scripted_run import label
+
+AWAITED_TIME = START + timedelta(minutes=2)
 
 
 @dataclass
@@ -29,6 +33,11 @@ class ApplicationRun:
     """Its result was stored while the status still had the attempt."""
     was_reported: bool = False
     """The operator saw its pod say that it had finished."""
+
+    @property
+    def says_not_yet(self):
+        """Whether it asked its poll for another look."""
+        return bool(self.result) and self.result.exit_status == NOT_YET
 
 
 class Audit:
@@ -56,7 +65,26 @@ class Audit:
     def note_run(self, task, pod):
         assert task.key not in self.runs, f"an attempt started twice: {label(task)}"
         self._history.tally.update(attempts=1, reuses=task.attempt != pod.attempt)
+        self._check_order(label(task))
         return self.runs.setdefault(task.key, ApplicationRun(task, pod, self._asked[task.key]))
+
+    def _check_order(self, name):
+        """Check that all that a step or job of a graph comes after has ended in a way that lets it start."""
+        history = self._history
+        for before in history.predecessors.get(name, ()):
+            step, runs = history.steps[before][0], self._by_label()[before]
+            if "wait" in step:
+                history.tally["starts after a wait"] += 1
+                has_ended, may_time_out = history.now >= AWAITED_TIME, history.now > START
+            else:
+                history.tally["starts after a poll" if "poll" in step else "starts after a program"] += 1
+                results = [run.result for run in runs if run.is_stored and not run.says_not_yet]
+                has_ended = any(each.phase is Phase.COMPLETED or takes(step, each) for each in results)
+                may_time_out = any(run.says_not_yet for run in runs)
+            assert has_ended or (may_time_out and takes_timeout(step)) or catches(step), (
+                f"{name} started before {before} had completed"
+            )
+            self._check_order(before)
 
     def note_seen(self, job, pods):
         for told in filter(None, (pod.exit and report.decode(pod.exit.message) for pod in pods)):
@@ -99,6 +127,9 @@ class Audit:
         return by_label
 
     def check_ending(self, status, steps):
+        if status.phase is Phase.COMPLETED:
+            left_out = self._history.predecessors.keys() - status.reached.keys() - set(status.passed_over)
+            assert not left_out, f"it completed without running {left_out}"
         for name, (*_, last) in self._by_label().items():
             step, around = steps[name.partition(".")[0]]
             node, result = status.reached.get(step["name"]), last.result if last.is_stored else None
@@ -106,12 +137,15 @@ class Audit:
                 continue
             if status.phase is Phase.COMPLETED:
                 good = result and result.phase is Phase.COMPLETED
+                good = good and (takes_timeout(step) or not last.says_not_yet)
                 handled = (result and takes(step, result)) or any(map(catches, [step, *around]))
                 assert good or handled, f"a failure ended green: {name}"
                 assert not getattr(node, "unrecorded", False), f"a failure ended green: {name}"
             if result and result.returned:
                 items = [item for item, *_ in self._committed[*_step_key(last.task.key), last.task.since]]
                 assert items == [*range(ITEMS)], f"an item was not committed once: {name}"
+            if last.says_not_yet:
+                continue
             if "partitions" in step or not last.was_awaited or last.pod.job_uid in self._history.deleted_jobs:
                 continue
             if (node.execution, getattr(node, "attempts", None)) == last.task.attempt.rank:
@@ -130,7 +164,9 @@ class Audit:
             step, _ = steps[name.partition(".")[0]]
             for asked in {run.asked for run in runs}:
                 unasked = [run for run in runs if run.asked == asked][:-1]
-                retried = [run for run in unasked if not (run.result and run.result.resumable)]
+                retried = [
+                    run for run in unasked if not (run.says_not_yet or (run.result and run.result.resumable))
+                ]
                 assert len(retried) <= step.get("retry", {}).get("limit", 0), (
                     f"work was repeated unasked: {name}"
                 )
@@ -138,7 +174,7 @@ class Audit:
                 t.get("finish") == "Failed" for t in step.get("transitions", [])
             )
             for run in runs[:-1] if name != "last" and not may_fail_it else ():
-                if run.result and run.result.phase is Phase.COMPLETED:
+                if run.result and run.result.phase is Phase.COMPLETED and not run.says_not_yet:
                     assert not run.is_stored, f"a result was lost, and its work repeated: {name}"
                     assert not run.was_reported, f"finished work was repeated: {name}"
         logs = self._history.store.volume.glob("joblogs/**/part.*.log")

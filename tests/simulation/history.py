@@ -11,13 +11,13 @@ from functools import cache
 from batchline.flow.results import Phase
 from batchline_operator.api.annotation_keys import RESTART, STOP
 from batchline_operator.api.kinds import CHAIN, JOB
-from tests.simulation.audit import Audit
+from tests.simulation.audit import AWAITED_TIME, Audit
 from tests.simulation.cluster import ApiServer, Nodes
 from tests.simulation.reconcilers import OUTAGE_SECONDS, Operator
 from tests.simulation.runners import REFUSALS
 from tests.simulation.store_server import AwayError, store_server
 from tests.support.decisions import START, new_job
-from tests.support.random_flows import all_steps, random_job
+from tests.support.random_flows import all_steps, predecessors, random_graph, random_job
 from tests.support.scripted_run import as_chain
 
 FLOWS = 200
@@ -33,15 +33,35 @@ WEIGHTS = {
 
 @cache
 def flow(number, reuse):
-    """A random job or chain, with its steps. Cached, since parsing one takes longer than playing it."""
+    """A random job or chain, with its steps and, for a graph, what each comes after.
+
+    Cached, since parsing one takes longer than playing it.
+    """
     dice, is_chain = random.Random(number), number % 4 == 0
+    if number % 5 == 1:
+        return graph(dice, is_chain, reuse)
     while (
         not 1 <= len(all_steps(spec := random_job(dice, partitions=not is_chain))) <= (2 if is_chain else 4)
     ):
         pass
-    return all_steps(spec), new_job(
-        as_chain(spec) if is_chain else spec | {"reusePods": reuse}, kind=CHAIN if is_chain else JOB
-    )
+    return all_steps(spec), {}, as_run(spec, is_chain, reuse)
+
+
+def graph(dice, is_chain, reuse):
+    """As `flow`, for a job or chain that uses `after`, `wait` and `poll`."""
+
+    def wait(name):
+        return {"until": f"{AWAITED_TIME:%H:%M}", "timeoutSeconds": dice.choice([30, 600])}
+
+    spec = random_graph(dice, dice.randint(3, 4), wait, split_chance=0)
+    limit = dice.choice([{}, {"parallelism": 1}])
+    return all_steps(spec), predecessors(spec), as_run(spec, is_chain, reuse, **limit)
+
+
+def as_run(spec, is_chain, reuse, **of_chain):
+    if is_chain:
+        return new_job(as_chain(spec) | of_chain, kind=CHAIN)
+    return new_job(spec | {"reusePods": reuse}, kind=JOB)
 
 
 class History:
@@ -50,7 +70,8 @@ class History:
     def __init__(self, seed, *, reuse=None, only=None):
         """`only` names the kinds of fault to choose from."""
         self.seed, self.dice, self.now, self.tally = seed, random.Random(seed), START, Counter()
-        self.steps, root = flow(seed % FLOWS, self.dice.random() < 0.75 if reuse is None else reuse)
+        reuse = self.dice.random() < 0.75 if reuse is None else reuse
+        self.steps, self.predecessors, root = flow(seed % FLOWS, reuse)
         self.faults, self.only, self.restarts, self.replies_to_lose = self.dice.randint(2, 8), only, 0, 0
         self.api, self.audit, self.passes, self.deleted_jobs = ApiServer(), Audit(self), {}, set()
         self.nodes = Nodes(self)

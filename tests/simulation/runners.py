@@ -8,13 +8,13 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
 
-from batchline.flow.results import Reason, failed, stopped
+from batchline.flow.results import Reason, completed, failed, stopped
 from batchline.protocol import report
 from batchline.protocol.stop import Stop
 from batchline.volume.checkpoint import Checkpoint, with_progress
 from batchline_operator.store.fencing import FencedError, NotHolderError
 from tests.simulation.store_server import AwayError
-from tests.support.random_flows import random_result
+from tests.support.random_flows import NOT_YET, random_result
 from tests.support.scripted_run import label
 
 ITEMS = 2
@@ -105,6 +105,8 @@ class Runner:
         dice, is_fenced = random.Random(f"{self._history.seed}/{label(task)}/{task.attempt.rank}"), False
         while (result := random_result(dice)).resumable:
             pass
+        if "poll" in self._history.steps[label(task).partition(".")[0]][0] and dice.random() < 0.6:
+            result = completed(NOT_YET)
         done = self._checkpoint.value if self._checkpoint else []
         for item in range(len(done), ITEMS if result.returned else dice.randint(0, ITEMS)):
             yield

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import pytest
 
+from batchline.flow import graphs
 from batchline.flow.results import Reason
 from batchline.volume import durable
 from batchline_operator.control.job import evictions, observing, tasks
@@ -18,7 +19,7 @@ from tests.support.scripted_run import label
 
 def test_no_work_is_repeated_no_result_is_lost_no_fence_is_passed_no_failure_ends_green_and_every_job_ends():
     tally = play(range(500))
-    assert len(tally) == 23, tally
+    assert len(tally) == 26, tally
     assert min(tally.values()) > 10, tally
 
 
@@ -109,6 +110,11 @@ def ignoring_unseen_results(patch):
     patch.setattr(tasks.TaskBuilder, "task", lambda *given: replace(honest(*given), accounted=[99, 99]))
 
 
+def going_on_after_a_failure(patch):
+    honest = graphs._effect_of
+    patch.setattr(graphs, "_effect_of", lambda left: graphs._Effect.LETS_START if left else honest(left))
+
+
 @pytest.mark.parametrize(
     ("bug", "faults", "finding"),
     [
@@ -118,6 +124,7 @@ def ignoring_unseen_results(patch):
         (taking_a_late_commit, ["spells of lost replies"], "an item was committed twice"),
         (trusting_any_report, ["garbled reports"], "a failure ended green|a result was lost"),
         (overlooking_that_a_step_had_finished, ["killed containers"], "finished work was repeated"),
+        (going_on_after_a_failure, ["operator crashes"], "started before"),
         (resuming_every_eviction, ["evictions"], "work was repeated unasked"),
         (
             ignoring_unseen_results,
