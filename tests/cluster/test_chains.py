@@ -57,3 +57,17 @@ def test_a_wait_for_its_job_outlasts_a_restart_that_has_yet_to_reach_that_job(ns
     until(lambda: at_work() and any(p["status"]["phase"] == "Running" for p in ns.pods("again-first")), "it")
     ns.release("again-first")
     assert (waiter.communicate(timeout=360) and waiter.returncode) == 9
+
+
+def test_a_missing_stored_job_shows_at_once_and_runs_with_the_defaults_once_it_is_there(ns):
+    code = "import sys\ndef main(): return sys.argv[1]\n" + "#" * 5000  # Too long to keep in the status.
+    entry = {"name": "load", "jobFrom": "stored-load", "parameters": {"region": "north"}}
+    ns.chains.submit("reusing", {"defaults": {"source": {"app.py": code}}, "jobs": [entry]})
+    status = ns.chains.wait("reusing", lambda status: "phase" in status)
+    assert (status["phase"], status["reason"]) == ("Pending", "Waiting")
+    assert "the BatchSchedule stored-load, which does not exist" in status["message"]
+    stored = {"run": "app", "args": ["$(params.region)"], "parameters": {"region": "all"}}
+    ns.schedules.submit("stored-load", {"job": stored})
+    status = ns.chains.finished("reusing")
+    assert outcome(status) == ("Completed", None, 0, "north")
+    assert {each["type"]: each["status"] for each in status["conditions"]}["Ready"] == "True"

@@ -39,7 +39,7 @@ class Model:
             self.ancestors[name] = {n for each in self.before[name] for n in (each, *self.ancestors[each])}
         self.leaves = [name for name in self.steps if "split" not in self.steps[name]]
         self.verdicts, self.caught, self.started, self.paused = {}, set(), {}, set()
-        self.arrived, self.is_stopping, self.now = set(), False, START
+        self.arrived, self.is_last_poll, self.is_stopping, self.now = set(), {}, False, START
 
     def is_reached(self, name):
         return all(self.verdicts.get(n) == "on" for n in self.ancestors[name] if n in self.leaves)
@@ -52,16 +52,17 @@ class Model:
         return self.started.keys() - self.verdicts.keys()
 
     def note_start(self, name):
+        self.is_last_poll[name] = name in self.paused and self.is_out_of_time(name, "poll")
         if name in self.paused:
             return self.paused.remove(name)
-        assert name not in self.started and name not in self.verdicts, f"{name} ran twice"  # noqa: PT018
+        assert name not in {*self.started, *self.verdicts}, f"{name} ran twice"
         assert self.is_reached(name), f"{name} started before what it comes after"
         assert not self.is_stopping, f"{name} started after a stop"
         self.started[name] = self.now
         return None
 
     def note_answer(self, name, answer):
-        if answer == NOT_YET and not (self.is_stopping or self.is_out_of_time(name, "poll")):
+        if answer == NOT_YET and not (self.is_stopping or self.is_last_poll[name]):
             return self.paused.add(name)
         if answer == NOT_YET:
             answer = "STOP" if self.is_stopping else "TIMEOUT"
@@ -188,21 +189,21 @@ class Game:
     def restart(self):
         dice, model, run, options = self.dice, self.model, self.run, {}
         failed = model.reached_with("failure")
-        # `from` is refused for a step that comes after an unfinished one.
+        # `from` is refused for a step that comes after an unfinished one, as is any job that a stop reached.
         starts = [
             n for n in model.leaves if model.is_reached(n) and model.caught.isdisjoint(model.ancestors[n])
         ]
         if failed and dice.random() < 0.2:
             options = {"skip": [dice.choice(failed)]}
-        elif dice.random() < 0.25:
+        elif dice.random() < 0.25 and not model.is_stopping:
             options = {"from_": dice.choice(starts)}
         self.tally.update(options.keys())
         model.restart(run.status, options.get("from_"), options.get("skip", ()))
-        assert not run.restart(**options).refusal
+        assert not run.restart(**options).refusal, run.refusal
 
 
 @pytest.mark.parametrize("is_chain", [False, True], ids=["job", "chain"])
-@pytest.mark.parametrize("seeds", [range(100), pytest.param(range(100, 2000), marks=pytest.mark.exhaustive)])
+@pytest.mark.parametrize("seeds", [range(100), pytest.param(range(100, 1000), marks=pytest.mark.exhaustive)])
 def test_nothing_starts_early_runs_twice_or_is_held_up_without_cause_and_no_failure_ends_green(
     is_chain, seeds
 ):

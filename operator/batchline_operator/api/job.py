@@ -111,7 +111,6 @@ class JobTemplate(JobSettings, Program, FlowSpec):
         values |= {"env": self.env + own.env, "env_from": self.env_from + own.env_from}
         if (wait := values.get("wait")) and wait.file:
             values |= {"run": file_wait.PROGRAM, "poll": wait.as_poll, "success_codes": [0]}
-            values |= {"work_files": []} if wait.file.startswith("/") else {}
         return _BLANK_STEP.model_copy(update=values)
 
     def with_defaults(self, defaults: JobSettings) -> Self:
