@@ -101,6 +101,37 @@ def test_open_a_failed_payroll_read_the_traceback_correct_a_parameter_and_see_it
     assert [each["value"] for each in ns.chains.status("payroll")["overrides"]] == ["10"]
 
 
+def test_a_graph_shows_what_waits_what_is_held_up_and_what_is_passed_over(browser, own_ns):
+    ns, job = own_ns, {"command": ["true"]}
+    brief = {"schedule": "absent", "timeoutSeconds": 1}
+    jobs = [
+        {"name": "gate", "after": [], "wait": {"schedule": "absent"}},
+        {"name": "needed", "after": [], "wait": brief},
+        {"name": "optional", "after": [], "wait": brief, "transitions": [{"when": "TIMEOUT", "next": "end"}]},
+        {"name": "held", "after": ["gate", "needed"], "job": job},
+        {"name": "passed", "after": ["optional"], "job": job},
+    ]
+    ns.schedules.submit("graph", {"chain": {"jobs": jobs}})
+    name = ns.batchline("submit", "--from", "graph", "--param", "scheduledDate=2026-12-31").stdout.strip()
+    name = name.removeprefix("chain/")
+    with console(browser, ns) as page:
+        page.get_by_role("link", name=name).click()
+        states = [
+            "● Running · Awaiting",
+            "✕ Failed · WaitTimeout",
+            re.compile("✓ Completed"),
+            "held up",
+            "passed over",
+        ]
+        expect(page.locator(".graph .state")).to_have_text(states)
+        expect(page.locator(".graph .edge")).to_have_count(3)
+        expect(page.locator(".graph a")).to_have_count(0)
+        page.screenshot(path="/tmp/clitry/graph.png")
+        ns.delete("batchchains", name)
+        page.go_back()
+        expect(page.get_by_role("region", name="Schedules")).to_contain_text("1, last 2026-12-31")
+
+
 def test_by_keyboard_in_the_dark_follow_a_joblog_and_stop_the_job(browser, ns):
     script = f'echo "$0"; printf half; {AWAIT_RELEASE}; echo " a line"; seq 3000; sleep 600'
     ns.submit(
