@@ -62,7 +62,7 @@ def test_it_prints_the_next_five_times_with_their_dates(check):
             "step gate: wait.date: the schedule b never fires for 2026-12-12",
         ),
         ([waiting("a", schedule="b"), waiting("b", schedule="a")], "same date: a -> b -> a"),
-        ([waiting("a", schedule="a")], "same date: a -> a"),
+        ([waiting("a", schedule="a")], "would wait for itself"),
         ([LISTED, days(closed="2026-13-01")], "line 1: '2026-13-01' is not a date"),
         ([LISTED, days(closed="2020-12-24")], "has run out"),
         ([LISTED, days(closed=["2020-12-24"])], "must be strings"),

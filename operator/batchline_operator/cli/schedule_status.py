@@ -28,6 +28,8 @@ def detail_lines(schedule: Schedule, timetable: Timetable | None) -> Iterator[st
         earlier = status.failed - len(status.failed_dates)
         days = ", ".join(map(str, status.failed_dates)) + (f", and {earlier} earlier" if earlier else "")
         yield text.coloured(f"Failed dates: {days}", "red")
+    if status.calendar_ends and "configMap" in schedule.spec.data.get("calendar", {}):
+        yield f"The calendar ends on {status.calendar_ends}."
     if status.backfill:
         yield _describe_backfill(status.backfill)
     if status.refused_backfill:

@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from batchline_operator.api.calendar import CalendarError
+from pydantic import TypeAdapter
+
+from batchline_operator.api.calendar import CalendarError, texts_in
 from batchline_operator.api.chain import ChainSpec
 from batchline_operator.api.flow import FlowSpec
 from batchline_operator.api.kinds import SCHEDULE
@@ -25,7 +27,7 @@ class FileSchedules:
 
     def __init__(self, documents: Sequence[Document]) -> None:
         self._config_maps = {
-            (object_checks.namespace_of(each), plain_name(each)): each.get("data", {})
+            (object_checks.namespace_of(each), plain_name(each)): each
             for each in documents
             if each["kind"] == "ConfigMap"
         }
@@ -59,12 +61,13 @@ class FileSchedules:
         """None if the file lacks the calendar's ConfigMap. Raises CalendarError if that cannot be read."""
         if spec.date_list_name is None:
             return read_timetable(spec, None)
-        if (data := self._config_maps.get((namespace, spec.date_list_name))) is None:
+        if (found := self._config_maps.get((namespace, spec.date_list_name))) is None:
             return None
-        if not (isinstance(data, dict) and all(isinstance(value, str) for value in data.values())):
-            raise CalendarError(
-                f"The values in the calendar's ConfigMap {spec.date_list_name} must be strings."
-            )
+        try:
+            data = TypeAdapter(dict[str, str]).validate_python(texts_in(found))
+        except (AttributeError, TypeError, ValueError):
+            where = f"the calendar's ConfigMap {spec.date_list_name}"
+            raise CalendarError(f"The values in {where} must be strings, in base64 for binaryData.") from None
         return read_timetable(spec, data)
 
     def with_stored_jobs(self, namespace: str, spec: Spec[FlowSpec], place: str) -> Spec[FlowSpec]:
