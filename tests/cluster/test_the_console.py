@@ -126,7 +126,6 @@ def test_a_graph_shows_what_waits_what_is_held_up_and_what_is_passed_over(browse
         expect(page.locator(".graph .state")).to_have_text(states)
         expect(page.locator(".graph .edge")).to_have_count(3)
         expect(page.locator(".graph a")).to_have_count(0)
-        page.screenshot(path="/tmp/clitry/graph.png")
         ns.delete("batchchains", name)
         page.go_back()
         expect(page.get_by_role("region", name="Schedules")).to_contain_text("1, last 2026-12-31")
