@@ -122,3 +122,18 @@ def test_ctrl_c_ends_a_wait_and_a_restart_keeps_the_date_and_takes_the_edited_st
     assert "| new 2026-12-11" in again.stderr
     assert completed["spec"]["parameters"] == stopped["spec"]["parameters"]
     assert records.read("own").result(day) is Phase.COMPLETED
+
+
+def test_a_late_job_says_so_and_prints_its_notice_once_and_a_poll_says_once_what_it_waits_for(
+    batchline, save
+):
+    spec = {
+        "command": ["sh", "-c", "echo >> looks; [ $(wc -l < looks) = 4 ]"],
+        "poll": {"when": 1, "everySeconds": 1},
+        "lateAfterSeconds": 1,
+        "notify": [{"to": "pager"}],
+    }
+    ran = batchline("run", save(manifest(spec)))
+    assert ran.returncode == 0
+    texts = ("It waits for an exit status other than 1", "job: It had not completed by", "Notice for pager")
+    assert [ran.stderr.count(text) for text in texts] == [1, 1, 1]
