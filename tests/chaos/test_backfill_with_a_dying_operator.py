@@ -32,7 +32,8 @@ def allow(ns, write):
 @pytest.fixture
 def gated(shared):
     ns, group = shared, {"apiGroups": ["batchline.dev"], "apiVersions": ["*"]}
-    write = "(oldObject == null ? object.metadata.name : oldObject.metadata.resourceVersion)"
+    allowed = "namespaceObject.metadata.labels['next-write']"
+    write = "(request.operation == 'CREATE' ? object.metadata.name : oldObject.metadata.resourceVersion)"
     specs = {
         "validatingadmissionpolicies": {
             "matchConstraints": {
@@ -43,10 +44,7 @@ def gated(shared):
                 ],
             },
             "validations": [
-                {
-                    "expression": f"namespaceObject.metadata.labels['next-write'] in ['any', {write}]",
-                    "reason": "Forbidden",
-                }
+                {"expression": f"{allowed} == 'any' || {allowed} == {write}", "reason": "Forbidden"}
             ],
         },
         "validatingadmissionpolicybindings": {"policyName": ns.name, "validationActions": ["Deny"]},
