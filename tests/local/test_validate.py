@@ -38,6 +38,11 @@ TEMPLATE = {"podTemplate": {"spec": {"containers": [{"name": "runner", "workingd
             "spec.jobs[0].job.steps[0].podTemplate.spec.containers[0].workingdir: "
             "unknown field; did you mean workingDir?",
         ),
+        (
+            manifest({**jobs({"job": {"run": "a"}}), "defaults": TEMPLATE}, kind="BatchChain"),
+            "spec.defaults.podTemplate.spec.containers[0].workingdir: "
+            "unknown field; did you mean workingDir?",
+        ),
         (manifest({"run": "a"}, kind="Batchjob"), "kind: Batchline has no Batchjob; did you mean BatchJob?"),
         (
             {**manifest({"run": "a"}), "apiVersion": "batch/v1"},

@@ -90,6 +90,16 @@ def test_the_ttl_waits_for_the_handover():
     assert not handover.needs_server(job)
 
 
+def test_a_chains_ttl_waits_for_the_handover_of_its_jobs_notices():
+    entry = {"name": "a", "job": {"run": "app", "notify": PAGER}}
+    status = ChainStatus(phase=Phase.FAILED, execution=1, completion_time=START)
+    chain = replace(new_job({"ttlSecondsAfterFinished": 0, "jobs": [entry]}, kind=CHAIN), status=status)
+    job = replace(ended(begun(), CRASH)[0], owner=OwningChain(chain.name, chain.uid, "a"))
+    handed_over = replace(job, status=job.status.with_changes(notices=[]))
+    seen = [chains.Observation(chain, chain.spec, [each]) for each in (job, handed_over)]
+    assert [chains.decide(each, START).expired for each in seen] == [False, True]
+
+
 def test_nothing_is_sent_for_a_result_from_before_notify_or_from_a_backup():
     old = ended(begun(notify=[]), CRASH)[0]
     assert events(run_pass(replace(old, spec=spec_of({"run": "app", "notify": PAGER})), after=20)[0]) == []

@@ -162,6 +162,20 @@ def test_a_deleted_run_and_its_schedule_report_that_under_one_id():
     assert night.sent[0].id == own.notice.id
 
 
+@pytest.mark.parametrize("is_owned", [True, False])
+def test_a_run_that_is_slow_to_be_deleted_is_reported_once_as_it_becomes_lost(is_owned):
+    night, lost = Night(), ["had a run deleted before it ended"]
+    night.wait(minutes=30)
+    night.give_last_run(JobStatus(phase=Phase.RUNNING))
+    (run,) = night.runs.values()
+    origin = run.schedule if is_owned else run.schedule._replace(uid=None)
+    night.runs = {run.name: replace(run, deleting=True, schedule=origin)}
+    assert night.wait(minutes=1) == ([] if is_owned else lost)
+    night.runs = {}
+    assert night.wait(minutes=1) == (lost if is_owned else [])
+    assert (night.schedule.status.last_run.reason, night.schedule.status.failed) == (Reason.LOST, 1)
+
+
 def test_a_run_is_not_pruned_while_it_has_a_notice():
     night = Night(historyLimits={"completed": 0}, notify=[{"to": "pager", "events": ["Completed"]}])
     night.wait(minutes=30)

@@ -8,8 +8,11 @@ from datetime import timedelta
 import pytest
 
 from batchline.flow.results import Phase, Reason, completed
+from batchline.protocol import report
 from batchline_operator.api.kinds import QUEUE
 from batchline_operator.api.status import JobStatus
+from batchline_operator.cli import listing, text
+from batchline_operator.cli import status as status_command
 from batchline_operator.control.job.attempt_states import Waiting
 from batchline_operator.control.job.observing import StoreView
 from batchline_operator.control.job.steps import work_by_attempt
@@ -17,7 +20,7 @@ from batchline_operator.control.queue import decide
 from batchline_operator.kube.status_writer import keep_spec_of_wait, spec_of_execution
 from tests.support.decisions import START, asked, exited, pod_of, run_pass, spec_of
 from tests.support.fake_queue import FakeQueue
-from tests.support.scripted_run import job, step
+from tests.support.scripted_run import CRASH, job, step
 
 MIDNIGHT = {"name": "w", "wait": {"until": "00:00"}}  # A minute after START.
 POLLED = step("p", poll={"when": "NOT_YET", "everySeconds": 5})
@@ -206,3 +209,24 @@ def test_the_limit_holds_however_stale_the_views_and_every_job_completes(seed):
             running[task.attempt] = pod_of(fake.jobs[name], task.attempt, running_since=START)
         assert sum(map(bool, pods.values())) <= 2
     assert {each.status.phase for each in fake.jobs.values()} == {Phase.COMPLETED}
+
+
+def test_a_job_that_queues_again_still_names_its_failed_branch():
+    fake = FakeQueue()
+    fake.add("a", **job(step("bad", after=[]), {**MIDNIGHT, "after": []}, "last"))
+    fake.turn()
+    (pod,) = (each for each in work_by_attempt(fake.jobs["a"].status) if each.step == "bad")
+    fake.look("a", pod_of(fake.jobs["a"], pod, exit=exited(report.exit_code(CRASH), CRASH, attempt=pod)))
+    fake.clock = 60
+    status = fake.look("a")
+    assert (status.phase, status.reason) == (Phase.RUNNING, Reason.QUEUED)
+    assert status.message == f"Step bad failed. {status.reached['last'].message}"
+
+
+def test_the_command_line_shows_a_job_that_queues_again_as_running_and_its_time_in_the_queue(monkeypatch):
+    monkeypatch.setenv("NO_COLOR", "1")
+    monkeypatch.setattr(text, "duration", lambda start, end=None: f"since {start}")
+    fake = queued_after_a_wait("last")
+    assert listing._run_row(fake.jobs["a"])[1] == "Running (Queued, 1)"
+    (row,) = status_command._queue_rows(fake.queue, [*fake.jobs.values()])
+    assert row == ["1", "a", "0", f"since {START + timedelta(seconds=60)}"]

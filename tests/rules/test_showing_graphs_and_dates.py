@@ -1,6 +1,7 @@
 """What `batchline status`, `batchline list` and the console show of graphs and schedules."""
 
 import re
+from dataclasses import replace
 from datetime import UTC, date, datetime
 
 import pytest
@@ -9,12 +10,15 @@ from batchline.flow.results import Phase
 from batchline_operator.api.date_record import DateRecord
 from batchline_operator.api.kinds import SCHEDULE
 from batchline_operator.api.schedule import BackfillStatus, ScheduleStatus
-from batchline_operator.cli import listing, schedule_status
+from batchline_operator.cli import listing, schedule_status, text
+from batchline_operator.cli import status as status_command
 from batchline_operator.cli.local_summary import summary_lines
 from batchline_operator.cli.step_tree import tree_lines
 from batchline_operator.console.views import run_page
 from batchline_operator.control.resource import Resource, Spec, canonical
 from batchline_operator.remote.outline import build_outline
+from tests.support.decisions import new_job, run_pass
+from tests.support.schedules import Nights
 from tests.support.scripted_run import CRASH, ScriptedRun
 
 ENDS_IF_EMPTY = [{"when": "EMPTY", "next": "end"}]
@@ -103,8 +107,8 @@ def test_a_schedule_shows_its_failed_dates_its_backfill_and_the_dates_of_its_nex
             id="1", phase="Paused", first=first, last=second, current=first, message="Why."
         ),
     )
-    text = canonical({**spec, "job": {"run": "app"}})
-    schedule = Resource(SCHEDULE, "ns", "night", "uid", Spec(SCHEDULE.spec, text), status)
+    stored = canonical({**spec, "job": {"run": "app"}})
+    schedule = Resource(SCHEDULE, "ns", "night", "uid", Spec(SCHEDULE.spec, stored), status)
     assert list(schedule_status.detail_lines(schedule, schedule.spec.parsed.timetable())) == [
         "Failed dates: 2026-12-09",
         "Backfill of 2026-12-09..2026-12-10: Paused at 2026-12-09, with 0 started. Why.",
@@ -120,3 +124,25 @@ def test_a_schedule_shows_its_failed_dates_its_backfill_and_the_dates_of_its_nex
         dict(zip(listing.SCHEDULE_COLUMNS, listing.schedule_row(schedule), strict=True))["FAILED DATES"]
         == "1"
     )
+
+
+def test_status_and_list_show_when_a_run_is_due_and_that_it_is_late():
+    run = ScriptedRun({"run": "app", "lateAfterSeconds": 60})
+    due = text.timestamp(run.status.due_time)
+    assert f"Due by {due}." in status_command._heading(run.state.root)
+    assert listing._run_row(run.state.root)[1] == "Running"
+    for phase in ("Running", "Completed"):
+        run.wait(61) if phase == "Running" else run.run_to_end()
+        assert f"Late: it was due by {due}." in status_command._heading(run.state.root)
+        assert listing._run_row(run.state.root)[1] == f"{phase}, Late"
+
+
+def test_status_shows_a_channels_trouble_and_the_notices_that_wait():
+    notify, trouble = [{"to": "pager"}], "The Secret batchline-notify has no key pager."
+    run = run_pass(new_job({"notify": notify}))[0]
+    schedule = Nights(schedule="61 * * * *", notify=notify).schedule
+    run, schedule = (
+        replace(each, status=each.status.with_changes(notice_trouble=trouble)) for each in (run, schedule)
+    )
+    for lines in (status_command._heading(run), schedule_status.detail_lines(schedule, None)):
+        assert {trouble, "Notices that wait for the store server: 1"} <= set(lines)

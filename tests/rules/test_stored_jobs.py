@@ -240,3 +240,12 @@ def test_a_restored_copy_of_a_completed_chain_is_ready_without_the_schedule():
         chain, FoundRun(saved=restored_copies.run_to_save(original)), START
     )
     assert [each.type for each in status.conditions if each.status == "True"] == ["Ready", "Finished"]
+
+
+def test_an_entrys_parameter_that_the_chains_would_override_is_refused():
+    def parsed(value):
+        entry = {**LOAD, "parameters": {"day": value}}
+        return spec_of({"parameters": {"day": "monday"}, "jobs": [entry]}, CHAIN).parsed
+
+    assert "spec.jobs[0].parameters.day: would have no effect" in str(parsed("friday"))
+    assert parsed("$(params.day)").parameters_for("load", {}, {}) == {"day": "monday"}

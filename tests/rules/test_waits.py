@@ -146,6 +146,14 @@ def test_an_edit_does_not_reach_a_wait_and_the_message_says_so():
     )
 
 
+def test_an_edit_that_applies_at_once_is_not_said_to_need_a_restart():
+    spec = job(waiting(until="06:00"))
+    first, notices = begun(spec), {"notify": [{"to": "pager"}], "dueBy": "07:00", "lateAfterSeconds": 9000}
+    status = run_pass(replace(first, spec=spec_of(spec | notices)), spec=first.spec, after=120)[0].status
+    assert status.due_time
+    assert status.message == first.status.message
+
+
 @pytest.mark.parametrize(
     ("fields", "error"),
     [

@@ -207,6 +207,10 @@ class ChainTemplate(FlowSpec):
         for key, values in (("env", job.env), ("envFrom", job.env_from), ("source", job.source)):
             if len(values) > (limit := MAX_ITEMS[key]):
                 raise field_error(f"with the chain's defaults, it has over {limit} items", *place, key)
+        for key, value in self.entries[name].parameters.items():
+            if key in self.parameters and value not in (self.parameters[key], f"$(params.{key})"):
+                unused = "would have no effect, since the chain's parameter of that name overrides it"
+                raise field_error(unused, *place, "parameters", key)
         for field, reference in _references_to_jobs(job):
             if cause := self._why_unknown(reference, name, later):
                 short = job.steps is None and field[0] == "steps"

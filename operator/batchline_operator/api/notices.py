@@ -11,6 +11,7 @@ from batchline_operator.api.base import Model, Seconds
 from batchline_operator.api.times import TimeOfDay
 
 NoticeEvent = Literal["Failed", "Stopped", "Completed", "Late", "Skipped"]
+NOTICE_FIELDS = frozenset({"notify", "dueBy", "lateAfterSeconds"})
 MAX_NOTIFY = 10
 CHANNEL_PATTERN = r"^[A-Za-z0-9_-][A-Za-z0-9._-]*$"
 

@@ -155,7 +155,7 @@ def _run_row(run: Run) -> list[str]:
         and status.queue
         and status.queue.position
     ):
-        phase = f"Pending (Queued, {status.queue.position})"
+        phase = f"{(status.phase or Phase.PENDING).value} (Queued, {status.queue.position})"
     elif status.phase is Phase.COMPLETED and is_outdated(run, status):
         phase = text.coloured("Completed (SpecChanged)", "yellow")
     if status.is_late:

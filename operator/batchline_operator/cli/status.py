@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 
@@ -21,7 +21,7 @@ from batchline_operator.cli.step_tree import tree_lines
 from batchline_operator.cli.submit import command_for
 from batchline_operator.control.owned_objects import Manifest
 from batchline_operator.control.queue.decide import waiting_in
-from batchline_operator.control.resource import Queue, Resource, Run, Schedule
+from batchline_operator.control.resource import Job, Queue, Resource, Run, Schedule
 from batchline_operator.control.ttl import describe_blocked_ttl
 from batchline_operator.kube.client import ApiError
 from batchline_operator.remote import completion, lookup, outline
@@ -134,12 +134,17 @@ async def _render_queue(session: Session, queue: Queue) -> str:
         Resource.from_manifest(JOB, each)
         for each in await lookup.list_manifests(session, [JOB.name], queue.namespace)
     ]
-    rows = [["running", place.name, "", ""] for place in queue.status.admitted]
-    for position, job in enumerate(waiting_in(queue, jobs, queue.status.admitted), 1):
-        assert job.status.queue
-        rows.append(
-            [str(position), job.name, str(job.status.queue.priority), text.duration(job.status.start_time)]
-        )
+    rows = _queue_rows(queue, jobs)
     summary = text.table([["NAME", *listing.QUEUE_COLUMNS], [queue.name, *listing.queue_row(queue)]])
     positions = ["", *text.table([["POSITION", "JOB", "PRIORITY", "WAITED"], *rows])] if rows else []
     return "\n".join([*summary, *positions])
+
+
+def _queue_rows(queue: Queue, jobs: Sequence[Job]) -> list[list[str]]:
+    rows = [["running", place.name, "", ""] for place in queue.status.admitted]
+    for position, job in enumerate(waiting_in(queue, jobs, queue.status.admitted), 1):
+        place = job.status.queue
+        assert place
+        waited = text.duration(place.since or job.status.start_time)
+        rows.append([str(position), job.name, str(place.priority), waited])
+    return rows

@@ -149,12 +149,20 @@ def with_active_phase(status: S, plan: Plan) -> S:
     # A wait that was asked for must not hide one that may need attention.
     waits = (node for node in own if is_underway(node) and node.reason)
     waiting = min(waits, key=lambda node: node.reason is Reason.AWAITING, default=None)
-    failures = [node.name for node in own if node.phase is Phase.FAILED and not node.handled]
-    note = engine.describe_failures(plan, failures) if failures and plan.has_graph else ""
+    note = failures_so_far(status, plan)
     if waiting is None:
         return status.with_changes(phase=phase, reason=None, message=note)
     message = f"{note} {engine.prefix_with_node(plan, waiting.name, describe_wait(waiting))}"
     return status.with_changes(phase=phase, reason=wait_reason(waiting), message=shorten(message))
+
+
+def failures_so_far(status: RunStatus, plan: Plan) -> str:
+    """A sentence that names what has failed in this execution of a graph. Otherwise it is empty."""
+    own = (
+        n for n in status.reached.values() if n.execution == status.execution and n.name not in plan.splits
+    )
+    failures = [node.name for node in own if node.phase is Phase.FAILED and not node.handled]
+    return engine.describe_failures(plan, failures) if failures and plan.has_graph else ""
 
 
 def wait_reason(status: PhaseStatus) -> Reason:

@@ -94,7 +94,9 @@ def _decide_work(seen: Observation, now: datetime) -> Decision:
     # Write the status.
     decision.status = with_conditions(chain, decision.status, now)
     if end := expiry_time(chain, decision.status):
-        decision.expired, decision.wake_at = now >= end, end if now < end else None
+        # Its jobs are deleted with it, so the TTL waits for their notices too.
+        decision.expired = now >= end and not any(job.status.notices for job in seen.jobs)
+        decision.wake_at = end if now < end else None
     return decision
 
 

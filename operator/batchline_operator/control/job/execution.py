@@ -16,6 +16,7 @@ from batchline.protocol.stop import Stop
 from batchline.protocol.task import Task, WorkDirMode
 from batchline.volume import layout
 from batchline_operator.api.job import JobSpec
+from batchline_operator.api.notices import NOTICE_FIELDS
 from batchline_operator.api.status import JobStatus, StepStatus
 from batchline_operator.api.validation import InvalidError
 from batchline_operator.control import flow_status, waits
@@ -83,10 +84,18 @@ def advance(
     if position.run_result:
         return Advance(flow_status.with_run_result(execution.status, position.run_result, now, parsed.plan))
     advanced = execution.queue_again() or execution.plan_attempts(position)
-    if advanced.status.reason in (Reason.WAITING, Reason.AWAITING) and spec.hash != job.spec.hash:
+    if advanced.status.reason in (Reason.WAITING, Reason.AWAITING) and _edit_needs_restart(spec, job.spec):
         note = " The spec has been edited, which takes a stop and a restart to apply."
         advanced.status = advanced.status.with_changes(message=advanced.status.message + note)
     return advanced
+
+
+def _edit_needs_restart(running: Spec[JobSpec], edited: Spec[JobSpec]) -> bool:
+    """Whether the specs differ in more than the fields for notices, which apply at once."""
+    if running.hash == edited.hash:
+        return False
+    old, new = running.data, edited.data
+    return any(old.get(key) != new.get(key) for key in (old.keys() | new.keys()) - NOTICE_FIELDS)
 
 
 class _JobExecution:
@@ -150,7 +159,7 @@ class _JobExecution:
             return None
         names = {step.name for step in active} - {step.name for step in awaiting}
         wakes = [self._deadline, *map(self._end_of_pause, awaiting)]
-        status = queueing.queued_again(self.status, names, cause)
+        status = queueing.queued_again(self.status, self._spec.plan, names, cause)
         return Advance(status, wake_at=min(filter(None, wakes), default=None))
 
     def plan_attempts(self, position: FlowPosition) -> Advance:

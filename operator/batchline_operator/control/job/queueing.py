@@ -11,7 +11,9 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from datetime import datetime
 
+from batchline.flow.plan import Plan
 from batchline.flow.results import Phase, Reason
+from batchline.protocol.report import shorten
 from batchline_operator.api.job import JobSpec
 from batchline_operator.api.status import JobStatus, QueuePlace, StepStatus
 from batchline_operator.control import flow_status
@@ -65,10 +67,11 @@ def queued_to_begin(status: JobStatus, cause: str) -> JobStatus:
     return status.with_changes(phase=Phase.PENDING, reason=Reason.QUEUED, message=cause, spec=None)
 
 
-def queued_again(status: JobStatus, steps: Collection[str], cause: str) -> JobStatus:
+def queued_again(status: JobStatus, plan: Plan, steps: Collection[str], cause: str) -> JobStatus:
     """The status of a job whose named steps wait for a place."""
     status = _with_steps_changed(status, steps, reason=Reason.QUEUED, message=cause)
-    return status.with_changes(phase=Phase.RUNNING, reason=Reason.QUEUED, message=cause)
+    message = shorten(f"{flow_status.failures_so_far(status, plan)} {cause}".strip())
+    return status.with_changes(phase=Phase.RUNNING, reason=Reason.QUEUED, message=message)
 
 
 def no_longer_queued(status: JobStatus, now: datetime) -> JobStatus:
