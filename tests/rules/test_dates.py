@@ -122,6 +122,12 @@ def test_a_time_that_comes_during_a_backfill_runs_once(overlap, days):
     assert nights.finish_all().days == days
 
 
+def test_no_time_is_skipped_however_long_a_backfills_run_takes():
+    nights = Nights(TENTH).backfill(1, 1).until("2027-03-11T01:00").until("2027-03-12T01:00")
+    assert (nights.until("2027-03-13T01:00").status.skipped, nights.days) == (0, [1])
+    assert nights.finish_all().days == [1, 11, 12, 13]
+
+
 def test_a_cancelled_backfill_starts_no_more_and_makes_way_for_another():
     nights = Nights(TENTH).backfill(1, 5).backfill(7, 8)
     assert "has not ended. Cancel it first" in nights.status.refused_backfill.message

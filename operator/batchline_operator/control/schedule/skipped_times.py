@@ -11,7 +11,7 @@ A time in the schedule's timetable starts no run in these cases:
    With `catchUp: 0` the latest still runs if it is on time, which means at most 60 s late.
 4. Overlap. With `overlap: Skip`, the time is on time while a run is active or an earlier time waits.
    A late time waits instead. A run that was restarted or submitted by hand counts as active, and so does a
-   deleted run whose pods have not ended. A backfill's run only makes the time wait.
+   deleted run whose pods have not ended. While a backfill's run is active, all times only wait.
 5. Too many wait. Beyond 100 waiting times, the oldest are dropped.
 
 With `overlap: InOrder` no date is dropped. Only times from before the schedule's creation, and 2, start
@@ -87,7 +87,9 @@ def take_due_times(
         if in_order:
             _take_in_order(times, timetable, now)
         else:
-            _take_latest(times, spec, timetable, now, is_run_active=is_run_active)
+            is_backfilling = any(each.backfill for each in status.active)
+            has_earlier = is_run_active or (bool(times.pending) and not is_backfilling)
+            _take_latest(times, spec, timetable, now, has_earlier=has_earlier)
         following = list(islice(timetable.after(times.since), NEXT_TIMES))
         needed_from = timetable.first_day_needed(times.since) if spec.date_list_name else None
         status = status.with_changes(calendar_needed_from=needed_from)
@@ -127,8 +129,9 @@ def _take_in_order(times: _Times, timetable: Timetable, now: datetime) -> None:
 
 
 def _take_latest(
-    times: _Times, spec: ScheduleSpec, timetable: Timetable, now: datetime, *, is_run_active: bool
+    times: _Times, spec: ScheduleSpec, timetable: Timetable, now: datetime, *, has_earlier: bool
 ) -> None:
+    """Cases 3 to 5. `has_earlier` says that an earlier time is active, or waits for other than a backfill."""
     first = next(timetable.after(times.since), None)
     if first is None or first > now:
         return
@@ -142,7 +145,7 @@ def _take_latest(
     due, times.since = due[len(missed) :], now
 
     # 4. Overlap. After an outage, a run that looks active may have ended long before a late time came.
-    skips_overlap = spec.overlap == "Skip" and (is_run_active or times.pending)
+    skips_overlap = spec.overlap == "Skip" and has_earlier
     overlapping = [time for time in due if skips_overlap and now - time <= ON_TIME]
     times.skip(overlapping, "an earlier one is still active")
     pending = [*times.pending, *(time for time in due if time not in overlapping)]
