@@ -22,7 +22,10 @@ def test_the_wait_ends_though_the_run_completes_and_is_pruned_while_the_operator
 
     ns.submit("early", waiting_for("2026-03-02"))
     ns.wait("early", lambda status: "There is no such BatchSchedule" in status.get("message", ""))
+    ns.schedules.submit("downstream", {"chain": {"jobs": [{"name": "a", "jobFrom": "upstream"}]}})
+    ns.schedules.wait("downstream", lambda status: status.get("missingSchedules") == ["upstream"])
     ns.schedules.submit("upstream", {"job": held(), "historyLimits": {"completed": 0}})
+    ns.schedules.wait("downstream", lambda status: "missingSchedules" not in status)
     kept, pruned = submit("2026-03-01", "--id", "kept"), submit("2026-03-02")
     for name in (kept, pruned):
         ns.wait_for_output(name, "up")

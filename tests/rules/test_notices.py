@@ -23,6 +23,7 @@ from batchline_operator.control.resource import OwningChain, ScheduleOrigin
 from batchline_operator.kube import metrics
 from batchline_operator.kube.cache import Caches
 from tests.support.decisions import START, asked, exited, new_job, pod_of, run_pass, spec_of
+from tests.support.scripted_run import ScriptedRun
 
 PAGER = [{"to": "pager"}]
 HOUR = 3600
@@ -274,3 +275,25 @@ def test_late_runs_and_unsent_notices_are_counted():
     late = run_pass(begun(lateAfterSeconds=5), after=5)[0]
     assert (gauges(late)["runs_late"], gauges(late)["notices_unsent"]) == (1, 1)
     assert gauges(ended(late, completed())[0])["runs_late"] == 0
+
+
+def test_a_graphs_first_failure_is_reported_while_other_branches_go_on():
+    steps = [{"name": name, "after": [], "run": "app"} for name in "abc"]
+    scripted = ScriptedRun({"steps": steps, "notify": PAGER}).end("a", CRASH).end("b", CRASH)
+    (notice,) = scripted.status.notices
+    assert (notice.event, notice.title) == (
+        "Failed",
+        "BatchJob default/job has a failure, and other branches go on",
+    )
+    assert "Step: a (Exception)" in notice.text.splitlines()
+    assert [each.title for each in scripted.end("c").status.notices][1:] == [
+        "BatchJob default/job has failed"
+    ]
+
+
+@pytest.mark.parametrize("first", [{"transitions": [{"when": "FAILED"}]}, {}])
+def test_a_failure_that_is_taken_or_that_leaves_only_finally_is_not_reported_early(first):
+    steps = [{"name": "a", "after": [], "run": "app", **first}, {"name": "b", "run": "app"}]
+    spec = {"steps": steps, "finally": [{"name": "last", "run": "app"}], "notify": PAGER}
+    scripted = ScriptedRun(spec).end("a", CRASH)
+    assert (len(scripted.running), scripted.status.notices) == (1, [])

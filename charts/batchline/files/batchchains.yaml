@@ -6414,6 +6414,11 @@ spec:
               noticeTrouble:
                 description: Why a channel in notify cannot be used, if one cannot.
                 type: string
+              missingSchedules:
+                description: The BatchSchedules that a wait or a jobFrom names, and that do not exist.
+                items:
+                  type: string
+                type: array
               instance:
                 description: 'The run''s identity on the claim, which restarts keep: its name and 8 characters of
                   its UID. rerunOnChange gives it 8 others.'

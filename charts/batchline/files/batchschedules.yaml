@@ -8564,6 +8564,11 @@ spec:
               noticeTrouble:
                 description: Why a channel in notify cannot be used, if one cannot.
                 type: string
+              missingSchedules:
+                description: The BatchSchedules that a wait or a jobFrom names, and that do not exist.
+                items:
+                  type: string
+                type: array
               reason:
                 description: InvalidSpec; Waiting if a run cannot be created, or the calendar or the claim's dates
                   cannot be used; or Awaiting if a date waits for the one before.

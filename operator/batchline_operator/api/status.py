@@ -90,6 +90,8 @@ class NotifyingStatus(ResourceStatus):
     """The notices that the store server has yet to take."""
     notice_trouble: str = ""
     """Why a channel in notify cannot be used, if one cannot."""
+    missing_schedules: list[str] = []
+    """The BatchSchedules that a wait or a jobFrom names, and that do not exist."""
 
 
 class PhaseStatus(StatusModel):

@@ -22,7 +22,7 @@ def detail_lines(schedule: Schedule, timetable: Timetable | None) -> Iterator[st
     status = schedule.status
     if status.message:
         yield text.coloured(text.escape_controls(status.message), "yellow")
-    yield from text.notice_warnings(status)
+    yield from text.warnings(status)
     yield from _run_lines(status, timetable)
     if status.failed:
         earlier = status.failed - len(status.failed_dates)

@@ -104,7 +104,7 @@ def _heading(run: Run) -> Iterator[str]:
         yield text.coloured(f"Late: it was due by {text.timestamp(status.due_time)}.", "yellow")
     elif status.due_time and status.phase not in (Phase.COMPLETED, Phase.ABANDONED):
         yield f"Due by {text.timestamp(status.due_time)}."
-    yield from text.notice_warnings(status)
+    yield from text.warnings(status)
     notes = [
         each.message for each in status.conditions if (each.type, each.reason) == ("Ready", "SpecChanged")
     ]

@@ -62,8 +62,11 @@ def describe_result(name: str, progress: PhaseStatus) -> str:
     return f"{name}: {phase_of(progress)}, end code {end_code}, exit status {exit_status_of(progress)}"
 
 
-def notice_warnings(status: NotifyingStatus) -> Iterator[str]:
-    """A line on a channel that cannot be used, and one on notices that have not left the operator."""
+def warnings(status: NotifyingStatus) -> Iterator[str]:
+    """Lines on missing schedules, a channel that cannot be used, and notices still with the operator."""
+    if status.missing_schedules:
+        missing = ", ".join(status.missing_schedules)
+        yield coloured(f"It names BatchSchedules that do not exist: {missing}", "yellow")
     if status.notice_trouble:
         yield coloured(escape_controls(status.notice_trouble), "yellow")
     if status.notices:

@@ -21,6 +21,7 @@ from batchline_operator.control.chain.job_actions import Launch
 from batchline_operator.control.chain.restart_dry_run import check_restart
 from batchline_operator.control.chain.view import ChainView
 from batchline_operator.control.conditions import with_conditions
+from batchline_operator.control.missing_schedules import ScheduleExists, with_missing_schedules
 from batchline_operator.control.notices.of_runs import with_notices
 from batchline_operator.control.pods.pending import Refusal
 from batchline_operator.control.pods.pod import Pod
@@ -48,6 +49,7 @@ class Observation:
     """Before the chain's first execution: the pods labelled with its name, which are an earlier chain's."""
     look_up_date: waits.DateLookup = waits.no_schedules
     look_up_schedule: stored_jobs.ScheduleLookup = lambda name: None
+    schedule_exists: ScheduleExists = lambda name: True
 
 
 @dataclass
@@ -92,7 +94,8 @@ def _decide_work(seen: Observation, now: datetime) -> Decision:
     decision = Decision(status) if status.result else _advance(seen, status, now)
 
     # Write the status.
-    decision.status = with_conditions(chain, decision.status, now)
+    status = with_missing_schedules(decision.status, decision.spec or chain.spec, seen.schedule_exists)
+    decision.status = with_conditions(chain, status, now)
     if end := expiry_time(chain, decision.status):
         # Its jobs are deleted with it, so the TTL waits for their notices too.
         decision.expired = now >= end and not any(job.status.notices for job in seen.jobs)

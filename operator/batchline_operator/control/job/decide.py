@@ -17,6 +17,7 @@ from batchline_operator.control.job.execution import ExecutionOptions, advance
 from batchline_operator.control.job.in_chain import apply_job_requests
 from batchline_operator.control.job.observing import JobView, StoreView
 from batchline_operator.control.job.pod_actions import PodActions
+from batchline_operator.control.missing_schedules import ScheduleExists, with_missing_schedules
 from batchline_operator.control.notices.of_runs import with_notices
 from batchline_operator.control.pods.pending import PodEvents, Refusal
 from batchline_operator.control.pods.pod import Pod
@@ -49,6 +50,7 @@ class Observation:
     schedule: Schedule | None = None
     admission_state: Callable[[Job, str], AdmissionState] | None = None
     look_up_date: DateLookup = no_schedules
+    schedule_exists: ScheduleExists = lambda name: True
 
 
 @dataclass(frozen=True)
@@ -117,6 +119,7 @@ def _decide_work(observed: Observation, settings: Settings, now: datetime) -> De
     status, actions = pod_actions.plan(view, attempt_states, observed.refusals, advanced, spec, groups)
 
     # 5. Complete the status, for the caller to write.
+    status = with_missing_schedules(status, spec, observed.schedule_exists)
     status = with_conditions(job, status, now.replace(microsecond=0))
     expires_at = expiry_time(job, status)
     expired = expires_at is not None and now >= expires_at

@@ -12,8 +12,10 @@ from datetime import UTC, datetime
 from typing import Any, ClassVar, Protocol, TypeVar
 
 from batchline.flow.results import Phase, Reason
+from batchline_operator.api.flow import FlowSpec
 from batchline_operator.api.notices import NoticeEvent
 from batchline_operator.api.status import ChainStatus, EntryStatus, FlowNodeStatus, RunStatus
+from batchline_operator.control.flow_status import is_underway
 from batchline_operator.control.notices.lateness import SETTLED, fire_time, with_lateness
 from batchline_operator.control.notices.recording import Occurrence, local_time, with_recorded
 from batchline_operator.control.notices.settings import settings_of
@@ -85,6 +87,21 @@ def _occurrences(run: Run, status: RunStatus) -> Iterator[Occurrence]:
     is_new = (old.phase, old.execution, old.instance) != (status.phase, status.execution, status.instance)
     if is_new and status.phase in _ENDINGS:
         yield _ending(run, status)
+    if (failures := _failed_branches(run, status)) and not _failed_branches(run, old):
+        facts = {**_origin_facts(run), **_node_facts(status.with_changes(reason=None), failures)}
+        key = f"{run.uid}/{status.instance}/{status.execution}/branch"
+        yield Occurrence("Failed", key, "has a failure, and other branches go on", facts, failures[0].message)
+
+
+def _failed_branches(run: Run, status: RunStatus) -> list[FlowNodeStatus]:
+    """The failures in a graph that still has other work, which may take hours or end in a stop."""
+    failed = [node for node in status.reached.values() if node.phase is Phase.FAILED]
+    if status.result or not failed or not isinstance(spec := run.spec.parsed, FlowSpec):
+        return []
+    names = {node.name for node in spec.plan.main if node.after is not None}
+    if not any(is_underway(node) for node in status.reached.values() if node.name in names):
+        return []
+    return [node for node in failed if node.name in names and not (node.handled or node.again)]
 
 
 def _ending(run: Run, status: RunStatus) -> Occurrence:

@@ -24,6 +24,7 @@ from batchline_operator.control.conditions import with_readiness
 from batchline_operator.control.events import Event
 from batchline_operator.control.finished_runs import has_ended
 from batchline_operator.control.flow_status import with_result
+from batchline_operator.control.missing_schedules import ScheduleExists, with_missing_schedules
 from batchline_operator.control.notices.of_schedules import with_notices
 from batchline_operator.control.pods.pending import SOURCE_ADDRESS, Refusal
 from batchline_operator.control.pods.pod import Pod
@@ -55,6 +56,7 @@ class Observation:
     """The data of the calendar's ConfigMap. None if it names none, or that does not exist."""
     saved_dates: DateRecord | str | None = field(default_factory=DateRecord)
     """The record of dates that the claim has, or why that cannot be used. None until it has been read."""
+    schedule_exists: ScheduleExists = lambda name: True
 
 
 @dataclass
@@ -241,6 +243,7 @@ class _SchedulePass:
         """Complete the decision with the status, its conditions, and a Warning for a new problem."""
         decision, before = self._decision, self._schedule.status
         status = dates.with_failed_dates(self._status, self._seen.runs)
+        status = with_missing_schedules(status, self._schedule.spec, self._seen.schedule_exists)
         if status.reason and (status.reason, status.message) != (before.reason, before.message):
             decision.events.append(Event(status.reason.value, status.message, warning=True))
         decision.events += backfills.events_between(before, status)

@@ -108,6 +108,7 @@ class ChainReconciler:
             named,
             self._schedules.dates_for(chain),
             self._schedules.stored_jobs_for(chain),
+            self._schedules.existence_for(chain),
         )
 
     async def _launch(self, observed: Observation, launch: Launch) -> Refusal | None:

@@ -130,6 +130,7 @@ class JobReconciler:
             schedule=informers.schedule_of(job),
             admission_state=self._queues.admission_state,
             look_up_date=self._schedules.dates_for(job),
+            schedule_exists=self._schedules.existence_for(job),
         )
 
     async def _with_pods_and_store(self, key: Key, observed: Observation) -> Observation:

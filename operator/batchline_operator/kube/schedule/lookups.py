@@ -15,7 +15,8 @@ from batchline_operator.api.kinds import CHAIN, SCHEDULE
 from batchline_operator.api.schedule import ScheduleSpec
 from batchline_operator.api.timetable import Timetable
 from batchline_operator.control.chain.stored_jobs import ScheduleLookup
-from batchline_operator.control.resource import Run, Schedule, Spec
+from batchline_operator.control.missing_schedules import ScheduleExists
+from batchline_operator.control.resource import AnyResource, Run, Schedule, Spec
 from batchline_operator.control.schedule import awaited_dates, dates
 from batchline_operator.control.waits import AwaitedDate, DateLookup
 from batchline_operator.kube.cache import Key, key_of
@@ -56,6 +57,9 @@ class ScheduleLookups:
 
         return look_up
 
+    def existence_for(self, asker: AnyResource) -> ScheduleExists:
+        return lambda name: self._ask(asker, name) is not None
+
     def note_timetable(
         self, schedule: Schedule, timetable: Timetable | None, date_list: Mapping[str, str] | None
     ) -> None:
@@ -88,7 +92,7 @@ class ScheduleLookups:
             informers.schedule_of(top) if top else None,
         )
 
-    def _ask(self, run: Run, name: str) -> Schedule | None:
+    def _ask(self, run: AnyResource, name: str) -> Schedule | None:
         key = Key(SCHEDULE.name, run.namespace, name)
         self._askers[key].add(key_of(run))
         self._asked[key_of(run)].add(key)
@@ -99,6 +103,7 @@ class ScheduleLookups:
         if self._informers.schedules.cache.get(key) is None:
             self._timetables.pop(key, None)
             self._runs.pop(key, None)
+            self._forget_asker(key)
         if key in self._unrecorded:
             self._keep_unrecorded(key)
         self._wake_askers(key)

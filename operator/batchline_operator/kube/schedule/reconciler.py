@@ -33,7 +33,8 @@ class ScheduleReconciler:
         while schedule:
             date_list, runs = await self._date_list(schedule), await self._runs(schedule)
             pods = self._informers.pods.cache.in_namespace(key.namespace)
-            observed = Observation(schedule, runs, refusals, pods, date_list, self._saver.saved(schedule))
+            saved, exists = self._saver.saved(schedule), self._lookups.existence_for(schedule)
+            observed = Observation(schedule, runs, refusals, pods, date_list, saved, exists)
             decision = decide(observed, datetime.now(UTC))
             self._lookups.note_timetable(schedule, decision.timetable, date_list)
             schedule = await self._writer.write_status(
