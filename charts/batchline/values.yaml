@@ -36,6 +36,8 @@ placement:
 watchNamespaces: []
 # Turn off where another release, or an administrator, owns the CRDs.
 installCRDs: true
+# The cluster-wide policy that checks users' names and approvals, and the approver's role. Default: as installCRDs.
+admissionPolicy: null
 
 logFormat: text # Or json.
 monitoring:

@@ -32,3 +32,8 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ $kind }}
 metadata: {{ toJson $metadata }}
 {{- end }}
+
+{{/* Not empty if this release has the admission policy. By default, the release that owns the CRDs has. */}}
+{{- define "batchline.hasPolicy" -}}
+{{- if kindIs "bool" .Values.admissionPolicy | ternary .Values.admissionPolicy .Values.installCRDs }}yes{{ end -}}
+{{- end }}

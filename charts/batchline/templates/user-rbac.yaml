@@ -38,3 +38,22 @@ rules:
   - {apiGroups: [batchline.dev], resources: ["*"], verbs: [get, list, watch]}
   - {apiGroups: [""], resources: [pods/portforward], resourceNames: [batchline-joblogs], verbs: [get, create]}
 {{- end }}
+{{- if include "batchline.hasPolicy" . }}
+{{- range $namespace := .Values.watchNamespaces | default (list "") }}
+---
+# Only the admission policy keeps its `patch` to the answer, so it comes and goes with that. `admin` has it too.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ empty $namespace | ternary "ClusterRole" "Role" }}
+metadata:
+  name: {{ include "batchline.name" $ }}-approver
+  {{- with $namespace }}
+  namespace: {{ quote . }}
+  {{- end }}
+  labels:
+    {{- include "batchline.labels" $ | nindent 4 }}
+    rbac.authorization.k8s.io/aggregate-to-admin: "true"
+rules:
+  - {apiGroups: [batchline.dev], resources: [batchjobs, batchchains, batchschedules, batchqueues], verbs: [get, list, watch]}
+  - {apiGroups: [batchline.dev], resources: [batchjobs, batchchains], verbs: [patch, approve]}
+{{- end }}
+{{- end }}

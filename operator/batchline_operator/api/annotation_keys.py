@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, model_validator
 
 from batchline_operator.api import GROUP
-from batchline_operator.api.base import Model
+from batchline_operator.api.base import Model, field_error
 from batchline_operator.api.flow import Parameters
 
 STOP = f"{GROUP}/stop"
@@ -16,16 +16,37 @@ RESTART_WITH = f"{GROUP}/restart-with"
 ABANDON = f"{GROUP}/abandon"
 INSTANCE = f"{GROUP}/instance"
 """The run's instance. It is no request: the operator sets it, and recognises a restored copy by it."""
-KNOWN_ANNOTATIONS = (STOP, RESTART, RESTART_WITH, ABANDON, INSTANCE)
+ANSWER = f"{GROUP}/answer"
+"""The answer to an approval. requesters.py has its form, and that of the annotations that name a user."""
+SUBMITTED_BY = f"{GROUP}/submitted-by"
+
+
+def by_key(request: str) -> str:
+    """The key of the annotation that says who made a request."""
+    return f"{request}-by"
+
+
+KNOWN_ANNOTATIONS = (
+    *(STOP, RESTART, RESTART_WITH, ABANDON, INSTANCE, ANSWER, SUBMITTED_BY),
+    *map(by_key, (STOP, RESTART, ABANDON)),
+)
 """The annotations of a job or chain."""
 BACKFILL = f"{GROUP}/backfill"
+
+
+Names = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 
 
 class RestartWith(Model):
     """A restart's options: the JSON in the `restart-with` annotation."""
 
     parameters: Parameters = {}
-    skip: Annotated[
-        list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
-    ] = []
+    skip: Names = []
     from_: str | None = Field(None, alias="from", min_length=1)
+    only: Names = []
+
+    @model_validator(mode="after")
+    def _only_stands_alone(self) -> Self:
+        if self.only and (self.skip or self.from_):
+            raise field_error("cannot go with `skip` or `from`", "only")
+        return self

@@ -73,11 +73,11 @@ class Entry(JobEntry, RoutedNode):
     rules = (one_of("job", "job_from", "split", "wait"), PARAMETERS_NEED_JOB_FROM)
 
     wait: Wait | None = None
-    """Waits for a time or for another schedule, instead of running a job."""
+    """Waits for a time, another schedule or an approval, instead of running a job."""
 
     @property
     def planned(self) -> Node:
-        return replace(super().planned, can_time_out=True, only_waits=True) if self.wait else super().planned
+        return self.wait.applied_to(super().planned) if self.wait else super().planned
 
 
 Entries = Annotated[list[Entry], Field(min_length=1, max_length=MAX_JOBS), UniqueNames(), NEXT_IS_KNOWN]
@@ -204,9 +204,7 @@ class ChainTemplate(FlowSpec):
 
     def _check_job(self, name: str, later: dict[str, set[str]], place: Place) -> None:
         job = self.templates[name]
-        for key, values in (("env", job.env), ("envFrom", job.env_from), ("source", job.source)):
-            if len(values) > (limit := MAX_ITEMS[key]):
-                raise field_error(f"with the chain's defaults, it has over {limit} items", *place, key)
+        _check_fits_a_chain(job, place)
         for key, value in self.entries[name].parameters.items():
             if key in self.parameters and value not in (self.parameters[key], f"$(params.{key})"):
                 unused = "would have no effect, since the chain's parameter of that name overrides it"
@@ -262,6 +260,16 @@ class ChainSpec(ChainTemplate):
 
     ttl_seconds_after_finished: Lifetime | None = None
     """Deletes the chain this long after it ends. Not for one kept in Git, which would come back and run."""
+
+
+def _check_fits_a_chain(job: JobTemplate, place: Place) -> None:
+    for step in job.plan.approvals:  # A restart of the chain could skip the job, and so pass it.
+        raise field_error(
+            f"its step {step} is an approval; in a chain, make that an entry of its own", *place
+        )
+    for key, values in (("env", job.env), ("envFrom", job.env_from), ("source", job.source)):
+        if len(values) > (limit := MAX_ITEMS[key]):
+            raise field_error(f"with the chain's defaults, it has over {limit} items", *place, key)
 
 
 def _references_to_jobs(job: JobTemplate) -> Iterator[tuple[Place, str]]:

@@ -10,7 +10,7 @@ from typing import Annotated
 from pydantic import StringConstraints
 
 from batchline.flow.results import Phase
-from batchline_operator.api.status import StatusModel
+from batchline_operator.api.status_model import StatusModel
 
 NO_RUN = "."
 MAX_SUPERSEDED = 1000

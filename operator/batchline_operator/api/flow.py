@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, WithJsonSchema
 
@@ -30,6 +30,9 @@ from batchline_operator.api.base import (
 )
 from batchline_operator.api.notices import NoticeSettings
 from batchline_operator.api.times import TimeZone
+
+if TYPE_CHECKING:
+    from batchline_operator.api.waits import Wait
 
 SPEC_BYTES = 900_000  # An execution's spec is kept in a ConfigMap, which holds 1 MiB.
 PATTERN_LENGTH = 200
@@ -158,6 +161,11 @@ class FlowSpec(NoticeSettings):
 
     @abstractmethod
     def _plan(self) -> Plan: ...
+
+    @property
+    @abstractmethod
+    def waits(self) -> Mapping[str, Wait]:
+        """The `wait` of each step or entry that has one, by name."""
 
     @abstractmethod
     def declared_parameters(self) -> dict[str, str]: ...

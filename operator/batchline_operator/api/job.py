@@ -29,6 +29,7 @@ from batchline_operator.api.flow import FlowSpec, Parameters, planned
 from batchline_operator.api.merge import merge
 from batchline_operator.api.pod_settings import PodTemplate
 from batchline_operator.api.step import MAX_STEPS, PlainStep, Program, Step, StepFlow, Steps, StepSettings
+from batchline_operator.api.waits import Wait
 
 MAIN_STEP = "main"
 _BLANK_STEP = Step.model_construct(name=MAIN_STEP)
@@ -98,6 +99,10 @@ class JobTemplate(JobSettings, Program, FlowSpec):
         """Every step by name, as it is written, without the settings that it inherits."""
         flows = [step for flow in self.flows for step in flow.steps]
         return {step.name: step for step in (*self._main(), *flows, *self.finally_)}
+
+    @cached_property
+    def waits(self) -> dict[str, Wait]:
+        return {name: s.wait for name, s in self.own_steps.items() if isinstance(s, Step) and s.wait}
 
     def step(self, name: str) -> Step:
         """A step with the job's settings filled in, except podTemplate, which stays the step's own.
@@ -179,6 +184,8 @@ class ChainInstructions(Model):
     """Steps that this restart skips."""
     from_: Name | None = Field(None, alias="from")
     """The step from which this restart runs again."""
+    only: list[Name] = Field([], max_length=MAX_STEPS)
+    """The only steps that this restart runs again."""
     started: EpochSeconds | None = None
     """When the chain first started, in seconds since 1970. Times of day count from then."""
     deadline: EpochSeconds | None = None

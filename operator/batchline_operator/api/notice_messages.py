@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from datetime import timedelta
 
-from batchline_operator.api.status import Notice, StatusModel
+from batchline_operator.api.status import Notice
+from batchline_operator.api.status_model import StatusModel
 
 SECRET = "batchline-notify"
 GIVE_UP_AFTER = timedelta(hours=24)

@@ -10,7 +10,7 @@ from pydantic import Field
 from batchline_operator.api.base import Model, Seconds
 from batchline_operator.api.times import TimeOfDay
 
-NoticeEvent = Literal["Failed", "Stopped", "Completed", "Late", "Skipped"]
+NoticeEvent = Literal["Failed", "Stopped", "Completed", "Late", "Skipped", "Approval"]
 NOTICE_FIELDS = frozenset({"notify", "dueBy", "lateAfterSeconds"})
 MAX_NOTIFY = 10
 CHANNEL_PATTERN = r"^[A-Za-z0-9_-][A-Za-z0-9._-]*$"
@@ -19,8 +19,8 @@ CHANNEL_PATTERN = r"^[A-Za-z0-9_-][A-Za-z0-9._-]*$"
 class Notify(Model):
     to: Annotated[str, Field(max_length=253, pattern=CHANNEL_PATTERN)]
     """A key of the Secret batchline-notify, which holds an Apprise URL."""
-    events: list[NoticeEvent] = Field(["Failed", "Late", "Skipped"], min_length=1, max_length=10)
-    """What to send. Default: Failed, Late and Skipped."""
+    events: list[NoticeEvent] = Field(["Failed", "Late", "Skipped", "Approval"], min_length=1, max_length=10)
+    """What to send. Default: Failed, Late, Skipped and Approval."""
     details: bool = False
     """Whether the notice may quote the application, such as an exception's text. Default: false."""
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 from pydantic import Field
 
 from batchline_operator.api.base import Model
-from batchline_operator.api.status import ResourceStatus, StatusModel
+from batchline_operator.api.status import ResourceStatus
+from batchline_operator.api.status_model import StatusModel
 
 MAX_RUNNING = 1000
 

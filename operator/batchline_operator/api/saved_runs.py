@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from batchline_operator.api.status import StatusModel
+from batchline_operator.api.status_model import StatusModel
 
 
 class SavedRun(StatusModel):

@@ -12,6 +12,7 @@ from pydantic.alias_generators import to_camel
 
 from batchline.flow.results import Reason
 from batchline_operator.api import cron
+from batchline_operator.api.audit import Requester
 from batchline_operator.api.base import Model, Rule, excludes, field_error, one_of, raise_problem
 from batchline_operator.api.calendar import Calendar, DateList, WorkingDays
 from batchline_operator.api.chain import ChainTemplate
@@ -19,7 +20,8 @@ from batchline_operator.api.cron import Cron
 from batchline_operator.api.date_record import DateRecord
 from batchline_operator.api.job import JobTemplate
 from batchline_operator.api.notices import MAX_NOTIFY, NoticeSettings, inherited_settings
-from batchline_operator.api.status import NotifyingStatus, PhaseStatus, StatusModel
+from batchline_operator.api.status import NotifyingStatus, PhaseStatus
+from batchline_operator.api.status_model import StatusModel
 from batchline_operator.api.times import DATE, TIME, TimeZone
 from batchline_operator.api.timetable import OnClosedDay, Timetable
 
@@ -183,6 +185,8 @@ class ActiveRun(StatusModel):
     """The date that the run is for."""
     backfill: str | None = None
     """The ID of the backfill that started the run, if one did."""
+    by: Requester | None = None
+    """Who asked for that backfill."""
 
 
 class LastRun(PhaseStatus):
@@ -199,6 +203,8 @@ class BackfillStatus(StatusModel):
     """Running, Paused, Completed, Cancelled or Refused."""
     message: str = ""
     """What the backfill waits for, how it ended, or why it was refused."""
+    by: Requester | None = None
+    """Who asked for the backfill."""
     first: date | None = None
     """The first date that was asked for."""
     last: date | None = None

@@ -8,28 +8,15 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from datetime import datetime
-from typing import Any, ClassVar, Literal, Self
+from typing import ClassVar, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field
-from pydantic.alias_generators import to_camel
+from pydantic import Field
 
 from batchline.flow.results import Phase, Reason, Result
+from batchline_operator.api.audit import ApprovalStatus, AuditEntry, RequiredApproval
+from batchline_operator.api.status_model import StatusModel
 
 LATE = "Late"
-
-
-class StatusModel(BaseModel):
-    """Base of the models that the operator writes. Unknown fields are ignored."""
-
-    model_config = ConfigDict(
-        alias_generator=to_camel, frozen=True, populate_by_name=True, use_attribute_docstrings=True
-    )
-
-    def to_json(self) -> dict[str, Any]:
-        return self.model_dump(mode="json", by_alias=True, exclude_defaults=True)
-
-    def with_changes(self, **changes: object) -> Self:
-        return self.model_copy(update=changes)
 
 
 class Condition(StatusModel):
@@ -65,7 +52,7 @@ class Notice(StatusModel):
     id: str
     """Identifies what happened, so that it is sent only once."""
     event: str
-    """Failed, Stopped, Completed, Late or Skipped."""
+    """Failed, Stopped, Completed, Late, Skipped or Approval."""
     time: datetime
     """When the operator saw it happen."""
     to: list[str]
@@ -84,8 +71,10 @@ class Notice(StatusModel):
 
 
 class NotifyingStatus(ResourceStatus):
-    """The fields of the kinds that have `notify`."""
+    """The fields of jobs, chains and schedules: their notices and their audit trail."""
 
+    audit: list[AuditEntry] = []
+    """The last 30 requests and results, with who asked and why. `batchline history` has all of them."""
     notices: list[Notice] = []
     """The notices that the store server has yet to take."""
     notice_trouble: str = ""
@@ -235,6 +224,8 @@ class FlowNodeStatus(PhaseStatus):
     """The name that it has in the spec."""
     outputs: dict[str, str] = {}
     """The outputs that it set. A chain keeps only those that its jobs refer to, named STEP.OUTPUT."""
+    approval: ApprovalStatus | None = None
+    """For a wait for approval: what is to be approved, and the answer."""
     handled: bool = False
     """Operator bookkeeping: a transition went around this failure, so a restart does not run it again."""
     again: bool = False
@@ -276,6 +267,8 @@ class JobRestart(StatusModel):
     """The steps to skip."""
     from_: str | None = Field(None, alias="from")
     """The step to run again from."""
+    only: list[str] = []
+    """The only steps to run again."""
 
 
 class EntryStatus(FlowNodeStatus):
@@ -339,6 +332,8 @@ class RequestsStatus(StatusModel):
     """Operator bookkeeping: a hash of the restart-with annotation that has been read and is yet to be
     removed.
     """
+    answered: str | None = None
+    """Operator bookkeeping: a hash of the last answer to an approval that has acted."""
     refused: list[RefusedRequest] = []
     """The requests that were refused, for as long as their annotations stay."""
 
@@ -409,6 +404,12 @@ class RunStatus(NotifyingStatus, PhaseStatus):
     """The stop that was requested of this execution. Removing the annotation does not undo it."""
     requests: RequestsStatus = RequestsStatus()
     """What became of the stop, restart and abandon annotations."""
+    submitters: list[str] = []
+    """The users who have submitted, backfilled or restarted the run, whom notSubmitter excludes."""
+    approvals: list[RequiredApproval] = []
+    """Operator bookkeeping: the instance's approvals, which no edit may drop, change or go around."""
+    only: list[str] = []
+    """After a restart with only: the steps or jobs that this execution may run."""
     fired_stops: list[str] = []
     """Operator bookkeeping: the steps or jobs whose finish: Stopped has fired. A restart goes past them,
     unless they run again.

@@ -146,7 +146,7 @@ class Step(PlainStep, RoutedNode):
     )
 
     wait: StepWait | None = None
-    """Waits for a file, a time or another schedule, instead of running a program."""
+    """Waits for a file, a time, another schedule or an approval, instead of running a program."""
     rerun_if_completed: bool = False
     """Runs the step from its start in every execution. Default: false."""
     start_limit: int | None = Field(None, ge=1, le=2**31 - 1)
@@ -154,8 +154,7 @@ class Step(PlainStep, RoutedNode):
 
     @property
     def planned(self) -> plan.Node:
-        node = super().planned
-        return replace(node, can_time_out=True, only_waits=self.wait.file is None) if self.wait else node
+        return self.wait.applied_to(super().planned) if self.wait else super().planned
 
     @model_validator(mode="after")
     def _wait_has_no_idle_settings(self) -> Self:

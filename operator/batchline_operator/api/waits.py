@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Self
 
 from pydantic import Field, model_validator
@@ -10,6 +11,7 @@ from pydantic.alias_generators import to_camel
 
 from batchline.flow import expansion
 from batchline.flow.checks import Place
+from batchline.flow.plan import Node
 from batchline.flow.results import TIMEOUT
 from batchline.protocol import file_wait
 from batchline_operator.api.base import NO_NUL, Model, ObjectName, Seconds, field_error, one_of
@@ -41,10 +43,15 @@ class Poll(Model):
         return self
 
 
+class Approval(Model):
+    not_submitter: bool = False
+    """Whether those who submitted, backfilled or restarted the run may not approve it. Default: false."""
+
+
 class Wait(Model):
     """What a chain's entry can wait for."""
 
-    rules = (one_of("schedule", "until"),)
+    rules = (one_of("schedule", "until", "approval"),)
 
     schedule: ObjectName | None = None
     """A BatchSchedule. The wait ends when its run for the same scheduledDate has completed."""
@@ -54,8 +61,15 @@ class Wait(Model):
     """A time of day, such as "06:00". It counts from the run's scheduled time, or else from its start."""
     time_zone: TimeZone | None = None
     """With until: its IANA time zone. Default: the run's."""
+    approval: Approval | None = None
+    """Waits until someone who may approve runs `batchline approve` or `batchline reject`."""
     timeout_seconds: Seconds | None = None
     """How long to wait, before the wait ends with the exit status TIMEOUT. Default: no limit."""
+
+    def applied_to(self, node: Node) -> Node:
+        """The node of the step or entry that is this wait."""
+        has_pod = getattr(self, "file", None) is not None
+        return replace(node, can_time_out=True, only_waits=not has_pod, is_approval=self.approval is not None)
 
     @property
     def date_text(self) -> str:
@@ -80,7 +94,7 @@ class Wait(Model):
 class StepWait(Wait):
     """What a step can wait for."""
 
-    rules = (one_of("schedule", "until", "file"),)
+    rules = (one_of("schedule", "until", "file", "approval"),)
 
     file: str | None = Field(None, min_length=1, max_length=512, pattern=NO_NUL)
     """A path, which may have wildcards and references. A relative one is in work_dir. The output is path."""

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from batchline.flow.results import Phase
+from batchline_operator.api.annotation_keys import RESTART_WITH
 from batchline_operator.api.status import RunStatus
 from batchline_operator.control.requests import has_pending_restart
 from batchline_operator.control.rerun_on_change import will_rerun
@@ -15,5 +17,6 @@ def has_ended(run: Run, status: RunStatus) -> bool:
 
 
 def will_restart(run: Run, status: RunStatus) -> bool:
-    """Whether the run is Stopped or Failed and has a restart request pending, which may yet be refused."""
-    return status.phase in RESTARTABLE and has_pending_restart(run, status)
+    """Whether the run has a result and a restart request pending, which may yet be refused."""
+    has_options = status.phase is Phase.COMPLETED and RESTART_WITH in run.annotations
+    return (status.phase in RESTARTABLE or has_options) and has_pending_restart(run, status)

@@ -37,7 +37,7 @@ def with_spec(run: Resource[F, S], status: S, spec: Spec[F]) -> S:
     )
 
 
-def failed_for_invalid_spec(status: S, error: InvalidError, now: datetime) -> S:
+def failed_for_invalid_spec(status: S, error: InvalidError | str, now: datetime) -> S:
     return with_run_result(status, engine.RunResult(failed(Reason.INVALID_SPEC, str(error))), now)
 
 
@@ -65,11 +65,12 @@ def apply_routing(
     state = engine.State(
         results={node.name: result for node in leaves if not node.again and (result := node.result)},
         underway={node.name for node in leaves if is_underway(node)},
-        unroutable=unroutable,
+        unroutable={*unroutable, *(name for name in plan.approvals if _is_refused(reached.get(name), plan))},
         fired_stops=status.fired_stops,
         stop=engine.StopRequest(status.stop.force, status.stop.late) if status.stop else None,
         overdue=overdue,
         parallelism=parallelism,
+        only=status.only,
     )
     position = engine.evaluate(plan, state)
     for name in [*reversed(position.open_splits), *position.judged]:
@@ -95,6 +96,13 @@ def apply_routing(
     passed_over = [name for name in position.passed_over if name not in state.results]
     status = status.with_changes(passed_over=passed_over, held_up=held_up)
     return status.with_reached(reached.values()), position
+
+
+def _is_refused(approval: FlowNodeStatus | None, plan: Plan) -> bool:
+    """Whether an approval has failed, and no literal `when` takes that. `when: FAILED` must not pass it."""
+    if not (approval and approval.result and approval.phase is Phase.FAILED):
+        return False
+    return not matching_transition(plan.nodes[approval.name], as_returned(approval.result))
 
 
 def forbids_catching(status: PhaseStatus, node: Node, deadline: datetime | None, now: datetime) -> bool:

@@ -1,4 +1,4 @@
-"""Acts on the stop, abandon and restart annotations of a job or chain, in that order.
+"""Acts on the stop, abandon, restart and answer annotations of a job or chain, in that order.
 
 restart/refusals.py says when a restart is refused, and restart/next_execution.py what it keeps.
 """
@@ -17,6 +17,7 @@ from batchline.protocol.report import shorten
 from batchline.protocol.stop import Stop
 from batchline_operator.api.annotation_keys import (
     ABANDON,
+    ANSWER,
     KNOWN_ANNOTATIONS,
     RESTART,
     RESTART_WITH,
@@ -26,6 +27,7 @@ from batchline_operator.api.annotation_keys import (
 from batchline_operator.api.flow import FlowSpec
 from batchline_operator.api.status import RefusedRequest, RequestsStatus, RunStatus, StopStatus
 from batchline_operator.api.validation import InvalidError
+from batchline_operator.control import approvals
 from batchline_operator.control.rerun_on_change import will_rerun
 from batchline_operator.control.resource import Resource, Run, Spec, digest
 from batchline_operator.control.restart import refusals
@@ -57,12 +59,16 @@ def apply_requests(
     spec: Spec[FlowSpec],
     now: datetime,
     check_restart: Callable[[S, RestartWith], None] = lambda following, options: None,
+    *,
+    has_policy: bool = False,
+    chain: Run | None = None,
 ) -> AppliedRequests[S]:
     """Act on the run's annotations. `spec` is the one that the execution runs.
 
     `check_restart` gets the status that a restart would give and its options, and may raise RefusedError.
+    `has_policy` says that the admission policy is in force. `chain` is the one that owns the run.
     """
-    return _RequestHandler(run, spec, now.replace(microsecond=0), check_restart).apply()
+    return _RequestHandler(run, spec, now.replace(microsecond=0), check_restart, has_policy, chain).apply()
 
 
 def has_unrefused_stop(run: Run) -> bool:
@@ -114,7 +120,8 @@ def with_stop(status: S, spec: Spec[FlowSpec], now: datetime, *, force: bool) ->
 
 def options_for_chain(options: RestartWith, entry: str) -> RestartWith:
     """A job's restart options as its chain takes them, with each step named ENTRY.STEP."""
-    named = {"skip": [f"{entry}.{step}" for step in options.skip]} if options.skip else {}
+    lists = {"skip": options.skip, "only": options.only}
+    named = {field: [f"{entry}.{step}" for step in steps] for field, steps in lists.items() if steps}
     start = {"from_": f"{entry}.{options.from_}"} if options.from_ else {}
     return options.model_copy(update={**named, **start})
 
@@ -126,7 +133,10 @@ class _RequestHandler(Generic[S]):
         spec: Spec[FlowSpec],
         now: datetime,
         check_restart: Callable[[S, RestartWith], None],
+        has_policy: bool,
+        chain: Run | None,
     ) -> None:
+        self._has_policy, self._chain = has_policy, chain
         self._check_restart, self._cancels_restart = check_restart, False
         self._run, self._spec, self._now, self._applied = run, spec, now, AppliedRequests(run.status)
         annotations, self._requests = run.annotations, run.status.requests
@@ -144,6 +154,7 @@ class _RequestHandler(Generic[S]):
         self._stop()
         self._abandon()
         self._restart()
+        self._answer()
         for key in sorted(self._unrefused.keys() - KNOWN_ANNOTATIONS):
             if len(self._refused) < MAX_REFUSED:
                 self._refuse(key, f"there is no such request{suggestion(key, KNOWN_ANNOTATIONS)}")
@@ -175,7 +186,7 @@ class _RequestHandler(Generic[S]):
         elif status.phase in RESTARTABLE:
             self._applied.status = status.with_changes(phase=Phase.ABANDONED)
         elif status.result or not status.stop:
-            cause = refusals.describe_wrong_phase(status)
+            cause = refusals.describe_wrong_phase(status.phase)
             self._refuse(ABANDON, f"{cause}. Remove the annotation before you ask again")
 
     def _restart(self) -> None:
@@ -206,7 +217,9 @@ class _RequestHandler(Generic[S]):
 
     def _restart_or_pass_up(self, token: str, text: str | None) -> None:
         run, status, options = self._run, self._applied.status, refusals.parse_options(text)
-        refusals.check_request(status, run.annotations, is_cancelled=self._cancels_restart)
+        refusals.check_request(status, options, run.annotations, is_cancelled=self._cancels_restart)
+        if self._chain and approvals.excludes_submitters(self._chain.spec):
+            raise RefusedError("its chain has an approval with notSubmitter, so restart the chain itself")
         if run.owner:
             passed = json.dumps(options_for_chain(options, run.owner.entry).to_json()) if text else None
             self._applied.pass_up = {RESTART: f"{run.instance}/{digest(token)}", RESTART_WITH: passed}
@@ -216,6 +229,18 @@ class _RequestHandler(Generic[S]):
         self._applied.status = following
         if STOP in run.annotations:  # So that the same stop command works again.
             self._applied.remove.append(STOP)
+
+    def _answer(self) -> None:
+        text = self._unrefused.get(ANSWER)
+        if text is None or digest(text) == self._requests.answered:
+            return
+        try:
+            self._applied.status = approvals.with_answer(
+                self._applied.status, text, has_policy=self._has_policy
+            )
+            self._requests = self._requests.with_changes(answered=digest(text))
+        except approvals.RefusedAnswerError as error:
+            self._refuse(ANSWER, str(error))
 
     def _refuse(self, key: str, cause: str) -> None:
         message = shorten(RefusedRequest.prefix(key) + cause, 500)

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime
 from functools import cached_property, lru_cache
-from typing import Any, Generic, NamedTuple
+from typing import Any, Generic, NamedTuple, Self
 
 from batchline.volume import layout
 from batchline_operator.api import GROUP
@@ -31,6 +31,7 @@ DATE_LABEL = f"{GROUP}/date"
 BACKFILL_LABEL = f"{GROUP}/backfill"
 SUBMITTED_LABEL = f"{GROUP}/submitted-as"
 
+SPEC_FIELD = "spec"
 INLINE_CHARACTERS = 4096
 # An edit to these fields alone does not change a job's work, so rerunOnChange ignores it.
 NON_WORK_FIELDS = {
@@ -134,6 +135,8 @@ class Resource(Generic[SpecT, StatusT]):
     deleting: bool = False
     annotations: Mapping[str, str] = field(default_factory=dict)
     """The annotations whose keys start with "batchline" in any case, so that misspelt ones are seen."""
+    managers: Mapping[str, str] = field(default_factory=dict)
+    """The field manager that last wrote each of those annotations, and under SPEC_FIELD the spec."""
     owner: OwningChain | None = None
     entry: str | None = None
     """A job's name in its chain. A restored copy has it even with no owner."""
@@ -173,6 +176,7 @@ class Resource(Generic[SpecT, StatusT]):
             annotations={
                 k: v for k, v in metadata.get("annotations", {}).items() if k.lower().startswith("batchline")
             },
+            managers=_managers(metadata.get("managedFields", [])),
             owner=OwningChain(chain["name"], chain["uid"], entry) if chain and entry else None,
             entry=entry,
             schedule=_origin(labels, owners.get(SCHEDULE.name, {})),
@@ -181,6 +185,9 @@ class Resource(Generic[SpecT, StatusT]):
             managed_by=None if SUBMITTED_LABEL in labels else managing_tool(metadata),
             created=datetime.fromisoformat(metadata["creationTimestamp"]),
         )
+
+    def with_status(self, status: ResourceStatus) -> Self:
+        return replace(self, status=status)  # type: ignore[arg-type]
 
     @property
     def instance(self) -> str:
@@ -193,6 +200,16 @@ class Resource(Generic[SpecT, StatusT]):
         overrides = self.status.overrides if isinstance(self.status, RunStatus) else []
         text = next((each.value for each in overrides if each.name == DATE), None)
         return self.spec.scheduled_date if text is None else parse_date(text)
+
+
+def _managers(managed_fields: Sequence[Mapping[str, Any]]) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for entry in sorted(managed_fields, key=lambda each: each.get("time", "")):
+        fields = entry.get("fieldsV1", {})
+        annotations = fields.get("f:metadata", {}).get("f:annotations", {})
+        names = [key.removeprefix("f:") for key in (*annotations, *fields.keys() & {f"f:{SPEC_FIELD}"})]
+        found |= {key: entry.get("manager", "") for key in names if key.startswith((GROUP, SPEC_FIELD))}
+    return found
 
 
 def _origin(labels: Mapping[str, str], owner: Mapping[str, Any]) -> ScheduleOrigin | None:

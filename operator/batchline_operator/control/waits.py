@@ -1,4 +1,4 @@
-"""The waits that run nothing, `wait.until` and `wait.schedule`, for steps and a chain's entries alike.
+"""The waits that run nothing, `until`, `schedule` and `approval`, for steps and a chain's entries alike.
 
 A wait is Running, with the reason Awaiting. It completes when what it waits for has come. Otherwise a stop,
 the run's deadline or its own timeoutSeconds ends it, in that order. job/polls.py has the wait for a file.
@@ -17,9 +17,11 @@ from batchline.flow.checks import suggestion
 from batchline.flow.expansion import expand
 from batchline.flow.results import Phase, Reason, Result, completed, failed, stopped, timed_out
 from batchline.protocol.report import shorten
+from batchline_operator.api.audit import ApprovalStatus
 from batchline_operator.api.status import FlowNodeStatus, PhaseStatus
 from batchline_operator.api.times import TIME, describe_bad_date, next_time_of_day, parse_date
 from batchline_operator.api.waits import Wait
+from batchline_operator.control import approvals
 from batchline_operator.control.flow_status import with_result
 
 N = TypeVar("N", bound=FlowNodeStatus)
@@ -57,6 +59,8 @@ class WaitContext:
     is_stopping: bool
     overdue: Result | None
     """The result to give if the run's deadline has passed."""
+    ask: Callable[[str], ApprovalStatus]
+    """Gives the question of the approval with this name."""
 
 
 def time_origin(parameters: Mapping[str, str], start: datetime) -> datetime:
@@ -72,7 +76,9 @@ def updated(node: N, wait: Wait, context: WaitContext) -> N:
     """The status of a wait that is due or under way."""
     now = context.now
     node = node.with_changes(start_time=node.start_time or now)
-    state = _state(wait, context)
+    if wait.approval and not node.approval:
+        node = node.with_changes(approval=context.ask(node.name))
+    state = approvals.state_of(node.approval) if node.approval else _state(wait, context)
     if isinstance(state, str):
         state = (
             end_early(

@@ -13,6 +13,7 @@ from batchline_operator.api.annotation_keys import STOP
 from batchline_operator.api.job import JobSpec
 from batchline_operator.api.kinds import JOB
 from batchline_operator.api.status import JobStatus
+from batchline_operator.control.audit.entries import Origins, with_audit
 from batchline_operator.control.chain import decide as chains
 from batchline_operator.control.conditions import with_conditions
 from batchline_operator.control.events import Event, events_between
@@ -59,7 +60,8 @@ def reconcile_state(
 ) -> LocalDecision:
     """Apply decisions to the chain and the jobs in `state` until nothing changes.
 
-    A spec changes here only between executions, so none needs a snapshot.
+    A spec changes here only between executions, so none needs a snapshot. Names are taken as true, since only
+    the command itself makes requests.
     """
     done, before = LocalDecision(), None
     while before != state:
@@ -79,7 +81,7 @@ def _reconcile_job(
     now: datetime,
     look_up_date: DateLookup,
 ) -> None:
-    applied = apply_job_requests(job, job.spec, state.chain, now)
+    applied = apply_job_requests(job, job.spec, state.chain, now, has_policy=True)
     if applied and applied.remove:
         state.annotate(job, dict.fromkeys(applied.remove))
     elif applied:
@@ -88,6 +90,7 @@ def _reconcile_job(
             requested, job.spec, attempt_states, now, ExecutionOptions(look_up_date=look_up_date)
         )
         status = with_conditions(requested, advanced.status, now.replace(microsecond=0))
+        status = with_audit(job, job.spec, status, Origins(has_policy=True, chain=state.chain), now)
         noticed = with_notices(_JobDecision(status, advanced.wake_at), job, now, None, state.chain)
         advanced.status, advanced.wake_at = noticed.status, noticed.wake_at
         done.advances[job.name] = advanced
@@ -104,7 +107,9 @@ def _reconcile_chain(
         if entry.job and (job := state.jobs.get(entry.job)) and job.owner and job.owner.entry != entry.name
     }
     jobs = list(state.jobs.values())
-    observed = chains.Observation(chain, chain.spec, jobs, refusals=taken, look_up_date=look_up_date)
+    observed = chains.Observation(
+        chain, chain.spec, jobs, refusals=taken, look_up_date=look_up_date, has_policy=True
+    )
     decision = chains.decide(observed, now)
     done.chain_wake_at = decision.wake_at
     if decision.unannotate:

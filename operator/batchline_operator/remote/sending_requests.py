@@ -12,13 +12,14 @@ from typing import Any
 
 from batchline.flow.results import Phase
 from batchline.protocol.stop import Stop
-from batchline_operator.api.annotation_keys import ABANDON, RESTART, RESTART_WITH, STOP, RestartWith
+from batchline_operator.api.annotation_keys import ABANDON, RESTART, RESTART_WITH, STOP, RestartWith, by_key
 from batchline_operator.control import names
 from batchline_operator.control.requests import has_pending_restart, is_token_used, options_for_chain
 from batchline_operator.control.rerun_on_change import will_rerun
 from batchline_operator.control.resource import Run, digest
 from batchline_operator.control.restart.refusals import RESTARTABLE
 from batchline_operator.kube.client import PODS
+from batchline_operator.remote import identity
 from batchline_operator.remote.completion import chain_of
 from batchline_operator.remote.lookup import NotFoundError, reference_to, refetch_manifest, run_of
 from batchline_operator.remote.session import DOCTOR_HINT, EXPECTED_ERRORS, Session, UserError, path_of
@@ -167,7 +168,7 @@ async def _send_and_wait(
             if refusal(run):  # The operator does not look again at a value that it has refused.
                 await session.client.annotate(path, run.uid, {key: None})
                 await wait_until(session, run, lambda now: not refusal(now))
-            await session.client.annotate(path, run.uid, changes)
+            await session.client.annotate(path, run.uid, await identity.with_name(session, run, changes))
             run = run_of(await wait_until(session, run, is_answered))
     except TimeoutError:
         if not limit.expired():
@@ -177,7 +178,7 @@ async def _send_and_wait(
             f"operator is back. {DOCTOR_HINT}"
         ) from None
     if cause := refusal(run):
-        await session.client.annotate(path, run.uid, dict.fromkeys(changes))
+        await session.client.annotate(path, run.uid, dict.fromkeys([*changes, by_key(key)]))
         raise UserError(f"The operator refused it: {cause.rstrip('.')}")
     if not accepted(run):
         raise UserError("A later request has withdrawn this one.")

@@ -46,6 +46,8 @@ class Session:
     host: str
     notify: Callable[[str], None]
     """Shows the user a message that is not part of the command's output."""
+    reason: str = ""
+    """Why the user makes this session's requests, for the audit trail."""
 
     async def with_retries(self, call: Callable[[], Awaitable[T]], seconds: float | None = None) -> T:
         """Await `call`, which must be safe to repeat. Retry transient errors for `seconds`, or for ever."""

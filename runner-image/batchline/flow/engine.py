@@ -18,6 +18,9 @@ from batchline.flow.routing import Route, route
 
 SUCCESSES = ("COMPLETED", "0")
 FAILURES_NAMED = 10
+OUTSIDE_ONLY = stopped(
+    Reason.REQUESTED, "The flow has come to it, but the restart's `only` does not name it. Restart to run it."
+)
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,8 @@ class State:
     """The run's result if it has more to start. Set only once the deadline has passed."""
     parallelism: int | None = None
     """How many nodes may be under way, not counting those that only wait."""
+    only: Collection[str] = ()
+    """If there are any: the only nodes that may start, apart from waits. Coming to another stops the run."""
 
 
 @dataclass(frozen=True)
@@ -173,6 +178,8 @@ class _Evaluation:
             return None
         if halt := (stopped(Reason.REQUESTED, "") if state.stop and not state.stop.late else state.overdue):
             return Outcome(halt, name, finishes=True)
+        if state.only and name not in state.only and not node.only_waits:
+            return Outcome(OUTSIDE_ONLY, name, finishes=True)
         self._position.due.append(name)
         return None
 

@@ -7,7 +7,7 @@ import re
 from fnmatch import fnmatchcase
 
 from batchline.flow.plan import Node, Transition
-from batchline.flow.results import TIMEOUT, Phase, Reason, Result, says_failed
+from batchline.flow.results import WAIT_FAILURES, Phase, Result, says_failed
 
 _NUMBER = "-?[0-9]{1,18}"
 _TERM = f" *(([<>!]?=|[<>])? *{_NUMBER}|{_NUMBER} *- *{_NUMBER}) *"
@@ -27,14 +27,14 @@ _COMPARISONS = {
 def matching_transition(node: Node, result: Result) -> Transition | None:
     """The node's first transition that matches what the application returned. A crash matches none.
 
-    A wait that has run out of time matches only a literal `when: TIMEOUT`.
+    A wait that has run out of time or been rejected matches only a literal `when: TIMEOUT` or `REJECTED`.
     """
     is_completed = result.phase is Phase.COMPLETED
     # A failure among a split's flows or a step's partitions could hide others, so it counts as a crash.
     if not is_completed and (node.split or node.partitioned):
         return None
-    if result.reason is Reason.WAIT_TIMEOUT:
-        return next((each for each in node.transitions if each.when == TIMEOUT), None)
+    if result.reason in WAIT_FAILURES:
+        return next((each for each in node.transitions if each.when == WAIT_FAILURES[result.reason]), None)
     if not result.returned:
         return None
     return next(

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from graphlib import TopologicalSorter
 
-from batchline.flow.results import TIMEOUT, Phase
+from batchline.flow.results import REJECTED, TIMEOUT, Phase
 
 END = "end"
 ONWARD = "*"
@@ -49,6 +49,7 @@ class Node:
     """Whether it is a wait that runs nothing, and so does not count against a chain's `parallelism`."""
     can_time_out: bool = False
     """Whether it is or holds a wait or a poll, so that `when: TIMEOUT` stands for a failure."""
+    is_approval: bool = False
 
     @property
     def routes_by_result(self) -> bool:
@@ -56,9 +57,9 @@ class Node:
 
         It is if a transition has `next`, unless that transition only takes a failure, or the list is a graph.
         """
+        failures = [FAILED, *[TIMEOUT] * self.can_time_out, *[REJECTED] * self.is_approval]
         return self.after is None and any(
-            each.next and not (each.catches_failure or (self.can_time_out and each.when == TIMEOUT))
-            for each in self.transitions
+            each.next and each.when not in failures for each in self.transitions
         )
 
 
@@ -86,6 +87,10 @@ class Plan:
     @cached_property
     def splits(self) -> frozenset[str]:
         return frozenset(name for name, node in self.nodes.items() if node.split)
+
+    @cached_property
+    def approvals(self) -> list[str]:
+        return [name for name, node in self.nodes.items() if node.is_approval]
 
     @cached_property
     def following(self) -> dict[str, str]:
@@ -179,6 +184,30 @@ class Plan:
     def _can_end_its_list(self, node: Node) -> bool:
         onward = node.next or self.following[node.name]
         return onward == END or (onward == ONWARD and not self.dependents[node.name])
+
+    def reached_only_through(self, name: str) -> set[str]:
+        """The nodes outside `finally` that no route reaches without passing the named one."""
+        found = set[str]()
+        for each in self.with_enclosing_splits(name):
+            nodes = self.flows[self.enclosing[each][1]] if each in self.enclosing else self.main
+            around = self._reached_without(nodes, each)
+            found |= self._later_in_list[each] - {
+                n for other in around for n in self.with_nested_nodes(other)
+            }
+            if any(self._can_leave_its_list(self.nodes[other]) for other in around):
+                break
+        return found
+
+    def _reached_without(self, nodes: Sequence[Node], name: str) -> set[str]:
+        """The nodes that a route through an ordinary list can reach without the named one."""
+        found = {nodes[0].name} - {name} if nodes[0].after is None else set[str]()
+        for node in self.in_route_order(nodes):
+            if node.name in found:
+                found |= {*self.targets(node)} - {name}
+        return found
+
+    def _can_leave_its_list(self, node: Node) -> bool:
+        return self._can_end_its_list(node) or any(END in (t.next, t.restart_at) for t in node.transitions)
 
     def nodes_after(self, name: str) -> set[str]:
         """The nodes that can follow the named one. Only a `finally` node has `finally` nodes among them."""

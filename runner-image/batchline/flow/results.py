@@ -47,6 +47,7 @@ class Reason(str, Enum):
     SIGNAL = "Signal"
     TIMEOUT = "Timeout"
     WAIT_TIMEOUT = "WaitTimeout"
+    REJECTED = "Rejected"
     EVICTED = "Evicted"
     LOST = "Lost"
     REQUESTED = "Requested"
@@ -175,12 +176,18 @@ def stopped(reason: Reason, message: str) -> Result:
     return Result(Phase.STOPPED, None, "STOPPED", reason, message)
 
 
-TIMEOUT = "TIMEOUT"
+TIMEOUT, REJECTED = "TIMEOUT", "REJECTED"
+WAIT_FAILURES = {Reason.WAIT_TIMEOUT: TIMEOUT, Reason.REJECTED: REJECTED}
+"""The exit status of each way in which a wait can fail. Only a literal `when` matches it."""
 
 
 def timed_out(message: str) -> Result:
     """The result of a wait or poll that has run out of time. It has no end code, as no program gave one."""
     return Result(Phase.FAILED, None, TIMEOUT, Reason.WAIT_TIMEOUT, message)
+
+
+def rejected(message: str) -> Result:
+    return Result(Phase.FAILED, None, REJECTED, Reason.REJECTED, message)
 
 
 SKIPPED = Result(Phase.COMPLETED, 0, "SKIPPED", Reason.SKIPPED, "A restart skipped it.")

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 
 from batchline.flow.matching import matching_transition
 from batchline.flow.plan import Node, Transition
-from batchline.flow.results import Phase, Reason, Result
+from batchline.flow.results import WAIT_FAILURES, Phase, Reason, Result
 
 NEVER_RETRIED = (Reason.START_FAILED, Reason.INVALID_SPEC, Reason.START_LIMIT, Reason.WAIT_TIMEOUT)
-MATCHABLE_FAILURES = (Reason.END_CODE, Reason.WAIT_TIMEOUT)
+MATCHABLE_FAILURES = (Reason.END_CODE, *WAIT_FAILURES)
 """The reasons of the failures that a transition can turn into a success."""
 
 

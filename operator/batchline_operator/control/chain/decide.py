@@ -15,7 +15,8 @@ from batchline.protocol.stop import Stop
 from batchline_operator.api.chain import ChainSpec
 from batchline_operator.api.status import ChainStatus
 from batchline_operator.api.validation import InvalidError
-from batchline_operator.control import flow_status, recreated_runs, waits
+from batchline_operator.control import approvals, flow_status, recreated_runs, waits
+from batchline_operator.control.audit.entries import Origins, with_audit
 from batchline_operator.control.chain import execution, job_actions, stored_jobs
 from batchline_operator.control.chain.job_actions import Launch
 from batchline_operator.control.chain.restart_dry_run import check_restart
@@ -50,6 +51,8 @@ class Observation:
     look_up_date: waits.DateLookup = waits.no_schedules
     look_up_schedule: stored_jobs.ScheduleLookup = lambda name: None
     schedule_exists: ScheduleExists = lambda name: True
+    has_policy: bool = False
+    """Whether the admission policy is known to be in force."""
 
 
 @dataclass
@@ -67,7 +70,9 @@ class Decision:
 
 
 def decide(seen: Observation, now: datetime) -> Decision:
-    return with_notices(_decide_work(seen, now), seen.chain, now, seen.schedule)
+    decision, origins = _decide_work(seen, now), Origins(seen.has_policy, seen.schedule)
+    decision.status = with_audit(seen.chain, decision.spec or seen.spec, decision.status, origins, now)
+    return with_notices(decision, seen.chain, now, seen.schedule)
 
 
 def _decide_work(seen: Observation, now: datetime) -> Decision:
@@ -83,7 +88,9 @@ def _decide_work(seen: Observation, now: datetime) -> Decision:
     asked = chain
     if has_pending_restart(chain, chain.status):
         asked = replace(chain, spec=stored_jobs.spec_for_restart(chain.spec, seen.look_up_schedule))
-    applied = apply_requests(asked, seen.spec, now, partial(check_restart, asked, seen.jobs, now))
+    applied = apply_requests(
+        asked, seen.spec, now, partial(check_restart, asked, seen.jobs, now), has_policy=seen.has_policy
+    )
     if applied.remove:
         return Decision(chain.status, unannotate=applied.remove)
     status = applied.status
@@ -116,8 +123,11 @@ def _advance(seen: Observation, status: ChainStatus, now: datetime) -> Decision:
     status, parsed = _with_spec(chain, status, spec), spec.parsed
     if isinstance(parsed, InvalidError):
         return Decision(flow_status.failed_for_invalid_spec(status, parsed, now))
+    status, cause = approvals.under_spec(status, spec)
+    if cause:
+        return Decision(flow_status.failed_for_invalid_spec(status, cause, now))
     jobs = [job for job in seen.jobs if job.owner and job.owner.uid == chain.uid and not job.deleting]
-    view = ChainView(chain, parsed, jobs, seen.winding_down, seen.refusals, seen.look_up_date, now)
+    view = ChainView(chain, parsed, spec, jobs, seen.winding_down, seen.refusals, seen.look_up_date, now)
     view, position = execution.advance(view.with_status(status), spec, is_new=is_new)
     if position.run_result:
         return Decision(flow_status.with_run_result(view.status, position.run_result, now, parsed.plan))

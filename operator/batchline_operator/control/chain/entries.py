@@ -91,13 +91,13 @@ def _has_progress(status: JobStatus, template: JobTemplate) -> bool:
 def referenced_outputs(name: str, status: JobStatus, spec: ChainSpec) -> dict[str, str]:
     """The job's outputs that the chain refers to. All the outputs of all the jobs could outgrow a status."""
     referenced = set().union(*spec.output_references.values())
-    every = {
-        f"{step.name}.{key}": value
-        for step in status.steps
-        if not step.again
-        for key, value in step.outputs.items()
-    }
-    return {key: value for key, value in every.items() if f"jobs.{name}.{key}" in referenced}
+    return {key: value for key, value in outputs_of(status).items() if f"jobs.{name}.{key}" in referenced}
+
+
+def outputs_of(status: JobStatus) -> dict[str, str]:
+    """All of a job's outputs, named STEP.OUTPUT."""
+    steps = (step for step in status.steps if not step.again)
+    return {f"{step.name}.{key}": value for step in steps for key, value in step.outputs.items()}
 
 
 def _result(status: JobStatus, template: JobTemplate, node: Node, now: datetime) -> Result:

@@ -12,10 +12,10 @@ from batchline.protocol.stop import Stop
 from batchline_operator.api.chain import ChainSpec
 from batchline_operator.api.job import JobSpec
 from batchline_operator.api.status import ChainStatus, EntryStatus
-from batchline_operator.control import flow_status, waits
+from batchline_operator.control import approvals, flow_status, waits
 from batchline_operator.control.chain import entries
 from batchline_operator.control.pods.pending import Refusal
-from batchline_operator.control.resource import Chain, Job
+from batchline_operator.control.resource import Chain, Job, Spec
 from batchline_operator.control.restart.options import override_values
 
 PAST_DEADLINE = failed(Reason.TIMEOUT, "The chain ran for longer than deadlineSeconds.")
@@ -27,6 +27,8 @@ class ChainView:
     """The chain, with its status as far as the pass has brought it."""
     spec: ChainSpec
     """The spec that the execution runs, with its stored jobs."""
+    stored_spec: Spec[ChainSpec]
+    """The same spec, with its text."""
     jobs: Sequence[Job]
     """The jobs that the chain owns, less those that are being deleted."""
     winding_down: Collection[str]
@@ -81,7 +83,16 @@ class ChainView:
             self.look_up_date,
             status.stop is not None,
             self.overdue,
+            lambda name: approvals.ask(self.stored_spec, status, name, self._all_outputs()),
         )
+
+    def _all_outputs(self) -> dict[str, dict[str, str]]:
+        """Each finished entry's outputs. Of a job that has been deleted, those that the chain kept."""
+        return {
+            entry.name: entries.outputs_of(job.status) if (job := self.job_of(entry)) else entry.outputs
+            for entry in self.status.jobs
+            if entry.result and not entry.again and entry.reason is not Reason.SKIPPED
+        }
 
     def reference_values(self, name: str, position: FlowPosition) -> dict[str, str]:
         """The values of an entry's references to jobs' outputs and, in `finally`, to the result."""

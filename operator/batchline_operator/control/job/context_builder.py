@@ -5,15 +5,17 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 
 from batchline.flow.engine import FlowPosition
 from batchline.flow.results import PAST_DEADLINE
 from batchline_operator.api.job import JobSpec
 from batchline_operator.api.references import used_by
 from batchline_operator.api.status import JobStatus, StepStatus
-from batchline_operator.control import flow_status, waits
+from batchline_operator.control import approvals, flow_status, waits
 from batchline_operator.control.job import deadlines
 from batchline_operator.control.job.step_context import StepContext
+from batchline_operator.control.resource import Spec
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,8 @@ class ContextBuilder:
     """Builds the contexts of one pass, from the values that all of an execution's steps share."""
 
     spec: JobSpec
+    stored_spec: Spec[JobSpec]
+    """The same spec, with its text."""
     parameters: Mapping[str, str]
     now: datetime
     deadline: datetime | None
@@ -57,6 +61,12 @@ class ContextBuilder:
             self.look_up_date,
             context.stop is not None,
             PAST_DEADLINE if context.is_past_deadline else None,
+            partial(
+                approvals.ask,
+                self.stored_spec,
+                job,
+                outputs={s.name: s.outputs for s in job.steps if not s.again},
+            ),
         )
 
     def reference_values(self, job: JobStatus, name: str, position: FlowPosition | None) -> dict[str, str]:

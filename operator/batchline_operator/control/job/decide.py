@@ -11,6 +11,7 @@ from batchline_operator.api.annotation_keys import STOP
 from batchline_operator.api.job import JobSpec
 from batchline_operator.api.status import JobStatus
 from batchline_operator.control import recreated_runs
+from batchline_operator.control.audit.entries import Origins, with_audit
 from batchline_operator.control.conditions import with_conditions
 from batchline_operator.control.job import pod_actions, pod_reuse
 from batchline_operator.control.job.execution import ExecutionOptions, advance
@@ -51,6 +52,8 @@ class Observation:
     admission_state: Callable[[Job, str], AdmissionState] | None = None
     look_up_date: DateLookup = no_schedules
     schedule_exists: ScheduleExists = lambda name: True
+    has_policy: bool = False
+    """Whether the admission policy is known to be in force."""
 
 
 @dataclass(frozen=True)
@@ -75,6 +78,10 @@ class Decision:
 def decide(observed: Observation, settings: Settings, now: datetime) -> Decision:
     """Decide a job's next status, and what to do with its pods."""
     decision = _decide_work(observed, settings, now)
+    origins = Origins(observed.has_policy, observed.schedule, observed.chain)
+    decision = replace(
+        decision, status=with_audit(observed.job, observed.spec, decision.status, origins, now)
+    )
     return with_notices(decision, observed.job, now, observed.schedule, observed.chain)
 
 
@@ -138,7 +145,9 @@ def _take_requests(
     observed: Observation, own_pods: Sequence[Pod], now: datetime
 ) -> AppliedRequests[JobStatus] | None:
     """Apply the job's requests, and then rerunOnChange. None if the job is to be left alone."""
-    applied = apply_job_requests(observed.job, observed.spec, observed.chain, now)
+    applied = apply_job_requests(
+        observed.job, observed.spec, observed.chain, now, has_policy=observed.has_policy
+    )
     # A new instance's runners know nothing of the last one's, so they must not overlap.
     if applied is None or applied.remove or any(pod.is_live(now) for pod in own_pods):
         return applied

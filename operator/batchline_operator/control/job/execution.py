@@ -19,7 +19,7 @@ from batchline_operator.api.job import JobSpec
 from batchline_operator.api.notices import NOTICE_FIELDS
 from batchline_operator.api.status import JobStatus, StepStatus
 from batchline_operator.api.validation import InvalidError
-from batchline_operator.control import flow_status, waits
+from batchline_operator.control import approvals, flow_status, waits
 from batchline_operator.control.job import deadlines, queueing, steps
 from batchline_operator.control.job.attempt_lifecycle import needs_runner, wake_time
 from batchline_operator.control.job.attempt_numbers import attempt_of
@@ -76,7 +76,10 @@ def advance(
     parsed, status = spec.parsed, flow_status.with_spec(job, status, spec)
     if isinstance(parsed, InvalidError):
         return Advance(flow_status.failed_for_invalid_spec(status, parsed, now))
-    execution = _JobExecution(job, parsed, status, attempt_states, now, options)
+    status, cause = approvals.under_spec(status, spec)
+    if cause:
+        return Advance(flow_status.failed_for_invalid_spec(status, cause, now))
+    execution = _JobExecution(job, parsed, spec, status, attempt_states, now, options)
     if queued := execution.wait_in_queue():
         return queued
     execution.record_results()
@@ -105,6 +108,7 @@ class _JobExecution:
         self,
         job: Job,
         spec: JobSpec,
+        stored_spec: Spec[JobSpec],
         status: JobStatus,
         attempt_states: Mapping[Attempt, AttemptState],
         now: datetime,
@@ -120,7 +124,7 @@ class _JobExecution:
         self._deadline = deadlines.job_deadline(spec, self.status.start_time)
         self._queueing = queueing.Queueing(job, spec, now, options.admission_state, self._is_past_deadline())
         self._contexts = ContextBuilder(
-            spec, self._parameters, now, self._deadline, options.reusable, options.look_up_date
+            spec, stored_spec, self._parameters, now, self._deadline, options.reusable, options.look_up_date
         )
 
     def wait_in_queue(self) -> Advance | None:

@@ -17,14 +17,16 @@ from batchline_operator.control.restart.refusals import RefusedError
 
 
 def apply_job_requests(
-    job: Job, spec: Spec[JobSpec], chain: Chain | None, now: datetime
+    job: Job, spec: Spec[JobSpec], chain: Chain | None, now: datetime, *, has_policy: bool
 ) -> AppliedRequests[JobStatus] | None:
     """Apply what the job's chain and annotations ask. None if it is being deleted or awaits its chain."""
     if job.deleting or _awaits_its_chain(job, chain):
         return None
     if chain and job.status.phase is None:  # Its jobs share one work folder.
         job = replace(job, status=job.status.with_changes(work_dir=chain.instance))
-    return apply_requests(replace(job, status=_restarted_or_refused(job, now)), spec, now)
+    return apply_requests(
+        replace(job, status=_restarted_or_refused(job, now)), spec, now, has_policy=has_policy, chain=chain
+    )
 
 
 def _awaits_its_chain(job: Job, chain: Chain | None) -> bool:
@@ -63,9 +65,13 @@ def apply_chain_restart(job: Job, now: datetime) -> JobStatus:
         status.with_changes(chain_execution=from_chain.execution, chain_refusal=None),
         from_chain.since > status.chain_since,
     )
-    if status.phase is Phase.COMPLETED and not (afresh or from_chain.from_ or spec.is_gate):
+    if status.phase is Phase.COMPLETED and not (
+        afresh or from_chain.from_ or from_chain.only or spec.is_gate
+    ):
         # It has nothing to skip, but a misspelt name is refused.
         with_skipped(status, spec.plan, from_chain.skip, now)
         return answered
-    options = RestartWith.model_validate({"skip": from_chain.skip, "from": from_chain.from_})
+    options = RestartWith.model_validate(
+        {"skip": from_chain.skip, "from": from_chain.from_, "only": from_chain.only}
+    )
     return restarted_status(answered, job.spec, options, now, afresh=afresh)

@@ -15,6 +15,7 @@ from batchline.flow.results import Phase, Reason
 from batchline_operator.api.flow import FlowSpec
 from batchline_operator.api.notices import NoticeEvent
 from batchline_operator.api.status import ChainStatus, EntryStatus, FlowNodeStatus, RunStatus
+from batchline_operator.control import approvals
 from batchline_operator.control.flow_status import is_underway
 from batchline_operator.control.notices.lateness import SETTLED, fire_time, with_lateness
 from batchline_operator.control.notices.recording import Occurrence, local_time, with_recorded
@@ -84,6 +85,8 @@ def _occurrences(run: Run, status: RunStatus) -> Iterator[Occurrence]:
     old = run.status
     if status.is_late and not (old.is_late and old.due_time == status.due_time):
         yield from _lateness(run, status)
+    if status.approvals:
+        yield from _questions(run, status)
     is_new = (old.phase, old.execution, old.instance) != (status.phase, status.execution, status.instance)
     if is_new and status.phase in _ENDINGS:
         yield _ending(run, status)
@@ -102,6 +105,16 @@ def _failed_branches(run: Run, status: RunStatus) -> list[FlowNodeStatus]:
     if not any(is_underway(node) for node in status.reached.values() if node.name in names):
         return []
     return [node for node in failed if node.name in names and not (node.handled or node.again)]
+
+
+def _questions(run: Run, status: RunStatus) -> Iterator[Occurrence]:
+    asked = approvals.open_questions(run.status)
+    for question, node in approvals.open_questions(status).items():
+        if node.approval and question not in asked:
+            facts = {**_origin_facts(run), **_node_facts(status, [node.with_changes(reason=None)])}
+            shown = {**node.approval.parameters, **node.approval.outputs}
+            details = ", ".join(f"{name}={value}" for name, value in shown.items())
+            yield Occurrence("Approval", question, "waits for approval", facts, details)
 
 
 def _ending(run: Run, status: RunStatus) -> Occurrence:

@@ -1,13 +1,14 @@
 """What a restart keeps, and what it runs again. For jobs and chains.
 
 A Completed step or job keeps its result, and so does a failure that a transition went around. Any other
-result is marked `again`, and its step or job resumes from its checkpoint. `from`, `rerunIfCompleted` and
-`finally` clear a result together with its checkpoints. refusals.py says when a restart is refused.
+result is marked `again`, and its step or job resumes from its checkpoint. `from`, `only`,
+`rerunIfCompleted` and `finally` clear a result together with its checkpoints. An approval is asked again
+unless it was given, and nothing before it runs again. refusals.py says when a restart is refused.
 """
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from datetime import datetime
 from typing import TypeVar
 
@@ -31,6 +32,7 @@ from batchline_operator.control.resource import Spec
 from batchline_operator.control.restart import gates, refusals
 from batchline_operator.control.restart.options import (
     cleared_by_from,
+    cleared_by_only,
     job_restarts,
     names_to_skip,
     next_overrides,
@@ -72,6 +74,7 @@ def _next_execution(last: S, spec: FlowSpec, options: RestartWith) -> S:
         "unreached",
         "passed_over",
         "held_up",
+        "only",
     }
     following = type(last)(
         **last.model_dump(exclude=outdated),
@@ -105,12 +108,16 @@ def _with_results_carried_over(
 ) -> S:
     """The next execution's `status`, with each result of `last` kept, marked `again`, cleared or skipped."""
     plan, restarts = spec.plan, job_restarts(spec, options)
-    asked = set(plan.nodes) if afresh else cleared_by_from(spec, options)
+    asked = set(plan.nodes) if afresh else cleared_by_from(spec, options) | cleared_by_only(spec, options)
     kept = [node for node in last.reached.values() if node.name in plan.nodes.keys() - plan.splits]
     left_alone = restarts.keys() | gates.passed_by_restart_at(last, plan)
     unasked = [node for node in kept if node.name not in left_alone]
     cleared = {*asked, *plan.finally_names, *(node.name for node in unasked if _starts_over(node, spec))}
-    rechecked = {node.name for node in unasked if gates.is_rechecked(node, spec, last)}
+    rechecked = {
+        node.name
+        for node in unasked
+        if last.phase is not Phase.COMPLETED and gates.is_rechecked(node, spec, last)
+    }
     reached = {
         node.name: _cleared(node, status)
         if node.name in cleared
@@ -128,13 +135,28 @@ def _with_results_carried_over(
         node = reached.get(name) or status.blank(name)
         reached[name] = node.with_changes(restart=restart, again=node.result is not None, handled=False)
     running_again = asked | {name for name, node in reached.items() if node.again or not node.result}
-    status = status.with_changes(fired_stops=gates.still_fired(last, plan, running_again))
+    for name in _approvals_to_ask_again(reached, plan, running_again | {*skip}):
+        reached[name] = _cleared(reached[name], status)
+        running_again.add(name)
+    only = sorted(running_again & (cleared | restarts.keys())) if options.only and not afresh else []
+    status = status.with_changes(fired_stops=gates.still_fired(last, plan, running_again), only=only)
     if isinstance(status, JobStatus):
         status = status.with_changes(
             possibly_begun={k: v for k, v in status.possibly_begun.items() if k not in cleared}
         )
     not_blank = (node for node in reached.values() if node.with_changes(since=1) != status.blank(node.name))
     return status.with_reached(not_blank)
+
+
+def _approvals_to_ask_again(
+    reached: Mapping[str, FlowNodeStatus], plan: Plan, changing: set[str]
+) -> list[str]:
+    """The approvals that were not given, or that come after a step or job whose result is to change."""
+    if not plan.approvals:
+        return []
+    later = set[str]().union(*(plan.nodes_after(name) for name in changing & plan.nodes.keys()))
+    given = {name for name, node in reached.items() if node.approval and node.approval.approved}
+    return [name for name in plan.approvals if name in reached and (name in later or name not in given)]
 
 
 def _starts_over(node: FlowNodeStatus, spec: FlowSpec) -> bool:

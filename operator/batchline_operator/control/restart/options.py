@@ -1,4 +1,4 @@
-"""What a restart's options (`parameters`, `skip` and `from`) apply to. refusals.py checks them."""
+"""What a restart's options (`parameters`, `skip`, `from` and `only`) apply to. refusals.py checks them."""
 
 from __future__ import annotations
 
@@ -41,6 +41,13 @@ def cleared_by_from(spec: FlowSpec, options: RestartWith) -> set[str]:
     )
 
 
+def cleared_by_only(spec: FlowSpec, options: RestartWith) -> set[str]:
+    """The steps or entries that `only` runs from their start. An ENTRY.STEP is left to that entry's job."""
+    return {
+        each for name in options.only if name in spec.plan.nodes for each in spec.plan.with_nested_nodes(name)
+    }
+
+
 def names_to_skip(last: RunStatus, spec: FlowSpec, options: RestartWith) -> list[str]:
     """The names in `skip` that are to get the result SKIPPED.
 
@@ -55,11 +62,10 @@ def job_restarts(spec: FlowSpec, options: RestartWith) -> dict[str, JobRestart]:
     restarts: dict[str, JobRestart] = {}
     if not isinstance(spec, ChainSpec):
         return restarts
-    for name, skip in [*((name, True) for name in options.skip), (options.from_ or "", False)]:
-        entry, dot, step = name.partition(".")
-        if dot:
-            restart = restarts.get(entry, JobRestart())
-            restarts[entry] = (
-                restart.with_changes(skip=[*restart.skip, step]) if skip else restart.with_changes(from_=step)
-            )
+    for field, names in (("skip", options.skip), ("only", options.only), ("from_", [options.from_ or ""])):
+        for entry, dot, step in (name.partition(".") for name in names):
+            if dot:
+                restart = restarts.get(entry, JobRestart())
+                value = step if field == "from_" else [*getattr(restart, field), step]
+                restarts[entry] = restart.with_changes(**{field: value})
     return restarts

@@ -3,16 +3,18 @@
 The request:
  1. `restart-with` is not JSON, or has an unknown or invalid field.
  2. A later stop has cancelled the restart.
- 3. The run is not Stopped or Failed. (A restart of a run that is Stopping waits instead.)
+ 3. The run is not Stopped or Failed, or Completed with `from` or `only`. `only` is for a Completed run alone.
+    (A restart of a run that is Stopping waits instead.)
  4. An annotation looks like a misspelt `restart-with`.
 
 The run and the options:
- 5. The current spec is invalid, or a job that it names in `jobFrom` is missing.
+ 5. The current spec is invalid, or a job that it names in `jobFrom` is missing, or it drops, changes or goes
+    around an approval.
  6. The run is Abandoned.
  7. The job has `restartable: false`.
  8. `parameters` names an undeclared parameter, makes the spec invalid, or makes scheduledDate no date.
- 9. `from` or `skip` names a step or job that the spec does not have.
-10. `skip` names a step or job that routes by its result and has no transition for SKIPPED.
+ 9. `from`, `skip` or `only` names a step or job that the spec does not have, or `only` one that has not run.
+10. `skip` names an approval, or a step or job that routes by its result and has no transition for SKIPPED.
 
 Work would be repeated unasked, which repeated_work.py detects:
 11. A step or job with progress is gone from the spec and another is new, as after a rename.
@@ -47,10 +49,12 @@ from batchline_operator.api.job import JobSpec
 from batchline_operator.api.status import ChainStatus, EntryStatus, JobStatus, RunStatus
 from batchline_operator.api.times import DATE, describe_bad_date, parse_date
 from batchline_operator.api.validation import InvalidError, parse
+from batchline_operator.control import approvals
 from batchline_operator.control.resource import Job, Spec, canonical
 from batchline_operator.control.restart import repeated_work
 from batchline_operator.control.restart.options import (
     cleared_by_from,
+    cleared_by_only,
     from_name,
     job_restarts,
     names_to_skip,
@@ -74,19 +78,30 @@ def parse_options(text: str | None) -> RestartWith:
         raise RefusedError(f"restart-with is not JSON: {error}") from None
 
 
-def check_request(status: RunStatus, annotations: Collection[str], *, is_cancelled: bool) -> None:
+def check_request(
+    status: RunStatus, options: RestartWith, annotations: Collection[str], *, is_cancelled: bool
+) -> None:
     """Causes 2 to 4. `annotations` has the keys of the run's annotations."""
     if is_cancelled:
         raise RefusedError("a stop was asked for before it had acted, and the later request wins")
-    if status.phase not in RESTARTABLE:
-        raise RefusedError(describe_wrong_phase(status))
+    check_phase(status.phase, options)
     for key in annotations:
         if key not in KNOWN_ANNOTATIONS and RESTART_WITH in suggestion(key, KNOWN_ANNOTATIONS):
             raise RefusedError(f"{key} looks like a misspelt {RESTART_WITH}; remove it")
 
 
-def describe_wrong_phase(status: RunStatus) -> str:
-    return f"it is {(status.phase or Phase.PENDING).value}, not Stopped or Failed"
+def check_phase(phase: Phase | None, options: RestartWith) -> None:
+    """Cause 3."""
+    if phase is Phase.COMPLETED and not (options.from_ or options.only):
+        raise RefusedError(f"{describe_wrong_phase(phase)}. To run a part of it again, use `from` or `only`")
+    if phase not in (*RESTARTABLE, Phase.COMPLETED):
+        raise RefusedError(describe_wrong_phase(phase))
+    if options.only and phase is not Phase.COMPLETED:
+        raise RefusedError("`only` is for a Completed run, since this one has unfinished work. Use `from`")
+
+
+def describe_wrong_phase(phase: Phase | None) -> str:
+    return f"it is {(phase or Phase.PENDING).value}, not Stopped or Failed"
 
 
 def check_run(last: RunStatus, spec: Spec[FlowSpec], options: RestartWith, *, afresh: bool) -> FlowSpec:
@@ -97,6 +112,8 @@ def check_run(last: RunStatus, spec: Spec[FlowSpec], options: RestartWith, *, af
     parsed = spec.parsed
     if isinstance(parsed, InvalidError):
         raise RefusedError(f"its spec is invalid: {parsed}")
+    if cause := approvals.why_weakened(last, spec):
+        raise RefusedError(cause)
     if last.phase is Phase.ABANDONED:
         raise RefusedError("it is Abandoned")
     if isinstance(parsed, JobSpec) and not (parsed.restartable or (afresh and last.phase is Phase.COMPLETED)):
@@ -106,6 +123,7 @@ def check_run(last: RunStatus, spec: Spec[FlowSpec], options: RestartWith, *, af
         _check_steps_of_jobs(parsed, options)
     if not afresh and (start := from_name(parsed, options)) is not None:
         _check_name(start, parsed.plan)
+    _check_only(last, parsed, () if afresh else options.only)
     check_skip(parsed.plan, names_to_skip(last, parsed, options))
     return parsed
 
@@ -138,6 +156,15 @@ def _check_steps_of_jobs(spec: ChainSpec, options: RestartWith) -> None:
             _check_name(restart.from_, spec.templates[entry].plan)
 
 
+def _check_only(last: RunStatus, spec: FlowSpec, names: Collection[str]) -> None:
+    """Cause 9, for `only`. The flow would not come to a step or job that its route had left out."""
+    for name in (each.partition(".")[0] if isinstance(spec, ChainSpec) else each for each in names):
+        _check_name(name, spec.plan)
+        node = last.reached.get(name)
+        if not (node and node.result) or node.again or name in last.passed_over:
+            raise RefusedError(f"{name} was not on the last execution's route, so `only` cannot run it again")
+
+
 def _check_name(name: str, plan: Plan) -> None:
     """Cause 9."""
     if name not in plan.nodes:
@@ -149,6 +176,8 @@ def check_skip(plan: Plan, names: Collection[str]) -> None:
     for name in names:
         _check_name(name, plan)
     for node in (plan.nodes[each] for name in names for each in plan.with_nested_nodes(name)):
+        if node.is_approval:
+            raise RefusedError(f"{node.name} is an approval, which only `batchline approve` passes")
         finish = route(node, SKIPPED, plan.following[node.name]).finish
         if finish and finish.reason is Reason.NO_TRANSITION_MATCHED:
             raise RefusedError(
@@ -159,7 +188,7 @@ def check_skip(plan: Plan, names: Collection[str]) -> None:
 def check_repeated_work(last: RunStatus, following: RunStatus, spec: FlowSpec, options: RestartWith) -> None:
     """Causes 11 to 14. `following` is the status that the restart would give."""
     plan, start = spec.plan, from_name(spec, options)
-    named = {*options.skip, *cleared_by_from(spec, options)}
+    named = {*options.skip, *cleared_by_from(spec, options), *cleared_by_only(spec, options)}
     named.update(
         inner for name in options.skip if name in plan.nodes for inner in plan.with_nested_nodes(name)
     )

@@ -18,11 +18,14 @@ from enum import Enum, auto
 
 from batchline.flow.results import Phase
 from batchline.protocol.report import shorten
+from batchline_operator.api import audit
 from batchline_operator.api.annotation_keys import BACKFILL
 from batchline_operator.api.backfill import BackfillRequest
 from batchline_operator.api.calendar import DAY, CalendarError
 from batchline_operator.api.schedule import BackfillStatus, ScheduleSpec, ScheduleStatus
 from batchline_operator.api.timetable import Timetable
+from batchline_operator.control.audit import attribution
+from batchline_operator.control.audit.entries import with_schedule_entry
 from batchline_operator.control.events import Event
 from batchline_operator.control.resource import Schedule, digest
 from batchline_operator.control.schedule import dates
@@ -44,7 +47,7 @@ def request_id(annotation: str) -> str:
 
 
 def take_request(
-    schedule: Schedule, spec: ScheduleSpec | None, status: ScheduleStatus, now: datetime
+    schedule: Schedule, spec: ScheduleSpec | None, status: ScheduleStatus, now: datetime, *, has_policy: bool
 ) -> ScheduleStatus:
     """The status with a new request started, or refused. `spec` is None if it is invalid."""
     text = schedule.annotations.get(BACKFILL)
@@ -64,6 +67,8 @@ def take_request(
         return status.with_changes(
             refused_backfill=BackfillStatus(id=identity, phase="Refused", message=message)
         )
+    by = attribution.of_request(schedule, BACKFILL, has_policy=has_policy)
+    status = with_schedule_entry(schedule, status, audit.BACKFILL, by, str(request), now)
     if request.dates is None:
         assert status.backfill
         return status.with_changes(backfill=_ended(status.backfill, "Cancelled"))
@@ -76,6 +81,7 @@ def take_request(
         again=request.again,
         current=first,
         request_time=now,
+        by=by,
     )
     return status.with_changes(backfill=begun)
 

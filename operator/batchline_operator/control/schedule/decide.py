@@ -12,6 +12,8 @@ from datetime import date, datetime, timedelta
 
 from batchline.flow.results import Phase, Reason, failed
 from batchline.protocol.report import shorten
+from batchline_operator.api import audit
+from batchline_operator.api.annotation_keys import ABANDON
 from batchline_operator.api.calendar import DAY, CalendarError, DateList
 from batchline_operator.api.date_record import DateRecord
 from batchline_operator.api.kinds import CHAIN, JOB
@@ -20,6 +22,8 @@ from batchline_operator.api.status import PhaseStatus
 from batchline_operator.api.timetable import Timetable
 from batchline_operator.api.validation import InvalidError
 from batchline_operator.control import names, owned_objects
+from batchline_operator.control.audit import attribution
+from batchline_operator.control.audit.entries import with_schedule_entry
 from batchline_operator.control.conditions import with_readiness
 from batchline_operator.control.events import Event
 from batchline_operator.control.finished_runs import has_ended
@@ -57,6 +61,8 @@ class Observation:
     saved_dates: DateRecord | str | None = field(default_factory=DateRecord)
     """The record of dates that the claim has, or why that cannot be used. None until it has been read."""
     schedule_exists: ScheduleExists = lambda name: True
+    has_policy: bool = False
+    """Whether the admission policy is known to be in force."""
 
 
 @dataclass
@@ -165,8 +171,17 @@ class _SchedulePass:
 
     def take_requests(self, spec: ScheduleSpec | None) -> None:
         """Act on the `backfill` and `abandon` annotations. `spec` is None if it is invalid."""
-        status = backfills.take_request(self._schedule, spec, self._status, self._now)
-        self._status, events = dates.take_abandon(self._schedule, status, self._seen.runs)
+        schedule, now, has_policy = self._schedule, self._now, self._seen.has_policy
+        status = backfills.take_request(schedule, spec, self._status, now, has_policy=has_policy)
+        self._status, events = dates.take_abandon(schedule, status, self._seen.runs)
+        if self._status.dates != status.dates:
+            by, days = (
+                attribution.of_request(schedule, ABANDON, has_policy=has_policy),
+                schedule.annotations[ABANDON],
+            )
+            self._status = with_schedule_entry(
+                schedule, self._status, audit.ABANDON, by, days.partition("#")[0].strip(), now
+            )
         self._decision.events += events
 
     def read_calendar(self, spec: ScheduleSpec) -> None:

@@ -130,6 +130,7 @@ class Starter:
             name=names.scheduled_run(schedule.name, schedule.uid, time, backfill, taken=False),
             scheduled_date=day,
             backfill=backfill,
+            by=status.backfill.by if backfill and status.backfill else None,
         )
         record = status.dates and status.dates.with_results({day: Phase.RUNNING})
         self.status = status.with_changes(active=[*status.active, active], dates=record)

@@ -7,14 +7,16 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from http import HTTPStatus
 
-from batchline_operator.api.annotation_keys import STOP
+from batchline_operator.api.annotation_keys import STOP, by_key
 from batchline_operator.api.chain import ChainSpec
 from batchline_operator.api.kinds import JOB
 from batchline_operator.control import owned_objects
+from batchline_operator.control.audit.entries import depends_on_policy
 from batchline_operator.control.chain.decide import Observation, decide
 from batchline_operator.control.chain.job_actions import Launch
 from batchline_operator.control.pods.pending import Refusal
 from batchline_operator.control.resource import Chain, Job, Spec
+from batchline_operator.kube.admission_policy import AdmissionPolicy
 from batchline_operator.kube.cache import Key
 from batchline_operator.kube.client import CONFIG_MAPS, JOBS, ApiError, Client
 from batchline_operator.kube.informers import Informers
@@ -31,6 +33,7 @@ from batchline_operator.kube.status_writer import (
 class ChainReconciler:
     def __init__(self, client: Client, informers: Informers, schedules: ScheduleLookups) -> None:
         self._client, self._informers, self._schedules = client, informers, schedules
+        self._policy = AdmissionPolicy(client)
         self._chains, self._jobs = (
             StatusWriter(client, informers.chains),
             StatusWriter(client, informers.jobs),
@@ -41,6 +44,10 @@ class ChainReconciler:
             observed = await self._observe(chain)
             while True:
                 decision = decide(observed, datetime.now(UTC))
+                if depends_on_policy(chain.status, decision.status) and await self._policy.is_in_force(
+                    key.namespace
+                ):
+                    decision = decide(replace(observed, has_policy=True), datetime.now(UTC))
                 if decision.unannotate:
                     await self._chains.unannotate(chain, decision.unannotate)
                     return None
@@ -54,7 +61,7 @@ class ChainReconciler:
                 observed = replace(observed, chain=chain, spec=decision.spec or observed.spec)
                 for job, stop in decision.stops:
                     if answer := await self._client.annotate(
-                        self._jobs.path(job), job.uid, {STOP: stop.value}
+                        self._jobs.path(job), job.uid, {STOP: stop.value, by_key(STOP): None}
                     ):
                         self._informers.jobs.update(answer)
                 refusals = {

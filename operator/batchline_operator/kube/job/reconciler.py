@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from batchline_operator.api.annotation_keys import STOP
 from batchline_operator.api.kinds import CHAIN
 from batchline_operator.control import names
+from batchline_operator.control.audit.entries import depends_on_policy
 from batchline_operator.control.job import observing, status_writes
 from batchline_operator.control.job.decide import Decision, Observation, decide
 from batchline_operator.control.job.observing import StoreView
@@ -18,6 +19,7 @@ from batchline_operator.control.pods.pending import SLOW_START, PodEvents
 from batchline_operator.control.pods.pod import Pod
 from batchline_operator.control.resource import Job
 from batchline_operator.control.settings import Settings
+from batchline_operator.kube.admission_policy import AdmissionPolicy
 from batchline_operator.kube.cache import Key
 from batchline_operator.kube.client import CHAINS, PODS, Client
 from batchline_operator.kube.informers import Informers
@@ -54,6 +56,7 @@ class JobReconciler:
             StatusWriter(client, informers.jobs),
             PodCreator(client, informers, settings),
         )
+        self._policy = AdmissionPolicy(client)
         self._gone: dict[Key, dict[str, Pod]] = {}
         self._delayed: dict[Key, DelayedWrite] = {}
 
@@ -84,9 +87,7 @@ class JobReconciler:
             observed = await self._write_delayed_if_needed(
                 key, await self._with_pods_and_store(key, observed)
             )
-            decision = self._with_write_delayed(
-                key, observed, decide(observed, self._settings, datetime.now(UTC))
-            )
+            decision = self._with_write_delayed(key, observed, await self._decide(observed))
             before, observed = (
                 observed.job,
                 await self._carry_out(key, decision, observed, is_current=is_current),
@@ -101,6 +102,13 @@ class JobReconciler:
                 retry_at = self._quota.note_pass(key, began, observed.refusals)
                 return min(filter(None, [decision.wake_at, retry_at]), default=None)
         return datetime.now(UTC)
+
+    async def _decide(self, observed: Observation) -> Decision:
+        """Decide. If that depends on the admission policy, and the policy is in force, decide again."""
+        decision, job = decide(observed, self._settings, datetime.now(UTC)), observed.job
+        if depends_on_policy(job.status, decision.status) and await self._policy.is_in_force(job.namespace):
+            return decide(replace(observed, has_policy=True), self._settings, datetime.now(UTC))
+        return decision
 
     def _with_write_delayed(self, key: Key, observed: Observation, decision: Decision) -> Decision:
         """Put the stored status in the decision, if the new one may wait and its delay has not run out."""

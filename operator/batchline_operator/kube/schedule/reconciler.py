@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from datetime import UTC, datetime
 from http import HTTPStatus
 
 from batchline_operator.api.calendar import texts_in
 from batchline_operator.api.schedule import ScheduleSpec
+from batchline_operator.control.audit.entries import depends_on_policy
 from batchline_operator.control.owned_objects import Manifest
 from batchline_operator.control.pods.pending import Refusal
 from batchline_operator.control.resource import Run, Schedule
 from batchline_operator.control.schedule.decide import Observation, decide
+from batchline_operator.kube.admission_policy import AdmissionPolicy
 from batchline_operator.kube.cache import Key, key_of
 from batchline_operator.kube.client import CONFIG_MAPS, ApiError, Client
 from batchline_operator.kube.informers import Informers
@@ -26,7 +29,7 @@ class ScheduleReconciler:
         self, client: Client, informers: Informers, lookups: ScheduleLookups, saver: DateSaver
     ) -> None:
         self._client, self._informers, self._lookups, self._saver = client, informers, lookups, saver
-        self._writer = StatusWriter(client, informers.schedules)
+        self._writer, self._policy = StatusWriter(client, informers.schedules), AdmissionPolicy(client)
 
     async def reconcile(self, key: Key) -> datetime | None:
         schedule, refusals = self._informers.schedules.cache.get(key), dict[str, Refusal]()
@@ -36,6 +39,10 @@ class ScheduleReconciler:
             saved, exists = self._saver.saved(schedule), self._lookups.existence_for(schedule)
             observed = Observation(schedule, runs, refusals, pods, date_list, saved, exists)
             decision = decide(observed, datetime.now(UTC))
+            if depends_on_policy(schedule.status, decision.status) and await self._policy.is_in_force(
+                key.namespace
+            ):
+                decision = decide(replace(observed, has_policy=True), datetime.now(UTC))
             self._lookups.note_timetable(schedule, decision.timetable, date_list)
             schedule = await self._writer.write_status(
                 schedule,
