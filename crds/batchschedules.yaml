@@ -80,7 +80,7 @@ spec:
                       pattern: ^[A-Za-z0-9_-][A-Za-z0-9._-]*$
                       type: string
                     events:
-                      description: 'What to send. Default: Failed, Late and Skipped.'
+                      description: 'What to send. Default: Failed, Late, Skipped and Approval.'
                       items:
                         enum:
                         - Failed
@@ -88,6 +88,7 @@ spec:
                         - Completed
                         - Late
                         - Skipped
+                        - Approval
                         type: string
                       maxItems: 10
                       minItems: 1
@@ -238,7 +239,7 @@ spec:
                           pattern: ^[A-Za-z0-9_-][A-Za-z0-9._-]*$
                           type: string
                         events:
-                          description: 'What to send. Default: Failed, Late and Skipped.'
+                          description: 'What to send. Default: Failed, Late, Skipped and Approval.'
                           items:
                             enum:
                             - Failed
@@ -246,6 +247,7 @@ spec:
                             - Completed
                             - Late
                             - Skipped
+                            - Approval
                             type: string
                           maxItems: 10
                           minItems: 1
@@ -1132,7 +1134,8 @@ spec:
                           - count
                           type: object
                         wait:
-                          description: Waits for a file, a time or another schedule, instead of running a program.
+                          description: Waits for a file, a time, another schedule or an approval, instead of running
+                            a program.
                           properties:
                             schedule:
                               description: A BatchSchedule. The wait ends when its run for the same scheduledDate
@@ -1154,6 +1157,15 @@ spec:
                               description: 'With until: its IANA time zone. Default: the run''s.'
                               maxLength: 64
                               type: string
+                            approval:
+                              description: Waits until someone who may approve runs `batchline approve` or `batchline
+                                reject`.
+                              properties:
+                                notSubmitter:
+                                  description: 'Whether those who submitted, backfilled or restarted the run may
+                                    not approve it. Default: false.'
+                                  type: boolean
+                              type: object
                             timeoutSeconds:
                               description: 'How long to wait, before the wait ends with the exit status TIMEOUT.
                                 Default: no limit.'
@@ -1182,9 +1194,9 @@ spec:
                               type: integer
                           type: object
                           x-kubernetes-validations:
-                          - message: set exactly one of schedule, until and file
+                          - message: set exactly one of schedule, until, file and approval
                             rule: '(has(self.schedule) ? 1 : 0) + (has(self.until) ? 1 : 0) + (has(self.file) ?
-                              1 : 0) == 1'
+                              1 : 0) + (has(self.approval) ? 1 : 0) == 1'
                         rerunIfCompleted:
                           description: 'Runs the step from its start in every execution. Default: false.'
                           type: boolean
@@ -1702,8 +1714,8 @@ spec:
                                 - count
                                 type: object
                               wait:
-                                description: Waits for a file, a time or another schedule, instead of running a
-                                  program.
+                                description: Waits for a file, a time, another schedule or an approval, instead
+                                  of running a program.
                                 properties:
                                   schedule:
                                     description: A BatchSchedule. The wait ends when its run for the same scheduledDate
@@ -1725,6 +1737,15 @@ spec:
                                     description: 'With until: its IANA time zone. Default: the run''s.'
                                     maxLength: 64
                                     type: string
+                                  approval:
+                                    description: Waits until someone who may approve runs `batchline approve` or
+                                      `batchline reject`.
+                                    properties:
+                                      notSubmitter:
+                                        description: 'Whether those who submitted, backfilled or restarted the run
+                                          may not approve it. Default: false.'
+                                        type: boolean
+                                    type: object
                                   timeoutSeconds:
                                     description: 'How long to wait, before the wait ends with the exit status TIMEOUT.
                                       Default: no limit.'
@@ -1753,9 +1774,9 @@ spec:
                                     type: integer
                                 type: object
                                 x-kubernetes-validations:
-                                - message: set exactly one of schedule, until and file
+                                - message: set exactly one of schedule, until, file and approval
                                   rule: '(has(self.schedule) ? 1 : 0) + (has(self.until) ? 1 : 0) + (has(self.file)
-                                    ? 1 : 0) == 1'
+                                    ? 1 : 0) + (has(self.approval) ? 1 : 0) == 1'
                               rerunIfCompleted:
                                 description: 'Runs the step from its start in every execution. Default: false.'
                                 type: boolean
@@ -2216,7 +2237,7 @@ spec:
                           pattern: ^[A-Za-z0-9_-][A-Za-z0-9._-]*$
                           type: string
                         events:
-                          description: 'What to send. Default: Failed, Late and Skipped.'
+                          description: 'What to send. Default: Failed, Late, Skipped and Approval.'
                           items:
                             enum:
                             - Failed
@@ -2224,6 +2245,7 @@ spec:
                             - Completed
                             - Late
                             - Skipped
+                            - Approval
                             type: string
                           maxItems: 10
                           minItems: 1
@@ -2737,7 +2759,7 @@ spec:
                                     pattern: ^[A-Za-z0-9_-][A-Za-z0-9._-]*$
                                     type: string
                                   events:
-                                    description: 'What to send. Default: Failed, Late and Skipped.'
+                                    description: 'What to send. Default: Failed, Late, Skipped and Approval.'
                                     items:
                                       enum:
                                       - Failed
@@ -2745,6 +2767,7 @@ spec:
                                       - Completed
                                       - Late
                                       - Skipped
+                                      - Approval
                                       type: string
                                     maxItems: 10
                                     minItems: 1
@@ -3647,8 +3670,8 @@ spec:
                                     - count
                                     type: object
                                   wait:
-                                    description: Waits for a file, a time or another schedule, instead of running
-                                      a program.
+                                    description: Waits for a file, a time, another schedule or an approval, instead
+                                      of running a program.
                                     properties:
                                       schedule:
                                         description: A BatchSchedule. The wait ends when its run for the same scheduledDate
@@ -3670,6 +3693,15 @@ spec:
                                         description: 'With until: its IANA time zone. Default: the run''s.'
                                         maxLength: 64
                                         type: string
+                                      approval:
+                                        description: Waits until someone who may approve runs `batchline approve`
+                                          or `batchline reject`.
+                                        properties:
+                                          notSubmitter:
+                                            description: 'Whether those who submitted, backfilled or restarted the
+                                              run may not approve it. Default: false.'
+                                            type: boolean
+                                        type: object
                                       timeoutSeconds:
                                         description: 'How long to wait, before the wait ends with the exit status
                                           TIMEOUT. Default: no limit.'
@@ -3699,9 +3731,9 @@ spec:
                                         type: integer
                                     type: object
                                     x-kubernetes-validations:
-                                    - message: set exactly one of schedule, until and file
+                                    - message: set exactly one of schedule, until, file and approval
                                       rule: '(has(self.schedule) ? 1 : 0) + (has(self.until) ? 1 : 0) + (has(self.file)
-                                        ? 1 : 0) == 1'
+                                        ? 1 : 0) + (has(self.approval) ? 1 : 0) == 1'
                                   rerunIfCompleted:
                                     description: 'Runs the step from its start in every execution. Default: false.'
                                     type: boolean
@@ -4289,8 +4321,10 @@ spec:
                                               - until
                                             - required:
                                               - file
-                                          description: Waits for a file, a time or another schedule, instead of
-                                            running a program.
+                                            - required:
+                                              - approval
+                                          description: Waits for a file, a time, another schedule or an approval,
+                                            instead of running a program.
                                           properties:
                                             schedule:
                                               description: A BatchSchedule. The wait ends when its run for the same
@@ -4312,6 +4346,15 @@ spec:
                                               description: 'With until: its IANA time zone. Default: the run''s.'
                                               maxLength: 64
                                               type: string
+                                            approval:
+                                              description: Waits until someone who may approve runs `batchline approve`
+                                                or `batchline reject`.
+                                              properties:
+                                                notSubmitter:
+                                                  description: 'Whether those who submitted, backfilled or restarted
+                                                    the run may not approve it. Default: false.'
+                                                  type: boolean
+                                              type: object
                                             timeoutSeconds:
                                               description: 'How long to wait, before the wait ends with the exit
                                                 status TIMEOUT. Default: no limit.'
@@ -4808,7 +4851,7 @@ spec:
                           maxProperties: 100
                           type: object
                         wait:
-                          description: Waits for a time or for another schedule, instead of running a job.
+                          description: Waits for a time, another schedule or an approval, instead of running a job.
                           properties:
                             schedule:
                               description: A BatchSchedule. The wait ends when its run for the same scheduledDate
@@ -4830,6 +4873,15 @@ spec:
                               description: 'With until: its IANA time zone. Default: the run''s.'
                               maxLength: 64
                               type: string
+                            approval:
+                              description: Waits until someone who may approve runs `batchline approve` or `batchline
+                                reject`.
+                              properties:
+                                notSubmitter:
+                                  description: 'Whether those who submitted, backfilled or restarted the run may
+                                    not approve it. Default: false.'
+                                  type: boolean
+                              type: object
                             timeoutSeconds:
                               description: 'How long to wait, before the wait ends with the exit status TIMEOUT.
                                 Default: no limit.'
@@ -4839,8 +4891,9 @@ spec:
                               type: integer
                           type: object
                           x-kubernetes-validations:
-                          - message: set exactly one of schedule and until
-                            rule: '(has(self.schedule) ? 1 : 0) + (has(self.until) ? 1 : 0) == 1'
+                          - message: set exactly one of schedule, until and approval
+                            rule: '(has(self.schedule) ? 1 : 0) + (has(self.until) ? 1 : 0) + (has(self.approval)
+                              ? 1 : 0) == 1'
                       required:
                       - name
                       type: object
@@ -4980,6 +5033,7 @@ spec:
                                             - Completed
                                             - Late
                                             - Skipped
+                                            - Approval
                                             type: string
                                           maxItems: 10
                                           minItems: 1
@@ -5769,6 +5823,8 @@ spec:
                                               - until
                                             - required:
                                               - file
+                                            - required:
+                                              - approval
                                           properties:
                                             schedule:
                                               maxLength: 253
@@ -5783,6 +5839,11 @@ spec:
                                             timeZone:
                                               maxLength: 64
                                               type: string
+                                            approval:
+                                              properties:
+                                                notSubmitter:
+                                                  type: boolean
+                                              type: object
                                             timeoutSeconds:
                                               format: int64
                                               maximum: 2147483647
@@ -6266,6 +6327,8 @@ spec:
                                                     - until
                                                   - required:
                                                     - file
+                                                  - required:
+                                                    - approval
                                                 properties:
                                                   schedule:
                                                     maxLength: 253
@@ -6280,6 +6343,11 @@ spec:
                                                   timeZone:
                                                     maxLength: 64
                                                     type: string
+                                                  approval:
+                                                    properties:
+                                                      notSubmitter:
+                                                        type: boolean
+                                                    type: object
                                                   timeoutSeconds:
                                                     format: int64
                                                     maximum: 2147483647
@@ -6693,7 +6761,8 @@ spec:
                                 maxProperties: 100
                                 type: object
                               wait:
-                                description: Waits for a time or for another schedule, instead of running a job.
+                                description: Waits for a time, another schedule or an approval, instead of running
+                                  a job.
                                 properties:
                                   schedule:
                                     description: A BatchSchedule. The wait ends when its run for the same scheduledDate
@@ -6715,6 +6784,15 @@ spec:
                                     description: 'With until: its IANA time zone. Default: the run''s.'
                                     maxLength: 64
                                     type: string
+                                  approval:
+                                    description: Waits until someone who may approve runs `batchline approve` or
+                                      `batchline reject`.
+                                    properties:
+                                      notSubmitter:
+                                        description: 'Whether those who submitted, backfilled or restarted the run
+                                          may not approve it. Default: false.'
+                                        type: boolean
+                                    type: object
                                   timeoutSeconds:
                                     description: 'How long to wait, before the wait ends with the exit status TIMEOUT.
                                       Default: no limit.'
@@ -6724,8 +6802,9 @@ spec:
                                     type: integer
                                 type: object
                                 x-kubernetes-validations:
-                                - message: set exactly one of schedule and until
-                                  rule: '(has(self.schedule) ? 1 : 0) + (has(self.until) ? 1 : 0) == 1'
+                                - message: set exactly one of schedule, until and approval
+                                  rule: '(has(self.schedule) ? 1 : 0) + (has(self.until) ? 1 : 0) + (has(self.approval)
+                                    ? 1 : 0) == 1'
                             required:
                             - name
                             type: object
@@ -6780,6 +6859,7 @@ spec:
                                       - Completed
                                       - Late
                                       - Skipped
+                                      - Approval
                                       type: string
                                     maxItems: 10
                                     minItems: 1
@@ -7512,6 +7592,11 @@ spec:
                                       timeZone:
                                         maxLength: 64
                                         type: string
+                                      approval:
+                                        properties:
+                                          notSubmitter:
+                                            type: boolean
+                                        type: object
                                       timeoutSeconds:
                                         format: int64
                                         maximum: 2147483647
@@ -7534,9 +7619,9 @@ spec:
                                         type: integer
                                     type: object
                                     x-kubernetes-validations:
-                                    - message: set exactly one of schedule, until and file
+                                    - message: set exactly one of schedule, until, file and approval
                                       rule: '(has(self.schedule) ? 1 : 0) + (has(self.until) ? 1 : 0) + (has(self.file)
-                                        ? 1 : 0) == 1'
+                                        ? 1 : 0) + (has(self.approval) ? 1 : 0) == 1'
                                   rerunIfCompleted:
                                     type: boolean
                                   startLimit:
@@ -8015,6 +8100,8 @@ spec:
                                               - until
                                             - required:
                                               - file
+                                            - required:
+                                              - approval
                                           properties:
                                             schedule:
                                               maxLength: 253
@@ -8029,6 +8116,11 @@ spec:
                                             timeZone:
                                               maxLength: 64
                                               type: string
+                                            approval:
+                                              properties:
+                                                notSubmitter:
+                                                  type: boolean
+                                              type: object
                                             timeoutSeconds:
                                               format: int64
                                               maximum: 2147483647
@@ -8519,6 +8611,134 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              audit:
+                description: The last 30 requests and results, with who asked and why. `batchline history` has all
+                  of them.
+                items:
+                  properties:
+                    id:
+                      description: Identifies the entry, so that the claim keeps it once.
+                      type: string
+                    time:
+                      description: When the operator acted.
+                      format: date-time
+                      type: string
+                    action:
+                      description: Submit, Stop, Restart, Abandon, Approve, Reject, Backfill, Purge, or End for
+                        an execution's result.
+                      type: string
+                    instance:
+                      description: The run's instance.
+                      type: string
+                    execution:
+                      description: The execution that the entry is about. For a restart, that is the new one.
+                      format: int64
+                      type: integer
+                    scheduledDate:
+                      description: The run's date, if it has one.
+                      format: date
+                      type: string
+                    joblog:
+                      description: A job's joblog folder for that execution.
+                      type: string
+                    by:
+                      description: Who asked, and why. An End has none.
+                      properties:
+                        user:
+                          description: The user's name, which the admission policy has checked. It is missing if
+                            the user is unknown.
+                          type: string
+                        claimedUser:
+                          description: The name that the request gave, if no admission policy was there to check
+                            it.
+                          type: string
+                        manager:
+                          description: The field manager, which names the tool, such as kubectl-annotate. The tool
+                            chooses it.
+                          type: string
+                        reason:
+                          description: The reason that the user gave.
+                          type: string
+                        through:
+                          description: The schedule or chain that acted, such as schedule/finance.
+                          type: string
+                      type: object
+                    changes:
+                      description: What the request asked for, beyond its action.
+                      properties:
+                        parameters:
+                          additionalProperties:
+                            type: string
+                          description: The parameters that differ from the last execution's, with their new values.
+                          type: object
+                        skip:
+                          description: The steps or jobs to skip.
+                          items:
+                            type: string
+                          type: array
+                        from:
+                          description: The step or job to run again from.
+                          type: string
+                        only:
+                          description: The only steps or jobs to run again.
+                          items:
+                            type: string
+                          type: array
+                        spec:
+                          description: Whether the spec has been edited since the last execution.
+                          type: boolean
+                        force:
+                          description: Whether a stop is forced.
+                          type: boolean
+                        dates:
+                          description: The dates that a schedule is to backfill or abandon.
+                          type: string
+                      type: object
+                    parameters:
+                      additionalProperties:
+                        type: string
+                      description: The execution's parameters. A long value is cut, and ends with a hash of the
+                        whole.
+                      type: object
+                    step:
+                      description: The step or entry that was approved or rejected.
+                      type: string
+                    digest:
+                      description: The digest of what the approver was shown.
+                      type: string
+                    result:
+                      description: 'For an End: the execution''s result.'
+                      properties:
+                        phase:
+                          description: Completed, Failed or Stopped.
+                          type: string
+                        reason:
+                          description: The cause of a failure or stop, in one word.
+                          type: string
+                        endCode:
+                          description: The result as a number.
+                          format: int64
+                          type: integer
+                        exitStatus:
+                          description: The result as text.
+                          type: string
+                        message:
+                          description: The cause in a sentence.
+                          type: string
+                        startTime:
+                          description: When the execution began.
+                          format: date-time
+                          type: string
+                      required:
+                      - phase
+                      type: object
+                  required:
+                  - id
+                  - time
+                  - action
+                  - instance
+                  type: object
+                type: array
               notices:
                 description: The notices that the store server has yet to take.
                 items:
@@ -8527,7 +8747,7 @@ spec:
                       description: Identifies what happened, so that it is sent only once.
                       type: string
                     event:
-                      description: Failed, Stopped, Completed, Late or Skipped.
+                      description: Failed, Stopped, Completed, Late, Skipped or Approval.
                       type: string
                     time:
                       description: When the operator saw it happen.
@@ -8655,6 +8875,28 @@ spec:
                     backfill:
                       description: The ID of the backfill that started the run, if one did.
                       type: string
+                    by:
+                      description: Who asked for that backfill.
+                      properties:
+                        user:
+                          description: The user's name, which the admission policy has checked. It is missing if
+                            the user is unknown.
+                          type: string
+                        claimedUser:
+                          description: The name that the request gave, if no admission policy was there to check
+                            it.
+                          type: string
+                        manager:
+                          description: The field manager, which names the tool, such as kubectl-annotate. The tool
+                            chooses it.
+                          type: string
+                        reason:
+                          description: The reason that the user gave.
+                          type: string
+                        through:
+                          description: The schedule or chain that acted, such as schedule/finance.
+                          type: string
+                      type: object
                   required:
                   - time
                   - kind
@@ -8725,6 +8967,27 @@ spec:
                   message:
                     description: What the backfill waits for, how it ended, or why it was refused.
                     type: string
+                  by:
+                    description: Who asked for the backfill.
+                    properties:
+                      user:
+                        description: The user's name, which the admission policy has checked. It is missing if the
+                          user is unknown.
+                        type: string
+                      claimedUser:
+                        description: The name that the request gave, if no admission policy was there to check it.
+                        type: string
+                      manager:
+                        description: The field manager, which names the tool, such as kubectl-annotate. The tool
+                          chooses it.
+                        type: string
+                      reason:
+                        description: The reason that the user gave.
+                        type: string
+                      through:
+                        description: The schedule or chain that acted, such as schedule/finance.
+                        type: string
+                    type: object
                   first:
                     description: The first date that was asked for.
                     format: date
@@ -8779,6 +9042,27 @@ spec:
                   message:
                     description: What the backfill waits for, how it ended, or why it was refused.
                     type: string
+                  by:
+                    description: Who asked for the backfill.
+                    properties:
+                      user:
+                        description: The user's name, which the admission policy has checked. It is missing if the
+                          user is unknown.
+                        type: string
+                      claimedUser:
+                        description: The name that the request gave, if no admission policy was there to check it.
+                        type: string
+                      manager:
+                        description: The field manager, which names the tool, such as kubectl-annotate. The tool
+                          chooses it.
+                        type: string
+                      reason:
+                        description: The reason that the user gave.
+                        type: string
+                      through:
+                        description: The schedule or chain that acted, such as schedule/finance.
+                        type: string
+                    type: object
                   first:
                     description: The first date that was asked for.
                     format: date

@@ -72,7 +72,7 @@ spec:
                       pattern: ^[A-Za-z0-9_-][A-Za-z0-9._-]*$
                       type: string
                     events:
-                      description: 'What to send. Default: Failed, Late and Skipped.'
+                      description: 'What to send. Default: Failed, Late, Skipped and Approval.'
                       items:
                         enum:
                         - Failed
@@ -80,6 +80,7 @@ spec:
                         - Completed
                         - Late
                         - Skipped
+                        - Approval
                         type: string
                       maxItems: 10
                       minItems: 1
@@ -592,7 +593,7 @@ spec:
                                 pattern: ^[A-Za-z0-9_-][A-Za-z0-9._-]*$
                                 type: string
                               events:
-                                description: 'What to send. Default: Failed, Late and Skipped.'
+                                description: 'What to send. Default: Failed, Late, Skipped and Approval.'
                                 items:
                                   enum:
                                   - Failed
@@ -600,6 +601,7 @@ spec:
                                   - Completed
                                   - Late
                                   - Skipped
+                                  - Approval
                                   type: string
                                 maxItems: 10
                                 minItems: 1
@@ -1499,8 +1501,8 @@ spec:
                                 - count
                                 type: object
                               wait:
-                                description: Waits for a file, a time or another schedule, instead of running a
-                                  program.
+                                description: Waits for a file, a time, another schedule or an approval, instead
+                                  of running a program.
                                 properties:
                                   schedule:
                                     description: A BatchSchedule. The wait ends when its run for the same scheduledDate
@@ -1522,6 +1524,15 @@ spec:
                                     description: 'With until: its IANA time zone. Default: the run''s.'
                                     maxLength: 64
                                     type: string
+                                  approval:
+                                    description: Waits until someone who may approve runs `batchline approve` or
+                                      `batchline reject`.
+                                    properties:
+                                      notSubmitter:
+                                        description: 'Whether those who submitted, backfilled or restarted the run
+                                          may not approve it. Default: false.'
+                                        type: boolean
+                                    type: object
                                   timeoutSeconds:
                                     description: 'How long to wait, before the wait ends with the exit status TIMEOUT.
                                       Default: no limit.'
@@ -1550,9 +1561,9 @@ spec:
                                     type: integer
                                 type: object
                                 x-kubernetes-validations:
-                                - message: set exactly one of schedule, until and file
+                                - message: set exactly one of schedule, until, file and approval
                                   rule: '(has(self.schedule) ? 1 : 0) + (has(self.until) ? 1 : 0) + (has(self.file)
-                                    ? 1 : 0) == 1'
+                                    ? 1 : 0) + (has(self.approval) ? 1 : 0) == 1'
                               rerunIfCompleted:
                                 description: 'Runs the step from its start in every execution. Default: false.'
                                 type: boolean
@@ -2131,8 +2142,10 @@ spec:
                                           - until
                                         - required:
                                           - file
-                                      description: Waits for a file, a time or another schedule, instead of running
-                                        a program.
+                                        - required:
+                                          - approval
+                                      description: Waits for a file, a time, another schedule or an approval, instead
+                                        of running a program.
                                       properties:
                                         schedule:
                                           description: A BatchSchedule. The wait ends when its run for the same
@@ -2154,6 +2167,15 @@ spec:
                                           description: 'With until: its IANA time zone. Default: the run''s.'
                                           maxLength: 64
                                           type: string
+                                        approval:
+                                          description: Waits until someone who may approve runs `batchline approve`
+                                            or `batchline reject`.
+                                          properties:
+                                            notSubmitter:
+                                              description: 'Whether those who submitted, backfilled or restarted
+                                                the run may not approve it. Default: false.'
+                                              type: boolean
+                                          type: object
                                         timeoutSeconds:
                                           description: 'How long to wait, before the wait ends with the exit status
                                             TIMEOUT. Default: no limit.'
@@ -2646,7 +2668,7 @@ spec:
                       maxProperties: 100
                       type: object
                     wait:
-                      description: Waits for a time or for another schedule, instead of running a job.
+                      description: Waits for a time, another schedule or an approval, instead of running a job.
                       properties:
                         schedule:
                           description: A BatchSchedule. The wait ends when its run for the same scheduledDate has
@@ -2668,6 +2690,15 @@ spec:
                           description: 'With until: its IANA time zone. Default: the run''s.'
                           maxLength: 64
                           type: string
+                        approval:
+                          description: Waits until someone who may approve runs `batchline approve` or `batchline
+                            reject`.
+                          properties:
+                            notSubmitter:
+                              description: 'Whether those who submitted, backfilled or restarted the run may not
+                                approve it. Default: false.'
+                              type: boolean
+                          type: object
                         timeoutSeconds:
                           description: 'How long to wait, before the wait ends with the exit status TIMEOUT. Default:
                             no limit.'
@@ -2677,8 +2708,9 @@ spec:
                           type: integer
                       type: object
                       x-kubernetes-validations:
-                      - message: set exactly one of schedule and until
-                        rule: '(has(self.schedule) ? 1 : 0) + (has(self.until) ? 1 : 0) == 1'
+                      - message: set exactly one of schedule, until and approval
+                        rule: '(has(self.schedule) ? 1 : 0) + (has(self.until) ? 1 : 0) + (has(self.approval) ?
+                          1 : 0) == 1'
                   required:
                   - name
                   type: object
@@ -2818,6 +2850,7 @@ spec:
                                         - Completed
                                         - Late
                                         - Skipped
+                                        - Approval
                                         type: string
                                       maxItems: 10
                                       minItems: 1
@@ -3607,6 +3640,8 @@ spec:
                                           - until
                                         - required:
                                           - file
+                                        - required:
+                                          - approval
                                       properties:
                                         schedule:
                                           maxLength: 253
@@ -3621,6 +3656,11 @@ spec:
                                         timeZone:
                                           maxLength: 64
                                           type: string
+                                        approval:
+                                          properties:
+                                            notSubmitter:
+                                              type: boolean
+                                          type: object
                                         timeoutSeconds:
                                           format: int64
                                           maximum: 2147483647
@@ -4104,6 +4144,8 @@ spec:
                                                 - until
                                               - required:
                                                 - file
+                                              - required:
+                                                - approval
                                             properties:
                                               schedule:
                                                 maxLength: 253
@@ -4118,6 +4160,11 @@ spec:
                                               timeZone:
                                                 maxLength: 64
                                                 type: string
+                                              approval:
+                                                properties:
+                                                  notSubmitter:
+                                                    type: boolean
+                                                type: object
                                               timeoutSeconds:
                                                 format: int64
                                                 maximum: 2147483647
@@ -4531,7 +4578,8 @@ spec:
                             maxProperties: 100
                             type: object
                           wait:
-                            description: Waits for a time or for another schedule, instead of running a job.
+                            description: Waits for a time, another schedule or an approval, instead of running a
+                              job.
                             properties:
                               schedule:
                                 description: A BatchSchedule. The wait ends when its run for the same scheduledDate
@@ -4553,6 +4601,15 @@ spec:
                                 description: 'With until: its IANA time zone. Default: the run''s.'
                                 maxLength: 64
                                 type: string
+                              approval:
+                                description: Waits until someone who may approve runs `batchline approve` or `batchline
+                                  reject`.
+                                properties:
+                                  notSubmitter:
+                                    description: 'Whether those who submitted, backfilled or restarted the run may
+                                      not approve it. Default: false.'
+                                    type: boolean
+                                type: object
                               timeoutSeconds:
                                 description: 'How long to wait, before the wait ends with the exit status TIMEOUT.
                                   Default: no limit.'
@@ -4562,8 +4619,9 @@ spec:
                                 type: integer
                             type: object
                             x-kubernetes-validations:
-                            - message: set exactly one of schedule and until
-                              rule: '(has(self.schedule) ? 1 : 0) + (has(self.until) ? 1 : 0) == 1'
+                            - message: set exactly one of schedule, until and approval
+                              rule: '(has(self.schedule) ? 1 : 0) + (has(self.until) ? 1 : 0) + (has(self.approval)
+                                ? 1 : 0) == 1'
                         required:
                         - name
                         type: object
@@ -4618,6 +4676,7 @@ spec:
                                   - Completed
                                   - Late
                                   - Skipped
+                                  - Approval
                                   type: string
                                 maxItems: 10
                                 minItems: 1
@@ -5348,6 +5407,11 @@ spec:
                                   timeZone:
                                     maxLength: 64
                                     type: string
+                                  approval:
+                                    properties:
+                                      notSubmitter:
+                                        type: boolean
+                                    type: object
                                   timeoutSeconds:
                                     format: int64
                                     maximum: 2147483647
@@ -5370,9 +5434,9 @@ spec:
                                     type: integer
                                 type: object
                                 x-kubernetes-validations:
-                                - message: set exactly one of schedule, until and file
+                                - message: set exactly one of schedule, until, file and approval
                                   rule: '(has(self.schedule) ? 1 : 0) + (has(self.until) ? 1 : 0) + (has(self.file)
-                                    ? 1 : 0) == 1'
+                                    ? 1 : 0) + (has(self.approval) ? 1 : 0) == 1'
                               rerunIfCompleted:
                                 type: boolean
                               startLimit:
@@ -5851,6 +5915,8 @@ spec:
                                           - until
                                         - required:
                                           - file
+                                        - required:
+                                          - approval
                                       properties:
                                         schedule:
                                           maxLength: 253
@@ -5865,6 +5931,11 @@ spec:
                                         timeZone:
                                           maxLength: 64
                                           type: string
+                                        approval:
+                                          properties:
+                                            notSubmitter:
+                                              type: boolean
+                                          type: object
                                         timeoutSeconds:
                                           format: int64
                                           maximum: 2147483647
@@ -6369,6 +6440,134 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              audit:
+                description: The last 30 requests and results, with who asked and why. `batchline history` has all
+                  of them.
+                items:
+                  properties:
+                    id:
+                      description: Identifies the entry, so that the claim keeps it once.
+                      type: string
+                    time:
+                      description: When the operator acted.
+                      format: date-time
+                      type: string
+                    action:
+                      description: Submit, Stop, Restart, Abandon, Approve, Reject, Backfill, Purge, or End for
+                        an execution's result.
+                      type: string
+                    instance:
+                      description: The run's instance.
+                      type: string
+                    execution:
+                      description: The execution that the entry is about. For a restart, that is the new one.
+                      format: int64
+                      type: integer
+                    scheduledDate:
+                      description: The run's date, if it has one.
+                      format: date
+                      type: string
+                    joblog:
+                      description: A job's joblog folder for that execution.
+                      type: string
+                    by:
+                      description: Who asked, and why. An End has none.
+                      properties:
+                        user:
+                          description: The user's name, which the admission policy has checked. It is missing if
+                            the user is unknown.
+                          type: string
+                        claimedUser:
+                          description: The name that the request gave, if no admission policy was there to check
+                            it.
+                          type: string
+                        manager:
+                          description: The field manager, which names the tool, such as kubectl-annotate. The tool
+                            chooses it.
+                          type: string
+                        reason:
+                          description: The reason that the user gave.
+                          type: string
+                        through:
+                          description: The schedule or chain that acted, such as schedule/finance.
+                          type: string
+                      type: object
+                    changes:
+                      description: What the request asked for, beyond its action.
+                      properties:
+                        parameters:
+                          additionalProperties:
+                            type: string
+                          description: The parameters that differ from the last execution's, with their new values.
+                          type: object
+                        skip:
+                          description: The steps or jobs to skip.
+                          items:
+                            type: string
+                          type: array
+                        from:
+                          description: The step or job to run again from.
+                          type: string
+                        only:
+                          description: The only steps or jobs to run again.
+                          items:
+                            type: string
+                          type: array
+                        spec:
+                          description: Whether the spec has been edited since the last execution.
+                          type: boolean
+                        force:
+                          description: Whether a stop is forced.
+                          type: boolean
+                        dates:
+                          description: The dates that a schedule is to backfill or abandon.
+                          type: string
+                      type: object
+                    parameters:
+                      additionalProperties:
+                        type: string
+                      description: The execution's parameters. A long value is cut, and ends with a hash of the
+                        whole.
+                      type: object
+                    step:
+                      description: The step or entry that was approved or rejected.
+                      type: string
+                    digest:
+                      description: The digest of what the approver was shown.
+                      type: string
+                    result:
+                      description: 'For an End: the execution''s result.'
+                      properties:
+                        phase:
+                          description: Completed, Failed or Stopped.
+                          type: string
+                        reason:
+                          description: The cause of a failure or stop, in one word.
+                          type: string
+                        endCode:
+                          description: The result as a number.
+                          format: int64
+                          type: integer
+                        exitStatus:
+                          description: The result as text.
+                          type: string
+                        message:
+                          description: The cause in a sentence.
+                          type: string
+                        startTime:
+                          description: When the execution began.
+                          format: date-time
+                          type: string
+                      required:
+                      - phase
+                      type: object
+                  required:
+                  - id
+                  - time
+                  - action
+                  - instance
+                  type: object
+                type: array
               notices:
                 description: The notices that the store server has yet to take.
                 items:
@@ -6377,7 +6576,7 @@ spec:
                       description: Identifies what happened, so that it is sent only once.
                       type: string
                     event:
-                      description: Failed, Stopped, Completed, Late or Skipped.
+                      description: Failed, Stopped, Completed, Late, Skipped or Approval.
                       type: string
                     time:
                       description: When the operator saw it happen.
@@ -6498,6 +6697,9 @@ spec:
                     description: 'Operator bookkeeping: a hash of the restart-with annotation that has been read
                       and is yet to be removed.'
                     type: string
+                  answered:
+                    description: 'Operator bookkeeping: a hash of the last answer to an approval that has acted.'
+                    type: string
                   refused:
                     description: The requests that were refused, for as long as their annotations stay.
                     items:
@@ -6519,6 +6721,37 @@ spec:
                       type: object
                     type: array
                 type: object
+              submitters:
+                description: The users who have submitted, backfilled or restarted the run, whom notSubmitter excludes.
+                items:
+                  type: string
+                type: array
+              approvals:
+                description: 'Operator bookkeeping: the instance''s approvals, which no edit may drop, change or
+                  go around.'
+                items:
+                  properties:
+                    name:
+                      description: The step's or entry's name.
+                      type: string
+                    definition:
+                      description: A hash of its wait and its routes.
+                      type: string
+                    guards:
+                      description: The steps or jobs that can be reached only through it.
+                      items:
+                        type: string
+                      type: array
+                  required:
+                  - name
+                  - definition
+                  type: object
+                type: array
+              only:
+                description: 'After a restart with only: the steps or jobs that this execution may run.'
+                items:
+                  type: string
+                type: array
               firedStops:
                 description: 'Operator bookkeeping: the steps or jobs whose finish: Stopped has fired. A restart
                   goes past them, unless they run again.'
@@ -6647,6 +6880,64 @@ spec:
                       description: The outputs that it set. A chain keeps only those that its jobs refer to, named
                         STEP.OUTPUT.
                       type: object
+                    approval:
+                      description: 'For a wait for approval: what is to be approved, and the answer.'
+                      properties:
+                        digest:
+                          description: A hash of what is to be approved. An answer must name it.
+                          type: string
+                        parameters:
+                          additionalProperties:
+                            type: string
+                          description: The run's parameters. Those that only one of a chain's jobs has are named
+                            JOB.NAME.
+                          type: object
+                        outputs:
+                          additionalProperties:
+                            type: string
+                          description: The outputs of the steps before it, named STEP.OUTPUT, or in a chain JOB.STEP.OUTPUT.
+                          type: object
+                        isCut:
+                          description: Whether values were too long or too many to show whole. The digest covers
+                            all of them.
+                          type: boolean
+                        notSubmitter:
+                          description: Whether those who submitted, backfilled or restarted the run may not approve
+                            it.
+                          type: boolean
+                        basis:
+                          description: 'Operator bookkeeping: a hash of the spec and the parameters. If they change,
+                            it is asked again.'
+                          type: string
+                        approved:
+                          description: The answer, once there is one.
+                          type: boolean
+                        by:
+                          description: Who answered, and why.
+                          properties:
+                            user:
+                              description: The user's name, which the admission policy has checked. It is missing
+                                if the user is unknown.
+                              type: string
+                            claimedUser:
+                              description: The name that the request gave, if no admission policy was there to check
+                                it.
+                              type: string
+                            manager:
+                              description: The field manager, which names the tool, such as kubectl-annotate. The
+                                tool chooses it.
+                              type: string
+                            reason:
+                              description: The reason that the user gave.
+                              type: string
+                            through:
+                              description: The schedule or chain that acted, such as schedule/finance.
+                              type: string
+                          type: object
+                      required:
+                      - digest
+                      - basis
+                      type: object
                     handled:
                       description: 'Operator bookkeeping: a transition went around this failure, so a restart does
                         not run it again.'
@@ -6696,6 +6987,11 @@ spec:
                         from:
                           description: The step to run again from.
                           type: string
+                        only:
+                          description: The only steps to run again.
+                          items:
+                            type: string
+                          type: array
                       type: object
                   required:
                   - name
