@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from batchline.protocol.report import shorten
+from batchline.protocol.report import shorten, size
 from batchline_operator.api.annotation_keys import RESTART, RESTART_WITH
 
 REASON_BYTES = 500
@@ -31,6 +31,14 @@ class Statement(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.user}\n{shorten(self.reason, REASON_BYTES)}\n{self.subject}"
+
+
+def checked_reason(text: str) -> str:
+    """A user's reason as one line. Raises ValueError if the audit trail could not keep all of it."""
+    line = shorten(text, max(size(text), REASON_BYTES) * 2)
+    if size(line) > REASON_BYTES:
+        raise ValueError(f"it takes {size(line)} bytes, and the audit trail keeps at most {REASON_BYTES}")
+    return line
 
 
 def request_subject(key: str, uid: str, execution: int | None, annotations: Mapping[str, str | None]) -> str:

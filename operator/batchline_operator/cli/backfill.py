@@ -8,7 +8,7 @@ from itertools import groupby
 import click
 
 from batchline_operator.api.backfill import BackfillRequest, parse_range
-from batchline_operator.cli import exit_codes, text
+from batchline_operator.cli import exit_codes, options, text
 from batchline_operator.cli.cluster_command import with_session
 from batchline_operator.control.schedule.backfills import Action
 from batchline_operator.remote import backfilling
@@ -26,6 +26,7 @@ VERBS = {Action.RUN: "run", Action.AWAIT: "wait"}
 @click.option("--again", is_flag=True, help="Also run the dates that have run, or may have.")
 @click.option("--dry-run", is_flag=True, help="Only list what would be done with each date.")
 @click.option("--cancel", is_flag=True, help="Start no more dates of the backfill that is under way.")
+@options.reason
 @with_session
 async def backfill(
     session: Session, name: str, dates: str | None, again: bool, dry_run: bool, cancel: bool

@@ -6,6 +6,7 @@ import asyncio
 import functools
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import click
@@ -32,7 +33,8 @@ def with_session(command: Callable[..., Awaitable[int | None]]) -> Callable[...,
                 cluster_option_value("namespace"),
                 notify,
             ) as session:
-                return await command(session, **arguments) or 0
+                reason = cluster_option_value("reason") or ""
+                return await command(replace(session, reason=reason), **arguments) or 0
         except BrokenPipeError:
             raise
         except (*EXPECTED_ERRORS, InvalidError) as error:

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import click
 
 from batchline_operator.api.annotation_keys import RestartWith
+from batchline_operator.api.requesters import checked_reason
 from batchline_operator.api.validation import parse
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -33,9 +34,16 @@ def cluster_options(command: F) -> F:
 
 
 def cluster_option_value(name: str, context: click.Context | None = None) -> str | None:
-    """The value given for `kubeconfig`, `context` or `namespace`, if any."""
+    """The value given for `kubeconfig`, `context`, `namespace` or `reason`, if any."""
     value: str | None = (context or click.get_current_context()).meta.get(f"batchline.{name}")
     return value
+
+
+def _store_reason(context: click.Context, option: click.Parameter, value: str | None) -> None:
+    try:
+        _store_in_context(context, option, value and checked_reason(value))
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from None
 
 
 def _parse_name_value_pairs(
@@ -58,6 +66,14 @@ parameters = click.option(
     multiple=True,
     callback=_parse_name_value_pairs,
     help="Set a declared parameter.",
+)
+# The command gets no argument for it: `with_session` puts it in Session.reason.
+reason = click.option(
+    "--reason",
+    metavar="TEXT",
+    expose_value=False,
+    callback=_store_reason,
+    help="Say why, for the audit trail.",
 )
 output = click.option(
     "-o", "--output", type=click.Choice(["json", "yaml"]), help="Print JSON or YAML instead."

@@ -39,6 +39,7 @@ timeout = click.option(
 @click.option("--id", "key", metavar="KEY", help="Run at most once for this key, and otherwise reattach.")
 @click.option("--wait", "waiting", is_flag=True, help="Wait for the end, and exit as `batchline wait` does.")
 @timeout
+@options.reason
 @options.output
 @with_session
 async def submit(
