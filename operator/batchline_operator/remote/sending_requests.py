@@ -1,33 +1,27 @@
-"""Sends stop, restart, abandon and purge requests to the operator, and waits for its answers."""
+"""Sends stop, restart and abandon requests to the operator, and waits for its answers."""
 
 from __future__ import annotations
 
 import asyncio
 import json
 import secrets
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
-from typing import Any
 
 from batchline.flow.results import Phase
 from batchline.protocol.stop import Stop
 from batchline_operator.api.annotation_keys import ABANDON, RESTART, RESTART_WITH, STOP, RestartWith, by_key
-from batchline_operator.control import names
 from batchline_operator.control.requests import has_pending_restart, is_token_used, options_for_chain
 from batchline_operator.control.rerun_on_change import will_rerun
 from batchline_operator.control.resource import Run, digest
 from batchline_operator.control.restart.refusals import RESTARTABLE
-from batchline_operator.kube.client import PODS
 from batchline_operator.remote import identity
 from batchline_operator.remote.completion import chain_of
 from batchline_operator.remote.lookup import NotFoundError, reference_to, refetch_manifest, run_of
-from batchline_operator.remote.session import DOCTOR_HINT, EXPECTED_ERRORS, Session, UserError, path_of
+from batchline_operator.remote.session import DOCTOR_HINT, Session, UserError, path_of
 from batchline_operator.remote.watching import wait_until
 
 ANSWER_SECONDS = 30
-PURGE_BATCH = 100
-PURGE_SECONDS = 300
 
 
 async def stop(session: Session, run: Run, *, force: bool, seconds: float = ANSWER_SECONDS) -> str:
@@ -93,46 +87,6 @@ async def abandon(session: Session, run: Run, seconds: float = ANSWER_SECONDS) -
         session, run, {ABANDON: "true"}, lambda now: now.status.phase is Phase.ABANDONED, limit
     )
     return f"The operator accepted it: {reference_to(run)} is Abandoned, and can never be restarted."
-
-
-async def purge(session: Session, joblogs: Sequence[str]) -> dict[str, Any]:
-    """Ask the operator to remove joblogs. Returns the count removed, the active runs and the failures.
-
-    The request is an annotation on the store server's pod, since the jobs may be gone.
-    """
-    total: dict[str, Any] = {"purged": 0, "active": [], "failures": {}}
-    for start in range(0, len(joblogs), PURGE_BATCH):
-        answer = await _purge_batch(session, joblogs[start : start + PURGE_BATCH])
-        total = {
-            "purged": total["purged"] + answer["purged"],
-            "active": sorted({*total["active"], *answer["active"]}),
-            "failures": total["failures"] | answer["failures"],
-        }
-    return total
-
-
-async def _purge_batch(session: Session, joblogs: Sequence[str]) -> Any:
-    """Send one purge request, and wait until the operator replaces its JSON list with the answer."""
-    client, namespace, key = session.client, session.namespace, names.PURGE_PREFIX + secrets.token_hex(8)
-    path = PODS.path(namespace, names.SERVER)
-    pod = await client.request("PATCH", path, {"metadata": {"annotations": {key: json.dumps(joblogs)}}})
-    uid, answer = pod["metadata"]["uid"], "["
-    try:
-        async with asyncio.timeout(PURGE_SECONDS):
-            while answer.startswith("["):
-                await asyncio.sleep(0.3)
-                found = await client.get(PODS, namespace, names.SERVER)
-                answer = (found or {}).get("metadata", {}).get("annotations", {}).get(key, "")
-    except TimeoutError:
-        raise UserError(
-            f"The operator has not answered, so the request is withdrawn. {DOCTOR_HINT}"
-        ) from None
-    finally:
-        with suppress(*EXPECTED_ERRORS):
-            await client.annotate(path, uid, {key: None})
-    if not answer:
-        raise UserError("The store server was replaced before the operator answered. Try again.")
-    return json.loads(answer)
 
 
 def _check_restartable(run: Run, verb: str) -> None:
