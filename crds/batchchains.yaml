@@ -6687,7 +6687,7 @@ spec:
                 - time
                 type: object
               requests:
-                description: What became of the stop, restart and abandon annotations.
+                description: What became of the stop, restart, abandon and answer annotations.
                 properties:
                   spent:
                     description: 'Operator bookkeeping: hashes of the last 1,000 restart tokens, so that each acts
@@ -6727,8 +6727,7 @@ spec:
                   type: string
                 type: array
               approvals:
-                description: 'Operator bookkeeping: the instance''s approvals, which no edit may drop, change or
-                  go around.'
+                description: 'Operator bookkeeping: the run''s approvals, which no edit may drop, change or go around.'
                 items:
                   properties:
                     name:
@@ -6738,7 +6737,12 @@ spec:
                       description: A hash of its wait and its routes.
                       type: string
                     guards:
-                      description: The steps or jobs that can be reached only through it.
+                      description: The steps or jobs that can start only once it is approved.
+                      items:
+                        type: string
+                      type: array
+                    delays:
+                      description: The others that can start only once it has ended, as by a rejection or a timeout.
                       items:
                         type: string
                       type: array
@@ -6897,6 +6901,11 @@ spec:
                             type: string
                           description: The outputs of the steps before it, named STEP.OUTPUT, or in a chain JOB.STEP.OUTPUT.
                           type: object
+                        bypassed:
+                          additionalProperties:
+                            type: string
+                          description: The steps before it that did not succeed, each with Skipped or Failed.
+                          type: object
                         isCut:
                           description: Whether values were too long or too many to show whole. The digest covers
                             all of them.
@@ -6976,8 +6985,8 @@ spec:
                         goes around this failure.
                       type: boolean
                     restart:
-                      description: 'Operator bookkeeping: the skip and from that the chain''s restart gave for this
-                        job''s steps.'
+                      description: 'Operator bookkeeping: the skip, from and only that the chain''s restart gave
+                        for this job''s steps.'
                       properties:
                         skip:
                           description: The steps to skip.

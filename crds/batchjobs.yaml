@@ -2434,7 +2434,7 @@ spec:
                 - time
                 type: object
               requests:
-                description: What became of the stop, restart and abandon annotations.
+                description: What became of the stop, restart, abandon and answer annotations.
                 properties:
                   spent:
                     description: 'Operator bookkeeping: hashes of the last 1,000 restart tokens, so that each acts
@@ -2474,8 +2474,7 @@ spec:
                   type: string
                 type: array
               approvals:
-                description: 'Operator bookkeeping: the instance''s approvals, which no edit may drop, change or
-                  go around.'
+                description: 'Operator bookkeeping: the run''s approvals, which no edit may drop, change or go around.'
                 items:
                   properties:
                     name:
@@ -2485,7 +2484,12 @@ spec:
                       description: A hash of its wait and its routes.
                       type: string
                     guards:
-                      description: The steps or jobs that can be reached only through it.
+                      description: The steps or jobs that can start only once it is approved.
+                      items:
+                        type: string
+                      type: array
+                    delays:
+                      description: The others that can start only once it has ended, as by a rejection or a timeout.
                       items:
                         type: string
                       type: array
@@ -2699,6 +2703,11 @@ spec:
                           additionalProperties:
                             type: string
                           description: The outputs of the steps before it, named STEP.OUTPUT, or in a chain JOB.STEP.OUTPUT.
+                          type: object
+                        bypassed:
+                          additionalProperties:
+                            type: string
+                          description: The steps before it that did not succeed, each with Skipped or Failed.
                           type: object
                         isCut:
                           description: Whether values were too long or too many to show whole. The digest covers

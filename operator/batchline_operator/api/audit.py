@@ -108,6 +108,8 @@ class ApprovalStatus(StatusModel):
     """The run's parameters. Those that only one of a chain's jobs has are named JOB.NAME."""
     outputs: dict[str, str] = {}
     """The outputs of the steps before it, named STEP.OUTPUT, or in a chain JOB.STEP.OUTPUT."""
+    bypassed: dict[str, str] = {}
+    """The steps before it that did not succeed, each with Skipped or Failed."""
     is_cut: bool = False
     """Whether values were too long or too many to show whole. The digest covers all of them."""
     not_submitter: bool = False
@@ -126,4 +128,6 @@ class RequiredApproval(StatusModel):
     definition: str
     """A hash of its wait and its routes."""
     guards: list[str] = []
-    """The steps or jobs that can be reached only through it."""
+    """The steps or jobs that can start only once it is approved."""
+    delays: list[str] = []
+    """The others that can start only once it has ended, as by a rejection or a timeout."""

@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from batchline_operator.api.waits import Wait
 
 SPEC_BYTES = 900_000  # An execution's spec is kept in a ConfigMap, which holds 1 MiB.
+MAX_APPROVALS = 10  # The status has the question of each, and the names of all that it guards.
 PATTERN_LENGTH = 200
 INT_OR_STRING = {"x-kubernetes-int-or-string": True}
 
@@ -167,6 +168,11 @@ class FlowSpec(NoticeSettings):
     def waits(self) -> Mapping[str, Wait]:
         """The `wait` of each step or entry that has one, by name."""
 
+    @property
+    def excludes_submitters(self) -> bool:
+        """Whether it has an approval with `notSubmitter`."""
+        return any(wait.approval and wait.approval.not_submitter for wait in self.waits.values())
+
     @abstractmethod
     def declared_parameters(self) -> dict[str, str]: ...
 
@@ -178,6 +184,8 @@ class FlowSpec(NoticeSettings):
         count = sum(len(nodes) for _, nodes in checks.node_lists_with_places(self.plan))
         if count > limit:
             raise field_error(f"has {count} {self.plan.noun}s in all, over the limit of {limit}")
+        if (count := len(self.plan.approvals)) > MAX_APPROVALS:
+            raise field_error(f"has {count} approvals, over the limit of {MAX_APPROVALS}")
         raise_problem(checks.first_problem(self.plan))
 
 

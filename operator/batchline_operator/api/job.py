@@ -203,6 +203,13 @@ class JobSpec(JobTemplate):
     """Set by the BatchChain that owns this job. Leave it out."""
 
     @model_validator(mode="after")
+    def _has_a_submitter_to_exclude(self) -> Self:
+        if self.rerun_on_change and self.excludes_submitters:
+            why = "an edit would start a run, and has no user's name to exclude"
+            raise field_error(f"cannot go with an approval that has notSubmitter: {why}", "rerunOnChange")
+        return self
+
+    @model_validator(mode="after")
     def _references_are_known(self) -> Self:
         self.check_references(self.chain.values if self.chain else {})
         return self

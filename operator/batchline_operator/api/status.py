@@ -291,7 +291,7 @@ class EntryStatus(FlowNodeStatus):
     failure.
     """
     restart: JobRestart | None = None
-    """Operator bookkeeping: the skip and from that the chain's restart gave for this job's steps."""
+    """Operator bookkeeping: the skip, from and only that the chain's restart gave for this job's steps."""
 
 
 class StopStatus(StatusModel):
@@ -324,7 +324,7 @@ class RefusedRequest(StatusModel):
 
 
 class RequestsStatus(StatusModel):
-    """What became of the stop, restart and abandon annotations."""
+    """What became of the stop, restart, abandon and answer annotations."""
 
     spent: str = ""
     """Operator bookkeeping: hashes of the last 1,000 restart tokens, so that each acts only once."""
@@ -403,11 +403,11 @@ class RunStatus(NotifyingStatus, PhaseStatus):
     stop: StopStatus | None = None
     """The stop that was requested of this execution. Removing the annotation does not undo it."""
     requests: RequestsStatus = RequestsStatus()
-    """What became of the stop, restart and abandon annotations."""
+    """What became of the stop, restart, abandon and answer annotations."""
     submitters: list[str] = []
     """The users who have submitted, backfilled or restarted the run, whom notSubmitter excludes."""
     approvals: list[RequiredApproval] = []
-    """Operator bookkeeping: the instance's approvals, which no edit may drop, change or go around."""
+    """Operator bookkeeping: the run's approvals, which no edit may drop, change or go around."""
     only: list[str] = []
     """After a restart with only: the steps or jobs that this execution may run."""
     fired_stops: list[str] = []

@@ -9,10 +9,12 @@ import click
 
 from batchline.flow.results import Phase, Reason
 from batchline_operator.api.kinds import KINDS, QUEUE, RUN_KINDS, SCHEDULE
-from batchline_operator.api.status import JobStatus
+from batchline_operator.api.status import JobStatus, RunStatus
 from batchline_operator.cli import options, text
 from batchline_operator.cli.cluster_command import with_session
 from batchline_operator.cli.run_tables import RESULT_COLUMNS, duration_of, result_cells, table
+from batchline_operator.control.approvals import open_questions
+from batchline_operator.control.owned_objects import Manifest
 from batchline_operator.control.rerun_on_change import is_outdated
 from batchline_operator.control.resource import Queue, Run, Schedule
 from batchline_operator.remote import lookup
@@ -36,6 +38,7 @@ from batchline_operator.remote.session import Session, resource_of
     type=click.Choice([p.value for p in Phase], case_sensitive=False),
     help="Only runs in this phase.",
 )
+@click.option("--awaiting-approval", is_flag=True, help="Only runs that wait for an approval.")
 @options.output
 @with_session
 async def list_(
@@ -44,14 +47,16 @@ async def list_(
     all_namespaces: bool,
     selector: str,
     phases: Sequence[str],
+    awaiting_approval: bool,
     output: str | None,
 ) -> None:
     """List jobs, chains, schedules and queues, or only those of one KIND."""
-    kinds = [lookup.kind_named(kind)] if kind else list(RUN_KINDS if phases else KINDS)
+    kinds = [lookup.kind_named(kind)] if kind else list(RUN_KINDS if phases or awaiting_approval else KINDS)
     found = await lookup.list_manifests(
         session, kinds, None if all_namespaces else session.namespace, selector
     )
     found = [each for each in found if not phases or each["status"].get("phase", "Pending") in phases]
+    found = [each for each in found if not awaiting_approval or _awaits_approval(each)]
     found.sort(key=lambda each: (each["metadata"]["creationTimestamp"], each["metadata"]["name"]))
     if output:
         text.dump({"apiVersion": "v1", "kind": "List", "items": found}, output)
@@ -72,6 +77,11 @@ async def list_(
         )
 
 
+def _awaits_approval(manifest: Manifest) -> bool:
+    status = resource_of(manifest).status
+    return isinstance(status, RunStatus) and bool(open_questions(status))
+
+
 def _run_row(run: Run) -> list[str]:
     status, (phase, *rest) = run.status, result_cells(run.status)
     if (
@@ -83,6 +93,8 @@ def _run_row(run: Run) -> list[str]:
         phase = f"{(status.phase or Phase.PENDING).value} (Queued, {status.queue.position})"
     elif status.phase is Phase.COMPLETED and is_outdated(run, status):
         phase = text.coloured("Completed (SpecChanged)", "yellow")
+    if questions := open_questions(status):
+        phase += text.coloured(f", to approve: {' '.join(each.name for each in questions)}", "yellow")
     if status.is_late:
         phase += text.coloured(", Late", "yellow")
     cells = [phase, *rest, str(status.execution or ""), duration_of(status), text.duration(run.created)]

@@ -26,6 +26,7 @@ COMMANDS = {
     "files": "files",
     **dict.fromkeys(["stop", "restart", "abandon"], "stop_and_restart"),
     "purge": "purge",
+    **dict.fromkeys(["approve", "reject"], "approve"),
     "backfill": "backfill",
     "doctor": "doctor",
     "ui": "ui",

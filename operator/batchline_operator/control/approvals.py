@@ -1,32 +1,33 @@
 """`wait.approval`: what is asked, which answers count, and why nothing else gets past it.
 
-1. The question is a digest of the execution, its spec and parameters, and the outputs before the approval.
+1. The question is a digest of the execution, its spec and parameters, and the results before the approval.
 2. An answer counts if it names a question that is open, and the admission policy is in force, which checks
    the user's name and right. With `notSubmitter`, those who submitted, backfilled or restarted the run can
    only reject.
 3. An answer holds for the spec and parameters that were shown. Under others, the approval is asked again.
-4. An instance keeps the approvals that it began with. A spec that drops or changes one, or gives a way around
-   it, runs nothing.
+4. A spec that weakens an approval runs nothing. required_approvals.py says what that is.
 
-restart/next_execution.py asks again when a restart goes back before an approval, and `skip` is refused.
+restart/next_execution.py asks again when a restart runs something before an approval, or repeats work after
+it. restart/refusals.py refuses to `skip` one.
 """
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Iterator, Mapping
-from functools import lru_cache
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
-from batchline.flow.plan import Plan
-from batchline.flow.results import Result, completed, rejected
+from batchline.flow.results import WAIT_FAILURES, Phase, Reason, Result, completed, rejected
 from batchline_operator.api import requesters
-from batchline_operator.api.audit import ApprovalStatus, Requester, RequiredApproval
+from batchline_operator.api.audit import ApprovalStatus, Requester
 from batchline_operator.api.flow import FlowSpec
 from batchline_operator.api.requesters import Statement
 from batchline_operator.api.status import FlowNodeStatus, RunStatus
+from batchline_operator.control import required_approvals
 from batchline_operator.control.audit.values import parameters_of, to_show
-from batchline_operator.control.resource import Spec, canonical
+from batchline_operator.control.flow_status import is_underway
+from batchline_operator.control.required_approvals import long_hash, parsed
+from batchline_operator.control.required_approvals import why_weakened as why_weakened
+from batchline_operator.control.resource import Spec
 from batchline_operator.control.restart.options import override_values
 
 S = TypeVar("S", bound=RunStatus)
@@ -37,32 +38,68 @@ NO_POLICY = (
 )
 
 
+class Question(NamedTuple):
+    """One asking of an approval."""
+
+    key: str
+    """What an answer must name."""
+    name: str
+    """The step's or entry's name."""
+    approval: ApprovalStatus
+
+    @property
+    def digest(self) -> str:
+        return self.approval.digest
+
+
 class RefusedAnswerError(Exception):
     """An answer does not count. The message says why."""
 
 
 def ask(
-    spec: Spec[FlowSpec], status: RunStatus, name: str, outputs: Mapping[str, Mapping[str, str]]
+    spec: Spec[FlowSpec],
+    status: RunStatus,
+    name: str,
+    outputs: Mapping[str, Mapping[str, str]],
+    jobs: Mapping[str, RunStatus] | None = None,
 ) -> ApprovalStatus:
-    """The question of the approval `name`. `outputs` has those of each step or job that has a result."""
-    parsed, basis = _parsed(spec), _basis(spec, status)
-    approval, parameters = parsed.waits[name].approval, parameters_of(parsed, status)
+    """The question of the approval `name`.
+
+    `outputs` has those of each step or job that has a result, and `jobs` the statuses of a chain's jobs.
+    """
+    plan, basis = parsed(spec).plan, _basis(spec, status)
+    approval, parameters = parsed(spec).waits[name].approval, parameters_of(parsed(spec), status)
     assert approval
-    earlier = {
-        f"{node}.{key}": value
-        for node, values in outputs.items()
-        if values and node in parsed.plan.nodes and name in parsed.plan.nodes_after(node)
-        for key, value in values.items()
-    }
-    shown = to_show(parameters), to_show(earlier)
+    before = [
+        node
+        for node in status.reached.values()
+        if node.name in plan.nodes.keys() - plan.splits and name in plan.nodes_after(node.name)
+    ]
+    earlier = {f"{n.name}.{key}": value for n in before for key, value in outputs.get(n.name, {}).items()}
+    bypassed = dict(each for node in before for each in _bypassed(node, (jobs or {}).get(node.name)))
+    shown = to_show(parameters), to_show(earlier), to_show(bypassed)
+    # With the last answer in it, no question is ever asked twice.
+    asking = [status.instance, status.execution, name, status.requests.answered]
     return ApprovalStatus(
-        digest=_hash([status.instance, status.execution, name, basis, earlier])[:16],
+        digest=long_hash([*asking, basis, earlier, bypassed])[:16],
         parameters=shown[0],
         outputs=shown[1],
-        is_cut=shown != (parameters, earlier),
+        bypassed=shown[2],
+        is_cut=shown != (parameters, earlier, bypassed),
         not_submitter=approval.not_submitter,
         basis=basis,
     )
+
+
+def _bypassed(node: FlowNodeStatus, job: RunStatus | None) -> Iterator[tuple[str, str]]:
+    """The step or entry if it was skipped or has failed, and otherwise such steps of its job."""
+    if node.again:
+        return
+    if node.reason is Reason.SKIPPED or node.phase is Phase.FAILED or node.reason in WAIT_FAILURES:
+        yield node.name, (node.reason if node.reason is Reason.SKIPPED else Phase.FAILED).value
+    elif job and node.result:
+        for step in job.reached.values():
+            yield from ((f"{node.name}.{name}", how) for name, how in _bypassed(step, None))
 
 
 def state_of(approval: ApprovalStatus) -> Result | str:
@@ -74,18 +111,21 @@ def state_of(approval: ApprovalStatus) -> Result | str:
     return rejected(f"{approval.by.name} rejected it. {approval.by.reason}".strip())
 
 
-def open_questions(status: RunStatus) -> dict[str, FlowNodeStatus]:
-    """The steps or entries that wait for an answer, by their questions."""
-    return {
-        requesters.question(status.instance or "", status.execution, node.name, node.approval.digest): node
+def open_questions(status: RunStatus) -> list[Question]:
+    """The approvals that wait for an answer."""
+    if status.stop or status.result or not status.approvals:
+        return []
+    instance, execution = status.instance or "", status.execution
+    return [
+        Question(requesters.question(instance, execution, node.name, asked.digest), node.name, asked)
         for node in status.reached.values()
-        if node.approval and not (node.approval.by or node.result or status.stop or status.result)
-    }
+        if (asked := node.approval) and not (asked.by or node.result)
+    ]
 
 
 def with_answer(status: S, text: str, *, has_policy: bool) -> S:
     """The status with the answer in this annotation recorded. Raises RefusedAnswerError."""
-    stated, questions = Statement.parse(text), open_questions(status)
+    stated, questions = Statement.parse(text), {each.key: each for each in open_questions(status)}
     verb, _, question = stated.subject.partition(" ")
     if verb not in (requesters.APPROVE, requesters.REJECT) or not stated.user:
         raise RefusedAnswerError("it is not an answer. Use `batchline approve` or `batchline reject`")
@@ -97,7 +137,7 @@ def with_answer(status: S, text: str, *, has_policy: bool) -> S:
         raise RefusedAnswerError("it answers something other than what is now waiting for approval")
     if not has_policy:
         raise RefusedAnswerError(NO_POLICY)
-    node, approved = questions[question], verb == requesters.APPROVE
+    node, approved = status.reached[questions[question].name], verb == requesters.APPROVE
     assert node.approval
     if approved and node.approval.not_submitter and stated.user in status.submitters:
         raise RefusedAnswerError(
@@ -110,67 +150,46 @@ def with_answer(status: S, text: str, *, has_policy: bool) -> S:
 
 
 def under_spec(status: S, spec: Spec[FlowSpec]) -> tuple[S, str | None]:
-    """Apply rules 3 and 4 to an execution of a valid spec. Returns the status, and why it must not run."""
-    if not (status.approvals or _parsed(spec).plan.approvals):
+    """Apply rules 3 and 4 to an execution of a valid spec. Returns the status, and why it must not run.
+
+    Besides a restart, an edit reaches an execution that is queued to begin, or has lost its copy of the spec.
+    """
+    plan = parsed(spec).plan
+    if not (status.approvals or plan.approvals):
         return status, None
     if cause := why_weakened(status, spec):
         return status, f"It cannot run, since {cause}."
-    basis = _basis(spec, status)
-    return status.with_changes(approvals=_required(spec)).with_reached(
-        status.blank(node.name) if node.approval and node.approval.basis != basis else node
-        for node in status.reached.values()
-    ), None
+    basis, reached = _basis(spec, status), status.reached
+    void = [name for name in plan.approvals if name in reached and _is_void(reached[name], basis)]
+    reached |= {name: status.blank(name) for name in void}
+    # A stop that has fired was for the old answer. Passing it could take a rejection on to the next step.
+    rerouted = {each for name in void for each in plan.with_enclosing_splits(name)}
+    status = status.with_reached(reached.values()).with_changes(
+        approvals=required_approvals.updated(status, spec),
+        fired_stops=[name for name in status.fired_stops if name not in rerouted],
+    )
+    underway = {name for name, node in reached.items() if is_underway(node)}
+    for each in status.approvals:
+        has_ended = each.name in reached and reached[each.name].result
+        for name in () if has_ended else sorted(underway & {*each.guards, *each.delays}):
+            return status, (
+                f"An edit has reached it while {name} was under way, and the approval {each.name} has not "
+                "been given for the edited spec. Restart it, and it asks."
+            )
+    return status, None
 
 
-def why_weakened(status: RunStatus, spec: Spec[FlowSpec]) -> str | None:
-    """How a valid spec drops, changes or goes around an approval that the instance has had, if it does."""
-    plan, cure = _parsed(spec).plan, "Undo that edit, or submit a new run"
-    now = {each.name: each for each in _required(spec)} if status.approvals else {}
-    for before in status.approvals:
-        if before.name not in now:
-            return f"the approval {before.name} has been removed from the spec. {cure}"
-        if now[before.name].definition != before.definition:
-            return f"the approval {before.name} has been changed. {cure}"
-        for name in sorted((plan.nodes.keys() & before.guards) - {*now[before.name].guards}):
-            return f"{name} could now run without the approval {before.name}. {cure}"
-    return None
+def _is_void(node: FlowNodeStatus, basis: str) -> bool:
+    """Whether an approval's status is for another spec or parameters, or for a step that had its name."""
+    if node.approval:
+        return node.approval.basis != basis
+    return node.result is not None and node.reason is not Reason.START_LIMIT
 
 
 def excludes_submitters(spec: Spec[FlowSpec]) -> bool:
     """Whether the spec has an approval with `notSubmitter`."""
-    parsed = spec.parsed
-    waits = parsed.waits.values() if isinstance(parsed, FlowSpec) else ()
-    return any(wait.approval and wait.approval.not_submitter for wait in waits)
-
-
-@lru_cache(maxsize=64)
-def _required(spec: Spec[FlowSpec]) -> list[RequiredApproval]:
-    parsed = _parsed(spec)
-    plan = parsed.plan
-    return [
-        RequiredApproval(
-            name=name,
-            definition=_hash([parsed.waits[name].to_json(), *_routes_of(plan, name)])[:32],
-            guards=sorted(plan.reached_only_through(name)),
-        )
-        for name in plan.approvals
-    ]
-
-
-def _routes_of(plan: Plan, name: str) -> Iterator[object]:
-    """The transitions of an approval, and of the splits around it, which could take a rejection."""
-    for each in plan.with_enclosing_splits(name):
-        yield from (vars(transition) for transition in plan.nodes[each].transitions)
+    return isinstance(spec.parsed, FlowSpec) and spec.parsed.excludes_submitters
 
 
 def _basis(spec: Spec[FlowSpec], status: RunStatus) -> str:
-    return _hash([spec.text, override_values(status)])[:32]
-
-
-def _hash(data: object) -> str:
-    return hashlib.sha256(canonical(data).encode()).hexdigest()
-
-
-def _parsed(spec: Spec[FlowSpec]) -> FlowSpec:
-    assert isinstance(spec.parsed, FlowSpec)
-    return spec.parsed
+    return long_hash([spec.text, override_values(status)])

@@ -15,7 +15,11 @@ def rerun_status(job: Run) -> JobStatus | None:
         return None
     instance = layout.instance_name(job.name, digest(f"{job.uid}/{job.generation}"))
     return JobStatus(
-        phase=Phase.PENDING, instance=instance, requests=status.requests, conditions=status.conditions
+        phase=Phase.PENDING,
+        instance=instance,
+        requests=status.requests,
+        conditions=status.conditions,
+        approvals=status.approvals,  # Otherwise an edit could drop one, and a rejection would start the work.
     )
 
 

@@ -13,6 +13,7 @@ from prometheus_client.registry import Collector
 from batchline.flow.results import Phase, Reason
 from batchline_operator.api.kinds import KINDS
 from batchline_operator.api.status import JobStatus, RunStatus
+from batchline_operator.control.approvals import open_questions
 from batchline_operator.control.notices.handover import needs_server
 from batchline_operator.control.notices.lateness import SETTLED
 from batchline_operator.control.notices.of_schedules import count_late_times
@@ -109,7 +110,7 @@ class StateCollector(Collector):
         yield Gauge("batchline_leader", "1 for the replica that acts.", value=int(self._leads()))
         if self._leads():
             yield from (self._runs(), *self._queues(), *self._schedules(), *self._claims(), *self._servers())
-            yield from (self._late(), *self._notices())
+            yield from (self._late(), self._awaiting_approval(), *self._notices())
 
     def _runs(self) -> Gauge:
         gauge = _gauge("runs", "Chains, and jobs outside them, that exist.", "kind", "phase", "reason")
@@ -135,6 +136,15 @@ class StateCollector(Collector):
             tally[run.namespace, run.kind.name] += run.status.is_late and run.status.phase not in SETTLED
         for schedule in self._cache.schedules:
             tally[schedule.namespace, schedule.kind.name] += count_late_times(schedule.status)
+        for labels, count in tally.items():
+            gauge.add_metric(labels, count)
+        return gauge
+
+    def _awaiting_approval(self) -> Gauge:
+        gauge = _gauge("runs_awaiting_approval", "Runs that wait for the answer to an approval.", "kind")
+        tally = collections.Counter[tuple[str, str]]()
+        for run in (*self._cache.jobs, *self._cache.chains):
+            tally[run.namespace, run.kind.name] += bool(open_questions(run.status))
         for labels, count in tally.items():
             gauge.add_metric(labels, count)
         return gauge

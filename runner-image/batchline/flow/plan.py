@@ -185,30 +185,6 @@ class Plan:
         onward = node.next or self.following[node.name]
         return onward == END or (onward == ONWARD and not self.dependents[node.name])
 
-    def reached_only_through(self, name: str) -> set[str]:
-        """The nodes outside `finally` that no route reaches without passing the named one."""
-        found = set[str]()
-        for each in self.with_enclosing_splits(name):
-            nodes = self.flows[self.enclosing[each][1]] if each in self.enclosing else self.main
-            around = self._reached_without(nodes, each)
-            found |= self._later_in_list[each] - {
-                n for other in around for n in self.with_nested_nodes(other)
-            }
-            if any(self._can_leave_its_list(self.nodes[other]) for other in around):
-                break
-        return found
-
-    def _reached_without(self, nodes: Sequence[Node], name: str) -> set[str]:
-        """The nodes that a route through an ordinary list can reach without the named one."""
-        found = {nodes[0].name} - {name} if nodes[0].after is None else set[str]()
-        for node in self.in_route_order(nodes):
-            if node.name in found:
-                found |= {*self.targets(node)} - {name}
-        return found
-
-    def _can_leave_its_list(self, node: Node) -> bool:
-        return self._can_end_its_list(node) or any(END in (t.next, t.restart_at) for t in node.transitions)
-
     def nodes_after(self, name: str) -> set[str]:
         """The nodes that can follow the named one. Only a `finally` node has `finally` nodes among them."""
         return set().union(*(self._later_in_list.get(each, ()) for each in self.with_enclosing_splits(name)))

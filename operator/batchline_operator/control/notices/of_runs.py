@@ -18,7 +18,7 @@ from batchline_operator.api.status import ChainStatus, EntryStatus, FlowNodeStat
 from batchline_operator.control import approvals
 from batchline_operator.control.flow_status import is_underway
 from batchline_operator.control.notices.lateness import SETTLED, fire_time, with_lateness
-from batchline_operator.control.notices.recording import Occurrence, local_time, with_recorded
+from batchline_operator.control.notices.recording import Occurrence, command_line, local_time, with_recorded
 from batchline_operator.control.notices.settings import settings_of
 from batchline_operator.control.resource import Run, Schedule
 
@@ -108,13 +108,18 @@ def _failed_branches(run: Run, status: RunStatus) -> list[FlowNodeStatus]:
 
 
 def _questions(run: Run, status: RunStatus) -> Iterator[Occurrence]:
-    asked = approvals.open_questions(run.status)
-    for question, node in approvals.open_questions(status).items():
-        if node.approval and question not in asked:
-            facts = {**_origin_facts(run), **_node_facts(status, [node.with_changes(reason=None)])}
-            shown = {**node.approval.parameters, **node.approval.outputs}
-            details = ", ".join(f"{name}={value}" for name, value in shown.items())
-            yield Occurrence("Approval", question, "waits for approval", facts, details)
+    asked = {each.key for each in approvals.open_questions(run.status)}
+    for key, name, approval in approvals.open_questions(status):
+        if key not in asked:
+            facts = {
+                **_origin_facts(run),
+                **_node_facts(status, [status.blank(name)]),
+                "Not successful before it": ", ".join(list(approval.bypassed)[:MAX_NAMES]),
+                "To answer": f"{command_line('approve', run)} {name}",
+            }
+            shown = {**approval.parameters, **approval.outputs}
+            details = ", ".join(f"{each}={value}" for each, value in shown.items())
+            yield Occurrence("Approval", key, "waits for approval", facts, details)
 
 
 def _ending(run: Run, status: RunStatus) -> Occurrence:

@@ -54,7 +54,6 @@ def notice_of(resource: Notifying, occurrence: Occurrence, now: datetime) -> Not
     kind, namespace, name = resource.kind.name, resource.namespace, resource.name
     facts = {**occurrence.facts, "Time": local_time(now, settings_of(resource).zone)}
     lines = [f"{label}: {_plain(str(value))}" for label, value in facts.items() if value]
-    command = f"batchline status -n {namespace} {_COMMAND_WORDS[kind]}/{name}"
     with_details = sorted({each.to for each in wanted if each.details and occurrence.details})
     return Notice(
         id=notice_id(occurrence.key),
@@ -62,10 +61,14 @@ def notice_of(resource: Notifying, occurrence: Occurrence, now: datetime) -> Not
         time=now.replace(microsecond=0),
         to=sorted({each.to for each in wanted}),
         title=f"{kind} {namespace}/{name} {occurrence.headline}",
-        text="\n".join([*lines, f"More: {command}"]),
+        text="\n".join([*lines, f"More: {command_line('status', resource)}"]),
         details=_plain(occurrence.details) if with_details else "",
         details_to=with_details,
     )
+
+
+def command_line(verb: str, resource: Notifying) -> str:
+    return f"batchline {verb} -n {resource.namespace} {_COMMAND_WORDS[resource.kind.name]}/{resource.name}"
 
 
 def _plain(text: str) -> str:
