@@ -37,6 +37,7 @@ watchNamespaces: []
 # Turn off where another release, or an administrator, owns the CRDs.
 installCRDs: true
 # The cluster-wide policy that checks users' names and approvals, and the approver's role. Default: as installCRDs.
+# Like the CRDs, a policy that has been installed stays until you delete it.
 admissionPolicy: null
 
 logFormat: text # Or json.

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 
 import pytest
@@ -32,6 +33,7 @@ def test_the_operator_cannot_read_secrets_or_delete_claims_or_reach_into_runners
     denied = [
         *[(verb, "secrets") for verb in ("get", "list", "watch", "create")],
         *[("patch", kind) for kind in ("batchschedules", "batchqueues")],
+        *[("approve", kind) for kind in ("batchjobs", "batchchains")],
         ("get", "pods", "portforward"),
         ("delete", "persistentvolumeclaims"),
         ("create", "pods", "exec"),
@@ -59,6 +61,25 @@ def test_a_wrong_value_is_refused(cluster, value):
     rendered = cluster.helm("template", "charts/batchline", f"--set={value}", check=False)
     assert rendered.returncode
     assert "schema" in rendered.stderr
+
+
+@pytest.mark.parametrize(
+    ("values", "role"),
+    [
+        ("replicas=2", "ClusterRole"),
+        ("watchNamespaces={payroll}", "Role"),
+        ("admissionPolicy=false", None),
+        ("installCRDs=false,watchNamespaces={payroll}", None),
+        ("installCRDs=false,watchNamespaces={payroll},admissionPolicy=true", "Role"),
+    ],
+)
+def test_the_approvers_role_comes_only_with_the_policy(cluster, values, role):
+    rendered = cluster.helm("template", "second", "charts/batchline", f"--set={values}").stdout
+    made = re.findall(
+        r"^kind: (\w+)\nmetadata:\n  name: second-batchline-(?:approver|requests)$", rendered, re.M
+    )
+    policy = ["ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"]
+    assert sorted(made) == ([role, *policy] if role else [])
 
 
 def test_the_operator_logs_no_error(cluster):
@@ -90,6 +111,8 @@ def test_upgrade_and_uninstall_disturb_no_job_and_hold_up_no_namespace(cluster, 
         doomed.submit("under-way", held())
         doomed.running("under-way")
         cluster.helm("uninstall", "batchline", "--wait")
+        assert not cluster.call("GET", "/apis/rbac.authorization.k8s.io/v1/clusterroles/batchline-approver")
+        assert cluster.has_policy()  # Or a false name could be left for the next operator to trust.
         cluster.call("DELETE", f"/api/v1/namespaces/{doomed.name}")
         assert done["steps"][0]["node"] == cluster.nodes[1]
         assert ns.status("done") == done

@@ -28,7 +28,10 @@ def submit(phase, spec, answer):
         return run | {"metadata": run["metadata"] | facts}
 
     joblogs = {"default": SimpleNamespace(get=AsyncMock(side_effect=[answer]))}
-    session = Session(SimpleNamespace(get=get, ensure=ensure), joblogs, "", "default", "", print)
+    request = AsyncMock(return_value={"status": {"userInfo": {"username": "ana"}}})
+    session = Session(
+        SimpleNamespace(get=get, ensure=ensure, request=request), joblogs, "", "default", "", print
+    )
     template = submitting.template_from_document(manifest({"run": "app"}), "default")
     asyncio.run(submitting.submit(session, template, {}, "key", []))
     return created

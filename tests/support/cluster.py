@@ -14,11 +14,13 @@ import yaml
 from kubernetes import client, config
 from kubernetes.stream import stream
 
+from batchline_operator.kube import admission_policy
 from tests.support import BATCHLINE, ROOT, manifest, until
 
 SCRIPT = ROOT / "tests/cluster/setup/cluster"
 RUNNER_IMAGE = "localhost/batchline-runner:dev"
 JOBS = "/apis/batchline.dev/v1alpha1"
+POLICIES = "/apis/admissionregistration.k8s.io/v1"
 DEPLOYMENT = "/apis/apps/v1/namespaces/batchline/deployments/batchline"
 OPERATOR_PODS = "/api/v1/namespaces/batchline/pods"
 CLAIM = "batchline-joblogs"
@@ -75,6 +77,23 @@ class Cluster:
             *options,
         )
         self.await_operator()
+        if self.call("GET", f"{POLICIES}/validatingadmissionpolicybindings/batchline-requests"):
+            until(self.has_policy, "the admission policy to be in force")
+
+    def has_policy(self):
+        try:
+            self.call("POST", f"{JOBS}/namespaces/batchline/batchjobs?dryRun=All", admission_policy.PROBE)
+        except client.ApiException as error:
+            if admission_policy.REFUSAL not in error.reason:
+                raise
+            return True
+        return False
+
+    def with_kubeconfig(self, path):
+        """The same cluster, for the user of that kubeconfig."""
+        view = copy.copy(self)
+        view.env, view._api = self.env | {"KUBECONFIG": path}, config.new_client_from_config(path)
+        return view
 
     def await_operator(self):
         def rolled_out():
@@ -156,7 +175,9 @@ class Cluster:
     def _send(self, method, path, body=None, seconds=60):
         content = PATCHES.get(method, "application/json")
         method = "PATCH" if method in PATCHES else method
-        request = self._api.param_serialize(method, path, header_params={"Content-Type": content}, body=body)
+        request = self._api.param_serialize(
+            method, path, header_params={"Content-Type": content}, body=body, auth_settings=["BearerToken"]
+        )
         return self._api.call_api(*request, _request_timeout=seconds)
 
 
@@ -379,8 +400,13 @@ class Namespace:
     def kubeconfig_for(self, role, folder):
         """The path of one for a user who has only this role, and only here."""
         self.create("serviceaccounts", role)
-        self.kubectl(
-            "create", "rolebinding", role, f"--clusterrole={role}", f"--serviceaccount={self.name}:{role}"
+        binding = {
+            "metadata": {"name": role},
+            "roleRef": {"kind": "ClusterRole", "name": role},
+            "subjects": [{"kind": "ServiceAccount", "name": role, "namespace": self.name}],
+        }
+        self.cluster.call(
+            "POST", f"/apis/rbac.authorization.k8s.io/v1/namespaces/{self.name}/rolebindings", binding
         )
         token = self.cluster.call("POST", self._path("serviceaccounts", role) + "/token", {"spec": {}})[
             "status"

@@ -41,7 +41,7 @@ rules:
 {{- if include "batchline.hasPolicy" . }}
 {{- range $namespace := .Values.watchNamespaces | default (list "") }}
 ---
-# Only the admission policy keeps its `patch` to the answer, so it comes and goes with that. `admin` has it too.
+# Only the admission policy keeps its `patch` to the answer, so it is never installed without that.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ empty $namespace | ternary "ClusterRole" "Role" }}
 metadata:
@@ -51,7 +51,9 @@ metadata:
   {{- end }}
   labels:
     {{- include "batchline.labels" $ | nindent 4 }}
+    {{- if empty $namespace }}
     rbac.authorization.k8s.io/aggregate-to-admin: "true"
+    {{- end }}
 rules:
   - {apiGroups: [batchline.dev], resources: [batchjobs, batchchains, batchschedules, batchqueues], verbs: [get, list, watch]}
   - {apiGroups: [batchline.dev], resources: [batchjobs, batchchains], verbs: [patch, approve]}

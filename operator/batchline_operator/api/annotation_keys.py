@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Mapping
 from typing import Annotated, Self
 
 from pydantic import BeforeValidator, Field, model_validator
@@ -26,10 +28,15 @@ def by_key(request: str) -> str:
     return f"{request}-by"
 
 
-KNOWN_ANNOTATIONS = (
-    *(STOP, RESTART, RESTART_WITH, ABANDON, INSTANCE, ANSWER, SUBMITTED_BY),
-    *map(by_key, (STOP, RESTART, ABANDON)),
-)
+def noted_instance(name: str, annotations: Mapping[str, str]) -> str | None:
+    """The instance in the annotations, if it fits this name. A run that is created with one is a copy."""
+    noted = annotations.get(INSTANCE, "")
+    return noted if re.fullmatch(rf"{re.escape(name)}-[0-9a-f]{{8}}", noted) else None
+
+
+NAMING_ANNOTATIONS = (SUBMITTED_BY, ANSWER, *map(by_key, (STOP, RESTART, ABANDON)))
+"""The annotations of a job or chain that name a user."""
+KNOWN_ANNOTATIONS = (STOP, RESTART, RESTART_WITH, ABANDON, INSTANCE, *NAMING_ANNOTATIONS)
 """The annotations of a job or chain."""
 BACKFILL = f"{GROUP}/backfill"
 

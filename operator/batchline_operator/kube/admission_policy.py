@@ -6,6 +6,7 @@ needs no right outside the namespace.
 
 from __future__ import annotations
 
+import logging
 import time
 from http import HTTPStatus
 
@@ -13,6 +14,8 @@ from batchline_operator.api import API_VERSION
 from batchline_operator.api.annotation_keys import SUBMITTED_BY
 from batchline_operator.api.kinds import JOB
 from batchline_operator.kube.client import JOBS, ApiError, Client
+
+log = logging.getLogger(__name__)
 
 TRUSTED_SECONDS = 5
 REFUSAL = f"{SUBMITTED_BY} must begin with your own user name"
@@ -24,24 +27,47 @@ PROBE = {
 }
 
 
+async def refuses_false_names(client: Client, namespace: str) -> bool:
+    """Whether the policy is in force. Raises ApiError if the trial is refused for any other cause."""
+    try:
+        await client.request("POST", JOBS.path(namespace), PROBE, {"dryRun": "All"})
+    except ApiError as error:
+        if REFUSAL not in error.message:
+            raise
+        return True
+    return False
+
+
 class AdmissionPolicy:
+    """The operator's view of the policy. One that has been seen in force is trusted for a few seconds."""
+
     def __init__(self, client: Client) -> None:
         self._client, self._seen_at = client, dict[str, float]()
 
     async def is_in_force(self, namespace: str) -> bool:
-        """Raises ApiError if the API server cannot tell just now."""
+        """Raises ApiError if the API server cannot tell just now.
+
+        A refusal that may last, such as another policy's, counts as no, so that it holds up no run.
+        """
         now = time.monotonic()
         self._seen_at = {key: at for key, at in self._seen_at.items() if now < at + TRUSTED_SECONDS}
         if namespace in self._seen_at:
             return True
         try:
-            await self._client.request("POST", JOBS.path(namespace), PROBE, {"dryRun": "All"})
+            is_in_force = await refuses_false_names(self._client, namespace)
         except ApiError as error:
-            if REFUSAL in error.message:
-                self._seen_at[namespace] = now
-            elif error.code == HTTPStatus.TOO_MANY_REQUESTS or (
-                error.code >= HTTPStatus.INTERNAL_SERVER_ERROR
-                and "failed calling webhook" not in error.message
-            ):
+            if _will_pass(error):
                 raise
-        return namespace in self._seen_at
+            log.warning(
+                "%s: the admission policy cannot be tried, so no name is trusted: %s", namespace, error
+            )
+            return False
+        if is_in_force:
+            self._seen_at[namespace] = now
+        return is_in_force
+
+
+def _will_pass(error: ApiError) -> bool:
+    if error.code >= HTTPStatus.INTERNAL_SERVER_ERROR:
+        return "failed calling webhook" not in error.message
+    return error.code in (HTTPStatus.UNAUTHORIZED, HTTPStatus.TOO_MANY_REQUESTS)

@@ -19,7 +19,7 @@ from batchline_operator.api.timetable import Timetable
 from batchline_operator.control.resource import SCHEDULE_LABEL, Resource, Run, Schedule, digest
 from batchline_operator.control.schedule import backfills, dates
 from batchline_operator.control.schedule.backfills import Action
-from batchline_operator.remote import sending_requests
+from batchline_operator.remote import identity, sending_requests
 from batchline_operator.remote.lookup import NotFoundError, list_manifests, reference_to, run_of
 from batchline_operator.remote.schedules import timetable_of
 from batchline_operator.remote.sending_requests import ANSWER_SECONDS
@@ -88,12 +88,12 @@ def planned_dates(
 async def send(session: Session, schedule: Schedule, request: BackfillRequest) -> BackfillStatus:
     """Ask for a backfill or its cancellation, and return the backfill. Raises UserError if it is refused."""
     value = f"{request} #{secrets.token_hex(4)}"
-    identity = backfills.request_id(value)
-    status = await _ask(session, schedule, BACKFILL, value, lambda now: identity in now.backfill_requests)
-    if status.refused_backfill and status.refused_backfill.id == identity:
+    request_id = backfills.request_id(value)
+    status = await _ask(session, schedule, BACKFILL, value, lambda now: request_id in now.backfill_requests)
+    if status.refused_backfill and status.refused_backfill.id == request_id:
         raise UserError(status.refused_backfill.message)
     if not status.backfill or (
-        status.backfill.id != identity if request.dates else status.backfill.is_active
+        status.backfill.id != request_id if request.dates else status.backfill.is_active
     ):
         raise UserError("A later request has taken the place of this one. See `batchline status`.")
     return status.backfill
@@ -148,7 +148,8 @@ async def _ask(
     session: Session, schedule: Schedule, key: str, value: str, is_taken: Callable[[ScheduleStatus], bool]
 ) -> ScheduleStatus:
     """Annotate the schedule, and return its status once the operator has taken the request."""
-    await session.client.annotate(path_of(schedule), schedule.uid, {key: value})
+    changes = await identity.with_name(session, schedule, {key: value})
+    await session.client.annotate(path_of(schedule), schedule.uid, changes)
 
     def is_answered(now: Schedule) -> bool:
         return is_taken(now.status) or now.annotations.get(key) != value

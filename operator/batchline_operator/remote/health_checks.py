@@ -22,6 +22,7 @@ from batchline_operator.control.resource import canonical
 from batchline_operator.control.store_server import absence, network_policy, server_spec
 from batchline_operator.control.store_server.objects import Claim, ServerPod, Service
 from batchline_operator.control.store_server.removals import NEARLY_FULL_CURE, nearly_full_warning
+from batchline_operator.kube import admission_policy
 from batchline_operator.kube.client import CLAIMS, EVENTS, PODS, SERVICES, ApiError, Collection
 from batchline_operator.kube.store_server.client import ServerError
 from batchline_operator.remote.lookup import list_manifests
@@ -86,6 +87,7 @@ async def run_checks(session: Session) -> AsyncIterator[tuple[str, Finding]]:
     for subject, check in (
         ("CRDs", checks.kinds),
         ("operator", checks.operator),
+        ("policy", checks.policy),
         ("storage", checks.storage),
         ("store server", checks.server),
         ("its Service", checks.service),
@@ -138,6 +140,19 @@ class _Checks:
                 return Finding(Severity.WARNING if ready else Severity.PROBLEM, text, cure)
         cure = "Add it to the chart's value watchNamespaces, or pass -n."
         return Finding(Severity.PROBLEM, f"It does not watch the namespace {self._namespace}.", cure)
+
+    async def policy(self) -> Finding:
+        try:
+            is_in_force = await admission_policy.refuses_false_names(self._client, self._namespace)
+        except ApiError as error:
+            text = (
+                f"It is tried with a dry run of a new job, which failed. {describe_error(error, hint=False)}"
+            )
+            return Finding(Severity.UNKNOWN, text)
+        if is_in_force:
+            return Finding(Severity.OK, "The admission policy is in force, and checks names and approvals.")
+        text = "The admission policy is not in force, so nothing can be approved, and names are only claims."
+        return Finding(Severity.WARNING, text, "Set the chart's value admissionPolicy to true.")
 
     async def storage(self) -> Finding:
         claim = await self._client.get(CLAIMS, self._namespace, names.CLAIM)

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from http import HTTPStatus
 
-from batchline_operator.api.annotation_keys import by_key
+from batchline_operator.api.annotation_keys import NAMING_ANNOTATIONS, SUBMITTED_BY, by_key
 from batchline_operator.api.requesters import Statement, request_subject
 from batchline_operator.api.status import RunStatus
 from batchline_operator.control.resource import AnyResource
+from batchline_operator.kube.client import ApiError
 from batchline_operator.remote.session import Session
 
 REVIEWS = "/apis/authentication.k8s.io/v1/selfsubjectreviews"
@@ -27,4 +29,22 @@ async def with_name(
     key, status = next(iter(changes)), resource.status
     execution = status.execution if isinstance(status, RunStatus) else None
     subject = request_subject(key, resource.uid, execution, changes)
-    return {**changes, by_key(key): await statement(session, subject)}
+    return {**changes, by_key(key): await _statement_if_known(session, subject)}
+
+
+async def with_submitter(session: Session, annotations: Mapping[str, str]) -> dict[str, str]:
+    """A new run's annotations with the user's name, and without the names and answer of a saved run."""
+    kept = {key: value for key, value in annotations.items() if key not in NAMING_ANNOTATIONS}
+    stated = await _statement_if_known(session, "")
+    return kept if stated is None else {**kept, SUBMITTED_BY: stated}
+
+
+async def _statement_if_known(session: Session, subject: str) -> str | None:
+    """None on a cluster that does not tell users their names, where a stop must still work."""
+    try:
+        return await statement(session, subject)
+    except ApiError as error:
+        if error.code != HTTPStatus.FORBIDDEN:
+            raise
+        session.notify("Warning: the cluster does not tell you your name, so no name or reason is recorded.")
+        return None

@@ -22,6 +22,7 @@ from batchline_operator.control.resource import DATE_LABEL, SUBMITTED_LABEL, Run
 from batchline_operator.kube.client import CLAIMS, ApiError, Collection
 from batchline_operator.kube.store_server.client import ServerError
 from batchline_operator.manifest_files import object_checks
+from batchline_operator.remote import identity
 from batchline_operator.remote.lookup import reference_to, run_of
 from batchline_operator.remote.schedules import find_schedule, timetable_of
 from batchline_operator.remote.session import Session, UserError, checked_namespace, collection_of
@@ -84,6 +85,9 @@ async def submit(
                 raise
     if found:
         return _with_parameters_checked(found, parameters), False
+    metadata["annotations"] = await session.with_retries(
+        partial(identity.with_submitter, session, metadata.get("annotations", {})), RETRY_LIMIT_SECONDS
+    )
     for config_object in config_objects:
         await _apply(session, namespace, config_object)
     made = await session.with_retries(
