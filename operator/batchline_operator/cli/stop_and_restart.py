@@ -3,26 +3,41 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
+from http import HTTPStatus
 
 import click
 
+from batchline.flow.results import Phase
+from batchline_operator.api.annotation_keys import RestartWith
 from batchline_operator.api.backfill import parse_range
-from batchline_operator.api.kinds import RUN_KINDS
+from batchline_operator.api.chain import ChainSpec
+from batchline_operator.api.kinds import RUN_KINDS, SCHEDULE
+from batchline_operator.api.schedule import ScheduleSpec
+from batchline_operator.api.validation import parse
 from batchline_operator.cli import exit_codes, options, text
 from batchline_operator.cli.cluster_command import name_argument, with_session
+from batchline_operator.cli.confirming import can_ask, confirm, describe_changes
+from batchline_operator.cli.restart_preview import preview_lines
 from batchline_operator.cli.submit import wait_and_report
-from batchline_operator.control.resource import Run
-from batchline_operator.control.restart.refusals import RESTARTABLE
+from batchline_operator.control.chain.stored_jobs import spec_for_restart
+from batchline_operator.control.resource import Run, Spec, canonical
+from batchline_operator.control.restart.refusals import RESTARTABLE, RefusedError
+from batchline_operator.kube.client import ApiError
 from batchline_operator.remote import backfilling, lookup, sending_requests
 from batchline_operator.remote.schedules import find_schedule
-from batchline_operator.remote.session import Session, UserError
+from batchline_operator.remote.session import Session, UserError, describe_error
+
+yes_option = click.option("-y", "--yes", is_flag=True, help="With -l: do not ask first.")
 
 
 @click.command()
 @name_argument(required=False, many=True)
 @options.selector
 @click.option("--force", is_flag=True, help="Kill at once, and skip `finally`.")
+@options.reason
 @with_session
 async def stop(session: Session, names: Sequence[str], selector: str, force: bool) -> int:
     """Stop jobs or chains. A graceful stop first commits the work in progress."""
@@ -38,6 +53,15 @@ async def stop(session: Session, names: Sequence[str], selector: str, force: boo
 @click.option(
     "--from", "start", metavar="STEP", help="Run again from this step, clearing results from there on."
 )
+@click.option(
+    "--only",
+    metavar="STEP",
+    multiple=True,
+    help="Of a Completed run: run this step again, and keep later results. In a chain: JOB or JOB.STEP.",
+)
+@options.reason
+@yes_option
+@click.option("--dry-run", is_flag=True, help="Only say what would be cleared, run again and left stale.")
 @click.option("--wait", "waiting", is_flag=True, help="Wait for the end, and exit as `batchline wait` does.")
 @with_session
 async def restart(
@@ -47,18 +71,44 @@ async def restart(
     parameters: dict[str, str],
     skip: Sequence[str],
     start: str | None,
+    only: Sequence[str],
+    yes: bool,
+    dry_run: bool,
     waiting: bool,
 ) -> int:
-    """Resume jobs or chains from where they stopped or failed. Completed work does not run again."""
+    """Resume jobs or chains from where they stopped or failed.
+
+    Completed work runs again only by --from or --only, which also work on a Completed run.
+    """
     if waiting and len(names) != 1:
         raise click.UsageError("--wait takes one NAME.")
-    changes, restarted = options.parse_restart_options(parameters, skip, start), list[Run]()
+    if only and (skip or start):
+        raise click.UsageError("--only cannot go with --skip or --from.")
+    changes = parse(
+        RestartWith, {"parameters": parameters, "skip": [*skip], "from": start, "only": [*only]}, ""
+    )
+    runs = await _select_runs(session, names, selector, _is_completed if only else _is_restartable)
+    if dry_run:
+        return await _send_to_each(runs, partial(_dry_run, session, changes))
+    previews, restarted = dict[str, list[str]](), list[Run]()
+    if _must_ask(runs, selector, yes=yes):
+        for run in runs:
+            previews[run.uid] = [
+                *describe_changes(run, changes),
+                *await _preview_or_why_not(session, run, changes),
+            ]
+        confirm(f"Restart these {len(runs)} runs?", runs, previews)
 
-    async def send(run: Run) -> str:
-        restarted.append(now := await sending_requests.restart(session, run, changes))
+    async def send(named: Run) -> str:
+        run, its_changes = await sending_requests.what_restarts(session, named, changes)
+        if (start or only) and run.uid not in previews:
+            with suppress(RefusedError):  # The operator gives the refusal, and records it.
+                for line in await _preview(session, run, its_changes):
+                    text.notify(f"{run.name}: {line}")
+        restarted.append(now := await sending_requests.restart(session, run, its_changes))
         return sending_requests.describe_restart(now)
 
-    code = await _send_to_each(await _select_runs(session, names, selector, _is_restartable), send)
+    code = await _send_to_each(runs, send)
     return await wait_and_report(session, restarted[0]) if waiting and restarted else code
 
 
@@ -68,8 +118,10 @@ async def restart(
 @click.option(
     "--date", "dates", metavar="DATE", help="Abandon this date, or FIRST..LAST, of the schedule NAME."
 )
+@options.reason
+@yes_option
 @with_session
-async def abandon(session: Session, names: Sequence[str], selector: str, dates: str | None) -> int:
+async def abandon(session: Session, names: Sequence[str], selector: str, dates: str | None, yes: bool) -> int:
     """Make sure that Stopped or Failed jobs or chains are never restarted.
 
     With --date, give up on a schedule's Failed or Stopped dates, even if their runs are gone.
@@ -85,13 +137,61 @@ async def abandon(session: Session, names: Sequence[str], selector: str, dates: 
         for day in await backfilling.abandon_dates(session, schedule, first, last):
             click.echo(f"{day} is Abandoned.")
         return 0
-    return await _send_to_each(
-        await _select_runs(session, names, selector, _is_restartable),
-        partial(sending_requests.abandon, session),
-    )
+    runs = await _select_runs(session, names, selector, _is_restartable)
+    if _must_ask(runs, selector, yes=yes):
+        confirm(f"Abandon these {len(runs)} runs, so that they can never be restarted?", runs, {})
+    return await _send_to_each(runs, partial(sending_requests.abandon, session))
+
+
+def _must_ask(runs: Sequence[Run], labels: str, *, yes: bool) -> bool:
+    return bool(labels) and len(runs) > 1 and not yes and can_ask()
+
+
+async def _preview(session: Session, run: Run, changes: RestartWith) -> list[str]:
+    """What a restart of a run that no chain owns would do. Raises RefusedError."""
+    if not run.status.result:
+        return ["It is Stopping, so its results are not known yet."]
+    try:
+        jobs = await lookup.jobs_of(session, run)
+        return preview_lines(await _with_stored_jobs(session, run), changes, jobs.values())
+    except ApiError as error:
+        if error.code != HTTPStatus.FORBIDDEN:
+            raise
+        return [f"What runs again cannot be shown. {describe_error(error)}"]
+
+
+async def _with_stored_jobs(session: Session, run: Run) -> Run:
+    """The run with the spec that a restart would give it, which has each `jobFrom` filled in."""
+    spec = run.spec.parsed
+    if not (isinstance(spec, ChainSpec) and spec.stored_jobs):
+        return run
+    found = await lookup.list_manifests(session, [SCHEDULE.name], run.namespace)
+    specs = {each["metadata"]["name"]: Spec(ScheduleSpec, canonical(each.get("spec"))) for each in found}
+    return replace(run, spec=spec_for_restart(Spec(ChainSpec, run.spec.text), specs.get))
+
+
+async def _preview_or_why_not(session: Session, run: Run, changes: RestartWith) -> list[str]:
+    try:
+        return await _preview(session, run, changes)
+    except RefusedError as error:
+        return [f"It would be refused: {error}"]
+
+
+async def _dry_run(session: Session, changes: RestartWith, named: Run) -> str:
+    run, changes = await sending_requests.what_restarts(session, named, changes)
+    try:
+        lines = [*describe_changes(run, changes), *await _preview(session, run, changes)]
+    except RefusedError as error:
+        raise UserError(f"It would be refused: {error}") from None
+    return text.escape_controls("\n  ".join([f"{lookup.reference_to(run)} would be restarted.", *lines]))
+
+
+def _is_completed(run: Run) -> bool:
+    return run.status.phase is Phase.COMPLETED
 
 
 def _is_restartable(run: Run) -> bool:
+    """Whether a selector chooses the run. Even with --from, it leaves Completed runs alone."""
     return run.status.phase in RESTARTABLE
 
 

@@ -30,7 +30,7 @@ def with_conditions(run: Run, status: S, now: datetime) -> S:
     ready, finished = status.phase is Phase.COMPLETED, has_ended(run, status)
     # For a run that is about to go on, Stalled would fail the rollout that asked for it, however briefly.
     if will_restart(run, status):
-        reason, message = "Restarting", "A restart has been asked for."
+        ready, reason, message = False, "Restarting", "A restart has been asked for."
     elif status.phase.finished and not finished:
         ready, reason = False, "SpecChanged"
         message = "The spec has changed, so it runs afresh once its pods have ended."

@@ -7,6 +7,8 @@ import json
 import secrets
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
+from functools import partial
+from http import HTTPStatus
 
 from batchline.flow.results import Phase
 from batchline.protocol.stop import Stop
@@ -15,6 +17,7 @@ from batchline_operator.control.requests import has_pending_restart, is_token_us
 from batchline_operator.control.rerun_on_change import will_rerun
 from batchline_operator.control.resource import Run, digest
 from batchline_operator.control.restart.refusals import RESTARTABLE
+from batchline_operator.kube.client import ApiError
 from batchline_operator.remote import identity
 from batchline_operator.remote.completion import chain_of
 from batchline_operator.remote.lookup import NotFoundError, reference_to, refetch_manifest, run_of
@@ -54,14 +57,26 @@ async def stop(session: Session, run: Run, *, force: bool, seconds: float = ANSW
     return f"The operator accepted the stop of {reference_to(run)}. {state}{withdrawn}"
 
 
+async def what_restarts(session: Session, run: Run, options: RestartWith) -> tuple[Run, RestartWith]:
+    """The run to send a restart to, with its options. For a chain's job, that is the chain."""
+    if run.status.phase is not Phase.COMPLETED:
+        _check_restartable(run, "restarted")
+    elif not (options.from_ or options.only):
+        raise UserError(
+            f"{reference_to(run)} cannot be restarted: it is Completed, not Stopped or Failed. "
+            "To run a part of it again, use --from or --only."
+        )
+    if not run.owner:
+        return run, options
+    chain = await chain_of(session, run)
+    if chain is None:
+        raise NotFoundError(f"Only its chain can restart {reference_to(run)}, and that has been deleted.")
+    return await what_restarts(session, chain, options_for_chain(options, run.owner.entry))
+
+
 async def restart(session: Session, run: Run, options: RestartWith, seconds: float = ANSWER_SECONDS) -> Run:
-    """Restart the run, and return the run that was restarted. For a chain's job, that is the chain."""
-    _check_restartable(run, "restarted")
-    if run.owner:
-        chain = await chain_of(session, run)
-        if chain is None:
-            raise NotFoundError(f"Only its chain can restart {reference_to(run)}, and that has been deleted.")
-        return await restart(session, chain, options_for_chain(options, run.owner.entry), seconds)
+    """Restart the run, unless it has moved on since it was read. Returns the run that was restarted."""
+    run, options = await what_restarts(session, run, options)
     token, given = f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{secrets.token_hex(4)}", options.to_json()
     changes = {RESTART: token, RESTART_WITH: json.dumps(given) if any(given.values()) else None}
     if not run.status.result:
@@ -78,7 +93,7 @@ def describe_restart(run: Run) -> str:
 
 
 async def abandon(session: Session, run: Run, seconds: float = ANSWER_SECONDS) -> str:
-    """Abandon the run, and return a message for the user."""
+    """Abandon the run, unless it has moved on since it was read. Returns a message for the user."""
     if run.status.phase is Phase.ABANDONED:
         return f"{reference_to(run)} is Abandoned already."
     _check_restartable(run, "abandoned")
@@ -122,7 +137,7 @@ async def _send_and_wait(
             if refusal(run):  # The operator does not look again at a value that it has refused.
                 await session.client.annotate(path, run.uid, {key: None})
                 await wait_until(session, run, lambda now: not refusal(now))
-            await session.client.annotate(path, run.uid, await identity.with_name(session, run, changes))
+            await _annotate(session, run, changes, for_any_execution=key == STOP)
             run = run_of(await wait_until(session, run, is_answered))
     except TimeoutError:
         if not limit.expired():
@@ -137,3 +152,31 @@ async def _send_and_wait(
     if not accepted(run):
         raise UserError("A later request has withdrawn this one.")
     return run
+
+
+async def _annotate(
+    session: Session, seen: Run, changes: Mapping[str, str | None], *, for_any_execution: bool
+) -> None:
+    """Set a request's annotations. Raises UserError if the run's execution or spec is no longer as `seen`.
+
+    The patch names the version that was checked, so no other restart can come between.
+    """
+    while True:
+        run = run_of(await session.with_retries(partial(refetch_manifest, session, seen), ANSWER_SECONDS))
+        if not for_any_execution and _execution_of(run) != _execution_of(seen):
+            raise UserError(f"{reference_to(run)} has been restarted or edited meanwhile. Look at it again.")
+        annotations = await identity.with_name(session, run, changes)
+        guard = {} if for_any_execution else {"resourceVersion": str(run.version)}
+        try:
+            await session.client.request(
+                "PATCH", path_of(run), {"metadata": {"uid": run.uid, **guard, "annotations": annotations}}
+            )
+        except ApiError as error:
+            if error.code != HTTPStatus.CONFLICT:
+                raise
+        else:
+            return
+
+
+def _execution_of(run: Run) -> tuple[object, ...]:
+    return run.instance, run.status.execution or 1, run.spec.hash

@@ -9,9 +9,9 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from functools import partial
 
 from batchline.protocol.stop import Stop
+from batchline_operator.api.annotation_keys import RestartWith
 from batchline_operator.api.chain import ChainSpec
 from batchline_operator.api.status import ChainStatus
 from batchline_operator.api.validation import InvalidError
@@ -28,6 +28,7 @@ from batchline_operator.control.pods.pending import Refusal
 from batchline_operator.control.pods.pod import Pod
 from batchline_operator.control.requests import apply_requests, has_pending_restart
 from batchline_operator.control.resource import Chain, Job, Schedule, Spec
+from batchline_operator.control.restart.earlier_results import with_stale_named
 from batchline_operator.control.schedule.one_run_per_time import awaits_its_schedule, unrecorded_run_status
 from batchline_operator.control.ttl import expiry_time
 
@@ -88,9 +89,11 @@ def _decide_work(seen: Observation, now: datetime) -> Decision:
     asked = chain
     if has_pending_restart(chain, chain.status):
         asked = replace(chain, spec=stored_jobs.spec_for_restart(chain.spec, seen.look_up_schedule))
-    applied = apply_requests(
-        asked, seen.spec, now, partial(check_restart, asked, seen.jobs, now), has_policy=seen.has_policy
-    )
+
+    def check(following: ChainStatus, options: RestartWith) -> None:
+        check_restart(asked, seen.jobs, now, following, options)
+
+    applied = apply_requests(asked, seen.spec, now, check, has_policy=seen.has_policy)
     if applied.remove:
         return Decision(chain.status, unannotate=applied.remove)
     status = applied.status
@@ -130,7 +133,8 @@ def _advance(seen: Observation, status: ChainStatus, now: datetime) -> Decision:
     view = ChainView(chain, parsed, spec, jobs, seen.winding_down, seen.refusals, seen.look_up_date, now)
     view, position = execution.advance(view.with_status(status), spec, is_new=is_new)
     if position.run_result:
-        return Decision(flow_status.with_run_result(view.status, position.run_result, now, parsed.plan))
+        ended = with_stale_named(position.run_result, view.status, parsed, position.judged)
+        return Decision(flow_status.with_run_result(view.status, ended, now, parsed.plan))
     actions = job_actions.plan(view, position)
     return Decision(
         flow_status.with_active_phase(view.status, parsed.plan),

@@ -29,6 +29,7 @@ from batchline_operator.control.job.step_context import StepContext
 from batchline_operator.control.job.tasks import TaskBuilder
 from batchline_operator.control.queue.decide import AdmissionState
 from batchline_operator.control.resource import Job, Spec, canonical, digest
+from batchline_operator.control.restart.earlier_results import with_stale_named
 from batchline_operator.control.restart.options import override_values
 from batchline_operator.control.settings import OUTAGE_SECONDS, PART_BYTES
 
@@ -85,7 +86,8 @@ def advance(
     execution.record_results()
     position = execution.route()
     if position.run_result:
-        return Advance(flow_status.with_run_result(execution.status, position.run_result, now, parsed.plan))
+        ended = with_stale_named(position.run_result, execution.status, parsed, position.judged)
+        return Advance(flow_status.with_run_result(execution.status, ended, now, parsed.plan))
     advanced = execution.queue_again() or execution.plan_attempts(position)
     if advanced.status.reason in (Reason.WAITING, Reason.AWAITING) and _edit_needs_restart(spec, job.spec):
         note = " The spec has been edited, which takes a stop and a restart to apply."

@@ -57,6 +57,7 @@ def restarted_status(
     following = _with_results_carried_over(status, following, parsed, options, now, afresh=afresh)
     if not afresh:
         refusals.check_repeated_work(status, following, parsed, options)
+        refusals.check_rerun(status, following, parsed, options)
     return following
 
 
@@ -132,10 +133,12 @@ def _with_results_carried_over(
                 outputs={} if node.name in asked else node.outputs
             )
     for name, restart in restarts.items():
+        if options.only and name in asked:  # `only` names the whole job too.
+            continue
         node = reached.get(name) or status.blank(name)
         reached[name] = node.with_changes(restart=restart, again=node.result is not None, handled=False)
     running_again = asked | {name for name, node in reached.items() if node.again or not node.result}
-    for name in _approvals_to_ask_again(reached, plan, running_again | {*skip}):
+    for name in _approvals_to_ask_again(last, reached, plan, running_again | {*skip}):
         reached[name] = _cleared(reached[name], status)
         running_again.add(name)
     only = sorted(running_again & (cleared | restarts.keys())) if options.only and not afresh else []
@@ -149,14 +152,21 @@ def _with_results_carried_over(
 
 
 def _approvals_to_ask_again(
-    reached: Mapping[str, FlowNodeStatus], plan: Plan, changing: set[str]
+    last: RunStatus, reached: Mapping[str, FlowNodeStatus], plan: Plan, changing: set[str]
 ) -> list[str]:
-    """The approvals that were not given, or that come after a step or job whose result is to change."""
+    """The approvals that were not given, or that come after a step or job whose result is to change.
+
+    In a Completed run, a transition has taken any rejection or timeout to the end, so that stands too.
+    """
     if not plan.approvals:
         return []
     later = set[str]().union(*(plan.nodes_after(name) for name in changing & plan.nodes.keys()))
-    given = {name for name, node in reached.items() if node.approval and node.approval.approved}
-    return [name for name in plan.approvals if name in reached and (name in later or name not in given)]
+    settled = {
+        name
+        for name, node in reached.items()
+        if (node.approval and node.approval.approved) or (last.phase is Phase.COMPLETED and not node.again)
+    }
+    return [name for name in plan.approvals if name in reached and (name in later or name not in settled)]
 
 
 def _starts_over(node: FlowNodeStatus, spec: FlowSpec) -> bool:

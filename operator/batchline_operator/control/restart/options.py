@@ -29,6 +29,11 @@ def from_name(spec: FlowSpec, options: RestartWith) -> str | None:
     return options.from_.partition(".")[0] if options.from_ and isinstance(spec, ChainSpec) else options.from_
 
 
+def only_names(spec: FlowSpec, options: RestartWith) -> list[str]:
+    """The steps or entries that `only` names. For a chain's ENTRY.STEP, that is the entry."""
+    return [name.partition(".")[0] if isinstance(spec, ChainSpec) else name for name in options.only]
+
+
 def cleared_by_from(spec: FlowSpec, options: RestartWith) -> set[str]:
     """The steps or entries that `from` runs from their start: the one named, and all that can follow it.
 

@@ -13,7 +13,7 @@ The run and the options:
  6. The run is Abandoned.
  7. The job has `restartable: false`.
  8. `parameters` names an undeclared parameter, makes the spec invalid, or makes scheduledDate no date.
- 9. `from`, `skip` or `only` names a step or job that the spec does not have, or `only` one that has not run.
+ 9. `from`, `skip` or `only` names a step or job that the spec does not have.
 10. `skip` names an approval, or a step or job that routes by its result and has no transition for SKIPPED.
 
 Work would be repeated unasked, which repeated_work.py detects:
@@ -22,10 +22,15 @@ Work would be repeated unasked, which repeated_work.py detects:
 13. `partitions` has been added to, or removed from, a step with progress.
 14. A step had finished when its pod was lost, and neither `skip` nor `from` covers it.
 
+A Completed run would lose a result, and get no new one:
+15. `from` or `only` names a step or job that the flow does not come to.
+16. A step that is to run again is at its `startLimit`.
+
 A chain's jobs:
-15. The same as 14, for a step of a `finally` job.
-16. A job that has to run again had progress, and its BatchJob has been deleted.
-17. A job that has to run again would itself refuse, by 6 to 14.
+17. The same as 14, for a step of a `finally` job.
+18. A job that has to run again had progress, and its BatchJob has been deleted.
+19. `only` names a step of a job that is not Completed, or that would run from its start.
+20. A job that has to run again would itself refuse, by 6 to 16.
 
 A request on a chain's job is checked for 1 to 4 and then passed up to the chain.
 Each check here raises RefusedError. The run stays as it was, and the cause goes in its status.
@@ -51,7 +56,7 @@ from batchline_operator.api.times import DATE, describe_bad_date, parse_date
 from batchline_operator.api.validation import InvalidError, parse
 from batchline_operator.control import approvals
 from batchline_operator.control.resource import Job, Spec, canonical
-from batchline_operator.control.restart import repeated_work
+from batchline_operator.control.restart import earlier_results, repeated_work
 from batchline_operator.control.restart.options import (
     cleared_by_from,
     cleared_by_only,
@@ -59,6 +64,7 @@ from batchline_operator.control.restart.options import (
     job_restarts,
     names_to_skip,
     next_overrides,
+    only_names,
 )
 
 RESTARTABLE = (Phase.STOPPED, Phase.FAILED)
@@ -123,7 +129,8 @@ def check_run(last: RunStatus, spec: Spec[FlowSpec], options: RestartWith, *, af
         _check_steps_of_jobs(parsed, options)
     if not afresh and (start := from_name(parsed, options)) is not None:
         _check_name(start, parsed.plan)
-    _check_only(last, parsed, () if afresh else options.only)
+    for name in () if afresh else only_names(parsed, options):
+        _check_name(name, parsed.plan)
     check_skip(parsed.plan, names_to_skip(last, parsed, options))
     return parsed
 
@@ -152,17 +159,8 @@ def _check_steps_of_jobs(spec: ChainSpec, options: RestartWith) -> None:
         if entry not in spec.templates:
             raise RefusedError(f"it has no job {entry}{suggestion(entry, spec.templates)}")
     for entry, restart in restarts.items():
-        if restart.from_ is not None:
-            _check_name(restart.from_, spec.templates[entry].plan)
-
-
-def _check_only(last: RunStatus, spec: FlowSpec, names: Collection[str]) -> None:
-    """Cause 9, for `only`. The flow would not come to a step or job that its route had left out."""
-    for name in (each.partition(".")[0] if isinstance(spec, ChainSpec) else each for each in names):
-        _check_name(name, spec.plan)
-        node = last.reached.get(name)
-        if not (node and node.result) or node.again or name in last.passed_over:
-            raise RefusedError(f"{name} was not on the last execution's route, so `only` cannot run it again")
+        for step in (*restart.only, *([] if restart.from_ is None else [restart.from_])):
+            _check_name(step, spec.templates[entry].plan)
 
 
 def _check_name(name: str, plan: Plan) -> None:
@@ -208,13 +206,38 @@ def check_from(last: RunStatus, following: RunStatus, plan: Plan, start: str | N
         _refuse_for(repeated_work.before_from(last, following, plan, start))
 
 
+def check_rerun(last: RunStatus, following: RunStatus, spec: FlowSpec, options: RestartWith) -> None:
+    """Causes 15 and 16. What runs again is taken to end as it last did."""
+    if last.phase is not Phase.COMPLETED:
+        return
+    plan, start = spec.plan, from_name(spec, options)
+    results = earlier_results.standing_results(last) | earlier_results.standing_results(following)
+
+    def may_run(name: str) -> bool:
+        return not options.only or name in following.only or plan.nodes[name].only_waits
+
+    route = earlier_results.route_by(plan, results, last.fired_stops, may_run)
+    for name in [start] if start else only_names(spec, options):
+        if name not in route:
+            raise RefusedError(
+                f"the flow does not come to {name}, which would not run. "
+                f"Name the {plan.noun} at which the flow turns away in `from`"
+            )
+    asked = route & (cleared_by_from(spec, options) | cleared_by_only(spec, options))
+    for step in following.steps if isinstance(following, JobStatus) else ():
+        assert isinstance(spec, JobSpec)
+        limit = spec.step(step.name).start_limit if step.name in asked and not step.result else None
+        if limit and step.earlier_starts >= limit:
+            raise RefusedError(f"{step.name} has been started in {limit} executions, which is its startLimit")
+
+
 def _refuse_for(cause: str | None) -> None:
     if cause:
         raise RefusedError(cause)
 
 
 def check_finally_jobs(last: ChainStatus, spec: ChainSpec, options: RestartWith) -> None:
-    """Cause 15. A `finally` job starts afresh, so it cannot itself refuse to repeat a step."""
+    """Cause 17. A `finally` job starts afresh, so it cannot itself refuse to repeat a step."""
     for entry in last.jobs:
         is_asked = options.from_ or entry.name in options.skip
         if entry.unrecorded and entry.name in spec.plan.finally_names and not is_asked:
@@ -225,7 +248,7 @@ def check_finally_jobs(last: ChainStatus, spec: ChainSpec, options: RestartWith)
 
 
 def check_deleted_job(entry: EntryStatus, job: Job | None) -> None:
-    """Cause 16."""
+    """Cause 18."""
     if job is None and entry.has_progress:
         raise RefusedError(
             "its BatchJob was deleted, with the record of what it had done. "
@@ -233,13 +256,20 @@ def check_deleted_job(entry: EntryStatus, job: Job | None) -> None:
         )
 
 
+def check_only_in_job(entry: EntryStatus, job: Job | None, *, from_its_start: bool) -> None:
+    """Cause 19. Any other job has more to run than the steps that `only` names."""
+    if entry.restart and entry.restart.only:
+        if job is None or from_its_start:
+            raise RefusedError(f"it can only run as a whole. For that, name {entry.name} with no step")
+        if job.status.phase is not Phase.COMPLETED:
+            raise RefusedError(f"it is not Completed. Use `from`, or name {entry.name} with no step")
+
+
 @contextmanager
-def as_refusal_of_chain(entry: EntryStatus) -> Iterator[None]:
-    """Cause 17. Turns the refusal that a dry run of a job's restart raises into its chain's."""
+def as_refusal_of_chain(entry: EntryStatus, *, suggests_skip: bool) -> Iterator[None]:
+    """Cause 20. Turns the refusal that a dry run of a job's restart raises into its chain's."""
     try:
         yield
     except RefusedError as error:
-        raise RefusedError(
-            f"its job {entry.name} cannot be restarted: {error}. "
-            f"To go on without that job, name {entry.name} in `skip`"
-        ) from None
+        cure = f". To go on without that job, name {entry.name} in `skip`" if suggests_skip else ""
+        raise RefusedError(f"its job {entry.name} cannot be restarted: {error}{cure}") from None

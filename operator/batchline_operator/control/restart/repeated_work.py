@@ -41,8 +41,8 @@ def by_renaming(last: RunStatus, plan: Plan, named: Collection[str]) -> str | No
     if not (gone and new):
         return None
     return (
-        f"the spec no longer has the {plan.noun} {_listed(gone)}, which has done work that the new "
-        f"{plan.noun} {_listed(new)} would repeat if it is the same one renamed. Give it its old name back. "
+        f"the spec no longer has the {plan.noun} {listed(gone)}, which has done work that the new "
+        f"{plan.noun} {listed(new)} would repeat if it is the same one renamed. Give it its old name back. "
         f"Or name {gone[0]} in `skip` to drop what it has done, or {new[0]} in `from` to start there"
     )
 
@@ -84,7 +84,7 @@ def before_from(last: RunStatus, following: RunStatus, plan: Plan, start: str) -
     if not unfinished:
         return None
     return (
-        f"{start} comes after {_listed(unfinished)}, which has not completed and would run first. "
+        f"{start} comes after {listed(unfinished)}, which has not completed and would run first. "
         f"Name that in `skip` to go on without it, or leave `from` out to resume it"
     )
 
@@ -93,6 +93,7 @@ def _precedes(name: str, other: str, plan: Plan) -> bool:
     return other in plan.finally_names or other in plan.nodes_after(name)
 
 
-def _listed(names: list[str]) -> str:
+def listed(names: list[str]) -> str:
+    """The first few names, for a message."""
     more = f" and {len(names) - NAMES_SHOWN} more" if len(names) > NAMES_SHOWN else ""
     return ", ".join(names[:NAMES_SHOWN]) + more

@@ -1,0 +1,53 @@
+"""Lists the runs that a request by label would change, and asks the user before it is sent."""
+
+from __future__ import annotations
+
+import signal
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+
+import click
+
+from batchline_operator.api.annotation_keys import RestartWith
+from batchline_operator.api.flow import FlowSpec
+from batchline_operator.cli import text
+from batchline_operator.control.rerun_on_change import is_outdated
+from batchline_operator.control.resource import Run
+from batchline_operator.control.restart.options import override_values
+from batchline_operator.remote.lookup import reference_to
+from batchline_operator.remote.session import UserError
+
+
+def can_ask() -> bool:
+    """Whether there is a terminal to show a question on, and to read the answer from."""
+    return bool(sys.stdin and sys.stdin.isatty()) and (sys.stderr.isatty() or sys.stdout.isatty())
+
+
+def confirm(question: str, runs: Sequence[Run], details: Mapping[str, Sequence[str]]) -> None:
+    """List the runs, each with the `details` under its UID, and ask. Raises UserError unless it is yes."""
+    on_stderr = sys.stderr.isatty()
+    for run in runs:
+        head = f"{reference_to(run)}: {text.phase_of(run.status)}, execution {run.status.execution}"
+        lines = [*filter(None, [run.status.message]), *details.get(run.uid, ())]
+        click.echo("\n  ".join([head, *map(text.escape_controls, lines)]), err=on_stderr)
+    # asyncio's own handler would leave the prompt waiting after a Ctrl+C.
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        is_agreed = click.confirm(question, err=on_stderr)
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    if not is_agreed:
+        raise UserError("Nothing was sent.")
+
+
+def describe_changes(run: Run, options: RestartWith) -> Iterator[str]:
+    """A line for each way in which a restart with these options differs from the run's last execution."""
+    spec = run.spec.parsed
+    values = (spec.declared_parameters() if isinstance(spec, FlowSpec) else {}) | override_values(run.status)
+    for name, value in options.parameters.items():
+        old = repr(values[name]) if name in values else "not declared"
+        yield f"Parameter {name}: {old} -> {value!r}"
+    if options.skip:
+        yield f"Skipped: {', '.join(options.skip)}"
+    if is_outdated(run, run.status):
+        yield "The spec has been edited since it ran."
