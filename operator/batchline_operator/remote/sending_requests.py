@@ -172,7 +172,7 @@ async def _annotate(
                 "PATCH", path_of(run), {"metadata": {"uid": run.uid, **guard, "annotations": annotations}}
             )
         except ApiError as error:
-            if error.code != HTTPStatus.CONFLICT:
+            if error.code not in (HTTPStatus.CONFLICT, HTTPStatus.NOT_FOUND):
                 raise
         else:
             return
