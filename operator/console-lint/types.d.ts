@@ -54,6 +54,7 @@ interface Item extends PhaseStatus {
   items?: Record<string, number> | null;
   fraction: number | null;
   again?: boolean;
+  approval?: { approved?: boolean };
   notStarted?: { state: string; cause: string } | null;
   polls?: number;
   onlyWaits?: boolean;

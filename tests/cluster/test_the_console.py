@@ -56,6 +56,16 @@ def console(browser, ns, **options):
         assert trouble == []
 
 
+def own_name(ns):
+    review = {"apiVersion": "authentication.k8s.io/v1", "kind": "SelfSubjectReview"}
+    answer = ns.cluster.call("POST", "/apis/authentication.k8s.io/v1/selfsubjectreviews", review)
+    return answer["status"]["userInfo"]["username"]
+
+
+def askers(status, action):
+    return [entry["by"] for entry in status["audit"] if entry["action"] == action]
+
+
 def test_open_a_failed_payroll_read_the_traceback_correct_a_parameter_and_see_it_complete(
     browser, own_ns, packaged
 ):
@@ -82,6 +92,10 @@ def test_open_a_failed_payroll_read_the_traceback_correct_a_parameter_and_see_it
         page.go_back()
         page.get_by_role("button", name="Restart").click()
         page.get_by_label("tolerance").fill("10")
+        page.get_by_label("Reason").fill("é" * 300)
+        page.get_by_role("dialog").get_by_role("button", name="Restart").click()
+        expect(page.get_by_role("dialog").get_by_role("alert")).to_contain_text("The reason is too long")
+        page.get_by_label("Reason").fill(MARKUP)
         page.get_by_role("dialog").get_by_role("button", name="Restart").click()
         expect(page.locator("#phase")).to_have_text("✓ Completed")
 
@@ -99,6 +113,7 @@ def test_open_a_failed_payroll_read_the_traceback_correct_a_parameter_and_see_it
             page.get_by_role("link", name="Download zip").last.click()
         assert len(zipfile.ZipFile(download.value.path()).namelist()) == 4
     assert [each["value"] for each in ns.chains.status("payroll")["overrides"]] == ["10"]
+    assert askers(ns.chains.status("payroll"), "Restart") == [{"user": own_name(ns), "reason": MARKUP}]
 
 
 def test_a_graph_shows_what_waits_what_is_held_up_and_what_is_passed_over(browser, own_ns):
@@ -110,6 +125,7 @@ def test_a_graph_shows_what_waits_what_is_held_up_and_what_is_passed_over(browse
         {"name": "optional", "after": [], "wait": brief, "transitions": [{"when": "TIMEOUT", "next": "end"}]},
         {"name": "held", "after": ["gate", "needed"], "job": job},
         {"name": "passed", "after": ["optional"], "job": job},
+        {"name": "sign", "after": [], "wait": {"approval": {}}, "transitions": [{"when": "REJECTED"}]},
     ]
     ns.schedules.submit("graph", {"chain": {"jobs": jobs}})
     name = ns.batchline("submit", "--from", "graph", "--param", "scheduledDate=2026-12-31").stdout.strip()
@@ -122,10 +138,13 @@ def test_a_graph_shows_what_waits_what_is_held_up_and_what_is_passed_over(browse
             re.compile("✓ Completed"),
             "held up",
             "passed over",
+            "● Running · Awaiting approval",
         ]
         expect(page.locator(".graph .state")).to_have_text(states)
         expect(page.locator(".graph .edge")).to_have_count(3)
         expect(page.locator(".graph a")).to_have_count(0)
+        ns.batchline("reject", name)
+        expect(page.locator(".graph .Stopped > .state")).to_have_text("✓ Completed · Rejected")
         ns.delete("batchchains", name)
         page.go_back()
         expect(page.get_by_role("region", name="Schedules")).to_contain_text("1, last 2026-12-31")
@@ -158,9 +177,10 @@ def test_by_keyboard_in_the_dark_follow_a_joblog_and_stop_the_job(browser, ns):
             page.keyboard.press(key)
         expect(page.get_by_role("dialog")).to_have_count(0)
         assert "stop" not in ns.status("live")
-        for key in ("s", "Tab", "Enter"):
+        for key in ("s", "Shift+Tab", *"slow", "Tab", "Tab", "Enter"):
             page.keyboard.press(key)
         expect(page.locator("#phase")).to_contain_text("Stopped")
+    assert askers(ns.status("live"), "Stop") == [{"user": own_name(ns), "reason": "slow"}]
 
 
 def test_one_who_follows_a_chain_is_taken_on_to_the_job_that_fails(browser, ns):

@@ -178,7 +178,7 @@ def test_a_chains_job_runs_only_the_named_step():
 def test_a_request_on_a_chains_job_is_passed_up():
     scripted = done(chain(one=job("a", "b"), two=job("c")))
     child = asked(scripted.state.jobs["job-one"], restart="1", restart_with='{"only": "b"}')
-    applied = apply_job_requests(child, child.spec, scripted.state.chain, scripted.now, has_policy=False)
+    applied = apply_job_requests(child, child.spec, scripted.state.chain, scripted.now)
     scripted.state.annotate(scripted.state.root, applied.pass_up)
     scripted.reconcile()
     assert (scripted.run_to_end().ran, scripted.status.execution) == ("b", 2)

@@ -18,6 +18,7 @@ from aiohttp.typedefs import Handler
 from batchline.protocol import server_api as protocol
 from batchline_operator.api.annotation_keys import RestartWith
 from batchline_operator.api.kinds import KINDS, RUN_KINDS
+from batchline_operator.api.requesters import checked_reason
 from batchline_operator.api.validation import InvalidError, parse
 from batchline_operator.console import access_control, views
 from batchline_operator.console.resource_cache import ResourceCache
@@ -148,6 +149,7 @@ class _Api:
             run.status.execution,
         ]:
             raise UserError("It has moved on since you were asked to confirm. Look at it again.")
+        session = replace(session, reason=_reason_in(body))
         if verb == "restart":
             options = parse(RestartWith, body.get("options", {}), "")
             answer = sending_requests.describe_restart(await sending_requests.restart(session, run, options))
@@ -173,6 +175,16 @@ class _Api:
     async def _requested_run(self, request: web.Request) -> Run:
         await self._cache.wait_until_synced()
         return self._cache.run(*(request.match_info[part] for part in ("kind", "namespace", "name")))
+
+
+def _reason_in(body: Mapping[str, object]) -> str:
+    reason = body.get("reason", "")
+    if not isinstance(reason, str):
+        raise UserError("The reason must be text.")
+    try:
+        return checked_reason(reason)
+    except ValueError as error:
+        raise UserError(f"The reason is too long: {error}.") from None
 
 
 async def _stream_as_attachment(

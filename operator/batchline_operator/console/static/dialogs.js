@@ -33,35 +33,40 @@ export function openDialog({ title, body, verb, style = "primary", act }) {
   dialog.showModal();
 }
 
-/** @type {(run: Run, request: string, body?: object) => Promise<{message: string}>} */
-const sendRequest = (run, request, body) => post(`${runPath(run)}/${request}`, { instance: run.instance, execution: run.execution ?? null, ...body });
+/**
+ * Open the dialog that confirms a request. It has a field for the reason, which goes in the audit trail.
+ * @param {Run} run
+ * @param {"Stop" | "Restart" | "Abandon"} verb
+ * @param {Child} body
+ * @param {() => object} [details] Gives the rest of what is sent.
+ */
+function confirmRequest(run, verb, body, details) {
+  const reason = h("input", { placeholder: "For the audit trail" });
+  openDialog({
+    title: `${verb} ${run.name}?`,
+    body: [body, h("label", { class: "fields" }, "Reason", reason)],
+    verb,
+    style: verb === "Restart" ? "primary" : "danger",
+    act: () => post(`${runPath(run)}/${verb.toLowerCase()}`, { instance: run.instance, execution: run.execution ?? null, reason: reason.value, ...details?.() }),
+  });
+}
+
 /** @type {(label: string, control: HTMLElement) => Child} */
 const field = (label, control) => [h("label", { for: (control.id = `field-${label.replaceAll(" ", "-")}`) }, label), control];
 
 /** @param {Run} run */
 export function confirmStop(run) {
   const force = h("input", { type: "checkbox" });
-  openDialog({
-    title: `Stop ${run.name}?`,
-    body: [
-      h("p", {}, `It finishes and commits the work in hand, and can be restarted from there.${run.chain ? ` Its chain ${run.chain} stops too.` : ""}`),
-      h("label", {}, force, " Force: kill it at once, and skip its finally steps"),
-    ],
-    verb: "Stop",
-    style: "danger",
-    act: () => sendRequest(run, "stop", { force: force.checked }),
-  });
+  const body = [
+    h("p", {}, `It finishes and commits the work in hand, and can be restarted from there.${run.chain ? ` Its chain ${run.chain} stops too.` : ""}`),
+    h("label", {}, force, " Force: kill it at once, and skip its finally steps"),
+  ];
+  confirmRequest(run, "Stop", body, () => ({ force: force.checked }));
 }
 
 /** @param {Run} run */
 export function confirmAbandon(run) {
-  openDialog({
-    title: `Abandon ${run.name}?`,
-    body: h("p", {}, "It can then never be restarted. Its joblogs stay."),
-    verb: "Abandon",
-    style: "danger",
-    act: () => sendRequest(run, "abandon"),
-  });
+  confirmRequest(run, "Abandon", h("p", {}, "It can then never be restarted. Its joblogs stay."));
 }
 
 /** @param {Run} run */
@@ -78,17 +83,15 @@ export function confirmRestart(run) {
   /** @param {string} none */
   const choice = (none) => h("select", {}, h("option", { value: "" }, none), names.map((name) => h("option", {}, name)));
   const [from, skip] = [choice("Where it left off"), choice("Nothing")];
-  openDialog({
-    title: `Restart ${run.name}?`,
-    body: [
-      h("p", {}, "What has completed does not run again, and the rest resumes from its checkpoints. ",
-        "Choosing where to go on from clears the results from there on, and runs that work again.", run.chain && ` Its chain ${run.chain} is restarted.`),
-      h("div", { class: "fields" }, inputs.map(({ name, input }) => field(name, input)), field("Go on from", from), field("Pass over", skip)),
-    ],
-    verb: "Restart",
-    act: () => {
-      const changed = inputs.filter(({ input, shown }) => input.value !== shown).map(({ name, input }) => [name, input.value]);
-      return sendRequest(run, "restart", { options: { parameters: Object.fromEntries(changed), skip: skip.value ? [skip.value] : [], from: from.value || null } });
-    },
+  const hasApproval = itemsOf(run).flatMap((item) => [item, ...(item.steps ? itemsOf(item.steps) : [])]).some((item) => item.approval);
+  const body = [
+    h("p", {}, "What has completed does not run again, and the rest resumes from its checkpoints. ",
+      "Choosing where to go on from clears the results from there on, and runs that work again.",
+      hasApproval && " A restart approves nothing: an approval that was not given is asked for again.", run.chain && ` Its chain ${run.chain} is restarted.`),
+    h("div", { class: "fields" }, inputs.map(({ name, input }) => field(name, input)), field("Go on from", from), field("Pass over", skip)),
+  ];
+  confirmRequest(run, "Restart", body, () => {
+    const changed = inputs.filter(({ input, shown }) => input.value !== shown).map(({ name, input }) => [name, input.value]);
+    return { options: { parameters: Object.fromEntries(changed), skip: skip.value ? [skip.value] : [], from: from.value || null } };
   });
 }

@@ -11,7 +11,20 @@ export const isActive = (each) => ["Pending", "Running", "Stopping"].includes(ea
  * The CSS class that gives a phase its colour.
  * @param {PhaseStatus} each
  */
-export const phaseClass = (each) => (each.reason === "SpecChanged" ? "Outdated" : (each.phase ?? "Unreached"));
+export function phaseClass(each) {
+  if (each.reason === "SpecChanged") return "Outdated";
+  // A rejection that a transition has taken is Completed, but must not have the colour of an approval.
+  return each.reason === "Rejected" && each.phase === "Completed" ? "Stopped" : (each.phase ?? "Unreached");
+}
+
+/**
+ * What has become of an approval. Undefined for any other step, and for one that ended with no answer.
+ * @param {Item} item
+ */
+export function approvalState(item) {
+  if (item.approval?.approved != null) return item.approval.approved ? "Approved" : "Rejected";
+  return item.approval && isActive(item) ? "Awaiting approval" : undefined;
+}
 
 /**
  * A coloured label with the phase and its reason.

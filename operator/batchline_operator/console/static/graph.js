@@ -1,7 +1,7 @@
 // Draws a flow from left to right. Solid arrows are the route that was taken.
 
 import { svg } from "./dom.js";
-import { MARKS, phaseClass, elapsed } from "./format.js";
+import { approvalState, MARKS, phaseClass, elapsed } from "./format.js";
 
 const BOX = { width: 140, height: 54 };
 const GAP = 40;
@@ -120,7 +120,8 @@ const arrow = (path, tip, edge, x, y) => [
 function box(item, linkOf) {
   const { height } = BOX;
   const name = truncate(item.name, 26);
-  const result = item.phase === "Failed" || item.reason === "Awaiting" ? item.reason : item.endCode ? `code ${item.endCode}` : elapsed(item);
+  const showsReason = item.phase === "Failed" || item.reason === "Awaiting" || item.reason === "Rejected" || (item.approval && item.reason);
+  const result = approvalState(item) ?? (showsReason ? item.reason : item.endCode ? `code ${item.endCode}` : elapsed(item));
   const state = item.phase ? [`${MARKS[item.phase]} ${item.phase}`, result].filter(Boolean).join(" · ") : item.notStarted?.state.toLowerCase() || "not reached";
   const width = Math.max(BOX.width, name.length * 8 + 24, state.length * LETTER + 26);
   const fraction = item.phase !== "Completed" && (item.fraction ?? item.steps?.main.find((step) => step.phase === "Running")?.fraction);

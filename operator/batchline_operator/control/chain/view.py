@@ -9,6 +9,7 @@ from datetime import datetime
 from batchline.flow.engine import FlowPosition
 from batchline.flow.results import Reason, Result, failed
 from batchline.protocol.stop import Stop
+from batchline_operator.api.audit import ApprovalStatus
 from batchline_operator.api.chain import ChainSpec
 from batchline_operator.api.job import JobSpec
 from batchline_operator.api.status import ChainStatus, EntryStatus
@@ -83,15 +84,21 @@ class ChainView:
             self.look_up_date,
             status.stop is not None,
             self.overdue,
-            lambda name: approvals.ask(self.stored_spec, status, name, self._all_outputs()),
+            self._ask,
         )
 
+    def _ask(self, name: str) -> ApprovalStatus:
+        jobs = {entry.name: job.status for entry in self.status.jobs if (job := self.job_of(entry))}
+        return approvals.ask(self.stored_spec, self.status, name, self._all_outputs(), jobs)
+
     def _all_outputs(self) -> dict[str, dict[str, str]]:
-        """Each finished entry's outputs. Of a job that has been deleted, those that the chain kept."""
+        """Each finished entry's outputs. Of a job that is deleted or skipped, those that the chain kept."""
         return {
-            entry.name: entries.outputs_of(job.status) if (job := self.job_of(entry)) else entry.outputs
+            entry.name: entries.outputs_of(job.status)
+            if entry.reason is not Reason.SKIPPED and (job := self.job_of(entry))
+            else entry.outputs
             for entry in self.status.jobs
-            if entry.result and not entry.again and entry.reason is not Reason.SKIPPED
+            if entry.result and not entry.again
         }
 
     def reference_values(self, name: str, position: FlowPosition) -> dict[str, str]:

@@ -17,7 +17,7 @@ from batchline_operator.control.restart.refusals import RefusedError
 
 
 def apply_job_requests(
-    job: Job, spec: Spec[JobSpec], chain: Chain | None, now: datetime, *, has_policy: bool
+    job: Job, spec: Spec[JobSpec], chain: Chain | None, now: datetime, *, has_policy: bool = False
 ) -> AppliedRequests[JobStatus] | None:
     """Apply what the job's chain and annotations ask. None if it is being deleted or awaits its chain."""
     if job.deleting or _awaits_its_chain(job, chain):

@@ -16,7 +16,12 @@ from batchline_operator.control.chain import restart_dry_run
 from batchline_operator.control.resource import Chain, Job, Run
 from batchline_operator.control.restart import earlier_results, refusals
 from batchline_operator.control.restart.next_execution import restarted_status
-from batchline_operator.control.restart.options import cleared_by_from, cleared_by_only, job_restarts
+from batchline_operator.control.restart.options import (
+    cleared_by_from,
+    cleared_by_only,
+    job_restarts,
+    restarted_in_part,
+)
 
 
 @dataclass
@@ -67,7 +72,7 @@ def _add(
 ) -> None:
     plan, before, after = spec.plan, last.reached, following.reached
     asked = cleared_by_from(spec, options) | cleared_by_only(spec, options)
-    in_part = {name for name, each in job_restarts(spec, options).items() if each.from_ or each.only} - asked
+    in_part = restarted_in_part(spec, options) - asked
     standing = earlier_results.standing_results(following)
     for name, node in plan.nodes.items():
         if node.split or name in in_part or name in standing or not (name in before and before[name].result):

@@ -3,7 +3,8 @@
 A Completed step or job keeps its result, and so does a failure that a transition went around. Any other
 result is marked `again`, and its step or job resumes from its checkpoint. `from`, `only`,
 `rerunIfCompleted` and `finally` clear a result together with its checkpoints. An approval is asked again
-unless it was given, and nothing before it runs again. refusals.py says when a restart is refused.
+unless it was given, nothing before it runs again, and no `from` or `only` repeats work after it. refusals.py
+says when a restart is refused.
 """
 
 from __future__ import annotations
@@ -36,6 +37,7 @@ from batchline_operator.control.restart.options import (
     job_restarts,
     names_to_skip,
     next_overrides,
+    restarted_in_part,
 )
 
 S = TypeVar("S", bound=RunStatus)
@@ -138,7 +140,8 @@ def _with_results_carried_over(
         node = reached.get(name) or status.blank(name)
         reached[name] = node.with_changes(restart=restart, again=node.result is not None, handled=False)
     running_again = asked | {name for name, node in reached.items() if node.again or not node.result}
-    for name in _approvals_to_ask_again(last, reached, plan, running_again | {*skip}):
+    repeated = (asked | restarted_in_part(spec, options)) & last.reached.keys()
+    for name in _approvals_to_ask_again(last, reached, plan, running_again | {*skip}, repeated):
         reached[name] = _cleared(reached[name], status)
         running_again.add(name)
     only = sorted(running_again & (cleared | restarts.keys())) if options.only and not afresh else []
@@ -152,21 +155,25 @@ def _with_results_carried_over(
 
 
 def _approvals_to_ask_again(
-    last: RunStatus, reached: Mapping[str, FlowNodeStatus], plan: Plan, changing: set[str]
+    last: RunStatus, reached: Mapping[str, FlowNodeStatus], plan: Plan, changing: set[str], repeated: set[str]
 ) -> list[str]:
-    """The approvals that were not given, or that come after a step or job whose result is to change.
+    """The approvals that need a new answer. `changing` has the steps or jobs whose results are to change.
 
-    In a Completed run, a transition has taken any rejection or timeout to the end, so that stands too.
+    One that was given does not cover work that is `repeated` after it. In a Completed run, a transition has
+    taken any rejection or timeout to the end, so that stands like any other result.
     """
     if not plan.approvals:
         return []
     later = set[str]().union(*(plan.nodes_after(name) for name in changing & plan.nodes.keys()))
-    settled = {
-        name
-        for name, node in reached.items()
-        if (node.approval and node.approval.approved) or (last.phase is Phase.COMPLETED and not node.again)
-    }
-    return [name for name in plan.approvals if name in reached and (name in later or name not in settled)]
+
+    def stands(node: FlowNodeStatus) -> bool:
+        if node.approval and node.approval.approved:
+            return repeated.isdisjoint(plan.nodes_after(node.name))
+        return last.phase is Phase.COMPLETED and not node.again
+
+    return [
+        name for name in plan.approvals if name in reached and (name in later or not stands(reached[name]))
+    ]
 
 
 def _starts_over(node: FlowNodeStatus, spec: FlowSpec) -> bool:

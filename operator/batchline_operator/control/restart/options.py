@@ -74,3 +74,8 @@ def job_restarts(spec: FlowSpec, options: RestartWith) -> dict[str, JobRestart]:
                 value = step if field == "from_" else [*getattr(restart, field), step]
                 restarts[entry] = restart.with_changes(**{field: value})
     return restarts
+
+
+def restarted_in_part(spec: FlowSpec, options: RestartWith) -> set[str]:
+    """The entries of a chain that have a step named in `from` or `only`."""
+    return {name for name, restart in job_restarts(spec, options).items() if restart.from_ or restart.only}

@@ -54,7 +54,7 @@ from batchline_operator.api.job import JobSpec
 from batchline_operator.api.status import ChainStatus, EntryStatus, JobStatus, RunStatus
 from batchline_operator.api.times import DATE, describe_bad_date, parse_date
 from batchline_operator.api.validation import InvalidError, parse
-from batchline_operator.control import approvals
+from batchline_operator.control.required_approvals import why_weakened
 from batchline_operator.control.resource import Job, Spec, canonical
 from batchline_operator.control.restart import earlier_results, repeated_work
 from batchline_operator.control.restart.options import (
@@ -118,7 +118,7 @@ def check_run(last: RunStatus, spec: Spec[FlowSpec], options: RestartWith, *, af
     parsed = spec.parsed
     if isinstance(parsed, InvalidError):
         raise RefusedError(f"its spec is invalid: {parsed}")
-    if cause := approvals.why_weakened(last, spec):
+    if cause := why_weakened(last, spec):
         raise RefusedError(cause)
     if last.phase is Phase.ABANDONED:
         raise RefusedError("it is Abandoned")
