@@ -7,8 +7,10 @@ import pytest
 
 from batchline.flow.results import Phase, completed
 from batchline_operator.api.annotation_keys import RESTART, RESTART_WITH, RestartWith
+from batchline_operator.api.requesters import Statement, answer_subject
 from batchline_operator.api.schedule import HistoryLimits
 from batchline_operator.cli.restart_preview import preview_lines
+from batchline_operator.control.approvals import open_questions
 from batchline_operator.control.conditions import with_conditions
 from batchline_operator.control.finished_runs import has_ended
 from batchline_operator.control.job.in_chain import apply_job_requests
@@ -231,3 +233,14 @@ def test_a_pending_rerun_holds_off_the_ttl_pruning_its_date_and_those_who_wait()
     pending = replace(run, annotations={RESTART: "1", RESTART_WITH: '{"only": "a"}'})
     assert facts(pending) == (False, None, False, Phase.RUNNING, {"Reconciling"})
     assert facts(scripted.restart(only=["nothing"]).state.root) == over
+
+
+@both_kinds
+def test_the_preview_names_an_approval_that_is_asked_again(shape):
+    scripted = ScriptedRun(shape(job("a", step("sign", wait={"approval": {}}), "pay"))).end("a")
+    (question,) = open_questions(scripted.status)
+    scripted.annotate(answer=str(Statement("ann", "", answer_subject(question.key, approved=True))))
+    assert scripted.run_to_end().status.phase is Phase.COMPLETED
+    for name in ("a", "pay"):
+        assert "To be approved again: sign" in preview(scripted, only=[name])
+    assert (scripted.restart(only=["pay"]).ran, len(open_questions(scripted.status))) == ("", 1)
