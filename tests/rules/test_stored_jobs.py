@@ -84,7 +84,7 @@ class Cluster(Client):
                     if path.startswith(informer.kind.path("default")):
                         informer.update(copy.deepcopy(manifest))
             asyncio.run(
-                ChainReconciler(self, informers, lookups).reconcile(Key(CHAIN.name, "default", "night"))
+                ChainReconciler(self, informers, lookups, None).reconcile(Key(CHAIN.name, "default", "night"))
             )
         return self
 

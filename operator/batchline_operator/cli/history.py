@@ -2,75 +2,178 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
+import csv
+import json
+import re
+import sys
+import textwrap
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
+from itertools import chain, islice
+from typing import Any
 
 import click
 
-from batchline.flow.results import Phase
-from batchline_operator.api.kinds import RUN_KINDS
-from batchline_operator.api.status import PastExecution
+from batchline.sdk.chunks import formulas
 from batchline_operator.api.times import DATE
-from batchline_operator.cli import options, text
+from batchline_operator.api.trail import TrailQuery, TrailRecord
+from batchline_operator.cli import text
 from batchline_operator.cli.cluster_command import name_argument, with_session
 from batchline_operator.cli.run_tables import RESULT_COLUMNS, duration_of, result_cells, table
-from batchline_operator.control.resource import Run
-from batchline_operator.kube.store_server.client import ServerError
+from batchline_operator.control.audit.wording import describe, describe_values, printable
 from batchline_operator.remote import lookup
-from batchline_operator.remote.execution_logs import SERVER_WAIT_SECONDS, executions_of
+from batchline_operator.remote.history import Execution, History, gather
 from batchline_operator.remote.session import Session
+
+UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
+TABLE_ROWS = 1000
+NAME_FIELDS = ("instance", "kind", "name", "schedule", "chain", "submittedAs")
+# In CSV, `reason` is the user's, so the cause of a failure has another name.
+EXECUTION_COLUMNS = (
+    *(*NAME_FIELDS, DATE, "execution", "phase", "cause", "endCode", "exitStatus", "message"),
+    *("startTime", "completionTime", "parameters"),
+)
+REQUEST_COLUMNS = (
+    *("time", "action", "user", "claimedUser", "manager", "through", "reason", "changes"),
+    *("step", "digest", "joblog"),
+)
+
+
+def parse_since(value: str, now: datetime) -> datetime:
+    """The time that a date, a time or a duration stands for. Raises ValueError or OverflowError."""
+    if re.fullmatch(r"(\d+[smhdw])+", value):
+        return now - timedelta(seconds=sum(int(n) * UNITS[u] for n, u in re.findall(r"(\d+)(\D)", value)))
+    time = datetime.fromisoformat(value)
+    return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+
+
+def _since(_context: click.Context, _option: click.Parameter, value: str | None) -> datetime | None:
+    try:
+        return None if value is None else parse_since(value, datetime.now(UTC))
+    except (ValueError, OverflowError):
+        forms = "a date (2026-12-31), a time (2026-12-31T18:00+01:00) or a duration (12h, 30d)"
+        raise click.BadParameter(f"{value!r} is not {forms}") from None
 
 
 @click.command()
-@name_argument()
-@options.output
+@name_argument(required=False)
+@click.option(
+    "--since",
+    metavar="WHEN",
+    callback=_since,
+    help="Only executions with a request or result since this date, time (default: UTC) or duration (30d).",
+)
+@click.option("--user", metavar="USER", help="Only executions with a request by this user.")
+@click.option("-o", "--output", type=click.Choice(["json", "yaml", "csv"]), help="Print this instead.")
 @with_session
-async def history(session: Session, name: str, output: str | None) -> None:
-    """Show a job's or chain's executions, or the runs of a schedule or of a submitted file.
+async def history(
+    session: Session, name: str | None, since: datetime | None, user: str | None, output: str | None
+) -> None:
+    """Show executions, with their results and who asked for what, even after their runs are deleted.
 
-    For a run that has been deleted, show the executions whose joblogs are left.
+    NAME is a job, a chain, a schedule or a submitted file. Without it, show the whole namespace.
     """
-    kinds, plain_name = lookup.parse_reference(name)
-    runs: list[Run] = []
-    with suppress(lookup.NotFoundError):
-        runs = [await lookup.find_run(session, name)] if RUN_KINDS.keys() & kinds else []
-    runs = runs or list(map(lookup.run_of, await lookup.runs_from(session, plain_name)))
-    past = {(run.instance, each.execution): each for run in runs for each in _executions(run)}
-    try:
-        for kept in await executions_of(session, plain_name, None, 0 if runs else SERVER_WAIT_SECONDS):
-            began = PastExecution(execution=kept.number, start_time=kept.start_time)
-            past.setdefault((kept.instance, kept.number), began)
-    except ServerError:
-        if not runs:
-            raise
-    if not past:
-        raise lookup.NotFoundError(f"There is no trace of {plain_name} in the namespace {session.namespace}.")
-    ordered = sorted(
-        past.items(),
-        key=lambda item: (text.timestamp(item[1].start_time) or "9", item[0][0], item[0][1] or 0),
-    )
-    dates = {run.instance: str(run.scheduled_date) for run in runs if run.scheduled_date}
-    if output:
-        dated = {instance: {DATE: day} for instance, day in dates.items()}
-        text.dump(
-            [{"instance": key, **dated.get(key, {}), **each.to_json()} for (key, _), each in ordered], output
-        )
-        return
-    rows = [["INSTANCE", "DATE", "EXECUTION", *RESULT_COLUMNS, "STARTED", "TOOK", "MESSAGE"]]
-    for (instance, number), each in ordered:
-        known = [
-            *result_cells(each),
-            text.timestamp(each.start_time),
-            duration_of(each),
-            text.escape_controls(each.message),
-        ]
-        unknown = ["(only its joblog)", "", "", text.timestamp(each.start_time), "", ""]
-        rows.append([instance, dates.get(instance, ""), str(number), *(known if each.phase else unknown)])
-    click.echo("\n".join(table(rows)))
+    if user == "":
+        raise click.BadParameter("it is empty", param_hint="--user")
+    kinds, name = lookup.parse_reference(name) if name is not None else ([], "")
+    query = TrailQuery(name=name, kind=kinds[0] if len(kinds) == 1 else "", since=since, user=user or "")
+    with closing(History(query)) as found:
+        warnings = await gather(session, query, found)
+        executions = found.executions()
+        first = list(islice(executions, 1))
+        if name and not (first or since or user or warnings):
+            raise lookup.NotFoundError(f"There is no trace of {name} in the namespace {session.namespace}.")
+        if first or output:
+            PRINTERS[output](chain(first, executions))
+        else:
+            text.notify(f"Nothing was found in the namespace {session.namespace}.")
+    for warning in warnings:
+        text.notify(f"Warning: {warning}")
 
 
-def _executions(run: Run) -> list[PastExecution]:
-    current = PastExecution.model_validate(run.status.model_dump(include=set(PastExecution.model_fields)))
+def _print_table(executions: Iterator[Execution]) -> None:
+    """Print a row for each execution, with its requests below. A long history is several tables."""
+    header = ["INSTANCE", "DATE", "EXECUTION", *RESULT_COLUMNS, "STARTED", "TOOK", "MESSAGE"]
+    while page := list(islice(executions, TABLE_ROWS)):
+        first, *rows = table([header, *map(_row, page)])
+        click.echo(first)
+        for each, row in zip(page, rows, strict=True):
+            details = [f"{text.timestamp(request.time)}  {describe(request)}" for request in each.requests]
+            details += [f"Parameters: {describe_values(each.parameters)}"] if each.parameters else []
+            click.echo("\n    ".join([row, *details]))
+
+
+def _row(execution: Execution) -> list[str]:
+    subject, outcome = execution.subject, execution.outcome
+    outcome = outcome.with_changes(exit_status=outcome.exit_status and printable(outcome.exit_status))
+    unknown = "(no result recorded)" if execution.requests else "(only its joblog)"
+    result = result_cells(outcome) if outcome.phase else [unknown if outcome.execution else "", "", ""]
     return [
-        *run.status.history,
-        current.with_changes(phase=current.phase or Phase.PENDING, execution=current.execution or 1),
+        printable(subject.instance if outcome.execution else f"schedule/{subject.name}"),
+        *(str(each or "") for each in (execution.scheduled_date, outcome.execution)),
+        *result,
+        text.timestamp(outcome.start_time),
+        duration_of(outcome) if outcome.phase else "",
+        printable(outcome.message),
     ]
+
+
+def _as_data(execution: Execution) -> dict[str, Any]:
+    names, day = execution.subject.to_json(), execution.scheduled_date
+    if execution.subject.id.startswith("joblog."):  # It only stands in for the name that was asked for.
+        names.pop("submittedAs", None)
+    return {
+        **{key: names[key] for key in NAME_FIELDS if key in names},
+        **({DATE: str(day)} if day else {}),
+        **execution.outcome.to_json(),
+        "parameters": execution.parameters,
+        "requests": list(map(_request_data, execution.requests)),
+    }
+
+
+def _request_data(request: TrailRecord) -> dict[str, Any]:
+    fields = request.to_json()
+    fields |= fields.get("by", {})
+    return {key: fields[key] for key in REQUEST_COLUMNS if key in fields}
+
+
+def _print_json(executions: Iterable[Execution]) -> None:
+    opening = "[\n"
+    for each in executions:
+        sys.stdout.write(opening + textwrap.indent(json.dumps(_as_data(each), indent=2), "  "))
+        opening = ",\n"
+    click.echo("[]" if opening == "[\n" else "\n]")
+
+
+def _print_yaml(executions: Iterator[Execution]) -> None:
+    text.dump(list(map(_as_data, islice(executions, 1))), "yaml")
+    for each in executions:
+        text.dump([_as_data(each)], "yaml")
+
+
+def _print_csv(executions: Iterable[Execution]) -> None:
+    """Print a row for each request, and one for each execution that has none."""
+    writer = csv.writer(sys.stdout, quoting=csv.QUOTE_NONNUMERIC)
+    writer.writerow([*EXECUTION_COLUMNS, *REQUEST_COLUMNS])
+    for data in map(_as_data, executions):
+        data["cause"] = data.get("reason")
+        shared = [_cell(data.get(key)) for key in EXECUTION_COLUMNS]
+        for request in data["requests"] or [{}]:
+            writer.writerow([*shared, *(_cell(request.get(key)) for key in REQUEST_COLUMNS)])
+    sys.stdout.flush()
+
+
+def _cell(value: object) -> str | int:
+    if isinstance(value, int):
+        return value
+    plain = json.dumps(value, ensure_ascii=False) if value and isinstance(value, dict) else str(value or "")
+    return formulas.escape(printable(plain) if sys.stdout.isatty() else plain)
+
+
+PRINTERS: dict[str | None, Callable[[Iterator[Execution]], None]] = {
+    None: _print_table,
+    "json": _print_json,
+    "yaml": _print_yaml,
+    "csv": _print_csv,
+}

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 import sys
-from collections.abc import AsyncIterator
+from collections import deque
+from collections.abc import AsyncIterator, Sequence
 
 import click
 
@@ -14,6 +15,7 @@ from batchline_operator.api.flow import FlowSpec
 from batchline_operator.cli import options, text
 from batchline_operator.cli.cluster_command import name_argument, with_session
 from batchline_operator.cli.files import UNREADABLE_ADVICE, save
+from batchline_operator.control.audit import trail
 from batchline_operator.control.resource import Run
 from batchline_operator.remote import completion, joblog_reader, lookup
 from batchline_operator.remote.downloading import download
@@ -25,9 +27,10 @@ from batchline_operator.remote.execution_logs import (
     select_execution,
 )
 from batchline_operator.remote.joblog_follower import JoblogFollower
-from batchline_operator.remote.joblog_reader import JoblogReader, StepFilter
+from batchline_operator.remote.joblog_reader import AttemptSpan, JoblogReader, StepFilter
 from batchline_operator.remote.session import Session, UserError
 from batchline_operator.server.reading.archive import INCOMPLETE
+from batchline_operator.store import request_lines
 
 # Matches the start of every escape sequence except those for colour.
 ESCAPE = re.compile(rb"\x1b(?!\[[\d;]*m)|\xc2[\x80-\x9f]")
@@ -70,12 +73,17 @@ async def logs(
         and execution in (None, run.status.execution)
         and not await completion.has_ended(session, run)
     ):
-        _check_step(await lookup.with_executions_spec(session, run), step)
-        printer = _JoblogPrinter()
-        async for joblog, piece in JoblogFollower(session, run).pieces():
-            printer.write(joblog, step_filter.filter_lines(joblog, piece))
+        await _follow(session, run, step_filter)
         return
-    wanted = select_execution(await executions_of(session, name, run), name, run, execution)
+    is_whole = archive is None and not failed and step_filter == StepFilter()
+    # The status has a request a moment before the joblog does, and even if no step ran.
+    requests = trail.lines_of(run, execution or run.status.execution or 1) if run and is_whole else []
+    try:
+        wanted = select_execution(await executions_of(session, name, run), name, run, execution)
+    except UserError:
+        for line in requests:
+            text.notify(line)
+        raise
     if archive is not None:
         await _save_zip(session, wanted, archive or f"{wanted.instance}.execution.{wanted.number}.zip")
         return
@@ -92,10 +100,29 @@ async def logs(
     ):
         cause = f" {run.status.message}" if run and run.status.execution == wanted.number else ""
         text.notify(f"No step in the joblog of execution {wanted.number} failed.{cause}".strip())
+    requests = request_lines.merged(await reader.requests(wanted), requests) if is_whole else []
+    await _print_spans(reader, spans, requests)
+
+
+async def _follow(session: Session, run: Run, step_filter: StepFilter) -> None:
+    _check_step(await lookup.with_executions_spec(session, run), step_filter.step)
     printer = _JoblogPrinter()
+    async for joblog, piece in JoblogFollower(session, run).pieces():
+        if joblog:
+            printer.write(joblog, step_filter.filter_lines(joblog, piece))
+        elif step_filter == StepFilter():
+            printer.write(None, piece)
+
+
+async def _print_spans(reader: JoblogReader, spans: Sequence[AttemptSpan], requests: Sequence[str]) -> None:
+    """Print the attempts' lines, and each request's message before the first attempt that began after it."""
+    printer, waiting = _JoblogPrinter(), deque(requests)
     for span in spans:
+        while waiting and waiting[0].partition(" ")[0] <= span.time:
+            printer.write(None, f"{waiting.popleft()}\n".encode())
         async for piece in reader.text(span.joblog, span.branch, span.start, span.end):
             printer.write(span.joblog, piece)
+    printer.write(None, "".join(f"{line}\n" for line in waiting).encode())
     printer.end_line()
 
 
@@ -135,10 +162,13 @@ class _JoblogPrinter:
         self._entry: str | None = None
         self._line_is_open = False
 
-    def write(self, joblog: Joblog, data: bytes) -> None:
+    def write(self, joblog: Joblog | None, data: bytes) -> None:
+        """Write text of this joblog or, with none, whole lines about the run itself."""
         if not data:
             return
-        if joblog.entry != self._entry:
+        if joblog is None:
+            self.end_line()
+        elif joblog.entry != self._entry:
             self.end_line()
             self._entry = joblog.entry
             sys.stdout.buffer.write(f"==> {joblog.entry} <==\n".encode())

@@ -27,7 +27,7 @@ WORK_ANNOTATION = f"{GROUP}/work"
 INSTANCE_ANNOTATION = f"{GROUP}/instance"
 KEY_ANNOTATION = f"{GROUP}/key"
 TOKEN_KEYS_ANNOTATION = f"{GROUP}/token-keys"
-PURGE_PREFIX = f"purge.{GROUP}/"
+PURGE_PREFIX, PURGE_BY_PREFIX = f"purge.{GROUP}/", f"purge-by.{GROUP}/"
 
 
 def pod(job: Run, attempt: Attempt) -> str:

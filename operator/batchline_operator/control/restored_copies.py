@@ -27,6 +27,7 @@ from batchline_operator.api.status import (
 )
 from batchline_operator.api.validation import InvalidError, parse
 from batchline_operator.control import flow_status, names
+from batchline_operator.control.audit.entries import Origins, with_audit
 from batchline_operator.control.conditions import with_conditions
 from batchline_operator.control.requests import apply_requests, has_pending_restart, with_restart_ignored
 from batchline_operator.control.rerun_on_change import will_rerun
@@ -65,10 +66,14 @@ def instance_to_annotate(run: Run) -> str | None:
     return None if is_settled else instance
 
 
+def is_to_be_saved(run: Run) -> bool:
+    return bool(run.status.instance) and not (run.deleting or original_to_find(run))
+
+
 def run_to_save(run: Run) -> SavedRun | None:
     """The copy of the run's status to save on the claim, or None if there is none to save."""
     status = run.status
-    if not status.instance or run.deleting or original_to_find(run):
+    if not (status.instance and is_to_be_saved(run)):
         return None
     return SavedRun(
         kind=run.kind.name,
@@ -174,7 +179,9 @@ def _restored_from(run: Run, *, found: bool) -> RestoredFrom:
 
 
 def _with_requests_applied(run: Run, status: RunStatus, now: datetime) -> RunStatus:
-    return with_conditions(run, apply_requests(replace(run, status=status), run.spec, now).status, now)
+    before = replace(run, status=status)
+    after = with_audit(before, run.spec, apply_requests(before, run.spec, now).status, Origins(), now)
+    return with_conditions(run, after, now)
 
 
 def _parsed(saved: SavedRun, model: type[flow_status.S]) -> flow_status.S | None:

@@ -14,9 +14,10 @@ from batchline_operator.api.kinds import CHAIN, JOB, KINDS, QUEUE, RUN_KINDS, SC
 from batchline_operator.control import owned_objects
 from batchline_operator.control.events import Event
 from batchline_operator.control.pods.pod import Pod
-from batchline_operator.control.resource import AnyResource, Run
+from batchline_operator.control.resource import AnyResource, Run, Schedule
 from batchline_operator.control.settings import Settings
 from batchline_operator.kube import metrics
+from batchline_operator.kube.audit_trail import TrailCopier
 from batchline_operator.kube.cache import CLEANUP, CONNECTION, NOTICES, SERVER, Key
 from batchline_operator.kube.chain.reconciler import ChainReconciler
 from batchline_operator.kube.client import EVENTS, ApiError, Client, NotLeadingError
@@ -26,7 +27,7 @@ from batchline_operator.kube.job.reconciler import JobReconciler
 from batchline_operator.kube.notices import NoticeHandover
 from batchline_operator.kube.queue.reconciler import QueueReconciler
 from batchline_operator.kube.restoring import Restorer
-from batchline_operator.kube.saved_runs import SAVES, InstanceAnnotator, SavedRunsClient, StatusSaver
+from batchline_operator.kube.saved_runs import InstanceAnnotator, SavedRunsClient, StatusSaver
 from batchline_operator.kube.schedule.lookups import ScheduleLookups
 from batchline_operator.kube.schedule.reconciler import ScheduleReconciler
 from batchline_operator.kube.schedule.saved_dates import DATES, DateSaver
@@ -58,32 +59,32 @@ class Controller:
         requests = OperatorRequests(client, informers, servers, server_reconciler.key)
         self.connections = connections = StoreConnections(informers, servers, requests, server_reconciler)
         schedules, self._date_saver = ScheduleLookups(informers), DateSaver(informers, requests)
+        self._trail = trail = TrailCopier(client, informers, requests, server_reconciler)
+        server_reconciler.holds_up_deletions = trail.holds_up_deletions
         self._jobs = JobReconciler(
-            client, informers, quota, queues, server_reconciler, connections, schedules, settings
+            client, informers, quota, queues, server_reconciler, connections, schedules, trail, settings
         )
-        saved = SavedRunsClient(requests)
-        self._restorer, self._saver = (
-            Restorer(client, informers, server_reconciler, saved),
-            StatusSaver(informers, saved),
-        )
+        self._restorer = Restorer(client, informers, server_reconciler, SavedRunsClient(requests))
+        self._saver = StatusSaver(informers, requests)
         self._annotator = InstanceAnnotator(client, informers)
         self._notices = NoticeHandover(client, informers, requests, server_reconciler)
         self._handlers: dict[str, Handler] = {
             JOB.name: self._jobs,
-            CHAIN.name: ChainReconciler(client, informers, schedules),
-            SCHEDULE.name: ScheduleReconciler(client, informers, schedules, self._date_saver),
+            CHAIN.name: ChainReconciler(client, informers, schedules, trail),
+            SCHEDULE.name: ScheduleReconciler(client, informers, schedules, self._date_saver, trail),
             QUEUE.name: queues,
             SERVER: server_reconciler,
             CONNECTION: connections,
             CLEANUP: cleanup,
             NOTICES: self._notices,
-            SAVES: self._saver,
+            StatusSaver.work: self._saver,
+            TrailCopier.work: trail,
             DATES: self._date_saver,
         }
         self._reported: dict[Key, str] = {}
         for informer in informers.runs:
             informer.on_gone = self._note_gone_run
-        informers.schedules.on_gone = self._notices.note_gone
+        informers.schedules.on_gone = self._note_gone
         informers.pods.on_gone = self._note_gone_pod
         informers.claims.on_gone = lambda claim: metrics.drop_series(namespace=claim.namespace)
         informers.queues.on_gone = lambda queue: metrics.drop_series(
@@ -110,8 +111,10 @@ class Controller:
                 )
             raise
         finally:
-            if run and key.kind != QUEUE.name:  # A pass may fail after it has recorded a notice.
-                self._notices.after_pass(self._informers.for_kind(key.kind).cache.get(key))
+            if key.kind in TrailCopier.kinds:  # A pass may fail after it has recorded a notice or an entry.
+                after = self._informers.for_kind(key.kind).cache.get(key)
+                self._notices.after_pass(after)
+                self._trail.note_pass(key, run, after)
         self._reported.pop(key, None)
         return (wake_at - datetime.now(UTC)).total_seconds() if wake_at else None
 
@@ -119,6 +122,7 @@ class Controller:
         if key.kind == CONNECTION:  # The namespace's claim or server has changed.
             self._restorer.wake(key.namespace)
             self._saver.wake(key.namespace)
+            self._trail.wake(key.namespace)
             self._date_saver.wake(key.namespace)
         if key.kind not in RUN_KINDS:
             return await self._handlers[key.kind].reconcile(key)
@@ -133,7 +137,11 @@ class Controller:
 
     def _note_gone_run(self, run: Run) -> None:
         self.cleanup.remove_orphans_soon(run.namespace)
-        self._notices.note_gone(run)
+        self._note_gone(run)
+
+    def _note_gone(self, resource: Run | Schedule) -> None:
+        self._notices.note_gone(resource)
+        self._trail.note_gone(resource)
 
     def _note_gone_pod(self, pod: Pod) -> None:
         self._jobs.note_gone_pod(pod)

@@ -7,6 +7,7 @@ import time
 from collections.abc import AsyncIterator
 from functools import partial
 
+from batchline_operator.control.audit import trail
 from batchline_operator.control.resource import Run
 from batchline_operator.kube.store_server.client import UnreachableError
 from batchline_operator.remote import completion, lookup
@@ -27,16 +28,23 @@ class JoblogFollower:
         self._number: int | None = None
         self._deleted_at: float | None = None
         self._last_notice = ""
+        self._shown_requests: set[str] = set()
 
-    async def pieces(self) -> AsyncIterator[tuple[Joblog, bytes]]:
-        """Yield new text in whole lines, with its joblog. An unfinished line is held back until the end."""
+    async def pieces(self) -> AsyncIterator[tuple[Joblog | None, bytes]]:
+        """Yield new text in whole lines, with its joblog. An unfinished line is held back until the end.
+
+        The messages about requests come from the status, with no joblog.
+        """
         while True:
             ended = False
             try:
                 ended = await self._has_ended()  # First, so that the last read comes after the last line.
+                if not self._offsets:
+                    yield None, self._new_requests()
                 for joblog in (joblog for each in await self._executions() for joblog in each.joblogs):
                     async for piece in self._new_lines(joblog, to_the_end=ended):
                         yield joblog, piece
+                yield None, self._new_requests()
             except UnreachableError as error:
                 if ended or self._deleted_at:
                     raise
@@ -86,6 +94,12 @@ class JoblogFollower:
                     break
                 self._offsets[place] += len(piece)
                 yield piece if piece.endswith(b"\n") else piece + b"\n"
+
+    def _new_requests(self) -> bytes:
+        lines = trail.lines_of(self._run, self._number) if self._number else []
+        new = "".join(f"{line}\n" for line in lines if line not in self._shown_requests)
+        self._shown_requests.update(lines)
+        return new.encode()
 
     def _notify_once(self, text: str) -> None:
         if text not in ("", self._last_notice):

@@ -5,12 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import AsyncIterator, Mapping
 from dataclasses import dataclass
+from http import HTTPStatus
 from typing import Any
 
 from batchline.flow.results import Phase
 from batchline_operator.api.status import ChainStatus, JobStatus
 from batchline_operator.control.resource import Job, Run
-from batchline_operator.kube.store_server.client import ServerClient
+from batchline_operator.kube.store_server.client import ServerClient, ServerError
 from batchline_operator.remote.downloading import REPLACEMENT_SECONDS
 from batchline_operator.remote.execution_logs import SERVER_WAIT_SECONDS, ExecutionLogs, Joblog
 from batchline_operator.remote.session import Session
@@ -92,6 +93,17 @@ class JoblogReader:
             for joblog in execution.joblogs
             for each in await self._get("attempts", joblog)
         ]
+
+    async def requests(self, execution: ExecutionLogs) -> list[str]:
+        """The messages about requests in the execution's joblogs. A chain's are in several of them."""
+        lines = []
+        try:
+            for joblog in execution.joblogs:
+                lines += await self._get("requests", joblog)
+        except ServerError as error:
+            if error.code != HTTPStatus.NOT_FOUND:  # As from a server that has yet to be upgraded.
+                raise
+        return lines
 
     async def text(self, joblog: Joblog, branch: str, start: int, end: int) -> AsyncIterator[bytes]:
         """Yield a byte range of a joblog's branch, in pieces of whole lines where the range allows."""

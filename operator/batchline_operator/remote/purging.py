@@ -10,7 +10,9 @@ from contextlib import suppress
 from typing import Any
 
 from batchline_operator.control import names
+from batchline_operator.control.store_server.purges import by_key
 from batchline_operator.kube.client import PODS
+from batchline_operator.remote import identity
 from batchline_operator.remote.session import DOCTOR_HINT, EXPECTED_ERRORS, Session, UserError
 
 PURGE_BATCH = 100
@@ -37,7 +39,9 @@ async def _purge_batch(session: Session, joblogs: Sequence[str]) -> Any:
     """Send one purge request, and wait until the operator replaces its JSON list with the answer."""
     client, namespace, key = session.client, session.namespace, names.PURGE_PREFIX + secrets.token_hex(8)
     path = PODS.path(namespace, names.SERVER)
-    pod = await client.request("PATCH", path, {"metadata": {"annotations": {key: json.dumps(joblogs)}}})
+    text = json.dumps(joblogs)
+    request = {key: text, by_key(key): await identity.statement(session, text)}
+    pod = await client.request("PATCH", path, {"metadata": {"annotations": request}})
     uid, answer = pod["metadata"]["uid"], "["
     try:
         async with asyncio.timeout(PURGE_SECONDS):
@@ -51,7 +55,7 @@ async def _purge_batch(session: Session, joblogs: Sequence[str]) -> Any:
         ) from None
     finally:
         with suppress(*EXPECTED_ERRORS):
-            await client.annotate(path, uid, {key: None})
+            await client.annotate(path, uid, dict.fromkeys(request))
     if not answer:
         raise UserError("The store server was replaced before the operator answered. Try again.")
     return json.loads(answer)

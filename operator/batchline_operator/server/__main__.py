@@ -17,7 +17,7 @@ from aiohttp import web
 
 from batchline.protocol import server_api
 from batchline.protocol.runner_paths import POD_PATHS, RunnerPaths
-from batchline_operator.server import identity, operator_api, runner_api
+from batchline_operator.server import audit_api, identity, operator_api, runner_api
 from batchline_operator.server.dispatch import Dispatcher
 from batchline_operator.server.notices import api as notices_api
 from batchline_operator.server.notices.channels import Channels
@@ -25,6 +25,7 @@ from batchline_operator.server.notices.sender import Sender
 from batchline_operator.server.reading import api as reading_api
 from batchline_operator.server.trust import Trust
 from batchline_operator.store.attempts import AttemptStore
+from batchline_operator.store.audit_trail import AuditTrail
 from batchline_operator.store.date_records import DateRecords
 from batchline_operator.store.outbox import Outbox
 from batchline_operator.store.saved_runs import SavedRuns
@@ -52,6 +53,7 @@ class StoreServer:
         operator_api.add_routes(loopback_app, self._dispatcher, self._trust, lambda: self._identity)
         operator_api.add_saved_runs(loopback_app, SavedRuns(self._paths.volume, self._namespace, self._claim))
         operator_api.add_dates(loopback_app, DateRecords(self._paths.volume, self._namespace))
+        audit_api.add_routes(loopback_app, AuditTrail(self._paths.volume, self._namespace))
         outbox = Outbox(self._paths.volume, self._namespace, self._claim)
         notices_api.add_routes(loopback_app, Sender(outbox, Channels(self._paths.channels)))
         runner_app = runner_api.application(self._dispatcher, self._trust)

@@ -1,4 +1,4 @@
-"""The numbered messages that the runner adds to a joblog. docs/joblogs.md is their catalogue."""
+"""The numbered messages that Batchline adds to a joblog. docs/joblogs.md is their catalogue."""
 
 from __future__ import annotations
 
@@ -17,6 +17,12 @@ class Message(str, Enum):
     STOPPING = "BLN1005I"
     REQUESTED = "BLN1006I"
     WAITING_FOR_WORK = "BLN1007I"
+    SUBMITTED = "BLN1100I"
+    STOP_ASKED = "BLN1101I"
+    RESTARTED = "BLN1102I"
+    ABANDONED = "BLN1103I"
+    APPROVED = "BLN1104I"
+    REJECTED = "BLN1105I"
     NO_RESULT = "BLN2000W"
     LEFTOVER_PROCESSES = "BLN2001W"
     LEFTOVER_THREADS = "BLN2002W"

@@ -6,6 +6,8 @@ from pathlib import PurePosixPath
 
 JOBLOG = r"[^/]+/\d{4}-\d\d-\d\d/instance\.([^/]+)/execution\.(\d+)"
 PRINT_FILES = "print.files"
+REQUESTS = "requests.log"
+"""The file, in a joblog's folder, with a message for each request. No step's name has a dot."""
 UNTIL_COMPLETED = "until-completed"
 """The folder, among a checkpoint's files, that is removed when its step completes."""
 

@@ -6,27 +6,30 @@ request that was refused leaves none, and one that acted cannot be missed.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, TypeVar
 
-from batchline.flow.results import Phase, Reason
+from batchline.flow.results import Phase
 from batchline.protocol.report import shorten
 from batchline_operator.api import annotation_keys as keys
 from batchline_operator.api import audit
 from batchline_operator.api.audit import AuditEntry, Changes, ExecutionResult, Requester
 from batchline_operator.api.flow import FlowSpec
-from batchline_operator.api.status import JobStatus, NotifyingStatus, RunStatus
+from batchline_operator.api.status import JobStatus, NotifyingStatus, PhaseStatus, RunStatus
+from batchline_operator.api.trail import number_of
 from batchline_operator.control.audit import attribution
 from batchline_operator.control.audit.values import parameters_of, to_show
-from batchline_operator.control.resource import SPEC_FIELD, Run, Schedule, Spec, digest
+from batchline_operator.control.resource import SPEC_FIELD, Job, Run, Schedule, Spec, digest
 from batchline_operator.control.restart.refusals import parse_options
 
 N = TypeVar("N", bound=NotifyingStatus)
 S = TypeVar("S", bound=RunStatus)
 
 MAX_IN_STATUS = 30
+BYTES_IN_STATUS = 100_000
+OWN_MANAGER = "batchline"
 MESSAGE_BYTES = 300
 
 
@@ -38,6 +41,8 @@ class Origins:
     """Whether the admission policy is known to be in force."""
     schedule: Schedule | None = None
     chain: Run | None = None
+    jobs: Sequence[Job] = ()
+    """A chain's jobs."""
 
 
 def with_audit(run: Run, spec: Spec[FlowSpec], status: S, origins: Origins, now: datetime) -> S:
@@ -56,9 +61,23 @@ def with_entries(stored: NotifyingStatus, status: N, new: Iterable[AuditEntry]) 
     """`status` with the stored entries and the new ones, each of which gets its ID here."""
     entries = list(stored.audit)
     for each in new:
-        previous = entries[-1].id if entries else ""
-        entries.append(each.with_changes(id=digest(f"{previous}/{each.model_dump_json()}")))
-    return status.with_changes(audit=entries[-MAX_IN_STATUS:])
+        previous, number = (entries[-1].id, number_of(entries[-1])) if entries else ("", 0)
+        entries.append(each.with_changes(id=f"{number + 1}-{digest(f'{previous}/{each.model_dump_json()}')}"))
+    return status.with_changes(audit=_within_limits(entries, len(entries) - len(stored.audit)))
+
+
+def _within_limits(entries: list[AuditEntry], new: int) -> list[AuditEntry]:
+    """The entries without the oldest, if they are too many or too large.
+
+    The `new` last ones stay, and so do the last start and End, from which later entries are made.
+    """
+    starts = [each.id for each in entries if each.action in (audit.SUBMIT, audit.RESTART)]
+    needed = {*starts[-1:], *[each.id for each in entries if each.action == audit.END][-1:]}
+    sizes = {each.id: len(each.model_dump_json().encode()) for each in entries}
+    for each in entries[: len(entries) - new]:
+        if each.id not in needed and (len(sizes) > MAX_IN_STATUS or sum(sizes.values()) > BYTES_IN_STATUS):
+            del sizes[each.id]
+    return [each for each in entries if each.id in sizes]
 
 
 def with_schedule_entry(
@@ -80,23 +99,19 @@ def depends_on_policy(stored: NotifyingStatus, status: NotifyingStatus) -> bool:
     return any(each.annotation == keys.ANSWER for each in refused)
 
 
-def trail_of_deleted(run: Run, now: datetime) -> list[AuditEntry]:
-    """The entries of a run that has been deleted, with a result for an execution that had none."""
-    status = run.status
-    if status.phase is None or status.result:
-        return status.audit
-    lost = ExecutionResult(
-        phase=Phase.FAILED,
-        reason=Reason.LOST,
-        message="It was deleted before it ended.",
-        start_time=status.start_time,
+def result_of(ending: PhaseStatus) -> ExecutionResult:
+    assert ending.phase
+    return ExecutionResult(
+        phase=ending.phase,
+        reason=ending.reason,
+        end_code=ending.end_code,
+        exit_status=ending.exit_status,
+        message=shorten(ending.message, MESSAGE_BYTES),
+        start_time=ending.start_time,
     )
-    comparison = _Comparison(run, run.spec, status, Origins(), now.replace(microsecond=0))
-    end = comparison.entry(audit.END, result=lost, parameters=_last_parameters(status))
-    return [*status.audit, end.with_changes(id=digest(f"{run.uid}/deleted"))]
 
 
-def _last_parameters(status: RunStatus) -> dict[str, str]:
+def last_parameters(status: RunStatus) -> dict[str, str]:
     with_parameters = (
         each for each in reversed(status.audit) if each.action in (audit.SUBMIT, audit.RESTART, audit.END)
     )
@@ -122,7 +137,7 @@ class _Comparison:
             yield self.entry(audit.STOP, by=self._stopper(), changes=Changes(force=new.stop.force))
         yield from self._answers()
         if new.result and (is_new or is_restart or not old.result):
-            yield self._end()
+            yield self.entry(audit.END, result=result_of(new), parameters=self._parameters())
         if new.phase is Phase.ABANDONED and old.phase is not Phase.ABANDONED:
             yield self.entry(audit.ABANDON, by=self._requester(keys.ABANDON))
 
@@ -156,7 +171,10 @@ class _Comparison:
             changes = self._asked_by_chain()
         else:
             by, options = self._requester(keys.RESTART), parse_options(run.annotations.get(keys.RESTART_WITH))
-            is_edited = self.status.spec_hash != run.status.spec_hash
+            if self.status.spec_hash:
+                is_edited = self.status.spec_hash != run.status.spec_hash
+            else:  # The execution has yet to take its spec, as while a stored job is missing.
+                is_edited = run.spec.work_hash != run.status.work_hash
             changes = Changes(skip=options.skip, from_=options.from_, only=options.only, spec=is_edited)
         changes = changes.with_changes(parameters=self._changed(parameters))
         return self.entry(audit.RESTART, by=by, changes=changes, parameters=parameters)
@@ -171,28 +189,26 @@ class _Comparison:
                 action = audit.APPROVE if approval.approved else audit.REJECT
                 yield self.entry(action, by=approval.by, step=name, digest=approval.digest)
 
-    def _end(self) -> AuditEntry:
-        status = self.status
-        assert status.phase
-        result = ExecutionResult(
-            # An abandon that waited for a stop can act in the very pass that ends the execution.
-            phase=Phase.STOPPED if status.phase is Phase.ABANDONED else status.phase,
-            reason=status.reason,
-            end_code=status.end_code,
-            exit_status=status.exit_status,
-            message=shorten(status.message, MESSAGE_BYTES),
-            start_time=status.start_time,
-        )
-        return self.entry(audit.END, result=result, parameters=self._parameters())
-
     def _stopper(self) -> Requester:
-        chain = self.origins.chain
-        by = self._requester(keys.STOP) if keys.STOP in self.run.annotations else Requester()
-        if chain and chain.status.stop and not (by.user or by.claimed_user):
+        """Who asked for the stop: of this run, of its chain, or of one of its jobs."""
+        run, chain = self.run, self.origins.chain
+        if keys.STOP not in run.annotations:
+            stops = [
+                (each.time, each.by.with_changes(through=f"job/{job.name}"))
+                for job in self.origins.jobs
+                for each in job.status.audit
+                if each.action == audit.STOP and each.by and not each.by.through
+                if (each.execution, job.status.chain_execution)
+                == (job.status.execution, self.status.execution)
+            ]
+            return min(stops, key=lambda each: each[0])[1] if stops else Requester(through="one of its jobs")
+        by = self._requester(keys.STOP)
+        if not run.owner or by.user or by.claimed_user or by.manager not in (None, OWN_MANAGER):
+            return by
+        asked, passed = chain and chain.status.stop, self.status.stop
+        if asked and passed and (asked.force or not passed.force):
             return self._through_chain(audit.STOP) or by
-        if keys.STOP not in self.run.annotations:
-            return Requester(through="one of its jobs")
-        return by
+        return Requester(through=f"chain/{run.owner.name}")  # As at its deadline.
 
     def _requester(self, key: str) -> Requester:
         return attribution.of_request(self.run, key, has_policy=self.origins.has_policy)
@@ -216,5 +232,5 @@ class _Comparison:
     def _changed(self, parameters: Mapping[str, str]) -> dict[str, str]:
         if not self.run.status.audit:  # Its last execution ended in a release with no audit trail.
             return to_show({each.name: each.value for each in self.status.overrides})
-        before = _last_parameters(self.run.status)
+        before = last_parameters(self.run.status)
         return {name: value for name, value in parameters.items() if before.get(name) != value}

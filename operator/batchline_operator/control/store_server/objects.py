@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from batchline_operator.control import names
+from batchline_operator.control.store_server.purges import Purge, purges_in
 
 Raw = Mapping[str, Any]
 
@@ -96,8 +97,8 @@ class ServerPod:
     tolerations: Sequence[dict[str, Any]] = ()
     trust: Mapping[str, str] = field(default_factory=dict)
     """The annotations by which the server authenticates the operator and runners."""
-    purges: Mapping[str, str] = field(default_factory=dict)
-    """Users' purge requests and their answers, by annotation."""
+    purges: Sequence[Purge] = ()
+    """The purge requests that have no answer yet."""
     name: str = names.SERVER
 
     @property
@@ -173,7 +174,7 @@ class ServerPod:
             trust={
                 key: annotations.get(key, "") for key in (names.KEY_ANNOTATION, names.TOKEN_KEYS_ANNOTATION)
             },
-            purges={key: text for key, text in annotations.items() if key.startswith(names.PURGE_PREFIX)},
+            purges=purges_in(metadata),
         )
 
 

@@ -17,6 +17,7 @@ from batchline_operator.control.chain.job_actions import Launch
 from batchline_operator.control.pods.pending import Refusal
 from batchline_operator.control.resource import Chain, Job, Spec
 from batchline_operator.kube.admission_policy import AdmissionPolicy
+from batchline_operator.kube.audit_trail import TrailCopier
 from batchline_operator.kube.cache import Key
 from batchline_operator.kube.client import CONFIG_MAPS, JOBS, ApiError, Client
 from batchline_operator.kube.informers import Informers
@@ -31,9 +32,11 @@ from batchline_operator.kube.status_writer import (
 
 
 class ChainReconciler:
-    def __init__(self, client: Client, informers: Informers, schedules: ScheduleLookups) -> None:
+    def __init__(
+        self, client: Client, informers: Informers, schedules: ScheduleLookups, trail: TrailCopier
+    ) -> None:
         self._client, self._informers, self._schedules = client, informers, schedules
-        self._policy = AdmissionPolicy(client)
+        self._policy, self._trail = AdmissionPolicy(client), trail
         self._chains, self._jobs = (
             StatusWriter(client, informers.chains),
             StatusWriter(client, informers.jobs),
@@ -56,7 +59,7 @@ class ChainReconciler:
                 chain = await self._chains.write_status(
                     chain, decision.status, acting=bool(decision.stops or decision.launches)
                 )
-                if decision.expired:
+                if decision.expired and self._trail.may_delete(chain, key):
                     await self._chains.delete(chain)
                 observed = replace(observed, chain=chain, spec=decision.spec or observed.spec)
                 for job, stop in decision.stops:

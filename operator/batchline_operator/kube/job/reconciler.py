@@ -20,6 +20,7 @@ from batchline_operator.control.pods.pod import Pod
 from batchline_operator.control.resource import Job
 from batchline_operator.control.settings import Settings
 from batchline_operator.kube.admission_policy import AdmissionPolicy
+from batchline_operator.kube.audit_trail import TrailCopier
 from batchline_operator.kube.cache import Key
 from batchline_operator.kube.client import CHAINS, PODS, Client
 from batchline_operator.kube.informers import Informers
@@ -47,6 +48,7 @@ class JobReconciler:
         servers: ServerReconciler,
         connections: StoreConnections,
         schedules: ScheduleLookups,
+        trail: TrailCopier,
         settings: Settings,
     ) -> None:
         self._client, self._informers, self._settings = client, informers, settings
@@ -56,7 +58,7 @@ class JobReconciler:
             StatusWriter(client, informers.jobs),
             PodCreator(client, informers, settings),
         )
-        self._policy = AdmissionPolicy(client)
+        self._policy, self._trail = AdmissionPolicy(client), trail
         self._gone: dict[Key, dict[str, Pod]] = {}
         self._delayed: dict[Key, DelayedWrite] = {}
 
@@ -196,7 +198,7 @@ class JobReconciler:
             self._cache_pod(pod, await client.delete(PODS.path(pod.namespace, pod.name), pod.uid))
         for pod in decision.pods.force_delete:
             self._cache_pod(pod, await client.delete(PODS.path(pod.namespace, pod.name), pod.uid, force=True))
-        if decision.expired:
+        if decision.expired and self._trail.may_delete(job, key):
             await self._writer.delete(job)
         spec = job.spec if job.spec.hash == job.status.spec_hash else observed.spec
         await keep_spec_of_wait(client, observed.job.status, job, spec)

@@ -15,6 +15,7 @@ from batchline_operator.control.pods.pending import Refusal
 from batchline_operator.control.resource import Run, Schedule
 from batchline_operator.control.schedule.decide import Observation, decide
 from batchline_operator.kube.admission_policy import AdmissionPolicy
+from batchline_operator.kube.audit_trail import TrailCopier
 from batchline_operator.kube.cache import Key, key_of
 from batchline_operator.kube.client import CONFIG_MAPS, ApiError, Client
 from batchline_operator.kube.informers import Informers
@@ -26,10 +27,16 @@ from batchline_operator.kube.status_writer import StatusWriter, fetch_by_identit
 
 class ScheduleReconciler:
     def __init__(
-        self, client: Client, informers: Informers, lookups: ScheduleLookups, saver: DateSaver
+        self,
+        client: Client,
+        informers: Informers,
+        lookups: ScheduleLookups,
+        saver: DateSaver,
+        trail: TrailCopier,
     ) -> None:
         self._client, self._informers, self._lookups, self._saver = client, informers, lookups, saver
         self._writer, self._policy = StatusWriter(client, informers.schedules), AdmissionPolicy(client)
+        self._trail = trail
 
     async def reconcile(self, key: Key) -> datetime | None:
         schedule, refusals = self._informers.schedules.cache.get(key), dict[str, Refusal]()
@@ -44,14 +51,15 @@ class ScheduleReconciler:
             ):
                 decision = decide(replace(observed, has_policy=True), datetime.now(UTC))
             self._lookups.note_timetable(schedule, decision.timetable, date_list)
+            prune = [run for run in decision.prune if self._trail.may_delete(run, key)]
             schedule = await self._writer.write_status(
                 schedule,
                 decision.status,
-                acting=bool(decision.create or decision.prune),
+                acting=bool(decision.create or prune),
                 events=decision.events,
             )
             self._saver.wake(key.namespace)
-            for run in decision.prune:
+            for run in prune:
                 await StatusWriter(self._client, self._informers.for_kind(run.kind.name)).delete(run)
             refused = {
                 manifest["metadata"]["name"]: refusal

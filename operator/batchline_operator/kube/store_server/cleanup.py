@@ -13,12 +13,14 @@ from datetime import UTC, datetime, timedelta
 from http import HTTPStatus
 
 from batchline_operator.api.base import DNS_NAME
+from batchline_operator.api.trail import PurgeRequest
 from batchline_operator.bundle import runner_config_map
 from batchline_operator.control import names
 from batchline_operator.control.owned_objects import Manifest
-from batchline_operator.control.resource import Run
+from batchline_operator.control.resource import Run, digest
 from batchline_operator.control.settings import Settings
 from batchline_operator.control.store_server.objects import Claim, ServerPod
+from batchline_operator.control.store_server.purges import Purge, by_key
 from batchline_operator.control.store_server.removals import (
     NEARLY_FULL_CURE,
     ExistingRuns,
@@ -29,6 +31,7 @@ from batchline_operator.control.store_server.removals import (
     nearly_full_warning,
     run_name_of,
 )
+from batchline_operator.kube.admission_policy import AdmissionPolicy
 from batchline_operator.kube.cache import CLEANUP, SERVER, Key
 from batchline_operator.kube.client import CONFIG_MAPS, PODS, Client
 from batchline_operator.kube.informers import MANAGED_PODS, Informers
@@ -64,6 +67,7 @@ class Cleanup:
         self._client, self._informers, self._servers = client, informers, servers
         self._retention, self._key = settings.joblogs.retention_days, key
         self._states: dict[str, _CleanupState] = {}
+        self._policy = AdmissionPolicy(client)
         self._started = datetime.now(UTC)
         self.usage: dict[str, Mapping[str, int]] = {}
 
@@ -101,13 +105,13 @@ class Cleanup:
         self.usage[claim.namespace] = usage = await self._servers[claim.namespace].get("usage")
         if warning := nearly_full_warning(usage):
             await self._warn(claim, state, "NearlyFull", f"{warning} {NEARLY_FULL_CURE}")
-        for annotation, text in server.purges.items():
-            if text.startswith("["):  # An answer is an object.
-                answer = {annotation: json.dumps(await self._purge(server, text))}
-                if pod := await self._client.annotate(
-                    PODS.path(server.namespace, server.name), server.uid, answer
-                ):
-                    self._informers.servers.update(pod)
+        for purge in server.purges:
+            # The name goes with the answer, so that it cannot pass to a later request.
+            answer = {purge.key: json.dumps(await self._purge(server, purge)), by_key(purge.key): None}
+            if pod := await self._client.annotate(
+                PODS.path(server.namespace, server.name), server.uid, answer
+            ):
+                self._informers.servers.update(pod)
         failures: dict[str, str] = {}
         if now >= state.orphans_at:
             state.orphans_at = now + INTERVAL
@@ -180,16 +184,32 @@ class Cleanup:
         state.retention_at = now + (SOON if free and len(old) > BATCH else INTERVAL)
         return failures
 
-    async def _purge(self, server: ServerPod, request: str) -> dict[str, object]:
-        """Carry out a user's purge request, sparing the joblogs that are in use. Returns the answer."""
+    async def _purge(self, server: ServerPod, purge: Purge) -> dict[str, object]:
+        """Record a user's purge and carry it out, sparing the joblogs that are in use. Returns the answer."""
         try:
-            joblogs = [joblog for joblog in map(str, json.loads(request)) if instance_of(joblog)]
+            joblogs = [joblog for joblog in map(str, json.loads(purge.text)) if instance_of(joblog)]
         except (ValueError, RecursionError) as error:
             return {"purged": 0, "active": [], "failures": {"the request": str(error)}}
         free = await self._not_in_use(server, joblogs)
-        failures = await self._remove(server, joblogs=free)
+        failures = await self._record(server, purge, free) or await self._remove(server, joblogs=free)
         active = sorted({run_name_of(instance_of(joblog)) for joblog in joblogs if joblog not in free})
         return {"purged": len(free) - len(failures), "active": active, "failures": failures}
+
+    async def _record(self, server: ServerPod, purge: Purge, joblogs: list[str]) -> dict[str, str]:
+        """Add a purge to the audit trail. If that fails, returns the cause for each of the joblogs."""
+        if not joblogs:
+            return {}
+        has_policy = purge.statement is not None and await self._policy.is_in_force(server.namespace)
+        by, now = purge.requester(has_policy=has_policy), datetime.now(UTC).replace(microsecond=0)
+        request = PurgeRequest(id=digest(f"{server.uid}/{purge}"), time=now, by=by, joblogs=joblogs)
+        self._client.check_leading()
+        try:
+            await self._servers[server.namespace].post("operator/purging", request.to_json(), self._key)
+        except ServerError as error:
+            if error.code not in (HTTPStatus.INTERNAL_SERVER_ERROR, HTTPStatus.NOT_FOUND):
+                raise
+            return dict.fromkeys(joblogs, f"the purge cannot be recorded. {error}")
+        return {}
 
     async def _not_in_use(self, server: ServerPod, joblogs: list[str]) -> list[str]:
         busy = (

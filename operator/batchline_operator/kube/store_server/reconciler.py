@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import logging
 import secrets
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
@@ -60,6 +61,8 @@ class ServerReconciler:
         self._release = runner_config_map()["metadata"]["name"]
         self._states: dict[str, _ServerState] = {}
         self._claim_requested: set[str] = set()
+        self.holds_up_deletions: Callable[[str], bool] = lambda namespace: False
+        """Whether a namespace has runs that are due to be deleted, once their audit trail is on a claim."""
         self.key = secrets.token_urlsafe()
         """Proves to a server that a request is this process's. The server's pod has only its digest."""
 
@@ -108,6 +111,8 @@ class ServerReconciler:
         return min(filter(None, [wake_at, state.retry_at, poll_at]))
 
     def _needs_claim(self, namespace: str) -> bool:
+        if self.holds_up_deletions(namespace):
+            return True
         informers = self._informers
         caches = (informers.jobs.cache, informers.chains.cache, informers.schedules.cache)
         return any(not job.status.result for job in informers.jobs.cache.in_namespace(namespace)) or any(

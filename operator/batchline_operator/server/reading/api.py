@@ -22,9 +22,10 @@ from aiohttp import web
 from batchline.protocol import server_api
 from batchline.protocol.report import storable
 from batchline.volume import layout
+from batchline_operator.api.trail import TrailQuery
 from batchline_operator.server.reading import VERSION_HEADER, archive, contents, live
 from batchline_operator.server.reading.catalogue import Catalogue, UnlabelledError
-from batchline_operator.server.reading.streams import JoblogStream
+from batchline_operator.server.reading.streams import LONGEST_LINE_BYTES, JoblogStream
 from batchline_operator.server.reading.tree import (
     BLOCK_BYTES,
     Omissions,
@@ -34,6 +35,7 @@ from batchline_operator.server.reading.tree import (
     is_absence,
     names_in,
 )
+from batchline_operator.store import audit_trail, trail_search
 
 T = TypeVar("T")
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
@@ -52,7 +54,7 @@ def add_routes(app: web.Application, volume: Path, namespace: str, claim: str) -
     app.on_response_prepare.append(_forbid_sniffing)
     app.on_cleanup.append(api.close)
     gets = (api.executions, api.contents, api.attempts, api.text, api.search, api.file, api.zip)
-    for handler in (*gets, api.instances, api.usage):
+    for handler in (*gets, api.requests, api.audit, api.instances, api.usage):
         app.router.add_get(f"/{handler.__name__}", _errors_as_statuses(handler), allow_head=False)
     app.router.add_post("/progress", _errors_as_statuses(api.progress))
     app.router.add_post("/operator/remove", _errors_as_statuses(api.remove))
@@ -111,6 +113,7 @@ class _Api:
 
     def __init__(self, tree: Tree, namespace: str, claim: str) -> None:
         self._tree, self._catalogue = tree, Catalogue(tree, namespace, claim)
+        self._trail = audit_trail.folder_of(tree.root, namespace)
         self._threads = ThreadPoolExecutor(THREADS, "reading")
         self._remover = ThreadPoolExecutor(1, "removing")  # One removal can take minutes.
 
@@ -196,6 +199,16 @@ class _Api:
         return await self._send(
             request, archive.zipped(self._tree, folders), {"Content-Type": "application/zip"}
         )
+
+    async def requests(self, request: web.Request) -> web.Response:
+        path = f"{await self._folder(_Query(request).text('joblog'))}/{layout.REQUESTS}"
+        return await self._json(
+            lambda: self._tree.head(path, LONGEST_LINE_BYTES).decode(errors="replace").splitlines()
+        )
+
+    async def audit(self, request: web.Request) -> web.StreamResponse:
+        lines = trail_search.search(self._trail, TrailQuery.model_validate(dict(request.query)))
+        return await self._send(request, lines, {"Content-Type": "application/x-ndjson"})
 
     async def instances(self, _: web.Request) -> web.Response:
         return await self._json(self._catalogue.instances)
