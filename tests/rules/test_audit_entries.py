@@ -28,14 +28,18 @@ def ask(run, key, value, user, reason="", target=None, **more):
 
 
 def told(status):
-    return [(each.action, each.execution, each.by.name if each.by else each.result.phase) for each in status.audit]
+    return [
+        (each.action, each.execution, each.by.name if each.by else each.result.phase) for each in status.audit
+    ]
 
 
 @pytest.mark.parametrize("form", [dict, lambda spec: as_chain(spec) | {"parameters": spec["parameters"]}])
 def test_a_stop_a_restart_and_an_abandon_are_each_recorded_once_with_their_changes(form):
     run = ask(ScriptedRun(form(PAY), pay=CRASH), STOP, "true", "ana", "wrong file").end("reconcile", STOPPED)
     options = '{"skip": "reconcile", "parameters": {"tolerance": "50"}}'
-    ask(run, RESTART, "1", "bo", "agreed", restart_with=options).run_to_end().annotate(abandon="true").wait(60)
+    ask(run, RESTART, "1", "bo", "agreed", restart_with=options).run_to_end().annotate(abandon="true").wait(
+        60
+    )
     assert told(run.status) == [
         ("Submit", 1, "an unknown user"),
         ("Stop", 1, "ana"),
@@ -136,7 +140,7 @@ def test_a_restart_that_runs_no_step_is_in_the_joblog_that_failed():
     ask(run, RESTART, "1", "bo", "agreed", restart_with='{"skip": "reconcile"}')
     assert trail.fingerprint(run.state.root) != before
     assert trail.lines_by_joblog(run.state.root)[failed] == [
-        '2026-12-31T23:59:00.000Z (job) BLN1102I #3 Restarted as execution 2 by bo, with skip reconcile. '
+        "2026-12-31T23:59:00.000Z (job) BLN1102I #3 Restarted as execution 2 by bo, with skip reconcile. "
         'Reason: "agreed"'
     ]
 
@@ -154,7 +158,9 @@ def test_a_chains_request_is_in_each_of_its_joblogs_once_and_is_sent_again_as_th
 def test_users_text_cannot_leave_its_line_or_pass_for_something_else():
     by = Requester(claimed_user="x\x1b[2J", reason='ok" \u202e\u2028')
     changes = Changes(parameters={"a": "1, b=2\nBLN1104I"})
-    entry = AuditEntry(id="7-0", time=START, action="Restart", instance="j", execution=2, by=by, changes=changes)
+    entry = AuditEntry(
+        id="7-0", time=START, action="Restart", instance="j", execution=2, by=by, changes=changes
+    )
     assert wording.describe(entry) == (
         r'Restarted as execution 2 by an unknown user (claims to be x\x1b[2J), with a="1, b=2\nBLN1104I". '
         r'Reason: "ok\" \u202e\u2028"'
@@ -164,10 +170,15 @@ def test_users_text_cannot_leave_its_line_or_pass_for_something_else():
 def test_a_purge_is_a_users_only_with_the_policy_and_for_the_very_list_that_they_named():
     def requesters(text, *, has_policy=True):
         annotations = {"purge.batchline.dev/1": text, "purge-by.batchline.dev/1": 'ana\nfull\n["a"]'}
-        fields = {"manager": "tool", "fieldsV1": {"f:metadata": {"f:annotations": {"f:purge.batchline.dev/1": {}}}}}
+        fields = {
+            "manager": "tool",
+            "fieldsV1": {"f:metadata": {"f:annotations": {"f:purge.batchline.dev/1": {}}}},
+        }
         found = purges_in({"annotations": annotations, "managedFields": [fields]})
         return [each.requester(has_policy=has_policy) for each in found]
 
     assert requesters('["a"]') == [Requester(user="ana", reason="full")]
-    assert requesters('["a"]', has_policy=False) == [Requester(claimed_user="ana", manager="tool", reason="full")]
+    assert requesters('["a"]', has_policy=False) == [
+        Requester(claimed_user="ana", manager="tool", reason="full")
+    ]
     assert (requesters('["b"]'), requesters('{"purged": 1}')) == ([Requester(manager="tool")], [])

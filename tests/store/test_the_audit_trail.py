@@ -45,9 +45,13 @@ class Operator:
     def __init__(self, server):
         self.server, self.is_away, self.woken, self.claims_asked = server, False, set(), set()
         self._informers, self._versions = Informers(Caches(), self.woken), count(1)
-        requests = SimpleNamespace(server_of=lambda _: None if self.is_away else server.process.pid, post=self._post)
+        requests = SimpleNamespace(
+            server_of=lambda _: None if self.is_away else server.process.pid, post=self._post
+        )
         servers = SimpleNamespace(request_claim=self.claims_asked.add)
-        self.copier = TrailCopier(SimpleNamespace(check_leading=lambda: None), self._informers, requests, servers)
+        self.copier = TrailCopier(
+            SimpleNamespace(check_leading=lambda: None), self._informers, requests, servers
+        )
 
     def see(self, *runs):
         for run in runs:
@@ -94,13 +98,22 @@ def history(server, **query):
 
 
 def stored(volume):
-    return [line for path in sorted(volume.glob("audit/default/*.jsonl")) for line in path.read_text().splitlines()]
+    return [
+        line
+        for path in sorted(volume.glob("audit/default/*.jsonl"))
+        for line in path.read_text().splitlines()
+    ]
 
 
 def record(number, action, day=0, name="pay", execution=1, user=None, reason="", **fields):
     by = Requester(user=user, reason=reason) if user else None
-    time, names = START + timedelta(days=day), {"kind": "BatchJob", "name": name, "instance": f"{name}-00000000"}
-    return TrailRecord(id=f"{number}-0", time=time, action=action, execution=execution, by=by, **names, **fields)
+    time, names = (
+        START + timedelta(days=day),
+        {"kind": "BatchJob", "name": name, "instance": f"{name}-00000000"},
+    )
+    return TrailRecord(
+        id=f"{number}-0", time=time, action=action, execution=execution, by=by, **names, **fields
+    )
 
 
 def send(server, *records, **lines):
@@ -172,7 +185,12 @@ def test_a_query_gives_whole_executions_of_only_this_namespace(serve):
 
     first, second, other = "pay Submit Stop Purge", "pay Restart", "other Submit"
     assert found() == [first, second, other]
-    assert found(name="night") == found(name="night", kind="BatchSchedule") == found(user="bo") == [first, second]
+    assert (
+        found(name="night")
+        == found(name="night", kind="BatchSchedule")
+        == found(user="bo")
+        == [first, second]
+    )
     assert found(user="ana") == found(name="night", since=START + timedelta(days=8)) == [first]
     assert found(user="bo", since=START + timedelta(seconds=1)) == [second]
     assert found(name="file") == found(name="other-00000000", kind="BatchJob") == [other]
@@ -191,11 +209,16 @@ def test_a_joblog_gets_each_message_once_and_a_purge_is_recorded_and_final(serve
     pod.log(4, "two\n")
     assert (server.json("requests", joblog=joblog), server.joblog(pod.task)) == (lines, "one\ntwo\n")
     assert server.json("contents", joblog=joblog)["parts"] == {"": [8]}
-    assert f"{joblog}/requests.log" in zipfile.ZipFile(io.BytesIO(server.ask("zip", joblog=joblog)[1])).namelist()
+    assert (
+        f"{joblog}/requests.log"
+        in zipfile.ZipFile(io.BytesIO(server.ask("zip", joblog=joblog)[1])).namelist()
+    )
 
     by, never = Requester(user="cy", reason="full"), joblog.replace("execution.1", "execution.2")
     for _ in range(2):
-        server.operator("purging", **PurgeRequest(id="p", time=START, by=by, joblogs=[joblog, never]).to_json())
+        server.operator(
+            "purging", **PurgeRequest(id="p", time=START, by=by, joblogs=[joblog, never]).to_json()
+        )
     assert server.operator("remove", joblogs=[joblog]) == {}
     send(server, **{joblog: lines, never: lines})
     assert (server.json("executions"), list(server.volume.rglob("requests.log"))) == ([], [])
@@ -221,7 +244,11 @@ def test_on_a_full_volume_only_a_purge_may_use_the_reserve(server, monkeypatch):
 
 def test_a_name_a_reason_and_a_parameter_stay_text_in_each_form(capsys):
     run = ScriptedRun(job("a", parameters={"p": "1\n\x1b[2J"}), a=CRASH).run_to_end().annotate(abandon="true")
-    root, name, reason = replace(run.state.root, schedule=ScheduleOrigin("night", "1", None)), "@SUM(A1)", '=1+1,"x"'
+    root, name, reason = (
+        replace(run.state.root, schedule=ScheduleOrigin("night", "1", None)),
+        "@SUM(A1)",
+        '=1+1,"x"',
+    )
     records = trail.records_of(root)
     records[0] = records[0].with_changes(by=Requester(user=name, reason=reason))
 
@@ -234,8 +261,18 @@ def test_a_name_a_reason_and_a_parameter_stay_text_in_each_form(capsys):
 
     (data,) = json.loads(printed("json"))
     assert [data] == yaml.safe_load(printed("yaml"))
-    assert (data["phase"], data["reason"], data["parameters"]) == ("Abandoned", "Exception", {"p": "1\n\x1b[2J"})
-    assert data["requests"][0] == {"time": "2026-12-31T23:59:00Z", "action": "Submit", "user": name, "reason": reason}
+    assert (data["phase"], data["reason"], data["parameters"]) == (
+        "Abandoned",
+        "Exception",
+        {"p": "1\n\x1b[2J"},
+    )
+    assert data["requests"][0] == {
+        "joblog": root.status.joblog,
+        "time": "2026-12-31T23:59:00Z",
+        "action": "Submit",
+        "user": name,
+        "reason": reason,
+    }
     rows = list(csv.DictReader(io.StringIO(printed("csv"))))
     assert [(row["action"], row["cause"], row["user"], row["reason"]) for row in rows] == [
         ("Submit", "Exception", f"'{name}", f"'{reason}"),
@@ -252,4 +289,6 @@ def test_a_name_a_reason_and_a_parameter_stay_text_in_each_form(capsys):
 
 def test_since_takes_a_date_a_time_or_a_duration():
     midnight = datetime(2026, 12, 31, tzinfo=UTC)
-    assert {parse_since(each, START) for each in ("2026-12-31", "2026-12-31T01:00+01:00", "23h59m")} == {midnight}
+    assert {parse_since(each, START) for each in ("2026-12-31", "2026-12-31T01:00+01:00", "23h59m")} == {
+        midnight
+    }

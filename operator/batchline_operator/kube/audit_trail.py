@@ -20,7 +20,7 @@ from batchline_operator.control.audit import trail
 from batchline_operator.control.audit.trail import Audited
 from batchline_operator.control.resource import Run
 from batchline_operator.kube.cache import SERVER, Key, key_of
-from batchline_operator.kube.claim_copier import COPY_AFTER, RETRY, ClaimCopier
+from batchline_operator.kube.claim_copier import RETRY, ClaimCopier
 from batchline_operator.kube.client import Client, NotLeadingError
 from batchline_operator.kube.informers import Informers
 from batchline_operator.kube.store_server.client import ServerError

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from functools import partial
-from itertools import groupby, pairwise
+from itertools import groupby
 from typing import cast
 
 from pydantic import ValidationError

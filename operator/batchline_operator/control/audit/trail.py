@@ -17,7 +17,14 @@ from typing import cast
 from batchline.flow.results import Phase, Reason
 from batchline_operator.api import audit
 from batchline_operator.api.audit import AuditEntry
-from batchline_operator.api.status import ChainStatus, EntryStatus, PastExecution, JobStatus, PhaseStatus, RunStatus
+from batchline_operator.api.status import (
+    ChainStatus,
+    EntryStatus,
+    JobStatus,
+    PastExecution,
+    PhaseStatus,
+    RunStatus,
+)
 from batchline_operator.api.trail import TrailBatch, TrailRecord, number_of
 from batchline_operator.control.audit import wording
 from batchline_operator.control.audit.entries import last_parameters, result_of
