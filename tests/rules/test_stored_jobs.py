@@ -76,7 +76,11 @@ class Cluster(Client):
         return spec_of(self.schedule, SCHEDULE) if self.schedule and name == "load" else None
 
     def settle(self):
-        lookups = SimpleNamespace(dates_for=lambda _: no_schedules, stored_jobs_for=lambda _: self.look_up)
+        lookups = SimpleNamespace(
+            dates_for=lambda _: no_schedules,
+            stored_jobs_for=lambda _: self.look_up,
+            existence_for=lambda _: lambda name: True,
+        )
         for _ in range(4):
             informers = Informers(Caches(), set())
             for path, manifest in self.objects.items():

@@ -6,14 +6,13 @@ nothing.
 
 from __future__ import annotations
 
-import re
 from dataclasses import replace
 from datetime import datetime
 
 from batchline.flow.engine import RunResult
 from batchline.flow.results import Phase, Reason, failed, stopped
 from batchline.protocol.report import shorten
-from batchline_operator.api.annotation_keys import INSTANCE
+from batchline_operator.api.annotation_keys import INSTANCE, noted_instance
 from batchline_operator.api.chain import ChainSpec
 from batchline_operator.api.job import JobSpec
 from batchline_operator.api.saved_runs import FoundRun, SavedRun, StepRecords
@@ -53,10 +52,8 @@ def original_to_find(run: Run) -> str | None:
         return None
     if status.restored:
         return None if status.restored.found or (status.execution or 1) > 1 else status.restored.instance
-    noted = run.annotations.get(INSTANCE, "")
     # A saved manifest that has been given another name is a new run.
-    is_own = re.fullmatch(rf"{re.escape(run.name)}-[0-9a-f]{{8}}", noted)
-    return noted if is_own and status.phase is None else None
+    return noted_instance(run.name, run.annotations) if status.phase is None else None
 
 
 def instance_to_annotate(run: Run) -> str | None:
