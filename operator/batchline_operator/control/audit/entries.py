@@ -30,7 +30,7 @@ S = TypeVar("S", bound=RunStatus)
 MAX_IN_STATUS = 30
 BYTES_IN_STATUS = 100_000
 OWN_MANAGER = "batchline"
-MESSAGE_BYTES = 300
+MESSAGE_BYTES = 200
 
 
 @dataclass(frozen=True)
