@@ -96,17 +96,18 @@ def check_rerun(dice, is_chain):
     if scripted.status.phase is not Phase.COMPLETED:
         assert not scripted.restart().refusal
         resumed = started_since(scripted.run_to_end(), scripted.status.execution).keys()
-        assert resumed & ran_before.keys() <= covered | always | failed_in(before, scripted), (
+        assert resumed & ran_before.keys() <= covered | always | no_longer_handled(before, steps), (
             "it went too far"
         )
         return "resumed"
     return "changed"
 
 
-def failed_in(before, scripted):
-    """The steps whose failures no longer stand: a `finish: Failed` takes back the routes around them."""
-    undone = any(each.reason and each.phase is Phase.FAILED for each in scripted.status.history[-1:])
-    return {name for name, node in before.reached.items() if node.phase is Phase.FAILED and undone}
+def no_longer_handled(before, steps):
+    """The failures that a restart may run again, since a `finish: Failed` takes back the way around them."""
+    transitions = [each for step, _ in steps.values() for each in step.get("transitions", [])]
+    can_undo = any(each.get("finish") == "Failed" for each in transitions)
+    return {name for name, node in before.reached.items() if node.phase is Phase.FAILED and can_undo}
 
 
 @pytest.mark.parametrize("is_chain", [False, True], ids=["job", "chain"])
