@@ -71,7 +71,7 @@ class Decision:
 
 
 def decide(seen: Observation, now: datetime) -> Decision:
-    decision, origins = _decide_work(seen, now), Origins(seen.has_policy, seen.schedule)
+    decision, origins = _decide_work(seen, now), Origins(seen.has_policy, seen.schedule, jobs=seen.jobs)
     decision.status = with_audit(seen.chain, decision.spec or seen.spec, decision.status, origins, now)
     return with_notices(decision, seen.chain, now, seen.schedule)
 
