@@ -72,7 +72,7 @@ class ExecutionResult(StatusModel):
 
 class AuditEntry(StatusModel):
     id: str
-    """Identifies the entry, so that the claim keeps it once."""
+    """Identifies the entry: its number in the run's trail, a hyphen and a hash."""
     time: datetime
     """When the operator acted."""
     action: str
@@ -127,6 +127,8 @@ class RequiredApproval(StatusModel):
     """The step's or entry's name."""
     definition: str
     """A hash of its wait and its routes."""
+    not_submitter: bool = False
+    """Whether it has notSubmitter. The admission policy reads this."""
     guards: list[str] = []
     """The steps or jobs that can start only once it is approved."""
     delays: list[str] = []

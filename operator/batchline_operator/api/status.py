@@ -74,7 +74,7 @@ class NotifyingStatus(ResourceStatus):
     """The fields of jobs, chains and schedules: their notices and their audit trail."""
 
     audit: list[AuditEntry] = []
-    """The last 30 requests and results, with who asked and why. `batchline history` has all of them."""
+    """The last requests and results, 30 at most, with who asked and why. `batchline history` has all."""
     notices: list[Notice] = []
     """The notices that the store server has yet to take."""
     notice_trouble: str = ""

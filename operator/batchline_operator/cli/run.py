@@ -7,7 +7,7 @@ import os
 import shlex
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import BinaryIO
@@ -17,12 +17,14 @@ import click
 from batchline.flow.results import Phase
 from batchline.volume import layout
 from batchline_operator.api.annotation_keys import RestartWith
+from batchline_operator.api.audit import ApprovalStatus
 from batchline_operator.api.chain import ChainSpec
 from batchline_operator.api.job import JobSpec, JobTemplate
 from batchline_operator.api.kinds import SCHEDULE
 from batchline_operator.api.times import DATE, describe_bad_date, parse_date
 from batchline_operator.api.validation import InvalidError
 from batchline_operator.cli import text
+from batchline_operator.cli.approval_text import question_lines
 from batchline_operator.cli.exit_codes import exit_code
 from batchline_operator.cli.local_summary import summary_lines
 from batchline_operator.cli.options import parameters as parameters_option
@@ -30,6 +32,7 @@ from batchline_operator.cli.options import parse_restart_options
 from batchline_operator.control.resource import Job, Run
 from batchline_operator.control.restart.refusals import RefusedError
 from batchline_operator.local import chosen_run, initial_state
+from batchline_operator.local.asking import Asker
 from batchline_operator.local.chosen_run import ChosenRun
 from batchline_operator.local.config_objects import ConfigObjects
 from batchline_operator.local.dates import LocalDates
@@ -64,6 +67,12 @@ DEFAULT_VOLUME = ".batchline"
 @click.option("--skip", metavar="STEP", multiple=True, help="With --restart: skip this step.")
 @click.option("--from", "start", metavar="STEP", help="With --restart: run again from this step.")
 @click.option(
+    "--only",
+    metavar="STEP",
+    multiple=True,
+    help="With --restart: run just this step of a Completed run again.",
+)
+@click.option(
     "--python", metavar="PATH", help="The interpreter. Default: the job's python, else Batchline's own."
 )
 @click.option(
@@ -78,6 +87,7 @@ def run(
     restart: bool,
     skip: Sequence[str],
     start: str | None,
+    only: Sequence[str],
     python: str | None,
     output: str | None,
 ) -> int:
@@ -85,11 +95,13 @@ def run(
 
     If the file holds several, NAME says which.
 
+    It asks for approvals on the terminal.
+
     Ctrl+C stops it gracefully, and a second Ctrl+C by force. Exits with the end code if that is 0 to 249, 250
     for any other, 251 if stopped, and 252 on an error.
     """
-    if (skip or start) and not restart:
-        raise click.UsageError("--skip and --from go with --restart.")
+    if (skip or start or only) and not restart:
+        raise click.UsageError("--skip, --from and --only go with --restart.")
     try:
         found = documents.read(file)
         document, schedules = choosing.to_run(found, name), FileSchedules(found)
@@ -137,7 +149,9 @@ def run(
                 if restart
                 else initial_state.for_new_run(resource, options)
             )
-            LocalExecutor(state, state_file, host_for, dates, Printer(state, log, text.escape_controls)).run()
+            printer = Printer(state, log, text.escape_controls)
+            asker = Asker(state, _question_lines, printer.notify)
+            LocalExecutor(state, state_file, host_for, dates, printer, asker).run()
     except DamagedRecordError as error:
         raise click.ClickException(str(error)) from None
     except AlreadyRunningError:
@@ -151,6 +165,11 @@ def run(
         click.echo(json.dumps(_final_object(state.root, chosen, document), indent=2))
     assert state.root.status.result
     return exit_code(state.root.status.result)
+
+
+def _question_lines(name: str, approval: ApprovalStatus) -> Iterable[str]:
+    """An approval's question without colours, whose codes the printer would escape."""
+    return map(click.unstyle, question_lines(name, approval))
 
 
 def _take_date(document: Document, option: str | None, parameters: dict[str, str]) -> date | None:

@@ -12,13 +12,17 @@ from functools import partial
 import click
 
 from batchline.flow.results import Phase
+from batchline_operator.api import audit
 from batchline_operator.api.calendar import CalendarError
 from batchline_operator.api.kinds import JOB, QUEUE, RUN_KINDS, SCHEDULE
 from batchline_operator.api.schedule import ScheduleSpec
 from batchline_operator.cli import listing, options, schedule_status, text
+from batchline_operator.cli.approval_text import question_lines
 from batchline_operator.cli.cluster_command import name_argument, with_session
 from batchline_operator.cli.step_tree import tree_lines
 from batchline_operator.cli.submit import command_for
+from batchline_operator.control.approvals import open_questions
+from batchline_operator.control.audit import wording
 from batchline_operator.control.owned_objects import Manifest
 from batchline_operator.control.queue.decide import waiting_in
 from batchline_operator.control.resource import Job, Queue, Resource, Run, Schedule
@@ -29,6 +33,7 @@ from batchline_operator.remote.schedules import timetable_of
 from batchline_operator.remote.session import Session
 
 REFRESH_SECONDS = 1
+REQUESTS_SHOWN = 5
 DURATIONS_AND_PADDING = re.compile(r"\b(\d+[dhms])+\b| ")
 
 
@@ -82,7 +87,9 @@ async def _render(session: Session, manifest: Manifest) -> str:
     executed = await lookup.with_executions_spec(session, run)
     run_outline = outline.build_outline(executed, await lookup.jobs_of(session, run))
     await outline.add_progress(session, run_outline)
-    return "\n".join([*_heading(run), "", *tree_lines(run_outline), *_advice(run)])
+    return "\n".join(
+        [*_heading(run), "", *tree_lines(run_outline), *_audit(run), *_approvals(run), *_advice(run)]
+    )
 
 
 def _heading(run: Run) -> Iterator[str]:
@@ -111,6 +118,27 @@ def _heading(run: Run) -> Iterator[str]:
     notes += [describe_blocked_ttl(status.kept_for)] if status.kept_for else []
     for note in (*notes, *(each.message for each in status.requests.refused)):
         yield text.coloured(text.escape_controls(note), "yellow")
+
+
+def _audit(run: Run) -> Iterator[str]:
+    """The last few requests. The tree has the results."""
+    entries = [each for each in run.status.audit if each.action != audit.END]
+    if entries:
+        yield ""
+    for each in entries[-REQUESTS_SHOWN:]:
+        yield f"{text.timestamp(each.time)}  {wording.describe(each)}"
+    if len(entries) > REQUESTS_SHOWN:
+        yield f"For earlier requests: {command_for('history', run)}"
+
+
+def _approvals(run: Run) -> Iterator[str]:
+    for question in open_questions(run.status):
+        yield from ("", *question_lines(question.name, question.approval))
+        if question.approval.not_submitter and run.status.submitters:
+            yield f"  It cannot be approved by: {wording.printable(', '.join(run.status.submitters))}"
+        for verb in ("approve", "reject"):
+            command = f"{command_for(verb, run)} {question.name} --digest {question.digest}"
+            yield f"{f'To {verb}:':11} {command}"
 
 
 def _advice(run: Run) -> Iterator[str]:

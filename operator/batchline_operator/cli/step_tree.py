@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from batchline.flow.results import Phase
 from batchline_operator.api.status import PartitionStatus, PhaseStatus, StepStatus, WorkStatus
 from batchline_operator.cli import text
+from batchline_operator.control.audit.wording import printable
 from batchline_operator.control.flow_status import WAIT_REASONS
 from batchline_operator.remote.not_started import listed
 from batchline_operator.remote.outline import Outline, OutlineItem
@@ -69,6 +70,8 @@ def _branch(item: OutlineItem, run_outline: Outline) -> Branch:
         [f"from execution {status.execution}"] if status.execution != run_outline.run.status.execution else []
     )
     notes += ["to run again"] if status.again and not run_outline.run.status.result else []
+    if status.approval and status.approval.by:
+        notes.append(printable(f"by {status.approval.by.name}"))
     step, nodes = detail.status, ""
     if isinstance(step, StepStatus):
         nodes = ",".join(step.partitions.nodes) if step.partitions else step.node or ""

@@ -23,6 +23,7 @@ from batchline_operator.api.annotation_keys import (
     RESTART_WITH,
     STOP,
     RestartWith,
+    by_key,
 )
 from batchline_operator.api.flow import FlowSpec
 from batchline_operator.api.status import RefusedRequest, RequestsStatus, RunStatus, StopStatus
@@ -201,7 +202,7 @@ class _RequestHandler(Generic[S]):
                 and options is not None
                 and digest(options) == self._requests.read_with
             ):
-                self._applied.remove.append(RESTART_WITH)
+                self._remove(RESTART_WITH, by_key(RESTART))
             else:
                 self._requests = self._requests.with_changes(read_with=None)
             return
@@ -222,13 +223,16 @@ class _RequestHandler(Generic[S]):
             raise RefusedError("its chain has an approval with notSubmitter, so restart the chain itself")
         if run.owner:
             passed = json.dumps(options_for_chain(options, run.owner.entry).to_json()) if text else None
-            self._applied.pass_up = {RESTART: f"{run.instance}/{digest(token)}", RESTART_WITH: passed}
+            self._applied.pass_up = {
+                RESTART: f"{run.instance}/{digest(token)}",
+                RESTART_WITH: passed,
+                by_key(RESTART): None,
+            }
             return
         following = restarted_status(status, run.spec, options, self._now)
         self._check_restart(following, options)
         self._applied.status = following
-        if STOP in run.annotations:  # So that the same stop command works again.
-            self._applied.remove.append(STOP)
+        self._remove(STOP, by_key(STOP))  # So that the same stop command works again.
 
     def _answer(self) -> None:
         text = self._unrefused.get(ANSWER)
@@ -241,6 +245,10 @@ class _RequestHandler(Generic[S]):
             self._requests = self._requests.with_changes(answered=digest(text))
         except approvals.RefusedAnswerError as error:
             self._refuse(ANSWER, str(error))
+
+    def _remove(self, *keys: str) -> None:
+        """Remove annotations. A name goes with its request, since it could come to match a later one."""
+        self._applied.remove += [key for key in keys if key in self._run.annotations]
 
     def _refuse(self, key: str, cause: str) -> None:
         message = shorten(RefusedRequest.prefix(key) + cause, 500)

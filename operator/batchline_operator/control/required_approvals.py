@@ -57,21 +57,26 @@ def updated(status: RunStatus, spec: Spec[FlowSpec]) -> list[RequiredApproval]:
 
 @lru_cache(maxsize=64)
 def _of_spec(spec: Spec[FlowSpec]) -> list[RequiredApproval]:
-    found, plan = [], parsed(spec).plan
-    for name in plan.approvals:
-        wait = parsed(spec).waits[name].model_dump(mode="json", by_alias=True, exclude_defaults=True)
-        routes = [
-            {key: value for key, value in vars(transition).items() if value}
-            for each in plan.with_enclosing_splits(name)
-            for transition in plan.nodes[each].transitions
-        ]
-        guards = reached_only_through(plan, name, approved=True)
-        delays = reached_only_through(plan, name, approved=False) - guards
-        definition = long_hash([wait, routes])
-        found.append(
-            RequiredApproval(name=name, definition=definition, guards=sorted(guards), delays=sorted(delays))
-        )
-    return found
+    return [_required(parsed(spec), name) for name in parsed(spec).plan.approvals]
+
+
+def _required(spec: FlowSpec, name: str) -> RequiredApproval:
+    plan, wait = spec.plan, spec.waits[name]
+    assert wait.approval
+    # Defaults are left out of the hash, so that it stays the same when a release adds a field.
+    routes = [
+        {key: value for key, value in vars(transition).items() if value}
+        for each in plan.with_enclosing_splits(name)
+        for transition in plan.nodes[each].transitions
+    ]
+    guards = reached_only_through(plan, name, approved=True)
+    return RequiredApproval(
+        name=name,
+        definition=long_hash([wait.model_dump(mode="json", exclude_defaults=True), routes]),
+        not_submitter=wait.approval.not_submitter,
+        guards=sorted(guards),
+        delays=sorted(reached_only_through(plan, name, approved=False) - guards),
+    )
 
 
 def long_hash(data: object) -> str:

@@ -21,6 +21,7 @@ from batchline_operator.api.annotation_keys import STOP
 from batchline_operator.control.job.attempt_states import AttemptState, Ended
 from batchline_operator.control.resource import Job
 from batchline_operator.control.waits import AwaitedDate
+from batchline_operator.local.asking import Asker
 from batchline_operator.local.dates import LocalDates
 from batchline_operator.local.printing import Printer
 from batchline_operator.local.reconciler import LocalDecision, reconcile_state
@@ -46,9 +47,11 @@ class LocalExecutor:
         host_for: Callable[[Job, str], Host],
         dates: LocalDates,
         printer: Printer,
+        asker: Asker,
     ) -> None:
         self._state, self._state_file, self._host_for = state, state_file, host_for
         self._dates, self._printer, self._awaits_date = dates, printer, False
+        self._asker = asker
         self._runners: dict[tuple[str, Attempt], RunnerProcess] = {}
         self._attempt_states: defaultdict[str, dict[Attempt, AttemptState]] = defaultdict(dict)
         self._callbacks: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
@@ -68,7 +71,8 @@ class LocalExecutor:
                     self._printer.tell_notice(notice)
                 if state.root.status.result:
                     return
-                if not self._start_and_stop_runners(decision, Path(scratch)):
+                has_started = self._start_and_stop_runners(decision, Path(scratch))
+                if not (has_started or self._asker.attend(self._callbacks.put)):
                     self._wait(decision)
 
     def _look_up_date(self, awaited: AwaitedDate) -> Result | str:
@@ -110,7 +114,7 @@ class LocalExecutor:
         return started
 
     def _wait(self, decision: LocalDecision) -> None:
-        """Wait for a runner's exit, a signal or the decision's next wake-up, and run the queued callbacks."""
+        """Wait for a runner's exit, a signal, a reply or the next wake-up, and run the queued callbacks."""
         read_at = datetime.now(UTC) + READ_DATES_AGAIN if self._awaits_date else None
         wake_at = min(filter(None, [decision.wake_at, read_at]), default=None)
         with suppress(queue.Empty):

@@ -16,7 +16,7 @@ from batchline_operator.control.chain.restart_dry_run import check_jobs
 from batchline_operator.control.resource import Run, Spec
 from batchline_operator.control.restart.next_execution import restarted_status
 from batchline_operator.control.restart.options import next_overrides
-from batchline_operator.control.restart.refusals import RefusedError, check_parameters
+from batchline_operator.control.restart.refusals import RefusedError, check_parameters, check_phase
 from batchline_operator.local.reconciler import reconcile_state
 from batchline_operator.local.state import LocalState
 
@@ -45,8 +45,12 @@ def for_restart(state: LocalState, spec: Spec[FlowSpec], options: RestartWith) -
         state.annotate(state.root, {STOP: Stop.FORCE.value})
         reconcile_state(state, {}, now)
     root = state.root
-    if root.status.phase is Phase.COMPLETED:
-        raise RefusedError("it is Completed. To run it again from the start, leave --restart out")
+    if root.status.phase is Phase.COMPLETED and not (options.from_ or options.only):
+        raise RefusedError(
+            "it is Completed. To run it again from the start, leave --restart out. "
+            "To run a part of it again, add --from or --only"
+        )
+    check_phase(root.status.phase, options)
     # A dry run of the restart, so that a refusal comes before anything is stored.
     following = restarted_status(root.status, spec, options, now)
     edited = replace(root, spec=spec, generation=root.generation + (spec != root.spec))

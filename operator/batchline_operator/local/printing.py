@@ -67,14 +67,17 @@ class Printer:
                 self.notify(f"{self._prefix(entry)}{f'Step {step}: ' if step else ''}{message}")
 
     def _waits(self) -> Iterator[tuple[str, str, str]]:
-        """The entry, step and message of each wait that is under way. A name is empty if there is none."""
+        """The entry, step and message of each wait that is under way. A name is empty if there is none.
+
+        asking.py tells of approvals.
+        """
         chain = self._state.chain
         for entry in chain.status.jobs if chain else ():
-            if entry.reason is Reason.AWAITING and not entry.job:
+            if entry.reason is Reason.AWAITING and not (entry.job or entry.approval):
                 yield entry.name, "", entry.message
         for job in self._state.jobs.values():
             for step in job.status.steps:
-                if step.reason is Reason.AWAITING:
+                if step.reason is Reason.AWAITING and not step.approval:
                     yield job.owner.entry if job.owner else "", step.name, step.message
 
     def _prefix(self, entry: str | None) -> str:
