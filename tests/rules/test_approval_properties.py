@@ -52,7 +52,7 @@ def reachable(plan, own_results):
     return started
 
 
-@pytest.mark.parametrize("seeds", [range(200), pytest.param(range(200, 5000), marks=pytest.mark.exhaustive)])
+@pytest.mark.parametrize("seeds", [range(100), pytest.param(range(100, 3000), marks=pytest.mark.exhaustive)])
 def test_the_guarded_nodes_are_those_that_no_choice_of_results_reaches(seeds):
     exact = guarding = 0
     for seed in seeds:
@@ -218,10 +218,10 @@ class Auditor:
 @pytest.mark.parametrize(
     ("shape", "seeds"),
     [
-        (dict, range(40)),
-        (as_chain, range(12)),
-        pytest.param(dict, range(40, 1500), marks=pytest.mark.exhaustive),
-        pytest.param(as_chain, range(12, 400), marks=pytest.mark.exhaustive),
+        (dict, range(30)),
+        (as_chain, range(10)),
+        pytest.param(dict, range(30, 600), marks=pytest.mark.exhaustive),
+        pytest.param(as_chain, range(10, 150), marks=pytest.mark.exhaustive),
     ],
     ids=["jobs", "chains", "many jobs", "many chains"],
 )

@@ -297,3 +297,9 @@ def test_a_failure_that_is_taken_or_that_leaves_only_finally_is_not_reported_ear
     spec = {"steps": steps, "finally": [{"name": "last", "run": "app"}], "notify": PAGER}
     scripted = ScriptedRun(spec).end("a", CRASH)
     assert (len(scripted.running), scripted.status.notices) == (1, [])
+
+
+def test_a_run_that_completed_in_time_is_not_late_when_a_part_of_it_runs_again():
+    run = ScriptedRun({"run": "app", "lateAfterSeconds": 60}).run_to_end().wait(7 * 86400)
+    assert (run.restart(only=["main"]).status.execution, run.status.is_late) == (2, False)
+    assert not run.run_to_end().status.is_late

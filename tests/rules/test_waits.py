@@ -160,7 +160,7 @@ def test_an_edit_that_applies_at_once_is_not_said_to_need_a_restart():
         ({"wait": {"until": "24:00"}}, "wait.until: '24:00' is not a time of day"),
         ({"wait": {"until": 360}}, "wait.until: must be a string"),
         ({"wait": {"until": "06:00", "timeZone": "London"}}, "wait.timeZone: 'London' is not a time zone"),
-        ({"wait": {"until": "06:00", "file": "a"}}, "set exactly one of schedule, until and file"),
+        ({"wait": {"until": "06:00", "file": "a"}}, "set exactly one of schedule, until, file and approval"),
         ({"wait": {"until": "06:00", "everySeconds": 5}}, "wait.everySeconds: goes only with `file`"),
         ({"wait": {"until": "06:00"}, "retry": {"limit": 1}}, "retry: does nothing on this wait"),
         ({"wait": {"until": "06:00"}, "timeoutSeconds": 5}, "set wait.timeoutSeconds"),

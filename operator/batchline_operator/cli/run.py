@@ -22,17 +22,18 @@ from batchline_operator.api.chain import ChainSpec
 from batchline_operator.api.job import JobSpec, JobTemplate
 from batchline_operator.api.kinds import SCHEDULE
 from batchline_operator.api.times import DATE, describe_bad_date, parse_date
-from batchline_operator.api.validation import InvalidError
+from batchline_operator.api.validation import InvalidError, parse
 from batchline_operator.cli import text
 from batchline_operator.cli.approval_text import question_lines
 from batchline_operator.cli.exit_codes import exit_code
 from batchline_operator.cli.local_summary import summary_lines
 from batchline_operator.cli.options import parameters as parameters_option
-from batchline_operator.cli.options import parse_restart_options
+from batchline_operator.cli.restart_preview import preview_lines
 from batchline_operator.control.resource import Job, Run
 from batchline_operator.control.restart.refusals import RefusedError
 from batchline_operator.local import chosen_run, initial_state
 from batchline_operator.local.asking import Asker
+from batchline_operator.local.audit_recorder import AuditRecorder
 from batchline_operator.local.chosen_run import ChosenRun
 from batchline_operator.local.config_objects import ConfigObjects
 from batchline_operator.local.dates import LocalDates
@@ -109,7 +110,9 @@ def run(
         scheduled_date = _take_date(document, day, parameters)
         chosen = chosen_run.from_document(document, schedules, scheduled_date, datetime.now(UTC))
         _check_config_objects(chosen.run, config_objects)
-        options = parse_restart_options(parameters, skip, start)
+        options = parse(
+            RestartWith, {"parameters": parameters, "skip": [*skip], "from": start, "only": [*only]}, ""
+        )
     except InvalidError as error:
         raise click.ClickException(
             "\n".join(f"{file.name}: {problem}" for problem in error.problems)
@@ -151,7 +154,8 @@ def run(
             )
             printer = Printer(state, log, text.escape_controls)
             asker = Asker(state, _question_lines, printer.notify)
-            LocalExecutor(state, state_file, host_for, dates, printer, asker).run()
+            recorder = AuditRecorder(volume, resource.namespace, printer.notify)
+            LocalExecutor(state, state_file, host_for, dates, printer, asker, recorder).run()
     except DamagedRecordError as error:
         raise click.ClickException(str(error)) from None
     except AlreadyRunningError:
@@ -218,7 +222,10 @@ def _load_for_restart(
     if state.root.kind is not chosen.run.kind:
         raise RefusedError(f"it ran as a {state.root.kind.name}, and is now a {chosen.run.kind.name}")
     try:
-        return initial_state.for_restart(state, chosen.continuing(state.root).spec, options)
+        state = initial_state.for_restart(state, chosen.continuing(state.root).spec, options)
+        if options.from_ or options.only:
+            text.notify("\n".join(preview_lines(state.root, options, state.jobs.values())))
+        return state
     except RefusedError:  # A run whose command was killed has only now got its result.
         dates.record(state.root)
         raise

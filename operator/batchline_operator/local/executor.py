@@ -22,6 +22,7 @@ from batchline_operator.control.job.attempt_states import AttemptState, Ended
 from batchline_operator.control.resource import Job
 from batchline_operator.control.waits import AwaitedDate
 from batchline_operator.local.asking import Asker
+from batchline_operator.local.audit_recorder import AuditRecorder
 from batchline_operator.local.dates import LocalDates
 from batchline_operator.local.printing import Printer
 from batchline_operator.local.reconciler import LocalDecision, reconcile_state
@@ -48,10 +49,11 @@ class LocalExecutor:
         dates: LocalDates,
         printer: Printer,
         asker: Asker,
+        recorder: AuditRecorder,
     ) -> None:
         self._state, self._state_file, self._host_for = state, state_file, host_for
         self._dates, self._printer, self._awaits_date = dates, printer, False
-        self._asker = asker
+        self._asker, self._recorder = asker, recorder
         self._runners: dict[tuple[str, Attempt], RunnerProcess] = {}
         self._attempt_states: defaultdict[str, dict[Attempt, AttemptState]] = defaultdict(dict)
         self._callbacks: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
@@ -65,6 +67,7 @@ class LocalExecutor:
                 decision = reconcile_state(state, self._attempt_states, datetime.now(UTC), self._look_up_date)
                 notices = state.take_notices()
                 self._save()
+                self._recorder.record(state)
                 self._printer.tell_events(decision.events)
                 self._printer.tell_waits()
                 for notice in notices:

@@ -7,6 +7,7 @@
    date: `dueBy` does not apply, and `lateAfterSeconds` counts from its creation.
 4. A run is Late from its due time on, unless it had Completed or been Abandoned by then. So is one that is
    Failed or Stopped, unless another run has settled its date. It stays Late once it completes.
+   Running a part of a Completed run again does not make it Late.
 """
 
 from __future__ import annotations
@@ -38,7 +39,8 @@ def with_lateness(run: Run, status: S, now: datetime, schedule: Schedule | None,
     if due is None:
         return status.with_changes(due_from=None, due_time=None, conditions=others)
     was_late = is_same_instance and stored.is_late and stored.due_time == due
-    if stored.phase in SETTLED and is_same_instance and not was_late:
+    has_settled = stored.phase in SETTLED or any(past.phase is Phase.COMPLETED for past in status.history)
+    if has_settled and is_same_instance and not was_late:
         is_late = False
     elif status.phase in SETTLED:
         is_late = was_late or (status.completion_time or now) > due
