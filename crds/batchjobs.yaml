@@ -2188,12 +2188,12 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               audit:
-                description: The last 30 requests and results, with who asked and why. `batchline history` has all
-                  of them.
+                description: The last requests and results, 30 at most, with who asked and why. `batchline history`
+                  has all.
                 items:
                   properties:
                     id:
-                      description: Identifies the entry, so that the claim keeps it once.
+                      description: 'Identifies the entry: its number in the run''s trail, a hyphen and a hash.'
                       type: string
                     time:
                       description: When the operator acted.
@@ -2483,6 +2483,9 @@ spec:
                     definition:
                       description: A hash of its wait and its routes.
                       type: string
+                    notSubmitter:
+                      description: Whether it has notSubmitter. The admission policy reads this.
+                      type: boolean
                     guards:
                       description: The steps or jobs that can start only once it is approved.
                       items:

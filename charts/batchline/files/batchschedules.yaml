@@ -8612,12 +8612,12 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               audit:
-                description: The last 30 requests and results, with who asked and why. `batchline history` has all
-                  of them.
+                description: The last requests and results, 30 at most, with who asked and why. `batchline history`
+                  has all.
                 items:
                   properties:
                     id:
-                      description: Identifies the entry, so that the claim keeps it once.
+                      description: 'Identifies the entry: its number in the run''s trail, a hyphen and a hash.'
                       type: string
                     time:
                       description: When the operator acted.
