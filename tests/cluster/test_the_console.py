@@ -111,7 +111,8 @@ def test_open_a_failed_payroll_read_the_traceback_correct_a_parameter_and_see_it
         assert len(Path(download.value.path()).read_text().splitlines()) == 1 + 3994
         with page.expect_download() as download:
             page.get_by_role("link", name="Download zip").last.click()
-        assert len(zipfile.ZipFile(download.value.path()).namelist()) == 4
+        files = [Path(name).name for name in zipfile.ZipFile(download.value.path()).namelist()]
+        assert sorted(files) == ["main.rejects.jsonl", *["part.1.log"] * 3, "requests.log"]
     assert [each["value"] for each in ns.chains.status("payroll")["overrides"]] == ["10"]
     assert askers(ns.chains.status("payroll"), "Restart") == [{"user": own_name(ns), "reason": MARKUP}]
 

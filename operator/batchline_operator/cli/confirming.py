@@ -30,14 +30,24 @@ def confirm(question: str, runs: Sequence[Run], details: Mapping[str, Sequence[s
         head = f"{reference_to(run)}: {text.phase_of(run.status)}, execution {run.status.execution}"
         lines = [*filter(None, [run.status.message]), *details.get(run.uid, ())]
         click.echo("\n  ".join([head, *map(text.escape_controls, lines)]), err=on_stderr)
-    # asyncio's own handler would leave the prompt waiting after a Ctrl+C.
-    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    if not is_agreed(question, on_stderr=on_stderr):
+        raise UserError("Nothing was sent.")
+
+
+def is_agreed(question: str, *, on_stderr: bool) -> bool:
+    """Ask on the terminal, and return whether the answer is yes. Ctrl+C is a no.
+
+    `input`, and so `click.confirm`, misses a Ctrl+C that comes just as the question appears.
+    """
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)  # asyncio's would wait for the line.
     try:
-        is_agreed = click.confirm(question, err=on_stderr)
+        click.echo(f"{question} [y/N]: ", nl=False, err=on_stderr)
+        return sys.stdin.readline().strip().lower() in ("y", "yes")
+    except KeyboardInterrupt:
+        click.echo(err=on_stderr)
+        return False
     finally:
         signal.signal(signal.SIGINT, handler)
-    if not is_agreed:
-        raise UserError("Nothing was sent.")
 
 
 def describe_changes(run: Run, options: RestartWith) -> Iterator[str]:
