@@ -10,6 +10,7 @@ from batchline_operator.api.kinds import CHAIN, JOB
 from batchline_operator.control.approvals import open_questions
 from batchline_operator.control.queue.decide import AdmissionState
 from batchline_operator.kube.metrics import StateCollector
+from batchline_operator.remote.outline import build_outline
 from tests.support.approvals import answer, answer_to, approval, asks
 from tests.support.decisions import asked, begun, new_job, run_pass, spec_of
 from tests.support.scripted_run import CRASH, ScriptedRun, as_chain, code, job, step, when
@@ -82,6 +83,11 @@ def test_only_a_literal_transition_takes_a_rejection(shape, catcher):
     assert (run.outcome, run.ran) == (REJECTED, "calculate")
     assert run.status.message.endswith("ok: bob rejected it. too much")
     assert asks(run.restart()) == "ok"
+
+
+def test_the_outline_shows_no_transition_as_taken_by_a_rejection_that_failed_the_run():
+    root = answer(waiting(dict, when("FAILED", "end")), approved=False).state.root
+    assert [edge.taken for edge in build_outline(root, {}).main[1].edges] == [False, False]
 
 
 @shapes

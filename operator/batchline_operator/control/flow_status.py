@@ -65,7 +65,10 @@ def apply_routing(
     state = engine.State(
         results={node.name: result for node in leaves if not node.again and (result := node.result)},
         underway={node.name for node in leaves if is_underway(node)},
-        unroutable={*unroutable, *(name for name in plan.approvals if _is_refused(reached.get(name), plan))},
+        unroutable={
+            *unroutable,
+            *(name for name in plan.approvals if is_refused_approval(reached.get(name), plan)),
+        },
         fired_stops=status.fired_stops,
         stop=engine.StopRequest(status.stop.force, status.stop.late) if status.stop else None,
         overdue=overdue,
@@ -98,7 +101,7 @@ def apply_routing(
     return status.with_reached(reached.values()), position
 
 
-def _is_refused(approval: FlowNodeStatus | None, plan: Plan) -> bool:
+def is_refused_approval(approval: FlowNodeStatus | None, plan: Plan) -> bool:
     """Whether an approval has failed, and no literal `when` takes that. `when: FAILED` must not pass it."""
     if not (approval and approval.result and approval.phase is Phase.FAILED):
         return False

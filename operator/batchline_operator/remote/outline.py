@@ -12,6 +12,7 @@ from batchline.flow.results import Counts, Phase
 from batchline.flow.routing import route
 from batchline_operator.api.flow import FlowSpec
 from batchline_operator.api.status import FlowNodeStatus, StepStatus
+from batchline_operator.control.flow_status import is_refused_approval
 from batchline_operator.control.job.attempt_lifecycle import as_counts
 from batchline_operator.control.job.steps import active_work
 from batchline_operator.control.resource import Job, Run
@@ -140,7 +141,8 @@ def _edges(run: Run, plan: Plan, node: Node, reached: Mapping[str, FlowNodeStatu
     result = status.result if status and not status.again else None
     if node.name in plan.finally_names:
         return [Edge("", following, None, result is not None)]
-    way = result and route(node, result, following)
+    is_routed = not (node.is_approval and is_refused_approval(status, plan))
+    way = route(node, result, following) if result and is_routed else None
 
     def went_to(target: str | None) -> bool:
         onward = reached.get(target or END)
