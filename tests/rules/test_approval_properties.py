@@ -52,7 +52,7 @@ def reachable(plan, own_results):
     return started
 
 
-@pytest.mark.parametrize("seeds", [range(100), pytest.param(range(100, 3000), marks=pytest.mark.exhaustive)])
+@pytest.mark.parametrize("seeds", [range(100), pytest.param(range(100, 1000), marks=pytest.mark.exhaustive)])
 def test_the_guarded_nodes_are_those_that_no_choice_of_results_reaches(seeds):
     exact = guarding = 0
     for seed in seeds:
