@@ -74,6 +74,7 @@ class Auditor:
         self.dice, self.shape, self.specs = dice, shape, [random_flow(dice, 7)]
         self.guards, self.grants, self.changes = defaultdict(set), defaultdict(list), Counter()
         self.old_answers, self.checked, self.guarded_starts, self.version = [], 0, 0, 0
+        self.retries = dice.choice([0, 1])
         self.run = ScriptedRun(self.versioned())
         self.note_guards()
 
@@ -82,6 +83,7 @@ class Auditor:
         spec = copy.deepcopy(self.specs[self.version])
         for step in (each for steps in (*lists_of(spec), spec["finally"]) for each in steps if "run" in each):
             step["args"] = [str(self.version), "$(params.limit)"]
+            step["retry"] = {"limit": self.retries, "backoffSeconds": 0}
         own = {"rerunOnChange": True} if self.shape is dict else {}
         return {**self.shape(spec), "parameters": {"limit": "0"}, **own}
 
