@@ -2,6 +2,7 @@
 
 import asyncio
 import io
+import re
 from contextlib import suppress
 from dataclasses import replace
 from types import SimpleNamespace
@@ -114,29 +115,49 @@ def test_the_command_shows_the_question_and_asks_on_a_terminal(
     assert asks(run) == waiting
 
 
-def page(run):
-    async def no_progress(*_, **__):
-        return [None] * len(run.running)
-
+def manifest_of(run, namespace="default"):
     root = run.state.root
-    session = SimpleNamespace(client=None, servers={"default": SimpleNamespace(post=no_progress)})
-    manifest = {
+    return {
         "kind": root.kind.name,
-        "metadata": {"name": "job", "namespace": "default", "uid": root.uid, "generation": 1}
+        "metadata": {"name": "job", "namespace": namespace, "uid": root.uid, "generation": 1}
         | {"resourceVersion": "1", "creationTimestamp": "2026-12-31T23:59:00Z"},
         "spec": root.spec.data,
         "status": root.status.to_json(),
     }
+
+
+def test_list_shows_the_runs_that_await_approval_in_every_namespace(monkeypatch, capsys):
+    runs = {
+        "asking": two_questions(),
+        "chain": ScriptedRun({"jobs": [approval()]}),
+        "earlier": ScriptedRun(job("a", approval())),
+        "later": answer(ScriptedRun(job(approval(), "a"))),
+        "other-wait": ScriptedRun(job(step("w", wait={"until": "06:00"}))),
+        "stopped": two_questions().annotate(stop="true"),
+    }
+
+    async def list_manifests(session, kinds, namespace, selector):
+        assert (kinds, namespace) == (["BatchJob", "BatchChain"], None)
+        return [manifest_of(run, name) for name, run in runs.items()]
+
+    monkeypatch.setattr(listing.lookup, "list_manifests", list_manifests)
+    arguments = listing.list_.make_context("list", ["-A", "--awaiting-approval"]).params
+    asyncio.run(listing.list_.callback.__wrapped__(None, **arguments))
+    assert [re.split("  +", line)[:3] for line in capsys.readouterr().out.splitlines()[1:]] == [
+        ["asking", "job/job", "Running (Awaiting), to approve: bank tax"],
+        ["chain", "chain/job", "Running (Awaiting), to approve: ok"],
+    ]
+
+
+def page(run):
     with click.Context(status.status):
-        return click.unstyle(asyncio.run(status._render(session, manifest))), listing._awaits_approval(
-            manifest
-        )
+        return click.unstyle(asyncio.run(status._render(SimpleNamespace(client=None), manifest_of(run))))
 
 
-def test_status_and_list_show_the_question_and_then_who_answered():
+def test_status_shows_the_question_and_then_who_answered():
     run = ScriptedRun(job("sum", approval(), step("pay"), parameters={"to": "a\nb\u202e"}))
     run.end("sum", replace(completed(), outputs={"total": "\x1b[8m7"}))
-    (question,), (shown, is_listed) = open_questions(run.status), page(run)
+    (question,), shown = open_questions(run.status), page(run)
     assert shown.split("\n\n")[-1].splitlines() == [
         f"ok waits for approval. Digest: {question.digest}",
         "  Parameters:",
@@ -146,10 +167,8 @@ def test_status_and_list_show_the_question_and_then_who_answered():
         f"To approve: batchline approve job/job -n default ok --digest {question.digest}",
         f"To reject:  batchline reject job/job -n default ok --digest {question.digest}",
     ]
-    assert is_listed
-    assert click.unstyle(listing._run_row(run.state.root)[1]) == "Running (Awaiting), to approve: ok"
 
-    shown, is_listed = page(answer(run, user="b\x9bob", reason="fine").run_to_end())
-    assert (run.status.phase, is_listed, "To approve" in shown) == (Phase.COMPLETED, False, False)
+    shown = page(answer(run, user="b\x9bob", reason="fine").run_to_end())
+    assert (run.status.phase, "To approve" in shown) == (Phase.COMPLETED, False)
     assert shown.splitlines()[-1] == '2026-12-31 23:59:00Z  Approved ok by b\\x9bob. Reason: "fine"'
     assert next(line for line in shown.splitlines() if line.startswith("ok ")).endswith("by b\\x9bob")

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import signal
 import sys
 
 import click
 
-from batchline_operator.cli import approval_text, options
+from batchline_operator.cli import approval_text, confirming, options
 from batchline_operator.cli.cluster_command import name_argument, with_session
 from batchline_operator.cli.options import F
 from batchline_operator.remote import answering, lookup
@@ -57,16 +56,7 @@ async def _answer(
     is_asked = asks and sys.stdin.isatty()
     # The question must be seen even if the output is redirected.
     click.echo("\n".join(approval_text.question_lines(title, question.approval)), err=is_asked)
-    if is_asked and not _confirm("Approve it?" if approved else "Reject it?"):
+    if is_asked and not confirming.is_agreed("Approve it?" if approved else "Reject it?", on_stderr=True):
         raise UserError("No answer was sent.")
     await answering.answer(session, run, question, approved=approved)
     click.echo(f"The operator accepted it: {title} is {'approved' if approved else 'rejected'}.")
-
-
-def _confirm(prompt: str) -> bool:
-    # asyncio's handler of Ctrl+C would wait for the line to be entered.
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        return click.confirm(prompt, err=True)
-    finally:
-        signal.signal(signal.SIGINT, previous)

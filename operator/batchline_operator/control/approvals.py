@@ -25,8 +25,7 @@ from batchline_operator.api.status import FlowNodeStatus, RunStatus
 from batchline_operator.control import required_approvals
 from batchline_operator.control.audit.values import parameters_of, to_show
 from batchline_operator.control.flow_status import is_underway
-from batchline_operator.control.required_approvals import long_hash, parsed
-from batchline_operator.control.required_approvals import why_weakened as why_weakened
+from batchline_operator.control.required_approvals import long_hash, parsed, why_weakened
 from batchline_operator.control.resource import Spec
 from batchline_operator.control.restart.options import override_values
 
