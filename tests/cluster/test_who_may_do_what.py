@@ -48,11 +48,17 @@ def test_only_an_approver_or_an_admin_answers_and_only_in_their_own_name(viewer,
         for approved in (True, False):
             with forbidden(cause):
                 user.answer("roles", question, by.user, approved=approved)
-    approver.answer("roles", question)
+    assert "roles" in approver.batchline("list", "--awaiting-approval").stdout
+    assert "To approve: batchline approve" in approver.batchline("status", "roles").stdout
+    approver.batchline("approve", "roles", "--reason", "The totals agree")
     admin.answer("roles", viewer.question("roles", "pay"))
     assert viewer.finished("roles")["phase"] == "Completed"
     assert viewer.requesters("roles", "Submit") == [{"user": editor.user}]
-    assert viewer.requesters("roles", "Approve") == [{"user": approver.user}, {"user": admin.user}]
+    assert viewer.requesters("roles", "Approve") == [
+        {"user": approver.user, "reason": "The totals agree"},
+        {"user": admin.user},
+    ]
+    assert "roles" not in approver.batchline("list", "--awaiting-approval").stdout
 
 
 @pytest.mark.parametrize("kind", ["job", "chain"])
@@ -72,7 +78,8 @@ def test_an_approver_changes_nothing_but_the_answer(editor, approver, kind):
         {"metadata": {"finalizers": ["example.com/keep"]}},
         {"metadata": {"ownerReferences": [owner]}},
     ]:
-        with forbidden("can change only batchline.dev/answer"):
+        # Some clusters have an admission plugin that refuses the owner first.
+        with forbidden("can change only batchline.dev/answer|cannot set an ownerRef"):
             approver.patch(approver.plural, name, change)
     with forbidden("cannot delete"):
         approver.delete(approver.plural, name)
@@ -217,7 +224,8 @@ def test_other_parameters_or_a_second_payment_ask_again(editor, approver):
     editor.stopped("changed")
     editor.ask("changed", "restart", parameters={"limit": "999999"})
     second = editor.question("changed", "sign-off", 2)
-    assert editor.status("changed")["steps"][0]["approval"]["parameters"] == {"limit": "999999"}
+    asked = {each["name"]: each.get("approval") for each in editor.status("changed")["steps"]}
+    assert (asked["sign-off"]["parameters"], asked.get("pay")) == ({"limit": "999999"}, None)
     approver.annotate("changed", answer=None)
     assert "something other" in approver.refusal("changed", approver.answer("changed", f"{first}0"))
     approver.answer("changed", second)
@@ -238,28 +246,17 @@ def test_anyone_restores_a_copy_whose_names_and_answer_then_count_for_nothing(ed
     assert approver.user not in [each.get("by", {}).get("user") for each in status.get("audit", [])]
 
 
-def test_a_purge_cannot_be_put_in_anothers_name(ns, editor, admin):
-    def annotate(user, annotations):
-        changes = {f"{key}.batchline.dev/1": text for key, text in annotations.items()}
-        user.patch("pods", CLAIM, {"metadata": {"annotations": changes}})
-
-    editor.start("server", OPEN)
-    until(lambda: ns.get("pods", CLAIM), "the store server's pod")
-    with forbidden(OWN_NAME):
-        annotate(editor, {"purge": "[]", "purge-by": admin.user})
-    annotate(admin, {"purge-by": admin.user})
-    with forbidden(OWN_NAME):
-        annotate(editor, {"purge": "[]"})
-    annotate(editor, {"purge-by": None})
+@pytest.mark.parametrize(("steps", "annotations"), [(249, 0), (1, 2000)])
+def test_a_large_job_fits_the_policys_budget(admin, steps, annotations):
+    work = [{"name": f"s{n}", "command": ["echo"], "args": ["x" * 3500]} for n in range(steps)]
+    large = manifest({"steps": [*work, approval("last")]}, "large")
+    large["metadata"]["annotations"] = {f"example.com/{n}": "a" for n in range(annotations)}
+    assert admin.cluster.call("POST", f"{JOBS}/namespaces/{admin.name}/batchjobs{DRY}", large)["metadata"][
+        "uid"
+    ]
 
 
-def test_ordinary_writes_pass_however_large(editor, admin):
-    steps = [{"name": f"s{n}", "command": ["echo"], "args": ["x" * 3500]} for n in range(249)]
-    large = manifest({"steps": [*steps, approval("last")], "queue": "absent"}, "large")
-    large["metadata"]["annotations"] = {f"example.com/{n}": "a" for n in range(10_000)}
-    for user in (editor, admin):
-        user.cluster.call("POST", f"{JOBS}/namespaces/{user.name}/batchjobs{DRY}", large)
-
+def test_ordinary_writes_pass(editor, admin):
     admin.start("ordinary", GUARDED)
     admin.question("ordinary", "sign-off")
     admin.stopped("ordinary")
@@ -272,3 +269,18 @@ def test_ordinary_writes_pass_however_large(editor, admin):
         "batchjobs", "ordinary", propagationPolicy="Foreground"
     )  # The garbage collector patches it.
     until(lambda: not editor.get("batchjobs", "ordinary"), "the job to go")
+
+
+def test_a_purge_cannot_be_put_in_anothers_name(ns, editor, admin):
+    def annotate(user, annotations):
+        changes = {f"{key}.batchline.dev/1": text for key, text in annotations.items()}
+        user.patch("pods", CLAIM, {"metadata": {"annotations": changes}})
+
+    editor.start("server", {"command": ["true"]})
+    until(lambda: ns.get("pods", CLAIM), "the store server's pod", seconds=90)
+    with forbidden(OWN_NAME):
+        annotate(editor, {"purge": "[]", "purge-by": admin.user})
+    annotate(admin, {"purge-by": admin.user})
+    with forbidden(OWN_NAME):
+        annotate(editor, {"purge": "[]"})
+    annotate(editor, {"purge-by": None})

@@ -7,9 +7,7 @@ from typing import Any, TypeVar
 
 import click
 
-from batchline_operator.api.annotation_keys import RestartWith
 from batchline_operator.api.requesters import checked_reason
-from batchline_operator.api.validation import parse
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -53,10 +51,6 @@ def _parse_name_value_pairs(
         if "=" not in pair:
             raise click.BadParameter(f"{pair!r} is not NAME=VALUE")
     return dict(pair.split("=", 1) for pair in values)
-
-
-def parse_restart_options(parameters: dict[str, str], skip: Sequence[str], start: str | None) -> RestartWith:
-    return parse(RestartWith, {"parameters": parameters, "skip": [*skip], "from": start}, "")
 
 
 parameters = click.option(
