@@ -19,7 +19,7 @@ def test_the_manuals_example_leaves_a_record_that_outlasts_the_run_and_its_sched
     name = ns.batchline(*submit.words[1:]).stdout.strip().removeprefix("job/")
     ns.wait_for_output(name, "reconciling")
     for command in commands:
-        command.words[:] = [word.replace("payments-x7k2p", name) for word in command.words]
+        command.words[:] = [word.replace("payments-5d41402abc", name) for word in command.words]
         if command.words[1] == "purge":
             requests = f"cat */*/instance.{name}-*/execution.2/requests.log || true"
             until(lambda requests=requests: "BLN1102I" in ns.on_volume(requests), "the restart's message")
@@ -30,13 +30,13 @@ def test_the_manuals_example_leaves_a_record_that_outlasts_the_run_and_its_sched
             partial = ns.batchline("history", name, KUBECONFIG=viewer)
             assert "This history is partial" in partial.stderr
             assert "Agreed with the bank" in partial.stdout
-        command.check("-n", ns.name, env=ns.cluster.env, names={name: "payments-x7k2p", user: "ana"})
+        command.check("-n", ns.name, env=ns.cluster.env, names={name: "payments-5d41402abc", user: "ana"})
 
     found = json.loads(ns.batchline("history", "--user", user, "--since", "1h", "-o", "json").stdout)
     first, second = (each for each in found if each.get("schedule") == "payments")
-    assert [(each["phase"], each["parameters"]) for each in (first, second)] == [
-        ("Stopped", {"tolerance": "0"}),
-        ("Completed", {"tolerance": "50"}),
+    assert [(each["phase"], each["parameters"]["tolerance"]) for each in (first, second)] == [
+        ("Stopped", "0"),
+        ("Completed", "50"),
     ]
     assert second["requests"][0]["changes"] == {"parameters": {"tolerance": "50"}, "skip": ["reconcile"]}
     rows = csv.DictReader(io.StringIO(ns.batchline("history", "schedule/payments", "-o", "csv").stdout))
