@@ -1,7 +1,9 @@
 """Which entries a run's audit trail gets, and what the claim and the joblogs are to have of them."""
 
+import asyncio
 import random
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
@@ -10,8 +12,12 @@ from batchline_operator.api.annotation_keys import RESTART, STOP, by_key
 from batchline_operator.api.audit import AuditEntry, Changes, Requester
 from batchline_operator.api.requesters import Statement, request_subject
 from batchline_operator.api.trail import number_of
+from batchline_operator.cli import logs
 from batchline_operator.control.audit import entries, trail, wording
 from batchline_operator.control.store_server.purges import purges_in
+from batchline_operator.remote.execution_logs import Joblog
+from batchline_operator.remote.joblog_reader import AttemptSpan
+from batchline_operator.store import request_lines
 from tests.support.decisions import START, begun, exited, new_job, pod_of, run_pass, spec_of
 from tests.support.scripted_run import CRASH, STOPPED, ScriptedRun, as_chain, job
 
@@ -182,3 +188,25 @@ def test_a_purge_is_a_users_only_with_the_policy_and_for_the_very_list_that_they
         Requester(claimed_user="ana", manager="tool", reason="full")
     ]
     assert (requesters('["b"]'), requesters('{"purged": 1}')) == ([Requester(manager="tool")], [])
+
+
+def test_a_chain_that_stops_because_its_job_was_stopped_names_who_did_that():
+    run = ScriptedRun(as_chain(PAY))
+    ask(run, STOP, "true", "ana", "late", run.state.jobs["job-reconcile"]).end("reconcile", STOPPED)
+    (stop,) = (each for each in run.status.audit if each.action == "Stop")
+    assert stop.by == Requester(user="ana", reason="late", through="job/job-reconcile")
+
+
+def test_logs_puts_each_request_before_the_first_attempt_that_began_after_it(capsys):
+    async def text(joblog, *_):
+        yield f"from {joblog.entry}".encode()
+
+    def at(second):
+        return f"2026-12-31T23:59:0{second}.000Z"
+
+    spans = [AttemptSpan(Joblog(n, n), "", "main", None, 0, 1, None, at(s)) for n, s in (("a", 1), ("b", 3))]
+    submit, approve, abandon = (f"{at(second)} (chain) BLN1100I #{second} text" for second in (1, 2, 9))
+    requests = request_lines.merged([abandon, submit], [approve, submit])
+    asyncio.run(logs._print_spans(SimpleNamespace(text=text), spans, requests))
+    printed = [submit, "==> a <==", "from a", approve, "==> b <==", "from b", abandon]
+    assert capsys.readouterr().out.splitlines() == printed
