@@ -24,6 +24,7 @@ POLICIES = "/apis/admissionregistration.k8s.io/v1"
 DEPLOYMENT = "/apis/apps/v1/namespaces/batchline/deployments/batchline"
 OPERATOR_PODS = "/api/v1/namespaces/batchline/pods"
 CLAIM = "batchline-joblogs"
+OPERATOR = "system:serviceaccount:batchline:batchline"
 AWAIT_RELEASE = "until [ -e /tmp/go ]; do sleep 0.1; done"
 PATCHES = {"PATCH": "application/merge-patch+json", "APPLY": "application/apply-patch+yaml"}
 
@@ -434,3 +435,19 @@ def held(then="exit 0", **spec):
 
 def on(node):
     return {"nodeSelector": {"kubernetes.io/hostname": node}}
+
+
+def may(ns, user, verb, resource, subresource=""):
+    """Whether RBAC lets the user do this in the namespace."""
+    group = "batchline.dev" if resource.startswith("batch") else ""
+    attributes = {
+        "namespace": ns.name,
+        "verb": verb,
+        "group": group,
+        "resource": resource,
+        "subresource": subresource,
+    }
+    review = {"spec": {"user": user, "resourceAttributes": attributes}}
+    return ns.cluster.call("POST", "/apis/authorization.k8s.io/v1/subjectaccessreviews", review)["status"][
+        "allowed"
+    ]
