@@ -17,6 +17,7 @@ from batchline_operator.control.job.in_chain import apply_job_requests
 from batchline_operator.control.schedule.dates import result_of
 from batchline_operator.control.schedule.history_limits import runs_to_prune
 from batchline_operator.control.ttl import expiry_time
+from tests.support.approvals import answer, approval
 from tests.support.decisions import asked
 from tests.support.scripted_run import CRASH, STOPPED, ScriptedRun, as_chain, job, step, when
 
@@ -244,3 +245,14 @@ def test_the_preview_names_an_approval_that_is_asked_again(shape):
     for name in ("a", "pay"):
         assert "To be approved again: sign" in preview(scripted, only=[name])
     assert (scripted.restart(only=["pay"]).ran, len(open_questions(scripted.status))) == ("", 1)
+
+
+@pytest.mark.parametrize(
+    ("asked", "skip", "ran"),
+    [({"from_": "j.b"}, "j.c", "b"), ({"only": ["j.b"]}, "j.c", "b"), ({"only": ["j.b"]}, "j.b", "")],
+)
+def test_a_later_skip_keeps_what_a_job_has_yet_to_run_again(asked, skip, ran):
+    run = answer(ScriptedRun({"jobs": [approval(), {"name": "j", "job": job("a", "b", "c")}]})).run_to_end()
+    answer(run.restart(**asked), approved=False)
+    answer(run.restart(skip=[skip])).run_to_end()
+    assert (run.status.phase, run.ran) == (Phase.COMPLETED, ran)

@@ -23,6 +23,7 @@ from batchline_operator.api.job import JobSpec
 from batchline_operator.api.status import (
     EntryStatus,
     FlowNodeStatus,
+    JobRestart,
     JobStatus,
     PastExecution,
     RunStatus,
@@ -138,7 +139,10 @@ def _with_results_carried_over(
         if options.only and name in asked:  # `only` names the whole job too.
             continue
         node = reached.get(name) or status.blank(name)
-        reached[name] = node.with_changes(restart=restart, again=node.result is not None, handled=False)
+        assert isinstance(node, EntryStatus)
+        assert isinstance(spec, ChainSpec)
+        merged = _with_pending(restart, node.restart, spec.templates[name].plan)
+        reached[name] = node.with_changes(restart=merged, again=node.result is not None, handled=False)
     running_again = asked | {name for name, node in reached.items() if node.again or not node.result}
     repeated = (asked | restarted_in_part(spec, options)) & last.reached.keys()
     for name in _approvals_to_ask_again(last, reached, plan, running_again | {*skip}, repeated):
@@ -152,6 +156,21 @@ def _with_results_carried_over(
         )
     not_blank = (node for node in reached.values() if node.with_changes(since=1) != status.blank(node.name))
     return status.with_reached(not_blank)
+
+
+def _with_pending(restart: JobRestart, pending: JobRestart | None, plan: Plan) -> JobRestart:
+    """What a job is asked, if the chain ended before the job got the `pending` request. Raises RefusedError.
+
+    A new `from` or `only` replaces that. A `skip` must not, or the job would keep its old results.
+    """
+    if pending is None or restart.from_ or restart.only:
+        return restart
+    if pending.from_:
+        return pending.with_changes(skip=list(dict.fromkeys([*pending.skip, *restart.skip])))
+    refusals.check_skip(plan, restart.skip)
+    skipped = {each for name in restart.skip for each in plan.with_nested_nodes(name)}
+    only = [name for name in pending.only if name not in skipped]
+    return JobRestart(only=only) if only else restart
 
 
 def _approvals_to_ask_again(
