@@ -284,3 +284,15 @@ def test_a_purge_cannot_be_put_in_anothers_name(ns, editor, admin):
     with forbidden(OWN_NAME):
         annotate(editor, {"purge": "[]"})
     annotate(editor, {"purge-by": None})
+
+
+def test_an_approved_chains_job_runs_as_it_was_given_and_not_as_it_was_edited(editor, approver):
+    work = {"command": ["true"], "parameters": {"limit": "10"}, "resources": {"limits": {"cpu": 0.5}}}
+    jobs = [approval("sign-off"), {"name": "a", "job": work}, {"name": "b", "job": {**work, "queue": "none"}}]
+    editor.chains.start("given", {"defaults": {"env": [{"name": "A", "value": "é"}]}, "jobs": jobs})
+    approver.chains.answer("given", approver.chains.question("given", "sign-off"))
+    editor.chains.wait("given", lambda status: status.get("reason") == "Queued")
+    editor.patch("batchjobs", "given-b", {"spec": {"parameters": {"limit": "999999"}}})
+    status = editor.chains.finished("given")
+    assert [each["phase"] for each in status["jobs"]] == ["Completed", "Completed", "Failed"]
+    assert "It has been edited" in status["message"]

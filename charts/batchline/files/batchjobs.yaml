@@ -2090,6 +2090,11 @@ spec:
                       type: string
                     maxItems: 250
                     type: array
+                  workHash:
+                    description: 'In a chain with an approval: a hash of the work that the chain gave the job. It
+                      runs no other.'
+                    maxLength: 64
+                    type: string
                   started:
                     description: When the chain first started, in seconds since 1970. Times of day count from then.
                     format: int64

@@ -186,6 +186,8 @@ class ChainInstructions(Model):
     """The step from which this restart runs again."""
     only: list[Name] = Field([], max_length=MAX_STEPS)
     """The only steps that this restart runs again."""
+    work_hash: str | None = Field(None, max_length=64)
+    """In a chain with an approval: a hash of the work that the chain gave the job. It runs no other."""
     started: EpochSeconds | None = None
     """When the chain first started, in seconds since 1970. Times of day count from then."""
     deadline: EpochSeconds | None = None

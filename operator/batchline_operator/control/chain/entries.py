@@ -16,6 +16,7 @@ from batchline_operator.api.chain import ChainSpec
 from batchline_operator.api.job import JobTemplate
 from batchline_operator.api.status import ChainStatus, EntryStatus, JobStatus
 from batchline_operator.control.flow_status import apply_routing, with_result
+from batchline_operator.control.job import given_work
 from batchline_operator.control.resource import Chain, Job
 from batchline_operator.control.restart.options import override_values
 from batchline_operator.control.work_done import has_progress
@@ -52,13 +53,15 @@ def job_spec(chain: Chain, spec: ChainSpec, entry: EntryStatus, values: Mapping[
         inherited |= {"queue", "priority"}
         if limit := deadline(spec, status):
             instructions["deadline"] = int(limit.timestamp())
-    return {
+    job = {
         "application": spec.application or chain.name,
         **spec.model_dump(include=inherited, by_alias=True, exclude_unset=True),
         **template.to_json(),
         "parameters": parameters,
-        "chain": instructions | (entry.restart.to_json() if entry.restart else {}),
     }
+    if spec.plan.approvals:
+        instructions["workHash"] = given_work.hash_of(job)
+    return {**job, "chain": instructions | (entry.restart.to_json() if entry.restart else {})}
 
 
 def updated_from_job(entry: EntryStatus, job: Job, spec: ChainSpec, now: datetime) -> EntryStatus:

@@ -20,7 +20,7 @@ from batchline_operator.api.notices import NOTICE_FIELDS
 from batchline_operator.api.status import JobStatus, StepStatus
 from batchline_operator.api.validation import InvalidError
 from batchline_operator.control import approvals, flow_status, waits
-from batchline_operator.control.job import deadlines, queueing, steps
+from batchline_operator.control.job import deadlines, given_work, queueing, steps
 from batchline_operator.control.job.attempt_lifecycle import needs_runner, wake_time
 from batchline_operator.control.job.attempt_numbers import attempt_of
 from batchline_operator.control.job.attempt_states import AttemptState
@@ -77,6 +77,8 @@ def advance(
     parsed, status = spec.parsed, flow_status.with_spec(job, status, spec)
     if isinstance(parsed, InvalidError):
         return Advance(flow_status.failed_for_invalid_spec(status, parsed, now))
+    if edited := given_work.why_changed(spec):
+        return Advance(flow_status.failed_for_invalid_spec(status, edited, now))
     status, cause = approvals.under_spec(status, spec)
     if cause:
         return Advance(flow_status.failed_for_invalid_spec(status, cause, now))
