@@ -43,7 +43,11 @@ def job_spec(chain: Chain, spec: ChainSpec, entry: EntryStatus, values: Mapping[
     """The spec of an entry's BatchJob. `values` has the values of its references to the chain."""
     template = spec.templates[entry.name]
     parameters = spec.parameters_for(entry.name, values, override_values(chain.status))
-    instructions = {"execution": entry.execution, "since": entry.since, "values": dict(values)}
+    instructions: dict[str, object] = {
+        "execution": entry.execution,
+        "since": entry.since,
+        "values": dict(values),
+    }
     inherited, status = {"time_zone"}, chain.status
     if status.first_start_time and (
         template.due_by or any(s.wait for s in map(template.step, template.own_steps))
