@@ -66,7 +66,7 @@ class Controller:
         )
         self._restorer = Restorer(client, informers, server_reconciler, SavedRunsClient(requests))
         self._saver = StatusSaver(informers, requests)
-        self._annotator = InstanceAnnotator(client, informers)
+        self._annotator = InstanceAnnotator(client, informers, cleanup.remove_orphans_soon)
         self._notices = NoticeHandover(client, informers, requests, server_reconciler)
         self._handlers: dict[str, Handler] = {
             JOB.name: self._jobs,

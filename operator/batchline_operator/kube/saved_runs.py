@@ -5,7 +5,7 @@ Neither delays a pod or a result. Both are done a little after the run's own pas
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime, timedelta
 
 from batchline_operator.api.annotation_keys import INSTANCE
@@ -29,8 +29,9 @@ RECENT = timedelta(minutes=1)
 class InstanceAnnotator:
     """Writes each run's instance in an annotation, at a limited rate."""
 
-    def __init__(self, client: Client, informers: Informers) -> None:
-        self._client, self._informers = client, informers
+    def __init__(self, client: Client, informers: Informers, on_replaced: Callable[[str], None]) -> None:
+        """`on_replaced` gets a run's namespace when its annotation lets go of an earlier instance."""
+        self._client, self._informers, self._on_replaced = client, informers, on_replaced
         self._due: dict[Key, datetime] = {}
         self._free_at: dict[str, datetime] = {}
 
@@ -50,6 +51,8 @@ class InstanceAnnotator:
         path = informer.kind.path(run.namespace, run.name)
         if answer := await self._client.annotate(path, run.uid, {INSTANCE: instance}):
             informer.update(answer)
+        if INSTANCE in run.annotations:
+            self._on_replaced(run.namespace)
         del self._due[key]
         return None
 
