@@ -6,14 +6,13 @@ nothing.
 
 from __future__ import annotations
 
-import re
 from dataclasses import replace
 from datetime import datetime
 
 from batchline.flow.engine import RunResult
 from batchline.flow.results import Phase, Reason, failed, stopped
 from batchline.protocol.report import shorten
-from batchline_operator.api.annotation_keys import INSTANCE
+from batchline_operator.api.annotation_keys import INSTANCE, noted_instance
 from batchline_operator.api.chain import ChainSpec
 from batchline_operator.api.job import JobSpec
 from batchline_operator.api.saved_runs import FoundRun, SavedRun, StepRecords
@@ -27,6 +26,7 @@ from batchline_operator.api.status import (
 )
 from batchline_operator.api.validation import InvalidError, parse
 from batchline_operator.control import flow_status, names
+from batchline_operator.control.audit.entries import Origins, with_audit
 from batchline_operator.control.conditions import with_conditions
 from batchline_operator.control.requests import apply_requests, has_pending_restart, with_restart_ignored
 from batchline_operator.control.rerun_on_change import will_rerun
@@ -52,10 +52,8 @@ def original_to_find(run: Run) -> str | None:
         return None
     if status.restored:
         return None if status.restored.found or (status.execution or 1) > 1 else status.restored.instance
-    noted = run.annotations.get(INSTANCE, "")
     # A saved manifest that has been given another name is a new run.
-    is_own = re.fullmatch(rf"{re.escape(run.name)}-[0-9a-f]{{8}}", noted)
-    return noted if is_own and status.phase is None else None
+    return noted_instance(run.name, run.annotations) if status.phase is None else None
 
 
 def instance_to_annotate(run: Run) -> str | None:
@@ -65,10 +63,14 @@ def instance_to_annotate(run: Run) -> str | None:
     return None if is_settled else instance
 
 
+def is_to_be_saved(run: Run) -> bool:
+    return bool(run.status.instance) and not (run.deleting or original_to_find(run))
+
+
 def run_to_save(run: Run) -> SavedRun | None:
     """The copy of the run's status to save on the claim, or None if there is none to save."""
     status = run.status
-    if not status.instance or run.deleting or original_to_find(run):
+    if not (status.instance and is_to_be_saved(run)):
         return None
     return SavedRun(
         kind=run.kind.name,
@@ -174,7 +176,9 @@ def _restored_from(run: Run, *, found: bool) -> RestoredFrom:
 
 
 def _with_requests_applied(run: Run, status: RunStatus, now: datetime) -> RunStatus:
-    return with_conditions(run, apply_requests(replace(run, status=status), run.spec, now).status, now)
+    before = replace(run, status=status)
+    after = with_audit(before, run.spec, apply_requests(before, run.spec, now).status, Origins(), now)
+    return with_conditions(run, after, now)
 
 
 def _parsed(saved: SavedRun, model: type[flow_status.S]) -> flow_status.S | None:

@@ -1,32 +1,30 @@
-"""Sends stop, restart, abandon and purge requests to the operator, and waits for its answers."""
+"""Sends stop, restart and abandon requests to the operator, and waits for its answers."""
 
 from __future__ import annotations
 
 import asyncio
 import json
 import secrets
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
-from typing import Any
+from functools import partial
+from http import HTTPStatus
 
 from batchline.flow.results import Phase
 from batchline.protocol.stop import Stop
-from batchline_operator.api.annotation_keys import ABANDON, RESTART, RESTART_WITH, STOP, RestartWith
-from batchline_operator.control import names
+from batchline_operator.api.annotation_keys import ABANDON, RESTART, RESTART_WITH, STOP, RestartWith, by_key
 from batchline_operator.control.requests import has_pending_restart, is_token_used, options_for_chain
 from batchline_operator.control.rerun_on_change import will_rerun
 from batchline_operator.control.resource import Run, digest
 from batchline_operator.control.restart.refusals import RESTARTABLE
-from batchline_operator.kube.client import PODS
+from batchline_operator.kube.client import ApiError
+from batchline_operator.remote import identity
 from batchline_operator.remote.completion import chain_of
 from batchline_operator.remote.lookup import NotFoundError, reference_to, refetch_manifest, run_of
-from batchline_operator.remote.session import DOCTOR_HINT, EXPECTED_ERRORS, Session, UserError, path_of
+from batchline_operator.remote.session import DOCTOR_HINT, Session, UserError, path_of
 from batchline_operator.remote.watching import wait_until
 
 ANSWER_SECONDS = 30
-PURGE_BATCH = 100
-PURGE_SECONDS = 300
 
 
 async def stop(session: Session, run: Run, *, force: bool, seconds: float = ANSWER_SECONDS) -> str:
@@ -59,14 +57,26 @@ async def stop(session: Session, run: Run, *, force: bool, seconds: float = ANSW
     return f"The operator accepted the stop of {reference_to(run)}. {state}{withdrawn}"
 
 
+async def what_restarts(session: Session, run: Run, options: RestartWith) -> tuple[Run, RestartWith]:
+    """The run to send a restart to, with its options. For a chain's job, that is the chain."""
+    if run.status.phase is not Phase.COMPLETED:
+        _check_restartable(run, "restarted")
+    elif not (options.from_ or options.only):
+        raise UserError(
+            f"{reference_to(run)} cannot be restarted: it is Completed, not Stopped or Failed. "
+            "To run a part of it again, use --from or --only."
+        )
+    if not run.owner:
+        return run, options
+    chain = await chain_of(session, run)
+    if chain is None:
+        raise NotFoundError(f"Only its chain can restart {reference_to(run)}, and that has been deleted.")
+    return await what_restarts(session, chain, options_for_chain(options, run.owner.entry))
+
+
 async def restart(session: Session, run: Run, options: RestartWith, seconds: float = ANSWER_SECONDS) -> Run:
-    """Restart the run, and return the run that was restarted. For a chain's job, that is the chain."""
-    _check_restartable(run, "restarted")
-    if run.owner:
-        chain = await chain_of(session, run)
-        if chain is None:
-            raise NotFoundError(f"Only its chain can restart {reference_to(run)}, and that has been deleted.")
-        return await restart(session, chain, options_for_chain(options, run.owner.entry), seconds)
+    """Restart the run, unless it has moved on since it was read. Returns the run that was restarted."""
+    run, options = await what_restarts(session, run, options)
     token, given = f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{secrets.token_hex(4)}", options.to_json()
     changes = {RESTART: token, RESTART_WITH: json.dumps(given) if any(given.values()) else None}
     if not run.status.result:
@@ -83,7 +93,7 @@ def describe_restart(run: Run) -> str:
 
 
 async def abandon(session: Session, run: Run, seconds: float = ANSWER_SECONDS) -> str:
-    """Abandon the run, and return a message for the user."""
+    """Abandon the run, unless it has moved on since it was read. Returns a message for the user."""
     if run.status.phase is Phase.ABANDONED:
         return f"{reference_to(run)} is Abandoned already."
     _check_restartable(run, "abandoned")
@@ -92,46 +102,6 @@ async def abandon(session: Session, run: Run, seconds: float = ANSWER_SECONDS) -
         session, run, {ABANDON: "true"}, lambda now: now.status.phase is Phase.ABANDONED, limit
     )
     return f"The operator accepted it: {reference_to(run)} is Abandoned, and can never be restarted."
-
-
-async def purge(session: Session, joblogs: Sequence[str]) -> dict[str, Any]:
-    """Ask the operator to remove joblogs. Returns the count removed, the active runs and the failures.
-
-    The request is an annotation on the store server's pod, since the jobs may be gone.
-    """
-    total: dict[str, Any] = {"purged": 0, "active": [], "failures": {}}
-    for start in range(0, len(joblogs), PURGE_BATCH):
-        answer = await _purge_batch(session, joblogs[start : start + PURGE_BATCH])
-        total = {
-            "purged": total["purged"] + answer["purged"],
-            "active": sorted({*total["active"], *answer["active"]}),
-            "failures": total["failures"] | answer["failures"],
-        }
-    return total
-
-
-async def _purge_batch(session: Session, joblogs: Sequence[str]) -> Any:
-    """Send one purge request, and wait until the operator replaces its JSON list with the answer."""
-    client, namespace, key = session.client, session.namespace, names.PURGE_PREFIX + secrets.token_hex(8)
-    path = PODS.path(namespace, names.SERVER)
-    pod = await client.request("PATCH", path, {"metadata": {"annotations": {key: json.dumps(joblogs)}}})
-    uid, answer = pod["metadata"]["uid"], "["
-    try:
-        async with asyncio.timeout(PURGE_SECONDS):
-            while answer.startswith("["):
-                await asyncio.sleep(0.3)
-                found = await client.get(PODS, namespace, names.SERVER)
-                answer = (found or {}).get("metadata", {}).get("annotations", {}).get(key, "")
-    except TimeoutError:
-        raise UserError(
-            f"The operator has not answered, so the request is withdrawn. {DOCTOR_HINT}"
-        ) from None
-    finally:
-        with suppress(*EXPECTED_ERRORS):
-            await client.annotate(path, uid, {key: None})
-    if not answer:
-        raise UserError("The store server was replaced before the operator answered. Try again.")
-    return json.loads(answer)
 
 
 def _check_restartable(run: Run, verb: str) -> None:
@@ -167,7 +137,7 @@ async def _send_and_wait(
             if refusal(run):  # The operator does not look again at a value that it has refused.
                 await session.client.annotate(path, run.uid, {key: None})
                 await wait_until(session, run, lambda now: not refusal(now))
-            await session.client.annotate(path, run.uid, changes)
+            await _annotate(session, run, changes, for_any_execution=key == STOP)
             run = run_of(await wait_until(session, run, is_answered))
     except TimeoutError:
         if not limit.expired():
@@ -177,8 +147,36 @@ async def _send_and_wait(
             f"operator is back. {DOCTOR_HINT}"
         ) from None
     if cause := refusal(run):
-        await session.client.annotate(path, run.uid, dict.fromkeys(changes))
+        await session.client.annotate(path, run.uid, dict.fromkeys([*changes, by_key(key)]))
         raise UserError(f"The operator refused it: {cause.rstrip('.')}")
     if not accepted(run):
         raise UserError("A later request has withdrawn this one.")
     return run
+
+
+async def _annotate(
+    session: Session, seen: Run, changes: Mapping[str, str | None], *, for_any_execution: bool
+) -> None:
+    """Set a request's annotations. Raises UserError if the run's execution or spec is no longer as `seen`.
+
+    The patch names the version that was checked, so no other restart can come between.
+    """
+    while True:
+        run = run_of(await session.with_retries(partial(refetch_manifest, session, seen), ANSWER_SECONDS))
+        if not for_any_execution and _execution_of(run) != _execution_of(seen):
+            raise UserError(f"{reference_to(run)} has been restarted or edited meanwhile. Look at it again.")
+        annotations = await identity.with_name(session, run, changes)
+        guard = {} if for_any_execution else {"resourceVersion": str(run.version)}
+        try:
+            await session.client.request(
+                "PATCH", path_of(run), {"metadata": {"uid": run.uid, **guard, "annotations": annotations}}
+            )
+        except ApiError as error:
+            if error.code not in (HTTPStatus.CONFLICT, HTTPStatus.NOT_FOUND):
+                raise
+        else:
+            return
+
+
+def _execution_of(run: Run) -> tuple[object, ...]:
+    return run.instance, run.status.execution or 1, run.spec.hash

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from graphlib import TopologicalSorter
 
-from batchline.flow.results import TIMEOUT, Phase
+from batchline.flow.results import REJECTED, TIMEOUT, Phase
 
 END = "end"
 ONWARD = "*"
@@ -49,6 +49,7 @@ class Node:
     """Whether it is a wait that runs nothing, and so does not count against a chain's `parallelism`."""
     can_time_out: bool = False
     """Whether it is or holds a wait or a poll, so that `when: TIMEOUT` stands for a failure."""
+    is_approval: bool = False
 
     @property
     def routes_by_result(self) -> bool:
@@ -56,9 +57,9 @@ class Node:
 
         It is if a transition has `next`, unless that transition only takes a failure, or the list is a graph.
         """
+        failures = [FAILED, *[TIMEOUT] * self.can_time_out, *[REJECTED] * self.is_approval]
         return self.after is None and any(
-            each.next and not (each.catches_failure or (self.can_time_out and each.when == TIMEOUT))
-            for each in self.transitions
+            each.next and each.when not in failures for each in self.transitions
         )
 
 
@@ -86,6 +87,10 @@ class Plan:
     @cached_property
     def splits(self) -> frozenset[str]:
         return frozenset(name for name, node in self.nodes.items() if node.split)
+
+    @cached_property
+    def approvals(self) -> list[str]:
+        return [name for name, node in self.nodes.items() if node.is_approval]
 
     @cached_property
     def following(self) -> dict[str, str]:

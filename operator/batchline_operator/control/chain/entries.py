@@ -16,6 +16,7 @@ from batchline_operator.api.chain import ChainSpec
 from batchline_operator.api.job import JobTemplate
 from batchline_operator.api.status import ChainStatus, EntryStatus, JobStatus
 from batchline_operator.control.flow_status import apply_routing, with_result
+from batchline_operator.control.job import given_work
 from batchline_operator.control.resource import Chain, Job
 from batchline_operator.control.restart.options import override_values
 from batchline_operator.control.work_done import has_progress
@@ -42,7 +43,11 @@ def job_spec(chain: Chain, spec: ChainSpec, entry: EntryStatus, values: Mapping[
     """The spec of an entry's BatchJob. `values` has the values of its references to the chain."""
     template = spec.templates[entry.name]
     parameters = spec.parameters_for(entry.name, values, override_values(chain.status))
-    instructions = {"execution": entry.execution, "since": entry.since, "values": dict(values)}
+    instructions: dict[str, object] = {
+        "execution": entry.execution,
+        "since": entry.since,
+        "values": dict(values),
+    }
     inherited, status = {"time_zone"}, chain.status
     if status.first_start_time and (
         template.due_by or any(s.wait for s in map(template.step, template.own_steps))
@@ -52,13 +57,15 @@ def job_spec(chain: Chain, spec: ChainSpec, entry: EntryStatus, values: Mapping[
         inherited |= {"queue", "priority"}
         if limit := deadline(spec, status):
             instructions["deadline"] = int(limit.timestamp())
-    return {
+    job = {
         "application": spec.application or chain.name,
         **spec.model_dump(include=inherited, by_alias=True, exclude_unset=True),
         **template.to_json(),
         "parameters": parameters,
-        "chain": instructions | (entry.restart.to_json() if entry.restart else {}),
     }
+    if spec.plan.approvals:
+        instructions["workHash"] = given_work.hash_of(job)
+    return {**job, "chain": instructions | (entry.restart.to_json() if entry.restart else {})}
 
 
 def updated_from_job(entry: EntryStatus, job: Job, spec: ChainSpec, now: datetime) -> EntryStatus:
@@ -91,13 +98,13 @@ def _has_progress(status: JobStatus, template: JobTemplate) -> bool:
 def referenced_outputs(name: str, status: JobStatus, spec: ChainSpec) -> dict[str, str]:
     """The job's outputs that the chain refers to. All the outputs of all the jobs could outgrow a status."""
     referenced = set().union(*spec.output_references.values())
-    every = {
-        f"{step.name}.{key}": value
-        for step in status.steps
-        if not step.again
-        for key, value in step.outputs.items()
-    }
-    return {key: value for key, value in every.items() if f"jobs.{name}.{key}" in referenced}
+    return {key: value for key, value in outputs_of(status).items() if f"jobs.{name}.{key}" in referenced}
+
+
+def outputs_of(status: JobStatus) -> dict[str, str]:
+    """All of a job's outputs, named STEP.OUTPUT."""
+    steps = (step for step in status.steps if not step.again)
+    return {f"{step.name}.{key}": value for step in steps for key, value in step.outputs.items()}
 
 
 def _result(status: JobStatus, template: JobTemplate, node: Node, now: datetime) -> Result:

@@ -19,8 +19,8 @@ from batchline_operator.api.job import JobSpec
 from batchline_operator.api.notices import NOTICE_FIELDS
 from batchline_operator.api.status import JobStatus, StepStatus
 from batchline_operator.api.validation import InvalidError
-from batchline_operator.control import flow_status, waits
-from batchline_operator.control.job import deadlines, queueing, steps
+from batchline_operator.control import approvals, flow_status, waits
+from batchline_operator.control.job import deadlines, given_work, queueing, steps
 from batchline_operator.control.job.attempt_lifecycle import needs_runner, wake_time
 from batchline_operator.control.job.attempt_numbers import attempt_of
 from batchline_operator.control.job.attempt_states import AttemptState
@@ -29,6 +29,7 @@ from batchline_operator.control.job.step_context import StepContext
 from batchline_operator.control.job.tasks import TaskBuilder
 from batchline_operator.control.queue.decide import AdmissionState
 from batchline_operator.control.resource import Job, Spec, canonical, digest
+from batchline_operator.control.restart.earlier_results import with_stale_named
 from batchline_operator.control.restart.options import override_values
 from batchline_operator.control.settings import OUTAGE_SECONDS, PART_BYTES
 
@@ -76,13 +77,19 @@ def advance(
     parsed, status = spec.parsed, flow_status.with_spec(job, status, spec)
     if isinstance(parsed, InvalidError):
         return Advance(flow_status.failed_for_invalid_spec(status, parsed, now))
-    execution = _JobExecution(job, parsed, status, attempt_states, now, options)
+    if edited := given_work.why_changed(spec):
+        return Advance(flow_status.failed_for_invalid_spec(status, edited, now))
+    status, cause = approvals.under_spec(status, spec)
+    if cause:
+        return Advance(flow_status.failed_for_invalid_spec(status, cause, now))
+    execution = _JobExecution(job, parsed, spec, status, attempt_states, now, options)
     if queued := execution.wait_in_queue():
         return queued
     execution.record_results()
     position = execution.route()
     if position.run_result:
-        return Advance(flow_status.with_run_result(execution.status, position.run_result, now, parsed.plan))
+        ended = with_stale_named(position.run_result, execution.status, parsed, position.judged)
+        return Advance(flow_status.with_run_result(execution.status, ended, now, parsed.plan))
     advanced = execution.queue_again() or execution.plan_attempts(position)
     if advanced.status.reason in (Reason.WAITING, Reason.AWAITING) and _edit_needs_restart(spec, job.spec):
         note = " The spec has been edited, which takes a stop and a restart to apply."
@@ -105,6 +112,7 @@ class _JobExecution:
         self,
         job: Job,
         spec: JobSpec,
+        stored_spec: Spec[JobSpec],
         status: JobStatus,
         attempt_states: Mapping[Attempt, AttemptState],
         now: datetime,
@@ -120,7 +128,7 @@ class _JobExecution:
         self._deadline = deadlines.job_deadline(spec, self.status.start_time)
         self._queueing = queueing.Queueing(job, spec, now, options.admission_state, self._is_past_deadline())
         self._contexts = ContextBuilder(
-            spec, self._parameters, now, self._deadline, options.reusable, options.look_up_date
+            spec, stored_spec, self._parameters, now, self._deadline, options.reusable, options.look_up_date
         )
 
     def wait_in_queue(self) -> Advance | None:

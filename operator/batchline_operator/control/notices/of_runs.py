@@ -15,9 +15,10 @@ from batchline.flow.results import Phase, Reason
 from batchline_operator.api.flow import FlowSpec
 from batchline_operator.api.notices import NoticeEvent
 from batchline_operator.api.status import ChainStatus, EntryStatus, FlowNodeStatus, RunStatus
+from batchline_operator.control import approvals
 from batchline_operator.control.flow_status import is_underway
 from batchline_operator.control.notices.lateness import SETTLED, fire_time, with_lateness
-from batchline_operator.control.notices.recording import Occurrence, local_time, with_recorded
+from batchline_operator.control.notices.recording import Occurrence, command_line, local_time, with_recorded
 from batchline_operator.control.notices.settings import settings_of
 from batchline_operator.control.resource import Run, Schedule
 
@@ -84,6 +85,8 @@ def _occurrences(run: Run, status: RunStatus) -> Iterator[Occurrence]:
     old = run.status
     if status.is_late and not (old.is_late and old.due_time == status.due_time):
         yield from _lateness(run, status)
+    if status.approvals:
+        yield from _questions(run, status)
     is_new = (old.phase, old.execution, old.instance) != (status.phase, status.execution, status.instance)
     if is_new and status.phase in _ENDINGS:
         yield _ending(run, status)
@@ -102,6 +105,21 @@ def _failed_branches(run: Run, status: RunStatus) -> list[FlowNodeStatus]:
     if not any(is_underway(node) for node in status.reached.values() if node.name in names):
         return []
     return [node for node in failed if node.name in names and not (node.handled or node.again)]
+
+
+def _questions(run: Run, status: RunStatus) -> Iterator[Occurrence]:
+    asked = {each.key for each in approvals.open_questions(run.status)}
+    for key, name, approval in approvals.open_questions(status):
+        if key not in asked:
+            facts = {
+                **_origin_facts(run),
+                **_node_facts(status, [status.blank(name)]),
+                "Not successful before it": ", ".join(list(approval.bypassed)[:MAX_NAMES]),
+                "To answer": f"{command_line('approve', run)} {name}",
+            }
+            shown = {**approval.parameters, **approval.outputs}
+            details = ", ".join(f"{each}={value}" for each, value in shown.items())
+            yield Occurrence("Approval", key, "waits for approval", facts, details)
 
 
 def _ending(run: Run, status: RunStatus) -> Occurrence:

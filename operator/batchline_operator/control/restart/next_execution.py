@@ -1,13 +1,15 @@
 """What a restart keeps, and what it runs again. For jobs and chains.
 
 A Completed step or job keeps its result, and so does a failure that a transition went around. Any other
-result is marked `again`, and its step or job resumes from its checkpoint. `from`, `rerunIfCompleted` and
-`finally` clear a result together with its checkpoints. refusals.py says when a restart is refused.
+result is marked `again`, and its step or job resumes from its checkpoint. `from`, `only`,
+`rerunIfCompleted` and `finally` clear a result together with its checkpoints. An approval is asked again
+unless it was given, nothing before it runs again, and no `from` or `only` repeats work after it. refusals.py
+says when a restart is refused.
 """
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from datetime import datetime
 from typing import TypeVar
 
@@ -21,6 +23,7 @@ from batchline_operator.api.job import JobSpec
 from batchline_operator.api.status import (
     EntryStatus,
     FlowNodeStatus,
+    JobRestart,
     JobStatus,
     PastExecution,
     RunStatus,
@@ -31,9 +34,11 @@ from batchline_operator.control.resource import Spec
 from batchline_operator.control.restart import gates, refusals
 from batchline_operator.control.restart.options import (
     cleared_by_from,
+    cleared_by_only,
     job_restarts,
     names_to_skip,
     next_overrides,
+    restarted_in_part,
 )
 
 S = TypeVar("S", bound=RunStatus)
@@ -55,6 +60,7 @@ def restarted_status(
     following = _with_results_carried_over(status, following, parsed, options, now, afresh=afresh)
     if not afresh:
         refusals.check_repeated_work(status, following, parsed, options)
+        refusals.check_rerun(status, following, parsed, options)
     return following
 
 
@@ -72,6 +78,7 @@ def _next_execution(last: S, spec: FlowSpec, options: RestartWith) -> S:
         "unreached",
         "passed_over",
         "held_up",
+        "only",
     }
     following = type(last)(
         **last.model_dump(exclude=outdated),
@@ -105,12 +112,16 @@ def _with_results_carried_over(
 ) -> S:
     """The next execution's `status`, with each result of `last` kept, marked `again`, cleared or skipped."""
     plan, restarts = spec.plan, job_restarts(spec, options)
-    asked = set(plan.nodes) if afresh else cleared_by_from(spec, options)
+    asked = set(plan.nodes) if afresh else cleared_by_from(spec, options) | cleared_by_only(spec, options)
     kept = [node for node in last.reached.values() if node.name in plan.nodes.keys() - plan.splits]
     left_alone = restarts.keys() | gates.passed_by_restart_at(last, plan)
     unasked = [node for node in kept if node.name not in left_alone]
     cleared = {*asked, *plan.finally_names, *(node.name for node in unasked if _starts_over(node, spec))}
-    rechecked = {node.name for node in unasked if gates.is_rechecked(node, spec, last)}
+    rechecked = {
+        node.name
+        for node in unasked
+        if last.phase is not Phase.COMPLETED and gates.is_rechecked(node, spec, last)
+    }
     reached = {
         node.name: _cleared(node, status)
         if node.name in cleared
@@ -125,16 +136,63 @@ def _with_results_carried_over(
                 outputs={} if node.name in asked else node.outputs
             )
     for name, restart in restarts.items():
+        if options.only and name in asked:  # `only` names the whole job too.
+            continue
         node = reached.get(name) or status.blank(name)
-        reached[name] = node.with_changes(restart=restart, again=node.result is not None, handled=False)
+        assert isinstance(node, EntryStatus)
+        assert isinstance(spec, ChainSpec)
+        merged = _with_pending(restart, node.restart, spec.templates[name].plan)
+        reached[name] = node.with_changes(restart=merged, again=node.result is not None, handled=False)
     running_again = asked | {name for name, node in reached.items() if node.again or not node.result}
-    status = status.with_changes(fired_stops=gates.still_fired(last, plan, running_again))
+    repeated = (asked | restarted_in_part(spec, options)) & last.reached.keys()
+    for name in _approvals_to_ask_again(last, reached, plan, running_again | {*skip}, repeated):
+        reached[name] = _cleared(reached[name], status)
+        running_again.add(name)
+    only = sorted(running_again & (cleared | restarts.keys())) if options.only and not afresh else []
+    status = status.with_changes(fired_stops=gates.still_fired(last, plan, running_again), only=only)
     if isinstance(status, JobStatus):
         status = status.with_changes(
             possibly_begun={k: v for k, v in status.possibly_begun.items() if k not in cleared}
         )
     not_blank = (node for node in reached.values() if node.with_changes(since=1) != status.blank(node.name))
     return status.with_reached(not_blank)
+
+
+def _with_pending(restart: JobRestart, pending: JobRestart | None, plan: Plan) -> JobRestart:
+    """What a job is asked, if the chain ended before the job got the `pending` request. Raises RefusedError.
+
+    A new `from` or `only` replaces that. A `skip` must not, or the job would keep its old results.
+    """
+    if pending is None or restart.from_ or restart.only:
+        return restart
+    if pending.from_:
+        return pending.with_changes(skip=list(dict.fromkeys([*pending.skip, *restart.skip])))
+    refusals.check_skip(plan, restart.skip)
+    skipped = {each for name in restart.skip for each in plan.with_nested_nodes(name)}
+    only = [name for name in pending.only if name not in skipped]
+    return JobRestart(only=only) if only else restart
+
+
+def _approvals_to_ask_again(
+    last: RunStatus, reached: Mapping[str, FlowNodeStatus], plan: Plan, changing: set[str], repeated: set[str]
+) -> list[str]:
+    """The approvals that need a new answer. `changing` has the steps or jobs whose results are to change.
+
+    One that was given does not cover work that is `repeated` after it. In a Completed run, a transition has
+    taken any rejection or timeout to the end, so that stands like any other result.
+    """
+    if not plan.approvals:
+        return []
+    later = set[str]().union(*(plan.nodes_after(name) for name in changing & plan.nodes.keys()))
+
+    def stands(node: FlowNodeStatus) -> bool:
+        if node.approval and node.approval.approved:
+            return repeated.isdisjoint(plan.nodes_after(node.name))
+        return last.phase is Phase.COMPLETED and not node.again
+
+    return [
+        name for name in plan.approvals if name in reached and (name in later or not stands(reached[name]))
+    ]
 
 
 def _starts_over(node: FlowNodeStatus, spec: FlowSpec) -> bool:

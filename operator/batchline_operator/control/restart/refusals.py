@@ -3,16 +3,18 @@
 The request:
  1. `restart-with` is not JSON, or has an unknown or invalid field.
  2. A later stop has cancelled the restart.
- 3. The run is not Stopped or Failed. (A restart of a run that is Stopping waits instead.)
+ 3. The run is not Stopped or Failed, or Completed with `from` or `only`. `only` is for a Completed run alone.
+    (A restart of a run that is Stopping waits instead.)
  4. An annotation looks like a misspelt `restart-with`.
 
 The run and the options:
- 5. The current spec is invalid, or a job that it names in `jobFrom` is missing.
+ 5. The current spec is invalid, or a job that it names in `jobFrom` is missing, or it drops, changes or goes
+    around an approval.
  6. The run is Abandoned.
  7. The job has `restartable: false`.
  8. `parameters` names an undeclared parameter, makes the spec invalid, or makes scheduledDate no date.
- 9. `from` or `skip` names a step or job that the spec does not have.
-10. `skip` names a step or job that routes by its result and has no transition for SKIPPED.
+ 9. `from`, `skip` or `only` names a step or job that the spec does not have.
+10. `skip` names an approval, or a step or job that routes by its result and has no transition for SKIPPED.
 
 Work would be repeated unasked, which repeated_work.py detects:
 11. A step or job with progress is gone from the spec and another is new, as after a rename.
@@ -20,10 +22,15 @@ Work would be repeated unasked, which repeated_work.py detects:
 13. `partitions` has been added to, or removed from, a step with progress.
 14. A step had finished when its pod was lost, and neither `skip` nor `from` covers it.
 
+A Completed run would lose a result, and get no new one:
+15. `from` or `only` names a step or job that the flow does not come to.
+16. A step that is to run again is at its `startLimit`.
+
 A chain's jobs:
-15. The same as 14, for a step of a `finally` job.
-16. A job that has to run again had progress, and its BatchJob has been deleted.
-17. A job that has to run again would itself refuse, by 6 to 14.
+17. The same as 14, for a step of a `finally` job.
+18. A job that has to run again had progress, and its BatchJob has been deleted.
+19. `only` names a step of a job that is not Completed, or that would run from its start.
+20. A job that has to run again would itself refuse, by 6 to 16.
 
 A request on a chain's job is checked for 1 to 4 and then passed up to the chain.
 Each check here raises RefusedError. The run stays as it was, and the cause goes in its status.
@@ -47,14 +54,17 @@ from batchline_operator.api.job import JobSpec
 from batchline_operator.api.status import ChainStatus, EntryStatus, JobStatus, RunStatus
 from batchline_operator.api.times import DATE, describe_bad_date, parse_date
 from batchline_operator.api.validation import InvalidError, parse
+from batchline_operator.control.required_approvals import why_weakened
 from batchline_operator.control.resource import Job, Spec, canonical
-from batchline_operator.control.restart import repeated_work
+from batchline_operator.control.restart import earlier_results, repeated_work
 from batchline_operator.control.restart.options import (
     cleared_by_from,
+    cleared_by_only,
     from_name,
     job_restarts,
     names_to_skip,
     next_overrides,
+    only_names,
 )
 
 RESTARTABLE = (Phase.STOPPED, Phase.FAILED)
@@ -74,19 +84,30 @@ def parse_options(text: str | None) -> RestartWith:
         raise RefusedError(f"restart-with is not JSON: {error}") from None
 
 
-def check_request(status: RunStatus, annotations: Collection[str], *, is_cancelled: bool) -> None:
+def check_request(
+    status: RunStatus, options: RestartWith, annotations: Collection[str], *, is_cancelled: bool
+) -> None:
     """Causes 2 to 4. `annotations` has the keys of the run's annotations."""
     if is_cancelled:
         raise RefusedError("a stop was asked for before it had acted, and the later request wins")
-    if status.phase not in RESTARTABLE:
-        raise RefusedError(describe_wrong_phase(status))
+    check_phase(status.phase, options)
     for key in annotations:
         if key not in KNOWN_ANNOTATIONS and RESTART_WITH in suggestion(key, KNOWN_ANNOTATIONS):
             raise RefusedError(f"{key} looks like a misspelt {RESTART_WITH}; remove it")
 
 
-def describe_wrong_phase(status: RunStatus) -> str:
-    return f"it is {(status.phase or Phase.PENDING).value}, not Stopped or Failed"
+def check_phase(phase: Phase | None, options: RestartWith) -> None:
+    """Cause 3."""
+    if phase is Phase.COMPLETED and not (options.from_ or options.only):
+        raise RefusedError(f"{describe_wrong_phase(phase)}. To run a part of it again, use `from` or `only`")
+    if phase not in (*RESTARTABLE, Phase.COMPLETED):
+        raise RefusedError(describe_wrong_phase(phase))
+    if options.only and phase is not Phase.COMPLETED:
+        raise RefusedError("`only` is for a Completed run, since this one has unfinished work. Use `from`")
+
+
+def describe_wrong_phase(phase: Phase | None) -> str:
+    return f"it is {(phase or Phase.PENDING).value}, not Stopped or Failed"
 
 
 def check_run(last: RunStatus, spec: Spec[FlowSpec], options: RestartWith, *, afresh: bool) -> FlowSpec:
@@ -97,6 +118,8 @@ def check_run(last: RunStatus, spec: Spec[FlowSpec], options: RestartWith, *, af
     parsed = spec.parsed
     if isinstance(parsed, InvalidError):
         raise RefusedError(f"its spec is invalid: {parsed}")
+    if cause := why_weakened(last, spec):
+        raise RefusedError(cause)
     if last.phase is Phase.ABANDONED:
         raise RefusedError("it is Abandoned")
     if isinstance(parsed, JobSpec) and not (parsed.restartable or (afresh and last.phase is Phase.COMPLETED)):
@@ -106,6 +129,8 @@ def check_run(last: RunStatus, spec: Spec[FlowSpec], options: RestartWith, *, af
         _check_steps_of_jobs(parsed, options)
     if not afresh and (start := from_name(parsed, options)) is not None:
         _check_name(start, parsed.plan)
+    for name in () if afresh else only_names(parsed, options):
+        _check_name(name, parsed.plan)
     check_skip(parsed.plan, names_to_skip(last, parsed, options))
     return parsed
 
@@ -134,8 +159,8 @@ def _check_steps_of_jobs(spec: ChainSpec, options: RestartWith) -> None:
         if entry not in spec.templates:
             raise RefusedError(f"it has no job {entry}{suggestion(entry, spec.templates)}")
     for entry, restart in restarts.items():
-        if restart.from_ is not None:
-            _check_name(restart.from_, spec.templates[entry].plan)
+        for step in (*restart.only, *([] if restart.from_ is None else [restart.from_])):
+            _check_name(step, spec.templates[entry].plan)
 
 
 def _check_name(name: str, plan: Plan) -> None:
@@ -149,6 +174,8 @@ def check_skip(plan: Plan, names: Collection[str]) -> None:
     for name in names:
         _check_name(name, plan)
     for node in (plan.nodes[each] for name in names for each in plan.with_nested_nodes(name)):
+        if node.is_approval:
+            raise RefusedError(f"{node.name} is an approval, which only `batchline approve` passes")
         finish = route(node, SKIPPED, plan.following[node.name]).finish
         if finish and finish.reason is Reason.NO_TRANSITION_MATCHED:
             raise RefusedError(
@@ -159,7 +186,7 @@ def check_skip(plan: Plan, names: Collection[str]) -> None:
 def check_repeated_work(last: RunStatus, following: RunStatus, spec: FlowSpec, options: RestartWith) -> None:
     """Causes 11 to 14. `following` is the status that the restart would give."""
     plan, start = spec.plan, from_name(spec, options)
-    named = {*options.skip, *cleared_by_from(spec, options)}
+    named = {*options.skip, *cleared_by_from(spec, options), *cleared_by_only(spec, options)}
     named.update(
         inner for name in options.skip if name in plan.nodes for inner in plan.with_nested_nodes(name)
     )
@@ -179,13 +206,38 @@ def check_from(last: RunStatus, following: RunStatus, plan: Plan, start: str | N
         _refuse_for(repeated_work.before_from(last, following, plan, start))
 
 
+def check_rerun(last: RunStatus, following: RunStatus, spec: FlowSpec, options: RestartWith) -> None:
+    """Causes 15 and 16. What runs again is taken to end as it last did."""
+    if last.phase is not Phase.COMPLETED:
+        return
+    plan, start = spec.plan, from_name(spec, options)
+    results = earlier_results.standing_results(last) | earlier_results.standing_results(following)
+
+    def may_run(name: str) -> bool:
+        return not options.only or name in following.only or plan.nodes[name].only_waits
+
+    route = earlier_results.route_by(plan, results, last.fired_stops, may_run)
+    for name in [start] if start else only_names(spec, options):
+        if name not in route:
+            raise RefusedError(
+                f"the flow does not come to {name}, which would not run. "
+                f"Name the {plan.noun} at which the flow turns away in `from`"
+            )
+    asked = route & (cleared_by_from(spec, options) | cleared_by_only(spec, options))
+    for step in following.steps if isinstance(following, JobStatus) else ():
+        assert isinstance(spec, JobSpec)
+        limit = spec.step(step.name).start_limit if step.name in asked and not step.result else None
+        if limit and step.earlier_starts >= limit:
+            raise RefusedError(f"{step.name} has been started in {limit} executions, which is its startLimit")
+
+
 def _refuse_for(cause: str | None) -> None:
     if cause:
         raise RefusedError(cause)
 
 
 def check_finally_jobs(last: ChainStatus, spec: ChainSpec, options: RestartWith) -> None:
-    """Cause 15. A `finally` job starts afresh, so it cannot itself refuse to repeat a step."""
+    """Cause 17. A `finally` job starts afresh, so it cannot itself refuse to repeat a step."""
     for entry in last.jobs:
         is_asked = options.from_ or entry.name in options.skip
         if entry.unrecorded and entry.name in spec.plan.finally_names and not is_asked:
@@ -196,7 +248,7 @@ def check_finally_jobs(last: ChainStatus, spec: ChainSpec, options: RestartWith)
 
 
 def check_deleted_job(entry: EntryStatus, job: Job | None) -> None:
-    """Cause 16."""
+    """Cause 18."""
     if job is None and entry.has_progress:
         raise RefusedError(
             "its BatchJob was deleted, with the record of what it had done. "
@@ -204,13 +256,20 @@ def check_deleted_job(entry: EntryStatus, job: Job | None) -> None:
         )
 
 
+def check_only_in_job(entry: EntryStatus, job: Job | None, *, from_its_start: bool) -> None:
+    """Cause 19. Any other job has more to run than the steps that `only` names."""
+    if entry.restart and entry.restart.only:
+        if job is None or from_its_start:
+            raise RefusedError(f"it can only run as a whole. For that, name {entry.name} with no step")
+        if job.status.phase is not Phase.COMPLETED:
+            raise RefusedError(f"it is not Completed. Use `from`, or name {entry.name} with no step")
+
+
 @contextmanager
-def as_refusal_of_chain(entry: EntryStatus) -> Iterator[None]:
-    """Cause 17. Turns the refusal that a dry run of a job's restart raises into its chain's."""
+def as_refusal_of_chain(entry: EntryStatus, *, suggests_skip: bool) -> Iterator[None]:
+    """Cause 20. Turns the refusal that a dry run of a job's restart raises into its chain's."""
     try:
         yield
     except RefusedError as error:
-        raise RefusedError(
-            f"its job {entry.name} cannot be restarted: {error}. "
-            f"To go on without that job, name {entry.name} in `skip`"
-        ) from None
+        cure = f". To go on without that job, name {entry.name} in `skip`" if suggests_skip else ""
+        raise RefusedError(f"its job {entry.name} cannot be restarted: {error}{cure}") from None
