@@ -64,7 +64,10 @@ def test_after_200_missed_times_catch_up_runs_and_neither_pruning_nor_deleting_f
         },
     )
     ns.schedules.wait("daily", lambda status: "nextTime" in status)
-    then = {"status": {"consideredUntil": (latest - timedelta(days=199, hours=1)).isoformat()}}
+    first = latest - timedelta(days=199)
+    then = {
+        "status": {"consideredUntil": (first - timedelta(hours=1)).isoformat(), "nextTime": first.isoformat()}
+    }
     ns.cluster.call("PATCH", f"{JOBS}/namespaces/{ns.name}/batchschedules/daily/status", then)
 
     name = f"daily-{latest:%Y%m%d-%H%M}"
