@@ -35,6 +35,7 @@ def test_it_runs_on_two_nodes_with_the_results_of_a_local_run(own_ns, packaged, 
     until(lambda: not ns.items("batchjobs"), "its jobs to go with it")
 
 
+@pytest.mark.exhaustive
 def test_stopped_and_restarted_twice_it_gives_the_same_output(own_ns, packaged, undisturbed):
     ns, chains = own_ns, own_ns.chains
     ns.claim("ReadWriteMany")

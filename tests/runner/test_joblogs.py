@@ -60,6 +60,7 @@ def test_parts_roll_over_between_lines(run):
 
 
 @pytest.mark.parametrize("ending", ["\\n", ""], ids=["lines", "one endless line"])
+@pytest.mark.exhaustive
 def test_a_gigabyte_takes_constant_memory(run, ending):
     code = f"""
         import os
