@@ -11,7 +11,6 @@ from batchline_operator.api.chain import ChainTemplate
 from batchline_operator.api.job import JobTemplate
 from batchline_operator.api.schedule import ScheduleSpec
 from batchline_operator.api.status import NotifyingStatus, RunStatus
-from batchline_operator.api.step import Step
 from batchline_operator.control.resource import Spec
 
 N = TypeVar("N", bound=NotifyingStatus)
@@ -35,8 +34,7 @@ def _named_by(spec: Spec[Model]) -> list[str]:
 
 def _names(flow: object) -> Iterator[str]:
     if isinstance(flow, JobTemplate):
-        waits = (step.wait for step in flow.own_steps.values() if isinstance(step, Step))
-        yield from (wait.schedule for wait in waits if wait and wait.schedule)
+        yield from (wait.schedule for wait in flow.waits.values() if wait.schedule)
     elif isinstance(flow, ChainTemplate):
         yield from flow.stored_jobs.values()
         yield from (wait.schedule for wait in flow.waits.values() if wait.schedule)
