@@ -1,6 +1,7 @@
 """examples/night, as its README runs it."""
 
 import re
+from datetime import UTC, datetime, timedelta
 
 from tests.support import night, outcome, printed, until
 from tests.support.receivers import ReceiverPod
@@ -9,8 +10,9 @@ from tests.support.receivers import ReceiverPod
 def test_the_night_waits_for_its_file_month_end_waits_for_the_night_and_the_desk_is_told(own_ns):
     ns, receiver = own_ns, ReceiverPod(own_ns).start()
     ns.create("secrets", "batchline-notify", stringData={"night-desk": receiver.url})
-    # Suspended, so that the time of day at which the test runs starts nothing.
+    # Whatever the time of day at which the test runs, no schedule fires and the night is not Late.
     text = night.FILE.read_text().replace("\n  timeZone:", "\n  suspend: true\n  timeZone:")
+    text = text.replace('dueBy: "06:00"', f'dueBy: "{datetime.now(UTC) + timedelta(hours=12):%H:%M}"')
     ns.kubectl("apply", "-f-", stdin=text)
 
     def submit(schedule):
@@ -45,8 +47,8 @@ def test_the_night_waits_for_its_file_month_end_waits_for_the_night_and_the_desk
     assert printed(ns.batchline("logs", month_end).stdout) == [night.CLOSED]
     assert printed(ns.batchline("logs", name, "--step", "claims.main").stdout) == ["claims: 12 rows"]
 
-    (notice,) = receiver.wait_for(1)
-    assert f"{name} has completed" in notice["title"]
+    titles = [notice["title"] for notice in receiver.wait_for(1)]
+    assert [f"{name} has completed" in title for title in titles] == [True], titles
     assert re.search(rf"^chain/{name} +{night.DATE} +Completed", ns.batchline("list").stdout, re.MULTILINE)
     assert re.search(rf" {night.DATE} +1 +Completed", ns.batchline("history", "night").stdout)
     assert f"{night.DATE}  Completed" in ns.batchline("status", "schedule/night").stdout
