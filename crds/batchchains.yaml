@@ -143,71 +143,6 @@ spec:
                 description: Settings for all of its jobs, unless they have their own. Variables and source files
                   add up.
                 properties:
-                  successCodes:
-                    description: 'The end codes that count as success. Default: [0].'
-                    items:
-                      format: int64
-                      maximum: 2147483647
-                      minimum: -2147483648
-                      type: integer
-                    maxItems: 256
-                    minItems: 1
-                    type: array
-                  retry:
-                    description: 'Runs a failed step again, from its checkpoint. Default: never.'
-                    properties:
-                      limit:
-                        description: How many more attempts a failed step or partition gets in one execution.
-                        format: int64
-                        maximum: 100
-                        minimum: 0
-                        type: integer
-                      backoffSeconds:
-                        description: 'The wait before the first retry. It doubles with each, up to an hour. Default:
-                          10.'
-                        format: int64
-                        maximum: 86400
-                        minimum: 0
-                        type: integer
-                    required:
-                    - limit
-                    type: object
-                  timeoutSeconds:
-                    description: 'How long an attempt may run before it is ended as Failed, Timeout. Default: no
-                      limit.'
-                    format: int64
-                    maximum: 2147483647
-                    minimum: 1
-                    type: integer
-                  startTimeoutSeconds:
-                    description: 'How long to wait for an image, Secret or volume before failing as StartFailed.
-                      Default: 600.'
-                    format: int64
-                    maximum: 2147483647
-                    minimum: 1
-                    type: integer
-                  stopGracePeriodSeconds:
-                    description: 'How long a step that is stopped or evicted may go on before it is killed. Default:
-                      120.'
-                    format: int64
-                    maximum: 1073741824
-                    minimum: 0
-                    type: integer
-                  workDirMode:
-                    description: 'Whether a pod copies work_dir and print_dir, or mounts them. Default: Shared on
-                      ReadWriteMany.'
-                    enum:
-                    - Copied
-                    - Shared
-                    type: string
-                  workFiles:
-                    description: 'Patterns of the files that a step fetches, if they are Copied. Default: all.'
-                    items:
-                      maxLength: 1024
-                      minLength: 1
-                      type: string
-                    maxItems: 100
-                    type: array
                   image:
                     description: 'Any image with Python 3.10 or later. Default: the chart''s runner.image.'
                     maxLength: 512
@@ -432,6 +367,77 @@ spec:
                         x-kubernetes-preserve-unknown-fields: true
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
+                  successCodes:
+                    description: 'The end codes that count as success. Default: [0].'
+                    items:
+                      format: int64
+                      maximum: 2147483647
+                      minimum: -2147483648
+                      type: integer
+                    maxItems: 256
+                    minItems: 1
+                    type: array
+                  retry:
+                    description: 'Runs a failed step again, from its checkpoint. Default: never.'
+                    properties:
+                      limit:
+                        description: How many more attempts a failed step or partition gets in one execution.
+                        format: int64
+                        maximum: 100
+                        minimum: 0
+                        type: integer
+                      backoffSeconds:
+                        description: 'The wait before the first retry. It doubles with each, up to an hour. Default:
+                          10.'
+                        format: int64
+                        maximum: 86400
+                        minimum: 0
+                        type: integer
+                    required:
+                    - limit
+                    type: object
+                  timeoutSeconds:
+                    description: 'How long an attempt may run before it is ended as Failed, Timeout. Default: no
+                      limit.'
+                    format: int64
+                    maximum: 2147483647
+                    minimum: 1
+                    type: integer
+                  startTimeoutSeconds:
+                    description: 'How long to wait for an image, Secret or volume before failing as StartFailed.
+                      Default: 600.'
+                    format: int64
+                    maximum: 2147483647
+                    minimum: 1
+                    type: integer
+                  stopGracePeriodSeconds:
+                    description: 'How long a step that is stopped or evicted may go on before it is killed. Default:
+                      120.'
+                    format: int64
+                    maximum: 1073741824
+                    minimum: 0
+                    type: integer
+                  workDirMode:
+                    description: 'Whether a pod copies work_dir and print_dir, or mounts them. Default: Shared on
+                      ReadWriteMany.'
+                    enum:
+                    - Copied
+                    - Shared
+                    type: string
+                  workFiles:
+                    description: 'Patterns of the files that a step fetches, if they are Copied. Default: all.'
+                    items:
+                      maxLength: 1024
+                      minLength: 1
+                      type: string
+                    maxItems: 100
+                    type: array
+                  pool:
+                    description: 'The BatchPool whose runners run the step, in place of a pod of its own. "" is
+                      none. Default: none.'
+                    maxLength: 63
+                    pattern: ^$|^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
                   source:
                     additionalProperties:
                       type: string
@@ -632,72 +638,6 @@ spec:
                             schedule, or else UTC.'
                           maxLength: 64
                           type: string
-                        successCodes:
-                          description: 'The end codes that count as success. Default: [0].'
-                          items:
-                            format: int64
-                            maximum: 2147483647
-                            minimum: -2147483648
-                            type: integer
-                          maxItems: 256
-                          minItems: 1
-                          type: array
-                        retry:
-                          description: 'Runs a failed step again, from its checkpoint. Default: never.'
-                          properties:
-                            limit:
-                              description: How many more attempts a failed step or partition gets in one execution.
-                              format: int64
-                              maximum: 100
-                              minimum: 0
-                              type: integer
-                            backoffSeconds:
-                              description: 'The wait before the first retry. It doubles with each, up to an hour.
-                                Default: 10.'
-                              format: int64
-                              maximum: 86400
-                              minimum: 0
-                              type: integer
-                          required:
-                          - limit
-                          type: object
-                        timeoutSeconds:
-                          description: 'How long an attempt may run before it is ended as Failed, Timeout. Default:
-                            no limit.'
-                          format: int64
-                          maximum: 2147483647
-                          minimum: 1
-                          type: integer
-                        startTimeoutSeconds:
-                          description: 'How long to wait for an image, Secret or volume before failing as StartFailed.
-                            Default: 600.'
-                          format: int64
-                          maximum: 2147483647
-                          minimum: 1
-                          type: integer
-                        stopGracePeriodSeconds:
-                          description: 'How long a step that is stopped or evicted may go on before it is killed.
-                            Default: 120.'
-                          format: int64
-                          maximum: 1073741824
-                          minimum: 0
-                          type: integer
-                        workDirMode:
-                          description: 'Whether a pod copies work_dir and print_dir, or mounts them. Default: Shared
-                            on ReadWriteMany.'
-                          enum:
-                          - Copied
-                          - Shared
-                          type: string
-                        workFiles:
-                          description: 'Patterns of the files that a step fetches, if they are Copied. Default:
-                            all.'
-                          items:
-                            maxLength: 1024
-                            minLength: 1
-                            type: string
-                          maxItems: 100
-                          type: array
                         image:
                           description: 'Any image with Python 3.10 or later. Default: the chart''s runner.image.'
                           maxLength: 512
@@ -921,6 +861,78 @@ spec:
                               x-kubernetes-preserve-unknown-fields: true
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
+                        successCodes:
+                          description: 'The end codes that count as success. Default: [0].'
+                          items:
+                            format: int64
+                            maximum: 2147483647
+                            minimum: -2147483648
+                            type: integer
+                          maxItems: 256
+                          minItems: 1
+                          type: array
+                        retry:
+                          description: 'Runs a failed step again, from its checkpoint. Default: never.'
+                          properties:
+                            limit:
+                              description: How many more attempts a failed step or partition gets in one execution.
+                              format: int64
+                              maximum: 100
+                              minimum: 0
+                              type: integer
+                            backoffSeconds:
+                              description: 'The wait before the first retry. It doubles with each, up to an hour.
+                                Default: 10.'
+                              format: int64
+                              maximum: 86400
+                              minimum: 0
+                              type: integer
+                          required:
+                          - limit
+                          type: object
+                        timeoutSeconds:
+                          description: 'How long an attempt may run before it is ended as Failed, Timeout. Default:
+                            no limit.'
+                          format: int64
+                          maximum: 2147483647
+                          minimum: 1
+                          type: integer
+                        startTimeoutSeconds:
+                          description: 'How long to wait for an image, Secret or volume before failing as StartFailed.
+                            Default: 600.'
+                          format: int64
+                          maximum: 2147483647
+                          minimum: 1
+                          type: integer
+                        stopGracePeriodSeconds:
+                          description: 'How long a step that is stopped or evicted may go on before it is killed.
+                            Default: 120.'
+                          format: int64
+                          maximum: 1073741824
+                          minimum: 0
+                          type: integer
+                        workDirMode:
+                          description: 'Whether a pod copies work_dir and print_dir, or mounts them. Default: Shared
+                            on ReadWriteMany.'
+                          enum:
+                          - Copied
+                          - Shared
+                          type: string
+                        workFiles:
+                          description: 'Patterns of the files that a step fetches, if they are Copied. Default:
+                            all.'
+                          items:
+                            maxLength: 1024
+                            minLength: 1
+                            type: string
+                          maxItems: 100
+                          type: array
+                        pool:
+                          description: 'The BatchPool whose runners run the step, in place of a pod of its own.
+                            "" is none. Default: none.'
+                          maxLength: 63
+                          pattern: ^$|^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          type: string
                         run:
                           description: The Python function to call, as module or module:function. The function defaults
                             to main.
@@ -1121,72 +1133,6 @@ spec:
                                       type: string
                                   type: object
                                 maxItems: 50
-                                type: array
-                              successCodes:
-                                description: 'The end codes that count as success. Default: [0].'
-                                items:
-                                  format: int64
-                                  maximum: 2147483647
-                                  minimum: -2147483648
-                                  type: integer
-                                maxItems: 256
-                                minItems: 1
-                                type: array
-                              retry:
-                                description: 'Runs a failed step again, from its checkpoint. Default: never.'
-                                properties:
-                                  limit:
-                                    description: How many more attempts a failed step or partition gets in one execution.
-                                    format: int64
-                                    maximum: 100
-                                    minimum: 0
-                                    type: integer
-                                  backoffSeconds:
-                                    description: 'The wait before the first retry. It doubles with each, up to an
-                                      hour. Default: 10.'
-                                    format: int64
-                                    maximum: 86400
-                                    minimum: 0
-                                    type: integer
-                                required:
-                                - limit
-                                type: object
-                              timeoutSeconds:
-                                description: 'How long an attempt may run before it is ended as Failed, Timeout.
-                                  Default: no limit.'
-                                format: int64
-                                maximum: 2147483647
-                                minimum: 1
-                                type: integer
-                              startTimeoutSeconds:
-                                description: 'How long to wait for an image, Secret or volume before failing as
-                                  StartFailed. Default: 600.'
-                                format: int64
-                                maximum: 2147483647
-                                minimum: 1
-                                type: integer
-                              stopGracePeriodSeconds:
-                                description: 'How long a step that is stopped or evicted may go on before it is
-                                  killed. Default: 120.'
-                                format: int64
-                                maximum: 1073741824
-                                minimum: 0
-                                type: integer
-                              workDirMode:
-                                description: 'Whether a pod copies work_dir and print_dir, or mounts them. Default:
-                                  Shared on ReadWriteMany.'
-                                enum:
-                                - Copied
-                                - Shared
-                                type: string
-                              workFiles:
-                                description: 'Patterns of the files that a step fetches, if they are Copied. Default:
-                                  all.'
-                                items:
-                                  maxLength: 1024
-                                  minLength: 1
-                                  type: string
-                                maxItems: 100
                                 type: array
                               image:
                                 description: 'Any image with Python 3.10 or later. Default: the chart''s runner.image.'
@@ -1426,6 +1372,78 @@ spec:
                                     x-kubernetes-preserve-unknown-fields: true
                                 type: object
                                 x-kubernetes-preserve-unknown-fields: true
+                              successCodes:
+                                description: 'The end codes that count as success. Default: [0].'
+                                items:
+                                  format: int64
+                                  maximum: 2147483647
+                                  minimum: -2147483648
+                                  type: integer
+                                maxItems: 256
+                                minItems: 1
+                                type: array
+                              retry:
+                                description: 'Runs a failed step again, from its checkpoint. Default: never.'
+                                properties:
+                                  limit:
+                                    description: How many more attempts a failed step or partition gets in one execution.
+                                    format: int64
+                                    maximum: 100
+                                    minimum: 0
+                                    type: integer
+                                  backoffSeconds:
+                                    description: 'The wait before the first retry. It doubles with each, up to an
+                                      hour. Default: 10.'
+                                    format: int64
+                                    maximum: 86400
+                                    minimum: 0
+                                    type: integer
+                                required:
+                                - limit
+                                type: object
+                              timeoutSeconds:
+                                description: 'How long an attempt may run before it is ended as Failed, Timeout.
+                                  Default: no limit.'
+                                format: int64
+                                maximum: 2147483647
+                                minimum: 1
+                                type: integer
+                              startTimeoutSeconds:
+                                description: 'How long to wait for an image, Secret or volume before failing as
+                                  StartFailed. Default: 600.'
+                                format: int64
+                                maximum: 2147483647
+                                minimum: 1
+                                type: integer
+                              stopGracePeriodSeconds:
+                                description: 'How long a step that is stopped or evicted may go on before it is
+                                  killed. Default: 120.'
+                                format: int64
+                                maximum: 1073741824
+                                minimum: 0
+                                type: integer
+                              workDirMode:
+                                description: 'Whether a pod copies work_dir and print_dir, or mounts them. Default:
+                                  Shared on ReadWriteMany.'
+                                enum:
+                                - Copied
+                                - Shared
+                                type: string
+                              workFiles:
+                                description: 'Patterns of the files that a step fetches, if they are Copied. Default:
+                                  all.'
+                                items:
+                                  maxLength: 1024
+                                  minLength: 1
+                                  type: string
+                                maxItems: 100
+                                type: array
+                              pool:
+                                description: 'The BatchPool whose runners run the step, in place of a pod of its
+                                  own. "" is none. Default: none.'
+                                maxLength: 63
+                                pattern: ^$|^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                type: string
                               run:
                                 description: The Python function to call, as module or module:function. The function
                                   defaults to main.
@@ -1752,73 +1770,6 @@ spec:
                                         type: object
                                       maxItems: 50
                                       type: array
-                                    successCodes:
-                                      description: 'The end codes that count as success. Default: [0].'
-                                      items:
-                                        format: int64
-                                        maximum: 2147483647
-                                        minimum: -2147483648
-                                        type: integer
-                                      maxItems: 256
-                                      minItems: 1
-                                      type: array
-                                    retry:
-                                      description: 'Runs a failed step again, from its checkpoint. Default: never.'
-                                      properties:
-                                        limit:
-                                          description: How many more attempts a failed step or partition gets in
-                                            one execution.
-                                          format: int64
-                                          maximum: 100
-                                          minimum: 0
-                                          type: integer
-                                        backoffSeconds:
-                                          description: 'The wait before the first retry. It doubles with each, up
-                                            to an hour. Default: 10.'
-                                          format: int64
-                                          maximum: 86400
-                                          minimum: 0
-                                          type: integer
-                                      required:
-                                      - limit
-                                      type: object
-                                    timeoutSeconds:
-                                      description: 'How long an attempt may run before it is ended as Failed, Timeout.
-                                        Default: no limit.'
-                                      format: int64
-                                      maximum: 2147483647
-                                      minimum: 1
-                                      type: integer
-                                    startTimeoutSeconds:
-                                      description: 'How long to wait for an image, Secret or volume before failing
-                                        as StartFailed. Default: 600.'
-                                      format: int64
-                                      maximum: 2147483647
-                                      minimum: 1
-                                      type: integer
-                                    stopGracePeriodSeconds:
-                                      description: 'How long a step that is stopped or evicted may go on before
-                                        it is killed. Default: 120.'
-                                      format: int64
-                                      maximum: 1073741824
-                                      minimum: 0
-                                      type: integer
-                                    workDirMode:
-                                      description: 'Whether a pod copies work_dir and print_dir, or mounts them.
-                                        Default: Shared on ReadWriteMany.'
-                                      enum:
-                                      - Copied
-                                      - Shared
-                                      type: string
-                                    workFiles:
-                                      description: 'Patterns of the files that a step fetches, if they are Copied.
-                                        Default: all.'
-                                      items:
-                                        maxLength: 1024
-                                        minLength: 1
-                                        type: string
-                                      maxItems: 100
-                                      type: array
                                     image:
                                       description: 'Any image with Python 3.10 or later. Default: the chart''s runner.image.'
                                       maxLength: 512
@@ -2059,6 +2010,79 @@ spec:
                                           x-kubernetes-preserve-unknown-fields: true
                                       type: object
                                       x-kubernetes-preserve-unknown-fields: true
+                                    successCodes:
+                                      description: 'The end codes that count as success. Default: [0].'
+                                      items:
+                                        format: int64
+                                        maximum: 2147483647
+                                        minimum: -2147483648
+                                        type: integer
+                                      maxItems: 256
+                                      minItems: 1
+                                      type: array
+                                    retry:
+                                      description: 'Runs a failed step again, from its checkpoint. Default: never.'
+                                      properties:
+                                        limit:
+                                          description: How many more attempts a failed step or partition gets in
+                                            one execution.
+                                          format: int64
+                                          maximum: 100
+                                          minimum: 0
+                                          type: integer
+                                        backoffSeconds:
+                                          description: 'The wait before the first retry. It doubles with each, up
+                                            to an hour. Default: 10.'
+                                          format: int64
+                                          maximum: 86400
+                                          minimum: 0
+                                          type: integer
+                                      required:
+                                      - limit
+                                      type: object
+                                    timeoutSeconds:
+                                      description: 'How long an attempt may run before it is ended as Failed, Timeout.
+                                        Default: no limit.'
+                                      format: int64
+                                      maximum: 2147483647
+                                      minimum: 1
+                                      type: integer
+                                    startTimeoutSeconds:
+                                      description: 'How long to wait for an image, Secret or volume before failing
+                                        as StartFailed. Default: 600.'
+                                      format: int64
+                                      maximum: 2147483647
+                                      minimum: 1
+                                      type: integer
+                                    stopGracePeriodSeconds:
+                                      description: 'How long a step that is stopped or evicted may go on before
+                                        it is killed. Default: 120.'
+                                      format: int64
+                                      maximum: 1073741824
+                                      minimum: 0
+                                      type: integer
+                                    workDirMode:
+                                      description: 'Whether a pod copies work_dir and print_dir, or mounts them.
+                                        Default: Shared on ReadWriteMany.'
+                                      enum:
+                                      - Copied
+                                      - Shared
+                                      type: string
+                                    workFiles:
+                                      description: 'Patterns of the files that a step fetches, if they are Copied.
+                                        Default: all.'
+                                      items:
+                                        maxLength: 1024
+                                        minLength: 1
+                                        type: string
+                                      maxItems: 100
+                                      type: array
+                                    pool:
+                                      description: 'The BatchPool whose runners run the step, in place of a pod
+                                        of its own. "" is none. Default: none.'
+                                      maxLength: 63
+                                      pattern: ^$|^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                      type: string
                                     run:
                                       description: The Python function to call, as module or module:function. The
                                         function defaults to main.
@@ -2243,72 +2267,6 @@ spec:
                                 x-kubernetes-validations:
                                 - message: 'end is not free as a name, since `next: end` ends the flow'
                                   rule: self != 'end'
-                              successCodes:
-                                description: 'The end codes that count as success. Default: [0].'
-                                items:
-                                  format: int64
-                                  maximum: 2147483647
-                                  minimum: -2147483648
-                                  type: integer
-                                maxItems: 256
-                                minItems: 1
-                                type: array
-                              retry:
-                                description: 'Runs a failed step again, from its checkpoint. Default: never.'
-                                properties:
-                                  limit:
-                                    description: How many more attempts a failed step or partition gets in one execution.
-                                    format: int64
-                                    maximum: 100
-                                    minimum: 0
-                                    type: integer
-                                  backoffSeconds:
-                                    description: 'The wait before the first retry. It doubles with each, up to an
-                                      hour. Default: 10.'
-                                    format: int64
-                                    maximum: 86400
-                                    minimum: 0
-                                    type: integer
-                                required:
-                                - limit
-                                type: object
-                              timeoutSeconds:
-                                description: 'How long an attempt may run before it is ended as Failed, Timeout.
-                                  Default: no limit.'
-                                format: int64
-                                maximum: 2147483647
-                                minimum: 1
-                                type: integer
-                              startTimeoutSeconds:
-                                description: 'How long to wait for an image, Secret or volume before failing as
-                                  StartFailed. Default: 600.'
-                                format: int64
-                                maximum: 2147483647
-                                minimum: 1
-                                type: integer
-                              stopGracePeriodSeconds:
-                                description: 'How long a step that is stopped or evicted may go on before it is
-                                  killed. Default: 120.'
-                                format: int64
-                                maximum: 1073741824
-                                minimum: 0
-                                type: integer
-                              workDirMode:
-                                description: 'Whether a pod copies work_dir and print_dir, or mounts them. Default:
-                                  Shared on ReadWriteMany.'
-                                enum:
-                                - Copied
-                                - Shared
-                                type: string
-                              workFiles:
-                                description: 'Patterns of the files that a step fetches, if they are Copied. Default:
-                                  all.'
-                                items:
-                                  maxLength: 1024
-                                  minLength: 1
-                                  type: string
-                                maxItems: 100
-                                type: array
                               image:
                                 description: 'Any image with Python 3.10 or later. Default: the chart''s runner.image.'
                                 maxLength: 512
@@ -2547,6 +2505,78 @@ spec:
                                     x-kubernetes-preserve-unknown-fields: true
                                 type: object
                                 x-kubernetes-preserve-unknown-fields: true
+                              successCodes:
+                                description: 'The end codes that count as success. Default: [0].'
+                                items:
+                                  format: int64
+                                  maximum: 2147483647
+                                  minimum: -2147483648
+                                  type: integer
+                                maxItems: 256
+                                minItems: 1
+                                type: array
+                              retry:
+                                description: 'Runs a failed step again, from its checkpoint. Default: never.'
+                                properties:
+                                  limit:
+                                    description: How many more attempts a failed step or partition gets in one execution.
+                                    format: int64
+                                    maximum: 100
+                                    minimum: 0
+                                    type: integer
+                                  backoffSeconds:
+                                    description: 'The wait before the first retry. It doubles with each, up to an
+                                      hour. Default: 10.'
+                                    format: int64
+                                    maximum: 86400
+                                    minimum: 0
+                                    type: integer
+                                required:
+                                - limit
+                                type: object
+                              timeoutSeconds:
+                                description: 'How long an attempt may run before it is ended as Failed, Timeout.
+                                  Default: no limit.'
+                                format: int64
+                                maximum: 2147483647
+                                minimum: 1
+                                type: integer
+                              startTimeoutSeconds:
+                                description: 'How long to wait for an image, Secret or volume before failing as
+                                  StartFailed. Default: 600.'
+                                format: int64
+                                maximum: 2147483647
+                                minimum: 1
+                                type: integer
+                              stopGracePeriodSeconds:
+                                description: 'How long a step that is stopped or evicted may go on before it is
+                                  killed. Default: 120.'
+                                format: int64
+                                maximum: 1073741824
+                                minimum: 0
+                                type: integer
+                              workDirMode:
+                                description: 'Whether a pod copies work_dir and print_dir, or mounts them. Default:
+                                  Shared on ReadWriteMany.'
+                                enum:
+                                - Copied
+                                - Shared
+                                type: string
+                              workFiles:
+                                description: 'Patterns of the files that a step fetches, if they are Copied. Default:
+                                  all.'
+                                items:
+                                  maxLength: 1024
+                                  minLength: 1
+                                  type: string
+                                maxItems: 100
+                                type: array
+                              pool:
+                                description: 'The BatchPool whose runners run the step, in place of a pod of its
+                                  own. "" is none. Default: none.'
+                                maxLength: 63
+                                pattern: ^$|^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                type: string
                               run:
                                 description: The Python function to call, as module or module:function. The function
                                   defaults to main.
@@ -2640,7 +2670,8 @@ spec:
                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                           type: string
                         priority:
-                          description: 'The job''s priority in its queue. The highest goes first. Default: 0.'
+                          description: 'The job''s priority in its queue, and for a pool''s runners. The highest
+                            goes first. Default: 0.'
                           format: int64
                           maximum: 2147483647
                           minimum: -2147483648
@@ -2873,57 +2904,6 @@ spec:
                               timeZone:
                                 maxLength: 64
                                 type: string
-                              successCodes:
-                                items:
-                                  format: int64
-                                  maximum: 2147483647
-                                  minimum: -2147483648
-                                  type: integer
-                                maxItems: 256
-                                minItems: 1
-                                type: array
-                              retry:
-                                properties:
-                                  limit:
-                                    format: int64
-                                    maximum: 100
-                                    minimum: 0
-                                    type: integer
-                                  backoffSeconds:
-                                    format: int64
-                                    maximum: 86400
-                                    minimum: 0
-                                    type: integer
-                                required:
-                                - limit
-                                type: object
-                              timeoutSeconds:
-                                format: int64
-                                maximum: 2147483647
-                                minimum: 1
-                                type: integer
-                              startTimeoutSeconds:
-                                format: int64
-                                maximum: 2147483647
-                                minimum: 1
-                                type: integer
-                              stopGracePeriodSeconds:
-                                format: int64
-                                maximum: 1073741824
-                                minimum: 0
-                                type: integer
-                              workDirMode:
-                                enum:
-                                - Copied
-                                - Shared
-                                type: string
-                              workFiles:
-                                items:
-                                  maxLength: 1024
-                                  minLength: 1
-                                  type: string
-                                maxItems: 100
-                                type: array
                               image:
                                 maxLength: 512
                                 pattern: ^\S+$
@@ -3120,6 +3100,61 @@ spec:
                                     x-kubernetes-preserve-unknown-fields: true
                                 type: object
                                 x-kubernetes-preserve-unknown-fields: true
+                              successCodes:
+                                items:
+                                  format: int64
+                                  maximum: 2147483647
+                                  minimum: -2147483648
+                                  type: integer
+                                maxItems: 256
+                                minItems: 1
+                                type: array
+                              retry:
+                                properties:
+                                  limit:
+                                    format: int64
+                                    maximum: 100
+                                    minimum: 0
+                                    type: integer
+                                  backoffSeconds:
+                                    format: int64
+                                    maximum: 86400
+                                    minimum: 0
+                                    type: integer
+                                required:
+                                - limit
+                                type: object
+                              timeoutSeconds:
+                                format: int64
+                                maximum: 2147483647
+                                minimum: 1
+                                type: integer
+                              startTimeoutSeconds:
+                                format: int64
+                                maximum: 2147483647
+                                minimum: 1
+                                type: integer
+                              stopGracePeriodSeconds:
+                                format: int64
+                                maximum: 1073741824
+                                minimum: 0
+                                type: integer
+                              workDirMode:
+                                enum:
+                                - Copied
+                                - Shared
+                                type: string
+                              workFiles:
+                                items:
+                                  maxLength: 1024
+                                  minLength: 1
+                                  type: string
+                                maxItems: 100
+                                type: array
+                              pool:
+                                maxLength: 63
+                                pattern: ^$|^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                type: string
                               run:
                                 maxLength: 253
                                 pattern: ^[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*(:[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*)?$
@@ -3328,57 +3363,6 @@ spec:
                                         type: object
                                       maxItems: 50
                                       type: array
-                                    successCodes:
-                                      items:
-                                        format: int64
-                                        maximum: 2147483647
-                                        minimum: -2147483648
-                                        type: integer
-                                      maxItems: 256
-                                      minItems: 1
-                                      type: array
-                                    retry:
-                                      properties:
-                                        limit:
-                                          format: int64
-                                          maximum: 100
-                                          minimum: 0
-                                          type: integer
-                                        backoffSeconds:
-                                          format: int64
-                                          maximum: 86400
-                                          minimum: 0
-                                          type: integer
-                                      required:
-                                      - limit
-                                      type: object
-                                    timeoutSeconds:
-                                      format: int64
-                                      maximum: 2147483647
-                                      minimum: 1
-                                      type: integer
-                                    startTimeoutSeconds:
-                                      format: int64
-                                      maximum: 2147483647
-                                      minimum: 1
-                                      type: integer
-                                    stopGracePeriodSeconds:
-                                      format: int64
-                                      maximum: 1073741824
-                                      minimum: 0
-                                      type: integer
-                                    workDirMode:
-                                      enum:
-                                      - Copied
-                                      - Shared
-                                      type: string
-                                    workFiles:
-                                      items:
-                                        maxLength: 1024
-                                        minLength: 1
-                                        type: string
-                                      maxItems: 100
-                                      type: array
                                     image:
                                       maxLength: 512
                                       pattern: ^\S+$
@@ -3575,6 +3559,61 @@ spec:
                                           x-kubernetes-preserve-unknown-fields: true
                                       type: object
                                       x-kubernetes-preserve-unknown-fields: true
+                                    successCodes:
+                                      items:
+                                        format: int64
+                                        maximum: 2147483647
+                                        minimum: -2147483648
+                                        type: integer
+                                      maxItems: 256
+                                      minItems: 1
+                                      type: array
+                                    retry:
+                                      properties:
+                                        limit:
+                                          format: int64
+                                          maximum: 100
+                                          minimum: 0
+                                          type: integer
+                                        backoffSeconds:
+                                          format: int64
+                                          maximum: 86400
+                                          minimum: 0
+                                          type: integer
+                                      required:
+                                      - limit
+                                      type: object
+                                    timeoutSeconds:
+                                      format: int64
+                                      maximum: 2147483647
+                                      minimum: 1
+                                      type: integer
+                                    startTimeoutSeconds:
+                                      format: int64
+                                      maximum: 2147483647
+                                      minimum: 1
+                                      type: integer
+                                    stopGracePeriodSeconds:
+                                      format: int64
+                                      maximum: 1073741824
+                                      minimum: 0
+                                      type: integer
+                                    workDirMode:
+                                      enum:
+                                      - Copied
+                                      - Shared
+                                      type: string
+                                    workFiles:
+                                      items:
+                                        maxLength: 1024
+                                        minLength: 1
+                                        type: string
+                                      maxItems: 100
+                                      type: array
+                                    pool:
+                                      maxLength: 63
+                                      pattern: ^$|^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                      type: string
                                     run:
                                       maxLength: 253
                                       pattern: ^[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*(:[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*)?$
@@ -3832,57 +3871,6 @@ spec:
                                               type: object
                                             maxItems: 50
                                             type: array
-                                          successCodes:
-                                            items:
-                                              format: int64
-                                              maximum: 2147483647
-                                              minimum: -2147483648
-                                              type: integer
-                                            maxItems: 256
-                                            minItems: 1
-                                            type: array
-                                          retry:
-                                            properties:
-                                              limit:
-                                                format: int64
-                                                maximum: 100
-                                                minimum: 0
-                                                type: integer
-                                              backoffSeconds:
-                                                format: int64
-                                                maximum: 86400
-                                                minimum: 0
-                                                type: integer
-                                            required:
-                                            - limit
-                                            type: object
-                                          timeoutSeconds:
-                                            format: int64
-                                            maximum: 2147483647
-                                            minimum: 1
-                                            type: integer
-                                          startTimeoutSeconds:
-                                            format: int64
-                                            maximum: 2147483647
-                                            minimum: 1
-                                            type: integer
-                                          stopGracePeriodSeconds:
-                                            format: int64
-                                            maximum: 1073741824
-                                            minimum: 0
-                                            type: integer
-                                          workDirMode:
-                                            enum:
-                                            - Copied
-                                            - Shared
-                                            type: string
-                                          workFiles:
-                                            items:
-                                              maxLength: 1024
-                                              minLength: 1
-                                              type: string
-                                            maxItems: 100
-                                            type: array
                                           image:
                                             maxLength: 512
                                             pattern: ^\S+$
@@ -4079,6 +4067,61 @@ spec:
                                                 x-kubernetes-preserve-unknown-fields: true
                                             type: object
                                             x-kubernetes-preserve-unknown-fields: true
+                                          successCodes:
+                                            items:
+                                              format: int64
+                                              maximum: 2147483647
+                                              minimum: -2147483648
+                                              type: integer
+                                            maxItems: 256
+                                            minItems: 1
+                                            type: array
+                                          retry:
+                                            properties:
+                                              limit:
+                                                format: int64
+                                                maximum: 100
+                                                minimum: 0
+                                                type: integer
+                                              backoffSeconds:
+                                                format: int64
+                                                maximum: 86400
+                                                minimum: 0
+                                                type: integer
+                                            required:
+                                            - limit
+                                            type: object
+                                          timeoutSeconds:
+                                            format: int64
+                                            maximum: 2147483647
+                                            minimum: 1
+                                            type: integer
+                                          startTimeoutSeconds:
+                                            format: int64
+                                            maximum: 2147483647
+                                            minimum: 1
+                                            type: integer
+                                          stopGracePeriodSeconds:
+                                            format: int64
+                                            maximum: 1073741824
+                                            minimum: 0
+                                            type: integer
+                                          workDirMode:
+                                            enum:
+                                            - Copied
+                                            - Shared
+                                            type: string
+                                          workFiles:
+                                            items:
+                                              maxLength: 1024
+                                              minLength: 1
+                                              type: string
+                                            maxItems: 100
+                                            type: array
+                                          pool:
+                                            maxLength: 63
+                                            pattern: ^$|^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                            type: string
                                           run:
                                             maxLength: 253
                                             pattern: ^[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*(:[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*)?$
@@ -4234,57 +4277,6 @@ spec:
                                       maxLength: 63
                                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                       type: string
-                                    successCodes:
-                                      items:
-                                        format: int64
-                                        maximum: 2147483647
-                                        minimum: -2147483648
-                                        type: integer
-                                      maxItems: 256
-                                      minItems: 1
-                                      type: array
-                                    retry:
-                                      properties:
-                                        limit:
-                                          format: int64
-                                          maximum: 100
-                                          minimum: 0
-                                          type: integer
-                                        backoffSeconds:
-                                          format: int64
-                                          maximum: 86400
-                                          minimum: 0
-                                          type: integer
-                                      required:
-                                      - limit
-                                      type: object
-                                    timeoutSeconds:
-                                      format: int64
-                                      maximum: 2147483647
-                                      minimum: 1
-                                      type: integer
-                                    startTimeoutSeconds:
-                                      format: int64
-                                      maximum: 2147483647
-                                      minimum: 1
-                                      type: integer
-                                    stopGracePeriodSeconds:
-                                      format: int64
-                                      maximum: 1073741824
-                                      minimum: 0
-                                      type: integer
-                                    workDirMode:
-                                      enum:
-                                      - Copied
-                                      - Shared
-                                      type: string
-                                    workFiles:
-                                      items:
-                                        maxLength: 1024
-                                        minLength: 1
-                                        type: string
-                                      maxItems: 100
-                                      type: array
                                     image:
                                       maxLength: 512
                                       pattern: ^\S+$
@@ -4481,6 +4473,61 @@ spec:
                                           x-kubernetes-preserve-unknown-fields: true
                                       type: object
                                       x-kubernetes-preserve-unknown-fields: true
+                                    successCodes:
+                                      items:
+                                        format: int64
+                                        maximum: 2147483647
+                                        minimum: -2147483648
+                                        type: integer
+                                      maxItems: 256
+                                      minItems: 1
+                                      type: array
+                                    retry:
+                                      properties:
+                                        limit:
+                                          format: int64
+                                          maximum: 100
+                                          minimum: 0
+                                          type: integer
+                                        backoffSeconds:
+                                          format: int64
+                                          maximum: 86400
+                                          minimum: 0
+                                          type: integer
+                                      required:
+                                      - limit
+                                      type: object
+                                    timeoutSeconds:
+                                      format: int64
+                                      maximum: 2147483647
+                                      minimum: 1
+                                      type: integer
+                                    startTimeoutSeconds:
+                                      format: int64
+                                      maximum: 2147483647
+                                      minimum: 1
+                                      type: integer
+                                    stopGracePeriodSeconds:
+                                      format: int64
+                                      maximum: 1073741824
+                                      minimum: 0
+                                      type: integer
+                                    workDirMode:
+                                      enum:
+                                      - Copied
+                                      - Shared
+                                      type: string
+                                    workFiles:
+                                      items:
+                                        maxLength: 1024
+                                        minLength: 1
+                                        type: string
+                                      maxItems: 100
+                                      type: array
+                                    pool:
+                                      maxLength: 63
+                                      pattern: ^$|^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                      type: string
                                     run:
                                       maxLength: 253
                                       pattern: ^[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*(:[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*)?$
@@ -4699,57 +4746,6 @@ spec:
                         timeZone:
                           maxLength: 64
                           type: string
-                        successCodes:
-                          items:
-                            format: int64
-                            maximum: 2147483647
-                            minimum: -2147483648
-                            type: integer
-                          maxItems: 256
-                          minItems: 1
-                          type: array
-                        retry:
-                          properties:
-                            limit:
-                              format: int64
-                              maximum: 100
-                              minimum: 0
-                              type: integer
-                            backoffSeconds:
-                              format: int64
-                              maximum: 86400
-                              minimum: 0
-                              type: integer
-                          required:
-                          - limit
-                          type: object
-                        timeoutSeconds:
-                          format: int64
-                          maximum: 2147483647
-                          minimum: 1
-                          type: integer
-                        startTimeoutSeconds:
-                          format: int64
-                          maximum: 2147483647
-                          minimum: 1
-                          type: integer
-                        stopGracePeriodSeconds:
-                          format: int64
-                          maximum: 1073741824
-                          minimum: 0
-                          type: integer
-                        workDirMode:
-                          enum:
-                          - Copied
-                          - Shared
-                          type: string
-                        workFiles:
-                          items:
-                            maxLength: 1024
-                            minLength: 1
-                            type: string
-                          maxItems: 100
-                          type: array
                         image:
                           maxLength: 512
                           pattern: ^\S+$
@@ -4933,6 +4929,61 @@ spec:
                               x-kubernetes-preserve-unknown-fields: true
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
+                        successCodes:
+                          items:
+                            format: int64
+                            maximum: 2147483647
+                            minimum: -2147483648
+                            type: integer
+                          maxItems: 256
+                          minItems: 1
+                          type: array
+                        retry:
+                          properties:
+                            limit:
+                              format: int64
+                              maximum: 100
+                              minimum: 0
+                              type: integer
+                            backoffSeconds:
+                              format: int64
+                              maximum: 86400
+                              minimum: 0
+                              type: integer
+                          required:
+                          - limit
+                          type: object
+                        timeoutSeconds:
+                          format: int64
+                          maximum: 2147483647
+                          minimum: 1
+                          type: integer
+                        startTimeoutSeconds:
+                          format: int64
+                          maximum: 2147483647
+                          minimum: 1
+                          type: integer
+                        stopGracePeriodSeconds:
+                          format: int64
+                          maximum: 1073741824
+                          minimum: 0
+                          type: integer
+                        workDirMode:
+                          enum:
+                          - Copied
+                          - Shared
+                          type: string
+                        workFiles:
+                          items:
+                            maxLength: 1024
+                            minLength: 1
+                            type: string
+                          maxItems: 100
+                          type: array
+                        pool:
+                          maxLength: 63
+                          pattern: ^$|^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          type: string
                         run:
                           maxLength: 253
                           pattern: ^[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*(:[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*)?$
@@ -5088,57 +5139,6 @@ spec:
                                       type: string
                                   type: object
                                 maxItems: 50
-                                type: array
-                              successCodes:
-                                items:
-                                  format: int64
-                                  maximum: 2147483647
-                                  minimum: -2147483648
-                                  type: integer
-                                maxItems: 256
-                                minItems: 1
-                                type: array
-                              retry:
-                                properties:
-                                  limit:
-                                    format: int64
-                                    maximum: 100
-                                    minimum: 0
-                                    type: integer
-                                  backoffSeconds:
-                                    format: int64
-                                    maximum: 86400
-                                    minimum: 0
-                                    type: integer
-                                required:
-                                - limit
-                                type: object
-                              timeoutSeconds:
-                                format: int64
-                                maximum: 2147483647
-                                minimum: 1
-                                type: integer
-                              startTimeoutSeconds:
-                                format: int64
-                                maximum: 2147483647
-                                minimum: 1
-                                type: integer
-                              stopGracePeriodSeconds:
-                                format: int64
-                                maximum: 1073741824
-                                minimum: 0
-                                type: integer
-                              workDirMode:
-                                enum:
-                                - Copied
-                                - Shared
-                                type: string
-                              workFiles:
-                                items:
-                                  maxLength: 1024
-                                  minLength: 1
-                                  type: string
-                                maxItems: 100
                                 type: array
                               image:
                                 maxLength: 512
@@ -5336,6 +5336,61 @@ spec:
                                     x-kubernetes-preserve-unknown-fields: true
                                 type: object
                                 x-kubernetes-preserve-unknown-fields: true
+                              successCodes:
+                                items:
+                                  format: int64
+                                  maximum: 2147483647
+                                  minimum: -2147483648
+                                  type: integer
+                                maxItems: 256
+                                minItems: 1
+                                type: array
+                              retry:
+                                properties:
+                                  limit:
+                                    format: int64
+                                    maximum: 100
+                                    minimum: 0
+                                    type: integer
+                                  backoffSeconds:
+                                    format: int64
+                                    maximum: 86400
+                                    minimum: 0
+                                    type: integer
+                                required:
+                                - limit
+                                type: object
+                              timeoutSeconds:
+                                format: int64
+                                maximum: 2147483647
+                                minimum: 1
+                                type: integer
+                              startTimeoutSeconds:
+                                format: int64
+                                maximum: 2147483647
+                                minimum: 1
+                                type: integer
+                              stopGracePeriodSeconds:
+                                format: int64
+                                maximum: 1073741824
+                                minimum: 0
+                                type: integer
+                              workDirMode:
+                                enum:
+                                - Copied
+                                - Shared
+                                type: string
+                              workFiles:
+                                items:
+                                  maxLength: 1024
+                                  minLength: 1
+                                  type: string
+                                maxItems: 100
+                                type: array
+                              pool:
+                                maxLength: 63
+                                pattern: ^$|^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                type: string
                               run:
                                 maxLength: 253
                                 pattern: ^[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*(:[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*)?$
@@ -5603,57 +5658,6 @@ spec:
                                         type: object
                                       maxItems: 50
                                       type: array
-                                    successCodes:
-                                      items:
-                                        format: int64
-                                        maximum: 2147483647
-                                        minimum: -2147483648
-                                        type: integer
-                                      maxItems: 256
-                                      minItems: 1
-                                      type: array
-                                    retry:
-                                      properties:
-                                        limit:
-                                          format: int64
-                                          maximum: 100
-                                          minimum: 0
-                                          type: integer
-                                        backoffSeconds:
-                                          format: int64
-                                          maximum: 86400
-                                          minimum: 0
-                                          type: integer
-                                      required:
-                                      - limit
-                                      type: object
-                                    timeoutSeconds:
-                                      format: int64
-                                      maximum: 2147483647
-                                      minimum: 1
-                                      type: integer
-                                    startTimeoutSeconds:
-                                      format: int64
-                                      maximum: 2147483647
-                                      minimum: 1
-                                      type: integer
-                                    stopGracePeriodSeconds:
-                                      format: int64
-                                      maximum: 1073741824
-                                      minimum: 0
-                                      type: integer
-                                    workDirMode:
-                                      enum:
-                                      - Copied
-                                      - Shared
-                                      type: string
-                                    workFiles:
-                                      items:
-                                        maxLength: 1024
-                                        minLength: 1
-                                        type: string
-                                      maxItems: 100
-                                      type: array
                                     image:
                                       maxLength: 512
                                       pattern: ^\S+$
@@ -5850,6 +5854,61 @@ spec:
                                           x-kubernetes-preserve-unknown-fields: true
                                       type: object
                                       x-kubernetes-preserve-unknown-fields: true
+                                    successCodes:
+                                      items:
+                                        format: int64
+                                        maximum: 2147483647
+                                        minimum: -2147483648
+                                        type: integer
+                                      maxItems: 256
+                                      minItems: 1
+                                      type: array
+                                    retry:
+                                      properties:
+                                        limit:
+                                          format: int64
+                                          maximum: 100
+                                          minimum: 0
+                                          type: integer
+                                        backoffSeconds:
+                                          format: int64
+                                          maximum: 86400
+                                          minimum: 0
+                                          type: integer
+                                      required:
+                                      - limit
+                                      type: object
+                                    timeoutSeconds:
+                                      format: int64
+                                      maximum: 2147483647
+                                      minimum: 1
+                                      type: integer
+                                    startTimeoutSeconds:
+                                      format: int64
+                                      maximum: 2147483647
+                                      minimum: 1
+                                      type: integer
+                                    stopGracePeriodSeconds:
+                                      format: int64
+                                      maximum: 1073741824
+                                      minimum: 0
+                                      type: integer
+                                    workDirMode:
+                                      enum:
+                                      - Copied
+                                      - Shared
+                                      type: string
+                                    workFiles:
+                                      items:
+                                        maxLength: 1024
+                                        minLength: 1
+                                        type: string
+                                      maxItems: 100
+                                      type: array
+                                    pool:
+                                      maxLength: 63
+                                      pattern: ^$|^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                      type: string
                                     run:
                                       maxLength: 253
                                       pattern: ^[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*(:[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*)?$
@@ -5992,57 +6051,6 @@ spec:
                                 x-kubernetes-validations:
                                 - message: 'end is not free as a name, since `next: end` ends the flow'
                                   rule: self != 'end'
-                              successCodes:
-                                items:
-                                  format: int64
-                                  maximum: 2147483647
-                                  minimum: -2147483648
-                                  type: integer
-                                maxItems: 256
-                                minItems: 1
-                                type: array
-                              retry:
-                                properties:
-                                  limit:
-                                    format: int64
-                                    maximum: 100
-                                    minimum: 0
-                                    type: integer
-                                  backoffSeconds:
-                                    format: int64
-                                    maximum: 86400
-                                    minimum: 0
-                                    type: integer
-                                required:
-                                - limit
-                                type: object
-                              timeoutSeconds:
-                                format: int64
-                                maximum: 2147483647
-                                minimum: 1
-                                type: integer
-                              startTimeoutSeconds:
-                                format: int64
-                                maximum: 2147483647
-                                minimum: 1
-                                type: integer
-                              stopGracePeriodSeconds:
-                                format: int64
-                                maximum: 1073741824
-                                minimum: 0
-                                type: integer
-                              workDirMode:
-                                enum:
-                                - Copied
-                                - Shared
-                                type: string
-                              workFiles:
-                                items:
-                                  maxLength: 1024
-                                  minLength: 1
-                                  type: string
-                                maxItems: 100
-                                type: array
                               image:
                                 maxLength: 512
                                 pattern: ^\S+$
@@ -6239,6 +6247,61 @@ spec:
                                     x-kubernetes-preserve-unknown-fields: true
                                 type: object
                                 x-kubernetes-preserve-unknown-fields: true
+                              successCodes:
+                                items:
+                                  format: int64
+                                  maximum: 2147483647
+                                  minimum: -2147483648
+                                  type: integer
+                                maxItems: 256
+                                minItems: 1
+                                type: array
+                              retry:
+                                properties:
+                                  limit:
+                                    format: int64
+                                    maximum: 100
+                                    minimum: 0
+                                    type: integer
+                                  backoffSeconds:
+                                    format: int64
+                                    maximum: 86400
+                                    minimum: 0
+                                    type: integer
+                                required:
+                                - limit
+                                type: object
+                              timeoutSeconds:
+                                format: int64
+                                maximum: 2147483647
+                                minimum: 1
+                                type: integer
+                              startTimeoutSeconds:
+                                format: int64
+                                maximum: 2147483647
+                                minimum: 1
+                                type: integer
+                              stopGracePeriodSeconds:
+                                format: int64
+                                maximum: 1073741824
+                                minimum: 0
+                                type: integer
+                              workDirMode:
+                                enum:
+                                - Copied
+                                - Shared
+                                type: string
+                              workFiles:
+                                items:
+                                  maxLength: 1024
+                                  minLength: 1
+                                  type: string
+                                maxItems: 100
+                                type: array
+                              pool:
+                                maxLength: 63
+                                pattern: ^$|^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                type: string
                               run:
                                 maxLength: 253
                                 pattern: ^[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*(:[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*)?$
@@ -6402,7 +6465,8 @@ spec:
                 type: integer
               conditions:
                 description: Conditions for kstatus and kubectl wait. A job or chain is Reconciling while active,
-                  and then Ready if Completed, or else Stalled. A schedule or queue is Ready if its spec is valid.
+                  and then Ready if Completed, or else Stalled. A schedule or queue is Ready if its spec is valid,
+                  and a pool once it has runners.min runners.
                 items:
                   properties:
                     type:

@@ -114,69 +114,6 @@ spec:
                   or else UTC.'
                 maxLength: 64
                 type: string
-              successCodes:
-                description: 'The end codes that count as success. Default: [0].'
-                items:
-                  format: int64
-                  maximum: 2147483647
-                  minimum: -2147483648
-                  type: integer
-                maxItems: 256
-                minItems: 1
-                type: array
-              retry:
-                description: 'Runs a failed step again, from its checkpoint. Default: never.'
-                properties:
-                  limit:
-                    description: How many more attempts a failed step or partition gets in one execution.
-                    format: int64
-                    maximum: 100
-                    minimum: 0
-                    type: integer
-                  backoffSeconds:
-                    description: 'The wait before the first retry. It doubles with each, up to an hour. Default:
-                      10.'
-                    format: int64
-                    maximum: 86400
-                    minimum: 0
-                    type: integer
-                required:
-                - limit
-                type: object
-              timeoutSeconds:
-                description: 'How long an attempt may run before it is ended as Failed, Timeout. Default: no limit.'
-                format: int64
-                maximum: 2147483647
-                minimum: 1
-                type: integer
-              startTimeoutSeconds:
-                description: 'How long to wait for an image, Secret or volume before failing as StartFailed. Default:
-                  600.'
-                format: int64
-                maximum: 2147483647
-                minimum: 1
-                type: integer
-              stopGracePeriodSeconds:
-                description: 'How long a step that is stopped or evicted may go on before it is killed. Default:
-                  120.'
-                format: int64
-                maximum: 1073741824
-                minimum: 0
-                type: integer
-              workDirMode:
-                description: 'Whether a pod copies work_dir and print_dir, or mounts them. Default: Shared on ReadWriteMany.'
-                enum:
-                - Copied
-                - Shared
-                type: string
-              workFiles:
-                description: 'Patterns of the files that a step fetches, if they are Copied. Default: all.'
-                items:
-                  maxLength: 1024
-                  minLength: 1
-                  type: string
-                maxItems: 100
-                type: array
               image:
                 description: 'Any image with Python 3.10 or later. Default: the chart''s runner.image.'
                 maxLength: 512
@@ -401,6 +338,75 @@ spec:
                     x-kubernetes-preserve-unknown-fields: true
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
+              successCodes:
+                description: 'The end codes that count as success. Default: [0].'
+                items:
+                  format: int64
+                  maximum: 2147483647
+                  minimum: -2147483648
+                  type: integer
+                maxItems: 256
+                minItems: 1
+                type: array
+              retry:
+                description: 'Runs a failed step again, from its checkpoint. Default: never.'
+                properties:
+                  limit:
+                    description: How many more attempts a failed step or partition gets in one execution.
+                    format: int64
+                    maximum: 100
+                    minimum: 0
+                    type: integer
+                  backoffSeconds:
+                    description: 'The wait before the first retry. It doubles with each, up to an hour. Default:
+                      10.'
+                    format: int64
+                    maximum: 86400
+                    minimum: 0
+                    type: integer
+                required:
+                - limit
+                type: object
+              timeoutSeconds:
+                description: 'How long an attempt may run before it is ended as Failed, Timeout. Default: no limit.'
+                format: int64
+                maximum: 2147483647
+                minimum: 1
+                type: integer
+              startTimeoutSeconds:
+                description: 'How long to wait for an image, Secret or volume before failing as StartFailed. Default:
+                  600.'
+                format: int64
+                maximum: 2147483647
+                minimum: 1
+                type: integer
+              stopGracePeriodSeconds:
+                description: 'How long a step that is stopped or evicted may go on before it is killed. Default:
+                  120.'
+                format: int64
+                maximum: 1073741824
+                minimum: 0
+                type: integer
+              workDirMode:
+                description: 'Whether a pod copies work_dir and print_dir, or mounts them. Default: Shared on ReadWriteMany.'
+                enum:
+                - Copied
+                - Shared
+                type: string
+              workFiles:
+                description: 'Patterns of the files that a step fetches, if they are Copied. Default: all.'
+                items:
+                  maxLength: 1024
+                  minLength: 1
+                  type: string
+                maxItems: 100
+                type: array
+              pool:
+                description: 'The BatchPool whose runners run the step, in place of a pod of its own. "" is none.
+                  Default: none.'
+                maxLength: 63
+                pattern: ^$|^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                type: string
               run:
                 description: The Python function to call, as module or module:function. The function defaults to
                   main.
@@ -602,71 +608,6 @@ spec:
                           message: goes only with `finish`
                           rule: '!has(self.exitStatus) || has(self.finish)'
                       maxItems: 50
-                      type: array
-                    successCodes:
-                      description: 'The end codes that count as success. Default: [0].'
-                      items:
-                        format: int64
-                        maximum: 2147483647
-                        minimum: -2147483648
-                        type: integer
-                      maxItems: 256
-                      minItems: 1
-                      type: array
-                    retry:
-                      description: 'Runs a failed step again, from its checkpoint. Default: never.'
-                      properties:
-                        limit:
-                          description: How many more attempts a failed step or partition gets in one execution.
-                          format: int64
-                          maximum: 100
-                          minimum: 0
-                          type: integer
-                        backoffSeconds:
-                          description: 'The wait before the first retry. It doubles with each, up to an hour. Default:
-                            10.'
-                          format: int64
-                          maximum: 86400
-                          minimum: 0
-                          type: integer
-                      required:
-                      - limit
-                      type: object
-                    timeoutSeconds:
-                      description: 'How long an attempt may run before it is ended as Failed, Timeout. Default:
-                        no limit.'
-                      format: int64
-                      maximum: 2147483647
-                      minimum: 1
-                      type: integer
-                    startTimeoutSeconds:
-                      description: 'How long to wait for an image, Secret or volume before failing as StartFailed.
-                        Default: 600.'
-                      format: int64
-                      maximum: 2147483647
-                      minimum: 1
-                      type: integer
-                    stopGracePeriodSeconds:
-                      description: 'How long a step that is stopped or evicted may go on before it is killed. Default:
-                        120.'
-                      format: int64
-                      maximum: 1073741824
-                      minimum: 0
-                      type: integer
-                    workDirMode:
-                      description: 'Whether a pod copies work_dir and print_dir, or mounts them. Default: Shared
-                        on ReadWriteMany.'
-                      enum:
-                      - Copied
-                      - Shared
-                      type: string
-                    workFiles:
-                      description: 'Patterns of the files that a step fetches, if they are Copied. Default: all.'
-                      items:
-                        maxLength: 1024
-                        minLength: 1
-                        type: string
-                      maxItems: 100
                       type: array
                     image:
                       description: 'Any image with Python 3.10 or later. Default: the chart''s runner.image.'
@@ -890,6 +831,77 @@ spec:
                           x-kubernetes-preserve-unknown-fields: true
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
+                    successCodes:
+                      description: 'The end codes that count as success. Default: [0].'
+                      items:
+                        format: int64
+                        maximum: 2147483647
+                        minimum: -2147483648
+                        type: integer
+                      maxItems: 256
+                      minItems: 1
+                      type: array
+                    retry:
+                      description: 'Runs a failed step again, from its checkpoint. Default: never.'
+                      properties:
+                        limit:
+                          description: How many more attempts a failed step or partition gets in one execution.
+                          format: int64
+                          maximum: 100
+                          minimum: 0
+                          type: integer
+                        backoffSeconds:
+                          description: 'The wait before the first retry. It doubles with each, up to an hour. Default:
+                            10.'
+                          format: int64
+                          maximum: 86400
+                          minimum: 0
+                          type: integer
+                      required:
+                      - limit
+                      type: object
+                    timeoutSeconds:
+                      description: 'How long an attempt may run before it is ended as Failed, Timeout. Default:
+                        no limit.'
+                      format: int64
+                      maximum: 2147483647
+                      minimum: 1
+                      type: integer
+                    startTimeoutSeconds:
+                      description: 'How long to wait for an image, Secret or volume before failing as StartFailed.
+                        Default: 600.'
+                      format: int64
+                      maximum: 2147483647
+                      minimum: 1
+                      type: integer
+                    stopGracePeriodSeconds:
+                      description: 'How long a step that is stopped or evicted may go on before it is killed. Default:
+                        120.'
+                      format: int64
+                      maximum: 1073741824
+                      minimum: 0
+                      type: integer
+                    workDirMode:
+                      description: 'Whether a pod copies work_dir and print_dir, or mounts them. Default: Shared
+                        on ReadWriteMany.'
+                      enum:
+                      - Copied
+                      - Shared
+                      type: string
+                    workFiles:
+                      description: 'Patterns of the files that a step fetches, if they are Copied. Default: all.'
+                      items:
+                        maxLength: 1024
+                        minLength: 1
+                        type: string
+                      maxItems: 100
+                      type: array
+                    pool:
+                      description: 'The BatchPool whose runners run the step, in place of a pod of its own. "" is
+                        none. Default: none.'
+                      maxLength: 63
+                      pattern: ^$|^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                      type: string
                     run:
                       description: The Python function to call, as module or module:function. The function defaults
                         to main.
@@ -1164,72 +1176,6 @@ spec:
                               type: object
                             maxItems: 50
                             type: array
-                          successCodes:
-                            description: 'The end codes that count as success. Default: [0].'
-                            items:
-                              format: int64
-                              maximum: 2147483647
-                              minimum: -2147483648
-                              type: integer
-                            maxItems: 256
-                            minItems: 1
-                            type: array
-                          retry:
-                            description: 'Runs a failed step again, from its checkpoint. Default: never.'
-                            properties:
-                              limit:
-                                description: How many more attempts a failed step or partition gets in one execution.
-                                format: int64
-                                maximum: 100
-                                minimum: 0
-                                type: integer
-                              backoffSeconds:
-                                description: 'The wait before the first retry. It doubles with each, up to an hour.
-                                  Default: 10.'
-                                format: int64
-                                maximum: 86400
-                                minimum: 0
-                                type: integer
-                            required:
-                            - limit
-                            type: object
-                          timeoutSeconds:
-                            description: 'How long an attempt may run before it is ended as Failed, Timeout. Default:
-                              no limit.'
-                            format: int64
-                            maximum: 2147483647
-                            minimum: 1
-                            type: integer
-                          startTimeoutSeconds:
-                            description: 'How long to wait for an image, Secret or volume before failing as StartFailed.
-                              Default: 600.'
-                            format: int64
-                            maximum: 2147483647
-                            minimum: 1
-                            type: integer
-                          stopGracePeriodSeconds:
-                            description: 'How long a step that is stopped or evicted may go on before it is killed.
-                              Default: 120.'
-                            format: int64
-                            maximum: 1073741824
-                            minimum: 0
-                            type: integer
-                          workDirMode:
-                            description: 'Whether a pod copies work_dir and print_dir, or mounts them. Default:
-                              Shared on ReadWriteMany.'
-                            enum:
-                            - Copied
-                            - Shared
-                            type: string
-                          workFiles:
-                            description: 'Patterns of the files that a step fetches, if they are Copied. Default:
-                              all.'
-                            items:
-                              maxLength: 1024
-                              minLength: 1
-                              type: string
-                            maxItems: 100
-                            type: array
                           image:
                             description: 'Any image with Python 3.10 or later. Default: the chart''s runner.image.'
                             maxLength: 512
@@ -1466,6 +1412,78 @@ spec:
                                 x-kubernetes-preserve-unknown-fields: true
                             type: object
                             x-kubernetes-preserve-unknown-fields: true
+                          successCodes:
+                            description: 'The end codes that count as success. Default: [0].'
+                            items:
+                              format: int64
+                              maximum: 2147483647
+                              minimum: -2147483648
+                              type: integer
+                            maxItems: 256
+                            minItems: 1
+                            type: array
+                          retry:
+                            description: 'Runs a failed step again, from its checkpoint. Default: never.'
+                            properties:
+                              limit:
+                                description: How many more attempts a failed step or partition gets in one execution.
+                                format: int64
+                                maximum: 100
+                                minimum: 0
+                                type: integer
+                              backoffSeconds:
+                                description: 'The wait before the first retry. It doubles with each, up to an hour.
+                                  Default: 10.'
+                                format: int64
+                                maximum: 86400
+                                minimum: 0
+                                type: integer
+                            required:
+                            - limit
+                            type: object
+                          timeoutSeconds:
+                            description: 'How long an attempt may run before it is ended as Failed, Timeout. Default:
+                              no limit.'
+                            format: int64
+                            maximum: 2147483647
+                            minimum: 1
+                            type: integer
+                          startTimeoutSeconds:
+                            description: 'How long to wait for an image, Secret or volume before failing as StartFailed.
+                              Default: 600.'
+                            format: int64
+                            maximum: 2147483647
+                            minimum: 1
+                            type: integer
+                          stopGracePeriodSeconds:
+                            description: 'How long a step that is stopped or evicted may go on before it is killed.
+                              Default: 120.'
+                            format: int64
+                            maximum: 1073741824
+                            minimum: 0
+                            type: integer
+                          workDirMode:
+                            description: 'Whether a pod copies work_dir and print_dir, or mounts them. Default:
+                              Shared on ReadWriteMany.'
+                            enum:
+                            - Copied
+                            - Shared
+                            type: string
+                          workFiles:
+                            description: 'Patterns of the files that a step fetches, if they are Copied. Default:
+                              all.'
+                            items:
+                              maxLength: 1024
+                              minLength: 1
+                              type: string
+                            maxItems: 100
+                            type: array
+                          pool:
+                            description: 'The BatchPool whose runners run the step, in place of a pod of its own.
+                              "" is none. Default: none.'
+                            maxLength: 63
+                            pattern: ^$|^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            type: string
                           run:
                             description: The Python function to call, as module or module:function. The function
                               defaults to main.
@@ -1657,71 +1675,6 @@ spec:
                       x-kubernetes-validations:
                       - message: 'end is not free as a name, since `next: end` ends the flow'
                         rule: self != 'end'
-                    successCodes:
-                      description: 'The end codes that count as success. Default: [0].'
-                      items:
-                        format: int64
-                        maximum: 2147483647
-                        minimum: -2147483648
-                        type: integer
-                      maxItems: 256
-                      minItems: 1
-                      type: array
-                    retry:
-                      description: 'Runs a failed step again, from its checkpoint. Default: never.'
-                      properties:
-                        limit:
-                          description: How many more attempts a failed step or partition gets in one execution.
-                          format: int64
-                          maximum: 100
-                          minimum: 0
-                          type: integer
-                        backoffSeconds:
-                          description: 'The wait before the first retry. It doubles with each, up to an hour. Default:
-                            10.'
-                          format: int64
-                          maximum: 86400
-                          minimum: 0
-                          type: integer
-                      required:
-                      - limit
-                      type: object
-                    timeoutSeconds:
-                      description: 'How long an attempt may run before it is ended as Failed, Timeout. Default:
-                        no limit.'
-                      format: int64
-                      maximum: 2147483647
-                      minimum: 1
-                      type: integer
-                    startTimeoutSeconds:
-                      description: 'How long to wait for an image, Secret or volume before failing as StartFailed.
-                        Default: 600.'
-                      format: int64
-                      maximum: 2147483647
-                      minimum: 1
-                      type: integer
-                    stopGracePeriodSeconds:
-                      description: 'How long a step that is stopped or evicted may go on before it is killed. Default:
-                        120.'
-                      format: int64
-                      maximum: 1073741824
-                      minimum: 0
-                      type: integer
-                    workDirMode:
-                      description: 'Whether a pod copies work_dir and print_dir, or mounts them. Default: Shared
-                        on ReadWriteMany.'
-                      enum:
-                      - Copied
-                      - Shared
-                      type: string
-                    workFiles:
-                      description: 'Patterns of the files that a step fetches, if they are Copied. Default: all.'
-                      items:
-                        maxLength: 1024
-                        minLength: 1
-                        type: string
-                      maxItems: 100
-                      type: array
                     image:
                       description: 'Any image with Python 3.10 or later. Default: the chart''s runner.image.'
                       maxLength: 512
@@ -1944,6 +1897,77 @@ spec:
                           x-kubernetes-preserve-unknown-fields: true
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
+                    successCodes:
+                      description: 'The end codes that count as success. Default: [0].'
+                      items:
+                        format: int64
+                        maximum: 2147483647
+                        minimum: -2147483648
+                        type: integer
+                      maxItems: 256
+                      minItems: 1
+                      type: array
+                    retry:
+                      description: 'Runs a failed step again, from its checkpoint. Default: never.'
+                      properties:
+                        limit:
+                          description: How many more attempts a failed step or partition gets in one execution.
+                          format: int64
+                          maximum: 100
+                          minimum: 0
+                          type: integer
+                        backoffSeconds:
+                          description: 'The wait before the first retry. It doubles with each, up to an hour. Default:
+                            10.'
+                          format: int64
+                          maximum: 86400
+                          minimum: 0
+                          type: integer
+                      required:
+                      - limit
+                      type: object
+                    timeoutSeconds:
+                      description: 'How long an attempt may run before it is ended as Failed, Timeout. Default:
+                        no limit.'
+                      format: int64
+                      maximum: 2147483647
+                      minimum: 1
+                      type: integer
+                    startTimeoutSeconds:
+                      description: 'How long to wait for an image, Secret or volume before failing as StartFailed.
+                        Default: 600.'
+                      format: int64
+                      maximum: 2147483647
+                      minimum: 1
+                      type: integer
+                    stopGracePeriodSeconds:
+                      description: 'How long a step that is stopped or evicted may go on before it is killed. Default:
+                        120.'
+                      format: int64
+                      maximum: 1073741824
+                      minimum: 0
+                      type: integer
+                    workDirMode:
+                      description: 'Whether a pod copies work_dir and print_dir, or mounts them. Default: Shared
+                        on ReadWriteMany.'
+                      enum:
+                      - Copied
+                      - Shared
+                      type: string
+                    workFiles:
+                      description: 'Patterns of the files that a step fetches, if they are Copied. Default: all.'
+                      items:
+                        maxLength: 1024
+                        minLength: 1
+                        type: string
+                      maxItems: 100
+                      type: array
+                    pool:
+                      description: 'The BatchPool whose runners run the step, in place of a pod of its own. "" is
+                        none. Default: none.'
+                      maxLength: 63
+                      pattern: ^$|^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                      type: string
                     run:
                       description: The Python function to call, as module or module:function. The function defaults
                         to main.
@@ -2035,7 +2059,8 @@ spec:
                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                 type: string
               priority:
-                description: 'The job''s priority in its queue. The highest goes first. Default: 0.'
+                description: 'The job''s priority in its queue, and for a pool''s runners. The highest goes first.
+                  Default: 0.'
                 format: int64
                 maximum: 2147483647
                 minimum: -2147483648
@@ -2154,7 +2179,8 @@ spec:
                 type: integer
               conditions:
                 description: Conditions for kstatus and kubectl wait. A job or chain is Reconciling while active,
-                  and then Ready if Completed, or else Stalled. A schedule or queue is Ready if its spec is valid.
+                  and then Ready if Completed, or else Stalled. A schedule or queue is Ready if its spec is valid,
+                  and a pool once it has runners.min runners.
                 items:
                   properties:
                     type:
@@ -2654,6 +2680,10 @@ spec:
                   it only waited.'
                 format: int64
                 type: integer
+              ahead:
+                description: 'Operator bookkeeping: set while steps in a pool may run ahead of this status. The
+                  store then has the steps'' later state under this key.'
+                type: string
               steps:
                 description: The steps that the flow has reached, in that order.
                 items:
@@ -2839,7 +2869,8 @@ spec:
                       description: The node on which the last attempt ran.
                       type: string
                     pod:
-                      description: The last attempt's pod, if it reused the pod of an earlier step or partition.
+                      description: The last attempt's pod, if that is a pool's, or was made for an earlier step
+                        or partition.
                       type: string
                     items:
                       description: Item counts from batchline.process over all attempts, as of the last attempt
@@ -3010,8 +3041,8 @@ spec:
                                 description: The node on which the last attempt ran.
                                 type: string
                               pod:
-                                description: The last attempt's pod, if it reused the pod of an earlier step or
-                                  partition.
+                                description: The last attempt's pod, if that is a pool's, or was made for an earlier
+                                  step or partition.
                                 type: string
                               items:
                                 description: Item counts from batchline.process over all attempts, as of the last
@@ -3155,8 +3186,8 @@ spec:
                                 description: The node on which the last attempt ran.
                                 type: string
                               pod:
-                                description: The last attempt's pod, if it reused the pod of an earlier step or
-                                  partition.
+                                description: The last attempt's pod, if that is a pool's, or was made for an earlier
+                                  step or partition.
                                 type: string
                               items:
                                 description: Item counts from batchline.process over all attempts, as of the last

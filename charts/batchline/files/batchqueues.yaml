@@ -74,7 +74,8 @@ spec:
                 type: integer
               conditions:
                 description: Conditions for kstatus and kubectl wait. A job or chain is Reconciling while active,
-                  and then Ready if Completed, or else Stalled. A schedule or queue is Ready if its spec is valid.
+                  and then Ready if Completed, or else Stalled. A schedule or queue is Ready if its spec is valid,
+                  and a pool once it has runners.min runners.
                 items:
                   properties:
                     type:

@@ -278,71 +278,6 @@ spec:
                       or else UTC.'
                     maxLength: 64
                     type: string
-                  successCodes:
-                    description: 'The end codes that count as success. Default: [0].'
-                    items:
-                      format: int64
-                      maximum: 2147483647
-                      minimum: -2147483648
-                      type: integer
-                    maxItems: 256
-                    minItems: 1
-                    type: array
-                  retry:
-                    description: 'Runs a failed step again, from its checkpoint. Default: never.'
-                    properties:
-                      limit:
-                        description: How many more attempts a failed step or partition gets in one execution.
-                        format: int64
-                        maximum: 100
-                        minimum: 0
-                        type: integer
-                      backoffSeconds:
-                        description: 'The wait before the first retry. It doubles with each, up to an hour. Default:
-                          10.'
-                        format: int64
-                        maximum: 86400
-                        minimum: 0
-                        type: integer
-                    required:
-                    - limit
-                    type: object
-                  timeoutSeconds:
-                    description: 'How long an attempt may run before it is ended as Failed, Timeout. Default: no
-                      limit.'
-                    format: int64
-                    maximum: 2147483647
-                    minimum: 1
-                    type: integer
-                  startTimeoutSeconds:
-                    description: 'How long to wait for an image, Secret or volume before failing as StartFailed.
-                      Default: 600.'
-                    format: int64
-                    maximum: 2147483647
-                    minimum: 1
-                    type: integer
-                  stopGracePeriodSeconds:
-                    description: 'How long a step that is stopped or evicted may go on before it is killed. Default:
-                      120.'
-                    format: int64
-                    maximum: 1073741824
-                    minimum: 0
-                    type: integer
-                  workDirMode:
-                    description: 'Whether a pod copies work_dir and print_dir, or mounts them. Default: Shared on
-                      ReadWriteMany.'
-                    enum:
-                    - Copied
-                    - Shared
-                    type: string
-                  workFiles:
-                    description: 'Patterns of the files that a step fetches, if they are Copied. Default: all.'
-                    items:
-                      maxLength: 1024
-                      minLength: 1
-                      type: string
-                    maxItems: 100
-                    type: array
                   image:
                     description: 'Any image with Python 3.10 or later. Default: the chart''s runner.image.'
                     maxLength: 512
@@ -567,6 +502,77 @@ spec:
                         x-kubernetes-preserve-unknown-fields: true
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
+                  successCodes:
+                    description: 'The end codes that count as success. Default: [0].'
+                    items:
+                      format: int64
+                      maximum: 2147483647
+                      minimum: -2147483648
+                      type: integer
+                    maxItems: 256
+                    minItems: 1
+                    type: array
+                  retry:
+                    description: 'Runs a failed step again, from its checkpoint. Default: never.'
+                    properties:
+                      limit:
+                        description: How many more attempts a failed step or partition gets in one execution.
+                        format: int64
+                        maximum: 100
+                        minimum: 0
+                        type: integer
+                      backoffSeconds:
+                        description: 'The wait before the first retry. It doubles with each, up to an hour. Default:
+                          10.'
+                        format: int64
+                        maximum: 86400
+                        minimum: 0
+                        type: integer
+                    required:
+                    - limit
+                    type: object
+                  timeoutSeconds:
+                    description: 'How long an attempt may run before it is ended as Failed, Timeout. Default: no
+                      limit.'
+                    format: int64
+                    maximum: 2147483647
+                    minimum: 1
+                    type: integer
+                  startTimeoutSeconds:
+                    description: 'How long to wait for an image, Secret or volume before failing as StartFailed.
+                      Default: 600.'
+                    format: int64
+                    maximum: 2147483647
+                    minimum: 1
+                    type: integer
+                  stopGracePeriodSeconds:
+                    description: 'How long a step that is stopped or evicted may go on before it is killed. Default:
+                      120.'
+                    format: int64
+                    maximum: 1073741824
+                    minimum: 0
+                    type: integer
+                  workDirMode:
+                    description: 'Whether a pod copies work_dir and print_dir, or mounts them. Default: Shared on
+                      ReadWriteMany.'
+                    enum:
+                    - Copied
+                    - Shared
+                    type: string
+                  workFiles:
+                    description: 'Patterns of the files that a step fetches, if they are Copied. Default: all.'
+                    items:
+                      maxLength: 1024
+                      minLength: 1
+                      type: string
+                    maxItems: 100
+                    type: array
+                  pool:
+                    description: 'The BatchPool whose runners run the step, in place of a pod of its own. "" is
+                      none. Default: none.'
+                    maxLength: 63
+                    pattern: ^$|^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
                   run:
                     description: The Python function to call, as module or module:function. The function defaults
                       to main.
@@ -770,72 +776,6 @@ spec:
                               message: goes only with `finish`
                               rule: '!has(self.exitStatus) || has(self.finish)'
                           maxItems: 50
-                          type: array
-                        successCodes:
-                          description: 'The end codes that count as success. Default: [0].'
-                          items:
-                            format: int64
-                            maximum: 2147483647
-                            minimum: -2147483648
-                            type: integer
-                          maxItems: 256
-                          minItems: 1
-                          type: array
-                        retry:
-                          description: 'Runs a failed step again, from its checkpoint. Default: never.'
-                          properties:
-                            limit:
-                              description: How many more attempts a failed step or partition gets in one execution.
-                              format: int64
-                              maximum: 100
-                              minimum: 0
-                              type: integer
-                            backoffSeconds:
-                              description: 'The wait before the first retry. It doubles with each, up to an hour.
-                                Default: 10.'
-                              format: int64
-                              maximum: 86400
-                              minimum: 0
-                              type: integer
-                          required:
-                          - limit
-                          type: object
-                        timeoutSeconds:
-                          description: 'How long an attempt may run before it is ended as Failed, Timeout. Default:
-                            no limit.'
-                          format: int64
-                          maximum: 2147483647
-                          minimum: 1
-                          type: integer
-                        startTimeoutSeconds:
-                          description: 'How long to wait for an image, Secret or volume before failing as StartFailed.
-                            Default: 600.'
-                          format: int64
-                          maximum: 2147483647
-                          minimum: 1
-                          type: integer
-                        stopGracePeriodSeconds:
-                          description: 'How long a step that is stopped or evicted may go on before it is killed.
-                            Default: 120.'
-                          format: int64
-                          maximum: 1073741824
-                          minimum: 0
-                          type: integer
-                        workDirMode:
-                          description: 'Whether a pod copies work_dir and print_dir, or mounts them. Default: Shared
-                            on ReadWriteMany.'
-                          enum:
-                          - Copied
-                          - Shared
-                          type: string
-                        workFiles:
-                          description: 'Patterns of the files that a step fetches, if they are Copied. Default:
-                            all.'
-                          items:
-                            maxLength: 1024
-                            minLength: 1
-                            type: string
-                          maxItems: 100
                           type: array
                         image:
                           description: 'Any image with Python 3.10 or later. Default: the chart''s runner.image.'
@@ -1060,6 +1000,78 @@ spec:
                               x-kubernetes-preserve-unknown-fields: true
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
+                        successCodes:
+                          description: 'The end codes that count as success. Default: [0].'
+                          items:
+                            format: int64
+                            maximum: 2147483647
+                            minimum: -2147483648
+                            type: integer
+                          maxItems: 256
+                          minItems: 1
+                          type: array
+                        retry:
+                          description: 'Runs a failed step again, from its checkpoint. Default: never.'
+                          properties:
+                            limit:
+                              description: How many more attempts a failed step or partition gets in one execution.
+                              format: int64
+                              maximum: 100
+                              minimum: 0
+                              type: integer
+                            backoffSeconds:
+                              description: 'The wait before the first retry. It doubles with each, up to an hour.
+                                Default: 10.'
+                              format: int64
+                              maximum: 86400
+                              minimum: 0
+                              type: integer
+                          required:
+                          - limit
+                          type: object
+                        timeoutSeconds:
+                          description: 'How long an attempt may run before it is ended as Failed, Timeout. Default:
+                            no limit.'
+                          format: int64
+                          maximum: 2147483647
+                          minimum: 1
+                          type: integer
+                        startTimeoutSeconds:
+                          description: 'How long to wait for an image, Secret or volume before failing as StartFailed.
+                            Default: 600.'
+                          format: int64
+                          maximum: 2147483647
+                          minimum: 1
+                          type: integer
+                        stopGracePeriodSeconds:
+                          description: 'How long a step that is stopped or evicted may go on before it is killed.
+                            Default: 120.'
+                          format: int64
+                          maximum: 1073741824
+                          minimum: 0
+                          type: integer
+                        workDirMode:
+                          description: 'Whether a pod copies work_dir and print_dir, or mounts them. Default: Shared
+                            on ReadWriteMany.'
+                          enum:
+                          - Copied
+                          - Shared
+                          type: string
+                        workFiles:
+                          description: 'Patterns of the files that a step fetches, if they are Copied. Default:
+                            all.'
+                          items:
+                            maxLength: 1024
+                            minLength: 1
+                            type: string
+                          maxItems: 100
+                          type: array
+                        pool:
+                          description: 'The BatchPool whose runners run the step, in place of a pod of its own.
+                            "" is none. Default: none.'
+                          maxLength: 63
+                          pattern: ^$|^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          type: string
                         run:
                           description: The Python function to call, as module or module:function. The function defaults
                             to main.
@@ -1335,72 +1347,6 @@ spec:
                                   type: object
                                 maxItems: 50
                                 type: array
-                              successCodes:
-                                description: 'The end codes that count as success. Default: [0].'
-                                items:
-                                  format: int64
-                                  maximum: 2147483647
-                                  minimum: -2147483648
-                                  type: integer
-                                maxItems: 256
-                                minItems: 1
-                                type: array
-                              retry:
-                                description: 'Runs a failed step again, from its checkpoint. Default: never.'
-                                properties:
-                                  limit:
-                                    description: How many more attempts a failed step or partition gets in one execution.
-                                    format: int64
-                                    maximum: 100
-                                    minimum: 0
-                                    type: integer
-                                  backoffSeconds:
-                                    description: 'The wait before the first retry. It doubles with each, up to an
-                                      hour. Default: 10.'
-                                    format: int64
-                                    maximum: 86400
-                                    minimum: 0
-                                    type: integer
-                                required:
-                                - limit
-                                type: object
-                              timeoutSeconds:
-                                description: 'How long an attempt may run before it is ended as Failed, Timeout.
-                                  Default: no limit.'
-                                format: int64
-                                maximum: 2147483647
-                                minimum: 1
-                                type: integer
-                              startTimeoutSeconds:
-                                description: 'How long to wait for an image, Secret or volume before failing as
-                                  StartFailed. Default: 600.'
-                                format: int64
-                                maximum: 2147483647
-                                minimum: 1
-                                type: integer
-                              stopGracePeriodSeconds:
-                                description: 'How long a step that is stopped or evicted may go on before it is
-                                  killed. Default: 120.'
-                                format: int64
-                                maximum: 1073741824
-                                minimum: 0
-                                type: integer
-                              workDirMode:
-                                description: 'Whether a pod copies work_dir and print_dir, or mounts them. Default:
-                                  Shared on ReadWriteMany.'
-                                enum:
-                                - Copied
-                                - Shared
-                                type: string
-                              workFiles:
-                                description: 'Patterns of the files that a step fetches, if they are Copied. Default:
-                                  all.'
-                                items:
-                                  maxLength: 1024
-                                  minLength: 1
-                                  type: string
-                                maxItems: 100
-                                type: array
                               image:
                                 description: 'Any image with Python 3.10 or later. Default: the chart''s runner.image.'
                                 maxLength: 512
@@ -1639,6 +1585,78 @@ spec:
                                     x-kubernetes-preserve-unknown-fields: true
                                 type: object
                                 x-kubernetes-preserve-unknown-fields: true
+                              successCodes:
+                                description: 'The end codes that count as success. Default: [0].'
+                                items:
+                                  format: int64
+                                  maximum: 2147483647
+                                  minimum: -2147483648
+                                  type: integer
+                                maxItems: 256
+                                minItems: 1
+                                type: array
+                              retry:
+                                description: 'Runs a failed step again, from its checkpoint. Default: never.'
+                                properties:
+                                  limit:
+                                    description: How many more attempts a failed step or partition gets in one execution.
+                                    format: int64
+                                    maximum: 100
+                                    minimum: 0
+                                    type: integer
+                                  backoffSeconds:
+                                    description: 'The wait before the first retry. It doubles with each, up to an
+                                      hour. Default: 10.'
+                                    format: int64
+                                    maximum: 86400
+                                    minimum: 0
+                                    type: integer
+                                required:
+                                - limit
+                                type: object
+                              timeoutSeconds:
+                                description: 'How long an attempt may run before it is ended as Failed, Timeout.
+                                  Default: no limit.'
+                                format: int64
+                                maximum: 2147483647
+                                minimum: 1
+                                type: integer
+                              startTimeoutSeconds:
+                                description: 'How long to wait for an image, Secret or volume before failing as
+                                  StartFailed. Default: 600.'
+                                format: int64
+                                maximum: 2147483647
+                                minimum: 1
+                                type: integer
+                              stopGracePeriodSeconds:
+                                description: 'How long a step that is stopped or evicted may go on before it is
+                                  killed. Default: 120.'
+                                format: int64
+                                maximum: 1073741824
+                                minimum: 0
+                                type: integer
+                              workDirMode:
+                                description: 'Whether a pod copies work_dir and print_dir, or mounts them. Default:
+                                  Shared on ReadWriteMany.'
+                                enum:
+                                - Copied
+                                - Shared
+                                type: string
+                              workFiles:
+                                description: 'Patterns of the files that a step fetches, if they are Copied. Default:
+                                  all.'
+                                items:
+                                  maxLength: 1024
+                                  minLength: 1
+                                  type: string
+                                maxItems: 100
+                                type: array
+                              pool:
+                                description: 'The BatchPool whose runners run the step, in place of a pod of its
+                                  own. "" is none. Default: none.'
+                                maxLength: 63
+                                pattern: ^$|^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                type: string
                               run:
                                 description: The Python function to call, as module or module:function. The function
                                   defaults to main.
@@ -1832,72 +1850,6 @@ spec:
                           x-kubernetes-validations:
                           - message: 'end is not free as a name, since `next: end` ends the flow'
                             rule: self != 'end'
-                        successCodes:
-                          description: 'The end codes that count as success. Default: [0].'
-                          items:
-                            format: int64
-                            maximum: 2147483647
-                            minimum: -2147483648
-                            type: integer
-                          maxItems: 256
-                          minItems: 1
-                          type: array
-                        retry:
-                          description: 'Runs a failed step again, from its checkpoint. Default: never.'
-                          properties:
-                            limit:
-                              description: How many more attempts a failed step or partition gets in one execution.
-                              format: int64
-                              maximum: 100
-                              minimum: 0
-                              type: integer
-                            backoffSeconds:
-                              description: 'The wait before the first retry. It doubles with each, up to an hour.
-                                Default: 10.'
-                              format: int64
-                              maximum: 86400
-                              minimum: 0
-                              type: integer
-                          required:
-                          - limit
-                          type: object
-                        timeoutSeconds:
-                          description: 'How long an attempt may run before it is ended as Failed, Timeout. Default:
-                            no limit.'
-                          format: int64
-                          maximum: 2147483647
-                          minimum: 1
-                          type: integer
-                        startTimeoutSeconds:
-                          description: 'How long to wait for an image, Secret or volume before failing as StartFailed.
-                            Default: 600.'
-                          format: int64
-                          maximum: 2147483647
-                          minimum: 1
-                          type: integer
-                        stopGracePeriodSeconds:
-                          description: 'How long a step that is stopped or evicted may go on before it is killed.
-                            Default: 120.'
-                          format: int64
-                          maximum: 1073741824
-                          minimum: 0
-                          type: integer
-                        workDirMode:
-                          description: 'Whether a pod copies work_dir and print_dir, or mounts them. Default: Shared
-                            on ReadWriteMany.'
-                          enum:
-                          - Copied
-                          - Shared
-                          type: string
-                        workFiles:
-                          description: 'Patterns of the files that a step fetches, if they are Copied. Default:
-                            all.'
-                          items:
-                            maxLength: 1024
-                            minLength: 1
-                            type: string
-                          maxItems: 100
-                          type: array
                         image:
                           description: 'Any image with Python 3.10 or later. Default: the chart''s runner.image.'
                           maxLength: 512
@@ -2121,6 +2073,78 @@ spec:
                               x-kubernetes-preserve-unknown-fields: true
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
+                        successCodes:
+                          description: 'The end codes that count as success. Default: [0].'
+                          items:
+                            format: int64
+                            maximum: 2147483647
+                            minimum: -2147483648
+                            type: integer
+                          maxItems: 256
+                          minItems: 1
+                          type: array
+                        retry:
+                          description: 'Runs a failed step again, from its checkpoint. Default: never.'
+                          properties:
+                            limit:
+                              description: How many more attempts a failed step or partition gets in one execution.
+                              format: int64
+                              maximum: 100
+                              minimum: 0
+                              type: integer
+                            backoffSeconds:
+                              description: 'The wait before the first retry. It doubles with each, up to an hour.
+                                Default: 10.'
+                              format: int64
+                              maximum: 86400
+                              minimum: 0
+                              type: integer
+                          required:
+                          - limit
+                          type: object
+                        timeoutSeconds:
+                          description: 'How long an attempt may run before it is ended as Failed, Timeout. Default:
+                            no limit.'
+                          format: int64
+                          maximum: 2147483647
+                          minimum: 1
+                          type: integer
+                        startTimeoutSeconds:
+                          description: 'How long to wait for an image, Secret or volume before failing as StartFailed.
+                            Default: 600.'
+                          format: int64
+                          maximum: 2147483647
+                          minimum: 1
+                          type: integer
+                        stopGracePeriodSeconds:
+                          description: 'How long a step that is stopped or evicted may go on before it is killed.
+                            Default: 120.'
+                          format: int64
+                          maximum: 1073741824
+                          minimum: 0
+                          type: integer
+                        workDirMode:
+                          description: 'Whether a pod copies work_dir and print_dir, or mounts them. Default: Shared
+                            on ReadWriteMany.'
+                          enum:
+                          - Copied
+                          - Shared
+                          type: string
+                        workFiles:
+                          description: 'Patterns of the files that a step fetches, if they are Copied. Default:
+                            all.'
+                          items:
+                            maxLength: 1024
+                            minLength: 1
+                            type: string
+                          maxItems: 100
+                          type: array
+                        pool:
+                          description: 'The BatchPool whose runners run the step, in place of a pod of its own.
+                            "" is none. Default: none.'
+                          maxLength: 63
+                          pattern: ^$|^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          type: string
                         run:
                           description: The Python function to call, as module or module:function. The function defaults
                             to main.
@@ -2213,7 +2237,8 @@ spec:
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                     type: string
                   priority:
-                    description: 'The job''s priority in its queue. The highest goes first. Default: 0.'
+                    description: 'The job''s priority in its queue, and for a pool''s runners. The highest goes
+                      first. Default: 0.'
                     format: int64
                     maximum: 2147483647
                     minimum: -2147483648
@@ -2309,71 +2334,6 @@ spec:
                     description: Settings for all of its jobs, unless they have their own. Variables and source
                       files add up.
                     properties:
-                      successCodes:
-                        description: 'The end codes that count as success. Default: [0].'
-                        items:
-                          format: int64
-                          maximum: 2147483647
-                          minimum: -2147483648
-                          type: integer
-                        maxItems: 256
-                        minItems: 1
-                        type: array
-                      retry:
-                        description: 'Runs a failed step again, from its checkpoint. Default: never.'
-                        properties:
-                          limit:
-                            description: How many more attempts a failed step or partition gets in one execution.
-                            format: int64
-                            maximum: 100
-                            minimum: 0
-                            type: integer
-                          backoffSeconds:
-                            description: 'The wait before the first retry. It doubles with each, up to an hour.
-                              Default: 10.'
-                            format: int64
-                            maximum: 86400
-                            minimum: 0
-                            type: integer
-                        required:
-                        - limit
-                        type: object
-                      timeoutSeconds:
-                        description: 'How long an attempt may run before it is ended as Failed, Timeout. Default:
-                          no limit.'
-                        format: int64
-                        maximum: 2147483647
-                        minimum: 1
-                        type: integer
-                      startTimeoutSeconds:
-                        description: 'How long to wait for an image, Secret or volume before failing as StartFailed.
-                          Default: 600.'
-                        format: int64
-                        maximum: 2147483647
-                        minimum: 1
-                        type: integer
-                      stopGracePeriodSeconds:
-                        description: 'How long a step that is stopped or evicted may go on before it is killed.
-                          Default: 120.'
-                        format: int64
-                        maximum: 1073741824
-                        minimum: 0
-                        type: integer
-                      workDirMode:
-                        description: 'Whether a pod copies work_dir and print_dir, or mounts them. Default: Shared
-                          on ReadWriteMany.'
-                        enum:
-                        - Copied
-                        - Shared
-                        type: string
-                      workFiles:
-                        description: 'Patterns of the files that a step fetches, if they are Copied. Default: all.'
-                        items:
-                          maxLength: 1024
-                          minLength: 1
-                          type: string
-                        maxItems: 100
-                        type: array
                       image:
                         description: 'Any image with Python 3.10 or later. Default: the chart''s runner.image.'
                         maxLength: 512
@@ -2598,6 +2558,77 @@ spec:
                             x-kubernetes-preserve-unknown-fields: true
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
+                      successCodes:
+                        description: 'The end codes that count as success. Default: [0].'
+                        items:
+                          format: int64
+                          maximum: 2147483647
+                          minimum: -2147483648
+                          type: integer
+                        maxItems: 256
+                        minItems: 1
+                        type: array
+                      retry:
+                        description: 'Runs a failed step again, from its checkpoint. Default: never.'
+                        properties:
+                          limit:
+                            description: How many more attempts a failed step or partition gets in one execution.
+                            format: int64
+                            maximum: 100
+                            minimum: 0
+                            type: integer
+                          backoffSeconds:
+                            description: 'The wait before the first retry. It doubles with each, up to an hour.
+                              Default: 10.'
+                            format: int64
+                            maximum: 86400
+                            minimum: 0
+                            type: integer
+                        required:
+                        - limit
+                        type: object
+                      timeoutSeconds:
+                        description: 'How long an attempt may run before it is ended as Failed, Timeout. Default:
+                          no limit.'
+                        format: int64
+                        maximum: 2147483647
+                        minimum: 1
+                        type: integer
+                      startTimeoutSeconds:
+                        description: 'How long to wait for an image, Secret or volume before failing as StartFailed.
+                          Default: 600.'
+                        format: int64
+                        maximum: 2147483647
+                        minimum: 1
+                        type: integer
+                      stopGracePeriodSeconds:
+                        description: 'How long a step that is stopped or evicted may go on before it is killed.
+                          Default: 120.'
+                        format: int64
+                        maximum: 1073741824
+                        minimum: 0
+                        type: integer
+                      workDirMode:
+                        description: 'Whether a pod copies work_dir and print_dir, or mounts them. Default: Shared
+                          on ReadWriteMany.'
+                        enum:
+                        - Copied
+                        - Shared
+                        type: string
+                      workFiles:
+                        description: 'Patterns of the files that a step fetches, if they are Copied. Default: all.'
+                        items:
+                          maxLength: 1024
+                          minLength: 1
+                          type: string
+                        maxItems: 100
+                        type: array
+                      pool:
+                        description: 'The BatchPool whose runners run the step, in place of a pod of its own. ""
+                          is none. Default: none.'
+                        maxLength: 63
+                        pattern: ^$|^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
                       source:
                         additionalProperties:
                           type: string
@@ -2798,72 +2829,6 @@ spec:
                                 or schedule, or else UTC.'
                               maxLength: 64
                               type: string
-                            successCodes:
-                              description: 'The end codes that count as success. Default: [0].'
-                              items:
-                                format: int64
-                                maximum: 2147483647
-                                minimum: -2147483648
-                                type: integer
-                              maxItems: 256
-                              minItems: 1
-                              type: array
-                            retry:
-                              description: 'Runs a failed step again, from its checkpoint. Default: never.'
-                              properties:
-                                limit:
-                                  description: How many more attempts a failed step or partition gets in one execution.
-                                  format: int64
-                                  maximum: 100
-                                  minimum: 0
-                                  type: integer
-                                backoffSeconds:
-                                  description: 'The wait before the first retry. It doubles with each, up to an
-                                    hour. Default: 10.'
-                                  format: int64
-                                  maximum: 86400
-                                  minimum: 0
-                                  type: integer
-                              required:
-                              - limit
-                              type: object
-                            timeoutSeconds:
-                              description: 'How long an attempt may run before it is ended as Failed, Timeout. Default:
-                                no limit.'
-                              format: int64
-                              maximum: 2147483647
-                              minimum: 1
-                              type: integer
-                            startTimeoutSeconds:
-                              description: 'How long to wait for an image, Secret or volume before failing as StartFailed.
-                                Default: 600.'
-                              format: int64
-                              maximum: 2147483647
-                              minimum: 1
-                              type: integer
-                            stopGracePeriodSeconds:
-                              description: 'How long a step that is stopped or evicted may go on before it is killed.
-                                Default: 120.'
-                              format: int64
-                              maximum: 1073741824
-                              minimum: 0
-                              type: integer
-                            workDirMode:
-                              description: 'Whether a pod copies work_dir and print_dir, or mounts them. Default:
-                                Shared on ReadWriteMany.'
-                              enum:
-                              - Copied
-                              - Shared
-                              type: string
-                            workFiles:
-                              description: 'Patterns of the files that a step fetches, if they are Copied. Default:
-                                all.'
-                              items:
-                                maxLength: 1024
-                                minLength: 1
-                                type: string
-                              maxItems: 100
-                              type: array
                             image:
                               description: 'Any image with Python 3.10 or later. Default: the chart''s runner.image.'
                               maxLength: 512
@@ -3088,6 +3053,78 @@ spec:
                                   x-kubernetes-preserve-unknown-fields: true
                               type: object
                               x-kubernetes-preserve-unknown-fields: true
+                            successCodes:
+                              description: 'The end codes that count as success. Default: [0].'
+                              items:
+                                format: int64
+                                maximum: 2147483647
+                                minimum: -2147483648
+                                type: integer
+                              maxItems: 256
+                              minItems: 1
+                              type: array
+                            retry:
+                              description: 'Runs a failed step again, from its checkpoint. Default: never.'
+                              properties:
+                                limit:
+                                  description: How many more attempts a failed step or partition gets in one execution.
+                                  format: int64
+                                  maximum: 100
+                                  minimum: 0
+                                  type: integer
+                                backoffSeconds:
+                                  description: 'The wait before the first retry. It doubles with each, up to an
+                                    hour. Default: 10.'
+                                  format: int64
+                                  maximum: 86400
+                                  minimum: 0
+                                  type: integer
+                              required:
+                              - limit
+                              type: object
+                            timeoutSeconds:
+                              description: 'How long an attempt may run before it is ended as Failed, Timeout. Default:
+                                no limit.'
+                              format: int64
+                              maximum: 2147483647
+                              minimum: 1
+                              type: integer
+                            startTimeoutSeconds:
+                              description: 'How long to wait for an image, Secret or volume before failing as StartFailed.
+                                Default: 600.'
+                              format: int64
+                              maximum: 2147483647
+                              minimum: 1
+                              type: integer
+                            stopGracePeriodSeconds:
+                              description: 'How long a step that is stopped or evicted may go on before it is killed.
+                                Default: 120.'
+                              format: int64
+                              maximum: 1073741824
+                              minimum: 0
+                              type: integer
+                            workDirMode:
+                              description: 'Whether a pod copies work_dir and print_dir, or mounts them. Default:
+                                Shared on ReadWriteMany.'
+                              enum:
+                              - Copied
+                              - Shared
+                              type: string
+                            workFiles:
+                              description: 'Patterns of the files that a step fetches, if they are Copied. Default:
+                                all.'
+                              items:
+                                maxLength: 1024
+                                minLength: 1
+                                type: string
+                              maxItems: 100
+                              type: array
+                            pool:
+                              description: 'The BatchPool whose runners run the step, in place of a pod of its own.
+                                "" is none. Default: none.'
+                              maxLength: 63
+                              pattern: ^$|^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              type: string
                             run:
                               description: The Python function to call, as module or module:function. The function
                                 defaults to main.
@@ -3289,73 +3326,6 @@ spec:
                                           type: string
                                       type: object
                                     maxItems: 50
-                                    type: array
-                                  successCodes:
-                                    description: 'The end codes that count as success. Default: [0].'
-                                    items:
-                                      format: int64
-                                      maximum: 2147483647
-                                      minimum: -2147483648
-                                      type: integer
-                                    maxItems: 256
-                                    minItems: 1
-                                    type: array
-                                  retry:
-                                    description: 'Runs a failed step again, from its checkpoint. Default: never.'
-                                    properties:
-                                      limit:
-                                        description: How many more attempts a failed step or partition gets in one
-                                          execution.
-                                        format: int64
-                                        maximum: 100
-                                        minimum: 0
-                                        type: integer
-                                      backoffSeconds:
-                                        description: 'The wait before the first retry. It doubles with each, up
-                                          to an hour. Default: 10.'
-                                        format: int64
-                                        maximum: 86400
-                                        minimum: 0
-                                        type: integer
-                                    required:
-                                    - limit
-                                    type: object
-                                  timeoutSeconds:
-                                    description: 'How long an attempt may run before it is ended as Failed, Timeout.
-                                      Default: no limit.'
-                                    format: int64
-                                    maximum: 2147483647
-                                    minimum: 1
-                                    type: integer
-                                  startTimeoutSeconds:
-                                    description: 'How long to wait for an image, Secret or volume before failing
-                                      as StartFailed. Default: 600.'
-                                    format: int64
-                                    maximum: 2147483647
-                                    minimum: 1
-                                    type: integer
-                                  stopGracePeriodSeconds:
-                                    description: 'How long a step that is stopped or evicted may go on before it
-                                      is killed. Default: 120.'
-                                    format: int64
-                                    maximum: 1073741824
-                                    minimum: 0
-                                    type: integer
-                                  workDirMode:
-                                    description: 'Whether a pod copies work_dir and print_dir, or mounts them. Default:
-                                      Shared on ReadWriteMany.'
-                                    enum:
-                                    - Copied
-                                    - Shared
-                                    type: string
-                                  workFiles:
-                                    description: 'Patterns of the files that a step fetches, if they are Copied.
-                                      Default: all.'
-                                    items:
-                                      maxLength: 1024
-                                      minLength: 1
-                                      type: string
-                                    maxItems: 100
                                     type: array
                                   image:
                                     description: 'Any image with Python 3.10 or later. Default: the chart''s runner.image.'
@@ -3595,6 +3565,79 @@ spec:
                                         x-kubernetes-preserve-unknown-fields: true
                                     type: object
                                     x-kubernetes-preserve-unknown-fields: true
+                                  successCodes:
+                                    description: 'The end codes that count as success. Default: [0].'
+                                    items:
+                                      format: int64
+                                      maximum: 2147483647
+                                      minimum: -2147483648
+                                      type: integer
+                                    maxItems: 256
+                                    minItems: 1
+                                    type: array
+                                  retry:
+                                    description: 'Runs a failed step again, from its checkpoint. Default: never.'
+                                    properties:
+                                      limit:
+                                        description: How many more attempts a failed step or partition gets in one
+                                          execution.
+                                        format: int64
+                                        maximum: 100
+                                        minimum: 0
+                                        type: integer
+                                      backoffSeconds:
+                                        description: 'The wait before the first retry. It doubles with each, up
+                                          to an hour. Default: 10.'
+                                        format: int64
+                                        maximum: 86400
+                                        minimum: 0
+                                        type: integer
+                                    required:
+                                    - limit
+                                    type: object
+                                  timeoutSeconds:
+                                    description: 'How long an attempt may run before it is ended as Failed, Timeout.
+                                      Default: no limit.'
+                                    format: int64
+                                    maximum: 2147483647
+                                    minimum: 1
+                                    type: integer
+                                  startTimeoutSeconds:
+                                    description: 'How long to wait for an image, Secret or volume before failing
+                                      as StartFailed. Default: 600.'
+                                    format: int64
+                                    maximum: 2147483647
+                                    minimum: 1
+                                    type: integer
+                                  stopGracePeriodSeconds:
+                                    description: 'How long a step that is stopped or evicted may go on before it
+                                      is killed. Default: 120.'
+                                    format: int64
+                                    maximum: 1073741824
+                                    minimum: 0
+                                    type: integer
+                                  workDirMode:
+                                    description: 'Whether a pod copies work_dir and print_dir, or mounts them. Default:
+                                      Shared on ReadWriteMany.'
+                                    enum:
+                                    - Copied
+                                    - Shared
+                                    type: string
+                                  workFiles:
+                                    description: 'Patterns of the files that a step fetches, if they are Copied.
+                                      Default: all.'
+                                    items:
+                                      maxLength: 1024
+                                      minLength: 1
+                                      type: string
+                                    maxItems: 100
+                                    type: array
+                                  pool:
+                                    description: 'The BatchPool whose runners run the step, in place of a pod of
+                                      its own. "" is none. Default: none.'
+                                    maxLength: 63
+                                    pattern: ^$|^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                    type: string
                                   run:
                                     description: The Python function to call, as module or module:function. The
                                       function defaults to main.
@@ -3924,74 +3967,6 @@ spec:
                                             type: object
                                           maxItems: 50
                                           type: array
-                                        successCodes:
-                                          description: 'The end codes that count as success. Default: [0].'
-                                          items:
-                                            format: int64
-                                            maximum: 2147483647
-                                            minimum: -2147483648
-                                            type: integer
-                                          maxItems: 256
-                                          minItems: 1
-                                          type: array
-                                        retry:
-                                          description: 'Runs a failed step again, from its checkpoint. Default:
-                                            never.'
-                                          properties:
-                                            limit:
-                                              description: How many more attempts a failed step or partition gets
-                                                in one execution.
-                                              format: int64
-                                              maximum: 100
-                                              minimum: 0
-                                              type: integer
-                                            backoffSeconds:
-                                              description: 'The wait before the first retry. It doubles with each,
-                                                up to an hour. Default: 10.'
-                                              format: int64
-                                              maximum: 86400
-                                              minimum: 0
-                                              type: integer
-                                          required:
-                                          - limit
-                                          type: object
-                                        timeoutSeconds:
-                                          description: 'How long an attempt may run before it is ended as Failed,
-                                            Timeout. Default: no limit.'
-                                          format: int64
-                                          maximum: 2147483647
-                                          minimum: 1
-                                          type: integer
-                                        startTimeoutSeconds:
-                                          description: 'How long to wait for an image, Secret or volume before failing
-                                            as StartFailed. Default: 600.'
-                                          format: int64
-                                          maximum: 2147483647
-                                          minimum: 1
-                                          type: integer
-                                        stopGracePeriodSeconds:
-                                          description: 'How long a step that is stopped or evicted may go on before
-                                            it is killed. Default: 120.'
-                                          format: int64
-                                          maximum: 1073741824
-                                          minimum: 0
-                                          type: integer
-                                        workDirMode:
-                                          description: 'Whether a pod copies work_dir and print_dir, or mounts them.
-                                            Default: Shared on ReadWriteMany.'
-                                          enum:
-                                          - Copied
-                                          - Shared
-                                          type: string
-                                        workFiles:
-                                          description: 'Patterns of the files that a step fetches, if they are Copied.
-                                            Default: all.'
-                                          items:
-                                            maxLength: 1024
-                                            minLength: 1
-                                            type: string
-                                          maxItems: 100
-                                          type: array
                                         image:
                                           description: 'Any image with Python 3.10 or later. Default: the chart''s
                                             runner.image.'
@@ -4238,6 +4213,80 @@ spec:
                                               x-kubernetes-preserve-unknown-fields: true
                                           type: object
                                           x-kubernetes-preserve-unknown-fields: true
+                                        successCodes:
+                                          description: 'The end codes that count as success. Default: [0].'
+                                          items:
+                                            format: int64
+                                            maximum: 2147483647
+                                            minimum: -2147483648
+                                            type: integer
+                                          maxItems: 256
+                                          minItems: 1
+                                          type: array
+                                        retry:
+                                          description: 'Runs a failed step again, from its checkpoint. Default:
+                                            never.'
+                                          properties:
+                                            limit:
+                                              description: How many more attempts a failed step or partition gets
+                                                in one execution.
+                                              format: int64
+                                              maximum: 100
+                                              minimum: 0
+                                              type: integer
+                                            backoffSeconds:
+                                              description: 'The wait before the first retry. It doubles with each,
+                                                up to an hour. Default: 10.'
+                                              format: int64
+                                              maximum: 86400
+                                              minimum: 0
+                                              type: integer
+                                          required:
+                                          - limit
+                                          type: object
+                                        timeoutSeconds:
+                                          description: 'How long an attempt may run before it is ended as Failed,
+                                            Timeout. Default: no limit.'
+                                          format: int64
+                                          maximum: 2147483647
+                                          minimum: 1
+                                          type: integer
+                                        startTimeoutSeconds:
+                                          description: 'How long to wait for an image, Secret or volume before failing
+                                            as StartFailed. Default: 600.'
+                                          format: int64
+                                          maximum: 2147483647
+                                          minimum: 1
+                                          type: integer
+                                        stopGracePeriodSeconds:
+                                          description: 'How long a step that is stopped or evicted may go on before
+                                            it is killed. Default: 120.'
+                                          format: int64
+                                          maximum: 1073741824
+                                          minimum: 0
+                                          type: integer
+                                        workDirMode:
+                                          description: 'Whether a pod copies work_dir and print_dir, or mounts them.
+                                            Default: Shared on ReadWriteMany.'
+                                          enum:
+                                          - Copied
+                                          - Shared
+                                          type: string
+                                        workFiles:
+                                          description: 'Patterns of the files that a step fetches, if they are Copied.
+                                            Default: all.'
+                                          items:
+                                            maxLength: 1024
+                                            minLength: 1
+                                            type: string
+                                          maxItems: 100
+                                          type: array
+                                        pool:
+                                          description: 'The BatchPool whose runners run the step, in place of a
+                                            pod of its own. "" is none. Default: none.'
+                                          maxLength: 63
+                                          pattern: ^$|^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                          type: string
                                         run:
                                           description: The Python function to call, as module or module:function.
                                             The function defaults to main.
@@ -4424,73 +4473,6 @@ spec:
                                     x-kubernetes-validations:
                                     - message: 'end is not free as a name, since `next: end` ends the flow'
                                       rule: self != 'end'
-                                  successCodes:
-                                    description: 'The end codes that count as success. Default: [0].'
-                                    items:
-                                      format: int64
-                                      maximum: 2147483647
-                                      minimum: -2147483648
-                                      type: integer
-                                    maxItems: 256
-                                    minItems: 1
-                                    type: array
-                                  retry:
-                                    description: 'Runs a failed step again, from its checkpoint. Default: never.'
-                                    properties:
-                                      limit:
-                                        description: How many more attempts a failed step or partition gets in one
-                                          execution.
-                                        format: int64
-                                        maximum: 100
-                                        minimum: 0
-                                        type: integer
-                                      backoffSeconds:
-                                        description: 'The wait before the first retry. It doubles with each, up
-                                          to an hour. Default: 10.'
-                                        format: int64
-                                        maximum: 86400
-                                        minimum: 0
-                                        type: integer
-                                    required:
-                                    - limit
-                                    type: object
-                                  timeoutSeconds:
-                                    description: 'How long an attempt may run before it is ended as Failed, Timeout.
-                                      Default: no limit.'
-                                    format: int64
-                                    maximum: 2147483647
-                                    minimum: 1
-                                    type: integer
-                                  startTimeoutSeconds:
-                                    description: 'How long to wait for an image, Secret or volume before failing
-                                      as StartFailed. Default: 600.'
-                                    format: int64
-                                    maximum: 2147483647
-                                    minimum: 1
-                                    type: integer
-                                  stopGracePeriodSeconds:
-                                    description: 'How long a step that is stopped or evicted may go on before it
-                                      is killed. Default: 120.'
-                                    format: int64
-                                    maximum: 1073741824
-                                    minimum: 0
-                                    type: integer
-                                  workDirMode:
-                                    description: 'Whether a pod copies work_dir and print_dir, or mounts them. Default:
-                                      Shared on ReadWriteMany.'
-                                    enum:
-                                    - Copied
-                                    - Shared
-                                    type: string
-                                  workFiles:
-                                    description: 'Patterns of the files that a step fetches, if they are Copied.
-                                      Default: all.'
-                                    items:
-                                      maxLength: 1024
-                                      minLength: 1
-                                      type: string
-                                    maxItems: 100
-                                    type: array
                                   image:
                                     description: 'Any image with Python 3.10 or later. Default: the chart''s runner.image.'
                                     maxLength: 512
@@ -4729,6 +4711,79 @@ spec:
                                         x-kubernetes-preserve-unknown-fields: true
                                     type: object
                                     x-kubernetes-preserve-unknown-fields: true
+                                  successCodes:
+                                    description: 'The end codes that count as success. Default: [0].'
+                                    items:
+                                      format: int64
+                                      maximum: 2147483647
+                                      minimum: -2147483648
+                                      type: integer
+                                    maxItems: 256
+                                    minItems: 1
+                                    type: array
+                                  retry:
+                                    description: 'Runs a failed step again, from its checkpoint. Default: never.'
+                                    properties:
+                                      limit:
+                                        description: How many more attempts a failed step or partition gets in one
+                                          execution.
+                                        format: int64
+                                        maximum: 100
+                                        minimum: 0
+                                        type: integer
+                                      backoffSeconds:
+                                        description: 'The wait before the first retry. It doubles with each, up
+                                          to an hour. Default: 10.'
+                                        format: int64
+                                        maximum: 86400
+                                        minimum: 0
+                                        type: integer
+                                    required:
+                                    - limit
+                                    type: object
+                                  timeoutSeconds:
+                                    description: 'How long an attempt may run before it is ended as Failed, Timeout.
+                                      Default: no limit.'
+                                    format: int64
+                                    maximum: 2147483647
+                                    minimum: 1
+                                    type: integer
+                                  startTimeoutSeconds:
+                                    description: 'How long to wait for an image, Secret or volume before failing
+                                      as StartFailed. Default: 600.'
+                                    format: int64
+                                    maximum: 2147483647
+                                    minimum: 1
+                                    type: integer
+                                  stopGracePeriodSeconds:
+                                    description: 'How long a step that is stopped or evicted may go on before it
+                                      is killed. Default: 120.'
+                                    format: int64
+                                    maximum: 1073741824
+                                    minimum: 0
+                                    type: integer
+                                  workDirMode:
+                                    description: 'Whether a pod copies work_dir and print_dir, or mounts them. Default:
+                                      Shared on ReadWriteMany.'
+                                    enum:
+                                    - Copied
+                                    - Shared
+                                    type: string
+                                  workFiles:
+                                    description: 'Patterns of the files that a step fetches, if they are Copied.
+                                      Default: all.'
+                                    items:
+                                      maxLength: 1024
+                                      minLength: 1
+                                      type: string
+                                    maxItems: 100
+                                    type: array
+                                  pool:
+                                    description: 'The BatchPool whose runners run the step, in place of a pod of
+                                      its own. "" is none. Default: none.'
+                                    maxLength: 63
+                                    pattern: ^$|^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                    type: string
                                   run:
                                     description: The Python function to call, as module or module:function. The
                                       function defaults to main.
@@ -4823,7 +4878,8 @@ spec:
                               pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                               type: string
                             priority:
-                              description: 'The job''s priority in its queue. The highest goes first. Default: 0.'
+                              description: 'The job''s priority in its queue, and for a pool''s runners. The highest
+                                goes first. Default: 0.'
                               format: int64
                               maximum: 2147483647
                               minimum: -2147483648
@@ -5056,57 +5112,6 @@ spec:
                                   timeZone:
                                     maxLength: 64
                                     type: string
-                                  successCodes:
-                                    items:
-                                      format: int64
-                                      maximum: 2147483647
-                                      minimum: -2147483648
-                                      type: integer
-                                    maxItems: 256
-                                    minItems: 1
-                                    type: array
-                                  retry:
-                                    properties:
-                                      limit:
-                                        format: int64
-                                        maximum: 100
-                                        minimum: 0
-                                        type: integer
-                                      backoffSeconds:
-                                        format: int64
-                                        maximum: 86400
-                                        minimum: 0
-                                        type: integer
-                                    required:
-                                    - limit
-                                    type: object
-                                  timeoutSeconds:
-                                    format: int64
-                                    maximum: 2147483647
-                                    minimum: 1
-                                    type: integer
-                                  startTimeoutSeconds:
-                                    format: int64
-                                    maximum: 2147483647
-                                    minimum: 1
-                                    type: integer
-                                  stopGracePeriodSeconds:
-                                    format: int64
-                                    maximum: 1073741824
-                                    minimum: 0
-                                    type: integer
-                                  workDirMode:
-                                    enum:
-                                    - Copied
-                                    - Shared
-                                    type: string
-                                  workFiles:
-                                    items:
-                                      maxLength: 1024
-                                      minLength: 1
-                                      type: string
-                                    maxItems: 100
-                                    type: array
                                   image:
                                     maxLength: 512
                                     pattern: ^\S+$
@@ -5303,6 +5308,61 @@ spec:
                                         x-kubernetes-preserve-unknown-fields: true
                                     type: object
                                     x-kubernetes-preserve-unknown-fields: true
+                                  successCodes:
+                                    items:
+                                      format: int64
+                                      maximum: 2147483647
+                                      minimum: -2147483648
+                                      type: integer
+                                    maxItems: 256
+                                    minItems: 1
+                                    type: array
+                                  retry:
+                                    properties:
+                                      limit:
+                                        format: int64
+                                        maximum: 100
+                                        minimum: 0
+                                        type: integer
+                                      backoffSeconds:
+                                        format: int64
+                                        maximum: 86400
+                                        minimum: 0
+                                        type: integer
+                                    required:
+                                    - limit
+                                    type: object
+                                  timeoutSeconds:
+                                    format: int64
+                                    maximum: 2147483647
+                                    minimum: 1
+                                    type: integer
+                                  startTimeoutSeconds:
+                                    format: int64
+                                    maximum: 2147483647
+                                    minimum: 1
+                                    type: integer
+                                  stopGracePeriodSeconds:
+                                    format: int64
+                                    maximum: 1073741824
+                                    minimum: 0
+                                    type: integer
+                                  workDirMode:
+                                    enum:
+                                    - Copied
+                                    - Shared
+                                    type: string
+                                  workFiles:
+                                    items:
+                                      maxLength: 1024
+                                      minLength: 1
+                                      type: string
+                                    maxItems: 100
+                                    type: array
+                                  pool:
+                                    maxLength: 63
+                                    pattern: ^$|^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                    type: string
                                   run:
                                     maxLength: 253
                                     pattern: ^[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*(:[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*)?$
@@ -5511,57 +5571,6 @@ spec:
                                             type: object
                                           maxItems: 50
                                           type: array
-                                        successCodes:
-                                          items:
-                                            format: int64
-                                            maximum: 2147483647
-                                            minimum: -2147483648
-                                            type: integer
-                                          maxItems: 256
-                                          minItems: 1
-                                          type: array
-                                        retry:
-                                          properties:
-                                            limit:
-                                              format: int64
-                                              maximum: 100
-                                              minimum: 0
-                                              type: integer
-                                            backoffSeconds:
-                                              format: int64
-                                              maximum: 86400
-                                              minimum: 0
-                                              type: integer
-                                          required:
-                                          - limit
-                                          type: object
-                                        timeoutSeconds:
-                                          format: int64
-                                          maximum: 2147483647
-                                          minimum: 1
-                                          type: integer
-                                        startTimeoutSeconds:
-                                          format: int64
-                                          maximum: 2147483647
-                                          minimum: 1
-                                          type: integer
-                                        stopGracePeriodSeconds:
-                                          format: int64
-                                          maximum: 1073741824
-                                          minimum: 0
-                                          type: integer
-                                        workDirMode:
-                                          enum:
-                                          - Copied
-                                          - Shared
-                                          type: string
-                                        workFiles:
-                                          items:
-                                            maxLength: 1024
-                                            minLength: 1
-                                            type: string
-                                          maxItems: 100
-                                          type: array
                                         image:
                                           maxLength: 512
                                           pattern: ^\S+$
@@ -5758,6 +5767,61 @@ spec:
                                               x-kubernetes-preserve-unknown-fields: true
                                           type: object
                                           x-kubernetes-preserve-unknown-fields: true
+                                        successCodes:
+                                          items:
+                                            format: int64
+                                            maximum: 2147483647
+                                            minimum: -2147483648
+                                            type: integer
+                                          maxItems: 256
+                                          minItems: 1
+                                          type: array
+                                        retry:
+                                          properties:
+                                            limit:
+                                              format: int64
+                                              maximum: 100
+                                              minimum: 0
+                                              type: integer
+                                            backoffSeconds:
+                                              format: int64
+                                              maximum: 86400
+                                              minimum: 0
+                                              type: integer
+                                          required:
+                                          - limit
+                                          type: object
+                                        timeoutSeconds:
+                                          format: int64
+                                          maximum: 2147483647
+                                          minimum: 1
+                                          type: integer
+                                        startTimeoutSeconds:
+                                          format: int64
+                                          maximum: 2147483647
+                                          minimum: 1
+                                          type: integer
+                                        stopGracePeriodSeconds:
+                                          format: int64
+                                          maximum: 1073741824
+                                          minimum: 0
+                                          type: integer
+                                        workDirMode:
+                                          enum:
+                                          - Copied
+                                          - Shared
+                                          type: string
+                                        workFiles:
+                                          items:
+                                            maxLength: 1024
+                                            minLength: 1
+                                            type: string
+                                          maxItems: 100
+                                          type: array
+                                        pool:
+                                          maxLength: 63
+                                          pattern: ^$|^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                          type: string
                                         run:
                                           maxLength: 253
                                           pattern: ^[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*(:[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*)?$
@@ -6015,57 +6079,6 @@ spec:
                                                   type: object
                                                 maxItems: 50
                                                 type: array
-                                              successCodes:
-                                                items:
-                                                  format: int64
-                                                  maximum: 2147483647
-                                                  minimum: -2147483648
-                                                  type: integer
-                                                maxItems: 256
-                                                minItems: 1
-                                                type: array
-                                              retry:
-                                                properties:
-                                                  limit:
-                                                    format: int64
-                                                    maximum: 100
-                                                    minimum: 0
-                                                    type: integer
-                                                  backoffSeconds:
-                                                    format: int64
-                                                    maximum: 86400
-                                                    minimum: 0
-                                                    type: integer
-                                                required:
-                                                - limit
-                                                type: object
-                                              timeoutSeconds:
-                                                format: int64
-                                                maximum: 2147483647
-                                                minimum: 1
-                                                type: integer
-                                              startTimeoutSeconds:
-                                                format: int64
-                                                maximum: 2147483647
-                                                minimum: 1
-                                                type: integer
-                                              stopGracePeriodSeconds:
-                                                format: int64
-                                                maximum: 1073741824
-                                                minimum: 0
-                                                type: integer
-                                              workDirMode:
-                                                enum:
-                                                - Copied
-                                                - Shared
-                                                type: string
-                                              workFiles:
-                                                items:
-                                                  maxLength: 1024
-                                                  minLength: 1
-                                                  type: string
-                                                maxItems: 100
-                                                type: array
                                               image:
                                                 maxLength: 512
                                                 pattern: ^\S+$
@@ -6262,6 +6275,61 @@ spec:
                                                     x-kubernetes-preserve-unknown-fields: true
                                                 type: object
                                                 x-kubernetes-preserve-unknown-fields: true
+                                              successCodes:
+                                                items:
+                                                  format: int64
+                                                  maximum: 2147483647
+                                                  minimum: -2147483648
+                                                  type: integer
+                                                maxItems: 256
+                                                minItems: 1
+                                                type: array
+                                              retry:
+                                                properties:
+                                                  limit:
+                                                    format: int64
+                                                    maximum: 100
+                                                    minimum: 0
+                                                    type: integer
+                                                  backoffSeconds:
+                                                    format: int64
+                                                    maximum: 86400
+                                                    minimum: 0
+                                                    type: integer
+                                                required:
+                                                - limit
+                                                type: object
+                                              timeoutSeconds:
+                                                format: int64
+                                                maximum: 2147483647
+                                                minimum: 1
+                                                type: integer
+                                              startTimeoutSeconds:
+                                                format: int64
+                                                maximum: 2147483647
+                                                minimum: 1
+                                                type: integer
+                                              stopGracePeriodSeconds:
+                                                format: int64
+                                                maximum: 1073741824
+                                                minimum: 0
+                                                type: integer
+                                              workDirMode:
+                                                enum:
+                                                - Copied
+                                                - Shared
+                                                type: string
+                                              workFiles:
+                                                items:
+                                                  maxLength: 1024
+                                                  minLength: 1
+                                                  type: string
+                                                maxItems: 100
+                                                type: array
+                                              pool:
+                                                maxLength: 63
+                                                pattern: ^$|^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                type: string
                                               run:
                                                 maxLength: 253
                                                 pattern: ^[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*(:[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*)?$
@@ -6417,57 +6485,6 @@ spec:
                                           maxLength: 63
                                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                           type: string
-                                        successCodes:
-                                          items:
-                                            format: int64
-                                            maximum: 2147483647
-                                            minimum: -2147483648
-                                            type: integer
-                                          maxItems: 256
-                                          minItems: 1
-                                          type: array
-                                        retry:
-                                          properties:
-                                            limit:
-                                              format: int64
-                                              maximum: 100
-                                              minimum: 0
-                                              type: integer
-                                            backoffSeconds:
-                                              format: int64
-                                              maximum: 86400
-                                              minimum: 0
-                                              type: integer
-                                          required:
-                                          - limit
-                                          type: object
-                                        timeoutSeconds:
-                                          format: int64
-                                          maximum: 2147483647
-                                          minimum: 1
-                                          type: integer
-                                        startTimeoutSeconds:
-                                          format: int64
-                                          maximum: 2147483647
-                                          minimum: 1
-                                          type: integer
-                                        stopGracePeriodSeconds:
-                                          format: int64
-                                          maximum: 1073741824
-                                          minimum: 0
-                                          type: integer
-                                        workDirMode:
-                                          enum:
-                                          - Copied
-                                          - Shared
-                                          type: string
-                                        workFiles:
-                                          items:
-                                            maxLength: 1024
-                                            minLength: 1
-                                            type: string
-                                          maxItems: 100
-                                          type: array
                                         image:
                                           maxLength: 512
                                           pattern: ^\S+$
@@ -6664,6 +6681,61 @@ spec:
                                               x-kubernetes-preserve-unknown-fields: true
                                           type: object
                                           x-kubernetes-preserve-unknown-fields: true
+                                        successCodes:
+                                          items:
+                                            format: int64
+                                            maximum: 2147483647
+                                            minimum: -2147483648
+                                            type: integer
+                                          maxItems: 256
+                                          minItems: 1
+                                          type: array
+                                        retry:
+                                          properties:
+                                            limit:
+                                              format: int64
+                                              maximum: 100
+                                              minimum: 0
+                                              type: integer
+                                            backoffSeconds:
+                                              format: int64
+                                              maximum: 86400
+                                              minimum: 0
+                                              type: integer
+                                          required:
+                                          - limit
+                                          type: object
+                                        timeoutSeconds:
+                                          format: int64
+                                          maximum: 2147483647
+                                          minimum: 1
+                                          type: integer
+                                        startTimeoutSeconds:
+                                          format: int64
+                                          maximum: 2147483647
+                                          minimum: 1
+                                          type: integer
+                                        stopGracePeriodSeconds:
+                                          format: int64
+                                          maximum: 1073741824
+                                          minimum: 0
+                                          type: integer
+                                        workDirMode:
+                                          enum:
+                                          - Copied
+                                          - Shared
+                                          type: string
+                                        workFiles:
+                                          items:
+                                            maxLength: 1024
+                                            minLength: 1
+                                            type: string
+                                          maxItems: 100
+                                          type: array
+                                        pool:
+                                          maxLength: 63
+                                          pattern: ^$|^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                          type: string
                                         run:
                                           maxLength: 253
                                           pattern: ^[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*(:[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*)?$
@@ -6882,57 +6954,6 @@ spec:
                             timeZone:
                               maxLength: 64
                               type: string
-                            successCodes:
-                              items:
-                                format: int64
-                                maximum: 2147483647
-                                minimum: -2147483648
-                                type: integer
-                              maxItems: 256
-                              minItems: 1
-                              type: array
-                            retry:
-                              properties:
-                                limit:
-                                  format: int64
-                                  maximum: 100
-                                  minimum: 0
-                                  type: integer
-                                backoffSeconds:
-                                  format: int64
-                                  maximum: 86400
-                                  minimum: 0
-                                  type: integer
-                              required:
-                              - limit
-                              type: object
-                            timeoutSeconds:
-                              format: int64
-                              maximum: 2147483647
-                              minimum: 1
-                              type: integer
-                            startTimeoutSeconds:
-                              format: int64
-                              maximum: 2147483647
-                              minimum: 1
-                              type: integer
-                            stopGracePeriodSeconds:
-                              format: int64
-                              maximum: 1073741824
-                              minimum: 0
-                              type: integer
-                            workDirMode:
-                              enum:
-                              - Copied
-                              - Shared
-                              type: string
-                            workFiles:
-                              items:
-                                maxLength: 1024
-                                minLength: 1
-                                type: string
-                              maxItems: 100
-                              type: array
                             image:
                               maxLength: 512
                               pattern: ^\S+$
@@ -7117,6 +7138,61 @@ spec:
                                   x-kubernetes-preserve-unknown-fields: true
                               type: object
                               x-kubernetes-preserve-unknown-fields: true
+                            successCodes:
+                              items:
+                                format: int64
+                                maximum: 2147483647
+                                minimum: -2147483648
+                                type: integer
+                              maxItems: 256
+                              minItems: 1
+                              type: array
+                            retry:
+                              properties:
+                                limit:
+                                  format: int64
+                                  maximum: 100
+                                  minimum: 0
+                                  type: integer
+                                backoffSeconds:
+                                  format: int64
+                                  maximum: 86400
+                                  minimum: 0
+                                  type: integer
+                              required:
+                              - limit
+                              type: object
+                            timeoutSeconds:
+                              format: int64
+                              maximum: 2147483647
+                              minimum: 1
+                              type: integer
+                            startTimeoutSeconds:
+                              format: int64
+                              maximum: 2147483647
+                              minimum: 1
+                              type: integer
+                            stopGracePeriodSeconds:
+                              format: int64
+                              maximum: 1073741824
+                              minimum: 0
+                              type: integer
+                            workDirMode:
+                              enum:
+                              - Copied
+                              - Shared
+                              type: string
+                            workFiles:
+                              items:
+                                maxLength: 1024
+                                minLength: 1
+                                type: string
+                              maxItems: 100
+                              type: array
+                            pool:
+                              maxLength: 63
+                              pattern: ^$|^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              type: string
                             run:
                               maxLength: 253
                               pattern: ^[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*(:[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*)?$
@@ -7273,57 +7349,6 @@ spec:
                                           type: string
                                       type: object
                                     maxItems: 50
-                                    type: array
-                                  successCodes:
-                                    items:
-                                      format: int64
-                                      maximum: 2147483647
-                                      minimum: -2147483648
-                                      type: integer
-                                    maxItems: 256
-                                    minItems: 1
-                                    type: array
-                                  retry:
-                                    properties:
-                                      limit:
-                                        format: int64
-                                        maximum: 100
-                                        minimum: 0
-                                        type: integer
-                                      backoffSeconds:
-                                        format: int64
-                                        maximum: 86400
-                                        minimum: 0
-                                        type: integer
-                                    required:
-                                    - limit
-                                    type: object
-                                  timeoutSeconds:
-                                    format: int64
-                                    maximum: 2147483647
-                                    minimum: 1
-                                    type: integer
-                                  startTimeoutSeconds:
-                                    format: int64
-                                    maximum: 2147483647
-                                    minimum: 1
-                                    type: integer
-                                  stopGracePeriodSeconds:
-                                    format: int64
-                                    maximum: 1073741824
-                                    minimum: 0
-                                    type: integer
-                                  workDirMode:
-                                    enum:
-                                    - Copied
-                                    - Shared
-                                    type: string
-                                  workFiles:
-                                    items:
-                                      maxLength: 1024
-                                      minLength: 1
-                                      type: string
-                                    maxItems: 100
                                     type: array
                                   image:
                                     maxLength: 512
@@ -7521,6 +7546,61 @@ spec:
                                         x-kubernetes-preserve-unknown-fields: true
                                     type: object
                                     x-kubernetes-preserve-unknown-fields: true
+                                  successCodes:
+                                    items:
+                                      format: int64
+                                      maximum: 2147483647
+                                      minimum: -2147483648
+                                      type: integer
+                                    maxItems: 256
+                                    minItems: 1
+                                    type: array
+                                  retry:
+                                    properties:
+                                      limit:
+                                        format: int64
+                                        maximum: 100
+                                        minimum: 0
+                                        type: integer
+                                      backoffSeconds:
+                                        format: int64
+                                        maximum: 86400
+                                        minimum: 0
+                                        type: integer
+                                    required:
+                                    - limit
+                                    type: object
+                                  timeoutSeconds:
+                                    format: int64
+                                    maximum: 2147483647
+                                    minimum: 1
+                                    type: integer
+                                  startTimeoutSeconds:
+                                    format: int64
+                                    maximum: 2147483647
+                                    minimum: 1
+                                    type: integer
+                                  stopGracePeriodSeconds:
+                                    format: int64
+                                    maximum: 1073741824
+                                    minimum: 0
+                                    type: integer
+                                  workDirMode:
+                                    enum:
+                                    - Copied
+                                    - Shared
+                                    type: string
+                                  workFiles:
+                                    items:
+                                      maxLength: 1024
+                                      minLength: 1
+                                      type: string
+                                    maxItems: 100
+                                    type: array
+                                  pool:
+                                    maxLength: 63
+                                    pattern: ^$|^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                    type: string
                                   run:
                                     maxLength: 253
                                     pattern: ^[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*(:[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*)?$
@@ -7788,57 +7868,6 @@ spec:
                                             type: object
                                           maxItems: 50
                                           type: array
-                                        successCodes:
-                                          items:
-                                            format: int64
-                                            maximum: 2147483647
-                                            minimum: -2147483648
-                                            type: integer
-                                          maxItems: 256
-                                          minItems: 1
-                                          type: array
-                                        retry:
-                                          properties:
-                                            limit:
-                                              format: int64
-                                              maximum: 100
-                                              minimum: 0
-                                              type: integer
-                                            backoffSeconds:
-                                              format: int64
-                                              maximum: 86400
-                                              minimum: 0
-                                              type: integer
-                                          required:
-                                          - limit
-                                          type: object
-                                        timeoutSeconds:
-                                          format: int64
-                                          maximum: 2147483647
-                                          minimum: 1
-                                          type: integer
-                                        startTimeoutSeconds:
-                                          format: int64
-                                          maximum: 2147483647
-                                          minimum: 1
-                                          type: integer
-                                        stopGracePeriodSeconds:
-                                          format: int64
-                                          maximum: 1073741824
-                                          minimum: 0
-                                          type: integer
-                                        workDirMode:
-                                          enum:
-                                          - Copied
-                                          - Shared
-                                          type: string
-                                        workFiles:
-                                          items:
-                                            maxLength: 1024
-                                            minLength: 1
-                                            type: string
-                                          maxItems: 100
-                                          type: array
                                         image:
                                           maxLength: 512
                                           pattern: ^\S+$
@@ -8035,6 +8064,61 @@ spec:
                                               x-kubernetes-preserve-unknown-fields: true
                                           type: object
                                           x-kubernetes-preserve-unknown-fields: true
+                                        successCodes:
+                                          items:
+                                            format: int64
+                                            maximum: 2147483647
+                                            minimum: -2147483648
+                                            type: integer
+                                          maxItems: 256
+                                          minItems: 1
+                                          type: array
+                                        retry:
+                                          properties:
+                                            limit:
+                                              format: int64
+                                              maximum: 100
+                                              minimum: 0
+                                              type: integer
+                                            backoffSeconds:
+                                              format: int64
+                                              maximum: 86400
+                                              minimum: 0
+                                              type: integer
+                                          required:
+                                          - limit
+                                          type: object
+                                        timeoutSeconds:
+                                          format: int64
+                                          maximum: 2147483647
+                                          minimum: 1
+                                          type: integer
+                                        startTimeoutSeconds:
+                                          format: int64
+                                          maximum: 2147483647
+                                          minimum: 1
+                                          type: integer
+                                        stopGracePeriodSeconds:
+                                          format: int64
+                                          maximum: 1073741824
+                                          minimum: 0
+                                          type: integer
+                                        workDirMode:
+                                          enum:
+                                          - Copied
+                                          - Shared
+                                          type: string
+                                        workFiles:
+                                          items:
+                                            maxLength: 1024
+                                            minLength: 1
+                                            type: string
+                                          maxItems: 100
+                                          type: array
+                                        pool:
+                                          maxLength: 63
+                                          pattern: ^$|^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                          type: string
                                         run:
                                           maxLength: 253
                                           pattern: ^[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*(:[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*)?$
@@ -8177,57 +8261,6 @@ spec:
                                     x-kubernetes-validations:
                                     - message: 'end is not free as a name, since `next: end` ends the flow'
                                       rule: self != 'end'
-                                  successCodes:
-                                    items:
-                                      format: int64
-                                      maximum: 2147483647
-                                      minimum: -2147483648
-                                      type: integer
-                                    maxItems: 256
-                                    minItems: 1
-                                    type: array
-                                  retry:
-                                    properties:
-                                      limit:
-                                        format: int64
-                                        maximum: 100
-                                        minimum: 0
-                                        type: integer
-                                      backoffSeconds:
-                                        format: int64
-                                        maximum: 86400
-                                        minimum: 0
-                                        type: integer
-                                    required:
-                                    - limit
-                                    type: object
-                                  timeoutSeconds:
-                                    format: int64
-                                    maximum: 2147483647
-                                    minimum: 1
-                                    type: integer
-                                  startTimeoutSeconds:
-                                    format: int64
-                                    maximum: 2147483647
-                                    minimum: 1
-                                    type: integer
-                                  stopGracePeriodSeconds:
-                                    format: int64
-                                    maximum: 1073741824
-                                    minimum: 0
-                                    type: integer
-                                  workDirMode:
-                                    enum:
-                                    - Copied
-                                    - Shared
-                                    type: string
-                                  workFiles:
-                                    items:
-                                      maxLength: 1024
-                                      minLength: 1
-                                      type: string
-                                    maxItems: 100
-                                    type: array
                                   image:
                                     maxLength: 512
                                     pattern: ^\S+$
@@ -8424,6 +8457,61 @@ spec:
                                         x-kubernetes-preserve-unknown-fields: true
                                     type: object
                                     x-kubernetes-preserve-unknown-fields: true
+                                  successCodes:
+                                    items:
+                                      format: int64
+                                      maximum: 2147483647
+                                      minimum: -2147483648
+                                      type: integer
+                                    maxItems: 256
+                                    minItems: 1
+                                    type: array
+                                  retry:
+                                    properties:
+                                      limit:
+                                        format: int64
+                                        maximum: 100
+                                        minimum: 0
+                                        type: integer
+                                      backoffSeconds:
+                                        format: int64
+                                        maximum: 86400
+                                        minimum: 0
+                                        type: integer
+                                    required:
+                                    - limit
+                                    type: object
+                                  timeoutSeconds:
+                                    format: int64
+                                    maximum: 2147483647
+                                    minimum: 1
+                                    type: integer
+                                  startTimeoutSeconds:
+                                    format: int64
+                                    maximum: 2147483647
+                                    minimum: 1
+                                    type: integer
+                                  stopGracePeriodSeconds:
+                                    format: int64
+                                    maximum: 1073741824
+                                    minimum: 0
+                                    type: integer
+                                  workDirMode:
+                                    enum:
+                                    - Copied
+                                    - Shared
+                                    type: string
+                                  workFiles:
+                                    items:
+                                      maxLength: 1024
+                                      minLength: 1
+                                      type: string
+                                    maxItems: 100
+                                    type: array
+                                  pool:
+                                    maxLength: 63
+                                    pattern: ^$|^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                    type: string
                                   run:
                                     maxLength: 253
                                     pattern: ^[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*(:[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*)?$
@@ -8573,7 +8661,8 @@ spec:
                 type: integer
               conditions:
                 description: Conditions for kstatus and kubectl wait. A job or chain is Reconciling while active,
-                  and then Ready if Completed, or else Stalled. A schedule or queue is Ready if its spec is valid.
+                  and then Ready if Completed, or else Stalled. A schedule or queue is Ready if its spec is valid,
+                  and a pool once it has runners.min runners.
                 items:
                   properties:
                     type:

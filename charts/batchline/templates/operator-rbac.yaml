@@ -12,9 +12,9 @@ rules:
   # It patches to remove a request that it has acted on, and to give a chain's job its spec.
   # It deletes for ttlSecondsAfterFinished, and for a schedule's historyLimits.
   - {apiGroups: [batchline.dev], resources: [batchjobs, batchchains], verbs: [get, list, watch, create, patch, delete]}
-  - {apiGroups: [batchline.dev], resources: [batchschedules, batchqueues], verbs: [get, list, watch]}
+  - {apiGroups: [batchline.dev], resources: [batchschedules, batchqueues, batchpools], verbs: [get, list, watch]}
   - apiGroups: [batchline.dev]
-    resources: [batchjobs/status, batchchains/status, batchschedules/status, batchqueues/status]
+    resources: [batchjobs/status, batchchains/status, batchschedules/status, batchqueues/status, batchpools/status]
     verbs: [patch]
   - {apiGroups: [""], resources: [pods/portforward], resourceNames: [batchline-joblogs], verbs: [get, create]}
   # Before an upgrade replaces a store server, a container in its pod has the node pull the next image.

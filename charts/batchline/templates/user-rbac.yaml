@@ -20,7 +20,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-edit: "true"
 rules:
   - apiGroups: [batchline.dev]
-    resources: [batchjobs, batchchains, batchschedules, batchqueues]
+    resources: [batchjobs, batchchains, batchschedules, batchqueues, batchpools]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
 {{- end }}
 {{- range $namespace := .Values.watchNamespaces | default (list "") }}
@@ -55,7 +55,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-admin: "true"
     {{- end }}
 rules:
-  - {apiGroups: [batchline.dev], resources: [batchjobs, batchchains, batchschedules, batchqueues], verbs: [get, list, watch]}
+  - {apiGroups: [batchline.dev], resources: [batchjobs, batchchains, batchschedules, batchqueues, batchpools], verbs: [get, list, watch]}
   - {apiGroups: [batchline.dev], resources: [batchjobs, batchchains], verbs: [patch, approve]}
 {{- end }}
 {{- end }}

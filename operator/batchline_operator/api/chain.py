@@ -263,6 +263,7 @@ class ChainSpec(ChainTemplate):
 
 
 def _check_fits_a_chain(job: JobTemplate, place: Place) -> None:
+    job.check_pod_settings(*place)
     for step in job.plan.approvals:  # A restart of the chain could skip the job, and so pass it.
         raise field_error(
             f"its step {step} is an approval; in a chain, make that an entry of its own", *place

@@ -9,7 +9,7 @@ import yaml
 
 from batchline_operator.api import GROUP, VERSION
 from batchline_operator.api.base import Model
-from batchline_operator.api.kinds import CHAIN, JOB, KINDS, NAME_LENGTH, QUEUE, SCHEDULE, Kind
+from batchline_operator.api.kinds import CHAIN, JOB, KINDS, NAME_LENGTH, POOL, QUEUE, SCHEDULE, Kind
 from batchline_operator.api.schema import Schema, structural
 from batchline_operator.api.status import ResourceStatus
 
@@ -51,6 +51,15 @@ COLUMNS = {
         _column("Running", ".status.running", "integer"),
         _column("Waiting", ".status.waiting", "integer"),
         AGE,
+    ],
+    POOL.name: [
+        _column("Runners", ".status.runners", "integer"),
+        _column("Busy", ".status.busy", "integer"),
+        _column("Idle", ".status.idle", "integer"),
+        _column("Waiting", ".status.waiting", "integer"),
+        _column("Reason", '.status.conditions[?(@.type=="Ready")].reason'),
+        AGE,
+        _column("Message", ".status.message", wide=True),
     ],
 }
 

@@ -10,7 +10,7 @@ from pydantic import Field, model_validator
 
 from batchline.flow.plan import Plan
 from batchline.protocol import file_wait
-from batchline_operator.api import references
+from batchline_operator.api import pooled_steps, references
 from batchline_operator.api.base import (
     Lifetime,
     Model,
@@ -92,7 +92,7 @@ class JobTemplate(JobSettings, Program, FlowSpec):
     queue: ObjectName | None = None
     """The BatchQueue in which each execution waits for its turn. Default: none."""
     priority: Priority = 0
-    """The job's priority in its queue. The highest goes first. Default: 0."""
+    """The job's priority in its queue, and for a pool's runners. The highest goes first. Default: 0."""
 
     @cached_property
     def own_steps(self) -> dict[str, PlainStep]:
@@ -116,10 +116,44 @@ class JobTemplate(JobSettings, Program, FlowSpec):
         values |= {"env": self.env + own.env, "env_from": self.env_from + own.env_from}
         if (wait := values.get("wait")) and wait.file:
             values |= {"run": file_wait.PROGRAM, "poll": wait.as_poll, "success_codes": [0]}
-        return _BLANK_STEP.model_copy(update=values)
+        step = _BLANK_STEP.model_copy(update=values)
+        return pooled_steps.without_pod_settings(step) if step.pool else step
+
+    @property
+    def pools(self) -> dict[str, str]:
+        """The pool of each step that runs in one, by the step's name."""
+        named = {
+            step.name: self.pool if step.pool is None else step.pool for step in self._steps_with_runners
+        }
+        return {name: pool for name, pool in named.items() if pool}
+
+    @property
+    def _steps_with_runners(self) -> list[PlainStep]:
+        return [
+            step
+            for name, step in self.own_steps.items()
+            if step.run or step.command or getattr(self.waits.get(name), "file", None)
+        ]
+
+    @property
+    def _is_all_in_pools(self) -> bool:
+        return 0 < len(self.pools) == len(self._steps_with_runners)
+
+    def check_pod_settings(self, *path: str | int) -> None:
+        """Raise a field error for the first pod setting that applies to no step, because of a pool."""
+        pools = self.pools
+        for place, step in references.placed_steps(self.plan, self.own_steps):
+            if step.name in pools:
+                pooled_steps.refuse_pod_settings(step, pools[step.name], *path, *place)
+        if self._is_all_in_pools:
+            pooled_steps.refuse_pod_settings(self, min(pools.values()), *path)
 
     def with_defaults(self, defaults: JobSettings) -> Self:
         """The job with a chain's defaults. Its own win, but variables, files and pod templates add up."""
+        job = self._with_all_of(defaults)
+        return self._with_all_of(pooled_steps.without_pod_settings(defaults)) if job._is_all_in_pools else job
+
+    def _with_all_of(self, defaults: JobSettings) -> Self:
         given, own = defaults.model_fields_set, self.model_fields_set
         values = {field: getattr(defaults, field) for field in given - own}
         values |= {f: getattr(defaults, f) + getattr(self, f) for f in given & own & {"env", "env_from"}}
@@ -168,6 +202,7 @@ class JobTemplate(JobSettings, Program, FlowSpec):
                     raise field_error(
                         "does nothing on a split; set it on the steps of its flows", *place, alias
                     )
+        self.check_pod_settings()
         return self
 
 

@@ -9,6 +9,7 @@ from batchline_operator.api.base import Model
 from batchline_operator.api.chain import ChainSpec
 from batchline_operator.api.flow import FlowSpec
 from batchline_operator.api.job import JobSpec
+from batchline_operator.api.pool import PoolSpec, PoolStatus
 from batchline_operator.api.queue import QueueSpec, QueueStatus
 from batchline_operator.api.schedule import ScheduleSpec, ScheduleStatus
 from batchline_operator.api.status import ChainStatus, JobStatus, ResourceStatus, RunStatus
@@ -51,6 +52,14 @@ SCHEDULE = Kind(
 QUEUE = Kind(
     "BatchQueue", "batchqueues", "bq", "A limit on how many jobs run at once.", QueueSpec, QueueStatus
 )
+POOL = Kind(
+    "BatchPool", "batchpools", "bp", "Runners that are up and waiting for jobs.", PoolSpec, PoolStatus
+)
 
 RUN_KINDS: dict[str, Kind[FlowSpec, RunStatus]] = {JOB.name: JOB, CHAIN.name: CHAIN}
-KINDS: dict[str, Kind[Model, ResourceStatus]] = {**RUN_KINDS, SCHEDULE.name: SCHEDULE, QUEUE.name: QUEUE}
+KINDS: dict[str, Kind[Model, ResourceStatus]] = {
+    **RUN_KINDS,
+    SCHEDULE.name: SCHEDULE,
+    QUEUE.name: QUEUE,
+    POOL.name: POOL,
+}

@@ -174,6 +174,27 @@ class PodTemplate(Unpruned):
         return items
 
 
+class PodSettings(Model):
+    """The settings of a runner's pod, which a step, a job and a pool have."""
+
+    image: str | None = Field(None, max_length=512, pattern=r"^\S+$")
+    """Any image with Python 3.10 or later. Default: the chart's runner.image."""
+    python: str | None = Field(None, max_length=512, pattern=r"^[^\x00]+$")
+    """The image's Python interpreter. Default: python3, on the image's PATH."""
+    env: list[EnvVar] = Field([], max_length=100)
+    """Environment variables, as in a container. A step's add to its job's."""
+    env_from: list[EnvFromSource] = Field([], max_length=50)
+    """Secrets and ConfigMaps to turn into variables. A step's add to its job's."""
+    resources: Resources | None = None
+    """Requests and limits, as in a container."""
+    node_selector: dict[str, str] = Field({}, max_length=50)
+    """Labels that the node must have. It wins over the chart's placement."""
+    service_account_name: ObjectName | None = None
+    """The pod's service account. Without it, the pod gets no API token."""
+    pod_template: PodTemplate | None = None
+    """Merged over the generated pod: the job's first, then the step's."""
+
+
 RESERVED_CONTAINER_FIELDS = {
     "command",
     "args",

@@ -44,7 +44,8 @@ class ResourceStatus(StatusModel):
         [], json_schema_extra={"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["type"]}
     )
     """Conditions for kstatus and kubectl wait. A job or chain is Reconciling while active, and then Ready if
-    Completed, or else Stalled. A schedule or queue is Ready if its spec is valid.
+    Completed, or else Stalled. A schedule or queue is Ready if its spec is valid, and a pool once it has
+    runners.min runners.
     """
 
 
@@ -178,7 +179,7 @@ class WorkStatus(PhaseStatus):
     node: str | None = None
     """The node on which the last attempt ran."""
     pod: str | None = None
-    """The last attempt's pod, if it reused the pod of an earlier step or partition."""
+    """The last attempt's pod, if that is a pool's, or was made for an earlier step or partition."""
     items: ItemCounts | None = None
     """Item counts from batchline.process over all attempts, as of the last attempt that ended."""
     checkpointed: bool = False
@@ -494,6 +495,10 @@ class JobStatus(RunStatus):
     """The execution's place in its BatchQueue."""
     queue_turn: int = 0
     """Operator bookkeeping: how often the job has given up its place in a queue, because it only waited."""
+    ahead: str | None = None
+    """Operator bookkeeping: set while steps in a pool may run ahead of this status. The store then has the
+    steps' later state under this key.
+    """
     steps: list[StepStatus] = []
     """The steps that the flow has reached, in that order."""
 

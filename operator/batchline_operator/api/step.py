@@ -12,9 +12,9 @@ from pydantic.alias_generators import to_camel
 from batchline.flow import plan
 from batchline.protocol.task import WorkDirMode
 from batchline_operator.api.base import (
+    DNS_NAME,
     Model,
     Name,
-    ObjectName,
     Seconds,
     Text,
     UniqueNames,
@@ -24,7 +24,7 @@ from batchline_operator.api.base import (
 )
 from batchline_operator.api.file_patterns import check_pattern
 from batchline_operator.api.flow import INT_OR_STRING, NEXT_IS_KNOWN, NamedNode, RoutedNode
-from batchline_operator.api.pod_settings import EnvFromSource, EnvVar, LiteralText, PodTemplate, Resources
+from batchline_operator.api.pod_settings import LiteralText, PodSettings
 from batchline_operator.api.waits import Poll, StepWait
 
 MAX_STEPS = 250
@@ -42,6 +42,7 @@ def _check_count(value: object) -> object:
 
 
 FilePattern = Annotated[str, Field(min_length=1, max_length=1024), AfterValidator(check_pattern)]
+PoolName = Annotated[str, Field(max_length=63, pattern=f"^$|{DNS_NAME}")]
 
 
 class Partitions(Model):
@@ -62,7 +63,7 @@ class Retry(Model):
     """The wait before the first retry. It doubles with each, up to an hour. Default: 10."""
 
 
-class StepSettings(Model):
+class StepSettings(PodSettings):
     """The settings of a step. Set on a job, they are the defaults for its steps."""
 
     success_codes: list[Annotated[int, Field(ge=-(2**31), le=2**31 - 1)]] = Field(
@@ -81,22 +82,8 @@ class StepSettings(Model):
     """Whether a pod copies work_dir and print_dir, or mounts them. Default: Shared on ReadWriteMany."""
     work_files: list[FilePattern] | None = Field(None, max_length=100)
     """Patterns of the files that a step fetches, if they are Copied. Default: all."""
-    image: str | None = Field(None, max_length=512, pattern=r"^\S+$")
-    """Any image with Python 3.10 or later. Default: the chart's runner.image."""
-    python: str | None = Field(None, max_length=512, pattern=r"^[^\x00]+$")
-    """The image's Python interpreter. Default: python3, on the image's PATH."""
-    env: list[EnvVar] = Field([], max_length=100)
-    """Environment variables, as in a container. A step's add to its job's."""
-    env_from: list[EnvFromSource] = Field([], max_length=50)
-    """Secrets and ConfigMaps to turn into variables. A step's add to its job's."""
-    resources: Resources | None = None
-    """Requests and limits, as in a container."""
-    node_selector: dict[str, str] = Field({}, max_length=50)
-    """Labels that the node must have. It wins over the chart's placement."""
-    service_account_name: ObjectName | None = None
-    """The pod's service account. Without it, the pod gets no API token."""
-    pod_template: PodTemplate | None = None
-    """Merged over the generated pod: the job's first, then the step's."""
+    pool: PoolName | None = None
+    """The BatchPool whose runners run the step, in place of a pod of its own. "" is none. Default: none."""
 
     @property
     def wind_down_seconds(self) -> int:

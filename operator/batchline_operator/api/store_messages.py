@@ -10,6 +10,8 @@ from batchline.flow.attempts import Record
 from batchline.flow.results import Counts, Result
 from batchline.protocol.task import Task
 
+SHARED = ("source", "source_from")
+
 
 @dataclass(frozen=True)
 class StoredAttempt:
@@ -67,14 +69,16 @@ class Offers:
         return bool(self.tasks or self.dismissed)
 
     def to_json(self) -> dict[str, Any]:
-        """The offers as JSON. The tasks share their job's source, which may be large, so it is given once."""
-        tasks = {runner: {**task.to_json(), "source": None} for runner, task in self.tasks.items()}
-        source = next((task.source for task in self.tasks.values()), None)
-        return {"tasks": tasks, "source": source, "dismissed": list(self.dismissed)}
+        """The offers as JSON. The tasks share their job's files, which may be large and are given once."""
+        tasks = {runner: task.to_json() for runner, task in self.tasks.items()}
+        files = {name: next(filter(None, (task[name] for task in tasks.values())), None) for name in SHARED}
+        bare = {uid: task | {name: None for name in SHARED if task[name]} for uid, task in tasks.items()}
+        return {"tasks": bare, **files, "dismissed": list(self.dismissed)}
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Offers:
         tasks = {
-            uid: Task.from_json({**task, "source": data["source"]}) for uid, task in data["tasks"].items()
+            uid: Task.from_json(task | {name: data[name] for name in SHARED if task.get(name, {}) is None})
+            for uid, task in data["tasks"].items()
         }
         return cls(tasks, data["dismissed"])

@@ -1,4 +1,4 @@
-"""A job, chain, schedule or queue, as decisions see it."""
+"""A job, chain, schedule, queue or pool, as decisions see it."""
 
 from __future__ import annotations
 
@@ -17,6 +17,7 @@ from batchline_operator.api.chain import ChainSpec
 from batchline_operator.api.flow import FlowSpec
 from batchline_operator.api.job import JobSpec
 from batchline_operator.api.kinds import CHAIN, SCHEDULE, Kind, SpecT, StatusT
+from batchline_operator.api.pool import PoolSpec, PoolStatus
 from batchline_operator.api.queue import QueueSpec, QueueStatus
 from batchline_operator.api.schedule import ScheduleSpec, ScheduleStatus
 from batchline_operator.api.status import ChainStatus, JobStatus, ResourceStatus, RunStatus
@@ -225,4 +226,5 @@ Chain = Resource[ChainSpec, ChainStatus]
 Run = Resource[FlowSpec, RunStatus]
 Schedule = Resource[ScheduleSpec, ScheduleStatus]
 Queue = Resource[QueueSpec, QueueStatus]
+Pool = Resource[PoolSpec, PoolStatus]
 AnyResource = Resource[Model, ResourceStatus]

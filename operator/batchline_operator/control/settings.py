@@ -35,25 +35,25 @@ class JoblogSettings(Model):
     server: ServerSettings = ServerSettings()
 
 
-class Pool(Model):
+class Nodes(Model):
     """The nodes on which a pod may run."""
 
     node_selector: dict[str, str] = {}
     tolerations: list[dict[str, Any]] = []
 
 
-class ProgramPool(Pool):
+class ProgramNodes(Nodes):
     match: str
 
 
 class Placement(Model):
-    default: Pool = Pool()
-    programs: list[ProgramPool] = []
+    default: Nodes = Nodes()
+    programs: list[ProgramNodes] = []
 
-    def pool_for(self, run: str | None) -> Pool:
-        """The pool of the first program whose pattern matches `run`, with or without its function."""
+    def nodes_for(self, run: str | None) -> Nodes:
+        """The nodes of the first program whose pattern matches `run`, with or without its function."""
         forms = [run, run.partition(":")[0], run if ":" in run else f"{run}:main"] if run else []
-        matches = (pool for pool in self.programs if any(fnmatchcase(form, pool.match) for form in forms))
+        matches = (each for each in self.programs if any(fnmatchcase(form, each.match) for form in forms))
         return next(matches, self.default)
 
 

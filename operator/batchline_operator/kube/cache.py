@@ -7,7 +7,7 @@ from typing import Generic, NamedTuple, Protocol, TypeVar
 
 from batchline_operator.api.kinds import CHAIN, JOB, QUEUE, SCHEDULE
 from batchline_operator.control.pods.pod import Pod
-from batchline_operator.control.resource import AnyResource, Chain, Job, Queue, Run, Schedule
+from batchline_operator.control.resource import AnyResource, Chain, Job, Pool, Queue, Run, Schedule
 from batchline_operator.control.store_server.objects import Claim, ServerPod, Service
 
 
@@ -99,6 +99,7 @@ class Caches:
         self.pods = ObjectCache[Pod](lambda pod: Key(JOB.name, pod.namespace, pod.job))
         self.schedules = ObjectCache[Schedule](key_of)
         self.queues = ObjectCache[Queue](key_of)
+        self.pools = ObjectCache[Pool](key_of)
         self.claims = ObjectCache[Claim](lambda claim: Key(SERVER, claim.namespace))
         self.services = ObjectCache[Service](lambda service: Key(SERVER, service.namespace))
         self.servers = ObjectCache[ServerPod](lambda server: Key(SERVER, server.namespace))

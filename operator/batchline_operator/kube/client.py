@@ -16,7 +16,7 @@ from kubernetes.aio.client import ApiClient
 
 from batchline.protocol.report import shorten
 from batchline_operator.api import API_VERSION
-from batchline_operator.api.kinds import CHAIN, JOB, QUEUE, SCHEDULE
+from batchline_operator.api.kinds import CHAIN, JOB, POOL, QUEUE, SCHEDULE
 from batchline_operator.control import owned_objects
 from batchline_operator.control.events import Event
 from batchline_operator.control.owned_objects import Manifest
@@ -46,6 +46,7 @@ JOBS = Collection(f"/apis/{API_VERSION}", JOB.plural)
 CHAINS = Collection(f"/apis/{API_VERSION}", CHAIN.plural)
 SCHEDULES = Collection(f"/apis/{API_VERSION}", SCHEDULE.plural)
 QUEUES = Collection(f"/apis/{API_VERSION}", QUEUE.plural)
+POOLS = Collection(f"/apis/{API_VERSION}", POOL.plural)
 PODS = Collection("/api/v1", "pods")
 CLAIMS = Collection("/api/v1", "persistentvolumeclaims")
 SERVICES = Collection("/api/v1", "services")

@@ -10,7 +10,7 @@ from functools import partial
 from http import HTTPStatus
 from typing import Any, Generic
 
-from batchline_operator.api.kinds import CHAIN, JOB, KINDS, QUEUE, SCHEDULE, Kind, SpecT, StatusT
+from batchline_operator.api.kinds import CHAIN, JOB, KINDS, POOL, QUEUE, SCHEDULE, Kind, SpecT, StatusT
 from batchline_operator.control import names
 from batchline_operator.control.pods.pod import Pod
 from batchline_operator.control.resource import Resource, Run, Schedule
@@ -22,6 +22,7 @@ from batchline_operator.kube.client import (
     CLAIMS,
     JOBS,
     PODS,
+    POOLS,
     QUEUES,
     SCHEDULES,
     SERVICES,
@@ -149,6 +150,7 @@ class Informers:
             SCHEDULES, of_kind(SCHEDULE), cache.schedules, caches.keys_affected_by_schedule, queue
         )
         self.queues = Informer(QUEUES, of_kind(QUEUE), cache.queues, caches.keys_affected_by_queue, queue)
+        self.pools = Informer(POOLS, of_kind(POOL), cache.pools, lambda pool: [caches.key_of(pool)], queue)
         self.pods = Informer(
             PODS, Pod.from_manifest, cache.pods, caches.keys_affected_by_pod, queue, MANAGED_PODS
         )
@@ -183,6 +185,7 @@ class Informers:
             CHAIN.name: self.chains,
             SCHEDULE.name: self.schedules,
             QUEUE.name: self.queues,
+            POOL.name: self.pools,
         }
         return informers[kind]
 

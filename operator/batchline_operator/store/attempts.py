@@ -72,7 +72,9 @@ class AttemptStore:
         if not repository.is_on_record():
             self._make_folders(task)
             self._fence_earlier(task, repository)
-            short_task = replace(task, source={}, parameters={}, args=[], command=[]).to_json()
+            short_task = replace(
+                task, source={}, source_from={}, env={}, parameters={}, args=[], command=[]
+            ).to_json()
             log_start = self._joblog(task).end_line()
             repository.claim(
                 {"task": short_task, "runner": runner, "process": process, "logStart": log_start}

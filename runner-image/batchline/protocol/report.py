@@ -20,15 +20,24 @@ NOT_RECORDED = 11
 REPORT_BYTES = 2040  # The kubelet keeps 12 KB for all of a pod's containers together.
 MESSAGE_BYTES = 1000
 EXIT_STATUS_BYTES = 200
+MARK_CHARACTERS = 8  # The part of an instance that is not its run's name.
 
 
 class Report(NamedTuple):
     record: Record | None
     """The record of the runner's last attempt. None if the runner exited without taking one."""
+    of: str = ""
+    """In a pool, whose runners serve many jobs: the `instance_mark` of that attempt's job."""
+
+
+def instance_mark(instance: str) -> str:
+    return instance[-MARK_CHARACTERS:]
 
 
 def encode(report: Report) -> bytes:
-    data = {"version": VERSION, "record": report.record and report.record.to_json()}
+    data: dict[str, object] = {"version": VERSION, "record": report.record and report.record.to_json()}
+    if report.of:
+        data["of"] = report.of
     return json.dumps(data, ensure_ascii=False, separators=(",", ":")).encode()
 
 
@@ -38,7 +47,9 @@ def decode(text: str | bytes) -> Report | None:
         data = json.loads(text)
         if data["version"] != VERSION:
             return None
-        return Report(None if data["record"] is None else Record.from_json(data["record"]))
+        return Report(
+            None if data["record"] is None else Record.from_json(data["record"]), data.get("of", "")
+        )
     except (*MALFORMED, AttributeError):
         return None
 
@@ -52,7 +63,7 @@ def with_message_fitted(record: Record) -> Record:
     """The record with its message cut to the room that the rest of its report leaves."""
     assert record.result
     bare = replace(record, result=replace(record.result, message=""))
-    room = min(MESSAGE_BYTES, max(100, REPORT_BYTES - len(encode(Report(bare)))))
+    room = min(MESSAGE_BYTES, max(100, REPORT_BYTES - len(encode(Report(bare, "x" * MARK_CHARACTERS)))))
     return replace(record, result=replace(record.result, message=shorten(record.result.message, room)))
 
 

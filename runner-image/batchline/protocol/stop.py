@@ -1,6 +1,10 @@
 """How a runner is told to stop its step."""
 
+from __future__ import annotations
+
 from enum import Enum
+
+from batchline.protocol.task import AttemptKey
 
 
 class Stop(str, Enum):
@@ -8,3 +12,7 @@ class Stop(str, Enum):
 
     GRACEFUL = "true"
     FORCE = "force"
+
+    def only_for(self, key: AttemptKey) -> str:
+        """The annotation's value on a pool's pod, where it must not reach the attempts that follow."""
+        return " ".join(map(str, [self.value, *key.to_json()]))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import Any, Literal, NamedTuple
 
 from batchline.flow.attempts import Attempt, Record
@@ -72,6 +72,11 @@ class Task:
     """Whether no other attempt can follow in the same pod, so that the runner need not ask for one."""
     polling: Polling | None = None
     """Set if the step polls, or waits for a file."""
+    pool: str | None = None
+    """The BatchPool, if the step runs in one. Its pod then has nothing of the job's, so the next two do."""
+    env: Mapping[str, str] = field(default_factory=dict)
+    source_from: Mapping[str, str] = field(default_factory=dict)
+    """The files of `sourceFrom`, in base64."""
 
     @property
     def is_look(self) -> bool:
@@ -94,9 +99,9 @@ class Task:
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Task:
         """Parse a task, ignoring any fields that a later operator has added."""
-        known = {each.name: data[each.name] for each in fields(cls) if each.name != "polling"}
+        known = {each.name: data[each.name] for each in fields(cls) if each.name in data}
         polling = Polling(**data["polling"]) if data.get("polling") else None
-        return cls(**{**known, "attempt": Attempt(**data["attempt"])}, polling=polling)
+        return cls(**{**known, "attempt": Attempt(**data["attempt"]), "polling": polling})
 
 
 @dataclass(frozen=True)

@@ -94,8 +94,8 @@ def _may_share(spec: JobSpec, step: Step) -> bool:
 
 
 def _pod_settings(step: Step, placement: Placement) -> str:
-    pool, own = placement.pool_for(step.run), step.model_dump(mode="json", include=set(POD_SETTINGS))
-    return json.dumps([pool.node_selector, pool.tolerations, own], sort_keys=True)
+    nodes, own = placement.nodes_for(step.run), step.model_dump(mode="json", include=set(POD_SETTINGS))
+    return json.dumps([nodes.node_selector, nodes.tolerations, own], sort_keys=True)
 
 
 def _is_per_pod(template: PodTemplate) -> bool:

@@ -71,13 +71,13 @@ def runner_pod(
             "volumes": volumes,
         },
     }
-    pool = settings.placement.pool_for(step.run)
-    pod["spec"] |= {"nodeSelector": step.node_selector, "tolerations": pool.tolerations}
+    nodes = settings.placement.nodes_for(step.run)
+    pod["spec"] |= {"nodeSelector": step.node_selector, "tolerations": nodes.tolerations}
     if step.service_account_name:
         pod["spec"]["serviceAccountName"] = step.service_account_name
     for template in filter(None, (spec.pod_template, step.pod_template)):
         pod = merge(pod, template.to_json())
-    pod["spec"]["nodeSelector"] = pod["spec"].get("nodeSelector") or pool.node_selector
+    pod["spec"]["nodeSelector"] = pod["spec"].get("nodeSelector") or nodes.node_selector
     (runner,) = (
         container for container in pod["spec"]["containers"] if container["name"] == RUNNER_CONTAINER
     )
