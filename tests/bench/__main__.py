@@ -3,12 +3,19 @@
 import argparse
 from contextlib import nullcontext
 
-from tests.bench import of_dependencies, of_the_server, of_work_files, on_the_cluster, on_this_machine
+from tests.bench import (
+    of_dependencies,
+    of_pools,
+    of_the_server,
+    of_work_files,
+    on_the_cluster,
+    on_this_machine,
+)
 from tests.bench.measuring import HEADER
 from tests.support.cluster_fixtures import running_cluster
 
 LOCAL = on_this_machine.BENCHMARKS | of_work_files.BENCHMARKS | of_the_server.BENCHMARKS
-ON_THE_CLUSTER = on_the_cluster.BENCHMARKS | of_dependencies.BENCHMARKS
+ON_THE_CLUSTER = on_the_cluster.BENCHMARKS | of_dependencies.BENCHMARKS | of_pools.BENCHMARKS
 EVERY = LOCAL | ON_THE_CLUSTER
 
 parser = argparse.ArgumentParser(prog="python -m tests.bench")

@@ -115,28 +115,34 @@ def warm(cluster):
 
 
 def see_through(ns, root, kind, condition, specs):
-    """Create them, and watch until all have the condition. Polling would take a share of the two cores."""
+    """Create them, and watch until all have the condition. Polling would take a share of the two cores.
+
+    Returns the seconds from the first request to create one until the last of those watch events.
+    """
     path = f"{root}/namespaces/{ns.name}/{kind.lower()}s"
-    version = ns.cluster.call("GET", f"{path}?limit=1")["metadata"]["resourceVersion"]
+    changes = ns.cluster.watch(path, ns.cluster.call("GET", f"{path}?limit=1")["metadata"]["resourceVersion"])
+    ns.cluster.call("GET", "/version")  # The watch has taken the connection. This opens another.
     head = {"apiVersion": root.removeprefix("/apis/"), "kind": kind}
     bodies = [{**head, "metadata": {"generateName": "bench-"}, "spec": spec} for spec in specs]
+    began = time.perf_counter()
     with ThreadPoolExecutor(8) as pool:
         left = {made["metadata"]["name"] for made in pool.map(partial(ns.cluster.call, "POST", path), bodies)}
-    for item in ns.cluster.watch(path, version):
+    while left:
+        item = next(changes)
         holding = {each["type"] for each in item["status"].get("conditions", []) if each["status"] == "True"}
         assert not holding & {"Failed", "Stalled"}, item["status"]
         if condition in holding:
             left.discard(item["metadata"]["name"])
-        if not left:
-            return
+    return time.perf_counter() - began
 
 
 def batch_jobs(ns, *specs):
-    see_through(ns, JOBS, "BatchJob", "Ready", specs)
+    return see_through(ns, JOBS, "BatchJob", "Ready", specs)
 
 
 def plain_jobs(ns, count=1, **spec):
-    see_through(ns, "/apis/batch/v1", "Job", "Complete", [{"template": {"spec": pod_spec()}, **spec}] * count)
+    specs = [{"template": {"spec": pod_spec()}, **spec}] * count
+    return see_through(ns, "/apis/batch/v1", "Job", "Complete", specs)
 
 
 def alone(cluster, work):

@@ -132,15 +132,25 @@ class Cluster:
     def text(self, path):
         return self._send("GET", path).read().decode()
 
-    def watch(self, path, version, seconds=900):
+    def watch(self, path, version, seconds=1800):
+        """The objects as they change. The watch is open when this returns."""
         deadline = time.monotonic() + seconds
-        while True:
+
+        def opened(version):
             assert time.monotonic() < deadline, f"gave up watching {path}"
             query = f"watch=1&timeoutSeconds=60&resourceVersion={version}"
-            for line in self._send("GET", f"{path}?{query}", seconds=120).response:
-                item = json.loads(line)["object"]
-                version = item["metadata"]["resourceVersion"]
-                yield item
+            return self._send("GET", f"{path}?{query}", seconds=120).response
+
+        def changes(response, version):
+            while True:
+                with response:
+                    for line in response:
+                        item = json.loads(line)["object"]
+                        version = item["metadata"]["resourceVersion"]
+                        yield item
+                response = opened(version)
+
+        return changes(opened(version), version)
 
     def signal_pod(self, pod, number):
         """Signal a pod's first process from outside, as only its node can."""
@@ -208,6 +218,10 @@ class Namespace:
     @property
     def queues(self):
         return self._of_kind("BatchQueue")
+
+    @property
+    def pools(self):
+        return self._of_kind("BatchPool")
 
     def _of_kind(self, kind):
         """The same namespace, with another kind as the one that the methods below mean."""
@@ -307,6 +321,16 @@ class Namespace:
     def run(self, name, spec):
         self.submit(name, spec)
         return self.finished(name)
+
+    def start_pool(self, name, runners=1, **spec):
+        """Make a pool of that many runners, and wait until all are idle."""
+        self.pools.submit(name, {"runners": {"min": runners, "max": runners}, **spec})
+        return self.pools.wait(name, lambda status: status.get("idle") == runners)
+
+    def runners(self, pool):
+        """The pool's pods, by name."""
+        pods = self.items("pods", f"?labelSelector=batchline.dev/pool={pool}")
+        return {pod["metadata"]["name"]: pod for pod in pods}
 
     def pods(self, job):
         return self.items("pods", f"?labelSelector=batchline.dev/job={job}")

@@ -1,0 +1,5 @@
+# The runner's image with a library that is slow to import, for the benchmark pool_pandas.
+FROM localhost/batchline-runner:dev
+USER 0
+RUN python3 -m pip install --no-cache-dir --only-binary :all: pandas==2.3.3
+USER 65532:65532
