@@ -35,6 +35,23 @@ data:
     end
     local message = status.running .. " running, " .. status.waiting .. " waiting"
     return {status = obj.spec.hold and "Suspended" or "Healthy", message = message}
+  resource.customizations.health.batchline.dev_BatchPool: |
+    local status = obj.status or {}
+    if status.observedGeneration ~= obj.metadata.generation then
+      return {status = "Progressing", message = "Waiting for the operator"}
+    end
+    for _, condition in ipairs(status.conditions or {}) do
+      if condition.status == "True" and condition.type == "Stalled" then
+        return {status = "Degraded", message = condition.reason .. ": " .. condition.message}
+      end
+    end
+    for _, condition in ipairs(status.conditions or {}) do
+      if condition.status == "True" and condition.type == "Ready" then
+        local runners = (status.busy or 0) .. " busy, " .. (status.idle or 0) .. " idle, "
+        return {status = "Healthy", message = runners .. (status.waiting or 0) .. " waiting"}
+      end
+    end
+    return {status = "Progressing", message = status.message or "Its runners are starting"}
   resource.customizations.actions.batchline.dev_BatchJob: &run-actions |
     discovery.lua: |
       local phase = (obj.status or {}).phase or "Pending"

@@ -1,6 +1,6 @@
 // The types that the console's JSDoc comments name. Keep them in step with the Python that writes the JSON.
 
-// Runs, schedules and queues, from console/views.py.
+// Runs, schedules, queues and pools, from console/views.py.
 
 type Phase = "Pending" | "Running" | "Stopping" | "Stopped" | "Completed" | "Failed" | "Abandoned";
 
@@ -36,6 +36,7 @@ interface Run extends RunSummary, Flow {
   parameters: Record<string, string>;
   history: PhaseStatus[];
   refused: string[];
+  pools: string[];
   trouble: string;
 }
 
@@ -109,6 +110,19 @@ interface Queue extends ObjectRef {
   admitted?: { name: string }[];
 }
 
+interface Pool extends ObjectRef {
+  /** Ready, Starting, or the reason why it is stalled. */
+  state: string;
+  size: string;
+  message: string;
+  traceback?: string;
+  runners?: number;
+  busy?: number;
+  idle?: number;
+  waiting?: number;
+  waitingJobs?: string[];
+}
+
 interface Overview {
   namespace: string | null;
   version: number;
@@ -116,6 +130,7 @@ interface Overview {
   runs: RunSummary[];
   schedules: Schedule[];
   queues: Queue[];
+  pools: Pool[];
 }
 
 // Joblogs, from remote/execution_logs.py, remote/joblog_reader.py and the store server.

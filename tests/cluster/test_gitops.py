@@ -179,6 +179,19 @@ def test_argo_cds_health_checks_for_schedules_and_queues(ns):
     assert after(ns.schedules, {}) == "Degraded"
 
 
+def test_argo_cds_health_check_for_a_pool(ns):
+    def once(condition):
+        ns.kubectl("wait", f"--for=condition={condition}", "batchpool/argo", "--timeout=300s")
+        return health(ns.get("batchpools", "argo"))
+
+    assert [health(ns.pools.submit("argo", {"runners": {"min": 0}})), once("Ready")] == [
+        "Progressing",
+        "Healthy",
+    ]
+    edited = ns.patch("batchpools", "argo", {"spec": {"podTemplate": {"spec": {"activeDeadlineSeconds": 1}}}})
+    assert [health(edited), once("Stalled")] == ["Progressing", "Degraded"]
+
+
 def test_the_kustomize_example_builds_and_runs(own_ns):
     ns = own_ns
     built = ns.kubectl("kustomize", "integrations/kustomize/production").stdout

@@ -30,11 +30,13 @@ def promtool():
 @pytest.fixture(scope="module")
 def samples(ns):
     ns.queues.submit("line", {})
+    ns.pools.submit("invalid", {"podTemplate": {"spec": {"activeDeadlineSeconds": 1}}})
     ns.schedules.submit("stored", {"schedule": "0 0 29 2 *", "job": {"command": ["true"], "queue": "line"}})
     ns.submit("unlucky-name", {"command": ["false"]})
     ns.submit("stranded", {"command": ["true"], "queue": "absent", "lateAfterSeconds": 1})
     ns.batchline("submit", "--from", "stored", "--wait")
     ns.finished("unlucky-name")
+    ns.pools.wait("invalid", lambda status: status.get("conditions"))
     ns.schedules.wait("stored", lambda status: "lastRun" in status)
     until(
         lambda: f'batchline_claim_used_bytes{{namespace="{ns.name}"}}' in ns.cluster.metrics(),
@@ -59,6 +61,7 @@ def test_the_metrics_say_what_happened_and_name_no_run(ns, samples, promtool):
     assert value("queue_wait_seconds_count", queue="line") == 1
     assert (value("queue_waiting", queue="absent"), value("queue_waiting", queue="line")) == (1, 0)
     assert (value("runs_late"), value("notices_unsent"), value("schedule_failed_dates")) == (1, 0, 0)
+    assert (value("pool_stalled", pool="invalid"), value("pool_runners")) == (1, 0)
     assert 0 < value("claim_used_bytes") < value("claim_size_bytes")
     assert (value("store_server_up"), value("store_server_outdated")) == (1, 0)
     assert "unlucky-name" not in str(samples)
@@ -121,6 +124,9 @@ def test_the_chart_adds_a_monitor_alerts_and_a_dashboard_that_promtool_accepts(c
         'batchline_runs_late{namespace="a",kind="BatchChain"}': "0x7 1x2",
         'batchline_notices_unsent{namespace="dead"}': "1x10",
         'batchline_notices_unsent{namespace="busy"}': "1 0 3 0 2 0 1 0 1 1 1",
+        'batchline_pool_stalled{namespace="a",pool="broken"}': "1x10",
+        'batchline_pool_stalled{namespace="a",pool="mended"}': "1x7 0x2",
+        'batchline_pool_waiting{namespace="a",pool="busy"}': "5x10",
         'batchline_notice_channel_troubles{namespace="a"}': "1x10",
     }
     firing = [
@@ -131,6 +137,7 @@ def test_the_chart_adds_a_monitor_alerts_and_a_dashboard_that_promtool_accepts(c
             "BatchlineStoreServerDown",
             "BatchlineScheduleDateFailed",
             "BatchlineRunLate",
+            "BatchlinePoolStalled",
             "BatchlineNoticesUnsent",
             "BatchlineNoticeChannelUnusable",
         )

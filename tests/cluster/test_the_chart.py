@@ -12,7 +12,7 @@ def test_the_operator_cannot_read_secrets_or_delete_claims_or_reach_into_runners
     assert may(ns, OPERATOR, "create", "pods")
     denied = [
         *[(verb, "secrets") for verb in ("get", "list", "watch", "create")],
-        *[("patch", kind) for kind in ("batchschedules", "batchqueues")],
+        *[("patch", kind) for kind in ("batchschedules", "batchqueues", "batchpools")],
         *[("approve", kind) for kind in ("batchjobs", "batchchains")],
         ("get", "pods", "portforward"),
         ("delete", "persistentvolumeclaims"),
@@ -31,7 +31,10 @@ def test_view_and_edit_cover_jobs(ns):
         "the roles",
     )
     assert may(ns, "viewer", "list", "batchchains")
-    assert all(may(ns, "editer", "patch", kind) for kind in ("batchchains", "batchschedules", "batchqueues"))
+    assert all(
+        may(ns, "editer", "patch", kind)
+        for kind in ("batchchains", "batchschedules", "batchqueues", "batchpools")
+    )
     assert not may(ns, "viewer", "create", "batchjobs")
     assert not may(ns, "editer", "patch", "batchjobs", "status")
 

@@ -117,6 +117,37 @@ def test_open_a_failed_payroll_read_the_traceback_correct_a_parameter_and_see_it
     assert askers(ns.chains.status("payroll"), "Restart") == [{"user": own_name(ns), "reason": MARKUP}]
 
 
+def test_the_console_and_the_command_show_a_pools_runners_who_waits_and_a_traceback(browser, own_ns):
+    ns = own_ns
+    ns.pools.submit("broken", {"preload": ["absent_library"]})
+    ns.start_pool("fast")
+    ns.submit("first", {"pool": "fast", "command": ["sleep", "600"], "stopGracePeriodSeconds": 1})
+    ns.running("first")
+    for name, priority in (("patient", 0), ("urgent", 5)):
+        ns.submit(name, {"pool": "fast", "command": ["true"], "priority": priority})
+    with console(browser, ns) as page:
+        pools = page.get_by_role("region", name="Pools")
+        row = pools.get_by_role("row", name="fast")
+        expect(row.get_by_role("cell")).to_have_text(
+            ["fast", "Ready", "1", "1", "1", "0", "2", "urgent, patient"]
+        )
+        expect(pools.get_by_label("The traceback of broken")).to_contain_text("absent_library")
+        row.get_by_role("link", name="urgent").click()
+        expect(page.get_by_role("region", name="Cause")).to_contain_text("a runner of the pool fast")
+        expect(page.locator(".facts")).to_contain_text("Poolfast")
+
+    assert ns.batchline("status", "pool/fast").stdout.split()[-4:] == ["1", "urgent", "2", "patient"]
+    assert "in the pool fast" in ns.batchline("status", "first").stdout
+    assert re.search(
+        r"^problem +pools +broken is PreloadFailed", ns.batchline("doctor", check=False).stdout, re.MULTILINE
+    )
+    typed = {"COMP_WORDS": f"batchline -n {ns.name} status pool/f", "COMP_CWORD": "4"}
+    assert ns.batchline(_BATCHLINE_COMPLETE="bash_complete", **typed).stdout == "plain,pool/fast\n"
+    follower = ns.start_batchline("logs", "-f", "patient")
+    ns.batchline("stop", "first", "--force")
+    assert "BLN1001I" in follower.communicate(timeout=300)[0]
+
+
 def test_a_graph_shows_what_waits_what_is_held_up_and_what_is_passed_over(browser, own_ns):
     ns, job = own_ns, {"command": ["true"]}
     brief = {"schedule": "absent", "timeoutSeconds": 1}

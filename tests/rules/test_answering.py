@@ -14,7 +14,7 @@ from batchline.flow.results import Phase, completed
 from batchline_operator.api.annotation_keys import ANSWER
 from batchline_operator.cli import approve, listing, status
 from batchline_operator.control.approvals import open_questions
-from batchline_operator.remote import answering
+from batchline_operator.remote import answering, delivering
 from batchline_operator.remote.session import UserError
 from tests.support.approvals import answer, answer_to, approval, asks
 from tests.support.scripted_run import ScriptedRun, job, step
@@ -25,8 +25,8 @@ class Cluster:
 
     def __init__(self, run, monkeypatch, meanwhile=lambda: None):
         self.run, self.patches, self.meanwhile = run, [], meanwhile
-        monkeypatch.setattr(answering, "wait_until", self.wait_until)
-        monkeypatch.setattr(answering, "run_of", lambda found: found)
+        monkeypatch.setattr(delivering, "wait_until", self.wait_until)
+        monkeypatch.setattr(delivering, "run_of", lambda found: found)
 
     async def request(self, method, path, body):
         return {"status": {"userInfo": {"username": "bob"}}}

@@ -69,6 +69,7 @@ REFUSED_AT_APPLY = {
     ),
     "after-is-no-list": (steps({}, {"after": "a"}), "spec.steps[1].after"),
     "after-in-finally": ({**RUN, "finally": [{"name": "z", **RUN, "after": []}]}, "spec.finally[0].after"),
+    "pool-name": ({**RUN, "pool": "Fast_Pool"}, "spec.pool"),
     "quantity": ({**RUN, "resources": {"limits": {"memory": "1GB"}}}, "spec.resources.limits.memory"),
 }
 
@@ -113,6 +114,21 @@ REFUSED_BY_THE_OPERATOR = {
         {**RUN, "args": ["$(params.a)" * 2000], "parameters": {"a": "x" * 30000}},
         "spec.args",
     ),
+    "image-in-a-pool": ({**RUN, "pool": "p", "image": "x"}, "spec.image"),
+    "limits-of-a-step-in-a-pool": (
+        steps({"pool": ""}, {"resources": {"limits": {"cpu": 1}}}, pool="p"),
+        "spec.steps[1].resources",
+    ),
+    "secret-in-a-pool": (
+        {
+            **RUN,
+            "pool": "p",
+            "env": [{"name": "A", "valueFrom": {"secretKeyRef": {"name": "s", "key": "k"}}}],
+        },
+        "spec.env[0].valueFrom",
+    ),
+    "shared-in-a-pool": (steps({"pool": "p"}, workDirMode="Shared"), "spec.workDirMode"),
+    "pool-on-split": (steps({"split": ["f"], "pool": "p"}, flows=flows("f")), "spec.steps[0].pool"),
     "template-level": ({**RUN, "podTemplate": {"containers": []}}, "spec.podTemplate.containers"),
     "template-restarts": (
         {**RUN, "podTemplate": {"spec": {"restartPolicy": "OnFailure"}}},
@@ -206,5 +222,23 @@ CHAINS_REFUSED_BY_THE_OPERATOR = {
         jobs({"job": {**RUN, "env": variables(50)}}, defaults={"env": variables(51)}),
         "spec.jobs[0].job.env",
     ),
+    "image-in-the-default-pool": (
+        jobs({"job": {**RUN, "image": "x"}}, defaults={"pool": "p"}),
+        "spec.jobs[0].job.image",
+    ),
     "cycle-in-job": (jobs({"job": steps({"next": "a"})}), "spec.jobs[0].job.steps[0]"),
+}
+
+POOLS_REFUSED = {
+    "misspelt": ({"idleSecond": 5}, "spec.idleSecond"),
+    "program": (RUN, "spec.run"),
+    "path-as-module": ({"preload": ["billing/common.py"]}, "spec.preload[0]"),
+    "min-above-max": ({"runners": {"min": 3, "max": 2}}, "spec.runners"),
+    "no-runners": ({"runners": {"min": 0, "max": 0}}, "spec.runners.max"),
+    "too-many-runners": ({"runners": {"max": 251}}, "spec.runners.max"),
+    "template-deadline": (
+        {"podTemplate": {"spec": {"activeDeadlineSeconds": 60}}},
+        "spec.podTemplate.spec.activeDeadlineSeconds",
+    ),
+    "template-misspelt": ({"podTemplate": {"spec": {"volume": []}}}, "spec.podTemplate.spec.volume"),
 }

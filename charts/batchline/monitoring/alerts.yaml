@@ -58,6 +58,20 @@ groups:
         annotations:
           summary: "A job has waited over three hours in the queue {{ $labels.namespace }}/{{ $labels.queue }}"
           description: "See `batchline status queue/{{ $labels.queue }} -n {{ $labels.namespace }}`."
+      - alert: BatchlinePoolStalled
+        expr: max by (namespace, pool) (batchline_pool_stalled) == 1
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "The pool {{ $labels.namespace }}/{{ $labels.pool }} cannot start runners, so its jobs will fail"
+          description: "See `batchline status pool/{{ $labels.pool }} -n {{ $labels.namespace }}`."
+      - alert: BatchlinePoolBacklog
+        expr: max by (namespace, pool) (batchline_pool_waiting) > 0
+        for: 3h
+        labels: {severity: warning}
+        annotations:
+          summary: "Jobs have waited for the pool {{ $labels.namespace }}/{{ $labels.pool }} for three hours without a break"
+          description: "See `batchline status pool/{{ $labels.pool }} -n {{ $labels.namespace }}`. It may need a higher runners.max."
       - alert: BatchlineClaimNearlyFull
         expr: max by (namespace) (batchline_claim_used_bytes / batchline_claim_size_bytes) > 0.9
         for: 5m

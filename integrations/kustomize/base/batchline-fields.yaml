@@ -11,3 +11,4 @@ images:
   - {kind: BatchChain, path: spec/jobs/job/image}
   - {kind: BatchSchedule, path: spec/job/image}
   - {kind: BatchSchedule, path: spec/chain/jobs/job/image}
+  - {kind: BatchPool, path: spec/image}

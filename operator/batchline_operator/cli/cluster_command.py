@@ -1,4 +1,4 @@
-"""Connects a command to the cluster, and completes the names of runs in the shell."""
+"""Connects a command to the cluster, and completes names in the shell."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from batchline_operator.api.kinds import RUN_KINDS
 from batchline_operator.api.validation import InvalidError
 from batchline_operator.cli.options import F, cluster_option_value, cluster_options
 from batchline_operator.cli.text import escape_controls, notify
-from batchline_operator.remote.lookup import list_manifests
+from batchline_operator.remote.lookup import kind_named, list_manifests
 from batchline_operator.remote.session import EXPECTED_ERRORS, Session, connect, describe_error
 
 # A cloud's credential plugin alone takes seconds, and so does a busy API server.
@@ -48,11 +48,12 @@ def with_session(command: Callable[..., Awaitable[int | None]]) -> Callable[...,
     return run
 
 
-def _complete_run_name(context: click.Context, _parameter: click.Parameter, typed: str) -> list[str]:
+def _complete_name(context: click.Context, _parameter: click.Parameter, typed: str) -> list[str]:
+    word, slash, _ = typed.rpartition("/")
+
     async def names(session: Session) -> list[str]:
-        return [
-            each["metadata"]["name"] for each in await list_manifests(session, RUN_KINDS, session.namespace)
-        ]
+        found = await list_manifests(session, [kind_named(word)] if slash else RUN_KINDS, session.namespace)
+        return [word + slash + each["metadata"]["name"] for each in found]
 
     async def fetch() -> list[str]:
         choices = [cluster_option_value(name, context) for name in ("kubeconfig", "context", "namespace")]
@@ -68,12 +69,12 @@ def _complete_run_name(context: click.Context, _parameter: click.Parameter, type
 
 
 def name_argument(*, required: bool = True, many: bool = False) -> Callable[[F], F]:
-    """A NAME argument that the shell completes with the names of jobs and chains."""
+    """A NAME argument that the shell completes with the names of jobs and chains, or of the kind in KIND/."""
     name, metavar = ("names", "NAME...") if many else ("name", "NAME")
     return click.argument(
         name,
         metavar=metavar if required else f"[{metavar}]",
         nargs=-1 if many else 1,
         required=required,
-        shell_complete=_complete_run_name,
+        shell_complete=_complete_name,
     )

@@ -6,7 +6,8 @@ import click
 
 from batchline_operator.cli import options, text
 from batchline_operator.cli.cluster_command import with_session
-from batchline_operator.remote.health_checks import Severity, run_checks
+from batchline_operator.remote.findings import Severity
+from batchline_operator.remote.health_checks import run_checks
 from batchline_operator.remote.session import Session
 
 COLOURS = {Severity.OK: "green", Severity.WARNING: "yellow", Severity.PROBLEM: "red"}
@@ -16,7 +17,7 @@ COLOURS = {Severity.OK: "green", Severity.WARNING: "yellow", Severity.PROBLEM: "
 @options.output
 @with_session
 async def doctor(session: Session, output: str | None) -> int:
-    """Check the CRDs, the operator, storage and your rights. Exits with 1 if there is a problem."""
+    """Check the CRDs, the operator, storage, pools and your rights. Exits with 1 if there is a problem."""
     findings = [each async for each in run_checks(session)]
     if output:
         text.dump(

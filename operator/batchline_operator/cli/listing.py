@@ -8,9 +8,9 @@ from typing import Any
 import click
 
 from batchline.flow.results import Phase, Reason
-from batchline_operator.api.kinds import KINDS, QUEUE, RUN_KINDS, SCHEDULE
+from batchline_operator.api.kinds import POOL, QUEUE, RUN_KINDS, SCHEDULE
 from batchline_operator.api.status import JobStatus, RunStatus
-from batchline_operator.cli import options, text
+from batchline_operator.cli import options, pool_status, text
 from batchline_operator.cli.cluster_command import with_session
 from batchline_operator.cli.run_tables import RESULT_COLUMNS, duration_of, result_cells, table
 from batchline_operator.control.approvals import open_questions
@@ -26,7 +26,7 @@ from batchline_operator.remote.session import Session, resource_of
     "kind",
     required=False,
     shell_complete=lambda *typed: [
-        word for word in ("jobs", "chains", "schedules", "queues") if word.startswith(typed[-1])
+        word for word in ("jobs", "chains", "schedules", "queues", "pools") if word.startswith(typed[-1])
     ],
 )
 @options.all_namespaces
@@ -50,11 +50,15 @@ async def list_(
     awaiting_approval: bool,
     output: str | None,
 ) -> None:
-    """List jobs, chains, schedules and queues, or only those of one KIND."""
-    kinds = [lookup.kind_named(kind)] if kind else list(RUN_KINDS if phases or awaiting_approval else KINDS)
-    found = await lookup.list_manifests(
-        session, kinds, None if all_namespaces else session.namespace, selector
-    )
+    """List jobs, chains, schedules, queues and pools, or only those of one KIND."""
+    namespace = None if all_namespaces else session.namespace
+    if kind:
+        kinds = [lookup.kind_named(kind)]
+    elif phases or awaiting_approval:
+        kinds = list(RUN_KINDS)
+    else:
+        kinds = await lookup.kinds_to_show(session, namespace)
+    found = await lookup.list_manifests(session, kinds, namespace, selector)
     found = [each for each in found if not phases or each["status"].get("phase", "Pending") in phases]
     found = [each for each in found if not awaiting_approval or _awaits_approval(each)]
     found.sort(key=lambda each: (each["metadata"]["creationTimestamp"], each["metadata"]["name"]))
@@ -134,4 +138,5 @@ TABLES: list[tuple[Sequence[str], list[str], Callable[[Any], list[str]]]] = [
     (list(RUN_KINDS), ["DATE", *RESULT_COLUMNS, "EXECUTION", "TOOK", "AGE", "FAILED AT"], _run_row),
     ([SCHEDULE.name], SCHEDULE_COLUMNS, schedule_row),
     ([QUEUE.name], QUEUE_COLUMNS, queue_row),
+    ([POOL.name], pool_status.COLUMNS, pool_status.row),
 ]

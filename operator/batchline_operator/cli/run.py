@@ -20,7 +20,7 @@ from batchline_operator.api.annotation_keys import RestartWith
 from batchline_operator.api.audit import ApprovalStatus
 from batchline_operator.api.chain import ChainSpec
 from batchline_operator.api.job import JobSpec, JobTemplate
-from batchline_operator.api.kinds import SCHEDULE
+from batchline_operator.api.kinds import POOL, SCHEDULE
 from batchline_operator.api.times import DATE, describe_bad_date, parse_date
 from batchline_operator.api.validation import InvalidError, parse
 from batchline_operator.cli import text
@@ -29,6 +29,7 @@ from batchline_operator.cli.exit_codes import exit_code
 from batchline_operator.cli.local_summary import summary_lines
 from batchline_operator.cli.options import parameters as parameters_option
 from batchline_operator.cli.restart_preview import preview_lines
+from batchline_operator.control.pool_overview import pools_named_by
 from batchline_operator.control.resource import Job, Run
 from batchline_operator.control.restart.refusals import RefusedError
 from batchline_operator.local import chosen_run, initial_state
@@ -38,6 +39,7 @@ from batchline_operator.local.chosen_run import ChosenRun
 from batchline_operator.local.config_objects import ConfigObjects
 from batchline_operator.local.dates import LocalDates
 from batchline_operator.local.executor import LocalExecutor
+from batchline_operator.local.file_pools import FilePools
 from batchline_operator.local.file_schedules import FileSchedules
 from batchline_operator.local.printing import Printer
 from batchline_operator.local.runner_process import Host
@@ -106,10 +108,10 @@ def run(
     try:
         found = documents.read(file)
         document, schedules = choosing.to_run(found, name), FileSchedules(found)
-        config_objects = ConfigObjects(found, os.environ)
+        config_objects, pools = ConfigObjects(found, os.environ), FilePools(found)
         scheduled_date = _take_date(document, day, parameters)
         chosen = chosen_run.from_document(document, schedules, scheduled_date, datetime.now(UTC))
-        _check_config_objects(chosen.run, config_objects)
+        _check_config_objects(chosen.run, config_objects, pools)
         options = parse(
             RestartWith, {"parameters": parameters, "skip": [*skip], "from": start, "only": [*only]}, ""
         )
@@ -135,7 +137,7 @@ def run(
             def host_for(job: Job, name: str) -> Host:
                 spec = job.spec.parsed
                 assert isinstance(spec, JobSpec)
-                step = spec.step(name)
+                step = pools.with_pool_settings(job.namespace, spec.step(name))
                 environment, files = config_objects.environment(step), config_objects.source_files(spec)
                 return Host(
                     python or step.python or sys.executable,
@@ -192,18 +194,22 @@ def _take_date(document: Document, option: str | None, parameters: dict[str, str
     return None
 
 
-def _check_config_objects(resource: Run, config_objects: ConfigObjects) -> None:
+def _check_config_objects(resource: Run, config_objects: ConfigObjects, pools: FilePools) -> None:
     """Check that every step's variables and source files are available, before the first step starts.
 
-    A missing `envFrom` source is only a warning. Anything else raises InvalidError.
+    A missing pool or `envFrom` source is only a warning. Anything else raises InvalidError.
     """
     spec, absent = resource.spec.parsed, set()
     for template in spec.templates.values() if isinstance(spec, ChainSpec) else [spec]:
         assert isinstance(template, JobTemplate)
         config_objects.source_files(template)
-        for step in map(template.step, template.own_steps):
+        for own in map(template.step, template.own_steps):
+            step = pools.with_pool_settings(resource.namespace, own)
             config_objects.environment(step)
             absent.update(config_objects.missing_env_sources(step))
+    absent.update(
+        f"{POOL.name} {name}" for name in pools_named_by(spec) if not pools.has(resource.namespace, name)
+    )
     for each in sorted(absent):
         click.echo(f"Warning: {each} is not in the file, so its variables must come from yours.", err=True)
 

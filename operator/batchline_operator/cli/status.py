@@ -14,9 +14,9 @@ import click
 from batchline.flow.results import Phase
 from batchline_operator.api import audit
 from batchline_operator.api.calendar import CalendarError
-from batchline_operator.api.kinds import JOB, QUEUE, RUN_KINDS, SCHEDULE
+from batchline_operator.api.kinds import JOB, POOL, QUEUE, RUN_KINDS, SCHEDULE
 from batchline_operator.api.schedule import ScheduleSpec
-from batchline_operator.cli import listing, options, schedule_status, text
+from batchline_operator.cli import listing, options, pool_status, schedule_status, text
 from batchline_operator.cli.approval_text import question_lines
 from batchline_operator.cli.cluster_command import name_argument, with_session
 from batchline_operator.cli.step_tree import tree_lines
@@ -45,7 +45,7 @@ DURATIONS_AND_PADDING = re.compile(r"\b(\d+[dhms])+\b| ")
 async def status(session: Session, name: str, watch: bool, output: str | None) -> None:
     """Show a job's or chain's steps, their progress, and the cause of a failure.
 
-    NAME may also be schedule/NAME, for its dates and next times, or queue/NAME.
+    NAME may also be schedule/NAME, for its dates and next times, or queue/NAME or pool/NAME, for who waits.
     """
     manifest = await lookup.find_manifest(session, name, or_latest=True)
     if watch and manifest["kind"] not in RUN_KINDS:
@@ -83,6 +83,8 @@ async def _render(session: Session, manifest: Manifest) -> str:
         return await _render_schedule(session, Resource.from_manifest(SCHEDULE, manifest))
     if manifest["kind"] == QUEUE.name:
         return await _render_queue(session, Resource.from_manifest(QUEUE, manifest))
+    if manifest["kind"] == POOL.name:
+        return "\n".join(pool_status.page_lines(Resource.from_manifest(POOL, manifest)))
     run = lookup.run_of(manifest)
     executed = await lookup.with_executions_spec(session, run)
     run_outline = outline.build_outline(executed, await lookup.jobs_of(session, run))

@@ -60,7 +60,12 @@ def _branch(item: OutlineItem, run_outline: Outline) -> Branch:
     ]
     if status is None:
         state = text.coloured(item.not_started.state, "yellow") if item.not_started else ""
-        return [item.name, state or "-", *[""] * (len(HEADER) - 2), _remarks(item, [])], children
+        return [
+            item.name,
+            state or "-",
+            *[""] * (len(HEADER) - 2),
+            _remarks(item, _pool_notes(item)),
+        ], children
     detail = item
     if item.steps and [each.name for each in (*item.steps.main, *item.steps.final)] == ["main"]:
         detail = item.steps.main[0]
@@ -78,7 +83,11 @@ def _branch(item: OutlineItem, run_outline: Outline) -> Branch:
         if step.partitions:
             shown = [*step.partitions.failures, *step.partitions.active][:PARTITIONS_SHOWN]
             children = [_partition_branch(each) for each in shown]
-    remarks = _remarks(item, [*_progress_notes(detail), *notes], with_wait=not (item.steps and children))
+    remarks = _remarks(
+        item,
+        [*_progress_notes(detail), *_pool_notes(detail), *notes],
+        with_wait=not (item.steps and children),
+    )
     return [item.name, *_result_cells(status), nodes, remarks], children
 
 
@@ -104,6 +113,10 @@ def _result_cells(progress: PhaseStatus) -> list[str]:
         text.timestamp(progress.start_time)[11:],
         text.duration(progress.start_time, progress.completion_time),
     ]
+
+
+def _pool_notes(item: OutlineItem) -> list[str]:
+    return [f"in the pool {item.pool}"] if item.pool else []
 
 
 def _attempt_notes(work: WorkStatus) -> list[str]:

@@ -64,7 +64,7 @@ async def submit(
     template, config_objects = (
         _read_file(session, file)
         if file
-        else (await submitting.template_from_schedule(session, schedule or ""), [])
+        else (await submitting.template_from_schedule(session, schedule or "", parameters), [])
     )
     manifest, new = await submitting.submit(session, template, parameters, key, config_objects)
     run = lookup.run_of(manifest)

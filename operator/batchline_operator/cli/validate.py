@@ -15,6 +15,7 @@ from batchline_operator.cli.schedule_status import next_time_lines
 from batchline_operator.kube.pod_fields import unknown_fields
 from batchline_operator.local import file_checks
 from batchline_operator.local.file_checks import Findings
+from batchline_operator.local.file_pools import FilePools
 from batchline_operator.local.file_schedules import FileSchedules
 from batchline_operator.manifest_files import documents, object_checks
 from batchline_operator.manifest_files.documents import Document
@@ -27,7 +28,7 @@ SUFFIXES = (".yaml", ".yml", ".json")
     "paths", metavar="FILE...", nargs=-1, required=True, type=click.Path(exists=True, allow_dash=True)
 )
 def validate(paths: Sequence[str]) -> int:
-    """Check the jobs, chains, schedules and queues in files or folders, with no cluster.
+    """Check the jobs, chains, schedules, queues and pools in files or folders, with no cluster.
 
     Prints each schedule's next five times. Other kinds are ignored. Exits with 1 if anything is wrong.
     """
@@ -39,9 +40,9 @@ def validate(paths: Sequence[str]) -> int:
         except InvalidError as error:
             problems += _report(name, Findings(error.problems))
             continue
-        schedules = FileSchedules(found)
+        schedules, pools = FileSchedules(found), FilePools(found)
         for document in filter(object_checks.is_batchline_object, found):
-            zone, findings = _check(document, schedules)
+            zone, findings = _check(document, schedules, pools)
             problems += _report(f"{name}: {_title(document)}", findings, zone)
             checked += 1
     click.echo(f"Resources checked: {checked}. Problems: {problems}.", err=True)
@@ -77,13 +78,13 @@ def _title(document: Document) -> str:
     return str(document["kind"])
 
 
-def _check(document: Document, schedules: FileSchedules) -> tuple[str, Findings]:
+def _check(document: Document, schedules: FileSchedules, pools: FilePools) -> tuple[str, Findings]:
     """The document's time zone, and what is found in it."""
     try:
         metadata, spec = object_checks.check(document)
     except InvalidError as error:
         return "UTC", Findings(error.problems)
-    findings = file_checks.check(document, spec, schedules, datetime.now(UTC))
+    findings = file_checks.check(document, spec, schedules, pools, datetime.now(UTC))
     findings.problems += _problems(document, metadata)
     return getattr(spec, "time_zone", "UTC"), findings
 

@@ -1,13 +1,13 @@
-"""A cache of the cluster's jobs, chains, schedules and queues, for the console's pages."""
+"""A cache of the cluster's jobs, chains, schedules, queues and pools, for the console's pages."""
 
 from __future__ import annotations
 
 import asyncio
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
 from typing import cast
 
-from batchline_operator.api.kinds import KINDS
 from batchline_operator.control.resource import AnyResource, Job, Run
 from batchline_operator.remote import watching
 from batchline_operator.remote.lookup import NotFoundError
@@ -19,13 +19,13 @@ LONGEST_WAIT_SECONDS = 20
 class ResourceCache:
     """Batchline's objects by UID, kept current by watches. `version` rises with each change."""
 
-    def __init__(self, session: Session, namespace: str | None) -> None:
+    def __init__(self, session: Session, namespace: str | None, kinds: Iterable[str]) -> None:
         self._session, self.namespace = session, namespace
         self.resources: dict[str, AnyResource] = {}
         self.version = 0
         self._troubles: dict[str, str] = {}
         self._changed = asyncio.Event()
-        self._synced = {kind: asyncio.Event() for kind in KINDS}
+        self._synced = {kind: asyncio.Event() for kind in kinds}
 
     @property
     def trouble(self) -> str:

@@ -7,10 +7,11 @@ from typing import Any
 
 from batchline.flow.results import Phase
 from batchline_operator.api.flow import FlowSpec
-from batchline_operator.api.kinds import QUEUE, SCHEDULE
+from batchline_operator.api.kinds import POOL, QUEUE, SCHEDULE
 from batchline_operator.api.status import JobStatus, PhaseStatus, RunStatus
+from batchline_operator.control.pool_overview import limits_of, state_of, trouble_of
 from batchline_operator.control.rerun_on_change import is_outdated
-from batchline_operator.control.resource import AnyResource, Run
+from batchline_operator.control.resource import AnyResource, Pool, Run
 from batchline_operator.control.restart.options import override_values
 from batchline_operator.remote.outline import Outline, OutlineItem
 
@@ -18,8 +19,8 @@ SUMMARY_FIELDS = {*PhaseStatus.model_fields, "failed_step", "queue"}
 
 
 def overview(resources: Iterable[Any]) -> dict[str, list[dict[str, Any]]]:
-    """The runs, schedules and queues for the list page."""
-    lists: dict[str, list[dict[str, Any]]] = {"runs": [], "schedules": [], "queues": []}
+    """The runs, schedules, queues and pools for the list page."""
+    lists: dict[str, list[dict[str, Any]]] = {"runs": [], "schedules": [], "queues": [], "pools": []}
     for each in resources:
         if isinstance(each.status, RunStatus):
             lists["runs"].append(summary(each))
@@ -28,7 +29,14 @@ def overview(resources: Iterable[Any]) -> dict[str, list[dict[str, Any]]]:
             lists[each.kind.plural.removeprefix("batch")].append(
                 {**_identity(each), **spec, **each.status.to_json()}
             )
+        elif each.kind is POOL:
+            lists["pools"].append(_pool(each))
     return lists
+
+
+def _pool(pool: Pool) -> dict[str, Any]:
+    facts = {"state": state_of(pool), "size": limits_of(pool), "message": trouble_of(pool)}
+    return {**_identity(pool), **pool.status.to_json(), **facts}
 
 
 def summary(run: Run) -> dict[str, Any]:
@@ -52,6 +60,7 @@ def run_page(run_outline: Outline) -> dict[str, Any]:
         **summary(run),
         **_flow(run_outline),
         "instance": run.instance,
+        "pools": sorted({item.pool for _, item in run_outline.walk() if item.pool}),
         "parameters": (spec.declared_parameters() if isinstance(spec, FlowSpec) else {})
         | override_values(status),
         "history": [each.to_json() for each in status.history],

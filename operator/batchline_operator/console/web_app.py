@@ -17,7 +17,7 @@ from aiohttp.typedefs import Handler
 
 from batchline.protocol import server_api as protocol
 from batchline_operator.api.annotation_keys import RestartWith
-from batchline_operator.api.kinds import KINDS, RUN_KINDS
+from batchline_operator.api.kinds import RUN_KINDS
 from batchline_operator.api.requesters import checked_reason
 from batchline_operator.api.validation import InvalidError, parse
 from batchline_operator.console import access_control, views
@@ -48,14 +48,15 @@ async def serve_console(
 
     Yields its address, and an awaitable that raises if a watch fails for good, as when access is denied.
     """
-    for kind in KINDS:  # An error is better shown now than on an empty page.
+    kinds = await lookup.kinds_to_show(session, namespace)
+    for kind in kinds:  # An error is better shown now than on an empty page.
         await session.client.request("GET", collection_of(kind).path(namespace), query={"limit": "1"})
-    token, cache = secrets.token_urlsafe(), ResourceCache(session, namespace)
+    token, cache = secrets.token_urlsafe(), ResourceCache(session, namespace, kinds)
     application = web.Application(middlewares=[access_control.middleware(token), _errors_as_responses])
     application.on_response_prepare.append(access_control.add_headers)
     application.add_routes(_Api(session, cache).routes())
     runner = web.AppRunner(application, access_log=None, handler_cancellation=True, shutdown_timeout=0.1)
-    watches = [asyncio.create_task(cache.watch(kind)) for kind in KINDS]
+    watches = [asyncio.create_task(cache.watch(kind)) for kind in kinds]
     try:
         await runner.setup()
         await web.TCPSite(runner, "127.0.0.1", port).start()

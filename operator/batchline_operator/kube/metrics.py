@@ -17,6 +17,7 @@ from batchline_operator.control.approvals import open_questions
 from batchline_operator.control.notices.handover import needs_server
 from batchline_operator.control.notices.lateness import SETTLED
 from batchline_operator.control.notices.of_schedules import count_late_times
+from batchline_operator.control.pool_overview import stall_of
 from batchline_operator.control.resource import AnyResource
 from batchline_operator.kube.cache import CLEANUP, CONNECTION, NOTICES, SERVER, Caches
 
@@ -110,7 +111,7 @@ class StateCollector(Collector):
         yield Gauge("batchline_leader", "1 for the replica that acts.", value=int(self._leads()))
         if self._leads():
             yield from (self._runs(), *self._queues(), *self._schedules(), *self._claims(), *self._servers())
-            yield from (self._late(), self._awaiting_approval(), *self._notices())
+            yield from (self._late(), self._awaiting_approval(), *self._notices(), *self._pools())
 
     def _runs(self) -> Gauge:
         gauge = _gauge("runs", "Chains, and jobs outside them, that exist.", "kind", "phase", "reason")
@@ -180,6 +181,23 @@ class StateCollector(Collector):
         for queue in self._cache.queues:
             running.add_metric((queue.namespace, queue.name), queue.status.running or 0)
         return [waiting, running, oldest]
+
+    def _pools(self) -> list[Gauge]:
+        runners = _gauge("pool_runners", "A pool's runners: busy, idle and starting.", "pool")
+        busy = _gauge("pool_busy", "Runners that have a step or partition.", "pool")
+        idle = _gauge("pool_idle", "Runners that are ready for one.", "pool")
+        waiting = _gauge("pool_waiting", "Jobs that wait for a runner.", "pool")
+        stalled = _gauge("pool_stalled", "1 if the pool is invalid, or its runners cannot start.", "pool")
+        for pool in self._cache.pools:
+            for gauge, value in (
+                (runners, pool.status.runners),
+                (busy, pool.status.busy),
+                (idle, pool.status.idle),
+                (waiting, pool.status.waiting),
+                (stalled, int(stall_of(pool) is not None)),
+            ):
+                gauge.add_metric((pool.namespace, pool.name), value or 0)
+        return [runners, busy, idle, waiting, stalled]
 
     def _schedules(self) -> list[Gauge]:
         success = _gauge(

@@ -15,14 +15,16 @@ from batchline_operator.api.calendar import CalendarError
 from batchline_operator.api.chain import ChainSpec, ChainTemplate
 from batchline_operator.api.flow import FlowSpec
 from batchline_operator.api.job import JobTemplate
-from batchline_operator.api.kinds import RUN_KINDS, SCHEDULE
+from batchline_operator.api.kinds import POOL, RUN_KINDS, SCHEDULE
 from batchline_operator.api.schedule import ScheduleSpec
 from batchline_operator.api.times import parse_date
 from batchline_operator.api.validation import InvalidError
 from batchline_operator.api.waits import Wait
+from batchline_operator.control.pool_overview import pools_named_by
 from batchline_operator.control.resource import Schedule, Spec, canonical
 from batchline_operator.control.schedule.awaited_dates import why_never
 from batchline_operator.control.waits import AwaitedDate
+from batchline_operator.local.file_pools import FilePools
 from batchline_operator.local.file_schedules import FileSchedules
 from batchline_operator.manifest_files import object_checks
 from batchline_operator.manifest_files.choosing import plain_name
@@ -39,9 +41,11 @@ class Findings:
     """A schedule's next times, each with the date that its run is for."""
 
 
-def check(document: Document, spec: object, schedules: FileSchedules, now: datetime) -> Findings:
+def check(
+    document: Document, spec: object, schedules: FileSchedules, pools: FilePools, now: datetime
+) -> Findings:
     """Check a valid document, whose parsed spec is `spec`, against the rest of its file."""
-    checker = _Checker(document, schedules, now)
+    checker = _Checker(document, schedules, pools, now)
     if isinstance(spec, ScheduleSpec):
         checker.check_calendar(spec)
         data = spec.run_spec("run", now, now.date())
@@ -54,9 +58,9 @@ def check(document: Document, spec: object, schedules: FileSchedules, now: datet
 
 
 class _Checker:
-    def __init__(self, document: Document, schedules: FileSchedules, now: datetime) -> None:
+    def __init__(self, document: Document, schedules: FileSchedules, pools: FilePools, now: datetime) -> None:
         self._namespace, self._name = object_checks.namespace_of(document), plain_name(document)
-        self._schedules, self._now, self.findings = schedules, now, Findings()
+        self._schedules, self._pools, self._now, self.findings = schedules, pools, now, Findings()
 
     def check_calendar(self, spec: ScheduleSpec) -> None:
         findings = self.findings
@@ -73,7 +77,7 @@ class _Checker:
             findings.problems.append(f"spec.calendar: {error}")
 
     def check_run(self, spec: Spec[FlowSpec], schedule: ScheduleSpec | None) -> None:
-        """Check a run's stored jobs and its waits for schedules. `schedule` is the one that starts it."""
+        """Check a run's stored jobs, pools and waits for schedules. `schedule` is the one that starts it."""
         chain = spec.parsed
         names = chain.stored_jobs.values() if isinstance(chain, ChainSpec) else ()
         if None not in list(map(self._find, names)):
@@ -83,6 +87,9 @@ class _Checker:
                 )
             except InvalidError as error:
                 self.findings.problems += error.problems
+        for name in pools_named_by(spec.parsed):
+            if not self._pools.has(self._namespace, name):
+                self._note_absent(f"{POOL.name} {name}")
         own = self._find(self._name) if schedule else None
         if isinstance(parsed := spec.parsed, FlowSpec):
             for where, wait in _waits_for_schedules(parsed):

@@ -18,24 +18,16 @@ from batchline_operator.control.chain.stored_jobs import with_stored_jobs
 from batchline_operator.control.resource import Resource, Schedule, Spec, canonical
 from batchline_operator.control.schedule.decide import read_timetable
 from batchline_operator.manifest_files import object_checks
-from batchline_operator.manifest_files.choosing import plain_name
+from batchline_operator.manifest_files.choosing import by_name
 from batchline_operator.manifest_files.documents import Document
 
 
 class FileSchedules:
-    """The schedules and calendars of one file. As with `kubectl apply`, the last of a name counts."""
+    """The schedules and calendars of one file."""
 
     def __init__(self, documents: Sequence[Document]) -> None:
-        self._config_maps = {
-            (object_checks.namespace_of(each), plain_name(each)): each
-            for each in documents
-            if each["kind"] == "ConfigMap"
-        }
-        self._documents = {
-            (object_checks.namespace_of(each), plain_name(each)): each
-            for each in documents
-            if each["kind"] == SCHEDULE.name and object_checks.is_batchline_object(each)
-        }
+        self._config_maps = by_name(documents, "ConfigMap")
+        self._documents = by_name(filter(object_checks.is_batchline_object, documents), SCHEDULE.name)
         self._checked: dict[tuple[str, str], Schedule] = {}
 
     def has(self, namespace: str, name: str) -> bool:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from batchline.flow.checks import suggestion
-from batchline_operator.api.kinds import QUEUE, SCHEDULE
+from batchline_operator.api.kinds import POOL, QUEUE, SCHEDULE
 from batchline_operator.api.validation import InvalidError
 from batchline_operator.manifest_files.documents import Document
-from batchline_operator.manifest_files.object_checks import is_batchline_object
+from batchline_operator.manifest_files.object_checks import is_batchline_object, namespace_of
 
 NAMES_SHOWN = 20
 
@@ -60,8 +60,15 @@ def plain_name(document: Document) -> str:
     return str(_mapping(document.get("metadata")).get("name", ""))
 
 
+def by_name(found: Iterable[Document], kind: str) -> dict[tuple[str, str], Document]:
+    """One kind's documents, by namespace and name. As with `kubectl apply`, the last of a name counts."""
+    return {(namespace_of(each), plain_name(each)): each for each in found if each["kind"] == kind}
+
+
 def _runs_and_schedules(found: Sequence[Document]) -> tuple[list[Document], list[Document]]:
-    ours = [each for each in found if is_batchline_object(each) and each["kind"] != QUEUE.name]
+    ours = [
+        each for each in found if is_batchline_object(each) and each["kind"] not in (QUEUE.name, POOL.name)
+    ]
     return (
         [each for each in ours if each["kind"] != SCHEDULE.name],
         [each for each in ours if each["kind"] == SCHEDULE.name],

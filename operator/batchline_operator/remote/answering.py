@@ -5,7 +5,7 @@ It changes no annotation but the answer, since that is all that the role batchli
 
 from __future__ import annotations
 
-import asyncio
+from functools import partial
 
 from batchline.flow.checks import suggestion
 from batchline.flow.results import Phase
@@ -14,10 +14,9 @@ from batchline_operator.api.annotation_keys import ANSWER
 from batchline_operator.control.approvals import Question, open_questions
 from batchline_operator.control.resource import Run, digest
 from batchline_operator.remote import identity
-from batchline_operator.remote.lookup import reference_to, run_of
-from batchline_operator.remote.sending_requests import ANSWER_SECONDS
-from batchline_operator.remote.session import DOCTOR_HINT, Session, UserError, path_of
-from batchline_operator.remote.watching import wait_until
+from batchline_operator.remote.delivering import ANSWER_SECONDS, Delivery, deliver
+from batchline_operator.remote.lookup import reference_to
+from batchline_operator.remote.session import Session, UserError, path_of
 
 
 def choose_question(run: Run, name: str | None, pinned: str | None) -> Question:
@@ -46,34 +45,14 @@ async def answer(
 ) -> None:
     """Approve or reject, in the session's name. Raises UserError unless the operator has recorded that."""
     text = await identity.statement(session, requesters.answer_subject(question.key, approved=approved))
-    path, action = path_of(run), audit.APPROVE if approved else audit.REJECT
-
-    def refusal(now: Run) -> str | None:
-        refused = now.status.requests.refused
-        return next((r.cause for r in refused if (r.annotation, r.digest) == (ANSWER, digest(text))), None)
-
-    def is_settled(now: Run) -> bool:
-        is_read = refusal(now) or now.status.requests.answered == digest(text)
-        return bool(is_read) or now.annotations.get(ANSWER) != text
-
-    try:
-        async with asyncio.timeout(seconds) as limit:
-            if refusal(run):  # The operator does not look again at a value that it has refused.
-                await session.client.annotate(path, run.uid, {ANSWER: None})
-                await wait_until(session, run, lambda now: not refusal(now))
-            await session.client.annotate(path, run.uid, {ANSWER: text})
-            run = run_of(await wait_until(session, run, is_settled))
-    except TimeoutError:
-        if not limit.expired():
-            raise
-        raise UserError(
-            f"The operator has not answered in {seconds:.0f} s. Your answer stays, and counts if the "
-            f"question is still open when the operator is back. {DOCTOR_HINT}"
-        ) from None
-    if cause := refusal(run):
-        if run.annotations.get(ANSWER) == text:
-            await session.client.annotate(path, run.uid, {ANSWER: None})
-        raise UserError(f"The operator refused it: {cause.rstrip('.')}")
+    delivery = Delivery(
+        ANSWER,
+        text,
+        partial(session.client.annotate, path_of(run), run.uid, {ANSWER: text}),
+        lambda now: now.status.requests.answered == digest(text) or now.annotations.get(ANSWER) != text,
+        "Your answer stays, and counts if the question is still open when the operator is back.",
+    )
+    run, action = await deliver(session, run, delivery, seconds), audit.APPROVE if approved else audit.REJECT
     wanted = (action, question.digest, requesters.Statement.parse(text).user)
     if not any((each.action, each.digest, each.by and each.by.user) == wanted for each in run.status.audit):
         raise UserError(

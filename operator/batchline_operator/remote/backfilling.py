@@ -20,9 +20,9 @@ from batchline_operator.control.resource import SCHEDULE_LABEL, Resource, Run, S
 from batchline_operator.control.schedule import backfills, dates
 from batchline_operator.control.schedule.backfills import Action
 from batchline_operator.remote import identity, sending_requests
+from batchline_operator.remote.delivering import ANSWER_SECONDS
 from batchline_operator.remote.lookup import NotFoundError, list_manifests, reference_to, run_of
 from batchline_operator.remote.schedules import timetable_of
-from batchline_operator.remote.sending_requests import ANSWER_SECONDS
 from batchline_operator.remote.session import DOCTOR_HINT, Session, UserError, path_of
 from batchline_operator.remote.watching import watch_kind
 

@@ -4,28 +4,30 @@ from __future__ import annotations
 
 import json
 from collections.abc import AsyncIterator
-from dataclasses import dataclass
+from contextlib import suppress
 from datetime import UTC, datetime
-from enum import Enum
 from http import HTTPStatus
 from typing import Any, cast
 
 from batchline.protocol import server_api
 from batchline_operator.api import API_VERSION, GROUP
-from batchline_operator.api.kinds import KINDS, QUEUE
+from batchline_operator.api.kinds import KINDS, POOL, RUN_KINDS, SCHEDULE
 from batchline_operator.api.notice_messages import SECRET, ChannelReport
 from batchline_operator.control import names
 from batchline_operator.control.notices.handover import channels_of, needs_server
 from batchline_operator.control.notices.recording import Notifying
 from batchline_operator.control.owned_objects import Manifest
-from batchline_operator.control.resource import canonical
+from batchline_operator.control.resource import AnyResource, Pool, canonical
 from batchline_operator.control.store_server import absence, network_policy, server_spec
 from batchline_operator.control.store_server.objects import Claim, ServerPod, Service
 from batchline_operator.control.store_server.removals import NEARLY_FULL_CURE, nearly_full_warning
 from batchline_operator.kube import admission_policy
 from batchline_operator.kube.client import CLAIMS, EVENTS, PODS, SERVICES, ApiError, Collection
 from batchline_operator.kube.store_server.client import ServerError
+from batchline_operator.remote.findings import Finding, Severity
 from batchline_operator.remote.lookup import list_manifests
+from batchline_operator.remote.not_started import listed
+from batchline_operator.remote.pool_checks import examine_pools
 from batchline_operator.remote.session import EXPECTED_ERRORS, Session, describe_error, resource_of
 
 DEPLOYMENTS = Collection("/apis/apps/v1", "deployments")
@@ -50,22 +52,6 @@ RIGHTS = [
     ),
     ("purge", {"verb": "patch", "resource": "pods", "name": names.SERVER}, "edit"),
 ]
-
-
-class Severity(Enum):
-    OK = "ok"
-    UNKNOWN = "unknown"
-    WARNING = "warning"
-    PROBLEM = "problem"
-
-
-@dataclass(frozen=True)
-class Finding:
-    """The outcome of one check, and how to fix a problem. The field names are keys of `doctor -o json`."""
-
-    verdict: Severity
-    text: str
-    cure: str = ""
 
 
 async def run_checks(session: Session) -> AsyncIterator[tuple[str, Finding]]:
@@ -93,6 +79,7 @@ async def run_checks(session: Session) -> AsyncIterator[tuple[str, Finding]]:
         ("its Service", checks.service),
         ("network", checks.network),
         ("notices", checks.notices),
+        ("pools", checks.pools),
         ("your rights", checks.rights),
     ):
         try:
@@ -109,6 +96,7 @@ class _Checks:
     def __init__(self, session: Session) -> None:
         self._session, self._client, self._namespace = session, session.client, session.namespace
         self._settings: dict[str, Any] = {}
+        self._listed: dict[str, list[AnyResource]] = {}
 
     async def kinds(self) -> Finding:
         groups = (await self._client.request("GET", "/apis"))["groups"]
@@ -225,10 +213,24 @@ class _Checks:
         if not policies:
             return Finding(Severity.OK, "The namespace has no NetworkPolicy.")
         labels = (await self._client.request("GET", NAMESPACES.path(None, namespace)))["metadata"]["labels"]
-        runner = {**names.MANAGED, names.JOB_LABEL: "", names.STEP_LABEL: ""}
-        if not (blocked := network_policy.blocked_directions(policies, labels, runner, server_spec.LABELS)):
+        runners = {"runners": {names.JOB_LABEL: "", names.STEP_LABEL: ""}}
+        with suppress(ApiError):  # The check of the pools says why.
+            for pool in await self._resources(POOL.name):
+                runners[f"the runners of the pool {pool.name}"] = {names.POOL_LABEL: pool.name}
+        cut_off = {
+            who: directions
+            for who, own in runners.items()
+            if (
+                directions := network_policy.blocked_directions(
+                    policies, labels, names.MANAGED | own, server_spec.LABELS
+                )
+            )
+        }
+        if not cut_off:
             return Finding(Severity.OK, "Its NetworkPolicies let runners reach the store server.")
-        text = f"NetworkPolicies keep runners from the store server ({' and '.join(blocked).lower()})."
+        blocked = list(dict.fromkeys(each for directions in cut_off.values() for each in directions))
+        whom = "runners" if "runners" in cut_off else listed(list(cut_off))
+        text = f"NetworkPolicies keep {whom} from the store server ({' and '.join(blocked).lower()})."
         cures = [
             f"echo '{canonical(network_policy.allow_policy(direction))}' | kubectl -n {namespace} apply -f -"
             for direction in blocked
@@ -242,13 +244,7 @@ class _Checks:
         return Finding(verdict, text, f"Add: {'; '.join(cures)}")
 
     async def notices(self) -> Finding:
-        kinds = [kind for kind in KINDS if kind != QUEUE.name]
-        try:
-            found = list(map(resource_of, await list_manifests(self._session, kinds, self._namespace)))
-        except ApiError as error:
-            if error.code != HTTPStatus.NOT_FOUND:  # The check of the CRDs has said so.
-                raise
-            found = []
+        found = await self._resources(*RUN_KINDS, SCHEDULE.name)
         channels = sorted(
             {
                 channel
@@ -277,6 +273,10 @@ class _Checks:
             cure = "Check the URL, the receiver, and any NetworkPolicy on the store server's egress."
             return Finding(Severity.PROBLEM, f"{report.waiting} not sent yet. {causes}", cure)
         return Finding(Severity.OK, f"Usable channels: {', '.join(channels)}." if channels else NO_NOTIFY)
+
+    async def pools(self) -> Finding:
+        pools = cast(list[Pool], await self._resources(POOL.name))
+        return examine_pools(pools, await self._resources(*RUN_KINDS, SCHEDULE.name))
 
     async def rights(self) -> Finding:
         denied = {}
@@ -327,6 +327,18 @@ class _Checks:
         events = await self._list(EVENTS, self._namespace, fieldSelector=f"reason={absence.EVENT}")
         latest = max(events, key=lambda event: event["lastTimestamp"], default=None)
         return str(latest["message"]) if latest else "The operator makes it. Read the operator's log."
+
+    async def _resources(self, *kinds: str) -> list[AnyResource]:
+        """The namespace's objects of these kinds. Each kind is listed once for all the checks."""
+        for kind in kinds:
+            try:
+                if kind not in self._listed:
+                    found = await list_manifests(self._session, [kind], self._namespace)
+                    self._listed[kind] = list(map(resource_of, found))
+            except ApiError as error:
+                if error.code != HTTPStatus.NOT_FOUND:  # The check of the CRDs has said so.
+                    raise
+        return [each for kind in kinds for each in self._listed.get(kind, [])]
 
     async def _list(self, kind: Collection, namespace: str | None, **query: str) -> list[Manifest]:
         return [item async for page in self._client.pages(kind, namespace, **query) for item in page["items"]]

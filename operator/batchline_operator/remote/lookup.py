@@ -7,11 +7,12 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
+from http import HTTPStatus
 from typing import cast
 
 from batchline.flow.checks import suggestion
 from batchline_operator.api.base import DNS_NAME
-from batchline_operator.api.kinds import CHAIN, JOB, KINDS, NAME_LENGTH, RUN_KINDS
+from batchline_operator.api.kinds import CHAIN, JOB, KINDS, NAME_LENGTH, POOL, RUN_KINDS
 from batchline_operator.control import names
 from batchline_operator.control.owned_objects import Manifest
 from batchline_operator.control.resource import SCHEDULE_LABEL, SUBMITTED_LABEL, AnyResource, Job, Run
@@ -70,6 +71,20 @@ async def list_manifests(
         async for page in session.client.pages(collection_of(kind), namespace, labelSelector=labels)
         for manifest in page["items"]
     ]
+
+
+async def kinds_to_show(session: Session, namespace: str | None) -> list[str]:
+    """The kinds for an overview: all, but no pools if the user may not list them or the cluster has none.
+
+    A role that was written by hand, or an operator that is older than this command, may not know pools.
+    """
+    try:
+        await session.client.request("GET", collection_of(POOL.name).path(namespace), query={"limit": "1"})
+    except ApiError as error:
+        if error.code not in (HTTPStatus.FORBIDDEN, HTTPStatus.NOT_FOUND):
+            raise
+        return [kind for kind in KINDS if kind != POOL.name]
+    return list(KINDS)
 
 
 async def find_manifest(session: Session, reference: str, *, or_latest: bool = False) -> Manifest:

@@ -11,6 +11,7 @@ from batchline.flow.plan import END, ONWARD, Node, Plan, Transition
 from batchline.flow.results import Counts, Phase
 from batchline.flow.routing import route
 from batchline_operator.api.flow import FlowSpec
+from batchline_operator.api.job import JobTemplate
 from batchline_operator.api.status import FlowNodeStatus, StepStatus
 from batchline_operator.control.flow_status import is_refused_approval
 from batchline_operator.control.job.attempt_lifecycle import as_counts
@@ -51,6 +52,8 @@ class OutlineItem:
     """Whether it is a wait that runs nothing, and so has no joblog."""
     not_started: NotStarted | None = None
     """Why it has not started, if `after` or `parallelism` is the cause."""
+    pool: str | None = None
+    """The pool in which a step runs."""
 
 
 @dataclass
@@ -75,6 +78,9 @@ def build_outline(run: Run, jobs: Mapping[str, Job]) -> Outline:
     spec, reached = run.spec.parsed, run.status.reached
     plan = spec.plan if isinstance(spec, FlowSpec) else Plan([])
     unstarted = explain(run.status, spec) if isinstance(spec, FlowSpec) else {}
+    # After an edit, the spec no longer says where the steps ran.
+    is_as_run = run.status.work_hash in (None, run.spec.work_hash)
+    pools = spec.pools if isinstance(spec, JobTemplate) and is_as_run else {}
 
     def status_of(name: str) -> FlowNodeStatus | None:
         """None also for what has only an earlier execution's result, and is now held up or passed over."""
@@ -93,6 +99,7 @@ def build_outline(run: Run, jobs: Mapping[str, Job]) -> Outline:
                     after=node.after or (),
                     only_waits=node.only_waits,
                     not_started=unstarted.get(node.name),
+                    pool=pools.get(node.name),
                 )
             )
             for node in nodes

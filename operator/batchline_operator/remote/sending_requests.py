@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import json
 import secrets
 from collections.abc import Callable, Mapping
@@ -15,16 +14,14 @@ from batchline.protocol.stop import Stop
 from batchline_operator.api.annotation_keys import ABANDON, RESTART, RESTART_WITH, STOP, RestartWith, by_key
 from batchline_operator.control.requests import has_pending_restart, is_token_used, options_for_chain
 from batchline_operator.control.rerun_on_change import will_rerun
-from batchline_operator.control.resource import Run, digest
+from batchline_operator.control.resource import Run
 from batchline_operator.control.restart.refusals import RESTARTABLE
 from batchline_operator.kube.client import ApiError
 from batchline_operator.remote import identity
 from batchline_operator.remote.completion import chain_of
+from batchline_operator.remote.delivering import ANSWER_SECONDS, Delivery, deliver
 from batchline_operator.remote.lookup import NotFoundError, reference_to, refetch_manifest, run_of
-from batchline_operator.remote.session import DOCTOR_HINT, Session, UserError, path_of
-from batchline_operator.remote.watching import wait_until
-
-ANSWER_SECONDS = 30
+from batchline_operator.remote.session import Session, UserError, path_of
 
 
 async def stop(session: Session, run: Run, *, force: bool, seconds: float = ANSWER_SECONDS) -> str:
@@ -121,34 +118,16 @@ async def _send_and_wait(
 
     The first annotation in `changes` is the request, and any others are its options.
     """
-    (key, value), path = next(iter(changes.items())), path_of(run)
-
-    def refusal(now: Run) -> str | None:
-        refused = now.status.requests.refused
-        return next(
-            (r.cause for r in refused if (r.annotation, r.digest) == (key, digest(value or ""))), None
-        )
-
-    def is_answered(now: Run) -> bool:
-        return bool(refusal(now) or accepted(now)) or key not in now.annotations
-
-    try:
-        async with asyncio.timeout(seconds) as limit:
-            if refusal(run):  # The operator does not look again at a value that it has refused.
-                await session.client.annotate(path, run.uid, {key: None})
-                await wait_until(session, run, lambda now: not refusal(now))
-            await _annotate(session, run, changes, for_any_execution=key == STOP)
-            run = run_of(await wait_until(session, run, is_answered))
-    except TimeoutError:
-        if not limit.expired():
-            raise
-        raise UserError(
-            f"The operator has not answered in {seconds:.0f} s. The request stays, and takes effect when the "
-            f"operator is back. {DOCTOR_HINT}"
-        ) from None
-    if cause := refusal(run):
-        await session.client.annotate(path, run.uid, dict.fromkeys([*changes, by_key(key)]))
-        raise UserError(f"The operator refused it: {cause.rstrip('.')}")
+    key, *options = changes
+    delivery = Delivery(
+        key,
+        changes[key] or "",
+        partial(_annotate, session, run, changes, for_any_execution=key == STOP),
+        lambda now: accepted(now) or key not in now.annotations,
+        "The request stays, and takes effect when the operator is back.",
+        [*options, by_key(key)],
+    )
+    run = await deliver(session, run, delivery, seconds)
     if not accepted(run):
         raise UserError("A later request has withdrawn this one.")
     return run

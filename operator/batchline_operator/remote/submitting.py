@@ -14,7 +14,7 @@ from batchline_operator.api.calendar import CalendarError
 from batchline_operator.api.flow import FlowSpec
 from batchline_operator.api.kinds import CHAIN, JOB, RUN_KINDS
 from batchline_operator.api.schedule import ActiveRun
-from batchline_operator.api.times import DATE, describe_bad_date, parse_date
+from batchline_operator.api.times import DATE, TIME, describe_bad_date, parse_date
 from batchline_operator.api.validation import InvalidError, parse
 from batchline_operator.control import names, owned_objects
 from batchline_operator.control.owned_objects import Manifest
@@ -48,15 +48,21 @@ def template_from_document(document: Manifest, namespace: str) -> Manifest:
     return {"apiVersion": API_VERSION, "kind": document["kind"], "metadata": own, "spec": spec}
 
 
-async def template_from_schedule(session: Session, name: str) -> Manifest:
-    """The template for runs of the job or chain that a BatchSchedule stores."""
+async def template_from_schedule(session: Session, name: str, parameters: Mapping[str, str]) -> Manifest:
+    """The template for a run, with these parameters, of the job or chain that a BatchSchedule stores."""
     schedule, spec = await find_schedule(session, name)
-    now = datetime.now(UTC)
+    time, day = datetime.now(UTC), parse_date(parameters.get(DATE, ""))
     try:
-        day = (await timetable_of(session, schedule, spec)).date_of(now) if spec.date_offset else None
+        if day is None and spec.date_offset:
+            day = (await timetable_of(session, schedule, spec)).date_of(time)
+        elif day and spec.cron and TIME not in parameters:
+            # As in a backfill, `wait.until` and `dueBy` then count from that date's own time.
+            time = (await timetable_of(session, schedule, spec)).time_for(day) or time
     except CalendarError as error:
-        raise UserError(str(error)) from None
-    run = ActiveRun(time=now, kind=(JOB if spec.job else CHAIN).name, name=schedule.name, scheduled_date=day)
+        if day is None:
+            raise UserError(str(error)) from None
+        session.notify(f"Warning: {TIME} is now, since the time for {day} is not known. {error}")
+    run = ActiveRun(time=time, kind=(JOB if spec.job else CHAIN).name, name=schedule.name, scheduled_date=day)
     manifest = owned_objects.scheduled_run(schedule, spec, run, fired=False)
     return {**manifest, "metadata": {**manifest["metadata"], "namespace": schedule.namespace}}
 

@@ -1,4 +1,4 @@
-// The live list of runs, schedules and queues.
+// The live list of runs, schedules, queues and pools.
 
 import { get, repeat, runLink } from "./api.js";
 import { card, h, show, table, wideCell } from "./dom.js";
@@ -15,6 +15,11 @@ const VIEWS = {
   Active: isActive,
   Completed: (run) => run.phase === "Completed",
 };
+/**
+ * The colours of a pool's states. Any other state is the reason why it is stalled.
+ * @type {Record<string, string>}
+ */
+const POOL_CLASSES = { Ready: "Completed", Starting: "Pending" };
 
 /**
  * @param {HTMLElement} page
@@ -58,7 +63,8 @@ export function listPage(page, parameters, signal) {
     /** @type {Label} */
     const label = (each) => (data.namespace ? each.name : `${each.namespace} / ${each.name}`);
     show(lists, runCard(runs.filter(VIEWS[view]), label, data.runs.length),
-      scheduleCard(data.schedules.filter(matches), label, data.runs), queueCard(data.queues.filter(matches), label));
+      scheduleCard(data.schedules.filter(matches), label, data.runs), queueCard(data.queues.filter(matches), label),
+      poolCard(data.pools.filter(matches), label));
   }
 
   const clock = setInterval(draw, 1000);
@@ -107,4 +113,23 @@ function queueCard(queues, label) {
     each.hold && h("span", { class: "pill Stopped" }, "On hold"), wideCell(each.admitted?.map((job) => job.name).join(", ")),
   ]);
   return rows.length > 0 && card("Queues", null, table(["Name", "Running", "Waiting", "", "Jobs that hold a place"], rows));
+}
+
+/** @type {(pools: Pool[], label: Label) => Child} */
+function poolCard(pools, label) {
+  const rows = pools.map((each) => [
+    filterLink(each.name, h("b", {}, label(each))), h("span", { class: `pill ${POOL_CLASSES[each.state] ?? "Failed"}` }, each.state),
+    each.size, each.runners ?? 0, each.busy ?? 0, each.idle ?? 0, count(each.waiting ?? 0), waitingCell(each),
+  ]);
+  const troubles = pools.filter((each) => each.message).map((each) =>
+    h("div", { class: `cause ${Object.hasOwn(POOL_CLASSES, each.state) ? "Stopped" : "Failed"}` },
+      h("div", {}, h("b", {}, label(each)), `: ${each.message}`),
+      each.traceback && h("pre", { tabindex: 0, "aria-label": `The traceback of ${each.name}` }, h("span", {}, each.traceback))));
+  return rows.length > 0 && card("Pools", null, table(["Name", "State", "Size", "Runners", "Busy", "Idle", "Waiting", "Jobs that wait, in order"], rows), troubles);
+}
+
+/** @param {Pool} pool */
+function waitingCell({ namespace, waiting = 0, waitingJobs = [] }) {
+  const links = waitingJobs.map((name, index) => [index > 0 && ", ", h("a", { href: runLink({ kind: "BatchJob", namespace, name }) }, name)]);
+  return h("td", { class: "wide wrapping" }, links, waiting > links.length && ` and ${count(waiting - links.length)} more`);
 }

@@ -125,7 +125,8 @@ function heading(run, current) {
   const restartable = ["Failed", "Stopped"].includes(run.phase);
   const facts = {
     "End code": run.endCode, "Exit status": run.exitStatus, Execution: run.execution, Started: timestamp(run.startTime),
-    [isActive(run) ? "So far" : "Took"]: elapsed(run), Schedule: run.schedule, Queue: run.queue?.name, Instance: run.instance,
+    [isActive(run) ? "So far" : "Took"]: elapsed(run), Schedule: run.schedule, Queue: run.queue?.name,
+    [run.pools.length > 1 ? "Pools" : "Pool"]: run.pools.join(", ") || null, Instance: run.instance,
   };
   const chain = run.chain && h("a", { href: runLink({ ...run, kind: "BatchChain", name: run.chain }), "aria-keyshortcuts": "u" }, run.chain);
   return h("header", {},
