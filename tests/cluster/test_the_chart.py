@@ -1,3 +1,4 @@
+import base64
 import re
 
 import pytest
@@ -37,6 +38,12 @@ def test_view_and_edit_cover_jobs(ns):
     )
     assert not may(ns, "viewer", "create", "batchjobs")
     assert not may(ns, "editer", "patch", "batchjobs", "status")
+
+
+def test_the_release_leaves_room_in_the_secret_that_helm_keeps_it_in(cluster):
+    """A Secret holds 1 MiB, and the release has each CRD twice: as the chart's file, and as rendered."""
+    found = cluster.call("GET", "/api/v1/secrets?labelSelector=owner=helm,name=batchline,status=deployed")
+    assert max(len(base64.b64decode(each["data"]["release"])) for each in found["items"]) < 0.8 * 2**20
 
 
 @pytest.mark.parametrize("value", ["joblog.size=1Gi", "joblogs.accessMode=RWX", "joblogs.size=10GB"])

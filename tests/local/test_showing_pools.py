@@ -62,7 +62,7 @@ class Client:
 
     async def request(self, method, path, query=None):
         if self.code and path.endswith("batchpools"):
-            raise ApiError(self.code, "", "no")
+            raise ApiError(self.code, "no")
         return {"metadata": {"labels": {}}}
 
     async def pages(self, collection, namespace, **query):
