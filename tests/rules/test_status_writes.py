@@ -3,8 +3,7 @@
 from batchline.flow.attempts import Attempt
 from batchline.flow.results import completed
 from batchline_operator.api.store_messages import StoredAttempt
-from batchline_operator.control.job.observing import StoreView
-from batchline_operator.control.job.status_writes import DelayedWrite, may_wait
+from batchline_operator.control.job.status_writes import may_wait
 from tests.support.decisions import AWAY, MAIN, START, asked, begun, pod_of, run_pass, taken
 
 JOB = begun()
@@ -38,8 +37,8 @@ def test_the_servers_absence_may_not_wait():
     assert not may_wait(JOB.status, run_pass(JOB, POD, store=AWAY)[1])
 
 
-def test_a_delayed_start_must_be_written_once_the_store_no_longer_shows_it():
-    delayed = DelayedWrite(JOB.status, run_pass(JOB, POD)[0].status, START)
-    assert not delayed.is_only_evidence(StoreView({MAIN: taken(POD)}))
-    assert delayed.is_only_evidence(AWAY)
-    assert delayed.is_only_evidence(StoreView({MAIN: StoredAttempt()}))
+def test_a_delayed_start_still_counts_once_the_store_no_longer_shows_it():
+    started = run_pass(JOB, POD)[0]
+    job, decision = run_pass(started, stored={MAIN: StoredAttempt()})
+    assert (job.status.phase, job.status.reason, decision.pods.create) == ("Failed", "Lost", ())
+    assert not may_wait(JOB.status, decision)

@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from batchline.flow.results import Phase, Reason
 from batchline.protocol.report import shorten
+from batchline_operator.api.kinds import POOL
 from batchline_operator.api.status import LATE, Condition, ResourceStatus, RunStatus
 from batchline_operator.api.validation import InvalidError
 from batchline_operator.control.finished_runs import has_ended, will_restart
@@ -48,18 +49,26 @@ def with_conditions(run: Run, status: S, now: datetime) -> S:
     )
 
 
-def with_readiness(resource: AnyResource, status: T, now: datetime, calendar_trouble: str | None = None) -> T:
-    """The status of a schedule or queue with its conditions set.
+def with_readiness(
+    resource: AnyResource,
+    status: T,
+    now: datetime,
+    stalled: tuple[str, str] | None = None,
+    *,
+    starting: str | None = None,
+) -> T:
+    """The status of a schedule, queue or pool with its conditions set.
 
-    It is Ready if its spec is valid, and its calendar, if it has one, can be used.
+    It is Stalled if its spec is invalid, or for the reason and message in `stalled`. Otherwise it is
+    Reconciling if there is a message in `starting`, and else Ready.
     """
-    spec, reason, message = resource.spec.parsed, "Accepted", ""
-    if isinstance(spec, InvalidError):
-        reason, message = Reason.INVALID_SPEC.value, shorten(str(spec))
-    elif calendar_trouble:
-        reason, message = CALENDAR_UNUSABLE, shorten(calendar_trouble)
-    holding = {"Ready": not message, "Stalled": bool(message)}
-    return _set_conditions(resource, status, holding, reason, message, now.replace(microsecond=0))
+    if isinstance(spec := resource.spec.parsed, InvalidError):
+        stalled = Reason.INVALID_SPEC.value, str(spec)
+    reason, message = stalled or (("Starting", starting) if starting else ("Accepted", ""))
+    holding = {"Ready": not message, "Stalled": bool(stalled)}
+    if resource.kind is POOL:
+        holding["Reconciling"] = bool(starting and not stalled)
+    return _set_conditions(resource, status, holding, reason, shorten(message), now.replace(microsecond=0))
 
 
 def _set_conditions(

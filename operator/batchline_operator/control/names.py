@@ -39,6 +39,11 @@ def pod(job: Run, attempt: Attempt) -> str:
     )
 
 
+def pool_pod_prefix(pool: str) -> str:
+    """The start of the name of a pool's pod. Kubernetes adds the rest, so that no name is used twice."""
+    return f"{pool.replace('.', '-')[:50].rstrip('-')}-runner-"
+
+
 def snapshot(run: Run, spec_hash: str) -> str:
     return _unique(f"{run.name[:47]}-spec", run.uid, spec_hash)
 

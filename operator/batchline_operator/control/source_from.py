@@ -5,6 +5,8 @@ A chain's jobs share the copy of the chain's execution.
 
 from __future__ import annotations
 
+from base64 import b64encode
+
 from batchline_operator.api import API_VERSION
 from batchline_operator.api.kinds import CHAIN
 from batchline_operator.control import names
@@ -16,6 +18,12 @@ def copy_name(job: Job, original: str) -> str:
     if job.owner:
         return names.source_copy(job.owner.name, job.owner.uid, job.status.chain_execution, original)
     return names.source_copy(job.name, job.uid, job.instance, job.status.execution, original)
+
+
+def files_in(copy: Manifest) -> dict[str, str]:
+    """A ConfigMap's files, in base64."""
+    texts = {name: b64encode(text.encode()).decode() for name, text in copy.get("data", {}).items()}
+    return {**texts, **copy.get("binaryData", {})}
 
 
 def copy_of(job: Job, original: Manifest) -> Manifest:

@@ -91,6 +91,7 @@ class Operator:
             self._gained.clear()
             await self._relist()
             if not (self._caught_up or self._gained.is_set()):
+                self._controller.begin_leading()
                 self._caught_up = True
                 log.info("It is ready to act, %.1f s after its start", time.monotonic() - self._began)
                 for informer in self._informers.all:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
-from batchline_operator.api.kinds import CHAIN, JOB, QUEUE, SCHEDULE
+from batchline_operator.api.kinds import CHAIN, JOB, POOL, QUEUE, SCHEDULE
 from batchline_operator.control.pods.pod import Pod
 from batchline_operator.control.resource import AnyResource, Chain, Job, Pool, Queue, Run, Schedule
 from batchline_operator.control.store_server.objects import Claim, ServerPod, Service
@@ -97,6 +97,7 @@ class Caches:
         self.jobs = ObjectCache[Job](key_of)
         self.chains = ObjectCache[Chain](key_of)
         self.pods = ObjectCache[Pod](lambda pod: Key(JOB.name, pod.namespace, pod.job))
+        self.pool_pods = ObjectCache[Pod](lambda pod: Key(POOL.name, pod.namespace, pod.pool or ""))
         self.schedules = ObjectCache[Schedule](key_of)
         self.queues = ObjectCache[Queue](key_of)
         self.pools = ObjectCache[Pool](key_of)

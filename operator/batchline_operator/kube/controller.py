@@ -10,7 +10,7 @@ from typing import Protocol
 from aiohttp import ClientError
 
 from batchline.protocol.report import shorten
-from batchline_operator.api.kinds import CHAIN, JOB, KINDS, QUEUE, RUN_KINDS, SCHEDULE
+from batchline_operator.api.kinds import CHAIN, JOB, KINDS, POOL, QUEUE, RUN_KINDS, SCHEDULE
 from batchline_operator.control import owned_objects
 from batchline_operator.control.events import Event
 from batchline_operator.control.pods.pod import Pod
@@ -22,9 +22,11 @@ from batchline_operator.kube.cache import CLEANUP, CONNECTION, NOTICES, SERVER, 
 from batchline_operator.kube.chain.reconciler import ChainReconciler
 from batchline_operator.kube.client import EVENTS, ApiError, Client, NotLeadingError
 from batchline_operator.kube.informers import Informers
+from batchline_operator.kube.job.pod_creation import RunnerSupplier
 from batchline_operator.kube.job.quota import QuotaWaitList
 from batchline_operator.kube.job.reconciler import JobReconciler
 from batchline_operator.kube.notices import NoticeHandover
+from batchline_operator.kube.pool.reconciler import PoolReconciler
 from batchline_operator.kube.queue.reconciler import QueueReconciler
 from batchline_operator.kube.restoring import Restorer
 from batchline_operator.kube.saved_runs import InstanceAnnotator, SavedRunsClient, StatusSaver
@@ -61,8 +63,20 @@ class Controller:
         schedules, self._date_saver = ScheduleLookups(informers), DateSaver(informers, requests)
         self._trail = trail = TrailCopier(client, informers, requests, server_reconciler)
         server_reconciler.holds_up_deletions = trail.holds_up_deletions
+        supplier = RunnerSupplier(client)
+        pools = PoolReconciler(client, informers, server_reconciler, connections, supplier, settings)
         self._jobs = JobReconciler(
-            client, informers, quota, queues, server_reconciler, connections, schedules, trail, settings
+            client,
+            informers,
+            quota,
+            queues,
+            server_reconciler,
+            connections,
+            schedules,
+            trail,
+            pools,
+            supplier,
+            settings,
         )
         self._restorer = Restorer(client, informers, server_reconciler, SavedRunsClient(requests))
         self._saver = StatusSaver(informers, requests)
@@ -73,6 +87,7 @@ class Controller:
             CHAIN.name: ChainReconciler(client, informers, schedules, trail),
             SCHEDULE.name: ScheduleReconciler(client, informers, schedules, self._date_saver, trail),
             QUEUE.name: queues,
+            POOL.name: pools,
             SERVER: server_reconciler,
             CONNECTION: connections,
             CLEANUP: cleanup,
@@ -86,10 +101,17 @@ class Controller:
             informer.on_gone = self._note_gone_run
         informers.schedules.on_gone = self._note_gone
         informers.pods.on_gone = self._note_gone_pod
+        informers.pool_pods.on_gone = self._jobs.note_gone_pod
         informers.claims.on_gone = lambda claim: metrics.drop_series(namespace=claim.namespace)
         informers.queues.on_gone = lambda queue: metrics.drop_series(
             namespace=queue.namespace, queue=queue.name
         )
+
+    def begin_leading(self) -> None:
+        """Forget what only holds for as long as no other replica has led."""
+        self._jobs.statuses.forget_all()
+        for assignments in self._informers.assignments.values():
+            assignments.forget_jobs()
 
     async def reconcile(self, key: Key) -> float | None:
         """Run one pass for the key. Returns in how many seconds to run another, or None."""

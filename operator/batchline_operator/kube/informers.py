@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -13,7 +14,8 @@ from typing import Any, Generic
 from batchline_operator.api.kinds import CHAIN, JOB, KINDS, POOL, QUEUE, SCHEDULE, Kind, SpecT, StatusT
 from batchline_operator.control import names
 from batchline_operator.control.pods.pod import Pod
-from batchline_operator.control.resource import Resource, Run, Schedule
+from batchline_operator.control.pool.assignments import Assignments
+from batchline_operator.control.resource import Job, Resource, Run, Schedule
 from batchline_operator.control.store_server.objects import Claim, ServerPod, Service
 from batchline_operator.kube import cache as caches
 from batchline_operator.kube.cache import Caches, Key, ObjectCache, T
@@ -154,6 +156,11 @@ class Informers:
         self.pods = Informer(
             PODS, Pod.from_manifest, cache.pods, caches.keys_affected_by_pod, queue, MANAGED_PODS
         )
+        self.pool_pods = Informer(
+            PODS, Pod.of_pool, cache.pool_pods, self._keys_affected_by_pool_pod, queue, names.POOL_LABEL
+        )
+        self.assignments = defaultdict[str, Assignments](Assignments)
+        """Which jobs use the pools' pods, by namespace."""
         self.servers = Informer(
             PODS,
             ServerPod.from_manifest,
@@ -192,11 +199,46 @@ class Informers:
     def schedule_of(self, run: Run) -> Schedule | None:
         return run.schedule and self.schedules.cache.get(Key(SCHEDULE.name, run.namespace, run.schedule.name))
 
+    def schedule_name_of(self, job: Job) -> str | None:
+        """The name of the schedule that the job, or its chain, came from."""
+        run = self.chains.cache.get(Key(CHAIN.name, job.namespace, job.owner.name)) if job.owner else job
+        return run.schedule.name if run and run.schedule else None
+
+    def pool_pods_at_work(self, namespace: str) -> list[Pod]:
+        """The pools' pods that have an attempt, each as if it were a pod of that attempt's job."""
+        pods = self.pool_pods.cache.in_namespace(namespace)
+        return self.assignments[namespace].at_work(pods) if pods else []
+
+    def pods_of_jobs(self, namespace: str) -> list[Pod]:
+        """The pods that the namespace's jobs own or use. A job may have been deleted."""
+        return [*self.pods.cache.in_namespace(namespace), *self.pool_pods_at_work(namespace)]
+
+    def pods_of_job(self, key: Key) -> list[Pod]:
+        """The pods that any job of this name owns or uses."""
+        used = (pod for pod in self.pool_pods_at_work(key.namespace) if pod.job == key.name)
+        return [*self.pods.cache.get_all(key), *used]
+
+    def runners(self, namespace: str) -> list[Pod]:
+        """Every runner's pod, a job's or a pool's."""
+        return [*self.pods.cache.in_namespace(namespace), *self.pool_pods.cache.in_namespace(namespace)]
+
+    def wake_pools(self, namespace: str) -> None:
+        """Queue the namespace's pools, and the deleted ones that still have pods."""
+        pods = self.pool_pods.cache
+        pools = map(caches.key_of, self.pools.cache.in_namespace(namespace))
+        for key in {*pools, *map(pods.key_of, pods.in_namespace(namespace))}:
+            self.pools.queue.add(key)
+
+    def _keys_affected_by_pool_pod(self, pod: Pod) -> list[Key]:
+        users = self.assignments[pod.namespace].users([pod]).values()
+        return [self.pool_pods.cache.key_of(pod), *(Key(JOB.name, pod.namespace, user.job) for user in users)]
+
     @property
     def runs(self) -> list[Informer[Run]]:
         return [self.for_kind(JOB.name), self.for_kind(CHAIN.name)]
 
     @property
     def all(self) -> list[Informer[Any]]:
-        """Every informer. Pods come before servers, which get their events from the pods' watch."""
-        return [self.pods, self.servers, self.claims, self.services, *map(self.for_kind, KINDS)]
+        """Every informer. Jobs' pods come before the other pods, which get their events from that watch."""
+        pods: list[Informer[Any]] = [self.pods, self.pool_pods, self.servers]
+        return [*pods, self.claims, self.services, *map(self.for_kind, KINDS)]

@@ -50,8 +50,10 @@ class StoreServer:
     async def serve(self, stop: asyncio.Event, host: str | None, port: int, runner_port: int) -> None:
         loopback_app = web.Application()
         reading_api.add_routes(loopback_app, self._paths.volume, self._namespace, self._claim)
-        operator_api.add_routes(loopback_app, self._dispatcher, self._trust, lambda: self._identity)
-        operator_api.add_saved_runs(loopback_app, SavedRuns(self._paths.volume, self._namespace, self._claim))
+        runs = SavedRuns(self._paths.volume, self._namespace, self._claim)
+        operator_api.add_routes(loopback_app, self._dispatcher, self._trust, runs, lambda: self._identity)
+        operator_api.add_ahead(loopback_app, self._dispatcher, runs)
+        operator_api.add_saved_runs(loopback_app, runs)
         operator_api.add_dates(loopback_app, DateRecords(self._paths.volume, self._namespace))
         audit_api.add_routes(loopback_app, AuditTrail(self._paths.volume, self._namespace))
         outbox = Outbox(self._paths.volume, self._namespace, self._claim)

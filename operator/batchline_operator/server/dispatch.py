@@ -19,8 +19,10 @@ from weakref import WeakValueDictionary
 
 from batchline.flow.attempts import Record
 from batchline.flow.results import Reason, Result, failed, stopped
+from batchline.protocol import pools
 from batchline.protocol.task import Assignment, AttemptKey, Task
 from batchline_operator.api.store_messages import Offers, StoredAttempt
+from batchline_operator.server.pool_runners import PoolRunners
 from batchline_operator.store.attempts import AttemptStore, OpenAttempt
 from batchline_operator.store.fencing import FencedError
 
@@ -57,9 +59,12 @@ class Dispatcher:
         self.is_draining = False
         self.last_call_at = self.last_terminating_call_at = float("-inf")
         """When a working runner last called, and when a runner whose pod is being deleted last did."""
+        self.pool_runners = PoolRunners(self.wake_all)
         self._offers: dict[str, Offers] = {}  # By instance.
         self._tasks: dict[str, Task | None] = {}  # By runner. None dismisses it.
-        self._finished: dict[str, AttemptKey] = {}  # By runner: the offer that it has finished.
+        self._finished: dict[
+            str, AttemptKey
+        ] = {}  # By runner: the offer that it has finished, or cannot have.
         self._problems: dict[AttemptKey, StoredAttempt] = {}  # Those that are not on the volume.
         self._last_calls: dict[AttemptKey, float] = {}  # When each open attempt last called.
         self._waiting = WeakValueDictionary[str, asyncio.Event]()
@@ -71,7 +76,9 @@ class Dispatcher:
         """Replace an instance's offers and dismissals, and wake the runners that they concern."""
         before = self._offers.pop(instance, Offers())
         for runner in (*before.tasks, *before.dismissed):
-            self._tasks.pop(runner, None)
+            offered = self._tasks.get(runner)
+            if offered is None or offered.instance == instance:  # A pool's runner may be another's by now.
+                self._tasks.pop(runner, None)
         for runner, task in before.tasks.items():
             if runner not in offers.tasks or offers.tasks[runner].key != task.key:
                 self._finished.pop(runner, None)
@@ -87,7 +94,9 @@ class Dispatcher:
     def is_dismissed(self, runner: str) -> bool:
         return runner in self._tasks and self._tasks[runner] is None
 
-    async def take(self, runner: str, process: str, seconds: float) -> Assignment | None:
+    async def take(
+        self, runner: str, process: str, seconds: float, *, in_pool: bool = False
+    ) -> Assignment | None:
         """Begin the attempt offered to the runner. None if it is dismissed, or no offer comes in time."""
         deadline = time.monotonic() + seconds
         while not self.is_dismissed(runner):
@@ -97,6 +106,8 @@ class Dispatcher:
                 return assignment
             if self._tasks.get(runner) is not task:
                 continue
+            if in_pool:
+                self.pool_runners.note(runner, None)
             waiting = self._waiting[runner] = asyncio.Event()
             try:
                 await asyncio.wait_for(waiting.wait(), deadline - time.monotonic())
@@ -106,12 +117,19 @@ class Dispatcher:
 
     async def run_on_attempt(self, key: AttemptKey, runner: str, work: Callable[[OpenAttempt], T]) -> T:
         """Run `work` on the attempt if this runner holds it, in a thread and under its step's lock."""
+
+        def run() -> tuple[Task, T]:
+            attempt = self.store.open(key, runner)
+            return attempt.task, work(attempt)
+
         async with self._step_lock(key):
             try:
-                value = await asyncio.to_thread(lambda: work(self.store.open(key, runner)))
+                task, value = await asyncio.to_thread(run)
             except OSError as error:
                 await self.report_if_full(key, error)
                 raise
+            if task.pool:
+                self.pool_runners.note(runner, key)
             if key in self._last_calls:
                 self._last_calls[key] = time.monotonic()
             if self._problems.get(key) is SILENT:
@@ -121,6 +139,7 @@ class Dispatcher:
 
     async def report_silent_runners(self, now: float) -> None:
         """Tell the operator of attempts whose runners have stopped calling, and cannot say so."""
+        self.pool_runners.forget_silent(now)
         for key in [key for key, last_call in self._last_calls.items() if now >= last_call + SILENT_SECONDS]:
             if key in self._last_calls and key not in self._problems and not self._step_lock(key).locked():
                 async with self._step_lock(key):
@@ -154,6 +173,10 @@ class Dispatcher:
                 self._finished[runner] = key
             self._problems.pop(key, None)
             self._last_calls.pop(key, None)
+            if runner in self.pool_runners and record.result and pools.may_stay(record.result):
+                self.pool_runners.note(runner, None)  # Its next offer need not wait until it has cleaned up.
+            else:
+                self.pool_runners.forget(runner)
             self._add_change(key, stored)
 
     async def inspect(self, key: AttemptKey, since: int, live: Collection[str]) -> Change:
@@ -206,9 +229,14 @@ class Dispatcher:
             if assignment:
                 self._problems.pop(task.key, None)
                 self._last_calls[task.key] = time.monotonic()
+                if task.pool:
+                    self.pool_runners.note(runner, task.key)
                 self._add_change(task.key, StoredAttempt(assignment.record, runner))
             else:
-                self._tasks[runner] = None
+                if task.pool:
+                    self._finished[runner] = task.key
+                else:
+                    self._tasks[runner] = None
                 await self._add_current_state(task.key, task.since)
             return assignment
 

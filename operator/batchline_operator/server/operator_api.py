@@ -26,7 +26,11 @@ BODY_BYTES = 32 * 2**20
 
 
 def add_routes(
-    app: web.Application, dispatcher: Dispatcher, trust: Trust, identity: Callable[[], object]
+    app: web.Application,
+    dispatcher: Dispatcher,
+    trust: Trust,
+    runs: SavedRuns,
+    identity: Callable[[], object],
 ) -> None:
     """Add the routes about attempts. Each handler's name is its path.
 
@@ -41,21 +45,21 @@ def add_routes(
             request = request.clone(client_max_size=BODY_BYTES)
         return await handler(request)
 
-    def reply(changes: list[Change] | None, **more: object) -> web.Response:
-        listed = [[each.version, each.key.to_json(), each.stored.to_json()] for each in changes or ()]
-        return web.json_response(
-            {"server": dispatcher.id, "changes": None if changes is None else listed, **more}
-        )
-
     async def offer(request: web.Request) -> web.Response:
+        """Replace a job's offers. If they are ahead of its status, only once the later status is stored."""
         body = await request.json()
+        if "ahead" in body:
+            try:
+                await asyncio.to_thread(runs.save_ahead, SavedRun.model_validate(body["ahead"]))
+            except OSError:
+                return _reply(dispatcher, [])
         dispatcher.offer(body["instance"], Offers.from_json(body["offers"]))
-        return reply([])
+        return _reply(dispatcher, [], saved="ahead" in body)
 
     async def inspect(request: web.Request) -> web.Response:
         body = await request.json()
         wanted = [(AttemptKey.from_json(key), since) for key, since in body["attempts"]]
-        return reply(await _inspect(dispatcher, wanted, set(body["live"])))
+        return _reply(dispatcher, await _inspect(dispatcher, wanted, set(body["live"])))
 
     async def changes(request: web.Request) -> web.Response:
         """Answer with the changes since the operator's version, waiting for one.
@@ -65,12 +69,28 @@ def add_routes(
         body, found = await request.json(), None
         if body["server"] == dispatcher.id:
             await dispatcher.report_silent_runners(time.monotonic())
-            found = await dispatcher.changes_after(body["version"], CHANGES_SECONDS)
-        return reply(found, version=dispatcher.version, identity=identity())
+            has_news = "poolRunners" in body and body["poolRunners"] < dispatcher.pool_runners.version
+            found = await dispatcher.changes_after(body["version"], 0 if has_news else CHANGES_SECONDS)
+        return _reply(dispatcher, found, version=dispatcher.version, identity=identity())
 
     app.middlewares.append(check_key)
     for handler in (offer, inspect, changes):
         app.router.add_post(PREFIX + handler.__name__, handler)
+
+
+def add_ahead(app: web.Application, dispatcher: Dispatcher, runs: SavedRuns) -> None:
+    """Add the route that gives a new leader the status that was stored with a job's offers."""
+
+    async def ahead(request: web.Request) -> web.Response:
+        try:
+            saved = await asyncio.to_thread(runs.read_ahead, (await request.json())["instance"])
+        except (OSError, DamagedRecordError) as error:
+            raise web.HTTPInternalServerError(
+                text=f"the job's latest status cannot be read: {error}"
+            ) from error
+        return _reply(dispatcher, [], saved=saved and saved.to_json())
+
+    app.router.add_post(PREFIX + ahead.__name__, ahead)
 
 
 def add_saved_runs(app: web.Application, runs: SavedRuns) -> None:
@@ -122,6 +142,12 @@ def add_dates(app: web.Application, stored: DateRecords) -> None:
         return web.json_response(merged.to_json())
 
     app.router.add_post(PREFIX + dates.__name__, dates)
+
+
+def _reply(dispatcher: Dispatcher, changes: list[Change] | None, **more: object) -> web.Response:
+    listed = [[each.version, each.key.to_json(), each.stored.to_json()] for each in changes or ()]
+    state = {"server": dispatcher.id, "poolRunners": dispatcher.pool_runners.to_json()}
+    return web.json_response({**state, "changes": None if changes is None else listed, **more})
 
 
 async def _inspect(

@@ -128,8 +128,8 @@ def _attempt_route(name: str, limit: int) -> Callable[[Callable[[OpenAttempt, An
 @route("take")
 async def _take(request: web.Request) -> web.Response:
     dispatcher, runner = request.app[DISPATCHER], request[RUNNER]
-    process = str(json.loads(await read_body(request, 100))["process"])
-    assignment = await dispatcher.take(runner, process, TAKE_SECONDS)
+    body = json.loads(await read_body(request, 100))
+    assignment = await dispatcher.take(runner, str(body["process"]), TAKE_SECONDS, in_pool="pool" in body)
     return web.json_response(
         {"assignment": assignment and assignment.to_json(), "leave": dispatcher.is_dismissed(runner)}
     )

@@ -15,7 +15,7 @@ from batchline_operator.api.saved_runs import FoundRun, SavedRun, StepRecords
 from batchline_operator.store import labels, records
 
 INSTANCE = re.compile(r"[a-z0-9][a-z0-9.-]{0,99}")
-STATUS = "status.json"
+STATUS, AHEAD = "status.json", "ahead.json"
 STEP_FILE = re.compile(r"execution\.(?P<execution>\d+)\.attempt\.\d+\.json|checkpoint\.(?P<since>\d+)\.json")
 # A chain's jobs have at least this much of its name at the start of theirs.
 SHARED_PREFIX = 24
@@ -28,7 +28,20 @@ class SavedRuns:
         self._volume, self._namespace, self._claim = volume, namespace, claim
 
     def save(self, run: SavedRun) -> None:
-        """Store the run's status, and label its folder as this claim's.
+        """Store the run's status."""
+        folder = self._own_folder(run)
+        if self._saved(run.instance) != run:
+            records.replace(folder / STATUS, records.encode(run.to_json()))
+
+    def save_ahead(self, run: SavedRun) -> None:
+        """Store a job's status that is later than the one in the cluster."""
+        records.replace(self._own_folder(run) / AHEAD, records.encode(run.to_json()))
+
+    def read_ahead(self, instance: str) -> SavedRun | None:
+        return records.read(self._folder(instance) / AHEAD, SavedRun.model_validate)
+
+    def _own_folder(self, run: SavedRun) -> Path:
+        """Make the run's folder, and label it as this claim's.
 
         The label lets a folder from a restored claim be removed when it is due.
         """
@@ -41,8 +54,7 @@ class SavedRuns:
             began = datetime.now(UTC).isoformat(timespec="milliseconds")
             named = {"job" if run.kind == JOB.name else "chain": run.name, "time": began}
             records.replace(folder / labels.NAME, json.dumps(named | label | own).encode())
-        if self._saved(run.instance) != run:
-            records.replace(folder / STATUS, records.encode(run.to_json()))
+        return folder
 
     def find(self, kind: str, instance: str) -> FoundRun | None:
         """What the claim has of an instance: its status, and its steps or jobs. None if it has nothing."""

@@ -20,8 +20,8 @@ class Waiting:
     since: datetime | None = None
     """When the wait began, if that was after the attempt became due."""
     node: str | None = None
-    for_server: bool = False
-    """Whether the attempt has no pod, and gets none until the store server answers."""
+    has_no_runner: bool = False
+    """Whether the attempt has no pod, and waits for the store server or for a pool's runner."""
 
 
 @dataclass(frozen=True)

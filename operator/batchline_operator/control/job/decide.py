@@ -7,17 +7,21 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from batchline.flow.attempts import Attempt
+from batchline.flow.results import Reason
+from batchline.protocol.report import shorten
 from batchline_operator.api.annotation_keys import STOP
 from batchline_operator.api.job import JobSpec
 from batchline_operator.api.status import JobStatus
 from batchline_operator.control import recreated_runs
 from batchline_operator.control.audit.entries import Origins, with_audit
 from batchline_operator.control.conditions import with_conditions
-from batchline_operator.control.job import pod_actions, pod_reuse
+from batchline_operator.control.job import pod_actions, pod_reuse, pool_runners
+from batchline_operator.control.job.attempt_states import AttemptState, Ended, Running, Waiting
 from batchline_operator.control.job.execution import ExecutionOptions, advance
 from batchline_operator.control.job.in_chain import apply_job_requests
 from batchline_operator.control.job.observing import JobView, StoreView
 from batchline_operator.control.job.pod_actions import PodActions
+from batchline_operator.control.job.pool_runners import PoolsView
 from batchline_operator.control.missing_schedules import ScheduleExists, with_missing_schedules
 from batchline_operator.control.notices.of_runs import with_notices
 from batchline_operator.control.pods.pending import PodEvents, Refusal
@@ -54,6 +58,9 @@ class Observation:
     schedule_exists: ScheduleExists = lambda name: True
     has_policy: bool = False
     """Whether the admission policy is known to be in force."""
+    pools: PoolsView = field(default_factory=PoolsView)
+    behind: Waiting | None = None
+    """Set if the store may have a later status of the job, and cannot be asked. It says why not."""
 
 
 @dataclass(frozen=True)
@@ -73,11 +80,19 @@ class Decision:
     wake_at: datetime | None = None
     expired: bool = False
     """Whether ttlSecondsAfterFinished has run out, so that the job is to be deleted."""
+    wanted_runners: Mapping[str, int] = field(default_factory=dict)
+    """How many more runners the job waits for, by pool."""
+    may_run_ahead: bool = False
+    """Whether the job has attempts in pools, and a store to keep a status that is yet to be written."""
+    is_routine: bool = False
+    """Whether every attempt waits, runs or has returned, so that no pod has anything to explain."""
 
 
 def decide(observed: Observation, settings: Settings, now: datetime) -> Decision:
     """Decide a job's next status, and what to do with its pods."""
     decision = _decide_work(observed, settings, now)
+    if observed.behind:
+        decision = _while_behind(observed.job, observed.behind, decision, now)
     origins = Origins(observed.has_policy, observed.schedule, observed.chain)
     decision = replace(
         decision, status=with_audit(observed.job, observed.spec, decision.status, origins, now)
@@ -106,7 +121,7 @@ def _decide_work(observed: Observation, settings: Settings, now: datetime) -> De
     # 2. Observe each active attempt, in the store and in its pod.
     if job.instance != observed.job.instance:
         store = replace(store, attempts={})
-    view = JobView(job, own_pods, store, now)
+    view = JobView(job, own_pods, store, now, observed.pools.pods)
     job = replace(job, status=view.status_without_ended_pods())
     attempt_states = view.attempt_states(job.status, observed.pod_events, observed.refusals)
 
@@ -116,11 +131,22 @@ def _decide_work(observed: Observation, settings: Settings, now: datetime) -> De
         joblogs.part_bytes,
         joblogs.server.outage_seconds,
         store.default_mode,
-        groups,
+        {*groups, *pool_runners.pools_by_step(spec)},
         observed.admission_state,
         observed.look_up_date,
+        observed.pools.source_files or {},
     )
-    advanced = advance(job, spec, attempt_states, now, options)
+    if pool_runners.pools_by_step(spec):
+        # What a deleted job of this name still runs in a pool may come to light only after this one has begun.
+        pools, must_wait = observed.pools, any(pod.may_run_at(now) for pod in deleted_jobs_pods)
+        pools = replace(pools, state_of=pool_runners.after_deleted_job) if must_wait else pools
+        advanced, wanted = pool_runners.advance_in_pools(
+            job, spec, attempt_states, now, options, pools, may_begin=bool(store.since)
+        )
+        if must_wait:
+            advanced.wake_at, wanted = now + recreated_runs.LOOK_AGAIN, {}
+    else:
+        advanced, wanted = advance(job, spec, attempt_states, now, options), {}
 
     # 4. Plan the actions on pods.
     status, actions = pod_actions.plan(view, attempt_states, observed.refusals, advanced, spec, groups)
@@ -138,6 +164,28 @@ def _decide_work(observed: Observation, settings: Settings, now: datetime) -> De
         needs_server=bool(advanced.active),
         wake_at=min(filter(None, wakes), default=None),
         expired=expired,
+        wanted_runners=wanted,
+        may_run_ahead=bool(store.since and pool_runners.runners_named_by(status, spec)),
+        is_routine=all(map(_is_routine, attempt_states.values())),
+    )
+
+
+def _is_routine(state: AttemptState) -> bool:
+    return isinstance(state, Waiting | Running) or (isinstance(state, Ended) and state.result.returned)
+
+
+def _while_behind(job: Job, absence: Waiting, decision: Decision, now: datetime) -> Decision:
+    """All that may be done for a job whose steps may be ahead of its status: pass on a stop, and say why."""
+    status = job.status
+    if absence.cause:
+        status = status.with_changes(reason=Reason.WAITING, message=shorten(absence.cause))
+        status = with_conditions(job, status, now.replace(microsecond=0))
+    return Decision(
+        status,
+        pods=PodActions(stops=decision.pods.stops),
+        needs_server=True,
+        wake_at=now + pod_actions.ABSENCE_POLL,
+        wanted_runners={} if absence.cause else decision.wanted_runners,
     )
 
 

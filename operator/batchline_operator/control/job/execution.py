@@ -58,6 +58,8 @@ class ExecutionOptions:
     admission_state: Callable[[Job, str], AdmissionState] | None = None
     """Asks the named queue whether it admits the job. None where there are no queues."""
     look_up_date: waits.DateLookup = waits.no_schedules
+    source_files: Mapping[str, str] = field(default_factory=dict)
+    """The files of `sourceFrom` in base64, for the runners of pools, which cannot mount them."""
 
 
 def advance(
@@ -182,6 +184,7 @@ class _JobExecution:
             options.part_bytes,
             options.outage_seconds,
             options.default_mode,
+            options.source_files,
         )
         for step in filter(self._is_active, self.status.steps):
             if step.reason is Reason.AWAITING:

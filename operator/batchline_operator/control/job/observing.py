@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
@@ -61,6 +61,13 @@ class StoreView:
     """Since when the server has been handing out attempts. None while it is shutting down."""
     is_shared: bool = False
     """Whether the claim is ReadWriteMany."""
+    withdrawn: Collection[Attempt] = ()
+    """The attempts that were no longer on offer when the store was asked about them."""
+
+    def has_not_begun(self, attempt: Attempt) -> bool:
+        """Whether the store has confirmed that the attempt has not begun."""
+        stored = self.attempts.get(attempt)
+        return stored is not None and not (stored.record or stored.failure)
 
     @property
     def default_mode(self) -> WorkDirMode:
@@ -70,8 +77,10 @@ class StoreView:
 class JobView:
     """A job's pods at one moment, and what they and the store show of its attempts."""
 
-    def __init__(self, job: Job, pods: Sequence[Pod], store: StoreView, now: datetime) -> None:
-        """`pods` are the job's own, with those that have just gone."""
+    def __init__(
+        self, job: Job, pods: Sequence[Pod], store: StoreView, now: datetime, pool_pods: Sequence[Pod] = ()
+    ) -> None:
+        """`pods` are the job's own, and `pool_pods` those of its pools, both with any that have just gone."""
         # A runner that predates the server starts later steps itself, so records count only after it ends.
         if any(pod.predates_server and pod.is_live(now) for pod in pods):
             store = replace(store, attempts={}, absence=WAITING_FOR_OLD_POD)
@@ -81,6 +90,8 @@ class JobView:
         # A pod that has gone gives way to its successor, which has the same name.
         self._by_name = {pod.name: pod for pod in (*reversed(self._by_uid.values()), *self.existing_pods)}
         self.earlier_instance_pods = [pod for pod in pods if pod.uid not in self._by_uid and not pod.is_gone]
+        for pod in (termination.as_seen_by(each, job.instance) for each in pool_pods):
+            self._by_uid[pod.uid] = self._by_name[pod.name] = pod
         self.last_records = last_records(store.attempts.values())
 
     def pod_for(self, attempt: Attempt, work: WorkStatus) -> Pod | None:
@@ -89,23 +100,18 @@ class JobView:
             return self._by_uid.get(runner)
         return self._by_name.get(work.pod or names.pod(self._job, attempt))
 
-    def has_not_begun(self, attempt: Attempt) -> bool:
-        """Whether the store has confirmed that the attempt has not begun."""
-        stored = self.store.attempts.get(attempt)
-        return stored is not None and not (stored.record or stored.failure)
-
     def needs_inspection(self, attempt: Attempt, work: WorkStatus) -> bool:
         """Whether to ask the store: it has said nothing, or nothing final while the pod is not live."""
         stored = self.store.attempts.get(attempt)
         return not (stored and (stored.result or stored.fenced or self._has_live_pod(attempt, work)))
 
     def status_without_ended_pods(self) -> JobStatus:
-        """The job's status, in which an attempt no longer names a reused pod that ended without taking it."""
+        """The job's status, in which an attempt no longer names a shared pod that will never take it."""
         lost = [
             attempt
             for attempt, work in work_by_attempt(self._job.status).items()
-            if work.pod and self.has_not_begun(attempt)
-            if not self._has_live_pod(attempt, work)
+            if work.pod and self.store.has_not_begun(attempt)
+            if attempt in self.store.withdrawn or not self._has_live_pod(attempt, work)
             if not _start_time_without_record(attempt, work, self.pod_for(attempt, work))
         ]
         return with_pods(self._job.status, dict.fromkeys(lost))
@@ -121,7 +127,7 @@ class JobView:
             if state := observe_attempt(attempt, work, pod, self.store, events, self.now):
                 found[attempt] = state
             elif self.store.since is None:
-                found[attempt] = Waiting(REPLACED.cause, for_server=True)
+                found[attempt] = Waiting(REPLACED.cause, has_no_runner=True)
             elif attempt in refusals:
                 found[attempt] = state_after_refusal(refusals[attempt])
         return found
@@ -131,12 +137,17 @@ class JobView:
         return pod is not None and pod.is_live(self.now)
 
 
-def attempts_to_inspect(job: Job, pods: Sequence[Pod], store: StoreView, now: datetime) -> dict[Attempt, int]:
+def attempts_to_inspect(
+    job: Job, pods: Sequence[Pod], store: StoreView, now: datetime, pool_pods: Sequence[Pod] = ()
+) -> dict[Attempt, int]:
     """The attempts to ask the store about before deciding, each with its step's `since`.
 
     Ask after looking at the pods. What the store then says of an attempt whose pod has ended is final.
     """
-    view, since = JobView(job, pods, store, now), {step.name: step.since for step in job.status.steps}
+    view, since = (
+        JobView(job, pods, store, now, pool_pods),
+        {step.name: step.since for step in job.status.steps},
+    )
     active = {} if view.store.absence else work_by_attempt(job.status)
     return {each: since[each.step] for each, work in active.items() if view.needs_inspection(each, work)}
 
@@ -193,6 +204,9 @@ def _state_before_taken(
     attempt: Attempt, work: WorkStatus, pod: Pod, store: StoreView, pod_events: PodEvents, now: datetime
 ) -> AttemptState:
     """The state of an attempt that has a pod, whose runner has not taken it."""
+    if pod.pool:  # Its offer is soon withdrawn, and no time limit may end the attempt before that.
+        trouble = store.attempts[attempt].trouble
+        return Waiting(trouble, True, None if trouble else now, pod.node)
     if pod.forced and pod.is_overdue(now):  # No other pod can take its name.
         return Ended(
             failed(Reason.LOST, "The step's pod was deleted, but a finalizer holds it."), node=pod.node
@@ -260,7 +274,7 @@ def _state_without_store(
         return Unknown(
             absence.cause, pod.node if pod else None, ending, pod_has_ended=True, is_stored=is_stored
         )
-    return replace(absence, for_server=True)
+    return replace(absence, has_no_runner=True)
 
 
 def _needs_no_store(result: Result) -> bool:

@@ -1,7 +1,8 @@
 """Matches a job's attempts with its pods: which to create, offer an attempt to, stop, dismiss or delete.
 
 An attempt is bound to one pod: the one that took it, or else an idle pod that the status names for it, or
-else the pod of its own name. A pod that is bound to no active attempt is reused, dismissed or deleted.
+else the pod of its own name. A pod that is bound to no active attempt is reused, dismissed or deleted, unless
+it is a pool's.
 """
 
 from __future__ import annotations
@@ -12,8 +13,7 @@ from datetime import datetime, timedelta
 
 from batchline.flow.attempts import Attempt
 from batchline.flow.results import Phase
-from batchline.protocol.stop import Stop
-from batchline.protocol.task import Task
+from batchline.protocol.task import AttemptKey, Task
 from batchline_operator.api.job import JobSpec
 from batchline_operator.api.status import JobStatus
 from batchline_operator.api.store_messages import Offers
@@ -22,6 +22,7 @@ from batchline_operator.control.job.attempt_states import AttemptState, PodLeavi
 from batchline_operator.control.job.execution import Advance
 from batchline_operator.control.job.observing import EXIT_REASON_WAIT, NOT_BEGUN, JobView
 from batchline_operator.control.job.pod_removal import Retention, exit_due
+from batchline_operator.control.job.pool_runners import OFFER_LASTS
 from batchline_operator.control.job.steps import with_pods, work_by_attempt
 from batchline_operator.control.pods.pending import QUOTA_POLL, Refusal, next_poll
 from batchline_operator.control.pods.pod import Pod
@@ -37,7 +38,8 @@ class PodActions:
 
     offers: Offers | None = None
     """None leaves the server's offers as they are."""
-    stops: Sequence[tuple[Pod, Stop]] = ()
+    stops: Sequence[tuple[Pod, str]] = ()
+    """The pods to stop, each with the value for its annotation."""
     readdress: Sequence[Pod] = ()
     """The pods whose address or certificate for the server is out of date."""
     delete: Sequence[Pod] = ()
@@ -66,11 +68,7 @@ def plan(
     return status, PodActions(
         offers=None if view.store.absence else Offers(bindings.to_offer(), dismissed),
         stops=bindings.to_stop(sparing={pod.uid for pod in delete}),
-        readdress=[
-            pod
-            for pod in view.existing_pods
-            if pod.may_run and not pod.deleting and address and pod.server not in ("", address)
-        ],
+        readdress=[pod for pod in view.existing_pods if pod.needs_address(address)],
         delete=[*delete, *(pod for pod in view.earlier_instance_pods if not (pod.may_run or pod.deleting))],
         force_delete=[pod for pod in view.existing_pods if pod.is_overdue(view.now) and not pod.forced],
         create=bindings.to_create(),
@@ -122,8 +120,8 @@ class _Bindings:
         return [
             task
             for attempt, task in self._due.items()
-            if self._view.store.since and self._view.has_not_begun(attempt) and self._may_begin(attempt)
-            if attempt not in self._pods and attempt not in self._attempt_states
+            if self._view.store.since and self._view.store.has_not_begun(attempt) and self._may_begin(attempt)
+            if attempt not in self._pods and attempt not in self._attempt_states and not task.pool
         ]
 
     def to_offer(self) -> dict[str, Task]:
@@ -135,13 +133,15 @@ class _Bindings:
             if self._is_on_record(attempt) or self._may_begin(attempt)
         }
 
-    def to_stop(self, sparing: set[str]) -> list[tuple[Pod, Stop]]:
-        return [
-            (pod, stop)
+    def to_stop(self, sparing: set[str]) -> list[tuple[Pod, str]]:
+        instance = self._status.instance or ""
+        stops = (
+            (pod, stop.only_for(AttemptKey(instance, attempt)) if pod.pool else stop.value)
             for attempt, pod in self._pods.items()
             if pod.may_run and not pod.deleting and pod.uid not in sparing
-            if (stop := self._stops[attempt]) and pod.stop != stop
-        ]
+            if (stop := self._stops[attempt])
+        )
+        return [(pod, value) for pod, value in stops if pod.stop != value]
 
     def to_delete(self, spec: Spec[JobSpec]) -> list[Pod]:
         retention, view = Retention(self._status, spec), self._view
@@ -165,7 +165,7 @@ class _Bindings:
             if pod and pod.may_run and stored.record and stored.record.ended:
                 yield stored.record.ended + EXIT_REASON_WAIT
             elif pod and pod.may_run and not (stored.record or pod.deleting):
-                yield next_poll(pod.created, now)
+                yield now + OFFER_LASTS if pod.pool else next_poll(pod.created, now)
             if view.store.absence:
                 yield max(now + ABSENCE_POLL, next_poll(work.due_time or now, now))
             elif refusal := refusals.get(attempt):
@@ -191,7 +191,7 @@ class _Bindings:
     def _is_needed(self, pod: Pod, attempt: Attempt) -> bool:
         state = self._attempt_states.get(attempt)
         if not pod.may_run:  # A pod that took nothing is deleted, so that another can have its name.
-            return not isinstance(state, PodLeaving)
+            return bool(pod.pool) or not isinstance(state, PodLeaving)
         if pod.out_of_touch and self._stops[attempt]:  # A stop cannot wait for the node.
             return False
         return attempt in self._due or isinstance(state, Running) or not pod.has_yet_to_start

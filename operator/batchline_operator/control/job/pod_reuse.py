@@ -80,7 +80,7 @@ def _groups(spec: Spec[JobSpec], placement_json: str) -> Groups:
         return {}
     alike = defaultdict[str, list[Step]](list)
     for step in map(parsed.step, parsed.own_steps):
-        if (step.run or step.command) and _may_share(parsed, step):
+        if (step.run or step.command) and not step.pool and _may_share(parsed, step):
             alike[_pod_settings(step, placement)].append(step)
     shared = (steps for steps in alike.values() if len(steps) > 1 or steps[0].partitions)
     return {step.name: number for number, steps in enumerate(shared) for step in steps}

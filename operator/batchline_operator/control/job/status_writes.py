@@ -1,6 +1,12 @@
 """Which changes to a job's status may be written a little later, together with the next one.
 
-A write costs more than a short step does, so such a step goes from Pending straight to its result.
+A write costs more than a short step does. Two kinds of change may therefore wait, for LONGEST_DELAY at most,
+while the operator goes on from the status that it has in memory:
+
+1. That attempts have a node, or have begun. The pods and the store know that too.
+2. While a job has attempts in pools: any routine progress of its steps. The status is then *behind*. The
+   store gets the later status with the offers that depend on it, under the key in `status.ahead`. A new
+   leader reads that first, and decides nothing until it has.
 """
 
 from __future__ import annotations
@@ -8,13 +14,15 @@ from __future__ import annotations
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from batchline.flow.results import Phase
+from batchline_operator.api.kinds import JOB
+from batchline_operator.api.saved_runs import SavedRun
 from batchline_operator.api.status import JobStatus, WorkStatus
 from batchline_operator.control.job.decide import Decision
-from batchline_operator.control.job.observing import StoreView
 from batchline_operator.control.job.steps import work_by_attempt
+from batchline_operator.control.resource import Job
 
 LONGEST_DELAY = timedelta(seconds=1)
+PROGRESS_FIELDS = ("steps", "phase", "reason", "message", "conditions", "passed_over", "held_up")
 
 
 @dataclass(frozen=True)
@@ -25,25 +33,48 @@ class DelayedWrite:
     status: JobStatus
     due: datetime
 
-    def is_only_evidence(self, store: StoreView) -> bool:
-        """Whether the store no longer shows the starts in this status, as when the server has gone.
+    def follows(self, stored: JobStatus) -> bool:
+        """Whether the stored status is still the one to replace. Its notices may have been handed over."""
+        fields = (*PROGRESS_FIELDS, "instance", "execution", "ahead")
+        return all(getattr(stored, name) == getattr(self.replaces, name) for name in fields)
 
-        It must then be written before the next decision, which would take those attempts as never begun.
-        """
-        recorded = {attempt for attempt, stored in store.attempts.items() if stored.record}
-        begun = {each for each, work in work_by_attempt(self.status).items() if work.phase is Phase.RUNNING}
-        return store.absence is not None or not begun <= recorded
+
+def with_progress_of(status: JobStatus, other: JobStatus) -> JobStatus:
+    return status.with_changes(**{name: getattr(other, name) for name in PROGRESS_FIELDS})
 
 
 def may_wait(stored: JobStatus, decision: Decision) -> bool:
-    """Whether the write may be delayed, since it only says that attempts have a node or have begun.
-
-    The pods and the store know that too, so nothing is lost if the operator dies first.
-    """
+    """Whether the write of a decision's status may be delayed."""
     status, pods = decision.status, decision.pods
-    changes_pods = pods.create or pods.delete or pods.force_delete or pods.stops
-    if changes_pods or decision.pass_up or status.stop != stored.stop:
+    if pods.create or pods.delete or pods.force_delete or pods.stops or decision.pass_up:
         return False
+    if status == stored or with_progress_of(stored, status) != status:
+        return False
+    return bool(stored.ahead and decision.may_run_ahead and decision.is_routine) or _only_begins(
+        stored, status
+    )
+
+
+def with_new_key(job: Job, decision: Decision) -> JobStatus:
+    """The decision's status as it is to be written. Its new key voids the copy that the store has."""
+    key = f"{job.uid[:8]}-{job.version}" if decision.may_run_ahead else None
+    return decision.status.with_changes(ahead=key)
+
+
+def copy_for_store(job: Job) -> SavedRun:
+    """What the store keeps of a status that is ahead of the written one."""
+    status = with_progress_of(JobStatus(ahead=job.status.ahead), job.status)
+    work = job.status.work_dir or job.instance
+    return SavedRun(kind=JOB.name, name=job.name, instance=job.instance, work=work, status=status.to_json())
+
+
+def from_store(stored: JobStatus, saved: SavedRun | None, now: datetime) -> DelayedWrite | None:
+    """The write that an earlier leader had delayed, if the store's copy is ahead of this status."""
+    later = JobStatus.model_validate(saved.status) if saved else None
+    return DelayedWrite(stored, later, now) if later and later.ahead == stored.ahead else None
+
+
+def _only_begins(stored: JobStatus, status: JobStatus) -> bool:
     before, after = work_by_attempt(stored), work_by_attempt(status)
     return before != after and all(
         attempt in before

@@ -17,7 +17,7 @@ RUNNER_GONE = stopped(Reason.KILLED, "A forced stop was requested, and the step'
 
 def end_if_without_runner(work: WorkStatus, state: AttemptState | None, stop: Stop | None) -> Ended | None:
     """Stop an attempt that has no runner. Only a forced stop ends an attempt that may have begun."""
-    has_no_runner = state is None or (isinstance(state, Waiting) and state.for_server)
+    has_no_runner = state is None or (isinstance(state, Waiting) and state.has_no_runner)
     if stop and has_no_runner and work.phase is not Phase.RUNNING:
         return Ended(stopped(Reason.REQUESTED, "A stop was requested before the step began."))
     if stop is not Stop.FORCE:

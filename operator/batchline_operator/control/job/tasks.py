@@ -30,6 +30,8 @@ class TaskBuilder:
     part_bytes: int
     outage_seconds: int
     default_mode: WorkDirMode
+    source_files: Mapping[str, str]
+    """The files of `sourceFrom` in base64, for the steps in pools."""
 
     def task(
         self, step: StepStatus, work: WorkStatus, context: StepContext, values: Mapping[str, str]
@@ -72,6 +74,11 @@ class TaskBuilder:
             is_last=not context.may_reuse_pod,
             polling=polls.polling(step, settings),
         )
+        if settings.pool:
+            env = {each.name: each.value or "" for each in settings.env}
+            task = replace(
+                task, pool=settings.pool, work_dir_mode="Copied", env=env, source_from=self.source_files
+            )
         return self._as_look(task, step, settings.wait, values) if settings.wait else task
 
     def _as_look(self, task: Task, step: StepStatus, wait: StepWait, values: Mapping[str, str]) -> Task:
@@ -84,6 +91,7 @@ class TaskBuilder:
             task,
             args=[pattern, str(wait.stable_seconds), seen.version if seen else ""],
             source={},
+            source_from={},
             work_files=[*_within_work_dir(pattern, task.work), *own_files],
         )
 

@@ -60,6 +60,10 @@ class Refusal:
         found = re.search(r"exceeded quota: (.*?), used:", self.message)
         return found[1] if found else ""
 
+    def without_name(self, prefix: str) -> Refusal:
+        """The refusal without the random end of a generated name, which would differ on each try."""
+        return Refusal(self.code, re.sub(rf"{re.escape(prefix)}[a-z0-9]{{5}}\b", f"{prefix}*", self.message))
+
     @property
     def is_for_termination(self) -> bool:
         """Whether the cause is that the namespace is being deleted."""

@@ -22,6 +22,7 @@ Raw = Mapping[str, Any]
 # How long after its deletion deadline a pod is waited for.
 DELETION_MARGIN = timedelta(seconds=60)
 ROUTINE_WAITS = ("ContainerCreating", "PodInitializing")
+NO_ATTEMPT = Attempt("", 0, 0)
 LOST_BY_NODE = ("ContainerStatusUnknown", "Unknown")
 
 
@@ -83,6 +84,10 @@ class Pod:
     schedule: str | None = None
     tolerations: str = "[]"
     """Its tolerations, as JSON."""
+    pool: str | None = None
+    """The BatchPool that it serves, if any. It is then no job's, and was made for no attempt."""
+    settings: str = ""
+    """In a pool: a hash of the settings that it was made from."""
 
     @property
     def run(self) -> str:
@@ -118,6 +123,10 @@ class Pod:
             timedelta() if self.out_of_touch and not self.forced else DELETION_MARGIN
         )
 
+    def needs_address(self, address: str) -> bool:
+        """Whether its copy of the store server's address and certificate is to be replaced with this one."""
+        return self.may_run and not self.deleting and bool(address) and self.server not in ("", address)
+
     def is_overdue(self, now: datetime) -> bool:
         return self.given_up_at is not None and now >= self.given_up_at
 
@@ -138,7 +147,7 @@ class Pod:
     @classmethod
     def from_manifest(cls, manifest: Raw) -> Pod | None:
         """Read a pod's manifest. Returns None for a pod that is not a job's runner."""
-        metadata, spec, status = manifest["metadata"], manifest["spec"], manifest.get("status", {})
+        metadata = manifest["metadata"]
         labels = metadata.get("labels", {})
         try:
             (owner,) = (
@@ -154,6 +163,18 @@ class Pod:
             )
         except (KeyError, ValueError):
             return None
+        return cls._read(manifest, owner["name"], owner["uid"], attempt)
+
+    @classmethod
+    def of_pool(cls, manifest: Raw) -> Pod | None:
+        """Read a pod's manifest. Returns None for a pod that is not a pool's runner."""
+        is_ours = {names.POOL_LABEL, names.SETTINGS_LABEL} <= manifest["metadata"].get("labels", {}).keys()
+        return cls._read(manifest, "", "", NO_ATTEMPT) if is_ours else None
+
+    @classmethod
+    def _read(cls, manifest: Raw, job: str, job_uid: str, attempt: Attempt) -> Pod:
+        metadata, spec, status = manifest["metadata"], manifest["spec"], manifest.get("status", {})
+        labels = metadata.get("labels", {})
         conditions = {condition["type"]: condition for condition in status.get("conditions", [])}
         scheduling, disruption = conditions.get("PodScheduled", {}), conditions.get("DisruptionTarget", {})
         containers = {container["name"]: container for container in status.get("containerStatuses", [])}
@@ -163,8 +184,8 @@ class Pod:
             name=metadata["name"],
             uid=metadata["uid"],
             version=int(metadata["resourceVersion"]),
-            job=owner["name"],
-            job_uid=owner["uid"],
+            job=job,
+            job_uid=job_uid,
             attempt=attempt,
             created=datetime.fromisoformat(metadata["creationTimestamp"]),
             deleting="deletionTimestamp" in metadata,
@@ -193,6 +214,8 @@ class Pod:
             forced=metadata.get("deletionGracePeriodSeconds") == 0,
             past_deadline=status.get("reason") == "DeadlineExceeded",
             stop=metadata.get("annotations", {}).get(STOP),
+            pool=None if job else labels[names.POOL_LABEL],
+            settings=labels.get(names.SETTINGS_LABEL, ""),
         )
 
 

@@ -1,23 +1,24 @@
-"""Builds the manifest of a runner pod: the defaults, then the step's settings, then its podTemplates."""
+"""Builds a runner pod's manifest: the defaults, then the step's or pool's settings, then its podTemplates."""
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path, PurePosixPath
 
-from batchline.protocol import server_api
+from batchline.protocol import pools, server_api
 from batchline.protocol.runner_paths import POD_PATHS
 from batchline.protocol.task import Task
 from batchline.volume import layout
 from batchline_operator.api.annotation_keys import STOP
 from batchline_operator.api.job import JobSpec
 from batchline_operator.api.merge import merge
-from batchline_operator.api.pod_settings import RUNNER_CONTAINER, EnvVar
-from batchline_operator.api.step import Step
+from batchline_operator.api.pod_settings import RUNNER_CONTAINER, EnvVar, PodSettings, PodTemplate
+from batchline_operator.api.pool import PoolSpec
 from batchline_operator.control import names, source_from
 from batchline_operator.control.owned_objects import Manifest, owned_by
 from batchline_operator.control.pods.secret_marking import mark_secrets
-from batchline_operator.control.resource import SCHEDULE_LABEL, Job
-from batchline_operator.control.settings import Settings
+from batchline_operator.control.resource import SCHEDULE_LABEL, Job, Spec, canonical, digest
+from batchline_operator.control.settings import Nodes, Settings
 
 USER = 65532
 REPORTING_SECONDS = 15  # After the runner has killed the step, and before the kubelet kills the runner.
@@ -58,24 +59,71 @@ def runner_pod(
     """
     step = spec.step(task.attempt.step)
     volumes, mounts = _volumes_and_mounts(job, spec, task, bundle)
-    pod: Manifest = {
+    container = _container(step, settings.runner.image, mounts)
+    pod = _pod(_metadata(job, task, server, schedule), container, volumes, task.grace_seconds)
+    nodes = settings.placement.nodes_for(step.run)
+    pod = _with_settings(pod, step, nodes, [spec.pod_template, step.pod_template])
+    return _pinned_to_claim(pod) if pinned and task.work_dir_mode == "Shared" else pod
+
+
+def pool_pod(
+    spec: PoolSpec,
+    labels: Mapping[str, str],
+    claim: Manifest,
+    settings: Settings,
+    *,
+    bundle: str,
+    server: str,
+) -> Manifest:
+    """The manifest of a pool's runner. `claim` is a reference to the claim.
+
+    The claim owns the pod. If the pool did, deleting the pool would interrupt the attempts in hand.
+    """
+    metadata = {
+        "generateName": names.pool_pod_prefix(labels[names.POOL_LABEL]),
+        "labels": {**names.MANAGED, **labels},
+        "annotations": _annotations(server),
+        "ownerReferences": [{**claim, "controller": True}],
+    }
+    volumes, mounts = _named_volumes(_runner_volumes(bundle))
+    container, grace = _container(spec, settings.runner.image, mounts), spec.stop_grace_period_seconds
+    container["env"].append(
+        {"name": pools.VARIABLE, "value": pools.RunnerSettings(spec.preload, grace).to_text()}
+    )
+    pod = _pod(metadata, container, volumes, grace)
+    return _with_settings(pod, spec, settings.placement.default, [spec.pod_template])
+
+
+def pool_settings_hash(spec: Spec[PoolSpec], settings: Settings, bundle: str) -> str:
+    """A hash of all that a pool's pods are made from. A pod with another is out of date."""
+    own = {key: value for key, value in spec.data.items() if key not in ("runners", "idleSeconds")}
+    image = own.get("image") or settings.runner.image
+    return digest(canonical([own, image, settings.placement.default.to_json(), bundle]))
+
+
+def _pod(metadata: Manifest, container: Manifest, volumes: list[Manifest], grace_seconds: int) -> Manifest:
+    return {
         "apiVersion": "v1",
         "kind": "Pod",
-        "metadata": _metadata(job, task, server, schedule),
+        "metadata": metadata,
         "spec": {
             "restartPolicy": "Never",
             "enableServiceLinks": False,
-            "terminationGracePeriodSeconds": task.grace_seconds + REPORTING_SECONDS,
+            "terminationGracePeriodSeconds": grace_seconds + REPORTING_SECONDS,
             "securityContext": POD_SECURITY,
-            "containers": [_container(step, settings.runner.image, mounts)],
+            "containers": [container],
             "volumes": volumes,
         },
     }
-    nodes = settings.placement.nodes_for(step.run)
-    pod["spec"] |= {"nodeSelector": step.node_selector, "tolerations": nodes.tolerations}
-    if step.service_account_name:
-        pod["spec"]["serviceAccountName"] = step.service_account_name
-    for template in filter(None, (spec.pod_template, step.pod_template)):
+
+
+def _with_settings(
+    pod: Manifest, own: PodSettings, nodes: Nodes, templates: Sequence[PodTemplate | None]
+) -> Manifest:
+    pod["spec"] |= {"nodeSelector": own.node_selector, "tolerations": nodes.tolerations}
+    if own.service_account_name:
+        pod["spec"]["serviceAccountName"] = own.service_account_name
+    for template in filter(None, templates):
         pod = merge(pod, template.to_json())
     pod["spec"]["nodeSelector"] = pod["spec"].get("nodeSelector") or nodes.node_selector
     (runner,) = (
@@ -84,7 +132,7 @@ def runner_pod(
     mark_secrets(runner, pod["spec"]["volumes"])
     if "serviceAccountName" not in pod["spec"]:
         pod["spec"].setdefault("automountServiceAccountToken", False)
-    return _pinned_to_claim(pod) if pinned and task.work_dir_mode == "Shared" else pod
+    return pod
 
 
 def _metadata(job: Job, task: Task, server: str, schedule: str | None) -> Manifest:
@@ -102,18 +150,20 @@ def _metadata(job: Job, task: Task, server: str, schedule: str | None) -> Manife
         metadata["labels"][names.CHAIN_LABEL] = job.owner.name
     if schedule:
         metadata["labels"][SCHEDULE_LABEL] = schedule
-    metadata["annotations"] = {
+    folders = {names.WORK_ANNOTATION: task.work, names.INSTANCE_ANNOTATION: task.instance}
+    return metadata | {"annotations": _annotations(server) | folders}
+
+
+def _annotations(server: str) -> dict[str, str]:
+    return {
         names.SERVER_ANNOTATION: server,
-        names.WORK_ANNOTATION: task.work,
-        names.INSTANCE_ANNOTATION: task.instance,
         "kubectl.kubernetes.io/default-container": RUNNER_CONTAINER,
         "cluster-autoscaler.kubernetes.io/safe-to-evict": "false",
         "karpenter.sh/do-not-disrupt": "true",
     }
-    return metadata
 
 
-def _container(step: Step, image: str, mounts: list[Manifest]) -> Manifest:
+def _container(step: PodSettings, image: str, mounts: list[Manifest]) -> Manifest:
     return {
         "name": RUNNER_CONTAINER,
         "image": step.image or image,
@@ -140,6 +190,19 @@ def _escape(text: str) -> str:
 def _volumes_and_mounts(
     job: Job, spec: JobSpec, task: Task, bundle: str
 ) -> tuple[list[Manifest], list[Manifest]]:
+    plain = _runner_volumes(bundle)
+    if spec.source_from:
+        copy = source_from.copy_name(job, spec.source_from.config_map)
+        plain.append(("source-from", POD_PATHS.source_from, {"configMap": {"name": copy}}))
+    volumes, mounts = _named_volumes(plain)
+    if task.work_dir_mode == "Shared":
+        volumes.append({"name": names.CLAIM, "persistentVolumeClaim": {"claimName": names.CLAIM}})
+        mounts += map(_folder_mount, (layout.print_folder(task.joblog), layout.work_folder(task.work)))
+    return volumes, mounts
+
+
+def _runner_volumes(bundle: str) -> list[tuple[str, Path, Manifest]]:
+    """The volumes that every runner has, each with its name and where it is mounted."""
     files = [
         {"path": path.name, "fieldRef": {"fieldPath": f"metadata.annotations['{annotation}']"}}
         for path, annotation in ((POD_PATHS.server, names.SERVER_ANNOTATION), (POD_PATHS.stop_request, STOP))
@@ -155,21 +218,17 @@ def _volumes_and_mounts(
         {"downwardAPI": {"items": files}},
         {"serviceAccountToken": token},
     ]
-    plain: list[tuple[str, Path, Manifest]] = [
+    return [
         ("runner", POD_PATHS.bundle.parent, {"projected": {"sources": sources}}),
         ("scratch", POD_PATHS.scratch, {"emptyDir": {}}),
         ("files", POD_PATHS.volume, {"emptyDir": {}}),
         ("tmp", Path("/tmp"), {"emptyDir": {}}),
     ]
-    if spec.source_from:
-        copy = source_from.copy_name(job, spec.source_from.config_map)
-        plain.append(("source-from", POD_PATHS.source_from, {"configMap": {"name": copy}}))
-    volumes: list[Manifest] = [{"name": f"batchline-{name}", **source} for name, _, source in plain]
-    mounts = [{"name": f"batchline-{name}", "mountPath": str(path)} for name, path, _ in plain]
-    if task.work_dir_mode == "Shared":
-        volumes.append({"name": names.CLAIM, "persistentVolumeClaim": {"claimName": names.CLAIM}})
-        mounts += map(_folder_mount, (layout.print_folder(task.joblog), layout.work_folder(task.work)))
-    return volumes, mounts
+
+
+def _named_volumes(plain: Sequence[tuple[str, Path, Manifest]]) -> tuple[list[Manifest], list[Manifest]]:
+    volumes = [{"name": f"batchline-{name}", **source} for name, _, source in plain]
+    return volumes, [{"name": f"batchline-{name}", "mountPath": str(path)} for name, path, _ in plain]
 
 
 def _folder_mount(folder: PurePosixPath) -> Manifest:

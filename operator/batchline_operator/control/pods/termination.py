@@ -14,6 +14,17 @@ from batchline_operator.control.pods.pod import LOST_BY_NODE, Exit, Pod
 OUT_OF_MEMORY = "The step was killed for memory. Raise resources.limits.memory, or use less."
 
 
+def as_seen_by(pod: Pod, instance: str) -> Pod:
+    """A pool's pod, without its report if that is about another job, whose attempts have the same numbers."""
+    found = pod.exit and report.decode(pod.exit.message)
+    if not (pod.exit and found and found.record) or found.of == report.instance_mark(instance):
+        return pod
+    code = 0 if has_stored(pod, found.record.attempt) else pod.exit.code
+    return replace(
+        pod, exit=replace(pod.exit, code=code, message=report.encode(report.Report(None)).decode())
+    )
+
+
 def explain(pod: Pod, attempt: Attempt, *, begun: bool) -> PodEnding | None:
     """Why a pod ended without storing the attempt's result. None if Kubernetes has not seen it end."""
     if pod.exit is None and not pod.over:

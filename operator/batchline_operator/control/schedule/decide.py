@@ -24,7 +24,7 @@ from batchline_operator.api.validation import InvalidError
 from batchline_operator.control import names, owned_objects
 from batchline_operator.control.audit import attribution
 from batchline_operator.control.audit.entries import with_schedule_entry
-from batchline_operator.control.conditions import with_readiness
+from batchline_operator.control.conditions import CALENDAR_UNUSABLE, with_readiness
 from batchline_operator.control.events import Event
 from batchline_operator.control.finished_runs import has_ended
 from batchline_operator.control.flow_status import with_result
@@ -262,7 +262,8 @@ class _SchedulePass:
         if status.reason and (status.reason, status.message) != (before.reason, before.message):
             decision.events.append(Event(status.reason.value, status.message, warning=True))
         decision.events += backfills.events_between(before, status)
-        decision.status = with_readiness(self._schedule, status, self._now, self._calendar_trouble)
+        stalled = (CALENDAR_UNUSABLE, self._calendar_trouble) if self._calendar_trouble else None
+        decision.status = with_readiness(self._schedule, status, self._now, stalled)
         # Under InOrder the next time is in the past while `pending` is full, and a run's end makes room.
         if status.next_time and (status.next_time > self._now or len(status.pending) < MAX_PENDING):
             self._wake_by(status.next_time)

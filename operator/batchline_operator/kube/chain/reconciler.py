@@ -90,7 +90,7 @@ class ChainReconciler:
 
     async def _observe(self, chain: Chain) -> Observation:
         jobs: list[Job] = []
-        winding_down = []
+        pods = self._informers.pool_pods_at_work(chain.namespace)
         for entry in chain.status.jobs:
             if entry.job is None:
                 continue
@@ -100,13 +100,10 @@ class ChainReconciler:
                     self._client, self._informers.jobs, chain.namespace, entry.job, uid=entry.uid
                 )
             jobs += self._informers.jobs.cache.get_all(key)
-            winding_down += [
-                pod.job_uid
-                for pod in self._informers.pods.cache.get_all(key)
-                if pod.may_run_at(datetime.now(UTC))
-            ]
+            pods += self._informers.pods.cache.get_all(key)
+        winding_down = [pod.job_uid for pod in pods if pod.may_run_at(datetime.now(UTC))]
         spec = await spec_of_execution(self._client, chain)
-        pods = () if chain.status.execution else self._informers.pods.cache.in_namespace(chain.namespace)
+        pods = [] if chain.status.execution else self._informers.pods_of_jobs(chain.namespace)
         named = [pod for pod in pods if pod.chain == chain.name]
         return Observation(
             chain,

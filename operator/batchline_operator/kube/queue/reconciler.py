@@ -52,7 +52,7 @@ class QueueReconciler:
                 self._client, informers.jobs, key.namespace, place.name, instance=place.instance
             )
             if job is None:
-                pods = informers.pods.cache.get_all(Key(JOB.name, key.namespace, place.name))
+                pods = informers.pods_of_job(Key(JOB.name, key.namespace, place.name))
                 winding_down.update(pod.instance for pod in pods if pod.may_run_at(datetime.now(UTC)))
         now = datetime.now(UTC)
         decision = decide.decide(queue, informers.jobs.cache.in_namespace(key.namespace), winding_down, now)

@@ -42,7 +42,7 @@ class ScheduleReconciler:
         schedule, refusals = self._informers.schedules.cache.get(key), dict[str, Refusal]()
         while schedule:
             date_list, runs = await self._date_list(schedule), await self._runs(schedule)
-            pods = self._informers.pods.cache.in_namespace(key.namespace)
+            pods = self._informers.pods_of_jobs(key.namespace)
             saved, exists = self._saver.saved(schedule), self._lookups.existence_for(schedule)
             observed = Observation(schedule, runs, refusals, pods, date_list, saved, exists)
             decision = decide(observed, datetime.now(UTC))

@@ -237,12 +237,13 @@ class Cleanup:
                     runs.append(informer.update_from_response(manifest))
             wanted |= {run.owner.name for run in runs if run.owner}
         used = {name async for pod in self._live_pods(server.namespace) for name in instances_used_by(pod)}
+        used |= {pod.instance for pod in self._informers.pool_pods_at_work(server.namespace)}
         return ExistingRuns([*runs, *self._cached_runs(server)], used)
 
     async def _live_pods(self, namespace: str) -> AsyncIterator[Manifest]:
         unfinished = "status.phase!=Succeeded,status.phase!=Failed"
         async for page in self._client.pages(
-            PODS, namespace, labelSelector=names.JOB_LABEL, fieldSelector=unfinished
+            PODS, namespace, labelSelector=f"{MANAGED_PODS},!{names.SERVER_LABEL}", fieldSelector=unfinished
         ):
             for pod in page["items"]:
                 yield pod

@@ -16,6 +16,7 @@ from batchline.flow.attempts import Attempt
 from batchline.protocol import server_api
 from batchline.protocol.task import AttemptKey
 from batchline_operator.api.kinds import JOB
+from batchline_operator.api.saved_runs import SavedRun
 from batchline_operator.api.store_messages import Offers, StoredAttempt
 from batchline_operator.control.job.attempt_states import Waiting
 from batchline_operator.control.job.observing import StoreView
@@ -51,6 +52,7 @@ class _Connection:
         default_factory=lambda: defaultdict(dict)
     )
     """The attempts' states by instance, each with the version of the change that reported it."""
+    pool_runners_version: int = 0
 
     def update(self, changes: Sequence[Sequence[Any]]) -> list[str]:
         """Keep the changes that are no older than what is known, and return their instances."""
@@ -135,16 +137,50 @@ class StoreConnections:
         """
         self._unfenced[namespace] += [AttemptKey(instance, attempt) for attempt in attempts]
 
-    async def offer(self, namespace: str, job: str, instance: str, offers: Offers) -> None:
-        """Send a job's offers, unless the server has them. After a failure, reconnecting wakes the job."""
+    async def read_ahead(self, namespace: str, instance: str) -> SavedRun | Waiting | None:
+        """The store's copy of a status that was ahead of the written one, or why it cannot be read."""
+        try:
+            answer = await self._send(namespace, "ahead", {"instance": instance})
+        except _RecordsError as error:
+            return Waiting(str(error))
+        if answer is None:
+            return self._absence(namespace, None)
+        return SavedRun.model_validate(answer["saved"]) if answer["saved"] else None
+
+    def has_offers(self, namespace: str, job: str) -> bool:
+        return job in self._offered.get(namespace, {})
+
+    async def offer(
+        self, namespace: str, job: str, instance: str, offers: Offers, ahead: SavedRun | None = None
+    ) -> bool:
+        """Send a job's offers, unless the server has them. After a failure, reconnecting wakes the job.
+
+        The server first stores `ahead`. Returns whether it has all that it was to have.
+        """
         offered = self._offered[namespace]
         if job in offered and offered[job][0] != instance:
             await self.withdraw(namespace, job)
         # An earlier leader may have left offers, so the first are sent even if there are none.
         if offered.get(job) != (instance, offers):
             offered[job] = instance, None
-            if await self._send(namespace, "offer", {"instance": instance, "offers": offers.to_json()}):
-                offered[job] = instance, offers
+            body = {"instance": instance, "offers": offers.to_json()}
+            answer = await self._send(
+                namespace, "offer", body | ({"ahead": ahead.to_json()} if ahead else {})
+            )
+            if answer is None or (ahead and not answer.get("saved")):
+                return False
+            offered[job] = instance, offers
+        return True
+
+    async def withdraw_tasks(
+        self, namespace: str, job: str, instance: str, attempts: Mapping[Attempt, int], live: Collection[str]
+    ) -> StoreView:
+        """Withdraw the offers of these attempts, and then `inspect` them. None can begin afterwards."""
+        offers = self._offered[namespace].get(job, (instance, None))[1] or Offers()
+        rest = {runner: task for runner, task in offers.tasks.items() if task.attempt not in attempts}
+        if not await self.offer(namespace, job, instance, replace(offers, tasks=rest)):
+            return StoreView(absence=self._absence(namespace, None))
+        return replace(await self.inspect(namespace, instance, attempts, live), withdrawn=attempts.keys())
 
     async def withdraw(self, namespace: str, job: str) -> None:
         """Withdraw the offers of a job that no longer needs the server, and forget its attempts."""
@@ -175,28 +211,39 @@ class StoreConnections:
             return replace(absence, cause=f"It waits for the store server. {cause}".strip())
         return absence
 
-    async def _send(self, namespace: str, route: str, body: object) -> bool:
-        """Send a request, and apply the changes in its answer. Returns whether the known server answered."""
+    async def _send(self, namespace: str, route: str, body: object) -> Mapping[str, Any] | None:
+        """Send a request, and apply the changes in its answer. None unless the known server answered."""
         if (connection := self._connections.get(namespace)) is None:
-            return False
+            return None
         try:
-            answer = await self._post(namespace, route, body)
+            answer: Mapping[str, Any] = await self._post(namespace, route, body)
         except ServerError as error:
             self._mark_disconnected(namespace, str(error))
             self._informers.pods.queue.add(Key(CONNECTION, namespace))
             if listener := self._listeners.pop(namespace, None):
                 listener[1].cancel()
-            return False
+            return None
         if answer["server"] != connection.server or self._connections.get(namespace) is not connection:
-            return False
+            return None
         connection.update(answer["changes"])
-        return True
+        self._update_pool_runners(namespace, connection, answer)
+        return answer
+
+    def _update_pool_runners(
+        self, namespace: str, connection: _Connection, answer: Mapping[str, Any]
+    ) -> None:
+        """Keep what the server says of the pools' runners. One that is due to be upgraded may say nothing."""
+        if (news := answer.get("poolRunners")) and news["version"] > connection.pool_runners_version:
+            connection.pool_runners_version = news["version"]
+            runners = {uid: key and AttemptKey.from_json(key) for uid, key in news["attempts"].items()}
+            self._informers.assignments[namespace].runners = runners
+            self._informers.wake_pools(namespace)
 
     async def _post(self, namespace: str, route: str, body: object) -> Any:
         try:
             return await self._requests.post(namespace, route, body)
         except ServerError as error:
-            if route == "inspect" and error.code == HTTPStatus.INTERNAL_SERVER_ERROR:
+            if route in ("inspect", "ahead") and error.code == HTTPStatus.INTERNAL_SERVER_ERROR:
                 raise _RecordsError(str(error)) from error
             raise
 
@@ -206,7 +253,11 @@ class StoreConnections:
         with suppress(NotLeadingError):
             while True:
                 known = self._connections.get(namespace)
-                position = {"server": known and known.server, "version": known and known.version}
+                position: dict[str, object] = {
+                    "server": known and known.server,
+                    "version": known and known.version,
+                }
+                position["poolRunners"] = known.pool_runners_version if known else 0
                 try:
                     self._apply_changes(namespace, known, await self._post(namespace, "changes", position))
                     await self._fence_given_up(namespace)
@@ -223,7 +274,7 @@ class StoreConnections:
 
     async def _fence_given_up(self, namespace: str) -> None:
         if keys := list(self._unfenced.get(namespace, ())):
-            live = [pod.uid for pod in self._informers.pods.cache.in_namespace(namespace) if pod.may_run]
+            live = [pod.uid for pod in self._informers.runners(namespace) if pod.may_run]
             with suppress(_RecordsError):  # The step's next attempt fences it.
                 await self._post(
                     namespace, "inspect", {"attempts": [[key.to_json(), 1] for key in keys], "live": live}
@@ -236,6 +287,8 @@ class StoreConnections:
             self._connections[namespace] = _Connection(
                 answer["server"], now, answer["version"], answer["identity"]
             )
+            self._informers.assignments[namespace].runners = {}
+            self._update_pool_runners(namespace, self._connections[namespace], answer)
             self._failing.pop(namespace, None)
             for job, (instance, _) in (offered := self._offered[namespace]).items():
                 offered[job] = instance, None
@@ -243,15 +296,18 @@ class StoreConnections:
             self._wake_jobs(namespace)
             return
         known.version = answer["version"]
+        self._update_pool_runners(namespace, known, answer)
         for instance in known.update(answer["changes"]):
             self._informers.jobs.queue.add(Key(JOB.name, namespace, run_name_of(instance)))
 
     def _mark_disconnected(self, namespace: str, cause: str = "") -> None:
         self._failing[namespace] = self._failing.get(namespace, (datetime.now(UTC),))[0], cause
         if self._connections.pop(namespace, None):
+            self._informers.assignments[namespace].runners = {}
             self._wake_jobs(namespace)
 
     def _wake_jobs(self, namespace: str) -> None:
+        self._informers.wake_pools(namespace)
         for job in self._informers.jobs.cache.in_namespace(namespace):
             if not job.status.result:
                 self._informers.jobs.queue.add(self._informers.jobs.cache.key_of(job))

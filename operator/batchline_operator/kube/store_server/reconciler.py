@@ -111,7 +111,7 @@ class ServerReconciler:
         return min(filter(None, [wake_at, state.retry_at, poll_at]))
 
     def _needs_claim(self, namespace: str) -> bool:
-        if self.holds_up_deletions(namespace):
+        if self.holds_up_deletions(namespace) or self._informers.pools.cache.in_namespace(namespace):
             return True
         informers = self._informers
         caches = (informers.jobs.cache, informers.chains.cache, informers.schedules.cache)
@@ -161,7 +161,7 @@ class ServerReconciler:
     def _is_in_use(self, namespace: str) -> bool:
         runs = (run for informer in self._informers.runs for run in informer.cache.in_namespace(namespace))
         return any(run.status.phase is Phase.RUNNING for run in runs) or any(
-            runner.may_run for runner in self._informers.pods.cache.in_namespace(namespace)
+            runner.may_run for runner in self._informers.pods_of_jobs(namespace)
         )
 
     def _tolerations_of_jobs(self, namespace: str) -> list[Manifest]:
@@ -178,7 +178,7 @@ class ServerReconciler:
             if holder.pod_template
             for toleration in holder.pod_template.to_json().get("spec", {}).get("tolerations") or []
         ]
-        runners = {runner.tolerations for runner in self._informers.pods.cache.in_namespace(namespace)}
+        runners = {runner.tolerations for runner in self._informers.runners(namespace)}
         return [*found, *(toleration for text in runners for toleration in json.loads(text))]
 
     async def _create(

@@ -1,0 +1,1 @@
+"""Decisions about BatchPools, and the record of which jobs use their runners."""
