@@ -40,5 +40,5 @@ def test_the_servers_absence_may_not_wait():
 def test_a_delayed_start_still_counts_once_the_store_no_longer_shows_it():
     started = run_pass(JOB, POD)[0]
     job, decision = run_pass(started, stored={MAIN: StoredAttempt()})
-    assert (job.status.phase, job.status.reason, decision.pods.create) == ("Failed", "Lost", ())
+    assert (job.status.phase, job.status.reason, decision.pods.create) == ("Failed", "Lost", [])
     assert not may_wait(JOB.status, decision)

@@ -25,17 +25,8 @@ CHANGES_SECONDS = 10
 BODY_BYTES = 32 * 2**20
 
 
-def add_routes(
-    app: web.Application,
-    dispatcher: Dispatcher,
-    trust: Trust,
-    runs: SavedRuns,
-    identity: Callable[[], object],
-) -> None:
-    """Add the routes about attempts. Each handler's name is its path.
-
-    `identity` returns the server's `certificate`, or the `trouble` that keeps it from having one.
-    """
+def require_key(app: web.Application, trust: Trust) -> None:
+    """Refuse any request for the operator's routes that lacks its key."""
 
     @web.middleware
     async def check_key(request: web.Request, handler: Handler) -> web.StreamResponse:
@@ -44,6 +35,17 @@ def add_routes(
                 raise web.HTTPForbidden(text="only the operator may ask that")
             request = request.clone(client_max_size=BODY_BYTES)
         return await handler(request)
+
+    app.middlewares.append(check_key)
+
+
+def add_routes(
+    app: web.Application, dispatcher: Dispatcher, runs: SavedRuns, identity: Callable[[], object]
+) -> None:
+    """Add the routes about attempts. Each handler's name is its path.
+
+    `identity` returns the server's `certificate`, or the `trouble` that keeps it from having one.
+    """
 
     async def offer(request: web.Request) -> web.Response:
         """Replace a job's offers. If they are ahead of its status, only once the later status is stored."""
@@ -73,7 +75,6 @@ def add_routes(
             found = await dispatcher.changes_after(body["version"], 0 if has_news else CHANGES_SECONDS)
         return _reply(dispatcher, found, version=dispatcher.version, identity=identity())
 
-    app.middlewares.append(check_key)
     for handler in (offer, inspect, changes):
         app.router.add_post(PREFIX + handler.__name__, handler)
 

@@ -137,7 +137,7 @@ def _decide_work(observed: Observation, settings: Settings, now: datetime) -> De
         observed.pools.source_files or {},
     )
     if pool_runners.pools_by_step(spec):
-        # What a deleted job of this name still runs in a pool may come to light only after this one has begun.
+        # A new leader may learn what a deleted job of this name still runs only after this one has begun.
         pools, must_wait = observed.pools, any(pod.may_run_at(now) for pod in deleted_jobs_pods)
         pools = replace(pools, state_of=pool_runners.after_deleted_job) if must_wait else pools
         advanced, wanted = pool_runners.advance_in_pools(
