@@ -162,6 +162,9 @@ class StoreServer:
         if task := self._tasks.pop(runner, None):
             self._send_offers(task.instance)
 
+    def dismiss(self, runner):
+        self.operator("offer", instance=runner, offers=Offers({}, [runner]).to_json())
+
     def close_attempt(self, runner, task):
         """Withdraw the offer and fence the attempt, as when its pod has gone or is given up for lost."""
         self.withdraw(runner)

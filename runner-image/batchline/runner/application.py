@@ -46,14 +46,28 @@ from batchline.sdk.errors import Stopped, VanishingOutputError
 from batchline.volume.checkpoint import Checkpoint
 
 
-def main(assignment: Assignment, paths: RunnerPaths, channel: int) -> None:
+class Prepared:
+    """What must be in place before the application's first import. In a pool, that is before the attempt."""
+
+    def __init__(self, at_exit: Callable[[Callable[[], None]], object]) -> None:
+        """`at_exit` registers a handler that is to run after the application's."""
+        self.code, self.at_exit = ApplicationCode(""), at_exit
+        self.detector = LostWorkDetector(self.code, lambda _: None)
+
+
+def main(assignment: Assignment, paths: RunnerPaths, channel: int, prepared: Prepared | None = None) -> None:
     """Run the function, and send its result to the supervisor over the `channel` descriptor."""
     task, supervisor, pid = assignment.task, Sender(channel), os.getpid()
     module, _, name = (task.run or "").partition(":")
-    code = ApplicationCode(module)
-    call = Call(assignment, paths, supervisor, code)
-    interpreter.prepare([module, *task.args], import_path.own_folders(task, paths))
-    atexit.register(call.conclude)  # Registered before the application's exit handlers, it runs after them.
+    folders = [] if prepared else import_path.own_folders(task, paths)
+    prepared = prepared or Prepared(atexit.register)
+    code = prepared.code
+    code.package = module.partition(".")[0]
+    call = Call(assignment, paths, supervisor, prepared.detector)
+    interpreter.add_folders(folders)
+    interpreter.prepare([module, *task.args])
+    prepared.at_exit(supervisor.detach)
+    prepared.at_exit(call.conclude)
     result = call.run(module, name or "main")
     if os.getpid() != pid:  # A fork of the application returned too. Its result is not the step's.
         sys.exit(result.end_code)
@@ -92,9 +106,10 @@ class Call:
     """Imports and calls the function, and turns whatever happens into a result."""
 
     def __init__(
-        self, assignment: Assignment, paths: RunnerPaths, supervisor: Sender, code: ApplicationCode
+        self, assignment: Assignment, paths: RunnerPaths, supervisor: Sender, detector: LostWorkDetector
     ) -> None:
-        self.detector = LostWorkDetector(code, self._report)
+        self.detector = detector
+        detector.take_over(self._report)
         self.detector.extend_to_spawned_children(str(paths.lost_work))
         self._job = Context(os.environ, _GuardedProgressStore(assignment, paths, supervisor, self.detector))
         self._sent_result: Result | None = None

@@ -47,10 +47,11 @@ def run(
     clients: Clients,
     files: WorkFiles,
     write_report: Callable[[Record], None],
+    start_in_pool: launch.StartInPool | None,
 ) -> Result | None:
     """Run the attempt. Returns its result, or None if the store could not record it."""
     with closing(AttemptClient(assignment, paths, clients, files, triggers.signals)) as client:
-        return _AttemptRunner(assignment, paths, triggers, client, files, write_report).run()
+        return _AttemptRunner(assignment, paths, triggers, client, files, write_report, start_in_pool).run()
 
 
 class _AttemptRunner:
@@ -62,9 +63,10 @@ class _AttemptRunner:
         client: AttemptClient,
         files: WorkFiles,
         write_report: Callable[[Record], None],
+        start_in_pool: launch.StartInPool | None,
     ) -> None:
         self._assignment, self._task = assignment, assignment.task
-        self._paths, self._triggers = paths, triggers
+        self._paths, self._triggers, self._start_in_pool = paths, triggers, start_in_pool
         self._client, self._files, self._write_report = client, files, write_report
         self._secrets = Secrets(os.environ)
         self._joblog = JoblogWriter(self._task.name, client.log.add, hide=self._secrets.hide)
@@ -105,7 +107,7 @@ class _AttemptRunner:
         if (self._client.gave_up and not result.returned) or (trigger and trigger.at_once):
             return False
         if terminated_at is not None:
-            return eviction.may_wait_for_server(terminated_at, self._task.grace_seconds)
+            return eviction.may_wait_for_server(terminated_at, self._triggers.grace_seconds(self._task))
         return trigger is None or result.returned or seconds < WAIT_AFTER_STOP_SECONDS
 
     def _retry_while_volume_is_full(self, request: Callable[[], None]) -> None:
@@ -154,7 +156,9 @@ class _AttemptRunner:
         process_tree.adopt_orphans()
         self._has_run = True
         result = supervise(
-            SupervisedAttempt(self._assignment, self._paths, self._joblog, self._triggers, self._client),
+            SupervisedAttempt(
+                self._assignment, self._paths, self._joblog, self._triggers, self._client, self._start_in_pool
+            ),
             sources,
         )
         if refusal := self._client.refusal:

@@ -5,7 +5,6 @@ The sender waits for an answer, so a runner message lands in the joblog at its t
 
 from __future__ import annotations
 
-import atexit
 import json
 import os
 import struct
@@ -30,9 +29,12 @@ class Sender:
     def __init__(self, descriptor: int) -> None:
         self._descriptor, self._lock = descriptor, threading.RLock()
         self._socket, self._identity = socket(fileno=descriptor), os.fstat(descriptor)
-        atexit.register(self._socket.detach)  # The number may by then be another file's.
         # Another thread may hold the lock at the moment of a fork.
         os.register_at_fork(after_in_child=lambda: setattr(self, "_lock", threading.RLock()))
+
+    def detach(self) -> None:
+        """Keep Python's exit from closing the descriptor, whose number may by then be another file's."""
+        self._socket.detach()
 
     def is_open(self) -> bool:
         """Whether the descriptor is still the channel. A daemonised fork may have reused its number."""

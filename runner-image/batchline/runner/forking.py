@@ -29,19 +29,24 @@ class Forked(BaseException):
         signal.set_wakeup_fd(-1)
         for number in HANDLED:
             signal.signal(number, signal.default_int_handler if number == signal.SIGINT else signal.SIG_DFL)
-        signal.pthread_sigmask(signal.SIG_UNBLOCK, HANDLED)
         for descriptor in {*map(int, os.listdir("/dev/fd"))} - {0, 1, 2, self._channel}:
             with suppress(OSError):  # The listing's own is closed already.
                 os.close(descriptor)
-        for name in os.environ.keys() - self._environment.keys():
-            del os.environ[name]
-        os.environ.update(self._environment)
-        sys.path_importer_cache = {path: found for path, found in sys.path_importer_cache.items() if found}
-        for name in MODULES_FOR_HTTP:  # An application may have an `email.py` or `calendar.py` of its own.
-            del sys.modules[name]
+        forget_the_supervisor(self._environment)
         _reopen_streams()
-        _load_site()
+        load_site()
         self._work(self._channel)
+
+
+def forget_the_supervisor(environment: Mapping[str, str]) -> None:
+    """Give the process the step's environment, and undo the supervisor's signal mask and imports."""
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, HANDLED)
+    for name in os.environ.keys() - environment.keys():
+        del os.environ[name]
+    os.environ.update(environment)
+    sys.path_importer_cache = {path: found for path, found in sys.path_importer_cache.items() if found}
+    for name in MODULES_FOR_HTTP:  # An application may have an `email.py` or `calendar.py` of its own.
+        del sys.modules[name]
 
 
 def fork(environment: Mapping[str, str], work: Callable[[int], None], output: int, channel: int) -> int:
@@ -78,7 +83,7 @@ def _reopen_streams() -> None:
         setattr(sys, f"__{name}__", new)
 
 
-def _load_site() -> None:
+def load_site() -> None:
     """Load `site`, which the supervisor's -S left out, and keep `multiprocessing` from passing -S on."""
     import site
 

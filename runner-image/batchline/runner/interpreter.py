@@ -13,10 +13,13 @@ from contextlib import suppress
 DUMP_AND_DIE = signal.SIGVTALRM
 
 
-def prepare(argv: Sequence[str], folders: Sequence[str]) -> None:
-    sys.argv[:], sys.orig_argv[1:] = argv, ["-m", *argv]
-    # The user's folders come last of all imports, so that a `token.py` of theirs cannot break ours.
+def add_folders(folders: Sequence[str]) -> None:
+    """Put the user's folders on the path: after our imports, so that their `token.py` cannot break those."""
     sys.path[1:1] = folders
+
+
+def prepare(argv: Sequence[str]) -> None:
+    sys.argv[:], sys.orig_argv[1:] = argv, ["-m", *argv]
     # A crash or a timeout then shows in the joblog where each thread was.
     faulthandler.enable()
     faulthandler.register(DUMP_AND_DIE, chain=True)

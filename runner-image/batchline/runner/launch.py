@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import os
 import subprocess
-from collections.abc import Callable, Sequence
+from binascii import a2b_base64
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
-from batchline.protocol import variables
+from batchline.protocol import pools, variables
 from batchline.protocol.runner_paths import POD_PATHS, RunnerPaths
 from batchline.protocol.task import Assignment, Task
 from batchline.runner import forking, import_path, name_clashes
 from batchline.runner.process_tree import ProcessTree, die_with_parent
+
+StartInPool = Callable[[Assignment, Mapping[str, str], Collection[str], int, int], int]
+"""Starts a function in a pool, given its environment, sources, output and channel. Returns the PID."""
 
 
 def lay_out_source(task: Task, paths: RunnerPaths) -> set[str]:
@@ -21,6 +25,7 @@ def lay_out_source(task: Task, paths: RunnerPaths) -> set[str]:
     They are copies so that an edit to a ConfigMap cannot change a running step.
     """
     files = {path.name: path.read_bytes() for path in paths.source_from.glob("*") if path.is_file()}
+    files.update({name: a2b_base64(text) for name, text in task.source_from.items()})
     files.update({name: text.encode() for name, text in task.source.items()})
     paths.source.mkdir(parents=True, exist_ok=True)
     for name, content in files.items():
@@ -32,15 +37,20 @@ def lay_out_source(task: Task, paths: RunnerPaths) -> set[str]:
 
 
 def start(
-    assignment: Assignment, paths: RunnerPaths, sources: set[str], output: int, channel: int
+    assignment: Assignment,
+    paths: RunnerPaths,
+    sources: set[str],
+    output: int,
+    channel: int,
+    start_in_pool: StartInPool | None,
 ) -> ProcessTree:
     """Start the step's process. `output` takes both stdout and stderr, since one pipe keeps them in order."""
     task = assignment.task
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith("BATCHLINE_SECRET")}
-    environment = {**inherited, **variables.for_task(task, paths), "PYTHONUNBUFFERED": "1"}
-    environment |= import_path.environment(task, paths)
-    if paths == POD_PATHS:
-        environment |= _identity(paths)
+    folders = import_path.own_folders(task, paths)
+    environment = _environment(task.env, folders, paths, is_command=bool(task.command))
+    environment |= variables.for_task(task, paths)
+    if task.run and start_in_pool and not task.is_look:
+        return ProcessTree(start_in_pool(assignment, environment, sources, output, channel))
     if task.run:
         from batchline.runner import application  # A command has no need of it.
 
@@ -62,6 +72,32 @@ def start(
     return ProcessTree(process.pid)
 
 
+def inherited_variables(of_the_job: Mapping[str, str]) -> dict[str, str]:
+    """The pod's variables and, in a pool, the job's, without those that are only for the runner."""
+    return {
+        name: value
+        for name, value in {**os.environ, **of_the_job}.items()
+        if not name.startswith("BATCHLINE_SECRET") and name != pools.VARIABLE
+    }
+
+
+def environment_for_preloading(paths: RunnerPaths) -> dict[str, str]:
+    """The variables that all `run` steps of a pool have."""
+    return _environment({}, import_path.function_folders(paths), paths, is_command=False)
+
+
+def _environment(
+    of_the_job: Mapping[str, str], folders: Sequence[str], paths: RunnerPaths, *, is_command: bool
+) -> dict[str, str]:
+    inherited = inherited_variables(of_the_job)
+    return {
+        **inherited,
+        "PYTHONUNBUFFERED": "1",
+        **import_path.environment(folders, paths, inherited.get("PYTHONPATH"), is_command=is_command),
+        **(_identity(paths, inherited) if paths == POD_PATHS else {}),
+    }
+
+
 def _call(
     main: Callable[[Assignment, RunnerPaths, int], None],
     assignment: Assignment,
@@ -73,15 +109,15 @@ def _call(
     main(assignment, paths, channel)
 
 
-def _identity(paths: RunnerPaths) -> dict[str, str]:
+def _identity(paths: RunnerPaths, inherited: Mapping[str, str]) -> dict[str, str]:
     """Variables that give a name and a writable home to a user that the image does not know."""
-    identity = {"USER": os.getenv("USER", "batchline")}
-    home = os.getenv("HOME", "/")
+    identity = {"USER": inherited.get("USER", "batchline")}
+    home = inherited.get("HOME", "/")
     if not os.access(home, os.W_OK):
-        paths.home.mkdir()
+        paths.home.mkdir(exist_ok=True)
         identity |= {"HOME": str(paths.home)}
         if Path(home, ".local").is_dir():
-            identity |= {"PYTHONUSERBASE": os.getenv("PYTHONUSERBASE", f"{home}/.local")}
+            identity |= {"PYTHONUSERBASE": inherited.get("PYTHONUSERBASE", f"{home}/.local")}
     return identity
 
 

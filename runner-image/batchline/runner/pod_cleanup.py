@@ -6,7 +6,7 @@ import os
 from pathlib import Path
 
 from batchline.protocol.runner_paths import POD_PATHS, RunnerPaths
-from batchline.runner import memory, process_tree
+from batchline.runner import memory, mount_table, process_tree
 from batchline.runner.image_files import ImageFiles, remove
 
 TMP = Path("/tmp")
@@ -20,7 +20,7 @@ class PodCleaner:
     def __init__(self, paths: RunnerPaths) -> None:
         self._paths = paths
         # Outside a pod, HOME and the working directory are the user's own.
-        self._mounts = _mounts() if paths == POD_PATHS else []
+        self._mounts = mount_table.read() if paths == POD_PATHS else {}
         self._image = ImageFiles(_folders_that_steps_write(), self._mounts) if paths == POD_PATHS else None
 
     def restore(self) -> bool:
@@ -31,7 +31,9 @@ class PodCleaner:
         if process_tree.has_children():
             return False
         if self._image:
-            if _mounts() != self._mounts:  # What a step has mounted must not be taken for files to remove.
+            if (
+                mount_table.read() != self._mounts
+            ):  # What a step has mounted must not be taken for files to remove.
                 return False
             # After a kill for memory, Kubernetes marks the container, whichever step it then ends with.
             if memory.container_kills() or any(mount.startswith("/tmp/") for mount in self._mounts):
@@ -53,12 +55,6 @@ def _folders_that_steps_write() -> list[Path]:
         each for each in (root, *root.iterdir()) if os.access(each, os.W_OK) and not each.is_symlink()
     ]
     return [*(folder for folder in own if folder != root), *writable]
-
-
-def _mounts() -> list[str]:
-    """The mount points, of which the kernel writes spaces and the like in octal."""
-    lines = Path("/proc/self/mountinfo").read_bytes().splitlines()
-    return [os.fsdecode(line.split()[4].decode("unicode_escape").encode("latin-1")) for line in lines]
 
 
 def _empty(folder: Path) -> None:

@@ -15,10 +15,14 @@ from pathlib import Path
 
 PR_SET_PDEATHSIG = 1
 PR_SET_CHILD_SUBREAPER = 36
-PF_FORKNOEXEC = 0x40
+PF_EXITING, PF_FORKNOEXEC = 0x4, 0x40
+KILL_SECONDS = 10
 # A process that ends this soon after the step's own, or with such a code, was told to end.
 SHUTDOWN_SECONDS = 0.5
 TOLD_TO_END = (-signal.SIGTERM, -signal.SIGINT, 128 + signal.SIGTERM, 128 + signal.SIGINT)
+
+_apart: set[int] = set()
+"""The children that belong to no step: a pool's preloading process."""
 
 
 @dataclass(frozen=True)
@@ -35,15 +39,46 @@ class Process:
 def adopt_orphans() -> None:
     """Become the parent of descendants whose own parent has gone, as PID 1 already is."""
     if os.getpid() != 1:
-        _prctl(PR_SET_CHILD_SUBREAPER, 1)
+        set_adopting(True)
+
+
+def set_adopting(adopts: bool) -> None:
+    _prctl(PR_SET_CHILD_SUBREAPER, adopts)
+
+
+def set_apart(pid: int) -> None:
+    """Leave a child out of every step's processes."""
+    _apart.add(pid)
 
 
 def has_children() -> bool:
-    try:
-        os.waitpid(-1, os.WNOHANG)
-    except ChildProcessError:
-        return False
-    return True
+    """Reap the children that have ended, and return whether any is left, besides those set apart."""
+    return ProcessTree(0).reap()
+
+
+def kill_descendants() -> None:
+    """Kill and reap all descendants, also those set apart. The wait is limited, as for a step's."""
+    _apart.clear()
+    until = time.monotonic() + KILL_SECONDS
+    while has_children() and time.monotonic() < until:
+        ProcessTree(0).signal_others(signal.SIGKILL)
+        time.sleep(0.005)
+
+
+def descendant_ids() -> list[int]:
+    """The IDs of the step's processes, parents first.
+
+    Where the kernel lists each thread's children, no other process need be looked at.
+    """
+    found = [os.getpid()]
+    if not os.path.exists(f"/proc/self/task/{found[0]}/children"):
+        return [process.pid for process in _descendants(0)]
+    for pid in found:
+        with suppress(OSError):
+            for thread in os.listdir(f"/proc/{pid}/task"):
+                with suppress(OSError), open(f"/proc/{pid}/task/{thread}/children", "rb", 0) as children:
+                    found += [child for child in map(int, children.read().split()) if child not in _apart]
+    return found[1:]
 
 
 def die_with_parent() -> None:
@@ -77,9 +112,12 @@ class ProcessTree:
             except ChildProcessError:
                 return False
             if pid == 0:
-                return True
+                is_running = self._main_pid and self.exit_code is None
+                return bool(is_running or not _apart or descendant_ids())
             code, now = os.waitstatus_to_exitcode(status), time.monotonic()
-            if pid == self._main_pid and self.exit_code is None:
+            if pid in _apart:
+                _apart.remove(pid)
+            elif pid == self._main_pid and self.exit_code is None:
                 self.exit_code, self._main_ended_at = code, now
             elif code not in (0, *TOLD_TO_END) and self._ended_by_itself(now):
                 self.background_failure = code
@@ -133,7 +171,7 @@ def _descendants(session: int) -> list[Process]:
             parent, is_fork = int(fields[1]), bool(int(fields[6]) & PF_FORKNOEXEC)
             detached = is_fork and int(fields[3]) != session
             children[parent].append(Process(int(folder.name), name, cpu_seconds, parent, detached))
-    found = children.pop(os.getpid(), [])
+    found = [process for process in children.pop(os.getpid(), []) if process.pid not in _apart]
     for process in found:
         found.extend(children.pop(process.pid, []))
     return found

@@ -65,12 +65,16 @@ class Shutdown:
             self._kill_by(now)
         if facts.interruption or (self.finished and not trigger.at_once):
             return
+        grace = self._task.grace_seconds
+        if trigger.longest_grace is not None:
+            grace = min(grace, trigger.longest_grace)
+            self._kill_by(now + grace)  # An earlier stop request may have given it longer.
         if trigger.result != facts.stop_result:
             facts.stop_result = trigger.result
-            limit = "" if trigger.at_once else f" The step has {self._task.grace_seconds} s to end."
+            limit = "" if trigger.at_once else f" The step has {grace} s to end."
             self._joblog.say(Message.STOPPING, trigger.result.message + limit)
             self._paths.stop_flag.touch()
-            self._kill_by(now + self._task.grace_seconds)
+            self._kill_by(now + grace)
         # A function without a handler gets no SIGTERM, which would cut off the work in hand.
         if not (facts.signalled or trigger.at_once) and (
             self._task.command or self._processes.main_handles_sigterm()

@@ -39,6 +39,7 @@ class SupervisedAttempt:
     joblog: JoblogWriter
     triggers: StopTriggers
     client: AttemptClient
+    start_in_pool: launch.StartInPool | None
 
     @property
     def task(self) -> Task:
@@ -58,7 +59,12 @@ def supervise(attempt: SupervisedAttempt, sources: set[str]) -> Result:
     with open(output, "rb", 0), open(their_output, "wb", 0), channel_socket, their_socket:
         try:
             processes = launch.start(
-                attempt.assignment, attempt.paths, sources, their_output, their_socket.fileno()
+                attempt.assignment,
+                attempt.paths,
+                sources,
+                their_output,
+                their_socket.fileno(),
+                attempt.start_in_pool,
             )
         except OSError as error:
             reason = Reason.ENTRY_POINT_NOT_FOUND if task.command else Reason.START_FAILED
@@ -162,7 +168,9 @@ class _Supervisor:
         if trigger := self._stop_trigger():
             shutdown.ask_to_stop(trigger, now)
         if shutdown.finished:
-            shutdown.clear_leftovers(now, self._printed, self._overdue(now))
+            shutdown.clear_leftovers(
+                now, self._printed, self._overdue(now) or self._attempt.triggers.out_of_time(now)
+            )
         elif not facts.interruption and (interruption := self._interruption(now)):
             shutdown.interrupt(interruption, now)
         return shutdown.kill_when_due(now)

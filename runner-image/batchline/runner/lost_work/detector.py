@@ -34,10 +34,14 @@ class LostWorkDetector:
         coroutines.watch_dropped(code, self._note)
         self._watch_threads()
         # These modules are slow to import, and most steps never need them.
-        _after_import("asyncio.runners", self._watch_tasks)
-        _after_import("concurrent.futures._base", lambda: self._futures().watch_executors())
-        _after_import("multiprocessing.pool", self._watch_pools)
-        _after_import("multiprocessing.process", self._watch_processes)
+        after_import("asyncio.runners", self._watch_tasks)
+        after_import("concurrent.futures._base", lambda: self._futures().watch_executors())
+        after_import("multiprocessing.pool", self._watch_pools)
+        after_import("multiprocessing.process", self._watch_processes)
+
+    def take_over(self, report: Callable[[Loss], None]) -> None:
+        """Take this process for the step's, and report to this function. In a pool, imports come first."""
+        self._report, self._pid = report, os.getpid()
 
     def extend_to_spawned_children(self, report_file: str) -> None:
         """Have the children that `multiprocessing` does not fork from here report their losses to a file.
@@ -46,7 +50,7 @@ class LostWorkDetector:
         which is the default from Python 3.14.
         """
         setting = {SPAWNED_CHILDREN: f"{self._pid}:{self._code.package}:{report_file}"}
-        _after_import("multiprocessing.spawn", lambda: os.environ.update(setting))
+        after_import("multiprocessing.spawn", lambda: os.environ.update(setting))
 
     def function_returned(self) -> None:
         self._returned = True
@@ -130,7 +134,8 @@ class LostWorkDetector:
         return trace is not None
 
 
-def _after_import(name: str, action: Callable[[], None]) -> None:
+def after_import(name: str, action: Callable[[], None]) -> None:
+    """Run the action once the module has been imported, which may be at once."""
     if name in sys.modules:
         action()
     else:

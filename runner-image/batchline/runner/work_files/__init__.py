@@ -69,5 +69,10 @@ class WorkFiles:
         if checkpoint and not is_done:
             self._client.call(f"commit?number={number}", self._task.key, checkpoint.to_json(), keep_waiting)
 
+    def distrust(self) -> None:
+        """Have the next attempt fetch every file, since this one's may not all have been published."""
+        if self._copy:
+            self._copy.known.clear()
+
     def end_attempt(self) -> None:
         self._publisher = None

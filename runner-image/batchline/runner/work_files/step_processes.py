@@ -7,13 +7,13 @@ import signal
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from batchline.runner.process_tree import ProcessTree
+from batchline.runner.process_tree import descendant_ids
 
 
 def held_files(base: str) -> set[str]:
     """The paths below `base` that are open or mapped."""
     paths = set()
-    for pid in _descendants():
+    for pid in descendant_ids():
         with suppress(OSError):
             for descriptor in os.listdir(f"/proc/{pid}/fd"):
                 with suppress(OSError):
@@ -24,7 +24,7 @@ def held_files(base: str) -> set[str]:
 def mapped_files(base: str) -> set[tuple[int, str]]:
     """The inode and path of each file that is mapped for writing. Its times do not follow such writes."""
     found, prefix = set(), os.fsencode(base)
-    for pid in _descendants():
+    for pid in descendant_ids():
         with suppress(OSError), open(f"/proc/{pid}/maps", "rb") as file:
             maps = file.read()
             for line in maps.splitlines() if prefix in maps else ():
@@ -39,7 +39,7 @@ def paused() -> Iterator[None]:
     """Pause the step's processes. Files then stand as after a kill, which a database can recover from."""
     stopped: list[int] = []
     try:
-        while new := [pid for pid in _descendants() if pid not in stopped]:
+        while new := [pid for pid in descendant_ids() if pid not in stopped]:
             stopped += new
             _signal(new, signal.SIGSTOP)
         yield
@@ -51,19 +51,3 @@ def _signal(pids: list[int], number: int) -> None:
     for pid in pids:
         with suppress(ProcessLookupError, PermissionError):
             os.kill(pid, number)
-
-
-def _descendants() -> list[int]:
-    """The IDs of the step's processes, parents first.
-
-    Where the kernel lists each thread's children, no other process need be looked at.
-    """
-    found = [os.getpid()]
-    if not os.path.exists(f"/proc/self/task/{found[0]}/children"):
-        return [process.pid for process in ProcessTree(0).others()]
-    for pid in found:
-        with suppress(OSError):
-            for thread in os.listdir(f"/proc/{pid}/task"):
-                with suppress(OSError), open(f"/proc/{pid}/task/{thread}/children", "rb") as children:
-                    found += map(int, children.read().split())
-    return found[1:]

@@ -1,0 +1,175 @@
+"""The supervisor's handle on the preloading process, by which it starts each `run` attempt in a pool."""
+
+from __future__ import annotations
+
+import json
+import os
+import select
+import socket
+import subprocess
+import sys
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+from batchline.protocol.runner_paths import RunnerPaths
+from batchline.protocol.task import Assignment
+from batchline.runner import launch, memory, process_tree
+from batchline.runner.pool import pod_log, step_start
+from batchline.runner.pool.import_inputs import ImportInputs
+from batchline.runner.pool.step_start import SDK, SITE
+from batchline.runner.step_result import MEMORY_CURE, signal_name
+from batchline.runner.stop_triggers import StopTriggers
+
+TICK_SECONDS = 0.1
+FORK_SECONDS = 10
+READ_BYTES = 1 << 16
+
+
+class PreloadError(Exception):
+    """A module could not be imported. The message is the traceback, or the last output before a crash."""
+
+
+class Preloader:
+    def __init__(self, paths: RunnerPaths, triggers: StopTriggers) -> None:
+        self._paths, self._triggers = paths, triggers
+        self._environment = launch.environment_for_preloading(paths)
+        self._control: socket.socket | None = None
+        """The socket to the preloading process, once that is ready. None if nothing can be preloaded."""
+        self._inputs = ImportInputs()
+        self._has_failed = False
+
+    def preload(self, modules: Sequence[str]) -> None:
+        """Import the modules, but for those that cannot be shared. A stop ends this. Raises PreloadError."""
+        process_tree.adopt_orphans()
+        left = list(dict.fromkeys([SITE, SDK, *modules]))
+        while SITE in left and (unfit := self._try(left)):
+            module, why = unfit
+            left.remove(module)
+            pod_log.say(f"{module} is not preloaded, since it {why}. Each step that needs it imports it.")
+
+    @property
+    def has_ended(self) -> bool:
+        """Whether the preloading process was ready, and is of no more use."""
+        return self._has_failed or bool(self._control and select.select([self._control], [], [], 0)[0])
+
+    def start_step(
+        self,
+        assignment: Assignment,
+        environment: Mapping[str, str],
+        sources: Collection[str],
+        output: int,
+        channel: int,
+    ) -> int:
+        """Start a `run` step's process as a child of this one, and return its ID. Raises OSError."""
+        task = assignment.task
+        job_variables = [name for name, value in task.env.items() if os.getenv(name) != value]
+        if self._control and (why := self._inputs.difference(task, job_variables, sources)):
+            pod_log.say(f"Step {task.name} of job {task.job} starts with nothing preloaded, since {why}.")
+        elif self._control and not self._has_failed:
+            # What the imports have made of the other variables stands.
+            added = {
+                name: value for name, value in environment.items() if self._environment.get(name) != value
+            }
+            if pid := self._fork(self._control, step_start.encode(assignment, added), output, channel):
+                return pid
+        mine, theirs = socket.socketpair()
+        with mine:
+            with theirs:
+                pid = self._start_python("step", task.env, output, theirs.fileno(), channel)
+            with suppress(OSError):  # It has ended, and its exit code says how.
+                mine.sendall(step_start.encode(assignment, environment))
+        return pid
+
+    def _fork(self, control: socket.socket, request: bytes, output: int, channel: int) -> int | None:
+        """Have the preloading process fork the step's. None if it cannot, and then nothing has run."""
+        mine, theirs = socket.socketpair()
+        with mine, suppress(OSError, ValueError):
+            with theirs:
+                socket.send_fds(control, [b"."], [theirs.fileno(), output, channel])
+            with control.makefile("rb") as answers:
+                pid = int(answers.readline())
+            mine.sendall(request)  # The step begins only when it has all of this.
+            return pid
+        self._has_failed = True
+        process_tree.kill_descendants()
+        return None
+
+    def _try(self, modules: Sequence[str]) -> tuple[str, str] | None:
+        """Start a process that imports the modules. If one cannot be shared, return which and why."""
+        control, theirs = socket.socketpair()
+        output, their_output = os.pipe()
+        with open(output, "rb", 0):
+            with theirs, open(their_output, "wb", 0):
+                pid = self._start_python("preload", {}, their_output, theirs.fileno())
+            with suppress(OSError):
+                control.sendall(json.dumps([modules, self._environment]).encode() + b"\n")
+            process = process_tree.ProcessTree(pid)
+            news, printed = self._follow(process, control, output)
+        if "inputs" in news:
+            process_tree.set_apart(pid)
+            control.settimeout(FORK_SECONDS)
+            self._control, self._inputs = control, ImportInputs(**news["inputs"])
+            return None
+        control.close()
+        process_tree.kill_descendants()
+        module = news.get("module", SITE)
+        if "unfit" in news:
+            return module, news["unfit"]
+        if self._triggers.current():
+            return None
+        if module == SDK:  # A module of the image hides one of Python's, which few steps may need.
+            return module, "cannot be imported"
+        raise PreloadError(news.get("traceback") or f"{printed}{_describe_end(module, process.exit_code)}")
+
+    def _follow(
+        self, process: process_tree.ProcessTree, control: socket.socket, output: int
+    ) -> tuple[dict[str, Any], str]:
+        """Wait until the imports are over. Returns what the process has told, and the end of its output."""
+        news: dict[str, Any] = {}
+        told, printed = b"", b""
+        sources = [control.fileno(), output]
+        while not self._triggers.current():
+            process.reap()
+            is_over = process.exit_code is not None or bool(news.keys() - {"module"})
+            ready = select.select(sources, [], [], 0 if is_over else TICK_SECONDS)[0]
+            for source in ready:
+                data = b""
+                with suppress(ConnectionError):
+                    data = os.read(source, READ_BYTES)
+                if not data:
+                    sources.remove(source)
+                elif source == output:
+                    printed = (printed + data)[-READ_BYTES:]
+                    with suppress(OSError):
+                        os.write(1, data)
+                else:
+                    *lines, told = (told + data).split(b"\n")
+                    for line in lines:
+                        news |= json.loads(line)
+            if is_over and control.fileno() not in ready:
+                break
+        return news, printed.decode(errors="backslashreplace")
+
+    def _start_python(self, role: str, variables: Mapping[str, str], output: int, *descriptors: int) -> int:
+        """Start Python as the runner of a pod with these variables would be started."""
+        process = subprocess.Popen(
+            [*self._paths.command(sys.executable), role, *map(str, descriptors)],
+            env=launch.inherited_variables(variables),
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            pass_fds=descriptors,
+            start_new_session=True,
+        )
+        process.returncode = 0  # A ProcessTree reaps it, and Popen must not try to.
+        return process.pid
+
+
+def _describe_end(module: str, code: int | None) -> str:
+    if code is not None and code >= 0:
+        return f"Python exited with {code} while it imported {module}."
+    cause = signal_name(-(code or 0))
+    if cause == "SIGKILL" and memory.container_kills():
+        return f"Python was killed for memory while it imported {module}. {MEMORY_CURE}"
+    return f"Python was killed by {cause} while it imported {module}."
