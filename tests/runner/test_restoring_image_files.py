@@ -3,7 +3,7 @@
 import pytest
 
 from batchline.protocol.runner_paths import RunnerPaths
-from batchline.runner import image_files, pod_cleanup
+from batchline.runner import image_files, mount_table, pod_cleanup
 from batchline.runner.image_files import ImageFiles
 
 
@@ -51,7 +51,7 @@ def test_a_share_that_a_step_has_mounted_needs_a_new_pod(home, monkeypatch):
     monkeypatch.setattr(pod_cleanup, "POD_PATHS", paths)
     monkeypatch.setattr(pod_cleanup, "TMP", home / "tmp")
     monkeypatch.setattr(pod_cleanup, "SHARED", ())
-    monkeypatch.setattr(pod_cleanup, "_mounts", mounts.copy)
+    monkeypatch.setattr(mount_table, "read", mounts.copy)
     monkeypatch.setattr(pod_cleanup, "_folders_that_steps_write", lambda: [home])
     monkeypatch.setattr(pod_cleanup.process_tree, "has_children", lambda: False)
     monkeypatch.setattr(pod_cleanup.memory, "container_kills", lambda: 0)

@@ -16,7 +16,7 @@ import socket
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from types import GeneratorType
+from types import FunctionType, GeneratorType
 
 # Their finalizers only free memory or close a descriptor, and descriptors are counted.
 HARMLESS = (io.BytesIO, io.StringIO, socket.socket, _socket.socket)
@@ -74,15 +74,11 @@ class QuickExit:
         """Whether an object's finalizer may do anything."""
         if isinstance(each, GeneratorType):
             return each.gi_frame is not None
-        if type(each) in (
-            io.FileIO,
-            io.BufferedReader,
-            io.BufferedWriter,
-            io.BufferedRandom,
-            io.TextIOWrapper,
-        ):
-            return not (each.closed or any(each is stream for stream in self._streams))  # type: ignore[attr-defined]
-        return type(each) not in HARMLESS
+        if type(each) in HARMLESS or any(each is stream for stream in self._streams):
+            return False
+        # A file's own finalizer only closes it.
+        is_plain_file = isinstance(each, io.IOBase) and not isinstance(type(each).__del__, FunctionType)
+        return not (is_plain_file and getattr(each, "closed", False))
 
 
 def _with_finalizers(objects: Sequence[object]) -> list[object]:
