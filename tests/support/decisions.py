@@ -13,7 +13,7 @@ from batchline_operator.control.job.attempt_states import Waiting
 from batchline_operator.control.job.decide import Observation, decide
 from batchline_operator.control.job.observing import StoreView
 from batchline_operator.control.job.steps import work_by_attempt
-from batchline_operator.control.pods.pod import Exit, Pod
+from batchline_operator.control.pods.pod import NO_ATTEMPT, Exit, Pod
 from batchline_operator.control.resource import Resource, Spec, canonical
 from batchline_operator.control.settings import Settings
 
@@ -83,6 +83,12 @@ def begun(spec=None):
 def pod_of(job, attempt=MAIN, **state):
     name, state = names.pod(job, attempt), {"server": ADDRESS, **state}
     return Pod("default", name, f"uid-{name}", 1, job.name, job.uid, attempt, START, **state)
+
+
+def pool_pod(name, **state):
+    """A runner of the pool p, which is up."""
+    state = {"server": ADDRESS, "running_since": START, "node": "n", "pool": "p", "settings": "now", **state}
+    return Pod("default", name, f"uid-{name}", 1, "", "", NO_ATTEMPT, START, **state)
 
 
 def exited(code, result=None, *, reason="Error", message=None, attempt=MAIN):

@@ -15,7 +15,7 @@ from batchline.flow.checks import Place, node_lists_with_places, suggestion
 from batchline.flow.expansion import JOB_FACTS
 from batchline.flow.plan import Node, Plan
 from batchline.protocol import outputs
-from batchline_operator.api import references
+from batchline_operator.api import pooled_steps, references
 from batchline_operator.api.base import (
     Lifetime,
     Model,
@@ -189,7 +189,14 @@ class ChainTemplate(FlowSpec):
                 elif node.name in self.templates:
                     field = () if node.name in self.stored_jobs else ("job",)
                     self._check_job(node.name, later, (*place, index, *field))
+        self._check_pod_defaults()
         return self
+
+    def _check_pod_defaults(self) -> None:
+        """Refuse a default that applies to no job, since all run in pools. A stored job may yet leave its."""
+        jobs = [job for job in self.templates.values() if job.steps_with_runners]
+        if self.defaults and jobs and not self.stored_jobs and all(job.is_all_in_pools for job in jobs):
+            pooled_steps.refuse_pod_settings(self.defaults, min(jobs[0].pools.values()), "defaults")
 
     def _check_wait(self, name: str, later: dict[str, set[str]], place: Place) -> None:
         known = [f"params.{key}" for key in self.parameters]

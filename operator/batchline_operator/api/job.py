@@ -122,13 +122,11 @@ class JobTemplate(JobSettings, Program, FlowSpec):
     @property
     def pools(self) -> dict[str, str]:
         """The pool of each step that runs in one, by the step's name."""
-        named = {
-            step.name: self.pool if step.pool is None else step.pool for step in self._steps_with_runners
-        }
+        named = {step.name: self.pool if step.pool is None else step.pool for step in self.steps_with_runners}
         return {name: pool for name, pool in named.items() if pool}
 
     @property
-    def _steps_with_runners(self) -> list[PlainStep]:
+    def steps_with_runners(self) -> list[PlainStep]:
         return [
             step
             for name, step in self.own_steps.items()
@@ -136,8 +134,8 @@ class JobTemplate(JobSettings, Program, FlowSpec):
         ]
 
     @property
-    def _is_all_in_pools(self) -> bool:
-        return 0 < len(self.pools) == len(self._steps_with_runners)
+    def is_all_in_pools(self) -> bool:
+        return 0 < len(self.pools) == len(self.steps_with_runners)
 
     def check_pod_settings(self, *path: str | int) -> None:
         """Raise a field error for the first pod setting that applies to no step, because of a pool."""
@@ -145,13 +143,13 @@ class JobTemplate(JobSettings, Program, FlowSpec):
         for place, step in references.placed_steps(self.plan, self.own_steps):
             if step.name in pools:
                 pooled_steps.refuse_pod_settings(step, pools[step.name], *path, *place)
-        if self._is_all_in_pools:
+        if self.is_all_in_pools:
             pooled_steps.refuse_pod_settings(self, min(pools.values()), *path)
 
     def with_defaults(self, defaults: JobSettings) -> Self:
         """The job with a chain's defaults. Its own win, but variables, files and pod templates add up."""
         job = self._with_all_of(defaults)
-        return self._with_all_of(pooled_steps.without_pod_settings(defaults)) if job._is_all_in_pools else job
+        return self._with_all_of(pooled_steps.without_pod_settings(defaults)) if job.is_all_in_pools else job
 
     def _with_all_of(self, defaults: JobSettings) -> Self:
         given, own = defaults.model_fields_set, self.model_fields_set

@@ -99,14 +99,15 @@ def advance_in_pools(
 
     Also returns how many more runners the job waits for, by pool.
     """
+    if pools.source_files is None and needs_config_maps(spec):
+        advanced = advance(job, spec, attempt_states, now, options)
+        return replace(advanced, due=[task for task in advanced.due if not task.pool]), {}
     state_of = cache(lambda pool: pools.state_of(pool, priority_of(spec)))
     by_step, states = pools_by_step(spec), dict(attempt_states)
     for attempt, pod in runners_named_by(job.status, spec).items():
         if not pod and attempt not in states:
             states[attempt] = state_of(by_step[attempt.step]).wait
     advanced = advance(job, spec, states, now, options)
-    if pools.source_files is None and needs_config_maps(spec):
-        return replace(advanced, due=[task for task in advanced.due if not task.pool]), {}
     active = work_by_attempt(advanced.status)
     lacking = {
         task.attempt: task.pool for task in advanced.due if task.pool and _lacks_runner(active[task.attempt])
