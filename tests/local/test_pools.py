@@ -15,7 +15,8 @@ EXAMPLE = ROOT / "examples/pool.yaml"
 SHOW = """
     import os, batchline, helper
     def main():
-        print(*(os.getenv(name, "-") for name in ("A", "B", "C")))
+        copied = "/local/copies/" in str(batchline.context().work_dir.resolve())
+        print(*(os.getenv(name, "-") for name in ("A", "B", "C")), copied)
 """
 CODE = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "code"}, "data": {"helper.py": ""}}
 
@@ -34,14 +35,14 @@ def test_the_example(batchline):
     assert "Warning" not in ran.stderr
 
 
-def test_a_step_has_its_own_pools_variables_below_the_jobs(batchline, save):
+def test_a_step_has_its_own_pools_variables_below_the_jobs_and_a_copied_folder(batchline, save):
     secret = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "s"}, "stringData": {"C": "secret"}}
     fast = pool(env=variables(A="pool", B="pool"), envFrom=[{"secretRef": {"name": "s"}}])
     job = steps({}, {"pool": ""}, {"pool": "absent"}, source=app(SHOW)["source"], env=variables(B="job"))
     defaults = {"pool": "fast", "sourceFrom": {"configMap": "code"}}
     chain = manifest(jobs({"job": job}, defaults=defaults), kind="BatchChain")
     ran = batchline("run", save(CODE, secret, fast, chain))
-    assert printed(ran.stdout) == ["pool job secret", "- job -", "- job -"]
+    assert printed(ran.stdout) == ["pool job secret True", "- job - False", "- job - True"]
     assert [line for line in ran.stderr.splitlines() if line.startswith("Warning")] == [
         "Warning: BatchPool absent is not in the file, so its variables must come from yours."
     ]

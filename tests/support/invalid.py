@@ -226,6 +226,7 @@ CHAINS_REFUSED_BY_THE_OPERATOR = {
         jobs({"job": {**RUN, "image": "x"}}, defaults={"pool": "p"}),
         "spec.jobs[0].job.image",
     ),
+    "default-image-in-a-pool": (jobs({}, defaults={"pool": "p", "image": "x"}), "spec.defaults.image"),
     "cycle-in-job": (jobs({"job": steps({"next": "a"})}), "spec.jobs[0].job.steps[0]"),
 }
 
