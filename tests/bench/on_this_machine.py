@@ -9,12 +9,15 @@ import tempfile
 import venv
 from pathlib import Path
 
-from tests.bench.measuring import medians, timed, within
-from tests.support import app, printed
+from tests.bench.measuring import Line, medians, show, timed, within
+from tests.support import app, printed, until
+from tests.support.pool_runners import PoolRunner
 from tests.support.store_server import StoreServer, task_for
 
 NUMBERS = itertools.count()
 CLOCK = "import time\ndef main(): print(time.time())"
+ATTEMPTS, WARM_UP = 5000, 200
+FLAT_KIB, FLAT_DESCRIPTORS = 1024, 2  # A runner may be between two attempts' sockets.
 CHATTY = """
     def main():
         for number in range(1_000_000):
@@ -96,6 +99,46 @@ def chunks(server):
     yield within("A million CSV rows to JSON Lines", ours, theirs, 1.5)
 
 
+def _usage(pid):
+    """A process's memory in KiB, and how many descriptors it has."""
+    resident = Path(f"/proc/{pid}/status").read_text().partition("VmRSS:")[2].split()[0]
+    return int(resident), len(os.listdir(f"/proc/{pid}/fd"))
+
+
+def _cpu_seconds(*pids):
+    """With that of the children that they have reaped."""
+    rows = [Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split() for pid in pids]
+    return sum(int(ticks) for row in rows for ticks in row[11:15]) / os.sysconf("SC_CLK_TCK")
+
+
+def pool_memory(server):
+    """Each attempt is of a new job, which is the most that a runner could hold on to."""
+    with PoolRunner(server, python=python_in(server.folder)) as runner:
+
+        def run_jobs(count):
+            for _ in range(count):
+                assert runner.run(app(CLOCK)).result.returned
+            until(lambda: not any(runner.paths.scratch.iterdir()), "the runner to clean up")
+
+        run_jobs(WARM_UP)
+        pids = {"A pool's supervisor": runner.process.pid, "Its preloading process": runner.preloading_pid}
+        watched = {**pids, "The store server": server.process.pid}
+        before, began = {name: _usage(pid) for name, pid in watched.items()}, _cpu_seconds(*pids.values())
+        run_jobs(ATTEMPTS)
+        for name, pid in watched.items():
+            (first, had), (last, has) = before[name], _usage(pid)
+            yield Line(
+                f"{name}, after {ATTEMPTS:,} attempts",
+                f"{last / 1024:.1f} MiB, {has} descriptors",
+                f"{first / 1024:.1f} MiB, {had} descriptors",
+                f"{last / first:.2f} times",
+                "flat" if name in pids else "none",
+                name not in pids or (last <= first + FLAT_KIB and has <= had + FLAT_DESCRIPTORS),
+            )
+        each = (_cpu_seconds(*pids.values()) - began) / ATTEMPTS
+        yield Line("A pool's runner's CPU time for a trivial attempt", show(each), "", "", "none", True)
+
+
 def with_a_server(benchmark):
     def lines(_cluster):
         with tempfile.TemporaryDirectory() as folder, StoreServer(Path(folder)) as server:
@@ -104,4 +147,4 @@ def with_a_server(benchmark):
     return lines
 
 
-BENCHMARKS = {each.__name__: with_a_server(each) for each in (starting, logging, chunks)}
+BENCHMARKS = {each.__name__: with_a_server(each) for each in (starting, logging, chunks, pool_memory)}

@@ -3,6 +3,7 @@ import pytest
 from batchline.protocol.stop import Stop
 from tests.support import ROOT
 from tests.support.runners import PYTHON_VERSIONS, Runner
+from tests.support.store_server import StoreServer
 
 
 @pytest.fixture(params=PYTHON_VERSIONS)
@@ -29,3 +30,9 @@ def start(python, tmp_path, monkeypatch):
 @pytest.fixture
 def run(start):
     return lambda spec, **options: start(spec, **options).wait()
+
+
+@pytest.fixture(scope="module")
+def shared_server(tmp_path_factory):
+    with StoreServer(tmp_path_factory.mktemp("server")) as server:
+        yield server

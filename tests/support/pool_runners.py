@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import uuid
+from contextlib import ExitStack
 from pathlib import Path
 from textwrap import dedent
 
@@ -81,10 +82,35 @@ class PoolRunner:
         return report.decode(self.paths.report.read_bytes())
 
     @property
-    def children(self):
-        """While the runner is idle, only its preloading process."""
+    def preloading_pid(self):
         pid = self.process.pid
-        return [*map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split())]
+        return int(Path(f"/proc/{pid}/task/{pid}/children").read_text().split()[0])
+
+
+class Pool:
+    """A pool of one runner, which is replaced once it has left."""
+
+    def __init__(self, server, modules, **options):
+        self.server, self._runners = server, ExitStack()
+        self._new_runner = lambda: self._runners.enter_context(PoolRunner(server, modules, **options))
+        self._runner = self._new_runner()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self._runners.close()
+
+    def start(self, spec, **changes):
+        last = self._runner.report
+        if last and last.record.result and not pools.may_stay(last.record.result):
+            self._runner.process.wait(120)
+        if self._runner.process.poll() is not None:
+            self._runner = self._new_runner()
+        return self._runner.start(spec, **changes)
+
+    def run(self, spec, **changes):
+        return self.start(spec, **changes).wait()
 
 
 class PoolAttempt:

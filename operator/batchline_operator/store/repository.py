@@ -8,8 +8,9 @@ import shutil
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from batchline.flow.attempts import Attempt, Record
 from batchline.flow.results import Phase
@@ -32,10 +33,8 @@ class Repository:
     def __init__(self, volume: Path, key: AttemptKey, since: int = 1) -> None:
         """`since` is the execution from which the step's progress counts. Clearing the step raises it."""
         self._attempt, self._since = key.attempt, since
-        self._step = volume / layout.step_folder(key.instance, key.attempt.step)
-        self.folder = volume / layout.step_folder(key.instance, key.attempt.step, key.attempt.partition)
-        self.checkpoint_path = self.folder / layout.checkpoint_name(since)
-        self.drafts = Drafts(self._path(key.attempt).with_suffix(".drafts"))
+        self._step, self.folder, self.checkpoint_path, drafts, self._places = _paths(volume, key, since)
+        self.drafts = Drafts(drafts)
 
     def claim(self, holder: Mapping[str, Any]) -> None:
         """Make the drafts folder for this holder, unless the attempt is already on record."""
@@ -84,14 +83,14 @@ class Repository:
                     path.rename(self.folder / POLLS / path.name)
 
     def is_on_record(self) -> bool:
-        return any(path.exists() for path in self._places())
+        return any(path.exists() for path in self._places)
 
     def find(self) -> tuple[Record, str | None] | None:
         """The attempt's record and its runner's UID, if it is on record.
 
         A record from a release with no store server names no runner.
         """
-        for path in self._places():
+        for path in self._places:
             if found := records.read(path, lambda body: (Record.from_json(body), body.get("runner"))):
                 return found
         return None
@@ -155,11 +154,6 @@ class Repository:
         data = records.encode({**record.to_json(), "runner": runner, **marks})
         self.drafts.write(self._path(self._attempt), data, draft)
 
-    def _places(self) -> tuple[Path, Path]:
-        """Where the attempt's record can be. In this order, a reader cannot miss one that is being moved."""
-        path = self._path(self._attempt)
-        return path, self.folder / POLLS / path.name
-
     def _page_path(self, number: int) -> Path:
         return self.folder / f"pages.{self._since}" / f"{number}.json"
 
@@ -173,7 +167,29 @@ class Repository:
         return [replace(self._attempt, execution=execution, number=number) for execution, number in ranks]
 
     def _path(self, attempt: Attempt) -> Path:
-        return self.folder / f"execution.{attempt.execution}.attempt.{attempt.number}.json"
+        return self.folder / _record_name(attempt)
+
+
+class _Paths(NamedTuple):
+    step: Path
+    folder: Path
+    checkpoint: Path
+    drafts: Path
+    places: tuple[Path, Path]
+    """Where the attempt's record can be. In this order, a reader cannot miss one that is being moved."""
+
+
+@lru_cache(maxsize=1024)  # Each request needs them, and to build paths took a fifth of a short step's work.
+def _paths(volume: Path, key: AttemptKey, since: int) -> _Paths:
+    step = volume / layout.step_folder(key.instance, key.attempt.step)
+    folder = volume / layout.step_folder(key.instance, key.attempt.step, key.attempt.partition)
+    record = folder / _record_name(key.attempt)
+    places = record, folder / POLLS / record.name
+    return _Paths(step, folder, folder / layout.checkpoint_name(since), record.with_suffix(".drafts"), places)
+
+
+def _record_name(attempt: Attempt) -> str:
+    return f"execution.{attempt.execution}.attempt.{attempt.number}.json"
 
 
 def has_completed(folder: Path, since: int) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 
@@ -15,76 +16,76 @@ def seen_marker(stop_flag: Path) -> Path:
 class RunnerPaths:
     root: Path
 
-    @property
+    @cached_property
     def bundle(self) -> Path:
         return self.root / "runner" / "batchline.zip"
 
-    @property
+    @cached_property
     def source_from(self) -> Path:
         return self.root / "source-from"
 
-    @property
+    @cached_property
     def source(self) -> Path:
         """The folder where the runner lays out `source` and `sourceFrom` together."""
         return self.scratch / "source"
 
-    @property
+    @cached_property
     def scratch(self) -> Path:
         return self.root / "scratch"
 
-    @property
+    @cached_property
     def home(self) -> Path:
         return self.scratch / "home"
 
-    @property
+    @cached_property
     def stop_request(self) -> Path:
         """The file that holds a Stop's value once a stop is requested. In a pod, it mirrors an annotation."""
         return self.bundle.with_name("stop")
 
-    @property
+    @cached_property
     def server(self) -> Path:
         """The file with the server's address on one line, then its certificate. It mirrors an annotation."""
         return self.bundle.with_name("server")
 
-    @property
+    @cached_property
     def token(self) -> Path:
         """The file with the token that proves to the server which pod this is."""
         return self.bundle.with_name("token")
 
-    @property
+    @cached_property
     def operator_key(self) -> Path:
         """The server's file with the digest of the operator's key, from an annotation."""
         return self.root / "trust" / "key"
 
-    @property
+    @cached_property
     def token_keys(self) -> Path:
         """The server's file with the JSON Web Key Set that signs runners' tokens, from an annotation."""
         return self.operator_key.with_name("jwks")
 
-    @property
+    @cached_property
     def channels(self) -> Path:
         """The server's folder with the keys of the Secret batchline-notify."""
         return self.root / "channels"
 
-    @property
+    @cached_property
     def stop_flag(self) -> Path:
         """The file that exists once the application should stop, for whatever cause."""
         return self.scratch / "stop"
 
-    @property
+    @cached_property
     def outputs(self) -> Path:
         return self.scratch / "outputs"
 
-    @property
+    @cached_property
     def lost_work(self) -> Path:
         """The file in which a Python that has no channel to the supervisor describes lost work."""
         return self.scratch / "lost-work"
 
-    @property
+    @cached_property
     def volume(self) -> Path:
         return self.root / "volume"
 
-    @property
+    @cached_property
     def report(self) -> Path:
         return self.root / "report"
 

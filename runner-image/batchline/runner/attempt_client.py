@@ -29,6 +29,8 @@ from batchline.volume.checkpoint import Checkpoint
 HEARTBEAT_SECONDS = 1
 GATHER_SECONDS = 0.02
 LOOK_SECONDS = 0.05
+# A step that is over in this time sends its output in one request, with its last message.
+FIRST_OUTPUT_SECONDS = 0.03
 FORWARDED_ROUTES = ("check-fence", "load-page", "save-page", "is-running", "shared", "share", "mark-written")
 
 
@@ -56,6 +58,7 @@ class AttemptClient:
         self._task, self._clients, self._files, self._signals = assignment.task, clients, files, signals
         self._lock, self._over, self._commits = threading.Lock(), False, 0
         self._has_missed_a_publish = self._has_told_of_changes = self._has_waited = False
+        self._ended = threading.Event()
         self._threads: list[threading.Thread] = []
         self._requests: list[socket.socket] = []
 
@@ -72,6 +75,7 @@ class AttemptClient:
             yield
         finally:
             self._over = True
+            self._ended.set()
             self.log.added.set()
             for request in self._requests:  # A process that could not be killed may hold the other end.
                 with suppress(OSError):
@@ -180,6 +184,7 @@ class AttemptClient:
     def _keep_sending_log(self) -> None:
         """Send the joblog as it grows. An empty piece is the heartbeat, whose answer reveals a fence."""
         sent_at = 0.0
+        self._ended.wait(FIRST_OUTPUT_SECONDS)
         while not self.fenced:
             self._wait_for_output_or_change()
             if self._over:

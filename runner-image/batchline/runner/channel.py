@@ -29,6 +29,7 @@ class Sender:
     def __init__(self, descriptor: int) -> None:
         self._descriptor, self._lock = descriptor, threading.RLock()
         self._socket, self._identity = socket(fileno=descriptor), os.fstat(descriptor)
+        self._socket.setblocking(True)  # A preloaded module may have set a default timeout.
         # Another thread may hold the lock at the moment of a fork.
         os.register_at_fork(after_in_child=lambda: setattr(self, "_lock", threading.RLock()))
 

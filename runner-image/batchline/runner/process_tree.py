@@ -22,7 +22,7 @@ SHUTDOWN_SECONDS = 0.5
 TOLD_TO_END = (-signal.SIGTERM, -signal.SIGINT, 128 + signal.SIGTERM, 128 + signal.SIGINT)
 
 _apart: set[int] = set()
-"""The children that belong to no step: a pool's preloading process."""
+"""The children that belong to no step: a pool's preloading process, and its fork that waits for a step."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,15 @@ def set_adopting(adopts: bool) -> None:
 def set_apart(pid: int) -> None:
     """Leave a child out of every step's processes."""
     _apart.add(pid)
+
+
+def stop_setting_apart(pid: int) -> None:
+    _apart.discard(pid)
+
+
+def is_set_apart(pid: int) -> bool:
+    """Whether the child was set apart, and has not been reaped since."""
+    return pid in _apart
 
 
 def has_children() -> bool:
@@ -115,10 +124,10 @@ class ProcessTree:
                 is_running = self._main_pid and self.exit_code is None
                 return bool(is_running or not _apart or descendant_ids())
             code, now = os.waitstatus_to_exitcode(status), time.monotonic()
-            if pid in _apart:
-                _apart.remove(pid)
-            elif pid == self._main_pid and self.exit_code is None:
+            if pid == self._main_pid and self.exit_code is None:
                 self.exit_code, self._main_ended_at = code, now
+            elif pid in _apart:
+                _apart.remove(pid)
             elif code not in (0, *TOLD_TO_END) and self._ended_by_itself(now):
                 self.background_failure = code
 

@@ -31,8 +31,8 @@ class Secrets:
     def __init__(self, environment: Mapping[str, str]) -> None:
         self._names: defaultdict[str, set[str]] = defaultdict(set)
         """For each line of each value, the keys, variables and files that hold it."""
-        values = {value for name, value in environment.items() if name.startswith(variables.SECRET_PREFIX)}
-        for name, value in environment.items():
+        values = {environment[name] for name in environment if name.startswith(variables.SECRET_PREFIX)}
+        for name, value in environment.items() if values else ():
             if value in values:
                 self._add(re.sub(rf"^{variables.SECRET_PREFIX}(KEY_)?\d+_?", "", name), value)
         self._paths = list(filter(None, environment.get(variables.SECRET_PATHS, "").split(os.pathsep)))

@@ -30,7 +30,7 @@ def state_folder(instance: str) -> PurePosixPath:
 
 
 def step_folder(instance: str, step: str, partition: int | None = None) -> PurePosixPath:
-    return state_folder(instance) / "steps" / step / ("" if partition is None else str(partition))
+    return state_folder(instance).joinpath("steps", step, "" if partition is None else str(partition))
 
 
 def checkpoint_name(since: int) -> str:

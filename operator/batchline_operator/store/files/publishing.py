@@ -70,9 +70,11 @@ def publish(volume: Path, task: Task, number: int, serial: int, checkpoint: Chec
 
 def complete_pending(volume: Path, key: AttemptKey) -> None:
     """Complete any publish of the step or partition that is under way, or was cut short."""
-    for committed in (volume / PUBLISHING).glob(f"*@{_digest(key)}@*"):
-        with locked_work_folder(volume, committed.name.partition("@")[0]):
-            pass
+    for committed in (volume / PUBLISHING).glob("*@*@*"):  # A pattern for each step would be compiled anew.
+        work, digest, *_ = committed.name.split("@")
+        if digest == _digest(key):
+            with locked_work_folder(volume, work):
+                pass
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from batchline.protocol.task import Task
 
 # What Python, the loader and the C library read as a process starts, and what sets the size of thread pools.
 READ_AT_START = (
-    r"(_?PYTHON|LD_|LC_|MALLOC_|GLIBC_|OPENSSL_|OMP_).*|.*_THREADS|LANG|LANGUAGE|TZ|TZDIR|HOME|USER"
+    r"(_?PYTHON|LD_|LC_|MALLOC_|GLIBC_|OPENSSL_|OMP_).*|.*_THREADS|LANG(UAGE)?|TZ(DIR)?|HOME|USER|TMPDIR"
 )
 BLOCK_BYTES = 1 << 20
 
@@ -43,18 +43,16 @@ class ImportInputs:
         for name in variables:
             if name in self.variables or re.fullmatch(READ_AT_START, name):
                 return f"it sets {name}, which Python or a preloaded module reads as it loads"
-            if library := _library_that_names(name, tuple(self.libraries)):
+            # A library's own variables have a prefix, and any large file has most single words somewhere.
+            if "_" in name and (library := _library_that_names(name, tuple(self.libraries))):
                 return f"it sets {name}, which {os.path.basename(library)} may read as it loads"
         return None
 
 
 @lru_cache(maxsize=1024)
 def _library_that_names(variable: str, libraries: tuple[str, ...]) -> str | None:
-    """The first library that has the variable's name among its strings.
-
-    A single word counts only as a whole C string, since any large file has most words somewhere.
-    """
-    text = os.fsencode(variable if "_" in variable else f"\0{variable}\0")
+    """The first library whose file holds the variable's name."""
+    text = os.fsencode(variable)
     for library in libraries:
         with suppress(OSError), open(library, "rb", 0) as file:
             before = b""

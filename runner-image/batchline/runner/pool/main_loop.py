@@ -6,6 +6,7 @@ import os
 
 from batchline.protocol import pools, report
 from batchline.protocol.runner_paths import RunnerPaths
+from batchline.protocol.task import Assignment
 from batchline.runner.attempt_client import Clients
 from batchline.runner.main_loop import Runner
 from batchline.runner.pool import pod_log
@@ -35,7 +36,7 @@ class PoolRunner(Runner):
             self._write_termination_message(_end_of(text))
             return pools.PRELOAD_FAILED
         cleaner, has_taken = PoolCleaner(self._paths), False  # What the imports wrote stays.
-        while assignment := self._take(float("inf")):
+        while assignment := self._take_next():
             result, has_taken = self._run_attempt(assignment, self._preloader.start_step), True
             if result is None:
                 return report.NOT_RECORDED
@@ -46,14 +47,25 @@ class PoolRunner(Runner):
             if trouble := cleaner.restore():
                 pod_log.say(f"This runner leaves, since {trouble}.")
                 return report.exit_code(result)
-        if self._preloader.has_ended:
+        if self._has_lost_preloading():
             pod_log.say("This runner leaves, since its preloading process has ended.")
         if not has_taken:
             self._report(None)
         return 0
 
+    def _take_next(self) -> Assignment | None:
+        if forks := self._preloader.forks:
+            forks.ask()
+        assignment = self._take(float("inf"))
+        if forks and assignment:
+            forks.wait()
+        return assignment
+
     def _can_work(self) -> bool:
-        return super()._can_work() and not self._preloader.has_ended
+        return super()._can_work() and not self._has_lost_preloading()
+
+    def _has_lost_preloading(self) -> bool:
+        return self._preloader.forks is not None and self._preloader.forks.has_ended
 
 
 def _end_of(text: str) -> bytes:

@@ -1,4 +1,4 @@
-"""The supervisor's handle on the preloading process, by which it starts each `run` attempt in a pool."""
+"""The supervisor's half of preloading: starts that process, and decides how each `run` attempt starts."""
 
 from __future__ import annotations
 
@@ -16,13 +16,14 @@ from batchline.protocol.runner_paths import RunnerPaths
 from batchline.protocol.task import Assignment
 from batchline.runner import launch, memory, process_tree
 from batchline.runner.pool import pod_log, step_start
+from batchline.runner.pool.forks import Forks
 from batchline.runner.pool.import_inputs import ImportInputs
 from batchline.runner.pool.step_start import SDK, SITE
 from batchline.runner.step_result import MEMORY_CURE, signal_name
 from batchline.runner.stop_triggers import StopTriggers
 
 TICK_SECONDS = 0.1
-FORK_SECONDS = 10
+START_SECONDS = 60
 READ_BYTES = 1 << 16
 
 
@@ -34,10 +35,9 @@ class Preloader:
     def __init__(self, paths: RunnerPaths, triggers: StopTriggers) -> None:
         self._paths, self._triggers = paths, triggers
         self._environment = launch.environment_for_preloading(paths)
-        self._control: socket.socket | None = None
-        """The socket to the preloading process, once that is ready. None if nothing can be preloaded."""
+        self.forks: Forks | None = None
+        """None until the preloading process is ready, and for good if nothing can be preloaded."""
         self._inputs = ImportInputs()
-        self._has_failed = False
 
     def preload(self, modules: Sequence[str]) -> None:
         """Import the modules, but for those that cannot be shared. A stop ends this. Raises PreloadError."""
@@ -47,11 +47,6 @@ class Preloader:
             module, why = unfit
             left.remove(module)
             pod_log.say(f"{module} is not preloaded, since it {why}. Each step that needs it imports it.")
-
-    @property
-    def has_ended(self) -> bool:
-        """Whether the preloading process was ready, and is of no more use."""
-        return self._has_failed or bool(self._control and select.select([self._control], [], [], 0)[0])
 
     def start_step(
         self,
@@ -64,36 +59,23 @@ class Preloader:
         """Start a `run` step's process as a child of this one, and return its ID. Raises OSError."""
         task = assignment.task
         job_variables = [name for name, value in task.env.items() if os.getenv(name) != value]
-        if self._control and (why := self._inputs.difference(task, job_variables, sources)):
+        if self.forks and (why := self._inputs.difference(task, job_variables, sources)):
             pod_log.say(f"Step {task.name} of job {task.job} starts with nothing preloaded, since {why}.")
-        elif self._control and not self._has_failed:
+        elif self.forks:
             # What the imports have made of the other variables stands.
             added = {
                 name: value for name, value in environment.items() if self._environment.get(name) != value
             }
-            if pid := self._fork(self._control, step_start.encode(assignment, added), output, channel):
+            if pid := self.forks.give(step_start.encode(assignment, added), output, channel):
                 return pid
         mine, theirs = socket.socketpair()
         with mine:
             with theirs:
                 pid = self._start_python("step", task.env, output, theirs.fileno(), channel)
             with suppress(OSError):  # It has ended, and its exit code says how.
+                mine.settimeout(START_SECONDS)
                 mine.sendall(step_start.encode(assignment, environment))
         return pid
-
-    def _fork(self, control: socket.socket, request: bytes, output: int, channel: int) -> int | None:
-        """Have the preloading process fork the step's. None if it cannot, and then nothing has run."""
-        mine, theirs = socket.socketpair()
-        with mine, suppress(OSError, ValueError):
-            with theirs:
-                socket.send_fds(control, [b"."], [theirs.fileno(), output, channel])
-            with control.makefile("rb") as answers:
-                pid = int(answers.readline())
-            mine.sendall(request)  # The step begins only when it has all of this.
-            return pid
-        self._has_failed = True
-        process_tree.kill_descendants()
-        return None
 
     def _try(self, modules: Sequence[str]) -> tuple[str, str] | None:
         """Start a process that imports the modules. If one cannot be shared, return which and why."""
@@ -107,9 +89,7 @@ class Preloader:
             process = process_tree.ProcessTree(pid)
             news, printed = self._follow(process, control, output)
         if "inputs" in news:
-            process_tree.set_apart(pid)
-            control.settimeout(FORK_SECONDS)
-            self._control, self._inputs = control, ImportInputs(**news["inputs"])
+            self.forks, self._inputs = Forks(pid, control), ImportInputs(**news["inputs"])
             return None
         control.close()
         process_tree.kill_descendants()

@@ -10,6 +10,7 @@ import faulthandler
 import gc
 import json
 import os
+import posix  # gevent and the like replace functions of `os`, and leave these alone.
 import socket
 import sys
 import traceback
@@ -23,9 +24,11 @@ from batchline.runner import application, forking, import_path, interpreter, pro
 from batchline.runner.application_code import OWN_CODE
 from batchline.runner.lost_work import coroutines
 from batchline.runner.pool import step_start
-from batchline.runner.pool.fork_hazards import ForkHazards, seed_anew
+from batchline.runner.pool.fork_hazards import ForkHazards
+from batchline.runner.pool.generators import Generators
 from batchline.runner.pool.import_watch import ImportWatch
 from batchline.runner.pool.quick_exit import QuickExit
+from batchline.runner.pool.read_files import ReadFiles
 
 
 def main(paths: RunnerPaths, descriptor: int) -> None:
@@ -35,17 +38,20 @@ def main(paths: RunnerPaths, descriptor: int) -> None:
     with control.makefile("rb") as lines:
         modules, environment = json.loads(lines.readline())
     forking.forget_the_supervisor(environment)
-    quick_exit = QuickExit()
-    prepared = _Imports(paths, control.fileno()).run(modules)
+    quick_exit, generators, files = QuickExit(), Generators(), ReadFiles()
+    prepared = _Imports(paths, control.fileno()).run(modules, ForkHazards(generators, files))
+    generators.stop_watching()
     quick_exit.prepare()
-    request, output, channel = _serve(control)
+    request = _serve(control)
     os.setsid()
+    generators.seed_anew()
+    files.reopen()
+    output, channel = _receive(request, 2)
     for stream in (1, 2):
         os.dup2(output, stream)
-    os.close(output)
-    assignment, variables = step_start.receive(request, paths)
+    posix.close(output)
+    assignment, variables = step_start.receive(request.detach(), paths)
     os.environ.update(variables)
-    seed_anew()
     quick_exit.begin_step()
     application.main(assignment, paths, channel, prepared)
     quick_exit.allow()
@@ -57,13 +63,12 @@ class _Imports:
     def __init__(self, paths: RunnerPaths, control: int) -> None:
         self._paths, self._control, self._pid = paths, control, os.getpid()
 
-    def run(self, modules: Sequence[str]) -> application.Prepared:
+    def run(self, modules: Sequence[str], hazards: ForkHazards) -> application.Prepared:
         watch = ImportWatch(self._give_up)
         if self._paths != POD_PATHS:
             process_tree.die_with_parent()
         process_tree.set_adopting(True)  # So that a daemon which a module starts is seen.
         faulthandler.enable()
-        hazards = ForkHazards()
         for module in modules:
             self._tell(module=module)
             try:
@@ -81,7 +86,6 @@ class _Imports:
             if hazard := watch.hazard() or hazards.find():
                 self._give_up(hazard)
         process_tree.set_adopting(False)
-        hazards.close()
         inputs = watch.close()
         interpreter.flush_output()
         with open(os.devnull, "wb", 0) as nowhere:  # The supervisor reads no more.
@@ -128,31 +132,40 @@ def _describe(module: str, error: BaseException) -> str:
     return "".join(shown.format()) + note
 
 
-def _serve(control: socket.socket) -> list[int]:
-    """Fork for each of the supervisor's requests. In that fork, return the request's descriptors."""
-    control.setblocking(True)
+def _serve(control: socket.socket) -> socket.socket:
+    """Fork for each of the supervisor's requests. In that fork, return the socket to read its step from."""
+    plain_socket = type(control)  # A module may have replaced `socket.socket`.
     gc.collect()
     gc.freeze()  # Or a step's collections would copy all the memory. QuickExit undoes this.
-    while descriptors := socket.recv_fds(control, 1, 3)[1]:
-        for descriptor in descriptors:
-            os.set_inheritable(descriptor, False)
+    while True:
+        (descriptor,) = _receive(control, 1)
         if _fork_for_the_supervisor(control.fileno()):
             control.close()
+            request = plain_socket(fileno=descriptor)
+            request.setblocking(True)
+            return request
+        posix.close(descriptor)
+
+
+def _receive(source: socket.socket, count: int) -> list[int]:
+    """Wait for descriptors from the supervisor. Ends the process if that has gone."""
+    with suppress(OSError):
+        if descriptors := socket.recv_fds(source, 1, count)[1]:
+            for descriptor in descriptors:
+                os.set_inheritable(descriptor, False)
             return descriptors
-        for descriptor in descriptors:
-            os.close(descriptor)
     os._exit(0)
 
 
 def _fork_for_the_supervisor(control: int) -> bool:
     """Fork twice, so that the supervisor adopts the second fork, and tell it the ID. True in that fork."""
     try:
-        if between := os.fork():
+        if between := posix.fork():
             with suppress(ChildProcessError):  # A module may have had SIGCHLD ignored.
-                os.waitpid(between, 0)
+                posix.waitpid(between, 0)
             os.write(control, b"\n")
             return False
-        if not (step := os.fork()):
+        if not (step := posix.fork()):
             return True
         os.write(control, b"%d" % step)
     except OSError:  # The supervisor gets no ID, and starts the step by itself.

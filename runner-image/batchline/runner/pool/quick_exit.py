@@ -11,6 +11,7 @@ import _socket
 import atexit
 import gc
 import io
+import opcode
 import os
 import socket
 import sys
@@ -20,6 +21,8 @@ from types import FunctionType, GeneratorType
 
 # Their finalizers only free memory or close a descriptor, and descriptors are counted.
 HARMLESS = (io.BytesIO, io.StringIO, socket.socket, _socket.socket)
+# A generator's code has one of these if it has `try` or `with`. Which it is depends on Python's version.
+HANDLER_OPCODES = {opcode.opmap.get(name) for name in ("PUSH_EXC_INFO", "SETUP_FINALLY", "SETUP_WITH")}
 
 
 class QuickExit:
@@ -73,12 +76,19 @@ class QuickExit:
     def _has_work(self, each: object) -> bool:
         """Whether an object's finalizer may do anything."""
         if isinstance(each, GeneratorType):
-            return each.gi_frame is not None
+            has_handler = each.gi_yieldfrom is not None or not HANDLER_OPCODES.isdisjoint(
+                each.gi_code.co_code[::2]
+            )
+            return has_handler and each.gi_frame is not None
         if type(each) in HARMLESS or any(each is stream for stream in self._streams):
             return False
-        # A file's own finalizer only closes it.
-        is_plain_file = isinstance(each, io.IOBase) and not isinstance(type(each).__del__, FunctionType)
-        return not (is_plain_file and getattr(each, "closed", False))
+        # `importlib.metadata` keeps the runner's zip open.
+        if isinstance(each, getattr(sys.modules.get("zipfile"), "ZipFile", ())):
+            return bool(getattr(each, "mode", "") != "r" and getattr(each, "fp", None))
+        # A file's own finalizer only flushes and closes it.
+        if isinstance(each, io.IOBase) and not isinstance(type(each).__del__, FunctionType):
+            return not each.closed and each.writable()
+        return True
 
 
 def _with_finalizers(objects: Sequence[object]) -> list[object]:
