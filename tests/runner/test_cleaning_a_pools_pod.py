@@ -61,11 +61,16 @@ def test_an_image_that_is_too_large_to_check_makes_the_runner_leave(root, monkey
     assert "too many to check" in pod_files(root).restore()
 
 
-def test_the_mount_table_tells_an_empty_dir_from_other_volumes():
+def test_the_mount_table_tells_an_empty_dir_from_other_volumes(tmp_path):
+    (tmp_path / "in memory").mkdir()
+    (tmp_path / "in memory").chmod(0o2777)
     table = (
-        b"1 0 0:1 / / rw - overlay overlay rw\n"
-        b"2 1 8:1 /var/lib/kubelet/pods/1/volumes/kubernetes.io~empty-dir/a /tmp rw - ext4 /dev/sda1 rw\n"
-        b"3 1 0:2 / /my\\040cache rw shared:1 - tmpfs tmpfs rw\n"
-        b"4 1 8:2 / /data rw - ext4 /dev/sdb rw\n"
+        "1 0 0:1 / / rw - overlay overlay rw\n"
+        "2 1 8:1 /var/lib/kubelet/pods/1/volumes/kubernetes.io~empty-dir/a /tmp rw - ext4 /dev/sda1 rw\n"
+        f"3 1 0:2 / {tmp_path}/in\\040memory rw shared:1 - tmpfs tmpfs rw\n"
+        f"4 1 0:3 / {tmp_path}/of-the-node rw - tmpfs tmpfs rw\n"
+        "5 1 8:2 / /data rw - ext4 /dev/sdb rw\n"
     )
-    assert mount_table.parse(table) == {"/": False, "/tmp": True, "/my cache": True, "/data": False}
+    mounts = mount_table.parse(table.encode())
+    assert [point for point in mounts if mounts[point]] == ["/tmp", f"{tmp_path}/in memory"]
+    assert len(mounts) == 5

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+import stat
+from contextlib import suppress
 
 
 def read() -> dict[str, bool]:
@@ -17,6 +19,13 @@ def parse(table: bytes) -> dict[str, bool]:
         _, _, _, root, point, *rest = line.split()
         if b"\\" in point:  # The kernel writes spaces and the like in octal.
             point = point.decode("unicode_escape").encode("latin-1")
-        is_in_memory = root == b"/" and rest[rest.index(b"-") + 1] == b"tmpfs"
+        is_in_memory = root == b"/" and rest[rest.index(b"-") + 1] == b"tmpfs" and _has_fs_group(point)
         mounts[os.fsdecode(point)] = is_in_memory or b"/kubernetes.io~empty-dir/" in root
     return mounts
+
+
+def _has_fs_group(point: bytes) -> bool:
+    """Whether the kubelet gave a volume to the pod's fsGroup, which tells it from a tmpfs of the node's."""
+    with suppress(OSError):
+        return bool(os.stat(point).st_mode & stat.S_ISGID)
+    return False
