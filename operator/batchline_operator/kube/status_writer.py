@@ -59,9 +59,12 @@ class StatusWriter(Generic[SpecT, StatusT]):
         metrics.count_change(run, stored)
         if events is None and isinstance(run.status, RunStatus) and isinstance(status, RunStatus):
             events = events_between(run.status, status)
-        for event in events or ():
-            await self._client.record_event(run.namespace, owned_objects.event(run, event, datetime.now(UTC)))
+        await self.record_events(run, events or ())
         return stored
+
+    async def record_events(self, run: Resource[SpecT, StatusT], events: Sequence[Event]) -> None:
+        for event in events:
+            await self._client.record_event(run.namespace, owned_objects.event(run, event, datetime.now(UTC)))
 
     async def delete(self, run: Resource[SpecT, StatusT]) -> None:
         """Delete the resource unless it has changed since it was read, as by a restart just now."""

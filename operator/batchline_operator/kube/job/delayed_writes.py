@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from batchline_operator.api.job import JobSpec
 from batchline_operator.api.saved_runs import SavedRun
 from batchline_operator.api.status import JobStatus
+from batchline_operator.control.events import Event, events_between
 from batchline_operator.control.job import status_writes
 from batchline_operator.control.job.attempt_states import Waiting
 from batchline_operator.control.job.decide import Decision
@@ -39,7 +40,7 @@ class DelayedWrites:
         key, status = key_of(stored), stored.status
         if key in self._delayed and not self._delayed[key].follows(status):
             self.forget(key)
-        if status.ahead and not status.result and self._known.get(key) != status.ahead:
+        if status.ahead and self._may_be_behind(stored):
             saved = await self._connections.read_ahead(stored.namespace, stored.instance)
             if isinstance(saved, Waiting):
                 return stored, saved
@@ -58,17 +59,20 @@ class DelayedWrites:
         self._delayed[key] = DelayedWrite(stored, decision.status, due)
         return job.with_status(decision.status)
 
-    async def write(self, job: Job, decision: Decision, *, acting: bool) -> Job:
-        """Write the decision's status now, unless that is what the API server has."""
+    async def write(self, job: Job, decision: Decision, *, acting: bool) -> tuple[Job, list[Event]]:
+        """Write the decision's status now, unless that is what the API server has.
+
+        Also returns its Events, for the caller to record once that delays no attempt.
+        """
         key, stored, status = key_of(job), self._as_stored(job), decision.status
-        is_behind = status.ahead and not status.result and self._known.get(key) != status.ahead
+        is_behind = self._may_be_behind(stored)
         if not is_behind and (status != stored.status or key in self._delayed):
             status = status_writes.with_new_key(job, decision)
-        written = await self._writer.write_status(stored, status, acting=acting)
+        written = await self._writer.write_status(stored, status, acting=acting, events=())
         self.forget(key)
         if status.ahead and not is_behind:
             self._known[key] = status.ahead
-        return written
+        return written, events_between(stored.status, status)
 
     def due(self, key: Key) -> datetime | None:
         return self._delayed[key].due if key in self._delayed else None
@@ -77,6 +81,9 @@ class DelayedWrites:
         """What the store must have before the job's offers count, if its steps are ahead of its status."""
         is_ahead = job.status.ahead and key_of(job) in self._delayed
         return status_writes.copy_for_store(job) if is_ahead else None
+
+    def _may_be_behind(self, stored: Job) -> bool:
+        return not stored.status.result and stored.status.ahead not in (None, self._known.get(key_of(stored)))
 
     def _as_stored(self, job: Job) -> Job:
         delayed = self._delayed.get(key_of(job))

@@ -185,7 +185,6 @@ class JobReconciler:
             await self._writer.check_current(job)
             await client.annotate(CHAINS.path(job.namespace, job.owner.name), job.owner.uid, decision.pass_up)
         job = await self._store_and_offer(decision, observed, is_current=is_current)
-        self._pool_use.confirm(replace(observed, job=job))
         await self._pod_writer.readdress(decision.pods.readdress, observed.store.address)
         await self._pod_writer.stop(decision.pods.stops)
         await self._pod_writer.delete(decision.pods.delete, forced=decision.pods.force_delete)
@@ -202,16 +201,22 @@ class JobReconciler:
         """Store the decision's status, in the cluster or for now only in the store, and send its offers."""
         job = None if observed.store.absence else self.statuses.delay(observed.job, decision)
         if job and await self._update_server(job, decision, observed):
+            self._pool_use.confirm(replace(observed, job=job))
             return job
         acting = bool(decision.pods.create or decision.pods.delete or decision.pods.stops) and not is_current
         pools_are_current = asyncio.create_task(self._pool_use.are_pools_current(observed, decision))
         try:
-            job = await self.statuses.write(job or observed.job, decision, acting=acting)
+            job, events = await self.statuses.write(job or observed.job, decision, acting=acting)
+        except BaseException:
+            pools_are_current.cancel()
+            raise
+        try:
             if not await pools_are_current:
                 raise StaleError
+            await self._update_server(job, decision, observed)
+            self._pool_use.confirm(replace(observed, job=job))
         finally:
-            pools_are_current.cancel()
-        await self._update_server(job, decision, observed)
+            await self._writer.record_events(job, events)
         return job
 
     async def _update_server(self, job: Job, decision: Decision, observed: Observation) -> bool:
