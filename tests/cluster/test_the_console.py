@@ -145,7 +145,7 @@ def test_the_console_and_the_command_show_a_pools_runners_who_waits_and_a_traceb
     assert ns.batchline(_BATCHLINE_COMPLETE="bash_complete", **typed).stdout == "plain,pool/fast\n"
     follower = ns.start_batchline("logs", "-f", "patient")
     ns.batchline("stop", "first", "--force")
-    assert "BLN1001I" in follower.communicate(timeout=300)[0]
+    assert "Step main ended Completed" in follower.communicate(timeout=300)[0]
 
 
 def test_a_graph_shows_what_waits_what_is_held_up_and_what_is_passed_over(browser, own_ns):
