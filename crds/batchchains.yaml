@@ -1509,15 +1509,32 @@ spec:
                                     minimum: 0
                                     pattern: ^([0-9]{1,4}|10000|\$\([^()]{1,200}\))$
                                     x-kubernetes-int-or-string: true
+                                  values:
+                                    description: Runs a copy for each of these strings, which it gets as $(item)
+                                      and job.item.
+                                    items:
+                                      maxLength: 32768
+                                      pattern: ^[^\x00]*$
+                                      type: string
+                                    maxItems: 10000
+                                    type: array
+                                  over:
+                                    description: Runs a copy for each item of the list that this earlier step set
+                                      as job.result.
+                                    maxLength: 63
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                    type: string
                                   parallelism:
                                     description: 'How many run at once. Default: 10.'
                                     format: int64
                                     maximum: 250
                                     minimum: 1
                                     type: integer
-                                required:
-                                - count
                                 type: object
+                                x-kubernetes-validations:
+                                - message: set exactly one of count, values and over
+                                  rule: '(has(self.count) ? 1 : 0) + (has(self.values) ? 1 : 0) + (has(self.over)
+                                    ? 1 : 0) == 1'
                               wait:
                                 description: Waits for a file, a time, another schedule or an approval, instead
                                   of running a program.
@@ -2138,6 +2155,14 @@ spec:
                                       - when
                                       type: object
                                     partitions:
+                                      allOf:
+                                      - oneOf:
+                                        - required:
+                                          - count
+                                        - required:
+                                          - values
+                                        - required:
+                                          - over
                                       description: Runs the step as many copies, each with its own checkpoint, retries
                                         and joblog.
                                       properties:
@@ -2148,14 +2173,27 @@ spec:
                                           minimum: 0
                                           pattern: ^([0-9]{1,4}|10000|\$\([^()]{1,200}\))$
                                           x-kubernetes-int-or-string: true
+                                        values:
+                                          description: Runs a copy for each of these strings, which it gets as $(item)
+                                            and job.item.
+                                          items:
+                                            maxLength: 32768
+                                            pattern: ^[^\x00]*$
+                                            type: string
+                                          maxItems: 10000
+                                          type: array
+                                        over:
+                                          description: Runs a copy for each item of the list that this earlier step
+                                            set as job.result.
+                                          maxLength: 63
+                                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                          type: string
                                         parallelism:
                                           description: 'How many run at once. Default: 10.'
                                           format: int64
                                           maximum: 250
                                           minimum: 1
                                           type: integer
-                                      required:
-                                      - count
                                       type: object
                                     wait:
                                       allOf:
@@ -2642,15 +2680,32 @@ spec:
                                     minimum: 0
                                     pattern: ^([0-9]{1,4}|10000|\$\([^()]{1,200}\))$
                                     x-kubernetes-int-or-string: true
+                                  values:
+                                    description: Runs a copy for each of these strings, which it gets as $(item)
+                                      and job.item.
+                                    items:
+                                      maxLength: 32768
+                                      pattern: ^[^\x00]*$
+                                      type: string
+                                    maxItems: 10000
+                                    type: array
+                                  over:
+                                    description: Runs a copy for each item of the list that this earlier step set
+                                      as job.result.
+                                    maxLength: 63
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                    type: string
                                   parallelism:
                                     description: 'How many run at once. Default: 10.'
                                     format: int64
                                     maximum: 250
                                     minimum: 1
                                     type: integer
-                                required:
-                                - count
                                 type: object
+                                x-kubernetes-validations:
+                                - message: set exactly one of count, values and over
+                                  rule: '(has(self.count) ? 1 : 0) + (has(self.values) ? 1 : 0) + (has(self.over)
+                                    ? 1 : 0) == 1'
                             required:
                             - name
                             type: object
@@ -3656,19 +3711,36 @@ spec:
                                       - when
                                       type: object
                                     partitions:
+                                      allOf:
+                                      - oneOf:
+                                        - required:
+                                          - count
+                                        - required:
+                                          - values
+                                        - required:
+                                          - over
                                       properties:
                                         count:
                                           maximum: 10000
                                           minimum: 0
                                           pattern: ^([0-9]{1,4}|10000|\$\([^()]{1,200}\))$
                                           x-kubernetes-int-or-string: true
+                                        values:
+                                          items:
+                                            maxLength: 32768
+                                            pattern: ^[^\x00]*$
+                                            type: string
+                                          maxItems: 10000
+                                          type: array
+                                        over:
+                                          maxLength: 63
+                                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                          type: string
                                         parallelism:
                                           format: int64
                                           maximum: 250
                                           minimum: 1
                                           type: integer
-                                      required:
-                                      - count
                                       type: object
                                     wait:
                                       allOf:
@@ -4164,19 +4236,36 @@ spec:
                                             - when
                                             type: object
                                           partitions:
+                                            allOf:
+                                            - oneOf:
+                                              - required:
+                                                - count
+                                              - required:
+                                                - values
+                                              - required:
+                                                - over
                                             properties:
                                               count:
                                                 maximum: 10000
                                                 minimum: 0
                                                 pattern: ^([0-9]{1,4}|10000|\$\([^()]{1,200}\))$
                                                 x-kubernetes-int-or-string: true
+                                              values:
+                                                items:
+                                                  maxLength: 32768
+                                                  pattern: ^[^\x00]*$
+                                                  type: string
+                                                maxItems: 10000
+                                                type: array
+                                              over:
+                                                maxLength: 63
+                                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                                type: string
                                               parallelism:
                                                 format: int64
                                                 maximum: 250
                                                 minimum: 1
                                                 type: integer
-                                            required:
-                                            - count
                                             type: object
                                           wait:
                                             allOf:
@@ -4570,19 +4659,36 @@ spec:
                                       - when
                                       type: object
                                     partitions:
+                                      allOf:
+                                      - oneOf:
+                                        - required:
+                                          - count
+                                        - required:
+                                          - values
+                                        - required:
+                                          - over
                                       properties:
                                         count:
                                           maximum: 10000
                                           minimum: 0
                                           pattern: ^([0-9]{1,4}|10000|\$\([^()]{1,200}\))$
                                           x-kubernetes-int-or-string: true
+                                        values:
+                                          items:
+                                            maxLength: 32768
+                                            pattern: ^[^\x00]*$
+                                            type: string
+                                          maxItems: 10000
+                                          type: array
+                                        over:
+                                          maxLength: 63
+                                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                          type: string
                                         parallelism:
                                           format: int64
                                           maximum: 250
                                           minimum: 1
                                           type: integer
-                                      required:
-                                      - count
                                       type: object
                                   required:
                                   - name
@@ -5439,14 +5545,27 @@ spec:
                                     minimum: 0
                                     pattern: ^([0-9]{1,4}|10000|\$\([^()]{1,200}\))$
                                     x-kubernetes-int-or-string: true
+                                  values:
+                                    items:
+                                      maxLength: 32768
+                                      pattern: ^[^\x00]*$
+                                      type: string
+                                    maxItems: 10000
+                                    type: array
+                                  over:
+                                    maxLength: 63
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                    type: string
                                   parallelism:
                                     format: int64
                                     maximum: 250
                                     minimum: 1
                                     type: integer
-                                required:
-                                - count
                                 type: object
+                                x-kubernetes-validations:
+                                - message: set exactly one of count, values and over
+                                  rule: '(has(self.count) ? 1 : 0) + (has(self.values) ? 1 : 0) + (has(self.over)
+                                    ? 1 : 0) == 1'
                               wait:
                                 properties:
                                   schedule:
@@ -5951,19 +6070,36 @@ spec:
                                       - when
                                       type: object
                                     partitions:
+                                      allOf:
+                                      - oneOf:
+                                        - required:
+                                          - count
+                                        - required:
+                                          - values
+                                        - required:
+                                          - over
                                       properties:
                                         count:
                                           maximum: 10000
                                           minimum: 0
                                           pattern: ^([0-9]{1,4}|10000|\$\([^()]{1,200}\))$
                                           x-kubernetes-int-or-string: true
+                                        values:
+                                          items:
+                                            maxLength: 32768
+                                            pattern: ^[^\x00]*$
+                                            type: string
+                                          maxItems: 10000
+                                          type: array
+                                        over:
+                                          maxLength: 63
+                                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                          type: string
                                         parallelism:
                                           format: int64
                                           maximum: 250
                                           minimum: 1
                                           type: integer
-                                      required:
-                                      - count
                                       type: object
                                     wait:
                                       allOf:
@@ -6350,14 +6486,27 @@ spec:
                                     minimum: 0
                                     pattern: ^([0-9]{1,4}|10000|\$\([^()]{1,200}\))$
                                     x-kubernetes-int-or-string: true
+                                  values:
+                                    items:
+                                      maxLength: 32768
+                                      pattern: ^[^\x00]*$
+                                      type: string
+                                    maxItems: 10000
+                                    type: array
+                                  over:
+                                    maxLength: 63
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                    type: string
                                   parallelism:
                                     format: int64
                                     maximum: 250
                                     minimum: 1
                                     type: integer
-                                required:
-                                - count
                                 type: object
+                                x-kubernetes-validations:
+                                - message: set exactly one of count, values and over
+                                  rule: '(has(self.count) ? 1 : 0) + (has(self.values) ? 1 : 0) + (has(self.over)
+                                    ? 1 : 0) == 1'
                             required:
                             - name
                             type: object

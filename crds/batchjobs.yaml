@@ -965,15 +965,30 @@ spec:
                           minimum: 0
                           pattern: ^([0-9]{1,4}|10000|\$\([^()]{1,200}\))$
                           x-kubernetes-int-or-string: true
+                        values:
+                          description: Runs a copy for each of these strings, which it gets as $(item) and job.item.
+                          items:
+                            maxLength: 32768
+                            pattern: ^[^\x00]*$
+                            type: string
+                          maxItems: 10000
+                          type: array
+                        over:
+                          description: Runs a copy for each item of the list that this earlier step set as job.result.
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
                         parallelism:
                           description: 'How many run at once. Default: 10.'
                           format: int64
                           maximum: 250
                           minimum: 1
                           type: integer
-                      required:
-                      - count
                       type: object
+                      x-kubernetes-validations:
+                      - message: set exactly one of count, values and over
+                        rule: '(has(self.count) ? 1 : 0) + (has(self.values) ? 1 : 0) + (has(self.over) ? 1 : 0)
+                          == 1'
                     wait:
                       description: Waits for a file, a time, another schedule or an approval, instead of running
                         a program.
@@ -1549,15 +1564,32 @@ spec:
                                 minimum: 0
                                 pattern: ^([0-9]{1,4}|10000|\$\([^()]{1,200}\))$
                                 x-kubernetes-int-or-string: true
+                              values:
+                                description: Runs a copy for each of these strings, which it gets as $(item) and
+                                  job.item.
+                                items:
+                                  maxLength: 32768
+                                  pattern: ^[^\x00]*$
+                                  type: string
+                                maxItems: 10000
+                                type: array
+                              over:
+                                description: Runs a copy for each item of the list that this earlier step set as
+                                  job.result.
+                                maxLength: 63
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                type: string
                               parallelism:
                                 description: 'How many run at once. Default: 10.'
                                 format: int64
                                 maximum: 250
                                 minimum: 1
                                 type: integer
-                            required:
-                            - count
                             type: object
+                            x-kubernetes-validations:
+                            - message: set exactly one of count, values and over
+                              rule: '(has(self.count) ? 1 : 0) + (has(self.values) ? 1 : 0) + (has(self.over) ?
+                                1 : 0) == 1'
                           wait:
                             description: Waits for a file, a time, another schedule or an approval, instead of running
                               a program.
@@ -2031,15 +2063,30 @@ spec:
                           minimum: 0
                           pattern: ^([0-9]{1,4}|10000|\$\([^()]{1,200}\))$
                           x-kubernetes-int-or-string: true
+                        values:
+                          description: Runs a copy for each of these strings, which it gets as $(item) and job.item.
+                          items:
+                            maxLength: 32768
+                            pattern: ^[^\x00]*$
+                            type: string
+                          maxItems: 10000
+                          type: array
+                        over:
+                          description: Runs a copy for each item of the list that this earlier step set as job.result.
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
                         parallelism:
                           description: 'How many run at once. Default: 10.'
                           format: int64
                           maximum: 250
                           minimum: 1
                           type: integer
-                      required:
-                      - count
                       type: object
+                      x-kubernetes-validations:
+                      - message: set exactly one of count, values and over
+                        rule: '(has(self.count) ? 1 : 0) + (has(self.values) ? 1 : 0) + (has(self.over) ? 1 : 0)
+                          == 1'
                   required:
                   - name
                   type: object
@@ -2927,6 +2974,10 @@ spec:
                           description: How many partitions the step has. A restart keeps this number.
                           format: int64
                           type: integer
+                        listDigest:
+                          description: 'Operator bookkeeping: a hash of the step''s list of items, which the store
+                            has.'
+                          type: string
                         completed:
                           description: How many partitions have completed.
                           format: int64
@@ -3082,6 +3133,9 @@ spec:
                                 description: The partition's number, from 0.
                                 format: int64
                                 type: integer
+                              item:
+                                description: The partition's item, cut to 60 bytes, if its step has values or over.
+                                type: string
                             required:
                             - index
                             type: object
@@ -3227,6 +3281,9 @@ spec:
                                 description: The partition's number, from 0.
                                 format: int64
                                 type: integer
+                              item:
+                                description: The partition's item, cut to 60 bytes, if its step has values or over.
+                                type: string
                             required:
                             - index
                             type: object

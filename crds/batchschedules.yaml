@@ -1136,15 +1136,30 @@ spec:
                               minimum: 0
                               pattern: ^([0-9]{1,4}|10000|\$\([^()]{1,200}\))$
                               x-kubernetes-int-or-string: true
+                            values:
+                              description: Runs a copy for each of these strings, which it gets as $(item) and job.item.
+                              items:
+                                maxLength: 32768
+                                pattern: ^[^\x00]*$
+                                type: string
+                              maxItems: 10000
+                              type: array
+                            over:
+                              description: Runs a copy for each item of the list that this earlier step set as job.result.
+                              maxLength: 63
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                              type: string
                             parallelism:
                               description: 'How many run at once. Default: 10.'
                               format: int64
                               maximum: 250
                               minimum: 1
                               type: integer
-                          required:
-                          - count
                           type: object
+                          x-kubernetes-validations:
+                          - message: set exactly one of count, values and over
+                            rule: '(has(self.count) ? 1 : 0) + (has(self.values) ? 1 : 0) + (has(self.over) ? 1
+                              : 0) == 1'
                         wait:
                           description: Waits for a file, a time, another schedule or an approval, instead of running
                             a program.
@@ -1722,15 +1737,32 @@ spec:
                                     minimum: 0
                                     pattern: ^([0-9]{1,4}|10000|\$\([^()]{1,200}\))$
                                     x-kubernetes-int-or-string: true
+                                  values:
+                                    description: Runs a copy for each of these strings, which it gets as $(item)
+                                      and job.item.
+                                    items:
+                                      maxLength: 32768
+                                      pattern: ^[^\x00]*$
+                                      type: string
+                                    maxItems: 10000
+                                    type: array
+                                  over:
+                                    description: Runs a copy for each item of the list that this earlier step set
+                                      as job.result.
+                                    maxLength: 63
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                    type: string
                                   parallelism:
                                     description: 'How many run at once. Default: 10.'
                                     format: int64
                                     maximum: 250
                                     minimum: 1
                                     type: integer
-                                required:
-                                - count
                                 type: object
+                                x-kubernetes-validations:
+                                - message: set exactly one of count, values and over
+                                  rule: '(has(self.count) ? 1 : 0) + (has(self.values) ? 1 : 0) + (has(self.over)
+                                    ? 1 : 0) == 1'
                               wait:
                                 description: Waits for a file, a time, another schedule or an approval, instead
                                   of running a program.
@@ -2209,15 +2241,30 @@ spec:
                               minimum: 0
                               pattern: ^([0-9]{1,4}|10000|\$\([^()]{1,200}\))$
                               x-kubernetes-int-or-string: true
+                            values:
+                              description: Runs a copy for each of these strings, which it gets as $(item) and job.item.
+                              items:
+                                maxLength: 32768
+                                pattern: ^[^\x00]*$
+                                type: string
+                              maxItems: 10000
+                              type: array
+                            over:
+                              description: Runs a copy for each item of the list that this earlier step set as job.result.
+                              maxLength: 63
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                              type: string
                             parallelism:
                               description: 'How many run at once. Default: 10.'
                               format: int64
                               maximum: 250
                               minimum: 1
                               type: integer
-                          required:
-                          - count
                           type: object
+                          x-kubernetes-validations:
+                          - message: set exactly one of count, values and over
+                            rule: '(has(self.count) ? 1 : 0) + (has(self.values) ? 1 : 0) + (has(self.over) ? 1
+                              : 0) == 1'
                       required:
                       - name
                       type: object
@@ -3703,15 +3750,32 @@ spec:
                                         minimum: 0
                                         pattern: ^([0-9]{1,4}|10000|\$\([^()]{1,200}\))$
                                         x-kubernetes-int-or-string: true
+                                      values:
+                                        description: Runs a copy for each of these strings, which it gets as $(item)
+                                          and job.item.
+                                        items:
+                                          maxLength: 32768
+                                          pattern: ^[^\x00]*$
+                                          type: string
+                                        maxItems: 10000
+                                        type: array
+                                      over:
+                                        description: Runs a copy for each item of the list that this earlier step
+                                          set as job.result.
+                                        maxLength: 63
+                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                        type: string
                                       parallelism:
                                         description: 'How many run at once. Default: 10.'
                                         format: int64
                                         maximum: 250
                                         minimum: 1
                                         type: integer
-                                    required:
-                                    - count
                                     type: object
+                                    x-kubernetes-validations:
+                                    - message: set exactly one of count, values and over
+                                      rule: '(has(self.count) ? 1 : 0) + (has(self.values) ? 1 : 0) + (has(self.over)
+                                        ? 1 : 0) == 1'
                                   wait:
                                     description: Waits for a file, a time, another schedule or an approval, instead
                                       of running a program.
@@ -4342,6 +4406,14 @@ spec:
                                           - when
                                           type: object
                                         partitions:
+                                          allOf:
+                                          - oneOf:
+                                            - required:
+                                              - count
+                                            - required:
+                                              - values
+                                            - required:
+                                              - over
                                           description: Runs the step as many copies, each with its own checkpoint,
                                             retries and joblog.
                                           properties:
@@ -4352,14 +4424,27 @@ spec:
                                               minimum: 0
                                               pattern: ^([0-9]{1,4}|10000|\$\([^()]{1,200}\))$
                                               x-kubernetes-int-or-string: true
+                                            values:
+                                              description: Runs a copy for each of these strings, which it gets
+                                                as $(item) and job.item.
+                                              items:
+                                                maxLength: 32768
+                                                pattern: ^[^\x00]*$
+                                                type: string
+                                              maxItems: 10000
+                                              type: array
+                                            over:
+                                              description: Runs a copy for each item of the list that this earlier
+                                                step set as job.result.
+                                              maxLength: 63
+                                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                              type: string
                                             parallelism:
                                               description: 'How many run at once. Default: 10.'
                                               format: int64
                                               maximum: 250
                                               minimum: 1
                                               type: integer
-                                          required:
-                                          - count
                                           type: object
                                         wait:
                                           allOf:
@@ -4849,15 +4934,32 @@ spec:
                                         minimum: 0
                                         pattern: ^([0-9]{1,4}|10000|\$\([^()]{1,200}\))$
                                         x-kubernetes-int-or-string: true
+                                      values:
+                                        description: Runs a copy for each of these strings, which it gets as $(item)
+                                          and job.item.
+                                        items:
+                                          maxLength: 32768
+                                          pattern: ^[^\x00]*$
+                                          type: string
+                                        maxItems: 10000
+                                        type: array
+                                      over:
+                                        description: Runs a copy for each item of the list that this earlier step
+                                          set as job.result.
+                                        maxLength: 63
+                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                        type: string
                                       parallelism:
                                         description: 'How many run at once. Default: 10.'
                                         format: int64
                                         maximum: 250
                                         minimum: 1
                                         type: integer
-                                    required:
-                                    - count
                                     type: object
+                                    x-kubernetes-validations:
+                                    - message: set exactly one of count, values and over
+                                      rule: '(has(self.count) ? 1 : 0) + (has(self.values) ? 1 : 0) + (has(self.over)
+                                        ? 1 : 0) == 1'
                                 required:
                                 - name
                                 type: object
@@ -5864,19 +5966,36 @@ spec:
                                           - when
                                           type: object
                                         partitions:
+                                          allOf:
+                                          - oneOf:
+                                            - required:
+                                              - count
+                                            - required:
+                                              - values
+                                            - required:
+                                              - over
                                           properties:
                                             count:
                                               maximum: 10000
                                               minimum: 0
                                               pattern: ^([0-9]{1,4}|10000|\$\([^()]{1,200}\))$
                                               x-kubernetes-int-or-string: true
+                                            values:
+                                              items:
+                                                maxLength: 32768
+                                                pattern: ^[^\x00]*$
+                                                type: string
+                                              maxItems: 10000
+                                              type: array
+                                            over:
+                                              maxLength: 63
+                                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                              type: string
                                             parallelism:
                                               format: int64
                                               maximum: 250
                                               minimum: 1
                                               type: integer
-                                          required:
-                                          - count
                                           type: object
                                         wait:
                                           allOf:
@@ -6372,19 +6491,36 @@ spec:
                                                 - when
                                                 type: object
                                               partitions:
+                                                allOf:
+                                                - oneOf:
+                                                  - required:
+                                                    - count
+                                                  - required:
+                                                    - values
+                                                  - required:
+                                                    - over
                                                 properties:
                                                   count:
                                                     maximum: 10000
                                                     minimum: 0
                                                     pattern: ^([0-9]{1,4}|10000|\$\([^()]{1,200}\))$
                                                     x-kubernetes-int-or-string: true
+                                                  values:
+                                                    items:
+                                                      maxLength: 32768
+                                                      pattern: ^[^\x00]*$
+                                                      type: string
+                                                    maxItems: 10000
+                                                    type: array
+                                                  over:
+                                                    maxLength: 63
+                                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                                    type: string
                                                   parallelism:
                                                     format: int64
                                                     maximum: 250
                                                     minimum: 1
                                                     type: integer
-                                                required:
-                                                - count
                                                 type: object
                                               wait:
                                                 allOf:
@@ -6778,19 +6914,36 @@ spec:
                                           - when
                                           type: object
                                         partitions:
+                                          allOf:
+                                          - oneOf:
+                                            - required:
+                                              - count
+                                            - required:
+                                              - values
+                                            - required:
+                                              - over
                                           properties:
                                             count:
                                               maximum: 10000
                                               minimum: 0
                                               pattern: ^([0-9]{1,4}|10000|\$\([^()]{1,200}\))$
                                               x-kubernetes-int-or-string: true
+                                            values:
+                                              items:
+                                                maxLength: 32768
+                                                pattern: ^[^\x00]*$
+                                                type: string
+                                              maxItems: 10000
+                                              type: array
+                                            over:
+                                              maxLength: 63
+                                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                              type: string
                                             parallelism:
                                               format: int64
                                               maximum: 250
                                               minimum: 1
                                               type: integer
-                                          required:
-                                          - count
                                           type: object
                                       required:
                                       - name
@@ -7649,14 +7802,27 @@ spec:
                                         minimum: 0
                                         pattern: ^([0-9]{1,4}|10000|\$\([^()]{1,200}\))$
                                         x-kubernetes-int-or-string: true
+                                      values:
+                                        items:
+                                          maxLength: 32768
+                                          pattern: ^[^\x00]*$
+                                          type: string
+                                        maxItems: 10000
+                                        type: array
+                                      over:
+                                        maxLength: 63
+                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                        type: string
                                       parallelism:
                                         format: int64
                                         maximum: 250
                                         minimum: 1
                                         type: integer
-                                    required:
-                                    - count
                                     type: object
+                                    x-kubernetes-validations:
+                                    - message: set exactly one of count, values and over
+                                      rule: '(has(self.count) ? 1 : 0) + (has(self.values) ? 1 : 0) + (has(self.over)
+                                        ? 1 : 0) == 1'
                                   wait:
                                     properties:
                                       schedule:
@@ -8161,19 +8327,36 @@ spec:
                                           - when
                                           type: object
                                         partitions:
+                                          allOf:
+                                          - oneOf:
+                                            - required:
+                                              - count
+                                            - required:
+                                              - values
+                                            - required:
+                                              - over
                                           properties:
                                             count:
                                               maximum: 10000
                                               minimum: 0
                                               pattern: ^([0-9]{1,4}|10000|\$\([^()]{1,200}\))$
                                               x-kubernetes-int-or-string: true
+                                            values:
+                                              items:
+                                                maxLength: 32768
+                                                pattern: ^[^\x00]*$
+                                                type: string
+                                              maxItems: 10000
+                                              type: array
+                                            over:
+                                              maxLength: 63
+                                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                              type: string
                                             parallelism:
                                               format: int64
                                               maximum: 250
                                               minimum: 1
                                               type: integer
-                                          required:
-                                          - count
                                           type: object
                                         wait:
                                           allOf:
@@ -8560,14 +8743,27 @@ spec:
                                         minimum: 0
                                         pattern: ^([0-9]{1,4}|10000|\$\([^()]{1,200}\))$
                                         x-kubernetes-int-or-string: true
+                                      values:
+                                        items:
+                                          maxLength: 32768
+                                          pattern: ^[^\x00]*$
+                                          type: string
+                                        maxItems: 10000
+                                        type: array
+                                      over:
+                                        maxLength: 63
+                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                        type: string
                                       parallelism:
                                         format: int64
                                         maximum: 250
                                         minimum: 1
                                         type: integer
-                                    required:
-                                    - count
                                     type: object
+                                    x-kubernetes-validations:
+                                    - message: set exactly one of count, values and over
+                                      rule: '(has(self.count) ? 1 : 0) + (has(self.values) ? 1 : 0) + (has(self.over)
+                                        ? 1 : 0) == 1'
                                 required:
                                 - name
                                 type: object

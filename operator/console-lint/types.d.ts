@@ -86,6 +86,7 @@ interface Partitions {
 interface Partition extends PhaseStatus {
   phase: Phase;
   index: number;
+  item?: string;
   node?: string;
 }
 

@@ -8,6 +8,7 @@ from datetime import timedelta
 from batchline.flow.results import Reason, Result, completed, ended_with, failed, stopped
 from batchline_operator.api.kinds import CHAIN, JOB
 from batchline_operator.control.job.attempt_states import Ended, Running
+from batchline_operator.control.job.item_lists import no_store
 from batchline_operator.control.waits import no_schedules
 from batchline_operator.local.reconciler import reconcile_state
 from batchline_operator.local.state import LocalState
@@ -31,7 +32,7 @@ class ScriptedRun:
     successive attempts. A step that is not in it completes. `a_0` is partition 0 of step `a`.
     """
 
-    def __init__(self, spec, look_up_date=no_schedules, **script):
+    def __init__(self, spec, look_up_date=no_schedules, look_up_list=no_store, **script):
         self.kind = CHAIN if "jobs" in spec else JOB
         self.state, self.now, self.script = (
             LocalState(),
@@ -41,6 +42,7 @@ class ScriptedRun:
         self.state.put(new_job(spec, kind=self.kind))
         self.attempt_states, self.running, self.tasks, self.events = defaultdict(dict), [], [], []
         self.tokens, self.look_up_date = 0, look_up_date
+        self.look_up_list = look_up_list
         self.reconcile()
 
     @property
@@ -65,7 +67,9 @@ class ScriptedRun:
     def reconcile(self):
         """Reconcile, and start each attempt that is due, until no more are."""
         while True:
-            self.decision = reconcile_state(self.state, self.attempt_states, self.now, self.look_up_date)
+            self.decision = reconcile_state(
+                self.state, self.attempt_states, self.now, self.look_up_date, self.look_up_list
+            )
             self.events += [event for name, event in self.decision.events if name == "job"]
             due = [task for advance in self.decision.advances.values() for task in advance.due]
             fresh = [task for task in due if task.attempt not in self.attempt_states[task.job]]

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Mapping
 
 from batchline.flow.checks import Place, Problem, node_lists_with_places, suggestion
-from batchline.flow.expansion import JOB_FACTS, REFERENCE, references
+from batchline.flow.expansion import ITEM, JOB_FACTS, REFERENCE, references
 from batchline.flow.plan import Plan
 from batchline.protocol import outputs, variables
 from batchline_operator.api.base import json_size
@@ -52,13 +52,20 @@ def first_problem(
     values = {**given, **{f"params.{name}": value for name, value in parameters.items()}}
     sizes, base = {name: json_size(value) for name, value in values.items()}, json_size(parameters)
     later = {name: plan.nodes_after(name) for name in plan.nodes}
+    has_lists = any(step.fans_out for step in steps.values())
     for place, step in placed_steps(plan, steps):
         for field, name in used_by(step):
             if name not in values and field == DEFAULT_DATE:
                 return Problem(NEEDS_DATE, (*place, "wait", "date"))
             if name not in values and (cause := _why_unknown(name, field, step, plan, later, values)):
                 return Problem(f"$({name}) {cause}", place + field)
-        size = base + json_size([step.command, [REFERENCE.sub("", argument) for argument in step.args]])
+        if problem := _list_problem(step, plan, steps, has_lists):
+            return Problem(problem.message, place + problem.place)
+        size = (
+            base
+            + _item_bytes(step)
+            + json_size([step.command, [REFERENCE.sub("", argument) for argument in step.args]])
+        )
         size += sum(sizes.get(name, 5 if name == "partition" else outputs.BYTES) for _, name in used_by(step))
         if size > INPUT_BYTES:
             message = (
@@ -66,6 +73,46 @@ def first_problem(
             )
             return Problem(message, (*place, "args"))
     return None
+
+
+def places_with_item(step: PlainStep) -> Iterator[Place]:
+    """Where a step's args, command and env have `$(item)`."""
+    yield from (("args", index) for index, text in enumerate(step.args) if ITEM in text)
+    yield from (("command", index) for index, text in enumerate(step.command or ()) if ITEM in text)
+    yield from (("env", index, "value") for index, each in enumerate(step.env) if ITEM in (each.value or ""))
+
+
+def _list_problem(
+    step: PlainStep, plan: Plan, steps: Mapping[str, PlainStep], has_lists: bool
+) -> Problem | None:
+    """A bad `over`, or a `$(item)` that would not expand. In a job with no list, that is the user's text."""
+    for place in places_with_item(step) if has_lists else ():
+        if not step.fans_out:
+            return Problem(f"{ITEM} is known only in a step with partitions.values or partitions.over", place)
+        if place[0] != "args":
+            cure = f"use args, or the variable {variables.ITEM}"
+            return Problem(
+                f"{ITEM} expands only in args, since here a value could become code; {cure}", place
+            )
+    if not (step.partitions and (source := step.partitions.over)):
+        return None
+    if source not in plan.nodes:
+        cause = f"there is no step {source}{suggestion(source, plan.nodes.keys() - {step.name})}"
+    elif plan.nodes[source].split or getattr(steps[source], "wait", None):
+        cause = f"{source} is a {'split' if plan.nodes[source].split else 'wait'}, which has no job.result"
+    elif source not in plan.nodes_before(step.name):
+        cause = f"{source} does not end before {step.name} starts"
+    else:
+        return None
+    return Problem(cause, ("partitions", "over"))
+
+
+def _item_bytes(step: PlainStep) -> int:
+    """What `$(item)` adds to a step's args. An item that only a run can give is counted like an output."""
+    if not (step.partitions and step.fans_out):
+        return 0
+    uses, values = sum(argument.count(ITEM) for argument in step.args), step.partitions.values
+    return uses and uses * max(map(json_size, values or ()), default=outputs.BYTES)
 
 
 def _why_unknown(

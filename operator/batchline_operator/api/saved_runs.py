@@ -25,7 +25,7 @@ class StepRecords(StatusModel):
     execution: int
     """The last execution in which the step began."""
     since: int | None = None
-    """The execution from which the step's newest checkpoint counts, if it has one."""
+    """The execution from which the step's newest checkpoint or list of items counts, if it has one."""
 
 
 class FoundRun(StatusModel):

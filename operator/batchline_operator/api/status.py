@@ -15,6 +15,7 @@ from pydantic import Field
 from batchline.flow.results import Phase, Reason, Result
 from batchline_operator.api.audit import ApprovalStatus, AuditEntry, RequiredApproval
 from batchline_operator.api.status_model import StatusModel
+from batchline_operator.api.step import PlainStep
 
 LATE = "Late"
 
@@ -189,6 +190,13 @@ class WorkStatus(PhaseStatus):
 class PartitionStatus(WorkStatus):
     index: int
     """The partition's number, from 0."""
+    item: str | None = None
+    """The partition's item, cut to 60 bytes, if its step has values or over."""
+
+    @property
+    def title(self) -> str:
+        """What follows the word "partition" in a message, such as `3 (north)`."""
+        return str(self.index) if self.item is None else f"{self.index} ({self.item})"
 
 
 class PartitionsStatus(StatusModel):
@@ -196,6 +204,8 @@ class PartitionsStatus(StatusModel):
 
     count: int
     """How many partitions the step has. A restart keeps this number."""
+    list_digest: str | None = None
+    """Operator bookkeeping: a hash of the step's list of items, which the store has."""
     completed: int
     """How many partitions have completed."""
     failed: int
@@ -216,6 +226,10 @@ class PartitionsStatus(StatusModel):
     """The partitions' item counts, added up."""
     nodes: list[str] = []
     """The first few nodes on which partitions ran."""
+
+    def fits(self, step: PlainStep) -> bool:
+        """Whether the step still has partitions of this kind: by a count, or over a list."""
+        return step.partitions is not None and step.fans_out == (self.list_digest is not None)
 
 
 class FlowNodeStatus(PhaseStatus):

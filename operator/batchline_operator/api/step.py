@@ -9,7 +9,8 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, Field, WithJsonSchema, model_validator
 from pydantic.alias_generators import to_camel
 
-from batchline.flow import plan
+from batchline.flow import expansion, plan
+from batchline.protocol import partition_items, step_values
 from batchline.protocol.task import WorkDirMode
 from batchline_operator.api.base import (
     DNS_NAME,
@@ -20,6 +21,7 @@ from batchline_operator.api.base import (
     UniqueNames,
     excludes,
     field_error,
+    json_size,
     one_of,
 )
 from batchline_operator.api.file_patterns import check_pattern
@@ -45,15 +47,46 @@ FilePattern = Annotated[str, Field(min_length=1, max_length=1024), AfterValidato
 PoolName = Annotated[str, Field(max_length=63, pattern=f"^$|{DNS_NAME}")]
 
 
+def _check_value(value: str) -> str:
+    if expansion.references(value):
+        raise field_error("references do not expand here; put it in args, beside $(item)")
+    if (size := json_size(value)) > partition_items.BYTES:
+        raise field_error(f"takes {size:,} bytes; the limit is {partition_items.BYTES:,}")
+    return value
+
+
+def _check_values(values: list[str]) -> list[str]:
+    if (size := json_size(values)) > step_values.BYTES:
+        raise field_error(f"together take {size:,} bytes; the limit is {step_values.BYTES:,}")
+    return values
+
+
+ItemValues = Annotated[
+    list[Annotated[Text, AfterValidator(_check_value)]],
+    Field(max_length=MAX_PARTITIONS),
+    AfterValidator(_check_values),
+]
+
+
 class Partitions(Model):
+    rules = (one_of("count", "values", "over"),)
+
     count: Annotated[
         Any,
         AfterValidator(_check_count),
         WithJsonSchema({**INT_OR_STRING, "minimum": 0, "maximum": MAX_PARTITIONS, "pattern": COUNT}),
-    ]
+    ] = None
     """How many copies to run: 0 to 10,000, or a reference to a parameter or an output."""
+    values: ItemValues | None = None
+    """Runs a copy for each of these strings, which it gets as $(item) and job.item."""
+    over: Name | None = None
+    """Runs a copy for each item of the list that this earlier step set as job.result."""
     parallelism: int = Field(10, ge=1, le=250)
     """How many run at once. Default: 10."""
+
+    @property
+    def has_list(self) -> bool:
+        return self.count is None
 
 
 class Retry(Model):
@@ -113,6 +146,11 @@ class PlainStep(Program, NamedNode):
 
     partitions: Partitions | None = None
     """Runs the step as many copies, each with its own checkpoint, retries and joblog."""
+
+    @property
+    def fans_out(self) -> bool:
+        """Whether its partitions have the items of a list."""
+        return self.partitions is not None and self.partitions.has_list
 
     @property
     def planned(self) -> plan.Node:

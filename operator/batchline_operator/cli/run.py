@@ -41,6 +41,7 @@ from batchline_operator.local.dates import LocalDates
 from batchline_operator.local.executor import LocalExecutor
 from batchline_operator.local.file_pools import FilePools
 from batchline_operator.local.file_schedules import FileSchedules
+from batchline_operator.local.item_lists import LocalItemLists
 from batchline_operator.local.printing import Printer
 from batchline_operator.local.runner_process import Host
 from batchline_operator.local.state import AlreadyRunningError, LocalState, StateFile
@@ -157,7 +158,9 @@ def run(
             printer = Printer(state, log, text.escape_controls)
             asker = Asker(state, _question_lines, printer.notify)
             recorder = AuditRecorder(volume, resource.namespace, printer.notify)
-            LocalExecutor(state, state_file, host_for, dates, printer, asker, recorder).run()
+            LocalExecutor(
+                state, state_file, host_for, dates, printer, asker, recorder, LocalItemLists(volume)
+            ).run()
     except DamagedRecordError as error:
         raise click.ClickException(str(error)) from None
     except AlreadyRunningError:

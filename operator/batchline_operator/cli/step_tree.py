@@ -102,7 +102,7 @@ def _remarks(item: OutlineItem, notes: Sequence[str], *, with_wait: bool = False
 
 def _partition_branch(partition: PartitionStatus) -> Branch:
     cells = [*_result_cells(partition), partition.node or "", ", ".join(_attempt_notes(partition))]
-    return [f"partition {partition.index}", *cells], []
+    return [text.escape_controls(f"partition {partition.title}"), *cells], []
 
 
 def _result_cells(progress: PhaseStatus) -> list[str]:

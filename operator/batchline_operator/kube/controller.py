@@ -22,6 +22,7 @@ from batchline_operator.kube.cache import CLEANUP, CONNECTION, NOTICES, SERVER, 
 from batchline_operator.kube.chain.reconciler import ChainReconciler
 from batchline_operator.kube.client import EVENTS, ApiError, Client, NotLeadingError
 from batchline_operator.kube.informers import Informers
+from batchline_operator.kube.job.item_lists import ItemLists
 from batchline_operator.kube.job.pod_creation import RunnerSupplier
 from batchline_operator.kube.job.quota import QuotaWaitList
 from batchline_operator.kube.job.reconciler import JobReconciler
@@ -76,6 +77,7 @@ class Controller:
             trail,
             pools,
             supplier,
+            ItemLists(requests, connections),
             settings,
         )
         self._restorer = Restorer(client, informers, server_reconciler, SavedRunsClient(requests))

@@ -24,6 +24,7 @@ from batchline_operator.control.waits import AwaitedDate
 from batchline_operator.local.asking import Asker
 from batchline_operator.local.audit_recorder import AuditRecorder
 from batchline_operator.local.dates import LocalDates
+from batchline_operator.local.item_lists import LocalItemLists
 from batchline_operator.local.printing import Printer
 from batchline_operator.local.reconciler import LocalDecision, reconcile_state
 from batchline_operator.local.runner_process import Host, RunnerProcess
@@ -50,10 +51,12 @@ class LocalExecutor:
         printer: Printer,
         asker: Asker,
         recorder: AuditRecorder,
+        lists: LocalItemLists,
     ) -> None:
         self._state, self._state_file, self._host_for = state, state_file, host_for
         self._dates, self._printer, self._awaits_date = dates, printer, False
         self._asker, self._recorder = asker, recorder
+        self._lists = lists
         self._runners: dict[tuple[str, Attempt], RunnerProcess] = {}
         self._attempt_states: defaultdict[str, dict[Attempt, AttemptState]] = defaultdict(dict)
         self._callbacks: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
@@ -64,7 +67,9 @@ class LocalExecutor:
         with tempfile.TemporaryDirectory(prefix="batchline-") as scratch, self._catching_interrupts():
             while True:
                 self._awaits_date = False
-                decision = reconcile_state(state, self._attempt_states, datetime.now(UTC), self._look_up_date)
+                decision = reconcile_state(
+                    state, self._attempt_states, datetime.now(UTC), self._look_up_date, self._lists.look_up
+                )
                 notices = state.take_notices()
                 self._save()
                 self._recorder.record(state)

@@ -16,6 +16,7 @@ from batchline_operator.api.chain import ChainSpec, ChainTemplate
 from batchline_operator.api.flow import FlowSpec
 from batchline_operator.api.job import JobTemplate
 from batchline_operator.api.kinds import POOL, RUN_KINDS, SCHEDULE
+from batchline_operator.api.references import places_with_item
 from batchline_operator.api.schedule import ScheduleSpec
 from batchline_operator.api.times import parse_date
 from batchline_operator.api.validation import InvalidError
@@ -94,6 +95,7 @@ class _Checker:
         if isinstance(parsed := spec.parsed, FlowSpec):
             for where, wait in _waits_for_schedules(parsed):
                 self._check_wait(where, wait, own[0] if own else None)
+            self.findings.notes += _literal_items(parsed)
 
     def _check_wait(self, where: str, wait: Wait, own: Schedule | None) -> None:
         assert wait.schedule
@@ -161,3 +163,11 @@ def _waits_for_schedules(spec: FlowSpec) -> Iterator[tuple[str, Wait]]:
         for name, step in spec.own_steps.items():
             if (wait := getattr(step, "wait", None)) and wait.schedule:
                 yield f"step {name}", wait
+
+
+def _literal_items(spec: FlowSpec) -> Iterator[str]:
+    """A note for each step with a `$(item)` that is valid only as the user's own text."""
+    jobs = spec.templates.values() if isinstance(spec, ChainSpec) else [spec]
+    for step in (step for job in jobs if isinstance(job, JobTemplate) for step in job.own_steps.values()):
+        if not step.fans_out and any(places_with_item(step)):
+            yield f"$(item) stays as typed in step {step.name}, which does not fan out over a list"

@@ -20,6 +20,7 @@ from batchline_operator.control.events import Event, events_between
 from batchline_operator.control.job.attempt_states import AttemptState
 from batchline_operator.control.job.execution import Advance, ExecutionOptions, advance
 from batchline_operator.control.job.in_chain import apply_job_requests
+from batchline_operator.control.job.item_lists import ListLookup, no_store
 from batchline_operator.control.notices.of_runs import with_notices
 from batchline_operator.control.pods.pending import Refusal
 from batchline_operator.control.resource import Chain, Job, OwningChain, Resource, Run, Spec, canonical
@@ -57,6 +58,7 @@ def reconcile_state(
     attempt_states: Mapping[str, Mapping[Attempt, AttemptState]],
     now: datetime,
     look_up_date: DateLookup = no_schedules,
+    look_up_list: ListLookup = no_store,
 ) -> LocalDecision:
     """Apply decisions to the chain and the jobs in `state` until nothing changes.
 
@@ -64,12 +66,13 @@ def reconcile_state(
     the command itself makes requests.
     """
     done, before = LocalDecision(), None
+    options = ExecutionOptions(look_up_date=look_up_date, look_up_list=look_up_list)
     while before != state:
         before = LocalState(state.chain, dict(state.jobs))
         if state.chain:
             _reconcile_chain(state, state.chain, done, now, look_up_date)
         for job in list(state.jobs.values()):
-            _reconcile_job(state, job, attempt_states.get(job.name, {}), done, now, look_up_date)
+            _reconcile_job(state, job, attempt_states.get(job.name, {}), done, now, options)
     return done
 
 
@@ -79,16 +82,14 @@ def _reconcile_job(
     attempt_states: Mapping[Attempt, AttemptState],
     done: LocalDecision,
     now: datetime,
-    look_up_date: DateLookup,
+    options: ExecutionOptions,
 ) -> None:
     applied = apply_job_requests(job, job.spec, state.chain, now, has_policy=True)
     if applied and applied.remove:
         state.annotate(job, dict.fromkeys(applied.remove))
     elif applied:
         requested = replace(job, status=applied.status)
-        advanced = advance(
-            requested, job.spec, attempt_states, now, ExecutionOptions(look_up_date=look_up_date)
-        )
+        advanced = advance(requested, job.spec, attempt_states, now, options)
         status = with_conditions(requested, advanced.status, now.replace(microsecond=0))
         status = with_audit(job, job.spec, status, Origins(has_policy=True, chain=state.chain), now)
         noticed = with_notices(_JobDecision(status, advanced.wake_at), job, now, None, state.chain)

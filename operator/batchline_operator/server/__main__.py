@@ -54,6 +54,7 @@ class StoreServer:
         operator_api.require_key(loopback_app, self._trust)
         operator_api.add_routes(loopback_app, self._dispatcher, runs, lambda: self._identity)
         operator_api.add_ahead(loopback_app, self._dispatcher, runs)
+        operator_api.add_items(loopback_app, self._paths.volume)
         operator_api.add_saved_runs(loopback_app, runs)
         operator_api.add_dates(loopback_app, DateRecords(self._paths.volume, self._namespace))
         audit_api.add_routes(loopback_app, AuditTrail(self._paths.volume, self._namespace))

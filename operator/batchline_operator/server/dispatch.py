@@ -20,6 +20,7 @@ from weakref import WeakValueDictionary
 from batchline.flow.attempts import Record
 from batchline.flow.results import Reason, Result, failed, stopped
 from batchline.protocol import pools
+from batchline.protocol.step_values import StepValue
 from batchline.protocol.task import Assignment, AttemptKey, Task
 from batchline_operator.api.store_messages import Offers, StoredAttempt
 from batchline_operator.server.pool_runners import PoolRunners
@@ -160,11 +161,13 @@ class Dispatcher:
         """
         return self._locks.setdefault(work, asyncio.Lock())
 
-    async def finish(self, key: AttemptKey, runner: str, record: Record) -> None:
+    async def finish(
+        self, key: AttemptKey, runner: str, record: Record, value: StepValue | None = None
+    ) -> None:
         """Store an attempt's result, and tell the operator."""
 
         def finish() -> StoredAttempt:
-            self.store.finish(key, runner, record)
+            self.store.finish(key, runner, record, value)
             return self.store.inspect(key)
 
         async with self._step_lock(key):

@@ -14,9 +14,9 @@ from aiohttp import web
 
 from batchline.protocol.file_transfer import BLOCK_BYTES, FETCH_BYTES, FileEntry
 from batchline.protocol.server_api import VERSION
-from batchline.volume import checkpoint
 from batchline_operator.server.runner_requests import (
     BODY_SECONDS,
+    COMMIT_BYTES,
     DISPATCHER,
     checked_checkpoint,
     read_body,
@@ -93,7 +93,7 @@ async def _stage_files(request: web.Request) -> web.Response:
 @routes.post(f"/{VERSION}/publish-files")
 async def _publish_files(request: web.Request) -> web.StreamResponse:
     attempt, number, serial = await _attempt(request), _number(request, "number"), _number(request, "serial")
-    body = json.loads(await read_body(request, checkpoint.BYTES))
+    body = json.loads(await read_body(request, COMMIT_BYTES))
     progress = None if body is None else checked_checkpoint(body)
     publish = partial(publishing.publish, _volume(request), attempt.task, number, serial, progress)
     return await _stream(request, _blocks(await _with_work_folder_lock(request, attempt, publish)))

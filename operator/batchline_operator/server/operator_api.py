@@ -5,17 +5,21 @@ from __future__ import annotations
 import asyncio
 import time
 from collections.abc import Callable
+from pathlib import Path
+from weakref import WeakValueDictionary
 
 from aiohttp import web
 
 from batchline.protocol import server_api
 from batchline.protocol.task import AttemptKey
 from batchline_operator.api.date_record import DateRecord
+from batchline_operator.api.item_lists import ListRequest, UnusableListError
 from batchline_operator.api.saved_runs import SavedRun
 from batchline_operator.api.store_messages import Offers
 from batchline_operator.server.dispatch import Change, Dispatcher
 from batchline_operator.server.runner_api import Handler
 from batchline_operator.server.trust import Trust
+from batchline_operator.store import item_lists
 from batchline_operator.store.date_records import DateRecords
 from batchline_operator.store.records import DamagedRecordError
 from batchline_operator.store.saved_runs import SavedRuns
@@ -92,6 +96,26 @@ def add_ahead(app: web.Application, dispatcher: Dispatcher, runs: SavedRuns) -> 
         return _reply(dispatcher, [], saved=saved and saved.to_json())
 
     app.router.add_post(PREFIX + ahead.__name__, ahead)
+
+
+def add_items(app: web.Application, volume: Path) -> None:
+    """Add the route that answers with the list that a step fans out over, or with why it is unusable."""
+    locks = WeakValueDictionary[tuple[str, str], asyncio.Lock]()
+
+    async def items(request: web.Request) -> web.Response:
+        wanted = ListRequest.from_json(await request.json())
+        try:
+            async with locks.setdefault((wanted.instance, wanted.step), asyncio.Lock()):
+                found = await asyncio.to_thread(item_lists.look_up, volume, wanted)
+        except UnusableListError as error:
+            return web.json_response({"unusable": str(error)})
+        except OSError as error:  # Statuses quote the cause, so leave out the draft's random path.
+            raise web.HTTPInternalServerError(
+                text=f"the volume cannot be used ({error.strerror})."
+            ) from error
+        return web.json_response(found.to_json())
+
+    app.router.add_post(PREFIX + items.__name__, items)
 
 
 def add_saved_runs(app: web.Application, runs: SavedRuns) -> None:

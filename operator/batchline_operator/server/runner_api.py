@@ -13,12 +13,14 @@ from weakref import WeakValueDictionary
 from aiohttp import web
 
 from batchline.flow.attempts import MALFORMED, Attempt, Record
-from batchline.protocol import outputs, report, server_api
+from batchline.protocol import outputs, report, server_api, step_values
+from batchline.protocol.step_values import StepValue
 from batchline.volume import checkpoint
 from batchline.volume.checkpoint import Page
 from batchline_operator.server import files_api
 from batchline_operator.server.dispatch import FULL_ERRORS, FULL_MESSAGE, PERMANENT_ERRORS, Dispatcher
 from batchline_operator.server.runner_requests import (
+    COMMIT_BYTES,
     DISPATCHER,
     RUNNER,
     attempt_key,
@@ -27,6 +29,7 @@ from batchline_operator.server.runner_requests import (
     run_on_attempt,
 )
 from batchline_operator.server.trust import Trust
+from batchline_operator.store import step_values as stored_values
 from batchline_operator.store.attempts import LARGEST_NUMBER, OpenAttempt
 from batchline_operator.store.fencing import FencedError, NotHolderError
 from batchline_operator.store.files.trees import RefusedFilesError
@@ -41,6 +44,7 @@ REFUSAL_PAUSE_SECONDS = 1
 SMALL_BYTES = 8192
 # A page or a shared value can hold a result of `once`, which may be as large as a checkpoint.
 RECORD_BYTES = 3 * checkpoint.BYTES
+FINISH_BYTES = 2 * SMALL_BYTES + 2 * step_values.WIRE_BYTES  # A value may come with its masked form.
 
 routes = web.RouteTableDef()
 
@@ -156,7 +160,7 @@ async def _log(request: web.Request) -> web.Response:
 
 @route("commit")
 async def _commit(request: web.Request) -> web.Response:
-    number, body = int(request.query["number"]), await read_body(request, checkpoint.BYTES)
+    number, body = int(request.query["number"]), await read_body(request, COMMIT_BYTES)
     await run_on_attempt(
         request, lambda attempt: attempt.commit(number, checked_checkpoint(json.loads(body)))
     )
@@ -165,14 +169,34 @@ async def _commit(request: web.Request) -> web.Response:
 
 @route("finish")
 async def _finish(request: web.Request) -> web.Response:
-    record = Record.from_json(json.loads(await read_body(request, 2 * SMALL_BYTES)))
+    body = json.loads(await read_body(request, FINISH_BYTES))
+    record, value = Record.from_json(body), StepValue.from_json(body.get("value"))
+    if value and len(value.text.encode()) > step_values.BYTES:
+        raise ValueError("the step's value is too large")
     if record.result is None or report.size(record.result.exit_status) > report.EXIT_STATUS_BYTES:
         raise ValueError("that is not a result")
     outputs.check(record.result.outputs, partitioned=record.attempt.partition is not None)
     await request.app[DISPATCHER].finish(
-        attempt_key(request), request[RUNNER], report.with_message_fitted(record)
+        attempt_key(request), request[RUNNER], report.with_message_fitted(record), value
     )
     return web.json_response(None)
+
+
+@route("read-values")
+async def _read_values(request: web.Request) -> web.Response:
+    """Answer with a page of an earlier step's values. The attempt's task says which records hold them."""
+    body, volume = json.loads(await read_body(request, SMALL_BYTES)), request.app[DISPATCHER].store.volume
+    task = await run_on_attempt(request, lambda attempt: attempt.task)
+    if isinstance(task.earlier[body["step"]], str):
+        raise ValueError("that step has no value")
+    source, start = step_values.source_in(task.earlier, body["step"]), _number(body["start"])
+    try:
+        page = await asyncio.to_thread(stored_values.read_page, volume, task.instance, source, start)
+    except stored_values.NoValueError as error:
+        return web.json_response({"unset": str(error)})
+    except DamagedRecordError as error:
+        return web.json_response({"damage": str(error)})
+    return web.json_response({"values": page})
 
 
 @_attempt_route("check-fence", SMALL_BYTES)
@@ -183,20 +207,20 @@ def _check_fence(attempt: OpenAttempt, _: Any) -> None:
 @_attempt_route("load-page", SMALL_BYTES)
 def _load_page(attempt: OpenAttempt, body: Any) -> object:
     try:
-        return attempt.repository.load_page(_page_number(body)).to_json()
+        return attempt.repository.load_page(_number(body["number"])).to_json()
     except DamagedRecordError as error:
         return {"damage": str(error)}
 
 
 @_attempt_route("save-page", RECORD_BYTES)
 def _save_page(attempt: OpenAttempt, body: Any) -> None:
-    attempt.repository.save_page(_page_number(body), Page.from_json(body["page"]))
+    attempt.repository.save_page(_number(body["number"]), Page.from_json(body["page"]))
 
 
-def _page_number(body: Any) -> int:
-    if type(body["number"]) is not int or not 0 <= body["number"] < LARGEST_NUMBER:
-        raise ValueError("that is not the number of a page")
-    return body["number"]
+def _number(value: object) -> int:
+    if type(value) is not int or not 0 <= value < LARGEST_NUMBER:
+        raise ValueError("that is not the number of a page or partition")
+    return value
 
 
 @_attempt_route("is-running", SMALL_BYTES)

@@ -9,8 +9,9 @@ from typing import Any, TypeVar
 
 from aiohttp import web
 
-from batchline.protocol import server_api
+from batchline.protocol import server_api, step_values
 from batchline.protocol.task import AttemptKey
+from batchline.volume import checkpoint
 from batchline.volume.checkpoint import Checkpoint
 from batchline_operator.server.dispatch import Dispatcher
 from batchline_operator.store.attempts import OpenAttempt
@@ -20,6 +21,7 @@ T = TypeVar("T")
 DISPATCHER = web.AppKey("dispatcher", Dispatcher)
 RUNNER = web.RequestKey("runner", str)
 BODY_SECONDS = 30
+COMMIT_BYTES = checkpoint.BYTES + step_values.WIRE_BYTES
 
 
 def attempt_key(request: web.Request) -> AttemptKey:
@@ -48,4 +50,6 @@ def checked_checkpoint(data: Any) -> Checkpoint:
     parsed = Checkpoint.from_json(data)
     if parsed.items and not all(type(number) is int for number in vars(parsed.items).values()):
         raise ValueError("its counts are not integers")
+    if len(json.dumps({**parsed.to_json(), "result": None})) > checkpoint.BYTES:
+        raise ValueError(f"a checkpoint may take {checkpoint.BYTES:,} bytes")
     return parsed

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from batchline.flow.attempts import Record
 from batchline.protocol.messages import Message, line_prefix
+from batchline.protocol.step_values import StepValue
 from batchline.protocol.task import Assignment, AttemptKey, Task
 from batchline.volume import durable, layout
 from batchline.volume.checkpoint import Checkpoint, with_progress
@@ -73,7 +74,7 @@ class AttemptStore:
             self._make_folders(task)
             self._fence_earlier(task, repository)
             short_task = replace(
-                task, source={}, source_from={}, env={}, parameters={}, args=[], command=[]
+                task, source={}, source_from={}, env={}, parameters={}, args=[], command=[], item=None
             ).to_json()
             log_start = self._joblog(task).end_line()
             repository.claim(
@@ -106,8 +107,8 @@ class AttemptStore:
                 raise FencedError
         raise NotHolderError
 
-    def finish(self, key: AttemptKey, runner: str, record: Record) -> None:
-        """Store the attempt's result, which also ends its right to write."""
+    def finish(self, key: AttemptKey, runner: str, record: Record, value: StepValue | None = None) -> None:
+        """Store the attempt's result and value, which also ends its right to write."""
         if record.attempt != key.attempt or not (record.result and record.ended):
             raise ValueError("that is not the attempt's result")
         repository = Repository(self.volume, _checked_key(key))
@@ -120,7 +121,7 @@ class AttemptStore:
         publishing.complete_pending(self.volume, key)
         result = with_progress(record.result, _checkpoint(held.repository))
         is_not_yet = held.task.polling is not None and held.task.polling.is_not_yet(result)
-        held.repository.finish(replace(record, result=result), runner, is_not_yet=is_not_yet)
+        held.repository.finish(replace(record, result=result), runner, value, is_not_yet=is_not_yet)
         self._open.pop(key, None)
         # Again, since a publish that was held up may have been committed just before the result.
         publishing.complete_pending(self.volume, key)

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 from batchline.flow.attempts import Attempt, Record
 from batchline.flow.results import Phase
+from batchline.protocol.step_values import StepValue
 from batchline.protocol.task import AttemptKey
 from batchline.volume import durable, layout
 from batchline.volume.checkpoint import Checkpoint, Page
@@ -57,12 +58,18 @@ class Repository:
         """Whether a later attempt is on record."""
         return any(other.rank > self._attempt.rank for other in self._attempts())
 
-    def finish(self, record: Record, runner: str, *, is_not_yet: bool = False) -> None:
+    def finish(
+        self, record: Record, runner: str, value: StepValue | None = None, *, is_not_yet: bool = False
+    ) -> None:
         """Store the result and fence the attempt. On completion, remove the files kept until then.
 
+        The value is in the same record, so the store never has the one without the other.
         `is_not_yet` says that the result only asks for another poll, whatever its phase.
         """
-        self._write_record(record, runner, RESULT_DRAFT, {"notYet": True} if is_not_yet else {})
+        more: dict[str, object] = {"notYet": True} if is_not_yet else {}
+        if value and record.result and record.result.returned and not is_not_yet:
+            more["value"] = value.to_json()
+        self._write_record(record, runner, RESULT_DRAFT, more)
         self.drafts.fence()
         if record.result and record.result.phase is Phase.COMPLETED and not is_not_yet:
             for folder in self.folder.glob(f"files.*/{layout.UNTIL_COMPLETED}"):
@@ -111,6 +118,9 @@ class Repository:
                     found.append(records.read(self._path(other), Record.from_json))
         return list(filter(None, found))
 
+    def value_of(self, earlier: Attempt) -> StepValue | None:
+        return records.read(self._path(earlier), lambda body: StepValue.from_json(body.get("value")))
+
     def load_checkpoint(self) -> Checkpoint | None:
         return records.read(self.checkpoint_path, Checkpoint.from_json)
 
@@ -150,8 +160,8 @@ class Repository:
         self.drafts.write_if_absent(self._shared_path(key), records.encode(proposal), "shared")
         return self.shared(key) or proposal
 
-    def _write_record(self, record: Record, runner: str, draft: str, marks: Mapping[str, bool]) -> None:
-        data = records.encode({**record.to_json(), "runner": runner, **marks})
+    def _write_record(self, record: Record, runner: str, draft: str, more: Mapping[str, object]) -> None:
+        data = records.encode({**record.to_json(), "runner": runner, **more})
         self.drafts.write(self._path(self._attempt), data, draft)
 
     def _page_path(self, number: int) -> Path:
@@ -162,12 +172,11 @@ class Repository:
         return self._step / f"shared.{self._since}" / digest / "record.json"
 
     def _attempts(self) -> list[Attempt]:
-        names = (RECORD_NAME.fullmatch(path.name) for path in self.folder.glob("*.json"))
-        ranks = sorted((int(name[1]), int(name[2])) for name in names if name)
+        ranks = ranks_on_record(self.folder)
         return [replace(self._attempt, execution=execution, number=number) for execution, number in ranks]
 
     def _path(self, attempt: Attempt) -> Path:
-        return self.folder / _record_name(attempt)
+        return self.folder / record_name(attempt.rank)
 
 
 class _Paths(NamedTuple):
@@ -183,13 +192,19 @@ class _Paths(NamedTuple):
 def _paths(volume: Path, key: AttemptKey, since: int) -> _Paths:
     step = volume / layout.step_folder(key.instance, key.attempt.step)
     folder = volume / layout.step_folder(key.instance, key.attempt.step, key.attempt.partition)
-    record = folder / _record_name(key.attempt)
+    record = folder / record_name(key.attempt.rank)
     places = record, folder / POLLS / record.name
     return _Paths(step, folder, folder / layout.checkpoint_name(since), record.with_suffix(".drafts"), places)
 
 
-def _record_name(attempt: Attempt) -> str:
-    return f"execution.{attempt.execution}.attempt.{attempt.number}.json"
+def record_name(rank: tuple[int, int]) -> str:
+    return f"execution.{rank[0]}.attempt.{rank[1]}.json"
+
+
+def ranks_on_record(folder: Path) -> list[tuple[int, int]]:
+    """The ranks of the attempts that have records in a step's or partition's folder, in order."""
+    names = (RECORD_NAME.fullmatch(path.name) for path in folder.glob("*.json"))
+    return sorted((int(name[1]), int(name[2])) for name in names if name)
 
 
 def has_completed(folder: Path, since: int) -> bool:

@@ -23,7 +23,7 @@ def assignment(task: Task, begun: Record, repository: Repository) -> Assignment:
         # An attempt that ended while it was being stopped or given up has a result that the status lacks.
         counts = result.returned if task.partitions is None else result.phase is Phase.COMPLETED
         if counts and record.attempt.rank > tuple(task.accounted):
-            return Assignment(task, begun, adopted=record)
+            return Assignment(task, begun, adopted=record, adopted_value=repository.value_of(record.attempt))
     try:
         checkpoint = repository.load_checkpoint()
         if checkpoint is None and (task.has_checkpoint or any(result.checkpointed for _, result in earlier)):

@@ -16,7 +16,9 @@ from batchline_operator.store import labels, records
 
 INSTANCE = re.compile(r"[a-z0-9][a-z0-9.-]{0,99}")
 STATUS, AHEAD = "status.json", "ahead.json"
-STEP_FILE = re.compile(r"execution\.(?P<execution>\d+)\.attempt\.\d+\.json|checkpoint\.(?P<since>\d+)\.json")
+STEP_FILE = re.compile(
+    r"execution\.(?P<execution>\d+)\.attempt\.\d+\.json|(?:checkpoint|items)\.(?P<since>\d+)\.json"
+)
 # A chain's jobs have at least this much of its name at the start of theirs.
 SHARED_PREFIX = 24
 
@@ -88,7 +90,7 @@ class SavedRuns:
         return None
 
     def _steps(self, instance: str) -> dict[str, StepRecords]:
-        """For each step, the last execution that has a record, and the `since` of its latest checkpoint."""
+        """For each step, the last execution with a record, and the `since` of its last checkpoint or list."""
         found = {}
         for step in _folders(self._folder(instance) / "steps"):
             folders = [step, *(each for each in _folders(step) if each.name.isdecimal())]

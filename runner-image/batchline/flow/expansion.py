@@ -8,6 +8,8 @@ from collections.abc import Mapping
 # Any other `$(...)` belongs to the user, and stays as typed.
 OPENINGS = ("$(params.", "$(steps.", "$(jobs.", "$(job.", "$(partition)")
 REFERENCE = re.compile(r"\$\(((?:params|steps|jobs|job)\.[^()]*|partition)\)")
+# It is a reference only in a step that fans out over a list. Elsewhere it may be a shell's.
+ITEM = "$(item)"
 
 
 JOB_FACTS = ("job.phase", "job.endCode", "job.exitStatus", "job.failedStep")
@@ -25,3 +27,8 @@ def expand(text: str, values: Mapping[str, str]) -> str:
     There is one pass, so a value is never read as a further reference.
     """
     return REFERENCE.sub(lambda match: values[match[1]], text)
+
+
+def expand_with_item(text: str, values: Mapping[str, str], item: str) -> str:
+    """As `expand`, and replace `$(item)` too, in the same one pass."""
+    return item.join(expand(piece, values) for piece in text.split(ITEM))

@@ -189,6 +189,20 @@ class Plan:
         """The nodes that can follow the named one. Only a `finally` node has `finally` nodes among them."""
         return set().union(*(self._later_in_list.get(each, ()) for each in self.with_enclosing_splits(name)))
 
+    def nodes_before(self, name: str) -> list[str]:
+        """The nodes that end before the named one starts, if they run. They are in the spec's order."""
+        return self._earlier[name]
+
+    @cached_property
+    def _earlier(self) -> dict[str, list[str]]:
+        earlier: dict[str, list[str]] = {name: [] for name in self.nodes}
+        for name in self.nodes:
+            for later in self.nodes_after(name) | (
+                set() if name in self.finally_names else self.finally_names
+            ):
+                earlier[later].append(name)
+        return earlier
+
     @cached_property
     def _later_in_list(self) -> dict[str, set[str]]:
         later: dict[str, set[str]] = {}

@@ -18,7 +18,7 @@ ENTRIES = 32
 def check(outputs: Mapping[str, str], *, partitioned: bool) -> None:
     """Raise ValueError, saying why, if the outputs break a rule or a limit."""
     if outputs and partitioned:
-        raise ValueError("a partition has no outputs; write a file in work_dir instead")
+        raise ValueError("a partition has no outputs; set job.result, or write a file in work_dir")
     for name, value in outputs.items():
         if not re.fullmatch(NAME, name):
             raise ValueError(f"{name!r} cannot name an output: use up to 63 letters, digits, _ and -")

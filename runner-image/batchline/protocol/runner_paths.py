@@ -77,6 +77,11 @@ class RunnerPaths:
         return self.scratch / "outputs"
 
     @cached_property
+    def value(self) -> Path:
+        """The file in which the step leaves its `job.result`."""
+        return self.scratch / "result.json"
+
+    @cached_property
     def lost_work(self) -> Path:
         """The file in which a Python that has no channel to the supervisor describes lost work."""
         return self.scratch / "lost-work"

@@ -10,6 +10,7 @@ from batchline.flow.attempts import Attempt, Record
 from batchline.flow.results import Result
 from batchline.protocol import file_wait
 from batchline.protocol.polling import Polling
+from batchline.protocol.step_values import StepValue
 from batchline.volume.checkpoint import Checkpoint
 
 WorkDirMode = Literal["Copied", "Shared"]
@@ -77,6 +78,10 @@ class Task:
     env: Mapping[str, str] = field(default_factory=dict)
     source_from: Mapping[str, str] = field(default_factory=dict)
     """The files of `sourceFrom`, in base64."""
+    item: str | None = None
+    """The partition's item as JSON text, if its step fans out over a list."""
+    earlier: Mapping[str, Any] = field(default_factory=dict)
+    """For each step that comes before this one: a ValueSource as JSON, or why that step has no value."""
 
     @property
     def is_look(self) -> bool:
@@ -115,6 +120,8 @@ class Assignment:
     """An earlier attempt whose result the status never got. That result stands, and nothing is run."""
     failure: Result | None = None
     """The result if the step must not run, such as for a damaged checkpoint."""
+    adopted_value: StepValue | None = None
+    """The value that goes with the adopted result."""
 
     def to_json(self) -> dict[str, Any]:
         return {name: value and value.to_json() for name, value in vars(self).items()}
@@ -127,4 +134,5 @@ class Assignment:
             data["checkpoint"] and Checkpoint.from_json(data["checkpoint"]),
             data["adopted"] and Record.from_json(data["adopted"]),
             data["failure"] and Result.from_json(data["failure"]),
+            StepValue.from_json(data.get("adopted_value")),
         )

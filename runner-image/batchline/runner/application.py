@@ -113,6 +113,7 @@ class Call:
         self.detector.extend_to_spawned_children(str(paths.lost_work))
         self._job = Context(os.environ, _GuardedProgressStore(assignment, paths, supervisor, self.detector))
         self._sent_result: Result | None = None
+        self._written_value: str | None = None
         self._task, self._paths, self._supervisor, self._pid = assignment.task, paths, supervisor, os.getpid()
         self._error: BaseException | None = None
         # The application may point its stderr elsewhere, but a traceback belongs in the joblog.
@@ -165,10 +166,25 @@ class Call:
         """The result with the exit status, outputs and item counts that the step's context holds."""
         job, internals = self._job, internals_of(self._job, "counts")
         if result.returned:
+            result = self._hand_value_on(result)
+        if result.returned:
             result = with_exit_status(result, job.exit_status or result.exit_status)
             result = replace(result, outputs=dict(job.outputs))
         committed = internals.saved.items if internals.saved else None
         return replace(result, items=committed and committed + internals.uncommitted)
+
+    def _hand_value_on(self, result: Result) -> Result:
+        """Write `job.result` to its file, for the supervisor. Returns a failed result if it cannot."""
+        try:
+            text = internals_of(self._job, "result").progress.result.text()
+            if text is not None and text != self._written_value:
+                self._paths.value.write_bytes(text.encode())
+                self._written_value = text
+        except (TypeError, ValueError) as error:
+            return failed(Reason.EXCEPTION, f"{error}.")
+        except OSError as error:
+            return failed(Reason.EXCEPTION, f"job.result cannot be saved: {error}.")
+        return result
 
     def _load(self, module: str, name: str) -> Callable[[], object] | Result:
         """Import the function and bind its arguments. Returns a failed result if that cannot be done."""

@@ -17,7 +17,7 @@ from batchline.protocol import outputs, report, variables
 from batchline.protocol.messages import Message
 from batchline.protocol.runner_paths import RunnerPaths
 from batchline.protocol.task import Assignment
-from batchline.runner import deadlines, eviction, launch, process_tree
+from batchline.runner import deadlines, eviction, launch, process_tree, value_file
 from batchline.runner.attempt_client import AttemptClient, Clients
 from batchline.runner.joblog import JoblogWriter
 from batchline.runner.progress_client import digests
@@ -140,11 +140,12 @@ class _AttemptRunner:
 
     def _run(self) -> Result:
         task = self._task
+        item = "" if task.item is None else f"item {task.item}, "
         self._joblog.say(
             Message.STARTED,
             f"Step {task.name} of job {task.job} started: execution {task.attempt.execution}, "
             f"attempt {task.attempt.number}, host {os.uname().nodename}, Python {sys.version.split()[0]}, "
-            f"arguments {json.dumps(task.args, ensure_ascii=False)}, "
+            f"{item}arguments {json.dumps(task.args, ensure_ascii=False)}, "
             f"parameters {json.dumps(task.parameters, ensure_ascii=False)}",
         )
         if result := self._earlier_result() or self._fetch_files() or self._reason_not_to_run():
@@ -169,6 +170,7 @@ class _AttemptRunner:
             return stopped(Reason.SYSTEM_ERROR, f"The {disk} is full. {result.message}")
         if result.resumable:
             return eviction.apply_checkpoint(result, self._assignment.checkpoint, self._client.checkpoint)
+        result = self._take_value(result) if result.returned else result
         return self._with_written_outputs(result) if result.returned else result
 
     def _earlier_result(self) -> Result | None:
@@ -223,6 +225,14 @@ class _AttemptRunner:
             facts = os.statvfs(variables.for_task(self._task, self._paths)[variables.WORK_DIR])
             return self._client.log.error is not None or facts.f_bavail * facts.f_frsize < NEARLY_FULL_BYTES
         return False
+
+    def _take_value(self, result: Result) -> Result:
+        """Read the value that the step left in $BATCHLINE_RESULT. Returns a failed result if it is unfit."""
+        try:
+            self._client.value = value_file.read(self._paths.value, self._secrets.hide)
+        except (OSError, ValueError) as error:
+            return failed(Reason.EXCEPTION, f"$BATCHLINE_RESULT cannot be used: {error}.")
+        return result
 
     def _with_written_outputs(self, result: Result) -> Result:
         """The result with the outputs that the step wrote to the file $BATCHLINE_OUTPUTS."""

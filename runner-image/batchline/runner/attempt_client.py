@@ -31,7 +31,10 @@ GATHER_SECONDS = 0.02
 LOOK_SECONDS = 0.05
 # A step that is over in this time sends its output in one request, with its last message.
 FIRST_OUTPUT_SECONDS = 0.03
-FORWARDED_ROUTES = ("check-fence", "load-page", "save-page", "is-running", "shared", "share", "mark-written")
+FORWARDED_ROUTES = (
+    *("check-fence", "load-page", "save-page", "is-running", "shared", "share", "mark-written"),
+    "read-values",
+)
 
 
 class Clients(NamedTuple):
@@ -54,6 +57,8 @@ class AttemptClient:
         """The server's message, once it has fenced the attempt."""
         self.gave_up = False
         """Whether the step has waited for the server for as long as it may."""
+        self.value = assignment.adopted_value
+        """The step's `job.result`, which is stored with its result if the step returned."""
         self.log = LogSpool(paths.scratch)
         self._task, self._clients, self._files, self._signals = assignment.task, clients, files, signals
         self._lock, self._over, self._commits = threading.Lock(), False, 0
@@ -135,7 +140,8 @@ class AttemptClient:
             pass
 
     def finish(self, record: Record, keep_waiting: KeepWaiting) -> None:
-        self._clients.store.call("finish", self._task.key, record.to_json(), keep_waiting)
+        value = {"value": self.value.to_json()} if self.value else {}
+        self._clients.store.call("finish", self._task.key, record.to_json() | value, keep_waiting)
 
     def close(self) -> None:
         self._files.end_attempt()

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from batchline.flow.attempts import Attempt
-from batchline.protocol import report
+from batchline.protocol import report, step_values
 from batchline.protocol.file_transfer import copied_folders
 from batchline.protocol.messages import restart_from_hint
 from batchline.protocol.runner_paths import RunnerPaths
@@ -45,13 +45,14 @@ class ServerProgressStore:
         self._copied = tuple(f"{paths.volume.resolve() / folder}/" for folder in copied_folders(task, paths))
         self._lock, self._began, self._publishing_seconds = threading.RLock(), time.monotonic(), 0.0
         self._copies_work_dir = task.work_dir_mode == "Copied"
+        self._earlier = task.earlier
 
     def load(self) -> Checkpoint | None:
         return self._checkpoint
 
     def save(self, checkpoint: Checkpoint, *, may_wait: bool = False) -> None:
         checkpoint = replace(checkpoint, parameters=self._parameters)
-        if (size := len(json.dumps(checkpoint.to_json()))) > BYTES:
+        if (size := len(json.dumps({**checkpoint.to_json(), "result": None}))) > BYTES:
             raise ValueError(f"a checkpoint may take {BYTES:,} bytes, not {size:,}")
         allowed = FREE_SECONDS + PUBLISHING_SHARE * (time.monotonic() - self._began)
         if may_wait and self._checkpoint and self._publishing_seconds > allowed:
@@ -101,6 +102,18 @@ class ServerProgressStore:
     def folder(self) -> Path:
         return self._folder
 
+    def result_of(self, step: str) -> Any:
+        source, values = step_values.source_in(self._earlier, step), list[Any]()
+        while len(values) < (1 if source.partitions is None else source.partitions):
+            body, failure = {"step": step, "start": len(values)}, f"The result of step {step} cannot be read"
+            answer = self._ask("read-values", body, failure)
+            if "unset" in answer:
+                raise LookupError(answer["unset"])
+            if "damage" in answer:
+                raise DataError(f"{answer['damage']} {restart_from_hint(step)}")
+            values += map(json.loads, answer["values"])
+        return values[0] if source.partitions is None else values
+
     def _publish(self, checkpoint: Checkpoint | None) -> None:
         with self._lock:
             began, intact = time.monotonic(), appends.collect_unchanged_lengths() if self._copied else {}
@@ -110,11 +123,13 @@ class ServerProgressStore:
             if not answer["has_waited"]:  # Or an outage would put off commits for ten times its length.
                 self._publishing_seconds += time.monotonic() - began
 
-    def _ask(self, route: str, body: Mapping[str, Any]) -> Any:
+    def _ask(
+        self, route: str, body: Mapping[str, Any], failure: str = "The checkpoint cannot be written"
+    ) -> Any:
         answer = self._supervisor.ask([route, body])
         if "error" in answer:
             # Told first, so that the step is not taken for finished even if the application swallows this.
-            message = report.shorten(f"The checkpoint cannot be written: {answer['error']}")
+            message = report.shorten(f"{failure}: {answer['error']}")
             self._supervisor.tell(Topic.STORE_FAILED, message)
             raise Stopped(message)
         return answer["value"]

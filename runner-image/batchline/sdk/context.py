@@ -42,7 +42,7 @@ class ContextInternals:
     stops_seen: int = 0
     """How often `stop_requested` has been read as true."""
     partition_reads: int = 0
-    """How often `partition` has been read, which shows whether a function of `once` depends on it."""
+    """How often `partition`, `item` or `result` was used: a function of `once` must not depend on them."""
     uncommitted: Counts = field(default_factory=Counts)
     """The counts of the items that a loop has read since its last commit."""
     end_code: int | None = None
@@ -64,6 +64,7 @@ class Context:
     __slots__ = (
         *("name", "application", "instance", "step", "execution", "attempt", "_partition", "partitions"),
         *("parameters", "work_dir", "print_dir", "_internals", "_exit_status", "_outputs", "_stop_flag"),
+        "_item",
     )
 
     def __init__(self, facts: Mapping[str, str], store: ProgressStore | None) -> None:
@@ -83,6 +84,7 @@ class Context:
         self._partition = int(facts[variables.PARTITION])
         self.partitions = int(facts[variables.PARTITIONS])
         """How many partitions the step has. It is 1 in a step without partitions."""
+        self._item = facts.get(variables.ITEM_JSON)
         self.parameters: dict[str, str] = json.loads(facts[variables.PARAMETERS])
         """The job's parameters, by name."""
         self.work_dir = Path(facts[variables.WORK_DIR])
@@ -102,9 +104,49 @@ class Context:
     @property
     def partition(self) -> int:
         """This partition's number, from 0. It is 0 in a step without partitions."""
+        self._note_use_of_partition()
+        return self._partition
+
+    @property
+    def item(self) -> Any:
+        """This partition's item of the list in `partitions.values` or `partitions.over`."""
+        if not self._item:
+            raise RuntimeError("job.item is only for a step with partitions.values or partitions.over")
+        self._note_use_of_partition()
+        return json.loads(self._item)
+
+    @property
+    def result(self) -> Any:
+        """A JSON value of up to 1 MiB for later steps, which read it with `result_of`.
+
+        It is None until you set it. It counts as it is when the step ends, so a list or dict may still be
+        changed. Each commit saves it too, and a resumed attempt starts with what was saved.
+        """
+        self._note_use_of_partition()
+        return internals_of(self, "result").progress.result.value
+
+    @result.setter
+    def result(self, value: object) -> None:
+        self._note_use_of_partition()
+        internals_of(self, "result").progress.result.set(value)
+
+    def result_of(self, step: str) -> Any:
+        """The `result` of a Completed step that comes before this one.
+
+        For a partitioned step it is the list of its partitions' results, in order. Each call reads the store.
+
+        Raises:
+            LookupError: The step failed, was skipped or has not run, or it or a partition set no result.
+            ValueError: No step of that name ends before this one starts.
+            batchline.DataError: The step's record is damaged or missing.
+        """
+        if not isinstance(step, str):
+            raise TypeError(f"result_of takes a step's name, not {type(step).__name__}")
+        return internals_of(self, "result_of").store.result_of(step)
+
+    def _note_use_of_partition(self) -> None:
         if self._internals:
             self._internals.partition_reads += 1
-        return self._partition
 
     @property
     def exit_status(self) -> str | None:
@@ -163,8 +205,8 @@ class Context:
     def commit(self, value: object) -> None:
         """Save a JSON value as the checkpoint, which a later attempt reads from `checkpoint`.
 
-        The value may take up to 1 MiB. It is durable on return, together with `outputs` and the pod's copies
-        of files in `work_dir` and `print_dir`. Raises `batchline.Stopped` if it cannot be saved.
+        The value may take up to 1 MiB. It is durable on return, together with `outputs`, `result` and the
+        pod's copies of files in `work_dir` and `print_dir`. Raises `batchline.Stopped` if it cannot be saved.
 
         A step uses either `commit` or `batchline.process`, not both.
         """

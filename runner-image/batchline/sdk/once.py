@@ -28,9 +28,10 @@ def run_once(job: Context, name: str, function: Callable[[], object]) -> Any:
     with progress.once_lock(name):
         call = progress.once.get(name)
         if call is None:
-            before = dict(job.outputs)
+            before, result_before = dict(job.outputs), progress.result.text()
             call = _call_in_one_partition(job, name, function) if job.partitions > 1 else _call(job, function)
-            progress.save_once(name, call, dict(job.outputs.items() - before.items()))
+            outputs, result = dict(job.outputs.items() - before.items()), progress.result.text()
+            progress.save_once(name, call, outputs, None if result == result_before else result)
         if "files" in call and call["files"][0] != job._partition and name not in progress.once_fetched:
             internals_of(job, "once").store.fetch_files(*call["files"])
             progress.once_fetched.add(name)
@@ -102,6 +103,7 @@ def _call_in_one_partition(job: Context, name: str, function: Callable[[], objec
         raise RuntimeError(
             f"job.once({name!r}) ran in partition {done['by']} for the whole step, but its function used "
             "job.partition or batchline.process. To run it in each partition, put job.partition in the name. "
+            "The same goes for job.item and job.result. "
             "For the whole step, leave those out, or give it a step of its own. Then restart with `from`."
         )
     returned: SavedCall = done["call"]

@@ -13,6 +13,7 @@ from typing import Any
 from batchline.flow.results import Counts
 from batchline.sdk.growing_files import GrowingFiles
 from batchline.sdk.progress_store import ProgressStore
+from batchline.sdk.step_value import HeldValue
 from batchline.volume.checkpoint import Checkpoint, Page
 
 PAGE_BYTES = 8192
@@ -28,6 +29,7 @@ class Progress:
     def __init__(self, store: ProgressStore, print_dir: Path) -> None:
         self.saved = store.load()
         self.resuming = self.saved is not None
+        self.result = HeldValue(self._latest().result)
         self.loops_reached: dict[int, None] = {}
         """The numbers of the loops that this attempt has reached, as an ordered set."""
         self.once_fetched: set[str] = set()
@@ -64,13 +66,14 @@ class Progress:
             self._save_position(outputs, files, may_wait=may_wait, loops=[*earlier, loop])
             self.loops[number:] = [loop]
 
-    def save_once(self, name: str, call: SavedCall, outputs: Mapping[str, str]) -> None:
+    def save_once(self, name: str, call: SavedCall, outputs: Mapping[str, str], result: str | None) -> None:
         """Save a call of `once` that has returned.
 
-        `outputs` are those that its function set. Other outputs wait for the commit that they belong to.
+        `outputs` and `result` are what its function set. Any others wait for the commit that they belong to.
         """
         with self._lock:
             latest, known = self._latest(), self.once
+            latest = replace(latest, result=result or latest.result)
             self._save(
                 replace(latest, once={**latest.once, name: call}, outputs={**latest.outputs, **outputs})
             )
@@ -93,6 +96,7 @@ class Progress:
     def _save_position(
         self, outputs: Mapping[str, str], files: Mapping[str, int], *, may_wait: bool = False, **position: Any
     ) -> None:
+        position["result"] = self.result.text()
         self._save(
             replace(self._latest(), outputs=outputs, has_position=True, growing_files=files, **position),
             may_wait=may_wait,

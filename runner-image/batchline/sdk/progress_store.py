@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -60,14 +61,20 @@ class ProgressStore(Protocol):
     def folder(self) -> Path:
         """The folder for files that belong with the checkpoint, such as the list of rejects."""
 
+    def result_of(self, step: str) -> Any:
+        """An earlier step's value. `Context.result_of` documents it."""
+
 
 class MemoryProgressStore:
     """A stand-in's progress store, which lasts only as long as the process."""
 
     since = 1
 
-    def __init__(self, folder: Path, checkpoint: Checkpoint | None) -> None:
+    def __init__(
+        self, folder: Path, checkpoint: Checkpoint | None, results: Mapping[str, object] | None = None
+    ) -> None:
         self._folder, self._checkpoint = folder, checkpoint
+        self._results = {step: json.dumps(value) for step, value in (results or {}).items()}
         self._shared: dict[str, Mapping[str, Any]] = {}
         self._pages: dict[int, Page] = {}
 
@@ -109,3 +116,8 @@ class MemoryProgressStore:
 
     def folder(self) -> Path:
         return self._folder
+
+    def result_of(self, step: str) -> Any:
+        if step not in self._results:
+            raise LookupError(f"The stand-in has no result of step {step}. Give it one in `results`.")
+        return json.loads(self._results[step])

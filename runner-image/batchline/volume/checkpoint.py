@@ -30,6 +30,8 @@ class Checkpoint:
     """Whether the step can resume. False if only `once` has saved anything, so other work starts again."""
     growing_files: Mapping[str, int] = field(default_factory=dict)
     """The files that the step appends to, with the sizes that they began at."""
+    result: str | None = None
+    """The step's `job.result` as JSON text, if it has set one. It does not count against BYTES."""
 
     @property
     def items(self) -> Counts | None:
@@ -42,7 +44,7 @@ class Checkpoint:
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Checkpoint:
-        names = ("once", "pages", "paged_items", "has_position", "growing_files")
+        names = ("once", "pages", "paged_items", "has_position", "growing_files", "result")
         optional = {name: data[name] for name in names if name in data}
         return cls(data["value"], data["loops"], data["outputs"], data["parameters"], **optional)
 

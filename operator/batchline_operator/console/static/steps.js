@@ -64,6 +64,9 @@ export function partitionCard(run, step) {
   }
   const listed = [...(partitions.failures ?? []), ...(partitions.active ?? [])];
   for (const each of listed) phases[each.index] = each.phase;
+  const items = new Map(listed.map((each) => [each.index, each.item]));
+  /** @param {number} index */
+  const name = (index) => `Partition ${index}${items.get(index) ? ` (${items.get(index)})` : ""}`;
   /** @param {number} partition */
   const link = (partition) => logLink(run, { ...step.log, partition });
   // A cell that stands for several partitions shows the worst of their phases.
@@ -72,10 +75,10 @@ export function partitionCard(run, step) {
     const group = phases.slice(cell * size, (cell + 1) * size);
     const phase = ["Failed", "Stopped", "Running", "Pending", "Unreached", "Completed"].find((each) => group.includes(each));
     const index = cell * size + group.indexOf(phase);
-    const [title, text] = [`Partition ${index}: ${phase}`, partitions.count <= NUMBERED_CELLS && index];
+    const [title, text] = [`${name(index)}: ${phase}`, partitions.count <= NUMBERED_CELLS && index];
     return h(phase === "Unreached" ? "span" : "a", { class: phase, title, "aria-label": title, tabindex: -1, href: phase !== "Unreached" && link(index) }, text);
   });
-  const rows = listed.slice(0, 12).map((each) => [h("a", { href: link(each.index) }, `Partition ${each.index}`), pill(each), elapsed(each), each.node, wideCell(each.message)]);
+  const rows = listed.slice(0, 12).map((each) => [h("a", { href: link(each.index) }, name(each.index)), pill(each), elapsed(each), each.node, wideCell(each.message)]);
   return card(`Partitions of ${step.label}`, `${count(partitions.completed)} of ${count(partitions.count)} completed, ${count(partitions.failed)} failed`,
     h("div", { class: partitions.count > NUMBERED_CELLS ? "cells many" : "cells" }, cells),
     rows.length > 0 && table(["", "Phase", "Took", "Node", "Message"], rows));

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
 
@@ -13,7 +13,7 @@ from batchline_operator.api.job import JobSpec
 from batchline_operator.api.references import used_by
 from batchline_operator.api.status import JobStatus, StepStatus
 from batchline_operator.control import approvals, flow_status, waits
-from batchline_operator.control.job import deadlines
+from batchline_operator.control.job import deadlines, item_lists
 from batchline_operator.control.job.step_context import StepContext
 from batchline_operator.control.resource import Spec
 
@@ -31,6 +31,7 @@ class ContextBuilder:
     reusable: Collection[str]
     """The steps whose pods may be given other attempts afterwards."""
     look_up_date: waits.DateLookup
+    look_up_list: item_lists.ListLookup
 
     def for_step(self, job: JobStatus, name: str, status: StepStatus | None) -> StepContext:
         """The named step's context. `status` is None for a step that is about to start."""
@@ -47,6 +48,18 @@ class ContextBuilder:
             is_finally_during_stop=is_finally and bool(job.stop),
             may_reuse_pod=name in self.reusable,
         )
+
+    def with_list(
+        self, context: StepContext, job: JobStatus, step: StepStatus, position: FlowPosition | None
+    ) -> StepContext:
+        """The context with the step's list, if it fans out. `position` is needed only as the step starts."""
+        if not (context.step.partitions and context.step.fans_out):
+            return context
+        passed = position.judged if position else None
+        found = item_lists.list_for(
+            step, context.step.partitions, job, self.spec.plan, passed, self.look_up_list
+        )
+        return replace(context, item_list=found)
 
     def for_wait(self, job: JobStatus, context: StepContext) -> waits.WaitContext:
         """The context of a step that is a wait for a time or a schedule."""

@@ -15,7 +15,7 @@ from batchline_operator.api.status import JobStatus
 from batchline_operator.control import recreated_runs
 from batchline_operator.control.audit.entries import Origins, with_audit
 from batchline_operator.control.conditions import with_conditions
-from batchline_operator.control.job import pod_actions, pod_reuse, pool_runners
+from batchline_operator.control.job import item_lists, pod_actions, pod_reuse, pool_runners
 from batchline_operator.control.job.attempt_states import AttemptState, Ended, Running, Waiting
 from batchline_operator.control.job.execution import ExecutionOptions, advance
 from batchline_operator.control.job.in_chain import apply_job_requests
@@ -55,6 +55,7 @@ class Observation:
     schedule: Schedule | None = None
     admission_state: Callable[[Job, str], AdmissionState] | None = None
     look_up_date: DateLookup = no_schedules
+    look_up_list: item_lists.ListLookup = item_lists.no_store
     schedule_exists: ScheduleExists = lambda name: True
     has_policy: bool = False
     """Whether the admission policy is known to be in force."""
@@ -135,6 +136,7 @@ def _decide_work(observed: Observation, settings: Settings, now: datetime) -> De
         observed.admission_state,
         observed.look_up_date,
         observed.pools.source_files or {},
+        observed.look_up_list,
     )
     if pool_runners.pools_by_step(spec):
         # A new leader may learn what a deleted job of this name still runs only after this one has begun.
@@ -161,7 +163,7 @@ def _decide_work(observed: Observation, settings: Settings, now: datetime) -> De
         status,
         pass_up=applied.pass_up,
         pods=actions,
-        needs_server=bool(advanced.active),
+        needs_server=bool(advanced.active) or advanced.awaits_list,
         wake_at=min(filter(None, wakes), default=None),
         expired=expired,
         wanted_runners=wanted,

@@ -15,12 +15,13 @@ from batchline.flow.results import Phase, Reason
 from batchline.protocol.stop import Stop
 from batchline.protocol.task import Task, WorkDirMode
 from batchline.volume import layout
+from batchline_operator.api.item_lists import ItemList
 from batchline_operator.api.job import JobSpec
 from batchline_operator.api.notices import NOTICE_FIELDS
 from batchline_operator.api.status import JobStatus, StepStatus
 from batchline_operator.api.validation import InvalidError
 from batchline_operator.control import approvals, flow_status, waits
-from batchline_operator.control.job import deadlines, given_work, queueing, steps
+from batchline_operator.control.job import deadlines, given_work, item_lists, queueing, steps, value_sources
 from batchline_operator.control.job.attempt_lifecycle import needs_runner, wake_time
 from batchline_operator.control.job.attempt_numbers import attempt_of
 from batchline_operator.control.job.attempt_states import AttemptState
@@ -44,6 +45,10 @@ class Advance:
     active: dict[Attempt, Stop | None] = field(default_factory=dict)
     """Every attempt whose result is still awaited, and the stop to pass on to it."""
     wake_at: datetime | None = None
+    awaits_list: bool = False
+    """Whether a step lacks the list that it fans out over, and so needs the store."""
+    held: set[Attempt] = field(default_factory=set)
+    """The attempts that would be due if their items were known. Their pods and offers must stay."""
 
 
 @dataclass(frozen=True)
@@ -60,6 +65,7 @@ class ExecutionOptions:
     look_up_date: waits.DateLookup = waits.no_schedules
     source_files: Mapping[str, str] = field(default_factory=dict)
     """The files of `sourceFrom` in base64, for the runners of pools, which cannot mount them."""
+    look_up_list: item_lists.ListLookup = item_lists.no_store
 
 
 def advance(
@@ -130,7 +136,14 @@ class _JobExecution:
         self._deadline = deadlines.job_deadline(spec, self.status.start_time)
         self._queueing = queueing.Queueing(job, spec, now, options.admission_state, self._is_past_deadline())
         self._contexts = ContextBuilder(
-            spec, stored_spec, self._parameters, now, self._deadline, options.reusable, options.look_up_date
+            spec,
+            stored_spec,
+            self._parameters,
+            now,
+            self._deadline,
+            options.reusable,
+            options.look_up_date,
+            options.look_up_list,
         )
 
     def wait_in_queue(self) -> Advance | None:
@@ -192,18 +205,25 @@ class _JobExecution:
                 continue
             context = self._context(step)
             values = self._contexts.reference_values(self.status, step.name, position)
+            earlier = value_sources.for_task(self.status, self._spec.plan, step.name, position.judged)
+            lacks_list = not isinstance(context.item_list, ItemList | None)
+            if lacks_list:
+                advanced.awaits_list = True
+                wakes.append(self._now + item_lists.ASK_AGAIN)
             for work in steps.active_work(step):
                 attempt = attempt_of(step.name, work)
                 wakes.append(wake_time(work, self._attempt_states.get(attempt), context))
                 if not work.retry_time:
                     advanced.active[attempt] = context.stop
-                if needs_runner(work, context):
-                    advanced.due.append(builder.task(step, work, context, values))
+                if needs_runner(work, context) and lacks_list:
+                    advanced.held.add(attempt)
+                elif needs_runner(work, context):
+                    advanced.due.append(builder.task(step, work, context, values, earlier))
         advanced.wake_at = min(filter(None, wakes), default=None)
         return advanced
 
-    def _updated(self, step: StepStatus) -> StepStatus:
-        context = self._context(step)
+    def _updated(self, step: StepStatus, position: FlowPosition | None = None) -> StepStatus:
+        context = self._context(step, position)
         if context.step.wait and context.node.only_waits:
             return waits.updated(step, context.step.wait, self._contexts.for_wait(self.status, context))
         values = self._contexts.reference_values(self.status, step.name, None) if context.step.wait else {}
@@ -266,8 +286,10 @@ class _JobExecution:
             context = self._contexts.for_step(self.status, name, None)
             values = self._contexts.reference_values(self.status, name, position)
             step = steps.start_step(reached.pop(name, None), self.status, context, values)
-            reached[name] = self._updated(step) if context.node.only_waits and not step.result else step
+            goes_on = (context.node.only_waits or context.step.fans_out) and not step.result
+            reached[name] = self._updated(step, position) if goes_on else step
         self.status = self.status.with_reached(reached.values())
 
-    def _context(self, step: StepStatus) -> StepContext:
-        return self._contexts.for_step(self.status, step.name, step)
+    def _context(self, step: StepStatus, position: FlowPosition | None = None) -> StepContext:
+        context = self._contexts.for_step(self.status, step.name, step)
+        return self._contexts.with_list(context, self.status, step, position)

@@ -10,6 +10,7 @@ from batchline.flow.attempts import Attempt
 from batchline.flow.ranges import Ranges
 from batchline.flow.results import Counts, Phase, Reason, Result, common_exit_status, stopped, worst_end_code
 from batchline.protocol.report import shorten
+from batchline_operator.api.item_lists import ItemList
 from batchline_operator.api.status import ItemCounts, PartitionsStatus, PartitionStatus, StepStatus
 from batchline_operator.control.flow_status import describe_wait, wait_reason, with_result
 from batchline_operator.control.job import deadlines
@@ -19,7 +20,8 @@ from batchline_operator.control.job.attempt_lifecycle import (
     record_attempt,
 )
 from batchline_operator.control.job.attempt_numbers import attempt_of, next_attempt
-from batchline_operator.control.job.attempt_states import AttemptState
+from batchline_operator.control.job.attempt_states import AttemptState, Waiting
+from batchline_operator.control.job.item_lists import ListAnswer
 from batchline_operator.control.job.step_context import StepContext
 
 FAILURES_KEPT = 10
@@ -39,8 +41,11 @@ def record_partitions(
 ) -> StepStatus:
     """Record the active partitions' attempts, start more if there is room, and end the step at the last."""
     assert step.partitions
+    found, without_pod = context.item_list, _wait_for_list(context)
     updated = [
-        record_attempt(each, attempt_states.get(attempt_of(step.name, each)), context)
+        record_attempt(
+            _labelled(each, found), attempt_states.get(attempt_of(step.name, each), without_pod), context
+        )
         for each in step.partitions.active
     ]
     if not step.start_time and (starts := [each.start_time for each in updated if each.start_time]):
@@ -54,8 +59,8 @@ def record_partitions(
         each.phase is Phase.STOPPED or (each.reason is Reason.START_FAILED and not step.start_time)
         for each in step.partitions.failures
     )
-    if not (context.must_end or paused):
-        active += _next_partitions(step, active, context)
+    if not (context.must_end or paused or isinstance(found, Result)):
+        active += [_labelled(each, found) for each in _next_partitions(step, active, context)]
     # Only the first waiting partition keeps its whole message, which is much the same for each.
     waiting = next((each for each in active if each.reason), None)
     kept = [
@@ -67,8 +72,22 @@ def record_partitions(
         return with_result(
             step.with_changes(partitions=partitions), _step_result(partitions, context), context.now
         )
-    message = shorten(f"Partition {waiting.index}: {describe_wait(waiting)}") if waiting else ""
+    message = shorten(f"Partition {waiting.title}: {describe_wait(waiting)}") if waiting else ""
     return step.with_changes(partitions=partitions, reason=waiting and wait_reason(waiting), message=message)
+
+
+def _labelled(partition: PartitionStatus, found: ListAnswer | None) -> PartitionStatus:
+    if partition.item is None and isinstance(found, ItemList):
+        return partition.with_changes(item=found.label(partition.index))
+    return partition
+
+
+def _wait_for_list(context: StepContext) -> Waiting | None:
+    """The state of a partition that has no pod, and gets none while the step's list cannot be read."""
+    found = context.item_list
+    if isinstance(found, Result):
+        return Waiting(found.message, timed=True, has_no_runner=True)
+    return found if isinstance(found, Waiting) else None
 
 
 def _next_partitions(
@@ -144,7 +163,9 @@ def _step_result(partitions: PartitionsStatus, context: StepContext) -> Result:
     )
     if cut_short and context.is_past_deadline:
         return deadlines.exceeded(progress)
+    if cut_short and isinstance(context.item_list, Result):
+        return context.item_list.noting(f"({progress})")
     first = next((each for each in causes if each.reason is Reason.KILLED), causes[0] if causes else None)
     if first is None or first.result is None:
         return stopped(Reason.REQUESTED, f"A stop was requested. {progress}")
-    return replace(first.result, message=f"Partition {first.index}: {first.message} ({progress})")
+    return replace(first.result, message=f"Partition {first.title}: {first.message} ({progress})")

@@ -66,7 +66,7 @@ def plan(
     delete, address = bindings.to_delete(spec), view.store.address
     dismissed = [pod.uid for pod in idle if pod.uid not in bindings.attempt_in]
     return status, PodActions(
-        offers=None if view.store.absence else Offers(bindings.to_offer(), dismissed),
+        offers=None if view.store.absence or advanced.held else Offers(bindings.to_offer(), dismissed),
         stops=bindings.to_stop(sparing={pod.uid for pod in delete}),
         readdress=[pod for pod in view.existing_pods if pod.needs_address(address)],
         delete=[*delete, *(pod for pod in view.earlier_instance_pods if not (pod.may_run or pod.deleting))],
@@ -95,6 +95,7 @@ class _Bindings:
             advanced.active,
         )
         self._work, self._due = work_by_attempt(status), {task.attempt: task for task in advanced.due}
+        self._held = advanced.held
         pods = ((attempt, view.pod_for(attempt, work)) for attempt, work in self._work.items())
         self._pods = {attempt: pod for attempt, pod in pods if pod and not pod.is_gone}
         self.attempt_in = {pod.uid: attempt for attempt, pod in self._pods.items()}
@@ -194,4 +195,5 @@ class _Bindings:
             return bool(pod.pool) or not isinstance(state, PodLeaving)
         if pod.out_of_touch and self._stops[attempt]:  # A stop cannot wait for the node.
             return False
-        return attempt in self._due or isinstance(state, Running) or not pod.has_yet_to_start
+        is_wanted = attempt in self._due or attempt in self._held
+        return is_wanted or isinstance(state, Running) or not pod.has_yet_to_start

@@ -8,6 +8,7 @@ from datetime import datetime
 from batchline.flow.plan import Node
 from batchline.protocol.stop import Stop
 from batchline_operator.api.step import Step
+from batchline_operator.control.job.item_lists import ListAnswer
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,8 @@ class StepContext:
     """Whether it is a `finally` step of a job that is stopping. None of its waits may then be endless."""
     may_reuse_pod: bool = False
     """Whether the step's pod may be given other attempts afterwards."""
+    item_list: ListAnswer | None = None
+    """Set for a step that has started, if it fans out over a list."""
 
     @property
     def is_past_deadline(self) -> bool:

@@ -16,7 +16,8 @@ from batchline_operator.control.flow_status import is_underway, with_result
 from batchline_operator.control.job import partitions, polls
 from batchline_operator.control.job.attempt_lifecycle import record_attempt
 from batchline_operator.control.job.attempt_numbers import W, attempt_of, next_attempt
-from batchline_operator.control.job.attempt_states import AttemptState, Ended
+from batchline_operator.control.job.attempt_states import AttemptState, Ended, Waiting
+from batchline_operator.control.job.item_lists import ListAnswer
 from batchline_operator.control.job.step_context import StepContext
 
 
@@ -25,7 +26,7 @@ def _carried_over(before: StepStatus | None, job: JobStatus, step: Step) -> Step
     execution = job.execution or 1
     before = before or StepStatus(name=step.name, since=job.possibly_begun.get(step.name, execution))
     # An edit has changed its kind, and its work with it.
-    if step.partitions is None and before.partitions:
+    if before.partitions and not before.partitions.fits(step):
         before = StepStatus(name=step.name, since=execution, earlier_starts=before.earlier_starts + 1)
     kept = before.model_dump(include={"name", "since", "accounted", "checkpointed", "items", "partitions"})
     return StepStatus(
@@ -44,12 +45,14 @@ def start_step(
         return step.with_changes(phase=Phase.RUNNING)
     if context.step.partitions is None:
         return next_attempt(step, context.now)
+    if context.step.fans_out and step.partitions is None:  # `record_step` goes on, once it has the list.
+        return step.with_changes(phase=Phase.PENDING, due_time=context.now)
     count = step.partitions.count if step.partitions else int(_expanded_count(context, values))
     progress = partitions.initial_status(step.partitions, count)
     step = step.with_changes(
         phase=Phase.PENDING, due_time=context.now, partitions=progress, items=progress.items
     )
-    return partitions.record_partitions(step, {}, context)
+    return step if context.step.fans_out else partitions.record_partitions(step, {}, context)
 
 
 def record_step(
@@ -61,6 +64,10 @@ def record_step(
     """Update the status of an active step from the states of its attempts."""
     if step.reason in (Reason.QUEUED, Reason.AWAITING):  # It has no attempt that a runner could have.
         attempt_states = {}
+    if context.item_list is not None and step.partitions is None:
+        step = _with_list(step, context.item_list, context)
+        if step.partitions is None:
+            return step
     if step.partitions:
         return partitions.record_partitions(step, attempt_states, context)
     attempt = attempt_of(step.name, step)
@@ -70,6 +77,16 @@ def record_step(
     if context.step.poll:
         return polls.record_poll(step, state, context, values)
     return record_attempt(step, state, context)
+
+
+def _with_list(step: StepStatus, found: ListAnswer, context: StepContext) -> StepStatus:
+    """The status of a step that awaited its list: with its partitions, still waiting, or ended."""
+    if isinstance(found, Result):
+        return with_result(step, found, context.now)
+    if isinstance(found, Waiting):
+        return record_attempt(step, found, context)
+    progress = partitions.initial_status(None, len(found.items)).with_changes(list_digest=found.digest)
+    return step.with_changes(partitions=progress, open_ended=False, reason=None, message="")
 
 
 def active_work(step: StepStatus) -> list[WorkStatus]:
@@ -113,7 +130,7 @@ def _failure_to_start(step: StepStatus, context: StepContext, values: Mapping[st
             return failed(
                 Reason.INVALID_SPEC, f"$({name}) has no value: nothing set it{suggestion(name, values)}"
             )
-    if context.step.partitions and not step.partitions:
+    if context.step.partitions and not (step.partitions or context.step.fans_out):
         count = _expanded_count(context, values)
         if not re.fullmatch("[0-9]{1,9}", count) or int(count) > MAX_PARTITIONS:
             return failed(

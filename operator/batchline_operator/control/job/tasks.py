@@ -7,9 +7,11 @@ import posixpath
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from batchline.flow.expansion import expand
+from batchline.flow.expansion import expand, expand_with_item
+from batchline.protocol import partition_items
 from batchline.protocol.task import Task, WorkDirMode
 from batchline.volume import layout
+from batchline_operator.api.item_lists import ItemList
 from batchline_operator.api.job import JobSpec
 from batchline_operator.api.status import JobStatus, StepStatus, WorkStatus
 from batchline_operator.api.waits import StepWait
@@ -34,7 +36,12 @@ class TaskBuilder:
     """The files of `sourceFrom` in base64, for the steps in pools."""
 
     def task(
-        self, step: StepStatus, work: WorkStatus, context: StepContext, values: Mapping[str, str]
+        self,
+        step: StepStatus,
+        work: WorkStatus,
+        context: StepContext,
+        values: Mapping[str, str],
+        earlier: Mapping[str, object],
     ) -> Task:
         """The task for the current attempt of `work`. `values` are those of the step's `$(references)`."""
         job, status, attempt, settings = self.job, self.status, attempt_of(step.name, work), context.step
@@ -73,7 +80,12 @@ class TaskBuilder:
             has_checkpoint=work.checkpointed,
             is_last=not context.may_reuse_pod,
             polling=polls.polling(step, settings),
+            earlier=earlier,
         )
+        if isinstance(context.item_list, ItemList) and attempt.partition is not None:
+            item = context.item_list.items[attempt.partition]
+            args = [expand_with_item(each, values, partition_items.as_text(item)) for each in settings.args]
+            task = replace(task, item=item, args=args)
         if settings.pool:
             env = {each.name: each.value or "" for each in settings.env}
             task = replace(

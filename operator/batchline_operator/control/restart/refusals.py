@@ -19,7 +19,8 @@ The run and the options:
 Work would be repeated unasked, which repeated_work.py detects:
 11. A step or job with progress is gone from the spec and another is new, as after a rename.
 12. `from` names a step or job that comes after an unfinished one, which would run first.
-13. `partitions` has been added to, or removed from, a step with progress.
+13. `partitions` has been added to, or removed from, a step with progress, or has changed between a count and
+    a list.
 14. A step had finished when its pod was lost, and neither `skip` nor `from` covers it.
 
 A Completed run would lose a result, and get no new one:

@@ -18,12 +18,16 @@ NAMES_SHOWN = 5
 
 
 def by_changed_partitions(following: JobStatus, spec: JobSpec) -> str | None:
-    """Finds a step with progress that has gained or lost `partitions`, so that its checkpoints do not fit."""
+    """Finds a step with progress whose `partitions` are of another kind, so that its records do not fit."""
     for step in following.steps:
-        changed = step.again and bool(step.partitions) != bool(spec.step(step.name).partitions)
-        if changed and has_progress(step):
+        began, edited = step.partitions, spec.step(step.name)
+        fits = began.fits(edited) if began else edited.partitions is None
+        if step.again and not fits and has_progress(step):
+            how = "in partitions" if began else "without partitions"
+            if began and edited.partitions:
+                how += " over a list" if began.list_digest else " by a count"
             return (
-                f"{step.name} has done work {'in' if step.partitions else 'without'} partitions, which would "
+                f"{step.name} has done work {how}, which would "
                 f"be repeated. Undo that edit, or name {step.name} in `from` to run it from its start"
             )
     return None

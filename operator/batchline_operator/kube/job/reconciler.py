@@ -22,6 +22,7 @@ from batchline_operator.kube.cache import Key
 from batchline_operator.kube.client import CHAINS, Client
 from batchline_operator.kube.informers import Informers
 from batchline_operator.kube.job.delayed_writes import DelayedWrites
+from batchline_operator.kube.job.item_lists import ItemLists
 from batchline_operator.kube.job.pod_creation import PodCreator, RunnerSupplier
 from batchline_operator.kube.job.pool_use import PoolUse, pools_of
 from batchline_operator.kube.job.quota import QuotaWaitList
@@ -57,6 +58,7 @@ class JobReconciler:
         trail: TrailCopier,
         pools: PoolReconciler,
         supplier: RunnerSupplier,
+        lists: ItemLists,
         settings: Settings,
     ) -> None:
         self._client, self._informers, self._settings = client, informers, settings
@@ -66,6 +68,7 @@ class JobReconciler:
         self._pod_creator = PodCreator(client, informers, supplier, settings)
         self._pool_use = PoolUse(informers, pools, connections, self._pod_creator)
         self._policy, self._trail = AdmissionPolicy(client), trail
+        self._lists = lists
         self._gone: dict[Key, dict[str, Pod]] = {}
         self.statuses = DelayedWrites(self._writer, connections)
 
@@ -90,6 +93,7 @@ class JobReconciler:
             await self._connections.withdraw(key.namespace, key.name)
             self._quota.note_pass(key, began, {})
             self.statuses.forget(key)
+            self._lists.forget(key)
             self._pool_use.note_deleted(key)
             return None
         try:
@@ -118,10 +122,14 @@ class JobReconciler:
 
     async def _decide(self, observed: Observation) -> Decision:
         """Decide. If that depends on the admission policy, ask whether it is in force, and decide again."""
-        decision, job = decide(observed, self._settings, datetime.now(UTC)), observed.job
+
+        def decide_now(observed: Observation) -> Decision:
+            return decide(observed, self._settings, datetime.now(UTC))
+
+        decision, job = await self._lists.decide_with_lists(observed, decide_now), observed.job
         if depends_on_policy(job.status, decision.status):
             observed = replace(observed, has_policy=await self._policy.is_in_force(job.namespace))
-            return decide(observed, self._settings, datetime.now(UTC))
+            return await self._lists.decide_with_lists(observed, decide_now)
         return decision
 
     async def _observe(self, key: Key, stored: Job) -> Observation:
