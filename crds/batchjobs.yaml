@@ -2953,6 +2953,31 @@ spec:
                     checkpointed:
                       description: Whether there is a checkpoint to resume from.
                       type: boolean
+                    usage:
+                      description: Peak memory and CPU time, over this execution's attempts and partitions that
+                        have ended.
+                      properties:
+                        peakMemoryBytes:
+                          description: The most memory that one attempt held at once.
+                          format: int64
+                          type: integer
+                        memoryLimitBytes:
+                          description: The memory limit that applied to that attempt.
+                          format: int64
+                          type: integer
+                        cpuSeconds:
+                          description: The attempts' CPU time, added up.
+                          type: number
+                        seconds:
+                          description: How long the attempts ran, added up.
+                          type: number
+                        items:
+                          description: How many items they got through, by batchline.process or job.progress.
+                          format: int64
+                          type: integer
+                      required:
+                      - peakMemoryBytes
+                      type: object
                     seenFile:
                       description: 'Operator bookkeeping: the file that a wait has found, until it has stopped changing.'
                       properties:
@@ -2980,6 +3005,11 @@ spec:
                           type: string
                         completed:
                           description: How many partitions have completed.
+                          format: int64
+                          type: integer
+                        completedEarlier:
+                          description: 'Operator bookkeeping: how many of those completed in earlier executions,
+                            for the time left.'
                           format: int64
                           type: integer
                         failed:
@@ -3129,6 +3159,31 @@ spec:
                               checkpointed:
                                 description: Whether there is a checkpoint to resume from.
                                 type: boolean
+                              usage:
+                                description: Peak memory and CPU time, over this execution's attempts and partitions
+                                  that have ended.
+                                properties:
+                                  peakMemoryBytes:
+                                    description: The most memory that one attempt held at once.
+                                    format: int64
+                                    type: integer
+                                  memoryLimitBytes:
+                                    description: The memory limit that applied to that attempt.
+                                    format: int64
+                                    type: integer
+                                  cpuSeconds:
+                                    description: The attempts' CPU time, added up.
+                                    type: number
+                                  seconds:
+                                    description: How long the attempts ran, added up.
+                                    type: number
+                                  items:
+                                    description: How many items they got through, by batchline.process or job.progress.
+                                    format: int64
+                                    type: integer
+                                required:
+                                - peakMemoryBytes
+                                type: object
                               index:
                                 description: The partition's number, from 0.
                                 format: int64
@@ -3277,6 +3332,31 @@ spec:
                               checkpointed:
                                 description: Whether there is a checkpoint to resume from.
                                 type: boolean
+                              usage:
+                                description: Peak memory and CPU time, over this execution's attempts and partitions
+                                  that have ended.
+                                properties:
+                                  peakMemoryBytes:
+                                    description: The most memory that one attempt held at once.
+                                    format: int64
+                                    type: integer
+                                  memoryLimitBytes:
+                                    description: The memory limit that applied to that attempt.
+                                    format: int64
+                                    type: integer
+                                  cpuSeconds:
+                                    description: The attempts' CPU time, added up.
+                                    type: number
+                                  seconds:
+                                    description: How long the attempts ran, added up.
+                                    type: number
+                                  items:
+                                    description: How many items they got through, by batchline.process or job.progress.
+                                    format: int64
+                                    type: integer
+                                required:
+                                - peakMemoryBytes
+                                type: object
                               index:
                                 description: The partition's number, from 0.
                                 format: int64

@@ -54,6 +54,8 @@ interface Item extends PhaseStatus {
   steps: Flow | null;
   items?: Record<string, number> | null;
   fraction: number | null;
+  pace?: { done: number | null; total: number | null; rate: number | null; unit: string; secondsLeft: number | null };
+  usage?: { peakMemoryBytes: number; memoryLimitBytes?: number; cpuSeconds?: number };
   again?: boolean;
   approval?: { approved?: boolean };
   notStarted?: { state: string; cause: string } | null;

@@ -16,6 +16,7 @@ from batchline.flow.results import Phase, Reason, Result
 from batchline_operator.api.audit import ApprovalStatus, AuditEntry, RequiredApproval
 from batchline_operator.api.status_model import StatusModel
 from batchline_operator.api.step import PlainStep
+from batchline_operator.api.usage import UsageStatus
 
 LATE = "Late"
 
@@ -185,6 +186,8 @@ class WorkStatus(PhaseStatus):
     """Item counts from batchline.process over all attempts, as of the last attempt that ended."""
     checkpointed: bool = False
     """Whether there is a checkpoint to resume from."""
+    usage: UsageStatus | None = None
+    """Peak memory and CPU time, over this execution's attempts and partitions that have ended."""
 
 
 class PartitionStatus(WorkStatus):
@@ -208,6 +211,8 @@ class PartitionsStatus(StatusModel):
     """Operator bookkeeping: a hash of the step's list of items, which the store has."""
     completed: int
     """How many partitions have completed."""
+    completed_earlier: int = 0
+    """Operator bookkeeping: how many of those completed in earlier executions, for the time left."""
     failed: int
     """How many partitions have failed in this execution."""
     completed_indexes: str = ""

@@ -6,9 +6,27 @@ from datetime import datetime
 
 from pydantic import AwareDatetime
 
+from batchline.flow.results import Phase, Reason
 from batchline_operator.api.audit import AuditEntry, Requester
 from batchline_operator.api.kinds import SCHEDULE
 from batchline_operator.api.status_model import StatusModel
+from batchline_operator.api.usage import UsageStatus
+
+ENTRY = "Entry"
+"""A query's `kind` for the jobs that any chain has run under a name."""
+
+
+class StepRecord(StatusModel):
+    """How long a step took in one execution, and what it cost."""
+
+    name: str
+    phase: Phase
+    reason: Reason | None = None
+    start_time: datetime
+    completion_time: datetime | None = None
+    attempts: int = 0
+    partitions: int | None = None
+    usage: UsageStatus | None = None
 
 
 class TrailRecord(AuditEntry):
@@ -19,6 +37,11 @@ class TrailRecord(AuditEntry):
     schedule: str | None = None
     chain: str | None = None
     submitted_as: str | None = None
+    entry: str | None = None
+    """A job's name in its chain."""
+    chain_instance: str | None = None
+    steps: list[StepRecord] = []
+    """For a job's End. They are taken from the status's steps, so its entry need not repeat them."""
 
 
 class TrailBatch(StatusModel):
@@ -48,6 +71,8 @@ class TrailQuery(StatusModel):
     user: str = ""
 
     def matches_name(self, record: TrailRecord) -> bool:
+        if self.kind == ENTRY:
+            return self.name == record.entry
         if self.kind == SCHEDULE.name:
             return self.name == (record.name if record.kind == SCHEDULE.name else record.schedule)
         names = ("", record.name, record.instance, record.schedule, record.submitted_as)

@@ -2,11 +2,7 @@
 
 from __future__ import annotations
 
-import csv
-import json
 import re
-import sys
-import textwrap
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
@@ -15,10 +11,9 @@ from typing import Any
 
 import click
 
-from batchline.sdk.chunks import formulas
 from batchline_operator.api.times import DATE
 from batchline_operator.api.trail import TrailQuery, TrailRecord
-from batchline_operator.cli import text
+from batchline_operator.cli import data_output, step_history, text
 from batchline_operator.cli.cluster_command import name_argument, with_session
 from batchline_operator.cli.run_tables import RESULT_COLUMNS, duration_of, result_cells, table
 from batchline_operator.control.audit.wording import describe, describe_values, printable
@@ -27,7 +22,6 @@ from batchline_operator.remote.history import Execution, History, gather
 from batchline_operator.remote.session import Session
 
 UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
-TABLE_ROWS = 1000
 NAME_FIELDS = ("instance", "kind", "name", "schedule", "chain", "submittedAs")
 # In CSV, `reason` is the user's, so the cause of a failure has another name.
 EXECUTION_COLUMNS = (
@@ -65,17 +59,30 @@ def _since(_context: click.Context, _option: click.Parameter, value: str | None)
     help="Only executions with a request or result since this date, time (default: UTC) or duration (30d).",
 )
 @click.option("--user", metavar="USER", help="Only executions with a request by this user.")
+@click.option(
+    "--step",
+    metavar="STEP",
+    help="Show this step's duration, rate and peak memory instead. In a chain, it is JOB.STEP.",
+)
 @click.option("-o", "--output", type=click.Choice(["json", "yaml", "csv"]), help="Print this instead.")
 @with_session
 async def history(
-    session: Session, name: str | None, since: datetime | None, user: str | None, output: str | None
+    session: Session,
+    name: str | None,
+    since: datetime | None,
+    user: str | None,
+    step: str | None,
+    output: str | None,
 ) -> None:
     """Show executions, with their results and who asked for what, even after their runs are deleted.
 
     NAME is a job, a chain, a schedule or a submitted file. Without it, show the whole namespace.
     """
-    if user == "":
-        raise click.BadParameter("it is empty", param_hint="--user")
+    for option, value in (("--user", user), ("--step", step)):
+        if value == "":
+            raise click.BadParameter("it is empty", param_hint=option)
+    if step and not name:
+        raise click.UsageError("--step needs the NAME of a job, a chain or a schedule.")
     kinds, name = lookup.parse_reference(name) if name is not None else ([], "")
     query = TrailQuery(name=name, kind=kinds[0] if len(kinds) == 1 else "", since=since, user=user or "")
     with closing(History(query)) as found:
@@ -84,7 +91,9 @@ async def history(
         first = list(islice(executions, 1))
         if name and not (first or since or user or warnings):
             raise lookup.NotFoundError(f"There is no trace of {name} in the namespace {session.namespace}.")
-        if first or output:
+        if step:
+            warnings += await step_history.show(session, query, found, step, output)
+        elif first or output:
             PRINTERS[output](chain(first, executions))
         else:
             text.notify(f"Nothing was found in the namespace {session.namespace}.")
@@ -95,7 +104,7 @@ async def history(
 def _print_table(executions: Iterator[Execution]) -> None:
     """Print a row for each execution, with its requests below. A long history is several tables."""
     header = ["INSTANCE", "DATE", "EXECUTION", *RESULT_COLUMNS, "STARTED", "TOOK", "MESSAGE"]
-    while page := list(islice(executions, TABLE_ROWS)):
+    while page := list(islice(executions, text.TABLE_ROWS)):
         first, *rows = table([header, *map(_row, page)])
         click.echo(first)
         for each, row in zip(page, rows, strict=True):
@@ -138,42 +147,18 @@ def _request_data(request: TrailRecord) -> dict[str, Any]:
     return {key: fields[key] for key in REQUEST_COLUMNS if key in fields}
 
 
-def _print_json(executions: Iterable[Execution]) -> None:
-    opening = "[\n"
-    for each in executions:
-        sys.stdout.write(opening + textwrap.indent(json.dumps(_as_data(each), indent=2), "  "))
-        opening = ",\n"
-    click.echo("[]" if opening == "[\n" else "\n]")
-
-
-def _print_yaml(executions: Iterator[Execution]) -> None:
-    text.dump(list(map(_as_data, islice(executions, 1))), "yaml")
-    for each in executions:
-        text.dump([_as_data(each)], "yaml")
-
-
-def _print_csv(executions: Iterable[Execution]) -> None:
-    """Print a row for each request, and one for each execution that has none."""
-    writer = csv.writer(sys.stdout, quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerow([*EXECUTION_COLUMNS, *REQUEST_COLUMNS])
+def _request_rows(executions: Iterable[Execution]) -> Iterator[dict[str, Any]]:
+    """A row for each request, and one for each execution that has none."""
     for data in map(_as_data, executions):
-        data["cause"] = data.get("reason")
-        shared = [_cell(data.get(key)) for key in EXECUTION_COLUMNS]
-        for request in data["requests"] or [{}]:
-            writer.writerow([*shared, *(_cell(request.get(key)) for key in REQUEST_COLUMNS)])
-    sys.stdout.flush()
-
-
-def _cell(value: object) -> str | int:
-    if isinstance(value, int):
-        return value
-    plain = json.dumps(value, ensure_ascii=False) if value and isinstance(value, dict) else str(value or "")
-    return formulas.escape(printable(plain) if sys.stdout.isatty() else plain)
+        shared = {key: data.get(key) for key in EXECUTION_COLUMNS} | {"cause": data.get("reason")}
+        yield from (shared | request for request in data["requests"] or [{}])
 
 
 PRINTERS: dict[str | None, Callable[[Iterator[Execution]], None]] = {
     None: _print_table,
-    "json": _print_json,
-    "yaml": _print_yaml,
-    "csv": _print_csv,
+    "json": lambda executions: data_output.print_json(map(_as_data, executions)),
+    "yaml": lambda executions: data_output.print_yaml(map(_as_data, executions)),
+    "csv": lambda executions: data_output.print_csv(
+        [*EXECUTION_COLUMNS, *REQUEST_COLUMNS], _request_rows(executions)
+    ),
 }

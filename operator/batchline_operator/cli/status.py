@@ -34,7 +34,7 @@ from batchline_operator.remote.session import Session
 
 REFRESH_SECONDS = 1
 REQUESTS_SHOWN = 5
-DURATIONS_AND_PADDING = re.compile(r"\b(\d+[dhms])+\b| ")
+TIMES_AND_PADDING = re.compile(r"\b(\d+[dhms])+\b|[\d,.]+ (items|partitions)/\w+| ")
 
 
 @click.command()
@@ -64,10 +64,8 @@ async def _watch(session: Session, run: Run, output: str | None) -> None:
         manifest = await session.with_retries(partial(lookup.refetch_manifest, session, run))
         redrawing = sys.stdout.isatty() and not output
         page = "" if output else await session.with_retries(partial(_render, session, manifest))
-        # In a file or a pipe, do not print the page again when only its durations have changed.
-        if (
-            current := page if redrawing else (manifest["status"], DURATIONS_AND_PADDING.sub("", page))
-        ) != shown:
+        # In a file or a pipe, do not print the page again when only its durations and rates have changed.
+        if (current := page if redrawing else (manifest["status"], TIMES_AND_PADDING.sub("", page))) != shown:
             if redrawing:
                 click.clear()
             text.dump(manifest, output) if output else click.echo(page + "\n" * (not redrawing))

@@ -120,25 +120,21 @@ def _pool_notes(item: OutlineItem) -> list[str]:
 
 
 def _attempt_notes(work: WorkStatus) -> list[str]:
-    if work.polls:
-        return [f"look {work.attempts}"]
-    return [f"attempt {work.attempts}"] if work.attempts > 1 else []
+    """The attempt's number, if it is not the first, and what the attempts have cost."""
+    notes = (
+        [f"{'look' if work.polls else 'attempt'} {work.attempts}"] if work.polls or work.attempts > 1 else []
+    )
+    return notes + text.usage_notes(work.usage)
 
 
 def _progress_notes(item: OutlineItem) -> list[str]:
     step = item.status
     if not isinstance(step, StepStatus):
         return []
-    notes = (
-        [text.progress_bar(item.fraction)]
-        if item.fraction is not None and step.phase is not Phase.COMPLETED
-        else []
-    )
+    notes = [] if step.phase is Phase.COMPLETED else text.progress_notes(item.progress)
     if step.partitions:
         notes.append(f"{step.partitions.completed:,} of {step.partitions.count:,} partitions")
         notes += [f"{step.partitions.failed:,} failed"] if step.partitions.failed else []
-    if item.items:
-        notes += [
-            f"{count:,} {name}" for name, count in vars(item.items).items() if count and name != "committed"
-        ]
+    if items := item.progress.items:
+        notes += [f"{count:,} {name}" for name, count in vars(items).items() if count and name != "committed"]
     return notes + _attempt_notes(step)

@@ -13,6 +13,8 @@ import yaml
 
 from batchline.flow.results import Phase
 from batchline_operator.api.status import NotifyingStatus, PhaseStatus
+from batchline_operator.api.usage import UsageStatus
+from batchline_operator.control.step_progress import StepProgress
 
 COLOURS = {
     Phase.COMPLETED: "green",
@@ -23,6 +25,8 @@ COLOURS = {
 }
 CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 BAR_CELLS = 20
+TABLE_ROWS = 1000
+"""A longer history is several tables, since each is held in memory."""
 
 
 def escape_controls(text: str) -> str:
@@ -85,9 +89,16 @@ def table(rows: Sequence[Sequence[str]]) -> Iterator[str]:
 
 def duration(start: datetime | None, end: datetime | None = None) -> str:
     """The time from `start` to `end`, or to now if there is no end, in a form such as `3m20s`."""
-    if start is None:
-        return ""
-    seconds = max(0, int(((end or datetime.now(UTC)) - start).total_seconds()))
+    return span(((end or datetime.now(UTC)) - start).total_seconds()) if start else ""
+
+
+def short_span(seconds: float) -> str:
+    """As `span`, but with a fraction if it is short."""
+    return f"{seconds:.2f}s" if seconds < 10 else span(seconds)
+
+
+def span(seconds: float) -> str:
+    seconds = max(0, int(seconds))
     for size, unit, part_size, part in ((86400, "d", 3600, "h"), (3600, "h", 60, "m"), (60, "m", 1, "s")):
         if seconds >= size:
             return f"{seconds // size}{unit}{seconds % size // part_size}{part}"
@@ -102,6 +113,36 @@ def timestamp(time: datetime | None) -> str:
 def progress_bar(fraction: float) -> str:
     fraction = min(max(fraction, 0), 1)
     return f"[{('#' * int(fraction * BAR_CELLS)).ljust(BAR_CELLS, '-')}] {int(fraction * 100)}%"
+
+
+def number(value: float) -> str:
+    """A whole number, or two significant digits of a small one."""
+    return f"{value:,.0f}" if value >= 10 or value == int(value) else f"{value:.2g}"
+
+
+def progress_notes(progress: StepProgress) -> list[str]:
+    """A step's bar, its numbers from `job.progress`, its rate and its time left, as far as they are known."""
+    notes = [] if progress.fraction is None else [progress_bar(progress.fraction)]
+    if progress.done is not None:
+        whole = "done" if progress.total is None else f"of {number(progress.total)}"
+        notes.append(f"{number(progress.done)} {whole}")
+    return notes + pace_notes(progress)
+
+
+def pace_notes(progress: StepProgress) -> list[str]:
+    """The rate, in the shortest period in which it comes to 1 or more, and the time left."""
+    notes = []
+    if (rate := progress.rate) is not None:
+        period, seconds = next((each for each in (("s", 1), ("min", 60)) if rate * each[1] >= 1), ("h", 3600))
+        notes.append(f"{number(rate * seconds)} {progress.unit}/{period}")
+    return notes + ([] if progress.seconds_left is None else [f"{span(progress.seconds_left + 0.999)} left"])
+
+
+def usage_notes(usage: UsageStatus | None) -> list[str]:
+    if usage is None:
+        return []
+    cpu = [f"CPU {short_span(usage.cpu_seconds)}"] if usage.cpu_seconds else []
+    return [f"peak {usage.usage.describe_memory()}", *cpu]
 
 
 def dump(data: object, style: str) -> None:

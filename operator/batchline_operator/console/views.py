@@ -80,14 +80,22 @@ def _flow(run_outline: Outline) -> dict[str, Any]:
 
 
 def _item(item: OutlineItem) -> dict[str, Any]:
+    progress = item.progress
     return {
         **(item.status.to_json() if item.status else {}),
         "name": item.name,
         "edges": [vars(edge) for edge in item.edges],
         "flows": [{"name": name, "items": list(map(_item, flow))} for name, flow in item.flows.items()],
         "steps": item.steps and _flow(item.steps),
-        "items": item.items and vars(item.items),
-        "fraction": item.fraction,
+        "items": progress.items and vars(progress.items),
+        "fraction": progress.fraction,
+        "pace": {
+            "done": progress.done,
+            "total": progress.total,
+            "rate": progress.rate,
+            "unit": progress.unit,
+            "secondsLeft": progress.seconds_left,
+        },
         "onlyWaits": item.only_waits,
         "notStarted": item.not_started and vars(item.not_started),
     }

@@ -77,10 +77,8 @@ class TrailCopier(ClaimCopier[Audited]):
 
     def note_pass(self, key: Key, before: Audited | None, after: Audited | None) -> None:
         """Schedule a copy if the pass has added entries, and keep those that it has dropped."""
-        if before and after and before.uid == after.uid:
-            remaining = {each.id for each in after.status.audit}
-            if any(each.id not in remaining for each in before.status.audit) and not self.is_copied(before):
-                self._keep(key.namespace, trail.batch_of([before]))
+        if before and after and trail.drops_anything(before, after) and not self.is_copied(before):
+            self._keep(key.namespace, trail.batch_of([before]))
         self.after_pass(key, after)
         self._release(key)
 

@@ -15,9 +15,9 @@ from pydantic import ValidationError
 from batchline.flow.results import Phase
 from batchline_operator.api import audit
 from batchline_operator.api.audit import AuditEntry
-from batchline_operator.api.kinds import RUN_KINDS, SCHEDULE
+from batchline_operator.api.kinds import CHAIN, RUN_KINDS, SCHEDULE
 from batchline_operator.api.status import PastExecution, RunStatus
-from batchline_operator.api.trail import TrailQuery, TrailRecord, number_of
+from batchline_operator.api.trail import StepRecord, TrailQuery, TrailRecord, number_of
 from batchline_operator.control.audit import trail
 from batchline_operator.control.audit.trail import Audited
 from batchline_operator.control.resource import Run
@@ -54,6 +54,12 @@ class Execution:
     @property
     def parameters(self) -> dict[str, str]:
         return next((each.parameters for each in reversed(self.records) if each.parameters), {})
+
+    @property
+    def steps(self) -> list[StepRecord]:
+        """A job's steps, as its End has them or, until then, its status."""
+        records = sorted(self.records, key=lambda each: each.action == SEEN)
+        return next((each.steps for each in records if each.steps), [])
 
     @property
     def outcome(self) -> PastExecution:
@@ -108,7 +114,7 @@ class History:
             for each in [*status.history, now]:
                 seen = _seen(resource.instance, each.execution, each.start_time or resource.created)
                 seen = seen.with_changes(scheduled_date=resource.scheduled_date)
-                self._add(trail.record_of(resource, seen))
+                self._add(trail.record_of(resource, seen, with_steps=True))
                 row = (resource.instance, each.execution, each.model_dump_json())
                 self._database.execute("INSERT OR REPLACE INTO statuses VALUES (?, ?, ?)", row)
 
@@ -188,6 +194,18 @@ async def gather(session: Session, query: TrailQuery, history: History) -> list[
             raise
         return [f"This history is partial: it has only the latest entries of the runs that exist. {error}"]
     return list(history.defects())
+
+
+async def gather_entry(session: Session, chains: TrailQuery, entry: TrailQuery, history: History) -> None:
+    """Add the jobs of one entry of the chains. Raises ServerError, having added what it could.
+
+    The claim also gives the jobs of other chains that have an entry of that name.
+    """
+    named = await session.client.get(collection_of(CHAIN.name), session.namespace, chains.name)
+    for manifest in [*filter(None, [named]), *await lookup.runs_from(session, chains.name)]:
+        if job := (await lookup.jobs_of(session, lookup.run_of(manifest))).get(entry.name):
+            history.add_resource(job)
+    await _add_trail(session, entry, history)
 
 
 async def _add_statuses(session: Session, query: TrailQuery, history: History) -> bool:

@@ -6,17 +6,19 @@ import asyncio
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from itertools import islice
 
 from batchline.flow.plan import END, ONWARD, Node, Plan, Transition
-from batchline.flow.results import Counts, Phase
+from batchline.flow.results import Phase
 from batchline.flow.routing import route
 from batchline_operator.api.flow import FlowSpec
 from batchline_operator.api.job import JobTemplate
 from batchline_operator.api.status import FlowNodeStatus, StepStatus
+from batchline_operator.control import step_progress
 from batchline_operator.control.flow_status import is_refused_approval
-from batchline_operator.control.job.attempt_lifecycle import as_counts
-from batchline_operator.control.job.steps import active_work
 from batchline_operator.control.resource import Job, Run
+from batchline_operator.control.step_progress import StepProgress
 from batchline_operator.kube.store_server.client import ServerError
 from batchline_operator.remote.not_started import NotStarted, explain
 from batchline_operator.remote.session import Session
@@ -44,8 +46,7 @@ class OutlineItem:
     flows: dict[str, list[OutlineItem]] = field(default_factory=dict)
     steps: Outline | None = None
     """For a chain's entry, the outline of its job."""
-    items: Counts | None = None
-    fraction: float | None = None
+    progress: StepProgress = field(default_factory=StepProgress)
     after: Sequence[str] = ()
     """In a graph, the items that it comes after."""
     only_waits: bool = False
@@ -111,35 +112,27 @@ def build_outline(run: Run, jobs: Mapping[str, Job]) -> Outline:
 
 
 async def add_progress(session: Session, run_outline: Outline) -> None:
-    """Add what running steps have committed so far, if the store server can be reached."""
+    """Add how far running steps have come, and how fast, if the store server can be reached."""
     running = [
-        (item, [run.instance, step.name, getattr(work, "index", None), step.since])
+        (item, step, questions)
         for run, item in run_outline.walk()
         if isinstance(step := item.status, StepStatus) and not item.flows
-        for work in active_work(step)
-        if work.phase is Phase.RUNNING
+        if (questions := step_progress.questions(run.instance, step))
     ]
     if not running:
         return
     with suppress(ServerError, TimeoutError):
         async with asyncio.timeout(PROGRESS_SECONDS):
-            answers = await session.servers[run_outline.run.namespace].post(
-                "progress", [work for _, work in running]
-            )
-        for (item, _), answer in zip(running, answers, strict=True):
-            partitions = item.status.partitions if isinstance(item.status, StepStatus) else None
-            if answer and partitions:
-                item.items = (item.items or Counts()) + Counts(**answer["items"])
-                item.fraction = (item.fraction or 0) + (answer["fraction"] or 0) / partitions.count
-            elif answer:
-                item.items, item.fraction = Counts(**answer["items"]), answer["fraction"]
+            asked = [each for _, _, questions in running for each in questions]
+            answers = iter(await session.servers[run_outline.run.namespace].post("progress", asked))
+        for item, step, questions in running:
+            own = list(islice(answers, len(questions)))
+            item.progress = step_progress.of_step(step, own, datetime.now(UTC))
 
 
 def _with_counts(item: OutlineItem) -> OutlineItem:
-    if isinstance(step := item.status, StepStatus):
-        item.items = as_counts(step.items) if step.items else None
-        if step.partitions and step.partitions.count:
-            item.fraction = step.partitions.completed / step.partitions.count
+    if isinstance(item.status, StepStatus):
+        item.progress = step_progress.of_step(item.status, [], datetime.now(UTC))
     return item
 
 

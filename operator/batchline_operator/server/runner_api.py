@@ -29,6 +29,7 @@ from batchline_operator.server.runner_requests import (
     run_on_attempt,
 )
 from batchline_operator.server.trust import Trust
+from batchline_operator.store import paces
 from batchline_operator.store import step_values as stored_values
 from batchline_operator.store.attempts import LARGEST_NUMBER, OpenAttempt
 from batchline_operator.store.fencing import FencedError, NotHolderError
@@ -148,6 +149,8 @@ async def _log(request: web.Request) -> web.Response:
 
     def log(attempt: OpenAttempt) -> None:
         attempt.log(offset, data)
+        if "pace" in request.query:
+            paces.save(attempt.repository.drafts.path, request.query["pace"], time.time())
         if "changed" in request.query and not attempt.repository.has_changed_files():
             attempt.repository.mark_changed_files()
 

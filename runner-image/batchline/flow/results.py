@@ -8,6 +8,8 @@ from dataclasses import asdict, dataclass, field, replace
 from enum import Enum
 from typing import Any
 
+from batchline.flow.usage import Usage
+
 
 class Phase(str, Enum):
     PENDING = "Pending"
@@ -88,6 +90,8 @@ class Result:
     """
     stalled: bool = False
     """Whether a resumable attempt committed nothing new."""
+    usage: Usage | None = field(default=None, compare=False)
+    """What the attempt cost. None if its step did not run, or its runner went without saying."""
 
     @property
     def returned(self) -> bool:
@@ -110,6 +114,7 @@ class Result:
             "checkpointed": self.checkpointed,
             "resumable": self.resumable,
             "stalled": self.stalled,
+            **({"usage": self.usage.to_json()} if self.usage else {}),
         }
 
     @classmethod
@@ -126,6 +131,7 @@ class Result:
             data["checkpointed"] is True,
             data["resumable"] is True,
             data.get("stalled") is True,
+            usage=Usage.from_json(data["usage"]) if "usage" in data else None,
         )
         numbers = [*vars(result.items or Counts()).values()]
         if result.phase is not Phase.STOPPED or result.end_code is not None:

@@ -13,6 +13,7 @@ from datetime import datetime, timezone
 
 from batchline.flow.attempts import Record
 from batchline.flow.results import Reason, Result, failed, stopped, timed_out
+from batchline.flow.usage import Usage
 from batchline.protocol import outputs, report, variables
 from batchline.protocol.messages import Message
 from batchline.protocol.runner_paths import RunnerPaths
@@ -71,6 +72,7 @@ class _AttemptRunner:
         self._secrets = Secrets(os.environ)
         self._joblog = JoblogWriter(self._task.name, client.log.add, hide=self._secrets.hide)
         self._record, self._has_run = assignment.record, False
+        self._usage: Usage | None = None
 
     def run(self) -> Result | None:
         result = self._write_to_report(self._secrets.cleaned(self._run()))
@@ -89,11 +91,11 @@ class _AttemptRunner:
 
     def _write_to_report(self, result: Result) -> Result:
         """Put the result in the report, in case the pod goes before the store has it."""
-        result = with_progress(result, self._client.checkpoint)
+        result = replace(with_progress(result, self._client.checkpoint), usage=self._usage or result.usage)
         if result != self._record.result:
             ended = self._record.ended or datetime.now(timezone.utc)
             self._record = report.with_message_fitted(replace(self._record, ended=ended, result=result))
-            self._write_report(self._record)
+            self._write_report(_without_usage_if_too_long(self._record))
         return result
 
     def _may_wait(self, seconds: float) -> bool:
@@ -162,6 +164,7 @@ class _AttemptRunner:
             ),
             sources,
         )
+        self._usage = result.usage
         if refusal := self._client.refusal:
             return failed(Reason.EXCEPTION, refusal)
         if result.reason is Reason.EXCEPTION and self._volume_is_full():
@@ -256,15 +259,30 @@ class _AttemptRunner:
             result = timed_out(f"Its timeoutSeconds ran out while it waited for {awaited}.")
         elif polling and polling.is_not_yet(result):
             facts = f"exit status {result.exit_status} means not yet, so it is to run again"
+            facts = ", ".join([facts, *_describe_usage(self._usage)])
             return say(Message.ENDED, f"Step {name} ended {Reason.AWAITING.value}: {facts}")
         if result.reason:
             say(Message.for_reason(result.reason), f"{result.reason.value}: {report.shorten(result.message)}")
-        return say(Message.ENDED, f"Step {name} ended {result.phase.value}: {_describe(result)}")
+        return say(Message.ENDED, f"Step {name} ended {result.phase.value}: {_describe(result, self._usage)}")
 
 
-def _describe(result: Result) -> str:
+def _without_usage_if_too_long(record: Record) -> Record:
+    """The record for the report. The longest names and outputs leave no room there, but the store has all."""
+    assert record.result
+    size = len(report.encode(report.Report(record, "x" * report.MARK_CHARACTERS)))
+    return (
+        record if size <= report.REPORT_BYTES else replace(record, result=replace(record.result, usage=None))
+    )
+
+
+def _describe_usage(usage: Usage | None) -> list[str]:
+    return [f"peak memory {usage.describe_memory()}", f"CPU {usage.cpu_seconds:.2f} s"] if usage else []
+
+
+def _describe(result: Result, usage: Usage | None) -> str:
     facts = [f"end code {'none' if result.end_code is None else result.end_code}"]
     facts.append(f"exit status {result.exit_status}")
     facts += [f"{name} {number}" for name, number in vars(result.items).items()] if result.items else []
+    facts += _describe_usage(usage)
     facts += [f"outputs {json.dumps(result.outputs, ensure_ascii=False)}"] if result.outputs else []
     return ", ".join(facts)

@@ -11,6 +11,7 @@ from contextlib import contextmanager, nullcontext, suppress
 from typing import Any, NamedTuple
 
 from batchline.flow.attempts import MALFORMED, Record
+from batchline.protocol.pace import Pace
 from batchline.protocol.runner_paths import RunnerPaths
 from batchline.protocol.task import Assignment
 from batchline.runner.log_spool import LogSpool
@@ -59,6 +60,8 @@ class AttemptClient:
         """Whether the step has waited for the server for as long as it may."""
         self.value = assignment.adopted_value
         """The step's `job.result`, which is stored with its result if the step returned."""
+        self.pace: Pace | None = None
+        """The step's pace, until the next piece of the joblog takes it along."""
         self.log = LogSpool(paths.scratch)
         self._task, self._clients, self._files, self._signals = assignment.task, clients, files, signals
         self._lock, self._over, self._commits = threading.Lock(), False, 0
@@ -228,6 +231,8 @@ class AttemptClient:
         offset, data = self.log.unsent()
         tells_of_changes = not self._has_told_of_changes and self._files.has_changes()
         flags = "&leaving=1" * self._signals.terminated + "&changed=1" * tells_of_changes
+        pace, self.pace = self.pace, None
+        flags += f"&pace={pace.encode()}" if pace else ""
         try:
             with self._noting_the_fence():
                 self._clients.log.call(f"log?offset={offset}{flags}", self._task.key, data, keep_waiting)

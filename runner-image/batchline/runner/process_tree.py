@@ -17,6 +17,7 @@ PR_SET_PDEATHSIG = 1
 PR_SET_CHILD_SUBREAPER = 36
 PF_EXITING, PF_FORKNOEXEC = 0x4, 0x40
 KILL_SECONDS = 10
+MAXRSS_BYTES = 1 if sys.platform == "darwin" else 1024
 # A process that ends this soon after the step's own, or with such a code, was told to end.
 SHUTDOWN_SECONDS = 0.5
 TOLD_TO_END = (-signal.SIGTERM, -signal.SIGINT, 128 + signal.SIGTERM, 128 + signal.SIGINT)
@@ -95,6 +96,17 @@ def die_with_parent() -> None:
     _prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
 
 
+@cache
+def _import_resource() -> None:
+    """Import the module that `os.wait4` needs. An application may have a `resource.py` of its own."""
+    path, sys.path = sys.path, sorted(sys.path, key=lambda folder: not folder.endswith("lib-dynload"))
+    try:
+        __import__("resource")
+    finally:
+        sys.path = path
+    os.register_at_fork(after_in_child=lambda: sys.modules.pop("resource", None))
+
+
 def _prctl(option: int, value: int) -> None:
     if sys.platform == "linux":
         with suppress(ImportError):  # Slim builds of Python lack ctypes.
@@ -110,20 +122,28 @@ class ProcessTree:
         """The main process's exit code, or minus the signal that killed it. None while it runs."""
         self.background_failure: int | None = None
         """The exit code of a process that outlived the main one, and then failed by itself."""
+        self.reaped_cpu_seconds = 0.0
+        """The CPU time of the processes that have ended, with that of the children that they waited for."""
+        self.largest_reaped_bytes = 0
+        """The highest peak of resident memory that any one of those had."""
         self._main_ended_at = float("inf")
         self._others_signalled = False
 
     def reap(self) -> bool:
         """Reap the processes that have ended, and return whether any is left."""
+        _import_resource()
         while True:
             try:
-                pid, status = os.waitpid(-1, os.WNOHANG)
+                pid, status, used = os.wait4(-1, os.WNOHANG)
             except ChildProcessError:
                 return False
             if pid == 0:
                 is_running = self._main_pid and self.exit_code is None
                 return bool(is_running or not _apart or descendant_ids())
             code, now = os.waitstatus_to_exitcode(status), time.monotonic()
+            if pid not in _apart:
+                self.reaped_cpu_seconds += used.ru_utime + used.ru_stime
+                self.largest_reaped_bytes = max(self.largest_reaped_bytes, used.ru_maxrss * MAXRSS_BYTES)
             if pid == self._main_pid and self.exit_code is None:
                 self.exit_code, self._main_ended_at = code, now
             elif pid in _apart:

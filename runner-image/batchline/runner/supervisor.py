@@ -19,6 +19,7 @@ from batchline.runner import channel, deadlines, launch, memory, name_clashes
 from batchline.runner.attempt_client import AttemptClient
 from batchline.runner.channel import Topic
 from batchline.runner.joblog import JoblogWriter
+from batchline.runner.meters import Meters
 from batchline.runner.process_tree import ProcessTree
 from batchline.runner.shutdown import Shutdown
 from batchline.runner.step_result import MEMORY_CURE, StepFacts, decide_result
@@ -88,6 +89,7 @@ class _Supervisor:
         self._facts = StepFacts()
         self._shutdown = Shutdown(attempt.task, attempt.paths, processes, attempt.joblog, self._facts)
         self._began = time.monotonic()
+        self._meters = Meters(processes, attempt.paths, attempt.client)
         self._printed = 0
         os.set_blocking(output, False)
 
@@ -115,8 +117,9 @@ class _Supervisor:
         for _ in range(16):  # The largest pipe's worth, in case a writer could not be killed.
             self._copy_output()
         self._shutdown.collect_final_facts()
-        return decide_result(self._facts, self._attempt.task.success_codes).noting(
-            " ".join(self._shutdown.notes)
+        result = decide_result(self._facts, self._attempt.task.success_codes)
+        return self._meters.with_usage(
+            result.noting(" ".join(self._shutdown.notes)), self._facts.memory_kills
         )
 
     def _copy_output(self) -> int:
@@ -165,6 +168,7 @@ class _Supervisor:
             )
         if not alive:
             return False
+        self._meters.sample(now)
         if trigger := self._stop_trigger():
             shutdown.ask_to_stop(trigger, now)
         if shutdown.finished:

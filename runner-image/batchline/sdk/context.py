@@ -14,6 +14,7 @@ from batchline.protocol import report, variables
 from batchline.protocol.runner_paths import seen_marker
 from batchline.sdk import calling
 from batchline.sdk.errors import DataError
+from batchline.sdk.item_counter import ItemCounter, counter_path
 from batchline.sdk.outputs import Outputs
 from batchline.sdk.progress import Progress
 from batchline.sdk.progress_store import ProgressStore
@@ -65,6 +66,7 @@ class Context:
         *("name", "application", "instance", "step", "execution", "attempt", "_partition", "partitions"),
         *("parameters", "work_dir", "print_dir", "_internals", "_exit_status", "_outputs", "_stop_flag"),
         "_item",
+        "_counter",
     )
 
     def __init__(self, facts: Mapping[str, str], store: ProgressStore | None) -> None:
@@ -92,6 +94,7 @@ class Context:
         self.print_dir = Path(facts[variables.PRINT_DIR])
         """The folder for this execution's reports, which are kept with the joblog."""
         self._stop_flag = Path(facts[variables.STOP_FILE])
+        self._counter: ItemCounter | None = None
         self._exit_status: str | None = None
         self._internals = ContextInternals(store, Progress(store, self.print_dir)) if store else None
         saved = self._internals.saved if self._internals else None
@@ -214,6 +217,16 @@ class Context:
         if internals.loops or (internals.saved and internals.saved.loops):
             raise RuntimeError(ONE_KIND_OF_CHECKPOINT)
         internals.progress.save_value(as_json(value), dict(self.outputs))
+
+    def progress(self, done: float, total: float | None = None) -> None:
+        """Say how far a loop of your own has come, so that `batchline status` shows its rate and time left.
+
+        `done` includes the items of earlier attempts. Leave `total` out if it is unknown. This is cheap
+        enough to call for every item, and never waits. It is no checkpoint, and saves nothing.
+        """
+        if self._counter is None:
+            self._counter = ItemCounter(counter_path(self._stop_flag))
+        self._counter.set(done, total)
 
     @property
     def resuming(self) -> bool:

@@ -2,7 +2,7 @@
 
 import { logLink } from "./api.js";
 import { card, h, table, wideCell } from "./dom.js";
-import { count, duration, endTimeOf, pill, progress, phaseClass, elapsed } from "./format.js";
+import { cost, count, duration, endTimeOf, pace, pill, progress, phaseClass, elapsed } from "./format.js";
 
 const CELLS = 500;
 const NUMBERED_CELLS = 120;
@@ -27,8 +27,8 @@ export function reachedSteps(run) {
     const steps = item.steps ? itemsOf(item.steps).filter((step) => step.phase) : [];
     // For a job of one step, show the entry's result, since the chain's transitions can overrule the step's.
     if (steps.length < 2 && (steps[0]?.name ?? "main") === "main") {
-      const { node, items, partitions, attempts, polls } = steps[0] ?? {};
-      return [{ ...item, node, items, partitions, attempts, polls, label: item.name, log: { ...log, step: "main" } }];
+      const { node, items, partitions, attempts, polls, fraction = null, pace, usage } = steps[0] ?? {};
+      return [{ ...item, node, items, partitions, attempts, polls, fraction, pace, usage, label: item.name, log: { ...log, step: "main" } }];
     }
     return steps.map((step) => ({
       ...step,
@@ -49,10 +49,12 @@ export function timeline(run, steps) {
     const lane = step.execution !== run.execution
       ? h("span", { class: "soft" }, `from ${step.execution ? `execution ${step.execution}` : "an earlier execution"}`)
       : h("div", { class: `lane ${phaseClass(step)}` }, step.startTime && h("div", { style: { left: share(began - start), width: share(endTimeOf(step) - began) } }));
+    const [peak, cpu] = cost(step);
     return [step.onlyWaits ? step.label : h("a", { href: logLink(run, step.log) }, step.label), pill(step), h("td", { class: "track" }, lane), elapsed(step),
-      step.endCode, step.node ?? step.partitions?.nodes?.join(", "), h("span", { class: "soft" }, progress(step))];
+      step.endCode, step.node ?? step.partitions?.nodes?.join(", "), peak, cpu,
+      h("td", {}, h("div", {}, pace(step)), h("div", { class: "soft" }, progress(step)))];
   });
-  return rows.length > 0 && card("Timeline", duration(end - start), table(["Step", "Phase", "", "Took", "End code", "Node", "Work"], rows));
+  return rows.length > 0 && card("Timeline", duration(end - start), table(["Step", "Phase", "", "Took", "End code", "Node", "Peak memory", "CPU", "Work"], rows));
 }
 
 /** @type {(run: Run, step: ReachedStep) => Child} */

@@ -10,6 +10,7 @@ from datetime import datetime
 from batchline.flow.results import Counts, Phase, Reason
 from batchline.protocol.report import shorten
 from batchline_operator.api.status import ItemCounts, WorkStatus
+from batchline_operator.api.usage import total_usage
 from batchline_operator.control.flow_status import with_result
 from batchline_operator.control.job import deadlines, evictions, retries, stopped_attempts
 from batchline_operator.control.job.attempt_numbers import W
@@ -84,6 +85,7 @@ def _record_end(work: W, end: Ended, context: StepContext) -> W:
         start_time=end.started if work.attempts == 1 and end.started else work.start_time or end.started,
         items=as_items(result.items) if result.items else work.items,
         checkpointed=work.checkpointed or result.checkpointed,
+        usage=total_usage(work.usage, end.result.usage),
     )
     if context.must_end or not end.may_retry:
         return work

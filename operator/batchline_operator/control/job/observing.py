@@ -238,6 +238,7 @@ def _end_without_result(
         result.noting(stored.trouble if stored.fenced and not stored.runner else ""),
         checkpointed=result.checkpointed or stored.checkpointed,
         items=stored.items or result.items,
+        usage=termination.usage_of(pod, attempt) if pod else None,
     )
     may_retry, note = retries.judge_lost_attempt(work, stored, ending)
     ended = pod.exit.finished if pod and pod.exit else None

@@ -12,6 +12,7 @@ from batchline.flow.results import Counts, Phase, Reason, Result, common_exit_st
 from batchline.protocol.report import shorten
 from batchline_operator.api.item_lists import ItemList
 from batchline_operator.api.status import ItemCounts, PartitionsStatus, PartitionStatus, StepStatus
+from batchline_operator.api.usage import total_usage
 from batchline_operator.control.flow_status import describe_wait, wait_reason, with_result
 from batchline_operator.control.job import deadlines
 from batchline_operator.control.job.attempt_lifecycle import (
@@ -33,7 +34,9 @@ def initial_status(before: PartitionsStatus | None, count: int) -> PartitionsSta
     """A step's partitions at the start of an execution. Those that completed earlier stay completed."""
     if before is None:
         return PartitionsStatus(count=count, completed=0, failed=0)
-    return before.with_changes(failed=0, failed_indexes="", active=[], failures=[])
+    return before.with_changes(
+        failed=0, failed_indexes="", active=[], failures=[], completed_earlier=before.completed
+    )
 
 
 def record_partitions(
@@ -50,10 +53,12 @@ def record_partitions(
     ]
     if not step.start_time and (starts := [each.start_time for each in updated if each.start_time]):
         step = step.with_changes(phase=Phase.RUNNING, start_time=min(starts))
+    step = step.with_changes(usage=total_usage(step.usage, *(each.usage for each in updated)))
     if done := [each for each in updated if each.result]:
         step = _with_finished(step, done)
     assert step.partitions
-    active = [each for each in updated if not each.result]
+    # The step has their usage now, and hundreds of them could not each keep their own.
+    active = [each.with_changes(usage=None) if each.usage else each for each in updated if not each.result]
     # Partitions would share these troubles: a volume that has failed, or a pod that none of them could start.
     paused = any(
         each.phase is Phase.STOPPED or (each.reason is Reason.START_FAILED and not step.start_time)

@@ -82,7 +82,7 @@ def _record_not_yet(
         )
         if file_wait.VERSION in found:
             seen = SeenFile(version=found[file_wait.VERSION], since=context.now)
-    success = replace(completed(), items=result.items, checkpointed=result.checkpointed)
+    success = replace(completed(), items=result.items, checkpointed=result.checkpointed, usage=result.usage)
     step = record_attempt(step, replace(end, result=success), context)
     return step.with_changes(
         phase=Phase.RUNNING,

@@ -14,6 +14,7 @@ from batchline_operator.api.annotation_keys import STOP
 from batchline_operator.api.kinds import JOB
 from batchline_operator.api.pod_settings import RUNNER_CONTAINER
 from batchline_operator.control import names
+from batchline_operator.control.pods.memory_limit import memory_limit_of
 from batchline_operator.control.pods.pod_spec import CLAIM_AFFINITY, REQUIRED
 from batchline_operator.control.resource import SCHEDULE_LABEL
 
@@ -88,6 +89,8 @@ class Pod:
     """The BatchPool that it serves, if any. It is then no job's, and was made for no attempt."""
     settings: str = ""
     """In a pool: a hash of the settings that it was made from."""
+    memory_limit: int | None = None
+    """The runner's, in bytes."""
 
     @property
     def run(self) -> str:
@@ -216,6 +219,7 @@ class Pod:
             stop=metadata.get("annotations", {}).get(STOP),
             pool=None if job else labels[names.POOL_LABEL],
             settings=labels.get(names.SETTINGS_LABEL, ""),
+            memory_limit=memory_limit_of(spec),
         )
 
 

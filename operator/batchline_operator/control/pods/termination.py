@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from batchline.flow.attempts import Attempt, Record
 from batchline.flow.results import Phase, Reason, Result, failed
+from batchline.flow.usage import Usage
 from batchline.protocol import report
 from batchline_operator.api.status import PodEnding
 from batchline_operator.control.job import evictions
@@ -81,6 +82,14 @@ def with_pod_cause(result: Result, pod: Pod) -> Result:
     if result.reason is Reason.SIGNAL and pod.exit and pod.exit.reason == "OOMKilled":
         return replace(result, reason=Reason.OOM_KILLED, message=OUT_OF_MEMORY)
     return evictions.with_cause(result, pod)
+
+
+def usage_of(pod: Pod, attempt: Attempt) -> Usage | None:
+    """What the attempt cost, by its report. A kill for memory may take the runner too, at the limit."""
+    if result := _reported_result(pod, attempt):
+        return result.usage
+    limit = pod.memory_limit if pod.exit and pod.exit.reason == "OOMKilled" else None
+    return Usage(limit, memory_limit_bytes=limit) if limit else None
 
 
 def _reported_result(pod: Pod, attempt: Attempt) -> Result | None:

@@ -1,7 +1,8 @@
-"""Reads the progress of running steps from their checkpoints."""
+"""Reads the progress of running steps from their checkpoints and paces."""
 
 from __future__ import annotations
 
+import time
 from contextlib import suppress
 from typing import Any
 
@@ -9,14 +10,22 @@ from batchline.flow.attempts import MALFORMED
 from batchline.volume import checkpoint, layout
 from batchline.volume.checkpoint import Checkpoint
 from batchline_operator.server.reading.tree import Tree, UnreadableError
-from batchline_operator.store import records
+from batchline_operator.store import paces, records
 
 
 def progress(tree: Tree, instance: str, step: str, partition: int | None, since: int) -> dict[str, Any]:
-    """The item counts at the last commit, and the fraction of the input done, if that is known."""
-    path = layout.step_folder(instance, step, partition) / layout.checkpoint_name(since)
+    """The item counts and the fraction of the input at the last commit, and the pace, where known."""
+    folder, found = layout.step_folder(instance, step, partition), dict[str, Any]()
     with suppress(UnreadableError, *MALFORMED):
-        saved = records.decode(tree.head(str(path), checkpoint.BYTES), Checkpoint.from_json)
+        data = tree.head(str(folder / layout.checkpoint_name(since)), checkpoint.BYTES)
+        saved = records.decode(data, Checkpoint.from_json)
         if saved.items:
-            return {"items": vars(saved.items), "fraction": saved.loops[-1].get("fraction")}
-    return {}
+            found |= {"items": vars(saved.items), "fraction": saved.loops[-1].get("fraction")}
+    with suppress(UnreadableError, *MALFORMED):
+        for drafts in (
+            name for name in tree.folders(str(folder)) if name.endswith(".drafts")
+        ):  # At most one.
+            found["pace"] = paces.parse(
+                tree.head(str(folder / drafts / paces.NAME), paces.BYTES), time.time()
+            )
+    return found
