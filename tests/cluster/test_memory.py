@@ -32,6 +32,8 @@ def test_it_never_hangs_or_passes_by_accident(jobs, name):
     status = jobs.finished(name)
     assert outcome(status) == crash("OOMKilled")
     assert "resources.limits.memory" in status["message"]
+    usage = status["steps"][0]["usage"]
+    assert usage["peakMemoryBytes"] >= usage["memoryLimitBytes"] == 96 * 2**20
 
 
 def test_an_application_that_handled_it_keeps_its_result(jobs, packaged):
