@@ -13,9 +13,13 @@ if TYPE_CHECKING:
     from batchline.flow.results import Counts
     from batchline.sdk.chunks.base_classes import CommitRefusedError, Reader, Unreadable, Writer
     from batchline.sdk.chunks.csv_reader import CsvReader
+    from batchline.sdk.chunks.csv_writer import CsvWriter
     from batchline.sdk.chunks.database import DatabaseWriter, QueryReader
+    from batchline.sdk.chunks.fields import Field
     from batchline.sdk.chunks.file_readers import JsonLinesReader, LineReader
-    from batchline.sdk.chunks.file_writers import CsvWriter, JsonLinesWriter
+    from batchline.sdk.chunks.file_writers import JsonLinesWriter
+    from batchline.sdk.chunks.fixed_width_reader import FixedWidthReader
+    from batchline.sdk.chunks.fixed_width_writer import FixedWidthWriter
     from batchline.sdk.chunks.iterables import IterableReader, PendingReader
     from batchline.sdk.chunks.loop import process
     from batchline.sdk.context import Context
@@ -31,7 +35,11 @@ else:
         "sdk.chunks.csv_reader": ("CsvReader",),
         "sdk.chunks.database": ("DatabaseWriter", "QueryReader"),
         "sdk.chunks.file_readers": ("JsonLinesReader", "LineReader"),
-        "sdk.chunks.file_writers": ("CsvWriter", "JsonLinesWriter"),
+        "sdk.chunks.file_writers": ("JsonLinesWriter",),
+        "sdk.chunks.csv_writer": ("CsvWriter",),
+        "sdk.chunks.fields": ("Field",),
+        "sdk.chunks.fixed_width_reader": ("FixedWidthReader",),
+        "sdk.chunks.fixed_width_writer": ("FixedWidthWriter",),
         "sdk.chunks.iterables": ("IterableReader", "PendingReader"),
         "sdk.chunks.loop": ("process",),
         "sdk.chunks.base_classes": ("CommitRefusedError", "Reader", "Unreadable", "Writer"),
@@ -52,6 +60,9 @@ __all__ = [
     "CsvWriter",
     "DataError",
     "DatabaseWriter",
+    "Field",
+    "FixedWidthReader",
+    "FixedWidthWriter",
     "IterableReader",
     "JsonLinesReader",
     "JsonLinesWriter",

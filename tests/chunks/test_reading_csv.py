@@ -6,6 +6,7 @@ import gzip
 import io
 import lzma
 import random
+import tarfile
 import zipfile
 from pathlib import Path
 
@@ -257,10 +258,10 @@ def zipped(*names):
 
 
 PACKED = {
-    "gzip": gzip.compress(CLEAN.encode()),
-    "bzip2": bz2.compress(CLEAN.encode()),
-    "xz": lzma.compress(CLEAN.encode()),
-    "zip archive": zipped("in.csv"),
+    "zip archive of 2 files": zipped("in.csv", "other.csv"),
+    "holds a gzip file in turn": bz2.compress(gzip.compress(CLEAN.encode())),
+    "tar archive": lzma.compress(tarfile.TarInfo("in.csv").tobuf()),
+    "Zstandard": bytes.fromhex("28b52ffd") + bytes(20),
     "Excel workbook .xlsx": zipped("docProps/app.xml", "xl/workbook.xml"),
     "Excel workbook .xls": bytes.fromhex("d0cf11e0a1b11ae1") + bytes(500),
 }
@@ -269,6 +270,6 @@ PACKED = {
 @pytest.mark.parametrize("reader", [CsvReader, JsonLinesReader])
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
 @pytest.mark.parametrize("kind", PACKED)
-def test_a_compressed_file_or_a_workbook_is_named_as_that(read, reader, encoding, kind):
+def test_a_workbook_or_an_archive_that_cannot_be_read_is_named_as_that(read, reader, encoding, kind):
     with pytest.raises(DataError, match=kind):
         read(PACKED[kind], reader, encoding=encoding)

@@ -40,12 +40,16 @@ class AppendedFile:
         self.size = self._crc = 0
         self._committed = (0, 0)
         self._file: int | None = None
+        self._has_old_ending = False
 
     def open(self, state: Any) -> None:
         """Open the file, and truncate it to the committed state, or empty it if there is none.
 
-        Raises DataError if the file is gone, or no longer has the committed ending.
+        A finished file goes on from before its ending. Only the next write removes that, so that a commit can
+        first record that it no longer counts. Raises DataError if the file is gone or has changed.
         """
+        self._has_old_ending = bool(state) and "before_ending" in state
+        state = state["before_ending"] if self._has_old_ending else state
         durable.make_folder(self.path.parent)
         try:
             self._file = os.open(self.path, os.O_RDWR | (0 if state else os.O_CREAT), 0o666)
@@ -56,11 +60,16 @@ class AppendedFile:
         if state and (os.fstat(self._file).st_size < size or _tail_crc(self._file, size) != state["tail"]):
             raise changed_error(self.path)
         self._committed = (size, state["crc"] if state and "crc" in state else _crc(self._file, 0, size))
-        self.rollback()
+        self.size, self._crc = self._committed
+        if not self._has_old_ending:
+            self.rollback()
         durable.sync_folder(self.path.parent)
 
     def append(self, data: bytes) -> None:
         assert self._file is not None
+        if self._has_old_ending:
+            os.ftruncate(self._file, self.size)
+            self._has_old_ending = False
         view = memoryview(data)
         while view:
             written = os.pwrite(self._file, view, self.size)
@@ -73,18 +82,27 @@ class AppendedFile:
         self.size, self._crc = self._committed
         os.ftruncate(self._file, self.size)
 
-    def commit(self) -> dict[str, int]:
+    def commit(self) -> dict[str, Any]:
         """Flush the file to disk. Returns the state to pass to `open` on a resume."""
         assert self._file is not None
         os.fsync(self._file)
         self._committed = (self.size, self._crc)
         return {"size": self.size, "tail": _tail_crc(self._file, self.size), "crc": self._crc}
 
+    def finish(self, ending: bytes) -> dict[str, Any]:
+        """Commit, and end the file with bytes that a later `open` takes off again, such as a trailer."""
+        before = self.commit()
+        self._append_ending(ending)
+        return before if self.size == before["size"] else {**self.commit(), "before_ending": before}
+
     def close(self) -> None:
         if self._file is not None:
             appends.writer_descriptors.discard(self._file)
             os.close(self._file)
             self._file = None
+
+    def _append_ending(self, ending: bytes) -> None:
+        self.append(ending)
 
 
 def _tail_crc(descriptor: int, size: int) -> int:

@@ -58,15 +58,16 @@ def check_delimiter(delimiter: str) -> None:
 
 
 def find_layout(
-    lines: Iterable[str], delimiter: str | None, width: int | None, header_line: int | None
+    lines: Iterable[str], delimiter: str | None, width: int | None, header_line: int | None, top: int = 1
 ) -> CsvLayout:
     """Work out the layout from the file's first lines.
 
     Raises UnclearLayoutError if it is ambiguous.
 
     `width` is the number of columns of a file with no header. What the caller gives is never overruled.
+    `top` is the first line at which the table may begin.
     """
-    sample, start = _sample(lines, header_line or 1), header_line or 1
+    sample, start = _sample(lines, header_line or top), header_line or top
     if sample and (hint := EXCEL_HINT.fullmatch(sample[0])):
         sample, start, delimiter = sample[1:], start + 1, delimiter or hint[1]
     present = [each for each in DELIMITERS if each == "," or any(each in line for line in sample)]

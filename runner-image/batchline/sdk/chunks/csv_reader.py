@@ -11,9 +11,18 @@ from itertools import islice
 
 from batchline.sdk.chunks import formulas
 from batchline.sdk.chunks.base_classes import Unreadable
-from batchline.sdk.chunks.csv_layout import CsvLayout, UnclearLayoutError, check_delimiter, find_layout
+from batchline.sdk.chunks.csv_layout import (
+    DELIMITERS,
+    CsvLayout,
+    UnclearLayoutError,
+    check_delimiter,
+    find_layout,
+)
 from batchline.sdk.chunks.csv_rows import RowParser, seems_joined
-from batchline.sdk.chunks.file_readers import FileReader, Record
+from batchline.sdk.chunks.fields import Field
+from batchline.sdk.chunks.file_readers import FileReader
+from batchline.sdk.chunks.record_file import Record
+from batchline.sdk.errors import DataError
 
 LITERAL_COLUMNS = 200
 
@@ -26,7 +35,7 @@ class CsvReader(FileReader):
     failure you may correct the rows that were not yet committed, and restart.
 
     Args:
-        path: The file.
+        path: The file. It may be compressed.
         delimiter: The separator. By default a comma, semicolon, tab or bar is detected.
         encoding: The file's encoding.
         columns: The columns' names, for a file that has no header.
@@ -34,6 +43,10 @@ class CsvReader(FileReader):
         trust_quotes: Take a quoted field of several lines as one field, even if its lines look like rows.
         keep_padding: Read rows of bare separators at the end of the file as items, not as padding.
         unescape_formulas: Remove the apostrophe that `CsvWriter` puts before a formula.
+        header: The `Field`s of a record of another kind above the table, such as `H,20261231`. This is not
+            the line of the columns' names. Its values are in `reader.header`.
+        trailer: The same for a last record, and `reader.trailer`. Any count or total is checked before the
+            first item.
         share: In a partitioned step, True divides the rows among the partitions, and False gives all rows to
             each. Leave it out if each partition has a file of its own.
     """
@@ -49,9 +62,11 @@ class CsvReader(FileReader):
         trust_quotes: bool = False,
         keep_padding: bool = False,
         unescape_formulas: bool = True,
+        header: Sequence[Field] | None = None,
+        trailer: Sequence[Field] | None = None,
         share: bool | None = None,
     ) -> None:
-        super().__init__(path, encoding=encoding, share=share)
+        super().__init__(path, encoding=encoding, header=header, trailer=trailer, share=share)
         if delimiter:
             check_delimiter(delimiter)
         if header_line is not None and (header_line < 1 or columns is not None):
@@ -62,8 +77,9 @@ class CsvReader(FileReader):
         self._given = None if columns is None else list(columns)
 
     def _read_header(self) -> str:
+        top = self._line + 1
         self._layout = layout = (
-            CsvLayout(self._delimiter or ",") if self._is_first_release else self._find_layout()
+            CsvLayout(self._delimiter or ",") if self._is_first_release else self._find_layout(top)
         )
         self._seek(0, 0)
         self._line = sum(1 for _ in islice(self._lines(), layout.first_line - 1))
@@ -78,14 +94,33 @@ class CsvReader(FileReader):
         if self._given is not None:
             return ""
         self._columns = self._names()
-        if layout.first_line > 1:
+        if layout.first_line > top:
             print(f"{self.path}: taking line {layout.first_line} as the header.", file=sys.stderr)
         return "\0".join(self._columns)
 
-    def _find_layout(self) -> CsvLayout:
+    def _settings(self) -> object:
+        controls = super()._settings()
+        return controls and (controls, self._delimiter, self._given, self._header_line, self._keeping_padding)
+
+    def _final_line(self) -> int:
+        return min(super()._final_line(), self._padded_below or sys.maxsize)
+
+    def _control_cells(self, role: str, line: str) -> list[str]:
+        """Split the header or trailer as a row or, if it has no delimiter, as a line of any file is split."""
+        candidates = self._delimiter or self._layout.delimiter + DELIMITERS  # A table of no rows shows none.
+        if not (delimiter := next((each for each in candidates if each in line), None)):
+            return super()._control_cells(role, line)
+        try:
+            row = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True, strict=True))
+        except csv.Error as error:
+            raise DataError(str(error)) from None
+        return _unescaped(row, line) if self._unescaping else row
+
+    def _find_layout(self, top: int) -> CsvLayout:
+        self._seek(0, 0)
         width = None if self._given is None else len(self._given)
         try:
-            return find_layout(self._lines(), self._delimiter, width, self._header_line)
+            return find_layout(self._lines(), self._delimiter, width, self._header_line, top)
         except UnclearLayoutError as error:
             self._first_line = error.line
             raise self._line_error(str(error)) from None

@@ -2,69 +2,58 @@
 
 from __future__ import annotations
 
-import codecs
 import copy
 import json
 import os
 import sys
-from abc import abstractmethod
 from array import array
 from binascii import crc32
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import islice
-from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
 from batchline.sdk.chunks import shares
 from batchline.sdk.chunks.base_classes import Reader, Unreadable
+from batchline.sdk.chunks.fields import Field
 from batchline.sdk.chunks.input_scan import (
     Fingerprint,
     check_not_cut_short,
     input_changed_error,
     is_same,
-    scan_input,
 )
 from batchline.sdk.chunks.output_files import output_files
 from batchline.sdk.chunks.partition_agreements import PartitionAgreements
 from batchline.sdk.chunks.portable import parse_number
+from batchline.sdk.chunks.record_file import Record, RecordFile
 from batchline.sdk.current import context
 from batchline.sdk.errors import START_AGAIN, DataError
 
 BATCH_CHARACTERS = 2**16
 COMMITTED = "in the records that were already committed"
 
-Record = tuple[str, object]
-"""One line or row of a file: its content as text, and the item made from it.
 
-The text is the same however an editor quotes fields or ends lines.
-"""
-
-
-class FileReader(Reader):
+class FileReader(RecordFile):
     """The base of the file readers. A position is an offset, with a checksum of the records before it."""
 
     def __init__(
-        self, path: str | os.PathLike[str], *, encoding: str = "utf-8", share: bool | None = None
+        self,
+        path: str | os.PathLike[str],
+        *,
+        encoding: str = "utf-8",
+        header: Sequence[Field] | None = None,
+        trailer: Sequence[Field] | None = None,
+        share: bool | None = None,
     ) -> None:
-        self.path, self._share = Path(path).absolute(), share
-        self._encoding = codecs.lookup(encoding).name
-        if self._encoding == "utf-8":
-            self._encoding = "utf-8-sig"  # It also reads a file with no byte-order mark.
-        self._file: TextIO | None = None
-        self._line = self._first_line = 0
+        super().__init__(path, encoding, header, trailer)
+        self._share, self._is_first_release = share, False
         self._size: int | None = None
         """How many records this partition's share has. None if the file is not divided."""
         self._my_share: shares.Share | None = None
         self._replacement: Fingerprint | None = None
 
-    @property
-    def name(self) -> str:
-        return str(self.path)
-
     def open(self, position: Any) -> Iterator[Any]:
         job = context()
-        self._file = self.path.open(encoding=self._encoding, newline="")
         self._agreements, sharing = (
             PartitionAgreements(job, self.path),
             bool(self._share) and job.partitions > 1,
@@ -75,22 +64,21 @@ class FileReader(Reader):
         if position and sharing != (position["left"] is not None):
             raise DataError(f"The step began to read {self.path} with another `share`. {START_AGAIN}")
         division = self._agreements.latest_division() if sharing else None
-        known = before or (division or {}).get("file")
-        self._fingerprint = scan_input(self.path, self._file.fileno(), self._encoding, known)
         # Progress that the first release saved has no checksum, and goes on by that release's parsing rules.
-        self._is_first_release: bool = bool(
+        self._is_first_release = bool(
             (position and position.get("first_rules", "crc" not in position))
             or (division and "shares" not in division)
         )
-        self._line, self._size, self._my_share = 0, None, None
-        self._header = crc32(self._read_header().encode())
+        self._size, self._my_share = None, None
+        self._header = crc32(self._open_file(before or (division or {}).get("file")).encode())
+        self._lines_above = self._line
         if sharing:
             self._go_to_share(division)
         self._read, self._crc, self._undigested = 0, self._header, list[str]()
         if position:
             self._resume(position)
         if before and not sharing and not is_same(before, self._fingerprint):
-            check_not_cut_short(self.path, before, self._fingerprint)
+            self._check_not_cut_short(before)
         if self._share is None and job.partitions > 1 and self._has_more():
             self._agreements.claim_whole_file(self._fingerprint)
         output_files(job).note_read_back(self.path)
@@ -116,9 +104,10 @@ class FileReader(Reader):
             self._agreements.finish_share(self._my_share.digest)
 
     def verify(self, position: Any) -> None:
+        self._recall_control_values(position["file"])
         try:
             with self.path.open("rb") as file:
-                now = scan_input(self.path, file.fileno(), self._encoding, position["file"])
+                now = self._scan(file.fileno(), position["file"])
         except FileNotFoundError:  # A file that is done may be moved away.
             return
         if not is_same(now, position["file"]) or (self._share and position["left"] is not None):
@@ -129,40 +118,16 @@ class FileReader(Reader):
     def duplicate(self) -> Reader:
         return copy.copy(self)
 
-    def where(self) -> int:
-        return self._first_line
-
     def fraction(self) -> float | None:
-        assert self._file
+        """The part of the share's records, or else of the file's lines, that has been read."""
         if self._size is not None:
             return (self._read + len(self._undigested)) / self._size if self._size else None
-        size: int = self._fingerprint["stamp"][0]
-        return self._file.buffer.tell() / size if size else None
+        lines = self._final_line() - self._lines_above
+        return min((self._line - self._lines_above) / lines, 1) if lines > 0 else None
 
-    def close(self) -> None:
-        if self._file:
-            self._file.close()
-
-    def _read_header(self) -> str:
-        """Read from the start of the file up to its first record.
-
-        Returns what every item depends on, such as the columns' names.
-        """
-        return ""
-
-    @abstractmethod
-    def _records(self, *, items: bool = True) -> Iterator[Record]:
-        """Yield the records from the current offset on, updating `_line` and `_first_line`.
-
-        With `items=False` only their text is needed.
-        """
-
-    def _lines(self) -> Iterator[str]:
-        assert self._file
-        return iter(self._file.readline, "")  # Iterating over the file itself would forbid tell().
-
-    def _line_error(self, cause: str) -> DataError:
-        return DataError(f"{self.path}, line {self._first_line}: {cause}")
+    def _final_line(self) -> int:
+        lines: int = self._fingerprint["lines"]
+        return lines if self._last_line is None else self._last_line
 
     def _items(self) -> Iterator[Any]:
         note, characters = self._undigested.append, 0
@@ -240,7 +205,7 @@ class FileReader(Reader):
             if described[partition].digest != digest:
                 raise input_changed_error(self.path, f"{COMMITTED} by partition {partition}")
         if before:
-            check_not_cut_short(self.path, before["file"], self._fingerprint)
+            self._check_not_cut_short(before["file"])
         self._check_unchanged()
         return {"file": self._fingerprint, "starts": starts, "shares": described}
 
@@ -254,24 +219,22 @@ class FileReader(Reader):
         self._seek(*here)
         return found
 
-    def _seek(self, offset: int, line: int) -> None:
-        assert self._file
-        self._file.seek(offset)
-        self._line = line
+    def _check_not_cut_short(self, before: Fingerprint) -> None:
+        if "trailer" not in self._controls.layouts:  # A trailer shows that the file is whole.
+            check_not_cut_short(self.path, before, self._fingerprint)
 
     def _check_unchanged(self) -> None:
         """Raise if the open file has been written to, or if other partitions would now open another."""
-        assert self._file
-        before, facts = self._fingerprint, os.fstat(self._file.fileno())
-        now = before
+        assert self._stored
+        before, descriptor = self._fingerprint, self._stored.fileno()
+        now, facts = before, os.fstat(descriptor)
         if [facts.st_size, facts.st_mtime_ns] != before["stamp"][:2]:
-            now = self._fingerprint = scan_input(self.path, self._file.fileno(), self._encoding, before)
+            now = self._scan(descriptor, before)
+            self._fingerprint = {**before, "stamp": now["stamp"]} if is_same(now, before) else before
         elif self._size is not None:
             with suppress(FileNotFoundError), self.path.open("rb") as file:
-                if not os.path.sameopenfile(file.fileno(), self._file.fileno()):
-                    now = self._replacement = scan_input(
-                        self.path, file.fileno(), self._encoding, self._replacement
-                    )
+                if not os.path.sameopenfile(file.fileno(), descriptor):
+                    now = self._replacement = self._scan(file.fileno(), self._replacement)
         if not is_same(now, before):
             raise DataError(
                 f"{self.path} has changed while the step was reading it. Restart when it is whole."
@@ -284,8 +247,10 @@ class LineReader(FileReader):
     Blank lines are items too.
 
     Args:
-        path: The file.
+        path: The file. It may be compressed.
         encoding: The file's encoding.
+        header: The `Field`s of a first line that is not an item. Its values are in `reader.header`.
+        trailer: The same for a last line, and `reader.trailer`. A count is checked before the first item.
         share: In a partitioned step, True divides the lines among the partitions, and False gives all lines
             to each. Leave it out if each partition has a file of its own.
     """
@@ -303,8 +268,10 @@ class JsonLinesReader(LineReader):
     Blank lines are passed over. A line that is not JSON is a DataError that `skip` can cover.
 
     Args:
-        path: The file.
+        path: The file. It may be compressed.
         encoding: The file's encoding.
+        header: The `Field`s of a first line that is not an item. Its values are in `reader.header`.
+        trailer: The same for a last line, and `reader.trailer`. A count is checked before the first item.
         share: In a partitioned step, True divides the lines among the partitions, and False gives all lines
             to each. Leave it out if each partition has a file of its own.
     """

@@ -39,7 +39,8 @@ class OutputFiles:
         """The last state that this attempt found or committed in each file."""
         self._finished: dict[Path, tuple[int, ...] | None] = {}
         """The size, time and inode of each file when its last loop finished."""
-        self._copies: dict[Path, tuple[int, ...] | None] = {}
+        self._copies: dict[Path, tuple[tuple[int, ...] | None, int]] = {}
+        """The stamp of each copy, and how many of its bytes a later loop leaves as they are."""
         self._vanishing: set[Path] = set()
         job.after_step(self._after_step)
 
@@ -87,18 +88,19 @@ class OutputFiles:
             if final is FinalState.WHOLE or not self._seems_moved(path, state):
                 raise gone_error(path)
 
-    def copy(self, path: Path, target: Path, size: int) -> None:
-        """Copy the file's first `size` bytes to the target. A copy made by this attempt is only extended."""
-        stamp = _stamp(target)
-        start = stamp[0] if stamp and stamp == self._copies.get(target) and stamp[0] <= size else 0
+    def copy(self, path: Path, target: Path, state: Any) -> None:
+        """Copy the file's committed bytes to the target. A copy made by this attempt is only extended."""
+        size, (stamp, lasting) = state["size"], self._copies.get(target, (None, 0))
+        start = lasting if stamp and stamp == _stamp(target) and lasting <= size else 0
         target.parent.mkdir(parents=True, exist_ok=True)
         with path.open("rb") as source, target.open("ab" if start else "wb") as copy:
+            copy.truncate(start)
             source.seek(start)
             for offset in range(start, size, BLOCK_BYTES):
                 copy.write(source.read(min(BLOCK_BYTES, size - offset)))
             copy.flush()
             os.fsync(copy.fileno())
-        self._copies[target] = _stamp(target)
+        self._copies[target] = _stamp(target), state.get("before_ending", state)["size"]
 
     def _seems_moved(self, path: Path, state: Any) -> bool:
         """Whether an attempt that was killed had probably moved or compressed the missing file.
