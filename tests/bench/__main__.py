@@ -5,6 +5,7 @@ from contextlib import nullcontext
 
 from tests.bench import (
     of_dependencies,
+    of_files,
     of_pools,
     of_the_server,
     of_work_files,
@@ -14,7 +15,7 @@ from tests.bench import (
 from tests.bench.measuring import HEADER
 from tests.support.cluster_fixtures import running_cluster
 
-LOCAL = on_this_machine.BENCHMARKS | of_work_files.BENCHMARKS | of_the_server.BENCHMARKS
+LOCAL = on_this_machine.BENCHMARKS | of_files.BENCHMARKS | of_work_files.BENCHMARKS | of_the_server.BENCHMARKS
 ON_THE_CLUSTER = on_the_cluster.BENCHMARKS | of_dependencies.BENCHMARKS | of_pools.BENCHMARKS
 EVERY = LOCAL | ON_THE_CLUSTER
 

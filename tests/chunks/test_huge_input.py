@@ -1,7 +1,11 @@
 """Input past a limit is refused before it fills the memory."""
 
+import bz2
+import gzip
+import lzma
 import subprocess
 import sys
+import zipfile
 
 import pytest
 
@@ -10,7 +14,9 @@ import resource, sys, batchline
 resource.setrlimit(resource.RLIMIT_AS, (200 * 2**20,) * 2)
 try:
     sizes = []
-    batchline.process(getattr(batchline, sys.argv[1])(sys.argv[2]), lambda item: len(str(item)), sizes.extend)
+    fields = [[batchline.Field.text("name", 1)]] if sys.argv[1] == "FixedWidthReader" else []
+    reader = getattr(batchline, sys.argv[1])(sys.argv[2], *fields)
+    batchline.process(reader, lambda item: len(str(item)), sizes.extend)
     print(sizes)
 except batchline.DataError as error:
     print(error)
@@ -48,3 +54,31 @@ def test_huge_input_is_refused_before_it_fills_the_memory(
     done = subprocess.run([sys.executable, "-c", PROGRAM, reader, path], capture_output=True, text=True)
     path.unlink()
     assert outcome in done.stdout, done.stderr
+
+
+def zip_bomb(path):
+    with (
+        zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as zipped,
+        zipped.open("a", "w") as file,
+    ):
+        file.writelines([b"x" * 10**6] * 40)
+
+
+def joined(compress):
+    """A line of 10 GB, which takes minutes to read to its end."""
+    return lambda path: path.write_bytes(compress(b"x" * 10**6) * 10_000)
+
+
+@pytest.mark.parametrize(
+    ("reader", "make"),
+    [
+        ("FixedWidthReader", joined(gzip.compress)),
+        ("CsvReader", joined(bz2.compress)),
+        ("JsonLinesReader", joined(lzma.compress)),
+        ("LineReader", zip_bomb),
+    ],
+)
+def test_an_endless_line_in_an_archive_is_refused_too(tmp_path, reader, make):
+    make(path := tmp_path / "in")
+    done = subprocess.run([sys.executable, "-c", PROGRAM, reader, path], capture_output=True, text=True)
+    assert f"line 1: {LONG_LINE}" in done.stdout, done.stderr
