@@ -86,9 +86,31 @@ def test_what_is_refused(shape, options, cause):
 
 
 @both_kinds
-def test_only_is_not_for_a_run_with_unfinished_work(shape):
-    scripted = ScriptedRun(shape(job("a", "b")), b=CRASH).run_to_end()
-    assert "`only` is for a Completed run" in refusal(scripted, only=["a"])
+def test_only_runs_a_step_of_a_failed_run_until_it_is_mended_and_leaves_the_rest(shape):
+    failure = replace(CRASH, checkpointed=True)
+    scripted = ScriptedRun(shape(job("a", "b", "c")), b=[failure, failure, 0]).run_to_end()
+    assert "the flow has not come to c" in refusal(scripted, only=["c"])
+    assert (rerun(scripted, only=["a"]), scripted.status.phase) == ("a", Phase.STOPPED)
+    assert (rerun(scripted, only=["b"]), scripted.status.phase) == ("b", Phase.FAILED)
+    assert not scripted.task("b").has_checkpoint
+    assert (rerun(scripted, only=["b"]), scripted.status.phase) == ("b", Phase.STOPPED)
+    assert (rerun(scripted), scripted.status.phase) == ("c", Phase.COMPLETED)
+
+
+@both_kinds
+def test_only_leaves_another_branchs_failure_with_its_checkpoint(shape):
+    failure = replace(CRASH, checkpointed=True)
+    spec = job(step("a", after=[]), step("b", after=[]), step("c", after=["a", "b"]))
+    scripted = ScriptedRun(shape(spec), a=[failure, 0], b=[failure, 0]).run_to_end()
+    assert (rerun(scripted, only=["b"]), scripted.status.phase) == ("b", Phase.STOPPED)
+    assert (rerun(scripted), scripted.task("a").has_checkpoint) == ("a c", True)
+
+
+def test_only_runs_a_failed_step_of_a_chains_job():
+    scripted = ScriptedRun(chain(one=job("a", "b", "c"), two=job("d")), b=[CRASH, 0]).run_to_end()
+    assert "the flow has not come to c" in refusal(scripted, only=["one.c"])
+    assert (rerun(scripted, only=["one.b"]), scripted.status.phase) == ("b", Phase.STOPPED)
+    assert (rerun(scripted), scripted.status.phase) == ("c d", Phase.COMPLETED)
 
 
 @both_kinds

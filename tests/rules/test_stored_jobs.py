@@ -21,6 +21,7 @@ from batchline_operator.kube.cache import Caches, Key
 from batchline_operator.kube.chain.reconciler import ChainReconciler
 from batchline_operator.kube.client import CHAINS, JOBS, ApiError, Client
 from batchline_operator.kube.informers import Informers
+from batchline_operator.kube.work_access import WorkAccess
 from tests.support.decisions import START, new_job, spec_of
 
 FIRST = {"name": "first", "job": {"run": "app"}}
@@ -88,7 +89,9 @@ class Cluster(Client):
                     if path.startswith(informer.kind.path("default")):
                         informer.update(copy.deepcopy(manifest))
             asyncio.run(
-                ChainReconciler(self, informers, lookups, None).reconcile(Key(CHAIN.name, "default", "night"))
+                ChainReconciler(
+                    self, informers, lookups, None, WorkAccess(self, informers, None, None)
+                ).reconcile(Key(CHAIN.name, "default", "night"))
             )
         return self
 

@@ -5,35 +5,20 @@ import errno
 import io
 import os
 import zipfile
-from contextlib import asynccontextmanager
 
 import pytest
-from aiohttp import BaseConnector, ClientSession, web
+from aiohttp import web
 from aiohttp.test_utils import TestClient, TestServer
 
 from batchline_operator.cli import files, logs
 from batchline_operator.console import web_app as console
-from batchline_operator.kube.store_server.client import ServerClient
 from batchline_operator.remote.downloading import DownloadChangedError, download
 from batchline_operator.remote.execution_logs import executions_of
-from batchline_operator.remote.session import Session, UserError
+from batchline_operator.remote.session import UserError
+from tests.support.sessions import session_with
 from tests.support.store_server import task_for
 
 SIZE = 40 * 2**20  # More than the sockets hold, so a kill does cut the reply.
-
-
-@asynccontextmanager
-async def session_with(server):
-    """A session that reaches the server directly, with only the port-forward left out."""
-
-    class Direct(BaseConnector):
-        async def _create_connection(self, *_, **__):
-            return (await self._loop.create_connection(self._factory, "127.0.0.1", server.port))[1]
-
-    joblogs = ServerClient(None, "default")
-    await joblogs.close()
-    async with ClientSession(connector=Direct()) as joblogs._session:
-        yield Session(None, {"default": joblogs}, "", "default", "", print)
 
 
 @pytest.fixture

@@ -2119,6 +2119,37 @@ spec:
                 maximum: 2147483647
                 minimum: 0
                 type: integer
+              inputFiles:
+                description: 'The files that must be in work_dir before it begins. Leave it out: batchline submit
+                  --file sets it.'
+                items:
+                  properties:
+                    name:
+                      description: The file's name in work_dir.
+                      maxLength: 255
+                      pattern: ^(\.{0,2}[^./\x00-\x1f\x7f]|\.{3})[^/\x00-\x1f\x7f]*$
+                      type: string
+                    size:
+                      description: Its size in bytes.
+                      format: int64
+                      maximum: 9007199254740992
+                      minimum: 0
+                      type: integer
+                    sha256:
+                      description: Its SHA-256 digest. The store server takes no other content.
+                      maxLength: 64
+                      pattern: ^[0-9a-f]{64}$
+                      type: string
+                  required:
+                  - name
+                  - size
+                  - sha256
+                  type: object
+                maxItems: 100
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
               rerunOnChange:
                 description: 'Runs a Completed or Failed job afresh, as a new instance, when its spec changes. Default:
                   false.'
@@ -2472,6 +2503,9 @@ spec:
               parametersHash:
                 description: 'Operator bookkeeping: a hash of the execution''s parameters, to warn if a checkpoint
                   is resumed under others.'
+                type: string
+              receivedFiles:
+                description: 'Operator bookkeeping: a hash of the inputFiles, once they have been put in work_dir.'
                 type: string
               overrides:
                 description: The parameters that restart-with has overridden, for this and later executions.

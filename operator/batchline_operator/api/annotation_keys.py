@@ -21,6 +21,8 @@ INSTANCE = f"{GROUP}/instance"
 ANSWER = f"{GROUP}/answer"
 """The answer to an approval. requesters.py has its form, and that of the annotations that name a user."""
 SUBMITTED_BY = f"{GROUP}/submitted-by"
+WORK_KEY = f"{GROUP}/work-key"
+"""The digest of a key that is to open the run's work_dir. The operator passes it on, and removes it."""
 
 
 def by_key(request: str) -> str:
@@ -36,7 +38,7 @@ def noted_instance(name: str, annotations: Mapping[str, str]) -> str | None:
 
 NAMING_ANNOTATIONS = (SUBMITTED_BY, ANSWER, *map(by_key, (STOP, RESTART, ABANDON)))
 """The annotations of a job or chain that name a user."""
-KNOWN_ANNOTATIONS = (STOP, RESTART, RESTART_WITH, ABANDON, INSTANCE, *NAMING_ANNOTATIONS)
+KNOWN_ANNOTATIONS = (STOP, RESTART, RESTART_WITH, ABANDON, INSTANCE, WORK_KEY, *NAMING_ANNOTATIONS)
 """The annotations of a job or chain."""
 BACKFILL = f"{GROUP}/backfill"
 

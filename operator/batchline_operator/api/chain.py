@@ -30,6 +30,7 @@ from batchline_operator.api.base import (
     raise_problem,
 )
 from batchline_operator.api.flow import NEXT_IS_KNOWN, FlowSpec, NamedNode, Parameters, RoutedNode, planned
+from batchline_operator.api.input_files import InputFiles
 from batchline_operator.api.job import JobSettings, JobTemplate
 from batchline_operator.api.waits import DEFAULT_DATE, NEEDS_DATE, Wait
 
@@ -267,6 +268,8 @@ class ChainSpec(ChainTemplate):
 
     ttl_seconds_after_finished: Lifetime | None = None
     """Deletes the chain this long after it ends. Not for one kept in Git, which would come back and run."""
+    input_files: InputFiles = []
+    """The files that must be in work_dir before it begins. Leave it out: batchline submit --file sets it."""
 
 
 def _check_fits_a_chain(job: JobTemplate, place: Place) -> None:

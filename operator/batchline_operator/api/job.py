@@ -26,6 +26,7 @@ from batchline_operator.api.base import (
     raise_problem,
 )
 from batchline_operator.api.flow import FlowSpec, Parameters, planned
+from batchline_operator.api.input_files import InputFiles
 from batchline_operator.api.merge import merge
 from batchline_operator.api.pod_settings import PodTemplate
 from batchline_operator.api.step import MAX_STEPS, PlainStep, Program, Step, StepFlow, Steps, StepSettings
@@ -232,6 +233,8 @@ class JobSpec(JobTemplate):
 
     ttl_seconds_after_finished: Lifetime | None = None
     """Deletes the job this long after it ends. Not for a job kept in Git, which would come back and run."""
+    input_files: InputFiles = []
+    """The files that must be in work_dir before it begins. Leave it out: batchline submit --file sets it."""
     rerun_on_change: bool = False
     """Runs a Completed or Failed job afresh, as a new instance, when its spec changes. Default: false."""
     chain: ChainInstructions | None = None
@@ -242,6 +245,12 @@ class JobSpec(JobTemplate):
         if self.rerun_on_change and self.excludes_submitters:
             why = "an edit would start a run, and has no user's name to exclude"
             raise field_error(f"cannot go with an approval that has notSubmitter: {why}", "rerunOnChange")
+        return self
+
+    @model_validator(mode="after")
+    def _gets_its_files_once(self) -> Self:
+        if self.rerun_on_change and self.input_files:
+            raise field_error("cannot go with --file: a new instance would lack the files", "rerunOnChange")
         return self
 
     @model_validator(mode="after")

@@ -418,6 +418,8 @@ class RunStatus(NotifyingStatus, PhaseStatus):
     """Operator bookkeeping: a hash of the execution's parameters, to warn if a checkpoint is resumed under
     others.
     """
+    received_files: str | None = None
+    """Operator bookkeeping: a hash of the inputFiles, once they have been put in work_dir."""
     overrides: list[Override] = []
     """The parameters that restart-with has overridden, for this and later executions."""
     stop: StopStatus | None = None

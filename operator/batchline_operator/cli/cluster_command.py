@@ -1,22 +1,24 @@
-"""Connects a command to the cluster, and completes names in the shell."""
+"""Connects a command to the cluster or a local volume, and completes names in the shell."""
 
 from __future__ import annotations
 
 import asyncio
 import functools
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from contextlib import AbstractAsyncContextManager, suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import click
 
 from batchline_operator.api.kinds import RUN_KINDS
 from batchline_operator.api.validation import InvalidError
-from batchline_operator.cli.options import F, cluster_option_value, cluster_options
+from batchline_operator.cli.options import F, cluster_option_value, cluster_options, volume
 from batchline_operator.cli.text import escape_controls, notify
+from batchline_operator.manifest_files.given_files import GivenFileError
 from batchline_operator.remote.lookup import kind_named, list_manifests
-from batchline_operator.remote.session import EXPECTED_ERRORS, Session, connect, describe_error
+from batchline_operator.remote.session import EXPECTED_ERRORS, Session, UserError, connect, describe_error
 
 # A cloud's credential plugin alone takes seconds, and so does a busy API server.
 COMPLETION_SECONDS = 15
@@ -27,17 +29,12 @@ def with_session(command: Callable[..., Awaitable[int | None]]) -> Callable[...,
 
     async def connected(arguments: dict[str, Any]) -> int:
         try:
-            async with connect(
-                cluster_option_value("kubeconfig"),
-                cluster_option_value("context"),
-                cluster_option_value("namespace"),
-                notify,
-            ) as session:
+            async with _open_session() as session:
                 reason = cluster_option_value("reason") or ""
                 return await command(replace(session, reason=reason), **arguments) or 0
         except BrokenPipeError:
             raise
-        except (*EXPECTED_ERRORS, InvalidError) as error:
+        except (*EXPECTED_ERRORS, GivenFileError, InvalidError) as error:
             raise click.ClickException(escape_controls(describe_error(error))) from None
 
     @cluster_options
@@ -48,6 +45,24 @@ def with_session(command: Callable[..., Awaitable[int | None]]) -> Callable[...,
     return run
 
 
+def with_session_or_volume(command: Callable[..., Awaitable[int | None]]) -> Callable[..., int]:
+    """As `with_session`, for a command that only reads. Given --volume, its Session has the local runs."""
+    return volume(with_session(command))
+
+
+def _open_session(context: click.Context | None = None) -> AbstractAsyncContextManager[Session]:
+    kubeconfig, cluster, namespace, folder = (
+        cluster_option_value(name, context) for name in ("kubeconfig", "context", "namespace", "volume")
+    )
+    if folder is None:
+        return connect(kubeconfig, cluster, namespace, notify)
+    if kubeconfig or cluster:
+        raise UserError("--volume reads no cluster, so it cannot go with --kubeconfig or --context.")
+    from batchline_operator.remote.local_session import open_volume  # It imports the server.
+
+    return open_volume(Path(folder), namespace, notify)
+
+
 def _complete_name(context: click.Context, _parameter: click.Parameter, typed: str) -> list[str]:
     word, slash, _ = typed.rpartition("/")
 
@@ -56,11 +71,7 @@ def _complete_name(context: click.Context, _parameter: click.Parameter, typed: s
         return [word + slash + each["metadata"]["name"] for each in found]
 
     async def fetch() -> list[str]:
-        choices = [cluster_option_value(name, context) for name in ("kubeconfig", "context", "namespace")]
-        async with (
-            asyncio.timeout(COMPLETION_SECONDS),
-            connect(choices[0], choices[1], choices[2], notify) as session,
-        ):
+        async with asyncio.timeout(COMPLETION_SECONDS), _open_session(context) as session:
             return await names(session)
 
     with suppress(*EXPECTED_ERRORS):

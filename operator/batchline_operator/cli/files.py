@@ -5,87 +5,102 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import AsyncIterator, Callable, Sequence
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import partial
 from http import HTTPStatus
 from pathlib import Path
+from typing import Any
 
 import click
 
 from batchline.flow.checks import suggestion
 from batchline_operator.cli import options, text
-from batchline_operator.cli.cluster_command import name_argument, with_session
+from batchline_operator.cli.cluster_command import name_argument, with_session_or_volume
+from batchline_operator.control.resource import Run
 from batchline_operator.kube.store_server.client import ServerError
 from batchline_operator.remote.downloading import DownloadChangedError, download
 from batchline_operator.remote.execution_logs import (
-    ExecutionLogs,
-    Joblog,
+    SERVER_WAIT_SECONDS,
     executions_of,
     resolve_name,
     select_execution,
 )
 from batchline_operator.remote.joblog_reader import JoblogReader
 from batchline_operator.remote.session import Session, UserError
+from batchline_operator.remote.work_access import WorkKey
 from batchline_operator.server.reading.tree import DEEPEST, names_in
 
-UNREADABLE_ADVICE = f"Let the group read what a step prints, and keep it within {DEEPEST - 1} folders."
+UNREADABLE_ADVICE = f"Let the group read what a step writes, and keep it within {DEEPEST - 1} folders."
+
+
+@dataclass(frozen=True, slots=True)
+class _File:
+    size: int
+    blocks: Callable[[], AsyncIterator[bytes]]
+    execution: int | None = None
+    """The execution that printed it. None for a work file."""
 
 
 @click.command()
 @name_argument()
 @click.argument("patterns", metavar="[FILE]...", nargs=-1)
 @options.execution
+@click.option("--work", is_flag=True, help="The files in work_dir. It takes the right to change the run.")
 @click.option(
     "--to", "folder", type=click.Path(file_okay=False, path_type=Path), help="Save them in this folder."
 )
 @options.output
-@with_session
+@with_session_or_volume
 async def files(
     session: Session,
     name: str,
     patterns: Sequence[str],
     execution: int | None,
+    work: bool,
     folder: Path | None,
     output: str | None,
 ) -> None:
-    """List the print files of a job or chain, print those named, or save them.
+    """List the print files or work files of a job or chain, print those named, or save them.
 
-    FILE may have wildcards. By default, each file comes from the latest execution that has it.
+    FILE may have wildcards. By default, each print file comes from the latest execution that has it.
     """
+    if work and execution:
+        raise click.UsageError("--work cannot go with --execution: all executions share one work_dir.")
     name, run = await resolve_name(session, name)
-    executions = await executions_of(session, name, run)
-    if execution or not executions:
-        executions = [select_execution(executions, name, run, execution)]
-    found, unread = await _find_print_files(
-        session, [each for each in executions if each.instance == executions[-1].instance]
+    noun = "work file" if work else "print file"
+    found, unread = await (
+        _find_work_files(session, name, run) if work else _find_print_files(session, name, run, execution)
     )
     for pattern in patterns:
         if not any(_matches(path, pattern) for path in found):
             _check_all_read(unread)
-            raise UserError(f"{name} has no print file {pattern}{suggestion(pattern, found)}")
+            raise UserError(f"{name} has no {noun} {pattern}{suggestion(pattern, found)}")
     found = {
         path: each for path, each in found.items() if not patterns or any(_matches(path, p) for p in patterns)
     }
     if output:
-        text.dump([{"path": path, "size": f[3], "execution": f[2]} for path, f in found.items()], output)
+        text.dump([_as_data(path, file) for path, file in found.items()], output)
     elif not (found or unread):
-        text.notify(f"{name} has no print files.")
+        text.notify(f"{name} has no {noun}s.")
     elif folder or patterns:
-        for path, (joblog, own_path, _, _) in found.items():
-            blocks = partial(download, session, session.namespace, "file", joblog=joblog.path, path=own_path)
+        for path, file in found.items():
             try:
-                await save(blocks, str(folder.absolute().joinpath(*names_in(path))) if folder else "-")
+                await save(file.blocks, str(folder.absolute().joinpath(*names_in(path))) if folder else "-")
             except ServerError as error:
                 if error.code != HTTPStatus.FORBIDDEN:
                     raise
                 unread.append(path)
     else:
         rows = [
-            [text.escape_controls(path), f"{size:,}", str(number)]
-            for path, (_, _, number, size) in found.items()
+            [text.escape_controls(path), f"{f.size:,}", str(f.execution or "")] for path, f in found.items()
         ]
-        click.echo("\n".join(text.table([["FILE", "BYTES", "EXECUTION"], *rows])))
+        click.echo("\n".join(text.table([["FILE", "BYTES", "" if work else "EXECUTION"], *rows])))
     _check_all_read(unread)
+
+
+def _as_data(path: str, file: _File) -> dict[str, object]:
+    return {"path": path, "size": file.size, **({"execution": file.execution} if file.execution else {})}
 
 
 def _check_all_read(unread: Sequence[str]) -> None:
@@ -95,21 +110,40 @@ def _check_all_read(unread: Sequence[str]) -> None:
 
 
 async def _find_print_files(
-    session: Session, executions: Sequence[ExecutionLogs]
-) -> tuple[dict[str, tuple[Joblog, str, int, int]], list[str]]:
-    """The print files of these executions, and the folders that the store server could not list.
-
-    Each file's displayed path maps to its joblog, its path in that joblog, its execution and its size.
-    """
-    reader, unread = JoblogReader(session, session.namespace), list[str]()
-    found: dict[str, tuple[Joblog, str, int, int]] = {}
-    for execution in executions:
+    session: Session, name: str, run: Run | None, number: int | None
+) -> tuple[dict[str, _File], list[str]]:
+    """The print files by their displayed paths, and the folders that the store server could not list."""
+    executions = await executions_of(session, name, run)
+    if number or not executions:
+        executions = [select_execution(executions, name, run, number)]
+    reader, found, unread = JoblogReader(session, session.namespace), dict[str, _File](), list[str]()
+    for execution in (each for each in executions if each.instance == executions[-1].instance):
         for joblog in execution.joblogs:
             sizes, folders = await reader.print_files(joblog)
             top = f"{joblog.entry}/" if joblog.entry else ""
-            found |= {top + path: (joblog, path, execution.number, size) for path, size in sizes.items()}
+            fetch = partial(download, session, session.namespace, "file", None, joblog=joblog.path)
+            for path, size in sizes.items():
+                found[top + path] = _File(size, partial(fetch, path=path), execution.number)
             unread += [top + path for path in folders]
     return found, unread
+
+
+async def _find_work_files(
+    session: Session, name: str, run: Run | None
+) -> tuple[dict[str, _File], list[str]]:
+    """The files in work_dir by their paths, and the folders that the store server could not list."""
+    if run is None:
+        raise UserError(f"{name} is gone, and so is its work_dir. Without --work, you get its print files.")
+    key = WorkKey(session, run)
+
+    async def list_with(secret: str) -> Any:
+        async with session.servers[run.namespace].open("work_files", {}, key=secret) as reply:
+            return await reply.json()
+
+    listing = await session.with_retries(lambda: key.use(list_with), SERVER_WAIT_SECONDS)
+    fetch = partial(download, session, run.namespace, "work_file", key)
+    sizes = sorted((each["path"], each["size"]) for each in listing["files"])
+    return {path: _File(size, partial(fetch, path=path)) for path, size in sizes}, listing["unreadable"]
 
 
 def _matches(path: str, pattern: str) -> bool:

@@ -14,7 +14,7 @@ import click
 from batchline_operator.api.times import DATE
 from batchline_operator.api.trail import TrailQuery, TrailRecord
 from batchline_operator.cli import data_output, step_history, text
-from batchline_operator.cli.cluster_command import name_argument, with_session
+from batchline_operator.cli.cluster_command import name_argument, with_session_or_volume
 from batchline_operator.cli.run_tables import RESULT_COLUMNS, duration_of, result_cells, table
 from batchline_operator.control.audit.wording import describe, describe_values, printable
 from batchline_operator.remote import lookup
@@ -65,7 +65,7 @@ def _since(_context: click.Context, _option: click.Parameter, value: str | None)
     help="Show this step's duration, rate and peak memory instead. In a chain, it is JOB.STEP.",
 )
 @click.option("-o", "--output", type=click.Choice(["json", "yaml", "csv"]), help="Print this instead.")
-@with_session
+@with_session_or_volume
 async def history(
     session: Session,
     name: str | None,

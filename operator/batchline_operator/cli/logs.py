@@ -13,7 +13,7 @@ from batchline.flow.checks import suggestion
 from batchline_operator.api.chain import ChainSpec
 from batchline_operator.api.flow import FlowSpec
 from batchline_operator.cli import options, text
-from batchline_operator.cli.cluster_command import name_argument, with_session
+from batchline_operator.cli.cluster_command import name_argument, with_session_or_volume
 from batchline_operator.cli.files import UNREADABLE_ADVICE, save
 from batchline_operator.control.audit import trail
 from batchline_operator.control.resource import Run
@@ -51,7 +51,7 @@ ESCAPE = re.compile(rb"\x1b(?!\[[\d;]*m)|\xc2[\x80-\x9f]")
     flag_value="",
     help="Save the execution's joblogs and print files.",
 )
-@with_session
+@with_session_or_volume
 async def logs(
     session: Session,
     name: str,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
@@ -32,7 +33,7 @@ def cluster_options(command: F) -> F:
 
 
 def cluster_option_value(name: str, context: click.Context | None = None) -> str | None:
-    """The value given for `kubeconfig`, `context`, `namespace` or `reason`, if any."""
+    """The value given for `kubeconfig`, `context`, `namespace`, `volume` or `reason`, if any."""
     value: str | None = (context or click.get_current_context()).meta.get(f"batchline.{name}")
     return value
 
@@ -60,6 +61,22 @@ parameters = click.option(
     multiple=True,
     callback=_parse_name_value_pairs,
     help="Set a declared parameter.",
+)
+input_files = click.option(
+    "--file",
+    "paths",
+    metavar="PATH",
+    multiple=True,
+    type=click.Path(path_type=Path, readable=False),
+    help="Put this file in work_dir before the first step.",
+)
+volume = click.option(
+    "--volume",
+    metavar="DIR",
+    type=click.Path(file_okay=False),
+    expose_value=False,
+    callback=_store_in_context,
+    help="Read the runs of `batchline run` on this volume, such as .batchline, and not a cluster.",
 )
 # The command gets no argument for it: `with_session` puts it in Session.reason.
 reason = click.option(

@@ -7,8 +7,9 @@ import os
 import shlex
 import subprocess
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, date, datetime
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
@@ -17,23 +18,21 @@ import click
 from batchline.flow.results import Phase
 from batchline.volume import layout
 from batchline_operator.api.annotation_keys import RestartWith
-from batchline_operator.api.audit import ApprovalStatus
 from batchline_operator.api.chain import ChainSpec
 from batchline_operator.api.job import JobSpec, JobTemplate
 from batchline_operator.api.kinds import POOL, SCHEDULE
 from batchline_operator.api.times import DATE, describe_bad_date, parse_date
 from batchline_operator.api.validation import InvalidError, parse
-from batchline_operator.cli import text
-from batchline_operator.cli.approval_text import question_lines
+from batchline_operator.cli import local_terminal, text
 from batchline_operator.cli.exit_codes import exit_code
 from batchline_operator.cli.local_summary import summary_lines
+from batchline_operator.cli.options import input_files as files_option
 from batchline_operator.cli.options import parameters as parameters_option
 from batchline_operator.cli.restart_preview import preview_lines
 from batchline_operator.control.pool_overview import pools_named_by
 from batchline_operator.control.resource import Job, Run
 from batchline_operator.control.restart.refusals import RefusedError
-from batchline_operator.local import chosen_run, initial_state
-from batchline_operator.local.asking import Asker
+from batchline_operator.local import chosen_run, initial_state, input_files
 from batchline_operator.local.audit_recorder import AuditRecorder
 from batchline_operator.local.chosen_run import ChosenRun
 from batchline_operator.local.config_objects import ConfigObjects
@@ -42,12 +41,12 @@ from batchline_operator.local.executor import LocalExecutor
 from batchline_operator.local.file_pools import FilePools
 from batchline_operator.local.file_schedules import FileSchedules
 from batchline_operator.local.item_lists import LocalItemLists
-from batchline_operator.local.printing import Printer
 from batchline_operator.local.runner_process import Host
 from batchline_operator.local.state import AlreadyRunningError, LocalState, StateFile
 from batchline_operator.local.store_server import LocalServer
-from batchline_operator.manifest_files import choosing, documents
+from batchline_operator.manifest_files import choosing, documents, given_files
 from batchline_operator.manifest_files.documents import Document
+from batchline_operator.manifest_files.given_files import GivenFileError
 from batchline_operator.store.records import DamagedRecordError
 
 DEFAULT_VOLUME = ".batchline"
@@ -67,6 +66,7 @@ DEFAULT_VOLUME = ".batchline"
     help="The folder that stands in for the joblog claim.",
 )
 @parameters_option
+@files_option
 @click.option("--restart", is_flag=True, help="Resume from where the last run stopped, failed or was killed.")
 @click.option("--skip", metavar="STEP", multiple=True, help="With --restart: skip this step.")
 @click.option("--from", "start", metavar="STEP", help="With --restart: run again from this step.")
@@ -74,7 +74,10 @@ DEFAULT_VOLUME = ".batchline"
     "--only",
     metavar="STEP",
     multiple=True,
-    help="With --restart: run just this step of a Completed run again.",
+    help="Restart the last run, and run just this step again, with that run's work files.",
+)
+@click.option(
+    "--pdb", "post_mortem", is_flag=True, help="Open the debugger at an exception that fails a step."
 )
 @click.option(
     "--python", metavar="PATH", help="The interpreter. Default: the job's python, else Batchline's own."
@@ -88,10 +91,12 @@ def run(
     day: str | None,
     volume: Path,
     parameters: dict[str, str],
+    paths: Sequence[Path],
     restart: bool,
     skip: Sequence[str],
     start: str | None,
     only: Sequence[str],
+    post_mortem: bool,
     python: str | None,
     output: str | None,
 ) -> int:
@@ -99,13 +104,14 @@ def run(
 
     If the file holds several, NAME says which.
 
-    It asks for approvals on the terminal.
+    It asks for approvals on the terminal, and breakpoint() opens the debugger there.
 
     Ctrl+C stops it gracefully, and a second Ctrl+C by force. Exits with the end code if that is 0 to 249, 250
     for any other, 251 if stopped, and 252 on an error.
     """
-    if (skip or start or only) and not restart:
-        raise click.UsageError("--skip, --from and --only go with --restart.")
+    restart = restart or bool(only)
+    if (skip or start) and not restart:
+        raise click.UsageError("--skip and --from go with --restart.")
     try:
         found = documents.read(file)
         document, schedules = choosing.to_run(found, name), FileSchedules(found)
@@ -130,21 +136,22 @@ def run(
 
     try:
         with (
+            given_files.opened(paths) as files,
             state_file.locked() as lock,
             LocalServer(volume, resource.namespace) as server,
             open((sys.stderr if output else sys.stdout).fileno(), "wb", 0, closefd=False) as log,
         ):
 
-            def host_for(job: Job, name: str) -> Host:
+            def host_for(job: Job, name: str, debugging: Mapping[str, str]) -> Host:
                 spec = job.spec.parsed
                 assert isinstance(spec, JobSpec)
                 step = pools.with_pool_settings(job.namespace, spec.step(name))
-                environment, files = config_objects.environment(step), config_objects.source_files(spec)
+                environment, source = config_objects.environment(step), config_objects.source_files(spec)
                 return Host(
                     python or step.python or sys.executable,
                     server,
-                    environment,
-                    files,
+                    {**environment, **debugging},
+                    source,
                     subprocess.PIPE,
                     (lock,),
                 )
@@ -155,13 +162,12 @@ def run(
                 if restart
                 else initial_state.for_new_run(resource, options)
             )
-            printer = Printer(state, log, text.escape_controls)
-            asker = Asker(state, _question_lines, printer.notify)
-            recorder = AuditRecorder(volume, resource.namespace, printer.notify)
-            LocalExecutor(
-                state, state_file, host_for, dates, printer, asker, recorder, LocalItemLists(volume)
-            ).run()
-    except DamagedRecordError as error:
+            input_files.put_in_work_folder(files, volume, state.root.instance, state_file.incoming)
+            with local_terminal.attached(state, volume, log, post_mortem=post_mortem) as terminal:
+                recorder = AuditRecorder(volume, resource.namespace, terminal.printer.notify)
+                hosts, lists = partial(host_for, debugging=terminal.variables), LocalItemLists(volume)
+                LocalExecutor(state, state_file, hosts, dates, terminal, recorder, lists).run()
+    except (DamagedRecordError, GivenFileError) as error:
         raise click.ClickException(str(error)) from None
     except AlreadyRunningError:
         raise click.ClickException(f"{chosen.title} is running already, on the volume {volume}.") from None
@@ -174,11 +180,6 @@ def run(
         click.echo(json.dumps(_final_object(state.root, chosen, document), indent=2))
     assert state.root.status.result
     return exit_code(state.root.status.result)
-
-
-def _question_lines(name: str, approval: ApprovalStatus) -> Iterable[str]:
-    """An approval's question without colours, whose codes the printer would escape."""
-    return map(click.unstyle, question_lines(name, approval))
 
 
 def _take_date(document: Document, option: str | None, parameters: dict[str, str]) -> date | None:

@@ -18,9 +18,10 @@ from batchline_operator.api.kinds import JOB, POOL, QUEUE, RUN_KINDS, SCHEDULE
 from batchline_operator.api.schedule import ScheduleSpec
 from batchline_operator.cli import listing, options, pool_status, schedule_status, text
 from batchline_operator.cli.approval_text import question_lines
-from batchline_operator.cli.cluster_command import name_argument, with_session
+from batchline_operator.cli.cluster_command import name_argument, with_session_or_volume
 from batchline_operator.cli.step_tree import tree_lines
 from batchline_operator.cli.submit import command_for
+from batchline_operator.control import input_files
 from batchline_operator.control.approvals import open_questions
 from batchline_operator.control.audit import wording
 from batchline_operator.control.owned_objects import Manifest
@@ -41,7 +42,7 @@ TIMES_AND_PADDING = re.compile(r"\b(\d+[dhms])+\b|[\d,.]+ (items|partitions)/\w+
 @name_argument()
 @click.option("-w", "--watch", is_flag=True, help="Keep updating until the run ends.")
 @options.output
-@with_session
+@with_session_or_volume
 async def status(session: Session, name: str, watch: bool, output: str | None) -> None:
     """Show a job's or chain's steps, their progress, and the cause of a failure.
 
@@ -111,6 +112,8 @@ def _heading(run: Run) -> Iterator[str]:
         yield text.coloured(f"Late: it was due by {text.timestamp(status.due_time)}.", "yellow")
     elif status.due_time and status.phase not in (Phase.COMPLETED, Phase.ABANDONED):
         yield f"Due by {text.timestamp(status.due_time)}."
+    for file in input_files.files_of(run.spec):
+        yield text.escape_controls(f"Input file {file.name}: {file.size:,} bytes, SHA-256 {file.sha256}")
     yield from text.warnings(status)
     notes = [
         each.message for each in status.conditions if (each.type, each.reason) == ("Ready", "SpecChanged")
@@ -136,6 +139,9 @@ def _approvals(run: Run) -> Iterator[str]:
         yield from ("", *question_lines(question.name, question.approval))
         if question.approval.not_submitter and run.status.submitters:
             yield f"  It cannot be approved by: {wording.printable(', '.join(run.status.submitters))}"
+        if options.cluster_option_value("volume") is not None:
+            yield "Answer it in the terminal of its `batchline run`."
+            continue
         for verb in ("approve", "reject"):
             command = f"{command_for(verb, run)} {question.name} --digest {question.digest}"
             yield f"{f'To {verb}:':11} {command}"

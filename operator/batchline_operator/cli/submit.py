@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import asyncio
 import shlex
+from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import BinaryIO
 
 import click
@@ -17,8 +19,9 @@ from batchline_operator.cli.cluster_command import name_argument, with_session
 from batchline_operator.control.owned_objects import Manifest
 from batchline_operator.control.rerun_on_change import is_outdated
 from batchline_operator.control.resource import Run
-from batchline_operator.manifest_files import choosing, documents, object_checks
-from batchline_operator.remote import completion, joblog_reader, lookup, submitting
+from batchline_operator.manifest_files import choosing, documents, given_files, object_checks
+from batchline_operator.manifest_files.given_files import GivenFile, GivenFileError
+from batchline_operator.remote import completion, joblog_reader, lookup, submitting, uploading
 from batchline_operator.remote.execution_logs import executions_of, has_begun_a_step, select_execution
 from batchline_operator.remote.session import EXPECTED_ERRORS, Session, UserError, describe_error
 
@@ -36,6 +39,7 @@ timeout = click.option(
     "--from", "schedule", metavar="NAME", help="Start the job or chain that this BatchSchedule stores."
 )
 @options.parameters
+@options.input_files
 @click.option("--id", "key", metavar="KEY", help="Run at most once for this key, and otherwise reattach.")
 @click.option("--wait", "waiting", is_flag=True, help="Wait for the end, and exit as `batchline wait` does.")
 @timeout
@@ -47,6 +51,7 @@ async def submit(
     file: BinaryIO | None,
     schedule: str | None,
     parameters: dict[str, str],
+    paths: Sequence[Path],
     key: str | None,
     waiting: bool,
     timeout: float | None,
@@ -66,19 +71,35 @@ async def submit(
         if file
         else (await submitting.template_from_schedule(session, schedule or "", parameters), [])
     )
-    manifest, new = await submitting.submit(session, template, parameters, key, config_objects)
-    run = lookup.run_of(manifest)
-    if not new:
-        text.notify(
-            f"This --id has been submitted before, so nothing new is started. Reattached to {run.name}."
-        )
-        if submitting.spec_differs(template, run):
-            text.notify("Warning: that run has another spec. To run this one, give it a new --id.")
+    with given_files.opened(paths) as files:
+        described = [each.describe() for each in files]
+        template = submitting.with_input_files(template, described)
+        manifest, new = await submitting.submit(session, template, parameters, key, config_objects)
+        run = lookup.run_of(manifest)
+        uploading.check_same_files(run, described)
+        if not new:
+            text.notify(
+                f"This --id has been submitted before, so nothing new is started. Reattached to {run.name}."
+            )
+            if submitting.spec_differs(template, run):
+                text.notify("Warning: that run has another spec. To run this one, give it a new --id.")
+        if files:
+            await _send_files(session, run, files, is_new=new)
     if not output:
         click.echo(lookup.reference_to(run))
     elif not waiting:
         text.dump(manifest, output)
     return await wait_and_report(session, run, timeout, output) if waiting else 0
+
+
+async def _send_files(session: Session, run: Run, files: Sequence[GivenFile], *, is_new: bool) -> None:
+    """Send the files. If that fails, or on Ctrl+C, a run that this command has created is deleted."""
+    try:
+        await uploading.send(session, run, files)
+    except (asyncio.CancelledError, GivenFileError, *EXPECTED_ERRORS):
+        if is_new:
+            await uploading.withdraw(session, run)
+        raise
 
 
 @click.command()
@@ -133,9 +154,13 @@ async def wait_and_report(
 
 def command_for(verb: str, run: Run) -> str:
     """A `batchline` command line for the run, with the cluster options that this command was given."""
+    volume = options.cluster_option_value("volume")
+    if volume is not None and verb == "restart":
+        dated = ["--date", str(run.scheduled_date)] if run.schedule and run.scheduled_date else []
+        return shlex.join(["batchline", "run", "FILE", *dated, "--restart", "--volume", volume])
     chosen = [
         word
-        for name in ("kubeconfig", "context")
+        for name in ("kubeconfig", "context", "volume")
         if (value := options.cluster_option_value(name))
         for word in (f"--{name}", value)
     ]

@@ -40,6 +40,7 @@ from batchline_operator.kube.store_server.client import ServerClients
 from batchline_operator.kube.store_server.connections import StoreConnections
 from batchline_operator.kube.store_server.operator_requests import OperatorRequests
 from batchline_operator.kube.store_server.reconciler import ServerReconciler
+from batchline_operator.kube.work_access import WorkAccess
 
 log = logging.getLogger(__name__)
 
@@ -66,6 +67,7 @@ class Controller:
         server_reconciler.holds_up_deletions = trail.holds_up_deletions
         supplier = RunnerSupplier(client)
         pools = PoolReconciler(client, informers, server_reconciler, connections, supplier, settings)
+        self._work_access = WorkAccess(client, informers, requests, server_reconciler)
         self._jobs = JobReconciler(
             client,
             informers,
@@ -78,6 +80,7 @@ class Controller:
             pools,
             supplier,
             ItemLists(requests, connections),
+            self._work_access,
             settings,
         )
         self._restorer = Restorer(client, informers, server_reconciler, SavedRunsClient(requests))
@@ -86,7 +89,7 @@ class Controller:
         self._notices = NoticeHandover(client, informers, requests, server_reconciler)
         self._handlers: dict[str, Handler] = {
             JOB.name: self._jobs,
-            CHAIN.name: ChainReconciler(client, informers, schedules, trail),
+            CHAIN.name: ChainReconciler(client, informers, schedules, trail, self._work_access),
             SCHEDULE.name: ScheduleReconciler(client, informers, schedules, self._date_saver, trail),
             QUEUE.name: queues,
             POOL.name: pools,
@@ -153,6 +156,8 @@ class Controller:
         cache = self._informers.for_kind(key.kind).cache
         if (run := cache.get(key)) and (held_until := await self._restorer.before_pass(run)):
             return held_until
+        if run:
+            await self._work_access.pass_on_key(run)
         wake_at = await self._handlers[key.kind].reconcile(key)
         self._saver.after_pass(key, cache.get(key))
         return min(

@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import os
 import pwd
-import termios
 import threading
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from functools import partial
 
 from batchline.flow.results import Reason
@@ -18,10 +16,9 @@ from batchline_operator.api.audit import ApprovalStatus
 from batchline_operator.api.flow import FlowSpec
 from batchline_operator.control.approvals import Question, open_questions
 from batchline_operator.control.flow_status import is_underway
+from batchline_operator.local.keyboard import Keyboard
 from batchline_operator.local.state import LocalState
 
-STDIN = 0
-LINE_BYTES = 4096
 WORDS = {"y": True, "yes": True, "n": False, "no": False}
 PROMPT = "Type yes to approve or no to reject, and a reason after that if you like. Ctrl+C stops the run."
 NOT_SUBMITTER = "On a cluster, notSubmitter would keep you from approving it. Here you are the only user."
@@ -36,10 +33,16 @@ Post = Callable[[Callable[[], None]], None]
 class Asker:
     """Asks one question at a time, and turns each reply into the annotation that an approver would write."""
 
-    def __init__(self, state: LocalState, describe: Describe, tell: Callable[[str], None]) -> None:
-        self._state, self._describe, self._tell = state, describe, tell
-        self._has_terminal, self._is_reading = os.isatty(STDIN), False
+    def __init__(
+        self, state: LocalState, keyboard: Keyboard, describe: Describe, tell: Callable[[str], None]
+    ) -> None:
+        self._state, self._keyboard, self._describe, self._tell = state, keyboard, describe, tell
+        self._has_terminal, self._is_reading = keyboard.is_there, False
         self._asked: Question | None = None
+
+    @property
+    def is_asking(self) -> bool:
+        return self._asked is not None
 
     def attend(self, post: Post) -> bool:
         """Ask the first open question, once. Returns whether it has stopped the run instead."""
@@ -50,13 +53,13 @@ class Asker:
             return False
         if not self._has_terminal:
             return self._stop_if_idle(questions)
-        if self._asked is None:
+        self._keyboard.on_return = lambda: post(self._forget_question)
+        if self._asked is None and not self._keyboard.is_lent:
             self._ask(questions[0], post)
         return False
 
     def _ask(self, question: Question, post: Post) -> None:
-        with suppress(termios.error):  # What was typed before the question is no answer to it.
-            termios.tcflush(STDIN, termios.TCIFLUSH)
+        self._keyboard.forget_typed()  # What was typed before the question is no answer to it.
         self._asked, notes = question, [NOT_SUBMITTER] if question.approval.not_submitter else []
         self._tell("\n".join([*self._describe(question.name, question.approval), *notes, PROMPT]))
         if not self._is_reading:
@@ -64,9 +67,8 @@ class Asker:
             threading.Thread(target=self._read, args=[post], daemon=True).start()
 
     def _read(self, post: Post) -> None:
-        with suppress(OSError):
-            while line := os.read(STDIN, LINE_BYTES):
-                post(partial(self._take, self._asked, line.decode(errors="replace")))
+        for line in self._keyboard.answers():
+            post(partial(self._take, self._asked, line))
         post(self._note_end_of_input)
 
     def _take(self, question: Question | None, line: str) -> None:
@@ -78,6 +80,10 @@ class Asker:
             return
         subject = requesters.answer_subject(question.key, approved=approved)
         self._state.annotate(self._state.root, {ANSWER: str(requesters.Statement(_user(), reason, subject))})
+        self._asked = None
+
+    def _forget_question(self) -> None:
+        """Have the question asked again, after a debugger has had the terminal."""
         self._asked = None
 
     def _note_end_of_input(self) -> None:

@@ -21,14 +21,13 @@ from batchline_operator.api.annotation_keys import STOP
 from batchline_operator.control.job.attempt_states import AttemptState, Ended
 from batchline_operator.control.resource import Job
 from batchline_operator.control.waits import AwaitedDate
-from batchline_operator.local.asking import Asker
 from batchline_operator.local.audit_recorder import AuditRecorder
 from batchline_operator.local.dates import LocalDates
 from batchline_operator.local.item_lists import LocalItemLists
-from batchline_operator.local.printing import Printer
 from batchline_operator.local.reconciler import LocalDecision, reconcile_state
 from batchline_operator.local.runner_process import Host, RunnerProcess
 from batchline_operator.local.state import LocalState, StateFile
+from batchline_operator.local.terminal import Terminal
 from batchline_operator.store.records import DamagedRecordError
 
 INTERRUPTS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -48,14 +47,13 @@ class LocalExecutor:
         state_file: StateFile,
         host_for: Callable[[Job, str], Host],
         dates: LocalDates,
-        printer: Printer,
-        asker: Asker,
+        terminal: Terminal,
         recorder: AuditRecorder,
         lists: LocalItemLists,
     ) -> None:
         self._state, self._state_file, self._host_for = state, state_file, host_for
-        self._dates, self._printer, self._awaits_date = dates, printer, False
-        self._asker, self._recorder = asker, recorder
+        self._dates, self._printer, self._awaits_date = dates, terminal.printer, False
+        self._asker, self._debuggers, self._recorder = terminal.asker, terminal.debuggers, recorder
         self._lists = lists
         self._runners: dict[tuple[str, Attempt], RunnerProcess] = {}
         self._attempt_states: defaultdict[str, dict[Attempt, AttemptState]] = defaultdict(dict)
@@ -159,6 +157,7 @@ class LocalExecutor:
 
     def _interrupt(self, number: int) -> None:
         """Turn a signal into a stop request: graceful at first, and forced on a later Ctrl+C."""
+        self._debuggers.hang_up()
         root = self._state.root
         force = number == signal.SIGINT and STOP in root.annotations
         if force or STOP not in root.annotations:

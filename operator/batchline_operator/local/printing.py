@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
+import io
+import os
 import re
-import sys
-import threading
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
-from typing import IO, BinaryIO
+from typing import IO
 
 from batchline.flow.results import Reason
 from batchline_operator.api.chain import ChainSpec
@@ -15,10 +14,12 @@ from batchline_operator.api.job import JobSpec
 from batchline_operator.api.status import Notice
 from batchline_operator.control.events import Event
 from batchline_operator.control.resource import Job
+from batchline_operator.local.screen import Screen
 from batchline_operator.local.state import LocalState
 
 PRINTED_EVENT_REASONS = ("Retrying", "ParametersChanged", "Late")
 LINE_BYTES = 1 << 20
+READ_BYTES = 1 << 16
 ALIGNED_CHARACTERS = 20
 ROUTINE_LINE = re.compile(rb"\S+ \S+ (BLN\d+I|\|) ")
 
@@ -29,8 +30,8 @@ class Printer:
     `escape` makes a message safe for a terminal.
     """
 
-    def __init__(self, state: LocalState, log: BinaryIO, escape: Callable[[str], str]) -> None:
-        self._state, self._log, self._escape, self._lock = state, log, escape, threading.Lock()
+    def __init__(self, state: LocalState, screen: Screen, escape: Callable[[str], str]) -> None:
+        self._state, self._screen, self._escape = state, screen, escape
         spec = state.root.spec.parsed
         self._entries = spec.entries if isinstance(spec, ChainSpec) else {}
         self._width = min(max(map(len, self._entries), default=0), ALIGNED_CHARACTERS) + 2
@@ -40,15 +41,16 @@ class Printer:
         """Copy a runner's output to the log, until it ends. A look for a file shows only what is amiss."""
         spec, prefix, begins = job.spec.parsed, self._prefix(job.owner and job.owner.entry).encode(), True
         is_look = isinstance(spec, JobSpec) and spec.step(step).wait is not None
-        while line := output.readline(LINE_BYTES):
-            if not (is_look and ROUTINE_LINE.match(line)):
-                with self._lock, suppress(OSError):
-                    self._log.write(prefix + line if begins else line)
-            begins = line.endswith(b"\n")
+        for block in _whole_lines(output.fileno()):
+            shown = []
+            for line in io.BytesIO(block):
+                if not (is_look and ROUTINE_LINE.match(line)):
+                    shown.append(prefix + line if begins else line)
+                begins = line.endswith(b"\n")
+            self._screen.log(b"".join(shown))
 
     def notify(self, text: str) -> None:
-        with self._lock, suppress(OSError):
-            print(self._escape(text), file=sys.stderr, flush=True)
+        self._screen.notify(self._escape(text))
 
     def tell_events(self, events: Iterable[tuple[str, Event]]) -> None:
         for name, event in events:
@@ -82,3 +84,14 @@ class Printer:
 
     def _prefix(self, entry: str | None) -> str:
         return f"{f'[{entry}]':{self._width}} " if entry else ""
+
+
+def _whole_lines(descriptor: int) -> Iterator[bytes]:
+    """Yield all the lines that have come, in one block. Only the last, or a very long one, lacks its end."""
+    rest = bytearray()
+    while block := os.read(descriptor, READ_BYTES):
+        rest += block
+        if cut := rest.rfind(b"\n", -len(block)) + 1 or (len(rest) if len(rest) >= LINE_BYTES else 0):
+            yield bytes(rest[:cut])
+            del rest[:cut]
+    yield bytes(rest)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import fcntl
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -83,8 +83,36 @@ class StateFile:
     """The file that stores the state of the latest local run of one kind and name."""
 
     def __init__(self, volume: Path, kind: str, name: str) -> None:
-        self._folder = volume / "local" / f"{kind.lower()}.{name}"
+        self.kind, self.name = kind.lower(), name
+        self._folder = volume / "local" / f"{self.kind}.{name}"
         self._path = self._folder / "run.json"
+        self.incoming = self._folder / "incoming"
+        """A folder for the files of `--file`, while they are copied."""
+
+    @classmethod
+    def all_on(cls, volume: Path) -> list[StateFile]:
+        found = sorted(volume.glob("local/*.*/run.json"))
+        return [cls(volume, *path.parent.name.split(".", 1)) for path in found]
+
+    def version(self) -> int:
+        """When the state was last stored, in nanoseconds since 1970. Zero if it never was."""
+        with suppress(FileNotFoundError):
+            return self._path.stat().st_mtime_ns
+        return 0
+
+    @contextmanager
+    def looking(self) -> Iterator[bool]:
+        """Yield whether a command or its runners are at work. If not, none begins until the block ends."""
+        with ExitStack() as stack:
+            is_running = False
+            try:
+                runners = stack.enter_context((self._folder / "runners.lock").open())
+                fcntl.flock(runners, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            except BlockingIOError:
+                is_running = True
+            except FileNotFoundError:
+                pass
+            yield is_running
 
     @contextmanager
     def locked(self) -> Iterator[int]:

@@ -92,6 +92,8 @@ def check(document: Document) -> tuple[Metadata, Model]:
         problems += error.problems
     if problems:
         raise InvalidError(problems)
+    if "inputFiles" in envelope.spec:  # The run would wait for files that nothing sends.
+        raise InvalidError(["spec.inputFiles: leave it out, and give the files by --file"])
     return envelope.metadata, spec
 
 

@@ -11,8 +11,9 @@ from http import HTTPStatus
 from aiohttp import ClientResponse
 
 from batchline.protocol import server_api
-from batchline_operator.kube.store_server.client import Query, ServerError, UnreachableError
+from batchline_operator.kube.store_server.client import Query, ServerClient, ServerError, UnreachableError
 from batchline_operator.remote.session import Session
+from batchline_operator.remote.work_access import WorkKey
 from batchline_operator.server.reading import VERSION_HEADER
 
 # A new server may have to wait for its disk to move to another node.
@@ -31,21 +32,20 @@ class DownloadChangedError(ServerError):
 
 
 async def download(
-    session: Session, namespace: str, route: str, **query: Query
+    session: Session, namespace: str, route: str, key: WorkKey | None = None, /, **query: Query
 ) -> AsyncGenerator[bytes, None]:
-    """Yield the whole reply to `text`, `file` or `zip`, each byte once, even if the connection is lost.
+    """Yield the whole reply to `text`, `zip` or a file's route, each byte once, across lost connections.
 
     The server resumes at the break if it knows that the earlier bytes are unchanged. If it starts from the
     beginning instead, the repeated bytes are compared here with those already delivered.
     """
     delivered, digest, tries, resume = 0, hashlib.sha256(), 0, dict[str, Query]()
 
-    async def open_reply(stack: AsyncExitStack) -> ClientResponse:
-        return await stack.enter_async_context(session.servers[namespace].open(route, query | resume))
-
     while True:
         stack = AsyncExitStack()
-        reply = await session.with_retries(partial(open_reply, stack), REPLACEMENT_SECONDS)
+        open_reply = partial(_open, stack, session.servers[namespace], route, query | resume)
+        attempt = partial(key.use, open_reply) if key else partial(open_reply, "")
+        reply = await session.with_retries(attempt, REPLACEMENT_SECONDS)
         position, resent_digest = int(reply.headers.get(server_api.START_HEADER, 0)), hashlib.sha256()
         try:
             async with stack:  # Leaving the stack turns a lost connection into UnreachableError.
@@ -67,3 +67,9 @@ async def download(
             if position < delivered:
                 raise DownloadChangedError
             return
+
+
+async def _open(
+    stack: AsyncExitStack, server: ServerClient, route: str, query: dict[str, Query], key: str
+) -> ClientResponse:
+    return await stack.enter_async_context(server.open(route, query, key=key))

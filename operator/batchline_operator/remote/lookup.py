@@ -109,7 +109,7 @@ async def find_manifest(session: Session, reference: str, *, or_latest: bool = F
     hint = suggestion(name, [each["metadata"]["name"] for each in others])
     hint = f"; name one of its runs, such as {latest['metadata']['name']}." if latest else hint or "."
     what = kinds[0] if len(kinds) == 1 else "job or chain"
-    raise NotFoundError(f"There is no {what} {name} in the namespace {namespace}{hint}")
+    raise NotFoundError(f"There is no {what} {name} {session.place}{hint}")
 
 
 async def runs_from(session: Session, name: str, kinds: Iterable[str] = RUN_KINDS) -> list[Manifest]:

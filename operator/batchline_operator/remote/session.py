@@ -9,6 +9,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from http import HTTPStatus
+from pathlib import Path
 from typing import TypeVar
 
 from batchline_operator.api import API_VERSION
@@ -48,6 +49,13 @@ class Session:
     """Shows the user a message that is not part of the command's output."""
     reason: str = ""
     """Why the user makes this session's requests, for the audit trail."""
+    volume: Path | None = None
+    """The volume of `batchline run`, if the session reads that in place of a cluster."""
+
+    @property
+    def place(self) -> str:
+        """Where the session looks for runs, for a message."""
+        return f"{f'on the volume {self.volume}, ' if self.volume else ''}in the namespace {self.namespace}"
 
     async def with_retries(self, call: Callable[[], Awaitable[T]], seconds: float | None = None) -> T:
         """Await `call`, which must be safe to repeat. Retry transient errors for `seconds`, or for ever."""

@@ -12,6 +12,7 @@ from batchline.flow.checks import suggestion
 from batchline_operator.api import API_VERSION
 from batchline_operator.api.calendar import CalendarError
 from batchline_operator.api.flow import FlowSpec
+from batchline_operator.api.input_files import InputFile
 from batchline_operator.api.kinds import CHAIN, JOB, RUN_KINDS
 from batchline_operator.api.schedule import ActiveRun
 from batchline_operator.api.times import DATE, TIME, describe_bad_date, parse_date
@@ -65,6 +66,12 @@ async def template_from_schedule(session: Session, name: str, parameters: Mappin
     run = ActiveRun(time=time, kind=(JOB if spec.job else CHAIN).name, name=schedule.name, scheduled_date=day)
     manifest = owned_objects.scheduled_run(schedule, spec, run, fired=False)
     return {**manifest, "metadata": {**manifest["metadata"], "namespace": schedule.namespace}}
+
+
+def with_input_files(template: Manifest, files: Sequence[InputFile]) -> Manifest:
+    """The template of a run that waits for these files."""
+    listed = [each.to_json() for each in sorted(files, key=lambda each: each.name)]
+    return {**template, "spec": {**template["spec"], "inputFiles": listed}} if files else template
 
 
 async def submit(

@@ -24,6 +24,8 @@ from batchline_operator.server.notices.channels import Channels
 from batchline_operator.server.notices.sender import Sender
 from batchline_operator.server.reading import api as reading_api
 from batchline_operator.server.trust import Trust
+from batchline_operator.server.uploads_api import Uploads
+from batchline_operator.server.work_keys import WorkKeys
 from batchline_operator.store.attempts import AttemptStore
 from batchline_operator.store.audit_trail import AuditTrail
 from batchline_operator.store.date_records import DateRecords
@@ -49,7 +51,10 @@ class StoreServer:
 
     async def serve(self, stop: asyncio.Event, host: str | None, port: int, runner_port: int) -> None:
         loopback_app = web.Application()
-        reading_api.add_routes(loopback_app, self._paths.volume, self._namespace, self._claim)
+        keys = WorkKeys()
+        keys.add_routes(loopback_app)
+        reading_api.add_routes(loopback_app, self._paths.volume, self._namespace, self._claim, keys.work_of)
+        Uploads(self._paths.volume, self._namespace, self._claim, keys.work_of).add_routes(loopback_app)
         runs = SavedRuns(self._paths.volume, self._namespace, self._claim)
         operator_api.require_key(loopback_app, self._trust)
         operator_api.add_routes(loopback_app, self._dispatcher, runs, lambda: self._identity)

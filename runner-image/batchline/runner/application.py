@@ -26,7 +26,7 @@ from batchline.flow.results import (
 from batchline.protocol import report
 from batchline.protocol.runner_paths import RunnerPaths
 from batchline.protocol.task import Assignment
-from batchline.runner import exit_wait, import_path, interpreter, name_clashes
+from batchline.runner import debugging, exit_wait, import_path, interpreter, name_clashes
 from batchline.runner.application_code import OWN_CODE, ApplicationCode
 from batchline.runner.channel import Sender, Topic
 from batchline.runner.first_change import FirstChange
@@ -215,6 +215,7 @@ class Call:
             message = f"No module named {module} is in `source`, installed or in the working directory.{hint}"
             return failed(Reason.ENTRY_POINT_NOT_FOUND, message)
         result = failed(Reason.IMPORT_FAILED, self._log_traceback(error))
+        debugging.after_exception(error)
         if isinstance(error, SystemExit):
             return result.noting(f"(Module {module} exited on import. Run a script with `command`.)")
         return result
@@ -236,7 +237,9 @@ class Call:
             return stopped(Reason.REQUESTED, "")
         except BaseException as error:
             self._error = error
-            return failed(Reason.EXCEPTION, self._log_traceback(error))
+            result = failed(Reason.EXCEPTION, self._log_traceback(error))
+            debugging.after_exception(error)
+            return result
 
     def _run_listeners(self, result: Result) -> Result:
         job = self._job

@@ -12,7 +12,7 @@ from pathlib import Path
 from batchline.protocol import pools, variables
 from batchline.protocol.runner_paths import POD_PATHS, RunnerPaths
 from batchline.protocol.task import Assignment, Task
-from batchline.runner import forking, import_path, name_clashes
+from batchline.runner import debugging, forking, import_path, name_clashes
 from batchline.runner.process_tree import ProcessTree, die_with_parent
 
 StartInPool = Callable[[Assignment, Mapping[str, str], Collection[str], int, int], int]
@@ -91,6 +91,7 @@ def _environment(
 ) -> dict[str, str]:
     inherited = inherited_variables(of_the_job)
     return {
+        "PYTHONBREAKPOINT": debugging.HOOK,
         **inherited,
         "PYTHONUNBUFFERED": "1",
         **import_path.environment(folders, paths, inherited.get("PYTHONPATH"), is_command=is_command),

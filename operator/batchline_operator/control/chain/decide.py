@@ -15,7 +15,7 @@ from batchline_operator.api.annotation_keys import RestartWith
 from batchline_operator.api.chain import ChainSpec
 from batchline_operator.api.status import ChainStatus
 from batchline_operator.api.validation import InvalidError
-from batchline_operator.control import approvals, flow_status, recreated_runs, waits
+from batchline_operator.control import approvals, flow_status, input_files, recreated_runs, waits
 from batchline_operator.control.audit.entries import Origins, with_audit
 from batchline_operator.control.chain import execution, job_actions, stored_jobs
 from batchline_operator.control.chain.job_actions import Launch
@@ -54,6 +54,8 @@ class Observation:
     schedule_exists: ScheduleExists = lambda name: True
     has_policy: bool = False
     """Whether the admission policy is known to be in force."""
+    arrival: input_files.Arrival = field(default_factory=input_files.Arrival)
+    """What has become of the inputFiles, if the chain waits for them."""
 
 
 @dataclass
@@ -99,6 +101,10 @@ def _decide_work(seen: Observation, now: datetime) -> Decision:
     status = applied.status
     if waiting := recreated_runs.waiting_status(chain, status, seen.pods, now):
         return Decision(waiting, wake_at=now + recreated_runs.LOOK_AGAIN)
+    spec = seen.spec if status.spec_hash else chain.spec
+    status = input_files.with_arrival(chain, status, spec, seen.arrival, now)
+    if waiting := input_files.waiting_status(chain, status, spec, seen.arrival, now):
+        return Decision(waiting, wake_at=now + input_files.LOOK_AGAIN)
 
     # Record results, route, and plan actions.
     decision = Decision(status) if status.result else _advance(seen, status, now)

@@ -10,7 +10,7 @@ from batchline.flow.expansion import JOB_FACTS
 from batchline_operator.api.annotation_keys import RestartWith
 from batchline_operator.api.chain import ChainSpec
 from batchline_operator.api.job import JobSpec
-from batchline_operator.api.status import ChainStatus, EntryStatus, JobStatus
+from batchline_operator.api.status import ChainStatus, EntryStatus, FlowNodeStatus, JobStatus
 from batchline_operator.control.chain import entries
 from batchline_operator.control.job.in_chain import apply_chain_restart
 from batchline_operator.control.resource import Chain, Job, Spec, canonical
@@ -40,17 +40,21 @@ def check_jobs(chain: Chain, jobs: Sequence[Job], now: datetime, following: Chai
             job = by_uid.get(entry.uid or "")
             with refusals.as_refusal_of_chain(entry, suggests_skip=not following.only):
                 refusals.check_deleted_job(entry, job)
-                _check_named_steps(spec, entry, job, now)
+                _check_named_steps(spec, entry, chain.status.reached.get(entry.name), job, now)
                 if job and (job.status.result or not entry.restart):
                     restarted = _restarted(replace(chain, status=following), spec, entry, job, now)
                     tried[entry.name] = job.status, restarted
     return tried
 
 
-def _check_named_steps(spec: ChainSpec, entry: EntryStatus, job: Job | None, now: datetime) -> None:
+def _check_named_steps(
+    spec: ChainSpec, entry: EntryStatus, last: FlowNodeStatus | None, job: Job | None, now: datetime
+) -> None:
     """Check what ENTRY.STEP asks of a job. One that runs from its start has no results to keep."""
     from_its_start = job is None or not job.status.result or entry.since > job.status.chain_since
-    refusals.check_only_in_job(entry, job, from_its_start=from_its_start)
+    refusals.check_only_in_job(
+        entry, job, from_its_start=from_its_start, is_handled=bool(last and last.handled)
+    )
     if entry.restart and from_its_start and (entry.restart.from_ or not (job and job.status.result)):
         plan, first = spec.templates[entry.name].plan, JobStatus(execution=1)
         skipped = with_skipped(first, plan, entry.restart.skip, now)

@@ -12,7 +12,7 @@ from batchline.protocol.report import shorten
 from batchline_operator.api.annotation_keys import STOP
 from batchline_operator.api.job import JobSpec
 from batchline_operator.api.status import JobStatus
-from batchline_operator.control import recreated_runs
+from batchline_operator.control import input_files, recreated_runs
 from batchline_operator.control.audit.entries import Origins, with_audit
 from batchline_operator.control.conditions import with_conditions
 from batchline_operator.control.job import item_lists, pod_actions, pod_reuse, pool_runners
@@ -62,6 +62,8 @@ class Observation:
     pools: PoolsView = field(default_factory=PoolsView)
     behind: Waiting | None = None
     """Set if the store may have a later status of the job, and cannot be asked. It says why not."""
+    arrival: input_files.Arrival = field(default_factory=input_files.Arrival)
+    """What has become of the inputFiles, if the job waits for them."""
 
 
 @dataclass(frozen=True)
@@ -118,6 +120,9 @@ def _decide_work(observed: Observation, settings: Settings, now: datetime) -> De
     if waiting := recreated_runs.waiting_status(job, job.status, deleted_jobs_pods, now):
         return Decision(waiting, wake_at=now + recreated_runs.LOOK_AGAIN)
     spec = observed.spec if job.status.spec_hash else job.spec
+    job = replace(job, status=input_files.with_arrival(job, job.status, spec, observed.arrival, now))
+    if waiting := input_files.waiting_status(job, job.status, spec, observed.arrival, now):
+        return Decision(waiting, wake_at=now + input_files.LOOK_AGAIN)
 
     # 2. Observe each active attempt, in the store and in its pod.
     if job.instance != observed.job.instance:

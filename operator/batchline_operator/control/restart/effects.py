@@ -80,7 +80,7 @@ def _add(
         if node.is_approval:
             effects.asked_again.append(prefix + name)
         elif name in after and after[name].again:
-            effects.resumed.append(prefix + name)
+            effects.resumed += [] if options.only else [prefix + name]
         else:
             (effects.cleared if name in asked else effects.routine).append(prefix + name)
     running = (asked | in_part) - standing.keys()

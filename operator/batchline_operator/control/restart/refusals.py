@@ -3,7 +3,7 @@
 The request:
  1. `restart-with` is not JSON, or has an unknown or invalid field.
  2. A later stop has cancelled the restart.
- 3. The run is not Stopped or Failed, or Completed with `from` or `only`. `only` is for a Completed run alone.
+ 3. The run is not Stopped or Failed, or Completed with `from` or `only`.
     (A restart of a run that is Stopping waits instead.)
  4. An annotation looks like a misspelt `restart-with`.
 
@@ -23,14 +23,14 @@ Work would be repeated unasked, which repeated_work.py detects:
     a list.
 14. A step had finished when its pod was lost, and neither `skip` nor `from` covers it.
 
-A Completed run would lose a result, and get no new one:
+A result would be lost, and no new one made. This is checked for a Completed run, and for any `only`:
 15. `from` or `only` names a step or job that the flow does not come to.
 16. A step that is to run again is at its `startLimit`.
 
 A chain's jobs:
 17. The same as 14, for a step of a `finally` job.
 18. A job that has to run again had progress, and its BatchJob has been deleted.
-19. `only` names a step of a job that is not Completed, or that would run from its start.
+19. `only` names a step of a job whose failure the chain went around, or that would run from its start.
 20. A job that has to run again would itself refuse, by 6 to 16.
 
 A request on a chain's job is checked for 1 to 4 and then passed up to the chain.
@@ -103,8 +103,6 @@ def check_phase(phase: Phase | None, options: RestartWith) -> None:
         raise RefusedError(f"{describe_wrong_phase(phase)}. To run a part of it again, use `from` or `only`")
     if phase not in (*RESTARTABLE, Phase.COMPLETED):
         raise RefusedError(describe_wrong_phase(phase))
-    if options.only and phase is not Phase.COMPLETED:
-        raise RefusedError("`only` is for a Completed run, since this one has unfinished work. Use `from`")
 
 
 def describe_wrong_phase(phase: Phase | None) -> str:
@@ -209,16 +207,23 @@ def check_from(last: RunStatus, following: RunStatus, plan: Plan, start: str | N
 
 def check_rerun(last: RunStatus, following: RunStatus, spec: FlowSpec, options: RestartWith) -> None:
     """Causes 15 and 16. What runs again is taken to end as it last did."""
-    if last.phase is not Phase.COMPLETED:
+    is_completed = last.phase is Phase.COMPLETED
+    if not (is_completed or options.only):
         return
-    plan, start = spec.plan, from_name(spec, options)
-    results = earlier_results.standing_results(last) | earlier_results.standing_results(following)
+    plan, start, results = spec.plan, from_name(spec, options), earlier_results.standing_results(last)
+    results = {name: each for name, each in results.items() if is_completed or each.phase is Phase.COMPLETED}
+    results |= earlier_results.standing_results(following)
 
     def may_run(name: str) -> bool:
         return not options.only or name in following.only or plan.nodes[name].only_waits
 
     route = earlier_results.route_by(plan, results, last.fired_stops, may_run)
     for name in [start] if start else only_names(spec, options):
+        if name not in route and not is_completed:
+            raise RefusedError(
+                f"the flow has not come to {name}, which would not run. "
+                f"Name what has yet to complete before it in `only` too, or leave `only` out"
+            )
         if name not in route:
             raise RefusedError(
                 f"the flow does not come to {name}, which would not run. "
@@ -257,12 +262,12 @@ def check_deleted_job(entry: EntryStatus, job: Job | None) -> None:
         )
 
 
-def check_only_in_job(entry: EntryStatus, job: Job | None, *, from_its_start: bool) -> None:
-    """Cause 19. Any other job has more to run than the steps that `only` names."""
+def check_only_in_job(entry: EntryStatus, job: Job | None, *, from_its_start: bool, is_handled: bool) -> None:
+    """Cause 19. `is_handled` says that a transition has gone around the job's failure, which is to stand."""
     if entry.restart and entry.restart.only:
         if job is None or from_its_start:
             raise RefusedError(f"it can only run as a whole. For that, name {entry.name} with no step")
-        if job.status.phase is not Phase.COMPLETED:
+        if is_handled and job.status.phase is not Phase.COMPLETED:
             raise RefusedError(f"it is not Completed. Use `from`, or name {entry.name} with no step")
 
 

@@ -29,14 +29,20 @@ from batchline_operator.kube.status_writer import (
     fetch_by_identity,
     spec_of_execution,
 )
+from batchline_operator.kube.work_access import WorkAccess
 
 
 class ChainReconciler:
     def __init__(
-        self, client: Client, informers: Informers, schedules: ScheduleLookups, trail: TrailCopier
+        self,
+        client: Client,
+        informers: Informers,
+        schedules: ScheduleLookups,
+        trail: TrailCopier,
+        work_access: WorkAccess,
     ) -> None:
         self._client, self._informers, self._schedules = client, informers, schedules
-        self._policy, self._trail = AdmissionPolicy(client), trail
+        self._policy, self._trail, self._work_access = AdmissionPolicy(client), trail, work_access
         self._chains, self._jobs = (
             StatusWriter(client, informers.chains),
             StatusWriter(client, informers.jobs),
@@ -116,6 +122,7 @@ class ChainReconciler:
             self._schedules.dates_for(chain),
             self._schedules.stored_jobs_for(chain),
             self._schedules.existence_for(chain),
+            arrival=await self._work_access.arrival(chain, spec),
         )
 
     async def _launch(self, observed: Observation, launch: Launch) -> Refusal | None:

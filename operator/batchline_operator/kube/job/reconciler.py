@@ -39,6 +39,7 @@ from batchline_operator.kube.status_writer import (
 )
 from batchline_operator.kube.store_server.connections import StoreConnections
 from batchline_operator.kube.store_server.reconciler import ServerReconciler
+from batchline_operator.kube.work_access import WorkAccess
 
 GONE_POD_SECONDS = 300
 # A job that always has more to do at once must not keep its worker from the others.
@@ -59,6 +60,7 @@ class JobReconciler:
         pools: PoolReconciler,
         supplier: RunnerSupplier,
         lists: ItemLists,
+        work_access: WorkAccess,
         settings: Settings,
     ) -> None:
         self._client, self._informers, self._settings = client, informers, settings
@@ -67,7 +69,7 @@ class JobReconciler:
         self._writer, self._pod_writer = StatusWriter(client, informers.jobs), PodWriter(client, informers)
         self._pod_creator = PodCreator(client, informers, supplier, settings)
         self._pool_use = PoolUse(informers, pools, connections, self._pod_creator)
-        self._policy, self._trail = AdmissionPolicy(client), trail
+        self._policy, self._trail, self._work_access = AdmissionPolicy(client), trail, work_access
         self._lists = lists
         self._gone: dict[Key, dict[str, Pod]] = {}
         self.statuses = DelayedWrites(self._writer, connections)
@@ -134,9 +136,10 @@ class JobReconciler:
 
     async def _observe(self, key: Key, stored: Job) -> Observation:
         informers, (job, behind) = self._informers, await self.statuses.latest(stored)
+        spec = await spec_of_execution(self._client, job)
         return Observation(
             job,
-            await spec_of_execution(self._client, job),
+            spec,
             chain=job.owner and informers.chains.cache.get(Key(CHAIN.name, job.namespace, job.owner.name)),
             pod_events=await self._slow_pod_events(informers.pods.cache.get_all(key)),
             schedule=informers.schedule_of(job),
@@ -144,6 +147,7 @@ class JobReconciler:
             look_up_date=self._schedules.dates_for(job),
             schedule_exists=self._schedules.existence_for(job),
             behind=behind,
+            arrival=await self._work_access.arrival(job, spec),
         )
 
     async def _with_pods_and_store(self, key: Key, observed: Observation) -> Observation:

@@ -2,13 +2,21 @@
 
 from __future__ import annotations
 
+import io
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from http import HTTPStatus
 from typing import Any
 from urllib.parse import urlencode
 
-from aiohttp import ClientError, ClientResponse, ClientSession, ClientTimeout, WSServerHandshakeError
+from aiohttp import (
+    BaseConnector,
+    ClientError,
+    ClientResponse,
+    ClientSession,
+    ClientTimeout,
+    WSServerHandshakeError,
+)
 from yarl import URL
 
 from batchline.protocol import server_api
@@ -18,7 +26,7 @@ from batchline_operator.kube.store_server.tunnel import BLOCK_BYTES, Tunnel
 
 SILENCE_SECONDS = 120
 # A port-forward to a deleted pod may just fall silent. Downloads never pause for long, and can be resumed.
-DOWNLOADS, DOWNLOAD_SILENCE_SECONDS = ("text", "file", "zip"), 25
+DOWNLOADS, DOWNLOAD_SILENCE_SECONDS = ("text", "file", "work_file", "zip"), 25
 
 Query = str | int | Sequence[str]
 
@@ -36,10 +44,11 @@ class UnreachableError(ServerError):
 
 
 class ServerClient:
-    def __init__(self, client: Client, namespace: str) -> None:
+    def __init__(self, client: Client, namespace: str, connector: BaseConnector | None = None) -> None:
+        """`connector` reaches the server in place of a port-forward."""
         self._namespace, path = namespace, PODS.path(namespace, names.SERVER)
         self._tunnel = Tunnel(lambda: client.port_forward(path, server_api.PORT))
-        self._session = ClientSession(connector=self._tunnel)
+        self._session = ClientSession(connector=connector or self._tunnel)
 
     async def close(self) -> None:
         await self._session.close()
@@ -70,9 +79,10 @@ class ServerClient:
         method, server = "GET" if body is None else "POST", f"the store server in {self._namespace}"
         silence = DOWNLOAD_SILENCE_SECONDS if route in DOWNLOADS else SILENCE_SECONDS
         timeout = ClientTimeout(total=None, connect=30, sock_read=silence)
+        content: dict[str, Any] = {"data": io.BytesIO(body)} if isinstance(body, bytes) else {"json": body}
         try:
             async with self._session.request(
-                method, url, json=body, headers={server_api.KEY_HEADER: key}, timeout=timeout
+                method, url, **content, headers={server_api.KEY_HEADER: key}, timeout=timeout
             ) as reply:
                 if reply.status != HTTPStatus.OK:
                     raise ServerError(f"The store server says: {await reply.text()}", reply.status)

@@ -13,7 +13,7 @@ from typing import Any
 from batchline.flow.results import Phase
 from batchline_operator.api.job import JobSpec
 from batchline_operator.bundle import runner_config_map
-from batchline_operator.control import names, owned_objects
+from batchline_operator.control import input_files, names, owned_objects
 from batchline_operator.control.job.attempt_states import Waiting
 from batchline_operator.control.notices.handover import needs_server
 from batchline_operator.control.owned_objects import Manifest
@@ -114,6 +114,8 @@ class ServerReconciler:
         if self.holds_up_deletions(namespace) or self._informers.pools.cache.in_namespace(namespace):
             return True
         informers = self._informers
+        if any(map(input_files.needs_server, informers.chains.cache.in_namespace(namespace))):
+            return True
         caches = (informers.jobs.cache, informers.chains.cache, informers.schedules.cache)
         return any(not job.status.result for job in informers.jobs.cache.in_namespace(namespace)) or any(
             needs_server(each) for cache in caches for each in cache.in_namespace(namespace)

@@ -35,6 +35,7 @@ from batchline_operator.server.reading.tree import (
     is_absence,
     names_in,
 )
+from batchline_operator.server.work_keys import WorkOf
 from batchline_operator.store import audit_trail, trail_search
 
 T = TypeVar("T")
@@ -48,13 +49,13 @@ MATCHES = 200
 LOOPBACK = re.compile(r"(localhost|127\.0\.0\.1)(:\d+)?")
 
 
-def add_routes(app: web.Application, volume: Path, namespace: str, claim: str) -> None:
-    api = _Api(Tree(volume), namespace, claim)
+def add_routes(app: web.Application, volume: Path, namespace: str, claim: str, work_of: WorkOf) -> None:
+    api = _Api(Tree(volume), namespace, claim, work_of)
     app.middlewares.append(_check_host)
     app.on_response_prepare.append(_forbid_sniffing)
     app.on_cleanup.append(api.close)
     gets = (api.executions, api.contents, api.attempts, api.text, api.search, api.file, api.zip)
-    for handler in (*gets, api.requests, api.audit, api.instances, api.usage):
+    for handler in (*gets, api.requests, api.audit, api.instances, api.usage, api.work_files, api.work_file):
         app.router.add_get(f"/{handler.__name__}", _errors_as_statuses(handler), allow_head=False)
     app.router.add_post("/progress", _errors_as_statuses(api.progress))
     app.router.add_post("/operator/remove", _errors_as_statuses(api.remove))
@@ -111,8 +112,8 @@ class _Api:
     They touch the volume only in threads of their own, so that no reader holds up a runner's commit.
     """
 
-    def __init__(self, tree: Tree, namespace: str, claim: str) -> None:
-        self._tree, self._catalogue = tree, Catalogue(tree, namespace, claim)
+    def __init__(self, tree: Tree, namespace: str, claim: str, work_of: WorkOf) -> None:
+        self._tree, self._catalogue, self._work_of = tree, Catalogue(tree, namespace, claim), work_of
         self._trail = audit_trail.folder_of(tree.root, namespace)
         self._threads = ThreadPoolExecutor(THREADS, "reading")
         self._remover = ThreadPoolExecutor(1, "removing")  # One removal can take minutes.
@@ -179,9 +180,20 @@ class _Api:
         return await self._json(find)
 
     async def file(self, request: web.Request) -> web.StreamResponse:
-        """Send a print file: from `start` if it is still of that `version`, and otherwise whole."""
+        folder = await self._folder(_Query(request).text("joblog"))
+        return await self._send_file(request, f"{folder}/{layout.PRINT_FILES}")
+
+    async def work_file(self, request: web.Request) -> web.StreamResponse:
+        return await self._send_file(request, str(layout.work_folder(self._work_of(request))))
+
+    async def work_files(self, request: web.Request) -> web.StreamResponse:
+        pieces = contents.files_json(self._tree, str(layout.work_folder(self._work_of(request))))
+        return await self._send(request, pieces, {"Content-Type": "application/json"})
+
+    async def _send_file(self, request: web.Request, folder: str) -> web.StreamResponse:
+        """Send the folder's file `path`: from `start` if it is still of that `version`, or else whole."""
         query = _Query(request)
-        path = f"{await self._folder(query.text('joblog'))}/{layout.PRINT_FILES}/{query.text('path')}"
+        path = f"{folder}/{query.text('path')}"
         with await self._in_thread(lambda: self._tree.open(path)) as file:
             stats = await self._in_thread(lambda: os.fstat(file.fileno()))
             version = f"{stats.st_ino}.{stats.st_size}.{stats.st_ctime_ns}"

@@ -1,4 +1,4 @@
-"""Lists the joblog parts and print files of an execution."""
+"""Lists the joblog parts and print files of an execution, and the work files of a run."""
 
 from __future__ import annotations
 
@@ -13,13 +13,27 @@ from batchline_operator.server.reading.tree import Omissions, Tree, UnreadableEr
 
 def contents_json(tree: Tree, catalogue: Catalogue, joblog: str, limit: int | None) -> Iterator[bytes]:
     """Yield the listing as pieces of JSON, in constant memory. `limit` is the most print files to list."""
-    folder, unread = catalogue.own_folder(joblog), Omissions()
-    yield b'{"parts": %s, "files": [' % json.dumps(catalogue.parts(folder, Omissions())).encode()
+    folder = catalogue.own_folder(joblog)
+    yield b'{"parts": %s, ' % json.dumps(catalogue.parts(folder, Omissions())).encode()
+    yield from _file_fields(tree, f"{folder}/{layout.PRINT_FILES}", limit)
+    yield b"}"
+
+
+def files_json(tree: Tree, folder: str) -> Iterator[bytes]:
+    """Yield a listing of a folder's files as pieces of JSON, in constant memory."""
+    yield b"{"
+    yield from _file_fields(tree, folder, None)
+    yield b"}"
+
+
+def _file_fields(tree: Tree, folder: str, limit: int | None) -> Iterator[bytes]:
+    unread = Omissions()
+    yield b'"files": ['
     try:
-        for number, found in enumerate(islice(tree.files(f"{folder}/{layout.PRINT_FILES}", unread), limit)):
+        for number, found in enumerate(islice(tree.files(folder, unread), limit)):
             yield b"," * bool(number) + json.dumps({"path": found.path, "size": found.stats.st_size}).encode()
     except UnreadableError as error:
         if not error.is_forbidden:
             raise
         unread.add("./")
-    yield b'], "unreadable": %s}' % json.dumps(unread.paths).encode()
+    yield b'], "unreadable": %s' % json.dumps(unread.paths).encode()

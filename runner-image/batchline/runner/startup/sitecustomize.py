@@ -12,6 +12,8 @@ IMPORT_PATH = "BATCHLINE_IMPORT_PATH"
 PYTHON_DIR = "BATCHLINE_PYTHON_DIR"
 SUPERVISOR = "BATCHLINE_SUPERVISOR"
 LOST_WORK_FILE = "BATCHLINE_LOST_WORK_FILE"
+# As in batchline.protocol.debugger.
+POST_MORTEM = "BATCHLINE_PDB"
 # As in batchline.runner.lost_work.detector.
 SPAWNED_CHILDREN = "BATCHLINE_SPAWNED_CHILDREN"
 SPAWN_COMMANDS = ("multiprocessing.spawn import", "multiprocessing.forkserver import")
@@ -41,6 +43,10 @@ def _prepare():
         from batchline.runner.lost_work import script
 
         script.watch(os.environ.pop(LOST_WORK_FILE))
+    if is_command and os.environ.get(POST_MORTEM):
+        from batchline.runner import debugging
+
+        debugging.watch_script()
 
 
 def _watch_if_spawned(bundle):

@@ -1,0 +1,176 @@
+"""Python's debugger in a step's process, on the terminal of `batchline run`. See protocol/debugger.py."""
+
+from __future__ import annotations
+
+import os
+import pdb
+import socket
+import threading
+import time
+import traceback
+from contextlib import suppress
+from pathlib import Path
+from types import FrameType
+from typing import Any
+
+from batchline.protocol import debugger as protocol
+from batchline.protocol import variables
+from batchline.protocol.runner_paths import seen_marker
+from batchline.runner import interpreter
+from batchline.runner.application_code import OWN_CODE, PYTHONS_CODE
+from batchline.sdk.errors import Stopped
+
+# A graceful stop never reaches a `finally` step, so the wait for one is limited.
+STOP_FLAG_SECONDS = 5
+
+_own = threading.local()
+
+
+class DebuggerQuit(BaseException):
+    """Ends a step whose debugger was quit. It is no Exception, so that no skip or handler swallows it."""
+
+
+def of_this_thread() -> _Debugger:
+    if not hasattr(_own, "debugger"):
+        _own.debugger = _Debugger()
+    debugger: _Debugger = _own.debugger
+    return debugger
+
+
+def post_mortem(error: BaseException) -> None:
+    """Open the debugger where the exception was raised, if that was in or below the application's code."""
+    start = error.__traceback__
+    while start and OWN_CODE in start.tb_frame.f_code.co_filename:
+        start = start.tb_next
+    if start and not isinstance(error, DebuggerQuit | Stopped):
+        debugger = of_this_thread()
+        debugger.reset()
+        debugger.message("".join(traceback.format_exception_only(error)).strip())
+        with suppress(DebuggerQuit, Stopped):
+            debugger.interaction(None, start)
+
+
+class _Terminal:
+    """The debugger's stdin and stdout. What it writes just before it stops is kept until it has stopped."""
+
+    encoding = "utf-8"
+
+    def __init__(self) -> None:
+        self._socket: socket.socket | None = None
+        self._pid, self._unsent = 0, bytearray()
+        self.is_cut_off = False
+        """Whether the command has hung up, as it does on Ctrl+C."""
+
+    def stop(self) -> None:
+        interpreter.flush_output()
+        self.is_cut_off = False
+        if self._socket is None or self._pid != os.getpid():  # A fork needs a connection of its own.
+            self._socket, self._pid = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET), os.getpid()
+            self._socket.settimeout(None)
+            with suppress(OSError):  # Then sending fails too.
+                self._socket.connect(os.getenv(protocol.SOCKET_VARIABLE, ""))
+        self._send(protocol.STOP + _step_name().encode())
+
+    def write(self, text: str) -> int:
+        self._unsent += text.encode(errors="backslashreplace")
+        return len(text)
+
+    def flush(self) -> None:
+        pass
+
+    def isatty(self) -> bool:
+        return False
+
+    def readline(self) -> str:
+        self._send_output()
+        self._send(protocol.READ)
+        answer = b""
+        with suppress(OSError):
+            answer = self._socket.recv(protocol.PACKET_BYTES) if self._socket else b""
+        self.is_cut_off |= not answer
+        return answer.removeprefix(protocol.LINE).decode(errors="replace")
+
+    def leave(self, *, is_stepping: bool) -> None:
+        self._send_output()
+        if is_stepping:
+            self._send(protocol.STEPPING)
+        elif self._socket:
+            with self._socket, suppress(OSError):
+                self._socket.shutdown(socket.SHUT_RDWR)  # A fork may have it open too.
+            self._socket = None
+
+    def _send_output(self) -> None:
+        output, self._unsent, size = self._unsent, bytearray(), protocol.PACKET_BYTES - 1
+        for start in range(0, len(output), size):
+            self._send(protocol.OUTPUT + output[start : start + size])
+
+    def _send(self, packet: bytes) -> None:
+        with suppress(OSError):  # The next read finds out.
+            if self._socket:
+                self._socket.send(packet, socket.MSG_NOSIGNAL)
+
+
+class _Debugger(pdb.Pdb):
+    def __init__(self) -> None:
+        self._terminal = _Terminal()
+        terminal: Any = self._terminal
+        super().__init__(stdin=terminal, stdout=terminal, nosigint=True)
+        self._continues = self._has_quit = False
+
+    def interaction(self, frame: FrameType | None, traceback: Any) -> None:
+        """Talk to the user at one stop. Raises DebuggerQuit, or Stopped after Ctrl+C."""
+        _raise_if_asked_to_stop(0)
+        self._continues, self._has_quit = frame is None, False
+        self._terminal.stop()
+        is_stepping = False
+        try:
+            super().interaction(frame, traceback)
+            is_stepping = not (self._continues or self._has_quit)
+        finally:
+            self._terminal.leave(is_stepping=is_stepping)
+        if self._has_quit and frame:
+            _raise_if_asked_to_stop(STOP_FLAG_SECONDS if self._terminal.is_cut_off else 0)
+            raise DebuggerQuit("the debugger was quit")
+
+    def stop_here(self, frame: FrameType) -> bool:
+        """Never stop in Batchline's code, or in what only that has called of Python's."""
+        caller: FrameType | None = frame
+        while caller and caller.f_code.co_filename.startswith((*PYTHONS_CODE, "<string>")):
+            caller = caller.f_back
+        return caller is not None and OWN_CODE not in caller.f_code.co_filename and super().stop_here(frame)
+
+    def set_continue(self) -> None:
+        self._continues = True
+        super().set_continue()
+
+    def do_quit(self, arg: str) -> bool:
+        """q(uit) | exit
+
+        End the step, as Failed.
+        """
+        self._has_quit = True
+        self.set_quit()
+        return True
+
+    do_q = do_exit = do_quit
+
+    def do_EOF(self, arg: str) -> bool:  # noqa: N802
+        """Ctrl+D does what quit does."""
+        self.message("")
+        return self.do_quit(arg)
+
+
+def _step_name() -> str:
+    job, step, partition = (os.getenv(name) for name in (variables.JOB, variables.STEP, variables.PARTITION))
+    return f"step {step}{'' if os.getenv(variables.PARTITIONS) == '1' else f'.{partition}'} of job {job}"
+
+
+def _raise_if_asked_to_stop(seconds: float) -> None:
+    """Raise Stopped if the step's stop flag is set, or comes to be within this time."""
+    flag, until = Path(os.environ[variables.STOP_FILE]), time.monotonic() + seconds
+    while not flag.exists():
+        if time.monotonic() >= until:
+            return
+        time.sleep(0.02)
+    seen_marker(flag).touch()
+    raise Stopped
