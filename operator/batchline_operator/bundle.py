@@ -19,6 +19,8 @@ from batchline_operator.control.names import MANAGED
 # Modules that a step imports as it starts also come compiled. Another version of Python ignores those files.
 NOT_PRECOMPILED = (
     "batchline/sdk/chunks/",
+    "batchline/sdk/counts",
+    "batchline/sdk/testing/",
     "batchline/flow/engine",
     "batchline/flow/checks",
     "batchline/flow/graphs",

@@ -1,7 +1,8 @@
 """The Batchline SDK, for the Python code that a job runs.
 
 `context()` returns the running step: its parameters, folders, outputs and checkpoint. `process()` passes
-items from a reader to a writer in chunks, and resumes after a failure. `stand_in()` is for unit tests.
+items from a reader to a writer in chunks, and resumes after a failure. `stand_in()` and `assert_resumable()`
+are for unit tests.
 
 Only the names in `__all__` are public. Every module below this package is private.
 """
@@ -10,7 +11,6 @@ from importlib import import_module
 
 TYPE_CHECKING = False  # Every script imports this package as it starts, and `typing` is slow to import.
 if TYPE_CHECKING:
-    from batchline.flow.results import Counts
     from batchline.sdk.chunks.base_classes import CommitRefusedError, Reader, Unreadable, Writer
     from batchline.sdk.chunks.csv_reader import CsvReader
     from batchline.sdk.chunks.csv_writer import CsvWriter
@@ -22,15 +22,21 @@ if TYPE_CHECKING:
     from batchline.sdk.chunks.fixed_width_writer import FixedWidthWriter
     from batchline.sdk.chunks.iterables import IterableReader, PendingReader
     from batchline.sdk.chunks.loop import process
+    from batchline.sdk.chunks.rejects_reader import RejectsReader
     from batchline.sdk.context import Context
-    from batchline.sdk.current import context, stand_in
+    from batchline.sdk.counts import Counts
+    from batchline.sdk.current import context
     from batchline.sdk.errors import DataError, Stopped
+    from batchline.sdk.testing.resuming import assert_resumable
+    from batchline.sdk.testing.stand_ins import stand_in
 else:
     # Every step imports this package twice as it starts, and uses little of it.
     _LAZY = {
-        "flow.results": ("Counts",),
+        "sdk.counts": ("Counts",),
+        "sdk.testing.resuming": ("assert_resumable",),
+        "sdk.testing.stand_ins": ("stand_in",),
         "sdk.context": ("Context",),
-        "sdk.current": ("context", "stand_in"),
+        "sdk.current": ("context",),
         "sdk.errors": ("DataError", "Stopped"),
         "sdk.chunks.csv_reader": ("CsvReader",),
         "sdk.chunks.database": ("DatabaseWriter", "QueryReader"),
@@ -42,6 +48,7 @@ else:
         "sdk.chunks.fixed_width_writer": ("FixedWidthWriter",),
         "sdk.chunks.iterables": ("IterableReader", "PendingReader"),
         "sdk.chunks.loop": ("process",),
+        "sdk.chunks.rejects_reader": ("RejectsReader",),
         "sdk.chunks.base_classes": ("CommitRefusedError", "Reader", "Unreadable", "Writer"),
     }
 
@@ -70,9 +77,11 @@ __all__ = [
     "PendingReader",
     "QueryReader",
     "Reader",
+    "RejectsReader",
     "Stopped",
     "Unreadable",
     "Writer",
+    "assert_resumable",
     "context",
     "process",
     "stand_in",

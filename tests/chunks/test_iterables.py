@@ -2,6 +2,7 @@ import os
 import re
 import subprocess
 import sys
+from collections import UserList, deque
 from dataclasses import dataclass, field
 from datetime import date
 from decimal import Decimal
@@ -237,3 +238,24 @@ def test_several_lists_of_pending_work_need_names(attempt):
         process(PendingReader([1], key=int), None, len)
         with pytest.raises(DataError, match="Give each a name"):
             process(PendingReader([2], key=int), None, len)
+
+
+@pytest.mark.parametrize(
+    ("make", "fraction"),
+    [
+        (lambda: IterableReader({1: 1, 2: 2, 3: 3, 4: 4}.items()), 0.25),
+        (lambda: IterableReader(iter(range(4))), 0.25),
+        (lambda: IterableReader(deque(range(4))), 0.25),
+        (lambda: IterableReader(UserList(range(4))), 0.25),
+        (lambda: IterableReader((n for n in range(4)), total=4), 0.25),
+        (lambda: IterableReader(n for n in range(4)), None),
+        (lambda: PendingReader((n for n in range(4)), key=int), 0.25),
+    ],
+)
+def test_the_fraction_is_known_wherever_the_length_is(make, fraction):
+    reader = make()
+    next(reader.open(None))
+    assert reader.fraction() == fraction
+    resumed = make()
+    next(resumed.open(reader.position()))
+    assert resumed.fraction() == (fraction and 2 * fraction)

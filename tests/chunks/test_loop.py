@@ -12,7 +12,7 @@ import pytest
 import batchline
 from batchline import Counts, DataError, JsonLinesWriter, Stopped, process
 from batchline.runner.progress_client import ServerProgressStore
-from batchline.sdk.chunks import loop
+from batchline.sdk.chunks import chunk_reader
 from tests.support.chunks import Crash, CrashCounter, crashing_at, json_lines
 
 
@@ -25,7 +25,7 @@ def test_process_works_on_a_stand_in():
 
 def test_a_chunk_also_ends_by_time(attempt, monkeypatch):
     chunks, clock = [], iter(range(1000))
-    monkeypatch.setattr(loop, "time", type("Clock", (), {"monotonic": lambda: next(clock)}))
+    monkeypatch.setattr(chunk_reader, "time", type("Clock", (), {"monotonic": lambda: next(clock)}))
     with attempt():
         process(range(5), None, chunks.append, seconds=2)
     assert chunks == [[0, 1], [2, 3], [4]]
@@ -54,7 +54,7 @@ def test_skipped_items_are_listed_with_their_position_stage_and_error(attempt):
     ] == [
         (3, "read", "DataError", "{oops"),
         (4, "process", "KeyError", 0),
-        (5, "write", "ValueError", "Infinity"),
+        (5, "write", "ValueError", "text"),
     ]
 
 

@@ -4,7 +4,8 @@ from pathlib import Path
 import pytest
 
 import batchline
-from batchline import Counts, DataError, JsonLinesReader, JsonLinesWriter, process
+from batchline import DataError, JsonLinesReader, JsonLinesWriter, process
+from batchline.flow import results
 from batchline.sdk.context import check_no_loop_was_dropped, internals_of
 from batchline.volume import durable
 from tests.support.chunks import Crash, crashing_at, expect_crash_if, json_lines
@@ -31,7 +32,7 @@ def test_a_commit_stays_small_however_many_files_came_before(attempt, monkeypatc
         load_inbox(crashing_at(302, lambda n: n if n % 50 else 1 / 0), skip=ZeroDivisionError)
     with attempt() as step:
         load_inbox(lambda n: n if n % 50 else 1 / 0, skip=ZeroDivisionError)
-        assert internals_of(step.job, "counts").saved.items == Counts(400, 392, 0, 8, 400)
+        assert internals_of(step.job, "counts").saved.items == results.Counts(400, 392, 0, 8, 400)
     assert json_lines("out") == [n for n in range(400) if n % 50]
     rejects = json_lines(step.job.print_dir / "main.rejects.jsonl")
     assert [each["item"] for each in rejects] == list(range(0, 400, 50))
@@ -111,6 +112,6 @@ def test_a_checkpoint_from_before_pages_and_digests_resumes(attempt):
         load(crashing_at(20))
     with attempt() as step:
         load(None)
-        assert internals_of(step.job, "counts").saved.items == Counts(120, 117, 0, 3, 120)
+        assert internals_of(step.job, "counts").saved.items == results.Counts(120, 117, 0, 3, 120)
     assert json_lines(step.job.print_dir / "out") == [n for n in range(120) if n % 40]
     assert [each["item"] for each in json_lines(step.job.print_dir / "main.rejects.jsonl")] == [0, 40, 80]

@@ -10,9 +10,9 @@ from contextlib import closing
 from typing import Any, NoReturn
 
 from batchline.flow.attempts import Attempt
-from batchline.flow.results import Counts
 from batchline.sdk.awaiting import Awaiter
 from batchline.sdk.context import Context, as_json, internals_of
+from batchline.sdk.counts import Counts, numbers_of, restored_counts, saved_totals
 from batchline.sdk.errors import Stopped
 from batchline.sdk.progress import SavedCall
 from batchline.volume import checkpoint
@@ -38,7 +38,7 @@ def run_once(job: Context, name: str, function: Callable[[], object]) -> Any:
     # The loops that the function ran are not called again, and must not be taken for later ones.
     progress.loops_reached.update(dict.fromkeys(call.get("loops", ())))
     if "counts" in call:
-        return Counts(**call["counts"])
+        return restored_counts(call["counts"], call.get("totals", {}))
     return as_json(call["result"]) if "result" in call else UnrememberedResult(name, call["unremembered"])
 
 
@@ -59,7 +59,7 @@ def _call(job: Context, function: Callable[[], object]) -> dict[str, Any]:
 def _saved_form(result: object) -> dict[str, Any]:
     """The result in the form that is saved, or the reason why it cannot be saved."""
     if isinstance(result, Counts):  # The function is a call of `process`.
-        return {"counts": vars(result)}
+        return {"counts": numbers_of(result), "totals": saved_totals(result)}
     try:
         text = json.dumps(result, allow_nan=False)
     except (TypeError, ValueError, RecursionError):

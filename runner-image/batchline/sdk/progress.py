@@ -34,6 +34,8 @@ class Progress:
         """The numbers of the loops that this attempt has reached, as an ordered set."""
         self.once_fetched: set[str] = set()
         """The names of the `once` calls in other partitions whose files this attempt has fetched."""
+        self.largest_chunk: int | None = None
+        """A test's limit on the `size` of each loop, so that a small input makes several commits."""
         self.files = GrowingFiles(self._latest().growing_files, [print_dir, store.folder()])
         self._store, self._lock = store, threading.RLock()
         self._once_locks: dict[str, threading.RLock] = {}

@@ -41,8 +41,8 @@ class LoopCallbacks(Protocol):
 
     def skip(self, stage: str, origin: Origin, error: Exception, item: object) -> None: ...
 
-    def commit(self, written: int, through: int) -> None:
-        """Commit the items up to number `through`, of which the writer holds `written`."""
+    def commit(self, written: Sequence[int], through: int) -> None:
+        """Commit the items up to number `through`. The writer holds the values at the indexes `written`."""
 
 
 def has_rollback(writer: Writer) -> bool:
@@ -168,7 +168,7 @@ class ChunkWriter:
         while True:
             error = self._write([*held, *new] if retries else new)
             if error is None and commit_through is not None:
-                error = self._commit(len(held) + len(new), commit_through)
+                error = self._commit([*held, *new] if held else new, commit_through)
             if error is None:
                 return None
             cause = _cause(error)
@@ -198,7 +198,7 @@ class ChunkWriter:
             )
         return None
 
-    def _commit(self, written: int, through: int) -> CommitRefusedError | None:
+    def _commit(self, written: Sequence[int], through: int) -> CommitRefusedError | None:
         """Commit, and return the writer's refusal if there is one.
 
         Any other error may come after the commit took effect, so it is raised, and neither retried nor

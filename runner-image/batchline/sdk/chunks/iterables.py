@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import hashlib
 from bisect import bisect_right
-from collections.abc import AsyncIterable, Callable, Iterable, Iterator
+from collections.abc import AsyncIterable, Callable, Iterable, Iterator, Sequence
 from itertools import islice, pairwise
-from operator import itemgetter
+from operator import itemgetter, length_hint
 from typing import Any
 
 from batchline.sdk.chunks.base_classes import Reader
@@ -28,17 +28,25 @@ class IterableReader(Reader):
     """Reads a list, generator or other iterable that gives the same items in the same order on a resume.
 
     A resume passes over the committed items, and raises DataError if they have changed. `process` wraps any
-    plain iterable in this class, so you need it only to pass `key` or `name`.
+    plain iterable in this class, so you need it only to pass `key`, `name` or `total`.
 
     Args:
         items: The items.
         key: A function that returns the part of an item to compare on a resume, if other parts vary.
         name: A name that tells this input from the step's other inputs, such as its file or customer.
+        total: How many items a generator will give. It is used only to show progress.
     """
 
     def __init__(
-        self, items: Iterable[Any], *, key: Callable[[Any], object] | None = None, name: object = UNNAMED
+        self,
+        items: Iterable[Any],
+        *,
+        key: Callable[[Any], object] | None = None,
+        name: object = UNNAMED,
+        total: int | None = None,
     ) -> None:
+        if total is not None and (not isinstance(total, int) or total < 0):
+            raise ValueError(f"total must be a number of items, not {total!r}")
         if isinstance(items, AsyncIterable) and not isinstance(items, Iterable):
             raise TypeError("an async iterable cannot be a reader: collect its items in a list first")
         if isinstance(items, str | bytes | set | frozenset):
@@ -53,6 +61,7 @@ class IterableReader(Reader):
         self._count, self._digest = 0, hashlib.sha256()
         # Only these: the length of a lazy query, such as Django's, can cost the whole of it.
         self._total = len(items) if isinstance(items, list | tuple | range | dict) else 0
+        self._expected = _known_length(items, self._items) if total is None else total
 
     @property
     def name(self) -> str:
@@ -87,7 +96,7 @@ class IterableReader(Reader):
         return {"count": self._count, "digest": digest, "keyed": bool(self._key), "total": self._total}
 
     def fraction(self) -> float | None:
-        return self._count / self._total if self._total else None
+        return self._count / self._expected if self._expected and self._count <= self._expected else None
 
     def _counted(self) -> Iterator[Any]:
         key, update, as_bytes = self._key, self._digest.update, self._digests.as_bytes
@@ -176,6 +185,16 @@ class PendingReader(Reader):
         for self._last, item in keyed:
             self._done += 1
             yield item
+
+
+def _known_length(items: Iterable[Any], iterator: Iterator[Any]) -> int:
+    """How many items there are, if that is known without reading them. Otherwise 0."""
+    if type(iterator).__module__ in ("builtins", "collections", "_collections") and (
+        hint := length_hint(iterator)
+    ):
+        return hint
+    is_array = hasattr(type(items), "__array__") and not hasattr(type(items), "columns")
+    return length_hint(items) if is_array or isinstance(items, Sequence) else 0
 
 
 def _storable(key: object) -> Any:

@@ -4,21 +4,30 @@ from __future__ import annotations
 
 import inspect
 import os
-import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from typing import Any
 
 from batchline.flow.results import Counts
-from batchline.sdk.awaiting import Awaiter, NotRunError, is_async
-from batchline.sdk.chunks.base_classes import CommitRefusedError, FunctionWriter, Reader, Unreadable, Writer
+from batchline.sdk import counts as returned
+from batchline.sdk.awaiting import Awaiter
+from batchline.sdk.chunks.base_classes import (
+    CommitRefusedError,
+    FunctionWriter,
+    Reader,
+    Writer,
+    is_built_in,
+)
+from batchline.sdk.chunks.chunk_reader import ChunkReader, awaited_and_retried
 from batchline.sdk.chunks.chunk_writer import Chunk, ChunkWriter, Origin, has_rollback
 from batchline.sdk.chunks.error_policy import ErrorPolicy, Errors
 from batchline.sdk.chunks.iterables import UNNAMED, IterableReader, PendingReader
 from batchline.sdk.chunks.loop_history import LoopHistory, other_names_error
+from batchline.sdk.chunks.originals import Originals
 from batchline.sdk.chunks.positions import Positions
+from batchline.sdk.chunks.rejects_copy import RejectsCopy
 from batchline.sdk.chunks.side_effects import SideEffectDetector
-from batchline.sdk.chunks.snapshots import Snapshots
+from batchline.sdk.chunks.totals import LoopTotals, TotalFunctions
 from batchline.sdk.context import Context, as_json, internals_of
 from batchline.sdk.current import context
 from batchline.sdk.errors import START_AGAIN, DataError, Stopped
@@ -37,7 +46,9 @@ def process(
     retry: Errors = (),
     retry_limit: int = 3,
     retry_seconds: float = 1,
-) -> Counts:
+    totals: TotalFunctions | None = None,
+    rejects: str | os.PathLike[str] | None = None,
+) -> returned.Counts:
     """Pass each item from the reader through the processor to the writer, and commit after each chunk.
 
     A step that was stopped, evicted or killed resumes from its last commit. The code before this call runs
@@ -57,9 +68,13 @@ def process(
             applies.
         retry_limit: How many times to try again.
         retry_seconds: The wait before the first retry. It doubles each time.
+        totals: Names, each with a function that gives an amount for an item that the processor returned. The
+            amounts of the written items are added up exactly, and saved with each commit.
+        rejects: A file that also gets this loop's skipped items when it ends, for a `RejectsReader`.
 
     Returns:
-        How many items were read, written, filtered, skipped and committed, over all attempts.
+        How many items were read, written, filtered, skipped and committed, and their `totals`, over all
+        attempts.
 
     Raises:
         Stopped: The step was asked to stop, and the current chunk has been committed, or the step can no
@@ -79,6 +94,8 @@ def process(
         processor,
         writer if isinstance(writer, Writer) else FunctionWriter(writer),
         ErrorPolicy(skip, skip_limit, retry, retry_limit, retry_seconds),
+        None if totals is None else LoopTotals(totals),
+        rejects,
     )
     return loop.run(size, seconds)
 
@@ -93,6 +110,8 @@ class _Loop:
         processor: Callable[[Any], Any] | None,
         writer: Writer,
         policy: ErrorPolicy,
+        totals: LoopTotals | None,
+        rejects: str | os.PathLike[str] | None,
     ) -> None:
         self._job, self._reader, self._writer, self._policy = job, reader, writer, policy
         if os.path.exists(reader.name) and os.path.realpath(reader.name) == os.path.realpath(writer.name):
@@ -100,19 +119,37 @@ class _Loop:
         self._internals = internals = internals_of(job, "batchline.process")
         self._history = internals.loops = internals.loops or LoopHistory(job)
         self._rejects, self._awaiter = self._history.rejects, Awaiter()
-        if processor and is_async(processor):
-            processor = self._awaiting(processor)
-        self._processor = self._retrying(processor) if processor and policy.retry else processor
+        self._totals, self._rejects_copy = totals, None if rejects is None else RejectsCopy(rejects)
+        self._check_rejects_files()
+        may_change_items = processor or not is_built_in(writer)
+        self._chunks = ChunkReader(
+            reader,
+            awaited_and_retried(processor, policy, self._awaiter) if processor else None,
+            self,
+            totals.note if totals else None,
+            Originals() if policy.skip and may_change_items else None,
+        )
+        self._has_processor = bool(processor)
         self._positions: Positions | None = None
         self._counts = Counts()
-        self._read = self._filtered = 0
-        """How many items have been read, and filtered out, since the last commit."""
-        self._input_ended = False
         self._writes_a_copy = False
         """Whether the writer writes only to a copied file, which is lost with the pod unless published."""
         self._side_effects: SideEffectDetector | None = None
 
-    def run(self, size: int, seconds: float | None) -> Counts:
+    def _check_rejects_files(self) -> None:
+        source, target = (getattr(each, "path", each.name) for each in (self._reader, self._writer))
+        source, target, listed = (
+            os.path.realpath(str(each)) for each in (source, target, self._rejects.printed)
+        )
+        if self._policy.skip and source == listed:
+            raise ValueError(
+                f"{source} grows as this step skips items, so the step cannot read it. "
+                "Pass rejects=PATH to the earlier loop, and read that file."
+            )
+        if self._rejects_copy and os.path.realpath(self._rejects_copy.path) in (source, target, listed):
+            raise ValueError(f"rejects must name a file of its own, not {self._rejects_copy.path}")
+
+    def run(self, size: int, seconds: float | None) -> returned.Counts:
         call = self._awaiter.call
         with ExitStack() as stack:
             stack.callback(self._awaiter.close)
@@ -122,9 +159,13 @@ class _Loop:
             stack.callback(lambda: self._side_effects.close() if self._side_effects else None)
             self._progress = progress = self._saved_progress()
             self._counts = Counts(**progress["counts"])
+            if self._totals:
+                self._totals.saved_in(progress)
             if progress["done"]:
                 call(self._reader.verify, progress["reader"])
                 call(self._writer.verify, self._last_state() or progress["writer"])
+                if self._rejects_copy and self._rejects_copy.name in progress.get("rejects_copy", ()):
+                    self._rejects_copy.restore(self._history.writer_state(self._rejects_copy.name))
             else:
                 if self._policy.skip and has_rollback(self._writer) and size > 1:
                     self._positions = Positions(self._reader)
@@ -132,7 +173,8 @@ class _Loop:
                 self._run_chunks(size, seconds)
                 self._reader.after_last_commit()
         self._history.end()
-        return self._counts
+        totals = self._totals.saved_in(self._progress) if self._totals else {}
+        return returned.restored_counts(vars(self._counts), totals)
 
     def _saved_progress(self) -> SavedCall:
         """The progress to start from: the writer's if it stores any, else the checkpoint's, else empty."""
@@ -162,77 +204,40 @@ class _Loop:
         return self._history.writer_state(self._writer.name) if named else None
 
     def _run_chunks(self, size: int, seconds: float | None) -> None:
+        size = min(size, self._internals.progress.largest_chunk or size)
         # The reader first, so that a bad input leaves an existing output alone.
         items = iter(self._reader.open(self._progress["reader"]))
-        items = self._positions.track(items) if self._positions else items
+        self._chunks.start(self._positions.track(items) if self._positions else items)
         self._internals.store.check_fence()
         self._awaiter.call(self._writer.open, self._progress["writer"])
         file = self._writer.only_file()
         self._writes_a_copy = file is not None and self._internals.store.is_copied(file)
-        if self._writes_a_copy and self._processor:
+        if self._writes_a_copy and self._has_processor:
             self._side_effects = SideEffectDetector(
                 self._reader._reading_connections(), self._internals.store.is_copied
             )
         if not self._progress["commits"]:
             self._write(Chunk([], [], 0))
-        while not self._input_ended:
+        while not self._chunks.has_ended:
             if self._job.stop_requested:
                 raise Stopped
             if self._positions:
                 self._positions.begin_chunk(self._counts.read, self._progress["reader"])
             try:
-                self._write(self._read_chunk(items, size, seconds))
+                self._write(self._chunks.next_chunk(self._counts.read, size, seconds))
             finally:
-                self._internals.uncommitted = Counts(self._read, 0, self._filtered, self._rejects.uncommitted)
+                self._internals.uncommitted = Counts(
+                    self._chunks.read, 0, self._chunks.filtered, self._rejects.uncommitted
+                )
 
-    def _read_chunk(self, items: Iterator[Any], size: int, seconds: float | None) -> Chunk:
-        """Read and process items until the chunk is full, its time is up or the input ends."""
-        values: list[Any] = []
-        origins: list[Origin] = []
-        end = None if seconds is None else time.monotonic() + seconds
-        processor, where, before = self._processor, self._reader.where, self._counts.read
-        for self._read, item in enumerate(items, 1):
-            origin = (before + self._read, where())
-            if type(item) is Unreadable:
-                self.skip("read", origin, item.error, item.raw)
-            else:
-                try:
-                    value = processor(item) if processor else item
-                except NotRunError:
-                    raise
-                except Exception as error:
-                    self.skip("process", origin, error, item)
-                else:
-                    if value is None and processor:
-                        self._filtered += 1
-                    else:
-                        values.append(value)
-                        origins.append(origin)
-            if self._read >= size or (end is not None and time.monotonic() >= end):
-                break
-        else:
-            self._input_ended = True
-        return Chunk(values, origins, before + self._read)
-
-    def _awaiting(self, processor: Callable[[Any], Any]) -> Callable[[Any], Any]:
-        return lambda item: self._awaiter.wait(processor(item), "The processor")
-
-    def _retrying(self, processor: Callable[[Any], Any]) -> Callable[[Any], Any]:
-        snapshots = Snapshots()
-
-        def process_with_retries(item: object) -> Any:
-            (item, as_read), retries = snapshots.take(item), 0
-            while True:
-                try:
-                    return processor(item)
-                except Exception as error:
-                    if isinstance(error, NotRunError) or not self._policy.wait_for_retry(error, retries):
-                        raise
-                item, retries = as_read(), retries + 1
-
-        return process_with_retries
+    def _describe(self, origin: Origin) -> str:
+        number, position = origin
+        where = "" if position is None else f" (position {position})"
+        return f"item {number}{where} of {self._reader.name}"
 
     def _write(self, chunk: Chunk) -> None:
+        if self._totals:
+            self._totals.end_chunk(lambda index: self._describe(chunk.origins[index]))
         if not self._writes_a_copy:
             self._internals.store.check_fence()
         ChunkWriter(chunk, self._writer, self._policy, self, self._awaiter).write()
@@ -240,20 +245,20 @@ class _Loop:
     def skip(self, stage: str, origin: Origin, error: Exception, item: object) -> None:
         """Add the item to the rejects, or raise if the policy does not allow skipping it."""
         number, position = origin
-        where = f"item {number}" + (f" (position {position})" if position is not None else "")
         skipped = self._counts.skipped + self._rejects.uncommitted
-        self._policy.check_skip(error, skipped, f"{where} of {self._reader.name}")
+        self._policy.check_skip(error, skipped, self._describe(origin))
+        item = item if stage == "read" else self._chunks.as_read(number, item)
         self._rejects.add(stage, number, number if position is None else position, error, item)
 
-    def commit(self, written: int, through: int) -> None:
+    def commit(self, written: Sequence[int], through: int) -> None:
         """Commit the writer, and then the checkpoint, for the items up to number `through`."""
         read = through - self._counts.read
-        positions = self._positions if read < self._read else None
+        positions = self._positions if read < self._chunks.read else None
         position = positions.after(through) if positions else as_json(self._reader.position())
         rejects, skipped = self._rejects.prepare(through)
-        filtered = read - written - skipped
-        counts = self._counts + Counts(read, written, filtered, skipped, committed=read)
-        progress = {
+        filtered = read - len(written) - skipped
+        counts = self._counts + Counts(read, len(written), filtered, skipped, committed=read)
+        progress: dict[str, Any] = {
             "names": [self._reader.name, self._writer.name],
             "reader": position,
             "fraction": self._progress.get("fraction") if positions else self._reader.fraction(),
@@ -261,9 +266,14 @@ class _Loop:
             "rejects": rejects,
             "counts": vars(counts),
             "commits": self._progress["commits"] + 1,
-            "done": self._input_ended and not positions,
+            "done": self._chunks.has_ended and not positions,
             "transactional": type(self._writer).recover is not Writer.recover,
         }
+        if self._totals:
+            progress["totals"] = self._totals.after(self._progress, written)
+        if progress["done"] and (copy := self._rejects_copy):
+            own = self._rejects.between(self._history.rejects_before(self._number), rejects)
+            progress["rejects_copy"] = {copy.name: copy.write(own, self._history.writer_state(copy.name))}
         if progress["transactional"] and not self._writes_a_copy:
             self._internals.store.publish_files()  # A resume from the writer's progress won't redo them.
         try:
@@ -276,5 +286,7 @@ class _Loop:
             self._side_effects and self._side_effects.has_detected_any()
         )
         self._history.save(self._number, self._progress, may_wait=may_repeat and not progress["done"])
-        self._counts, self._read, self._filtered = counts, self._read - read, self._filtered - filtered
+        self._counts = counts
+        self._chunks.read -= read
+        self._chunks.filtered -= filtered
         self._rejects.commit()

@@ -32,7 +32,7 @@ class LoopHistory:
         loops = self._progress.loops
         for number, loop in enumerate(loops):
             self._numbers[tuple(loop["names"])].append(number)
-            self._writer_states[loop["names"][1]] = loop["writer"]
+            self._note_states(loop)
         partition = f".{job.partition}" if job.partitions > 1 else ""
         printed = job.print_dir / f"{job.step}{partition}.rejects.jsonl"
         # All of a step's loops share the list, so only the last one's state is current.
@@ -82,7 +82,15 @@ class LoopHistory:
 
     def save(self, number: int, loop: SavedCall, *, may_wait: bool = False) -> None:
         self._progress.save_loop(number, loop, dict(self._job.outputs), may_wait=may_wait)
+        self._note_states(loop)
+
+    def rejects_before(self, number: int) -> Any:
+        """The state of the step's rejects when a loop began."""
+        return self._progress.loops[number - 1]["rejects"] if number else None
+
+    def _note_states(self, loop: SavedCall) -> None:
         self._writer_states[loop["names"][1]] = loop["writer"]
+        self._writer_states.update(loop.get("rejects_copy", {}))
 
 
 def other_names_error(known: SavedCall, names: list[str]) -> DataError:

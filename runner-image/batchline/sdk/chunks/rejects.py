@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import heapq
+import json
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from batchline.sdk.chunks.appended_file import AppendedFile
-from batchline.sdk.chunks.portable import json_text
+from batchline.sdk.chunks.portable import json_text, parse_number
+from batchline.sdk.chunks.reject_types import types_in
 from batchline.sdk.errors import START_AGAIN, DataError
 
 COPY_BYTES = 2**20
@@ -22,7 +25,7 @@ class Rejects:
     """
 
     def __init__(self, stored: Path, printed: Path) -> None:
-        self._stored, self._printed = stored, printed
+        self._stored, self.printed = stored, printed
         self._file: AppendedFile | None = None
         self._state: Any = None
         self._prepared_state: Any = None
@@ -53,7 +56,8 @@ class Rejects:
         }
         # The item is encoded separately, so that the other fields survive if it has no JSON form.
         head, text = json_text(fields, strict=False)[:-1], json_text(item, strict=False)
-        heapq.heappush(self._pending, (number, f'{head}, "item": {text}}}\n'))
+        tail = f', "types": {json_text(types)}' if (types := list(types_in(item))) else ""
+        heapq.heappush(self._pending, (number, f'{head}, "item": {text}{tail}}}\n'))
 
     def prepare(self, through: int) -> tuple[Any, int]:
         """Write the rejects up to item `through` to disk. Returns the state to commit, and their count."""
@@ -81,6 +85,15 @@ class Rejects:
         while self._prepared:
             heapq.heappush(self._pending, self._prepared.pop())
 
+    def between(self, start: Any, end: Any) -> Iterator[object]:
+        """The rejects that were written after one state, up to a later one."""
+        offset, size = (state["size"] if state else 0 for state in (start, end))
+        if offset < size:
+            with self._stored.open("rb") as file:
+                file.seek(offset)
+                while file.tell() < size:
+                    yield json.loads(file.readline(), parse_float=parse_number)
+
     def close(self) -> None:
         if self._file:
             self._file.close()
@@ -88,7 +101,7 @@ class Rejects:
 
     def _copy_to_print_dir(self, size: int) -> None:
         mode = "ab" if self._printed_bytes else "wb"
-        with suppress(FileNotFoundError), self._stored.open("rb") as source, self._printed.open(mode) as copy:
+        with suppress(FileNotFoundError), self._stored.open("rb") as source, self.printed.open(mode) as copy:
             source.seek(self._printed_bytes)
             while data := source.read(min(COPY_BYTES, size - self._printed_bytes)):
                 self._printed_bytes += copy.write(data)

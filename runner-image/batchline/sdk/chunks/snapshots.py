@@ -79,7 +79,7 @@ class Snapshots:
         if depth <= 1 and _is_plain_iterator(value):  # Such as a group from itertools.groupby.
             self._has_iterators, unread = True, itertools.tee(value)[1]
             return lambda: itertools.tee(unread)[1]
-        if _copies_itself(value):
+        if copies_itself(value):
             self._parts += operator.length_hint(value) if getattr(value, "ndim", 0) else 0
             with suppress(Exception):  # The value may hold something that cannot be copied.
                 spare = copy.deepcopy(value)
@@ -193,7 +193,7 @@ def _is_plain_iterator(value: object) -> bool:
     return isinstance(value, Iterator) and type(value).__module__ in ("builtins", "itertools")
 
 
-def _copies_itself(value: object) -> bool:
+def copies_itself(value: object) -> bool:
     """Whether the value has a `__deepcopy__`, because its data may lie outside its attributes.
 
     That is so for an array or a DataFrame.

@@ -13,6 +13,7 @@ from batchline.sdk.chunks.database.drivers import may_hide_autocommit
 from batchline.sdk.errors import DataError, Stopped
 
 TAKEN_OVER = "A later attempt has taken over this step."
+COLUMNS = ("id", "step", "attempt", "progress")
 PROBE = "to be rolled back"
 
 
@@ -81,7 +82,7 @@ class CheckpointRow:
 
     def _insert(self) -> None:
         values = parameter_list([self._id, self.key, self._rank, "null"])
-        insert: Sql = [f"INSERT INTO {self._name} (id, step, attempt, progress) VALUES ", *values]
+        insert: Sql = [f"INSERT INTO {self._name} ({', '.join(COLUMNS)}) VALUES ", *values]
         try:
             with self._connection.transaction():
                 self._connection.change(insert)
