@@ -36,6 +36,7 @@ spec:
           for invoice in rejected:
               log.warning("%s has no positive amount", invoice)
           log.info("%d of %d invoices passed", len(cents) - len(rejected), len(cents))
+          (batchline.context().print_dir / "rejected.txt").write_text("".join(f"{each}\n" for each in rejected))
 
           if len(rejected) > options.tolerance:
               return 8

@@ -28,13 +28,15 @@ spec:
       def load():
           database = sqlite3.connect(job.work_dir / "shop.db")
           database.execute("CREATE TABLE IF NOT EXISTS orders (id INTEGER PRIMARY KEY, cents INTEGER)")
-          batchline.process(
+          counts = batchline.process(
               batchline.CsvReader(job.work_dir / "orders.csv"),
               lambda row: (int(row["id"]), int(row["cents"])),
               batchline.DatabaseWriter(database, "INSERT INTO orders VALUES (?, ?)"),
               size=5000,
               skip=ValueError,
+              totals={"cents": lambda order: order[1]},
           )
+          (job.print_dir / "loaded.txt").write_text(f"{counts.written} orders, {counts.totals['cents']} cents\n")
 
 
       def copy():
@@ -42,6 +44,6 @@ spec:
           batchline.process(
               batchline.QueryReader(database, "SELECT id, cents FROM orders", key="id"),
               lambda row: row if row["cents"] >= 99_000 else None,
-              batchline.JsonLinesWriter(job.work_dir / "large-orders.jsonl"),
+              batchline.JsonLinesWriter(job.print_dir / "large-orders.jsonl"),
               size=5000,
           )

@@ -43,3 +43,5 @@ spec:
           pending = database.execute("SELECT id FROM stock WHERE labels = 0").fetchall()
           writer = batchline.DatabaseWriter(database, "UPDATE stock SET labels = labels + 1 WHERE id = ?")
           batchline.process(batchline.PendingReader(pending, key=lambda row: row[0]), None, writer, size=100)
+          stock = batchline.QueryReader(database, "SELECT id, labels FROM stock", key="id")
+          batchline.process(stock, None, batchline.CsvWriter(job.print_dir / "stock.csv"))

@@ -168,12 +168,15 @@ data:
         accounts = ("premiums", "commissions", "arrears", "reserves", "reinsurance")
         totals = {account: sum(load(account).values()) for account in accounts}
         (EXCHANGE / f"ledger-{DATE}.json").write_text(json.dumps(totals))
+        (job.print_dir / "ledger.json").write_text(json.dumps(totals))
         print(f"{DATE} is posted: {totals}")
 
 
     def close_month():
         days = [json.loads(path.read_text()) for path in EXCHANGE.glob(f"ledger-{DATE[:7]}-*.json")]
-        print(f"{DATE[:7]} is closed. Nights: {len(days)}. Premiums: {sum(day['premiums'] for day in days)}.")
+        report = f"{DATE[:7]} is closed. Nights: {len(days)}. Premiums: {sum(day['premiums'] for day in days)}."
+        (job.print_dir / "month.txt").write_text(f"{report}\n")
+        print(report)
   outside.py: |
     """Stand-ins for the systems that the night gets its data from."""
     import json

@@ -118,6 +118,12 @@ def status_from_a_variable():
     context().exit_status = "OK" if seen else "EMPTY"
 
 
+def result_from_a_variable():
+    seen = []
+    process([1, 2], seen.append, len, 1)
+    context().result = {"seen": seen}
+
+
 def clears_its_table():
     database = sqlite3.connect(context().work_dir / "shop.db")
     database.executescript("DROP TABLE IF EXISTS t; CREATE TABLE t (n)")
@@ -144,10 +150,11 @@ def writes_the_time():
     ("step", "message"),
     [
         (sum_in_a_module, "after commit 2 of 4.*The return value is 2, but should be 3.*totals="),
+        (result_from_a_variable, r"job.result\['seen'\] has 1 item, but should have 2"),
         (status_from_a_variable, "The exit status is 'EMPTY', but should be 'OK'"),
         (appending(flush=False), r"after commit 1.*work_dir/out has 2 lines.*line 1 is '1\\n'.*Flush"),
         (appending(flush=True), "just before commit 1.*work_dir/out has 4 lines.*before_commits=False"),
-        (clears_its_table, r"work_dir/shop.db, line 1 is 't: \(2,\).*job.once"),
+        (clears_its_table, r"work_dir/shop.db.*line 1 is 't: \(2,\).*job.once"),
         (adds_a_trailer, "at its very end.*print_dir/report has 2 lines, but should have 1"),
         (makes_a_folder, "after commit 1.*It fails.*FileExistsError"),
         (writes_the_time, "Two unbroken runs of the step differ.*run.log.*ignore"),
@@ -158,6 +165,21 @@ def writes_the_time():
 def test_a_fault_is_found_and_its_cure_named(step, message):
     with pytest.raises(AssertionError, match=f"(?s){message}"):
         assert_resumable(step)
+
+
+def test_a_partition_has_its_item_and_earlier_results_in_each_attempt():
+    def step():
+        job = context()
+        amounts = job.result_of("load")[job.item]
+        job.result = process(amounts, None, len, totals={"sum": int}).totals
+
+    options = {"item": "north", "results": {"load": {"north": [1, 2]}}, "chunk_size": 1}
+    assert assert_resumable(step, **options).result == {"sum": 3}
+    with stand_in(crash_after=2, **options) as job:
+        step()
+    with stand_in(resume=job) as job:
+        step()
+    assert job.result == {"sum": 3}
 
 
 def test_what_may_differ_can_be_left_out():

@@ -2,6 +2,7 @@ import json
 import signal
 import sqlite3
 import subprocess
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -71,6 +72,8 @@ def test_load(batchline):
     )
     items = json.loads(ran.stdout)["status"]["steps"][1]["items"]
     assert items == {"read": 20000, "written": 19999, "filtered": 0, "skipped": 1, "committed": 20000}
-    assert sqlite3.connect(next(Path("v").glob("work/*/shop.db"))).execute(
-        "SELECT count(*) FROM orders"
-    ).fetchone() == (19999,)
+    with closing(sqlite3.connect(next(Path("v").glob("work/*/shop.db")))) as database:
+        count, cents = database.execute("SELECT count(*), sum(cents) FROM orders").fetchone()
+    (reports,) = Path("v").glob("joblogs/load/*/*/execution.1/print.files")
+    assert (count, (reports / "loaded.txt").read_text()) == (19999, f"19999 orders, {cents} cents\n")
+    assert min(order["cents"] for order in json_lines(reports / "large-orders.jsonl")) >= 99_000

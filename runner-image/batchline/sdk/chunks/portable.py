@@ -157,6 +157,8 @@ def _key(key: object, strict: bool) -> str:
 
 def _simplify(value: Any) -> object:
     """Convert a value that JSON has no type for into a simpler one, which may need converting again."""
+    if type(value) is Decimal:
+        return str(value)
     if isinstance(value, date | time):
         return value.isoformat()
     if isinstance(value, timedelta):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NoReturn
@@ -31,8 +31,8 @@ class CrashPoint:
 class CrashingStore(MemoryProgressStore):
     """Counts an attempt's commits, and crashes at a chosen one. After that it saves nothing."""
 
-    def __init__(self, folder: Path, checkpoint: Checkpoint | None) -> None:
-        super().__init__(folder, checkpoint)
+    def __init__(self, folder: Path, checkpoint: Checkpoint | None, results: Mapping[str, object]) -> None:
+        super().__init__(folder, checkpoint, results)
         self.commits = 0
         self.crash_point: CrashPoint | None = None
         self.on_crash: Callable[[], object] | None = None

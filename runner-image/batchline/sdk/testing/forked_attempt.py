@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import io
+import json
 import multiprocessing
 import os
 import pickle
@@ -17,7 +18,7 @@ from pathlib import Path
 from typing import Any
 
 from batchline.sdk import calling
-from batchline.sdk.context import check_no_loop_was_dropped
+from batchline.sdk.context import check_no_loop_was_dropped, internals_of
 from batchline.sdk.testing.application import Application
 from batchline.sdk.testing.crashing_store import CrashingStore, CrashPoint
 from batchline.sdk.testing.stand_ins import StandInAttempt, running
@@ -87,12 +88,13 @@ def _in_the_fork(
         with running(job):
             returned = _call(application.load(job), args)
             check_no_loop_was_dropped(job)
+        result = json.loads(internals_of(job, "result").progress.result.text() or "null")
     except BaseException:
         end(error=traceback.format_exc())
         return
     _flush_open_files()
     values = {"returned": _picklable(returned), "exit_status": job.exit_status, "outputs": dict(job.outputs)}
-    end(values=values)
+    end(values={**values, "result": result})
 
 
 def _call(function: Any, args: Sequence[str]) -> object:

@@ -29,6 +29,7 @@ class Outcome:
     returned: Any
     exit_status: str | None
     outputs: Mapping[str, str]
+    result: Any
     files: Mapping[str, bytes] = field(repr=False)
     """The content of each file, under a name such as `print_dir/report.csv`."""
     compared: Any
@@ -91,6 +92,7 @@ def differences(unbroken: Outcome, other: Outcome) -> list[str]:
         "The return value": (unbroken.returned, other.returned),
         "The exit status": (unbroken.exit_status, other.exit_status),
         "job.outputs": (unbroken.outputs, other.outputs),
+        "job.result": (unbroken.result, other.result),
         "compare()": (unbroken.compared, other.compared),
     }
     found = [_difference(name, *pair) for name, pair in pairs.items() if not are_equal(*pair)]
@@ -124,7 +126,7 @@ def _difference(name: str, expected: Any, found: Any) -> str:
 
 
 def _sequence_difference(name: str, unit: str, expected: Sequence[Any], found: Sequence[Any]) -> str:
-    sizes = f"{name} has {len(found):,} {unit}s, but should have {len(expected):,}. "
+    sizes = f"{name} has {len(found):,} {unit}{'s' * (len(found) != 1)}, but should have {len(expected):,}. "
     for number, (should, does) in enumerate(zip_longest(expected, found, fillvalue=...), 1):
         if should != does:
             first = f"{unit} {number:,} is {_shown(does, should)}, but should be {_shown(should, does)}."

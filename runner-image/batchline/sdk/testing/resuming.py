@@ -29,6 +29,7 @@ REPEATED_WORK = (
     "A resume does all work since the last commit again.\n"
     "- Write with a file writer or DatabaseWriter, which undo that work first.\n"
     "- Or make the work safe to repeat: replace a file or row instead of adding to it.\n"
+    "- With DatabaseWriter, add up with `totals`, since job.outputs and job.result are not in its commit.\n"
     "- If repeating it is acceptable, pass before_commits=False."
 )
 NOT_REPEATABLE = (
@@ -50,6 +51,8 @@ def assert_resumable(
     parameters: Mapping[str, str] | None = None,
     partition: int | None = None,
     partitions: int = 1,
+    item: object = None,
+    results: Mapping[str, object] | None = None,
 ) -> Outcome:
     """Check that a step gives the same output when it crashes and is resumed as when it runs unbroken.
 
@@ -69,6 +72,8 @@ def assert_resumable(
         parameters: The job's parameters.
         partition: The partition's number, from 0, to test a partitioned step.
         partitions: How many partitions that step has.
+        item: The partition's `job.item`.
+        results: What `job.result_of` gives, by step.
 
     Returns:
         The unbroken run's `returned`, `exit_status`, `outputs`, `result`, `files`, `compared` and `commits`.
@@ -80,7 +85,9 @@ def assert_resumable(
     __tracebackhide__ = True
     if isinstance(args, str):
         raise TypeError(f"args takes a list of strings, such as [{args!r}]")
-    first = StandInAttempt(temporary_folder(), parameters or {}, partition, partitions, chunk_size)
+    first = StandInAttempt(
+        temporary_folder(), parameters or {}, partition, partitions, item, results or {}, chunk_size
+    )
     patterns = [ignore] if isinstance(ignore, str) else ignore
     runs = _Runs(Application(function), args, first, setup, compare, patterns)
     unbroken = runs.checked_unbroken()

@@ -36,6 +36,8 @@ class StandInAttempt:
     parameters: Mapping[str, str] = field(default_factory=dict)
     partition: int | None = None
     partitions: int = 1
+    item: object = None
+    results: Mapping[str, object] = field(default_factory=dict)
     chunk_size: int | None = None
     instance: str = field(default_factory=lambda: f"stand-in-{os.urandom(4).hex()}")
     number: int = 1
@@ -45,7 +47,8 @@ class StandInAttempt:
             raise ValueError(f"chunk_size must be at least 1, not {self.chunk_size}")
 
     def first_store(self, checkpoint: object = None) -> CrashingStore:
-        return CrashingStore(self.root, None if checkpoint is None else Checkpoint(as_json(checkpoint)))
+        saved = None if checkpoint is None else Checkpoint(as_json(checkpoint))
+        return CrashingStore(self.root, saved, self.results)
 
     def next(self) -> StandInAttempt:
         return replace(self, number=self.number + 1)
@@ -55,7 +58,7 @@ class StandInAttempt:
             (self.root / name).mkdir(parents=True, exist_ok=True)
         for flag in (self.root / "stop", seen_marker(self.root / "stop")):
             flag.unlink(missing_ok=True)
-        is_partition = self.partition is not None
+        is_partition = self.partition is not None or self.item is not None
         facts = {
             variables.JOB: "stand-in",
             variables.APPLICATION: "stand-in",
@@ -70,6 +73,7 @@ class StandInAttempt:
             variables.PRINT_DIR: str(self.root / "print"),
             variables.OUTPUTS: "" if is_partition else str(self.root / "outputs"),
             variables.STOP_FILE: str(self.root / "stop"),
+            variables.ITEM_JSON: "" if self.item is None else json.dumps(self.item),
         }
         job = StandIn(facts, store)
         job._stands_for = self, store
@@ -91,6 +95,8 @@ def stand_in(
     checkpoint: object = None,
     partition: int | None = None,
     partitions: int = 1,
+    item: object = None,
+    results: Mapping[str, object] | None = None,
     stop_requested: bool = False,
     chunk_size: int | None = None,
     crash_after: int | None = None,
@@ -106,7 +112,9 @@ def stand_in(
         parameters: The job's parameters.
         checkpoint: A value to start from, as if an earlier attempt had committed it.
         partition: The partition's number, from 0, to test a partitioned step.
-        partitions: How many partitions that step has. It is used only with `partition`.
+        partitions: How many partitions that step has. It is used only with `partition` or `item`.
+        item: The partition's `job.item`.
+        results: What `job.result_of` gives, by step.
         stop_requested: Whether the step has already been asked to stop.
         chunk_size: The most items in a chunk of `process`, so that a small input makes several commits.
         crash_after: Crash after this commit, counted from 1. That ends the block, and leaves the context's
@@ -116,12 +124,16 @@ def stand_in(
             arguments. `parameters` may change some, as in a restart.
     """
     if resume is None:
-        attempt = StandInAttempt(temporary_folder(), parameters or {}, partition, partitions, chunk_size)
+        attempt = StandInAttempt(
+            temporary_folder(), parameters or {}, partition, partitions, item, results or {}, chunk_size
+        )
         store = attempt.first_store(checkpoint)
     elif not isinstance(resume, StandIn):
         raise TypeError(f"resume takes the context of an earlier stand_in, not {resume!r}")
-    elif checkpoint is not None or partition is not None:
-        raise TypeError("With resume, a stand-in has the earlier one's checkpoint and partition.")
+    elif any(each is not None for each in (checkpoint, partition, item, results)):
+        raise TypeError(
+            "With resume, a stand-in has the earlier one's checkpoint, partition, item and results."
+        )
     else:
         attempt, store = resume._stands_for[0].next(), resume._stands_for[1].for_next_attempt()
         parameters = {**attempt.parameters, **(parameters or {})}
