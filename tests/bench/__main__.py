@@ -5,6 +5,7 @@ from contextlib import nullcontext
 
 from tests.bench import (
     of_dependencies,
+    of_fan_outs,
     of_files,
     of_pools,
     of_the_server,
@@ -16,6 +17,7 @@ from tests.bench.measuring import HEADER
 from tests.support.cluster_fixtures import running_cluster
 
 LOCAL = on_this_machine.BENCHMARKS | of_files.BENCHMARKS | of_work_files.BENCHMARKS | of_the_server.BENCHMARKS
+LOCAL |= of_fan_outs.BENCHMARKS
 ON_THE_CLUSTER = on_the_cluster.BENCHMARKS | of_dependencies.BENCHMARKS | of_pools.BENCHMARKS
 EVERY = LOCAL | ON_THE_CLUSTER
 

@@ -61,6 +61,10 @@ REFUSED_AT_APPLY = {
         "spec.steps[0].transitions[0].restartAt",
     ),
     "too-many-partitions": (steps({"partitions": {"count": 10_001}}), "spec.steps[0].partitions.count"),
+    "count-and-values": (steps({"partitions": {"count": 1, "values": ["a"]}}), "spec.steps[0].partitions"),
+    "only-parallelism": (steps({"partitions": {"parallelism": 1}}), "spec.steps[0].partitions"),
+    "number-in-values": (steps({"partitions": {"values": ["a", 7]}}), "spec.steps[0].partitions.values[1]"),
+    "too-many-values": (steps({"partitions": {"values": ["a"] * 10_001}}), "spec.steps[0].partitions.values"),
     "count-in-words": (steps({"partitions": {"count": "ten"}}), "spec.steps[0].partitions.count"),
     "finally-routes": ({**RUN, "finally": [{"name": "z", **RUN, "next": "end"}]}, "spec.finally[0].next"),
     "reference-deep-in-command": (
@@ -102,6 +106,37 @@ REFUSED_BY_THE_OPERATOR = {
     "setting-on-split": (steps({"split": ["f"], "image": "x"}, flows=flows("f")), "spec.steps[0].image"),
     "empty-range": (steps(route(whenEndCode="7-1", next="end")), "spec.steps[0].transitions[0].whenEndCode"),
     "later-output": (steps({"args": ["$(steps.b.x)"]}, {}), "spec.steps[0].args[0]"),
+    "over-unknown": (steps({"partitions": {"over": "x"}}), "spec.steps[0].partitions.over"),
+    "over-itself": (steps({"partitions": {"over": "a"}}), "spec.steps[0].partitions.over"),
+    "over-later": (steps({"partitions": {"over": "b"}}, {}), "spec.steps[0].partitions.over"),
+    "over-beside": (
+        steps({"after": []}, {"after": [], "partitions": {"over": "a"}}),
+        "spec.steps[1].partitions.over",
+    ),
+    "over-split": (
+        steps({"split": ["f"]}, {"partitions": {"over": "a"}}, flows=flows("f")),
+        "spec.steps[1].partitions.over",
+    ),
+    "over-wait": (
+        steps({"wait": {"file": "x"}}, {"partitions": {"over": "a"}}),
+        "spec.steps[1].partitions.over",
+    ),
+    "reference-in-values": (
+        steps({"partitions": {"values": ["$(params.x)"]}}, parameters={"x": ""}),
+        "spec.steps[0].partitions.values[0]",
+    ),
+    "item-without-list": (
+        steps({"partitions": {"values": ["a"]}}, {"args": ["$(item)"]}),
+        "spec.steps[1].args[0]",
+    ),
+    "item-in-command": (
+        {"steps": [{"name": "a", "command": ["sh", "-c", "ls $(item)"], "partitions": {"values": ["a"]}}]},
+        "spec.steps[0].command[2]",
+    ),
+    "items-too-long-for-args": (
+        steps({"partitions": {"values": ["x" * 30_000]}, "args": ["$(item)"] * 4}),
+        "spec.steps[0].args",
+    ),
     "partitions-output": (
         steps({"partitions": {"count": 2}}, {"args": ["$(steps.a.x)"]}),
         "spec.steps[1].args[0]",

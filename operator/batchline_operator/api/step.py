@@ -31,6 +31,7 @@ from batchline_operator.api.waits import Poll, StepWait
 
 MAX_STEPS = 250
 MAX_PARTITIONS = 10_000
+MAX_PARALLELISM = 250
 DOTTED = r"[\pL_][\pL\pM\pN_-]*(\.[\pL\pN_][\pL\pM\pN_-]*)*"
 COUNT = r"^([0-9]{1,4}|10000|\$\([^()]{1,200}\))$"
 
@@ -81,7 +82,7 @@ class Partitions(Model):
     """Runs a copy for each of these strings, which it gets as $(item) and job.item."""
     over: Name | None = None
     """Runs a copy for each item of the list that this earlier step set as job.result."""
-    parallelism: int = Field(10, ge=1, le=250)
+    parallelism: int = Field(10, ge=1, le=MAX_PARALLELISM)
     """How many run at once. Default: 10."""
 
     @property

@@ -17,7 +17,7 @@ from batchline.protocol.messages import restart_from_hint
 from batchline.protocol.step_values import StepValue, ValueSource
 from batchline.volume import durable, layout
 from batchline_operator.api.item_lists import ItemList, ListRequest, UnusableListError
-from batchline_operator.api.step import MAX_PARTITIONS
+from batchline_operator.api.step import MAX_PARALLELISM, MAX_PARTITIONS
 from batchline_operator.store import records
 from batchline_operator.store import step_values as stored_values
 from batchline_operator.store.records import DamagedRecordError
@@ -36,15 +36,27 @@ def look_up(volume: Path, request: ListRequest) -> ItemList:
     path = folder / f"items.{request.since}.json"
     if request.digest or _has_begun(folder, request.since):
         return _read_fixed(path, request)
+    if request.over and (made := _made_before(path, request.over)) is not None:
+        return made
     made = _from_step(volume, request.instance, request.over) if request.over else _from_values(request)
     durable.make_folder(folder)
-    records.replace(path, records.encode(made.to_json()))
+    records.replace(path, records.encode({**made.to_json(), "over": request.over}))
     return made
 
 
 def _has_begun(step: Path, since: int) -> bool:
-    partitions = (each for each in step.glob("*") if each.name.isdecimal())
-    return any(execution >= since for each in partitions for execution, _ in ranks_on_record(each))
+    """Whether a partition has begun. They start lowest first, so it is enough to look at the first."""
+    ranks = (rank for number in range(MAX_PARALLELISM) for rank in ranks_on_record(step / str(number)))
+    return any(execution >= since for execution, _ in ranks)
+
+
+def _made_before(path: Path, source: ValueSource) -> ItemList | None:
+    """The stored list, if it is from this source. Reading many records may outlast the operator's request."""
+    with suppress(DamagedRecordError):
+        return records.read(
+            path, lambda body: ItemList.from_json(body) if body["over"] == [*source] else None
+        )
+    return None
 
 
 def _read_fixed(path: Path, request: ListRequest) -> ItemList:

@@ -14,7 +14,7 @@ from batchline_operator.store import records
 from batchline_operator.store.records import DamagedRecordError
 from batchline_operator.store.repository import ranks_on_record, record_name
 
-PAGE_PARTITIONS = 500
+PAGE_PARTITIONS = 200  # A page must come in time from a network file system too.
 
 
 class NoValueError(Exception):
