@@ -1,37 +1,16 @@
 """`job.result`, `job.result_of` and fan-out over a list, in `batchline run`."""
 
-from tests.support import app, manifest, printed
+import re
 
-CODE = """
-    import batchline, os
-    job = batchline.context()
+from click.testing import CliRunner
 
-    def find():
-        job.result = job.parameters["branches"].split()
-
-    def add_up(args):
-        assert args == [f"<{job.item}>"] and os.environ["BATCHLINE_ITEM"] == job.item
-        if job.item == job.parameters["broken"]:
-            raise ValueError("no rates")
-        job.result = {job.item: job.execution}
-
-    def report():
-        print(job.result_of("add-up"), job.result_of("find"))
-"""
-
-
-def branches(**find):
-    steps = [
-        {"name": "find", "run": "app:find", **find},
-        {"name": "add-up", "run": "app:add_up", "args": ["<$(item)>"], "partitions": {"over": "find"}},
-        {"name": "report", "run": "app:report"},
-    ]
-    parameters = {"branches": "north south west", "broken": "south"}
-    return manifest({"steps": steps, "parameters": parameters, "source": app(CODE)["source"]})
+from batchline_operator.cli.validate import validate
+from tests.support import ROOT, manifest, printed
+from tests.support.fan_outs import branches
 
 
 def test_a_fan_out_keeps_its_list_and_results_until_from_clears_them(batchline, save):
-    file = save(branches(rerunIfCompleted=True))
+    file = save(manifest(branches()))
     first = batchline("run", file, "--volume=volume")
     assert "Step add-up: Partition 1 (south): ValueError: no rates" in first.stderr
     assert 'item "south", arguments ["<south>"]' in first.stdout
@@ -43,3 +22,17 @@ def test_a_fan_out_keeps_its_list_and_results_until_from_clears_them(batchline, 
 
     fewer = batchline("run", file, "--volume=volume", "--restart", "--from=add-up")
     assert printed(fewer.stdout) == ["[{'east': 3}] ['east']"]
+
+
+def test_the_example_in_the_manual(batchline, tmp_path):
+    section = (ROOT / "docs/flow.md").read_text().partition("### Over a list")[2]
+    (tmp_path / "job.yaml").write_text(re.search(r"```yaml\n(.*?)```", section, re.DOTALL)[1])
+    ran = batchline("run", "job.yaml")
+    assert (ran.returncode, printed(ran.stdout)) == (0, ["north is closed", "total 2000"])
+
+
+def test_validate_notes_an_item_that_stays_as_typed(save, tmp_path):
+    save(manifest({"steps": [{"name": "a", "run": "app", "args": ["$(item)"], "partitions": {"count": 2}}]}))
+    checked = CliRunner().invoke(validate, [str(tmp_path / "job.yaml")])
+    assert "Note: $(item) stays as typed in step a" in checked.stderr
+    assert "Problems: 0" in checked.stderr

@@ -1,4 +1,4 @@
-"""Scripted runs whose attempts leave their records and values in a real store."""
+"""Jobs that fan out, and scripted runs whose attempts leave their records and values in a real store."""
 
 import json
 from dataclasses import replace
@@ -14,9 +14,38 @@ from batchline_operator.control.job.steps import active_work, with_pods
 from batchline_operator.local.item_lists import LocalItemLists
 from batchline_operator.store import step_values
 from batchline_operator.store.attempts import AttemptStore
+from tests.support import app
 from tests.support.scripted_run import ScriptedRun, job, step
 
 UNSET = object()
+BRANCHES = """
+    import batchline, os
+    job = batchline.context()
+
+    def find():
+        job.result = job.parameters["branches"].split()
+
+    def add_up(args):
+        assert args == [f"<{job.item}>"] and os.environ["BATCHLINE_ITEM"] == job.item
+        if job.item == job.parameters["broken"]:
+            raise ValueError("no rates")
+        job.result = {job.item: job.execution}
+
+    def report():
+        print(job.result_of("add-up"), job.result_of("find"))
+"""
+
+
+def branches(listed="north south west", broken="south", **spec):
+    """A real job that fans out over a list which each execution makes anew. One partition is broken."""
+    partitions = {"over": "find", "parallelism": 3}
+    steps = [
+        {"name": "find", "run": "app:find", "rerunIfCompleted": True},
+        {"name": "add-up", "run": "app:add_up", "args": ["<$(item)>"], "partitions": partitions},
+        {"name": "report", "run": "app:report"},
+    ]
+    parameters = {"branches": listed, "broken": broken}
+    return {"steps": steps, "parameters": parameters, "source": app(BRANCHES)["source"], **spec}
 
 
 class StoredRun(ScriptedRun):
