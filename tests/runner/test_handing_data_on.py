@@ -96,11 +96,12 @@ def test_a_command_has_its_item_and_writes_its_value(run):
     assert spoiled.result.message.startswith("$BATCHLINE_RESULT cannot be used: it is not JSON (")
 
 
-def test_a_value_with_a_secret_is_stored_with_a_masked_form(shared_server, run_task):
-    env = {"PASSWORD": "hunter2", "BATCHLINE_SECRET_0_PASSWORD": "hunter2"}
+@pytest.mark.parametrize(("secret", "masked"), [("hunter2", '["[secret]"]'), ('hun"ter2', "")])
+def test_a_value_with_a_secret_is_stored_with_a_masked_form(shared_server, run_task, secret, masked):
+    env = {"PASSWORD": secret, "BATCHLINE_SECRET_0_PASSWORD": secret}
     task = run_task(doing("job.result = [os.environ['PASSWORD']]"), env=env)[1]
     (value,) = step_values.read(shared_server.volume, task.instance, ValueSource("main", 1, 1, 1))
-    assert value == ('["hunter2"]', '["[secret]"]')
+    assert value == (json.dumps([secret]), masked)
 
 
 def test_a_reader_gets_every_page_of_values_or_an_error_of_the_right_kind(shared_server, run_task):

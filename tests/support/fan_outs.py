@@ -4,7 +4,7 @@ import json
 from dataclasses import replace
 
 from batchline.flow.attempts import Record
-from batchline.flow.results import Reason, completed, failed
+from batchline.flow.results import Counts, Reason, completed, failed
 from batchline.protocol.step_values import StepValue, encode, source_in
 from batchline_operator.api.base import json_size
 from batchline_operator.api.item_lists import ItemList
@@ -80,7 +80,7 @@ def largest_status(count):
     items = ItemList(tuple(encode(f"{number:05} " + "é" * 47) for number in range(count)))
     fan_out = step("p", partitions={"over": "a", "parallelism": 250}, retry={"limit": 1})
     scripted, largest = ScriptedRun(job("a", fan_out), look_up_list=lambda _: items).end("a"), 0
-    crash = replace(failed(Reason.EXCEPTION, "x" * 1000), checkpointed=True)
+    crash = replace(failed(Reason.EXCEPTION, "x" * 1000), checkpointed=True, items=Counts(*[1_000_000] * 5))
     while not scripted.status.result:
         for task in scripted.running:
             partition, node = task.attempt.partition, "ip-10-100-200-123.eu-central-1.compute.internal"

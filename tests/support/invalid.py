@@ -133,6 +133,10 @@ REFUSED_BY_THE_OPERATOR = {
         {"steps": [{"name": "a", "command": ["sh", "-c", "ls $(item)"], "partitions": {"values": ["a"]}}]},
         "spec.steps[0].command[2]",
     ),
+    "item-in-the-jobs-env": (
+        steps({"partitions": {"values": ["a"]}}, env=[{"name": "A", "value": "$(item)"}]),
+        "spec.env[0].value",
+    ),
     "items-too-long-for-args": (
         steps({"partitions": {"values": ["x" * 30_000]}, "args": ["$(item)"] * 4}),
         "spec.steps[0].args",

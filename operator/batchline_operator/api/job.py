@@ -178,6 +178,9 @@ class JobTemplate(JobSettings, Program, FlowSpec):
 
     def check_references(self, given: Mapping[str, str]) -> None:
         """Raise a field error for the first bad reference. `given` has the values that come from a chain."""
+        if any(step.fans_out for step in self.own_steps.values()):
+            for place in references.settings_with_item(self):
+                raise field_error(references.ITEM_ONLY_IN_ARGS, *place)
         problem = references.first_problem(self.plan, self.own_steps, self.parameters, given)
         raise_problem(references.in_short_form(problem) if self.steps is None else problem)
 

@@ -10,10 +10,11 @@ from batchline.flow.expansion import ITEM, JOB_FACTS, REFERENCE, references
 from batchline.flow.plan import Plan
 from batchline.protocol import outputs, variables
 from batchline_operator.api.base import json_size
-from batchline_operator.api.step import PlainStep, Step
+from batchline_operator.api.step import PlainStep, Step, StepSettings
 from batchline_operator.api.waits import DEFAULT_DATE, NEEDS_DATE
 
 INPUT_BYTES = 100_000  # Linux allows an argument or a variable 128 KiB.
+ITEM_ONLY_IN_ARGS = f"{ITEM} expands only in args; a program can also read the variable {variables.ITEM}"
 
 
 def placed_steps(plan: Plan, steps: Mapping[str, PlainStep]) -> Iterator[tuple[Place, PlainStep]]:
@@ -76,10 +77,15 @@ def first_problem(
 
 
 def places_with_item(step: PlainStep) -> Iterator[Place]:
-    """Where a step's args, command and env have `$(item)`."""
+    """Where a step's args, command, env and workFiles have `$(item)`."""
     yield from (("args", index) for index, text in enumerate(step.args) if ITEM in text)
     yield from (("command", index) for index, text in enumerate(step.command or ()) if ITEM in text)
-    yield from (("env", index, "value") for index, each in enumerate(step.env) if ITEM in (each.value or ""))
+    yield from settings_with_item(step)
+
+
+def settings_with_item(settings: StepSettings) -> Iterator[Place]:
+    yield from (("env", n, "value") for n, each in enumerate(settings.env) if ITEM in (each.value or ""))
+    yield from (("workFiles", n) for n, text in enumerate(settings.work_files or ()) if ITEM in text)
 
 
 def _list_problem(
@@ -90,10 +96,7 @@ def _list_problem(
         if not step.fans_out:
             return Problem(f"{ITEM} is known only in a step with partitions.values or partitions.over", place)
         if place[0] != "args":
-            cure = f"use args, or the variable {variables.ITEM}"
-            return Problem(
-                f"{ITEM} expands only in args, since here a value could become code; {cure}", place
-            )
+            return Problem(ITEM_ONLY_IN_ARGS, place)
     if not (step.partitions and (source := step.partitions.over)):
         return None
     if source not in plan.nodes:

@@ -56,7 +56,7 @@ class StepValue(NamedTuple):
 
     text: str
     masked: str | None = None
-    """The text with the values of Secrets hidden, if it has any. Only this may reach a status."""
+    """If the text has a Secret's value: what a status may show of it, which may be nothing."""
 
     def to_json(self) -> dict[str, Any]:
         return self._asdict()

@@ -276,7 +276,7 @@ def result_of(value: object, success_codes: Sequence[int]) -> Result:
     if isinstance(value, bool) or not isinstance(value, SupportsIndex):
         raise TypeError(
             f"the function returned a {type(value).__name__}; "
-            "return None, an integer end code or a string exit status"
+            "return None, an integer end code or a string exit status, and put data in job.result"
         )
     end_code = int(operator.index(value))
     if not is_end_code(end_code):

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+import re
 from collections.abc import Callable
 from pathlib import Path
 
@@ -9,6 +11,7 @@ from batchline.protocol import step_values
 from batchline.protocol.step_values import StepValue
 
 FILE_BYTES = 16 * step_values.BYTES  # A command may indent its JSON.
+STRING = r'"[^"\\]*(?:\\.[^"\\]*)*"'
 
 
 def read(path: Path, hide_secrets: Callable[[str], str]) -> StepValue | None:
@@ -22,6 +25,8 @@ def read(path: Path, hide_secrets: Callable[[str], str]) -> StepValue | None:
         raise ValueError(f"it takes far more than the limit of {step_values.BYTES:,} bytes")
     text = step_values.normalised(written)
     masked = hide_secrets(text)
-    if masked == text:
-        return StepValue(text)
-    return StepValue(text, masked if len(masked.encode()) <= step_values.BYTES else "")
+    # A secret that JSON has escaped is found only once it is unescaped. Then nothing of the value is shown.
+    escaped = "\0".join(json.loads(each) for each in re.findall(STRING, text) if "\\" in each)
+    if hide_secrets(escaped) != escaped or len(masked.encode()) > step_values.BYTES:
+        return StepValue(text, "")
+    return StepValue(text, None if masked == text else masked)
