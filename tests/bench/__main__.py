@@ -8,6 +8,7 @@ from tests.bench import (
     of_fan_outs,
     of_files,
     of_pools,
+    of_progress,
     of_the_server,
     of_work_files,
     on_the_cluster,
@@ -18,6 +19,7 @@ from tests.support.cluster_fixtures import running_cluster
 
 LOCAL = on_this_machine.BENCHMARKS | of_files.BENCHMARKS | of_work_files.BENCHMARKS | of_the_server.BENCHMARKS
 LOCAL |= of_fan_outs.BENCHMARKS
+LOCAL |= of_progress.BENCHMARKS
 ON_THE_CLUSTER = on_the_cluster.BENCHMARKS | of_dependencies.BENCHMARKS | of_pools.BENCHMARKS
 EVERY = LOCAL | ON_THE_CLUSTER
 

@@ -150,6 +150,11 @@ def test_partitions_add_up_their_rates_and_those_that_wait_take_their_turns(coun
     assert notes(partitioned(count), *answers) == shown
 
 
+def test_resumed_partitions_that_end_at_once_do_not_shorten_the_time_of_those_to_come():
+    scripted = partitioned(5).end("p.0").reconcile()
+    assert notes(scripted, {"pace": [None, None, 0.75, 10, 25]}, {}, after=2) == "35%, 10 items/s, 3m20s left"
+
+
 def test_partitions_that_report_nothing_are_timed_by_those_that_ended_in_this_execution():
     scripted = partitioned(100)
     assert notes(scripted, {}, {}, after=5) == "0%"

@@ -1,5 +1,6 @@
 """What real steps report of their pace, and what they are found to have cost."""
 
+import os
 import re
 
 import pytest
@@ -26,6 +27,14 @@ def pool(shared_server):
 def pace_of(server, task):
     (answer,) = server.json("progress", [[task.instance, "main", None, 1]])
     return Pace(*answer.get("pace", ()))
+
+
+def await_a_sample(server, task):
+    """Wait for two heartbeats of a step that has called `job.progress`. Its memory is sampled in between."""
+    until(lambda: pace_of(server, task).done, "a heartbeat")
+    path = next(server.volume.glob(f"state/{task.instance}/steps/main/*.drafts/pace"))
+    seen = path.read_bytes()
+    until(lambda: path.read_bytes() != seen, "another heartbeat")
 
 
 def test_a_peak_and_cpu_time_include_children_and_not_earlier_attempts_or_preloading(pool):
@@ -63,11 +72,19 @@ def test_processes_that_run_side_by_side_add_up_but_what_they_share_counts_once(
                 os.wait()
     """
     attempt = pool.start(app(code)).wait_for_line("up")
-    until(lambda: pace_of(pool.server, attempt.task).done, "a heartbeat")
-    path = next(pool.server.volume.glob(f"state/{attempt.task.instance}/steps/main/*.drafts/pace"))
-    seen = path.read_bytes()
-    until(lambda: path.read_bytes() != seen, "another heartbeat, and so a sample")
+    await_a_sample(pool.server, attempt.task)
     assert 170 * MI < attempt.stop().wait().result.usage.peak_memory_bytes < 220 * MI
+
+
+def test_a_child_that_has_yet_to_start_its_program_does_not_double_the_peak(pool, tmp_path):
+    os.mkfifo(gate := tmp_path / "gate")
+    opening = f"[(os.POSIX_SPAWN_OPEN, 0, {str(gate)!r}, os.O_RDONLY, 0)]"
+    spawn = f"os.waitpid(os.posix_spawn('/bin/true', ['true'], {{}}, file_actions={opening}), 0)"
+    attempt = pool.start(body(f"{HOLD}; batchline.context().progress(1); {spawn}"))
+    await_a_sample(pool.server, attempt.task)
+    gate.write_text("")
+    assert 80 * MI < attempt.wait().result.usage.peak_memory_bytes < 140 * MI
+    assert (attempt.result.usage.items, pool.run(body("pass")).result.usage.items) == (1, None)
 
 
 def test_a_small_command_does_not_inherit_the_runners_memory(pool):

@@ -8,8 +8,10 @@ from dataclasses import dataclass
 from tests.support import BATCHLINE, ROOT
 
 PAGE = ROOT / "docs/tutorial.md"
-# What differs from run to run: dates, times of day, durations, and the suffix of an instance.
-VARYING = re.compile(r"\d{4}-\d\d-\d\d|\d\d:\d\d:[\d.]+Z|\b(\d+[hms])+\b|-[0-9a-f]{8}\b")
+# What differs from run to run: dates, times of day, durations, the suffix of an instance, and costs.
+VARYING = re.compile(
+    r"\d{4}-\d\d-\d\d|\d\d:\d\d:[\d.]+Z|\b(\d+[hms])+\b|-[0-9a-f]{8}\b|\b\d+Mi\b|(?<=CPU )[\d.]+ ?s"
+)
 
 
 @dataclass

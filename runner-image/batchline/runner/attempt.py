@@ -164,6 +164,8 @@ class _AttemptRunner:
             ),
             sources,
         )
+        if task.is_look:  # It ran no program of the user's.
+            result = replace(result, usage=None)
         self._usage = result.usage
         if refusal := self._client.refusal:
             return failed(Reason.EXCEPTION, refusal)
