@@ -52,7 +52,7 @@ export function timeline(run, steps) {
     const [peak, cpu] = cost(step);
     return [step.onlyWaits ? step.label : h("a", { href: logLink(run, step.log) }, step.label), pill(step), h("td", { class: "track" }, lane), elapsed(step),
       step.endCode, step.node ?? step.partitions?.nodes?.join(", "), peak, cpu,
-      h("td", {}, h("div", {}, pace(step)), h("div", { class: "soft" }, progress(step)))];
+      h("td", { class: "work" }, h("div", {}, pace(step)), h("div", { class: "soft" }, progress(step)))];
   });
   return rows.length > 0 && card("Timeline", duration(end - start), table(["Step", "Phase", "", "Took", "End code", "Node", "Peak memory", "CPU", "Work"], rows));
 }
