@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import decimal
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from decimal import Decimal
 from functools import lru_cache
 
@@ -72,6 +72,14 @@ class NumberFormat:
         if self._point or not self._width:
             return parse
         return parse_overpunched if self._sign in ("overpunch", "ascii overpunch") else parse_digits
+
+    def sum(self, texts: Sequence[str]) -> Number:
+        """The sum of the numbers in these fields. Call it in the EXACT context. It raises ValueError."""
+        joined = "".join(texts)
+        if self._point or not (joined.isdigit() and joined.isascii()):
+            return sum(filter(None, map(self.parser(), texts)))
+        units = sum(map(int, texts))
+        return Decimal(units).scaleb(-self._places) if self._places else units
 
     def text(self, value: object) -> str:
         """The value as the field holds it. Raises ValueError if any of it would be lost."""

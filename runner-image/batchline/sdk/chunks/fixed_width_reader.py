@@ -8,17 +8,26 @@ import os
 from binascii import crc32
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import islice
+from operator import itemgetter
 from typing import Any, BinaryIO, TextIO
 
 from batchline.sdk.chunks.archives import BlockStream, content_blocks
 from batchline.sdk.chunks.base_classes import Unreadable
-from batchline.sdk.chunks.control_records import ControlRecords
+from batchline.sdk.chunks.control_records import ControlRecords, Tally
 from batchline.sdk.chunks.field_numbers import Number
 from batchline.sdk.chunks.fields import Field, Kind
-from batchline.sdk.chunks.file_readers import FileReader
+from batchline.sdk.chunks.file_readers import BATCH_CHARACTERS, FileReader
 from batchline.sdk.chunks.fixed_width_format import FixedWidthFormat
-from batchline.sdk.chunks.input_scan import END_MARKS, NEXT_LINE, Fingerprint, TextForm, scan_input
-from batchline.sdk.chunks.record_file import WHOLE_FILE, Record
+from batchline.sdk.chunks.input_scan import (
+    END_MARKS,
+    NEXT_LINE,
+    Fingerprint,
+    TextForm,
+    input_changed_error,
+    scan_input,
+)
+from batchline.sdk.chunks.record_file import NO_TOTAL, WHOLE_FILE, Record
 from batchline.sdk.chunks.record_layout import BYTES_AS_TEXT, RecordLayout
 from batchline.sdk.errors import DataError
 
@@ -121,15 +130,31 @@ class FixedWidthReader(FileReader):
             return "Mend it or, if the file's lines have lost the spaces at their end, pass trimmed=True."
         return "Mend it, or check the widths."
 
-    def _summed(self) -> Iterator[Sequence[Number]]:
-        parsers = [self._layout.parser_of(name) for name in self._controls.summed]
+    def _tally(self) -> Tally:
+        """Sum batches of records, reading only the fields that are needed."""
+        assert self._file
+        count, texts = 0, map(itemgetter(0), self._records(items=False))
+        sums: dict[str, Number] = dict.fromkeys(self._controls.summed, 0)
+        while True:
+            start = (self._file.tell(), self._line)
+            if not (batch := list(islice(texts, 1 + BATCH_CHARACTERS // self._layout.width))):
+                return Tally(count, sums)
+            count += len(batch)
+            for name in sums:
+                try:
+                    sums[name] += self._layout.sum_of(name, batch)
+                except ValueError:
+                    self._seek(*start)
+                    raise self._bad_amount_error(name) from None
+
+    def _bad_amount_error(self, name: str) -> DataError:
+        """The error for the next record in which this field is not a number."""
         for text, _ in self._records(items=False):
             try:
-                yield [parse(text) or 0 for parse in parsers]
-            except ValueError:
-                bad = self._parse_slowly(text)
-                assert isinstance(bad, Unreadable)
-                raise DataError(f"{bad.error}. So the total cannot be checked.") from None
+                self._layout.sum_of(name, [text])
+            except ValueError as error:
+                return self._line_error(f"field {name!r} {error}. {NO_TOTAL}")
+        return input_changed_error(self.path)
 
     def _control_records(
         self, header: Sequence[Field] | None, trailer: Sequence[Field] | None

@@ -25,6 +25,7 @@ from batchline.sdk.errors import DataError
 CONTROL_CHARACTERS = 2**16
 """How much longer than its fields' widths a header or trailer may be. Each commit saves their values."""
 WHOLE_FILE = "Is the file cut off?"
+NO_TOTAL = "So the total cannot be checked."
 
 Record = tuple[str, object]
 """One line or row of a file: its content as text, and the item made from it.
@@ -125,16 +126,20 @@ class RecordFile(Reader):
     def _control_cells(self, role: str, line: str) -> list[str]:
         return self._controls.layouts[role].split(line)
 
-    def _summed(self) -> Iterator[Sequence[Number]]:
-        """Yield for each record what it adds to the totals."""
-        names, amount = list(self._controls.summed), self._controls.amount
-        for _, item in self._records(items=bool(names)):
-            if names and isinstance(item, Unreadable):
-                raise DataError(f"{item.error}. So the total cannot be checked.")
-            try:
-                yield [amount(item, name) for name in names]
-            except DataError as error:
-                raise self._line_error(f"{error}, so the total cannot be checked") from None
+    def _tally(self) -> Tally:
+        """Count and sum the records from the current offset on. Call it in the EXACT context."""
+        count = 0
+        sums: dict[str, Number] = dict.fromkeys(self._controls.summed, 0)
+        for _, item in self._records(items=bool(sums)):
+            count += 1
+            for name in sums:
+                if isinstance(item, Unreadable):
+                    raise DataError(f"{item.error}. {NO_TOTAL}")
+                try:
+                    sums[name] += self._controls.amount(item, name)
+                except DataError as error:
+                    raise self._line_error(f"{error}. {NO_TOTAL}") from None
+        return Tally(count, sums)
 
     def _open_file(self, known: Fingerprint | None) -> str:
         """Open and check the file, and move to its first record. Returns what every item depends on."""
@@ -172,7 +177,8 @@ class RecordFile(Reader):
         start, found = (self._file.tell(), self._line), {}
         if header:
             found["header"] = self._parse_control("header", *header)
-        tally = self._tally()
+        with localcontext(EXACT):
+            tally = self._tally()
         if "trailer" in self._controls.layouts:
             found["trailer"] = self._parse_control("trailer", self._control_line("trailer"), self._line)
         for role, (cells, self._first_line) in found.items():
@@ -183,17 +189,6 @@ class RecordFile(Reader):
         self._seek(*start)
         cells_by_role = {role: cells for role, (cells, _) in found.items()}
         return {"settings": self._settings_digest(), "last_line": self._last_line, **cells_by_role}
-
-    def _tally(self) -> Tally:
-        count, summed = 0, self._summed()
-        sums: list[Number] = [0] * len(self._controls.summed)
-        with localcontext(EXACT):
-            while batch := list(islice(summed, 1000)):
-                count += len(batch)
-                sums = [
-                    sum(column, before) for column, before in zip(zip(*batch, strict=True), sums, strict=True)
-                ]
-        return Tally(count, dict(zip(self._controls.summed, sums, strict=True)))
 
     def _parse_control(self, role: str, line: str, number: int) -> tuple[list[str], int]:
         """The texts of the header's or trailer's fields, with its line's number."""

@@ -7,10 +7,11 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
 from itertools import accumulate, pairwise
+from operator import itemgetter
 from typing import Any
 
 from batchline.sdk.chunks.field_dates import DateFormat
-from batchline.sdk.chunks.field_numbers import NumberFormat
+from batchline.sdk.chunks.field_numbers import Number, NumberFormat
 from batchline.sdk.chunks.fields import Field, Kind
 from batchline.sdk.chunks.input_scan import is_ebcdic
 from batchline.sdk.chunks.portable import cell_text
@@ -52,11 +53,10 @@ class RecordLayout:
             if field.width is None:
                 raise ValueError(f"in `{self.role}` of a fixed-width file, {field.label} needs a width")
 
-    def parser_of(self, name: str) -> Callable[[str], Any]:
-        """A function that reads only this field from a record's text. It raises a bare ValueError."""
+    def sum_of(self, name: str, texts: Sequence[str]) -> Number:
+        """The sum of a number field over these records. Raises a bare ValueError for a bad one."""
         index = [field.name for field in self.fields].index(name)
-        parse, place = self._parsers[index], self._slices[index]
-        return lambda text: parse(text[place])
+        return self._numbers(self.fields[index]).sum(list(map(itemgetter(self._slices[index]), texts)))
 
     @cached_property
     def quick_parse(self) -> Callable[[str], dict[str, Any] | None]:
@@ -128,10 +128,13 @@ class RecordLayout:
             dates = DateFormat(field.pattern)
             return dates.parser(), dates.text
         if field.kind in (Kind.NUMBER, Kind.COUNT, Kind.TOTAL):
-            point = field.point or ("." if field.places is None else "")
-            numbers = NumberFormat(field.width, field.places, point, field.sign, field.pad, self._encoding)
+            numbers = self._numbers(field)
             return numbers.parser(), numbers.text
         return partial(self._parse_text, field), self._format_text
+
+    def _numbers(self, field: Field) -> NumberFormat:
+        point = field.point or ("." if field.places is None else "")
+        return NumberFormat(field.width, field.places, point, field.sign, field.pad, self._encoding)
 
     def _parse_text(self, field: Field, text: str) -> str:
         if field.kind is Kind.FILLER:
