@@ -114,6 +114,11 @@ def test_a_bad_value_is_named_and_can_be_skipped(field, text, cause):
     assert json_lines(job.print_dir / "main.rejects.jsonl")[0]["item"] == text
 
 
+def test_a_writer_takes_numbers_and_dates_as_text():
+    fields, trailer = [amount(point=","), Field.date("day")], [Field.total("sum", 6, of="v")]
+    assert write([{"v": "1.5", "day": "2026-12-31"}], fields, trailer=trailer) == b"01,5020261231\n001,50\n"
+
+
 def test_a_mended_record_is_parsed_without_its_file():
     reader = FixedWidthReader("gone", [Field.constant("D"), *FIELDS], widths="bytes")
     assert reader.parse("DZoë001") == ROWS[0]

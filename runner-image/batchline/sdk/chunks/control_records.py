@@ -56,8 +56,12 @@ class ControlRecords:
         if trailer and not any(field.kind in (Kind.CONSTANT, *COMPUTED) for field in trailer):
             raise ValueError("`trailer` needs a constant, a count or a total, to tell it from other records")
         self.fields = [field for layout in self.layouts.values() for field in layout.fields]
-        self.summed = {field.of: field.point or "." for field in self.fields if field.kind is Kind.TOTAL}
-        """The names of the fields that are summed, each with the decimal point that its text has."""
+        self.summed = {
+            field.of: (not details and field.point) or "."
+            for field in self.fields
+            if field.kind is Kind.TOTAL
+        }
+        """The names of the fields that are summed, each with the decimal point that an item's text has."""
 
     def check(self, role: str, values: Mapping[str, Any], tally: Tally) -> None:
         """Raise DataError if a count or total in the header or trailer is not that of the records."""

@@ -26,6 +26,7 @@ class DateFormat:
         if "%" not in pattern:
             raise ValueError(f'a date\'s format is as for strptime, such as "%Y%m%d", not {pattern!r}')
         self._cached_parse = lru_cache(CACHED_DATES)(self._parse)
+        self._cached_text = lru_cache(CACHED_DATES)(self._text)
 
     def parser(self) -> Callable[[str], date | None]:
         """A function that reads the field's text. It raises ValueError."""
@@ -33,6 +34,9 @@ class DateFormat:
 
     def text(self, value: object) -> str:
         """A date, datetime or ISO text as the field holds it. Raises ValueError if part would be lost."""
+        return self._cached_text(value) if type(value) in (date, str) else self._text(value)
+
+    def _text(self, value: object) -> str:
         if value is None or value == "":
             return ""
         try:

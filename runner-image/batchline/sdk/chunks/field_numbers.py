@@ -26,6 +26,8 @@ def as_number(value: object, point: str = ".") -> Number | None:
     """An item's value as an exact number, or None if it is None or blank. A float counts as it prints."""
     if value is None or type(value) is int:
         return value
+    if type(value) is Decimal and value.is_finite() and abs(value.adjusted()) < MOST_DIGITS:
+        return value
     text = str(value).strip()
     if not text:
         return None
@@ -46,6 +48,7 @@ class NumberFormat:
         self, width: int | None, places: int | None, point: str, sign: str, pad: str, encoding: str
     ) -> None:
         self._width, self._places, self._point, self._sign, self._pad = width, places, point, sign, pad
+        self._holds_plain_integers = places == 0 and sign in ("minus", "unsigned")
         self._positive, self._negative = _overpunched_digits(encoding)
         self._punched = {
             character: (sign, str(digit))
@@ -83,6 +86,8 @@ class NumberFormat:
 
     def text(self, value: object) -> str:
         """The value as the field holds it. Raises ValueError if any of it would be lost."""
+        if type(value) is int and self._holds_plain_integers and 0 <= value < 10 ** (self._width or 0):
+            return str(value).rjust(self._width or 0, self._pad)
         number = as_number(value)
         if number is None:
             return " " * (self._width or 0)

@@ -49,7 +49,8 @@ class Field:
             "width must be a whole number from 1": self.width is None or has_width,
             f"a number's width is at most {MOST_DIGITS}": not (is_number and has_width)
             or (self.width or 0) <= MOST_DIGITS,
-            f"places must be from 0 to {MOST_DIGITS}": self.places in (None, *range(MOST_DIGITS + 1)),
+            f"places must be from 0 to {MOST_DIGITS}": self.places is None
+            or (type(self.places) is int and 0 <= self.places <= MOST_DIGITS),
             f"sign must be one of {', '.join(map(repr, SIGNS))}": self.sign in SIGNS,
             'point must be "." or ",", or "" if it is implied': self.point in (None, "", ".", ","),
             'pad must be "0" or " "': self.pad in ("0", " "),

@@ -108,9 +108,13 @@ class RecordLayout:
         """The fields' texts for these values. A value is never cut or rounded."""
         cells = []
         for field, width, format_value in zip(self.fields, self._widths, self._formatters, strict=True):
+            if field.kind is Kind.FILLER:
+                cells.append(" " * (width or 0))
+                continue
             value = values[field.name] if field.name else field.pattern
             try:
-                cells.append(self._padded(format_value(value), field, width))
+                text = format_value(value)
+                cells.append(self._padded(text, field, width) if width and len(text) != width else text)
             except ValueError as error:
                 raise _field_error(field, value, error) from None
         return cells
@@ -152,9 +156,7 @@ class RecordLayout:
         text.encode(self._encoding)  # Here, so that an error names the field.
         return self._stored(text)
 
-    def _padded(self, text: str, field: Field, width: int | None) -> str:
-        if not width or len(text) == width:
-            return text
+    def _padded(self, text: str, field: Field, width: int) -> str:
         is_left = field.align == "left"
         text = text.rstrip(" ").ljust(width) if is_left else text.lstrip(" ").rjust(width)
         if len(text) > width:
