@@ -151,6 +151,16 @@ def test_a_mend_may_change_the_trailer_but_not_the_header(attempt, line_end):
     assert (load(None), json_lines("out")) == (mended, [{"id": "a", "amount": "10.50"}])
 
 
+def test_a_shared_file_is_divided_anew_once_its_header_is_described(attempt):
+    Path("in").write_text("H20261231\n1\n2\n3\n4\n")
+    with attempt(0, 2), pytest.raises(ValueError, match="H20261231"):
+        process(LineReader("in", share=True), int, JsonLinesWriter("out0"))
+    for partition in range(2):
+        with attempt(partition, 2):
+            process(LineReader("in", header=HEADER, share=True), int, JsonLinesWriter(f"out{partition}"))
+    assert json_lines("out0") + json_lines("out1") == [1, 2, 3, 4]
+
+
 WRITERS = {
     FIXED: lambda: FixedWidthWriter("out", FIELDS, header=HEADER, trailer=TRAILER, control_values=MADE),
     CSV.replace("\n", "\r\n"): lambda: CsvWriter(

@@ -30,7 +30,8 @@ CODE = """
         batchline.process(reader, dying(iter(range(250))), writer, size=100)
 
     def check():
-        lines = [line for each in (0, 1) for line in list(gzip.open(job.work_dir / f"{each}.csv.gz", "rt"))[1:]]
+        files = [gzip.open(job.work_dir / f"{each}.csv.gz", "rt") for each in (0, 1)]
+        lines = [line for file in files for line in list(file)[1:]]
         assert [int(line.split(",")[0]) for line in lines] == list(range(900))
         trailer = batchline.FixedWidthReader(job.work_dir / "in.gz", FIELDS, **FORM).trailer
         return f"{sum(Decimal(line.split(',')[1]) for line in lines)} of {trailer['total']}"

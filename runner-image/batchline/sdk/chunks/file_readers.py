@@ -171,15 +171,22 @@ class FileReader(RecordFile):
 
         The first partition to get here divides the file, and the others must find the same file.
         """
-        if not division or not is_same(division["file"], self._fingerprint):
+        if not division or not self._fits(division):
             self._agreements.check_unclaimed(self._fingerprint)
             division = self._agreements.propose_division(self._divide(division))
-            if not is_same(division["file"], self._fingerprint):
+            if not self._fits(division):
                 raise input_changed_error(self.path)
         partition = context().partition
         offset, line, self._size = division["starts"][partition]
         self._my_share = shares.Share(*division["shares"][partition]) if "shares" in division else None
         self._seek(offset, line)
+
+    def _fits(self, division: Mapping[str, Any]) -> bool:
+        """Whether the division is of this file, and was made with the same header record and widths."""
+        return is_same(division["file"], self._fingerprint) and division.get("form") == self._form()
+
+    def _form(self) -> int | None:
+        return None if self._settings() is None else self._header
 
     def _divide(self, before: Mapping[str, Any] | None) -> dict[str, Any]:
         """Divide the file into one share for each partition.
@@ -207,7 +214,7 @@ class FileReader(RecordFile):
         if before:
             self._check_not_cut_short(before["file"])
         self._check_unchanged()
-        return {"file": self._fingerprint, "starts": starts, "shares": described}
+        return {"file": self._fingerprint, "form": self._form(), "starts": starts, "shares": described}
 
     def _hashes(self) -> Iterator[int]:
         return (crc32(text.encode(), self._header) for text, _ in self._records(items=False))
