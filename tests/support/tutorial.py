@@ -1,13 +1,15 @@
-"""Runs the commands of docs/tutorial.md, and compares their output with what the page shows."""
+"""Runs the commands of docs/tutorial.md or an example's README, and compares their output with what the page shows."""
 
 import re
 import shlex
 import subprocess
+import sys
 from dataclasses import dataclass
 
 from tests.support import BATCHLINE, ROOT
 
 PAGE = ROOT / "docs/tutorial.md"
+PROGRAMS = {"batchline": BATCHLINE, "python": sys.executable}
 # What differs from run to run: dates, times of day, durations, the suffix of an instance, and costs.
 VARYING = re.compile(
     r"\d{4}-\d\d-\d\d|\d\d:\d\d:[\d.]+Z|\b(\d+[hms])+\b|-[0-9a-f]{8}\b|\b\d+Mi\b|(?<=CPU )[\d.]+ ?s"
@@ -28,7 +30,11 @@ class Command:
         """Run it with these options first. `names` maps names in the real output to those on the page."""
         program, *arguments = self.words
         done = subprocess.run(
-            [{"batchline": BATCHLINE, "kubectl": "kubectl"}[program], *options, *arguments],
+            [
+                PROGRAMS.get(program, program),
+                *(options if program in ("batchline", "kubectl") else ()),
+                *arguments,
+            ],
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
@@ -52,9 +58,9 @@ class Command:
         return re.fullmatch(pattern, _normalised(output)) is not None
 
 
-def commands():
-    """The commands in the page's console blocks. `echo $?` gives the previous command's exit code."""
-    text = "".join(re.findall(r"```console\n(.*?)```", PAGE.read_text(), re.DOTALL))
+def commands(page=None):
+    """The commands in a page's console blocks. `echo $?` gives the previous command's exit code."""
+    text = "".join(re.findall(r"```console\n(.*?)```", page or PAGE.read_text(), re.DOTALL))
     found = []
     for part in re.split(r"^\$ ", text, flags=re.MULTILINE)[1:]:
         line, _, shown = part.partition("\n")
