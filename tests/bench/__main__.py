@@ -10,6 +10,7 @@ from tests.bench import (
     of_pools,
     of_progress,
     of_the_server,
+    of_totals,
     of_work_files,
     on_the_cluster,
     on_this_machine,
@@ -17,7 +18,13 @@ from tests.bench import (
 from tests.bench.measuring import HEADER
 from tests.support.cluster_fixtures import running_cluster
 
-LOCAL = on_this_machine.BENCHMARKS | of_files.BENCHMARKS | of_work_files.BENCHMARKS | of_the_server.BENCHMARKS
+LOCAL = (
+    on_this_machine.BENCHMARKS
+    | of_files.BENCHMARKS
+    | of_work_files.BENCHMARKS
+    | of_the_server.BENCHMARKS
+    | of_totals.BENCHMARKS
+)
 LOCAL |= of_fan_outs.BENCHMARKS
 LOCAL |= of_progress.BENCHMARKS
 ON_THE_CLUSTER = on_the_cluster.BENCHMARKS | of_dependencies.BENCHMARKS | of_pools.BENCHMARKS

@@ -1,4 +1,4 @@
-"""Runs the commands of docs/tutorial.md or an example's README, and compares their output with what the page shows."""
+"""Runs the commands of the tutorial or a README, and compares their output with what the page shows."""
 
 import re
 import shlex
