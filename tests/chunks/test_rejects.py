@@ -1,6 +1,7 @@
 import json
 import random
 import sqlite3
+import threading
 from collections import OrderedDict, UserDict
 from contextlib import closing
 from dataclasses import dataclass
@@ -56,6 +57,15 @@ def test_a_reject_is_the_item_as_it_was_read(job, kind, options):
     process([kind(lines=[{"n": 1}])], spoil, len, skip=ValueError, rejects="rejects", **options)
     assert read_again() == [{"lines": [{"n": 1}]}]
     assert Path("rejects").read_text() == (job.print_dir / "main.rejects.jsonl").read_text()
+
+
+def test_an_item_that_cannot_be_copied_does_not_spoil_the_next(job):
+    cycle = {"n": [0]}
+    cycle["self"] = cycle
+    items = [{"n": [0], "lock": threading.Lock()}, {"n": [0], "day": date(2026, 1, 2)}, cycle]
+    reader = batchline.IterableReader(items, key=len)
+    process(reader, lambda item: fail(item["n"].append(1)), len, 1, skip=ValueError, rejects="rejects")
+    assert [item["n"] for item in read_again()] == [[0]] * 3
 
 
 def test_an_item_that_the_writer_refuses_is_listed_as_it_was_read(job):
@@ -193,6 +203,12 @@ def test_a_resume_keeps_what_a_person_has_mended(attempt, tmp_path):
         step(crashing_at(1))
     step()
     assert json_lines(tmp_path / "work/job-1/out") == [1, 2, 3]
+
+
+def test_a_file_that_is_named_after_the_loop_has_finished_is_refused(job):
+    process([1], fail, len, skip=ValueError)
+    with stand_in(resume=job), pytest.raises(DataError, match="without writing its rejects to"):
+        process([1], fail, len, skip=ValueError, rejects="rejects")
 
 
 def test_files_that_cannot_work_are_refused_with_the_cure(job):

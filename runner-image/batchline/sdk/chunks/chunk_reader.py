@@ -76,7 +76,7 @@ class ChunkReader:
 
     def as_read(self, number: int, now: object) -> object:
         """An item of the latest chunk as the reader gave it. `now` is the item, if nothing can change it."""
-        return self._originals.items[number - self._before - 1] if self._originals else now
+        return self._originals.item(number - self._before - 1) if self._originals else now
 
     def _limit(self, size: int) -> int:
         """How many items the chunk may have before this is asked again."""

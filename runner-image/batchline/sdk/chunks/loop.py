@@ -164,8 +164,8 @@ class _Loop:
             if progress["done"]:
                 call(self._reader.verify, progress["reader"])
                 call(self._writer.verify, self._last_state() or progress["writer"])
-                if self._rejects_copy and self._rejects_copy.name in progress.get("rejects_copy", ()):
-                    self._rejects_copy.restore(self._history.writer_state(self._rejects_copy.name))
+                if self._rejects_copy:
+                    self._rejects_copy.verify(progress, self._history.writer_state(self._rejects_copy.name))
             else:
                 if self._policy.skip and has_rollback(self._writer) and size > 1:
                     self._positions = Positions(self._reader)

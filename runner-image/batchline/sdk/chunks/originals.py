@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import copy
 import dataclasses
+import pickle
 import sys
 from collections import deque
 from collections.abc import Iterator, MutableMapping
 from contextlib import suppress
+from types import SimpleNamespace
 from typing import Any
 
 from batchline.sdk.chunks.attributes import LARGE, is_data_object
@@ -16,6 +18,20 @@ from batchline.sdk.chunks.snapshots import DEPTH, IMMUTABLE, copies_itself
 MOST_BYTES = 64 * 2**20
 """A chunk ends early once its items take about this much memory."""
 MEASURE_EVERY_BYTES, MEASURE_EVERY_ITEMS = 2**20, 64
+MOST_PICKLED_BYTES = 2**14
+
+
+class _Pickled(bytes):
+    """A copy of an item as a pickle, which for nested lists and dicts is far quicker to make."""
+
+
+class _PlainPickler(pickle.Pickler):
+    """Refuses all but Python's own values, since an object's way of pickling itself may do anything."""
+
+    def reducer_override(self, value: Any) -> Any:
+        if (value if isinstance(value, type) else type(value)) in IMMUTABLE:
+            return NotImplemented
+        raise pickle.PicklingError
 
 
 class Originals:
@@ -26,41 +42,66 @@ class Originals:
     """
 
     def __init__(self) -> None:
-        self.items: list[Any] = []
+        self._items: list[Any] = []
         self._bytes = self._measured = self._parts = 0
+        self._frames: list[bytes] = []
+        self._pickler = _PlainPickler(SimpleNamespace(write=self._frames.append))
+        self._tries_pickling = True
         self._copies: dict[int, tuple[object, Any]] = {}
         """The latest item's parts with their copies. Holding a part keeps its id from being used again."""
         self._large: dict[int, object] = {}
         self._large_before: dict[int, object] = {}
 
     def begin_chunk(self) -> None:
-        self.items.clear()
+        self._items.clear()
         self._bytes = self._measured = 0
+        self._tries_pickling = not self._large
 
     def keeping(self, items: Iterator[Any]) -> Iterator[Any]:
         """Yield the items, and keep a copy of each."""
-        keep, are_immutable = self.items.append, IMMUTABLE.issuperset
+        keep, are_immutable = self._items.append, IMMUTABLE.issuperset
         for item in items:
             if type(item) is dict and are_immutable(map(type, item.values())):
                 keep(item.copy())
             elif type(item) in IMMUTABLE or (type(item) is tuple and are_immutable(map(type, item))):
                 keep(item)
+            elif self._tries_pickling and (pickled := self._pickled(item)):
+                keep(pickled)
             else:
                 self._copies, self._large_before, self._large = {}, self._large, {}
                 keep(self._copy(item, 0))
             yield item
+
+    def item(self, index: int) -> object:
+        kept = self._items[index]
+        return pickle.loads(kept) if type(kept) is _Pickled else kept
 
     def room(self) -> int:
         """How many more items the chunk may take before this is asked again. 0 if it must end now.
 
         The latest item's size stands for that of all since the last call, since measuring each would be slow.
         """
-        size = self._size(self.items[-1], set(self._large_before))
-        self._bytes += size * (len(self.items) - self._measured)
-        self._measured = len(self.items)
+        size = self._size(self._items[-1], set(self._large_before))
+        self._bytes += size * (len(self._items) - self._measured)
+        self._measured = len(self._items)
         if self._bytes > MOST_BYTES:
             return 0
         return min(max(MEASURE_EVERY_BYTES // max(size, 1), 1), MEASURE_EVERY_ITEMS, self._measured)
+
+    def _pickled(self, item: object) -> _Pickled | None:
+        """The item's pickle. If it is large or has none, no more are tried in this chunk."""
+        frames = self._frames
+        try:
+            self._pickler.dump(item)
+            if len(frames) == 1 and len(frames[0]) <= MOST_PICKLED_BYTES:
+                return _Pickled(frames[0])
+        except Exception:
+            pass
+        finally:
+            self._pickler.clear_memo()
+            frames.clear()
+        self._tries_pickling = False
+        return None
 
     def _copy(self, value: Any, depth: int) -> Any:
         if depth and id(value) in self._large_before:

@@ -7,6 +7,9 @@ from collections.abc import Iterable
 from contextlib import closing
 from typing import Any
 
+from batchline.sdk.errors import START_AGAIN, DataError
+from batchline.sdk.progress import SavedCall
+
 
 class RejectsCopy:
     """A file with the rejects of the loops that name it, for later steps and executions.
@@ -28,7 +31,12 @@ class RejectsCopy:
                 writer.write([reject])
             return writer.commit({"done": True})
 
-    def restore(self, state: Any) -> None:
-        """Put a finished file in this execution's print_dir, if that is its place."""
+    def verify(self, finished: SavedCall, state: Any) -> None:
+        """Check that a finished loop wrote the file. One in print_dir is put in this execution's."""
+        if self.name not in finished.get("rejects_copy", ()):
+            raise DataError(
+                f"An earlier attempt finished this loop without writing its rejects to {self.name}. "
+                f"To go on, leave `rejects` out: they are listed in print_dir. {START_AGAIN}"
+            )
         if not os.path.isabs(self.name):
             self._writer.verify(state)
