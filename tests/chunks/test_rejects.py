@@ -1,3 +1,4 @@
+import gzip
 import json
 import random
 import sqlite3
@@ -16,6 +17,7 @@ import pytest
 import batchline
 from batchline import DataError, JsonLinesReader, JsonLinesWriter, RejectsReader, process, stand_in
 from batchline.sdk.chunks import originals
+from batchline.sdk.chunks.input_scan import LINE_CHARACTERS
 from tests.support.chunks import Crash, also_copied, crashing_at, json_lines
 
 
@@ -147,6 +149,13 @@ def test_a_slip_in_mending_fails_the_step_whatever_skip_says(job, line, message)
     Path("rejects").write_text(f'{{"item": 1}}\n{line}\n')
     with pytest.raises(DataError, match=f"line 2: .*{message}"):
         process(RejectsReader("rejects"), None, len, skip=Exception)
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_a_line_that_runs_on_is_refused(job, pack):
+    Path("rejects").write_bytes(pack(b'{"item": "' + b"x" * LINE_CHARACTERS))
+    with pytest.raises(DataError, match=f"{LINE_CHARACTERS:,}"):
+        read_again()
 
 
 def test_a_record_that_could_not_be_read_is_parsed_or_rejected_again(job):

@@ -6,6 +6,7 @@ import inspect
 import os
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
+from pathlib import Path
 from typing import Any
 
 from batchline.flow.results import Counts
@@ -137,10 +138,9 @@ class _Loop:
         self._side_effects: SideEffectDetector | None = None
 
     def _check_rejects_files(self) -> None:
-        source, target = (getattr(each, "path", each.name) for each in (self._reader, self._writer))
-        source, target, listed = (
-            os.path.realpath(str(each)) for each in (source, target, self._rejects.printed)
-        )
+        paths = (getattr(each, "path", None) for each in (self._reader, self._writer))
+        source, target = (os.path.realpath(path) if isinstance(path, Path) else None for path in paths)
+        listed = os.path.realpath(self._rejects.printed)
         if self._policy.skip and source == listed:
             raise ValueError(
                 f"{source} grows as this step skips items, so the step cannot read it. "
