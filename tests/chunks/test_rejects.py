@@ -151,7 +151,7 @@ def test_a_slip_in_mending_fails_the_step_whatever_skip_says(job, line, message)
         process(RejectsReader("rejects"), None, len, skip=Exception)
 
 
-@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+@pytest.mark.parametrize("pack", [pytest.param(bytes, marks=pytest.mark.exhaustive), gzip.compress])
 def test_a_line_that_runs_on_is_refused(job, pack):
     Path("rejects").write_bytes(pack(b'{"item": "' + b"x" * LINE_CHARACTERS))
     with pytest.raises(DataError, match=f"{LINE_CHARACTERS:,}"):

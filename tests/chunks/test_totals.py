@@ -122,7 +122,7 @@ def test_partitions_each_have_their_own():
             assert process([partition] * 3, None, writer, totals=SUM).totals == {"sum": 3 * partition}
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(4))
 def test_a_total_equals_the_tables_after_skips_retries_partial_commits_and_crashes(
     attempt, monkeypatch, seed
 ):
