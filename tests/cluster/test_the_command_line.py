@@ -138,7 +138,7 @@ HALFWAY = """
 def test_status_shows_live_progress_and_each_request_is_answered(ns):
     ns.submit("slow", job("load", step("other", run="absent")) | {"source": app(HALFWAY)["source"]})
     until(
-        lambda: "[#####---------------] 25%, 25 read" in ns.batchline("status", "slow").stdout,
+        lambda: re.search(r"\[#{5}-{15}\] 25%, (.* left, )?25 read", ns.batchline("status", "slow").stdout),
         "a progress bar",
     )
     watcher = ns.start_batchline("status", "slow", "--watch")
