@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import app, manifest, printed, until
+from tests.support import ROOT, app, manifest, printed, until
 from tests.support.approvals import approval
 from tests.support.scripted_run import job, step
 from tests.support.terminal import Terminal
@@ -39,6 +39,10 @@ CODE = """
                 breakpoint()
             return n
         batchline.process(range(100), handle, list, size=25)
+    def in_worker():
+        import multiprocessing
+        with multiprocessing.Pool(1) as pool:
+            pool.apply(main)
     if __name__ == "__main__":
         main()
         crash()
@@ -110,6 +114,25 @@ def test_a_command_has_both(on_terminal):
     terminal.read_to(PROMPT)
     assert "-> int(amount)" in terminal.ask("c")
     terminal.type("\x04")
+    assert terminal.wait() == 1
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("version", ["3.10", "3.13", "3.14"])
+def test_stepping_past_the_functions_end_never_stops_in_the_runner(on_terminal, version):
+    terminal = on_terminal({"run": "app"}, "--python", ROOT / f".tools/python{version}")
+    terminal.read_to(PROMPT)
+    while "--Return--" not in terminal.ask("n"):
+        pass
+    terminal.type("n\n")
+    assert terminal.wait() == 0
+
+
+@pytest.mark.exhaustive
+def test_quitting_in_a_worker_process_fails_the_step(on_terminal):
+    terminal = on_terminal({"run": "app:in_worker"})
+    terminal.read_to(PROMPT)
+    terminal.type("q\n")
     assert terminal.wait() == 1
 
 

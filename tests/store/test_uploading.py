@@ -6,6 +6,7 @@ import json
 import os
 import random
 import signal
+import tracemalloc
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -240,3 +241,20 @@ def test_a_file_that_grows_while_it_is_read_is_refused(tmp_path):
         os.truncate(path, 8)
         with pytest.raises(given_files.GivenFileError, match="changed while it was read"):
             file.describe()
+
+
+@pytest.mark.exhaustive
+def test_a_large_file_goes_in_flat_memory(serve, tmp_path):
+    with (path := tmp_path / "large").open("wb") as file:
+        file.truncate(1 << 30)
+    cluster = Cluster(serve(forked=False), {})
+    cluster.at_start, before = {}, cluster.server.peak_bytes
+    tracemalloc.start()
+    with given_files.opened([path]) as files:
+        cluster.job = new_job({"run": "app", "inputFiles": [files[0].describe().to_json()]})
+        cluster.as_user(lambda session: uploading.send(session, cluster.job, files))
+    own = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (cluster.work / "large").stat().st_size == 1 << 30
+    (cluster.work / "large").unlink()
+    assert max(own, cluster.server.peak_bytes - before) < 64 << 20

@@ -132,6 +132,10 @@ async def _find_work_files(
     session: Session, name: str, run: Run | None
 ) -> tuple[dict[str, _File], list[str]]:
     """The files in work_dir by their paths, and the folders that the store server could not list."""
+    if run is None and session.volume:
+        raise UserError(
+            f"--work takes the latest run of a name. Earlier ones' files are in {session.volume}/work."
+        )
     if run is None:
         raise UserError(f"{name} is gone, and so is its work_dir. Without --work, you get its print files.")
     key = WorkKey(session, run)

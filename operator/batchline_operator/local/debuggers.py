@@ -56,7 +56,6 @@ class Debuggers:
     def hang_up(self) -> None:
         """Close every debugger, also those that wait for their turn."""
         for connection in list(self._connections):
-            self._connections.discard(connection)
             with suppress(OSError):
                 connection.shutdown(socket.SHUT_RDWR)
 
@@ -70,7 +69,7 @@ class Debuggers:
         with connection, self._keyboard.lent_to_debugger(), suppress(OSError):
             while packet := connection.recv(protocol.PACKET_BYTES):
                 with self._turn:
-                    if connection in self._connections:
+                    if not _has_ended(connection):
                         self._take_turn(connection, packet[1:].decode(errors="replace"))
         self._connections.discard(connection)
 
@@ -101,6 +100,12 @@ class Debuggers:
                 else:
                     time.sleep(LAST_LINES_SECONDS)
                     at_prompt.enter_context(self._screen.holding_back())
+
+
+def _has_ended(connection: socket.socket) -> bool:
+    watch = select.poll()
+    watch.register(connection, select.POLLHUP)
+    return bool(watch.poll(0))
 
 
 def _terminal() -> BinaryIO:

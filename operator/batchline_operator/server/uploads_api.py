@@ -38,8 +38,7 @@ class _Expected:
     asked_at: float
     sent_at: float
     """When a piece last came, or else when the files were first asked for."""
-    adding: asyncio.Lock = field(default_factory=asyncio.Lock)
-    delivering: asyncio.Lock = field(default_factory=asyncio.Lock)
+    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
 
 
 class Uploads:
@@ -87,14 +86,15 @@ class Uploads:
             "job" if body["kind"] == JOB.name else "chain": body["name"],
             "work": instance,
         }
+        if expected.lock.locked():  # A piece can take long, and the operator must not wait for it.
+            return web.json_response({"received": None, "quietSeconds": 0})
         try:
-            async with expected.delivering:
+            async with expected.lock:
                 is_delivered = await asyncio.to_thread(expected.upload.deliver, label)
         except OSError as error:
             raise _unusable_volume(error) from error
         received = expected.upload.fingerprint if is_delivered else None
-        quiet = 0 if expected.adding.locked() else now - expected.sent_at
-        return web.json_response({"received": received, "quietSeconds": quiet})
+        return web.json_response({"received": received, "quietSeconds": now - expected.sent_at})
 
     async def _upload(self, request: web.Request) -> web.Response:
         """Take a piece of the file `name`, if one is named. Answers with the piece that is wanted next."""
@@ -103,12 +103,13 @@ class Uploads:
             raise web.HTTPConflict(text="the operator has not asked for these files")
         upload, names = expected.upload, [each.name for each in expected.upload.files]
         try:
-            async with expected.adding:
-                if "name" in request.query:
-                    place = names.index(request.query["name"]), int(request.query["offset"])
-                    await asyncio.to_thread(upload.add, *place, await read_body(request, PIECE_BYTES))
-                    expected.sent_at = self._clock()
-                wanted = await asyncio.to_thread(upload.wanted)
+            if "name" in request.query:
+                place = names.index(request.query["name"]), int(request.query["offset"])
+                piece = await read_body(request, PIECE_BYTES)
+                async with expected.lock:
+                    await asyncio.to_thread(upload.add, *place, piece)
+                expected.sent_at = self._clock()
+            wanted = await asyncio.to_thread(upload.wanted)
         except (KeyError, ValueError) as error:
             raise web.HTTPBadRequest(text=f"bad request: {error}") from error
         except WrongContentError as error:

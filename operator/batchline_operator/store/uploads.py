@@ -36,11 +36,12 @@ def remove_others(folder: Path, kept: Collection[Upload]) -> None:
     """Remove what was collected for any upload but these."""
     with suppress(FileNotFoundError):
         for path in set(folder.iterdir()) - {each.folder for each in kept}:
-            shutil.rmtree(path, ignore_errors=True)
+            # Renamed first, or a folder that is half removed could be committed.
+            shutil.rmtree(path.rename(folder / os.urandom(8).hex()), ignore_errors=True)
 
 
 class Upload:
-    """The files of one run. Calls of `add` must not overlap. Any call may safely be repeated."""
+    """The files of one run. Calls of `add` and `deliver` must not overlap. Any may be repeated."""
 
     def __init__(self, volume: Path, uploads: Path, instance: str, files: Sequence[InputFile]) -> None:
         self.files, self.fingerprint = sorted(files, key=lambda each: each.name), fingerprint(files)

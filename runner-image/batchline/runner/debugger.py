@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import bdb
 import os
 import pdb
+import select
 import socket
+import sys
 import threading
 import time
 import traceback
@@ -17,11 +20,12 @@ from batchline.protocol import debugger as protocol
 from batchline.protocol import variables
 from batchline.protocol.runner_paths import seen_marker
 from batchline.runner import interpreter
-from batchline.runner.application_code import OWN_CODE, PYTHONS_CODE
+from batchline.runner.application_code import OWN_CODE, PYTHONS_CODE, module_of
 from batchline.sdk.errors import Stopped
 
 # A graceful stop never reaches a `finally` step, so the wait for one is limited.
 STOP_FLAG_SECONDS = 5
+POLL_SECONDS = 0.05
 
 _own = threading.local()
 
@@ -40,14 +44,13 @@ def of_this_thread() -> _Debugger:
 def post_mortem(error: BaseException) -> None:
     """Open the debugger where the exception was raised, if that was in or below the application's code."""
     start = error.__traceback__
-    while start and OWN_CODE in start.tb_frame.f_code.co_filename:
+    while start and _is_batchlines(start.tb_frame):
         start = start.tb_next
     if start and not isinstance(error, DebuggerQuit | Stopped):
         debugger = of_this_thread()
         debugger.reset()
         debugger.message("".join(traceback.format_exception_only(error)).strip())
-        with suppress(DebuggerQuit, Stopped):
-            debugger.interaction(None, start)
+        debugger.interaction(None, start)
 
 
 class _Terminal:
@@ -59,7 +62,7 @@ class _Terminal:
         self._socket: socket.socket | None = None
         self._pid, self._unsent = 0, bytearray()
         self.is_cut_off = False
-        """Whether the command has hung up, as it does on Ctrl+C."""
+        """Whether the step is to stop, or the command has hung up, as it does on Ctrl+C."""
 
     def stop(self) -> None:
         interpreter.flush_output()
@@ -85,8 +88,12 @@ class _Terminal:
         self._send_output()
         self._send(protocol.READ)
         answer = b""
-        with suppress(OSError):
-            answer = self._socket.recv(protocol.PACKET_BYTES) if self._socket else b""
+        while self._socket and not _stop_flag().exists():
+            with suppress(OSError):
+                if not select.select([self._socket], [], [], POLL_SECONDS)[0]:
+                    continue
+                answer = self._socket.recv(protocol.PACKET_BYTES)
+            break
         self.is_cut_off |= not answer
         return answer.removeprefix(protocol.LINE).decode(errors="replace")
 
@@ -118,8 +125,12 @@ class _Debugger(pdb.Pdb):
         self._continues = self._has_quit = False
 
     def interaction(self, frame: FrameType | None, traceback: Any) -> None:
-        """Talk to the user at one stop. Raises DebuggerQuit, or Stopped after Ctrl+C."""
-        _raise_if_asked_to_stop(0)
+        """Talk to the user at one stop. Raises DebuggerQuit, or Stopped after Ctrl+C.
+
+        After an exception there is no `frame`, and nothing is raised.
+        """
+        if frame and _is_asked_to_stop(0):
+            raise _ending(Stopped())
         self._continues, self._has_quit = frame is None, False
         self._terminal.stop()
         is_stepping = False
@@ -129,15 +140,15 @@ class _Debugger(pdb.Pdb):
         finally:
             self._terminal.leave(is_stepping=is_stepping)
         if self._has_quit and frame:
-            _raise_if_asked_to_stop(STOP_FLAG_SECONDS if self._terminal.is_cut_off else 0)
-            raise DebuggerQuit("the debugger was quit")
+            is_stopped = _is_asked_to_stop(STOP_FLAG_SECONDS if self._terminal.is_cut_off else 0)
+            raise _ending(Stopped() if is_stopped else DebuggerQuit("the debugger was quit"))
 
     def stop_here(self, frame: FrameType) -> bool:
         """Never stop in Batchline's code, or in what only that has called of Python's."""
         caller: FrameType | None = frame
-        while caller and caller.f_code.co_filename.startswith((*PYTHONS_CODE, "<string>")):
+        while caller and _is_pythons(caller):
             caller = caller.f_back
-        return caller is not None and OWN_CODE not in caller.f_code.co_filename and super().stop_here(frame)
+        return caller is not None and not _is_batchlines(caller) and super().stop_here(frame)
 
     def set_continue(self) -> None:
         self._continues = True
@@ -165,12 +176,35 @@ def _step_name() -> str:
     return f"step {step}{'' if os.getenv(variables.PARTITIONS) == '1' else f'.{partition}'} of job {job}"
 
 
-def _raise_if_asked_to_stop(seconds: float) -> None:
-    """Raise Stopped if the step's stop flag is set, or comes to be within this time."""
-    flag, until = Path(os.environ[variables.STOP_FILE]), time.monotonic() + seconds
+def _is_batchlines(frame: FrameType) -> bool:
+    file = frame.f_code.co_filename
+    return OWN_CODE in file or file.endswith("/batchline.zip/__main__.py")
+
+
+def _is_pythons(frame: FrameType) -> bool:
+    """Whether the frame runs the standard library, or code that it has generated, as for a dataclass."""
+    file = frame.f_code.co_filename
+    if file == "<string>":
+        return module_of(frame) != "__main__"
+    return file.startswith(PYTHONS_CODE) and "/site-packages/" not in file
+
+
+def _stop_flag() -> Path:
+    return Path(os.environ[variables.STOP_FILE])
+
+
+def _is_asked_to_stop(seconds: float) -> bool:
+    """Whether the step's stop flag is set, or comes to be within this time. The step must then end."""
+    flag, until = _stop_flag(), time.monotonic() + seconds
     while not flag.exists():
         if time.monotonic() >= until:
-            return
-        time.sleep(0.02)
+            return False
+        time.sleep(POLL_SECONDS)
     seen_marker(flag).touch()
-    raise Stopped
+    return True
+
+
+def _ending(error: BaseException) -> BaseException:
+    """The exception to raise for this one. A `multiprocessing.Pool` hangs on any that is no Exception."""
+    module = sys.modules.get("multiprocessing.process")
+    return bdb.BdbQuit("the debugger was quit") if module and module.parent_process() else error
