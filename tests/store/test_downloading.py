@@ -83,7 +83,7 @@ def test_the_consoles_download_goes_on(server, task):
 def test_a_folder_that_cannot_be_listed_is_passed_on_with_the_files(server, task):
     async def listed():
         async with session_with(server) as session:
-            found, unread = await files._find_print_files(session, await executions_of(session, "job", None))
+            found, unread = await files._find_print_files(session, "job", None, None)
             return list(found), unread
 
     report(server, task).with_name("private").mkdir()

@@ -121,6 +121,7 @@ def test_an_upload_goes_on_where_a_killed_command_and_server_left_it(serve, tmp_
     assert (cluster.at_start, offsets.count(PIECE_BYTES)) == (CONTENTS, 1)
 
 
+@pytest.mark.exhaustive
 def test_a_server_that_is_killed_at_any_write_of_the_delivery_loses_nothing(serve, tmp_path):
     contents, server = {"a": b"1", "b": b"2"}, serve()
     trap = Trap(signal.SIGKILL, tmp_path / "places", within="deliver")
