@@ -32,7 +32,7 @@ def interrupt(ns, words, number):
         stdin=json.dumps(manifest({"job": app(CODE, pool="p")}, "intake", "BatchSchedule")),
     )
     submitting = ns.start_batchline(*words)
-    until(lambda: ns.on_volume("find .. -name 0.part"), "the first piece")
+    until(lambda: ns.on_volume("ls ../uploads/*/*/0.part || true"), "the first piece")
     submitting.send_signal(number)
     return submitting.communicate()[1]
 
