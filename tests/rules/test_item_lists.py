@@ -9,7 +9,7 @@ from batchline.flow.results import Reason
 from batchline_operator.api.item_lists import ItemList, ListRequest
 from batchline_operator.control.job.attempt_states import Waiting
 from batchline_operator.store import item_lists
-from tests.support.decisions import new_job, pod_of, run_pass
+from tests.support.decisions import new_job, pod_of, run_pass, spec_of
 from tests.support.fan_outs import UNSET, StoredRun, largest_status
 from tests.support.scripted_run import CRASH, ScriptedRun, job, step, when
 
@@ -156,6 +156,15 @@ def test_a_leader_that_lacks_the_list_leaves_pods_and_offers_as_they_are():
     actions = run_pass(started, pod, look_up_list=lambda _: AWAY)[1].pods
     assert (actions.offers, actions.create, actions.delete) == (None, [], [])
     assert run_pass(started, pod, look_up_list=lambda _: TWO)[1].pods.offers.tasks[pod.uid].item == '"north"'
+
+
+@pytest.mark.parametrize("to_list", [False, True])
+def test_an_edit_that_reaches_a_waiting_step_does_not_mix_a_count_and_a_list(to_list):
+    specs = [listing("north", "south"), job(step("p", partitions={"count": 3}), "z")]
+    before, after = reversed(specs) if to_list else specs
+    waiting = run_pass(new_job(before), look_up_list=lambda _: TWO)[0]
+    edited, decision = run_pass(waiting, spec=spec_of(after), look_up_list=lambda _: TWO)
+    assert (edited.status.reason, decision.pods.create) == (Reason.INVALID_SPEC, [])
 
 
 @pytest.mark.exhaustive

@@ -53,6 +53,9 @@ class ContextBuilder:
         self, context: StepContext, job: JobStatus, step: StepStatus, position: FlowPosition | None
     ) -> StepContext:
         """The context with the step's list, if it fans out. `position` is needed only as the step starts."""
+        progress = step.partitions
+        if progress and context.step.fans_out != (progress.list_digest is not None):
+            return replace(context, item_list=item_lists.EDITED)
         if not (context.step.partitions and context.step.fans_out):
             return context
         passed = position.judged if position else None

@@ -21,6 +21,10 @@ from batchline_operator.control.job import value_sources
 from batchline_operator.control.job.attempt_states import Waiting
 
 ASK_AGAIN = timedelta(seconds=3)
+# An execution with a large spec takes edits until it first starts a pod.
+EDITED = failed(
+    Reason.INVALID_SPEC, "Its partitions were edited before any had begun. Restart to apply that."
+)
 
 ListAnswer = ItemList | Waiting | Result
 """A step's list; or what it waits for; or its failure, if it cannot have one."""

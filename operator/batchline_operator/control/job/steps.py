@@ -17,7 +17,7 @@ from batchline_operator.control.job import partitions, polls
 from batchline_operator.control.job.attempt_lifecycle import record_attempt
 from batchline_operator.control.job.attempt_numbers import W, attempt_of, next_attempt
 from batchline_operator.control.job.attempt_states import AttemptState, Ended, Waiting
-from batchline_operator.control.job.item_lists import ListAnswer
+from batchline_operator.control.job.item_lists import EDITED, ListAnswer
 from batchline_operator.control.job.step_context import StepContext
 
 
@@ -64,6 +64,9 @@ def record_step(
     """Update the status of an active step from the states of its attempts."""
     if step.reason in (Reason.QUEUED, Reason.AWAITING):  # It has no attempt that a runner could have.
         attempt_states = {}
+    if step.partitions and context.item_list is EDITED:
+        step = step.with_changes(partitions=step.partitions.with_changes(active=[]))
+        return with_result(step, EDITED, context.now)
     if context.item_list is not None and step.partitions is None:
         step = _with_list(step, context.item_list, context)
         if step.partitions is None:
