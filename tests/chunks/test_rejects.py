@@ -18,7 +18,7 @@ import batchline
 from batchline import DataError, JsonLinesReader, JsonLinesWriter, RejectsReader, process, stand_in
 from batchline.sdk.chunks import originals
 from batchline.sdk.chunks.input_scan import LINE_CHARACTERS
-from tests.support.chunks import Crash, also_copied, crashing_at, json_lines
+from tests.support.chunks import Crash, also_copied, crashing_at, example_under, json_lines
 
 
 @pytest.fixture
@@ -229,3 +229,12 @@ def test_files_that_cannot_work_are_refused_with_the_cure(job):
         process(RejectsReader(listed), None, len, skip=ValueError)
     with pytest.raises(DataError, match=r"no print_dir/load.rejects.jsonl.*rejects=job.work_dir"):
         process(RejectsReader(job.print_dir / "load.rejects.jsonl"), None, len)
+
+
+def test_the_example_in_the_manual(job):
+    steps = example_under("Reading rejects again")
+    Path("orders.csv").write_text("id,cents\n1,250\n2,?\n")
+    steps["load"]()
+    Path("rejects.jsonl").write_text(Path("rejects.jsonl").read_text().replace('"?"', '"75"'))
+    steps["load_mended"]()
+    assert json_lines("mended.jsonl") == [{"id": "2", "cents": 75}]

@@ -9,7 +9,7 @@ import pytest
 from batchline import Counts, DatabaseWriter, DataError, JsonLinesWriter, process, stand_in
 from batchline.runner.progress_client import ServerProgressStore
 from batchline.sdk import progress
-from tests.support.chunks import Crash, CrashCounter, also_copied, crashing_at
+from tests.support.chunks import Crash, CrashCounter, also_copied, crashing_at, example_under
 
 SUM = {"sum": lambda item: item}
 
@@ -164,3 +164,10 @@ def test_a_total_equals_the_tables_after_skips_retries_partial_commits_and_crash
     assert crashes.caught
     assert cents == sum(amount for kind, amount in rows if kind > 3)
     assert counts.totals == {"cents": cents, "euros": Decimal(cents) / 100}
+
+
+def test_the_example_in_the_manual():
+    with stand_in() as job:
+        (job.work_dir / "orders.csv").write_text("id,cents\n1,250\n2,?\n3,-50\n")
+        example_under("Totals")["main"]()
+    assert job.outputs["cents"] == "200"

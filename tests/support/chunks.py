@@ -6,6 +6,9 @@ from pathlib import Path
 
 import pytest
 
+import batchline
+from tests.support import ROOT
+
 
 class Crash(BaseException):
     """Simulates a kill. It is not an Exception, so nothing in the loop catches it."""
@@ -53,3 +56,11 @@ def crashing_at(number, processor=lambda item: item):
 
 def json_lines(path):
     return [json.loads(line) for line in Path(path).read_text(encoding="utf-8").split("\n")[:-1]]
+
+
+def example_under(heading):
+    """The names that the first example under a heading of docs/chunks.md defines."""
+    section = (ROOT / "docs/chunks.md").read_text().split(f"# {heading}\n")[1]
+    names = {"batchline": batchline}
+    exec(section.split("```python\n")[1].split("```")[0], names)
+    return names
