@@ -98,6 +98,8 @@ def test_a_file_that_is_cut_off_anywhere_is_refused(name):
         ("fixed", "\n", "", 'line_end=""'),
         ("no line ends", "Dc0001", "Dc0002", "record 5: the trailer's 'total'"),
         ("csv", "T,3,10.26\n", "", "line 5: the trailer is missing"),
+        ("csv", "H,20261231\nid,amount\n", "", "line 1: the header is missing"),
+        ("csv", "10.26", '"10,26"', "'10,26' is not a number with point="),
         ("csv", "10.26", "10.26,more", "'more' follows the last field"),
         ("csv", "c,0.01", "c,0.02", "line 6: .*adds up to 10.27"),
         ("csv", "c,0.01", "c,0,01", "line 5: this row has 3 fields.*total cannot be checked"),

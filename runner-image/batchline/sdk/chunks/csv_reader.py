@@ -73,7 +73,7 @@ class CsvReader(FileReader):
             raise ValueError("header_line counts from 1, and `columns` is for a file that has no header")
         self._delimiter, self._header_line = delimiter, header_line
         self._trusting, self._unescaping = trust_quotes, unescape_formulas
-        self._keeping_padding = keep_padding
+        self._keeping_padding, self._layout = keep_padding, CsvLayout(delimiter or ",")
         self._given = None if columns is None else list(columns)
 
     def _read_header(self) -> str:

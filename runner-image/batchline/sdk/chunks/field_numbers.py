@@ -34,7 +34,7 @@ def as_number(value: object, point: str = ".") -> Number | None:
     if point != "." and isinstance(value, str):
         text = text.translate({ord(point): ".", ord("."): point})
     if not _PLAIN.fullmatch(text):
-        raise ValueError("is not a number")
+        raise ValueError("is not a number" + f' with point="{point}"' * any(mark in text for mark in ".,"))
     return Decimal(text)
 
 
@@ -127,6 +127,8 @@ class NumberFormat:
     def _parse(self, text: str) -> Number | None:
         if not text.strip(" \0"):
             return None
+        if self._places is None and self._sign == "minus":
+            return as_number(text, self._point)
         sign, body = self._split_sign(text.strip(" "))
         whole, point, fraction = body.lstrip(" ").partition(self._point or ".")
         digits = whole + fraction

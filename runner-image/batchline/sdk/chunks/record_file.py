@@ -152,7 +152,12 @@ class RecordFile(Reader):
         checked = self._checked(self._fingerprint)
         self._last_line = checked["last_line"] if checked else self._find_last_line()
         header = (self._control_line("header"), self._line) if "header" in self._controls.layouts else None
-        depends_on = self._read_header()
+        try:
+            depends_on = self._read_header()
+        except DataError:
+            if header:  # If that is not where it should be, it is the cause to name.
+                self._parse_control("header", *header)
+            raise
         if self._settings() is not None and not checked:
             self._fingerprint = {**self._fingerprint, "checked": self._check_records(header)}
         self._recall_control_values(self._fingerprint)
