@@ -7,9 +7,10 @@ from functools import partial
 from itertools import count
 
 from tests.bench.measuring import Line, medians, within
-from tests.bench.on_the_cluster import ROUNDS, TRIVIAL, alone, see_through, warm, writes_so_far
+from tests.bench.on_the_cluster import ROUNDS, TRIVIAL, alone, see_through, warm
 from tests.support import app, printed, until
 from tests.support.cluster import JOBS
+from tests.support.cluster_writes import writes_so_far
 
 CLOCK = app("import time\ndef main(): print(time.time())")
 WAITERS = 1000

@@ -17,16 +17,15 @@ from tests.bench.on_the_cluster import (
     plain_jobs,
     see_through,
     warm,
-    writes_so_far,
 )
-from tests.support import app, until
+from tests.support import app
 from tests.support.cluster import JOBS
+from tests.support.cluster_pools import pandas_image
+from tests.support.cluster_writes import writes_so_far, writes_when_quiet
 
 POOLED = TRIVIAL | {"pool": "bench"}
 SETTINGS = {"pool": "bench", "source": TRIVIAL["source"]}
-PANDAS_IMAGE = "localhost/batchline-pandas:dev"
 PARTITIONS = "1,000 trivial partitions in a pool, 10 at a time"
-QUIET_SECONDS = 4  # Longer than the operator puts off any write.
 
 
 @contextmanager
@@ -35,18 +34,6 @@ def warm_pool(cluster, runners):
         ns.start_pool("bench", runners)
         writes_when_quiet(cluster)
         yield ns
-
-
-def writes_when_quiet(cluster):
-    """The operator's count of its writes, once that has stopped growing."""
-    counts = [None]
-
-    def is_quiet():
-        counts.append(writes_so_far(cluster))
-        return counts[-1] == counts[-2]
-
-    until(is_quiet, "the operator to stop writing", pause=QUIET_SECONDS)
-    return counts[-1]
 
 
 class Side:
@@ -126,10 +113,10 @@ def pool_indexed_job(cluster):
 
 
 def pool_pandas(cluster):
-    cluster.script("build", PANDAS_IMAGE, "-f", "tests/bench/pandas.Dockerfile", "tests/bench")
+    image = pandas_image(cluster)
     spec = app("import pandas\ndef main(): pass", pool="pandas")
     with warm_pool(cluster, 2) as ns:
-        ns.start_pool("pandas", 2, image=PANDAS_IMAGE, preload=["pandas"])
+        ns.start_pool("pandas", 2, image=image, preload=["pandas"])
         writes_when_quiet(cluster)
         ours = Side(cluster, lambda: batch_jobs(ns, spec))
         times = medians(9, ours, Side(cluster, lambda: batch_jobs(ns, POOLED)))

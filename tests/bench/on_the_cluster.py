@@ -10,6 +10,7 @@ from functools import partial
 from tests.bench.measuring import Line, faster, medians, show, timed, within
 from tests.support import app, printed, until
 from tests.support.cluster import CLAIM, JOBS, RUNNER_IMAGE, held, new_namespace
+from tests.support.cluster_writes import writes_so_far
 
 ROUNDS = int(os.environ.get("BENCH_ROUNDS", 3))  # For those that take minutes.
 TRIVIAL = app("def main(): pass")
@@ -284,13 +285,6 @@ def step_in_hand(cluster):
             "within 2 s",
             slowest <= 2,
         )
-
-
-def writes_so_far(cluster):
-    counts = re.findall(
-        r'^batchline_api_requests_total\{method="(?!GET)\w+"\} (\S+)', cluster.metrics(), re.M
-    )
-    return int(sum(map(float, counts)))
 
 
 def writes(cluster):

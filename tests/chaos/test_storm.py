@@ -1,5 +1,6 @@
 """100 jobs and chains, while the operator, pods, a node and the API server are killed at random.
 
+A third of them run in a pool.
 The verdict rests on what the applications wrote: their output, and a ledger of their own beginnings and ends.
 The output is Copied. The ledger is on a claim of its own, so that no kill can take an entry.
 """
@@ -13,8 +14,18 @@ from collections import Counter, defaultdict
 from contextlib import suppress
 
 from tests.support import app
-from tests.support.cluster import CLAIM, JOBS, OPERATOR_PODS
-from tests.support.faults import IMPATIENT, OUTAGE, await_api
+from tests.support.cluster import CLAIM, JOBS
+from tests.support.cluster_pools import counts
+from tests.support.faults import (
+    BLOWS,
+    IMPATIENT,
+    LEDGERS,
+    OUTAGE,
+    await_api,
+    kill_operator,
+    make_ledgers,
+    strike_pod,
+)
 
 RUNS, CHAINS, ITEMS, AT_ONCE = 100, 15, 200, 14
 LIMIT_SECONDS = 25 * 60
@@ -39,15 +50,12 @@ CODE = f"""
         note("returned")
         return int(args[0])
 """
-LEDGERS = {
-    "volumes": [{"name": "ledgers", "persistentVolumeClaim": {"claimName": "ledgers"}}],
-    "containers": [{"name": "runner", "volumeMounts": [{"name": "ledgers", "mountPath": "/ledgers"}]}],
-}
+POD = {"podTemplate": {"spec": IMPATIENT | LEDGERS}}
 
 
-def job(end_code=0, *, reused=False, **fields):
+def job(end_code=0, *, reused=False, pooled=False, **fields):
     """In a reused pod, two steps that only note that they ran come before the main one."""
-    pod = {"podTemplate": {"spec": IMPATIENT | LEDGERS}, "workDirMode": "Copied"}
+    pod = {"pool": "storm"} if pooled else POD | {"workDirMode": "Copied"}
     spec = app(CODE, stopGracePeriodSeconds=5, **pod, **fields)
     main = {"name": "main", "run": spec.pop("run"), "args": [str(end_code)]}
     return spec | {"steps": [*({"name": name, "run": "app:brief"} for name in ("a", "b") if reused), main]}
@@ -57,12 +65,17 @@ class Storm:
     def __init__(self, ns, seed):
         self.ns, self.cluster, self.dice, self.tally = ns, ns.cluster, random.Random(seed), Counter()
         self.waiting = [
-            (ns.chains, f"chain{n}", {"jobs": [{"name": name, "job": job()} for name in "ab"]})
+            (
+                ns.chains,
+                f"chain{n}",
+                {"jobs": [{"name": name, "job": job(pooled=n % 3 == 0)} for name in "ab"]},
+            )
             for n in range(CHAINS)
         ]
         for n in range(RUNS - CHAINS):  # Some fail by design, and some retry by themselves.
             fields = {"retry": {"limit": 1, "backoffSeconds": 1}} if n % 10 in (1, 2) else {}
-            self.waiting.append((ns, f"job{n}", job(8 if n % 10 == 0 else 0, reused=n % 2 == 0, **fields)))
+            spec = job(8 if n % 10 == 0 else 0, reused=n % 2 == 0, pooled=n % 3 == 0, **fields)
+            self.waiting.append((ns, f"job{n}", spec))
         self.dice.shuffle(self.waiting)
         moments = sorted(self.dice.sample(range(AT_ONCE, RUNS - AT_ONCE), 2))
         self.great = dict(zip(moments, self.dice.sample([self.kill_node, self.kill_api], 2), strict=True))
@@ -128,21 +141,14 @@ class Storm:
             if "deletionTimestamp" not in pod["metadata"]
         ]
         if pods and self.dice.random() < 0.6:
-            pod, how = self.dice.choice(pods), self.dice.choice(["evicted", "deleted by force", "killed"])
-            if how == "evicted":
-                self.ns.evict(pod["metadata"]["name"])
-            elif how == "killed":
-                self.cluster.signal_pod(pod, signal.SIGKILL)
-            else:
-                self.ns.delete("pods", pod["metadata"]["name"], gracePeriodSeconds=0)
+            pod, how = self.dice.choice(pods), self.dice.choice(BLOWS)
+            strike_pod(self.ns, pod, how)
             self.tally[f"pods {how}"] += 1
         return None
 
     def kill_operator(self):
         if leader := self.cluster.operators().get(self.cluster.leader()):
-            self.cluster.signal_pod(leader, signal.SIGKILL)
-            # Or kills would add up to a back-off.
-            self.cluster.call("DELETE", f"{OPERATOR_PODS}/{leader['metadata']['name']}")
+            kill_operator(self.cluster, leader)
             self.tally["leaders killed"] += 1
 
     def kill_node(self):
@@ -200,8 +206,8 @@ def judge(name, status, endings, files, records):
 
 def test_every_item_is_committed_once_and_every_status_is_true(shared):
     seed = int(os.environ.get("CHAOS_SEED", random.randrange(10**6)))
-    ledgers = {"accessModes": ["ReadWriteMany"], "resources": {"requests": {"storage": "1Gi"}}}
-    shared.create("persistentvolumeclaims", "ledgers", spec=ledgers)
+    ledgers = make_ledgers(shared)
+    shared.pools.submit("storm", POD | {"runners": {"min": 1, "max": 5}, "idleSeconds": 10})
     storm, began, done = Storm(shared, seed), time.monotonic(), False
     print(f"\nCHAOS_SEED={seed}")
     while not done:
@@ -209,7 +215,7 @@ def test_every_item_is_committed_once_and_every_status_is_true(shared):
         with suppress(*OUTAGE, AssertionError):  # A blow can miss, as when its target has just ended.
             done = storm.turn()
         time.sleep(2)  # The storm's pace.
-    written = [*shared.volume_folder("ledgers").iterdir(), *shared.volume_folder().glob("work/*/*.out")]
+    written = [*ledgers.iterdir(), *shared.volume_folder().glob("work/*/*.out")]
     seconds, files = time.monotonic() - began, {path.name: path.read_text() for path in written}
     records = defaultdict(list)
     for line in shared.on_volume("cd ../state && grep '^{\"step' */steps/*/execution.*.json").splitlines():
@@ -223,6 +229,7 @@ def test_every_item_is_committed_once_and_every_status_is_true(shared):
     assert len(jobs) == RUNS + CHAINS
     assert {each["status"]["phase"] for each in storm.listed("batchchains")} == {"Completed"}
     assert (storm.tally["nodes killed"], storm.tally["API servers killed"], len(storm.tally)) == (1, 1, 7)
+    shared.pools.wait("storm", lambda status: counts(status) == (1, 0, 1, 0))
     interrupted = Counter(status["reason"] for status in storm.endings.values() if status.get("reason"))
     print(f"{seconds:.0f} s; {dict(storm.tally)}; failed executions {dict(interrupted)}")
     attempts, again = map(sum, zip(*verdicts, strict=True))

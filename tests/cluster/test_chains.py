@@ -1,5 +1,6 @@
 from tests.support import outcome, until
 from tests.support.cluster import held
+from tests.support.cluster_pools import only_chaos_uses_a_pool
 
 TRUE = {"command": ["true"]}
 
@@ -8,7 +9,9 @@ def chain(**jobs):
     return {"jobs": [{"name": name, "job": spec} for name, spec in jobs.items()]}
 
 
-def test_a_failure_is_told_by_the_chain_and_a_restart_of_the_job_is_passed_up(ns):
+@only_chaos_uses_a_pool
+def test_a_failure_is_told_by_the_chain_and_a_restart_of_the_job_is_passed_up(either):
+    ns = either
     spec = chain(load={"command": ["sh", "-c", 'exit "$0"'], "args": ["$(params.code)"]}, report=TRUE)
     status = ns.chains.run("nightly", {**spec, "parameters": {"code": "8"}})
     assert (outcome(status), status["failedStep"]) == (("Failed", "EndCode", 8, "8"), "load")
@@ -27,7 +30,9 @@ def test_a_name_that_is_taken_is_left_alone(ns):
     assert status["jobs"][0]["job"].startswith("taken-load-")
 
 
-def test_a_deleted_job_is_lost_and_is_not_made_again(ns):
+@only_chaos_uses_a_pool
+def test_a_deleted_job_is_lost_and_is_not_made_again(either):
+    ns = either
     ns.chains.submit("holed", chain(done=TRUE, busy=held(), later=TRUE))
     until(lambda: ns.get("batchjobs", "holed-busy"), "the second job")
     ns.running("holed-busy")

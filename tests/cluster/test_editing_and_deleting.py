@@ -6,6 +6,7 @@ import pytest
 
 from tests.support import manifest, outcome, printed, until
 from tests.support.cluster import AWAIT_RELEASE, held
+from tests.support.cluster_pools import only_chaos_uses_a_pool
 
 # It outlives a SIGTERM, as a step does that finishes the work in hand.
 LINGERING = {"command": ["sh", "-c", f"trap '' TERM; echo up; {AWAIT_RELEASE}"]}
@@ -23,7 +24,9 @@ def lingering_pod(ns, job):
 
 
 @pytest.mark.parametrize("kind", ["job", "chain"])
-def test_a_run_that_is_deleted_and_applied_again_waits_for_the_old_pod(ns, kind):
+@only_chaos_uses_a_pool
+def test_a_run_that_is_deleted_and_applied_again_waits_for_the_old_pod(either, kind):
+    ns = either
     view, name = ns.chains if kind == "chain" else ns, f"again-{kind}"
     view.submit(name, as_chain(old=LINGERING) if kind == "chain" else LINGERING)
     pod = lingering_pod(ns, f"{name}-old" if kind == "chain" else name)
@@ -35,12 +38,14 @@ def test_a_run_that_is_deleted_and_applied_again_waits_for_the_old_pod(ns, kind)
     assert pod in status["message"]
     assert [
         each["metadata"]["name"] for each in ns.items("pods", f"?labelSelector=batchline.dev/{kind}={name}")
-    ] == [pod]
+    ] == ([] if ns.is_pooled else [pod])
     ns.run_in(pod, "runner", "touch", "/tmp/go")
     assert view.finished(name)["phase"] == "Completed"
 
 
-def test_a_schedule_starts_nothing_while_a_deleted_run_of_its_own_is_ending(ns):
+@only_chaos_uses_a_pool
+def test_a_schedule_starts_nothing_while_a_deleted_run_of_its_own_is_ending(either):
+    ns = either
     job = LINGERING | {"stopGracePeriodSeconds": 600}
     ns.schedules.submit("minutely", {"overlap": "Wait", "chain": as_chain(only=job)})
     ns.batchline("submit", "--from", "minutely")
@@ -55,7 +60,9 @@ def test_a_schedule_starts_nothing_while_a_deleted_run_of_its_own_is_ending(ns):
     ns.delete("batchschedules", "minutely")
 
 
-def test_an_edit_to_source_from_reaches_only_the_next_execution(ns):
+@only_chaos_uses_a_pool
+def test_an_edit_to_source_from_reaches_only_the_next_execution(either):
+    ns = either
     ns.create("configmaps", "code", data={"say.sh": "echo first"})
     source = {"sourceFrom": {"configMap": "code"}}
     saying = {"command": ["sh", "-c", 'sh "$BATCHLINE_SOURCE_DIR/say.sh"; [ "$BATCHLINE_EXECUTION" = 2 ]']}
@@ -76,7 +83,9 @@ def test_an_edit_to_source_from_reaches_only_the_next_execution(ns):
         assert said + printed(ns.joblog(ns.status(job))) == ["first", "second"]
 
 
-def test_a_chains_job_that_is_deleted_as_it_runs_is_made_again_only_by_from(ns):
+@only_chaos_uses_a_pool
+def test_a_chains_job_that_is_deleted_as_it_runs_is_made_again_only_by_from(either):
+    ns = either
     ns.chains.submit(
         "holed", as_chain(load={"command": ["sh", "-c", 'echo up; sleep "$0"'], "args": ["600"]})
     )
@@ -90,7 +99,9 @@ def test_a_chains_job_that_is_deleted_as_it_runs_is_made_again_only_by_from(ns):
     ns.batchline("restart", "holed", "--from", "load", "--wait")
 
 
-def test_a_forced_stop_wins_over_a_restart_that_was_asked_while_stopping(ns):
+@only_chaos_uses_a_pool
+def test_a_forced_stop_wins_over_a_restart_that_was_asked_while_stopping(either):
+    ns = either
     ns.submit("bounced", LINGERING)
     lingering_pod(ns, "bounced")
     ns.batchline("stop", "bounced")

@@ -5,6 +5,7 @@ import pytest
 from tests.support import app, manifest, outcome, printed, until
 from tests.support.cluster import on
 from tests.support.cluster_fixtures import namespace
+from tests.support.cluster_pools import only_chaos_uses_a_pool
 
 TYPED = ["$$", "$(HOME)", "'\"", "", "é😀"]
 CODE = """
@@ -75,11 +76,12 @@ SPECS = {
 }
 
 
-@pytest.fixture(scope="module", params=[True, False], ids=["shared pods", "a pod for each"])
+@pytest.fixture(scope="module", params=["shared pods", "a pod for each", "pool"])
 def jobs(cluster, request):
-    for ns in namespace(cluster):
+    is_pooled = request.param == "pool"
+    for ns in [request.getfixturevalue("pooled_ns")] if is_pooled else namespace(cluster):
         for name, spec in SPECS.items():
-            ns.submit(name, spec | {"reusePods": request.param})
+            ns.submit(name, spec | {"reusePods": request.param != "a pod for each"})
         yield ns
 
 
@@ -141,7 +143,9 @@ def test_a_step_on_one_node_reads_a_work_file_from_the_other(own_ns, packaged, m
     assert printed(own_ns.joblog(status)) == ["from-node1"]
 
 
-def test_an_execution_keeps_the_spec_that_it_began_with(ns):
+@only_chaos_uses_a_pool
+def test_an_execution_keeps_the_spec_that_it_began_with(either):
+    ns = either
     first = shell("first", "until [ -e /tmp/go ]; do sleep 0.1; done")
     ns.submit("edited", {"steps": [first, shell("second", "echo original; exit 1")], "reusePods": False})
     ns.running("edited")

@@ -3,7 +3,10 @@
 import pytest
 
 from tests.support import app, outcome
+from tests.support.cluster_pools import only_chaos_uses_a_pool
 from tests.support.endings import DONE, crash
+
+pytestmark = only_chaos_uses_a_pool
 
 HOG = "import itertools; hoard = [b'x' * 2**20 for _ in itertools.count()]"
 PRELUDE = f"import multiprocessing, os, subprocess\nHOG = {HOG!r}\ndef hog(_=None): exec(HOG)\n"
@@ -21,7 +24,9 @@ SPECS = {
 
 
 @pytest.fixture(scope="module")
-def jobs(ns):
+def jobs(either):
+    """In a pool, they follow one another in one runner, or in its replacement."""
+    ns = either
     for name, spec in SPECS.items():
         ns.submit(name, {**spec, "resources": {"limits": {"memory": "96Mi"}}})
     return ns

@@ -38,7 +38,8 @@ def test_hello_from_apply_to_its_joblog(own_ns):
 
 
 @pytest.fixture(scope="module")
-def endings(ns):
+def endings(either):
+    ns = either
     for name, (spec, _, _) in ENDINGS.items():
         ns.submit(name, spec)
     return ns
@@ -54,12 +55,14 @@ def test_ending(endings, name):
     assert holding == {"Finished", "Ready" if expected[0] == "Completed" else "Stalled"}
 
 
-def test_output_just_before_sigkill_is_in_the_joblog(ns):
+def test_output_just_before_sigkill_is_in_the_joblog(either):
+    ns = either
     status = ns.run("killed", body("print('a line'); print('half', end=''); os.kill(os.getpid(), 9)"))
     assert (outcome(status), printed(ns.joblog(status))) == (crash("Signal"), ["a line", "half"])
 
 
-def test_what_an_application_finds_in_an_image_without_batchline(ns):
+def test_what_an_application_finds_in_an_image_without_batchline(either):
+    ns = either
     code = """
         import batchline, getpass, glob, json, os, pathlib, shared, tempfile
         def main(args):
@@ -127,7 +130,8 @@ def test_a_sidecar_that_never_exits_is_first_in_the_pod(ns):
     until(lambda: not ns.pods("sidecar"), "the pod to be removed")
 
 
-def test_long_names_with_the_same_prefix(ns):
+def test_long_names_with_the_same_prefix(either):
+    ns = either
     names = ["a" * 34 + "." + "b" * 27 + digit for digit in "12"]
     for name in names:
         ns.submit(name, {"command": ["echo"], "args": [name]})
@@ -140,7 +144,8 @@ def test_with_pod_retention_never_the_joblog_outlives_the_pod(ns):
     assert (ns.status("tidy"), printed(ns.joblog(status))) == (status, ["kept"])
 
 
-def test_an_edit_changes_nothing_that_runs_and_is_not_ready(ns):
+def test_an_edit_changes_nothing_that_runs_and_is_not_ready(either):
+    ns = either
     ns.submit("edited", held())
     ns.running("edited")
     ns.patch("batchjobs", "edited", {"spec": {"successCodes": [5], "args": ["$(params.unknown)"]}})

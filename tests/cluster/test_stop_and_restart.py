@@ -2,6 +2,7 @@ import pytest
 
 from tests.support import app, message_ids, outcome, printed, until
 from tests.support.cluster import held, on
+from tests.support.cluster_pools import only_chaos_uses_a_pool
 from tests.support.endings import DONE, crash
 
 REQUESTED = ("Stopped", "Requested", None, "STOPPED")
@@ -27,7 +28,9 @@ ITEMS = """
 """
 
 
-def test_a_checkpointing_step_that_is_evicted_twice_resumes_and_does_each_item_once(ns):
+@only_chaos_uses_a_pool
+def test_a_checkpointing_step_that_is_evicted_twice_resumes_and_does_each_item_once(either):
+    ns = either
     ns.submit("evicted", app(ITEMS))
     for attempt in (1, 2):
         ns.wait(
@@ -57,7 +60,9 @@ UNSAVED = """
 @pytest.mark.parametrize(
     ("name", "spec"), [("command", held()), ("unsaved", app(UNSAVED))], ids=["command", "no checkpoint"]
 )
-def test_any_other_step_that_is_evicted_fails_and_does_not_run_again(ns, name, spec):
+@only_chaos_uses_a_pool
+def test_any_other_step_that_is_evicted_fails_and_does_not_run_again(either, name, spec):
+    ns = either
     ns.submit(name, spec)
     ns.wait_for_output(name, "| up")
     ns.evict(ns.pod_name(name))
@@ -74,7 +79,8 @@ AWKWARD = {
 
 
 @pytest.fixture(scope="module")
-def awkward(ns):
+def awkward(either):
+    ns = either
     for name, (script, _) in AWKWARD.items():
         first = {"command": ["sh", "-c", script], "stopGracePeriodSeconds": 3}
         ns.chains.submit(
@@ -91,14 +97,17 @@ def test_an_awkward_application_is_stopped_its_chain_halts_and_a_restart_works(a
     ns.annotate(f"{name}-a", stop="true") if name == "children" else chains.annotate(name, stop="true")
     assert outcome(chains.finished(name)) == outcome(ns.status(f"{name}-a")) == AWKWARD[name][1]
     assert ns.get("batchjobs", f"{name}-b") is None
-    # The result comes from the store, a moment before the kubelet sees the runner exit.
-    (pod,) = until(lambda: [p for p in ns.pods(f"{name}-a") if p["status"]["phase"] != "Running"], "its end")
-    assert pod["status"]["containerStatuses"][0]["state"]["terminated"]["exitCode"] == 10
+    if not ns.is_pooled:
+        # The result comes from the store, a moment before the kubelet sees the runner exit.
+        (pod,) = until(lambda: [p for p in ns.pods(f"{name}-a") if p["status"]["phase"] != "Running"], "it")
+        assert pod["status"]["containerStatuses"][0]["state"]["terminated"]["exitCode"] == 10
     chains.restart(name)
     assert [entry["phase"] for entry in chains.finished(name)["jobs"]] == ["Completed", "Completed"]
 
 
-def test_stopping_is_shown_and_force_cuts_it_short(ns):
+@only_chaos_uses_a_pool
+def test_stopping_is_shown_and_force_cuts_it_short(either):
+    ns = either
     spec = {
         **app("import time\ndef main(): print('up'); time.sleep(600)"),
         "finally": [{"name": "z", "command": ["true"]}],
@@ -127,19 +136,21 @@ WAITS = {
 
 
 @pytest.mark.parametrize("name", WAITS)
-def test_a_stop_works_while_nothing_runs(ns, name):
+def test_a_stop_works_while_nothing_runs(either, name):
+    ns = either
     spec, reason = WAITS[name]
     ns.submit(name, spec)
     ns.wait(name, lambda status: status.get("reason") == reason)
     ns.annotate(name, stop="true")
     assert outcome(ns.finished(name)) == REQUESTED
-    assert len(ns.pods(name)) == (name == "backoff")  # Only one that has run is left.
+    assert len(ns.pods(name)) == (name == "backoff" and not ns.is_pooled)  # Only one that has run is left.
 
 
-def test_deleting_a_running_job_stops_it_gracefully_and_its_joblog_stays(ns):
+def test_deleting_a_running_job_stops_it_gracefully_and_its_joblog_stays(either):
+    ns = either
     ns.submit("deleted", app(UNSAVED))
     ns.wait_for_output("deleted", "| up")
-    status = ns.status("deleted")
+    status, pod = ns.status("deleted"), ns.pod_name("deleted")
     ns.delete("batchjobs", "deleted")
-    until(lambda: not ns.pods("deleted"), "its pod to go")
+    until(lambda: not ns.get("pods", pod), "its pod to go")
     assert printed(ns.joblog(status)) == ["up", "tidied up"]

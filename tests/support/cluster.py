@@ -196,6 +196,7 @@ class Namespace:
     """It enforces the restricted Pod Security level, so every test shows that its pods pass."""
 
     kind = "BatchJob"
+    is_pooled = False
 
     def __init__(self, cluster, name):
         self.cluster, self.name = cluster, name
@@ -448,8 +449,8 @@ class Namespace:
         )
 
 
-def new_namespace(cluster):
-    return Namespace(cluster, f"test-{secrets.token_hex(4)}")
+def new_namespace(cluster, sort=Namespace):
+    return sort(cluster, f"test-{secrets.token_hex(4)}")
 
 
 def held(then="exit 0", **spec):

@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.cluster import Cluster, Namespace, new_namespace
+from tests.support.cluster_pools import PooledNamespace
 
 
 class Shared:
@@ -111,8 +112,8 @@ def cluster(request):
         yield shared.cluster
 
 
-def namespace(cluster):
-    made = new_namespace(cluster)
+def namespace(cluster, sort=Namespace):
+    made = new_namespace(cluster, sort)
     yield made
     cluster.call("DELETE", f"/api/v1/namespaces/{made.name}")
 
@@ -121,6 +122,18 @@ def namespace(cluster):
 def ns(cluster):
     """Shared by a module's tests."""
     yield from namespace(cluster)
+
+
+@pytest.fixture(scope="module")
+def pooled_ns(cluster):
+    """Shared by a module's tests, whose jobs it puts in pools."""
+    yield from namespace(cluster, PooledNamespace)
+
+
+@pytest.fixture(scope="module", params=["pods", "pool"])
+def either(request, cluster):
+    """For a test whose jobs must give the same results in pods of their own and in a pool."""
+    return request.getfixturevalue("pooled_ns" if request.param == "pool" else "ns")
 
 
 @pytest.fixture
