@@ -13,7 +13,13 @@ from batchline_operator.api.store_messages import Offers, StoredAttempt
 from batchline_operator.control.job import status_writes
 from batchline_operator.control.job.decide import Observation, decide
 from batchline_operator.control.job.observing import StoreView
-from batchline_operator.control.job.pool_runners import PoolState, PoolsView, waiting_for
+from batchline_operator.control.job.pool_runners import (
+    OFFER_LASTS,
+    PoolState,
+    PoolsView,
+    offer_stands,
+    waiting_for,
+)
 from batchline_operator.control.pods.pending import Refusal
 from tests.support.decisions import (
     ADDRESS,
@@ -125,6 +131,16 @@ def test_a_stop_names_its_attempt_and_no_pod_of_the_pool_is_deleted():
     assert decision.pods.stops == [(ONE, Stop.FORCE.only_for(AttemptKey(job.instance, MAIN)))]
     job, decision = run_pass(job, pools=pool(), stored={MAIN: taken(ONE, MAIN, completed())})
     assert (bool(job.status.result), decision.pods.delete) == (True, [])
+
+
+def test_an_offer_that_the_volume_holds_up_stands_until_the_start_fails():
+    job, held_up = offered(), StoredAttempt(trouble="The joblog volume cannot be used.")
+    later, stopping = START + OFFER_LASTS, run_pass(asked(job, stop="true"), pools=pool())[0]
+    assert offer_stands(START, held_up, job.status, later)
+    assert not offer_stands(START, held_up, stopping.status, later)
+    assert not offer_stands(START, StoredAttempt(), job.status, later)
+    assert not offer_stands(None, StoredAttempt(), job.status, START)
+    assert run_pass(job, pools=pool(), stored={MAIN: held_up}, after=600)[0].status.reason == "StartFailed"
 
 
 def reported(instance, result, code):

@@ -1,8 +1,10 @@
 """How many runners a pool has, which of them go, and who gets the next one."""
 
+import asyncio
 import random
 from dataclasses import replace
 from datetime import timedelta
+from types import SimpleNamespace
 
 import pytest
 
@@ -14,6 +16,10 @@ from batchline_operator.control.pods.pending import Refusal
 from batchline_operator.control.pods.pod_spec import pool_settings_hash
 from batchline_operator.control.pool.assignments import Assignments, Demand, rank_of
 from batchline_operator.control.pool.decide import Observation, decide
+from batchline_operator.control.pool.troubles import StartRecord, Trouble
+from batchline_operator.kube.cache import Caches, Key
+from batchline_operator.kube.informers import Informers
+from batchline_operator.kube.pool.reconciler import PoolReconciler
 from tests.support.decisions import AWAY, MAIN, SETTINGS, START, exited, new_job, pool_pod, spec_of
 
 ONE, TWO, THREE = (pool_pod(name) for name in ("1", "2", "3"))
@@ -148,6 +154,41 @@ def test_what_keeps_a_runner_from_starting_is_shown(seen, condition, timed):
     decision = pass_over({}, **seen)
     assert (list(holding(decision)), decision.trouble.timed, decision.create) == ([condition], timed, 0)
     assert decision.status.message
+
+
+def test_a_routine_start_tells_the_jobs_nothing_and_a_hung_runner_is_replaced():
+    unscheduled, creating = replace(ONE, running_since=None, node=None), replace(ONE, running_since=None)
+    assert {pass_over({}, [pod], after=19).trouble for pod in (unscheduled, creating, ONE)} == {Trouble()}
+    assert pass_over({}, [creating], after=20).trouble.timed
+    assert [pass_over({}, [ONE], after=seconds).delete for seconds in (599, 600)] == [[], [ONE]]
+    assert pass_over({}, [ONE], after=600, store=AWAY).delete == []
+
+
+def test_runners_that_keep_being_evicted_before_they_are_up_stall_the_pool():
+    starts, creates = StartRecord(), []
+    for pod in (
+        replace(each, over=True, evicted=True, obstacle="DiskPressure") for each in (ONE, TWO, THREE)
+    ):
+        starts = starts.after([pod], ())
+        creates.append((decision := pass_over({}, [pod], starts=starts)).create)
+    assert (creates, holding(decision)) == ([1, 1, 0], {"Stalled": "StartFailed"})
+    assert "DiskPressure" in decision.status.message
+
+
+def test_runners_that_were_up_are_replaced_at_once_however_many_are_killed():
+    pods = [ONE, TWO, THREE]
+    killed = [replace(pod, exit=exited(137, message="")) for pod in pods]
+    starts = StartRecord().after(pods, [pod.uid for pod in pods]).after(killed, ())
+    assert pass_over({}, killed, starts=starts).create == 1
+
+
+def test_a_pass_over_a_missing_pool_does_not_wake_its_jobs_which_would_wake_it_again():
+    woken, connections = [], SimpleNamespace(view=lambda *_: StoreView(since=START))
+    informers = Informers(Caches(), SimpleNamespace(add=woken.append))
+    informers.assignments["default"].reserve(using("a", wanted=1))
+    reconciler = PoolReconciler(None, informers, None, connections, None, SETTINGS)
+    assert asyncio.run(reconciler.reconcile(Key(POOL.name, "default", "p"))) is None
+    assert woken == []
 
 
 def test_a_refusal_is_the_same_on_each_try():

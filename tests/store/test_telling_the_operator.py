@@ -72,6 +72,8 @@ def test_offers_that_are_ahead_of_a_status_count_only_once_that_is_stored(server
     assert ask("ahead")["saved"] is None
     assert ask("offer", offers=Offers().to_json(), ahead=later)["saved"]
     assert ask("ahead")["saved"] == later
+    (server.volume / "state" / TASK.instance / "ahead.json").write_text("{")
+    assert ask("ahead")["saved"] is None
 
 
 def test_records_that_cannot_be_used_are_named_in_the_same_words_each_time(server):

@@ -5,6 +5,7 @@ A chain's jobs share the copy of the chain's execution.
 
 from __future__ import annotations
 
+import sys
 from base64 import b64encode
 
 from batchline_operator.api import API_VERSION
@@ -21,9 +22,9 @@ def copy_name(job: Job, original: str) -> str:
 
 
 def files_in(copy: Manifest) -> dict[str, str]:
-    """A ConfigMap's files, in base64."""
+    """A ConfigMap's files, in base64. Jobs with the same files share them in memory."""
     texts = {name: b64encode(text.encode()).decode() for name, text in copy.get("data", {}).items()}
-    return {**texts, **copy.get("binaryData", {})}
+    return {name: sys.intern(data) for name, data in (texts | copy.get("binaryData", {})).items()}
 
 
 def copy_of(job: Job, original: Manifest) -> Manifest:

@@ -204,10 +204,10 @@ class Informers:
         run = self.chains.cache.get(Key(CHAIN.name, job.namespace, job.owner.name)) if job.owner else job
         return run.schedule.name if run and run.schedule else None
 
-    def pool_pods_at_work(self, namespace: str) -> list[Pod]:
+    def pool_pods_at_work(self, namespace: str, job: str | None = None) -> list[Pod]:
         """The pools' pods that have an attempt, each as if it were a pod of that attempt's job."""
         pods = self.pool_pods.cache.in_namespace(namespace)
-        return self.assignments[namespace].at_work(pods) if pods else []
+        return self.assignments[namespace].at_work(pods, job) if pods else []
 
     def pods_of_jobs(self, namespace: str) -> list[Pod]:
         """The pods that the namespace's jobs own or use. A job may have been deleted."""
@@ -215,8 +215,7 @@ class Informers:
 
     def pods_of_job(self, key: Key) -> list[Pod]:
         """The pods that any job of this name owns or uses."""
-        used = (pod for pod in self.pool_pods_at_work(key.namespace) if pod.job == key.name)
-        return [*self.pods.cache.get_all(key), *used]
+        return [*self.pods.cache.get_all(key), *self.pool_pods_at_work(key.namespace, key.name)]
 
     def runners(self, namespace: str) -> list[Pod]:
         """Every runner's pod, a job's or a pool's."""

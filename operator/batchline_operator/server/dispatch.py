@@ -160,6 +160,10 @@ class Dispatcher:
         """
         return self._locks.setdefault(work, asyncio.Lock())
 
+    def instance_lock(self, instance: str) -> asyncio.Lock:
+        """A lock that keeps the operator's requests about one job in order."""
+        return self._locks.setdefault((instance,), asyncio.Lock())
+
     async def finish(self, key: AttemptKey, runner: str, record: Record) -> None:
         """Store an attempt's result, and tell the operator."""
 

@@ -50,12 +50,14 @@ def add_routes(
     async def offer(request: web.Request) -> web.Response:
         """Replace a job's offers. If they are ahead of its status, only once the later status is stored."""
         body = await request.json()
-        if "ahead" in body:
-            try:
-                await asyncio.to_thread(runs.save_ahead, SavedRun.model_validate(body["ahead"]))
-            except OSError:
-                return _reply(dispatcher, [])
-        dispatcher.offer(body["instance"], Offers.from_json(body["offers"]))
+        # A request that the operator has given up on must not take effect after a later one.
+        async with dispatcher.instance_lock(body["instance"]):
+            if "ahead" in body:
+                try:
+                    await asyncio.to_thread(runs.save_ahead, SavedRun.model_validate(body["ahead"]))
+                except OSError:
+                    return _reply(dispatcher, [])
+            dispatcher.offer(body["instance"], Offers.from_json(body["offers"]))
         return _reply(dispatcher, [], saved="ahead" in body)
 
     async def inspect(request: web.Request) -> web.Response:
@@ -83,9 +85,13 @@ def add_ahead(app: web.Application, dispatcher: Dispatcher, runs: SavedRuns) -> 
     """Add the route that gives a new leader the status that was stored with a job's offers."""
 
     async def ahead(request: web.Request) -> web.Response:
+        instance = (await request.json())["instance"]
         try:
-            saved = await asyncio.to_thread(runs.read_ahead, (await request.json())["instance"])
-        except (OSError, DamagedRecordError) as error:
+            async with dispatcher.instance_lock(instance):
+                saved = await asyncio.to_thread(runs.read_ahead, instance)
+        except DamagedRecordError:  # The operator then routes again, and finds each attempt's own record.
+            saved = None
+        except OSError as error:
             raise web.HTTPInternalServerError(
                 text=f"the job's latest status cannot be read: {error}"
             ) from error

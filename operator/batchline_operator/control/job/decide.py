@@ -185,7 +185,7 @@ def _while_behind(job: Job, absence: Waiting, decision: Decision, now: datetime)
         pods=PodActions(stops=decision.pods.stops),
         needs_server=True,
         wake_at=now + pod_actions.ABSENCE_POLL,
-        wanted_runners={} if absence.cause else decision.wanted_runners,
+        wanted_runners=decision.wanted_runners,
     )
 
 

@@ -19,6 +19,7 @@ from batchline.flow.attempts import Attempt
 from batchline.flow.results import Phase
 from batchline_operator.api.job import JobSpec
 from batchline_operator.api.status import JobStatus, WorkStatus
+from batchline_operator.api.store_messages import StoredAttempt
 from batchline_operator.control.job.attempt_states import AttemptState, Waiting
 from batchline_operator.control.job.execution import Advance, ExecutionOptions, advance
 from batchline_operator.control.job.steps import with_pods, work_by_attempt
@@ -83,6 +84,14 @@ def runners_named_by(status: JobStatus, spec: Spec[JobSpec]) -> dict[Attempt, st
     """The active attempts of the steps in pools, each with the name of its runner's pod if it has one."""
     pools = pools_by_step(spec)
     return {each: work.pod for each, work in work_by_attempt(status).items() if each.step in pools}
+
+
+def offer_stands(since: datetime | None, stored: StoredAttempt, status: JobStatus, now: datetime) -> bool:
+    """Whether to leave an offer that has not been taken. `since` is None for an earlier leader's.
+
+    Another runner would not cure the volume's trouble, so that wait goes on until startTimeoutSeconds.
+    """
+    return since is not None and (now < since + OFFER_LASTS or bool(stored.trouble and not status.stop))
 
 
 def advance_in_pools(

@@ -12,7 +12,6 @@ from datetime import datetime
 
 from batchline.flow.attempts import Attempt
 from batchline.protocol.task import AttemptKey
-from batchline_operator.control.job.pool_runners import OFFER_LASTS
 from batchline_operator.control.pods.pod import Pod
 from batchline_operator.control.resource import Job
 from batchline_operator.control.store_server.removals import run_name_of
@@ -61,8 +60,6 @@ class Assignments:
 
     def reserve(self, demand: Demand) -> None:
         """Note a job's decision, before its status is stored. Call it with no `await` since deciding."""
-        if (before := self._demands.get(demand.job)) and before.uid != demand.uid:
-            self.note_deleted(demand.job)
         self._demands[demand.job] = demand
         self._pods[demand.job] = self._pods.get(demand.job, set()) | demand.pods
 
@@ -105,14 +102,17 @@ class Assignments:
     def knows(self, job: str) -> bool:
         return job in self._demands
 
+    def is_replaced(self, job: Job) -> bool:
+        """Whether what is known under the job's name is of an earlier job."""
+        return job.name in self._demands and self._demands[job.name].uid != job.uid
+
     def knows_all_of(self, job: Job) -> bool:
         demand = self._demands.get(job.name)
         return demand is not None and demand.uid == job.uid and demand.is_complete
 
-    def offer_stands(self, job: str, attempt: Attempt, pod: str, now: datetime) -> bool:
-        """Whether this leader has offered the attempt to the pod, and recently."""
-        since = self._offered.get(job, {}).get((attempt, pod))
-        return since is not None and now < since + OFFER_LASTS
+    def offered_since(self, job: str, attempt: Attempt, pod: str) -> datetime | None:
+        """When this leader offered the attempt to the pod, if it did."""
+        return self._offered.get(job, {}).get((attempt, pod))
 
     def is_idle(self, pod: Pod) -> bool:
         return pod.uid in self.runners and self.runners[pod.uid] is None
@@ -157,13 +157,11 @@ class Assignments:
                 found.append(_as_pod_of(pod, Demand(run_name_of(key.instance), "", key.instance)))
         return found
 
-    def at_work(self, pods: Sequence[Pod]) -> list[Pod]:
-        """Those of the pods that have an attempt, each as if it were a pod of that attempt's job."""
-        users = self.users(pods)
-        return [
-            *(_as_pod_of(pod, users[pod.name]) for pod in pods if pod.name in users),
-            *self.abandoned(pods),
-        ]
+    def at_work(self, pods: Sequence[Pod], job: str | None = None) -> list[Pod]:
+        """The pods that have an attempt, of any job or of that one, each as if it were that job's pod."""
+        users = {name: user for name, user in self.users(pods).items() if job in (None, user.job)}
+        used = (_as_pod_of(pod, users[pod.name]) for pod in pods if pod.name in users)
+        return [*used, *(pod for pod in self.abandoned(pods) if job in (None, pod.job))]
 
 
 def _as_pod_of(pod: Pod, job: Demand) -> Pod:

@@ -5,6 +5,7 @@
    has gone or has too many, or after idleSeconds if the pool can spare it.
 3. A runner that has an attempt of a deleted job is deleted, which stops the step as it would in its own pod.
 4. A runner that fails to start is kept as the evidence, and another is tried after RETRY_AFTER.
+5. A runner that is up and has not asked for work in LONGEST_SILENCE is replaced.
 """
 
 from __future__ import annotations
@@ -21,10 +22,10 @@ from batchline_operator.control.pods.pending import PodEvents, Refusal, next_pol
 from batchline_operator.control.pods.pod import Pod
 from batchline_operator.control.pool import troubles
 from batchline_operator.control.pool.assignments import Assignments
-from batchline_operator.control.pool.troubles import Trouble
+from batchline_operator.control.pool.troubles import RETRY_AFTER, StartRecord, Trouble
 from batchline_operator.control.resource import Pool
 
-RETRY_AFTER = timedelta(seconds=30)
+LONGEST_SILENCE = timedelta(minutes=10)
 LOOK_AGAIN = timedelta(seconds=1)
 
 
@@ -44,6 +45,7 @@ class Observation:
     """The API server's recent refusal to create a runner."""
     pod_events: PodEvents = field(default_factory=PodEvents)
     """What Events say of the oldest pod that is slow to start."""
+    starts: StartRecord = field(default_factory=StartRecord)
 
 
 @dataclass(frozen=True)
@@ -90,7 +92,7 @@ class _Runners:
         self._idle = [pod for pod in spare if assignments.is_idle(pod)]
         self._starting = [pod for pod in spare if not assignments.is_idle(pod)]
         self._working = [*filter(self._is_current, self._busy), *self._idle]
-        failed = (pod for pod in seen.pods if self._is_current(pod) and troubles.failed_to_start(pod))
+        failed = (pod for pod in seen.pods if self._is_current(pod) and seen.starts.failed_to_start(pod))
         self._failed = max(failed, key=_end_time, default=None)
         if self._failed and self._working and now >= _end_time(self._failed) + RETRY_AFTER:
             self._failed = None
@@ -104,7 +106,7 @@ class _Runners:
 
     def to_delete(self) -> list[Pod]:
         kept = {pod.name for pod in (*self._idle, *self._starting, *filter(None, [self._failed]))}
-        kept -= {pod.name for pod in self._surplus()}
+        kept -= {pod.name for pod in (*self._surplus(), *filter(self._is_hung, self._starting))}
         return [p for p in self._seen.pods if not (p.name in kept or p.name in self._users or p.deleting)]
 
     def wake_times(self) -> list[datetime | None]:
@@ -150,6 +152,10 @@ class _Runners:
 
     def _is_current(self, pod: Pod) -> bool:
         return self._spec is not None and pod.settings == self._seen.settings and not pod.out_of_touch
+
+    def _is_hung(self, pod: Pod) -> bool:
+        is_silent = self._now >= self._unused_since(pod) + LONGEST_SILENCE
+        return is_silent and bool(pod.running_since and self._seen.store.since)
 
     def _count(self) -> int:
         return len(self._busy) + len(self._idle) + len(self._starting)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -21,6 +22,8 @@ from batchline_operator.control.pods.pod import Pod
 from batchline_operator.control.resource import Pool
 
 PRELOAD_FAILED = "PreloadFailed"
+RETRY_AFTER, RETRY_FOR_QUOTA = timedelta(seconds=30), timedelta(seconds=5)
+MAX_EARLY_ENDS = 3
 SILENT = (
     "A runner is up, and has not asked for work. Either its preload is slow, "
     "or it cannot reach the store server, which `batchline doctor` checks."
@@ -37,11 +40,37 @@ class Trouble:
     traceback: str = ""
 
 
-def failed_to_start(pod: Pod) -> bool:
-    """Whether a pod has ended by itself before it took any attempt, as another like it probably would."""
-    if pod.may_run or pod.deleting or pod.evicted or pod.was_killed:
-        return False
-    return pod.exit is None or (pod.exit.code != 0 and report.decode(pod.exit.message) is None)
+@dataclass(frozen=True)
+class StartRecord:
+    """Which of a pool's pods have come up, and which have ended without that since one last did."""
+
+    up: frozenset[str] = frozenset()
+    early_ends: frozenset[str] = frozenset()
+
+    def after(self, pods: Sequence[Pod], heard_from: Collection[str]) -> StartRecord:
+        """The record once these are the pool's pods. `heard_from` are the UIDs that the server knows."""
+        up = frozenset(pod.uid for pod in pods if pod.uid in heard_from or pod.uid in self.up)
+        early = frozenset() if up - self.up else self.early_ends
+        if len(early) < MAX_EARLY_ENDS:
+            early |= {pod.uid for pod in pods if not (pod.may_run or pod.deleting or pod.uid in up)}
+        return StartRecord(up, early)
+
+    def failed_to_start(self, pod: Pod) -> bool:
+        """Whether a pod has ended before it took any attempt, as another like it probably would.
+
+        An eviction or a kill counts only once several pods in a row have ended before they came up.
+        """
+        if pod.may_run or pod.deleting:
+            return False
+        if len(self.early_ends) >= MAX_EARLY_ENDS and pod.uid not in self.up:
+            return True
+        if pod.evicted or pod.was_killed:
+            return False
+        return pod.exit is None or (pod.exit.code != 0 and report.decode(pod.exit.message) is None)
+
+
+def retry_after(refusal: Refusal) -> timedelta:
+    return RETRY_FOR_QUOTA if refusal.is_for_quota else RETRY_AFTER
 
 
 def of_spec(pool: Pool | None) -> Trouble:
@@ -68,9 +97,12 @@ def of_refusal(refusal: Refusal) -> Trouble:
 
 
 def of_starting_pod(pod: Pod, events: PodEvents, silent_for: timedelta) -> Trouble:
-    if pod.running_since:
-        return Trouble(SILENT if silent_for >= TIME_TO_TAKE else "", timed=True)
-    return _of_state(state_while_pending(pod, events))
+    """A routine start is no trouble at first, or each would rewrite the status of every job that waits."""
+    trouble = (
+        Trouble(SILENT, timed=True) if pod.running_since else _of_state(state_while_pending(pod, events))
+    )
+    is_routine = (pod.running_since or not trouble.message) and silent_for < TIME_TO_TAKE
+    return Trouble() if is_routine else trouble
 
 
 def _of_state(state: Waiting | Ended) -> Trouble:

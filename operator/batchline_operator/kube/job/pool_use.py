@@ -71,7 +71,12 @@ class PoolUse:
             attempt: since[attempt.step]
             for attempt, pod in pool_runners.runners_named_by(job.status, observed.spec).items()
             if pod and observed.store.has_not_begun(attempt)
-            if not assignments.offer_stands(job.name, attempt, pod, now)
+            if not pool_runners.offer_stands(
+                assignments.offered_since(job.name, attempt, pod),
+                observed.store.attempts[attempt],
+                job.status,
+                now,
+            )
         }
         if not old:
             return observed
@@ -81,11 +86,14 @@ class PoolUse:
     def reserve(self, observed: Observation, decision: Decision) -> None:
         """Keep other jobs from the runners that a decision has just chosen."""
         job, status = observed.job.with_status(decision.status), decision.status
-        if job.deleting:
-            self.note_deleted(key_of(job))
-            return
-        spec = job.spec if job.spec.hash == status.spec_hash else observed.spec
         assignments = self._informers.assignments[job.namespace]
+        if job.deleting or assignments.is_replaced(job):
+            self.note_deleted(key_of(job))
+        if job.deleting:
+            return
+        # If the server serves all but this job, the job could not take a runner, and must not hold others up.
+        is_stuck = observed.store.absence and self._connections.view(job.namespace, "").since
+        spec = job.spec if job.spec.hash == status.spec_hash else observed.spec
         if assignments.knows(job.name) or (pool_runners.pools_by_step(spec) and not status.result):
             demand = Demand(
                 job.name,
@@ -95,7 +103,7 @@ class PoolUse:
                 self._informers.schedule_name_of(job),
                 rank_of(job, pool_runners.priority_of(spec)),
                 pool_runners.runners_named_by(status, spec),
-                decision.wanted_runners,
+                {} if is_stuck else decision.wanted_runners,
                 is_complete=observed.behind is None,
             )
             assignments.reserve(demand)

@@ -15,9 +15,10 @@ from batchline_operator.control.job.steps import work_by_attempt
 from batchline_operator.control.pods.pending import SLOW_START, PodEvents, Refusal
 from batchline_operator.control.pods.pod import Pod
 from batchline_operator.control.pods.pod_spec import pool_pod, pool_settings_hash
+from batchline_operator.control.pool import troubles
 from batchline_operator.control.pool.assignments import rank_of
 from batchline_operator.control.pool.decide import Decision, Observation, decide
-from batchline_operator.control.pool.troubles import Trouble
+from batchline_operator.control.pool.troubles import StartRecord, Trouble
 from batchline_operator.control.resource import Job, Pool
 from batchline_operator.control.settings import Settings
 from batchline_operator.kube.cache import SERVER, Key
@@ -30,7 +31,6 @@ from batchline_operator.kube.status_writer import StatusWriter
 from batchline_operator.kube.store_server.connections import StoreConnections
 from batchline_operator.kube.store_server.reconciler import ServerReconciler
 
-RETRY_AFTER_REFUSAL = timedelta(seconds=5)
 # A job that is over in a moment thus costs its pool no write.
 COUNTS_DELAY = timedelta(seconds=2)
 
@@ -39,7 +39,9 @@ COUNTS_DELAY = timedelta(seconds=2)
 class _PoolMemory:
     """What the cluster's objects do not say about one pool."""
 
-    trouble: Trouble = field(default_factory=Trouble)
+    trouble: Trouble | None = None
+    """What the jobs that wait have been told. None while there is no such pool."""
+    starts: StartRecord = field(default_factory=StartRecord)
     refusal: Refusal | None = None
     retry_at: datetime | None = None
     write_at: datetime | None = None
@@ -66,7 +68,7 @@ class PoolReconciler:
         key, assignments = Key(POOL.name, job.namespace, name), self._informers.assignments[job.namespace]
         if self._informers.pools.cache.get(key) is None:
             return pool_runners.missing_pool(name)
-        trouble = self._memory.get(key, _PoolMemory()).trouble
+        trouble = self._memory.get(key, _PoolMemory()).trouble or Trouble()
         return PoolState(
             pool_runners.waiting_for(name, trouble.message, timed=trouble.timed),
             assignments.free(self._current_pods(key), job.name),
@@ -95,6 +97,7 @@ class PoolReconciler:
         events = await self._slow_pod_events(key, now)
         pool, pods = informers.pools.cache.get(key), informers.pool_pods.cache.get_all(key)
         assignments.keep_only(informers.pool_pods.cache.in_namespace(key.namespace))
+        memory.starts = memory.starts.after(self._current_pods(key), assignments.runners)
         store = self._connections.view(key.namespace, "")
         seen = Observation(
             key.name,
@@ -106,6 +109,7 @@ class PoolReconciler:
             lambda: self._knows_all_jobs(key),
             memory.refusal if memory.retry_at else None,
             events,
+            memory.starts,
         )
         decision = decide(seen, now)
         await self._delete(key, decision)
@@ -114,10 +118,13 @@ class PoolReconciler:
         )
         if pool and decision.create:
             memory.refusal = await self._create(pool, decision.create, store.address)
-            memory.retry_at = datetime.now(UTC) + RETRY_AFTER_REFUSAL if memory.refusal else None
+            memory.retry_at = (
+                datetime.now(UTC) + troubles.retry_after(memory.refusal) if memory.refusal else None
+            )
             return datetime.now(UTC)
-        self._wake_jobs(key, everyone=decision.trouble != memory.trouble or not pool)
-        memory.trouble = decision.trouble
+        trouble = decision.trouble if pool else None
+        self._wake_jobs(key, everyone=trouble != memory.trouble)
+        memory.trouble = trouble
         if pool and decision.status:
             self._servers.request_claim(key.namespace)
             await self._write_when_due(pool, decision.status, memory)
@@ -156,7 +163,9 @@ class PoolReconciler:
             assignments.knows_all_of(job)
             for job in self._informers.jobs.cache.in_namespace(key.namespace)
             if not (job.status.result or job.deleting)
-            if job.status.ahead or any(work.pod in pods for work in work_by_attempt(job.status).values())
+            if job.unreadable
+            or job.status.ahead
+            or any(work.pod in pods for work in work_by_attempt(job.status).values())
         )
 
     async def _slow_pod_events(self, key: Key, now: datetime) -> PodEvents:
@@ -199,7 +208,7 @@ class PoolReconciler:
         now, before = datetime.now(UTC), pool.status
         memory.write_at = None if status == before else memory.write_at or now + COUNTS_DELAY
         if memory.write_at and (now >= memory.write_at or status.conditions != before.conditions):
-            is_news = status.message and status.message != before.message and memory.trouble.reason
-            events = [Event(memory.trouble.reason, status.message, warning=True)] if is_news else []
+            reason = memory.trouble.reason if memory.trouble and status.message != before.message else ""
+            events = [Event(reason, status.message, warning=True)] if reason else []
             await self._writer.write_status(pool, status, acting=False, events=events)
             memory.write_at = None

@@ -176,7 +176,8 @@ class StoreConnections:
         self, namespace: str, job: str, instance: str, attempts: Mapping[Attempt, int], live: Collection[str]
     ) -> StoreView:
         """Withdraw the offers of these attempts, and then `inspect` them. None can begin afterwards."""
-        offers = self._offered[namespace].get(job, (instance, None))[1] or Offers()
+        known, sent = self._offered[namespace].get(job, (instance, None))
+        offers = sent if sent and known == instance else Offers()
         rest = {runner: task for runner, task in offers.tasks.items() if task.attempt not in attempts}
         if not await self.offer(namespace, job, instance, replace(offers, tasks=rest)):
             return StoreView(absence=self._absence(namespace, None))
