@@ -162,6 +162,7 @@ def test_a_routine_start_tells_the_jobs_nothing_and_a_hung_runner_is_replaced():
     assert pass_over({}, [creating], after=20).trouble.timed
     assert [pass_over({}, [ONE], after=seconds).delete for seconds in (599, 600)] == [[], [ONE]]
     assert pass_over({}, [ONE], after=600, store=AWAY).delete == []
+    assert pass_over({}, [TWO], starts=StartRecord().after([replace(ONE, deleting=True)], ())).trouble.timed
 
 
 def test_runners_that_keep_being_evicted_before_they_are_up_stall_the_pool():

@@ -132,7 +132,10 @@ class _Runners:
             found = troubles.of_starting_pod(oldest, seen.pod_events, self._now - self._unused_since(oldest))
         else:
             found = Trouble()
-        return Trouble(found.message, traceback=found.traceback) if self._working else found
+        if self._working:
+            return Trouble(found.message, traceback=found.traceback)
+        # Replacing a runner that never came up must not start the clocks of the waiting jobs again.
+        return Trouble(timed=True) if seen.starts.early_ends and not found.message else found
 
     def status(self, pool: Pool, trouble: Trouble) -> PoolStatus:
         status = pool.status.with_changes(

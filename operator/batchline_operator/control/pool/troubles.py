@@ -52,7 +52,7 @@ class StartRecord:
         up = frozenset(pod.uid for pod in pods if pod.uid in heard_from or pod.uid in self.up)
         early = frozenset() if up - self.up else self.early_ends
         if len(early) < MAX_EARLY_ENDS:
-            early |= {pod.uid for pod in pods if not (pod.may_run or pod.deleting or pod.uid in up)}
+            early |= {pod.uid for pod in pods if (pod.deleting or not pod.may_run) and pod.uid not in up}
         return StartRecord(up, early)
 
     def failed_to_start(self, pod: Pod) -> bool:
