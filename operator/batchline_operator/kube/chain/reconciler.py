@@ -12,8 +12,10 @@ from batchline_operator.api.chain import ChainSpec
 from batchline_operator.api.kinds import JOB
 from batchline_operator.control import owned_objects
 from batchline_operator.control.audit.entries import depends_on_policy
+from batchline_operator.control.chain import status_writes
 from batchline_operator.control.chain.decide import Observation, decide
 from batchline_operator.control.chain.job_actions import Launch
+from batchline_operator.control.job.status_writes import LONGEST_DELAY
 from batchline_operator.control.pods.pending import Refusal
 from batchline_operator.control.resource import Chain, Job, Spec
 from batchline_operator.kube.admission_policy import AdmissionPolicy
@@ -41,8 +43,10 @@ class ChainReconciler:
             StatusWriter(client, informers.chains),
             StatusWriter(client, informers.jobs),
         )
+        self._write_by: dict[Key, datetime] = {}
 
     async def reconcile(self, key: Key) -> datetime | None:
+        write_by = self._write_by.pop(key, None) or datetime.now(UTC) + LONGEST_DELAY
         for chain in self._informers.chains.cache.get_all(key):
             observed = await self._observe(chain)
             while True:
@@ -54,6 +58,9 @@ class ChainReconciler:
                 if decision.unannotate:
                     await self._chains.unannotate(chain, decision.unannotate)
                     return None
+                if datetime.now(UTC) < write_by and status_writes.may_wait(chain.status, decision):
+                    self._write_by[key] = write_by
+                    return min(write_by, decision.wake_at or write_by)
                 if decision.spec and decision.status.spec_hash != chain.status.spec_hash:
                     await self._keep_large_spec(chain, decision.spec)
                 chain = await self._chains.write_status(
