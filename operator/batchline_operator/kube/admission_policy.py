@@ -8,11 +8,16 @@ from __future__ import annotations
 
 import logging
 import time
+from collections.abc import Callable
 from http import HTTPStatus
+from typing import Protocol, TypeVar
 
 from batchline_operator.api import API_VERSION
 from batchline_operator.api.annotation_keys import SUBMITTED_BY
 from batchline_operator.api.kinds import JOB
+from batchline_operator.api.status import NotifyingStatus
+from batchline_operator.control.audit.entries import depends_on_policy
+from batchline_operator.control.resource import Run, Schedule
 from batchline_operator.kube.client import JOBS, ApiError, Client
 
 log = logging.getLogger(__name__)
@@ -25,6 +30,14 @@ PROBE = {
     "metadata": {"generateName": "batchline-probe-", "annotations": {SUBMITTED_BY: "batchline:nobody"}},
     "spec": {"run": "probe"},
 }
+
+
+class _Decision(Protocol):
+    @property
+    def status(self) -> NotifyingStatus: ...
+
+
+D = TypeVar("D", bound=_Decision)
 
 
 async def refuses_false_names(client: Client, namespace: str) -> bool:
@@ -43,6 +56,16 @@ class AdmissionPolicy:
 
     def __init__(self, client: Client) -> None:
         self._client, self._seen_at = client, dict[str, float]()
+
+    async def decide(self, resource: Run | Schedule, decide: Callable[[bool], D]) -> D:
+        """Call `decide` as if there were no policy. If that matters, find out, and call it again.
+
+        Nothing is awaited after the last call, so the decision is as fresh as the caches.
+        """
+        decision = decide(False)
+        if depends_on_policy(resource.status, decision.status):
+            return decide(await self.is_in_force(resource.namespace))
+        return decision
 
     async def is_in_force(self, namespace: str) -> bool:
         """Raises ApiError if the API server cannot tell just now.

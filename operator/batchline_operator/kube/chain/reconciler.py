@@ -11,9 +11,8 @@ from batchline_operator.api.annotation_keys import STOP, by_key
 from batchline_operator.api.chain import ChainSpec
 from batchline_operator.api.kinds import JOB
 from batchline_operator.control import owned_objects
-from batchline_operator.control.audit.entries import depends_on_policy
 from batchline_operator.control.chain import status_writes
-from batchline_operator.control.chain.decide import Observation, decide
+from batchline_operator.control.chain.decide import Decision, Observation, decide
 from batchline_operator.control.chain.job_actions import Launch
 from batchline_operator.control.job.status_writes import LONGEST_DELAY
 from batchline_operator.control.pods.pending import Refusal
@@ -50,11 +49,7 @@ class ChainReconciler:
         for chain in self._informers.chains.cache.get_all(key):
             observed = await self._observe(chain)
             while True:
-                decision = decide(observed, datetime.now(UTC))
-                if depends_on_policy(chain.status, decision.status) and await self._policy.is_in_force(
-                    key.namespace
-                ):
-                    decision = decide(replace(observed, has_policy=True), datetime.now(UTC))
+                decision = await self._decide(observed)
                 if decision.unannotate:
                     await self._chains.unannotate(chain, decision.unannotate)
                     return None
@@ -83,6 +78,11 @@ class ChainReconciler:
                     return decision.wake_at
                 observed = replace(await self._observe(chain), refusals={**observed.refusals, **refusals})
         return None
+
+    async def _decide(self, observed: Observation) -> Decision:
+        return await self._policy.decide(
+            observed.chain, lambda has: decide(replace(observed, has_policy=has), datetime.now(UTC))
+        )
 
     async def _keep_large_spec(self, chain: Chain, spec: Spec[ChainSpec]) -> None:
         """Store a spec that is too large for the status, before the status says that the execution runs it.

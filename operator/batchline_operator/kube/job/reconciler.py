@@ -7,7 +7,6 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from batchline_operator.api.kinds import CHAIN
-from batchline_operator.control.audit.entries import depends_on_policy
 from batchline_operator.control.job import observing
 from batchline_operator.control.job.decide import Decision, Observation, decide
 from batchline_operator.control.job.observing import StoreView
@@ -117,12 +116,10 @@ class JobReconciler:
         return datetime.now(UTC)
 
     async def _decide(self, observed: Observation) -> Decision:
-        """Decide. If that depends on the admission policy, ask whether it is in force, and decide again."""
-        decision, job = decide(observed, self._settings, datetime.now(UTC)), observed.job
-        if depends_on_policy(job.status, decision.status):
-            observed = replace(observed, has_policy=await self._policy.is_in_force(job.namespace))
-            return decide(observed, self._settings, datetime.now(UTC))
-        return decision
+        return await self._policy.decide(
+            observed.job,
+            lambda has: decide(replace(observed, has_policy=has), self._settings, datetime.now(UTC)),
+        )
 
     async def _observe(self, key: Key, stored: Job) -> Observation:
         informers, (job, behind) = self._informers, await self.statuses.latest(stored)

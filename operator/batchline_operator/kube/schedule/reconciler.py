@@ -9,11 +9,10 @@ from http import HTTPStatus
 
 from batchline_operator.api.calendar import texts_in
 from batchline_operator.api.schedule import ScheduleSpec
-from batchline_operator.control.audit.entries import depends_on_policy
 from batchline_operator.control.owned_objects import Manifest
 from batchline_operator.control.pods.pending import Refusal
 from batchline_operator.control.resource import Run, Schedule
-from batchline_operator.control.schedule.decide import Observation, decide
+from batchline_operator.control.schedule.decide import Decision, Observation, decide
 from batchline_operator.kube.admission_policy import AdmissionPolicy
 from batchline_operator.kube.audit_trail import TrailCopier
 from batchline_operator.kube.cache import Key, key_of
@@ -44,12 +43,9 @@ class ScheduleReconciler:
             date_list, runs = await self._date_list(schedule), await self._runs(schedule)
             pods = self._informers.pods_of_jobs(key.namespace)
             saved, exists = self._saver.saved(schedule), self._lookups.existence_for(schedule)
-            observed = Observation(schedule, runs, refusals, pods, date_list, saved, exists)
-            decision = decide(observed, datetime.now(UTC))
-            if depends_on_policy(schedule.status, decision.status) and await self._policy.is_in_force(
-                key.namespace
-            ):
-                decision = decide(replace(observed, has_policy=True), datetime.now(UTC))
+            decision = await self._decide(
+                Observation(schedule, runs, refusals, pods, date_list, saved, exists)
+            )
             self._lookups.note_timetable(schedule, decision.timetable, date_list)
             prune = [run for run in decision.prune if self._trail.may_delete(run, key)]
             schedule = await self._writer.write_status(
@@ -77,6 +73,11 @@ class ScheduleReconciler:
                 informer = self._informers.for_kind(firing.kind)
                 await fetch_by_identity(self._client, informer, schedule.namespace, firing.name, uid=uid)
         return self._lookups.runs_of(key_of(schedule))
+
+    async def _decide(self, observed: Observation) -> Decision:
+        return await self._policy.decide(
+            observed.schedule, lambda has: decide(replace(observed, has_policy=has), datetime.now(UTC))
+        )
 
     async def _date_list(self, schedule: Schedule) -> Mapping[str, str] | None:
         """The data of the calendar's ConfigMap, if the schedule names one that exists."""
