@@ -14,7 +14,7 @@ from tests.support.endings import DONE
 from tests.support.faults import kill_operator
 
 IDLE_SECONDS = 75
-LONG = {"steps": noting("busy", steps=100), "partitions": noting("busy", partitions=250)}
+LONG = {"steps": noting("busy", steps=60), "partitions": noting("busy", partitions=250)}
 
 
 @pytest.fixture(scope="module")

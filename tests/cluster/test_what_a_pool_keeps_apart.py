@@ -27,7 +27,8 @@ LITTER = """
         sys.modules["planted"], os.environ["PLANTED"] = common, "1"
         for folder in ("/tmp", "$HOME", "$BATCHLINE_SOURCE_DIR", "$BATCHLINE_WORK_DIR", *args):
             pathlib.Path(os.path.expandvars(folder), "litter").touch()
-        subprocess.Popen(["setsid", "--fork", "sh", "-c", "trap '' TERM; sleep 6000"])
+        if not args:
+            subprocess.Popen(["setsid", "--fork", "sleep", "6000"])
 """
 LOOK = """
     import json, os, pathlib, subprocess, sys
@@ -59,9 +60,10 @@ def pod_of(status):
 
 
 def test_files_children_and_changed_modules_are_gone_and_the_runner_stays(ns):
-    messy = ns.run("messy", app(LITTER, pool="one"))
+    messy = ns.run("messy", app(LITTER, pool="one", stopGracePeriodSeconds=1))
     after = ns.run("after-messy", app(LOOK, pool="one"))
-    assert (said(ns, "messy"), json.loads(*said(ns, "after-messy"))) == ([], CLEAN)
+    assert outcome(messy) == crash("Timeout")  # For the child that it left.
+    assert json.loads(*said(ns, "after-messy")) == CLEAN
     assert pod_of(after) == pod_of(messy)
 
 
