@@ -10,6 +10,7 @@ from functools import partial
 from batchline_operator.api.kinds import POOL
 from batchline_operator.control.job import pool_runners
 from batchline_operator.control.job.decide import Decision, Observation
+from batchline_operator.control.job.observing import NOT_BEGUN, StoreView
 from batchline_operator.control.job.pool_runners import PoolsView
 from batchline_operator.control.pods.pending import Refusal
 from batchline_operator.control.pods.pod import Pod
@@ -59,6 +60,16 @@ class PoolUse:
         ]
         view = replace(observed.pools, pods=pods, state_of=partial(self._pools.state_for, job))
         return replace(observed, pools=view)
+
+    def with_new_offers(self, observed: Observation, store: StoreView) -> StoreView:
+        """The view, with the attempts that were just offered as not begun. The server tells when they do."""
+        job, now = observed.job, datetime.now(UTC)
+        assignments, attempts = self._informers.assignments[job.namespace], dict(store.attempts)
+        for attempt, pod in pool_runners.runners_named_by(job.status, observed.spec).items():
+            since = assignments.offered_since(job.name, attempt, pod) if pod else None
+            if since and store.since and store.since < since > now - pool_runners.OFFER_LASTS:
+                attempts.setdefault(attempt, NOT_BEGUN)
+        return replace(store, attempts=attempts)
 
     async def with_old_offers_withdrawn(self, observed: Observation, live: Sequence[str]) -> Observation:
         """Withdraw the offers that runners have not taken in time, or that an earlier leader made."""

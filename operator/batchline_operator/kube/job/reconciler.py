@@ -152,9 +152,11 @@ class JobReconciler:
         observed = self._pool_use.with_pods(replace(observed, pods=[*existing, *gone]), self._gone)
         own, pool_pods = [pod for pod in observed.pods if pod.job_uid == job.uid], observed.pools.pods
         live = [pod.uid for pod in (*own, *pool_pods) if pod.is_live(now)]
-        if wanted := observing.attempts_to_inspect(job, own, store, now, pool_pods):
+        with_offers = self._pool_use.with_new_offers
+        if wanted := observing.attempts_to_inspect(job, own, with_offers(observed, store), now, pool_pods):
             store = await self._connections.inspect(job.namespace, job.instance, wanted, live)
-        return await self._pool_use.with_old_offers_withdrawn(replace(observed, store=store), live)
+        observed = await self._pool_use.with_old_offers_withdrawn(replace(observed, store=store), live)
+        return replace(observed, store=with_offers(observed, observed.store))
 
     async def _slow_pod_events(self, pods: list[Pod]) -> dict[str, PodEvents]:
         """What Events say of slow pods, by name. A step's oldest speaks for its others at the same stage."""
