@@ -7,7 +7,6 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from batchline_operator.api.kinds import CHAIN
-from batchline_operator.control.audit.entries import depends_on_policy
 from batchline_operator.control.job import observing
 from batchline_operator.control.job.decide import Decision, Observation, decide
 from batchline_operator.control.job.observing import StoreView
@@ -123,16 +122,13 @@ class JobReconciler:
         return datetime.now(UTC)
 
     async def _decide(self, observed: Observation) -> Decision:
-        """Decide. If that depends on the admission policy, ask whether it is in force, and decide again."""
+        def decide_now(seen: Observation) -> Decision:
+            return decide(seen, self._settings, datetime.now(UTC))
 
-        def decide_now(observed: Observation) -> Decision:
-            return decide(observed, self._settings, datetime.now(UTC))
-
-        decision, job = await self._lists.decide_with_lists(observed, decide_now), observed.job
-        if depends_on_policy(job.status, decision.status):
-            observed = replace(observed, has_policy=await self._policy.is_in_force(job.namespace))
-            return await self._lists.decide_with_lists(observed, decide_now)
-        return decision
+        return await self._policy.decide(
+            observed.job,
+            lambda has: self._lists.decide_with_lists(replace(observed, has_policy=has), decide_now),
+        )
 
     async def _observe(self, key: Key, stored: Job) -> Observation:
         informers, (job, behind) = self._informers, await self.statuses.latest(stored)
@@ -167,9 +163,11 @@ class JobReconciler:
         observed = self._pool_use.with_pods(replace(observed, pods=[*existing, *gone]), self._gone)
         own, pool_pods = [pod for pod in observed.pods if pod.job_uid == job.uid], observed.pools.pods
         live = [pod.uid for pod in (*own, *pool_pods) if pod.is_live(now)]
-        if wanted := observing.attempts_to_inspect(job, own, store, now, pool_pods):
+        with_offers = self._pool_use.with_new_offers
+        if wanted := observing.attempts_to_inspect(job, own, with_offers(observed, store), now, pool_pods):
             store = await self._connections.inspect(job.namespace, job.instance, wanted, live)
-        return await self._pool_use.with_old_offers_withdrawn(replace(observed, store=store), live)
+        observed = await self._pool_use.with_old_offers_withdrawn(replace(observed, store=store), live)
+        return replace(observed, store=with_offers(observed, observed.store))
 
     async def _slow_pod_events(self, pods: list[Pod]) -> dict[str, PodEvents]:
         """What Events say of slow pods, by name. A step's oldest speaks for its others at the same stage."""
