@@ -167,7 +167,9 @@ class Auditor:
     def options(self):
         name, is_completed = self.dice.choice([*self.plan.nodes]), self.run.status.phase is Phase.COMPLETED
         ways = (
-            [{"from": name}, {"only": [name]}] if is_completed else [{}, {}, {"from": name}, {"skip": [name]}]
+            [{"from": name}, {"only": [name]}]
+            if is_completed
+            else [{}, {}, {"from": name}, {"skip": [name]}, {"only": [name]}]
         )
         changed = {"parameters": {"limit": self.dice.choice("01")}} if self.dice.random() < 0.25 else {}
         return self.dice.choice(ways) | changed
