@@ -6,10 +6,9 @@ import codecs
 import io
 import os
 from binascii import crc32
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import islice
-from operator import itemgetter
+from itertools import islice, repeat
 from typing import Any, BinaryIO, TextIO
 
 from batchline.sdk.chunks.archives import BlockStream, content_blocks
@@ -68,6 +67,7 @@ class FixedWidthReader(FileReader):
     ) -> None:
         self._format = FixedWidthFormat(fields, header, trailer, encoding, line_end, widths)
         self._layout, self._has_line_ends, self._trimmed = self._format.layout, bool(line_end), trimmed
+        self._line_breaks = "\r\n" if line_end else ""
         super().__init__(path, encoding=encoding, share=share)
 
     def parse(self, text: str) -> dict[str, Any]:
@@ -79,9 +79,12 @@ class FixedWidthReader(FileReader):
         return self._layout.parse(self._layout.split(text))
 
     def _records(self, *, items: bool = True) -> Iterator[Record]:
+        return self._records_in(self._lines(), items=items)
+
+    def _records_in(self, lines: Iterable[str], *, items: bool) -> Iterator[Record]:
         width, parse = self._layout.width, self._layout.quick_parse
-        ending, item = "\r\n" if self._has_line_ends else "", None
-        for line in self._lines():
+        ending, item = self._line_breaks, None
+        for line in lines:
             self._first_line = self._line = self._line + 1
             text = line.rstrip(ending)
             if len(text) != width and not (text := self._full_width(line)):
@@ -133,16 +136,27 @@ class FixedWidthReader(FileReader):
     def _tally(self) -> Tally:
         """Sum batches of records, reading only the fields that are needed."""
         assert self._file
-        count, texts = 0, map(itemgetter(0), self._records(items=False))
+        count, lines, width = 0, self._lines(), self._layout.width
+        longest = width + len(self._line_breaks)
         sums: dict[str, Number] = dict.fromkeys(self._controls.summed, 0)
         while True:
             start = (self._file.tell(), self._line)
-            if not (batch := list(islice(texts, 1 + BATCH_CHARACTERS // self._layout.width))):
+            batch = []
+            for line in islice(lines, 1 + BATCH_CHARACTERS // width):
+                batch.append(line)
+                if len(line) > longest:  # A batch of such lines could fill the memory.
+                    break
+            if not batch:
                 return Tally(count, sums)
-            count += len(batch)
+            texts = list(map(str.rstrip, batch, repeat(self._line_breaks)))
+            if set(map(len, texts)) == {width}:
+                self._line += len(batch)
+            else:
+                texts = [text for text, _ in self._records_in(batch, items=False)]
+            count += len(texts)
             for name in sums:
                 try:
-                    sums[name] += self._layout.sum_of(name, batch)
+                    sums[name] += self._layout.sum_of(name, texts)
                 except ValueError:
                     self._seek(*start)
                     raise self._bad_amount_error(name) from None

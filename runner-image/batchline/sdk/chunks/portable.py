@@ -11,9 +11,11 @@ from collections.abc import Callable, Sequence, Set
 from datetime import date, time, timedelta
 from decimal import Decimal, InvalidOperation
 from enum import Enum
+from functools import lru_cache
 from typing import Any
 
 _MARK = os.urandom(12).hex()
+_date_text = lru_cache(2**15)(date.isoformat)  # Dates recur, and formatting one is slow.
 
 
 class LongNumber(float):
@@ -159,6 +161,8 @@ def _simplify(value: Any) -> object:
     """Convert a value that JSON has no type for into a simpler one, which may need converting again."""
     if type(value) is Decimal:
         return str(value)
+    if type(value) is date:
+        return _date_text(value)
     if isinstance(value, date | time):
         return value.isoformat()
     if isinstance(value, timedelta):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from decimal import Decimal
 from functools import cached_property, partial
 from itertools import accumulate, pairwise
 from operator import itemgetter
@@ -65,7 +66,7 @@ class RecordLayout:
         A dict literal takes half the time of a loop. The evaluated source holds only numbers, never a field's
         name or text.
         """
-        scope: dict[str, Any] = {"blanks": BLANKS}
+        scope: dict[str, Any] = {"blanks": BLANKS, "Decimal": Decimal}
         pairs, checks = [], ["True"]
         for number, (field, place) in enumerate(zip(self.fields, self._slices, strict=True)):
             cell = f"text[{place.start}:{place.stop}]"
@@ -75,6 +76,10 @@ class RecordLayout:
                 checks.append(f"{cell} == constant{number}")
             elif field.kind is Kind.TEXT and field.align == "left" and not self._in_bytes:
                 pairs.append(f"name{number}: {cell}.rstrip(blanks)")
+            elif field.kind is Kind.NUMBER and field.places is not None and not field.point:
+                number_of_digits = f"Decimal(cell + 'E-{field.places:d}')" if field.places else "int(cell)"
+                has_digits = f"(cell := {cell}).isdigit() and cell.isascii()"
+                pairs.append(f"name{number}: {number_of_digits} if {has_digits} else parse{number}(cell)")
             elif field.name:
                 pairs.append(f"name{number}: parse{number}({cell})")
         source = f"lambda text: {{{', '.join(pairs)}}} if {' and '.join(checks)} else None"
