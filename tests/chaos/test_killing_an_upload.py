@@ -8,6 +8,7 @@ import signal
 import pytest
 
 from tests.support import app, manifest, until
+from tests.support.cluster import CLAIM
 
 CODE = """
     import batchline, hashlib
@@ -32,7 +33,8 @@ def interrupt(ns, words, number):
         stdin=json.dumps(manifest({"job": app(CODE, pool="p")}, "intake", "BatchSchedule")),
     )
     submitting = ns.start_batchline(*words)
-    until(lambda: ns.on_volume("ls ../uploads/*/*/0.part || true"), "the first piece")
+    look = "ls /batchline/volume/uploads/*/*/0.part"  # `on_volume` needs a joblog, and no job has run.
+    until(lambda: ns.run_in(CLAIM, "server", "sh", "-c", look)[0], "the first piece")
     submitting.send_signal(number)
     return submitting.communicate()[1]
 
