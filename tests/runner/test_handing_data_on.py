@@ -66,6 +66,13 @@ def test_a_resume_has_the_value_of_the_last_commit_at_the_largest_sizes(shared_s
     assert stored(shared_server.volume, 1, 2, task.instance) == "é" * (BYTES // 2 - 1)
 
 
+def test_a_large_value_does_not_hide_the_steps_counts(shared_server, run_task):
+    loop = "batchline.process([1, 2, 3], None, lambda items: None)"
+    task = run_task(doing(f"job.result = 'é' * {BYTES // 2 - 1}", loop, "os.kill(os.getpid(), 9)"))[1]
+    (progress,) = shared_server.json("progress", [[task.instance, "main", None, 1]])
+    assert progress["items"]["committed"] == 3
+
+
 def test_once_saves_a_value_that_its_function_set(shared_server, run_task):
     spec = doing("job.once('find', lambda: setattr(job, 'result', job.attempt))", "assert job.attempt > 1")
     run_task(spec)
