@@ -278,3 +278,15 @@ def test_a_later_skip_keeps_what_a_job_has_yet_to_run_again(asked, skip, ran):
     answer(run.restart(**asked), approved=False)
     answer(run.restart(skip=[skip])).run_to_end()
     assert (run.status.phase, run.ran) == (Phase.COMPLETED, ran)
+
+
+def test_only_does_not_take_a_chain_past_the_gate_that_stopped_it():
+    gate = step("gate", when("SHUT", finish="Stopped"), rerunIfCompleted=True)
+    last = ScriptedRun(as_chain(job("a", gate)), gate=["SHUT", "OPEN"]).run_to_end()
+    assert (rerun(last, only=["a"]), last.status.phase) == ("a", Phase.STOPPED)
+    assert (rerun(last), last.status.phase) == ("gate", Phase.COMPLETED)
+
+    early = ScriptedRun(as_chain(job(gate, "pay")), gate=["SHUT", "SHUT", "OPEN"]).run_to_end()
+    assert "the flow has not come to pay" in refusal(early, only=["pay"])
+    assert (rerun(early, only=["gate", "pay"]), early.status.phase) == ("gate", Phase.STOPPED)
+    assert (rerun(early, only=["gate", "pay"]), early.status.phase) == ("gate pay", Phase.COMPLETED)

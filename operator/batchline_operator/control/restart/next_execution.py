@@ -120,7 +120,7 @@ def _with_results_carried_over(
     rechecked = {
         node.name
         for node in unasked
-        if last.phase is not Phase.COMPLETED and not options.only and gates.is_rechecked(node, spec, last)
+        if last.phase is not Phase.COMPLETED and gates.is_rechecked(node, spec, last)
     }
     reached = {
         node.name: _cleared(node, status)

@@ -211,7 +211,10 @@ def check_rerun(last: RunStatus, following: RunStatus, spec: FlowSpec, options: 
     if not (is_completed or options.only):
         return
     plan, start, results = spec.plan, from_name(spec, options), earlier_results.standing_results(last)
-    results = {name: each for name, each in results.items() if is_completed or each.phase is Phase.COMPLETED}
+    if not is_completed:
+        # A gate that stopped the run has a Completed result, but is not passed unless it runs again.
+        shut = {name for name, node in following.reached.items() if node.again} - {*following.only}
+        results = {n: each for n, each in results.items() if each.phase is Phase.COMPLETED and n not in shut}
     results |= earlier_results.standing_results(following)
 
     def may_run(name: str) -> bool:
