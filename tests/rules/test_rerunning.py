@@ -290,3 +290,10 @@ def test_only_does_not_take_a_chain_past_the_gate_that_stopped_it():
     assert "the flow has not come to pay" in refusal(early, only=["pay"])
     assert (rerun(early, only=["gate", "pay"]), early.status.phase) == ("gate", Phase.STOPPED)
     assert (rerun(early, only=["gate", "pay"]), early.status.phase) == ("gate pay", Phase.COMPLETED)
+
+
+def test_only_does_not_repeat_a_job_that_the_chains_transition_failed():
+    spec = as_chain(job("a", step("b", when("BAD", finish="Failed"))))
+    scripted = ScriptedRun(spec, b=["BAD", "GOOD"]).run_to_end()
+    assert (rerun(scripted, only=["a"]), scripted.status.phase) == ("a", Phase.FAILED)
+    assert (rerun(scripted), scripted.status.phase) == ("b", Phase.COMPLETED)

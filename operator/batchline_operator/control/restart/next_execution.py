@@ -116,7 +116,10 @@ def _with_results_carried_over(
     kept = [node for node in last.reached.values() if node.name in plan.nodes.keys() - plan.splits]
     left_alone = restarts.keys() | gates.passed_by_restart_at(last, plan)
     unasked = [node for node in kept if node.name not in left_alone]
-    cleared = {*asked, *plan.finally_names, *(node.name for node in unasked if _starts_over(node, spec))}
+    starting_over = {node.name for node in unasked if _starts_over(node, spec)}
+    if options.only and last.phase is not Phase.COMPLETED and isinstance(spec, ChainSpec):
+        starting_over -= spec.templates.keys()  # Their failures stand until a restart without `only`.
+    cleared = {*asked, *plan.finally_names, *starting_over}
     rechecked = {
         node.name
         for node in unasked
