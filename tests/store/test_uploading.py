@@ -146,6 +146,22 @@ def test_a_server_that_is_killed_at_any_write_of_the_delivery_loses_nothing(serv
     assert any("after rename" in place for place in trap.places)
 
 
+def test_a_link_that_is_too_slow_for_a_whole_piece_gets_smaller_ones(serve, tmp_path, monkeypatch):
+    contents, post, refused = {"a": bytes(PIECE_BYTES // 2)}, uploading._Sender._post, []
+
+    async def slow_post(sender, place, piece):
+        if len(piece) > PIECE_BYTES // 10:
+            assert len(piece) not in refused
+            refused.append(len(piece))
+            raise ServerError("the piece was cut off", 408)
+        return await post(sender, place, piece)
+
+    monkeypatch.setattr(uploading._Sender, "_post", slow_post)
+    cluster = Cluster(serve(), contents)
+    cluster.send(tmp_path, contents)
+    assert cluster.at_start == contents
+
+
 def test_other_content_is_refused(serve, tmp_path):
     cluster = Cluster(serve(), {"a": b"123"})
     with pytest.raises(ServerError, match="a does not have the digest that the run names"):

@@ -24,6 +24,7 @@ POLL_SECONDS = 0.25
 LOOK_AT_RUN_SECONDS = 3
 TELL_AFTER_SECONDS = 10
 WITHDRAWAL_SECONDS = 10
+SMALLEST_PIECE_BYTES = 1 << 16
 # The operator has not told the server of the files yet, a piece was cut off, or the server is an old one.
 PASSING = (HTTPStatus.CONFLICT, HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.NOT_FOUND)
 
@@ -83,7 +84,7 @@ class _Sender:
         self._server, self._key = session.servers[run.namespace], WorkKey(session, run)
         self._files = {each.name: each for each in files}
         self.fingerprint = fingerprint(input_files.files_of(run.spec)) or ""
-        self.trouble = ""
+        self.trouble, self._piece_bytes = "", PIECE_BYTES
 
     async def send_for(self, seconds: float) -> bool:
         """Send pieces for about this long, or until none is wanted. Returns whether any was sent."""
@@ -91,11 +92,13 @@ class _Sender:
         try:
             wanted = await self._post({}, b"")
             while wanted and not (has_sent and time.monotonic() > until):
-                piece = self._files[wanted["name"]].read(wanted["offset"], PIECE_BYTES)
+                piece = self._files[wanted["name"]].read(wanted["offset"], self._piece_bytes)
                 wanted, has_sent = await self._post(wanted, piece), True
         except ServerError as error:
             if not (isinstance(error, UnreachableError) or error.code in PASSING):
                 raise
+            if error.code == HTTPStatus.REQUEST_TIMEOUT:  # The link is too slow for a piece of this size.
+                self._piece_bytes = max(SMALLEST_PIECE_BYTES, self._piece_bytes // 4)
             self.trouble = str(error)
         return has_sent
 
