@@ -70,6 +70,7 @@ def test_partitions_take_turns_and_keep_the_terminal_while_they_step(on_terminal
     assert sorted(re.findall(r"\| went on with (\d+)", "\n".join(terminal.lines))) == ["1140", "1141"]
 
 
+@pytest.mark.exhaustive
 def test_another_flows_lines_and_question_wait_for_the_prompt_and_quit_fails_the_step(on_terminal):
     flows = [step("a", after=[]), step("b", run="app:chatty", after=[]), approval(name="ok", after=["b"])]
     terminal = on_terminal(job(*flows))
@@ -109,6 +110,7 @@ def test_pdb_opens_at_the_exception_and_the_step_still_fails(on_terminal):
     assert "job: Failed (Exception), end code 1, exit status FAILED" in terminal.lines
 
 
+@pytest.mark.exhaustive
 def test_a_command_has_both(on_terminal):
     terminal = on_terminal({"command": ["python", "app.py"]}, "--pdb")
     terminal.read_to(PROMPT)

@@ -54,6 +54,7 @@ def test_a_chains_failed_step_is_read_mended_and_run_alone(batchline, save):
     assert [each["phase"] for each in history] == ["Failed", "Completed"]
 
 
+@pytest.mark.exhaustive
 def test_a_run_is_read_while_it_goes_on_and_after_its_command_is_killed(batchline, save):
     running = batchline("run", save(manifest(app(CODE, run="app:halfway"))), wait=False)
     try:

@@ -8,17 +8,24 @@ import random
 import signal
 import tracemalloc
 from dataclasses import replace
+from pathlib import Path
 from types import SimpleNamespace
+from unittest.mock import AsyncMock, MagicMock
 
 import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestClient, TestServer
+from click.testing import CliRunner
 
 from batchline_operator.api import API_VERSION
 from batchline_operator.api.annotation_keys import WORK_KEY
 from batchline_operator.api.input_files import PIECE_BYTES, InputFile, fingerprint
+from batchline_operator.api.status import JobStatus
+from batchline_operator.cli import cluster_command
 from batchline_operator.cli import files as files_command
+from batchline_operator.cli.submit import submit
 from batchline_operator.kube.client import ApiError
+from batchline_operator.kube.status_writer import StaleError, annotation_removal
 from batchline_operator.kube.store_server.client import ServerError
 from batchline_operator.kube.work_access import WorkAccess
 from batchline_operator.manifest_files import given_files
@@ -27,6 +34,7 @@ from batchline_operator.remote.session import UserError
 from batchline_operator.server import uploads_api, work_keys
 from batchline_operator.server.trust import digest
 from batchline_operator.store.uploads import Upload
+from tests.support import manifest
 from tests.support.decisions import new_job, run_pass
 from tests.support.server_process import Trap
 from tests.support.sessions import session_with
@@ -160,6 +168,57 @@ def test_a_link_that_is_too_slow_for_a_whole_piece_gets_smaller_ones(serve, tmp_
     cluster = Cluster(serve(), contents)
     cluster.send(tmp_path, contents)
     assert cluster.at_start == contents
+
+
+class EmptyCluster(Cluster):
+    """One whose job the command creates."""
+
+    def __init__(self, server):
+        super().__init__(server, {})
+        self.job = None
+
+    async def get(self, *_):
+        return self.job and await super().get()
+
+    async def request(self, *_):
+        return {"status": {"userInfo": {"username": "ana"}}}
+
+    async def ensure(self, _kind, _namespace, manifest):
+        self.job = new_job(manifest["spec"], manifest["metadata"]["name"])
+        self.work = self.server.volume / "work" / self.job.instance
+        return await self.get()
+
+    async def delete(self, *_, **__):
+        self.job = None
+
+
+@pytest.mark.parametrize("may_annotate", [True, False])
+def test_submit_returns_once_the_run_has_its_file_or_else_deletes_it(
+    serve, batchline, save, monkeypatch, may_annotate
+):
+    cluster = EmptyCluster(serve())
+    cluster.may_annotate = may_annotate
+    monkeypatch.setattr(cluster_command, "_open_session", lambda: session_with(cluster.server, cluster))
+    Path("in.txt").write_text("1 2")
+    ran = CliRunner().invoke(submit, [save(manifest({"run": "app"})), "--file", "in.txt"])
+    if may_annotate:
+        assert (ran.stdout, cluster.at_start) == (f"job/{cluster.job.name}\n", {"in.txt": b"1 2"})
+    else:
+        assert ("had not begun, and has been deleted" in ran.stdout, cluster.job) == (True, None)
+        assert "only for those who may change that run" in ran.stderr
+
+
+def test_the_operator_passes_a_key_on_for_the_folder_that_the_job_uses_and_removes_it(serve):
+    cluster, client = Cluster(serve(), {}), SimpleNamespace(json_patch=AsyncMock())
+    (folder := cluster.server.volume / "work/chain-0").mkdir(parents=True)
+    (folder / "a").touch()
+    job = replace(cluster.job, annotations={WORK_KEY: digest("k")}, status=JobStatus(work_dir="chain-0"))
+    with pytest.raises(StaleError):
+        asyncio.run(WorkAccess(client, MagicMock(), cluster, None).pass_on_key(job))
+    assert client.json_patch.call_args.args[2] == annotation_removal(WORK_KEY)
+    assert cluster.server.json("work_files", headers={"Batchline-Key": "k"})["files"] == [
+        {"path": "a", "size": 0}
+    ]
 
 
 def test_other_content_is_refused(serve, tmp_path):
