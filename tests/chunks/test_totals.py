@@ -1,4 +1,8 @@
+import copy
+import dataclasses
 import decimal
+import json
+import pickle
 import random
 import sqlite3
 from contextlib import closing
@@ -45,6 +49,20 @@ def test_an_amount_that_is_no_number_fails_before_it_is_written_whatever_skip_sa
     assert written == []
 
 
+def test_the_fields_of_counts_are_only_the_numbers_of_items():
+    numbers = {"read": 2, "written": 2, "filtered": 0, "skipped": 0, "committed": 2}
+    with stand_in() as job:
+        plain = job.once("load", lambda: process([1, 2], None, len))
+        summed = process([Decimal("1.10"), 2], None, len, totals=SUM)
+    for counts in (plain, summed, summed + Counts()):
+        assert json.loads(json.dumps(vars(counts))) == dataclasses.asdict(counts) == numbers
+        assert dataclasses.astuple(counts) == (2, 2, 0, 0, 2)
+        assert pickle.loads(pickle.dumps(counts)) == copy.deepcopy(counts) == counts
+    assert {plain} == {Counts(**numbers)} != {summed}
+    assert repr(plain) == "Counts(read=2, written=2, filtered=0, skipped=0, committed=2)"
+    assert repr(summed).endswith("committed=2, totals={'sum': Decimal('3.10')})")
+
+
 def test_a_total_that_would_be_huge_is_refused():
     with pytest.raises(DataError, match="more than 1,000 digits"):
         total_of([Decimal("1e999999"), 1])
@@ -61,13 +79,14 @@ def test_an_error_in_the_function_is_the_processors_and_a_writer_cannot_change_a
     totals = {"items": lambda _: 1, "sum": lambda item: int(item["n"])}
     with stand_in():
         counts = process(items, None, lambda items: items[0].clear(), totals=totals, skip=ValueError)
-    assert counts == Counts(3, 2, 0, 1, 3, {"items": 2, "sum": 4})
+    assert (dataclasses.astuple(counts), counts.totals) == ((3, 2, 0, 1, 3), {"items": 2, "sum": 4})
 
 
 def test_the_counts_of_loops_add_up_with_their_totals():
     with stand_in():
         loops = [process([Decimal("0.10")] * n, None, len, totals=SUM) for n in (1, 0, 2)]
-    assert sum(loops, Counts()) == Counts(3, 3, 0, 0, 3, {"sum": Decimal("0.30")})
+    counts = sum(loops, Counts())
+    assert (dataclasses.astuple(counts), counts.totals) == ((3, 3, 0, 0, 3), {"sum": Decimal("0.30")})
 
 
 @also_copied

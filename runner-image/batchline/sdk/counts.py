@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import decimal
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any, NoReturn
 
@@ -33,18 +32,36 @@ class Totals(dict[str, Any]):
         )
 
 
-@dataclass(frozen=True)
 class Counts(results.Counts):
-    """How many items a loop has handled over all of its attempts, and the totals of those that it wrote."""
+    """How many items a loop has handled over all of its attempts, and the totals of those that it wrote.
 
-    totals: Mapping[str, Any] = field(default_factory=Totals, hash=False)
-    """The sum for each function in the `totals` of `process`, by name."""
+    `totals` is not a field, so `vars`, `asdict` and `astuple` give only the numbers of items.
+    """
+
+    __slots__ = ("_totals",)
+
+    @property
+    def totals(self) -> Mapping[str, Any]:
+        """The sum for each function in the `totals` of `process`, by name."""
+        return getattr(self, "_totals", Totals())
 
     def __add__(self, other: results.Counts) -> Counts:
         totals = saved_totals(self)
         for name, (kind, digits) in saved_totals(other).items():
             totals[name] = add(name, totals.get(name, ZERO), kind, [Decimal(digits)])
-        return restored_counts(vars(results.Counts(**numbers_of(self)) + other), totals)
+        return restored_counts(vars(super().__add__(other)), totals)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Counts) and (vars(self), self.totals) == (vars(other), other.totals)
+
+    def __hash__(self) -> int:
+        return super().__hash__()
+
+    def __repr__(self) -> str:
+        return f"{super().__repr__()[:-1]}, totals={self.totals})" if self.totals else super().__repr__()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return restored_counts, (vars(self), saved_totals(self))
 
 
 def add(name: str, total: SavedTotal, kind: str, amounts: Sequence[int | Decimal]) -> SavedTotal:
@@ -56,11 +73,6 @@ def add(name: str, total: SavedTotal, kind: str, amounts: Sequence[int | Decimal
         raise DataError(f"The total {name!r} would need more than {DIGITS:,} digits to be exact.") from None
 
 
-def numbers_of(counts: results.Counts) -> dict[str, int]:
-    """The counts without their totals."""
-    return {name: number for name, number in vars(counts).items() if name != "totals"}
-
-
 def saved_totals(counts: results.Counts) -> dict[str, SavedTotal]:
     totals = counts.totals if isinstance(counts, Counts) else {}
     return {name: [type(total).__name__, str(total)] for name, total in totals.items()}
@@ -69,4 +81,6 @@ def saved_totals(counts: results.Counts) -> dict[str, SavedTotal]:
 def restored_counts(numbers: Mapping[str, Any], totals: Mapping[str, SavedTotal]) -> Counts:
     types = dict(zip(KINDS, (int, Decimal, float), strict=True))
     values = Totals({name: types[kind](Decimal(digits)) for name, (kind, digits) in totals.items()})
-    return Counts(**numbers, totals=values)
+    counts = Counts(**numbers)
+    object.__setattr__(counts, "_totals", values)
+    return counts

@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 from batchline.flow.attempts import Attempt
 from batchline.sdk.awaiting import Awaiter
 from batchline.sdk.context import Context, as_json, internals_of
-from batchline.sdk.counts import Counts, numbers_of, restored_counts, saved_totals
+from batchline.sdk.counts import Counts, restored_counts, saved_totals
 from batchline.sdk.errors import Stopped
 from batchline.sdk.progress import SavedCall
 from batchline.volume import checkpoint
@@ -59,7 +59,7 @@ def _call(job: Context, function: Callable[[], object]) -> dict[str, Any]:
 def _saved_form(result: object) -> dict[str, Any]:
     """The result in the form that is saved, or the reason why it cannot be saved."""
     if isinstance(result, Counts):  # The function is a call of `process`.
-        return {"counts": numbers_of(result), "totals": saved_totals(result)}
+        return {"counts": vars(result), "totals": saved_totals(result)}
     try:
         text = json.dumps(result, allow_nan=False)
     except (TypeError, ValueError, RecursionError):
