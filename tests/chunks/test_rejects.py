@@ -9,10 +9,12 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from pathlib import Path
-from types import SimpleNamespace
+from types import MappingProxyType, SimpleNamespace
 from uuid import UUID
 
 import pytest
+from pydantic import BaseModel
+from sqlalchemy import ForeignKey, create_engine, orm
 
 import batchline
 from batchline import DataError, JsonLinesReader, JsonLinesWriter, RejectsReader, process, stand_in
@@ -59,6 +61,41 @@ def test_a_reject_is_the_item_as_it_was_read(job, kind, options):
     process([kind(lines=[{"n": 1}])], spoil, len, skip=ValueError, rejects="rejects", **options)
     assert read_again() == [{"lines": [{"n": 1}]}]
     assert Path("rejects").read_text() == (job.print_dir / "main.rejects.jsonl").read_text()
+
+
+class Model(BaseModel):
+    lines: list
+
+
+@pytest.mark.parametrize("kind", [Order, Model, lambda **fields: MappingProxyType(fields)])
+def test_the_values_in_an_object_are_read_again_with_their_types(job, kind):
+    lines = [Decimal("1.10"), date(2026, 1, 2)]
+    process([kind(lines=lines)], fail, len, skip=ValueError, rejects="rejects")
+    assert read_again() == [{"lines": lines}]
+
+
+def test_keeping_an_orm_object_does_not_load_the_rows_that_it_refers_to(job):
+    class Base(orm.MappedAsDataclass, orm.DeclarativeBase):
+        pass
+
+    class Claim(Base):
+        __tablename__ = "claims"
+        policy: orm.Mapped[int] = orm.mapped_column(ForeignKey("policies.id"), primary_key=True)
+
+    class Policy(Base):
+        __tablename__ = "policies"
+        id: orm.Mapped[int] = orm.mapped_column(primary_key=True)
+        claims: orm.Mapped[list[Claim]] = orm.relationship(default_factory=list)
+
+    Base.metadata.create_all(engine := create_engine("sqlite://"))
+    with orm.Session(engine) as session:
+        session.add(Policy(1))
+        session.commit()
+        policy = session.get(Policy, 1)
+        process([policy], fail, len, skip=ValueError, rejects="rejects")
+        assert "claims" not in vars(policy)
+    engine.dispose()
+    assert read_again() == [{"id": 1}]
 
 
 def test_an_item_that_cannot_be_copied_does_not_spoil_the_next(job):

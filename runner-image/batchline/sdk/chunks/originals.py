@@ -12,7 +12,7 @@ from contextlib import suppress
 from types import SimpleNamespace
 from typing import Any
 
-from batchline.sdk.chunks.attributes import LARGE, is_data_object
+from batchline.sdk.chunks.attributes import LARGE, is_data_object, orm_state
 from batchline.sdk.chunks.snapshots import DEPTH, IMMUTABLE, copies_itself
 
 MOST_BYTES = 64 * 2**20
@@ -131,7 +131,8 @@ class Originals:
             if isinstance(value, set | bytearray):
                 self._parts += len(value)
                 return copy.copy(value)
-            if dataclasses.is_dataclass(value) and not isinstance(value, type):
+            # Reading all fields of an ORM object would load the rows that it refers to.
+            if dataclasses.is_dataclass(value) and not isinstance(value, type) and not orm_state(value):
                 fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
                 return self._copy_any(fields, depth)
             if copies_itself(value):

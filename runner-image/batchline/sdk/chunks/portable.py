@@ -173,7 +173,7 @@ def _simplify(value: Any) -> object:
         return value.value
     if hasattr(value, "tolist"):
         return _from_numpy(value)
-    if (contents := _contents(value)) is not None:
+    if (contents := contents_of(value)) is not None:
         return contents
     if (text := str(value)) != repr(value):  # Its class has a form for people, as Decimal, UUID and Path do.
         return text
@@ -183,7 +183,7 @@ def _simplify(value: Any) -> object:
     )
 
 
-def _contents(value: Any) -> object:
+def contents_of(value: Any) -> object:
     """A dataclass, model or collection as a dict or a list. None for anything else."""
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}

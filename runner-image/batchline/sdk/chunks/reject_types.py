@@ -5,10 +5,13 @@ from __future__ import annotations
 import math
 import sys
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
+from enum import Enum
 from typing import Any
 
+from batchline.sdk.chunks.portable import contents_of
 from batchline.sdk.chunks.snapshots import DEPTH
 
 
@@ -49,12 +52,12 @@ def types_in(value: Any, parents: tuple[int, ...] = ()) -> Iterator[list[str | i
 
     A part comes before the one that holds it.
     """
-    if isinstance(value, dict | list | tuple):
+    if (parts := _parts(value)) is not None:
         if id(value) in parents or len(parents) > DEPTH:
             return
-        for key, part in value.items() if isinstance(value, dict) else enumerate(value):
+        for key, part in parts.items() if isinstance(parts, dict) else enumerate(parts):
             if type(key) in (str, int):
-                step = str(key) if isinstance(value, dict) else key
+                step = str(key) if isinstance(parts, dict) else key
                 yield from ([step, *rest] for rest in types_in(part, (*parents, id(value))))
     if isinstance(value, _CLASSES):
         yield [next(kind.__name__ for kind in _CLASSES if isinstance(value, kind))]
@@ -62,6 +65,16 @@ def types_in(value: Any, parents: tuple[int, ...] = ()) -> Iterator[list[str | i
         yield ["float"]
     elif "uuid" in sys.modules and isinstance(value, sys.modules["uuid"].UUID):
         yield ["UUID"]
+
+
+def _parts(value: Any) -> Any:
+    """The dict, list or tuple that the value is written as, such as for a driver's row. Otherwise None."""
+    if isinstance(value, dict | list | tuple):
+        return value
+    with suppress(Exception):
+        if not isinstance(value, str | bytes | bytearray | Enum) and not hasattr(value, "tolist"):
+            return contents_of(value)
+    return None
 
 
 def with_types(item: Any, types: Any) -> Any:
