@@ -102,6 +102,8 @@ def test_signs_have_the_same_bytes_in_every_ebcdic_code_page(encoding):
         (amount(), "0012C", 'is not a number with sign="minus"'),
         (amount(), "12.50", "has a decimal point"),
         (amount(), "125  ", "decimal places are unclear"),
+        (amount(sign="trailing"), "125  ", "decimal places are unclear"),
+        (amount(sign="trailing"), "125- ", "decimal places are unclear"),
         (Field.date("v"), "20260231", "is not a date"),
         (Field.date("v"), "2026111 ", "is not a date"),
     ],
@@ -156,6 +158,7 @@ FORMS = {
     "crlf and a byte-order mark": ("\ufeffZoë 001\r\nAl  022\r\n", {}),
     "blank lines, and no last line end": ("\nZoë 001\n\nAl  022", {}),
     "ctrl-z": ("Zoë 001\r\nAl  022\r\n\x1a", {}),
+    "padded with ctrl-z": ("Zoë 001\r\nAl  022\r\n" + "\x1a" * 7, {}),
     "no line ends": ("Zoë 001Al  022", {"line_end": ""}),
     "no line ends, but saved by an editor": ("\ufeffZoë 001Al  022\r\n", {"line_end": ""}),
     "bytes": ("\ufeffZoë001\nAl  022\n", {"widths": "bytes"}),
@@ -168,11 +171,21 @@ def test_a_file_as_it_is_really_saved(data, options):
     assert read(data, **options) == ROWS
 
 
+@pytest.mark.parametrize("ending", [b"", b"\x1a"])
+@pytest.mark.parametrize("end", ["", "\n", "\r\n", "\x85", "\r\x85"])
+def test_ebcdic_with_any_line_end_and_a_ctrl_z(end, ending):
+    data = f"Zoë 001{end}Al  022{end}T2{end}".encode("cp037") + ending
+    trailer = [Field.constant("T"), Field.count("records", 1)]
+    assert read(data, trailer=trailer, encoding="cp037", line_end="\n" if end else "") == ROWS
+
+
 GOOD = "Al  022\n" * 3
 REFUSED = {
     "short": (GOOD + "Al 022\n" + GOOD, {}, "line 4: this record has 6 characters, but its fields take 7"),
     "long": (GOOD + "Al  022 \n" + GOOD, {}, "line 4: this record has 8 characters"),
     "cut off": (GOOD + "Al  0", {}, "line 4: .*cut off"),
+    "cut off before a ctrl-z": (GOOD + "Al  02\x1a", {}, "line 4: .*cut off"),
+    "trimmed header": ("H\n" + GOOD, {"header": [Field.constant("H"), Field.filler(6)]}, "trimmed=True"),
     "cut off, without line ends": ("Al  022Al  0", {"line_end": ""}, "not a whole number of records of 7"),
     "trimmed within a number": (GOOD + "Al  02\n", {"trimmed": True}, "line 4: this record has 6"),
     "trimmed and cut off": ("022Al\n022A", {"fields": FIELDS[::-1], "trimmed": True}, "cut off"),

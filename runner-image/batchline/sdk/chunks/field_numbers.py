@@ -137,7 +137,8 @@ class NumberFormat:
         if point and not self._point:
             raise ValueError('has a decimal point. Make the field a decimal with point="."')
         is_implied = self._places and not self._point
-        if is_implied and self._width and text.endswith(" ") and self._sign != "trailing":
+        before_sign = text[:-1] if self._sign == "trailing" else text  # A blank may stand for its plus.
+        if is_implied and self._width and text.endswith(" ") and not before_sign[-1].isdigit():
             raise ValueError("does not reach the end of its field, so its decimal places are unclear")
         places = self._places if is_implied else len(fraction)
         units = int(sign + digits)

@@ -19,12 +19,14 @@ from batchline.sdk.chunks.fields import Field, Kind
 from batchline.sdk.chunks.file_readers import BATCH_CHARACTERS, FileReader
 from batchline.sdk.chunks.fixed_width_format import FixedWidthFormat
 from batchline.sdk.chunks.input_scan import (
+    CTRL_Z,
     END_MARKS,
     NEXT_LINE,
     Fingerprint,
     TextForm,
     input_changed_error,
     scan_input,
+    with_plain_marks,
 )
 from batchline.sdk.chunks.record_file import NO_TOTAL, WHOLE_FILE, Record
 from batchline.sdk.chunks.record_layout import BYTES_AS_TEXT, RecordLayout
@@ -84,10 +86,11 @@ class FixedWidthReader(FileReader):
     def _records_in(self, lines: Iterable[str], *, items: bool) -> Iterator[Record]:
         width, parse = self._layout.width, self._layout.quick_parse
         ending, item = self._line_breaks, None
+        end_of_file = CTRL_Z if self._has_line_ends else None
         for line in lines:
             self._first_line = self._line = self._line + 1
             text = line.rstrip(ending)
-            if len(text) != width and not (text := self._full_width(line)):
+            if (len(text) != width or line[-1] == end_of_file) and not (text := self._full_width(line)):
                 continue
             if items:
                 try:
@@ -149,7 +152,7 @@ class FixedWidthReader(FileReader):
             if not batch:
                 return Tally(count, sums)
             texts = list(map(str.rstrip, batch, repeat(self._line_breaks)))
-            if set(map(len, texts)) == {width}:
+            if set(map(len, texts)) == {width} and batch[-1][-1] != CTRL_Z:
                 self._line += len(batch)
             else:
                 texts = [text for text, _ in self._records_in(batch, items=False)]
@@ -192,7 +195,9 @@ class FixedWidthReader(FileReader):
         ):
             raise DataError(f"the file is one line. {NO_LINE_ENDS[:-1]}")
         if len(line) < layout.width and not (self._trimmed and _ends_between_values(layout, len(line))):
-            raise DataError(self._wrong_length(line, layout))
+            advice = ". If it has lost the spaces at its end, pass trimmed=True"
+            may_be_trimmed = self._has_line_ends and _ends_between_values(layout, len(line))
+            raise DataError(self._wrong_length(line, layout) + advice * may_be_trimmed)
         return cells
 
     def _read_header(self) -> str:
@@ -211,12 +216,10 @@ class FixedWidthReader(FileReader):
         descriptor, encoding = self._stored.fileno(), self._encoding
 
         def blocks() -> Iterator[bytes]:
-            """The content with EBCDIC's own line end as a newline, or without UTF-8's byte-order mark."""
+            """The content with EBCDIC's marks made plain, or without UTF-8's byte-order mark."""
             stored = content_blocks(self.path, descriptor)
             if self._format.is_ebcdic:
-                yield from (
-                    block.replace(NEXT_LINE.encode(encoding), "\n".encode(encoding)) for block in stored
-                )
+                yield from with_plain_marks(stored, encoding)
             else:
                 yield from filter(None, [next(stored, b"").removeprefix(codecs.BOM_UTF8)])
                 yield from stored
@@ -257,14 +260,16 @@ class FixedWidthReader(FileReader):
     def _measure(self, first_width: int) -> tuple[int, str]:
         """The length of a file without line ends, and its last record. An editor may have ended the file."""
         assert self._file
-        marks, width = END_MARKS + NEXT_LINE * self._format.is_ebcdic, self._layout.width
+        marks, width = END_MARKS, self._layout.width
+        if self._format.is_ebcdic:
+            marks += NEXT_LINE + CTRL_Z.encode().decode(self._encoding)
         start = ending = self._file.read(first_width + 2)
         characters = len(start)
         while block := self._file.read(2**20):
             characters, ending = characters + len(block), (ending + block)[-width - 100 :]
         self._seek(0, 0)
         characters -= len(ending) - len(ending := ending.rstrip(marks))
-        if characters > first_width and start[first_width] in marks:
+        if characters > first_width and start[first_width] in "\r\n" + NEXT_LINE * self._format.is_ebcdic:
             raise DataError(f'{self.path} has line ends. Leave out line_end="".')
         return characters, ending[-width:]
 

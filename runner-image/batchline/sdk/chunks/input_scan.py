@@ -22,7 +22,8 @@ LINE_CHARACTERS = 32 * 2**20
 ENDING_CHARACTERS = 2**16
 PADDING = ",;\t| \n"
 CONTROLS = re.compile("[\x80-\x9f]")  # What ISO 8859 makes of Windows' euro sign, quotes and dashes.
-END_MARKS = "\r\n\x1a"  # DOS programs end a file with Ctrl-Z.
+CTRL_Z = "\x1a"  # DOS programs end a file with it.
+END_MARKS = f"\r\n{CTRL_Z}"
 NEXT_LINE = "\x85"
 """The line end of EBCDIC text."""
 UNPACK = "Unpack it first."
@@ -54,6 +55,12 @@ def is_ebcdic(encoding: str) -> bool:
     return "0".encode(encoding) == b"\xf0"
 
 
+def with_plain_marks(blocks: Iterator[bytes], encoding: str) -> Iterator[bytes]:
+    """EBCDIC text with its own line end as a newline, and the byte of DOS's Ctrl-Z as that character."""
+    table = bytes.maketrans(NEXT_LINE.encode(encoding) + CTRL_Z.encode(), f"\n{CTRL_Z}".encode(encoding))
+    return (block.translate(table) for block in blocks)
+
+
 def scan_input(
     path: Path, descriptor: int, encoding: str, known: Fingerprint | None, form: TextForm = TextForm.LINES
 ) -> Fingerprint:
@@ -69,11 +76,13 @@ def scan_input(
     if known and known["stamp"] == stamp and known.get("form") == form:
         return known
     digest, size, lines = hashlib.sha256(), 0, _Lines(path, form)
-    has_next_lines = form is TextForm.FIXED_LINES and is_ebcdic(encoding)
-    for block, text in _decoded(path, content_blocks(path, descriptor), encoding, lines):
+    blocks = content_blocks(path, descriptor)
+    if form is TextForm.FIXED_LINES and is_ebcdic(encoding):
+        blocks = with_plain_marks(blocks, encoding)
+    for block, text in _decoded(path, blocks, encoding, lines):
         digest.update(block)
         size += len(block)
-        lines.add(text.replace(NEXT_LINE, "\n") if has_next_lines else text)
+        lines.add(text)
     return {"stamp": stamp, "sha256": digest.hexdigest(), "size": size, "form": form.value, **lines.summary()}
 
 
