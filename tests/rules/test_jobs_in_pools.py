@@ -10,6 +10,7 @@ from batchline.protocol import report
 from batchline.protocol.stop import Stop
 from batchline.protocol.task import AttemptKey
 from batchline_operator.api.store_messages import Offers, StoredAttempt
+from batchline_operator.control.events import events_between
 from batchline_operator.control.job import status_writes
 from batchline_operator.control.job.decide import Observation, decide
 from batchline_operator.control.job.observing import StoreView
@@ -18,8 +19,8 @@ from batchline_operator.control.job.pool_runners import (
     PoolState,
     PoolsView,
     offer_stands,
-    waiting_for,
 )
+from batchline_operator.control.job.pool_waits import waiting_for
 from batchline_operator.control.pods.pending import Refusal
 from tests.support.decisions import (
     ADDRESS,
@@ -103,6 +104,14 @@ def test_a_missing_or_stalled_pool_fails_the_start(pools):
     assert (decision.wake_at - START).seconds == 5
     status = run_pass(job, pools=pools, after=5)[0].status
     assert (status.reason, WAITS in status.message) == ("StartFailed", True)
+
+
+def test_a_wait_for_a_runner_is_a_warning_only_once_the_pool_has_trouble():
+    job = new_job(SPEC)
+    waiting = run_pass(job, pools=pool())[0]
+    missing = run_pass(waiting, pools=PoolsView())[0]
+    assert [each.reason for each in events_between(job.status, waiting.status)] == ["Started"]
+    assert [each.reason for each in events_between(waiting.status, missing.status)] == ["Waiting"]
 
 
 def test_runners_are_left_for_the_jobs_that_go_first():

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from batchline.flow.results import Phase, Reason
 from batchline_operator.api.status import LATE, FlowNodeStatus, JobStatus, RunStatus
+from batchline_operator.control.job.pool_waits import only_waits_its_turn
 from batchline_operator.control.ttl import describe_blocked_ttl
 
 
@@ -45,8 +46,8 @@ def events_between(old: RunStatus, new: RunStatus) -> list[Event]:
         events.append(
             Event(Phase.STOPPING.value, f"A {'forced' if new.stop.force else 'graceful'} stop was requested.")
         )
-    if new.reason in (Reason.WAITING, Reason.RETRYING) and new.reason is not old.reason:
-        events.append(Event(new.reason.value, new.message, warning=True))
+    if (reason := _troubled_wait(new)) and reason is not _troubled_wait(old):
+        events.append(Event(reason.value, new.message, warning=True))
     if new.is_late and not old.is_late:
         events += [Event(LATE, each.message, warning=True) for each in new.conditions if each.type == LATE]
     if (result := new.result) and ((new.phase, new.execution) != (old.phase, old.execution) or renewed):
@@ -56,6 +57,12 @@ def events_between(old: RunStatus, new: RunStatus) -> list[Event]:
         # A Completed run has a message only if something is amiss, such as a thread that had to be ended.
         events.append(Event(reason.value, message.strip(), warning=bool(result.message)))
     return events
+
+
+def _troubled_wait(status: RunStatus) -> Reason | None:
+    """The reason of a wait that calls for a warning. A turn at a pool's busy runners does not."""
+    is_waiting = status.reason in (Reason.WAITING, Reason.RETRYING)
+    return status.reason if is_waiting and not only_waits_its_turn(status.message) else None
 
 
 def _will_resume(node: FlowNodeStatus, old: RunStatus) -> bool:

@@ -22,6 +22,7 @@ from batchline_operator.api.status import JobStatus, WorkStatus
 from batchline_operator.api.store_messages import StoredAttempt
 from batchline_operator.control.job.attempt_states import AttemptState, Waiting
 from batchline_operator.control.job.execution import Advance, ExecutionOptions, advance
+from batchline_operator.control.job.pool_waits import waiting_for
 from batchline_operator.control.job.steps import with_pods, work_by_attempt
 from batchline_operator.control.pods.pod import Pod
 from batchline_operator.control.resource import Job, Spec
@@ -39,11 +40,6 @@ class PoolState:
     """The idle runners that no other job uses, in the order in which to use them."""
     reserved: int = 0
     """How many runners the jobs that go before this one are waiting for."""
-
-
-def waiting_for(pool: str, trouble: str = "", *, timed: bool = False) -> Waiting:
-    cause = f"It waits for a runner of the pool {pool}. {trouble}".strip()
-    return Waiting(cause, timed, has_no_runner=True)
 
 
 def missing_pool(pool: str, priority: int = 0) -> PoolState:

@@ -11,6 +11,7 @@ from batchline_operator.control import names
 from batchline_operator.control.events import Event
 from batchline_operator.control.job import pool_runners
 from batchline_operator.control.job.pool_runners import PoolState
+from batchline_operator.control.job.pool_waits import waiting_for
 from batchline_operator.control.job.steps import work_by_attempt
 from batchline_operator.control.pods.pending import SLOW_START, PodEvents, Refusal
 from batchline_operator.control.pods.pod import Pod
@@ -70,7 +71,7 @@ class PoolReconciler:
             return pool_runners.missing_pool(name)
         trouble = self._memory.get(key, _PoolMemory()).trouble or Trouble()
         return PoolState(
-            pool_runners.waiting_for(name, trouble.message, timed=trouble.timed),
+            waiting_for(name, trouble.message, timed=trouble.timed),
             assignments.free(self._current_pods(key), job.name),
             assignments.wanted_before(name, rank_of(job, priority)),
         )
