@@ -1,9 +1,12 @@
 """`job.result` and fan-out over a list, in a pool and in pods."""
 
+import pytest
+
 from tests.support import outcome, printed
 from tests.support.fan_outs import branches
 
 
+@pytest.mark.exhaustive
 def test_a_job_that_begins_with_values_gets_a_server_and_then_its_pods(ns):
     script = 'echo "$0 $BATCHLINE_ITEM"'
     step = {
