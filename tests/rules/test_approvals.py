@@ -314,7 +314,7 @@ def test_each_question_sends_one_notice_with_the_command_and_no_values_unless_as
 
 def test_a_run_that_awaits_approval_is_counted_as_that_and_as_no_failure():
     runs = {"jobs": [waiting(dict).state.root], "chains": [waiting(as_chain).state.root]}
-    cache = SimpleNamespace(**runs, schedules=[], queues=[], claims=[])
+    cache = SimpleNamespace(**runs, schedules=[], queues=[], pools=[], claims=[])
     samples = [
         each for gauge in StateCollector(cache, {}, "", lambda: True).collect() for each in gauge.samples
     ]
