@@ -46,8 +46,8 @@ def events_between(old: RunStatus, new: RunStatus) -> list[Event]:
         events.append(
             Event(Phase.STOPPING.value, f"A {'forced' if new.stop.force else 'graceful'} stop was requested.")
         )
-    if (reason := _troubled_wait(new)) and reason is not _troubled_wait(old):
-        events.append(Event(reason.value, new.message, warning=True))
+    if (wait := _troubled_wait(new)) and wait is not _troubled_wait(old):
+        events.append(Event(wait.value, new.message, warning=True))
     if new.is_late and not old.is_late:
         events += [Event(LATE, each.message, warning=True) for each in new.conditions if each.type == LATE]
     if (result := new.result) and ((new.phase, new.execution) != (old.phase, old.execution) or renewed):
