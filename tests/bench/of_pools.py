@@ -100,7 +100,7 @@ def thousand_partitions(cluster):
 
 
 def pool_partitions(cluster):
-    """With no baseline, which takes ten minutes. `pool_indexed_job` has that."""
+    """With no baseline, which takes a quarter of an hour. `pool_indexed_job` has that."""
     ours, seconds = thousand_partitions(cluster)
     yield ours.with_writes(Line(PARTITIONS, show(seconds), "", "", "", True))
 
@@ -109,7 +109,7 @@ def pool_indexed_job(cluster):
     ours, seconds = thousand_partitions(cluster)
     with warm(cluster) as ns:
         theirs = plain_jobs(ns, completions=1000, parallelism=10, completionMode="Indexed")
-    yield ours.with_writes(faster(f"{PARTITIONS}, beside an Indexed Job", seconds, theirs, 25))
+        yield ours.with_writes(faster(f"{PARTITIONS}, beside an Indexed Job", seconds, theirs, 25))
 
 
 def pool_pandas(cluster):
