@@ -54,7 +54,7 @@ def test_rows_go_in_exactly_once_even_when_only_the_database_has_committed(
         db.release()
     assert crashes.caught
     assert (numbers(), counts.written) == ([n for n in range(30) if n % 10 != 7], 27)
-    assert rejected(step) == [[7], [17], [27]]
+    assert rejected(step) == [7, 17, 27]
 
 
 @on(*DRIVERS)
@@ -135,7 +135,7 @@ def test_a_row_that_breaks_a_deferred_constraint_is_skipped(attempt, db):
             writer = DatabaseWriter(connection, db.sql(INSERT))
             process(range(12), row, writer, size=5, skip=connection.IntegrityError)
     assert db.column("SELECT n FROM t ORDER BY n") == db.column("SELECT n FROM known ORDER BY n")
-    assert rejected(step) == [[0], [6]]
+    assert rejected(step) == [0, 6]
 
 
 @on("sqlite")

@@ -101,16 +101,17 @@ def test_an_expired_token_is_refreshed_once_and_saved_for_kubectl(list_as, oidc,
 
 def test_a_token_that_expires_while_in_use_is_refreshed(list_as, oidc, api, issuer, certificate):
     def answer(request):
-        issuer.id_token = id_token(3600)
+        issuer.id_token = second
         return (401, {"message": "Unauthorized"}) if len(server.requests) == 1 else (200, EMPTY)
 
     issuer.id_token = first = id_token(1)
+    second = id_token(3600)
     with serving(answer, certificate) as server:
         api.url = server.url
         assert list_as(oidc()).returncode == 0
     assert [each.authorization for each in server.requests] == [
         f"Bearer {first}",
-        f"Bearer {issuer.id_token}",
+        f"Bearer {second}",
     ]
 
 

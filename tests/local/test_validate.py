@@ -10,7 +10,7 @@ def test_the_examples_are_valid_and_other_files_are_passed_over(batchline):
     checked = batchline("validate", ROOT / "examples", ROOT / "charts/batchline/values.yaml", ROOT / "crds")
     assert checked.returncode == 0
     assert checked.stdout == ""
-    assert checked.stderr.endswith("Resources checked: 14. Problems: 0.\n")
+    assert checked.stderr.endswith("Resources checked: 15. Problems: 0.\n")
     assert "Note:" not in checked.stderr
 
 
