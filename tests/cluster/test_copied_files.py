@@ -14,6 +14,11 @@ CLASHING = """
 """
 
 
+def running_pod(ns, job):
+    """A job is Running as soon as the store says so, which may be before the kubelet has."""
+    return until(lambda: [p for p in ns.pods(job) if p["status"]["phase"] == "Running"], f"{job}'s pod")[0]
+
+
 def test_of_two_partitions_that_change_one_file_the_later_fails_and_names_it(ns):
     steps = [{"name": "sum", "run": "app", "partitions": {"count": 2}}]
     status = ns.run("clash", {"steps": steps, "source": app(CLASHING)["source"]})
@@ -35,7 +40,7 @@ def test_a_kill_of_the_whole_container_takes_unpublished_files_and_then_there_is
     until(lambda: ".changed" in ns.on_volume(f"ls {state}"), "the server to hear of the change")
     ns.running("untouched")
     for name in ("changed", "untouched"):
-        ns.cluster.signal_pod(ns.pods(name)[0], signal.SIGKILL)
+        ns.cluster.signal_pod(running_pod(ns, name), signal.SIGKILL)
     status = ns.finished("changed")
     assert (outcome(status), status["steps"][0]["attempts"]) == (crash("Signal"), 1)
     assert "had not published are lost" in status["message"]
