@@ -137,7 +137,9 @@ def test_one_crash_at_each_point_changes_nothing(run, in_work_dir):
         assert crashed.results == unbroken, point
 
 
-@pytest.mark.parametrize("seed", range(1, 7))
+@pytest.mark.parametrize(
+    "seed", [2, *(pytest.param(n, marks=pytest.mark.exhaustive) for n in (1, 3, 4, 5, 6))]
+)
 @pytest.mark.parametrize(("mode", "in_work_dir"), [*SETTINGS, ("Mounted", True)])
 def test_many_crashes_change_nothing(run, seed):
     rng = random.Random(seed)

@@ -12,6 +12,7 @@ def waiting_for(day):
     return {"steps": [{"name": "upstream", "wait": {"schedule": "upstream", "date": day}}]}
 
 
+@pytest.mark.exhaustive
 def test_the_wait_ends_though_the_run_completes_and_is_pruned_while_the_operator_is_down(own_ns):
     """One run ends while it is down, and is pruned as it returns. An ended one is deleted meanwhile."""
     ns = own_ns

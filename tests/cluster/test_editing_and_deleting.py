@@ -44,6 +44,7 @@ def test_a_run_that_is_deleted_and_applied_again_waits_for_the_old_pod(either, k
 
 
 @only_chaos_uses_a_pool
+@pytest.mark.exhaustive
 def test_a_schedule_starts_nothing_while_a_deleted_run_of_its_own_is_ending(either):
     ns = either
     job = LINGERING | {"stopGracePeriodSeconds": 600}

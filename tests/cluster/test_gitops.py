@@ -125,6 +125,7 @@ def act(view, name, action):
 
 
 @pytest.mark.parametrize("kind", ["job", "chain"])
+@pytest.mark.exhaustive
 def test_argo_cds_health_check_and_actions_for_a_run(ns, kind):
     view, name = ns.chains if kind == "chain" else ns, f"argo-{kind}"
     job = {"command": ["sh", "-c", "case $BATCHLINE_EXECUTION in 1) sleep 600;; 2) exit 3;; esac"]}

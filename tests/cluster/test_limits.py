@@ -5,11 +5,13 @@ import pytest
 pytestmark = pytest.mark.alone
 
 
+@pytest.mark.exhaustive
 def test_a_job_at_the_limits_runs(ns):
     spec = {"command": ["true"], "args": ["x" * 95] * 1000, "source": {"large.py": "#" * 800_000}}
     assert ns.run("large", spec)["phase"] == "Completed"
 
 
+@pytest.mark.exhaustive
 def test_specs_at_the_limits_are_accepted_and_started(ns):
     routes = [{"when": f"R{n}", "next": "end"} for n in range(20)]
     idle = {"run": "app", "nodeSelector": {"no": "node"}}

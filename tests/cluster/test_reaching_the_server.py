@@ -1,6 +1,8 @@
 import json
 import re
 
+import pytest
+
 from tests.support import outcome, until
 from tests.support.cluster import CLAIM
 from tests.support.endings import crash
@@ -8,6 +10,7 @@ from tests.support.endings import crash
 TRUE = {"command": ["true"]}
 
 
+@pytest.mark.exhaustive
 def test_with_its_packets_dropped_a_runner_fails_to_start_and_gives_the_policy_to_add(own_ns, packaged):
     ns = own_ns
     proxy = [

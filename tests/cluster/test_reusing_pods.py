@@ -43,6 +43,7 @@ def reuse(request, ns):
 
 
 @pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.exhaustive
 def test_it_is_charged_to_the_step_that_it_hit(ns, reuse, fault):
     name, (_, phase, reasons) = f"{fault}-{reuse:d}", FAULTS[fault]
     if fault in ("stop", "eviction", "deletion"):
@@ -84,6 +85,7 @@ def test_one_pod_runs_ten_steps_and_none_finds_anothers_litter(ns):
     assert (printed(log), len(ns.pods("ten"))) == ([*(f"s{n} 0 [] []" for n in range(9)), "up"], 1)
 
 
+@pytest.mark.exhaustive
 def test_a_few_pods_work_through_many_partitions(ns):
     status = ns.run("many", spec_of(ns, step("p", partitions={"count": 120, "parallelism": 3})))
     assert (status["phase"], status["steps"][0]["partitions"]["completedIndexes"]) == ("Completed", "0-119")

@@ -2,6 +2,7 @@ import json
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
+import pytest
 import yaml
 
 from tests.support import outcome, payroll, printed, until
@@ -17,6 +18,7 @@ def runs(ns, schedule, plural="batchjobs"):
     }
 
 
+@pytest.mark.exhaustive
 def test_the_payroll_chain_runs_from_a_schedule_through_a_queue(own_ns, packaged):
     ns = own_ns
     ns.claim("ReadWriteMany")

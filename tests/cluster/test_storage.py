@@ -1,5 +1,7 @@
 import re
 
+import pytest
+
 from tests.support import app, outcome, printed, until
 from tests.support.cluster import held, on
 from tests.support.endings import crash
@@ -26,6 +28,7 @@ PARTITION = """
 """
 
 
+@pytest.mark.exhaustive
 def test_a_disk_that_one_node_can_see_serves_partitions_and_a_split_on_both(own_ns, packaged):
     ns, sides = own_ns, {"left": "node1", "right": "node2"}
     ns.disk_on_node1()

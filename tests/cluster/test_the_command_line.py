@@ -78,6 +78,7 @@ def test_at_3_am_find_what_failed_read_why_mend_it_and_go_on(own_ns, packaged, t
     assert sum(path.endswith("part.1.log") for path in zipfile.ZipFile(tmp_path / "all.zip").namelist()) == 9
 
 
+@pytest.mark.exhaustive
 def test_the_same_id_reattaches_and_never_runs_twice(ns, file):
     path = file(
         app("def main(args): return int(args[0])", args=["$(params.code)"], parameters={"code": "0"}), "once"
@@ -170,6 +171,7 @@ def test_status_shows_live_progress_and_each_request_is_answered(ns):
     )
 
 
+@pytest.mark.exhaustive
 def test_kubectls_habits(ns):
     ns.run("habit", app(r"def main(): raise ValueError('\x1b[2J')"))
     ns.patch("batchjobs", "habit", {"metadata": {"labels": {"team": ns.name}}})

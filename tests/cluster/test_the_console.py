@@ -230,6 +230,7 @@ def test_one_who_follows_a_chain_is_taken_on_to_the_job_that_fails(browser, ns):
         expect(page.locator(".viewer .pill")).to_contain_text("Failed")
 
 
+@pytest.mark.exhaustive
 def test_a_joblog_of_100_mb_is_searched_and_scrolled_with_little_of_it_in_the_page(browser, ns):
     code = """
         def main():

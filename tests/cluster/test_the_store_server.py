@@ -2,6 +2,8 @@ import json
 import re
 import subprocess
 
+import pytest
+
 from tests.support import BATCHLINE, app, printed, until
 from tests.support.cluster import CLAIM, held
 
@@ -107,6 +109,7 @@ def test_the_doctor_gives_only_the_policy_that_is_missing(own_ns):
     assert findings()["network"]["verdict"] == "ok"
 
 
+@pytest.mark.exhaustive
 def test_logs_takes_constant_memory(ns):
     ns.run("large", app("import os\ndef main():\n for _ in range(150): os.write(1, b'%999d\\n' % 7 * 1000)"))
     command = f"{BATCHLINE} -n {ns.name} logs large | grep -c ' 7$'"

@@ -209,7 +209,7 @@ def test_no_restart_or_edit_passes_an_approval(editor, admin):
     for user in (editor, admin):
         for options, cause in [
             ({"skip": ["sign-off"]}, "is an approval"),
-            ({"only": ["pay"]}, "for a Completed run"),
+            ({"only": ["pay"]}, "has not come to pay"),
             ({"from": "pay"}, "sign-off"),
         ]:
             assert cause in user.refusal("around", user.ask("around", "restart", **options))

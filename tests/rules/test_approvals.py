@@ -312,6 +312,11 @@ def test_each_question_sends_one_notice_with_the_command_and_no_values_unless_as
     assert [each.event for each in run.annotate(stop="true").restart().status.notices] == ["Approval"] * 2
 
 
+def test_only_cannot_name_a_step_behind_an_approval_that_was_never_given():
+    run = waiting(dict).annotate(stop="true").run_to_end().restart(only=["pay"])
+    assert ("has not come to pay" in run.refusal, run.status.execution) == (True, 1)
+
+
 def test_a_run_that_awaits_approval_is_counted_as_that_and_as_no_failure():
     runs = {"jobs": [waiting(dict).state.root], "chains": [waiting(as_chain).state.root]}
     cache = SimpleNamespace(**runs, schedules=[], queues=[], pools=[], claims=[])

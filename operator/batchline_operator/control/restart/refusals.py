@@ -218,7 +218,10 @@ def check_rerun(last: RunStatus, following: RunStatus, spec: FlowSpec, options: 
     results |= earlier_results.standing_results(following)
 
     def may_run(name: str) -> bool:
-        return not options.only or name in following.only or plan.nodes[name].only_waits
+        is_passed = plan.nodes[name].only_waits and (
+            is_completed or name not in plan.approvals or name in results
+        )
+        return not options.only or name in following.only or is_passed
 
     route = earlier_results.route_by(plan, results, last.fired_stops, may_run)
     for name in [start] if start else only_names(spec, options):
