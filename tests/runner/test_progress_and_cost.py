@@ -65,14 +65,12 @@ def test_processes_that_run_side_by_side_add_up_but_what_they_share_counts_once(
                     os._exit(0)
                 os.read(ready, 1)
             print("up")
-            job.progress(1)
             while not job.stop_requested:
                 time.sleep(0.02)
             for _ in range(3):
                 os.wait()
     """
     attempt = pool.start(app(code)).wait_for_line("up")
-    await_a_sample(pool.server, attempt.task)
     assert 170 * MI < attempt.stop().wait().result.usage.peak_memory_bytes < 220 * MI
 
 

@@ -24,12 +24,19 @@ class Meters:
         self._usage, self._pace = UsageMeter(processes, now), PaceMeter(self._resumed, now)
         self._paths, self._client, self._pace_due = paths, client, now + PACE_SECONDS
         self._counter = item_counter.counter_path(paths.stop_flag)
+        self._is_stopping = False
 
     def sample(self, now: float) -> None:
         self._usage.sample_if_due(now)
         self._pace.note(self._client.checkpoint, item_counter.read(self._counter), now)
         if now >= self._pace_due:
             self._client.pace, self._pace_due = self._pace.pace(now), now + PACE_SECONDS
+
+    def sample_before_stop(self, now: float) -> None:
+        """Sample the memory once more before a stop lets it go, since the last sample may be seconds old."""
+        if not self._is_stopping:
+            self._is_stopping = True
+            self._usage.sample(now)
 
     def with_usage(self, result: Result, memory_kills: int) -> Result:
         """The result of a step that has ended, with what it used."""

@@ -170,6 +170,7 @@ class _Supervisor:
             return False
         self._meters.sample(now)
         if trigger := self._stop_trigger():
+            self._meters.sample_before_stop(now)
             shutdown.ask_to_stop(trigger, now)
         if shutdown.finished:
             shutdown.clear_leftovers(

@@ -31,8 +31,10 @@ class UsageMeter:
         self._sampled_peak, self._due = 0, began + FIRST_SAMPLE_SECONDS
 
     def sample_if_due(self, now: float) -> None:
-        if now < self._due:
-            return
+        if now >= self._due:
+            self.sample(now)
+
+    def sample(self, now: float) -> None:
         cpu = time.thread_time()
         sizes = {pid: _sizes(f"/proc/{pid}/status") for pid in descendant_ids()}
         resident = {pid: each.get(b"VmRSS", 0) for pid, each in sizes.items() if not _is_vfork(each, sizes)}
