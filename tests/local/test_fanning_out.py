@@ -4,7 +4,7 @@ import re
 
 from click.testing import CliRunner
 
-from batchline_operator.cli.validate import validate
+from batchline_operator.cli.commands.without_a_cluster import validate_command
 from tests.support import ROOT, manifest, printed
 from tests.support.fan_outs import branches
 
@@ -33,6 +33,6 @@ def test_the_example_in_the_manual(batchline, tmp_path):
 
 def test_validate_notes_an_item_that_stays_as_typed(save, tmp_path):
     save(manifest({"steps": [{"name": "a", "run": "app", "args": ["$(item)"], "partitions": {"count": 2}}]}))
-    checked = CliRunner().invoke(validate, [str(tmp_path / "job.yaml")])
+    checked = CliRunner().invoke(validate_command, [str(tmp_path / "job.yaml")])
     assert "Note: $(item) stays as typed in step a" in checked.stderr
     assert "Problems: 0" in checked.stderr

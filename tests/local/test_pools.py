@@ -7,7 +7,7 @@ import click
 import pytest
 
 from batchline_operator.cli import submit
-from batchline_operator.cli.main import batchline as main
+from batchline_operator.cli.commands.without_a_cluster import validate_command
 from tests.support import ROOT, app, manifest, printed
 from tests.support.invalid import POOLS_REFUSED, RUN, jobs, steps
 
@@ -69,7 +69,7 @@ def validate(save, tmp_path, capsys):
     """Returns the problems and the notes, each without its place."""
 
     def validate(*documents):
-        main.get_command(click.Context(main), "validate").callback([str(tmp_path / save(*documents))])
+        validate_command([str(tmp_path / save(*documents))], standalone_mode=False)
         return [
             [line.split(": ", 2)[2] for line in text.splitlines() if ".yaml" in line]
             for text in capsys.readouterr()

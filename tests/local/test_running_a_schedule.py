@@ -8,7 +8,7 @@ from click.testing import CliRunner
 
 from batchline.flow.results import Phase, Reason
 from batchline_operator.api.date_record import DateRecord
-from batchline_operator.cli.run import run
+from batchline_operator.cli.commands.without_a_cluster import run_command
 from batchline_operator.control.waits import AwaitedDate
 from batchline_operator.local import chosen_run
 from batchline_operator.local.dates import LocalDates
@@ -77,7 +77,7 @@ def test_the_date_is_todays_by_the_schedules_zone_calendar_and_offset():
     ],
 )
 def test_what_cannot_be_run_is_refused_with_its_cause(save, tmp_path, documents, words, cause):
-    result = CliRunner().invoke(run, [str(tmp_path / save(*documents)), *words])
+    result = CliRunner().invoke(run_command, [str(tmp_path / save(*documents)), *words])
     assert result.exit_code != 0
     assert cause in result.stderr
 

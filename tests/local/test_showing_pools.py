@@ -8,6 +8,7 @@ import click
 import pytest
 
 from batchline_operator.cli import listing, status
+from batchline_operator.cli.commands.looking import list_command
 from batchline_operator.console import views
 from batchline_operator.kube.cache import Caches
 from batchline_operator.kube.client import ApiError
@@ -83,9 +84,7 @@ def cells(text):
 
 
 def listed(session, capsys, *words):
-    asyncio.run(
-        listing.list_.callback.__wrapped__(session, **listing.list_.make_context("list", [*words]).params)
-    )
+    asyncio.run(listing.list_.__wrapped__(session, **list_command.make_context("list", [*words]).params))
     return cells(capsys.readouterr().out)
 
 

@@ -3,7 +3,7 @@ import re
 import pytest
 from click.testing import CliRunner
 
-from batchline_operator.cli.validate import validate
+from batchline_operator.cli.commands.without_a_cluster import validate_command
 from tests.support import manifest
 
 JOB = {"command": ["true"]}
@@ -30,7 +30,7 @@ LISTED = schedule("a", calendar={"configMap": "days"})
 @pytest.fixture
 def check(save, tmp_path):
     return lambda *documents: CliRunner().invoke(
-        validate, [str(tmp_path / save(*documents))], standalone_mode=False
+        validate_command, [str(tmp_path / save(*documents))], standalone_mode=False
     )
 
 

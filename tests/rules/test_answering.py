@@ -142,7 +142,7 @@ def test_list_shows_the_runs_that_await_approval_in_every_namespace(monkeypatch,
 
     monkeypatch.setattr(listing.lookup, "list_manifests", list_manifests)
     arguments = listing.list_.make_context("list", ["-A", "--awaiting-approval"]).params
-    asyncio.run(listing.list_.callback.__wrapped__(None, **arguments))
+    asyncio.run(listing.list_.__wrapped__(None, **arguments))
     assert [re.split("  +", line)[:3] for line in capsys.readouterr().out.splitlines()[1:]] == [
         ["asking", "job/job", "Running (Awaiting), to approve: bank tax"],
         ["chain", "chain/job", "Running (Awaiting), to approve: ok"],

@@ -23,7 +23,7 @@ from batchline_operator.api.input_files import PIECE_BYTES, InputFile, fingerpri
 from batchline_operator.api.status import JobStatus
 from batchline_operator.cli import cluster_command
 from batchline_operator.cli import files as files_command
-from batchline_operator.cli.submit import submit
+from batchline_operator.cli.commands.starting import submit_command
 from batchline_operator.kube.client import ApiError
 from batchline_operator.kube.status_writer import StaleError, annotation_removal
 from batchline_operator.kube.store_server.client import ServerError
@@ -200,7 +200,7 @@ def test_submit_returns_once_the_run_has_its_file_or_else_deletes_it(
     cluster.may_annotate = may_annotate
     monkeypatch.setattr(cluster_command, "_open_session", lambda: session_with(cluster.server, cluster))
     Path("in.txt").write_text("1 2")
-    ran = CliRunner().invoke(submit, [save(manifest({"run": "app"})), "--file", "in.txt"])
+    ran = CliRunner().invoke(submit_command, [save(manifest({"run": "app"})), "--file", "in.txt"])
     if may_annotate:
         assert (ran.stdout, cluster.at_start) == (f"job/{cluster.job.name}\n", {"in.txt": b"1 2"})
     else:

@@ -6,44 +6,19 @@ import sys
 
 import click
 
-from batchline_operator.cli import approval_text, confirming, options
-from batchline_operator.cli.cluster_command import name_argument, with_session
-from batchline_operator.cli.options import F
+from batchline_operator.cli import approval_text, confirming
+from batchline_operator.cli.cluster_command import with_session
 from batchline_operator.remote import answering, lookup
 from batchline_operator.remote.session import Session, UserError
 
 
-def _answer_parameters(command: F) -> F:
-    for parameter in (
-        click.option("-y", "--yes", is_flag=True, help="Do not ask first."),
-        click.option("--digest", metavar="DIGEST", help="Only if this is what `batchline status` shows."),
-        options.reason,
-        click.argument("step", required=False),
-        name_argument(),
-    ):
-        command = parameter(command)
-    return command
-
-
-@click.command()
-@_answer_parameters
 @with_session
 async def approve(session: Session, name: str, step: str | None, digest: str | None, yes: bool) -> None:
-    """Show what a job or chain wants approved, and let it go on.
-
-    If it waits for several approvals, STEP names the step or entry.
-    """
     await _answer(session, name, step, digest, approved=True, asks=not yes)
 
 
-@click.command()
-@_answer_parameters
 @with_session
 async def reject(session: Session, name: str, step: str | None, digest: str | None, yes: bool) -> None:
-    """Show what a job or chain wants approved, and reject that.
-
-    If it waits for several approvals, STEP names the step or entry.
-    """
     await _answer(session, name, step, digest, approved=False, asks=not yes)
 
 

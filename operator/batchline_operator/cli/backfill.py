@@ -8,7 +8,7 @@ from itertools import groupby
 import click
 
 from batchline_operator.api.backfill import BackfillRequest, parse_range
-from batchline_operator.cli import exit_codes, options, text
+from batchline_operator.cli import exit_codes, text
 from batchline_operator.cli.cluster_command import with_session
 from batchline_operator.control.schedule.backfills import Action
 from batchline_operator.remote import backfilling
@@ -20,22 +20,10 @@ from batchline_operator.remote.session import Session, UserError
 VERBS = {Action.RUN: "run", Action.AWAIT: "wait"}
 
 
-@click.command()
-@click.argument("name")
-@click.argument("dates", metavar="[FIRST..LAST]", required=False)
-@click.option("--again", is_flag=True, help="Also run the dates that have run, or may have.")
-@click.option("--dry-run", is_flag=True, help="Only list what would be done with each date.")
-@click.option("--cancel", is_flag=True, help="Start no more dates of the backfill that is under way.")
-@options.reason
 @with_session
 async def backfill(
     session: Session, name: str, dates: str | None, again: bool, dry_run: bool, cancel: bool
 ) -> int:
-    """Run those of a schedule's dates that have never run, oldest first and one at a time.
-
-    The operator does the work, so this returns at once. It exits with 252 if it leaves out a date for lack
-    of --again.
-    """
     if cancel == (dates is not None) or (cancel and (again or dry_run)):
         raise click.UsageError("Give either FIRST..LAST, or --cancel with no other option.")
     try:

@@ -14,7 +14,7 @@ import click
 
 from batchline_operator.api.kinds import RUN_KINDS
 from batchline_operator.api.validation import InvalidError
-from batchline_operator.cli.options import F, cluster_option_value, cluster_options, volume
+from batchline_operator.cli.options import cluster_option_value
 from batchline_operator.cli.text import escape_controls, notify
 from batchline_operator.manifest_files.given_files import GivenFileError
 from batchline_operator.remote.lookup import kind_named, list_manifests
@@ -25,7 +25,10 @@ COMPLETION_SECONDS = 15
 
 
 def with_session(command: Callable[..., Awaitable[int | None]]) -> Callable[..., int]:
-    """Wrap an async command so that it connects to the cluster and gets the Session as its first argument."""
+    """Wrap an async command so that it connects to the cluster and gets the Session as its first argument.
+
+    Given --volume, the Session has the local runs instead.
+    """
 
     async def connected(arguments: dict[str, Any]) -> int:
         try:
@@ -37,17 +40,11 @@ def with_session(command: Callable[..., Awaitable[int | None]]) -> Callable[...,
         except (*EXPECTED_ERRORS, GivenFileError, InvalidError) as error:
             raise click.ClickException(escape_controls(describe_error(error))) from None
 
-    @cluster_options
     @functools.wraps(command)
     def run(**arguments: Any) -> int:
         return asyncio.run(connected(arguments))
 
     return run
-
-
-def with_session_or_volume(command: Callable[..., Awaitable[int | None]]) -> Callable[..., int]:
-    """As `with_session`, for a command that only reads. Given --volume, its Session has the local runs."""
-    return volume(with_session(command))
 
 
 def _open_session(context: click.Context | None = None) -> AbstractAsyncContextManager[Session]:
@@ -63,7 +60,7 @@ def _open_session(context: click.Context | None = None) -> AbstractAsyncContextM
     return open_volume(Path(folder), namespace, notify)
 
 
-def _complete_name(context: click.Context, _parameter: click.Parameter, typed: str) -> list[str]:
+def names_beginning_with(typed: str, context: click.Context) -> list[str]:
     word, slash, _ = typed.rpartition("/")
 
     async def names(session: Session) -> list[str]:
@@ -77,15 +74,3 @@ def _complete_name(context: click.Context, _parameter: click.Parameter, typed: s
     with suppress(*EXPECTED_ERRORS):
         return sorted({name for name in asyncio.run(fetch()) if name.startswith(typed)})
     return []
-
-
-def name_argument(*, required: bool = True, many: bool = False) -> Callable[[F], F]:
-    """A NAME argument that the shell completes with the names of jobs and chains, or of the kind in KIND/."""
-    name, metavar = ("names", "NAME...") if many else ("name", "NAME")
-    return click.argument(
-        name,
-        metavar=metavar if required else f"[{metavar}]",
-        nargs=-1 if many else 1,
-        required=required,
-        shell_complete=_complete_name,
-    )

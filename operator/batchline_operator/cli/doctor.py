@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import click
 
-from batchline_operator.cli import options, text
+from batchline_operator.cli import text
 from batchline_operator.cli.cluster_command import with_session
 from batchline_operator.remote.findings import Severity
 from batchline_operator.remote.health_checks import run_checks
@@ -13,11 +13,8 @@ from batchline_operator.remote.session import Session
 COLOURS = {Severity.OK: "green", Severity.WARNING: "yellow", Severity.PROBLEM: "red"}
 
 
-@click.command()
-@options.output
 @with_session
 async def doctor(session: Session, output: str | None) -> int:
-    """Check the CRDs, the operator, storage, pools and your rights. Exits with 1 if there is a problem."""
     findings = [each async for each in run_checks(session)]
     if output:
         text.dump(

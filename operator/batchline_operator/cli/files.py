@@ -15,8 +15,8 @@ from typing import Any
 import click
 
 from batchline.flow.checks import suggestion
-from batchline_operator.cli import options, text
-from batchline_operator.cli.cluster_command import name_argument, with_session_or_volume
+from batchline_operator.cli import text
+from batchline_operator.cli.cluster_command import with_session
 from batchline_operator.control.resource import Run
 from batchline_operator.kube.store_server.client import ServerError
 from batchline_operator.remote.downloading import DownloadChangedError, download
@@ -42,16 +42,7 @@ class _File:
     """The execution that printed it. None for a work file."""
 
 
-@click.command()
-@name_argument()
-@click.argument("patterns", metavar="[FILE]...", nargs=-1)
-@options.execution
-@click.option("--work", is_flag=True, help="The files in work_dir. It takes the right to change the run.")
-@click.option(
-    "--to", "folder", type=click.Path(file_okay=False, path_type=Path), help="Save them in this folder."
-)
-@options.output
-@with_session_or_volume
+@with_session
 async def files(
     session: Session,
     name: str,
@@ -61,10 +52,6 @@ async def files(
     folder: Path | None,
     output: str | None,
 ) -> None:
-    """List the print files or work files of a job or chain, print those named, or save them.
-
-    FILE may have wildcards. By default, each print file comes from the latest execution that has it.
-    """
     if work and execution:
         raise click.UsageError("--work cannot go with --execution: all executions share one work_dir.")
     name, run = await resolve_name(session, name)

@@ -14,7 +14,7 @@ import click
 from batchline_operator.api.times import DATE
 from batchline_operator.api.trail import TrailQuery, TrailRecord
 from batchline_operator.cli import data_output, step_history, text
-from batchline_operator.cli.cluster_command import name_argument, with_session_or_volume
+from batchline_operator.cli.cluster_command import with_session
 from batchline_operator.cli.run_tables import RESULT_COLUMNS, duration_of, result_cells, table
 from batchline_operator.control.audit.wording import describe, describe_values, printable
 from batchline_operator.remote import lookup
@@ -42,30 +42,7 @@ def parse_since(value: str, now: datetime) -> datetime:
     return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
 
 
-def _since(_context: click.Context, _option: click.Parameter, value: str | None) -> datetime | None:
-    try:
-        return None if value is None else parse_since(value, datetime.now(UTC))
-    except (ValueError, OverflowError):
-        forms = "a date (2026-12-31), a time (2026-12-31T18:00+01:00) or a duration (12h, 30d)"
-        raise click.BadParameter(f"{value!r} is not {forms}") from None
-
-
-@click.command()
-@name_argument(required=False)
-@click.option(
-    "--since",
-    metavar="WHEN",
-    callback=_since,
-    help="Only executions with a request or result since this date, time (default: UTC) or duration (30d).",
-)
-@click.option("--user", metavar="USER", help="Only executions with a request by this user.")
-@click.option(
-    "--step",
-    metavar="STEP",
-    help="Show this step's duration, rate and peak memory instead. In a chain, it is JOB.STEP.",
-)
-@click.option("-o", "--output", type=click.Choice(["json", "yaml", "csv"]), help="Print this instead.")
-@with_session_or_volume
+@with_session
 async def history(
     session: Session,
     name: str | None,
@@ -74,10 +51,6 @@ async def history(
     step: str | None,
     output: str | None,
 ) -> None:
-    """Show executions, with their results and who asked for what, even after their runs are deleted.
-
-    NAME is a job, a chain, a schedule or a submitted file. Without it, show the whole namespace.
-    """
     for option, value in (("--user", user), ("--step", step)):
         if value == "":
             raise click.BadParameter("it is empty", param_hint=option)

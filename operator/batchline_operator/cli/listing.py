@@ -10,7 +10,7 @@ import click
 from batchline.flow.results import Phase, Reason
 from batchline_operator.api.kinds import POOL, QUEUE, RUN_KINDS, SCHEDULE
 from batchline_operator.api.status import JobStatus, RunStatus
-from batchline_operator.cli import options, pool_status, text
+from batchline_operator.cli import pool_status, text
 from batchline_operator.cli.cluster_command import with_session
 from batchline_operator.cli.run_tables import RESULT_COLUMNS, duration_of, result_cells, table
 from batchline_operator.control.approvals import open_questions
@@ -21,25 +21,6 @@ from batchline_operator.remote import lookup
 from batchline_operator.remote.session import Session, resource_of
 
 
-@click.command("list")
-@click.argument(
-    "kind",
-    required=False,
-    shell_complete=lambda *typed: [
-        word for word in ("jobs", "chains", "schedules", "queues", "pools") if word.startswith(typed[-1])
-    ],
-)
-@options.all_namespaces
-@options.selector
-@click.option(
-    "--phase",
-    "phases",
-    multiple=True,
-    type=click.Choice([p.value for p in Phase], case_sensitive=False),
-    help="Only runs in this phase.",
-)
-@click.option("--awaiting-approval", is_flag=True, help="Only runs that wait for an approval.")
-@options.output
 @with_session
 async def list_(
     session: Session,
@@ -50,7 +31,6 @@ async def list_(
     awaiting_approval: bool,
     output: str | None,
 ) -> None:
-    """List jobs, chains, schedules, queues and pools, or only those of one KIND."""
     namespace = None if all_namespaces else session.namespace
     if kind:
         kinds = [lookup.kind_named(kind)]

@@ -12,8 +12,8 @@ import click
 from batchline.flow.checks import suggestion
 from batchline_operator.api.chain import ChainSpec
 from batchline_operator.api.flow import FlowSpec
-from batchline_operator.cli import options, text
-from batchline_operator.cli.cluster_command import name_argument, with_session_or_volume
+from batchline_operator.cli import text
+from batchline_operator.cli.cluster_command import with_session
 from batchline_operator.cli.files import UNREADABLE_ADVICE, save
 from batchline_operator.control.audit import trail
 from batchline_operator.control.resource import Run
@@ -36,22 +36,7 @@ from batchline_operator.store import request_lines
 ESCAPE = re.compile(rb"\x1b(?!\[[\d;]*m)|\xc2[\x80-\x9f]")
 
 
-@click.command()
-@name_argument()
-@click.option("-f", "--follow", is_flag=True, help="Keep printing until the run ends.")
-@click.option("--failed", is_flag=True, help="Only the last attempt of each step that failed.")
-@options.execution
-@click.option("--step", metavar="STEP", help="Only this step. In a chain: JOB, STEP or JOB.STEP.")
-@click.option("--partition", type=click.IntRange(min=0), metavar="N", help="Only this partition.")
-@click.option(
-    "--zip",
-    "archive",
-    metavar="[FILE]",
-    is_flag=False,
-    flag_value="",
-    help="Save the execution's joblogs and print files.",
-)
-@with_session_or_volume
+@with_session
 async def logs(
     session: Session,
     name: str,
@@ -62,7 +47,6 @@ async def logs(
     partition: int | None,
     archive: str | None,
 ) -> None:
-    """Print the joblog of a job or chain, even one that has been deleted."""
     step_filter = StepFilter(step, partition)
     if (archive is not None and (follow or failed or step_filter != StepFilter())) or (follow and failed):
         raise click.UsageError("--zip goes only with --execution, and --follow not with --failed.")

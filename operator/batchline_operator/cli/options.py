@@ -1,4 +1,7 @@
-"""The options that commands share, most of them kubectl's."""
+"""The options that commands share, most of them kubectl's.
+
+Help and completion import this module, so whatever is slow to import is imported where it is used.
+"""
 
 from __future__ import annotations
 
@@ -8,9 +11,9 @@ from typing import Any, TypeVar
 
 import click
 
-from batchline_operator.api.requesters import checked_reason
-
 F = TypeVar("F", bound=Callable[..., Any])
+
+DEFAULT_VOLUME = ".batchline"
 
 
 def _store_in_context(context: click.Context, option: click.Parameter, value: str | None) -> None:
@@ -39,8 +42,12 @@ def cluster_option_value(name: str, context: click.Context | None = None) -> str
 
 
 def _store_reason(context: click.Context, option: click.Parameter, value: str | None) -> None:
+    if not value or context.resilient_parsing:
+        return
+    from batchline_operator.api.requesters import checked_reason
+
     try:
-        _store_in_context(context, option, value and checked_reason(value))
+        _store_in_context(context, option, checked_reason(value))
     except ValueError as error:
         raise click.BadParameter(str(error)) from None
 
@@ -52,6 +59,24 @@ def _parse_name_value_pairs(
         if "=" not in pair:
             raise click.BadParameter(f"{pair!r} is not NAME=VALUE")
     return dict(pair.split("=", 1) for pair in values)
+
+
+def _complete_name(context: click.Context, _parameter: click.Parameter, typed: str) -> list[str]:
+    from batchline_operator.cli.cluster_command import names_beginning_with
+
+    return names_beginning_with(typed, context)
+
+
+def name_argument(*, required: bool = True, many: bool = False) -> Callable[[F], F]:
+    """A NAME argument that the shell completes with the names of jobs and chains, or of the kind in KIND/."""
+    name, metavar = ("names", "NAME...") if many else ("name", "NAME")
+    return click.argument(
+        name,
+        metavar=metavar if required else f"[{metavar}]",
+        nargs=-1 if many else 1,
+        required=required,
+        shell_complete=_complete_name,
+    )
 
 
 parameters = click.option(

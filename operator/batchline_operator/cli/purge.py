@@ -8,8 +8,8 @@ from functools import partial
 import click
 
 from batchline_operator.api.kinds import RUN_KINDS
-from batchline_operator.cli import exit_codes, options, text
-from batchline_operator.cli.cluster_command import name_argument, with_session
+from batchline_operator.cli import exit_codes, text
+from batchline_operator.cli.cluster_command import with_session
 from batchline_operator.control.store_server.removals import ExistingRuns
 from batchline_operator.remote import lookup, purging
 from batchline_operator.remote.execution_logs import (
@@ -21,29 +21,10 @@ from batchline_operator.remote.execution_logs import (
 from batchline_operator.remote.session import Session
 
 
-@click.command()
-@name_argument(required=False)
-@click.option(
-    "--execution", type=click.IntRange(min=1), metavar="N", help="Only this execution. Default: all."
-)
-@click.option(
-    "--older-than",
-    "days",
-    type=click.IntRange(min=0),
-    metavar="DAYS",
-    help="Only joblogs not written to for this many days.",
-)
-@click.option("--dry-run", is_flag=True, help="Only list what would be removed.")
-@options.reason
 @with_session
 async def purge(
     session: Session, name: str | None, execution: int | None, days: int | None, dry_run: bool
 ) -> int:
-    """Remove the joblogs and print files of a job or chain, or all that are older than some days.
-
-    Nothing of an active run is removed. The job or chain itself stays, with its checkpoints. So does the
-    audit trail, which records the purge.
-    """
     if name is None and (days is None or execution):
         raise click.UsageError("Give NAME, or --older-than.")
     paths = await _joblogs_of(session, name, execution) if name else None

@@ -26,8 +26,7 @@ from batchline_operator.api.validation import InvalidError, parse
 from batchline_operator.cli import local_terminal, text
 from batchline_operator.cli.exit_codes import exit_code
 from batchline_operator.cli.local_summary import summary_lines
-from batchline_operator.cli.options import input_files as files_option
-from batchline_operator.cli.options import parameters as parameters_option
+from batchline_operator.cli.options import DEFAULT_VOLUME
 from batchline_operator.cli.restart_preview import preview_lines
 from batchline_operator.control.pool_overview import pools_named_by
 from batchline_operator.control.resource import Job, Run
@@ -49,42 +48,7 @@ from batchline_operator.manifest_files.documents import Document
 from batchline_operator.manifest_files.given_files import GivenFileError
 from batchline_operator.store.records import DamagedRecordError
 
-DEFAULT_VOLUME = ".batchline"
 
-
-@click.command()
-@click.argument("file", type=click.File("rb"))
-@click.argument("name", required=False)
-@click.option(
-    "--date", "day", metavar="YYYY-MM-DD", help="The date to run a schedule for. Default: its date today."
-)
-@click.option(
-    "--volume",
-    type=click.Path(file_okay=False, path_type=Path),
-    default=DEFAULT_VOLUME,
-    show_default=True,
-    help="The folder that stands in for the joblog claim.",
-)
-@parameters_option
-@files_option
-@click.option("--restart", is_flag=True, help="Resume from where the last run stopped, failed or was killed.")
-@click.option("--skip", metavar="STEP", multiple=True, help="With --restart: skip this step.")
-@click.option("--from", "start", metavar="STEP", help="With --restart: run again from this step.")
-@click.option(
-    "--only",
-    metavar="STEP",
-    multiple=True,
-    help="Restart the last run, and run just this step again, with that run's work files.",
-)
-@click.option(
-    "--pdb", "post_mortem", is_flag=True, help="Open the debugger at an exception that fails a step."
-)
-@click.option(
-    "--python", metavar="PATH", help="The interpreter. Default: the job's python, else Batchline's own."
-)
-@click.option(
-    "-o", "--output", type=click.Choice(["json"]), help="Print the final object; the log goes to stderr."
-)
 def run(
     file: BinaryIO,
     name: str | None,
@@ -100,15 +64,6 @@ def run(
     python: str | None,
     output: str | None,
 ) -> int:
-    """Run the BatchJob, BatchChain or BatchSchedule in FILE on this machine, with no cluster.
-
-    If the file holds several, NAME says which.
-
-    It asks for approvals on the terminal, and breakpoint() opens the debugger there.
-
-    Ctrl+C stops it gracefully, and a second Ctrl+C by force. Exits with the end code if that is 0 to 249, 250
-    for any other, 251 if stopped, and 252 on an error.
-    """
     restart = restart or bool(only)
     if (skip or start) and not restart:
         raise click.UsageError("--skip and --from go with --restart.")

@@ -18,7 +18,7 @@ from batchline_operator.api.kinds import JOB, POOL, QUEUE, RUN_KINDS, SCHEDULE
 from batchline_operator.api.schedule import ScheduleSpec
 from batchline_operator.cli import listing, options, pool_status, schedule_status, text
 from batchline_operator.cli.approval_text import question_lines
-from batchline_operator.cli.cluster_command import name_argument, with_session_or_volume
+from batchline_operator.cli.cluster_command import with_session
 from batchline_operator.cli.step_tree import tree_lines
 from batchline_operator.cli.submit import command_for
 from batchline_operator.control import input_files
@@ -38,16 +38,8 @@ REQUESTS_SHOWN = 5
 TIMES_AND_PADDING = re.compile(r"\b(\d+[dhms])+\b|[\d,.]+ (items|partitions)/\w+| ")
 
 
-@click.command()
-@name_argument()
-@click.option("-w", "--watch", is_flag=True, help="Keep updating until the run ends.")
-@options.output
-@with_session_or_volume
+@with_session
 async def status(session: Session, name: str, watch: bool, output: str | None) -> None:
-    """Show a job's or chain's steps, their progress, and the cause of a failure.
-
-    NAME may also be schedule/NAME, for its dates and next times, or queue/NAME or pool/NAME, for who waits.
-    """
     manifest = await lookup.find_manifest(session, name, or_latest=True)
     if watch and manifest["kind"] not in RUN_KINDS:
         raise click.UsageError("--watch takes a job or a chain.")

@@ -17,8 +17,8 @@ from batchline_operator.api.chain import ChainSpec
 from batchline_operator.api.kinds import RUN_KINDS, SCHEDULE
 from batchline_operator.api.schedule import ScheduleSpec
 from batchline_operator.api.validation import parse
-from batchline_operator.cli import exit_codes, options, text
-from batchline_operator.cli.cluster_command import name_argument, with_session
+from batchline_operator.cli import exit_codes, text
+from batchline_operator.cli.cluster_command import with_session
 from batchline_operator.cli.confirming import can_ask, confirm, describe_changes
 from batchline_operator.cli.restart_preview import preview_lines
 from batchline_operator.cli.submit import wait_and_report
@@ -30,39 +30,13 @@ from batchline_operator.remote import backfilling, lookup, sending_requests
 from batchline_operator.remote.schedules import find_schedule
 from batchline_operator.remote.session import Session, UserError, describe_error
 
-yes_option = click.option("-y", "--yes", is_flag=True, help="With -l: do not ask first.")
 
-
-@click.command()
-@name_argument(required=False, many=True)
-@options.selector
-@click.option("--force", is_flag=True, help="Kill at once, and skip `finally`.")
-@options.reason
 @with_session
 async def stop(session: Session, names: Sequence[str], selector: str, force: bool) -> int:
-    """Stop jobs or chains. A graceful stop first commits the work in progress."""
     runs = await _select_runs(session, names, selector, lambda run: not run.status.result)
     return await _send_to_each(runs, partial(sending_requests.stop, session, force=force))
 
 
-@click.command()
-@name_argument(required=False, many=True)
-@options.selector
-@options.parameters
-@click.option("--skip", metavar="STEP", multiple=True, help="Skip this step. In a chain: JOB or JOB.STEP.")
-@click.option(
-    "--from", "start", metavar="STEP", help="Run again from this step, clearing results from there on."
-)
-@click.option(
-    "--only",
-    metavar="STEP",
-    multiple=True,
-    help="Of a Completed run: run this step again, and keep later results. In a chain: JOB or JOB.STEP.",
-)
-@options.reason
-@yes_option
-@click.option("--dry-run", is_flag=True, help="Only say what would be cleared, run again and left stale.")
-@click.option("--wait", "waiting", is_flag=True, help="Wait for the end, and exit as `batchline wait` does.")
 @with_session
 async def restart(
     session: Session,
@@ -76,10 +50,6 @@ async def restart(
     dry_run: bool,
     waiting: bool,
 ) -> int:
-    """Resume jobs or chains from where they stopped or failed.
-
-    Completed work runs again only by --from or --only, which also work on a Completed run.
-    """
     if waiting and len(names) != 1:
         raise click.UsageError("--wait takes one NAME.")
     if only and (skip or start):
@@ -112,20 +82,8 @@ async def restart(
     return await wait_and_report(session, restarted[0]) if waiting and restarted else code
 
 
-@click.command()
-@name_argument(required=False, many=True)
-@options.selector
-@click.option(
-    "--date", "dates", metavar="DATE", help="Abandon this date, or FIRST..LAST, of the schedule NAME."
-)
-@options.reason
-@yes_option
 @with_session
 async def abandon(session: Session, names: Sequence[str], selector: str, dates: str | None, yes: bool) -> int:
-    """Make sure that Stopped or Failed jobs or chains are never restarted.
-
-    With --date, give up on a schedule's Failed or Stopped dates, even if their runs are gone.
-    """
     if dates is not None:
         if len(names) != 1 or selector:
             raise click.UsageError("--date takes one NAME, a schedule's.")

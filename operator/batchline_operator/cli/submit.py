@@ -15,7 +15,7 @@ from batchline.flow.results import Phase
 from batchline_operator.api.kinds import SCHEDULE
 from batchline_operator.api.validation import InvalidError
 from batchline_operator.cli import exit_codes, options, text
-from batchline_operator.cli.cluster_command import name_argument, with_session
+from batchline_operator.cli.cluster_command import with_session
 from batchline_operator.control.owned_objects import Manifest
 from batchline_operator.control.rerun_on_change import is_outdated
 from batchline_operator.control.resource import Run
@@ -25,26 +25,7 @@ from batchline_operator.remote import completion, joblog_reader, lookup, submitt
 from batchline_operator.remote.execution_logs import executions_of, has_begun_a_step, select_execution
 from batchline_operator.remote.session import EXPECTED_ERRORS, Session, UserError, describe_error
 
-timeout = click.option(
-    "--timeout",
-    type=click.FloatRange(min=0, min_open=True),
-    metavar="SECONDS",
-    help="Give up waiting after this long.",
-)
 
-
-@click.command()
-@click.argument("file", type=click.File("rb"), required=False)
-@click.option(
-    "--from", "schedule", metavar="NAME", help="Start the job or chain that this BatchSchedule stores."
-)
-@options.parameters
-@options.input_files
-@click.option("--id", "key", metavar="KEY", help="Run at most once for this key, and otherwise reattach.")
-@click.option("--wait", "waiting", is_flag=True, help="Wait for the end, and exit as `batchline wait` does.")
-@timeout
-@options.reason
-@options.output
 @with_session
 async def submit(
     session: Session,
@@ -57,10 +38,6 @@ async def submit(
     timeout: float | None,
     output: str | None,
 ) -> int:
-    """Start a new run of the BatchJob or BatchChain in FILE, and print its name.
-
-    The file's ConfigMaps and Secrets are applied first.
-    """
     if (file is None) == (schedule is None):
         raise click.UsageError("Give either FILE or --from.")
     waiting = waiting or timeout is not None
@@ -102,17 +79,8 @@ async def _send_files(session: Session, run: Run, files: Sequence[GivenFile], *,
         raise
 
 
-@click.command()
-@name_argument()
-@timeout
-@options.output
 @with_session
 async def wait(session: Session, name: str, timeout: float | None, output: str | None) -> int:
-    """Wait for a job or chain to end.
-
-    Exits with its end code if that is 0 to 249, 250 for any other, 251 if it was stopped, and 252 on an
-    error. Ctrl+C leaves it running.
-    """
     run = await session.with_retries(lambda: lookup.find_run(session, name), submitting.RETRY_LIMIT_SECONDS)
     return await wait_and_report(session, run, timeout, output)
 

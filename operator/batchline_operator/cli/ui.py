@@ -7,20 +7,15 @@ from contextlib import suppress
 
 import click
 
-from batchline_operator.cli import options, text
+from batchline_operator.cli import text
 from batchline_operator.cli.cluster_command import with_session
 from batchline_operator.console.browser import opened_in_browser
 from batchline_operator.console.web_app import serve_console
 from batchline_operator.remote.session import Session
 
 
-@click.command()
-@options.all_namespaces
-@click.option("--port", type=click.IntRange(0, 65535), default=0, help="Default: any free port.")
-@click.option("--browser/--no-browser", default=True, help="Whether to open a browser. Default: yes.")
 @with_session
 async def ui(session: Session, all_namespaces: bool, port: int, browser: bool) -> None:
-    """Serve the web console on this machine, with your credentials, until Ctrl+C."""
     with suppress(asyncio.CancelledError):
         async with serve_console(session, None if all_namespaces else session.namespace, port) as (
             address,

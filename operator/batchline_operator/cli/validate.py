@@ -23,15 +23,7 @@ from batchline_operator.manifest_files.documents import Document
 SUFFIXES = (".yaml", ".yml", ".json")
 
 
-@click.command()
-@click.argument(
-    "paths", metavar="FILE...", nargs=-1, required=True, type=click.Path(exists=True, allow_dash=True)
-)
 def validate(paths: Sequence[str]) -> int:
-    """Check the jobs, chains, schedules, queues and pools in files or folders, with no cluster.
-
-    Prints each schedule's next five times. Other kinds are ignored. Exits with 1 if anything is wrong.
-    """
     checked = problems = 0
     for name in _manifest_paths(paths):
         try:
