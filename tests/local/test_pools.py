@@ -8,6 +8,7 @@ import pytest
 
 from batchline_operator.cli import submit
 from batchline_operator.cli.commands.without_a_cluster import validate_command
+from batchline_operator.cli.main import batchline
 from tests.support import ROOT, app, manifest, printed
 from tests.support.invalid import POOLS_REFUSED, RUN, jobs, steps
 
@@ -104,7 +105,7 @@ def test_validate_notes_each_pool_that_the_file_lacks(validate):
 
 
 def test_submit_starts_the_job_and_says_that_it_does_not_apply_the_pool(capsys):
-    with click.Context(submit.submit):
+    with click.Context(batchline):
         file = io.BytesIO(EXAMPLE.read_bytes())
         template, applied = submit._read_file(SimpleNamespace(namespace="default"), file)
     assert (template["spec"]["pool"], applied) == ("quotes", [])

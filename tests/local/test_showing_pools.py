@@ -9,6 +9,7 @@ import pytest
 
 from batchline_operator.cli import listing, status
 from batchline_operator.cli.commands.looking import list_command
+from batchline_operator.cli.main import batchline
 from batchline_operator.console import views
 from batchline_operator.kube.cache import Caches
 from batchline_operator.kube.client import ApiError
@@ -110,7 +111,7 @@ def test_one_who_cannot_list_pools_still_sees_the_rest(capsys, code):
 
 
 def page(found):
-    with click.Context(status.status):
+    with click.Context(batchline):
         return asyncio.run(status._render(session(), found))
 
 

@@ -13,6 +13,8 @@ import pytest
 from batchline.flow.results import Phase, completed
 from batchline_operator.api.annotation_keys import ANSWER
 from batchline_operator.cli import approve, listing, status
+from batchline_operator.cli.commands.looking import list_command
+from batchline_operator.cli.main import batchline
 from batchline_operator.control.approvals import open_questions
 from batchline_operator.remote import answering, delivering
 from batchline_operator.remote.session import UserError
@@ -141,7 +143,7 @@ def test_list_shows_the_runs_that_await_approval_in_every_namespace(monkeypatch,
         return [manifest_of(run, name) for name, run in runs.items()]
 
     monkeypatch.setattr(listing.lookup, "list_manifests", list_manifests)
-    arguments = listing.list_.make_context("list", ["-A", "--awaiting-approval"]).params
+    arguments = list_command.make_context("list", ["-A", "--awaiting-approval"]).params
     asyncio.run(listing.list_.__wrapped__(None, **arguments))
     assert [re.split("  +", line)[:3] for line in capsys.readouterr().out.splitlines()[1:]] == [
         ["asking", "job/job", "Running (Awaiting), to approve: bank tax"],
@@ -150,7 +152,7 @@ def test_list_shows_the_runs_that_await_approval_in_every_namespace(monkeypatch,
 
 
 def page(run):
-    with click.Context(status.status):
+    with click.Context(batchline):
         return click.unstyle(asyncio.run(status._render(SimpleNamespace(client=None), manifest_of(run))))
 
 
