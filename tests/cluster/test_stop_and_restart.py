@@ -1,5 +1,6 @@
 import pytest
 
+from batchline_operator.control.names import REMINDER_ANNOTATION
 from tests.support import app, message_ids, outcome, printed, until
 from tests.support.cluster import held, on
 from tests.support.cluster_pools import only_chaos_uses_a_pool
@@ -116,6 +117,8 @@ def test_stopping_is_shown_and_force_cuts_it_short(either):
     ns.wait_for_output("forced", "| up")
     ns.kubectl("annotate", "batchjob", "forced", "batchline.dev/stop=true")
     ns.wait("forced", lambda status: status["phase"] == "Stopping")
+    pod = f"/api/v1/namespaces/{ns.name}/pods/{ns.pod_name('forced')}"
+    until(lambda: REMINDER_ANNOTATION in ns.cluster.call("GET", pod)["metadata"]["annotations"], "a reminder")
     ns.kubectl("annotate", "batchjob", "forced", "--overwrite", "batchline.dev/stop=force")
     status = ns.wait("forced", lambda status: status["phase"] == "Stopped", seconds=60)
     assert (outcome(status), [step["name"] for step in status["steps"]]) == (KILLED, ["main"])

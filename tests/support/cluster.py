@@ -68,15 +68,13 @@ class Cluster:
             "joblogs": {"retentionDays": 30},
             "logFormat": "json",
         }
-        self.helm(
-            "upgrade",
-            "--install",
-            "batchline",
-            chart,
-            f"--set-json={json.dumps(values)}",
-            "--force-conflicts",
-            *options,
-        )
+        words = ["upgrade", "--install", "batchline", chart, f"--set-json={json.dumps(values)}", *options]
+        # A write may take 34 s at most, and an idle emulated API server needs up to 20 s for the largest CRD.
+        for _ in range(5):
+            done = self.helm(*words, "--force-conflicts", check=False)
+            if not (done.returncode and "Timeout: request did not complete" in done.stderr):
+                break
+        assert not done.returncode, done.stderr
         self.await_operator()
         if self.call("GET", f"{POLICIES}/validatingadmissionpolicybindings/batchline-requests"):
             until(self.has_policy, "the admission policy to be in force")

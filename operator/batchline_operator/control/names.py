@@ -25,6 +25,7 @@ ATTEMPT_LABEL = f"{GROUP}/attempt"
 SERVER_LABEL = f"{GROUP}/server"
 CLAIM_LABEL = f"{GROUP}/claim"  # On the pods that mount it.
 SERVER_ANNOTATION = f"{GROUP}/server"
+REMINDER_ANNOTATION = f"{GROUP}/stop-reminder"
 WORK_ANNOTATION = f"{GROUP}/work"
 INSTANCE_ANNOTATION = f"{GROUP}/instance"
 KEY_ANNOTATION = f"{GROUP}/key"
