@@ -28,7 +28,7 @@ lint: $(READY) $(NODE_READY)
 	$(NODE_BIN)/eslint --config $(CONSOLE_LINT)/eslint.config.js --max-warnings 0 operator/batchline_operator/console/static
 	$(NODE_BIN)/tsc --project $(CONSOLE_LINT)
 
-chaos: $(READY) $(RUNNER_PYTHONS) .tools/postgresql
+chaos: $(READY) $(RUNNER_PYTHONS) .tools/postgresql .tools/gitops
 	$(BIN)/pytest -m exhaustive
 	$(BIN)/pytest tests/chaos --capture=no $(PYTEST_ARGS)
 
@@ -87,5 +87,5 @@ $(NODE_READY): $(CONSOLE_LINT)/package.json $(CONSOLE_LINT)/package-lock.json
 .tools/python%: | $(READY)
 	tests/install-python $* $@
 
-.tools/postgresql .tools/mariadb .tools/chromium .tools/promtool:
+.tools/postgresql .tools/mariadb .tools/chromium .tools/promtool .tools/gitops:
 	tests/install-$(@F) $@

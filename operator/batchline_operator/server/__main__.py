@@ -6,6 +6,7 @@ import asyncio
 import logging
 import os
 import signal
+import stat
 import sys
 import time
 from asyncio import sslproto
@@ -118,6 +119,14 @@ def _text(path: Path) -> str:
     return ""
 
 
+def umask_for(volume: Path) -> int:
+    """The umask that lets pods with `workDirMode: Shared` write in the server's folders, as in the root.
+
+    They share its group. But the kubelet makes their folders, and NFS with root_squash takes it for nobody.
+    """
+    return 0 if volume.stat().st_mode & stat.S_IWOTH else 0o002
+
+
 async def main(
     namespace: str,
     claim: str,
@@ -134,6 +143,6 @@ async def main(
 
 
 if __name__ == "__main__":
-    os.umask(0o002)  # Pods with `workDirMode: Shared` share files with the server through their group.
+    os.umask(umask_for(POD_PATHS.volume))
     logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
     asyncio.run(main(sys.argv[1], sys.argv[2]))

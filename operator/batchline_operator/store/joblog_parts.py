@@ -60,8 +60,8 @@ class JoblogParts:
 
     def _last_size(self) -> int:
         while self._path(1).exists():
-            self._part, self._before = self._part + 1, self._before + self._path().stat().st_size
-        return self._path().stat().st_size if self._path().exists() else 0
+            self._part, self._before = self._part + 1, self._before + _size_of(self._path())
+        return _size_of(self._path())
 
     def _is_at_line_start(self, size: int) -> bool:
         if not size:
@@ -71,3 +71,12 @@ class JoblogParts:
 
     def _path(self, ahead: int = 0) -> Path:
         return self._folder / layout.part_name(self._part + ahead)
+
+
+def _size_of(path: Path) -> int:
+    """The file's size, or 0 if it is missing. It is opened, since NFS may answer `stat` from its cache."""
+    try:
+        with path.open("rb", 0) as file:
+            return os.fstat(file.fileno()).st_size
+    except FileNotFoundError:
+        return 0
