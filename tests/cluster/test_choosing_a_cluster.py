@@ -1,135 +1,101 @@
-"""With the same kubeconfig files, the command and the real kubectl send the same request to the same server.
+"""The real kubectl does what the table of kubeconfigs says, as the command does in tests/local.
 
-The cluster is here only for its kubectl. Both talk to stand-ins.
+For the table the cluster gives only its kubectl, which talks to stand-ins.
 """
 
 import json
 import shutil
-from contextlib import ExitStack
+import subprocess
+from pathlib import Path
 
 import pytest
+import yaml
 
-from tests.support import BATCHLINE
-from tests.support.api_server import make_certificate, serving
-from tests.support.cluster import execute
+from tests.support import printed, until
+from tests.support.cluster import held, may
+from tests.support.kubeconfig_table import FILES, TABLE
+from tests.support.laptop import PLUGIN, check_prompt, open_laptop, plugin
+from tests.support.proxies import socks_proxy
 
-PLUGIN = """#!/bin/sh
-echo '{"apiVersion": "client.authentication.k8s.io/v1beta1", "kind": "ExecCredential",
-       "status": {"token": "from-plugin"}}'
-"""
-# KUBECONFIG and further options, with the server, token and namespace that they lead to. None is a refusal.
-CASES = [
-    ("dev/config:prod/config", "", ("dev", "dev", "dev")),
-    ("prod/config:dev/config", "", ("prod", "prod", "prod")),
-    ("dev/config:prod/config", "--context=prod", ("prod", "prod", "prod")),
-    ("dev/config:prod/config", "--context=shared", ("dev", "dev-shared", "default")),
-    ("dev/config", "--kubeconfig=prod/config", ("prod", "prod", "prod")),
-    ("absent::empty:comment:unset:~/config:prod/config:dev/config:prod/config", "", ("prod", "prod", "prod")),
-    ("mixed/config:dev/config:prod/config", "", ("prod", "from-file", "mixed")),
-    ("mixed/config:dev/config:prod/config", "--context=plugin", ("dev", "from-plugin", "default")),
-    ("mixed/config:dev/config", "--context=clear", ("clear", None, "default")),
-    ("mixed/config:dev/config", "--context=both", None),
-    ("dev/config:broken", "", None),
-    ("dev/config:prod", "", None),
-    ("dev/config:twice", "", None),
-    ("dev/config:quoted", "", None),
-    ("dev/config", "--context=absent", None),
-    ("dev/config", "--kubeconfig=dev/config:prod/config", None),
-]
-
-
-def config(current="", **sections):
-    named = {
-        plural: [{"name": name, plural[:-1]: settings} for name, settings in entries.items()]
-        for plural, entries in sections.items()
-    }
-    return json.dumps({"apiVersion": "v1", "kind": "Config", "current-context": current, **named})
-
-
-def answer(request):
-    if request.path.startswith("/api?"):
-        return 200, {"kind": "APIVersions", "versions": ["v1"]}
-    if request.path.startswith("/api/v1?"):
-        pods = {"name": "pods", "kind": "Pod", "namespaced": True, "verbs": ["list"]}
-        return 200, {"kind": "APIResourceList", "groupVersion": "v1", "resources": [pods]}
-    if request.path.startswith("/apis?"):
-        return 200, {"kind": "APIGroupList", "apiVersion": "v1", "groups": []}
-    return 200, {"kind": "PodList", "apiVersion": "v1", "metadata": {}, "items": []}
+ALWAYS = {
+    "parts of three files",
+    "--as keeps as-groups",
+    "provideClusterInfo",
+    "failing plugin",
+    "SOCKS and tls-server-name",
+    "NO_PROXY with its CIDR",
+}
+assert TABLE.keys() >= ALWAYS
 
 
 @pytest.fixture(scope="module")
 def laptop(tmp_path_factory):
-    home = tmp_path_factory.mktemp("home")
-    with ExitStack() as stack:
-        servers = {"clear": stack.enter_context(serving(answer))}
-        for name in ("dev", "prod"):
-            (home / name).mkdir()
-            servers[name] = stack.enter_context(serving(answer, make_certificate(home / name)))
-            cluster = {"server": servers[name].url, "certificate-authority": "server.crt"}
-            contexts = {
-                name: {"cluster": name, "user": name, "namespace": name},
-                "shared": {
-                    "cluster": "shared",
-                    "user": "shared",
-                    **({"namespace": name} if name == "prod" else {}),
-                },
-            }
-            users = {name: {"token": name}, "shared": {"token": f"{name}-shared"}}
-            clusters = {name: cluster, "shared": cluster}
-            (home / name / "config").write_text(
-                config(name, clusters=clusters, users=users, contexts=contexts)
-            )
-        plugin = {"apiVersion": "client.authentication.k8s.io/v1beta1", "command": "./plugin"}
-        doubtful = {"server": servers["dev"].url, "insecure-skip-tls-verify": True}
-        files = {
-            "mixed/config": config(
-                "mixed",
-                clusters={
-                    "clear": {"server": servers["clear"].url},
-                    "both": doubtful | {"certificate-authority": "../dev/server.crt"},
-                },
-                users={"prod": {"tokenFile": "token", "token": ""}, "plugin": {"exec": plugin}},
-                contexts={
-                    "mixed": {"cluster": "prod", "user": "prod", "namespace": "mixed"},
-                    "plugin": {"cluster": "dev", "user": "plugin"},
-                    "clear": {"cluster": "clear", "user": "dev"},
-                    "both": {"cluster": "both", "user": "dev"},
-                },
-            ),
-            "mixed/token": "from-file\n",
-            "mixed/plugin": PLUGIN,
-            "empty": "",
-            "comment": "# Nothing yet.\n",
-            "unset": 'current-context: ""\nclusters: null\n',
-            "broken": "users: [",
-            "twice": "users: [{name: a, user: {}}, {name: a, user: {}}]",
-            "quoted": config(clusters={"other": doubtful | {"insecure-skip-tls-verify": "false"}}),
-        }
-        (home / "mixed").mkdir()
-        for name, text in files.items():
-            (home / name).write_text(text)
-        (home / "mixed/plugin").chmod(0o755)
-        shutil.copy(home / "dev/config", home / "config")  # Not even kubectl expands a ~ in KUBECONFIG.
-        yield home, servers
+    with open_laptop(tmp_path_factory.mktemp("home"), FILES) as laptop:
+        yield laptop
 
 
-@pytest.mark.parametrize(("files", "option", "expected"), CASES)
-def test_it_acts_where_kubectl_does(cluster, laptop, files, option, expected):
-    home, servers = laptop
+@pytest.fixture(scope="module")
+def get_pods(cluster):
+    return [shutil.which("kubectl", path=cluster.env["PATH"]), "get", "pods"]
 
-    def reached(*words):
-        for server in servers.values():
-            server.requests.clear()
-        env = cluster.env | {"KUBECONFIG": files, "HOME": str(home)}
-        done = execute(["env", f"--chdir={home}", *words, *option.split()], env, check=False)
-        asked = {
-            (name, request.authorization and request.authorization.split()[1], request.path.split("/")[-2])
-            for name, server in servers.items()
-            for request in server.requests
-            if "/namespaces/" in request.path
-        }
-        assert bool(done.returncode) == (not asked), done.stderr
-        assert "bug" not in done.stderr
-        return asked
 
-    assert reached("kubectl", "get", "pods") == reached(BATCHLINE, "list", "jobs") == {expected} - {None}
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=() if name in ALWAYS else pytest.mark.exhaustive) for name in TABLE]
+)
+def test_kubectl_does_what_the_table_says(laptop, get_pods, name):
+    env, words = laptop.prepare(row := TABLE[name]), [*get_pods, *row.options.split()]
+    done = subprocess.run(words, env=env, cwd=laptop.home, input="", capture_output=True, text=True)
+    laptop.check(row, done.returncode, done.stderr)
+
+
+@pytest.mark.exhaustive
+def test_kubectl_lets_a_plugin_prompt_while_the_output_is_piped(laptop, get_pods):
+    check_prompt(laptop, get_pods)
+
+
+def test_a_log_is_followed_through_socks_with_a_plugin_whose_tokens_expire(ns, tmp_path):
+    path = Path(ns.kubeconfig_for("edit", tmp_path))
+    settings = yaml.safe_load(path.read_text())
+    status = {"token": settings["users"][0]["user"]["token"], "expirationTimestamp": "2001-01-01T00:00:00Z"}
+    settings["users"][0]["user"] = plugin(json.dumps(status))
+    (tmp_path / "plugin").write_text(PLUGIN)
+    (tmp_path / "plugin").chmod(0o755)
+    ns.submit("followed", held("echo done"))
+    until(lambda: may(ns, f"system:serviceaccount:{ns.name}:edit", "get", "pods", "portforward"), "the role")
+    with socks_proxy() as proxy:
+        settings["clusters"][0]["cluster"]["proxy-url"] = f"socks5://127.0.0.1:{proxy.server_port}"
+        path.write_text(json.dumps(settings))
+        with ns.start_batchline(
+            "logs", "-f", "followed", KUBECONFIG=str(path), HOME=str(tmp_path)
+        ) as follower:
+            try:
+                assert any("| up" in line for line in iter(follower.stdout.readline, "")), (
+                    follower.stderr.read()
+                )
+                (tmp_path / "told").unlink()
+                until((tmp_path / "told").exists, "the plugin to be run again")
+                ns.release("followed")
+                assert printed(follower.stdout.read()) == ["done"]
+                assert follower.wait() == 0
+            finally:
+                follower.kill()
+    assert len(proxy.requests) >= 2  # One connection for requests, and one for the port-forward.
+
+
+def test_a_request_made_as_another_has_their_name_and_only_their_rights(ns, tmp_path):
+    binding = {
+        "metadata": {"name": "night"},
+        "roleRef": {"kind": "ClusterRole", "name": "edit"},
+        "subjects": [{"kind": "Group", "name": "night"}],
+    }
+    rbac = "/apis/rbac.authorization.k8s.io/v1"
+    ns.cluster.call("POST", f"{rbac}/namespaces/{ns.name}/rolebindings", binding)
+    ns.submit("asked", {"steps": [{"name": "sign", "wait": {"approval": {}}}]})
+    ns.wait("asked", lambda status: status.get("steps"))
+    refused = ns.batchline("stop", "asked", "--as", "zoë", check=False)
+    assert (refused.returncode, 'User "zoë" cannot' in refused.stderr) == (252, True), refused.stderr
+    as_zoe = "--as", "zoë", "--as-group", "night"
+    until(lambda: ns.batchline("list", "jobs", *as_zoe, check=False).returncode == 0, "the role")
+    ns.batchline("stop", "asked", "--reason", "Too late", *as_zoe)
+    stops = [each["by"] for each in ns.finished("asked")["audit"] if each["action"] == "Stop"]
+    assert [(each["user"], each["reason"]) for each in stops] == [("zoë", "Too late")]

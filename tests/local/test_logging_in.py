@@ -1,4 +1,4 @@
-"""Credentials go only where they should. tests/cluster/test_choosing_a_cluster.py compares with kubectl."""
+"""The `oidc` auth provider, and that no error quotes a credential."""
 
 import base64
 import json
@@ -9,7 +9,8 @@ from urllib.parse import parse_qs
 import pytest
 import yaml
 
-from tests.support.api_server import make_certificate, serving
+from tests.support.api_server import serving
+from tests.support.certificates import make_certificate
 
 EMPTY = {"metadata": {}, "items": []}
 
@@ -51,8 +52,8 @@ def issuer(certificate):
 @pytest.fixture
 def list_as(batchline, api, certificate, monkeypatch):
     monkeypatch.setenv("BATCHLINE_DEBUG", "1")
-    for name in ("NO_PROXY", "no_proxy"):
-        monkeypatch.setenv(name, "127.0.0.1")
+    Path(".netrc").write_text("default login netrc password SECRET\n")
+    monkeypatch.setenv("NETRC", ".netrc")
 
     def list_as(user=None, **cluster):
         if user is not None:
@@ -149,9 +150,8 @@ def test_a_failing_provider_is_explained_without_its_tokens(list_as, oidc, api, 
 @pytest.mark.parametrize(
     ("user", "cause"),
     [
-        ({"tokenFile": "SECRET"}, "the tokenFile of ana names no file"),
-        ({"client-certificate-data": "SECRET", "client-key-data": "SECRET"}, "cannot be loaded"),
-        ({"username": "ana", "password": ["SECRET"]}, "cannot be loaded"),
+        ({"client-certificate-data": "SECRET00", "client-key-data": "SECRET00"}, "not a matching pair"),
+        ({"username": "ana", "password": ["SECRET"]}, "users.0.user.password has the wrong type"),
     ],
 )
 def test_a_malformed_user_is_not_quoted(list_as, user, cause):
@@ -167,4 +167,4 @@ def test_malformed_yaml_is_not_quoted(list_as, line):
 def test_a_proxys_password_is_not_quoted(list_as):
     with serving(lambda _: (407, {})) as proxy:
         done = list_as({"token": "SECRET"}, **{"proxy-url": proxy.url.replace("//", "//ana:SECRET@")})
-    assert "407" in done.stderr
+    assert "its proxy answers 407" in done.stderr

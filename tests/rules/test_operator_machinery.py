@@ -6,7 +6,6 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 from kopf._cogs.clients import api, auth, watching
-from kubernetes.aio.client import ApiClient, Configuration
 
 from batchline_operator.control.leader_election import Election, LeaseAction
 from batchline_operator.kube import health
@@ -133,12 +132,8 @@ def test_a_leader_stops_trusting_its_lease_before_a_standby_may_take_it():
 
 
 def test_a_replica_that_does_not_lead_sends_no_write():
-    async def run():
-        async with ApiClient(Configuration(host="https://127.0.0.1:1")) as transport:
-            await Client(transport, may_write=lambda: False).create(PODS, "default", {})
-
     with pytest.raises(NotLeadingError):
-        asyncio.run(run())
+        asyncio.run(Client(None, may_write=lambda: False).create(PODS, "default", {}))
 
 
 @pytest.mark.parametrize(("code", "level"), [(429, "WARNING"), (503, "WARNING"), (403, "ERROR")])

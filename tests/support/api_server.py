@@ -2,9 +2,10 @@
 
 import json
 import ssl
-import subprocess
+import sys
 import threading
 from contextlib import contextmanager
+from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
@@ -14,29 +15,58 @@ class Request(NamedTuple):
     path: str
     authorization: str | None
     body: str
+    headers: Message
+    certificate: str | None
+    """The name in the client's certificate."""
 
 
-def make_certificate(folder):
-    """Make a self-signed certificate for 127.0.0.1, and its key."""
-    certificate, key = folder / "server.crt", folder / "server.key"
-    words = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -subj /CN=test"
-    names = ["-addext", "subjectAltName=IP:127.0.0.1", "-out", certificate, "-keyout", key]
-    subprocess.run([*words.split(), *names], check=True, capture_output=True)
-    return certificate, key
+class _Server(ThreadingHTTPServer):
+    request_queue_size = 64
+
+    def handle_error(self, *arguments):
+        if not isinstance(sys.exception(), OSError):  # A client may leave at any moment.
+            super().handle_error(*arguments)
 
 
 @contextmanager
-def serving(answer, certificate=None):
-    """Run a server with `url` and `requests`. `answer` takes a Request, and returns a status and JSON."""
+def listening(handler, certificate=None, client_authority=None):
+    """Run a server with `url` and `requests`, which the handler fills."""
+    with _Server(("127.0.0.1", 0), handler) as server:
+        if certificate:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(*certificate)
+            if client_authority:
+                context.verify_mode = ssl.CERT_OPTIONAL
+                context.load_verify_locations(client_authority.certificate)
+            server.socket = context.wrap_socket(server.socket, True, do_handshake_on_connect=False)
+        server.url = f"{'https' if certificate else 'http'}://127.0.0.1:{server.server_port}"
+        server.requests = []
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()
+
+
+def serving(answer, certificate=None, client_authority=None):
+    """Run a server. `answer` takes a Request, and returns a status, and JSON or bytes."""
 
     class Handler(BaseHTTPRequestHandler):
+        protocol_version, disable_nagle_algorithm = "HTTP/1.1", True
+
         def do_GET(self):
             body = self.rfile.read(int(self.headers.get("Content-Length", 0))).decode()
-            server.requests.append(Request(self.command, self.path, self.headers["Authorization"], body))
-            status, data = answer(server.requests[-1])
+            peer = client_authority and self.connection.getpeercert()
+            name = peer["subject"][0][0][1] if peer else None
+            request = Request(
+                self.command, self.path, self.headers["Authorization"], body, self.headers, name
+            )
+            self.server.requests.append(request)
+            status, data = answer(request)
+            text = data if isinstance(data, bytes) else json.dumps(data).encode() + b"\n"
             self.send_response(status)
             self.send_header("Content-Type", "application/json")
-            self.send_header("Content-Length", str(len(text := json.dumps(data).encode())))
+            self.send_header("Content-Length", str(len(text)))
             self.end_headers()
             self.wfile.write(text)
 
@@ -45,15 +75,4 @@ def serving(answer, certificate=None):
         def log_message(self, *_):
             pass
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        if certificate:
-            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-            context.load_cert_chain(*certificate)
-            server.socket = context.wrap_socket(server.socket, server_side=True)
-        server.url = f"{'https' if certificate else 'http'}://127.0.0.1:{server.server_port}"
-        server.requests = []
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        try:
-            yield server
-        finally:
-            server.shutdown()
+    return listening(Handler, certificate, client_authority)

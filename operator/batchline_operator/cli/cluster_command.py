@@ -14,8 +14,9 @@ import click
 
 from batchline_operator.api.kinds import RUN_KINDS
 from batchline_operator.api.validation import InvalidError
-from batchline_operator.cli.options import cluster_option_value
+from batchline_operator.cli.options import cluster_option_value, cluster_words, groups_to_act_as
 from batchline_operator.cli.text import escape_controls, notify
+from batchline_operator.kube.login.impersonation import Impersonation
 from batchline_operator.manifest_files.given_files import GivenFileError
 from batchline_operator.remote.lookup import kind_named, list_manifests
 from batchline_operator.remote.session import EXPECTED_ERRORS, Session, UserError, connect, describe_error
@@ -47,14 +48,16 @@ def with_session(command: Callable[..., Awaitable[int | None]]) -> Callable[...,
     return run
 
 
-def _open_session(context: click.Context | None = None) -> AbstractAsyncContextManager[Session]:
-    kubeconfig, cluster, namespace, folder = (
-        cluster_option_value(name, context) for name in ("kubeconfig", "context", "namespace", "volume")
-    )
+def _open_session(
+    context: click.Context | None = None, *, attended: bool = True
+) -> AbstractAsyncContextManager[Session]:
+    given = functools.partial(cluster_option_value, context=context)
+    namespace, folder = given("namespace"), given("volume")
     if folder is None:
-        return connect(kubeconfig, cluster, namespace, notify)
-    if kubeconfig or cluster:
-        raise UserError("--volume reads no cluster, so it cannot go with --kubeconfig or --context.")
+        acting_as = Impersonation(given("as"), given("as_uid"), groups_to_act_as(context))
+        return connect(given("kubeconfig"), given("context"), namespace, notify, acting_as, attended=attended)
+    if words := cluster_words(context):
+        raise UserError(f"--volume reads no cluster, so it cannot go with {words[0]}.")
     from batchline_operator.remote.local_session import open_volume  # It imports the server.
 
     return open_volume(Path(folder), namespace, notify)
@@ -68,7 +71,7 @@ def names_beginning_with(typed: str, context: click.Context) -> list[str]:
         return [word + slash + each["metadata"]["name"] for each in found]
 
     async def fetch() -> list[str]:
-        async with asyncio.timeout(COMPLETION_SECONDS), _open_session(context) as session:
+        async with asyncio.timeout(COMPLETION_SECONDS), _open_session(context, attended=False) as session:
             return await names(session)
 
     with suppress(*EXPECTED_ERRORS):

@@ -22,9 +22,23 @@ def _store_in_context(context: click.Context, option: click.Parameter, value: st
         context.meta[f"batchline.{option.name}"] = value
 
 
+def _store_groups(context: click.Context, _option: click.Parameter, groups: Sequence[str] | None) -> None:
+    context.meta["batchline.as_groups"] = [*groups_to_act_as(context), *(groups or ())]
+
+
 def cluster_options(command: F) -> F:
-    """Add kubectl's --kubeconfig, --context and --namespace to a command."""
+    """Add kubectl's options that say which cluster, which namespace and which user to a command."""
+    command = click.option(
+        "--as-group",
+        metavar="GROUP",
+        multiple=True,
+        expose_value=False,
+        callback=_store_groups,
+        help="With --as, a group of that user. It may be repeated.",
+    )(command)
     for names, metavar, text in (
+        (["--as-uid"], "UID", "With --as, that user's UID."),
+        (["--as"], "USER", "Act as this user, if the cluster lets you."),
         (["--kubeconfig"], "FILE", "Default: $KUBECONFIG, or ~/.kube/config."),
         (["--context"], "NAME", "Default: the kubeconfig's current context."),
         (["-n", "--namespace"], "NAME", "Default: the context's namespace."),
@@ -36,9 +50,22 @@ def cluster_options(command: F) -> F:
 
 
 def cluster_option_value(name: str, context: click.Context | None = None) -> str | None:
-    """The value given for `kubeconfig`, `context`, `namespace`, `volume` or `reason`, if any."""
+    """The value given for `kubeconfig`, `context`, `namespace`, `as`, `as_uid`, `volume` or `reason`."""
     value: str | None = (context or click.get_current_context()).meta.get(f"batchline.{name}")
     return value
+
+
+def groups_to_act_as(context: click.Context | None = None) -> list[str]:
+    """The values given for --as-group."""
+    return list((context or click.get_current_context()).meta.get("batchline.as_groups", ()))
+
+
+def cluster_words(context: click.Context | None = None) -> list[str]:
+    """The given options that say which cluster and which user, as words for another command line."""
+    names = "kubeconfig", "context", "as", "as-uid"
+    given = [(name, cluster_option_value(name.replace("-", "_"), context)) for name in names]
+    given += [("as-group", group) for group in groups_to_act_as(context)]
+    return [word for name, value in given if value for word in (f"--{name}", value)]
 
 
 def _store_reason(context: click.Context, option: click.Parameter, value: str | None) -> None:

@@ -126,12 +126,7 @@ def command_for(verb: str, run: Run) -> str:
     if volume is not None and verb == "restart":
         dated = ["--date", str(run.scheduled_date)] if run.schedule and run.scheduled_date else []
         return shlex.join(["batchline", "run", "FILE", *dated, "--restart", "--volume", volume])
-    chosen = [
-        word
-        for name in ("kubeconfig", "context", "volume")
-        if (value := options.cluster_option_value(name))
-        for word in (f"--{name}", value)
-    ]
+    chosen = ["--volume", volume] if volume else options.cluster_words()
     return shlex.join(["batchline", *verb.split(), lookup.reference_to(run), "-n", run.namespace, *chosen])
 
 

@@ -10,8 +10,6 @@ import signal
 import time
 from contextlib import suppress
 
-from kubernetes.aio.client import ApiClient, Configuration
-from kubernetes.aio.config import load_incluster_config
 from pythonjsonlogger.json import JsonFormatter
 
 from batchline_operator.api.validation import parse
@@ -23,6 +21,8 @@ from batchline_operator.kube.controller import Controller
 from batchline_operator.kube.informers import Informers
 from batchline_operator.kube.job.quota import QuotaWaitList
 from batchline_operator.kube.lease import Lease
+from batchline_operator.kube.login.service_account import pod_context
+from batchline_operator.kube.transport import Transport, open_transport
 from batchline_operator.kube.watch import Listener, demote_retry, start_watching
 from batchline_operator.kube.work_queue import WorkQueue
 
@@ -37,7 +37,7 @@ log = logging.getLogger("batchline_operator")
 class Operator:
     """One replica. Both watch, so that the standby is ready at once, but only the Lease's holder acts."""
 
-    def __init__(self, settings: Settings, transport: ApiClient) -> None:
+    def __init__(self, settings: Settings, transport: Transport) -> None:
         self._settings, self._transport = settings, transport
         namespace, name = os.environ["BATCHLINE_LEASE"].split("/")
         self._lease = Lease(Client(transport), namespace, name, os.environ["BATCHLINE_IDENTITY"])
@@ -56,7 +56,7 @@ class Operator:
             lambda: health.liveness_failure(self._queue, self._informers.all), lambda: self._ready
         )
         listeners: list[Listener] = [*self._informers.all, self._quota]
-        await start_watching(listeners, self._settings.watch_namespaces, self._transport.configuration)
+        await start_watching(listeners, self._settings.watch_namespaces, str(self._transport.server))
         self._ready = True
         try:
             async with asyncio.TaskGroup() as tasks:
@@ -68,7 +68,6 @@ class Operator:
             await self._lease.release()
             self._controller.connections.close()
             await self._controller.servers.close()
-            await self._client.close()
 
     def _may_act(self) -> bool:
         return self._caught_up and self._lease.is_held()
@@ -123,13 +122,11 @@ def set_up_logging(style: str) -> None:
 
 
 async def main() -> None:
-    settings, connection = (
-        parse(Settings, json.loads(os.environ["BATCHLINE_SETTINGS"]), "settings"),
-        Configuration(),
-    )
+    settings = parse(Settings, json.loads(os.environ["BATCHLINE_SETTINGS"]), "settings")
     set_up_logging(settings.log_format)
-    load_incluster_config(connection)
-    async with ApiClient(connection) as transport:
+    if not (account := pod_context()):
+        raise SystemExit("The operator runs only in a pod that has its service account's token.")
+    async with open_transport(account) as transport:
         work = asyncio.create_task(Operator(settings, transport).run())
         asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, work.cancel)
         with suppress(asyncio.CancelledError):

@@ -11,8 +11,16 @@ from datetime import UTC, datetime
 from http import HTTPStatus
 from typing import Any
 
-from aiohttp import ClientError, ClientSession, ClientTimeout, ClientWebSocketResponse, ClientWSTimeout
-from kubernetes.aio.client import ApiClient
+from aiohttp import (
+    ClientError,
+    ClientPayloadError,
+    ClientResponse,
+    ClientSSLError,
+    ClientTimeout,
+    ClientWebSocketResponse,
+    ClientWSTimeout,
+)
+from pydantic_core import to_jsonable_python
 
 from batchline.protocol.report import shorten
 from batchline_operator.api import API_VERSION
@@ -21,11 +29,14 @@ from batchline_operator.control import owned_objects
 from batchline_operator.control.events import Event
 from batchline_operator.control.owned_objects import Manifest
 from batchline_operator.control.store_server.objects import Claim
+from batchline_operator.kube.transport import Transport
 
 TIMEOUT_SECONDS = 30
 LONGEST_PAUSE_SECONDS = 10
 PAGE_SIZE = "250"
 WATCH_SECONDS = 60
+NOT_LOGGED_IN = "The cluster does not accept your credentials. Log in again."
+NETWORK_ERRORS = (ClientError, ConnectionError, TimeoutError)
 
 log = logging.getLogger(__name__)
 
@@ -66,23 +77,24 @@ class NotLeadingError(Exception):
     """A write was not sent, since this replica is not the acting leader."""
 
 
+def is_transient(error: BaseException) -> bool:
+    """Whether a retry may cure this error: a busy or failing API server, or the network, but not TLS."""
+    if isinstance(error, ApiError):
+        return error.code == HTTPStatus.TOO_MANY_REQUESTS or error.code >= HTTPStatus.INTERNAL_SERVER_ERROR
+    return isinstance(error, NETWORK_ERRORS) and not isinstance(error, ClientSSLError)
+
+
 class Client:
     """Sends requests, and retries none. The work queue retries a whole pass, which sees what has changed."""
 
     def __init__(
         self,
-        transport: ApiClient,
+        transport: Transport,
         may_write: Callable[[], bool] = lambda: True,
         on_request: Callable[[str], None] = lambda _: None,
     ) -> None:
         self._on_request = on_request
         self._transport, self._may_write = transport, may_write
-        transport.user_agent = "batchline"  # Also the name of the field manager.
-        self._sockets: ClientSession | None = None
-
-    async def close(self) -> None:
-        if self._sockets:
-            await self._sockets.close()
 
     def check_leading(self) -> None:
         if not self._may_write():
@@ -171,64 +183,51 @@ class Client:
     async def watch(self, kind: Collection, namespace: str | None, **query: str) -> AsyncIterator[Manifest]:
         """Yield a watch's events until the API server ends it. Raises ApiError 410 for too old a version."""
         query |= {"watch": "true", "allowWatchBookmarks": "true", "timeoutSeconds": str(WATCH_SECONDS)}
-        request = await self._prepared("GET", kind.path(namespace), None, query)
         timeout = ClientTimeout(total=WATCH_SECONDS + TIMEOUT_SECONDS, connect=TIMEOUT_SECONDS)
-        async with (await self._transport.call_api(*request, _request_timeout=timeout)).response as reply:
+        async with await self._send("GET", kind.path(namespace), None, query, timeout) as reply:
             if reply.status >= HTTPStatus.BAD_REQUEST:
                 raise ApiError(reply.status, _message(await reply.read()))
             async for line in reply.content:
                 if not line.endswith(b"\n"):
                     raise ConnectionResetError("the watch was cut off")
-                event = json.loads(line)
+                event = _parsed(line)
                 if event["type"] == "ERROR":
                     raise ApiError(event["object"]["code"], event["object"]["message"])
                 yield event
 
     async def port_forward(self, pod: str, port: int) -> ClientWebSocketResponse[Any]:
-        """Open a port-forward to the pod at that path. The library has no call for it."""
-        _, url, headers, *_ = await self._prepared("GET", f"{pod}/portforward", None, {"ports": str(port)})
-        self._sockets = self._sockets or ClientSession(trust_env=True)
-        configuration = self._transport.configuration
-        return await self._sockets.ws_connect(
-            url,
+        """Open a port-forward to the pod at that path."""
+        return await self._transport.websocket(
+            f"{pod}/portforward?ports={port}",
             protocols=["v4.channel.k8s.io"],
-            headers={**headers, "Accept": "*/*"},
-            ssl=self._transport.rest_client.ssl_context,
-            server_hostname=configuration.tls_server_name,
-            proxy=configuration.proxy,
             timeout=ClientWSTimeout(ws_close=0.2),
         )
 
     async def request(
         self, method: str, path: str, body: object = None, query: Mapping[str, str] | None = None
     ) -> Manifest:
-        request = await self._prepared(method, path, body, query or {})
         if method != "GET":
             self.check_leading()
         self._on_request(method)
-        response = await self._transport.call_api(*request, _request_timeout=TIMEOUT_SECONDS)
+        response = await self._send(method, path, body, query or {}, ClientTimeout(TIMEOUT_SECONDS))
         data = await response.read()
         if response.status == HTTPStatus.TOO_MANY_REQUESTS:  # Holding the worker slows all that we send.
             pause = response.headers.get("Retry-After", "")
             await asyncio.sleep(min(int(pause), LONGEST_PAUSE_SECONDS) if pause.isdigit() else 1)
         if response.status >= HTTPStatus.BAD_REQUEST:
             raise ApiError(response.status, _message(data))
-        manifest: Manifest = json.loads(data)
-        return manifest
+        return _parsed(data)
 
-    async def _prepared(self, method: str, path: str, body: object, query: Mapping[str, str]) -> Any:
+    async def _send(
+        self, method: str, path: str, body: object, query: Mapping[str, str], timeout: ClientTimeout
+    ) -> ClientResponse:
         style = "json" if isinstance(body, list) else "merge"
         content = f"application/{style}-patch+json" if method == "PATCH" else "application/json"
         if "fieldManager" in query:
             content = "application/apply-patch+yaml"
-        return await self._transport.param_serialize(
-            method,
-            path,
-            query_params=list(query.items()),
-            header_params={"Accept": "application/json, */*", "Content-Type": content},
-            body=body,
-            auth_settings=["BearerToken"],
-        )
+        headers = {"Accept": "application/json, */*", "Content-Type": content}
+        data = None if body is None else json.dumps(body, default=to_jsonable_python).encode()
+        return await self._transport.request(method, path, headers, params=query, data=data, timeout=timeout)
 
     async def _request_if_present(self, method: str, path: str, body: object = None) -> Manifest | None:
         try:
@@ -237,6 +236,14 @@ class Client:
             if error.code == HTTPStatus.NOT_FOUND:
                 return None
             raise
+
+
+def _parsed(data: bytes) -> Manifest:
+    try:
+        manifest: Manifest = json.loads(data)
+    except ValueError:
+        raise ClientPayloadError("the answer is not JSON, so it may be a proxy's or a login page") from None
+    return manifest
 
 
 def _message(data: bytes) -> Any:

@@ -8,21 +8,21 @@ from __future__ import annotations
 import asyncio
 import itertools
 import logging
+import ssl
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from http import HTTPStatus
-from pathlib import Path
 from typing import Any, Protocol
 
 import kopf
 from aiohttp import ClientConnectionError
-from kubernetes.aio.client import Configuration
-from kubernetes.aio.config.incluster_config import SERVICE_TOKEN_FILENAME
 
 from batchline_operator.kube.client import Collection
+from batchline_operator.kube.login import service_account
+from batchline_operator.kube.login.tls import tls_context
 
 RETRY_SECONDS = 2
 CANCEL_SECONDS = 0.5
@@ -46,6 +46,13 @@ class _EndlessBackoff:
 
     def __iter__(self) -> Iterator[float]:
         return itertools.chain([1, 1, 2, 3], itertools.repeat(5))
+
+
+class _Connection(kopf.ConnectionInfo):
+    """kopf's own TLS settings refuse an older cluster's authority, from Python 3.13 on."""
+
+    def as_ssl_context(self) -> ssl.SSLContext:
+        return tls_context((service_account.FOLDER / "ca.crt").read_bytes())
 
 
 class _Discovery:
@@ -92,16 +99,14 @@ def demote_retry(record: logging.LogRecord) -> bool:
     return True
 
 
-async def start_watching(
-    listeners: Sequence[Listener], namespaces: Sequence[str], connection: Configuration
-) -> None:
+async def start_watching(listeners: Sequence[Listener], namespaces: Sequence[str], server: str) -> None:
     """Start watching these namespaces, or all if none is given. Returns once every kind is discovered."""
     main_loop, discovered = asyncio.get_running_loop(), asyncio.Event()
 
     def keep_watching(scope: Sequence[str]) -> None:
         while True:
             try:
-                asyncio.run(_watch(listeners, scope, connection, main_loop, discovered))
+                asyncio.run(_watch(listeners, scope, server, main_loop, discovered))
             except (Exception, asyncio.CancelledError) as error:
                 log.warning("The watches start over after %r", error)
             time.sleep(RETRY_SECONDS)
@@ -115,7 +120,7 @@ async def start_watching(
 async def _watch(
     listeners: Sequence[Listener],
     namespaces: Sequence[str],
-    connection: Configuration,
+    server: str,
     main_loop: asyncio.AbstractEventLoop,
     discovered: asyncio.Event,
 ) -> None:
@@ -131,8 +136,8 @@ async def _watch(
 
     @kopf.on.login(registry=registry)
     async def login(**_: Any) -> kopf.ConnectionInfo:
-        token = Path(SERVICE_TOKEN_FILENAME).read_text().strip()  # Read each time, since it is rotated.
-        return kopf.ConnectionInfo(server=connection.host, ca_path=connection.ssl_ca_cert, token=token)
+        token = (service_account.FOLDER / "token").read_text().strip()  # Read each time, since it is rotated.
+        return _Connection(server=server, token=token)
 
     @kopf.on.cleanup(registry=registry)
     async def cancel_watchers(**_: Any) -> None:

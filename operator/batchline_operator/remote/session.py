@@ -12,15 +12,26 @@ from http import HTTPStatus
 from pathlib import Path
 from typing import TypeVar
 
+from aiohttp import ClientHttpProxyError, ClientProxyConnectionError
+
 from batchline_operator.api import API_VERSION
 from batchline_operator.api.base import DNS_LABEL
 from batchline_operator.api.kinds import KINDS
 from batchline_operator.control.owned_objects import Manifest
 from batchline_operator.control.resource import AnyResource, Resource
-from batchline_operator.kube.client import ApiError, Client, Collection
+from batchline_operator.kube.client import (
+    NETWORK_ERRORS,
+    NOT_LOGGED_IN,
+    ApiError,
+    Client,
+    Collection,
+    is_transient,
+)
+from batchline_operator.kube.login.choosing import context_to_use
+from batchline_operator.kube.login.impersonation import Impersonation
 from batchline_operator.kube.login.kubeconfig import KubeconfigError
-from batchline_operator.kube.login.user_client import NETWORK_ERRORS, is_transient, log_in
 from batchline_operator.kube.store_server.client import ServerClients, ServerError, UnreachableError
+from batchline_operator.kube.transport import open_transport
 
 T = TypeVar("T")
 
@@ -77,13 +88,21 @@ class Session:
 
 @asynccontextmanager
 async def connect(
-    kubeconfig: str | None, context: str | None, namespace: str | None, notify: Callable[[str], None]
+    kubeconfig: str | None,
+    context: str | None,
+    namespace: str | None,
+    notify: Callable[[str], None],
+    impersonation: Impersonation | None = None,
+    *,
+    attended: bool = True,
 ) -> AsyncIterator[Session]:
-    async with log_in(kubeconfig, context) as login:
-        servers = ServerClients(login.client)
+    """Connect where kubectl would, with the same options. If `attended`, an exec plugin may prompt."""
+    target = context_to_use(kubeconfig, context)
+    home = checked_namespace(namespace or target.namespace)
+    async with open_transport(target, impersonation, attended=attended) as transport:
+        servers = ServerClients(client := Client(transport))
         try:
-            home = checked_namespace(namespace or login.namespace)
-            yield Session(login.client, servers, login.context, home, login.host, notify)
+            yield Session(client, servers, target.context, home, str(transport.server.origin()), notify)
         finally:
             await servers.close()
 
@@ -102,12 +121,16 @@ def describe_error(error: BaseException, *, hint: bool = True) -> str:
 def _error_message(error: BaseException, hint: str) -> str:
     if isinstance(error, ApiError):
         if error.code == HTTPStatus.UNAUTHORIZED:
-            return "The cluster does not accept your credentials. Log in again."
+            return NOT_LOGGED_IN
         if error.code == HTTPStatus.NOT_FOUND and re.search(
             "page not found|could not find the", error.message
         ):
             return f"Batchline is not installed on this cluster.{hint}"
         return f"The cluster says: {error.message.strip()}"
+    if isinstance(error, ClientHttpProxyError):
+        return f"The cluster cannot be reached: its proxy answers {error.status} {error.message}."
+    if isinstance(error, ClientProxyConnectionError):
+        return f"The cluster cannot be reached, since its proxy cannot: {error}."
     if isinstance(error, NETWORK_ERRORS):
         return f"The cluster cannot be reached: {str(error) or 'it timed out'}."
     return f"{error}{hint}" if isinstance(error, UnreachableError) else str(error)

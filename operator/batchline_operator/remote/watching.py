@@ -9,8 +9,7 @@ from http import HTTPStatus
 
 from batchline_operator.control.owned_objects import Manifest
 from batchline_operator.control.resource import Run
-from batchline_operator.kube.client import ApiError
-from batchline_operator.kube.login.user_client import is_transient
+from batchline_operator.kube.client import ApiError, is_transient
 from batchline_operator.remote.lookup import NotFoundError, reference_to, run_of
 from batchline_operator.remote.session import (
     EXPECTED_ERRORS,

@@ -1,1 +1,1 @@
-"""Logs in to a cluster as a user, with the credentials that kubectl would use."""
+"""Finds a cluster, the way to it and a user's credentials, all by kubectl's rules."""

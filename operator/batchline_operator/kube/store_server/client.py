@@ -21,7 +21,7 @@ from yarl import URL
 
 from batchline.protocol import server_api
 from batchline_operator.control import names
-from batchline_operator.kube.client import PODS, Client
+from batchline_operator.kube.client import NOT_LOGGED_IN, PODS, Client
 from batchline_operator.kube.store_server.tunnel import BLOCK_BYTES, Tunnel
 
 SILENCE_SECONDS = 120
@@ -88,6 +88,8 @@ class ServerClient:
                     raise ServerError(f"The store server says: {await reply.text()}", reply.status)
                 yield reply
         except WSServerHandshakeError as error:
+            if error.status == HTTPStatus.UNAUTHORIZED:
+                raise ServerError(NOT_LOGGED_IN, error.status) from error
             if error.status == HTTPStatus.FORBIDDEN:
                 cure = "Ask for the role batchline-log-reader there."
                 raise ServerError(f"You may not reach {server}. {cure}", error.status) from error
