@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.support import printed, until
+from tests.support import manifest, printed, until
 from tests.support.cluster import held, may
 from tests.support.kubeconfig_table import FILES, TABLE
 from tests.support.laptop import PLUGIN, check_prompt, open_laptop, plugin
@@ -82,7 +82,7 @@ def test_a_log_is_followed_through_socks_with_a_plugin_whose_tokens_expire(ns, t
     assert len(proxy.requests) >= 2  # One connection for requests, and one for the port-forward.
 
 
-def test_a_request_made_as_another_has_their_name_and_only_their_rights(ns, tmp_path):
+def test_a_request_made_as_another_has_their_name_and_only_their_rights(ns):
     binding = {
         "metadata": {"name": "night"},
         "roleRef": {"kind": "ClusterRole", "name": "edit"},
@@ -99,3 +99,12 @@ def test_a_request_made_as_another_has_their_name_and_only_their_rights(ns, tmp_
     ns.batchline("stop", "asked", "--reason", "Too late", *as_zoe)
     stops = [each["by"] for each in ns.finished("asked")["audit"] if each["action"] == "Stop"]
     assert [(each["user"], each["reason"]) for each in stops] == [("zoë", "Too late")]
+
+
+def test_one_who_may_not_act_as_another_is_told_so(ns, tmp_path):
+    (file := tmp_path / "job.json").write_text(json.dumps(manifest({"command": ["true"]}, "borrowed")))
+    viewer = ns.kubeconfig_for("view", tmp_path)
+    refused = ns.batchline("submit", str(file), "--as", "zoë", check=False, KUBECONFIG=viewer)
+    assert refused.returncode == 252
+    assert "cannot impersonate" in refused.stderr
+    assert "Warning" not in refused.stderr

@@ -51,14 +51,18 @@ class Transport:
         return reply
 
     async def websocket(self, path: str, **settings: Any) -> ClientWebSocketResponse[Any]:
-        credential = await self._credentials.current()
+        async def send(credential: Credential) -> ClientWebSocketResponse[Any]:
+            common = self._common(path, {}, credential)
+            opened: ClientWebSocketResponse[Any] = await self._session.ws_connect(**common, **settings)
+            return opened
+
         try:
-            return await self._session.ws_connect(**self._common(path, {}, credential), **settings)
+            return await send(credential := await self._credentials.current())
         except WSServerHandshakeError as error:
             refused = error.status == HTTPStatus.UNAUTHORIZED
-            if not (refused and (renewed := await self._credentials.other_than(credential))):
-                raise
-        return await self._session.ws_connect(**self._common(path, {}, renewed), **settings)
+            if refused and (renewed := await self._credentials.other_than(credential)):
+                return await send(renewed)
+            raise
 
     def _common(self, path: str, headers: Mapping[str, str], credential: Credential) -> dict[str, Any]:
         # These are not the session's own headers, which aiohttp also sends to a proxy.

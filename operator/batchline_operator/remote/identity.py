@@ -16,7 +16,10 @@ REVIEWS = "/apis/authentication.k8s.io/v1/selfsubjectreviews"
 
 
 async def statement(session: Session, subject: str = "") -> str:
-    """An annotation's value with the session's user, as the cluster knows them, and their reason."""
+    """An annotation's value with the session's user, as the cluster knows them, and their reason.
+
+    With `--as`, that is the user who is acted as, whose name the admission policy demands too.
+    """
     review = {"apiVersion": "authentication.k8s.io/v1", "kind": "SelfSubjectReview"}
     answer = await session.client.request("POST", REVIEWS, review)
     return str(Statement(answer["status"]["userInfo"]["username"], session.reason, subject))
@@ -44,7 +47,7 @@ async def _statement_if_known(session: Session, subject: str) -> str | None:
     try:
         return await statement(session, subject)
     except ApiError as error:
-        if error.code != HTTPStatus.FORBIDDEN:
+        if error.code != HTTPStatus.FORBIDDEN or "cannot impersonate" in error.message:
             raise
         session.notify("Warning: the cluster does not tell you your name, so no name or reason is recorded.")
         return None

@@ -11,6 +11,7 @@ import json
 import os
 import shutil
 import subprocess
+from contextlib import suppress
 from typing import Any, Literal
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, ValidationError
@@ -20,6 +21,7 @@ from batchline_operator.kube.login.kubeconfig import ChosenContext, KubeconfigEr
 from batchline_operator.kube.login.kubeconfig_fields import Exec
 
 V1, V1BETA1 = "client.authentication.k8s.io/v1", "client.authentication.k8s.io/v1beta1"
+GRACE_SECONDS = 1
 CLUSTER_EXTENSION = "client.authentication.k8s.io/exec"
 
 
@@ -135,6 +137,10 @@ async def _output_of(words: list[str], **settings: Any) -> tuple[int | None, byt
     process, collector = await asyncio.get_running_loop().subprocess_exec(_Collector, *words, **settings)
     try:
         await collector.ended.wait()
+    except asyncio.CancelledError:
+        with suppress(TimeoutError):  # Ctrl+C reaches it too, and it may have to restore the terminal.
+            await asyncio.wait_for(collector.ended.wait(), GRACE_SECONDS)
+        raise
     finally:
         process.close()
         await collector.ended.wait()

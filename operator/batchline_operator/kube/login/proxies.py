@@ -81,21 +81,21 @@ class _SocksConnector(BaseConnector):
         super().__init__(limit=0)
         self._proxy = proxy
 
-    async def _create_connection(self, request: ClientRequest, *_: Any, **__: Any) -> ResponseHandler:
+    async def _create_connection(self, req: ClientRequest, traces: Any, timeout: Any) -> ResponseHandler:
         from python_socks import ProxyError, ProxyType
         from python_socks.async_.asyncio import Proxy
 
         host, port = self._proxy.raw_host or "", self._proxy.port or SOCKS_PORT
         proxy = Proxy(ProxyType.SOCKS5, host, port, self._proxy.user, self._proxy.password, rdns=True)
         try:
-            connected = await proxy.connect(request.host, request.port or 0)
+            connected = await proxy.connect(req.host, req.port or 0)
         except (ProxyError, OSError) as error:
             raise ClientConnectionError(f"its SOCKS proxy {host}:{port} failed: {error}") from error
-        tls: dict[str, Any] = {"ssl": request.ssl, "server_hostname": request.server_hostname or request.host}
+        tls: dict[str, Any] = {"ssl": req.ssl, "server_hostname": req.server_hostname or req.host}
         try:
             made = await self._loop.create_connection(
-                self._factory, sock=connected, **(tls if request.is_ssl() else {})
+                self._factory, sock=connected, **(tls if req.is_ssl() else {})
             )
         except ssl.SSLError as error:
-            raise ClientConnectorSSLError(request.connection_key, error) from error
+            raise ClientConnectorSSLError(req.connection_key, error) from error
         return made[1]
