@@ -53,6 +53,7 @@ def test_a_request_arrives_where_the_table_says(laptop, capfd, name):
         assert code == 252
         assert row.expected in stderr
         assert "bug" not in stderr
+        assert "object at" not in stderr
 
 
 @pytest.mark.parametrize("name", REACHING)
@@ -78,16 +79,19 @@ def test_a_proxy_is_not_told_who_the_user_is(laptop):
     assert "authorization" not in heads
 
 
-@pytest.mark.parametrize("scheme", ["http", "socks5"])
-def test_a_proxy_that_is_down_is_named_and_worth_waiting_for(laptop, scheme):
+@pytest.mark.parametrize(
+    ("field", "scheme"), [("server", "https"), ("proxy-url", "http"), ("proxy-url", "socks5")]
+)
+def test_what_is_down_is_named_and_worth_waiting_for(laptop, field, scheme):
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{unused.getsockname()[1]}"
-        row = Row("", cluster={"proxy-url": f"{scheme}://ana:SECRET@{address}"})
+        row = Row("", cluster={field: f"{scheme}://ana:SECRET@{address}"})
         with pytest.raises(EXPECTED_ERRORS) as caught:
             in_session(laptop, row, lambda session: session.client.request("GET", "/api"))
     message = describe_error(caught.value)
-    assert ["proxy" in message, address in message, "SECRET" in message] == [True, True, False]
+    assert ["proxy" in message, address in message, "SECRET" in message] == [field != "server", True, False]
+    assert "object at" not in message
     assert is_transient(caught.value)
     assert laptop.servers["dev"].requests == []
 

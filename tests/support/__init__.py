@@ -1,11 +1,14 @@
 import re
 import sys
+import threading
 import time
 from pathlib import Path
 from textwrap import dedent
 
 ROOT = Path(__file__).resolve().parents[2]
 BATCHLINE = Path(sys.executable).with_name("batchline")
+# Held while a test replaces os.environ, which the thread that starts the cluster reads proxies from.
+ENVIRONMENT_LOCK = threading.Lock()
 
 
 def until(condition, what, seconds=240, pause=0.1):

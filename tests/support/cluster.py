@@ -15,7 +15,7 @@ from kubernetes import client, config
 from kubernetes.stream import stream
 
 from batchline_operator.kube import admission_policy
-from tests.support import BATCHLINE, ROOT, manifest, until
+from tests.support import BATCHLINE, ENVIRONMENT_LOCK, ROOT, manifest, until
 
 SCRIPT = ROOT / "tests/cluster/setup/cluster"
 RUNNER_IMAGE = "localhost/batchline-runner:dev"
@@ -46,7 +46,8 @@ class Cluster:
         exported = execute(["bash", "-c", 'eval "$("$0" env)" && env -0', SCRIPT], self.env).stdout
         self.env = dict(entry.split("=", 1) for entry in exported.split("\0") if entry)
         self.env = {name: value for name, value in self.env.items() if not name.startswith("HELM_")}
-        self._api = config.new_client_from_config(self.env["KUBECONFIG"])
+        with ENVIRONMENT_LOCK:
+            self._api = config.new_client_from_config(self.env["KUBECONFIG"])
         self.is_packaged = self.script("backend").stdout.strip() == "packaged"
         self.python_image = self.env["CLUSTER_PYTHON_IMAGE"]
         nodes = self.call("GET", "/api/v1/nodes")["items"]

@@ -217,7 +217,7 @@ PROXIES = {
         seen("named", proxy="socks 127.0.0.1"), cluster=NAMED | {"proxy-url": SOCKS}
     ),
     "SOCKS to a stranger": Row(
-        "certificate verify failed",
+        "cannot be verified",
         cluster={"proxy-url": SOCKS, "certificate-authority": "../pki/stranger.crt"},
     ),
     "HTTPS_PROXY": Row(seen(proxy=f"http {UNSPECIFIED}"), cluster=FAR, env={"HTTPS_PROXY": HTTP}),
@@ -244,14 +244,14 @@ AUTHORITIES = {
     "an authority that is no root": Row(seen("prod"), cluster=PROD),
     "the server's own certificate": Row(seen(), cluster={"certificate-authority": "../pki/dev.crt"}),
     "the system's authorities": Row(seen(), cluster=NO_AUTHORITY, env={"SSL_CERT_FILE": "pki/ca.crt"}),
-    "unknown to the system": Row("certificate verify failed", cluster=NO_AUTHORITY),
+    "unknown to the system": Row("cannot be verified", cluster=NO_AUTHORITY),
     "known only to the system": Row(
-        "certificate verify failed",
+        "cannot be verified",
         cluster={"certificate-authority": "../pki/stranger.crt"},
         env={"SSL_CERT_FILE": "pki/ca.crt"},
     ),
     "tls-server-name": Row(seen("named"), cluster=NAMED),
-    "a certificate for another name": Row("certificate verify failed", cluster={"server": NAMED["server"]}),
+    "a certificate for another name": Row("cannot be verified", cluster={"server": NAMED["server"]}),
     "authority and insecure": Row("both an authority and", cluster={"insecure-skip-tls-verify": True}),
     "authority twice": Row("both certificate-authority and", cluster={"certificate-authority-data": "$CA"}),
     "authority that is no certificate": Row(

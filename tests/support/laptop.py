@@ -18,6 +18,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from batchline_operator.cli.main import main
+from tests.support import ENVIRONMENT_LOCK
 from tests.support.api_server import serving
 from tests.support.certificates import make_certificate
 from tests.support.proxies import http_proxy, socks_proxy
@@ -144,7 +145,7 @@ class Laptop:
     @contextmanager
     def entered(self, row):
         """Give this process the row's environment, and the home as its working folder."""
-        with patch.dict(os.environ, self.prepare(row), clear=True), chdir(self.home):
+        with ENVIRONMENT_LOCK, patch.dict(os.environ, self.prepare(row), clear=True), chdir(self.home):
             yield
 
     def run(self, row, *words):

@@ -29,14 +29,13 @@ from batchline_operator.control import owned_objects
 from batchline_operator.control.events import Event
 from batchline_operator.control.owned_objects import Manifest
 from batchline_operator.control.store_server.objects import Claim
+from batchline_operator.kube.network_errors import NETWORK_ERRORS
 from batchline_operator.kube.transport import Transport
 
 TIMEOUT_SECONDS = 30
 LONGEST_PAUSE_SECONDS = 10
 PAGE_SIZE = "250"
 WATCH_SECONDS = 60
-NOT_LOGGED_IN = "The cluster does not accept your credentials. Log in again."
-NETWORK_ERRORS = (ClientError, ConnectionError, TimeoutError)
 
 log = logging.getLogger(__name__)
 

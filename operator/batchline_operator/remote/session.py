@@ -12,16 +12,12 @@ from http import HTTPStatus
 from pathlib import Path
 from typing import TypeVar
 
-from aiohttp import ClientHttpProxyError, ClientProxyConnectionError
-
 from batchline_operator.api import API_VERSION
 from batchline_operator.api.base import DNS_LABEL
 from batchline_operator.api.kinds import KINDS
 from batchline_operator.control.owned_objects import Manifest
 from batchline_operator.control.resource import AnyResource, Resource
 from batchline_operator.kube.client import (
-    NETWORK_ERRORS,
-    NOT_LOGGED_IN,
     ApiError,
     Client,
     Collection,
@@ -30,6 +26,7 @@ from batchline_operator.kube.client import (
 from batchline_operator.kube.login.choosing import context_to_use
 from batchline_operator.kube.login.impersonation import Impersonation
 from batchline_operator.kube.login.kubeconfig import KubeconfigError
+from batchline_operator.kube.network_errors import NETWORK_ERRORS, NOT_LOGGED_IN, describe_network_error
 from batchline_operator.kube.store_server.client import ServerClients, ServerError, UnreachableError
 from batchline_operator.kube.transport import open_transport
 
@@ -127,12 +124,8 @@ def _error_message(error: BaseException, hint: str) -> str:
         ):
             return f"Batchline is not installed on this cluster.{hint}"
         return f"The cluster says: {error.message.strip()}"
-    if isinstance(error, ClientHttpProxyError):
-        return f"The cluster cannot be reached: its proxy answers {error.status} {error.message}."
-    if isinstance(error, ClientProxyConnectionError):
-        return f"The cluster cannot be reached, since its proxy cannot: {error}."
     if isinstance(error, NETWORK_ERRORS):
-        return f"The cluster cannot be reached: {str(error) or 'it timed out'}."
+        return f"The cluster cannot be reached: {describe_network_error(error)}."
     return f"{error}{hint}" if isinstance(error, UnreachableError) else str(error)
 
 

@@ -21,7 +21,8 @@ from yarl import URL
 
 from batchline.protocol import server_api
 from batchline_operator.control import names
-from batchline_operator.kube.client import NOT_LOGGED_IN, PODS, Client
+from batchline_operator.kube.client import PODS, Client
+from batchline_operator.kube.network_errors import NOT_LOGGED_IN, describe_network_error
 from batchline_operator.kube.store_server.tunnel import BLOCK_BYTES, Tunnel
 
 SILENCE_SECONDS = 120
@@ -96,7 +97,7 @@ class ServerClient:
             raise UnreachableError(f"There is no answer from {server}: its pod is not running.") from error
         except (ClientError, TimeoutError) as error:
             raise UnreachableError(
-                f"There is no answer from {server}: {str(error) or 'timed out'}."
+                f"There is no answer from {server}: {describe_network_error(error)}."
             ) from error
 
 
