@@ -17,7 +17,7 @@ WORKERS ?= 3
 demo: $(RUNTIME_READY)
 	@$(BIN)/batchline run examples/payroll/payroll.yaml || [ $$? = 4 ]
 
-test: lint $(RUNNER_PYTHONS) .tools/postgresql .tools/mariadb .tools/chromium .tools/promtool
+test: lint $(RUNNER_PYTHONS) .tools/postgresql .tools/mariadb .tools/chromium .tools/promtool .tools/ps
 	$(BIN)/pytest --numprocesses=$(WORKERS) --dist=loadfile --no-loadscope-reorder -m "not exhaustive" $(PYTEST_ARGS)
 
 lint: $(READY) $(NODE_READY)
@@ -28,7 +28,7 @@ lint: $(READY) $(NODE_READY)
 	$(NODE_BIN)/eslint --config $(CONSOLE_LINT)/eslint.config.js --max-warnings 0 operator/batchline_operator/console/static
 	$(NODE_BIN)/tsc --project $(CONSOLE_LINT)
 
-chaos: $(READY) $(RUNNER_PYTHONS) .tools/postgresql .tools/gitops
+chaos: $(READY) $(RUNNER_PYTHONS) .tools/postgresql .tools/ps .tools/gitops
 	$(BIN)/pytest -m exhaustive
 	$(BIN)/pytest tests/chaos --capture=no $(PYTEST_ARGS)
 
@@ -87,5 +87,5 @@ $(NODE_READY): $(CONSOLE_LINT)/package.json $(CONSOLE_LINT)/package-lock.json
 .tools/python%: | $(READY)
 	tests/install-python $* $@
 
-.tools/postgresql .tools/mariadb .tools/chromium .tools/promtool .tools/gitops:
+.tools/postgresql .tools/mariadb .tools/chromium .tools/promtool .tools/ps .tools/gitops:
 	tests/install-$(@F) $@

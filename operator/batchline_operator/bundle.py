@@ -21,6 +21,8 @@ NOT_PRECOMPILED = (
     "batchline/sdk/chunks/",
     "batchline/sdk/counts",
     "batchline/sdk/testing/",
+    "batchline/system/macos",
+    "batchline/runner/session_tree",
     "batchline/flow/engine",
     "batchline/flow/checks",
     "batchline/flow/graphs",

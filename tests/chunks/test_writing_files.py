@@ -23,6 +23,7 @@ from batchline.protocol import variables
 from batchline.protocol.runner_paths import POD_PATHS
 from batchline.sdk.chunks import pod_storage
 from batchline.sdk.context import run_listeners
+from batchline.system import linux
 from tests.support.chunks import Crash, crashing_at, expect_crash_if, json_lines
 from tests.support.databases import DRIVERS, on
 
@@ -290,7 +291,7 @@ def pod(tmp_path, monkeypatch):
     }
     (tmp_path / "tmp").mkdir()
     (tmp_path / "mounts").write_text("".join(f"1 1 0:1 {mounts[each]} {each} rw\n" for each in mounts))
-    monkeypatch.setattr(pod_storage, "MOUNTS", tmp_path / "mounts")
+    monkeypatch.setattr(linux, "MOUNTS", tmp_path / "mounts")
     monkeypatch.setenv(variables.STOP_FILE, str(POD_PATHS.stop_flag))
 
 

@@ -7,6 +7,7 @@ import sys
 import sysconfig
 import tomllib
 import venv
+import zipfile
 from importlib import metadata
 
 import pytest
@@ -24,46 +25,98 @@ def call(*words, cwd):
     return done.stdout
 
 
-@pytest.mark.parametrize("origin", ["wheel", "git"])
-def test_it_works_when_installed_outside_the_checkout(tmp_path, origin):
-    copy, environment = tmp_path / "copy", tmp_path / "environment"
+PIP = ["-m", "pip", "--quiet", "--disable-pip-version-check"]
+OFFLINE = ["--no-deps", "--no-index", "--no-build-isolation"]
+WHERE = "import batchline; print(batchline.__file__)"
+UNIT_TEST = """
+import batchline
+def main():
+    batchline.process(range(3), None, batchline.JsonLinesWriter(batchline.context().work_dir / "out"))
+print(batchline.assert_resumable(main).files)
+"""
+
+
+@pytest.fixture(scope="module")
+def clone(tmp_path_factory):
+    """A repository with the checkout's files, as they are now."""
+    copy = tmp_path_factory.mktemp("clone")
     for name in call("git", "ls-files", "--cached", "--others", "--exclude-standard", cwd=ROOT).splitlines():
         if (ROOT / name).exists():
             (copy / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(ROOT / name, copy / name)
-    pip = [sys.executable, "-m", "pip", "--quiet"]
-    offline = ["--no-deps", "--no-index", "--no-build-isolation"]
-    if origin == "wheel":
-        call(*pip, "wheel", *offline, copy, cwd=tmp_path)
-        (target,) = tmp_path.glob("*.whl")
-    else:
-        git = [
-            "git",
-            "-c",
-            "user.name=Test",
-            "-c",
-            "user.email=test@example.com",
-            "-c",
-            "commit.gpgSign=false",
-        ]
-        for words in (["init"], ["add", "."], ["commit", "-m", "Test"]):
-            call(*git, *words, cwd=copy)
-        target = f"git+{copy.as_uri()}"
+    git = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.com", "-c", "commit.gpgSign=false"]
+    for words in (["init"], ["add", "."], ["commit", "-m", "Test"]):
+        call(*git, *words, cwd=copy)
+    return copy
 
-    # The new environment borrows the dependencies. It skips the .pth file that points at the checkout.
-    venv.create(environment, symlinks=True)
-    (packages,) = environment.glob("lib/*/site-packages")
-    (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
-    python = environment / "bin/python"
-    call(python, *pip[1:], "install", "--ignore-installed", *offline, target, cwd=tmp_path)
-    shutil.rmtree(copy)
 
-    assert str(packages) in call(python, "-c", "import batchline; print(batchline.__file__)", cwd=tmp_path)
+@pytest.fixture(scope="module")
+def wheels(clone, tmp_path_factory):
+    """The command's wheel, and the SDK's."""
+    folder = tmp_path_factory.mktemp("wheels")
+    call(sys.executable, *PIP, "wheel", *OFFLINE, clone, clone / "runner-image", cwd=folder)
+    return next(folder.glob("batchline-*.whl")), next(folder.glob("batchline_sdk-*.whl"))
+
+
+class Environment:
+    """A new virtual environment. It borrows pip and the dependencies, but not the checkout's .pth file."""
+
+    def __init__(self, folder):
+        venv.create(folder / "environment", symlinks=True)
+        self._folder, self.bin = folder, folder / "environment/bin"
+        (self.packages,) = folder.glob("environment/lib/*/site-packages")
+        self.borrowed = self.packages / "borrowed.pth"
+        self.borrowed.write_text(sysconfig.get_path("purelib"))
+
+    def python(self, *words):
+        return call(self.bin / "python", *words, cwd=self._folder)
+
+    def install(self, *targets):
+        self.python(*PIP, "install", "--ignore-installed", "--no-compile", *OFFLINE, *targets)
+
+    def hello(self, command="batchline"):
+        return printed(call(self.bin / command, "run", ROOT / "examples/hello.yaml", cwd=self._folder))
+
+
+def test_the_command_works_when_installed_from_a_git_url(clone, tmp_path):
+    environment = Environment(tmp_path)
+    environment.install(f"git+{clone.as_uri()}")
+    assert str(environment.packages) in environment.python("-c", WHERE)
     static = "batchline_operator/console/static"
-    assert sorted(os.listdir(packages / static)) == sorted(os.listdir(ROOT / "operator" / static))
-    for command in ("batchline", "kubectl-batchline"):
-        output = call(environment / "bin" / command, "run", ROOT / "examples/hello.yaml", cwd=tmp_path)
-        assert printed(output) == ["hello world"]
+    assert sorted(os.listdir(environment.packages / static)) == sorted(os.listdir(ROOT / "operator" / static))
+    assert environment.hello() == environment.hello("kubectl-batchline") == ["hello world"]
+
+
+@pytest.mark.parametrize("origin", ["wheel", "git"])
+def test_the_sdk_works_alone(clone, wheels, tmp_path, origin):
+    environment = Environment(tmp_path)
+    environment.install(wheels[1] if origin == "wheel" else f"git+{clone.as_uri()}#subdirectory=runner-image")
+    environment.borrowed.unlink()
+    (sdk,) = metadata.distributions(path=[str(environment.packages)])
+    assert (sdk.name, sdk.requires, len(sdk.entry_points)) == ("batchline-sdk", None, 0)
+    assert (environment.packages / "batchline/py.typed").exists()
+    assert environment.python("-c", UNIT_TEST) == "{'work_dir/out': b'0\\n1\\n2\\n'}\n"
+
+
+def test_the_wheels_share_no_file_so_removing_either_leaves_the_other_whole(wheels):
+    command, sdk = (set(zipfile.ZipFile(each).namelist()) for each in wheels)
+    assert {name.split("/")[0] for name in command} & {name.split("/")[0] for name in sdk} == set()
+
+
+def test_the_command_keeps_to_its_own_copy_of_the_sdk_and_lends_it_once_the_sdk_is_removed(wheels, tmp_path):
+    environment = Environment(tmp_path)
+    environment.install(*wheels)
+    assert environment.python("-c", WHERE).strip() == str(environment.packages / "batchline/__init__.py")
+    (environment.packages / "batchline/__init__.py").write_text("raise ImportError('of another version')")
+    assert environment.hello() == ["hello world"]
+    environment.python(*PIP, "uninstall", "--yes", "batchline-sdk")
+    assert "work_dir/out" in environment.python("-c", UNIT_TEST)
+
+
+def test_the_sdk_has_the_projects_version_and_licence():
+    sdk = tomllib.loads((ROOT / "runner-image/pyproject.toml").read_text())["project"]
+    assert sdk["version"] == PROJECT["version"]
+    assert (ROOT / "runner-image/LICENSE").read_text() == (ROOT / "LICENSE").read_text()
 
 
 def test_the_pods_code_imports_only_the_standard_library():

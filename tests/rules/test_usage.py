@@ -6,7 +6,7 @@ import pytest
 
 from batchline.flow.results import Result, completed
 from batchline.flow.usage import Usage
-from batchline.runner import memory
+from batchline.system import linux
 from batchline_operator.cli.step_tree import tree_lines
 from batchline_operator.control.pods.memory_limit import memory_limit_of
 from batchline_operator.remote.outline import build_outline
@@ -74,8 +74,8 @@ def test_a_pods_limit_is_its_runners(limit, size):
 )
 def test_the_runner_reads_the_limit_of_either_kind_of_cgroup(tmp_path, monkeypatch, content, limit):
     (tmp_path / "limit").write_text(content)
-    monkeypatch.setattr(memory, "LIMITS", (tmp_path / "missing", tmp_path / "limit"))
-    assert memory.container_limit() == limit
+    monkeypatch.setattr(linux, "MEMORY_LIMITS", (tmp_path / "missing", tmp_path / "limit"))
+    assert linux.container_memory_limit() == limit
 
 
 @pytest.mark.parametrize(

@@ -54,7 +54,7 @@ def test_a_share_that_a_step_has_mounted_needs_a_new_pod(home, monkeypatch):
     monkeypatch.setattr(mount_table, "read", mounts.copy)
     monkeypatch.setattr(pod_cleanup, "_folders_that_steps_write", lambda: [home])
     monkeypatch.setattr(pod_cleanup.process_tree, "has_children", lambda: False)
-    monkeypatch.setattr(pod_cleanup.memory, "container_kills", lambda: 0)
+    monkeypatch.setattr(pod_cleanup.linux, "container_memory_kills", lambda: 0)
     pod = pod_cleanup.PodCleaner(paths)
     assert pod.restore()
     mounts.append(str(home / "volume"))

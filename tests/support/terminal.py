@@ -7,21 +7,24 @@ import re
 import select
 import struct
 import subprocess
+import sys
 import termios
 from contextlib import suppress
 
 from tests.support import BATCHLINE
 
+# What `setsid --ctty` does, which macOS lacks.
+TAKE_TERMINAL = "import os, sys; os.login_tty(0); os.execv(sys.argv[1], sys.argv[1:])"
 PIECE = re.compile(r"\x1b\[[?\d;]*[A-Za-z]|\r|\n|[^\x1b\r\n]+")
 
 
 class Terminal:
-    def __init__(self, *words):
+    def __init__(self, *words, command=(BATCHLINE,)):
         self._ours, theirs = pty.openpty()
         fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 24, 100, 0, 0))
         environment = {name: value for name, value in os.environ.items() if name not in ("COLUMNS", "LINES")}
         self.process = subprocess.Popen(
-            ["setsid", "--ctty", BATCHLINE, *words],
+            [sys.executable, "-S", "-c", TAKE_TERMINAL, *command, *words],
             stdin=theirs,
             stdout=theirs,
             stderr=theirs,

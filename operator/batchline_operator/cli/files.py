@@ -17,6 +17,7 @@ import click
 from batchline.flow.checks import suggestion
 from batchline_operator.cli import text
 from batchline_operator.cli.cluster_command import with_session
+from batchline_operator.cli.saved_names import Destination
 from batchline_operator.control.resource import Run
 from batchline_operator.kube.store_server.client import ServerError
 from batchline_operator.remote.downloading import DownloadChangedError, download
@@ -29,7 +30,7 @@ from batchline_operator.remote.execution_logs import (
 from batchline_operator.remote.joblog_reader import JoblogReader
 from batchline_operator.remote.session import Session, UserError
 from batchline_operator.remote.work_access import WorkKey
-from batchline_operator.server.reading.tree import DEEPEST, names_in
+from batchline_operator.server.reading.tree import DEEPEST
 
 UNREADABLE_ADVICE = f"Let the group read what a step writes, and keep it within {DEEPEST - 1} folders."
 
@@ -71,9 +72,10 @@ async def files(
     elif not (found or unread):
         text.notify(f"{name} has no {noun}s.")
     elif folder or patterns:
+        destination = Destination(folder) if folder else None
         for path, file in found.items():
             try:
-                await save(file.blocks, str(folder.absolute().joinpath(*names_in(path))) if folder else "-")
+                await (_save_in(destination, path, file) if destination else save(file.blocks, "-"))
             except ServerError as error:
                 if error.code != HTTPStatus.FORBIDDEN:
                     raise
@@ -139,6 +141,12 @@ async def _find_work_files(
 
 def _matches(path: str, pattern: str) -> bool:
     return any(form == pattern or fnmatchcase(form, pattern) for form in (path, path.rpartition("/")[2]))
+
+
+async def _save_in(destination: Destination, path: str, file: _File) -> None:
+    place = destination.place_for(path)
+    await save(file.blocks, str(place))
+    destination.note_saved(place)
 
 
 async def save(blocks: Callable[[], AsyncIterator[bytes]], name: str) -> None:

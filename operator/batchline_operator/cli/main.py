@@ -7,7 +7,7 @@ import sys
 
 import click
 
-from batchline_operator.cli import exit_codes
+from batchline_operator.cli import exit_codes, windows
 from batchline_operator.cli.commands import looking, requests, starting, tools, without_a_cluster
 from batchline_operator.cli.options import cluster_options
 
@@ -60,8 +60,10 @@ def main() -> None:
 
     click's own 1 and 2 will not do, since a scheduler would take them for the job's end code.
     """
+    windows.redirect_as_on_linux()
     try:
-        sys.exit(batchline(standalone_mode=False))
+        # On Windows, click would expand `*`, `~` and `%NAME%` even in a quoted pattern or parameter.
+        sys.exit(batchline(standalone_mode=False, windows_expand_args=False))
     except click.ClickException as error:
         error.show()
     except click.Abort:

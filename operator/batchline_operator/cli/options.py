@@ -11,6 +11,8 @@ from typing import Any, TypeVar
 
 import click
 
+from batchline_operator.cli import windows
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 DEFAULT_VOLUME = ".batchline"
@@ -66,6 +68,12 @@ def cluster_words(context: click.Context | None = None) -> list[str]:
     given = [(name, cluster_option_value(name.replace("-", "_"), context)) for name in names]
     given += [("as-group", group) for group in groups_to_act_as(context)]
     return [word for name, value in given if value for word in (f"--{name}", value)]
+
+
+def _store_volume(context: click.Context, option: click.Parameter, value: str | None) -> None:
+    if value is not None:
+        windows.refuse_local_runs("--volume, like `batchline run`,")
+    _store_in_context(context, option, value)
 
 
 def _store_reason(context: click.Context, option: click.Parameter, value: str | None) -> None:
@@ -127,7 +135,7 @@ volume = click.option(
     metavar="DIR",
     type=click.Path(file_okay=False),
     expose_value=False,
-    callback=_store_in_context,
+    callback=_store_volume,
     help="Read the runs of `batchline run` on this volume, such as .batchline, and not a cluster.",
 )
 # The command gets no argument for it: `with_session` puts it in Session.reason.

@@ -21,8 +21,8 @@ def opened_in_browser(address: str | None) -> Iterator[None]:
         yield
         return
     # Browsers that are packaged as snaps cannot read /tmp, or hidden folders.
-    with tempfile.NamedTemporaryFile("w", prefix="batchline-ui-", suffix=".html", dir=Path.home()) as page:
-        page.write(f'<meta http-equiv="refresh" content="0; url={html.escape(address)}">')
-        page.flush()
-        threading.Thread(target=webbrowser.open, args=[Path(page.name).as_uri()], daemon=True).start()
+    with tempfile.TemporaryDirectory(prefix="batchline-ui-", dir=Path.home()) as folder:
+        page = Path(folder, "console.html")  # It is closed, since Windows would keep others from an open one.
+        page.write_text(f'<meta http-equiv="refresh" content="0; url={html.escape(address)}">', "utf-8")
+        threading.Thread(target=webbrowser.open, args=[page.as_uri()], daemon=True).start()
         yield

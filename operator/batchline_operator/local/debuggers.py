@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import select
 import socket
-import tempfile
 import threading
 import time
 from collections.abc import Iterator
@@ -13,8 +12,10 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import BinaryIO
 
 from batchline.protocol import debugger as protocol
+from batchline.protocol import packets
 from batchline_operator.local.keyboard import STDIN, Keyboard
 from batchline_operator.local.screen import Screen
+from batchline_operator.local.socket_paths import private_socket_path
 
 # The step's last lines come by way of its runner, and belong above the prompt.
 LAST_LINES_SECONDS = 0.1
@@ -33,14 +34,11 @@ class Debuggers:
         if not self._keyboard.is_there:
             yield {}
             return
-        with (
-            tempfile.TemporaryDirectory(prefix="batchline-") as folder,  # No other user may enter it.
-            socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as listener,
-        ):
+        with private_socket_path() as path, socket.socket(socket.AF_UNIX) as listener:
             try:
-                listener.bind(path := f"{folder}/debugger")
+                listener.bind(path)
             except OSError as error:
-                self._screen.notify(f"Warning: there is no debugger, since {folder} cannot be used: {error}")
+                self._screen.notify(f"Warning: there is no debugger, since {path} cannot be used: {error}")
                 yield {}
                 return
             listener.listen(socket.SOMAXCONN)
@@ -48,7 +46,8 @@ class Debuggers:
             try:
                 yield {protocol.SOCKET_VARIABLE: path, protocol.POST_MORTEM_VARIABLE: "1" * post_mortem}
             finally:
-                listener.shutdown(socket.SHUT_RDWR)
+                with suppress(OSError):  # macOS refuses, and ends the wait in `accept` at the close.
+                    listener.shutdown(socket.SHUT_RDWR)
                 self.hang_up()
                 with self._turn:  # The lines that were held back have then been printed.
                     pass
@@ -67,7 +66,7 @@ class Debuggers:
 
     def _serve(self, connection: socket.socket) -> None:
         with connection, self._keyboard.lent_to_debugger(), suppress(OSError):
-            while packet := connection.recv(protocol.PACKET_BYTES):
+            while packet := packets.receive(connection):
                 with self._turn:
                     if not _has_ended(connection):
                         self._take_turn(connection, packet[1:].decode(errors="replace"))
@@ -82,7 +81,7 @@ class Debuggers:
             terminal.write(
                 f"Debugging {step}. c continues, q fails the step, Ctrl+C stops the run.\n".encode()
             )
-            while packet := connection.recv(protocol.PACKET_BYTES):
+            while packet := packets.receive(connection):
                 mark = packet[:1]
                 if mark == protocol.OUTPUT:
                     terminal.write(packet[1:])
@@ -91,7 +90,7 @@ class Debuggers:
                     if (line := self._keyboard.line_for_debugger(connection.fileno())) is None:
                         terminal.write(b"\n")
                         return
-                    connection.send(protocol.LINE + line)
+                    packets.send(connection, protocol.LINE + line)
                 elif mark == protocol.STEPPING:
                     terminal.flush()
                     at_prompt.close()
@@ -103,9 +102,12 @@ class Debuggers:
 
 
 def _has_ended(connection: socket.socket) -> bool:
-    watch = select.poll()
-    watch.register(connection, select.POLLHUP)
-    return bool(watch.poll(0))
+    """Whether either side has hung up, even if packets are still unread."""
+    try:
+        connection.send(b"")
+    except OSError:
+        return True
+    return False
 
 
 def _terminal() -> BinaryIO:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import queue
+import resource
 import shutil
 import signal
 import tempfile
@@ -34,6 +35,8 @@ INTERRUPTS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 # No signal tells of a date that another command has completed.
 READ_DATES_AGAIN = timedelta(seconds=1)
 
+OPEN_FILES = 1024
+
 
 class LocalExecutor:
     """The loop of `batchline run`: reconcile, save the state, start and stop runners, and wait.
@@ -62,6 +65,7 @@ class LocalExecutor:
 
     def run(self) -> None:
         state = self._state
+        _allow_more_open_files()
         with tempfile.TemporaryDirectory(prefix="batchline-") as scratch, self._catching_interrupts():
             while True:
                 self._awaits_date = False
@@ -179,3 +183,11 @@ class LocalExecutor:
         finally:
             for number, handler in previous.items():
                 signal.signal(number, handler)
+
+
+def _allow_more_open_files() -> None:
+    """Raise macOS's limit of 256 to the usual one of Linux. Each runner takes several."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= soft < OPEN_FILES:
+        with suppress(OSError, ValueError):  # The hard limit is lower.
+            resource.setrlimit(resource.RLIMIT_NOFILE, (OPEN_FILES, hard))

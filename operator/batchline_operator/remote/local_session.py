@@ -5,7 +5,6 @@ The store server's own routes answer, in this process. The runs' stored states s
 
 from __future__ import annotations
 
-import tempfile
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
 from http import HTTPStatus
@@ -18,6 +17,7 @@ from batchline_operator.api.kinds import KINDS
 from batchline_operator.control.owned_objects import Manifest
 from batchline_operator.kube.client import ApiError, Client
 from batchline_operator.kube.store_server.client import ServerClient, ServerClients
+from batchline_operator.local.socket_paths import private_socket_path
 from batchline_operator.local.stored_runs import StoredRuns
 from batchline_operator.remote.session import Session, UserError, checked_namespace
 from batchline_operator.server.reading import api as reading_api
@@ -44,10 +44,10 @@ async def open_volume(
     reading_api.add_routes(app, volume, home, "", lambda request: request.headers[server_api.KEY_HEADER])
     runner, client = web.AppRunner(app, access_log=None, shutdown_timeout=0.1), _StoredRunsClient(runs)
     await runner.setup()
-    with tempfile.TemporaryDirectory(prefix="batchline-") as folder:  # No other user may enter it.
-        servers = _OwnServer(client, ServerClient(client, home, UnixConnector(f"{folder}/server")), home)
+    with private_socket_path() as path:
+        servers = _OwnServer(client, ServerClient(client, home, UnixConnector(path)), home)
         try:
-            await web.UnixSite(runner, f"{folder}/server").start()
+            await web.UnixSite(runner, path).start()
             yield Session(client, servers, "", home, "", notify, volume=volume)
         finally:
             await servers.close()

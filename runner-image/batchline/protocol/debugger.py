@@ -1,7 +1,7 @@
 """What passes between a step's debugger and the `batchline run` that has the terminal.
 
-A debugger connects to a Unix socket of packets when it stops, and closes that when it continues. Each of its
-packets begins with one of the marks below. The only answer is to READ: the line that was typed, after LINE.
+A debugger connects to a Unix socket when it stops, and closes that when it continues. Each of its packets
+begins with one of the marks below. The only answer is to READ: the line that was typed, after LINE.
 """
 
 SOCKET_VARIABLE = "BATCHLINE_DEBUGGER"
@@ -16,5 +16,3 @@ READ = b"R"
 STEPPING = b"G"
 """The step goes on, but is expected to stop again soon."""
 LINE = b"L"
-
-PACKET_BYTES = 1 << 15

@@ -73,6 +73,11 @@ class RunnerPaths:
         return self.scratch / "stop"
 
     @cached_property
+    def sigterm_marker(self) -> Path:
+        """On macOS, the file that exists while the step's function has a handler for SIGTERM."""
+        return self.scratch / "handles-sigterm"
+
+    @cached_property
     def outputs(self) -> Path:
         return self.scratch / "outputs"
 

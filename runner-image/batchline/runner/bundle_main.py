@@ -17,7 +17,7 @@ def main() -> None:
     from batchline.runner import forking, main_loop
 
     gc.enable()
-    if len(sys.argv) > 2:  # A pool's supervisor has started this Python.
+    if len(sys.argv) > 2:  # A supervisor has started this Python.
         return main_loop.help_the_supervisor(*sys.argv[1:])
     try:
         os._exit(main_loop.main(sys.argv[1]))  # Nothing of the supervisor's is buffered.

@@ -13,6 +13,12 @@ from _socket import SCM_RIGHTS, SOL_SOCKET, socket, socketpair  # gevent and the
 from enum import Enum
 from typing import Any
 
+from batchline.system.linux import IS_LINUX
+
+RECEIPT = b"."
+"""The supervisor's answer to a message."""
+LONGEST_BYTES = 1 << 16
+
 
 class Topic(str, Enum):
     CALLING = "calling"
@@ -64,6 +70,8 @@ class Sender:
             mine.settimeout(None)
             notice = json.dumps([Topic.STORE_REQUEST.value, None]).encode()
             self._socket.sendmsg([notice], [(SOL_SOCKET, SCM_RIGHTS, struct.pack("i", theirs.fileno()))])
+            if not IS_LINUX:  # macOS may discard a socket that is closed before it has arrived.
+                mine.recv(len(RECEIPT))
             theirs.close()
             mine.sendall(data)
             while not answer.endswith(b"\n"):

@@ -17,7 +17,7 @@ from types import FrameType
 from typing import Any
 
 from batchline.protocol import debugger as protocol
-from batchline.protocol import variables
+from batchline.protocol import packets, variables
 from batchline.protocol.runner_paths import seen_marker
 from batchline.runner import interpreter
 from batchline.runner.application_code import OWN_CODE, PYTHONS_CODE, module_of
@@ -68,7 +68,7 @@ class _Terminal:
         interpreter.flush_output()
         self.is_cut_off = False
         if self._socket is None or self._pid != os.getpid():  # A fork needs a connection of its own.
-            self._socket, self._pid = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET), os.getpid()
+            self._socket, self._pid = socket.socket(socket.AF_UNIX), os.getpid()
             self._socket.settimeout(None)
             with suppress(OSError):  # Then sending fails too.
                 self._socket.connect(os.getenv(protocol.SOCKET_VARIABLE, ""))
@@ -92,7 +92,7 @@ class _Terminal:
             with suppress(OSError):
                 if not select.select([self._socket], [], [], POLL_SECONDS)[0]:
                     continue
-                answer = self._socket.recv(protocol.PACKET_BYTES)
+                answer = packets.receive(self._socket)
             break
         self.is_cut_off |= not answer
         return answer.removeprefix(protocol.LINE).decode(errors="replace")
@@ -107,14 +107,14 @@ class _Terminal:
             self._socket = None
 
     def _send_output(self) -> None:
-        output, self._unsent, size = self._unsent, bytearray(), protocol.PACKET_BYTES - 1
-        for start in range(0, len(output), size):
-            self._send(protocol.OUTPUT + output[start : start + size])
+        output, self._unsent = self._unsent, bytearray()
+        if output:
+            self._send(protocol.OUTPUT + output)
 
     def _send(self, packet: bytes) -> None:
         with suppress(OSError):  # The next read finds out.
             if self._socket:
-                self._socket.send(packet, socket.MSG_NOSIGNAL)
+                packets.send(self._socket, packet)
 
 
 class _Debugger(pdb.Pdb):

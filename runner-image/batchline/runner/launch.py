@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import os
+import socket
 import subprocess
+import sys
 from binascii import a2b_base64
 from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -13,7 +16,11 @@ from batchline.protocol import pools, variables
 from batchline.protocol.runner_paths import POD_PATHS, RunnerPaths
 from batchline.protocol.task import Assignment, Task
 from batchline.runner import debugging, forking, import_path, name_clashes
-from batchline.runner.process_tree import ProcessTree, die_with_parent
+from batchline.runner.process_tree import ProcessTree
+from batchline.system import linux
+from batchline.system.linux import IS_LINUX
+
+START_SECONDS = 60
 
 StartInPool = Callable[[Assignment, Mapping[str, str], Collection[str], int, int], int]
 """Starts a function in a pool, given its environment, sources, output and channel. Returns the PID."""
@@ -45,18 +52,35 @@ def start(
     start_in_pool: StartInPool | None,
 ) -> ProcessTree:
     """Start the step's process. `output` takes both stdout and stderr, since one pipe keeps them in order."""
+    if IS_LINUX:
+        return ProcessTree(_start_process(assignment, paths, sources, output, channel, start_in_pool))
+    from batchline.runner.session_tree import SessionTree
+    from batchline.system import macos
+
+    macos.processes()  # A step whose processes cannot be listed must not start.
+    return SessionTree(_start_process(assignment, paths, sources, output, channel, start_in_pool), paths)
+
+
+def _start_process(
+    assignment: Assignment,
+    paths: RunnerPaths,
+    sources: set[str],
+    output: int,
+    channel: int,
+    start_in_pool: StartInPool | None,
+) -> int:
     task = assignment.task
     folders = import_path.own_folders(task, paths)
     environment = _environment(task.env, folders, paths, is_command=bool(task.command))
     environment |= variables.for_task(task, paths)
     if task.run and start_in_pool and not task.is_look:
-        return ProcessTree(start_in_pool(assignment, environment, sources, output, channel))
+        return start_in_pool(assignment, environment, sources, output, channel)
+    if task.run and not IS_LINUX:  # Apple's libraries may crash in a fork, as when urllib asks for proxies.
+        return start_afresh(assignment, environment, paths, output, channel)
     if task.run:
         from batchline.runner import application  # A command has no need of it.
 
-        return ProcessTree(
-            forking.fork(environment, partial(_call, application.main, assignment, paths), output, channel)
-        )
+        return forking.fork(environment, partial(_call, application.main, assignment, paths), output, channel)
     if not name_clashes.clashing_names(sources):  # The lost-work detector's imports would get such a file.
         environment[variables.LOST_WORK_FILE] = str(paths.lost_work)
     process = subprocess.Popen(
@@ -66,10 +90,43 @@ def start(
         stdout=output,
         stderr=output,
         start_new_session=True,
-        preexec_fn=None if paths == POD_PATHS else die_with_parent,
+        preexec_fn=linux.die_with_parent if IS_LINUX and paths != POD_PATHS else None,
     )
     process.returncode = 0  # The ProcessTree reaps it, and Popen must not try to.
-    return ProcessTree(process.pid)
+    return process.pid
+
+
+def start_afresh(
+    assignment: Assignment, environment: Mapping[str, str], paths: RunnerPaths, output: int, channel: int
+) -> int:
+    """Start a `run` step in a new Python, and not in a fork. Returns its ID."""
+    from batchline.runner.pool import step_start
+
+    mine, theirs = socket.socketpair()
+    with mine:
+        with theirs:
+            pid = start_python(paths, "step", assignment.task.env, output, theirs.fileno(), channel)
+        with suppress(OSError):  # It has ended, and its exit code says how.
+            mine.settimeout(START_SECONDS)
+            mine.sendall(step_start.encode(assignment, environment))
+    return pid
+
+
+def start_python(
+    paths: RunnerPaths, role: str, of_the_job: Mapping[str, str], output: int, *descriptors: int
+) -> int:
+    """Start Python as the runner of a pod with these variables would be started. Returns its ID."""
+    process = subprocess.Popen(
+        [*paths.command(sys.executable), role, *map(str, descriptors)],
+        env=inherited_variables(of_the_job),
+        stdin=subprocess.DEVNULL,
+        stdout=output,
+        stderr=output,
+        pass_fds=descriptors,
+        start_new_session=True,
+    )
+    process.returncode = 0  # A ProcessTree reaps it, and Popen must not try to.
+    return process.pid
 
 
 def inherited_variables(of_the_job: Mapping[str, str]) -> dict[str, str]:
@@ -105,8 +162,8 @@ def _call(
     paths: RunnerPaths,
     channel: int,
 ) -> None:
-    if paths != POD_PATHS:
-        die_with_parent()
+    if paths != POD_PATHS:  # In a pod, the end of PID 1 ends every process.
+        linux.die_with_parent()
     main(assignment, paths, channel)
 
 

@@ -48,7 +48,7 @@ def main(root: str) -> int:
 
 
 def help_the_supervisor(root: str, role: str, *descriptors: str) -> None:
-    """Be a Python that a pool's supervisor has started: the preloading process, or one step's."""
+    """Be a Python that a supervisor has started: a pool's preloading process, or one step's."""
     paths = RunnerPaths(Path(root))
     if role == "step":
         from batchline.runner.pool import step_start

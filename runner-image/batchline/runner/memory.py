@@ -1,36 +1,12 @@
-"""Reads the container's memory limit, and notices when the kernel kills one of its processes for memory."""
+"""Notices when the kernel kills one of a step's processes for memory."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
-from contextlib import suppress
-from pathlib import Path
-
-COUNTERS = (Path("/sys/fs/cgroup/memory.events"), Path("/sys/fs/cgroup/memory/memory.oom_control"))
-LIMITS = (Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"))
-NO_LIMIT_BYTES = 2**62  # For no limit, cgroup v1 has a number above this, and v2 has `max`.
 
 # An application that waits for a killed worker, as `multiprocessing.Pool` does for ever, uses no CPU.
 STALL_SECONDS = 20
 STALL_CPU_SHARE = 0.01
-
-
-def container_kills() -> int:
-    """How many of the container's processes the kernel has killed for memory."""
-    for counter in COUNTERS:
-        if counter.exists() and (match := re.search(r"^oom_kill (\d+)", counter.read_text(), re.MULTILINE)):
-            return int(match[1])
-    return 0
-
-
-def container_limit() -> int | None:
-    """The memory limit in force now, whoever set it: the job, its pool or a LimitRange."""
-    for path in LIMITS:
-        with suppress(OSError, ValueError):
-            limit = int(path.read_bytes())
-            return limit if limit < NO_LIMIT_BYTES else None
-    return None
 
 
 class MemoryWatch:

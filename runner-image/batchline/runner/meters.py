@@ -7,12 +7,12 @@ from dataclasses import replace
 
 from batchline.flow.results import Result
 from batchline.protocol.runner_paths import POD_PATHS, RunnerPaths
-from batchline.runner import memory
 from batchline.runner.attempt_client import AttemptClient
 from batchline.runner.pace_meter import PaceMeter
 from batchline.runner.process_tree import ProcessTree
 from batchline.runner.usage_meter import UsageMeter
 from batchline.sdk import item_counter
+from batchline.system import linux
 from batchline.volume.checkpoint import with_progress
 
 PACE_SECONDS = 0.5
@@ -40,7 +40,7 @@ class Meters:
 
     def with_usage(self, result: Result, memory_kills: int) -> Result:
         """The result of a step that has ended, with what it used."""
-        limit = memory.container_limit() if self._paths == POD_PATHS else None
+        limit = linux.container_memory_limit() if self._paths == POD_PATHS else None
         usage = self._usage.usage(
             time.monotonic(), limit, has_met_limit=memory_kills > 0, items=self._own_items(result)
         )

@@ -6,11 +6,12 @@ import os
 import stat
 from contextlib import suppress
 
+from batchline.system import linux
+
 
 def read() -> dict[str, bool]:
     """Each mount point, and whether it is known to be an emptyDir, which no other pod can see."""
-    with open("/proc/self/mountinfo", "rb", 0) as file:
-        return parse(file.read())
+    return parse(linux.mount_table())
 
 
 def parse(table: bytes) -> dict[str, bool]:

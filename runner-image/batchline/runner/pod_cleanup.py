@@ -6,8 +6,9 @@ import os
 from pathlib import Path
 
 from batchline.protocol.runner_paths import POD_PATHS, RunnerPaths
-from batchline.runner import memory, mount_table, process_tree
+from batchline.runner import mount_table, process_tree
 from batchline.runner.image_files import ImageFiles, remove
+from batchline.system import linux
 
 TMP = Path("/tmp")
 # Other folders where a step may leave files. Other containers may use them, so they are never emptied.
@@ -36,7 +37,7 @@ class PodCleaner:
             ):  # What a step has mounted must not be taken for files to remove.
                 return False
             # After a kill for memory, Kubernetes marks the container, whichever step it then ends with.
-            if memory.container_kills() or any(mount.startswith("/tmp/") for mount in self._mounts):
+            if linux.container_memory_kills() or any(mount.startswith("/tmp/") for mount in self._mounts):
                 return False
             if TMP in Path.cwd().parents or any(folder.is_dir() and os.listdir(folder) for folder in SHARED):
                 return False

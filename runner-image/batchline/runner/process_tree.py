@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 import os
-import re
 import signal
 import sys
 import time
 from collections import defaultdict
+from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 
-PR_SET_PDEATHSIG = 1
-PR_SET_CHILD_SUBREAPER = 36
-PF_EXITING, PF_FORKNOEXEC = 0x4, 0x40
+from batchline.system import Process, linux
+from batchline.system.linux import IS_LINUX
+
 KILL_SECONDS = 10
 MAXRSS_BYTES = 1 if sys.platform == "darwin" else 1024
 # A process that ends this soon after the step's own, or with such a code, was told to end.
@@ -26,25 +24,11 @@ _apart: set[int] = set()
 """The children that belong to no step: a pool's preloading process, and its fork that waits for a step."""
 
 
-@dataclass(frozen=True)
-class Process:
-    pid: int
-    name: str
-    cpu_seconds: float
-    parent: int
-    is_detached_fork: bool
-    """Whether it is a fork that left the step's session, as a daemon does, without starting a program."""
-
-
 @cache
 def adopt_orphans() -> None:
     """Become the parent of descendants whose own parent has gone, as PID 1 already is."""
     if os.getpid() != 1:
-        set_adopting(True)
-
-
-def set_adopting(adopts: bool) -> None:
-    _prctl(PR_SET_CHILD_SUBREAPER, adopts)
+        linux.set_adopting(True)
 
 
 def set_apart(pid: int) -> None:
@@ -80,20 +64,12 @@ def descendant_ids() -> list[int]:
 
     Where the kernel lists each thread's children, no other process need be looked at.
     """
+    if not linux.lists_children():
+        return [process.pid for process in _descendants()]
     found = [os.getpid()]
-    if not os.path.exists(f"/proc/self/task/{found[0]}/children"):
-        return [process.pid for process in _descendants(0)]
     for pid in found:
-        with suppress(OSError):
-            for thread in os.listdir(f"/proc/{pid}/task"):
-                with suppress(OSError), open(f"/proc/{pid}/task/{thread}/children", "rb", 0) as children:
-                    found += [child for child in map(int, children.read().split()) if child not in _apart]
+        found += [child for child in linux.children(pid) if child not in _apart]
     return found[1:]
-
-
-def die_with_parent() -> None:
-    """Have the kernel kill this process when its parent ends. In a pod, the end of PID 1 does that."""
-    _prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
 
 
 @cache
@@ -105,14 +81,6 @@ def _import_resource() -> None:
     finally:
         sys.path = path
     os.register_at_fork(after_in_child=lambda: sys.modules.pop("resource", None))
-
-
-def _prctl(option: int, value: int) -> None:
-    if sys.platform == "linux":
-        with suppress(ImportError):  # Slim builds of Python lack ctypes.
-            import ctypes
-
-            ctypes.CDLL(None).prctl(option, value, 0, 0, 0)
 
 
 class ProcessTree:
@@ -131,6 +99,13 @@ class ProcessTree:
 
     def reap(self) -> bool:
         """Reap the processes that have ended, and return whether any is left."""
+        if not self._reap_children():
+            return False
+        is_running = self._main_pid and self.exit_code is None
+        return bool(is_running or not _apart or descendant_ids())
+
+    def _reap_children(self) -> bool:
+        """Reap the children that have ended, and return whether any is left, even one that is set apart."""
         _import_resource()
         while True:
             try:
@@ -138,8 +113,7 @@ class ProcessTree:
             except ChildProcessError:
                 return False
             if pid == 0:
-                is_running = self._main_pid and self.exit_code is None
-                return bool(is_running or not _apart or descendant_ids())
+                return True
             code, now = os.waitstatus_to_exitcode(status), time.monotonic()
             if pid not in _apart:
                 self.reaped_cpu_seconds += used.ru_utime + used.ru_stime
@@ -157,10 +131,10 @@ class ProcessTree:
 
     def others(self) -> list[Process]:
         """All of the step's processes but the main one, with parents before their children."""
-        return [process for process in _descendants(self._main_pid) if process.pid != self._main_pid]
+        return [process for process in self._members() if process.pid != self._main_pid]
 
     def cpu_seconds(self) -> float:
-        return sum(process.cpu_seconds for process in _descendants(self._main_pid))
+        return sum(process.cpu_seconds for process in self._members())
 
     def signal_others(self, number: int) -> None:
         self._others_signalled = True
@@ -178,29 +152,40 @@ class ProcessTree:
         self.signal_others(number)
 
     def main_handles_sigterm(self) -> bool:
-        try:
-            status = Path(f"/proc/{self._main_pid}/status").read_text(errors="replace")
-        except OSError:
-            return False
-        caught = re.search(r"^SigCgt:\s*(\w+)", status, re.MULTILINE)
-        return bool(caught and int(caught[1], 16) >> (signal.SIGTERM - 1) & 1)
+        return linux.has_handler(self._main_pid, signal.SIGTERM)
+
+    def workers(self) -> list[Process]:
+        """Those of `others` that are neither idle servers nor their descendants."""
+        # Few steps need this module, and every import counts in a step's start.
+        from batchline.runner import leftover_processes
+
+        return leftover_processes.workers(self.others(), self._main_pid)
+
+    def _members(self) -> list[Process]:
+        return _descendants()
 
 
-def _descendants(session: int) -> list[Process]:
+def with_descendants(processes: Iterable[Process], is_root: Callable[[Process], bool]) -> list[Process]:
+    """The roots among the processes, and their descendants, with parents before their children."""
     children: defaultdict[int, list[Process]] = defaultdict(list)
-    for folder in Path("/proc").glob("[0-9]*"):
-        try:
-            stat = (folder / "stat").read_text(errors="replace")
-        except OSError:  # It has just ended.
-            continue
-        name, _, rest = stat.partition("(")[2].rpartition(")")
-        fields = rest.split()
-        if fields:
-            cpu_seconds = sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
-            parent, is_fork = int(fields[1]), bool(int(fields[6]) & PF_FORKNOEXEC)
-            detached = is_fork and int(fields[3]) != session
-            children[parent].append(Process(int(folder.name), name, cpu_seconds, parent, detached))
-    found = [process for process in children.pop(os.getpid(), []) if process.pid not in _apart]
+    roots = {}
+    for process in processes:
+        children[process.parent].append(process)
+        if is_root(process):
+            roots[process.pid] = process
+    found = [process for process in roots.values() if process.parent not in roots]
     for process in found:
         found.extend(children.pop(process.pid, []))
-    return found
+    # A root may also descend from another root, and its later place is the right one.
+    return list(dict.fromkeys(reversed(found)))[::-1]
+
+
+def _descendants() -> list[Process]:
+    if IS_LINUX:
+        processes = linux.processes()
+    else:
+        from batchline.system import macos
+
+        processes = [each for each in macos.processes() if each.session != os.getsid(0)]  # Not `ps` itself.
+    own = os.getpid()
+    return with_descendants(processes, lambda process: process.parent == own and process.pid not in _apart)

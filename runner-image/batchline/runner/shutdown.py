@@ -15,9 +15,10 @@ from batchline.runner.exit_wait import GIVE_UP_IDLE_THREADS, GIVE_UP_THREADS
 from batchline.runner.interpreter import DUMP_AND_DIE
 from batchline.runner.joblog import JoblogWriter
 from batchline.runner.memory import STALL_CPU_SHARE
-from batchline.runner.process_tree import Process, ProcessTree
+from batchline.runner.process_tree import ProcessTree
 from batchline.runner.step_result import StepFacts, signal_name
 from batchline.runner.stop_triggers import StopTrigger
+from batchline.system import Process
 
 LINGER_SECONDS = 5
 KILL_AFTER_SECONDS = 10
@@ -128,18 +129,12 @@ class Shutdown:
 
     def _has_work_left(self) -> bool:
         """Whether work still runs. The main process lives while Python waits for threads or exit handlers."""
-        return self._processes.exit_code is None or bool(self._workers())
-
-    def _workers(self) -> list[Process]:
-        # Few steps need this module, and every import counts in a step's start.
-        from batchline.runner import leftover_processes
-
-        return leftover_processes.workers(self._processes.others())
+        return self._processes.exit_code is None or bool(self._processes.workers())
 
     def _say_waiting(self) -> None:
         if not self._waiting:
             self._waiting = True
-            what = _names(self._workers()) or "threads, exit handlers or busy daemons"
+            what = _names(self._processes.workers()) or "threads, exit handlers or busy daemons"
             self._joblog.say(
                 Message.WAITING_FOR_WORK,
                 f"Waiting up to {self._task.grace_seconds} s for what the step left running: {what}.",

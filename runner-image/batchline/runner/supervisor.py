@@ -24,6 +24,8 @@ from batchline.runner.process_tree import ProcessTree
 from batchline.runner.shutdown import Shutdown
 from batchline.runner.step_result import MEMORY_CURE, StepFacts, decide_result
 from batchline.runner.stop_triggers import StopTrigger, StopTriggers
+from batchline.system import linux
+from batchline.system.linux import IS_LINUX
 
 TICK_SECONDS = 0.05
 GATHER_SECONDS = 0.001
@@ -53,10 +55,10 @@ def supervise(attempt: SupervisedAttempt, sources: set[str]) -> Result:
     if task.command:
         attempt.joblog.say(Message.RUNNING_COMMAND, f"Running {shlex.join([*task.command, *task.args])}")
     # Outside a pod the cgroup is shared, and its kills may be anyone's.
-    watch = memory.MemoryWatch(memory.container_kills if attempt.paths == POD_PATHS else lambda: 0)
+    watch = memory.MemoryWatch(linux.container_memory_kills if attempt.paths == POD_PATHS else lambda: 0)
     # Both ends stay open here, so neither ever reads as closed: only reaping ends the watch.
     output, their_output = os.pipe()
-    channel_socket, their_socket = socket.socketpair(type=socket.SOCK_DGRAM)
+    channel_socket, their_socket = _open_channel()
     with open(output, "rb", 0), open(their_output, "wb", 0), channel_socket, their_socket:
         try:
             processes = launch.start(
@@ -73,6 +75,15 @@ def supervise(attempt: SupervisedAttempt, sources: set[str]) -> Result:
         with attempt.client.in_background():  # Only now, since a fork must not find other threads.
             result = _Supervisor(attempt, processes, watch, output, channel_socket).watch()
     return result.noting(name_clashes.failure_hint(sources)) if result.reason in IMPORT_SYMPTOMS else result
+
+
+def _open_channel() -> tuple[socket.socket, socket.socket]:
+    """The supervisor's end and the step's. Datagrams keep apart the messages of the step's forks."""
+    ours, theirs = socket.socketpair(type=socket.SOCK_DGRAM)
+    if not IS_LINUX:  # On macOS the buffers have 2 and 4 KiB, and what does not fit is an error.
+        theirs.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 2 * channel.LONGEST_BYTES)
+        ours.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 16 * channel.LONGEST_BYTES)
+    return ours, theirs
 
 
 class _Supervisor:
@@ -132,10 +143,13 @@ class _Supervisor:
 
     def _handle_message(self, now: float) -> None:
         with suppress(*MALFORMED):
-            datagram, descriptors, _, _ = socket.recv_fds(self._channel, READ_BYTES, 1)
+            datagram, descriptors, _, _ = socket.recv_fds(self._channel, channel.LONGEST_BYTES, 1)
             topic, value = channel.parse(datagram)
             if topic is Topic.STORE_REQUEST:
                 for descriptor in descriptors:
+                    if not IS_LINUX:  # The sender waits for this.
+                        with suppress(OSError):
+                            os.write(descriptor, channel.RECEIPT)
                     self._attempt.client.serve(descriptor)
                 return
             if topic is Topic.CALLING:
@@ -153,7 +167,7 @@ class _Supervisor:
                 self._shutdown.warn(
                     Message.LEFTOVER_THREADS, f"Ended threads that the step left running: {value}."
                 )
-            self._channel.send(b".")
+            self._channel.send(channel.RECEIPT)
 
     def _check(self, now: float) -> bool:
         """Reap processes, act on stop triggers and time limits, and return whether to go on watching."""

@@ -1,18 +1,20 @@
 """Measures an attempt's peak memory and CPU time, over all its processes and no others.
 
 The cgroup's figures will not do: they include the runner, earlier attempts and cached files. The kernel gives
-each process's CPU time and peak as it is reaped. What several processes hold at once has to be sampled.
+each process's CPU time and peak as it is reaped. What several processes hold at once has to be sampled,
+which is done only on Linux.
 """
 
 from __future__ import annotations
 
-import re
+import os
 import time
 from collections.abc import Mapping
-from contextlib import suppress
 
 from batchline.flow.usage import Usage
 from batchline.runner.process_tree import ProcessTree, descendant_ids
+from batchline.system import linux
+from batchline.system.linux import IS_LINUX
 
 Sizes = Mapping[bytes, int]
 
@@ -35,8 +37,10 @@ class UsageMeter:
             self.sample(now)
 
     def sample(self, now: float) -> None:
+        if not IS_LINUX:
+            return
         cpu = time.thread_time()
-        sizes = {pid: _sizes(f"/proc/{pid}/status") for pid in descendant_ids()}
+        sizes = {pid: linux.memory_sizes(pid) for pid in descendant_ids()}
         resident = {pid: each.get(b"VmRSS", 0) for pid, each in sizes.items() if not _is_vfork(each, sizes)}
         peak = max([self._sampled_peak, *(each.get(b"VmHWM", 0) for each in sizes.values())])
         if len(resident) > 1 and sum(resident.values()) > peak:
@@ -47,7 +51,7 @@ class UsageMeter:
 
     def usage(self, now: float, limit: int | None, *, has_met_limit: bool, items: int | None) -> Usage:
         """The attempt's usage, once its processes have been reaped."""
-        peak, own = self._processes.largest_reaped_bytes, _sizes("/proc/self/status")
+        peak, own = self._processes.largest_reaped_bytes, linux.memory_sizes(os.getpid())
         # A process inherits the supervisor's peak, even through exec, so that much proves nothing.
         if b"VmHWM" in own and peak <= own[b"VmHWM"] + SLACK_BYTES:
             peak = self._sampled_peak or min(peak, own[b"VmRSS"])
@@ -62,15 +66,7 @@ def _is_vfork(process: Sizes, sizes: Mapping[int, Sizes]) -> bool:
 
 
 def _proportional_size(pid: int, resident: int) -> int:
-    if size := _sizes(f"/proc/{pid}/smaps_rollup").get(b"Pss"):
+    if size := linux.proportional_size(pid):
         return size
     # The process hides that, or has just ended.
-    return min(resident, _sizes(f"/proc/{pid}/status").get(b"VmRSS", 0))
-
-
-def _sizes(path: str) -> Sizes:
-    """The sizes in a file of /proc, in bytes, and the parent's ID. Empty if it cannot be read."""
-    with suppress(OSError), open(path, "rb", 0) as file:
-        found = re.findall(rb"\n(VmRSS|VmHWM|Pss|PPid):\s*(\d+)( kB)?", file.read(8192))
-        return {name: int(number) * (1024 if unit else 1) for name, number, unit in found}
-    return {}
+    return min(resident, linux.memory_sizes(pid).get(b"VmRSS", 0))

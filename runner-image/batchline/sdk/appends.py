@@ -79,8 +79,10 @@ def _unchanged_length(flags: int) -> int:
 def child_process_usage() -> object:
     """The resource usage of ended child processes, which changes whenever one ends.
 
-    None while a child exists.
+    None while a child exists, or if that cannot be told, as on macOS before Python 3.13.
     """
+    if not hasattr(os, "waitid"):
+        return None
     import resource
 
     try:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import os
 import sys
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
@@ -104,7 +105,7 @@ def _is_application_code(coroutine: object) -> bool:
     A library's tasks, such as a client's keep-alive, are meant to go on running.
     """
     frame = getattr(coroutine, "cr_frame", None)
-    if frame is None or "-packages/" in frame.f_code.co_filename:
+    if frame is None or f"-packages{os.sep}" in frame.f_code.co_filename:
         return False
     return frame.f_globals.get("__name__", "").partition(".")[0] not in sys.stdlib_module_names
 

@@ -16,10 +16,11 @@ from pathlib import Path
 from typing import Any
 
 from batchline.sdk.errors import DataError
+from batchline.system.files import files_open_for_writing
 
 MOST_FILES = 10
 """The most files that a checkpoint lists. Past this, the latest file takes the last place."""
-NOT_RESULTS = re.compile(r"[./](log|pid|lock)$")
+NOT_RESULTS = re.compile(r"[./\\](log|pid|lock)$")
 PATH_ARGUMENTS = {"open": (0,), "os.remove": (0,), "os.rename": (0, 1), "os.link": (1,), "os.symlink": (1,)}
 
 _watching: GrowingFiles | None = None
@@ -136,19 +137,6 @@ def paths_changed_by(event: str, arguments: tuple[Any, ...]) -> list[str]:
             if event != "open" or arguments[2] & (os.O_CREAT | os.O_TRUNC):
                 return [_real_path(arguments[each]) for each in PATH_ARGUMENTS[event]]
     return []
-
-
-def files_open_for_writing() -> list[str]:
-    """The paths of the regular files that this process has open for writing, other than its output.
-
-    This needs Linux's /proc, where a descriptor's link has the permissions that its file was opened with.
-    """
-    paths = []
-    for link in Path("/proc/self/fd").glob("*"):
-        with suppress(OSError):
-            if int(link.name) > 2 and link.lstat().st_mode & 0o200 and link.readlink().is_file():
-                paths.append(os.readlink(link))
-    return paths
 
 
 def _is_logging() -> bool:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from batchline.protocol.pace import LARGEST
+from batchline.system import IS_WINDOWS
 
 # The file holds these floats.
 IS_SET, DONE, TOTAL, FIRST, EARLIER = range(5)
@@ -70,6 +71,8 @@ def read(path: Path) -> Reading | None:
 
 def _mapped(path: Path) -> memoryview:
     """The file's memory. If it cannot be had, as on a full disk, other memory, which nobody reads."""
+    if IS_WINDOWS:  # No supervisor runs there, and a mapped file could not be removed.
+        return memoryview(bytearray(BYTES))
     with suppress(ImportError, AttributeError, OSError, ValueError):
         import mmap
 

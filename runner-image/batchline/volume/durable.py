@@ -5,8 +5,13 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
+from batchline.system import IS_WINDOWS
+from batchline.system.files import BINARY
+
 
 def sync_folder(folder: Path) -> None:
+    if IS_WINDOWS:  # It cannot open a folder.
+        return
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         os.fsync(descriptor)
@@ -48,7 +53,7 @@ def replace(path: Path, data: bytes, draft: Path) -> None:
 
 def _write(path: Path, data: bytes) -> None:
     """Write and sync a file in place, so that a draft whose room was reserved fits on a full volume."""
-    with open(os.open(path, os.O_WRONLY | os.O_CREAT, 0o666), "wb") as file:
+    with open(os.open(path, os.O_WRONLY | os.O_CREAT | BINARY, 0o666), "wb") as file:
         file.write(data)
         file.truncate()
         file.flush()

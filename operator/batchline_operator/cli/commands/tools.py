@@ -13,7 +13,10 @@ from batchline_operator.cli import options
 @options.output
 @options.cluster_options
 def doctor_command(**arguments: Any) -> int:
-    """Check the CRDs, the operator, storage, pools and your rights. Exits with 1 if there is a problem."""
+    """Check the CRDs, the operator, storage, nodes, pods, pools and your rights.
+
+    Exits with 1 if there is a problem.
+    """
     from batchline_operator.cli.doctor import doctor
 
     return doctor(**arguments)

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from batchline_operator.cli import options
+from batchline_operator.cli import options, windows
 
 
 @click.command()
@@ -53,6 +53,7 @@ def run_command(**arguments: Any) -> int:
     Ctrl+C stops it gracefully, and a second Ctrl+C by force. Exits with the end code if that is 0 to 249, 250
     for any other, 251 if stopped, and 252 on an error.
     """
+    windows.refuse_local_runs("`batchline run`")
     from batchline_operator.cli.run import run
 
     return run(**arguments)

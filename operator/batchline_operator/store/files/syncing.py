@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-import ctypes
 import os
 from pathlib import Path
 
+from batchline.system import linux
+
 SYNCED_SINGLY = 16
-_syncfs = getattr(ctypes.CDLL(None, use_errno=True), "syncfs", None)
+_syncfs = linux.file_system_syncer()
 
 
 class Syncer:
@@ -25,7 +26,6 @@ class Syncer:
         if self._count > SYNCED_SINGLY and _syncfs:
             descriptor = os.open(self._volume, os.O_RDONLY)
             try:
-                if _syncfs(descriptor):
-                    raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+                _syncfs(descriptor)
             finally:
                 os.close(descriptor)

@@ -12,8 +12,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from batchline.protocol.runner_paths import POD_PATHS, RunnerPaths
-from batchline.runner import memory, mount_table, process_tree
+from batchline.runner import mount_table, process_tree
 from batchline.runner.image_files import ImageFiles
+from batchline.system import linux
 
 MAX_FILES = 250_000
 
@@ -34,7 +35,7 @@ class PoolCleaner:
             if process_tree.has_children():
                 return "a process of the last step could not be ended"
             # Kubernetes marks the container, whichever step it then ends with.
-            if self._is_in_pod and memory.container_kills():
+            if self._is_in_pod and linux.container_memory_kills():
                 return "a process was killed for memory"
             if self._is_in_pod and mount_table.read() != self._mounts:
                 return "its mounts have changed"

@@ -6,11 +6,11 @@ import gc
 import os
 import sys
 from contextlib import suppress
-from pathlib import Path
 
 from batchline.runner import process_tree
 from batchline.runner.pool.generators import Generators
 from batchline.runner.pool.read_files import ReadFiles
+from batchline.system import linux
 
 # The allocator of pyarrow, which pandas imports, does without its thread in a fork.
 HARMLESS_THREADS = ("jemalloc_bg_thd",)
@@ -48,18 +48,9 @@ def _has_threads() -> bool:
 
 
 def _other_threads() -> list[str]:
-    found = []
-    for thread in set(os.listdir("/proc/self/task")) - {str(os.getpid())}:
-        with suppress(OSError):
-            stat = Path("/proc/self/task", thread, "stat").read_text(errors="replace")
-            name, _, rest = stat.partition("(")[2].rpartition(")")
-            # A thread that has been joined can still be listed for a moment.
-            if name not in HARMLESS_THREADS and not int(rest.split()[6]) & process_tree.PF_EXITING:
-                found.append(name)
-    return found
+    return [name for name in linux.other_threads() if name not in HARMLESS_THREADS]
 
 
-def _shared_mappings() -> set[bytes]:
+def _shared_mappings() -> set[linux.MappedFile]:
     """The memory that forks would share and could write, as for a `multiprocessing.Lock`."""
-    lines = Path("/proc/self/maps").read_bytes().splitlines()
-    return {line for line in lines if line.split()[1] in (b"rw-s", b"rwxs")}
+    return {each for each in linux.mappings(os.getpid(), "s ") if each.access in (b"rw-s", b"rwxs")}

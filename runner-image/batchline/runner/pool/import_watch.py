@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from batchline.runner.pool.import_inputs import ImportInputs
+from batchline.system import linux
 
 MARK = "BATCHLINE_PRELOADING"
 """A variable that is set only during the imports, by which a copy of the environment is recognised."""
@@ -61,9 +62,8 @@ class ImportWatch:
             sorted(self._variables),
             sorted(self._modules | self._new_modules()),
         )
-        with open("/proc/self/maps", errors="surrogateescape") as maps:
-            rows = [line.rstrip("\n").split(maxsplit=5) for line in maps]
-        inputs.libraries = sorted({row[5] for row in rows if "x" in row[1] and row[-1].startswith("/")})
+        code = (each.path for each in linux.mappings(os.getpid(), " /") if b"x" in each.access)
+        inputs.libraries = sorted({path for path in code if path.startswith("/")})
         return inputs
 
     def _new_modules(self) -> set[str]:

@@ -6,24 +6,22 @@ import json
 import os
 import select
 import socket
-import subprocess
-import sys
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
 from batchline.protocol.runner_paths import RunnerPaths
 from batchline.protocol.task import Assignment
-from batchline.runner import launch, memory, process_tree
+from batchline.runner import launch, process_tree
 from batchline.runner.pool import pod_log, step_start
 from batchline.runner.pool.forks import Forks
 from batchline.runner.pool.import_inputs import ImportInputs
 from batchline.runner.pool.step_start import SDK, SITE
 from batchline.runner.step_result import MEMORY_CURE, signal_name
 from batchline.runner.stop_triggers import StopTriggers
+from batchline.system import linux
 
 TICK_SECONDS = 0.1
-START_SECONDS = 60
 READ_BYTES = 1 << 16
 
 
@@ -68,14 +66,7 @@ class Preloader:
             }
             if pid := self.forks.give(step_start.encode(assignment, added), output, channel):
                 return pid
-        mine, theirs = socket.socketpair()
-        with mine:
-            with theirs:
-                pid = self._start_python("step", task.env, output, theirs.fileno(), channel)
-            with suppress(OSError):  # It has ended, and its exit code says how.
-                mine.settimeout(START_SECONDS)
-                mine.sendall(step_start.encode(assignment, environment))
-        return pid
+        return launch.start_afresh(assignment, environment, self._paths, output, channel)
 
     def _try(self, modules: Sequence[str]) -> tuple[str, str] | None:
         """Start a process that imports the modules. If one cannot be shared, return which and why."""
@@ -83,7 +74,7 @@ class Preloader:
         output, their_output = os.pipe()
         with open(output, "rb", 0):
             with theirs, open(their_output, "wb", 0):
-                pid = self._start_python("preload", {}, their_output, theirs.fileno())
+                pid = launch.start_python(self._paths, "preload", {}, their_output, theirs.fileno())
             with suppress(OSError):
                 control.sendall(json.dumps([modules, self._environment]).encode() + b"\n")
             process = process_tree.ProcessTree(pid)
@@ -131,25 +122,11 @@ class Preloader:
                 break
         return news, printed.decode(errors="backslashreplace")
 
-    def _start_python(self, role: str, variables: Mapping[str, str], output: int, *descriptors: int) -> int:
-        """Start Python as the runner of a pod with these variables would be started."""
-        process = subprocess.Popen(
-            [*self._paths.command(sys.executable), role, *map(str, descriptors)],
-            env=launch.inherited_variables(variables),
-            stdin=subprocess.DEVNULL,
-            stdout=output,
-            stderr=output,
-            pass_fds=descriptors,
-            start_new_session=True,
-        )
-        process.returncode = 0  # A ProcessTree reaps it, and Popen must not try to.
-        return process.pid
-
 
 def _describe_end(module: str, code: int | None) -> str:
     if code is not None and code >= 0:
         return f"Python exited with {code} while it imported {module}."
     cause = signal_name(-(code or 0))
-    if cause == "SIGKILL" and memory.container_kills():
+    if cause == "SIGKILL" and linux.container_memory_kills():
         return f"Python was killed for memory while it imported {module}. {MEMORY_CURE}"
     return f"Python was killed by {cause} while it imported {module}."

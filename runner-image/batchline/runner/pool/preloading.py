@@ -20,7 +20,7 @@ from typing import NoReturn
 
 import batchline
 from batchline.protocol.runner_paths import POD_PATHS, RunnerPaths
-from batchline.runner import application, forking, import_path, interpreter, process_tree
+from batchline.runner import application, forking, import_path, interpreter
 from batchline.runner.application_code import OWN_CODE
 from batchline.runner.lost_work import coroutines
 from batchline.runner.pool import step_start
@@ -29,6 +29,7 @@ from batchline.runner.pool.generators import Generators
 from batchline.runner.pool.import_watch import ImportWatch
 from batchline.runner.pool.quick_exit import QuickExit
 from batchline.runner.pool.read_files import ReadFiles
+from batchline.system import linux
 
 
 def main(paths: RunnerPaths, descriptor: int) -> None:
@@ -66,8 +67,8 @@ class _Imports:
     def run(self, modules: Sequence[str], hazards: ForkHazards) -> application.Prepared:
         watch = ImportWatch(self._give_up)
         if self._paths != POD_PATHS:
-            process_tree.die_with_parent()
-        process_tree.set_adopting(True)  # So that a daemon which a module starts is seen.
+            linux.die_with_parent()
+        linux.set_adopting(True)  # So that a daemon which a module starts is seen.
         faulthandler.enable()
         for module in modules:
             self._tell(module=module)
@@ -85,7 +86,7 @@ class _Imports:
                 self._give_up("leaves work undone")
             if hazard := watch.hazard() or hazards.find():
                 self._give_up(hazard)
-        process_tree.set_adopting(False)
+        linux.set_adopting(False)
         inputs = watch.close()
         interpreter.flush_output()
         with open(os.devnull, "wb", 0) as nowhere:  # The supervisor reads no more.

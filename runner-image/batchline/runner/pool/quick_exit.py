@@ -19,6 +19,8 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from types import FunctionType, GeneratorType
 
+from batchline.system import linux
+
 # Their finalizers only free memory or close a descriptor, and descriptors are counted.
 HARMLESS = (io.BytesIO, io.StringIO, socket.socket, _socket.socket)
 # A generator's code has one of these if it has `try` or `with`. Which it is depends on Python's version.
@@ -48,7 +50,7 @@ class QuickExit:
 
     def begin_step(self) -> None:
         self._pid, self._witness = os.getpid(), []
-        self._descriptors = len(os.listdir("/proc/self/fd")) + 1  # The application's copy of stderr.
+        self._descriptors = linux.descriptor_count() + 1  # The application's copy of stderr.
 
     def allow(self) -> None:
         """Say that Python is about to exit with 0."""
@@ -64,7 +66,7 @@ class QuickExit:
         gc.unfreeze()  # A frozen cache would keep a step's unclosed files from being flushed.
 
     def _has_nothing_to_do(self) -> bool:
-        if len(sys._current_frames()) > 1 or len(os.listdir("/proc/self/fd")) != self._descriptors:
+        if len(sys._current_frames()) > 1 or linux.descriptor_count() != self._descriptors:
             return False
         if _streams() != self._streams:
             return False

@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 import posix
 import stat
-from contextlib import suppress
+
+from batchline.system import linux
 
 HARMLESS = ("/dev/null", "/dev/random", "/dev/urandom")
 
@@ -33,7 +34,7 @@ class ReadFiles:
                 offset = os.lseek(descriptor, 0, os.SEEK_CUR)
             except OSError:  # It has been closed since.
                 continue
-            own = os.open(f"/proc/self/fd/{descriptor}", os.O_RDONLY)
+            own = os.open(linux.descriptor_path(descriptor), os.O_RDONLY)
             os.lseek(own, offset, os.SEEK_SET)
             os.dup2(own, descriptor, os.get_inheritable(descriptor))
             posix.close(own)
@@ -44,17 +45,12 @@ def _is_only_read(descriptor: int) -> bool:
     import fcntl  # Only now, so that it counts as a preloaded module.
 
     if not stat.S_ISREG(os.fstat(descriptor).st_mode) or not os.access(
-        f"/proc/self/fd/{descriptor}", os.R_OK
+        linux.descriptor_path(descriptor), os.R_OK
     ):
         return False
-    with open(f"/proc/self/fdinfo/{descriptor}", "rb") as facts:
-        is_locked = b"lock:" in facts.read()
-    return fcntl.fcntl(descriptor, fcntl.F_GETFL) & os.O_ACCMODE == os.O_RDONLY and not is_locked
+    is_read_only = fcntl.fcntl(descriptor, fcntl.F_GETFL) & os.O_ACCMODE == os.O_RDONLY
+    return is_read_only and not linux.holds_lock(descriptor)
 
 
 def _descriptors() -> set[tuple[int, str]]:
-    found = set()
-    for descriptor in os.listdir("/proc/self/fd"):
-        with suppress(FileNotFoundError):  # The listing's own.
-            found.add((int(descriptor), os.readlink(f"/proc/self/fd/{descriptor}")))
-    return found
+    return set((linux.open_files(os.getpid()) or {}).items())

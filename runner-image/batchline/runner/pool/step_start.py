@@ -1,4 +1,4 @@
-"""How a step's process in a pool gets its attempt, and how one starts that has nothing preloaded."""
+"""How a step's process in a pool gets its attempt, and how a step starts that is no fork."""
 
 from __future__ import annotations
 
@@ -10,7 +10,8 @@ from dataclasses import replace
 from batchline.protocol.runner_paths import POD_PATHS, RunnerPaths
 from batchline.protocol.task import Assignment
 from batchline.runner import application, forking
-from batchline.runner.process_tree import die_with_parent
+from batchline.system import linux
+from batchline.system.linux import IS_LINUX
 
 # What is preloaded before the pool's own modules.
 SITE, SDK = "site", "batchline"
@@ -29,7 +30,7 @@ def receive(request: int, paths: RunnerPaths) -> tuple[Assignment, dict[str, str
     except (OSError, ValueError):
         os._exit(1)
     if paths != POD_PATHS:
-        die_with_parent()
+        linux.die_with_parent()
     return Assignment.from_json(assignment), variables
 
 
@@ -37,6 +38,10 @@ def run_afresh(paths: RunnerPaths, request: int, channel: int) -> None:
     """Run a step in a Python that was started for it, and so has read the job's variables as it started."""
     assignment, environment = receive(request, paths)
     os.set_inheritable(channel, False)
+    if not IS_LINUX:
+        from batchline.runner import session_tree
+
+        session_tree.keep_sigterm_marker(paths)
     forking.forget_the_supervisor(environment)
     forking.load_site()
     application.main(assignment, paths, channel)

@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 import struct
 from contextlib import suppress
-from typing import Any
+
+from batchline.system import linux
 
 # From <sys/inotify.h>.
 MODIFY, ATTRIB, CLOSE_WRITE, MOVED_FROM, MOVED_TO, CREATE, DELETE = 0x2, 0x4, 0x8, 0x40, 0x80, 0x100, 0x200
@@ -16,25 +17,20 @@ READ_BYTES = 1 << 16
 
 
 class Inotify:
-    def __init__(self, libc: Any, descriptor: int) -> None:
-        self._libc, self._descriptor = libc, descriptor
+    def __init__(self, descriptor: int) -> None:
+        self._descriptor = descriptor
         self._folders: dict[int, str] = {}
 
     @classmethod
     def start(cls) -> Inotify | None:
         """Open an inotify instance. Returns None if there is no inotify, or the node has none left."""
-        with suppress(ImportError, AttributeError):
-            import ctypes  # Slim builds of Python lack it.
-
-            libc = ctypes.CDLL(None)
-            if (descriptor := libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC)) >= 0:
-                return cls(libc, descriptor)
-        return None
+        descriptor = linux.open_inotify()
+        return None if descriptor is None else cls(descriptor)
 
     def add(self, folder: str, name: str) -> bool:
         """Watch a folder, and return whether that worked. Its events are given as paths below `name`."""
         mask = OF_FILES | DELETE_SELF | MOVE_SELF
-        number: int = self._libc.inotify_add_watch(self._descriptor, os.fsencode(folder), mask)
+        number = linux.add_inotify_watch(self._descriptor, folder, mask)
         self._folders[number] = name
         return number >= 0
 

@@ -8,30 +8,21 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from batchline.runner.process_tree import descendant_ids
+from batchline.system import linux
+from batchline.system.linux import IS_LINUX
 
 
 def held_files(base: str) -> set[str]:
     """The paths below `base` that are open or mapped."""
-    paths = set()
-    for pid in descendant_ids():
-        with suppress(OSError):
-            for descriptor in os.listdir(f"/proc/{pid}/fd"):
-                with suppress(OSError):
-                    paths.add(os.readlink(f"/proc/{pid}/fd/{descriptor}"))
+    paths = {path for pid in descendant_ids() for path in (linux.open_files(pid) or {}).values()}
     return {path for path in paths if path.startswith(base)} | {path for _, path in mapped_files(base)}
 
 
 def mapped_files(base: str) -> set[tuple[int, str]]:
     """The inode and path of each file that is mapped for writing. Its times do not follow such writes."""
-    found, prefix = set(), os.fsencode(base)
-    for pid in descendant_ids():
-        with suppress(OSError), open(f"/proc/{pid}/maps", "rb") as file:
-            maps = file.read()
-            for line in maps.splitlines() if prefix in maps else ():
-                _, access, _, _, inode, *path = line.split(maxsplit=5)
-                if access.endswith(b"s") and b"w" in access and path and path[0].startswith(prefix):
-                    found.add((int(inode), os.fsdecode(path[0])))
-    return found
+    mapped = [each for pid in descendant_ids() for each in linux.mappings(pid, base)] if IS_LINUX else []
+    shared = (each for each in mapped if each.access.endswith(b"s") and b"w" in each.access)
+    return {(each.inode, each.path) for each in shared if each.path.startswith(base)}
 
 
 @contextmanager

@@ -9,6 +9,7 @@ from typing import Any
 
 from batchline.sdk.appends import appends
 from batchline.sdk.errors import START_AGAIN, DataError
+from batchline.system.files import BINARY, read_at, write_at
 from batchline.volume import durable
 
 TAIL_BYTES = 4096
@@ -52,7 +53,7 @@ class AppendedFile:
         state = state["before_ending"] if self._has_old_ending else state
         durable.make_folder(self.path.parent)
         try:
-            self._file = os.open(self.path, os.O_RDWR | (0 if state else os.O_CREAT), 0o666)
+            self._file = os.open(self.path, os.O_RDWR | BINARY | (0 if state else os.O_CREAT), 0o666)
         except FileNotFoundError:
             raise gone_error(self.path) from None
         appends.writer_descriptors.add(self._file)
@@ -72,7 +73,7 @@ class AppendedFile:
             self._has_old_ending = False
         view = memoryview(data)
         while view:
-            written = os.pwrite(self._file, view, self.size)
+            written = write_at(self._file, view, self.size)
             self.size, view = self.size + written, view[written:]
         self._crc = crc32(data, self._crc)
 
@@ -112,5 +113,5 @@ def _tail_crc(descriptor: int, size: int) -> int:
 def _crc(descriptor: int, start: int, end: int) -> int:
     crc = 0
     for offset in range(start, end, BLOCK_BYTES):
-        crc = crc32(os.pread(descriptor, min(BLOCK_BYTES, end - offset), offset), crc)
+        crc = crc32(read_at(descriptor, min(BLOCK_BYTES, end - offset), offset), crc)
     return crc

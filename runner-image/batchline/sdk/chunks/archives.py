@@ -12,6 +12,7 @@ from typing import Any, BinaryIO
 
 from batchline.sdk.chunks.appended_file import BLOCK_BYTES
 from batchline.sdk.errors import DataError
+from batchline.system.files import read_at
 
 SIGNATURES = {
     "gzip": rb"\x1f\x8b",
@@ -31,7 +32,7 @@ def compression_of(path: Path, descriptor: int) -> str | None:
 
     The content decides. The name counts only for a file that was cut off within its signature.
     """
-    start = os.pread(descriptor, SIGNATURE_BYTES, 0)
+    start = read_at(descriptor, SIGNATURE_BYTES, 0)
     for kind, signature in SIGNATURES.items():
         if re.match(signature, start):
             return kind
@@ -122,7 +123,7 @@ class _Descriptor(io.RawIOBase):
         return self._offset
 
     def readinto(self, buffer: Any) -> int:
-        data = os.pread(self._descriptor, len(buffer), self._offset)
+        data = read_at(self._descriptor, len(buffer), self._offset)
         buffer[: len(data)] = data
         self._offset += len(data)
         return len(data)

@@ -10,8 +10,8 @@ from batchline.protocol import variables
 from batchline.protocol.runner_paths import POD_PATHS
 from batchline.sdk.context import internals_of
 from batchline.sdk.current import context
+from batchline.system import linux
 
-MOUNTS = Path("/proc/self/mountinfo")
 # The container's own file system, and what every pod is given. The provided HOME is in `scratch`.
 OWN_MOUNTS = (Path("/"), Path("/dev"), Path("/dev/shm"), POD_PATHS.scratch)
 # A podTemplate may mount a volume at /tmp, so the runner's emptyDir is known by its folder on the node.
@@ -28,7 +28,7 @@ def vanishes_with_the_pod(path: Path) -> bool:
     if not in_a_pod():
         return False
     sources = {}
-    for line in MOUNTS.read_bytes().splitlines():
+    for line in linux.mount_table().splitlines():
         source, place = map(_unescaped, line.split()[3:5])
         sources[place] = source
     path = path.resolve()

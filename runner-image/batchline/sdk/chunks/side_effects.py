@@ -12,7 +12,9 @@ from typing import Any
 
 from batchline.sdk.appends import child_process_usage
 from batchline.sdk.chunks.pod_storage import vanishes_with_the_pod
-from batchline.sdk.growing_files import files_open_for_writing, paths_changed_by
+from batchline.sdk.growing_files import paths_changed_by
+from batchline.system.files import files_open_for_writing
+from batchline.system.linux import IS_LINUX
 
 NETWORK_EVENTS = {"socket.connect", "socket.sendto"}
 SUPERVISOR_SOCKETS = 1
@@ -27,7 +29,8 @@ class SideEffectDetector:
     def __init__(self, reader_connections: int, is_copied: Callable[[str], bool]) -> None:
         global _watching, _has_hook
         self._sockets, self._is_copied = SUPERVISOR_SOCKETS + reader_connections, is_copied
-        self._children, self._detected = child_process_usage(), False
+        # Only Linux shows the files that a C library has open.
+        self._children, self._detected = child_process_usage(), not IS_LINUX
         self._written: set[str] = set()
         self._pod_local_folders: set[str] = set()
         """Folders whose files are known not to outlive the pod unpublished."""

@@ -25,7 +25,7 @@ class Application:
     def __init__(self, function: Callable[..., object] | str) -> None:
         if not isinstance(function, str) and not callable(function):
             raise TypeError(f'The application must be a function or "module:function", not {function!r}')
-        self._function = function
+        self.function = function
         variables = [
             (module, name, value)
             for module in list(sys.modules.values())
@@ -39,9 +39,9 @@ class Application:
         self._paths = [each for each in variables if self._roots and self._root_of(each[2])]
 
     def load(self, job: StandIn) -> Callable[..., object]:
-        """The function, ready to run under this context. Call it only in the attempt's own process."""
-        if isinstance(self._function, str):
-            module, _, name = self._function.partition(":")
+        """The function, ready to run under this context. It changes the application's modules."""
+        if isinstance(self.function, str):
+            module, _, name = self.function.partition(":")
             for each in {module, *(holder.__name__ for holder, _, _ in self._contexts + self._paths)}:
                 sys.modules.pop(each, None)
                 package, _, last = each.rpartition(".")
@@ -54,7 +54,7 @@ class Application:
         for holder, name, path in self._paths:
             rest = os.fspath(path).removeprefix(self._root_of(path) or "")
             setattr(holder, name, type(path)(f"{job._stands_for[0].root}{rest}"))
-        return self._function
+        return self.function
 
     def files_of_earlier_contexts(self) -> dict[Path, object]:
         """The size and time of each file in the folders of the contexts that modules hold."""

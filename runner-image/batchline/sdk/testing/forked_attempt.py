@@ -4,38 +4,20 @@ from __future__ import annotations
 
 import gc
 import io
-import json
 import multiprocessing
 import os
 import pickle
 import signal
-import sys
 import traceback
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from batchline.sdk import calling
-from batchline.sdk.context import check_no_loop_was_dropped, internals_of
 from batchline.sdk.testing.application import Application
 from batchline.sdk.testing.crashing_store import CrashingStore, CrashPoint
-from batchline.sdk.testing.stand_ins import StandInAttempt, running
-
-
-@dataclass
-class Ending:
-    """How an attempt ended: by a crash, by an error, or with values."""
-
-    store: CrashingStore
-    """The store for the next attempt."""
-    commits: int
-    has_crashed: bool = False
-    error: str = ""
-    """The traceback, if the application raised."""
-    values: dict[str, Any] = field(default_factory=dict)
-    """What it returned and set, under the names of `Outcome`'s fields."""
+from batchline.sdk.testing.endings import Ending, run_to_the_end
+from batchline.sdk.testing.stand_ins import StandInAttempt
 
 
 def run_attempt(
@@ -85,28 +67,12 @@ def _in_the_fork(
     store.crash_point, store.on_crash = crash_point, crash
     job = attempt.context(store)
     try:
-        with running(job):
-            returned = _call(application.load(job), args)
-            check_no_loop_was_dropped(job)
-        result = json.loads(internals_of(job, "result").progress.result.text() or "null")
+        values = run_to_the_end(application, args, job)
     except BaseException:
         end(error=traceback.format_exc())
         return
     _flush_open_files()
-    values = {"returned": _picklable(returned), "exit_status": job.exit_status, "outputs": dict(job.outputs)}
-    end(values={**values, "result": result})
-
-
-def _call(function: Any, args: Sequence[str]) -> object:
-    sys.argv[1:] = args
-    try:
-        return calling.call(
-            function, calling.arguments_for(function, list(args), "args", "argv", "arguments")
-        )
-    except SystemExit as exiting:
-        if not isinstance(exiting.code, int | None):
-            raise
-        return exiting.code
+    end(values=values)
 
 
 def _flush_open_files() -> None:
@@ -115,11 +81,3 @@ def _flush_open_files() -> None:
         if issubclass(type(each), io.IOBase):
             with suppress(Exception):
                 each.flush()
-
-
-def _picklable(value: object) -> object:
-    try:
-        pickle.loads(pickle.dumps(value))
-    except Exception:
-        return repr(value)
-    return value

@@ -41,7 +41,7 @@ def read_files(folders: Mapping[str, Path], ignore: Sequence[str]) -> dict[str, 
     files = {}
     for label, folder in folders.items():
         for path in sorted(folder.rglob("*")):
-            inner = str(path.relative_to(folder))
+            inner = path.relative_to(folder).as_posix()
             names = (f"{label}/{inner}", inner, path.name)
             is_ignored = any(fnmatchcase(name, pattern) for name in names for pattern in ignore)
             if path.is_file() and not is_ignored and not _belongs_to_a_database(path):

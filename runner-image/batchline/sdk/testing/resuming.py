@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shutil
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -10,11 +9,13 @@ from typing import NoReturn
 
 from batchline.sdk import calling
 from batchline.sdk.current import install
+from batchline.sdk.testing import folders, forked_attempt, unforked_attempt
 from batchline.sdk.testing.application import Application
 from batchline.sdk.testing.crashing_store import CrashingStore, CrashPoint
-from batchline.sdk.testing.forked_attempt import Ending, run_attempt
+from batchline.sdk.testing.endings import Ending
 from batchline.sdk.testing.outcomes import Outcome, are_equal, differences, read_files
 from batchline.sdk.testing.stand_ins import StandInAttempt, temporary_folder
+from batchline.system import IS_WINDOWS
 
 MOST_DIFFERENCES = 10
 
@@ -58,7 +59,8 @@ def assert_resumable(
 
     The step is run once unbroken, and then once for each moment at which to crash: after each commit, just
     before each, and at its end. Each attempt has a forked process, which a crash ends at once. So the
-    application's changes to objects in memory, such as mocks, do not reach the test.
+    application's changes to objects in memory, such as mocks, do not reach the test. On Windows the attempts
+    run in the test's process: the application's variables are put back, but a crash runs `finally` blocks.
 
     Args:
         function: The step's function. Or its name as "module:function", to import it in each attempt.
@@ -171,13 +173,15 @@ class _Runs:
 
     def _set_up(self) -> StandInAttempt:
         """Begin a run. It is a new instance, to which the checkpoints in a database do not apply."""
-        shutil.rmtree(self.first.root)
+        folders.remove(self.first.root)
         attempt = replace(self.first, instance=StandInAttempt(self.first.root).instance)
         self._call(self.setup, attempt)
         return attempt
 
     def _run(self, attempt: StandInAttempt, store: CrashingStore, point: CrashPoint | None) -> Ending:
-        return run_attempt(self.application, self.args, attempt, store, point)
+        way = unforked_attempt if IS_WINDOWS else forked_attempt
+        ending: Ending = way.run_attempt(self.application, self.args, attempt, store, point)
+        return ending
 
     def _outcome(self, attempt: StandInAttempt, ending: Ending) -> Outcome:
         files = read_files({f"{name}_dir": attempt.root / name for name in ("work", "print")}, self.ignore)

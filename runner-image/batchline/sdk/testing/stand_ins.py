@@ -17,6 +17,7 @@ from batchline.protocol.runner_paths import seen_marker
 from batchline.sdk.context import Context, as_json, internals_of, run_listeners
 from batchline.sdk.current import install
 from batchline.sdk.testing.crashing_store import CrashingStore, CrashPoint
+from batchline.sdk.testing.folders import put_back_after_a_crash
 from batchline.volume.checkpoint import Checkpoint
 
 
@@ -175,20 +176,12 @@ def _crash_point(after: int | None, before: int | None) -> CrashPoint | None:
 @contextmanager
 def _crashing(root: Path, store: CrashingStore) -> Iterator[None]:
     """End a block at the store's crash, and undo what `finally` blocks and flushes then do to its files."""
-    at_crash = root.with_name(f"{root.name}.crashed")
-    store.on_crash = lambda: shutil.copytree(root, at_crash, symlinks=True)
-    try:
-        yield
-    except BaseException as error:  # A handler may have raised another error in the crash's place.
-        if not store.has_crashed or isinstance(error, KeyboardInterrupt):
-            raise
-    finally:
-        if at_crash.exists():
-            # As new files, so that a buffer which is flushed even later does not reach them.
-            folder = Path.cwd()
-            shutil.rmtree(root)
-            at_crash.rename(root)
-            os.chdir(folder if folder.exists() else root)
+    with put_back_after_a_crash(root, store):
+        try:
+            yield
+        except BaseException as error:  # A handler may have raised another error in the crash's place.
+            if not store.has_crashed or isinstance(error, KeyboardInterrupt):
+                raise
     if store.crash_point and not store.has_crashed:
         raise AssertionError(
             f"The step was to crash {store.crash_point}, but its commits were {store.commits}."
