@@ -32,6 +32,16 @@ placement:
   default: {} # Such as {nodeSelector: {pool: batch}, tolerations: [{key: batch, operator: Exists}]}
   programs: [] # Such as [{match: "payroll.*", nodeSelector: {pool: payroll}}]. The first match on `run` wins.
 
+# For runners, store servers and the operator's own pods, wherever these have no setting of their own.
+podDefaults:
+  labels: {}
+  annotations: {}
+  imagePullSecrets: [] # Each Secret must be in every namespace that runs jobs, and in the operator's.
+  resources: {} # Such as {limits: {cpu: 2, memory: 1Gi}}. Default for a runner: requests of 10m and 128Mi.
+  priorityClassName: ""
+  tolerations: []
+  securityContext: {} # The pod's. Default: the user that the namespace assigns, or else 65532.
+
 # Confines the operator to these namespaces, with no ClusterRole. Default: all.
 watchNamespaces: []
 # Turn off where another release, or an administrator, owns the CRDs.

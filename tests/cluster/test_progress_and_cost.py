@@ -24,6 +24,8 @@ def test_status_shows_the_pace_and_history_the_cost_of_a_deleted_chain(own_ns):
     default = {"type": "Container", "default": {"memory": "512Mi"}, "defaultRequest": {"memory": "32Mi"}}
     own_ns.create("limitranges", "memory", apiVersion="v1", kind="LimitRange", spec={"limits": [default]})
     own_ns.start_pool("p")
+    (runner,) = own_ns.runners("p").values()
+    assert runner["spec"]["containers"][0]["resources"]["requests"] == {"cpu": "10m", "memory": "32Mi"}
     steps = [{"name": name, "run": f"app:{name}"} for name in ("large", "count")]
     job = {"pool": "p", "source": app(CODE)["source"], "steps": steps}
     own_ns.chains.submit("night", {"jobs": [{"name": "load", "job": job}]})

@@ -1,4 +1,3 @@
-import json
 import re
 import subprocess
 
@@ -6,6 +5,7 @@ import pytest
 
 from tests.support import BATCHLINE, app, printed, until
 from tests.support.cluster import CLAIM, held
+from tests.support.pod_policies import findings
 
 KNOCK = """
     import socket
@@ -89,15 +89,9 @@ def test_the_doctor_gives_only_the_policy_that_is_missing(own_ns):
     ns, deny = own_ns, {"podSelector": {}, "policyTypes": ["Ingress"]}
     path = f"/apis/networking.k8s.io/v1/namespaces/{ns.name}/networkpolicies"
 
-    def findings():
-        return {
-            each["check"]: each
-            for each in json.loads(ns.batchline("doctor", "-o", "json", check=False).stdout)
-        }
-
     ns.run("first", {"command": ["true"]})
     ns.cluster.call("POST", path, {"metadata": {"name": "deny"}, "spec": deny})
-    found = findings()
+    found = findings(ns)
     assert [found[check]["verdict"] for check in ("store server", "its Service", "network")] == [
         "ok",
         "ok",
@@ -106,7 +100,7 @@ def test_the_doctor_gives_only_the_policy_that_is_missing(own_ns):
     (suggested,) = re.findall(r"echo '(.*?)'", found["network"]["cure"])
     assert "Egress" not in suggested
     ns.kubectl("apply", "-f", "-", stdin=suggested)
-    assert findings()["network"]["verdict"] == "ok"
+    assert findings(ns)["network"]["verdict"] == "ok"
 
 
 @pytest.mark.exhaustive

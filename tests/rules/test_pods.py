@@ -5,6 +5,7 @@ import pytest
 
 from batchline.flow.attempts import Attempt
 from batchline_operator.control import names
+from batchline_operator.control.pods.platform import Platform
 from batchline_operator.control.pods.pod_spec import CLAIM_AFFINITY, REQUIRED, runner_pod
 from batchline_operator.control.settings import Settings
 from tests.support.decisions import ADDRESS, SETTINGS, new_job, run_pass
@@ -13,7 +14,9 @@ from tests.support.decisions import ADDRESS, SETTINGS, new_job, run_pass
 def pod_spec(pinned=True, settings=SETTINGS, **spec):
     job, decision = run_pass(new_job(spec if spec.keys() & {"steps", "command"} else {"run": "app", **spec}))
     task = decision.pods.create[0]
-    return runner_pod(job, job.spec.parsed, task, settings, bundle="b", server=ADDRESS, pinned=pinned)["spec"]
+    return runner_pod(
+        job, job.spec.parsed, task, settings, Platform(), bundle="b", server=ADDRESS, pinned=pinned
+    )["spec"]
 
 
 def test_a_steps_settings_win_and_its_variables_and_template_add_to_the_jobs():
@@ -58,7 +61,7 @@ def test_placement(spec, pool, tolerated):
         ],
     }
     built = pod_spec(settings=Settings.model_validate({**SETTINGS.to_json(), "placement": placement}), **spec)
-    assert built["nodeSelector"] == {"pool": pool}
+    assert built["nodeSelector"] == {"pool": pool, "kubernetes.io/os": "linux"}
     assert built["tolerations"] == ([{"key": tolerated}] if tolerated else [])
 
 

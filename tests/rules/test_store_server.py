@@ -10,6 +10,7 @@ from batchline_operator.api.kinds import CHAIN, JOB
 from batchline_operator.api.status import RestoredFrom
 from batchline_operator.control import names
 from batchline_operator.control.pods.pending import Refusal
+from batchline_operator.control.pods.platform import Platform
 from batchline_operator.control.resource import OwningChain
 from batchline_operator.control.settings import ServerSettings
 from batchline_operator.control.store_server import absence, network_policy, server_spec
@@ -35,7 +36,9 @@ TAINTED = "0/1 nodes are available: 1 node(s) had untolerated taint {gpu: }."
 def server(state=RUNNING, *, ready=True, deleted=False, unschedulable=None, pulling=None, last=None):
     """The pod that the operator makes, as Kubernetes then shows it."""
     settings = SETTINGS.model_copy(update={"joblogs": SETTINGS.joblogs.model_copy(update={"server": OWN})})
-    made = server_spec.server_pod(CLAIM, settings, "release", {names.TOKEN_KEYS_ANNOTATION: "{}"}, [])
+    made = server_spec.server_pod(
+        CLAIM, settings, Platform(), "release", {names.TOKEN_KEYS_ANNOTATION: "{}"}, []
+    )
     made["metadata"] |= {
         "namespace": "default",
         "uid": "u",
@@ -81,7 +84,12 @@ def test_the_server_is_the_claims_first_consumer_and_then_stays():
 
 
 def test_the_server_is_not_pid_1_which_would_ignore_a_sigterm_while_it_starts():
-    assert server_spec.server_pod(CLAIM, SETTINGS, "release", {}, [])["spec"]["shareProcessNamespace"] is True
+    assert (
+        server_spec.server_pod(CLAIM, SETTINGS, Platform(), "release", {}, [])["spec"][
+            "shareProcessNamespace"
+        ]
+        is True
+    )
 
 
 @pytest.mark.parametrize("kept", [0, 100, -100])

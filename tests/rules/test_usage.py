@@ -8,7 +8,7 @@ from batchline.flow.results import Result, completed
 from batchline.flow.usage import Usage
 from batchline.system import linux
 from batchline_operator.cli.step_tree import tree_lines
-from batchline_operator.control.pods.memory_limit import memory_limit_of
+from batchline_operator.control.pods.resources import memory_limit_of
 from batchline_operator.remote.outline import build_outline
 from tests.support.decisions import START, begun, exited, pod_of, run_pass, taken
 from tests.support.scripted_run import CRASH, ScriptedRun, job, step

@@ -1,7 +1,9 @@
 {{- $image := printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) }}
-{{- $settings := pick .Values "runner" "joblogs" "placement" "watchNamespaces" "logFormat" | deepCopy }}
+{{- $settings := pick .Values "runner" "joblogs" "placement" "podDefaults" "watchNamespaces" "logFormat" | deepCopy }}
 {{- $server := dict "image" $image "imagePullPolicy" (.Values.image.pullPolicy | default "IfNotPresent") }}
 {{- $_ := set $settings.joblogs "server" (merge $server ($settings.joblogs.server | default dict)) }}
+{{- $defaults := .Values.podDefaults | default dict }}
+{{- include "batchline.checkPodDefaults" $defaults }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -16,13 +18,15 @@ spec:
     matchLabels: {{- include "batchline.selector" . | nindent 6 }}
   template:
     metadata:
-      labels: {{- include "batchline.labels" . | nindent 8 }}
-      annotations: {{ toJson .Values.podAnnotations }}
+      labels: {{ merge (include "batchline.labels" . | fromYaml) ($defaults.labels | default dict) | toJson }}
+      annotations: {{ merge (dict) (.Values.podAnnotations | default dict) ($defaults.annotations | default dict) | toJson }}
     spec:
       serviceAccountName: {{ include "batchline.name" . }}
-      {{- with pick .Values "imagePullSecrets" "nodeSelector" "tolerations" "priorityClassName" }}
-      {{- toYaml . | nindent 6 }}
+      nodeSelector: {{ merge (dict) (.Values.nodeSelector | default dict) (dict "kubernetes.io/os" "linux") | toJson }}
+      {{- range $list := list "imagePullSecrets" "tolerations" }}
+      {{ $list }}: {{ concat (get $.Values $list | default list) (get $defaults $list | default list) | uniq | toJson }}
       {{- end }}
+      priorityClassName: {{ .Values.priorityClassName | default $defaults.priorityClassName | default "" | quote }}
       affinity:
         podAntiAffinity:
           preferredDuringSchedulingIgnoredDuringExecution:
@@ -32,16 +36,14 @@ spec:
                 matchLabelKeys: [pod-template-hash]
                 labelSelector:
                   matchLabels: {{- include "batchline.selector" . | nindent 20 }}
-      securityContext:
-        runAsNonRoot: true
-        seccompProfile: {type: RuntimeDefault}
+      securityContext: {{ include "batchline.securityContext" $defaults }}
       containers:
         - name: operator
           image: {{ $image | quote }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           env:
             - name: BATCHLINE_SETTINGS
-              value: {{ $settings | toJson | quote }}
+              value: {{ $settings | toJson | replace "$" "$$" | quote }} # The kubelet expands $(NAME) and $$.
             - name: BATCHLINE_LEASE
               value: "{{ .Release.Namespace }}/{{ include "batchline.name" . }}"
             - name: BATCHLINE_IDENTITY
@@ -61,7 +63,7 @@ spec:
             httpGet: {path: /healthz, port: http}
             timeoutSeconds: 5
             failureThreshold: 6
-          resources: {{ toJson .Values.resources }}
+          resources: {{ include "batchline.resources" (dict "own" .Values.resources "defaults" $defaults.resources) }}
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true

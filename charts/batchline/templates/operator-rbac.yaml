@@ -28,6 +28,9 @@ rules:
   # Only Events say why a volume cannot be mounted or provisioned.
   - {apiGroups: [""], resources: [events], verbs: [list, create]}
   - {apiGroups: [""], resources: [resourcequotas], verbs: [list, watch]}
+  # They say which user a pod must run as, and whether it gets its requests from elsewhere.
+  - {apiGroups: [""], resources: [namespaces], verbs: [get]}
+  - {apiGroups: [""], resources: [limitranges], verbs: [list]}
 {{- end }}
 ---
 {{ include "batchline.role" (dict "root" . "name" "lease" "namespace" .Release.Namespace) }}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
+from decimal import Decimal
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, ConfigDict, Field, WithJsonSchema, model_validator
@@ -14,6 +15,7 @@ from batchline_operator.api.base import Model, ObjectName, Rule, Text, excludes,
 
 RUNNER_CONTAINER = "runner"
 QUANTITY = r"^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$"
+POWERS = {"n": -3, "u": -2, "m": -1, "": 0, "k": 1, "K": 1, "M": 2, "G": 3, "T": 4, "P": 5, "E": 6}
 PRESERVE = {"x-kubernetes-preserve-unknown-fields": True}
 
 LiteralText = Annotated[
@@ -27,6 +29,19 @@ LiteralText = Annotated[
         plain_schema={"not": {"pattern": "|".join(map(re.escape, OPENINGS))}},
     ),
 ]
+
+
+def parse_quantity(value: object) -> Decimal | None:
+    """The number that a quantity such as 500m or 1Gi stands for. None for anything else."""
+    if not (match := re.fullmatch(QUANTITY, str(value))):
+        return None
+    suffix = match[3] or ""
+    try:
+        if suffix[-1:].isdigit():
+            return Decimal(match[0])
+        return Decimal(match[1]) * Decimal(1024 if suffix.endswith("i") else 1000) ** POWERS[suffix[:1]]
+    except ArithmeticError:  # Its exponent is enormous.
+        return None
 
 
 def _check_quantity(value: object) -> object:

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from fnmatch import fnmatchcase
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from batchline_operator.api.base import Model
+from pydantic import model_validator
+
+from batchline_operator.api.base import Model, field_error
+from batchline_operator.api.pod_settings import Resources, parse_quantity
 
 PART_BYTES = 10 * 2**20
 OUTAGE_SECONDS = 900
@@ -57,9 +60,29 @@ class Placement(Model):
         return next(matches, self.default)
 
 
+class PodDefaults(Model):
+    """What every runner's and store server's pod gets, unless it has its own."""
+
+    labels: dict[str, str] = {}
+    annotations: dict[str, str] = {}
+    image_pull_secrets: list[dict[str, str]] = []
+    resources: Resources = Resources.model_validate({})
+    priority_class_name: str = ""
+    tolerations: list[dict[str, Any]] = []
+    security_context: dict[str, Any] = {}
+
+    @model_validator(mode="after")
+    def _check_requests(self) -> Self:
+        for name, limit in self.resources.limits.items():
+            if (parse_quantity(self.resources.requests.get(name)) or 0) > (parse_quantity(limit) or 0):
+                raise field_error(f"is more than the limit, {limit}", "resources", "requests", name)
+        return self
+
+
 class Settings(Model):
     log_format: Literal["text", "json"] = "text"
     watch_namespaces: list[str] = []
     placement: Placement = Placement()
+    pod_defaults: PodDefaults = PodDefaults()
     runner: RunnerSettings
     joblogs: JoblogSettings

@@ -8,32 +8,38 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from http import HTTPStatus
 from typing import Any, cast
+from uuid import uuid4
 
 from batchline.protocol import server_api
 from batchline_operator.api import API_VERSION, GROUP
 from batchline_operator.api.kinds import KINDS, POOL, RUN_KINDS, SCHEDULE
 from batchline_operator.api.notice_messages import SECRET, ChannelReport
+from batchline_operator.api.validation import InvalidError, parse
 from batchline_operator.control import names
 from batchline_operator.control.notices.handover import channels_of, needs_server
 from batchline_operator.control.notices.recording import Notifying
 from batchline_operator.control.owned_objects import Manifest
 from batchline_operator.control.resource import AnyResource, Pool, canonical
+from batchline_operator.control.settings import Settings
 from batchline_operator.control.store_server import absence, network_policy, server_spec
 from batchline_operator.control.store_server.objects import Claim, ServerPod, Service
 from batchline_operator.control.store_server.removals import NEARLY_FULL_CURE, nearly_full_warning
 from batchline_operator.kube import admission_policy
 from batchline_operator.kube.client import CLAIMS, EVENTS, PODS, SERVICES, ApiError, Collection
+from batchline_operator.kube.pod_admission import NAMESPACES
 from batchline_operator.kube.store_server.client import ServerError
 from batchline_operator.remote.findings import Finding, Severity
 from batchline_operator.remote.lookup import list_manifests
 from batchline_operator.remote.not_started import listed
+from batchline_operator.remote.platform_checks import examine_nodes, try_pods, with_nfs_advice
 from batchline_operator.remote.pool_checks import examine_pools
 from batchline_operator.remote.session import EXPECTED_ERRORS, Session, describe_error, resource_of
 
 DEPLOYMENTS = Collection("/apis/apps/v1", "deployments")
 STORAGE_CLASSES = Collection("/apis/storage.k8s.io/v1", "storageclasses")
 POLICIES = Collection("/apis/networking.k8s.io/v1", "networkpolicies")
-NAMESPACES = Collection("/api/v1", "namespaces")
+NODES = Collection("/api/v1", "nodes")
+VOLUMES = Collection("/api/v1", "persistentvolumes")
 REVIEWS = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
 DEFAULT_CLASS = "storageclass.kubernetes.io/is-default-class"
 OPERATOR_SELECTOR = "app.kubernetes.io/name=batchline"
@@ -75,6 +81,8 @@ async def run_checks(session: Session) -> AsyncIterator[tuple[str, Finding]]:
         ("operator", checks.operator),
         ("policy", checks.policy),
         ("storage", checks.storage),
+        ("nodes", checks.nodes),
+        ("pods", checks.pods),
         ("store server", checks.server),
         ("its Service", checks.service),
         ("network", checks.network),
@@ -91,7 +99,7 @@ async def run_checks(session: Session) -> AsyncIterator[tuple[str, Finding]]:
 
 
 class _Checks:
-    """One method for each check. `operator` reads the settings, so it runs before `storage` and `server`."""
+    """One method for each check. `operator` reads the settings, so it runs before those that use them."""
 
     def __init__(self, session: Session) -> None:
         self._session, self._client, self._namespace = session, session.client, session.namespace
@@ -146,13 +154,15 @@ class _Checks:
         claim = await self._client.get(CLAIMS, self._namespace, names.CLAIM)
         if claim and claim["status"].get("phase") == "Bound":
             size, modes = claim["status"]["capacity"]["storage"], ", ".join(claim["spec"]["accessModes"])
-            return Finding(Severity.OK, f"The claim {names.CLAIM} is bound: {size}, {modes}.")
+            bound = Finding(Severity.OK, f"The claim {names.CLAIM} is bound: {size}, {modes}.")
+            with suppress(ApiError):  # Few users may read volumes.
+                volume = await self._client.request("GET", VOLUMES.path(None, claim["spec"]["volumeName"]))
+                return with_nfs_advice(bound, volume["spec"])
+            return bound
         wanted = (claim["spec"] if claim else self._settings.get("joblogs", {})).get("storageClassName")
-        classes = {
-            each["metadata"]["name"]: each["metadata"].get("annotations", {})
-            for each in await self._list(STORAGE_CLASSES, None)
-        }
-        default = next((name for name, notes in classes.items() if notes.get(DEFAULT_CLASS) == "true"), None)
+        classes = {each["metadata"]["name"]: each for each in await self._list(STORAGE_CLASSES, None)}
+        notes = {name: each["metadata"].get("annotations", {}) for name, each in classes.items()}
+        default = next((name for name in classes if notes[name].get(DEFAULT_CLASS) == "true"), None)
         cure = (
             f"Set the chart's value joblogs.storageClassName to one of: {', '.join(classes) or 'none exist'}."
         )
@@ -167,9 +177,24 @@ class _Checks:
         if claim:
             describe = f"See why: kubectl -n {self._namespace} describe pvc {names.CLAIM}"
             return Finding(Severity.WARNING, f"The claim {names.CLAIM} has no volume yet.", describe)
-        return Finding(
-            Severity.OK, f"The first job will claim a volume of the storage class {wanted or default}."
-        )
+        text = f"The first job will claim a volume of the storage class {wanted or default}."
+        return with_nfs_advice(Finding(Severity.OK, text), classes[wanted or default])
+
+    async def nodes(self) -> Finding:
+        selector = self._settings.get("placement", {}).get("default", {}).get("nodeSelector", {})
+        return examine_nodes(await self._list(NODES, None), selector)
+
+    async def pods(self) -> Finding:
+        if not self._settings:
+            return Finding(Severity.UNKNOWN, "They cannot be tried without the operator's settings.")
+        try:
+            settings = parse(Settings, self._settings, "")
+        except InvalidError as error:
+            cure = "Correct the chart's values, or use the command of the operator's release."
+            return Finding(Severity.PROBLEM, f"The operator's settings cannot be used: {error}.", cure)
+        found = await self._client.get(CLAIMS, self._namespace, names.CLAIM)
+        future = Claim(self._namespace, str(uuid4()), pinned=settings.joblogs.access_mode == "ReadWriteOnce")
+        return await try_pods(self._client, Claim.from_manifest(found) if found else future, settings)
 
     async def server(self) -> Finding:
         try:
@@ -213,6 +238,7 @@ class _Checks:
         if not policies:
             return Finding(Severity.OK, "The namespace has no NetworkPolicy.")
         labels = (await self._client.request("GET", NAMESPACES.path(None, namespace)))["metadata"]["labels"]
+        common = self._settings.get("podDefaults", {}).get("labels", {})
         runners = {"runners": {names.JOB_LABEL: "", names.STEP_LABEL: ""}}
         with suppress(ApiError):  # The check of the pools says why.
             for pool in await self._resources(POOL.name):
@@ -222,7 +248,7 @@ class _Checks:
             for who, own in runners.items()
             if (
                 directions := network_policy.blocked_directions(
-                    policies, labels, names.MANAGED | own, server_spec.LABELS
+                    policies, labels, common | names.MANAGED | own, common | server_spec.LABELS
                 )
             )
         }
@@ -349,4 +375,6 @@ def _settings_of(deployment: Manifest) -> Any:
     variables = {
         each["name"]: each.get("value") for container in containers for each in container.get("env", [])
     }
-    return json.loads(variables.get("BATCHLINE_SETTINGS") or "{}")
+    return json.loads(
+        (variables.get("BATCHLINE_SETTINGS") or "{}").replace("$$", "$")
+    )  # As the kubelet does.

@@ -3,7 +3,8 @@
 The operator's half of the rule is in `batchline_operator/control/job/evictions.py`. The pod's half is here:
 
 1. SIGTERM to the runner means eviction, since a stop request comes as a file. The step is stopped gracefully,
-   and killed after stopGracePeriodSeconds. A stop request takes precedence.
+   and killed after stopGracePeriodSeconds. A stop request takes precedence. Under node pressure the kubelet
+   kills the runner itself after about 2 s, and the operator is left to explain that.
 2. A step that ends without noticing keeps its own result. Otherwise it is Failed, Evicted, even if it exits
    with 0.
 3. The result is `resumable`, so that the operator starts another attempt unasked, in two cases. Either the

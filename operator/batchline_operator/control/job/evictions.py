@@ -11,6 +11,7 @@ The operator's half is here:
 2. If the store has no result, the runner's report stands in for it: a failure or stop as it is, and a step
    that had finished as Failed, Lost. With no report either, the step is Failed and not resumable: Evicted, or
    Lost if the pod was only deleted. But if the task never reached the runner, nothing ran, and it resumes.
+   A kubelet that evicts a pod for node pressure kills it after about 2 s, so this is the usual end there.
 3. An Evicted result gets Kubernetes' cause. If that is the pod's activeDeadlineSeconds, it is a Timeout.
 4. If the step was being stopped, it is Stopped, as was asked.
 5. A resumable result is followed at once by the next attempt, in a new pod, which uses up no retry. But after
@@ -34,6 +35,10 @@ from batchline_operator.control.pods.pod import Pod
 MAX_EVICTIONS_BEFORE_START = 10
 MAX_STALLED_RESUMES = 10
 
+KILLED_EARLY = (
+    "It was killed before it could stop in good order, and so does not resume by itself: "
+    "the work since its last commit would be done again."
+)
 TASK_NOT_RECEIVED = replace(
     failed(Reason.EVICTED, "The step's runner left before it had received the attempt."),
     resumable=True,
@@ -67,7 +72,7 @@ def end_if_never_starting(work: WorkStatus, state: AttemptState | None) -> Ended
 
 def result_if_unreported(pod: Pod) -> Result | None:
     """The result of an attempt whose runner reported none, if its pod was evicted."""
-    return failed(Reason.EVICTED, pod.obstacle) if pod.evicted else None
+    return failed(Reason.EVICTED, pod.obstacle).noting(KILLED_EARLY) if pod.evicted else None
 
 
 def with_cause(result: Result, pod: Pod) -> Result:

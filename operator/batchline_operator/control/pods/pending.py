@@ -69,6 +69,15 @@ class Refusal:
         """Whether the cause is that the namespace is being deleted."""
         return "being terminated" in self.message
 
+    @property
+    def may_pass(self) -> bool:
+        """Whether the same object may be accepted later.
+
+        A ConfigMap or service account often comes with its job. A 5xx here is a webhook that is down.
+        """
+        is_missing = self.code == NOT_FOUND or "error looking up service account" in self.message
+        return self.is_for_quota or self.is_for_termination or is_missing or self.code >= 500
+
 
 def next_poll(since: datetime, now: datetime) -> datetime:
     """When to look again at a wait that began at `since`: less often as the wait grows long."""
@@ -118,9 +127,7 @@ def state_after_refusal(refusal: Refusal) -> Waiting | Ended:
     """The state of an attempt whose pod was refused: Waiting if the cause may pass, or else failed."""
     if refusal.is_for_quota or refusal.is_for_termination:
         return Waiting(refusal.message)
-    # A ConfigMap or service account often comes with its job. A 5xx here is a webhook that is down.
-    missing = refusal.code == NOT_FOUND or "error looking up service account" in refusal.message
-    if missing or refusal.code >= 500:
+    if refusal.may_pass:
         return Waiting(SOURCE_ADDRESS.sub("", refusal.message), True)
     hint = (
         " Check podTemplate." if "unknown field" in refusal.message or "unmarshal" in refusal.message else ""

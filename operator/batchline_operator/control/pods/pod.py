@@ -14,8 +14,8 @@ from batchline_operator.api.annotation_keys import STOP
 from batchline_operator.api.kinds import JOB
 from batchline_operator.api.pod_settings import RUNNER_CONTAINER
 from batchline_operator.control import names
-from batchline_operator.control.pods.memory_limit import memory_limit_of
 from batchline_operator.control.pods.pod_spec import CLAIM_AFFINITY, REQUIRED
+from batchline_operator.control.pods.resources import memory_limit_of
 from batchline_operator.control.resource import SCHEDULE_LABEL
 
 Raw = Mapping[str, Any]
@@ -24,6 +24,8 @@ Raw = Mapping[str, Any]
 DELETION_MARGIN = timedelta(seconds=60)
 ROUTINE_WAITS = ("ContainerCreating", "PodInitializing")
 NO_ATTEMPT = Attempt("", 0, 0)
+# A kubelet refuses a pod with OutOfcpu or the like if it has less room than the scheduler thought.
+TURNED_OUT = ("Evicted", "OutOf")
 LOST_BY_NODE = ("ContainerStatusUnknown", "Unknown")
 
 
@@ -201,7 +203,7 @@ class Pod:
             obstacle=status.get("message") or disruption.get("message") or _container_obstacle(status),
             running_since=_time(state.get("running", {}).get("startedAt")),
             exit=_exit(state["terminated"]) if "terminated" in state else None,
-            evicted=status.get("reason") == "Evicted" or disruption.get("status") == "True",
+            evicted=status.get("reason", "").startswith(TURNED_OUT) or disruption.get("status") == "True",
             over=status.get("phase") in ("Succeeded", "Failed"),
             sidecars_alive=any("terminated" not in c.get("state", {}) for c in containers.values()),
             server=sys.intern(metadata.get("annotations", {}).get(names.SERVER_ANNOTATION, "")),

@@ -1,4 +1,4 @@
-"""Builds a runner pod's manifest: the defaults, then the step's or pool's settings, then its podTemplates."""
+"""Builds a runner pod's manifest: the step's or pool's settings, its podTemplates, and the defaults."""
 
 from __future__ import annotations
 
@@ -16,27 +16,22 @@ from batchline_operator.api.pod_settings import RUNNER_CONTAINER, EnvVar, PodSet
 from batchline_operator.api.pool import PoolSpec
 from batchline_operator.control import names, source_from
 from batchline_operator.control.owned_objects import Manifest, owned_by
+from batchline_operator.control.pods.platform import Platform
+from batchline_operator.control.pods.pod_defaults import CONTAINER_SECURITY, pod_security, with_pod_defaults
 from batchline_operator.control.pods.secret_marking import mark_secrets
 from batchline_operator.control.resource import SCHEDULE_LABEL, Job, Spec, canonical, digest
 from batchline_operator.control.settings import Nodes, Settings
+from batchline_operator.control.store_server.objects import Claim
 
-USER = 65532
 REPORTING_SECONDS = 15  # After the runner has killed the step, and before the kubelet kills the runner.
-POD_SECURITY = {
-    "runAsNonRoot": True,
-    "runAsUser": USER,
-    "runAsGroup": USER,
-    "fsGroup": USER,
-    "fsGroupChangePolicy": "OnRootMismatch",  # Or each start would walk all joblogs.
-    "seccompProfile": {"type": "RuntimeDefault"},
-}
-CONTAINER_SECURITY = {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}}
+SAFE_TO_EVICT = "cluster-autoscaler.kubernetes.io/safe-to-evict"
 
 # For the pods that mount a ReadWriteOnce claim. The scheduler lets the first go anywhere.
 CLAIM_AFFINITY = {
     "labelSelector": {"matchLabels": {names.CLAIM_LABEL: names.CLAIM}},
     "topologyKey": "kubernetes.io/hostname",
 }
+CLAIM_VOLUME = {"name": names.CLAIM, "persistentVolumeClaim": {"claimName": names.CLAIM}}
 TOKEN_SECONDS = 86400
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 
@@ -46,6 +41,7 @@ def runner_pod(
     spec: JobSpec,
     task: Task,
     settings: Settings,
+    platform: Platform,
     *,
     bundle: str,
     server: str,
@@ -62,7 +58,7 @@ def runner_pod(
     container = _container(step, settings.runner.image, mounts)
     pod = _pod(_metadata(job, task, server, schedule), container, volumes, task.grace_seconds)
     nodes = settings.placement.nodes_for(step.run)
-    pod = _with_settings(pod, step, nodes, [spec.pod_template, step.pod_template])
+    pod = _with_settings(pod, step, nodes, [spec.pod_template, step.pod_template], settings, platform)
     return _pinned_to_claim(pod) if pinned and task.work_dir_mode == "Shared" else pod
 
 
@@ -71,6 +67,7 @@ def pool_pod(
     labels: Mapping[str, str],
     claim: Manifest,
     settings: Settings,
+    platform: Platform,
     *,
     bundle: str,
     server: str,
@@ -91,14 +88,33 @@ def pool_pod(
         {"name": pools.VARIABLE, "value": pools.RunnerSettings(spec.preload, grace).to_text()}
     )
     pod = _pod(metadata, container, volumes, grace)
-    return _with_settings(pod, spec, settings.placement.default, [spec.pod_template])
+    return _with_settings(pod, spec, settings.placement.default, [spec.pod_template], settings, platform)
+
+
+def trial_pod(claim: Claim, settings: Settings, platform: Platform, *, is_shared: bool) -> Manifest:
+    """The manifest, with no name, of the runner of a job that has no settings. It is for a dry run."""
+    labels = {**names.MANAGED, names.JOB_LABEL: "probe", names.STEP_LABEL: "main"}
+    metadata = {
+        "labels": labels,
+        "annotations": _annotations(""),
+        "ownerReferences": [{**claim.reference, "controller": True}],
+    }
+    volumes, mounts = _named_volumes(_runner_volumes("probe"))
+    if is_shared:
+        volumes.append(CLAIM_VOLUME)
+        mounts.append(_folder_mount(layout.work_folder("probe")))
+    own = PodSettings.model_validate({})
+    pod = _pod(metadata, _container(own, settings.runner.image, mounts), volumes, 0)
+    pod = _with_settings(pod, own, settings.placement.default, [], settings, platform)
+    return _pinned_to_claim(pod) if is_shared and claim.pinned else pod
 
 
 def pool_settings_hash(spec: Spec[PoolSpec], settings: Settings, bundle: str) -> str:
     """A hash of all that a pool's pods are made from. A pod with another is out of date."""
     own = {key: value for key, value in spec.data.items() if key not in ("runners", "idleSeconds")}
     image = own.get("image") or settings.runner.image
-    return digest(canonical([own, image, settings.placement.default.to_json(), bundle]))
+    chart = [settings.placement.default.to_json(), settings.pod_defaults.to_json()]
+    return digest(canonical([own, image, *chart, bundle]))
 
 
 def _pod(metadata: Manifest, container: Manifest, volumes: list[Manifest], grace_seconds: int) -> Manifest:
@@ -110,7 +126,6 @@ def _pod(metadata: Manifest, container: Manifest, volumes: list[Manifest], grace
             "restartPolicy": "Never",
             "enableServiceLinks": False,
             "terminationGracePeriodSeconds": grace_seconds + REPORTING_SECONDS,
-            "securityContext": POD_SECURITY,
             "containers": [container],
             "volumes": volumes,
         },
@@ -118,8 +133,14 @@ def _pod(metadata: Manifest, container: Manifest, volumes: list[Manifest], grace
 
 
 def _with_settings(
-    pod: Manifest, own: PodSettings, nodes: Nodes, templates: Sequence[PodTemplate | None]
+    pod: Manifest,
+    own: PodSettings,
+    nodes: Nodes,
+    templates: Sequence[PodTemplate | None],
+    settings: Settings,
+    platform: Platform,
 ) -> Manifest:
+    pod["spec"]["securityContext"] = pod_security(settings.pod_defaults, platform)
     pod["spec"] |= {"nodeSelector": own.node_selector, "tolerations": nodes.tolerations}
     if own.service_account_name:
         pod["spec"]["serviceAccountName"] = own.service_account_name
@@ -132,6 +153,10 @@ def _with_settings(
     mark_secrets(runner, pod["spec"]["volumes"])
     if "serviceAccountName" not in pod["spec"]:
         pod["spec"].setdefault("automountServiceAccountToken", False)
+    pod = with_pod_defaults(pod, RUNNER_CONTAINER, settings.pod_defaults, platform.requests)
+    pod["metadata"]["annotations"].setdefault("karpenter.sh/do-not-disrupt", "true")
+    if platform.may_hold_node:
+        pod["metadata"]["annotations"].setdefault(SAFE_TO_EVICT, "false")
     return pod
 
 
@@ -155,12 +180,7 @@ def _metadata(job: Job, task: Task, server: str, schedule: str | None) -> Manife
 
 
 def _annotations(server: str) -> dict[str, str]:
-    return {
-        names.SERVER_ANNOTATION: server,
-        "kubectl.kubernetes.io/default-container": RUNNER_CONTAINER,
-        "cluster-autoscaler.kubernetes.io/safe-to-evict": "false",
-        "karpenter.sh/do-not-disrupt": "true",
-    }
+    return {names.SERVER_ANNOTATION: server, "kubectl.kubernetes.io/default-container": RUNNER_CONTAINER}
 
 
 def _container(step: PodSettings, image: str, mounts: list[Manifest]) -> Manifest:
@@ -196,7 +216,7 @@ def _volumes_and_mounts(
         plain.append(("source-from", POD_PATHS.source_from, {"configMap": {"name": copy}}))
     volumes, mounts = _named_volumes(plain)
     if task.work_dir_mode == "Shared":
-        volumes.append({"name": names.CLAIM, "persistentVolumeClaim": {"claimName": names.CLAIM}})
+        volumes.append(CLAIM_VOLUME)
         mounts += map(_folder_mount, (layout.print_folder(task.joblog), layout.work_folder(task.work)))
     return volumes, mounts
 

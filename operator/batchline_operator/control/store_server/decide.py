@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -26,6 +26,8 @@ class Observation:
     """Whether the namespace has a Running run or a live runner."""
     tolerated: Collection[str] = ()
     """The keys of the taints that a new server would tolerate."""
+    default_pull_secrets: Sequence[Mapping[str, str]] = ()
+    """The pull Secrets that a new server would get from `podDefaults`."""
     pulling_since: datetime | None = None
     cannot_pull: bool = False
     """Whether the cluster has refused the container that would pull the next image."""
@@ -72,7 +74,8 @@ def _upgrade(observed: Observation, server: ServerPod, now: datetime) -> Decisio
         return Decision(delete=True)
     if image not in server.images:
         return Decision(pull=True)
-    if not server.pull_secrets.issuperset(each["name"] for each in observed.settings.image_pull_secrets):
+    secrets = (*observed.settings.image_pull_secrets, *observed.default_pull_secrets)
+    if not server.pull_secrets.issuperset(each["name"] for each in secrets):
         return _delete_at((observed.pulling_since or now) + PULL_WITH_OLD_SECRETS, now)
     return Decision()
 

@@ -9,12 +9,14 @@ from batchline.protocol.runner_paths import POD_PATHS
 from batchline_operator.api.notice_messages import SECRET
 from batchline_operator.control import names
 from batchline_operator.control.owned_objects import Manifest
-from batchline_operator.control.pods.pod_spec import (
-    CLAIM_AFFINITY,
+from batchline_operator.control.pods.platform import Platform
+from batchline_operator.control.pods.pod_defaults import (
     CONTAINER_SECURITY,
-    POD_SECURITY,
-    REQUIRED,
+    distinct,
+    pod_security,
+    with_pod_defaults,
 )
+from batchline_operator.control.pods.pod_spec import CLAIM_AFFINITY, REQUIRED, SAFE_TO_EVICT
 from batchline_operator.control.resource import canonical, digest
 from batchline_operator.control.settings import ServerSettings, Settings
 from batchline_operator.control.store_server.objects import Claim
@@ -42,28 +44,36 @@ PROBE = (
 
 def spec_hash(claim: Claim, settings: Settings, release: str) -> str:
     """A hash of what a server is made from. `release` tells apart builds that share an image's tag."""
-    return digest(canonical([release, _spec(claim, settings, ())]))
+    return digest(
+        canonical([release, _spec(claim, settings, Platform(), ()), settings.pod_defaults.to_json()])
+    )
 
 
 def server_pod(
-    claim: Claim, settings: Settings, release: str, trust: Mapping[str, str], tolerations: Sequence[Manifest]
+    claim: Claim,
+    settings: Settings,
+    platform: Platform,
+    release: str,
+    trust: Mapping[str, str],
+    tolerations: Sequence[Manifest],
 ) -> Manifest:
     """The manifest of the server's pod. `tolerations` are added to those in the settings.
 
     `trust` has the annotations by which the server authenticates the operator and runners.
     """
-    return {
+    pod = {
         "apiVersion": "v1",
         "kind": "Pod",
         "metadata": {
             "name": names.SERVER,
             "labels": {**LABELS, names.SERVER_LABEL: spec_hash(claim, settings, release)},
-            "annotations": {**trust, "cluster-autoscaler.kubernetes.io/safe-to-evict": "true", **UNMESHED},
+            "annotations": {**trust, SAFE_TO_EVICT: "true", **UNMESHED},
             # `kubectl drain` refuses a pod that has no controller.
             "ownerReferences": [{**claim.reference, "controller": True}],
         },
-        "spec": _spec(claim, settings, tolerations),
+        "spec": _spec(claim, settings, platform, tolerations),
     }
+    return with_pod_defaults(pod, "server", settings.pod_defaults, {})
 
 
 def service(claim: Claim) -> Manifest:
@@ -92,12 +102,12 @@ def pull_container(settings: ServerSettings) -> Manifest:
 
 def inheritable_tolerations(tolerations: Iterable[Manifest]) -> list[Manifest]:
     """The tolerations of a job that the server may copy: none that keeps it on a drained or dead node."""
-    return _distinct(
+    return distinct(
         each for each in tolerations if not (each.get("key") or NODE_TAINTS).startswith(NODE_TAINTS)
     )
 
 
-def _spec(claim: Claim, settings: Settings, tolerations: Sequence[Manifest]) -> Manifest:
+def _spec(claim: Claim, settings: Settings, platform: Platform, tolerations: Sequence[Manifest]) -> Manifest:
     server = settings.joblogs.server
     trust = [
         {"path": path.name, "fieldRef": {"fieldPath": f"metadata.annotations['{annotation}']"}}
@@ -137,9 +147,9 @@ def _spec(claim: Claim, settings: Settings, tolerations: Sequence[Manifest]) -> 
         "terminationGracePeriodSeconds": GRACE_SECONDS,
         # As PID 1, the server would miss a SIGTERM that came before its handler, and stay the whole period.
         "shareProcessNamespace": True,
-        "securityContext": POD_SECURITY,
+        "securityContext": pod_security(settings.pod_defaults, platform),
         "imagePullSecrets": server.image_pull_secrets,
-        "priorityClassName": server.priority_class_name,
+        **({"priorityClassName": server.priority_class_name} if server.priority_class_name else {}),
         "containers": [container],
         "volumes": [
             {"name": "trust", "downwardAPI": {"items": trust}},
@@ -162,13 +172,8 @@ def _placement(claim: Claim, settings: Settings, tolerations: Sequence[Manifest]
         preferred = [{"weight": 100, "preference": {"matchExpressions": expressions}}]
         affinity["nodeAffinity"] = {"preferredDuringSchedulingIgnoredDuringExecution": preferred}
     return {
-        "nodeSelector": {"kubernetes.io/os": "linux"},
-        "tolerations": _distinct(
+        "tolerations": distinct(
             [*DEAD_NODE_TOLERATIONS, *settings.joblogs.server.tolerations, *pools, *tolerations]
         ),
         "affinity": affinity,
     }
-
-
-def _distinct(items: Iterable[Manifest]) -> list[Manifest]:
-    return list({canonical(each): each for each in items}.values())

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from http import HTTPStatus
 
 from batchline.flow.attempts import Attempt
@@ -12,6 +13,7 @@ from batchline_operator.api.job import JobSpec
 from batchline_operator.bundle import runner_config_map
 from batchline_operator.control import names, owned_objects, source_from
 from batchline_operator.control.pods.pending import Refusal
+from batchline_operator.control.pods.platform import Platform
 from batchline_operator.control.pods.pod import Pod
 from batchline_operator.control.pods.pod_spec import runner_pod
 from batchline_operator.control.resource import Job, Spec
@@ -20,24 +22,9 @@ from batchline_operator.control.store_server.objects import Claim
 from batchline_operator.kube.cache import SERVER, Key
 from batchline_operator.kube.client import CONFIG_MAPS, PODS, ApiError, Client
 from batchline_operator.kube.informers import Informers
+from batchline_operator.kube.pod_admission import PodAdmission, as_refusal
 
 RECHECK_SECONDS = 300
-REFUSALS = {
-    HTTPStatus.BAD_REQUEST,
-    HTTPStatus.FORBIDDEN,
-    HTTPStatus.REQUEST_ENTITY_TOO_LARGE,
-    HTTPStatus.UNPROCESSABLE_ENTITY,
-}
-
-
-def as_refusal(error: ApiError) -> Refusal:
-    """Turn an API error that refuses an object into a Refusal.
-
-    Raises any other error, which says nothing about the object. It may even have been created.
-    """
-    if error.code in REFUSALS or "failed calling webhook" in error.message:
-        return Refusal(error.code, error.message)
-    raise error
 
 
 class RunnerSupplier:
@@ -62,6 +49,7 @@ class PodCreator:
         self, client: Client, informers: Informers, supplier: RunnerSupplier, settings: Settings
     ) -> None:
         self._client, self._informers, self._supplier, self._settings = client, informers, supplier, settings
+        self._admission = PodAdmission(client)
 
     async def create_pods(
         self, job: Job, spec: Spec[JobSpec], tasks: Sequence[Task], server: str
@@ -86,7 +74,8 @@ class PodCreator:
         for task in tasks:
             step = task.attempt.step
             if not refusals.get(step):  # Partitions are alike, so one refusal stands for the rest.
-                pod = runner_pod(
+                build = partial(
+                    runner_pod,
                     job,
                     spec.parsed,
                     task,
@@ -96,7 +85,7 @@ class PodCreator:
                     pinned=claim.pinned,
                     schedule=self._informers.schedule_name_of(job),
                 )
-                refusals[step] = await self._create(job, task, pod)
+                refusals[step] = await self._create(job, task, build)
             if refusal := refusals[step]:
                 refused[task.attempt] = refusal
         return refused
@@ -124,9 +113,12 @@ class PodCreator:
             )
         return source_from.files_in(copy)
 
-    async def _create(self, job: Job, task: Task, pod: owned_objects.Manifest) -> Refusal | None:
+    async def _create(
+        self, job: Job, task: Task, build: Callable[[Platform], owned_objects.Manifest]
+    ) -> Refusal | None:
+        create = partial(self._client.create_or_find, PODS, job.namespace)
         try:
-            manifest = await self._client.create_or_find(PODS, job.namespace, pod)
+            manifest = await self._admission.admit(job.namespace, build, create)
         except ApiError as error:
             return as_refusal(error)
         made = Pod.from_manifest(manifest)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 from batchline_operator.api.kinds import JOB, POOL
 from batchline_operator.api.pool import PoolSpec, PoolStatus
@@ -25,7 +26,8 @@ from batchline_operator.control.settings import Settings
 from batchline_operator.kube.cache import SERVER, Key
 from batchline_operator.kube.client import PODS, POOLS, ApiError, Client
 from batchline_operator.kube.informers import Informers
-from batchline_operator.kube.job.pod_creation import RunnerSupplier, as_refusal
+from batchline_operator.kube.job.pod_creation import RunnerSupplier
+from batchline_operator.kube.pod_admission import PodAdmission, as_refusal
 from batchline_operator.kube.pod_events import PodEventReader
 from batchline_operator.kube.pod_writer import PodWriter
 from batchline_operator.kube.status_writer import StatusWriter
@@ -61,7 +63,7 @@ class PoolReconciler:
         self._client, self._informers, self._settings = client, informers, settings
         self._servers, self._connections, self._supplier = servers, connections, supplier
         self._writer, self._pod_writer = StatusWriter(client, informers.pools), PodWriter(client, informers)
-        self._event_reader = PodEventReader(client)
+        self._event_reader, self._admission = PodEventReader(client), PodAdmission(client)
         self._memory: dict[Key, _PoolMemory] = {}
 
     def state_for(self, job: Job, name: str, priority: int) -> PoolState:
@@ -193,15 +195,22 @@ class PoolReconciler:
         if claim is None:
             return self._supplier.NO_CLAIM
         labels = {names.POOL_LABEL: pool.name, names.SETTINGS_LABEL: self._settings_hash(pool)}
-        pod = pool_pod(
-            spec, labels, claim.reference, self._settings, bundle=self._supplier.bundle, server=server
+        create = partial(self._client.create, PODS, pool.namespace)
+        build = partial(
+            pool_pod,
+            spec,
+            labels,
+            claim.reference,
+            self._settings,
+            bundle=self._supplier.bundle,
+            server=server,
         )
         try:
             await self._supplier.supply(claim)
             for _ in range(count):
-                self._informers.pool_pods.update(await self._client.create(PODS, pool.namespace, pod))
+                self._informers.pool_pods.update(await self._admission.admit(pool.namespace, build, create))
         except ApiError as error:
-            return as_refusal(error).without_name(pod["metadata"]["generateName"])
+            return as_refusal(error).without_name(names.pool_pod_prefix(pool.name))
         return None
 
     async def _write_when_due(self, pool: Pool, status: PoolStatus, memory: _PoolMemory) -> None:

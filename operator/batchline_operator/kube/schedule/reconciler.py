@@ -18,7 +18,7 @@ from batchline_operator.kube.audit_trail import TrailCopier
 from batchline_operator.kube.cache import Key, key_of
 from batchline_operator.kube.client import CONFIG_MAPS, ApiError, Client
 from batchline_operator.kube.informers import Informers
-from batchline_operator.kube.job.pod_creation import as_refusal
+from batchline_operator.kube.pod_admission import as_refusal
 from batchline_operator.kube.schedule.lookups import ScheduleLookups
 from batchline_operator.kube.schedule.saved_dates import DateSaver
 from batchline_operator.kube.status_writer import StatusWriter, fetch_by_identity

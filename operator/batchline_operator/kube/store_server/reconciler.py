@@ -5,9 +5,10 @@ from __future__ import annotations
 import json
 import logging
 import secrets
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 
 from batchline.flow.results import Phase
@@ -23,9 +24,9 @@ from batchline_operator.control.store_server import absence, decide, server_spec
 from batchline_operator.control.store_server.absence import Absence
 from batchline_operator.control.store_server.objects import Claim, ServerPod
 from batchline_operator.kube.cache import CONNECTION, SERVER, Key
-from batchline_operator.kube.client import PODS, ApiError, Client
+from batchline_operator.kube.client import CLAIMS, PODS, SERVICES, ApiError, Client
 from batchline_operator.kube.informers import Informer, Informers
-from batchline_operator.kube.job.pod_creation import as_refusal
+from batchline_operator.kube.pod_admission import PodAdmission, as_refusal
 from batchline_operator.kube.pod_events import PodEventReader
 from batchline_operator.kube.store_server.token_keys import REFRESH, TokenKeys
 from batchline_operator.server.trust import digest
@@ -58,6 +59,7 @@ class ServerReconciler:
     def __init__(self, client: Client, informers: Informers, settings: Settings) -> None:
         self._client, self._informers, self._settings = client, informers, settings
         self._event_reader, self._token_keys = PodEventReader(client), TokenKeys(client)
+        self._admission = PodAdmission(client)
         self._release = runner_config_map()["metadata"]["name"]
         self._states: dict[str, _ServerState] = {}
         self._claim_requested: set[str] = set()
@@ -125,9 +127,10 @@ class ServerReconciler:
         """Create, change or delete the claim, the pod and the Service. Returns when to look again."""
         namespace, informers, settings = key.namespace, self._informers, self._settings
         if namespace in self._claim_requested:
-            await self._create(
-                "claim", informers.claims, namespace, owned_objects.claim(settings.joblogs), state
+            create = partial(
+                self._client.create_or_find, CLAIMS, namespace, owned_objects.claim(settings.joblogs)
             )
+            await self._create("claim", informers.claims, create, state)
         trust = {names.KEY_ANNOTATION: digest(self.key)}
         if token_keys := await self._token_keys.read():
             trust[names.TOKEN_KEYS_ANNOTATION] = token_keys
@@ -139,11 +142,13 @@ class ServerReconciler:
         if server:
             await self._update_pod(server, decision, trust, state)
         if claim and decision.create:
-            manifest = server_spec.server_pod(claim, settings, self._release, trust, state.tolerations)
-            await self._create("pod", informers.servers, namespace, manifest, state)
+            await self._create(
+                "pod", informers.servers, partial(self._create_pod, claim, trust, state), state
+            )
             state.pulling_since, state.cannot_pull = None, False
         if claim and not (claim.deleting or informers.services.cache.get(key)):
-            await self._create("Service", informers.services, namespace, server_spec.service(claim), state)
+            create = partial(self._client.create_or_find, SERVICES, namespace, server_spec.service(claim))
+            await self._create("Service", informers.services, create, state)
         return decision.wake_at
 
     def _observe(
@@ -156,6 +161,7 @@ class ServerReconciler:
             spec_hash=server_spec.spec_hash(claim, self._settings, self._release) if claim else "",
             is_in_use=bool(claim and claim.deleting) and self._is_in_use(namespace),
             tolerated=[each["key"] for each in state.tolerations],
+            default_pull_secrets=self._settings.pod_defaults.image_pull_secrets,
             pulling_since=state.pulling_since,
             cannot_pull=state.cannot_pull,
         )
@@ -184,17 +190,30 @@ class ServerReconciler:
         return [*found, *(toleration for text in runners for toleration in json.loads(text))]
 
     async def _create(
-        self, part: str, informer: Informer[Any], namespace: str, manifest: Manifest, state: _ServerState
+        self,
+        part: str,
+        informer: Informer[Any],
+        create: Callable[[], Awaitable[Manifest]],
+        state: _ServerState,
     ) -> None:
         if state.refusal:
             raise _RefusedError(state.refusal)
         try:
-            found = await self._client.create_or_find(informer.kind, namespace, manifest)
+            found = await create()
         except ApiError as error:
             raise _RefusedError(absence.explain_refusal(part, as_refusal(error))) from error
         if informer.parse(found) is None:
             raise _RefusedError(Absence(f"Another {part} has the store server's name, {names.SERVER}.", True))
         informer.update(found)
+
+    async def _create_pod(self, claim: Claim, trust: dict[str, str], state: _ServerState) -> Manifest:
+        return await self._admission.admit(
+            claim.namespace,
+            lambda platform: server_spec.server_pod(
+                claim, self._settings, platform, self._release, trust, state.tolerations
+            ),
+            partial(self._client.create_or_find, PODS, claim.namespace),
+        )
 
     async def _update_pod(
         self, server: ServerPod, decision: decide.Decision, trust: dict[str, str], state: _ServerState
