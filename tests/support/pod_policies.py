@@ -15,7 +15,7 @@ USER, GROUP = 1000680000, 1000690000
 SAFE_TO_EVICT = "cluster-autoscaler.kubernetes.io/safe-to-evict"
 SECURITY = "object.spec.securityContext"
 # As OpenShift's restricted-v2 does: any user of the range, and only the first group.
-OPENSHIFT = f"{SECURITY}.runAsUser >= {USER} && {SECURITY}.runAsUser < {USER + 10000} && {SECURITY}.fsGroup == {GROUP}"
+OPENSHIFT = f"{SECURITY}.runAsUser / 10000 == {USER // 10000} && {SECURITY}.fsGroup == {GROUP}"
 AUTOPILOT = (
     "!object.spec.?affinity.?podAffinity.hasValue() || "
     f"object.metadata.?annotations[?'{SAFE_TO_EVICT}'].orValue('') != 'false'"

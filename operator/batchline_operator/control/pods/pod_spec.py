@@ -192,7 +192,7 @@ def _container(step: PodSettings, image: str, mounts: list[Manifest]) -> Manifes
         "envFrom": [source.to_json() for source in step.env_from],
         "resources": step.resources.to_json() if step.resources else {},
         "securityContext": CONTAINER_SECURITY,
-        "terminationMessagePath": str(POD_PATHS.report),
+        "terminationMessagePath": POD_PATHS.report.as_posix(),
         "terminationMessagePolicy": "FallbackToLogsOnError",  # For a runner that cannot even report.
         "volumeMounts": mounts,
     }
@@ -248,12 +248,12 @@ def _runner_volumes(bundle: str) -> list[tuple[str, Path, Manifest]]:
 
 def _named_volumes(plain: Sequence[tuple[str, Path, Manifest]]) -> tuple[list[Manifest], list[Manifest]]:
     volumes = [{"name": f"batchline-{name}", **source} for name, _, source in plain]
-    return volumes, [{"name": f"batchline-{name}", "mountPath": str(path)} for name, path, _ in plain]
+    return volumes, [{"name": f"batchline-{name}", "mountPath": path.as_posix()} for name, path, _ in plain]
 
 
 def _folder_mount(folder: PurePosixPath) -> Manifest:
     """A mount of one folder of the claim, so that the pod cannot see other jobs' files."""
-    return {"name": names.CLAIM, "mountPath": str(POD_PATHS.volume / folder), "subPath": str(folder)}
+    return {"name": names.CLAIM, "mountPath": (POD_PATHS.volume / folder).as_posix(), "subPath": str(folder)}
 
 
 def _pinned_to_claim(pod: Manifest) -> Manifest:

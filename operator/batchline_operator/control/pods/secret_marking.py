@@ -42,7 +42,7 @@ def mark_secrets(container: Manifest, volumes: object) -> None:
 
 def _secret_part(mount: str) -> str:
     """The secret path in a mount. In the runner's own volume, that is only the token, and not the code."""
-    return str(POD_PATHS.token) if mount == str(POD_PATHS.token.parent) else mount
+    return POD_PATHS.token.as_posix() if mount == POD_PATHS.token.parent.as_posix() else mount
 
 
 def _secret_key(variable: Manifest) -> str | None:

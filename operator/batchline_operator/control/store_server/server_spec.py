@@ -136,9 +136,9 @@ def _spec(claim: Claim, settings: Settings, platform: Platform, tolerations: Seq
         "securityContext": SECURITY,
         "terminationMessagePolicy": "FallbackToLogsOnError",
         "volumeMounts": [
-            {"name": "trust", "mountPath": str(POD_PATHS.operator_key.parent)},
-            {"name": "channels", "mountPath": str(POD_PATHS.channels), "readOnly": True},
-            {"name": "volume", "mountPath": str(POD_PATHS.volume)},
+            {"name": "trust", "mountPath": POD_PATHS.operator_key.parent.as_posix()},
+            {"name": "channels", "mountPath": POD_PATHS.channels.as_posix(), "readOnly": True},
+            {"name": "volume", "mountPath": POD_PATHS.volume.as_posix()},
         ],
     }
     return {
