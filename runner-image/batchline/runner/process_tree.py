@@ -129,6 +129,9 @@ class ProcessTree:
         """Whether a process that ends now cannot have been ended by the main process or the supervisor."""
         return now > self._main_ended_at + SHUTDOWN_SECONDS and not self._others_signalled
 
+    def before_main_ends(self) -> None:
+        """Called while the main process is about to end. Its orphans come here, so nothing need be noted."""
+
     def others(self) -> list[Process]:
         """All of the step's processes but the main one, with parents before their children."""
         return [process for process in self._members() if process.pid != self._main_pid]

@@ -43,9 +43,12 @@ class SessionTree(process_tree.ProcessTree):
         process_tree.stop_setting_apart(self._killer.pid)
         return False
 
+    def before_main_ends(self) -> None:
+        self._members()  # Afterwards, nothing leads to its children in other sessions.
+
     def signal_main(self, number: int) -> None:
         if self.exit_code is None and number != GIVE_UP_IDLE_THREADS:  # That one is sent at every tick.
-            self._members()  # Once it has ended, nothing leads to its children in other sessions.
+            self.before_main_ends()
         super().signal_main(number)
 
     def main_handles_sigterm(self) -> bool:

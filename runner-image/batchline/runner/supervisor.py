@@ -156,6 +156,7 @@ class _Supervisor:
                 self._attempt.joblog.say(Message.CALLING, f"Calling {value}")
             elif topic is Topic.RESULT:
                 self._facts.function_result = Result.from_json(value)
+                self._processes.before_main_ends()
                 self._shutdown.note_finish(now)
             elif topic is Topic.STORE_FAILED:
                 trigger = self._fence_trigger() or StopTrigger(stopped(Reason.SYSTEM_ERROR, str(value)))
