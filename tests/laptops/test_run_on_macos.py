@@ -27,8 +27,7 @@ CODE = """
         batchline.process(range(3), str, batchline.JsonLinesWriter(job.work_dir / "out"), size=1)
     def leave_work():
         script = "while kill -0 $0 2>/dev/null; do sleep 0.1; done; sleep 0.5; echo late"
-        for own_session in (False, True):
-            subprocess.Popen(["sh", "-c", script, str(os.getpid())], start_new_session=own_session)
+        subprocess.Popen(["sh", "-c", script, str(os.getpid())], start_new_session="own" in job.parameters)
     def fail():
         print((job.work_dir / "out").read_text().split())
         raise ValueError("long " * 6000)
@@ -90,7 +89,15 @@ def test_steps_commit_wait_for_their_orphans_and_report_long_errors_and_the_volu
     assert [step["phase"] for step in status["steps"]] == ["Completed", "Completed", "Failed"], done.stderr
     assert (status["reason"], "ValueError: long long" in status["message"]) == ("Exception", True)
     logs = call(*BATCHLINE, "logs", "job", "--volume", ".batchline")
-    assert printed(logs.stdout)[:3] == ["late", "late", str(['"0"', '"1"', '"2"'])], logs.stderr
+    assert printed(logs.stdout)[:2] == ["late", str(['"0"', '"1"', '"2"'])], logs.stderr
+
+
+@pytest.mark.exhaustive
+def test_a_step_waits_for_a_child_in_a_session_of_its_own():
+    done = call(
+        *BATCHLINE, "run", saved(run="app:leave_work", parameters={"own": "y"}, stopGracePeriodSeconds=240)
+    )
+    assert (done.returncode, printed(done.stdout)) == (0, ["late"])
 
 
 def test_a_stop_reaches_a_functions_handler_for_sigterm():

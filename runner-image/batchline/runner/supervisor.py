@@ -8,7 +8,7 @@ import shlex
 import socket
 import time
 from contextlib import suppress
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from batchline.flow.attempts import MALFORMED
 from batchline.flow.results import Reason, Result, failed, stopped
@@ -33,8 +33,7 @@ READ_BYTES = 1 << 16  # All that a pipe holds.
 IMPORT_SYMPTOMS = (Reason.END_CODE, Reason.EXCEPTION, Reason.IMPORT_FAILED, Reason.ENTRY_POINT_NOT_FOUND)
 
 
-@dataclass(frozen=True)
-class SupervisedAttempt:
+class SupervisedAttempt(NamedTuple):
     """The attempt that a supervisor watches, with its joblog, stop triggers and client."""
 
     assignment: Assignment

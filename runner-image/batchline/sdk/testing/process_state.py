@@ -126,10 +126,12 @@ def _put_back_attributes(value: Any, saved: Mapping[str, Any]) -> None:
 
 
 def _put_back(mapping: MutableMapping[Any, Any], saved: Mapping[Any, Any]) -> None:
+    is_environment = isinstance(mapping, type(os.environ))  # It gives a new string each time.
     for key in mapping.keys() - saved.keys():
         del mapping[key]
     for key, value in saved.items():
-        if key not in mapping or mapping[key] is not value:
+        is_same = key in mapping and (mapping[key] == value if is_environment else mapping[key] is value)
+        if not is_same:
             mapping[key] = value
 
 
