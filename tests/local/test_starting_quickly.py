@@ -64,3 +64,12 @@ def test_completing_a_command_or_an_option_imports_little_but_click(line, offere
 def test_validate_imports_no_client_and_no_server():
     _, modules = imported("validate", ROOT / "examples/hello.yaml")
     assert modules & {"aiohttp", "kubernetes", "kopf", "cryptography", "holidays", "rich"} == set()
+
+
+def test_a_command_for_a_cluster_imports_nothing_of_the_operators_or_the_servers_libraries():
+    listing = "import sys, batchline_operator.cli.status, batchline_operator.cli.logs; print(*sys.modules)"
+    modules = set(subprocess.check_output([sys.executable, "-c", listing], text=True).split())
+    assert (
+        modules & {"kubernetes", "kopf", "prometheus_client", "jwt", "apprise", "aiohttp.web", "rich"}
+        == set()
+    )

@@ -17,7 +17,8 @@ from batchline_operator.control.job.attempt_states import Waiting
 from batchline_operator.control.job.observing import StoreView
 from batchline_operator.control.job.steps import work_by_attempt
 from batchline_operator.control.queue import decide
-from batchline_operator.kube.status_writer import keep_spec_of_wait, spec_of_execution
+from batchline_operator.kube.execution_specs import spec_of_execution
+from batchline_operator.kube.status_writer import keep_spec_of_wait
 from tests.support.decisions import START, asked, exited, pod_of, run_pass, spec_of
 from tests.support.fake_queue import FakeQueue
 from tests.support.scripted_run import CRASH, job, step

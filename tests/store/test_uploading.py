@@ -32,7 +32,7 @@ from batchline_operator.manifest_files import given_files
 from batchline_operator.remote import uploading
 from batchline_operator.remote.session import UserError
 from batchline_operator.server import uploads_api, work_keys
-from batchline_operator.server.trust import digest
+from batchline_operator.server.key_digest import digest
 from batchline_operator.store.uploads import Upload
 from tests.support import manifest
 from tests.support.decisions import new_job, run_pass

@@ -31,7 +31,7 @@ from batchline_operator.api.store_messages import Offers, StoredAttempt
 from batchline_operator.control.job.execution import ExecutionOptions, advance
 from batchline_operator.local.runner_process import Host, RunnerProcess
 from batchline_operator.local.store_server import TokenIssuer
-from batchline_operator.server.trust import digest
+from batchline_operator.server.key_digest import digest
 from tests.support import server_process
 from tests.support.decisions import new_job
 

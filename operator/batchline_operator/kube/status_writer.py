@@ -6,14 +6,13 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from http import HTTPStatus
-from typing import Generic, TypeVar
+from typing import Generic
 
 from batchline.flow.results import Reason
-from batchline_operator.api.flow import FlowSpec
 from batchline_operator.api.job import JobSpec
 from batchline_operator.api.kinds import KINDS, SpecT, StatusT
 from batchline_operator.api.status import JobStatus, ResourceStatus, RunStatus
-from batchline_operator.control import names, owned_objects
+from batchline_operator.control import owned_objects
 from batchline_operator.control.events import Event, events_between
 from batchline_operator.control.owned_objects import Manifest
 from batchline_operator.control.resource import Job, Resource, Spec
@@ -21,8 +20,6 @@ from batchline_operator.kube import metrics
 from batchline_operator.kube.cache import Key
 from batchline_operator.kube.client import CONFIG_MAPS, ApiError, Client
 from batchline_operator.kube.informers import Informer
-
-F = TypeVar("F", bound=FlowSpec)
 
 
 class StaleError(Exception):
@@ -102,18 +99,6 @@ class StatusWriter(Generic[SpecT, StatusT]):
             raise StaleError
 
 
-async def spec_of_execution(client: Client, run: Resource[F, RunStatus]) -> Spec[F]:
-    """The spec that the run's current execution began with, which a later edit does not change."""
-    began_with = run.status.spec_hash
-    if began_with and began_with != run.spec.hash and not run.status.result and not _is_queued(run.status):
-        if run.status.spec:
-            return Spec(run.kind.spec, run.status.spec)
-        snapshot = await client.get(CONFIG_MAPS, run.namespace, names.snapshot(run, began_with))
-        if snapshot and (spec := owned_objects.spec_in(snapshot, run.kind.spec)).hash == began_with:
-            return spec
-    return run.spec  # An execution without a snapshot has yet to start anything, so it can take the edit.
-
-
 async def keep_spec_of_wait(client: Client, before: JobStatus, run: Job, spec: Spec[JobSpec]) -> None:
     """Store a large spec in its ConfigMap once one of the job's steps waits, as before a pod starts."""
     status = run.status
@@ -121,10 +106,6 @@ async def keep_spec_of_wait(client: Client, before: JobStatus, run: Job, spec: S
     if waits and status != before and not status.spec:
         with suppress(ApiError):  # The next pod needs it too, and then the refusal is shown.
             await client.ensure(CONFIG_MAPS, run.namespace, owned_objects.snapshot(run, spec))
-
-
-def _is_queued(status: RunStatus) -> bool:
-    return isinstance(status, JobStatus) and status.is_queued_to_begin
 
 
 async def fetch_by_identity(

@@ -17,7 +17,7 @@ from batchline_operator.control import names
 from batchline_operator.control.owned_objects import Manifest
 from batchline_operator.control.resource import SCHEDULE_LABEL, SUBMITTED_LABEL, AnyResource, Job, Run
 from batchline_operator.kube.client import ApiError
-from batchline_operator.kube.status_writer import spec_of_execution
+from batchline_operator.kube.execution_specs import spec_of_execution
 from batchline_operator.remote.session import Session, UserError, collection_of, resource_of
 
 SPELLINGS = {

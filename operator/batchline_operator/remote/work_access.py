@@ -17,7 +17,7 @@ from batchline_operator.kube.client import ApiError
 from batchline_operator.kube.store_server.client import ServerError
 from batchline_operator.remote.lookup import NotFoundError, reference_to
 from batchline_operator.remote.session import DOCTOR_HINT, Session, UserError, path_of
-from batchline_operator.server.trust import digest
+from batchline_operator.server.key_digest import digest
 
 T = TypeVar("T")
 

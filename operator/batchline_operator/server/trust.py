@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import hmac
 import time
 from collections.abc import Callable
@@ -12,12 +11,9 @@ from functools import lru_cache
 import jwt
 
 from batchline.protocol import server_api
+from batchline_operator.server.key_digest import digest
 
 CLOCK_SECONDS = 300
-
-
-def digest(key: str) -> str:
-    return hashlib.sha256(key.encode(errors="replace")).hexdigest()
 
 
 class Trust:

@@ -8,8 +8,8 @@ from collections.abc import Callable
 from aiohttp import web
 
 from batchline.protocol import server_api
+from batchline_operator.server.key_digest import digest
 from batchline_operator.server.operator_api import PREFIX
-from batchline_operator.server.trust import digest
 from batchline_operator.store.attempts import NAME
 
 KEY_SECONDS = 600

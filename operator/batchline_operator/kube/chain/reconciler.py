@@ -21,6 +21,7 @@ from batchline_operator.kube.admission_policy import AdmissionPolicy
 from batchline_operator.kube.audit_trail import TrailCopier
 from batchline_operator.kube.cache import Key
 from batchline_operator.kube.client import CONFIG_MAPS, JOBS, ApiError, Client
+from batchline_operator.kube.execution_specs import spec_of_execution
 from batchline_operator.kube.informers import Informers
 from batchline_operator.kube.pod_admission import as_refusal
 from batchline_operator.kube.schedule.lookups import ScheduleLookups
@@ -28,7 +29,6 @@ from batchline_operator.kube.status_writer import (
     StatusWriter,
     annotation_removal,
     fetch_by_identity,
-    spec_of_execution,
 )
 from batchline_operator.kube.work_access import WorkAccess
 

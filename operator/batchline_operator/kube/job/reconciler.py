@@ -19,6 +19,7 @@ from batchline_operator.kube.admission_policy import AdmissionPolicy
 from batchline_operator.kube.audit_trail import TrailCopier
 from batchline_operator.kube.cache import Key
 from batchline_operator.kube.client import CHAINS, Client
+from batchline_operator.kube.execution_specs import spec_of_execution
 from batchline_operator.kube.informers import Informers
 from batchline_operator.kube.job.delayed_writes import DelayedWrites
 from batchline_operator.kube.job.item_lists import ItemLists
@@ -34,7 +35,6 @@ from batchline_operator.kube.status_writer import (
     StaleError,
     StatusWriter,
     keep_spec_of_wait,
-    spec_of_execution,
 )
 from batchline_operator.kube.store_server.connections import StoreConnections
 from batchline_operator.kube.store_server.reconciler import ServerReconciler

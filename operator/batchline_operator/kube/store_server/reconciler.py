@@ -29,7 +29,7 @@ from batchline_operator.kube.informers import Informer, Informers
 from batchline_operator.kube.pod_admission import PodAdmission, as_refusal
 from batchline_operator.kube.pod_events import PodEventReader
 from batchline_operator.kube.store_server.token_keys import REFRESH, TokenKeys
-from batchline_operator.server.trust import digest
+from batchline_operator.server.key_digest import digest
 
 log = logging.getLogger(__name__)
 
