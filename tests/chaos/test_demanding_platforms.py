@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.support import app, message_ids, outcome, printed, until
-from tests.support.cluster import OPERATOR, held, may
+from tests.support.cluster import OPERATOR, held
 from tests.support.endings import crash
 from tests.support.pod_policies import (
     AUTOPILOT,
@@ -151,7 +151,7 @@ def test_pod_defaults_meet_a_policy_and_setting_them_disturbs_no_running_step(cl
             assert defaults["tolerations"][0] in spec["tolerations"]
             assert spec["containers"][0]["resources"]["limits"]["cpu"] == "2"
         assert requests(pods[0]) == {"cpu": "10m", "memory": "128Mi"}
-        assert may(ns, OPERATOR, "get", "namespaces")
+        assert ns.name in ns.kubectl("get", "namespace", ns.name, f"--as={OPERATOR}").stdout  # By a Role.
         assert ns.pods("throughout")[0]["metadata"]["uid"] == before
         ns.release("throughout")
         status = ns.finished("throughout")
