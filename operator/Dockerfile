@@ -14,5 +14,7 @@ RUN python3 -m pip install --no-cache-dir --require-hashes -r /usr/share/batchli
     && useradd --uid 65532 --user-group --no-create-home batchline
 COPY --from=wheel /dist /usr/share/batchline
 RUN python3 -m pip install --no-cache-dir --no-deps /usr/share/batchline/*.whl
+# A platform may assign a user that the image does not know, and kopf asks for the name.
+ENV USER=batchline
 USER 65532:65532
 ENTRYPOINT ["python3", "-m", "batchline_operator.kube"]
