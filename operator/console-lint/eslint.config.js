@@ -1,6 +1,7 @@
 import js from "@eslint/js";
 
 export default [
+  { ignores: ["**/vendor/"] },
   js.configs.recommended,
   {
     rules: {
@@ -13,7 +14,7 @@ export default [
         "error",
         ...["innerHTML", "outerHTML", "insertAdjacentHTML"].map((property) => ({
           property,
-          message: "Build elements with h(), so that text from a cluster stays text.",
+          message: "Build elements with html``, so that text from a cluster stays text.",
         })),
       ],
     },

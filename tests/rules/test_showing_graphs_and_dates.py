@@ -14,7 +14,7 @@ from batchline_operator.cli import listing, schedule_status, text
 from batchline_operator.cli import status as status_command
 from batchline_operator.cli.local_summary import summary_lines
 from batchline_operator.cli.step_tree import tree_lines
-from batchline_operator.console.views import run_page
+from batchline_operator.console.run_view import run_page
 from batchline_operator.control.resource import Resource, Spec, canonical
 from batchline_operator.remote.outline import build_outline
 from tests.support.decisions import new_job, run_pass

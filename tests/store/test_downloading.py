@@ -7,7 +7,6 @@ import os
 import zipfile
 
 import pytest
-from aiohttp import web
 from aiohttp.test_utils import TestClient, TestServer
 
 from batchline_operator.cli import files, logs
@@ -69,9 +68,8 @@ def test_a_file_a_joblog_and_a_zip_go_on(server, task):
 def test_the_consoles_download_goes_on(server, task):
     async def whole():
         async with session_with(server) as session:
-            application = web.Application()
-            application.add_routes(console._Api(session, None).routes())
-            async with TestClient(TestServer(application)) as browser:
+            application = console.build_application(session, None, "token")
+            async with TestClient(TestServer(application), headers={"Batchline-Token": "token"}) as browser:
                 query = {"joblog": task.joblog, "path": "report", "save": "report"}
                 reply = await browser.get("/api/joblogs/default/file", params=query)
                 blocks = cut_once(server, reply.content.iter_any(), lambda: None)

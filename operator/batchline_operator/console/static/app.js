@@ -1,82 +1,59 @@
-// Chooses the page for the address, and handles the keys that work everywhere.
+// Starts the console, and chooses the page for the address.
 
-import { get, takeToken } from "./api.js";
-import { openDialog } from "./dialogs.js";
-import { banner, byId, h } from "./dom.js";
-import { listPage } from "./list.js";
-import { runPage } from "./run.js";
-import { viewerPage } from "./viewer.js";
+import { render } from "preact";
+import { useEffect } from "preact/hooks";
+import { JoblogPage } from "./joblog/page.js";
+import { ListPage } from "./list/page.js";
+import { RunPage } from "./run/page.js";
+import { SchedulePage } from "./schedule/page.js";
+import { runPath } from "./shell/addresses.js";
+import { launch, stayConnected, trouble } from "./shell/connection.js";
+import { Loaded, useData } from "./shell/data.js";
+import { html } from "./shell/html.js";
+import { onKey } from "./shell/keys.js";
+import { address, changeQuery } from "./shell/router.js";
+import { useStore } from "./shell/store.js";
+import { Toast } from "./shell/toast.js";
+import { TopBar } from "./shell/top_bar.js";
 
-const KEYS = {
-  "/": "Filter the list, or search the joblog",
-  "j k": "Next and previous row",
-  l: "Open the joblog",
-  "s r": "Stop or restart, after a confirmation",
-  f: "Follow the joblog",
-  "Home End": "The start and the end of the joblog",
-  u: "Go up a page",
-  "?": "Show this",
-};
-
-const page = byId("page");
-let showing = new AbortController();
-
-function route() {
-  takeToken();
-  showing.abort();
-  showing = new AbortController();
-  banner();
-  document.querySelector("dialog")?.remove();
-  page.replaceChildren();
-  page.focus({ preventScroll: true });
-  const [path, query = ""] = location.hash.slice(2).split("?");
-  const [section, kind, namespace, name, view] = path.split("/").map(decodeURIComponent);
-  const parameters = new URLSearchParams(query);
-  document.title = [name, "Batchline"].filter(Boolean).join(" · ");
-  if (section !== "runs") listPage(page, parameters, showing.signal);
-  else if (view === "log") viewerPage(page, { kind, namespace, name }, parameters, showing.signal);
-  else runPage(page, { kind, namespace, name }, showing.signal);
+/**
+ * One of a run's pages. An address with no instance is first given that of the run which has the name now.
+ * @param {{page: Function, named: ObjectRef, query: URLSearchParams}} props
+ */
+function PageOfInstance({ page, named, query }) {
+  const instance = query.get("instance") ?? undefined;
+  const found = useData(instance ? null : `${runPath(named)}/instance`);
+  useEffect(() => found.data && changeQuery({ instance: found.data.instance }), [found.data]);
+  if (!instance && found.error?.status !== 404) return html`<${Loaded} from=${found}>${() => null}<//>`;
+  return html`<${page} key=${instance} run=${{ ...named, instance }} query=${query} />`;
 }
 
-function showKeys() {
-  const rows = Object.entries(KEYS).map(([keys, text]) => [h("span", {}, keys.split(" ").map((key) => [h("kbd", {}, key), " "])), h("span", {}, text)]);
-  openDialog({ title: "Keys", body: h("div", { class: "fields" }, rows) });
+/** @param {typeof address.value} shown */
+function pageAt({ parts: [section, ...rest], query }) {
+  if (section === "runs" && rest.length >= 3) {
+    const [kind, namespace, name, view] = rest;
+    const page = view === "log" ? JoblogPage : RunPage;
+    return { name, page: html`<${PageOfInstance} page=${page} named=${{ kind, namespace, name }} query=${query} />` };
+  }
+  if (section === "schedules" && rest.length === 2) {
+    const [namespace, name] = rest;
+    return { name, page: html`<${SchedulePage} schedule=${{ namespace, name }} query=${query} />` };
+  }
+  return { name: "", page: html`<${ListPage} query=${query} />` };
 }
 
-/** @param {number} by */
-function moveAmongRows(by) {
-  const links = /** @type {HTMLElement[]} */ ([...page.querySelectorAll("tbody td:first-child a")]);
-  const index = links.indexOf(/** @type {HTMLElement} */ (document.activeElement));
-  links[index < 0 ? 0 : Math.min(Math.max(index + by, 0), links.length - 1)]?.focus();
+function Main() {
+  const shown = useStore(address);
+  const token = useStore(launch)?.token;
+  const isStale = Boolean(useStore(trouble));
+  const { name, page } = pageAt(shown);
+  useEffect(() => {
+    document.title = [isStale && "Not live", name, "Batchline"].filter(Boolean).join(" · ");
+  }, [name, isStale]);
+  // The key has the token, so that nothing of one launch is left on the page under the name of the next.
+  return html`<main key="${token} ${shown.path}" class=${isStale ? "stale" : ""} tabindex="-1">${token && page}</main>`;
 }
 
-/** @param {KeyboardEvent} event */
-function onKey(event) {
-  if (event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog")) return;
-  if (/** @type {Element} */ (event.target).matches("input:not([type=range]), select, textarea")) return;
-  const target = /** @type {HTMLElement[]} */ ([...page.querySelectorAll("[aria-keyshortcuts]")])
-    .find((each) => each.getAttribute("aria-keyshortcuts") === event.key);
-  if (target) target.matches("input") ? target.focus() : target.click();
-  else if (event.key === "?") showKeys();
-  else if (event.key === "j" || event.key === "k") moveAmongRows(event.key === "j" ? 1 : -1);
-  else return;
-  event.preventDefault();
-}
-
-function switchTheme() {
-  const root = document.documentElement;
-  const dark = root.dataset.theme ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
-  localStorage.setItem("theme", (root.dataset.theme = dark ? "light" : "dark"));
-}
-
-const theme = localStorage.getItem("theme");
-if (theme) document.documentElement.dataset.theme = theme;
-byId("theme").addEventListener("click", switchTheme);
-byId("keys").addEventListener("click", showKeys);
 addEventListener("keydown", onKey);
-addEventListener("hashchange", route);
-route();
-get("place").then(
-  (place) => (byId("place").textContent = `${place.context} / ${place.namespace ?? "all namespaces"}`),
-  (error) => banner(error.message),
-);
+stayConnected();
+render(html`<${TopBar} /><${Main} /><${Toast} />`, document.body);

@@ -1,21 +1,7 @@
-// Formats phases, times and sizes. Times are in UTC, as joblogs have them.
+// A step's progress and cost, as text.
 
-import { h } from "./dom.js";
-
-// Each phase has a mark, so that colour is never the only sign of a result.
-export const MARKS = { Completed: "✓", Failed: "✕", Running: "●", Stopping: "◐", Stopped: "■", Pending: "○", Abandoned: "⊘" };
-
-/** @param {PhaseStatus} each */
-export const isActive = (each) => ["Pending", "Running", "Stopping"].includes(each.phase ?? "");
-/**
- * The CSS class that gives a phase its colour.
- * @param {PhaseStatus} each
- */
-export function phaseClass(each) {
-  if (each.reason === "SpecChanged") return "Outdated";
-  // A rejection that a transition has taken is Completed, but must not have the colour of an approval.
-  return each.reason === "Rejected" && each.phase === "Completed" ? "Stopped" : (each.phase ?? "Unreached");
-}
+import { count, duration } from "../shell/format.js";
+import { isActive } from "../shell/phases.js";
 
 /**
  * What has become of an approval. Undefined for any other step, and for one that ended with no answer.
@@ -24,40 +10,6 @@ export function phaseClass(each) {
 export function approvalState(item) {
   if (item.approval?.approved != null) return item.approval.approved ? "Approved" : "Rejected";
   return item.approval && isActive(item) ? "Awaiting approval" : undefined;
-}
-
-/**
- * A coloured label with the phase and its reason.
- * @param {PhaseStatus} each
- */
-export function pill(each) {
-  const position = each.reason === "Queued" && each.queue?.position ? ` #${each.queue.position}` : "";
-  const text = each.phase ? `${MARKS[each.phase]} ${each.phase}${each.reason ? ` · ${each.reason}${position}` : ""}` : "Not reached";
-  return h("span", { class: `pill ${phaseClass(each)}` }, text);
-}
-
-/** @param {number} milliseconds */
-export function duration(milliseconds) {
-  const seconds = Math.max(0, Math.floor(milliseconds / 1000));
-  for (const [size, unit, partSize, part] of /** @type {const} */ ([[86400, "d", 3600, "h"], [3600, "h", 60, "m"], [60, "m", 1, "s"]])) {
-    if (seconds >= size) return `${Math.floor(seconds / size)}${unit} ${Math.floor((seconds % size) / partSize)}${part}`;
-  }
-  return `${seconds}s`;
-}
-
-/** @param {PhaseStatus} each */
-export const endTimeOf = (each) => (each.completionTime ? Date.parse(each.completionTime) : Date.now());
-/** @param {PhaseStatus} each */
-export const elapsed = (each) => each.startTime && duration(endTimeOf(each) - Date.parse(each.startTime));
-/** @param {string | undefined} time */
-export const timestamp = (time) => time && `${new Date(time).toISOString().slice(0, 19).replace("T", " ")}Z`;
-/** @param {number} number */
-export const count = (number) => number.toLocaleString("en");
-
-/** @param {number} size */
-export function bytes(size) {
-  const power = Math.min(3, Math.floor(Math.log10(size || 1) / 3));
-  return power ? `${(size / 1000 ** power).toFixed(1)} ${"kMG"[power - 1]}B` : `${size} B`;
 }
 
 /**

@@ -1,0 +1,7 @@
+"""The requests of a schedule's page."""
+
+from __future__ import annotations
+
+from aiohttp import web
+
+routes = web.RouteTableDef()
