@@ -9,7 +9,6 @@ from batchline.flow.results import Phase, completed
 from batchline_operator.api.annotation_keys import RESTART, RESTART_WITH, RestartWith
 from batchline_operator.api.requesters import Statement, answer_subject
 from batchline_operator.api.schedule import HistoryLimits
-from batchline_operator.cli.restart_preview import preview_lines
 from batchline_operator.control.approvals import open_questions
 from batchline_operator.control.conditions import with_conditions
 from batchline_operator.control.finished_runs import has_ended
@@ -17,6 +16,7 @@ from batchline_operator.control.job.in_chain import apply_job_requests
 from batchline_operator.control.schedule.dates import result_of
 from batchline_operator.control.schedule.history_limits import runs_to_prune
 from batchline_operator.control.ttl import expiry_time
+from batchline_operator.remote.restart_preview import preview_lines
 from tests.support.approvals import answer, approval
 from tests.support.decisions import asked
 from tests.support.scripted_run import CRASH, STOPPED, ScriptedRun, as_chain, job, step, when

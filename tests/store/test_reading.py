@@ -10,6 +10,7 @@ import threading
 import time
 import zipfile
 from types import SimpleNamespace
+from unittest.mock import ANY
 
 import pytest
 
@@ -78,7 +79,7 @@ def test_the_server_lists_and_serves_what_a_runner_wrote(server, ran):
     contents = server.json("contents", joblog=ran.path)
     assert len(ran.parts) > 3
     assert contents["parts"] == {"": [part.stat().st_size for part in ran.parts]}
-    assert contents["files"] == [{"path": "q1/ré port&.txt", "size": 7}]
+    assert contents["files"] == [{"path": "q1/ré port&.txt", "size": 7, "modified": ANY}]
     assert server.ask("file", joblog=ran.path, path="q1/ré port&.txt") == (200, b"total 7")
     for start, length in ((0, 10**9), (1990, 4100), (-50, 50), (10**9, 1)):
         assert server.ask("text", joblog=ran.path, start=start, length=length)[1] == whole[start:][:length]

@@ -41,7 +41,9 @@ class TrailRecord(AuditEntry):
     """A job's name in its chain."""
     chain_instance: str | None = None
     steps: list[StepRecord] = []
-    """For a job's End. They are taken from the status's steps, so its entry need not repeat them."""
+    """For an End: the steps or entries that began. They are taken from the status, which has them already."""
+    skipped: list[str] | None = None
+    """For an End: the steps or entries that the execution's restart skipped."""
 
 
 class TrailBatch(StatusModel):

@@ -4,16 +4,12 @@ from __future__ import annotations
 
 import signal
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import click
 
-from batchline_operator.api.annotation_keys import RestartWith
-from batchline_operator.api.flow import FlowSpec
 from batchline_operator.cli import text
-from batchline_operator.control.rerun_on_change import is_outdated
 from batchline_operator.control.resource import Run
-from batchline_operator.control.restart.options import override_values
 from batchline_operator.remote.lookup import reference_to
 from batchline_operator.remote.session import UserError
 
@@ -48,16 +44,3 @@ def is_agreed(question: str, *, on_stderr: bool) -> bool:
         return False
     finally:
         signal.signal(signal.SIGINT, handler)
-
-
-def describe_changes(run: Run, options: RestartWith) -> Iterator[str]:
-    """A line for each way in which a restart with these options differs from the run's last execution."""
-    spec = run.spec.parsed
-    values = (spec.declared_parameters() if isinstance(spec, FlowSpec) else {}) | override_values(run.status)
-    for name, value in options.parameters.items():
-        old = repr(values[name]) if name in values else "not declared"
-        yield f"Parameter {name}: {old} -> {value!r}"
-    if options.skip:
-        yield f"Skipped: {', '.join(options.skip)}"
-    if is_outdated(run, run.status):
-        yield "The spec has been edited since it ran."

@@ -27,6 +27,7 @@ from batchline_operator.remote.execution_logs import (
     select_execution,
 )
 from batchline_operator.remote.joblog_reader import JoblogReader
+from batchline_operator.remote.print_files import list_print_files
 from batchline_operator.remote.session import Session, UserError
 from batchline_operator.remote.work_access import WorkKey
 from batchline_operator.server.reading.tree import DEEPEST, names_in
@@ -116,16 +117,13 @@ async def _find_print_files(
     executions = await executions_of(session, name, run)
     if number or not executions:
         executions = [select_execution(executions, name, run, number)]
-    reader, found, unread = JoblogReader(session, session.namespace), dict[str, _File](), list[str]()
-    for execution in (each for each in executions if each.instance == executions[-1].instance):
-        for joblog in execution.joblogs:
-            sizes, folders = await reader.print_files(joblog)
-            top = f"{joblog.entry}/" if joblog.entry else ""
-            fetch = partial(download, session, session.namespace, "file", None, joblog=joblog.path)
-            for path, size in sizes.items():
-                found[top + path] = _File(size, partial(fetch, path=path), execution.number)
-            unread += [top + path for path in folders]
-    return found, unread
+    latest = [each for each in executions if each.instance == executions[-1].instance]
+    found = await list_print_files(JoblogReader(session, session.namespace), latest)
+    fetch = partial(download, session, session.namespace, "file", None)
+    return {
+        path: _File(file.size, partial(fetch, joblog=file.joblog, path=file.path), file.execution)
+        for path, file in found.by_name.items()
+    }, found.unreadable
 
 
 async def _find_work_files(

@@ -9,7 +9,7 @@ from batchline_operator.api.status import StepStatus
 from batchline_operator.cli import text
 from batchline_operator.control.resource import Run
 from batchline_operator.local.state import LocalState
-from batchline_operator.remote import not_started
+from batchline_operator.remote import not_started, outline
 
 
 def summary_lines(state: LocalState) -> Iterator[str]:
@@ -39,6 +39,6 @@ def _rows(state: LocalState, run: Run, indent: str) -> Iterator[list[str]]:
             notes += [f"{count} {kind}" for kind, count in node.items if count and kind != "committed"]
         result = [text.phase_of(node), text.end_code_of(node), text.exit_status_of(node)]
         yield [indent + node.name, *result, ", ".join(notes)]
-        job = state.jobs.get(getattr(node, "job", None) or "")
+        job = outline.job_of_entry(node, state.jobs.get(getattr(node, "job", None) or ""))
         if job and [step.name for step in job.status.steps] != ["main"]:
             yield from _rows(state, job, indent + "  ")

@@ -28,7 +28,6 @@ from batchline_operator.cli.exit_codes import exit_code
 from batchline_operator.cli.local_summary import summary_lines
 from batchline_operator.cli.options import input_files as files_option
 from batchline_operator.cli.options import parameters as parameters_option
-from batchline_operator.cli.restart_preview import preview_lines
 from batchline_operator.control.pool_overview import pools_named_by
 from batchline_operator.control.resource import Job, Run
 from batchline_operator.control.restart.refusals import RefusedError
@@ -47,6 +46,7 @@ from batchline_operator.local.store_server import LocalServer
 from batchline_operator.manifest_files import choosing, documents, given_files
 from batchline_operator.manifest_files.documents import Document
 from batchline_operator.manifest_files.given_files import GivenFileError
+from batchline_operator.remote.restart_preview import preview_lines
 from batchline_operator.store.records import DamagedRecordError
 
 DEFAULT_VOLUME = ".batchline"

@@ -32,7 +32,7 @@ def tree_lines(run_outline: Outline) -> Iterator[str]:
 
 def _state_of(item: OutlineItem) -> str:
     if item.status and item.status.phase:
-        return item.status.phase.value
+        return "Skipped" if item.is_skipped else item.status.phase.value
     return ((item.not_started and item.not_started.state) or "not started").lower()
 
 

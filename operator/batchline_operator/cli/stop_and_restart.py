@@ -4,31 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
-from http import HTTPStatus
 
 import click
 
 from batchline.flow.results import Phase
 from batchline_operator.api.annotation_keys import RestartWith
 from batchline_operator.api.backfill import parse_range
-from batchline_operator.api.chain import ChainSpec
-from batchline_operator.api.kinds import RUN_KINDS, SCHEDULE
-from batchline_operator.api.schedule import ScheduleSpec
+from batchline_operator.api.kinds import RUN_KINDS
 from batchline_operator.api.validation import parse
 from batchline_operator.cli import exit_codes, options, text
 from batchline_operator.cli.cluster_command import name_argument, with_session
-from batchline_operator.cli.confirming import can_ask, confirm, describe_changes
-from batchline_operator.cli.restart_preview import preview_lines
+from batchline_operator.cli.confirming import can_ask, confirm
 from batchline_operator.cli.submit import wait_and_report
-from batchline_operator.control.chain.stored_jobs import spec_for_restart
-from batchline_operator.control.resource import Run, Spec, canonical
+from batchline_operator.control.resource import Run
 from batchline_operator.control.restart.refusals import RESTARTABLE, RefusedError
-from batchline_operator.kube.client import ApiError
 from batchline_operator.remote import backfilling, lookup, sending_requests
+from batchline_operator.remote.restart_preview import describe_changes, preview
 from batchline_operator.remote.schedules import find_schedule
-from batchline_operator.remote.session import Session, UserError, describe_error
+from batchline_operator.remote.session import Session, UserError
 
 yes_option = click.option("-y", "--yes", is_flag=True, help="With -l: do not ask first.")
 
@@ -103,7 +97,7 @@ async def restart(
         run, its_changes = await sending_requests.what_restarts(session, named, changes)
         if (start or only) and run.uid not in previews:
             with suppress(RefusedError):  # The operator gives the refusal, and records it.
-                for line in await _preview(session, run, its_changes):
+                for line in await preview(session, run, its_changes):
                     text.notify(f"{run.name}: {line}")
         restarted.append(now := await sending_requests.restart(session, run, its_changes))
         return sending_requests.describe_restart(now)
@@ -147,32 +141,9 @@ def _must_ask(runs: Sequence[Run], labels: str, *, yes: bool) -> bool:
     return bool(labels) and len(runs) > 1 and not yes and can_ask()
 
 
-async def _preview(session: Session, run: Run, changes: RestartWith) -> list[str]:
-    """What a restart of a run that no chain owns would do. Raises RefusedError."""
-    if not run.status.result:
-        return ["It is Stopping, so its results are not known yet."]
-    try:
-        jobs = await lookup.jobs_of(session, run)
-        return preview_lines(await _with_stored_jobs(session, run), changes, jobs.values())
-    except ApiError as error:
-        if error.code != HTTPStatus.FORBIDDEN:
-            raise
-        return [f"What runs again cannot be shown. {describe_error(error)}"]
-
-
-async def _with_stored_jobs(session: Session, run: Run) -> Run:
-    """The run with the spec that a restart would give it, which has each `jobFrom` filled in."""
-    spec = run.spec.parsed
-    if not (isinstance(spec, ChainSpec) and spec.stored_jobs):
-        return run
-    found = await lookup.list_manifests(session, [SCHEDULE.name], run.namespace)
-    specs = {each["metadata"]["name"]: Spec(ScheduleSpec, canonical(each.get("spec"))) for each in found}
-    return replace(run, spec=spec_for_restart(Spec(ChainSpec, run.spec.text), specs.get))
-
-
 async def _preview_or_why_not(session: Session, run: Run, changes: RestartWith) -> list[str]:
     try:
-        return await _preview(session, run, changes)
+        return await preview(session, run, changes)
     except RefusedError as error:
         return [f"It would be refused: {error}"]
 
@@ -180,7 +151,7 @@ async def _preview_or_why_not(session: Session, run: Run, changes: RestartWith) 
 async def _dry_run(session: Session, changes: RestartWith, named: Run) -> str:
     run, changes = await sending_requests.what_restarts(session, named, changes)
     try:
-        lines = [*describe_changes(run, changes), *await _preview(session, run, changes)]
+        lines = [*describe_changes(run, changes), *await preview(session, run, changes)]
     except RefusedError as error:
         raise UserError(f"It would be refused: {error}") from None
     return text.escape_controls("\n  ".join([f"{lookup.reference_to(run)} would be restarted.", *lines]))

@@ -22,7 +22,8 @@ from batchline_operator.control.resource import Run
 from batchline_operator.manifest_files import choosing, documents, given_files, object_checks
 from batchline_operator.manifest_files.given_files import GivenFile, GivenFileError
 from batchline_operator.remote import completion, joblog_reader, lookup, submitting, uploading
-from batchline_operator.remote.execution_logs import executions_of, has_begun_a_step, select_execution
+from batchline_operator.remote.causes import causes_of
+from batchline_operator.remote.execution_logs import has_begun_a_step
 from batchline_operator.remote.session import EXPECTED_ERRORS, Session, UserError, describe_error
 
 timeout = click.option(
@@ -171,8 +172,6 @@ async def _print_result(session: Session, run: Run) -> None:
     if run.status.phase is Phase.FAILED:
         try:
             await _show_tracebacks(session, run)
-        except UserError:  # No step started, and the message says why.
-            pass
         except EXPECTED_ERRORS as error:  # The exit code must still be the job's.
             text.notify(f"Its joblog cannot be read. {describe_error(error)}")
     with suppress(OSError):
@@ -186,12 +185,9 @@ async def _print_result(session: Session, run: Run) -> None:
 async def _show_tracebacks(session: Session, run: Run) -> None:
     if not has_begun_a_step(run):
         return
-    execution = select_execution(await executions_of(session, run.name, run), run.name, run, None)
-    reader, known = (
-        joblog_reader.JoblogReader(session, run.namespace),
-        joblog_reader.step_failures(run, await lookup.jobs_of(session, run)),
-    )
-    for span, excerpt in await reader.failure_excerpts(execution, known):
+    reader = joblog_reader.JoblogReader(session, run.namespace)
+    causes = causes_of(run, await lookup.jobs_of(session, run))[: joblog_reader.MAX_EXCERPTS]
+    for span, excerpt in [each for cause in causes for each in await reader.failure_excerpts(cause)]:
         if excerpt:
             text.notify(f"From the joblog of {span.label}:\n{excerpt}")
 

@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 import click
 import yaml
 
-from batchline.flow.results import Phase
+from batchline.flow.results import Phase, Reason
 from batchline_operator.api.status import NotifyingStatus, PhaseStatus
 from batchline_operator.api.usage import UsageStatus
 from batchline_operator.control.step_progress import StepProgress
@@ -44,6 +44,8 @@ def coloured(text: str, colour: str | None) -> str:
 
 
 def phase_of(progress: PhaseStatus) -> str:
+    if progress.reason is Reason.SKIPPED:
+        return coloured(Reason.SKIPPED.value, "yellow")
     phase = progress.phase or Phase.PENDING
     return coloured(
         phase.value + (f" ({progress.reason.value})" if progress.reason else ""), COLOURS.get(phase)

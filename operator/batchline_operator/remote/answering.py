@@ -32,9 +32,7 @@ def choose_question(run: Run, name: str | None, pinned: str | None) -> Question:
         raise UserError(f"{reference} does not wait for approval at {name}{hint}")
     matching = [each for each in questions if name in (None, each.name) and pinned in (None, each.digest)]
     if not matching:
-        raise UserError(
-            f"What {reference} now asks does not have the digest {pinned}. Look at `batchline status` again."
-        )
+        raise UserError(f"What {reference} now asks does not have the digest {pinned}. Look at it again.")
     if len(matching) > 1:
         raise UserError(f"{reference} waits for several approvals. Add one of: {', '.join(names)}.")
     return matching[0]
@@ -57,5 +55,5 @@ async def answer(
     if not any((each.action, each.digest, each.by and each.by.user) == wanted for each in run.status.audit):
         raise UserError(
             "Your answer does not count, since another answer or an edit came before the operator had "
-            "recorded it. Look at `batchline status` again."
+            "recorded it. Look at it again."
         )

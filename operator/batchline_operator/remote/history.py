@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sqlite3
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
 from functools import partial
 from itertools import groupby
@@ -57,9 +57,19 @@ class Execution:
 
     @property
     def steps(self) -> list[StepRecord]:
-        """A job's steps, as its End has them or, until then, its status."""
+        """The steps or entries that began, as the End has them or, until then, its status."""
         records = sorted(self.records, key=lambda each: each.action == SEEN)
         return next((each.steps for each in records if each.steps), [])
+
+    @property
+    def skipped(self) -> list[str]:
+        """What its restart skipped. A step of a chain's job is named JOB.STEP.
+
+        Only the request tells of those, and of all if the execution ended in an older release.
+        """
+        recorded = next((each.skipped for each in self.records if each.skipped is not None), None)
+        asked = [name for each in self.requests for name in each.changes.skip]
+        return asked if recorded is None else [*recorded, *(name for name in asked if "." in name)]
 
     @property
     def outcome(self) -> PastExecution:
@@ -194,6 +204,13 @@ async def gather(session: Session, query: TrailQuery, history: History) -> list[
             raise
         return [f"This history is partial: it has only the latest entries of the runs that exist. {error}"]
     return list(history.defects())
+
+
+async def gather_stored(session: Session, run: Run, history: History) -> None:
+    """Add what the claim has of the run's instance. Raises ServerError."""
+    await _add_trail(replace(session, namespace=run.namespace), TrailQuery(name=run.instance), history)
+    for logs in await executions_of(session, run.name, run, 0):
+        history.add_joblog(logs)
 
 
 async def gather_entry(session: Session, chains: TrailQuery, entry: TrailQuery, history: History) -> None:

@@ -12,6 +12,7 @@ from batchline.flow.results import Phase
 from batchline_operator.api.status import ChainStatus, JobStatus
 from batchline_operator.control.resource import Job, Run
 from batchline_operator.kube.store_server.client import ServerClient, ServerError
+from batchline_operator.remote.causes import Cause
 from batchline_operator.remote.downloading import REPLACEMENT_SECONDS
 from batchline_operator.remote.execution_logs import SERVER_WAIT_SECONDS, ExecutionLogs, Joblog
 from batchline_operator.remote.session import Session
@@ -82,10 +83,10 @@ class JoblogReader:
         parts: Mapping[str, list[int]] = (await self._get("contents", joblog, files=0))["parts"]
         return parts
 
-    async def print_files(self, joblog: Joblog) -> tuple[dict[str, int], list[str]]:
-        """The size of each print file by its path, and the folders that the server may not read."""
+    async def print_files(self, joblog: Joblog) -> tuple[list[dict[str, Any]], list[str]]:
+        """The print files as the store server lists them, and the folders that it may not read."""
         found = await self._get("contents", joblog)
-        return dict(sorted((file["path"], file["size"]) for file in found["files"])), found["unreadable"]
+        return found["files"], found["unreadable"]
 
     async def spans(self, execution: ExecutionLogs) -> list[AttemptSpan]:
         return [
@@ -117,17 +118,29 @@ class JoblogReader:
             start += len(piece)
             yield piece
 
-    async def failure_excerpts(
-        self, execution: ExecutionLogs, known: StepFailures
-    ) -> list[tuple[AttemptSpan, str]]:
-        """The first few failed attempts, each with an excerpt of its output.
+    async def failure_excerpts(self, cause: Cause) -> list[tuple[AttemptSpan, str]]:
+        """The first few of the cause's failed attempts, each with an excerpt of its output.
 
-        Partitions of one step with the same excerpt are listed once.
+        Partitions with the same excerpt are listed once. There are none if the cause has left no joblog.
         """
-        found: dict[tuple[Joblog, str, str], AttemptSpan] = {}
-        for span in failed_spans(await self.spans(execution), known)[:MAX_EXCERPTS]:
-            found.setdefault((span.joblog, span.step, await self._excerpt(span)), span)
-        return [(span, excerpt) for (_, _, excerpt), span in found.items()]
+        if cause.joblog is None:
+            return []
+        joblog = Joblog(cause.joblog, cause.entry)
+        try:
+            spans = [AttemptSpan(joblog, **each) for each in await self._get("attempts", joblog)]
+        except ServerError as error:
+            if error.code != HTTPStatus.NOT_FOUND:
+                raise
+            return []
+        if cause.step:
+            own = [span for span in spans if span.step == cause.step]
+            failed = failed_spans(own, {(joblog.path, cause.step): True})
+        else:  # Its job was deleted, or has completed with a result that the chain takes for a failure.
+            failed = spans[-1:]
+        found: dict[str, AttemptSpan] = {}
+        for span in failed[:MAX_EXCERPTS]:
+            found.setdefault(await self._excerpt(span), span)
+        return [(span, excerpt) for excerpt, span in found.items()]
 
     async def _excerpt(self, span: AttemptSpan) -> str:
         start = max(span.start, span.end - EXCERPT_BYTES)

@@ -39,7 +39,7 @@ async def open_volume(
     if not namespace and len(used) > 1 and DEFAULT_NAMESPACE not in used:
         raise UserError(f"{volume} has runs of the namespaces {', '.join(used)}. Choose one with -n.")
     home = checked_namespace(namespace or (used[0] if len(used) == 1 else DEFAULT_NAMESPACE))
-    app = web.Application()
+    app = web.Application(handler_args={"max_line_size": reading_api.REQUEST_LINE_BYTES})
     # Whoever can read the volume needs no key, and so names the work folder in its place.
     reading_api.add_routes(app, volume, home, "", lambda request: request.headers[server_api.KEY_HEADER])
     runner, client = web.AppRunner(app, access_log=None, shutdown_timeout=0.1), _StoredRunsClient(runs)

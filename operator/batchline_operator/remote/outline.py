@@ -10,11 +10,11 @@ from datetime import UTC, datetime
 from itertools import islice
 
 from batchline.flow.plan import END, ONWARD, Node, Plan, Transition
-from batchline.flow.results import Phase
+from batchline.flow.results import Phase, Reason
 from batchline.flow.routing import route
 from batchline_operator.api.flow import FlowSpec
 from batchline_operator.api.job import JobTemplate
-from batchline_operator.api.status import FlowNodeStatus, StepStatus
+from batchline_operator.api.status import EntryStatus, FlowNodeStatus, StepStatus
 from batchline_operator.control import step_progress
 from batchline_operator.control.flow_status import is_refused_approval
 from batchline_operator.control.resource import Job, Run
@@ -45,7 +45,7 @@ class OutlineItem:
     edges: list[Edge] = field(default_factory=list)
     flows: dict[str, list[OutlineItem]] = field(default_factory=dict)
     steps: Outline | None = None
-    """For a chain's entry, the outline of its job."""
+    """For a chain's entry, the outline of its job, if `job_of_entry` gives one."""
     progress: StepProgress = field(default_factory=StepProgress)
     after: Sequence[str] = ()
     """In a graph, the items that it comes after."""
@@ -55,6 +55,16 @@ class OutlineItem:
     """Why it has not started, if `after` or `parallelism` is the cause."""
     pool: str | None = None
     """The pool in which a step runs."""
+
+    @property
+    def inner(self) -> list[OutlineItem]:
+        """The items of a split's flows, or the steps of an entry's job."""
+        steps = [*self.steps.main, *self.steps.final] if self.steps else []
+        return [*(each for flow in self.flows.values() for each in flow), *steps]
+
+    @property
+    def is_skipped(self) -> bool:
+        return bool(self.status and self.status.reason is Reason.SKIPPED)
 
 
 @dataclass
@@ -88,27 +98,36 @@ def build_outline(run: Run, jobs: Mapping[str, Job]) -> Outline:
         is_blocked = name in unstarted and unstarted[name].state
         return reached[name] if name in reached and reached[name].phase and not is_blocked else None
 
-    def items(nodes: Sequence[Node]) -> list[OutlineItem]:
-        return [
-            _with_counts(
-                OutlineItem(
-                    node.name,
-                    status_of(node.name),
-                    _edges(run, plan, node, reached),
-                    {flow: items(plan.flows[flow]) for flow in node.split},
-                    build_outline(jobs[node.name], {}) if node.name in jobs else None,
-                    after=node.after or (),
-                    only_waits=node.only_waits,
-                    not_started=unstarted.get(node.name),
-                    pool=pools.get(node.name),
-                )
-            )
-            for node in nodes
-        ]
+    def item(node: Node) -> OutlineItem:
+        status = status_of(node.name)
+        job = job_of_entry(status, jobs.get(node.name))
+        found = OutlineItem(
+            node.name,
+            status,
+            _edges(run, plan, node, reached),
+            {flow: list(map(item, plan.flows[flow])) for flow in node.split},
+            build_outline(job, {}) if job else None,
+            after=node.after or (),
+            only_waits=node.only_waits,
+            not_started=unstarted.get(node.name),
+            pool=pools.get(node.name),
+        )
+        return _skipped_if_all_in_it_is(_with_counts(found))
 
     # An edit to the spec may have removed steps that this execution ran.
-    gone = [OutlineItem(name, status) for name, status in reached.items() if name not in plan.nodes]
-    return Outline(run, items(plan.main) + gone, items(plan.finally_))
+    gone = [OutlineItem(name, status_of(name)) for name in reached if name not in plan.nodes]
+    return Outline(run, [*map(item, plan.main), *gone], list(map(item, plan.finally_)))
+
+
+def job_of_entry(entry: FlowNodeStatus | None, job: Job | None) -> Job | None:
+    """The entry's job, if the entry's phase and result are that job's.
+
+    A BatchJob keeps its old steps while its entry is skipped, cleared, or has yet to restart it.
+    """
+    if not (job and isinstance(entry, EntryStatus) and entry.phase) or entry.reason is Reason.SKIPPED:
+        return None
+    is_behind = job.status.phase and job.status.chain_execution != entry.execution
+    return None if is_behind or job.status.chain_refusal else job
 
 
 async def add_progress(session: Session, run_outline: Outline) -> None:
@@ -128,6 +147,15 @@ async def add_progress(session: Session, run_outline: Outline) -> None:
         for item, step, questions in running:
             own = list(islice(answers, len(questions)))
             item.progress = step_progress.of_step(step, own, datetime.now(UTC))
+
+
+def _skipped_if_all_in_it_is(item: OutlineItem) -> OutlineItem:
+    """The item, shown as skipped if it is a split or a job that has completed with only skipped steps."""
+    reached = [each for each in item.inner if each.status]
+    is_empty = reached and all(each.is_skipped for each in reached)
+    if is_empty and item.status and item.status.phase is Phase.COMPLETED:
+        item.status = item.status.with_changes(reason=Reason.SKIPPED)
+    return item
 
 
 def _with_counts(item: OutlineItem) -> OutlineItem:

@@ -50,7 +50,7 @@ class StoreServer:
         self._identity: dict[str, str] = {}
 
     async def serve(self, stop: asyncio.Event, host: str | None, port: int, runner_port: int) -> None:
-        loopback_app = web.Application()
+        loopback_app = web.Application(handler_args={"max_line_size": reading_api.REQUEST_LINE_BYTES})
         keys = WorkKeys()
         keys.add_routes(loopback_app)
         reading_api.add_routes(loopback_app, self._paths.volume, self._namespace, self._claim, keys.work_of)

@@ -5,7 +5,7 @@
 2. A run that is deleted before it ends gets the result Failed, Lost.
 3. A request is a message in its execution's joblogs. A restart is one in those of the execution before too,
    since its own may run no step. A chain's requests go to its jobs' joblogs.
-4. A job's End has the times and costs of its steps, which the status has only until the next execution.
+4. An End has what ran and what was skipped, which the status has only until the next execution.
 """
 
 from __future__ import annotations
@@ -29,7 +29,7 @@ from batchline_operator.api.status import (
 from batchline_operator.api.trail import TrailBatch, TrailRecord, number_of
 from batchline_operator.control.audit import wording
 from batchline_operator.control.audit.entries import last_parameters, result_of
-from batchline_operator.control.audit.step_records import step_records
+from batchline_operator.control.audit.step_records import skipped_names, step_records
 from batchline_operator.control.audit.values import parameters_of, to_show
 from batchline_operator.control.resource import Run, Schedule, digest
 from batchline_operator.control.restored_copies import original_to_find
@@ -119,7 +119,7 @@ def drops_anything(before: Audited, after: Audited) -> bool:
     old, new, remaining = before.status, after.status, {each.id for each in after.status.audit}
     if any(each.id not in remaining for each in old.audit):
         return True
-    if not (isinstance(old, JobStatus) and isinstance(new, JobStatus) and old.result):
+    if not (isinstance(old, RunStatus) and isinstance(new, RunStatus) and old.result):
         return False
     return (old.instance, old.execution) != (new.instance, new.execution)
 
@@ -127,7 +127,9 @@ def drops_anything(before: Audited, after: Audited) -> bool:
 def record_of(resource: Audited, entry: AuditEntry, *, with_steps: bool = False) -> TrailRecord:
     """The entry with its run's names. An End always has the steps, if the status still does."""
     job = resource.status if isinstance(resource.status, JobStatus) else None
-    is_current = job and (entry.instance, entry.execution) == (resource.instance, job.execution)
+    run = _as_run(resource)
+    is_current = run and (entry.instance, entry.execution) == (run.instance, run.status.execution)
+    detailed = run.status if run and is_current and (with_steps or entry.action == audit.END) else None
     return TrailRecord(
         **dict(entry),
         kind=resource.kind.name,
@@ -137,7 +139,8 @@ def record_of(resource: Audited, entry: AuditEntry, *, with_steps: bool = False)
         submitted_as=resource.submitted_as,
         entry=resource.owner.entry if resource.owner else None,
         chain_instance=job.work_dir if job and resource.owner else None,
-        steps=step_records(job) if job and is_current and (with_steps or entry.action == audit.END) else [],
+        steps=step_records(detailed) if detailed else [],
+        skipped=skipped_names(detailed) if detailed else None,
     )
 
 

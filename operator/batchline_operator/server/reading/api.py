@@ -46,6 +46,8 @@ LONGEST_WAIT_SECONDS = 20
 POLL_SECONDS = 0.1
 BLOCK_SECONDS = 1
 MATCHES = 200
+REQUEST_LINE_BYTES = 1 << 20
+"""A request for a zip names each of its joblogs, and a chain has hundreds."""
 LOOPBACK = re.compile(r"(localhost|127\.0\.0\.1)(:\d+)?")
 
 
@@ -207,7 +209,13 @@ class _Api:
             return await self._send(request, blocks_of(file, stats.st_size), headers, stats.st_size - start)
 
     async def zip(self, request: web.Request) -> web.StreamResponse:
-        folders = [await self._folder(joblog) for joblog in _Query(request).lists["joblog"]]
+        """Send whole executions or, with a folder's name in `printed` for each, only their print files."""
+        lists = _Query(request).lists
+        whole = [await self._folder(joblog) for joblog in lists["joblog"]]
+        folders = [(each, each.partition("/")[2]) for each in whole]
+        if "printed" in lists:
+            named = zip(whole, map(names_in, lists["printed"]), strict=True)
+            folders = [(f"{each}/{layout.PRINT_FILES}", "/".join(top)) for each, top in named]
         return await self._send(
             request, archive.zipped(self._tree, folders), {"Content-Type": "application/zip"}
         )

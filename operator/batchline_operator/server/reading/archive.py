@@ -10,10 +10,11 @@ import os
 import struct
 import time
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import BinaryIO
 
 from batchline.protocol.report import storable
+from batchline.volume import layout
 from batchline_operator.server.reading.tree import BLOCK_BYTES, Omissions, Tree, blocks_of
 from batchline_operator.store import labels
 
@@ -29,12 +30,13 @@ FLAGS = 0x808  # The name is UTF-8, and the sizes follow the data.
 UNIX, PLAIN_FILE = 3 << 8, 0o100644 << 16
 
 
-def zipped(tree: Tree, folders: Sequence[str]) -> Iterator[bytes]:
+def zipped(tree: Tree, folders: Iterable[tuple[str, str]]) -> Iterator[bytes]:
+    """Yield a zip of these folders. Each comes with the path that it has in the zip."""
     archive, omissions = _Zip(), list[str]()
-    for folder in folders:
-        top, unread = folder.partition("/")[2], Omissions()
+    for folder, top in folders:
+        unread, label = Omissions(), None if folder.endswith(f"/{layout.PRINT_FILES}") else labels.NAME
         for found in tree.files(folder, unread):
-            if found.path != labels.NAME and (file := found.open(unread)):
+            if found.path != label and (file := found.open(unread)):
                 with file:
                     stats = os.fstat(file.fileno())
                     yield from archive.add(f"{top}/{found.path}", file, stats.st_size, stats.st_mtime)

@@ -15,7 +15,7 @@ def contents_json(tree: Tree, catalogue: Catalogue, joblog: str, limit: int | No
     """Yield the listing as pieces of JSON, in constant memory. `limit` is the most print files to list."""
     folder = catalogue.own_folder(joblog)
     yield b'{"parts": %s, ' % json.dumps(catalogue.parts(folder, Omissions())).encode()
-    yield from _file_fields(tree, f"{folder}/{layout.PRINT_FILES}", limit)
+    yield from _file_fields(tree, f"{folder}/{layout.PRINT_FILES}", limit, with_times=True)
     yield b"}"
 
 
@@ -26,12 +26,15 @@ def files_json(tree: Tree, folder: str) -> Iterator[bytes]:
     yield b"}"
 
 
-def _file_fields(tree: Tree, folder: str, limit: int | None) -> Iterator[bytes]:
+def _file_fields(tree: Tree, folder: str, limit: int | None, *, with_times: bool = False) -> Iterator[bytes]:
     unread = Omissions()
     yield b'"files": ['
     try:
         for number, found in enumerate(islice(tree.files(folder, unread), limit)):
-            yield b"," * bool(number) + json.dumps({"path": found.path, "size": found.stats.st_size}).encode()
+            file = {"path": found.path, "size": found.stats.st_size}
+            if with_times:
+                file["modified"] = found.stats.st_mtime
+            yield b"," * bool(number) + json.dumps(file).encode()
     except UnreadableError as error:
         if not error.is_forbidden:
             raise
