@@ -331,6 +331,6 @@ def test_many_print_files_take_constant_memory(server, ran):
 
 def test_a_zip_with_the_sizes_of_zip64_can_be_read(ran, monkeypatch):
     monkeypatch.setattr(zipping, "LARGE", 1000)
-    data = b"".join(zipping.zipped(Tree(ran.volume), [f"joblogs/{ran.path}"]))
+    data = b"".join(zipping.zipped(Tree(ran.volume), [(f"joblogs/{ran.path}", ran.path)]))
     read = zipfile.ZipFile(io.BytesIO(data)).read
     assert b"".join(read(f"{ran.path}/{part.name}") for part in ran.parts) == ran.joblog.encode()
