@@ -24,6 +24,10 @@ def call(*words, cwd):
     return done.stdout
 
 
+def files_in(folder):
+    return {path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()}
+
+
 @pytest.mark.parametrize("origin", ["wheel", "git"])
 def test_it_works_when_installed_outside_the_checkout(tmp_path, origin):
     copy, environment = tmp_path / "copy", tmp_path / "environment"
@@ -60,7 +64,8 @@ def test_it_works_when_installed_outside_the_checkout(tmp_path, origin):
 
     assert str(packages) in call(python, "-c", "import batchline; print(batchline.__file__)", cwd=tmp_path)
     static = "batchline_operator/console/static"
-    assert sorted(os.listdir(packages / static)) == sorted(os.listdir(ROOT / "operator" / static))
+    assert files_in(packages / static) == files_in(ROOT / "operator" / static)
+    assert "vendor/preact/LICENSE" in files_in(packages / static)
     for command in ("batchline", "kubectl-batchline"):
         output = call(environment / "bin" / command, "run", ROOT / "examples/hello.yaml", cwd=tmp_path)
         assert printed(output) == ["hello world"]

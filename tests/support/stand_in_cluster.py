@@ -58,6 +58,8 @@ class StandInCluster:
         """The method, the path and the body of each write."""
         self.intercept = lambda request: None
         """May return a response, such as a `refusal`, in place of the usual one."""
+        self.is_silent = False
+        """Whether new requests are left with no answer."""
 
     def put(self, *objects):
         """Add or replace resources or manifests."""
@@ -80,6 +82,8 @@ class StandInCluster:
         self._on_loop(lambda: [transport.abort() for transport in self._watches])
 
     async def handle(self, request):
+        if self.is_silent:
+            await asyncio.Event().wait()
         if (response := self.intercept(request)) is not None:
             return response
         if request.path.endswith("/selfsubjectreviews"):

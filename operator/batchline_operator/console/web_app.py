@@ -16,6 +16,7 @@ from batchline_operator.api.validation import InvalidError
 from batchline_operator.console import access_control
 from batchline_operator.console.resource_cache import ResourceCache
 from batchline_operator.console.routes import connection, handling, joblog, overview, run, schedule
+from batchline_operator.console.troubles import in_plain_words
 from batchline_operator.remote import lookup
 from batchline_operator.remote.session import (
     EXPECTED_ERRORS,
@@ -36,7 +37,7 @@ async def serve_console(
 ) -> AsyncIterator[tuple[str, Awaitable[object]]]:
     """Serve the console while the context is open.
 
-    Yields its address, and an awaitable that raises if a watch fails for good, as when access is denied.
+    Yields its address, and an awaitable that ends only on an unforeseen error.
     """
     kinds = await lookup.kinds_to_show(session, namespace)
     for kind in kinds:  # An error is better shown now than on an empty page.
@@ -44,16 +45,15 @@ async def serve_console(
     token, cache = secrets.token_urlsafe(), ResourceCache(session, namespace, kinds)
     application = build_application(session, cache, token)
     runner = web.AppRunner(application, access_log=None, handler_cancellation=True, shutdown_timeout=0.1)
-    watches = [asyncio.create_task(cache.watch(kind)) for kind in kinds]
+    following = asyncio.create_task(cache.keep_current())
     try:
         await runner.setup()
         await web.TCPSite(runner, "127.0.0.1", port).start()
-        yield f"http://127.0.0.1:{runner.addresses[0][1]}/#token={token}", asyncio.gather(*watches)
+        yield f"http://127.0.0.1:{runner.addresses[0][1]}/#token={token}", following
     finally:
         await runner.cleanup()
-        for task in watches:
-            task.cancel()
-        await asyncio.gather(*watches, return_exceptions=True)
+        following.cancel()
+        await asyncio.gather(following, return_exceptions=True)
 
 
 def build_application(session: Session, cache: ResourceCache, token: str) -> web.Application:
@@ -75,7 +75,7 @@ async def _errors_as_responses(request: web.Request, handler: Handler) -> web.St
         refused = isinstance(error, UserError | InvalidError | ValueError)
         status = HTTPStatus.BAD_REQUEST if refused else HTTPStatus.BAD_GATEWAY
         return web.Response(
-            text=describe_error(error),
+            text=in_plain_words(error),
             status=HTTPStatus.NOT_FOUND if isinstance(error, lookup.NotFoundError) else status,
         )
 

@@ -11,6 +11,7 @@ import { launch, stayConnected, trouble } from "./shell/connection.js";
 import { Loaded, useData } from "./shell/data.js";
 import { html } from "./shell/html.js";
 import { onKey } from "./shell/keys.js";
+import { keepPlace } from "./shell/place.js";
 import { address, changeQuery } from "./shell/router.js";
 import { useStore } from "./shell/store.js";
 import { Toast } from "./shell/toast.js";
@@ -56,4 +57,5 @@ function Main() {
 
 addEventListener("keydown", onKey);
 stayConnected();
+keepPlace();
 render(html`<${TopBar} /><${Main} /><${Toast} />`, document.body);

@@ -16,8 +16,9 @@ const REFUSED = "This address is not from the `batchline ui` that runs now. Open
 export const launch = new Store(/** @type {any} */ (null));
 /** Why the pages may be out of date, and what to do. It is empty while they are live. */
 export const trouble = new Store("");
+export const openedAt = Date.now();
 /** The time, in milliseconds, when the pages were last known to be live. Clocks show it, and so stop with it. */
-export const liveAt = new Store(Date.now());
+export const liveAt = new Store(openedAt);
 
 let offered = "";
 
@@ -26,7 +27,7 @@ function takeToken() {
   const given = location.hash.match(/^#token=([\w-]+)$/);
   if (!given) return;
   offered = given[1];
-  history.replaceState(null, "", "#/");
+  history.replaceState(history.state, "", "#/");
 }
 
 /**

@@ -13,8 +13,9 @@ function decoded(part) {
 }
 
 function currentAddress() {
-  const [path, ...query] = (location.hash.startsWith("#/") ? location.hash : "#/").split("?");
-  return { path, parts: path.slice(2).split("/").map(decoded), query: new URLSearchParams(query.join("?")) };
+  const hash = location.hash.startsWith("#/") ? location.hash : "#/";
+  const [path, ...query] = hash.split("?");
+  return { hash, path, parts: path.slice(2).split("/").map(decoded), query: new URLSearchParams(query.join("?")) };
 }
 
 export const address = new Store(currentAddress());
