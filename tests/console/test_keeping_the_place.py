@@ -23,7 +23,9 @@ def link(page, name):
 
 
 def test_each_way_back_finds_the_filter_the_scrolling_and_the_row(console, page):
-    console.cluster.put(*(failed_job(f"load-{number:02}", number) for number in range(60)), failed_job("other"))
+    console.cluster.put(
+        *(failed_job(f"load-{number:02}", number) for number in range(60)), failed_job("other")
+    )
     console.open(page)
     page.get_by_role("button", name="Failed").click()
     page.get_by_label("Filter").fill("load")
@@ -69,10 +71,16 @@ def test_the_filter_finds_every_word_in_a_row(console, page):
     runs = page.get_by_role("region", name="Jobs and chains")
     expect(runs.get_by_role("link")).to_have_text(["default/load", "sales/load"])
     for name in ("sales/load", "default/load"):
-        page.get_by_label("Filter").fill(page.get_by_role("row", name=name).inner_text().replace("\n", " ").replace("more", ""))
+        page.get_by_label("Filter").fill(
+            page.get_by_role("row", name=name).inner_text().replace("\n", " ").replace("more", "")
+        )
         expect(runs.get_by_role("link")).to_have_text([name])
         page.get_by_label("Filter").clear()
-    for text, name in (("2026-12-30", "sales/load"), ("2026-11-05", "default/load"), ("SALES/lo", "sales/load")):
+    for text, name in (
+        ("2026-12-30", "sales/load"),
+        ("2026-11-05", "default/load"),
+        ("SALES/lo", "sales/load"),
+    ):
         page.get_by_label("Filter").fill(text)
         expect(runs.get_by_role("link")).to_have_text([name])
 

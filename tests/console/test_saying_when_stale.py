@@ -83,7 +83,9 @@ def test_while_it_is_suspended_the_page_says_so(console, page):
             process.kill()
 
 
-def test_started_again_elsewhere_old_tabs_follow_with_the_new_name_and_an_old_address_harms_none(console, page):
+def test_started_again_elsewhere_old_tabs_follow_with_the_new_name_and_an_old_address_harms_none(
+    console, page
+):
     console.cluster.put(job_named("ours"), job_named("theirs", "sales"))
     page.goto(old := console.start().address)
     expect(link(page, "ours")).to_be_visible()
@@ -110,7 +112,9 @@ def test_with_no_token_it_says_which_address_to_open(console, page):
 
 def test_a_cluster_that_is_cut_off_before_the_first_read(console, page):
     console.cluster.put(job_named("one"))
-    console.cluster.intercept = lambda request: None if request.query.get("limit") == "1" else hang_up(request)
+    console.cluster.intercept = lambda request: (
+        None if request.query.get("limit") == "1" else hang_up(request)
+    )
     console.open(page)
     expect_stale(page, "The cluster does not answer. Check your network or VPN")
     expect(page.get_by_role("main")).not_to_contain_text("Nothing has run")
@@ -124,7 +128,10 @@ def test_a_cluster_that_is_cut_off_before_the_first_read(console, page):
     [
         (hang_up, "The cluster does not answer. Check your network or VPN; the console keeps trying."),
         (lambda _: refusal(401, "Unauthorized"), "no longer accepts your credentials. Log in again"),
-        (lambda _: refusal(403, "ada cannot list"), "You may no longer read these runs. Ask for the role view."),
+        (
+            lambda _: refusal(403, "ada cannot list"),
+            "You may no longer read these runs. Ask for the role view.",
+        ),
     ],
     ids=["cut off", "credentials revoked", "role taken away"],
 )

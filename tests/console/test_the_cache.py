@@ -40,7 +40,7 @@ def with_cache(console, monkeypatch):
 
 
 async def until(condition):
-    while not condition():  # noqa: ASYNC110
+    while not condition():
         await asyncio.sleep(0.01)
 
 
@@ -59,7 +59,9 @@ def test_after_the_machine_has_slept_it_is_not_live_until_all_is_read_again(cons
 def test_a_network_that_only_falls_silent_is_noticed(console, with_cache, monkeypatch):
     async def test(cache, _clock):
         monkeypatch.setattr(resource_cache, "PATIENCE_SECONDS", 0.1)
-        console.cluster.is_silent = True
+        console.cluster.intercept = (asked := []).append
+        await until(lambda: len(asked) > 2)  # The check that began with the usual patience is over.
+        console.cluster.intercept = lambda _: asyncio.Event().wait()
         await until(lambda: cache.trouble)
         assert cache.trouble == troubles.NO_ANSWER
 

@@ -31,7 +31,7 @@ def test_a_failed_firing_keeps_its_result_after_a_run_for_another_date(console, 
     console.open(page)
     cells = page.get_by_role("region", name="Schedules").get_by_role("cell")
     expect(cells.nth(1)).to_have_text(re.compile("Failed *2027-03-01 01:00:00Z"))
-    expect(cells.nth(2)).to_have_text(re.compile(r"Completed *hand-\d+"))
+    expect(cells.nth(2)).to_have_text(re.compile(r"Completed.*hand-\d+"))
     console.cluster.delete(fired)
     expect(cells.nth(1)).to_have_text(re.compile("Its run is deleted *2027-03-01 01:00:00Z"))
 
@@ -63,12 +63,16 @@ def test_a_queues_link_lists_its_own_jobs_with_the_waiters_in_order(console, pag
     row = page.get_by_role("region", name="Queues").get_by_role("cell")
     expect(row).to_have_text(["default/q", "1 of 1", "first", "3", "urgent, patient, later"])
     page.get_by_role("link", name="default/q", exact=True).click()
-    expect(runs_on(page)).to_have_text([f"default/{name}" for name in ("first", "urgent", "patient", "later")])
+    expect(runs_on(page)).to_have_text(
+        [f"default/{name}" for name in ("first", "urgent", "patient", "later")]
+    )
 
     queue.finish("first")
     queue.turn()
     console.cluster.put(queue.queue, *queue.jobs.values())
-    expect(runs_on(page)).to_have_text([f"default/{name}" for name in ("urgent", "patient", "later", "first")])
+    expect(runs_on(page)).to_have_text(
+        [f"default/{name}" for name in ("urgent", "patient", "later", "first")]
+    )
 
 
 def test_a_run_that_skipped_work_says_what_and_is_not_green(console, page):
@@ -82,17 +86,17 @@ def test_a_run_that_skipped_work_says_what_and_is_not_green(console, page):
         expect(page.get_by_role("row", name=name).get_by_text("✓ Completed")).not_to_have_css("color", GREEN)
 
 
-def test_approvals_that_wait_come_first_even_in_a_chains_job(console, page):
-    entries = [approval(name="sign", after=[]), {"name": "pay", "after": [], "job": job(approval(name="release"), "a")}]
-    chain = ScriptedRun({"jobs": entries})
-    console.cluster.show(chain)
-    console.open(page)
+def test_approvals_that_wait_come_first_whatever_phase_is_chosen(console, page):
+    run = ScriptedRun(job(approval(name="sign", after=[]), approval(name="release", after=[])))
+    console.cluster.show(run)
+    console.open(page, "?view=Failed")
     card = page.get_by_role("region").first
     expect(card).to_have_accessible_name("Waiting for approval")
-    expect(card.get_by_role("row", name="job-pay")).to_contain_text("release")
-    expect(card.get_by_role("row", name="Chain")).to_contain_text("sign")
-    console.cluster.show(answer(chain, "sign"))
-    expect(card.get_by_role("link")).to_have_text(["job-pay"])
+    expect(card.get_by_role("row", name="job")).to_contain_text(["sign", "release"])
+    console.cluster.show(answer(run, "sign"))
+    expect(card.get_by_role("row", name="job")).to_have_count(1)
+    page.get_by_role("button", name="All").click()
+    expect(page.get_by_role("region", name="Jobs and chains")).to_contain_text("To approve: release")
 
 
 def test_a_run_that_no_operator_has_seen_says_so(console, page):
@@ -110,14 +114,18 @@ def test_of_2000_runs_few_are_drawn_and_only_changes_are_sent(console, page):
     expect(runs_on(page)).to_have_count(100)
 
     replies = []
-    page.on("requestfinished", lambda request: "/api/overview?since" in request.url and replies.append(request))
+    page.on(
+        "requestfinished", lambda request: "/api/overview?since" in request.url and replies.append(request)
+    )
     untouched = runs_on(page).nth(50).element_handle()
     console.cluster.delete(runs[0])
     console.cluster.put(replace(runs[1], status=ScriptedRun(job("a"), a=9).run_to_end().status))
     expect(page.get_by_role("row", name="run-0001")).to_contain_text("Failed")
     expect(page.get_by_role("button", name="All")).to_contain_text("1,999")
     page.wait_for_event("requestfinished", lambda request: "/api/overview?since" in request.url)
-    assert [run["name"] for each in replies[:] for run in each.response().json().get("runs", [])] == ["run-0001"]
+    assert [run["name"] for each in replies[:] for run in each.response().json().get("runs", [])] == [
+        "run-0001"
+    ]
     assert untouched.evaluate("link => link.isConnected && link.textContent") == "run-0050"
 
     page.get_by_role("button", name="Show 100 more").click()

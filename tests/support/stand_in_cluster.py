@@ -4,6 +4,7 @@ It gives the console something to draw. What a cluster does is shown only by the
 """
 
 import asyncio
+import inspect
 import json
 import uuid
 from dataclasses import replace
@@ -57,9 +58,7 @@ class StandInCluster:
         self.writes = []
         """The method, the path and the body of each write."""
         self.intercept = lambda request: None
-        """May return a response, such as a `refusal`, in place of the usual one."""
-        self.is_silent = False
-        """Whether new requests are left with no answer."""
+        """May return a response, such as a `refusal`, or an awaitable of one, in place of the usual one."""
 
     def put(self, *objects):
         """Add or replace resources or manifests."""
@@ -82,10 +81,8 @@ class StandInCluster:
         self._on_loop(lambda: [transport.abort() for transport in self._watches])
 
     async def handle(self, request):
-        if self.is_silent:
-            await asyncio.Event().wait()
         if (response := self.intercept(request)) is not None:
-            return response
+            return await response if inspect.isawaitable(response) else response
         if request.path.endswith("/selfsubjectreviews"):
             return web.json_response({"status": {"userInfo": {"username": USER}}})
         if request.path.endswith("/selfsubjectaccessreviews"):

@@ -62,12 +62,18 @@ def _last_firing(schedule: Schedule, runs: Sequence[Run]) -> dict[str, Any] | No
         return None
     firing = {"time": time.isoformat()}
     for run in runs:
-        if run.schedule and (run.schedule.uid, run.schedule.time, run.schedule.backfill) == (schedule.uid, time, None):
+        if run.schedule and (run.schedule.uid, run.schedule.time, run.schedule.backfill) == (
+            schedule.uid,
+            time,
+            None,
+        ):
             return {**firing, "name": run.name, "uid": run.uid}
     for active in status.active:
         if (active.time, active.backfill, active.uid) == (time, None, None):
             return {**firing, "name": active.name, "status": {"phase": Phase.PENDING.value}}
-    its_names = [names.scheduled_run(schedule.name, schedule.uid, time, None, taken=each) for each in (False, True)]
+    its_names = [
+        names.scheduled_run(schedule.name, schedule.uid, time, None, taken=each) for each in (False, True)
+    ]
     if status.last_run and status.last_run.name in its_names:
         return {**firing, "name": status.last_run.name, "status": status.last_run.to_json()}
     return firing

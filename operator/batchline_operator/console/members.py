@@ -24,7 +24,11 @@ def runs_of_schedule(name: str, runs: Sequence[Run]) -> list[Run]:
 
 def jobs_of_queue(name: str, jobs: Sequence[Job]) -> list[Job]:
     """The jobs that have or had a place in the queue, and those with none that name it."""
-    return [job for job in jobs if name == (job.status.queue.name if job.status.queue else job.spec.data.get("queue"))]
+    return [
+        job
+        for job in jobs
+        if name == (job.status.queue.name if job.status.queue else job.spec.data.get("queue"))
+    ]
 
 
 def jobs_of_pool(name: str, jobs: Sequence[Job]) -> list[Job]:

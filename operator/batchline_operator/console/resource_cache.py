@@ -17,7 +17,7 @@ from batchline_operator.remote.session import EXPECTED_ERRORS, Session, UserErro
 CHECK_SECONDS = 5
 PATIENCE_SECONDS = 15
 RETRY_SECONDS = 2
-# If no check has succeeded for this long, and none has failed, the process was suspended or the machine slept.
+# If no check has ended for this long, the process was suspended or the machine slept.
 PAUSE_SECONDS = 30
 REMEMBERED_DELETIONS = 5000
 
@@ -26,7 +26,11 @@ class ResourceCache:
     """Batchline's objects by UID, kept current by watches. `version` rises with each change."""
 
     def __init__(
-        self, session: Session, namespace: str | None, kinds: Iterable[str], clock: Callable[[], float] = time.time
+        self,
+        session: Session,
+        namespace: str | None,
+        kinds: Iterable[str],
+        clock: Callable[[], float] = time.time,
     ) -> None:
         self._session, self.namespace, self._kinds, self._clock = session, namespace, list(kinds), clock
         self.resources: dict[str, AnyResource] = {}
@@ -79,7 +83,9 @@ class ResourceCache:
             if (each.kind.name, each.namespace, each.name) == (kind, namespace, name):
                 return cast(Run, each)
         if self.namespace not in (None, namespace):
-            raise NotFoundError(f"This console shows only {self.namespace}. Start `batchline ui -n {namespace}`.")
+            raise NotFoundError(
+                f"This console shows only {self.namespace}. Start `batchline ui -n {namespace}`."
+            )
         raise NotFoundError(f"There is no {kind} {name} in the namespace {namespace}.")
 
     def jobs_of(self, run: Run) -> dict[str, Job]:
@@ -93,7 +99,9 @@ class ResourceCache:
         async for batch in watching.watch_kind(self._session, kind, self.namespace, "", on_trouble):
             changes = dict(batch)
             if kind in self._unlisted:  # An earlier watch may have left objects that have gone since.
-                changes = {uid: None for uid, old in self.resources.items() if old.kind.name == kind} | changes
+                changes = {
+                    uid: None for uid, old in self.resources.items() if old.kind.name == kind
+                } | changes
             for uid, manifest in changes.items():
                 self._put(uid, resource_of(manifest) if manifest else None)
             self._unlisted.discard(kind)

@@ -23,7 +23,6 @@ from batchline_operator.remote.session import (
     Session,
     UserError,
     collection_of,
-    describe_error,
 )
 
 STATIC = Path(__file__).with_name("static")

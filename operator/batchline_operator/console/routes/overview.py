@@ -26,7 +26,9 @@ async def _overview(request: web.Request) -> web.Response:
     if changed == []:
         return web.json_response({"version": cache.version})
     uids = list(cache.resources) if changed is None else changed
-    runs = [cast(Run, each) for each in map(cache.resources.get, uids) if each and each.kind.name in RUN_KINDS]
+    runs = [
+        cast(Run, each) for each in map(cache.resources.get, uids) if each and each.kind.name in RUN_KINDS
+    ]
     return web.json_response(
         {
             "version": cache.version,
@@ -72,7 +74,9 @@ def _other_rows(cache: ResourceCache) -> dict[str, list[dict[str, Any]]]:
             list_view.schedule_row(each, members.runs_of_schedule(each.name, runs[each.namespace]))
             for each in _all(cache, SCHEDULE)
         ],
-        "queues": [list_view.queue_row(each, members.jobs_among(runs[each.namespace])) for each in _all(cache, QUEUE)],
+        "queues": [
+            list_view.queue_row(each, members.jobs_among(runs[each.namespace])) for each in _all(cache, QUEUE)
+        ],
         "pools": [list_view.pool_row(each) for each in _all(cache, POOL)],
     }
 
@@ -90,5 +94,9 @@ def _all(cache: ResourceCache, kind: Kind[SpecT, StatusT]) -> list[Resource[Spec
     return sorted(found, key=lambda each: (each.namespace, each.name))
 
 
-def _find(cache: ResourceCache, kind: Kind[SpecT, StatusT], namespace: str, name: str) -> Resource[SpecT, StatusT] | None:
-    return next((each for each in _all(cache, kind) if (each.namespace, each.name) == (namespace, name)), None)
+def _find(
+    cache: ResourceCache, kind: Kind[SpecT, StatusT], namespace: str, name: str
+) -> Resource[SpecT, StatusT] | None:
+    return next(
+        (each for each in _all(cache, kind) if (each.namespace, each.name) == (namespace, name)), None
+    )

@@ -70,9 +70,8 @@ function Cards({ overview, runs, choice: { view, filter, limit, owner } }) {
     <${QueuesCard} queues=${chosen("queue", overview.queues, wordsOfQueue)} />
     <${PoolsCard} pools=${chosen("pool", overview.pools, wordsOfPool)} />`;
   const ifEmpty = overview.runs.length ? "No run matches." : "Nothing has run here yet. Start with `batchline submit FILE`.";
-  // Without a filter, `runs` lacks the jobs of chains, which may ask for approvals too.
   return html`
-    ${view === "All" && html`<${ApprovalsCard} runs=${owner || filter.trim() ? runs : overview.runs} />`}
+    <${ApprovalsCard} runs=${runs} />
     ${owner && others}
     <${RunsCard} runs=${runs.filter(VIEWS[view])} limit=${limit} ifEmpty=${ifEmpty} />
     ${!owner && others}`;

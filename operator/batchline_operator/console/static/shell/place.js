@@ -44,11 +44,9 @@ function save(hash) {
 /** A page opens at its top, unless the user has come back to it or it is the list. */
 function arrive() {
   const isReturn = history.state?.wasSeen || address.value.path === "#/";
-  history.replaceState({ wasSeen: true }, "");
-  wanted = isReturn ? savedPlaces().get(location.hash) : undefined;
+  wanted = isReturn ? savedPlaces().get(address.value.hash) : undefined;
   focused = null;
   scrollTo(0, 0);
-  restore();
 }
 
 function restore() {
@@ -77,25 +75,31 @@ function rememberList() {
   if (address.value.path === "#/") sessionStorage.setItem("list", address.value.hash);
 }
 
+let shown = address.value;
+
+/** It is called while the old page is still drawn. */
+function onAddress() {
+  const old = shown;
+  shown = address.value;
+  rememberList();
+  if (!shown.isNavigation) return;
+  save(old.hash);
+  // A link within a run's page, such as to a line of its joblog, leaves the scrolling to that page.
+  if (shown.path !== old.path || shown.path === "#/") arrive();
+  history.replaceState({ wasSeen: true }, "");
+}
+
 export function keepPlace() {
   history.scrollRestoration = "manual";
   addEventListener("focusin", (event) => (focused = /** @type {HTMLElement} */ (event.target)));
   for (const move of ["wheel", "keydown", "pointerdown"]) addEventListener(move, () => (wanted = undefined), { passive: true });
-  addEventListener("pagehide", () => save(location.hash));
-  // Before the router hears of it, so that the old page is still drawn.
-  addEventListener("hashchange", (event) => save(new URL(event.oldURL).hash), { capture: true });
-  let { path } = address.value;
-  addEventListener("hashchange", () => {
-    // A link within a page, such as to a line or an execution, leaves the scrolling to that page.
-    if (path !== address.value.path || path === "#/") arrive();
-    else history.replaceState({ wasSeen: true }, "");
-    path = address.value.path;
-  });
+  addEventListener("pagehide", () => save(address.value.hash));
   new MutationObserver((records) => {
     keepFocus(records);
     restore();
   }).observe(document.body, { childList: true, subtree: true });
-  address.listeners.add(rememberList);
+  address.listeners.add(onAddress);
   rememberList();
   arrive();
+  history.replaceState({ wasSeen: true }, "");
 }

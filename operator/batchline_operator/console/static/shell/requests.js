@@ -32,7 +32,12 @@ export const get = async (path, query, signal) => (await request(path, query, { 
 
 /** @type {(path: string, body: object, query?: Query) => Promise<any>} */
 export async function post(path, body, query) {
-  return (await request(path, query, { method: "POST", body: JSON.stringify(body) })).json().catch(unanswered);
+  try {
+    return await (await request(path, query, { method: "POST", body: JSON.stringify(body) })).json();
+  } catch (error) {
+    if (/** @type {RequestError} */ (error).status) throw error;
+    throw new Error("There is no answer from `batchline ui`, and the request may have gone through. Look before you repeat it.", { cause: error });
+  }
 }
 
 /**

@@ -12,14 +12,15 @@ function decoded(part) {
   }
 }
 
-function currentAddress() {
+/** @param {boolean} [isNavigation] Whether a link or the history led to it, and not `changeQuery`. */
+function currentAddress(isNavigation = false) {
   const hash = location.hash.startsWith("#/") ? location.hash : "#/";
   const [path, ...query] = hash.split("?");
-  return { hash, path, parts: path.slice(2).split("/").map(decoded), query: new URLSearchParams(query.join("?")) };
+  return { isNavigation, hash, path, parts: path.slice(2).split("/").map(decoded), query: new URLSearchParams(query.join("?")) };
 }
 
 export const address = new Store(currentAddress());
-addEventListener("hashchange", () => address.set(currentAddress()));
+addEventListener("hashchange", () => address.set(currentAddress(true)));
 
 /**
  * Change some of the address's query, with no new entry in the history. Null removes a name.
