@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from itertools import groupby
-
 import click
 
 from batchline_operator.api.backfill import BackfillRequest, parse_range
@@ -12,12 +9,9 @@ from batchline_operator.cli import exit_codes, options, text
 from batchline_operator.cli.cluster_command import with_session
 from batchline_operator.control.schedule.backfills import Action
 from batchline_operator.remote import backfilling
-from batchline_operator.remote.backfilling import PlannedDate
 from batchline_operator.remote.lookup import reference_to
 from batchline_operator.remote.schedules import find_schedule
 from batchline_operator.remote.session import Session, UserError
-
-VERBS = {Action.RUN: "run", Action.AWAIT: "wait"}
 
 
 @click.command()
@@ -49,7 +43,7 @@ async def backfill(
         return 0
 
     planned = await backfilling.plan(session, schedule, spec, request)
-    click.echo("\n".join(text.table([("DATE", "ACTION", "WHY"), *_rows(planned)])))
+    click.echo("\n".join(text.table([("DATE", "ACTION", "WHY"), *backfilling.describe_plan(planned)])))
     actions = [each.action for each in planned]
     if left_out := actions.count(Action.NEEDS_AGAIN):
         count = "1 date is" if left_out == 1 else f"{left_out} dates are"
@@ -61,11 +55,3 @@ async def backfill(
         click.echo(f"The operator accepted the backfill, which is {begun.phase}. {begun.message}")
         click.echo(f"`batchline status {reference_to(schedule)}` shows how far it has come.")
     return exit_codes.OWN_ERROR if left_out else 0
-
-
-def _rows(planned: Sequence[PlannedDate]) -> Iterator[tuple[str, str, str]]:
-    """A row for each stretch of dates that have the same plan."""
-    for (action, cause), group in groupby(planned, lambda each: (each.action, each.cause)):
-        first, *rest = (each.day for each in group)
-        verb = VERBS.get(action, "leave out") if action else "leave out"
-        yield f"{first}..{rest[-1]}" if rest else str(first), verb, cause

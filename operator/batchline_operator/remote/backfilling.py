@@ -4,27 +4,30 @@ from __future__ import annotations
 
 import asyncio
 import secrets
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
+from itertools import groupby
 
 from batchline.flow.results import Phase
 from batchline_operator.api.annotation_keys import ABANDON, BACKFILL
 from batchline_operator.api.backfill import BackfillRequest, days_between
 from batchline_operator.api.calendar import CalendarError
-from batchline_operator.api.kinds import RUN_KINDS, SCHEDULE
+from batchline_operator.api.kinds import SCHEDULE
 from batchline_operator.api.schedule import BackfillStatus, ScheduleSpec, ScheduleStatus
 from batchline_operator.api.timetable import Timetable
-from batchline_operator.control.resource import SCHEDULE_LABEL, Resource, Run, Schedule, digest
+from batchline_operator.control.resource import Resource, Schedule, digest
 from batchline_operator.control.schedule import backfills, dates
 from batchline_operator.control.schedule.backfills import Action
 from batchline_operator.remote import identity, sending_requests
 from batchline_operator.remote.delivering import ANSWER_SECONDS
-from batchline_operator.remote.lookup import NotFoundError, list_manifests, reference_to, run_of
-from batchline_operator.remote.schedules import timetable_of
+from batchline_operator.remote.lookup import NotFoundError, reference_to
+from batchline_operator.remote.schedules import runs_of, timetable_of
 from batchline_operator.remote.session import DOCTOR_HINT, Session, UserError, path_of
 from batchline_operator.remote.watching import watch_kind
+
+VERBS = {Action.RUN: "run", Action.AWAIT: "wait"}
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,7 @@ async def plan(
     if cause := backfills.why_refused(request, spec, schedule.status):
         raise UserError(f"{reference_to(schedule)} cannot be backfilled: {cause}.")
     schedule = await _with_record(session, schedule)
-    runs = dates.runs_by_date(schedule.status, await _runs_of(session, schedule))
+    runs = dates.runs_by_date(schedule.status, await runs_of(session, schedule))
     try:
         timetable = await timetable_of(session, schedule, spec)
         return planned_dates(request, schedule.status, timetable, runs, datetime.now(UTC))
@@ -85,9 +88,27 @@ def planned_dates(
     return planned
 
 
-async def send(session: Session, schedule: Schedule, request: BackfillRequest) -> BackfillStatus:
-    """Ask for a backfill or its cancellation, and return the backfill. Raises UserError if it is refused."""
-    value = f"{request} #{secrets.token_hex(4)}"
+def describe_plan(planned: Sequence[PlannedDate]) -> Iterator[tuple[str, str, str]]:
+    """The dates, what is done with them and why, for each stretch of dates that have the same plan."""
+    for (action, cause), group in groupby(planned, lambda each: (each.action, each.cause)):
+        first, *rest = (each.day for each in group)
+        verb = VERBS.get(action, "leave out") if action else "leave out"
+        yield f"{first}..{rest[-1]}" if rest else str(first), verb, cause
+
+
+def has_been_taken(schedule: Schedule, request: BackfillRequest, token: str) -> bool:
+    """Whether the operator has already taken the request that was sent with this token."""
+    return backfills.request_id(f"{request} #{token}") in schedule.status.backfill_requests
+
+
+async def send(
+    session: Session, schedule: Schedule, request: BackfillRequest, token: str = ""
+) -> BackfillStatus:
+    """Ask for a backfill or its cancellation, and return the backfill. Raises UserError if it is refused.
+
+    However often it is sent with one `token`, it acts once.
+    """
+    value = f"{request} #{token or secrets.token_hex(4)}"
     request_id = backfills.request_id(value)
     status = await _ask(session, schedule, BACKFILL, value, lambda now: request_id in now.backfill_requests)
     if status.refused_backfill and status.refused_backfill.id == request_id:
@@ -107,7 +128,7 @@ async def abandon_dates(session: Session, schedule: Schedule, first: date, last:
     except ValueError as error:
         raise UserError(f"Nothing of {reference_to(schedule)} can be abandoned: {error}.") from None
     assert schedule.status.dates
-    runs = await _runs_of(session, schedule)
+    runs = await runs_of(session, schedule)
     found = {day: dates.deciding_run(schedule.status.dates, runs, day) for day in days}
     for run in filter(None, found.values()):
         session.notify(await sending_requests.abandon(session, run))
@@ -119,11 +140,6 @@ async def abandon_dates(session: Session, schedule: Schedule, first: date, last:
         if not (status.dates and all(status.dates.result(day) is Phase.ABANDONED for day in gone)):
             raise UserError("The operator refused it, since a date has had another run meanwhile.")
     return days
-
-
-async def _runs_of(session: Session, schedule: Schedule) -> list[Run]:
-    labels = f"{SCHEDULE_LABEL}={schedule.name}"
-    return list(map(run_of, await list_manifests(session, RUN_KINDS, schedule.namespace, labels)))
 
 
 async def _with_record(session: Session, schedule: Schedule) -> Schedule:

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from batchline_operator.api.calendar import texts_in
-from batchline_operator.api.kinds import SCHEDULE
+from batchline_operator.api.kinds import RUN_KINDS, SCHEDULE
 from batchline_operator.api.schedule import ScheduleSpec
 from batchline_operator.api.timetable import Timetable
-from batchline_operator.control.resource import Resource, Schedule
+from batchline_operator.control.resource import SCHEDULE_LABEL, Resource, Run, Schedule
 from batchline_operator.control.schedule.decide import read_timetable
 from batchline_operator.kube.client import CONFIG_MAPS
-from batchline_operator.remote.lookup import find_manifest
+from batchline_operator.remote.lookup import find_manifest, list_manifests, run_of
 from batchline_operator.remote.session import Session, UserError
 
 
@@ -28,3 +28,9 @@ async def timetable_of(session: Session, schedule: Schedule, spec: ScheduleSpec)
     name = spec.date_list_name
     found = await session.client.get(CONFIG_MAPS, schedule.namespace, name) if name else None
     return read_timetable(spec, texts_in(found) if found else None)
+
+
+async def runs_of(session: Session, schedule: Schedule) -> list[Run]:
+    """The runs that exist of the schedule, and of earlier ones that had its name."""
+    labels = f"{SCHEDULE_LABEL}={schedule.name}"
+    return list(map(run_of, await list_manifests(session, RUN_KINDS, schedule.namespace, labels)))

@@ -109,6 +109,17 @@ async def submit(
     return _with_parameters_checked(made, parameters), True
 
 
+async def submit_once(
+    session: Session, template: Manifest, parameters: Mapping[str, str], token: str
+) -> Manifest:
+    """Create the run that this token stands for, unless it exists. Unlike one with a key, it may be pruned."""
+    manifest = _manifest_from_template(template, parameters, None)
+    metadata = manifest["metadata"]
+    metadata["name"] = names.submitted_run(template["metadata"]["name"], token)
+    metadata["annotations"] = await identity.with_submitter(session, metadata.get("annotations", {}))
+    return await session.client.ensure(collection_of(manifest["kind"]), metadata["namespace"], manifest)
+
+
 def spec_differs(template: Manifest, run: Run) -> bool:
     """Whether the run's spec differs from the template's.
 

@@ -7,7 +7,7 @@ import os
 import re
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import suppress
-from datetime import UTC
+from datetime import UTC, date
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -17,6 +17,8 @@ from batchline_operator.api.trail import TrailQuery, TrailRecord
 from batchline_operator.store.audit_trail import SUFFIX
 
 HEAD = re.compile(rb'\{"id": "([^"]*)", "action": "(\w+)", "instance": "([^"]*)", "execution": (\d+|null), ')
+CHAIN_INSTANCE = re.compile(rb'"chainInstance": "([^"]*)"')
+SCHEDULED_DATE = re.compile(rb'"scheduledDate": "([^"]*)"')
 FIRST_ACTIONS = (audit.SUBMIT.encode(), audit.RESTART.encode())
 BUFFER_BYTES = 1 << 18
 # An empty line, which shows the reader that a long search goes on.
@@ -47,6 +49,28 @@ def search(folder: Path, query: TrailQuery) -> Iterator[bytes]:
                     complete.add(key)
         if wanted:
             wanted -= complete
+        yield STILL_SEARCHING
+
+
+def runs_of_schedule(folder: Path, schedule: str, since: date, dates: tuple[date, date]) -> Iterator[bytes]:
+    """Yield the lines of the schedule's runs for a range of dates, and those of such a chain's jobs.
+
+    Only the days from `since` on are read. A few other lines may come too, which the reader must pass over.
+    """
+    days = [day for day in _days_in(folder) if day.name >= since.isoformat()]
+    first, last = (each.isoformat().encode() for each in dates)
+    needle, instances = b'"schedule": %s' % json.dumps(schedule).encode(), set[bytes]()
+    for day in days:
+        for line in _lines(day):
+            dated = needle in line and SCHEDULED_DATE.search(line)
+            if dated and first <= dated[1] <= last and (head := HEAD.match(line)):
+                instances.add(head[3])
+        yield STILL_SEARCHING
+    for day in days if instances else ():
+        for line in _lines(day):
+            head, chain = HEAD.match(line), CHAIN_INSTANCE.search(line)
+            if (head and head[3] in instances) or (chain and chain[1] in instances):
+                yield line
         yield STILL_SEARCHING
 
 

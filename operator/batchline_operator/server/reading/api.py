@@ -10,9 +10,9 @@ import time
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from datetime import date
 from functools import partial
 from http import HTTPStatus
-from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import parse_qs
@@ -25,15 +25,14 @@ from batchline.volume import layout
 from batchline_operator.api.trail import TrailQuery
 from batchline_operator.server.reading import VERSION_HEADER, archive, contents, live
 from batchline_operator.server.reading.catalogue import Catalogue, UnlabelledError
-from batchline_operator.server.reading.streams import LONGEST_LINE_BYTES, JoblogStream
+from batchline_operator.server.reading.joblog_lines import JoblogLines
+from batchline_operator.server.reading.streams import LONGEST_LINE_BYTES
 from batchline_operator.server.reading.tree import (
     BLOCK_BYTES,
-    Omissions,
     Tree,
     UnreadableError,
     blocks_of,
     is_absence,
-    names_in,
 )
 from batchline_operator.server.work_keys import WorkOf
 from batchline_operator.store import audit_trail, trail_search
@@ -45,7 +44,6 @@ THREADS = 4
 LONGEST_WAIT_SECONDS = 20
 POLL_SECONDS = 0.1
 BLOCK_SECONDS = 1
-MATCHES = 200
 REQUEST_LINE_BYTES = 1 << 20
 """A request for a zip names each of its joblogs, and a chain has hundreds."""
 LOOPBACK = re.compile(r"(localhost|127\.0\.0\.1)(:\d+)?")
@@ -56,8 +54,9 @@ def add_routes(app: web.Application, volume: Path, namespace: str, claim: str, w
     app.middlewares.append(_check_host)
     app.on_response_prepare.append(_forbid_sniffing)
     app.on_cleanup.append(api.close)
-    gets = (api.executions, api.contents, api.attempts, api.text, api.search, api.file, api.zip)
-    for handler in (*gets, api.requests, api.audit, api.instances, api.usage, api.work_files, api.work_file):
+    of_text = (api.attempts, api.branches, api.text, api.lines, api.matches, api.requests)
+    of_files = (api.executions, api.contents, api.file, api.zip, api.work_files, api.work_file)
+    for handler in (*of_text, *of_files, api.audit, api.schedule_runs, api.instances, api.usage):
         app.router.add_get(f"/{handler.__name__}", _errors_as_statuses(handler), allow_head=False)
     app.router.add_post("/progress", _errors_as_statuses(api.progress))
     app.router.add_post("/operator/remove", _errors_as_statuses(api.remove))
@@ -119,8 +118,10 @@ class _Api:
         self._trail = audit_trail.folder_of(tree.root, namespace)
         self._threads = ThreadPoolExecutor(THREADS, "reading")
         self._remover = ThreadPoolExecutor(1, "removing")  # One removal can take minutes.
+        self._lines = JoblogLines(tree, self._catalogue, self._threads)
 
     async def close(self, _: web.Application) -> None:
+        self._lines.close()
         for threads in (self._threads, self._remover):
             threads.shutdown(wait=False, cancel_futures=True)
 
@@ -137,24 +138,19 @@ class _Api:
         return await self._send(request, pieces, {"Content-Type": "application/json"})
 
     async def attempts(self, request: web.Request) -> web.Response:
-        joblog = _Query(request).text("joblog")
+        attempts = await self._lines.attempts(await self._folder(_Query(request).text("joblog")))
+        return await self._json(lambda: attempts)
 
-        def find() -> object:
-            folder = self._catalogue.own_folder(joblog)
-            found = [
-                {**attempt, "branch": branch}
-                for branch in self._catalogue.parts(folder, Omissions())
-                for attempt in self._stream(folder, branch).attempts()
-            ]
-            return sorted(found, key=lambda attempt: str(attempt["time"]))
-
-        return await self._json(find)
+    async def branches(self, request: web.Request) -> web.Response:
+        joblogs = _Query(request).lists["joblog"]
+        found = {joblog: await self._lines.branches(await self._folder(joblog)) for joblog in joblogs}
+        return await self._json(lambda: found)
 
     async def text(self, request: web.Request) -> web.StreamResponse:
         """Send joblog text. A negative `start` counts from the end. With `wait`, hold the reply for more."""
         query = _Query(request)
         open_stream = partial(
-            self._stream, await self._folder(query.text("joblog")), query.text("branch", "")
+            self._lines.stream, await self._folder(query.text("joblog")), query.text("branch", "")
         )
         start = query.number("start")
         deadline = time.monotonic() + min(query.number("wait"), LONGEST_WAIT_SECONDS)
@@ -171,15 +167,21 @@ class _Api:
         }
         return await self._send(request, stream.read(start, end), headers, end - start)
 
-    async def search(self, request: web.Request) -> web.Response:
+    async def lines(self, request: web.Request) -> web.StreamResponse:
         query = _Query(request)
-        folder = await self._folder(query.text("joblog"))
+        folder, branch = await self._folder(query.text("joblog")), query.text("branch", "")
+        first, count, wanted = query.number("first", 1), query.number("count", 100), query.text("text", "")
+        pieces = await self._lines.lines_json(
+            folder, branch, first, count, wanted, whole="whole" in query.lists
+        )
+        return await self._send(request, pieces, {"Content-Type": "application/json"})
 
-        def find() -> object:
-            stream = self._stream(folder, query.text("branch", ""))
-            return list(islice(stream.search(query.text("text"), max(0, query.number("start"))), MATCHES))
-
-        return await self._json(find)
+    async def matches(self, request: web.Request) -> web.Response:
+        query = _Query(request)
+        folder, branch = await self._folder(query.text("joblog")), query.text("branch", "")
+        wanted, line = query.text("text"), query.number("line", 1)
+        found = await self._lines.matches(folder, wanted, branch, line, only="only" in query.lists)
+        return await self._json(lambda: found)
 
     async def file(self, request: web.Request) -> web.StreamResponse:
         folder = await self._folder(_Query(request).text("joblog"))
@@ -230,6 +232,12 @@ class _Api:
         lines = trail_search.search(self._trail, TrailQuery.model_validate(dict(request.query)))
         return await self._send(request, lines, {"Content-Type": "application/x-ndjson"})
 
+    async def schedule_runs(self, request: web.Request) -> web.StreamResponse:
+        query = _Query(request)
+        since, first, last = (date.fromisoformat(query.text(name)) for name in ("since", "first", "last"))
+        lines = trail_search.runs_of_schedule(self._trail, query.text("name"), since, (first, last))
+        return await self._send(request, lines, {"Content-Type": "application/x-ndjson"})
+
     async def instances(self, _: web.Request) -> web.Response:
         return await self._json(self._catalogue.instances)
 
@@ -269,9 +277,6 @@ class _Api:
 
     async def _folder(self, joblog: str) -> str:
         return await self._in_thread(lambda: self._catalogue.own_folder(joblog))
-
-    def _stream(self, folder: str, branch: str) -> JoblogStream:
-        return JoblogStream(self._tree, "/".join([folder, *names_in(branch)]))
 
     async def _in_thread(self, work: Callable[[], T]) -> T:
         return await asyncio.get_running_loop().run_in_executor(self._threads, work)

@@ -1,0 +1,187 @@
+"""What became of each job on each of a schedule's last dates.
+
+1. A date has the result that the schedule's record gives it, and its jobs are those of the run that decided
+   that. A schedule that fires more than once a day has no record, so each cell is the worst of the day's runs.
+2. A run that has been pruned is known from the audit trail. What that does not say is Unknown.
+3. Only work that was done is Completed. What a restart skipped is Skipped.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import date, datetime, timedelta
+
+from batchline.flow.plan import Plan
+from batchline.flow.results import Phase, Reason
+from batchline_operator.api.calendar import CalendarError
+from batchline_operator.api.cron import Cron
+from batchline_operator.api.schedule import ScheduleStatus
+from batchline_operator.api.status import FlowNodeStatus
+from batchline_operator.api.timetable import Timetable
+from batchline_operator.control.resource import Run
+from batchline_operator.control.schedule import dates
+from batchline_operator.remote.not_started import HELD_UP, PASSED_OVER
+
+DATES_SHOWN = 30
+LONGEST_PAST = timedelta(days=31 * 366)
+UNKNOWN, SKIPPED, NOT_REACHED, NO_RUN = "Unknown", "Skipped", "Not reached", "No run"
+WORST_FIRST = (
+    *(phase.value for phase in (Phase.FAILED, Phase.STOPPED, Phase.ABANDONED)),
+    Reason.REJECTED.value,
+    *(phase.value for phase in (Phase.STOPPING, Phase.RUNNING, Phase.PENDING)),
+    *(UNKNOWN, SKIPPED, HELD_UP, PASSED_OVER, NOT_REACHED, Phase.COMPLETED.value),
+)
+
+
+@dataclass(frozen=True)
+class DatedRun:
+    """A run of one date, with the state of each of its jobs, or of each step if it is a job."""
+
+    kind: str
+    name: str
+    instance: str
+    day: date
+    state: str
+    parts: Mapping[str, str]
+    is_pruned: bool = False
+    ended: datetime | None = None
+
+    def state_of(self, part: str) -> str:
+        return self.parts.get(part, UNKNOWN if self.is_pruned else NOT_REACHED)
+
+
+@dataclass(frozen=True)
+class Cell:
+    state: str
+    run: DatedRun | None = None
+
+
+@dataclass(frozen=True)
+class Column:
+    day: date
+    result: Cell
+    cells: list[Cell]
+
+
+def state_of(phase: Phase, reason: Reason | None) -> str:
+    """A phase, unless it is a Completed that stands for no work done."""
+    is_undone = phase is Phase.COMPLETED and reason in (Reason.SKIPPED, Reason.REJECTED)
+    return reason.value if reason and is_undone else phase.value
+
+
+def dated_run(run: Run, day: date) -> DatedRun:
+    def state(node: FlowNodeStatus) -> str:
+        # A result that a restart has set aside does not count.
+        return state_of(node.phase, node.reason) if node.phase and not node.again else NOT_REACHED
+
+    status = run.status
+    parts = {name: state(node) for name, node in status.reached.items()}
+    parts |= dict.fromkeys(status.held_up, HELD_UP) | dict.fromkeys(status.passed_over, PASSED_OVER)
+    own = UNKNOWN if run.unreadable else dates.result_of(run).value
+    return DatedRun(run.kind.name, run.name, run.instance, day, own, parts)
+
+
+def last_dates(
+    status: ScheduleStatus, timetable: Timetable | None, runs: Iterable[Run], now: datetime, before: date
+) -> list[date]:
+    """The last dates before `before` that the schedule has fired for, or would have, or that have had a run."""
+    known = {run.scheduled_date for run in runs}
+    if record := status.dates:
+        known |= {day for month in record.months for day, _ in record.of_month(month)}
+    with suppress(CalendarError):
+        known.update(_due_dates(timetable, now, before) if timetable else ())
+    return sorted(day for day in known if day and day < before)[-DATES_SHOWN:]
+
+
+def _due_dates(timetable: Timetable, now: datetime, before: date) -> list[date]:
+    if timetable.cron is None:
+        return []
+    at_midnight = replace(timetable, cron=Cron(" ".join(["0 0", *timetable.cron.fields[2:]]), timetable.zone))
+    count = DATES_SHOWN + 1
+    while True:
+        days = [timetable.date_of(time) for time in at_midnight.latest(count, now - LONGEST_PAST, now)]
+        if len(days) < count or sum(day < before for day in days) > DATES_SHOWN:
+            break
+        count *= 2
+    if days and (timetable.time_for(days[-1]) or now) > now:
+        days.pop()  # Its day has begun, but its time has not come.
+    return days
+
+
+def build_grid(
+    status: ScheduleStatus,
+    plan: Plan,
+    days: Sequence[date],
+    runs: Sequence[Run],
+    recorded: Sequence[DatedRun] | None,
+) -> tuple[list[str], list[Column]]:
+    """The rows' names and the columns. `recorded` has the audit trail's runs, or is None if it is unread."""
+    existing, pruned = defaultdict[date | None, list[Run]](list), defaultdict[date, list[DatedRun]](list)
+    for run in runs:
+        existing[run.scheduled_date].append(run)
+    instances = {run.instance for run in runs}
+    for each in recorded or ():
+        if each.instance not in instances:
+            pruned[each.day].append(each)
+    found = {}
+    for day in days:
+        if status.dates:
+            found[day] = _by_the_record(status, day, existing[day], pruned[day])
+        else:
+            of_day = [*(dated_run(run, day) for run in existing[day]), *pruned[day]]
+            found[day] = _by_all_runs(of_day, is_whole=recorded is not None)
+    plain = dict.fromkeys([*plan.nodes, *(name for each in found.values() for name in each.part_names())])
+    names = [name for name in plain if name not in plan.splits]
+    return names, [Column(day, each.result, list(map(each.cell, names))) for day, each in found.items()]
+
+
+@dataclass(frozen=True)
+class _Date:
+    """A date's result, and the runs that its jobs' states come from."""
+
+    result: Cell
+    runs: Sequence[DatedRun] = ()
+    may_lack_runs: bool = False
+
+    def part_names(self) -> list[str]:
+        return [name for run in self.runs for name in run.parts]
+
+    def cell(self, part: str) -> Cell:
+        return _worst([Cell(run.state_of(part), run) for run in self.runs], may_lack_runs=self.may_lack_runs)
+
+
+def _by_the_record(
+    status: ScheduleStatus, day: date, runs: Sequence[Run], pruned: Sequence[DatedRun]
+) -> _Date:
+    assert status.dates
+    result = status.dates.result(day)
+    if run := dates.deciding_run(status.dates, runs, day):
+        found: DatedRun | None = dated_run(run, day)
+    else:
+        found = max((each for each in pruned if each.ended), key=lambda each: str(each.ended), default=None)
+    # The record follows a run that exists within moments, unless a later run that is gone has decided it.
+    if found and (result is None or _agrees(found, result)):
+        return _Date(Cell(result.value if result and found.is_pruned else found.state, found), [found])
+    if result:
+        return _Date(Cell(result.value), may_lack_runs=True)
+    may_have_run = status.dates.may_have_run(day) or not status.has_saved_dates
+    return _Date(Cell(UNKNOWN if may_have_run else NO_RUN), may_lack_runs=may_have_run)
+
+
+def _agrees(run: DatedRun, result: Phase) -> bool:
+    if not run.is_pruned or run.state == result.value:
+        return True
+    return result is Phase.ABANDONED and run.state != Phase.COMPLETED.value
+
+
+def _by_all_runs(runs: Sequence[DatedRun], *, is_whole: bool) -> _Date:
+    result = _worst([Cell(run.state, run) for run in runs], may_lack_runs=not is_whole)
+    return _Date(result, runs, may_lack_runs=not is_whole)
+
+
+def _worst(cells: Sequence[Cell], *, may_lack_runs: bool) -> Cell:
+    every = [*cells, Cell(UNKNOWN)] if may_lack_runs else cells
+    return min(every, key=lambda cell: WORST_FIRST.index(cell.state), default=Cell(NO_RUN))
