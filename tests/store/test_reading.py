@@ -38,7 +38,7 @@ CODE = """
 """
 
 
-READS = ("contents", "attempts", "text", "search", "file", "zip")
+READS = ("contents", "attempts", "branches", "text", "lines", "matches", "file", "zip")
 
 
 @pytest.fixture
@@ -90,8 +90,8 @@ def test_the_server_lists_and_serves_what_a_runner_wrote(server, ran):
         ("b", "Failed"),
     ]
     assert printed(whole[second["start"] : second["end"]].decode())[-1] == "ValueError: boom"
-    (match,) = server.json("search", joblog=ran.path, text="LINE 299")
-    assert whole[match["offset"] :].startswith(match["text"].encode() + b"\n")
+    (match,) = server.json("matches", joblog=ran.path, text="LINE 299")["matches"]
+    assert whole.splitlines()[match["number"] - 1].endswith(b"| line 299")
 
     archive = zipfile.ZipFile(io.BytesIO(server.ask("zip", joblog=ran.path)[1]))
     stored = {
@@ -304,7 +304,12 @@ def test_followers_that_wait_hold_up_no_other_reader(server, ran):
 def test_a_gigabyte_takes_constant_memory(server, ran):
     os.truncate(ran.parts[-1], 2**30)
     before = server.peak_bytes
-    assert server.json("search", joblog=ran.path, text="absent") == []
+    place = {}
+    while place is not None:
+        found = server.json("matches", joblog=ran.path, text="absent", **place)
+        assert found["matches"] == []
+        place = found["next"]
+    assert len(server.json("lines", joblog=ran.path, first=-5)["lines"]) == 5
     connection = http.client.HTTPConnection("127.0.0.1", server.port)
     connection.request("GET", f"/text?joblog={ran.path}")
     with connection.getresponse() as reply:

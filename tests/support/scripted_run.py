@@ -30,16 +30,17 @@ class ScriptedRun:
 
     `script` gives each step's result: an end code, an exit status, a Result, or a list of those for
     successive attempts. A step that is not in it completes. `a_0` is partition 0 of step `a`.
+    `root` is the run, if it is not to be a new one named `job`.
     """
 
-    def __init__(self, spec, look_up_date=no_schedules, look_up_list=no_store, **script):
+    def __init__(self, spec, look_up_date=no_schedules, look_up_list=no_store, root=None, **script):
         self.kind = CHAIN if "jobs" in spec else JOB
         self.state, self.now, self.script = (
             LocalState(),
             START,
             {k.replace("_", "."): v for k, v in script.items()},
         )
-        self.state.put(new_job(spec, kind=self.kind))
+        self.state.put(root or new_job(spec, kind=self.kind))
         self.attempt_states, self.running, self.tasks, self.events = defaultdict(dict), [], [], []
         self.tokens, self.look_up_date = 0, look_up_date
         self.look_up_list = look_up_list

@@ -60,6 +60,7 @@ def build_application(session: Session, cache: ResourceCache, token: str) -> web
     application[handling.SESSION], application[handling.CACHE] = session, cache
     access_control.protect(application, token, (STATIC / "index.html").read_text(encoding="utf-8"))
     application.middlewares.append(_errors_as_responses)
+    schedule.prepare(application)
     for page in (connection, overview, run, joblog, schedule):
         application.add_routes(page.routes)
     application.router.add_get(STATIC_ROUTE, _static)

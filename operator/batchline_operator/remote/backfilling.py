@@ -17,13 +17,13 @@ from batchline_operator.api.calendar import CalendarError
 from batchline_operator.api.kinds import SCHEDULE
 from batchline_operator.api.schedule import BackfillStatus, ScheduleSpec, ScheduleStatus
 from batchline_operator.api.timetable import Timetable
-from batchline_operator.control.resource import Resource, Schedule, digest
+from batchline_operator.control.resource import Resource, Schedule, canonical, digest
 from batchline_operator.control.schedule import backfills, dates
 from batchline_operator.control.schedule.backfills import Action
 from batchline_operator.remote import identity, sending_requests
 from batchline_operator.remote.delivering import ANSWER_SECONDS
 from batchline_operator.remote.lookup import NotFoundError, reference_to
-from batchline_operator.remote.schedules import runs_of, timetable_of
+from batchline_operator.remote.schedules import find_schedule, runs_of, timetable_of
 from batchline_operator.remote.session import DOCTOR_HINT, Session, UserError, path_of
 from batchline_operator.remote.watching import watch_kind
 
@@ -96,9 +96,35 @@ def describe_plan(planned: Sequence[PlannedDate]) -> Iterator[tuple[str, str, st
         yield f"{first}..{rest[-1]}" if rest else str(first), verb, cause
 
 
-def has_been_taken(schedule: Schedule, request: BackfillRequest, token: str) -> bool:
-    """Whether the operator has already taken the request that was sent with this token."""
-    return backfills.request_id(f"{request} #{token}") in schedule.status.backfill_requests
+def basis_of(schedule: Schedule, planned: Sequence[PlannedDate]) -> str:
+    """A hash of all that a user's consent to a plan rests on. Any request that is taken changes it."""
+    facts = [
+        schedule.uid,
+        schedule.generation,
+        schedule.status.backfill_requests,
+        list(describe_plan(planned)),
+    ]
+    return digest(canonical(facts))
+
+
+async def send_as_planned(
+    session: Session, name: str, request: BackfillRequest, basis: str
+) -> BackfillStatus:
+    """Ask for a backfill once, if its plan is still the one that has this basis. Raises UserError."""
+    schedule, spec = await find_schedule(session, name)
+    backfill = schedule.status.backfill
+    if backfill and backfill.id == backfills.request_id(_annotation(request, basis)):
+        return backfill
+    planned = await plan(session, schedule, spec, request)
+    if basis_of(schedule, planned) != basis:
+        raise UserError("Nothing was asked for, since the plan has changed since you saw it. Look again.")
+    if not any(each.action is Action.RUN for each in planned):
+        raise UserError("There is no date to run, so no backfill was asked for.")
+    return await send(session, schedule, request, basis)
+
+
+def _annotation(request: BackfillRequest, token: str) -> str:
+    return f"{request} #{token}"
 
 
 async def send(
@@ -108,7 +134,7 @@ async def send(
 
     However often it is sent with one `token`, it acts once.
     """
-    value = f"{request} #{token or secrets.token_hex(4)}"
+    value = _annotation(request, token or secrets.token_hex(4))
     request_id = backfills.request_id(value)
     status = await _ask(session, schedule, BACKFILL, value, lambda now: request_id in now.backfill_requests)
     if status.refused_backfill and status.refused_backfill.id == request_id:

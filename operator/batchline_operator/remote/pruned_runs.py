@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -13,7 +14,9 @@ from pydantic import ValidationError
 from batchline.flow.plan import Plan
 from batchline.flow.results import Phase
 from batchline_operator.api import audit
+from batchline_operator.api.schedule import ScheduleSpec
 from batchline_operator.api.trail import TrailRecord, number_of
+from batchline_operator.control.resource import Run, Schedule
 from batchline_operator.kube.store_server.client import ServerError
 from batchline_operator.remote.joblog_places import OutdatedServerError
 from batchline_operator.remote.schedule_grid import SKIPPED, UNKNOWN, DatedRun, state_of
@@ -21,6 +24,7 @@ from batchline_operator.remote.session import Session
 
 # A run may be submitted before its date. One from still earlier is not found, and so is Unknown.
 EARLY_DAYS = 31
+KEPT_SECONDS = 30
 STARTS = (audit.SUBMIT, audit.RESTART)
 
 
@@ -32,15 +36,34 @@ class _Result(NamedTuple):
     execution: int
 
 
-async def read_records(
-    session: Session, schedule: str, days: Sequence[date], offset: int
-) -> list[TrailRecord]:
-    """The records of the schedule's runs for these dates, and of their jobs. Raises ServerError.
+class RecordedRuns:
+    """Reads a schedule's runs from the audit trail, but not again each time that a page is drawn."""
 
-    `offset` is the schedule's dateOffset, which may count working days.
-    """
+    def __init__(self) -> None:
+        self._read: dict[object, tuple[float, list[DatedRun]]] = {}
+
+    async def of(
+        self, session: Session, schedule: Schedule, plan: Plan, days: Sequence[date], existing: Sequence[Run]
+    ) -> list[DatedRun]:
+        """The runs for these dates, read anew whenever `existing` changes. Raises ServerError."""
+        if not days:
+            return []
+        key = (schedule.uid, schedule.generation, *days, frozenset(run.uid for run in existing))
+        self._read = {each: kept for each, kept in self._read.items() if kept[0] > time.monotonic()}
+        if key in self._read:
+            return self._read[key][1]
+        records = await _read_records(session, schedule, days)
+        runs = runs_in(records, schedule.name, plan)
+        self._read[key] = time.monotonic() + KEPT_SECONDS, runs
+        return runs
+
+
+async def _read_records(session: Session, schedule: Schedule, days: Sequence[date]) -> list[TrailRecord]:
+    """The records of the schedule's runs for these dates, and of their jobs."""
+    spec = schedule.spec.parsed
+    offset = spec.date_offset if isinstance(spec, ScheduleSpec) else 0  # It may count working days.
     since = date.fromordinal(max(1, days[0].toordinal() - EARLY_DAYS - 2 * max(0, offset)))
-    query = {"name": schedule, "since": str(since), "first": str(days[0]), "last": str(days[-1])}
+    query = {"name": schedule.name, "since": str(since), "first": str(days[0]), "last": str(days[-1])}
     records, rest = list[TrailRecord](), b""
     try:
         async for block in session.servers[session.namespace].read("schedule_runs", **query):
@@ -75,11 +98,14 @@ def _run_of(records: Sequence[TrailRecord], of_jobs: Sequence[TrailRecord], plan
     if any(each.action == audit.ABANDON for each in current):
         state = Phase.ABANDONED.value
     restarts = [each for each in records if each.action == audit.RESTART]
-    results = {each.name: each for each in [*_steps(records), *_jobs(of_jobs, restarts)]}
+    # An End of an earlier release does not list a chain's entries, but their jobs have records of their own.
+    found = sorted([*_jobs(of_jobs, restarts), *_steps(records)], key=lambda each: each.execution)
+    results = {each.name: each for each in found}
     parts = {name: result.state for name, result in results.items()}
     for restart in restarts:
         earlier = {name for name, each in results.items() if each.execution < (restart.execution or 1)}
         _apply_restart(parts, restart, earlier | (set(plan.nodes) - results.keys()), plan)
+    parts |= {name: SKIPPED for name in _jobs_with_only_skips(of_jobs) if parts.get(name) == Phase.COMPLETED}
     return DatedRun(
         last.kind,
         last.name,
@@ -97,6 +123,7 @@ def _steps(records: Iterable[TrailRecord]) -> Iterator[_Result]:
         for step in record.steps:
             state = state_of(step.phase, step.reason) if step.phase.finished else UNKNOWN
             yield _Result(step.name, state, record.execution or 1)
+        yield from (_Result(name, SKIPPED, record.execution or 1) for name in record.skipped or ())
 
 
 def _jobs(records: Iterable[TrailRecord], restarts: Sequence[TrailRecord]) -> Iterator[_Result]:
@@ -110,8 +137,21 @@ def _jobs(records: Iterable[TrailRecord], restarts: Sequence[TrailRecord]) -> It
             yield _Result(record.entry, UNKNOWN, execution)
 
 
+def _jobs_with_only_skips(records: Sequence[TrailRecord]) -> set[str]:
+    """The chain's jobs in which a restart has skipped steps, and of which no other step has completed."""
+    steps = defaultdict[str, dict[str, str]](dict)
+    for record in records:
+        own = steps[record.entry or ""]
+        own |= dict.fromkeys(record.changes.skip, SKIPPED) | {
+            each.name: each.state for each in _steps([record])
+        }
+    return {
+        name for name, own in steps.items() if SKIPPED in own.values() and Phase.COMPLETED not in own.values()
+    }
+
+
 def _apply_restart(parts: dict[str, str], restart: TrailRecord, not_run_since: set[str], plan: Plan) -> None:
-    """Change the states of the jobs or steps that the restart cleared or skipped, and that never ran again."""
+    """Change the states of what the restart cleared or skipped, and what has not run since."""
 
     def with_nested(names: Iterable[str]) -> set[str]:
         return {
@@ -127,5 +167,5 @@ def _apply_restart(parts: dict[str, str], restart: TrailRecord, not_run_since: s
     for name in cleared & not_run_since & parts.keys():
         parts[name] = UNKNOWN
     for name in with_nested(name for name in changes.skip if "." not in name) & not_run_since:
-        # A Completed result stands, unless the job was to run again, which the trail does not say.
+        # A Completed result stands, unless the job was to run again, which the restart does not say.
         parts[name] = UNKNOWN if parts.get(name) == Phase.COMPLETED.value else SKIPPED

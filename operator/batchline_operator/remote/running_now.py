@@ -29,6 +29,7 @@ NAMES_SHOWN = 3
 class Proposal:
     """What would run."""
 
+    schedule: Schedule
     template: Manifest
     day: date
     parameters: dict[str, str]
@@ -51,7 +52,7 @@ async def propose(session: Session, name: str, day_text: str) -> Proposal:
     # With the last run's end in it, the basis never comes back, even once the new run has been pruned.
     facts = [schedule.uid, schedule.generation, str(day), warnings, of_date, last and last.to_json()]
     parameters = {key: value for key, value in declared.items() if key not in (DATE, TIME)}
-    return Proposal(template, day, parameters, warnings, digest(canonical(facts)))
+    return Proposal(schedule, template, day, parameters, warnings, digest(canonical(facts)))
 
 
 async def start(
@@ -87,6 +88,6 @@ def _warnings(schedule: Schedule, runs: Sequence[Run], day: date) -> Iterator[st
     if active := sorted(run.name for run in runs if dates.result_of(run) is Phase.RUNNING):
         more = " and others" if len(active) > NAMES_SHOWN else ""
         yield f"It does not wait for what is still active: {', '.join(active[:NAMES_SHOWN])}{more}."
-    if schedule.spec.data.get("overlap") == "InOrder" and record:
-        if before := dates.unsettled_date_before(record, day):
-            yield f"The schedule runs its dates in order, but this run does not wait for {before}."
+    is_in_order = schedule.spec.data.get("overlap") == "InOrder"
+    if is_in_order and record and (before := dates.unsettled_date_before(record, day)):
+        yield f"The schedule runs its dates in order, but this run does not wait for {before}."

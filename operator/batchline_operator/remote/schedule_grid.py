@@ -1,7 +1,7 @@
 """What became of each job on each of a schedule's last dates.
 
 1. A date has the result that the schedule's record gives it, and its jobs are those of the run that decided
-   that. A schedule that fires more than once a day has no record, so each cell is the worst of the day's runs.
+   that. A schedule that fires more than once a day has no record, so a cell is the worst of the day's runs.
 2. A run that has been pruned is known from the audit trail. What that does not say is Unknown.
 3. Only work that was done is Completed. What a restart skipped is Skipped.
 """
@@ -9,7 +9,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
@@ -21,9 +21,10 @@ from batchline_operator.api.cron import Cron
 from batchline_operator.api.schedule import ScheduleStatus
 from batchline_operator.api.status import FlowNodeStatus
 from batchline_operator.api.timetable import Timetable
-from batchline_operator.control.resource import Run
+from batchline_operator.control.resource import Job, Run
 from batchline_operator.control.schedule import dates
 from batchline_operator.remote.not_started import HELD_UP, PASSED_OVER
+from batchline_operator.remote.outline import build_outline
 
 DATES_SHOWN = 30
 LONGEST_PAST = timedelta(days=31 * 366)
@@ -34,6 +35,8 @@ WORST_FIRST = (
     *(phase.value for phase in (Phase.STOPPING, Phase.RUNNING, Phase.PENDING)),
     *(UNKNOWN, SKIPPED, HELD_UP, PASSED_OVER, NOT_REACHED, Phase.COMPLETED.value),
 )
+
+JobsOf = Callable[[Run], Mapping[str, Job]]
 
 
 @dataclass(frozen=True)
@@ -72,7 +75,7 @@ def state_of(phase: Phase, reason: Reason | None) -> str:
     return reason.value if reason and is_undone else phase.value
 
 
-def dated_run(run: Run, day: date) -> DatedRun:
+def dated_run(run: Run, day: date, jobs_of: JobsOf) -> DatedRun:
     def state(node: FlowNodeStatus) -> str:
         # A result that a restart has set aside does not count.
         return state_of(node.phase, node.reason) if node.phase and not node.again else NOT_REACHED
@@ -80,6 +83,9 @@ def dated_run(run: Run, day: date) -> DatedRun:
     status = run.status
     parts = {name: state(node) for name, node in status.reached.items()}
     parts |= dict.fromkeys(status.held_up, HELD_UP) | dict.fromkeys(status.passed_over, PASSED_OVER)
+    if (status.execution or 1) > 1:  # A chain's job is skipped too if all its steps are.
+        items = build_outline(run, jobs_of(run)).walk()
+        parts |= {item.name: SKIPPED for owner, item in items if owner is run and item.is_skipped}
     own = UNKNOWN if run.unreadable else dates.result_of(run).value
     return DatedRun(run.kind.name, run.name, run.instance, day, own, parts)
 
@@ -87,7 +93,7 @@ def dated_run(run: Run, day: date) -> DatedRun:
 def last_dates(
     status: ScheduleStatus, timetable: Timetable | None, runs: Iterable[Run], now: datetime, before: date
 ) -> list[date]:
-    """The last dates before `before` that the schedule has fired for, or would have, or that have had a run."""
+    """The last dates before `before` that have had a run, or whose time on the timetable has passed."""
     known = {run.scheduled_date for run in runs}
     if record := status.dates:
         known |= {day for month in record.months for day, _ in record.of_month(month)}
@@ -116,6 +122,7 @@ def build_grid(
     plan: Plan,
     days: Sequence[date],
     runs: Sequence[Run],
+    jobs_of: JobsOf,
     recorded: Sequence[DatedRun] | None,
 ) -> tuple[list[str], list[Column]]:
     """The rows' names and the columns. `recorded` has the audit trail's runs, or is None if it is unread."""
@@ -129,9 +136,11 @@ def build_grid(
     found = {}
     for day in days:
         if status.dates:
-            found[day] = _by_the_record(status, day, existing[day], pruned[day])
+            deciding = dates.deciding_run(status.dates, existing[day], day)
+            decisive = dated_run(deciding, day, jobs_of) if deciding else _last_to_end(pruned[day])
+            found[day] = _by_the_record(status, day, decisive)
         else:
-            of_day = [*(dated_run(run, day) for run in existing[day]), *pruned[day]]
+            of_day = [*(dated_run(run, day, jobs_of) for run in existing[day]), *pruned[day]]
             found[day] = _by_all_runs(of_day, is_whole=recorded is not None)
     plain = dict.fromkeys([*plan.nodes, *(name for each in found.values() for name in each.part_names())])
     names = [name for name in plain if name not in plan.splits]
@@ -153,16 +162,13 @@ class _Date:
         return _worst([Cell(run.state_of(part), run) for run in self.runs], may_lack_runs=self.may_lack_runs)
 
 
-def _by_the_record(
-    status: ScheduleStatus, day: date, runs: Sequence[Run], pruned: Sequence[DatedRun]
-) -> _Date:
+def _last_to_end(runs: Sequence[DatedRun]) -> DatedRun | None:
+    return max((each for each in runs if each.ended), key=lambda each: str(each.ended), default=None)
+
+
+def _by_the_record(status: ScheduleStatus, day: date, found: DatedRun | None) -> _Date:
     assert status.dates
     result = status.dates.result(day)
-    if run := dates.deciding_run(status.dates, runs, day):
-        found: DatedRun | None = dated_run(run, day)
-    else:
-        found = max((each for each in pruned if each.ended), key=lambda each: str(each.ended), default=None)
-    # The record follows a run that exists within moments, unless a later run that is gone has decided it.
     if found and (result is None or _agrees(found, result)):
         return _Date(Cell(result.value if result and found.is_pruned else found.state, found), [found])
     if result:
@@ -172,6 +178,7 @@ def _by_the_record(
 
 
 def _agrees(run: DatedRun, result: Phase) -> bool:
+    """Whether the run can be the one that gave the date its result. The record follows one that exists."""
     if not run.is_pruned or run.state == result.value:
         return True
     return result is Phase.ABANDONED and run.state != Phase.COMPLETED.value

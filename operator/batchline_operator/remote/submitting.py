@@ -112,7 +112,7 @@ async def submit(
 async def submit_once(
     session: Session, template: Manifest, parameters: Mapping[str, str], token: str
 ) -> Manifest:
-    """Create the run that this token stands for, unless it exists. Unlike one with a key, it may be pruned."""
+    """Create the run that the token stands for, unless it exists. Unlike a key's run, it may be pruned."""
     manifest = _manifest_from_template(template, parameters, None)
     metadata = manifest["metadata"]
     metadata["name"] = names.submitted_run(template["metadata"]["name"], token)

@@ -1,54 +1,77 @@
-"""The requests of the joblog's page."""
+"""The requests of the joblog's page, and downloads from the store server."""
 
 from __future__ import annotations
 
 from contextlib import aclosing
-from dataclasses import asdict
 from typing import Any
 from urllib.parse import parse_qs
 
 from aiohttp import web
 
-from batchline.protocol import server_api as protocol
+from batchline_operator.console import joblog_view
 from batchline_operator.console.routes.handling import (
     RUN_ROUTE,
     requested_run,
     session_of,
     stream_as_attachment,
 )
-from batchline_operator.remote import lookup
+from batchline_operator.control.resource import Run
 from batchline_operator.remote.downloading import download
-from batchline_operator.remote.execution_logs import executions_of
-from batchline_operator.remote.session import (
-    checked_namespace,
-)
+from batchline_operator.remote.execution_logs import ExecutionLogs
+from batchline_operator.remote.joblog_places import ask_server
+from batchline_operator.remote.lookup import NotFoundError
 
 routes = web.RouteTableDef()
 
 
-@routes.get(f"{RUN_ROUTE}/executions")
-async def _executions(request: web.Request) -> web.Response:
-    """Reply with the run's executions that have joblogs, even if the run has been deleted."""
+@routes.get(f"{RUN_ROUTE}/joblog")
+async def _page(request: web.Request) -> web.Response:
+    """Reply with the stream at an address and the others to choose from, even if the run has been deleted."""
+    address = joblog_view.Address.from_query(request.query)
+    page = joblog_view.JoblogPage(session_of(request), *await _run_and_executions(request))
+    return web.json_response(await page.at(address))
+
+
+@routes.get(f"{RUN_ROUTE}/joblog/zip")
+async def _zip(request: web.Request) -> web.StreamResponse:
+    number = joblog_view.Address.from_query(request.query).execution
+    for execution in (await _run_and_executions(request))[1]:
+        if execution.number == number:
+            name, joblogs = f"{execution.instance}.execution.{number}.zip", execution.joblogs
+            return await _download(request, "zip", {"joblog": [each.path for each in joblogs]}, name)
+    raise NotFoundError(f"Execution {number} has no joblog.")
+
+
+@routes.get("/api/joblogs/{namespace}/{route:lines|matches}")
+async def _read(request: web.Request) -> web.Response:
+    query = dict(request.query)
+    return web.json_response(await ask_server(session_of(request), request.match_info["route"], **query))
+
+
+@routes.get("/api/joblogs/{namespace}/{route:text|file|zip}")
+async def _save(request: web.Request) -> web.StreamResponse:
+    """Reply with a download whose name is `save`."""
+    # A file's name need not be UTF-8.
+    query: dict[str, Any] = parse_qs(request.rel_url.raw_query_string, errors="surrogateescape")
+    route = request.match_info["route"]
+    name, _ = query.pop("save", [route])[0], query.pop("ticket", None)
+    return await _download(request, route, query, name)
+
+
+async def _download(request: web.Request, route: str, query: dict[str, Any], name: str) -> web.StreamResponse:
     session = session_of(request)
+    if "probe" in request.query:  # The page asks first, since it cannot see why a browser's download fails.
+        async with session.servers[session.namespace].open(route, query):
+            return web.Response()
+    async with aclosing(download(session, session.namespace, route, **query)) as blocks:
+        return await stream_as_attachment(request, blocks, name, {})
+
+
+async def _run_and_executions(request: web.Request) -> tuple[Run | None, list[ExecutionLogs]]:
     try:
         run = await requested_run(request)
-    except lookup.NotFoundError:
+    except NotFoundError:
         run = None
-    return web.json_response(
-        list(map(asdict, await executions_of(session, request.match_info["name"], run, 0)))
-    )
-
-
-@routes.get("/api/joblogs/{namespace}/{route:contents|attempts|text|search|file|zip}")
-async def _joblog(request: web.Request) -> web.StreamResponse:
-    """Forward a read to the store server. With `save`, the reply is a download of that name."""
-    route, namespace = request.match_info["route"], checked_namespace(request.match_info["namespace"])
-    query: dict[str, Any] = parse_qs(request.rel_url.raw_query_string, errors="surrogateescape")
-    query.pop("ticket", None)
-    if name := query.pop("save", [""])[0]:
-        async with aclosing(download(session_of(request), namespace, route, **query)) as blocks:
-            return await stream_as_attachment(request, blocks, name, {})
-    async with session_of(request).servers[namespace].open(route, query) as reply:
-        kept = (protocol.START_HEADER, protocol.SIZE_HEADER, "Content-Length")
-        headers = {key: reply.headers[key] for key in kept if key in reply.headers}
-        return await stream_as_attachment(request, reply.content.iter_any(), route, headers)
+    kind, name = request.match_info["kind"], request.match_info["name"]
+    instance = request.query.get("instance")
+    return run, await joblog_view.executions_of_instance(session_of(request), kind, name, instance, run)

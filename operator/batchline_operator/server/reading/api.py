@@ -33,6 +33,7 @@ from batchline_operator.server.reading.tree import (
     UnreadableError,
     blocks_of,
     is_absence,
+    names_in,
 )
 from batchline_operator.server.work_keys import WorkOf
 from batchline_operator.store import audit_trail, trail_search

@@ -23,7 +23,7 @@ from batchline_operator.server.reading.tree import Omissions, Tree, names_in
 T = TypeVar("T")
 
 TURN_SECONDS = 0.5
-MOST_LINES = 500
+MOST_LINES = 1000
 MOST_MATCHES = 200
 
 

@@ -46,6 +46,8 @@ export async function post(path, body, query) {
  * @param {Query} [query]
  */
 export async function download(path, query) {
+  // A page cannot see why a download fails, so it first asks for the reply's start itself.
+  await (await request(path, { ...query, probe: 1 })).body?.cancel();
   const url = new URL(withQuery(`/api/${path}`, query), location.href);
   const reply = await request("tickets", {}, { method: "POST", body: url.pathname + url.search });
   Object.assign(document.createElement("a"), { href: (await reply.json()).address, download: "" }).click();
