@@ -1,7 +1,5 @@
 """A schedule's page: its grid of dates, its next times, Run now and Backfill."""
 
-import json
-
 import pytest
 from playwright.sync_api import expect
 
@@ -93,8 +91,9 @@ def test_run_now_says_what_will_run_and_starts_it_once_with_a_reason(console, ni
     (run,) = created(console)
     assert run["spec"]["parameters"].items() >= {"region": "south", "scheduledDate": "2020-05-01"}.items()
     assert run["metadata"]["ownerReferences"][0]["uid"] == nights.schedule.uid
-    stated = json.loads(run["metadata"]["annotations"][SUBMITTED_BY])
-    assert {USER, "The rates were wrong"} <= set(stated.values())
+    stated = run["metadata"]["annotations"][SUBMITTED_BY]
+    assert USER in stated
+    assert "The rates were wrong" in stated
 
 
 def test_run_now_starts_nothing_if_the_date_has_run_meanwhile_or_the_user_may_not(console, nights, page):

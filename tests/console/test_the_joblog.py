@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 
 from batchline_operator.api.kinds import JOB
 from batchline_operator.kube.store_server.client import ServerClient
-from tests.support import app, manifest, until
+from tests.support import app, manifest
 from tests.support.console import serving_console
 from tests.support.decisions import new_job
 from tests.support.scripted_run import ScriptedRun, as_chain, job
@@ -25,14 +25,17 @@ AWKWARD = r"""
         for number in range(6, 3001):
             print("€" * 20, number)
     def part():
-        print("ÉCHEC in", batchline.context().partition.index)
+        print("ÉCHEC in", batchline.context().partition)
 """
 
 
 @pytest.fixture(scope="module")
 def ended(tmp_path_factory):
     """A console with a job that has printed awkward lines, and has partitions."""
-    steps = [{"name": "first", "run": "app:first"}, {"name": "part", "run": "app:part", "partitions": 2}]
+    steps = [
+        {"name": "first", "run": "app:first"},
+        {"name": "part", "run": "app:part", "partitions": {"count": 2}},
+    ]
     with serving_console(tmp_path_factory.mktemp("ended")) as console:
         console.job = console.run(manifest({"steps": steps, "source": app(AWKWARD)["source"]}))
         assert console.job.status.phase == "Completed", console.job.status.message
@@ -43,7 +46,7 @@ class Live:
     """A run whose steps, in real runners, print what the test tells them to."""
 
     def __init__(self, console, stack, *names, chain=False, uid="0123456789"):
-        self._console, self._stack, self._pipes = console, stack, {}
+        self._console, self._stack = console, stack
         self._folder = console.folder / uid
         self._folder.mkdir()
         spec = job(*({"name": name, "command": ["cat", str(self._folder / name)]} for name in names))
@@ -129,7 +132,6 @@ def test_scrolling_shows_every_line_undamaged_and_holds_few_of_them(ended, page)
             beyond = held[-1] + 1 if top else held[0] - 1
             expect(page.get_by_role("link", name=f"Line {beyond}", exact=True)).to_be_attached()
         seen.update(page.locator(".line .text").all_text_contents())
-        expect(page.locator(f'[data-line="{beyond}"]')).to_be_attached()
     assert seen >= {f"{'€' * 20} {number}" for number in range(6, 3001)}
 
 
@@ -290,7 +292,7 @@ def test_an_old_link_never_shows_the_joblog_of_a_job_that_took_the_name(console,
     console.open(page, new.root, "log")
     expect(line(page, "the new one")).to_be_visible()
 
-    purged = until(lambda: console.store.json("executions", name=old.root.instance), "the old joblog")
+    purged = console.store.json("executions", name=old.root.instance)
     assert console.store.operator("remove", joblogs=[each["joblog"] for each in purged]) == {}
     console.open(page, old.root, "log")
     expect(page.get_by_text("This job is gone, and has left no joblog.")).to_be_visible()

@@ -1,8 +1,8 @@
 """What a joblog line's text is to a reader, for showing and for searching."""
 
+import random
+
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from batchline_operator.server.reading.visible_text import Range, VisibleText, folded, visible
 
@@ -67,13 +67,12 @@ def test_the_sixteen_colours_and_bold_are_styles_and_other_colours_are_none():
     assert styles == [("a", "green bold"), ("b", "green"), ("c", ""), ("d", "yellow"), ("e", "")]
 
 
-PARTS = st.sampled_from([*"aAßsSéÉİ\u0131 \r\x1b[m;", "\x1b[31m", "\x1b[0m", "ﬁ", "😀"])
-
-
-@given(st.lists(PARTS, max_size=30).map("".join), st.text("asßéif", min_size=1, max_size=3))
-def test_whatever_the_search_finds_is_shown_and_marked(written, wanted):
-    text = VisibleText(written, wanted)
-    whole = text.pieces(Range(0, len(text.text)))
-    assert "".join(each.text for each in whole) == text.text.replace("\r", "\n")
-    marks = "".join(each.text for each in text.pieces(text.excerpt(4)) if each.is_match)
-    assert (folded(wanted) in folded(marks)) == text.has_match
+def test_whatever_the_search_finds_is_shown_and_marked():
+    parts, chance = [*"aAßsSéÉİ\u0131 \r\x1b[m;", "\x1b[31m", "\x1b[0m", "ﬁ", "😀"], random.Random(1)
+    for _ in range(2000):
+        wanted = "".join(chance.choices("asßéif", k=chance.randint(1, 3)))
+        text = VisibleText("".join(chance.choices(parts, k=chance.randrange(30))), wanted)
+        whole = text.pieces(Range(0, len(text.text)))
+        assert "".join(each.text for each in whole) == text.text.replace("\r", "\n")
+        marks = "".join(each.text for each in text.pieces(text.excerpt(4)) if each.is_match)
+        assert (folded(wanted) in folded(marks)) == text.has_match
