@@ -28,11 +28,11 @@ lint: $(READY) $(NODE_READY)
 	$(NODE_BIN)/eslint --config $(CONSOLE_LINT)/eslint.config.js --max-warnings 0 operator/batchline_operator/console/static
 	$(NODE_BIN)/tsc --project $(CONSOLE_LINT)
 
-chaos: $(READY) $(RUNNER_PYTHONS) .tools/postgresql
+chaos: $(READY) $(RUNNER_PYTHONS) .tools/postgresql .tools/chromium .tools/firefox
 	$(BIN)/pytest -m exhaustive
 	$(BIN)/pytest tests/chaos --capture=no $(PYTEST_ARGS)
 
-bench: $(READY)
+bench: $(READY) .tools/chromium
 	$(BIN)/python -m tests.bench $(BENCH_ARGS)
 
 cluster-demo: $(READY)
@@ -87,5 +87,5 @@ $(NODE_READY): $(CONSOLE_LINT)/package.json $(CONSOLE_LINT)/package-lock.json
 .tools/python%: | $(READY)
 	tests/install-python $* $@
 
-.tools/postgresql .tools/mariadb .tools/chromium .tools/promtool:
+.tools/postgresql .tools/mariadb .tools/chromium .tools/firefox .tools/promtool:
 	tests/install-$(@F) $@

@@ -9,6 +9,7 @@ from tests.bench import (
     of_files,
     of_pools,
     of_progress,
+    of_the_console,
     of_the_server,
     of_totals,
     of_work_files,
@@ -27,6 +28,7 @@ LOCAL = (
 )
 LOCAL |= of_fan_outs.BENCHMARKS
 LOCAL |= of_progress.BENCHMARKS
+LOCAL |= of_the_console.BENCHMARKS
 ON_THE_CLUSTER = on_the_cluster.BENCHMARKS | of_dependencies.BENCHMARKS | of_pools.BENCHMARKS
 EVERY = LOCAL | ON_THE_CLUSTER
 

@@ -93,7 +93,7 @@ def test_a_long_name_leaves_the_message_in_view_and_a_cut_message_opens(console,
     console.start(None).open(page)
     text = page.get_by_text(message)
     expect(page.get_by_role("columnheader", name="Message")).to_be_in_viewport(ratio=0.99)
-    is_cut = "text => text.scrollWidth > text.clientWidth"
+    is_cut = "text => text.scrollHeight > text.clientHeight + 2"
     assert text.evaluate(is_cut)
     assert text.bounding_box()["width"] > 100
     page.get_by_role("button", name="more").last.press("Enter")

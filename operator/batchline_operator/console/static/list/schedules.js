@@ -11,7 +11,7 @@ import { labelOf, RunPill } from "./runs.js";
 /** @param {Schedule} each */
 const whenOf = (each) => (each.schedule ? `${each.schedule} ${each.timeZone ?? "UTC"}` : "on demand");
 /** @param {Schedule} each */
-const failedDatesOf = (each) => each.failed && `${count(each.failed)}, last ${each.failedDates?.at(-1)}`;
+const lastFailedOf = (each) => each.failedDates && `last ${each.failedDates.at(-1)}`;
 /** @param {Schedule} each */
 const holdUpOf = (each) => each.reason ?? (each.suspend ? "Suspended" : undefined);
 /** @type {(named: ScheduledRun | null, runs: Map<string, RunRow>) => PhaseStatus | undefined} */
@@ -26,7 +26,7 @@ const statusOf = (named, runs) => runs.get(named?.uid ?? "") ?? named?.status;
 export function wordsOfSchedule(each, runs, isLocal) {
   const times = [each.lastFiring?.time, each.nextTime].map((time) => time && formatTime(time, isLocal));
   const results = [each.lastFiring, each.otherRun].flatMap((named) => statusOf(named, runs) ?? []).map(phaseText);
-  const texts = [whenOf(each), each.otherRun?.name, failedDatesOf(each), holdUpOf(each), each.message];
+  const texts = [whenOf(each), each.otherRun?.name, lastFailedOf(each), holdUpOf(each), each.message];
   return [`${each.namespace}/${each.name}`, ...times, ...results, ...texts];
 }
 
@@ -56,7 +56,11 @@ function Row({ schedule, runs }) {
       <td>
         ${otherRun && html`<${Result} named=${otherRun} runs=${runs} /><div class="remark">${otherRun.name}</div>`}
       </td>
-      <td>${schedule.failed && html`<span class="pill Failed">${failedDatesOf(schedule)}</span>`}</td>
+      <td>
+        ${schedule.failed && html`
+          <span class="pill Failed">${count(schedule.failed)}</span>
+          <div class="remark">${lastFailedOf(schedule)}</div>`}
+      </td>
       <td>
         ${holdUp ? html`<span class="pill ${tone}">${holdUp}</span>` : html`<${Time} value=${schedule.nextTime} />`}
         <div class="remark"><${LongText} text=${schedule.message} /></div>

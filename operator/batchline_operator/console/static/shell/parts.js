@@ -29,6 +29,9 @@ export function Table({ columns, children }) {
     </div>`;
 }
 
+/** @param {Element} element */
+const isCut = (element) => element.scrollWidth > element.clientWidth || element.scrollHeight > element.clientHeight + 2;
+
 /**
  * Text on one line. If it is cut, a button shows all of it.
  * @param {{text?: string | null}} props
@@ -39,7 +42,7 @@ export function LongText({ text }) {
   const [isOpen, setOpen] = useState(false);
   useLayoutEffect(() => {
     if (!line.current || isOpen) return;
-    const observer = new ResizeObserver(([{ target }]) => setOverflows(target.scrollWidth > target.clientWidth));
+    const observer = new ResizeObserver(([{ target }]) => setOverflows(isCut(target)));
     observer.observe(line.current);
     return () => observer.disconnect();
   }, [text, isOpen]);
