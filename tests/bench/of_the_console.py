@@ -41,11 +41,16 @@ def the_list(_cluster):
     with ExitStack() as stack:
         browser = stack.enter_context(chromium())
         for size in (MANY, FEW):
-            console = stack.enter_context(serving_console(Path(stack.enter_context(tempfile.TemporaryDirectory()))))
+            console = stack.enter_context(
+                serving_console(Path(stack.enter_context(tempfile.TemporaryDirectory())))
+            )
             console.cluster.put(*(replace(done, name=f"run-{n:04}", uid=f"uid-{n}") for n in range(size)))
             pages.append(stack.enter_context(checked_page(browser)))
             console.open(pages[-1])
-        for title, work in (("Opening", reload), ("Typing 8 characters in, and clearing, the filter of", type_a_filter)):
+        for title, work in (
+            ("Opening", reload),
+            ("Typing 8 characters in, and clearing, the filter of", type_a_filter),
+        ):
             many, few = medians(5, *(partial(page_seconds, work, page) for page in pages))
             yield within(f"{title} a list of {MANY:,} runs, against {FEW}", many, few, 2)
 

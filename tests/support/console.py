@@ -19,6 +19,7 @@ from urllib.parse import urlencode, urlsplit
 
 import pytest
 from aiohttp import web
+from playwright.sync_api import expect, sync_playwright
 
 from batchline_operator.console.web_app import serve_console
 from batchline_operator.local.state import StateFile
@@ -145,15 +146,19 @@ def checked_page(browser, **options):
         assert trouble == []
 
 
-@pytest.fixture(scope="module")
-def browser():
-    from playwright.sync_api import expect, sync_playwright
-
+@contextmanager
+def chromium():
     if not (ROOT / ".tools/chromium").exists():
         pytest.skip("Chromium is not installed")
     expect.set_options(timeout=PATIENCE_SECONDS * 1000)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=(ROOT / ".tools/chromium").resolve())
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
 
 
 @pytest.fixture
