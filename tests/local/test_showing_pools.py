@@ -133,7 +133,7 @@ def test_a_job_shows_the_pool_of_each_step_unless_its_spec_has_been_edited_since
         ["b", "-"],
         ["c", "-", "in the pool other"],
     ]
-    assert run_view.run_page(outline.build_outline(resource_of(job), {}))["pools"] == ["full", "other"]
+    assert run_view.run_page(outline.build_outline(resource_of(job), {}), {})["pools"] == ["full", "other"]
     assert "pool" not in page(stored("Job", "job", spec, workHash="earlier"))
 
 

@@ -76,7 +76,7 @@ def test_the_summary_of_a_local_run_has_what_was_passed_over_and_held_up():
 
 
 def test_the_console_gets_a_graphs_edges():
-    items = {each["name"]: each for each in run_page(outline(mixed_night()))["main"]}
+    items = {each["name"]: each for each in run_page(outline(mixed_night()), {})["main"]}
     edges = {name: [(edge["to"], edge["taken"]) for edge in item["edges"]] for name, item in items.items()}
     assert edges["a"] == [("held", False), ("last", False)]
     assert edges["c"] == [("end", True), ("passed", False)]

@@ -23,7 +23,12 @@ from batchline_operator.control.audit.trail import Audited
 from batchline_operator.control.resource import Run
 from batchline_operator.kube.store_server.client import ServerError
 from batchline_operator.remote import lookup
-from batchline_operator.remote.execution_logs import SERVER_WAIT_SECONDS, ExecutionLogs, executions_of
+from batchline_operator.remote.execution_logs import (
+    SERVER_WAIT_SECONDS,
+    ExecutionLogs,
+    executions_of,
+    has_begun_a_step,
+)
 from batchline_operator.remote.session import Session, collection_of, resource_of
 
 SEEN = "Seen"
@@ -60,6 +65,11 @@ class Execution:
         """The steps or entries that began, as the End has them or, until then, its status."""
         records = sorted(self.records, key=lambda each: each.action == SEEN)
         return next((each.steps for each in records if each.steps), [])
+
+    @property
+    def has_steps_recorded(self) -> bool:
+        """Whether no `steps` means that nothing began. Older releases recorded none, or none for a chain."""
+        return any(each.steps or each.skipped is not None for each in self.records)
 
     @property
     def skipped(self) -> list[str]:
@@ -204,6 +214,11 @@ async def gather(session: Session, query: TrailQuery, history: History) -> list[
             raise
         return [f"This history is partial: it has only the latest entries of the runs that exist. {error}"]
     return list(history.defects())
+
+
+def may_have_stored(run: Run) -> bool:
+    """Whether the claim can have more of the run than its status does. If not, there may be no store server."""
+    return has_begun_a_step(run) or (run.status.execution or 1) > 1
 
 
 async def gather_stored(session: Session, run: Run, history: History) -> None:

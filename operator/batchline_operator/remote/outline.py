@@ -34,6 +34,8 @@ class Edge:
     to: str | None
     finish: Phase | None
     taken: bool
+    implied: bool = False
+    """In a graph: whether a longer way leads to the same item, so that this edge changes no order."""
 
 
 @dataclass
@@ -183,10 +185,10 @@ def _edges(run: Run, plan: Plan, node: Node, reached: Mapping[str, FlowNodeStatu
             for each in node.transitions
             if each.next or each.finish
         ]
-        return [
-            *endings,
-            *(Edge("", name, None, goes_on and went_to(name)) for name in plan.dependents[node.name]),
-        ]
+        dependents = plan.dependents[node.name]
+        further = set[str]().union(*map(plan.nodes_after, dependents))
+        onward = (Edge("", name, None, goes_on and went_to(name), name in further) for name in dependents)
+        return [*endings, *onward]
     edges = [
         Edge(
             _label(each), each.next, each.finish, bool(way and way.transition is each and went_to(each.next))

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, datetime
+from heapq import nlargest
 
 from batchline.flow.checks import suggestion
 from batchline.flow.results import Phase, Reason
-from batchline_operator.api.kinds import CHAIN, JOB
+from batchline_operator.api.kinds import CHAIN, JOB, SCHEDULE
 from batchline_operator.api.trail import ENTRY, StepRecord, TrailQuery
+from batchline_operator.control.resource import Run
 from batchline_operator.kube.store_server.client import ServerError
-from batchline_operator.remote.history import Execution, History, gather_entry
+from batchline_operator.remote.history import Execution, History, gather, gather_entry
 from batchline_operator.remote.session import Session
 
 ONLY_STEP = "main"
@@ -47,6 +50,29 @@ class StepRun:
         if not (usage and usage.items is not None and self.seconds):
             return None
         return usage.items / (self.seconds if self.step.partitions else usage.seconds or self.seconds)
+
+
+async def latest_runs_of_step(
+    session: Session, run: Run, step: str, count: int
+) -> tuple[list[StepRun], list[str]]:
+    """The step's last few runs, oldest first, and warnings. `run` is a job that no chain owns, or a chain.
+
+    They are those of the run's schedule or submitted file, or else of every run that has had its name.
+    """
+    if run.schedule:
+        query = TrailQuery(name=run.schedule.name, kind=SCHEDULE.name)
+    else:
+        query = TrailQuery(name=run.submitted_as or run.name, kind=run.kind.name)
+    search = StepSearch(step)
+    with closing(History(query)) as runs, closing(History(search.entry_query(query))) as jobs:
+        warnings = await gather(session, query, runs)
+        warnings += await search.add_jobs_of_chains(session, query, runs, jobs)
+        latest = nlargest(count, enumerate(search.results(runs, jobs)), key=_recency)
+    return [each for _, each in reversed(latest)], warnings
+
+
+def _recency(numbered: tuple[int, StepRun]) -> tuple[datetime, int]:
+    return numbered[1].step.start_time, numbered[0]
 
 
 class StepSearch:

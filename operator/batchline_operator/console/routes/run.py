@@ -1,66 +1,80 @@
-"""The requests of a run's page."""
+"""What a run's page reads of the run, its failures and its history."""
 
 from __future__ import annotations
 
-from dataclasses import asdict, replace
+from contextlib import closing
 
 from aiohttp import web
 
-from batchline_operator.api.annotation_keys import RestartWith
-from batchline_operator.api.validation import parse
-from batchline_operator.console import run_view
-from batchline_operator.console.routes.handling import (
-    RUN_ROUTE,
-    cache_of,
-    reason_in,
-    requested_run,
-    session_of,
-)
-from batchline_operator.remote import joblog_reader, lookup, outline, sending_requests
-from batchline_operator.remote.execution_logs import executions_of
-from batchline_operator.remote.session import (
-    UserError,
-)
+from batchline_operator.api.trail import TrailQuery
+from batchline_operator.console import execution_view, run_view
+from batchline_operator.console.request_view import RunInCache
+from batchline_operator.console.routes.handling import RUN_ROUTE, cache_of, requested_run, session_of
+from batchline_operator.remote import lookup, outline
+from batchline_operator.remote.causes import causes_of
+from batchline_operator.remote.history import History, gather_stored, may_have_stored
+from batchline_operator.remote.joblog_reader import JoblogReader
+from batchline_operator.remote.step_history import latest_runs_of_step
+
+CAUSES_WITH_EXCERPTS = 5
+RUNS_IN_CHART = 30
 
 routes = web.RouteTableDef()
 
 
 @routes.get(RUN_ROUTE)
 async def _run(request: web.Request) -> web.Response:
+    """Reply with all that needs no store server, and with running steps' pace if that answers soon."""
+    session, found = session_of(request), RunInCache.of(await requested_run(request), cache_of(request))
+    run_outline = outline.build_outline(await lookup.with_executions_spec(session, found.run), found.jobs)
+    await outline.add_progress(session, run_outline)
+    with closing(History(TrailQuery())) as history:
+        history.add_resource(found.run)
+        recent = execution_view.history_view(found.run, history)
+    return web.json_response(
+        {**run_view.run_page(run_outline, found.jobs), **found.offers(), "history": recent}
+    )
+
+
+@routes.get(f"{RUN_ROUTE}/history")
+async def _history(request: web.Request) -> web.Response:
+    """Reply with all the executions and requests, of which the status has only the latest."""
     run = await requested_run(request)
-    run_outline = outline.build_outline(run, cache_of(request).jobs_of(run))
-    await outline.add_progress(session_of(request), run_outline)
-    return web.json_response(run_view.run_page(run_outline))
+    with closing(History(TrailQuery())) as history:
+        history.add_resource(run)
+        if may_have_stored(run):
+            await gather_stored(session_of(request), run, history)
+        return web.json_response(execution_view.history_view(run, history))
 
 
-@routes.get(f"{RUN_ROUTE}/failures")
-async def _failures(request: web.Request) -> web.Response:
+@routes.get(f"{RUN_ROUTE}/excerpts")
+async def _excerpts(request: web.Request) -> web.Response:
+    """Reply with the tracebacks, or else the last lines, of the run's first few causes."""
     run = await requested_run(request)
-    reader, found = joblog_reader.JoblogReader(session_of(request), run.namespace, 0), []
-    for execution in await executions_of(session_of(request), run.name, run, 0):
-        if execution.number == run.status.execution:
-            found = await reader.failure_excerpts(
-                execution, joblog_reader.step_failures(run, cache_of(request).jobs_of(run))
-            )
-    return web.json_response([{**asdict(span), "label": span.label, "text": text} for span, text in found])
+    reader = JoblogReader(session_of(request), run.namespace, 0)
+    return web.json_response(
+        [
+            {
+                "cause": cause.label,
+                "label": span.label,
+                "step": span.step,
+                "partition": span.partition,
+                "text": text,
+            }
+            for cause in causes_of(run, cache_of(request).jobs_of(run))[:CAUSES_WITH_EXCERPTS]
+            for span, text in await reader.failure_excerpts(cause)
+        ]
+    )
 
 
-@routes.post(f"{RUN_ROUTE}/{{request:stop|restart|abandon}}")
-async def _request(request: web.Request) -> web.Response:
-    """Stop, restart or abandon a run, if it is still in the execution that the user confirmed."""
-    session, body, verb = session_of(request), await request.json(), request.match_info["request"]
-    run = lookup.run_of(await lookup.refetch_manifest(session, await requested_run(request)))
-    if not isinstance(body, dict) or [body.get("instance"), body.get("execution")] != [
-        run.instance,
-        run.status.execution,
-    ]:
-        raise UserError("It has moved on since you were asked to confirm. Look at it again.")
-    session = replace(session, reason=reason_in(body))
-    if verb == "restart":
-        options = parse(RestartWith, body.get("options", {}), "")
-        answer = sending_requests.describe_restart(await sending_requests.restart(session, run, options))
-    elif verb == "stop":
-        answer = await sending_requests.stop(session, run, force=body.get("force") is True)
-    else:
-        answer = await sending_requests.abandon(session, run)
-    return web.json_response({"message": answer})
+@routes.get(f"{RUN_ROUTE}/step-history")
+async def _step_history(request: web.Request) -> web.Response:
+    found, step = (
+        RunInCache.of(await requested_run(request), cache_of(request)),
+        request.query.get("step", ""),
+    )
+    run = found.run
+    if found.chain and run.owner:  # Its earlier runs were jobs of other chains, with other names.
+        run, step = found.chain, f"{run.owner.entry}.{step}"
+    runs, warnings = await latest_runs_of_step(session_of(request), run, step, RUNS_IN_CHART)
+    return web.json_response({"runs": list(map(execution_view.step_run_view, runs)), "warnings": warnings})

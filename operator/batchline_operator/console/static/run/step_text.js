@@ -1,56 +1,85 @@
-// A step's progress and cost, as text.
+// A step's state, progress and cost, as text.
 
 import { count, duration } from "../shell/format.js";
-import { isActive } from "../shell/phases.js";
+import { html } from "../shell/html.js";
+import { isActive, phaseClass, phaseText } from "../shell/phases.js";
+
+/** @type {[string, number][]} */
+const PERIODS = [["s", 1], ["min", 60], ["h", 3600]];
 
 /**
- * What has become of an approval. Undefined for any other step, and for one that ended with no answer.
+ * An item's state in words, and the CSS class that gives it its colour.
  * @param {Item} item
+ * @param {Run} run
  */
-export function approvalState(item) {
-  if (item.approval?.approved != null) return item.approval.approved ? "Approved" : "Rejected";
-  return item.approval && isActive(item) ? "Awaiting approval" : undefined;
+export function stateOf(item, run) {
+  if (!item.phase) return { text: item.notStarted?.state || (isActive(run) ? "Not started" : "Not reached"), tone: "Unreached" };
+  if (item.again && isActive(run)) return { text: "○ To run again", tone: "Pending" };
+  if (item.approval && item.approval.approved === null && isActive(item)) return { text: "● Awaiting approval", tone: "Asking" };
+  if (item.approval?.approved && item.phase === "Completed") return { text: "✓ Approved", tone: "Completed" };
+  return { text: phaseText(item), tone: phaseClass(item) };
+}
+
+/** @param {{item: Item, run: Run}} props */
+export function ItemPill({ item, run }) {
+  const { text, tone } = stateOf(item, run);
+  return html`<span class="pill ${tone}">${text}</span>`;
+}
+
+/**
+ * Where an item's result is from, if that is not the run's current execution.
+ * @param {Item} item
+ * @param {Run} run
+ */
+export function origin(item, run) {
+  if (!item.phase || item.execution === run.execution) return "";
+  return item.execution ? `from execution ${item.execution}` : "from an earlier execution";
 }
 
 /**
  * A size in the units of `resources.limits.memory`.
  * @param {number} size
  */
-function quantity(size) {
+export function quantity(size) {
   const mebibytes = Math.max(1, Math.round(size / 2 ** 20));
   return mebibytes < 1024 ? `${mebibytes}Mi` : `${Number((size / 2 ** 30).toFixed(2))}Gi`;
 }
 
+/** @param {number} seconds */
+export const shortDuration = (seconds) => (seconds < 10 ? `${seconds.toFixed(2)}s` : duration(1000 * seconds));
+
 /** @param {number} number */
 const rounded = (number) => count(number >= 10 ? Math.round(number) : Number(number.toPrecision(2)));
+
+/** @param {Item} step */
+export function timeLeft(step) {
+  const seconds = step.pace.secondsLeft;
+  return seconds === null || !isActive(step) ? "" : duration(1000 * Math.ceil(seconds));
+}
 
 /**
  * How far a running step has come, its rate and its time left, as one line.
  * @param {Item} step
  */
 export function pace(step) {
-  if (!step.pace || !isActive(step)) return "";
-  const { done, total, rate, unit, secondsLeft } = step.pace;
-  const [period, seconds] = /** @type {const} */ ([["s", 1], ["min", 60]]).find(([, size]) => (rate ?? 0) * size >= 1) ?? ["h", 3600];
+  if (!isActive(step)) return "";
+  const { done, total, rate, unit } = step.pace;
+  const [period, seconds] = PERIODS.find(([, size]) => (rate ?? 0) * size >= 1) ?? PERIODS[2];
   return [
     step.fraction !== null && `${Math.floor(100 * step.fraction)}%`,
     done !== null && `${rounded(done)} ${total === null ? "done" : `of ${rounded(total)}`}`,
     rate !== null && `${rounded(rate * seconds)} ${unit}/${period}`,
-    secondsLeft !== null && `${duration(1000 * Math.ceil(secondsLeft))} left`,
+    timeLeft(step) && `${timeLeft(step)} left`,
   ].filter(Boolean).join(", ");
 }
 
 /**
- * A step's peak memory against its limit, and its CPU time.
- * @param {Item} step
+ * A peak of memory against its limit.
+ * @param {number} peak
+ * @param {number | null} [limit]
  */
-export function cost({ usage }) {
-  if (!usage) return [];
-  const { peakMemoryBytes: peak, memoryLimitBytes: limit, cpuSeconds: cpu } = usage;
-  return [
-    limit ? `${quantity(peak)} of ${quantity(limit)} (${Math.floor((100 * peak) / limit)}%)` : quantity(peak),
-    cpu ? (cpu < 10 ? `${cpu.toFixed(2)}s` : duration(1000 * cpu)) : "",
-  ];
+export function memory(peak, limit) {
+  return limit ? `${quantity(peak)} of ${quantity(limit)} (${Math.floor((100 * peak) / limit)}%)` : quantity(peak);
 }
 
 /**

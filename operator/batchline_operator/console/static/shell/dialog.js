@@ -13,10 +13,11 @@ import { toast } from "./toast.js";
  * @param {string} [props.verb]
  * @param {boolean} [props.danger]
  * @param {boolean} [props.disabled] Whether the verb's button is disabled.
+ * @param {boolean} [props.wide]
  * @param {() => Promise<{message: string}>} [props.act] Its message is shown after the dialog, and its error in it.
  * @param {Children} [props.children]
  */
-export function Dialog({ title, onClose, verb, danger, disabled, act, children }) {
+export function Dialog({ title, onClose, verb, danger, disabled, wide, act, children }) {
   const dialog = useRef(/** @type {HTMLDialogElement | null} */ (null));
   const cancel = useRef(/** @type {HTMLButtonElement | null} */ (null));
   const [isSent, setSent] = useState(false);
@@ -43,17 +44,19 @@ export function Dialog({ title, onClose, verb, danger, disabled, act, children }
     }
   }
 
+  // After an error the request may still stand, as when the operator is away, and closing does not undo it.
+  const wayOut = verb && !error ? "Cancel" : "Close";
   /** @param {Event} event */
   const stayWhileSent = (event) => isSent && event.preventDefault();
   return html`
-    <dialog ref=${dialog} aria-label=${title} onCancel=${stayWhileSent} onClose=${onClose}>
+    <dialog ref=${dialog} aria-label=${title} class=${wide ? "wide" : ""} onCancel=${stayWhileSent} onClose=${onClose}>
       <form onSubmit=${submit}>
         <h2>${title}</h2>
         <div class="body">${children}</div>
         ${error && html`<p class="error" role="alert">${error}</p>`}
         ${isSent && html`<p class="soft" role="status">The request has gone. Waiting for the answer…</p>`}
         <footer>
-          <button ref=${cancel} type="button" disabled=${isSent} onClick=${close}>${verb ? "Cancel" : "Close"}</button>
+          <button ref=${cancel} type="button" disabled=${isSent} onClick=${close}>${wayOut}</button>
           ${verb && html`<button class=${danger ? "danger" : "primary"} disabled=${isSent || disabled}>${verb}</button>`}
         </footer>
       </form>

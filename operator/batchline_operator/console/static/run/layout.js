@@ -1,0 +1,136 @@
+// Places a flow's boxes and arrows, with dagre. It goes by names and routes alone, so nothing moves as a run goes on.
+
+import { Graph, layout } from "dagre";
+
+const BOX = { width: 176, widest: 280, height: 52, padding: 26 };
+const FRAME = { padding: 14, title: 28, gap: 12 };
+const LINE = 17;
+const LETTER = 8.2;
+const LABEL_LETTER = 6.4;
+const LONGEST_LABEL = 24;
+/** In a longer list, an arrow that a longer way implies is left out. */
+const MANY = 20;
+/** A list that is wider than the first is drawn from top to bottom, if it is then narrower than the second. */
+const [TOO_WIDE, NARROW] = [2400, 1300];
+
+/** @typedef {{x: number, y: number}} Point */
+/** @typedef {{width: number, height: number}} Size */
+/** @typedef {Point & Size & {name: string, flows: (Point & Placed)[]}} Box Its corner is at x and y. */
+/** @typedef {{from: string, to: string, path: string, label: string, middle: Point}} Arrow */
+/** @typedef {Size & {boxes: Box[], arrows: Arrow[], omitsArrows: boolean}} Placed */
+
+/** @type {(text: string, length: number) => string} */
+const cut = (text, length) => (text.length > length ? `${text.slice(0, length - 1)}…` : text);
+
+/**
+ * The routes from an item that end its list or the run, and are worth saying.
+ * @param {Item} item
+ */
+export const endingsOf = (item) => (item.edges ?? []).filter((edge) => edge.finish || (edge.to === "end" && edge.label));
+
+/**
+ * Text that changes only if the layout must.
+ * @type {(items: Item[]) => string}
+ */
+export function shapeOf(items) {
+  const parts = items.map(({ name, edges = [], flows = [] }) =>
+    [name, edges.map((edge) => [edge.to, edge.label, edge.finish]), flows.map(shapeOf)]);
+  return JSON.stringify(parts);
+}
+
+/** @type {(items: Item[]) => Placed} */
+export function placeList(items) {
+  const longest = Math.max(...items.map((item) => item.name.length));
+  const width = Math.min(Math.max(BOX.width, longest * LETTER + BOX.padding), BOX.widest);
+  const boxes = items.map((item) => (item.flows?.length ? sizeFrame(item, item.flows) : sizeBox(item, width)));
+  const across = arrange(items, boxes, "LR");
+  if (across.width <= TOO_WIDE) return across;
+  const down = arrange(items, boxes, "TB");
+  return down.width <= NARROW ? down : across;
+}
+
+/** @type {(item: Item, width: number) => Box} */
+function sizeBox(item, width) {
+  const lines = Math.ceil((item.name.length * LETTER) / (width - BOX.padding) - 0.01) - 1 + endingsOf(item).length;
+  return { name: item.name, x: 0, y: 0, width, height: BOX.height + LINE * lines, flows: [] };
+}
+
+/** @type {(split: Item, lists: Item[][]) => Box} */
+function sizeFrame(split, lists) {
+  let y = FRAME.title + LINE * endingsOf(split).length;
+  const flows = lists.map(placeList).map((placed) => {
+    const flow = { ...placed, x: FRAME.padding, y };
+    y += placed.height + FRAME.gap;
+    return flow;
+  });
+  const width = Math.max(split.name.length * LETTER + BOX.width, ...flows.map((flow) => flow.width)) + 2 * FRAME.padding;
+  return { name: split.name, x: 0, y: 0, width, height: y, flows };
+}
+
+/** @type {(items: Item[], boxes: Box[], direction: "LR" | "TB") => Placed} */
+function arrange(items, boxes, direction) {
+  const graph = new Graph();
+  const links = linksOf(items);
+  const drawn = links.filter((link) => items.length <= MANY || !link.isImplied);
+  graph.setGraph({ rankdir: direction, nodesep: 12, edgesep: 8, ranksep: direction === "LR" ? 52 : 32 });
+  // A number stands for each name, since a name such as "constructor" is no safe key.
+  const numbers = new Map(items.map((item, number) => [item.name, `n${number}`]));
+  /** @param {string} name */
+  const id = (name) => numbers.get(name) ?? "";
+  for (const { name, width, height } of boxes) graph.setNode(id(name), { width, height });
+  for (const { from, to, label } of drawn) {
+    graph.setEdge(id(from), id(to), label ? { width: label.length * LABEL_LETTER, height: 14, labelpos: "c" } : {});
+  }
+  layout(graph);
+  const placed = new Map(boxes.map((box) => {
+    const { x, y } = graph.node(id(box.name));
+    return [box.name, { ...box, x: x - box.width / 2, y: y - box.height / 2 }];
+  }));
+  const arrows = drawn.map(({ from, to, label }) => {
+    const { points, x, y } = graph.edge(id(from), id(to));
+    const [start, end] = /** @type {Box[]} */ ([placed.get(from), placed.get(to)]);
+    return { from, to, label, middle: { x, y }, path: curve(route(start, points.slice(1, -1), end, direction)) };
+  });
+  const { width, height } = graph.graph();
+  return { width, height, boxes: [...placed.values()], arrows, omitsArrows: drawn.length < links.length };
+}
+
+/**
+ * One link for all the routes between two items of a list.
+ * @param {Item[]} items
+ */
+function linksOf(items) {
+  const names = new Set(items.map((item) => item.name));
+  return items.flatMap(({ name, edges = [] }) => {
+    const targets = new Set(edges.flatMap((edge) => (edge.to && names.has(edge.to) ? [edge.to] : [])));
+    return [...targets].map((to) => {
+      const own = edges.filter((edge) => edge.to === to);
+      const label = cut(own.map((edge) => edge.label).filter(Boolean).join(", "), LONGEST_LABEL);
+      return { from: name, to, label, isImplied: own.every((edge) => edge.implied) };
+    });
+  });
+}
+
+/**
+ * An arrow's points: square out of the middle of one box's side, by way of dagre's bends, and square into the other's.
+ * @type {(from: Box, bends: Point[], to: Box, direction: "LR" | "TB") => Point[]}
+ */
+function route(from, bends, to, direction) {
+  /** @type {(box: Box, side: 0 | 1, offset: number) => Point} */
+  const beside = ({ x, y, width, height }, side, offset) =>
+    direction === "LR" ? { x: x + side * width + offset, y: y + height / 2 } : { x: x + width / 2, y: y + side * height + offset };
+  return [beside(from, 1, 0), beside(from, 1, 10), ...bends, beside(to, 0, -14), beside(to, 0, -1)];
+}
+
+/**
+ * An SVG path from the first point to the last, rounded at those between.
+ * @param {Point[]} points
+ */
+function curve([first, ...rest]) {
+  const bends = rest.slice(0, -1).map((point, index) => {
+    const next = rest[index + 1];
+    const share = index === rest.length - 2 ? 1 : 0.5;
+    return `Q${point.x} ${point.y} ${point.x + share * (next.x - point.x)} ${point.y + share * (next.y - point.y)}`;
+  });
+  return `M${first.x} ${first.y}${bends.join("")}`;
+}
