@@ -19,12 +19,11 @@ def history_view(run: Run, history: History) -> dict[str, Any]:
         if each.subject.instance == run.instance and each.subject.execution
     ]
     executions.sort(key=lambda each: each.subject.execution or 0, reverse=True)
-    requests = [request for each in reversed(executions) for request in each.requests]
+    requests = [request for each in executions for request in reversed(each.requests)]
     return {
         "executions": [_execution(run, each) for each in executions],
         "requests": [
-            {"id": each.id, "time": each.time.isoformat(), "text": describe(each)}
-            for each in reversed(sorted(requests, key=lambda each: each.time))
+            {"id": each.id, "time": each.time.isoformat(), "text": describe(each)} for each in requests
         ],
     }
 

@@ -217,7 +217,7 @@ async def gather(session: Session, query: TrailQuery, history: History) -> list[
 
 
 def may_have_stored(run: Run) -> bool:
-    """Whether the claim can have more of the run than its status does. If not, there may be no store server."""
+    """Whether the claim can have more of the run than its status. If not, there may be no store server."""
     return has_begun_a_step(run) or (run.status.execution or 1) > 1
 
 
