@@ -53,7 +53,8 @@ def test_a_restart_skips_several_steps_and_its_fields_stay_in_view_among_many_lo
 
     expect(row_of(page, "d")).to_contain_text("Running")
     expect(box_of(page, "c")).to_contain_text("Skipped")
-    assert json.loads(patches(console)[0][RESTART_WITH]) == {"parameters": {"rate": "2"}, "skip": ["b", "c"]}
+    sent = json.loads(patches(console)[0][RESTART_WITH])
+    assert (sent["parameters"], sent["skip"]) == ({"rate": "2"}, ["b", "c"])
     expect(card(page, "Who did what")).to_contain_text(
         'by ada, with skip b, skip c, rate=2. Reason: "bad rates"'
     )

@@ -115,7 +115,7 @@ def test_a_running_step_shows_its_time_left_and_its_print_files_as_they_arrive(c
                 job.progress(done, 10**6)
                 if os.path.exists({str(tmp_path / "go")!r}) and not os.listdir(job.print_dir):
                     (job.print_dir / "early.txt").write_text("so far")
-                    job.checkpoint.save(done)
+                    job.commit(done)
                 time.sleep(0.2)
     """
     scripted = ScriptedRun(app(code))

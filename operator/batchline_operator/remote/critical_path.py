@@ -18,6 +18,8 @@ class _Way(NamedTuple):
     end: datetime
     remaining: int
     """For a way that has not ended: the most nodes that follow it, one after another."""
+    ready: datetime
+    """When the node had nothing more to wait for."""
     length: int
     names: tuple[str, ...]
 
@@ -26,7 +28,8 @@ def critical_path(status: RunStatus, plan: Plan) -> list[str]:
     """The path, in order. It is empty unless the main list is a graph, and something in it has run.
 
     It leads to the node that ended last, and each node on it is the last that the next one waited for. While
-    nodes are under way, it leads to the one that the longest line of others has yet to follow.
+    nodes are under way, it leads to the one that the longest line of others has yet to follow, and of
+    several such to the one that was ready last.
     """
     if not plan.main or plan.main[0].after is None:
         return []
@@ -41,7 +44,7 @@ def critical_path(status: RunStatus, plan: Plan) -> list[str]:
         names, own = (*(before.names if before else ()), node.name), reached.get(node.name)
         if own and own.phase and own.execution == status.execution and own.reason is not Reason.SKIPPED:
             end, left = (own.completion_time or NEVER, 0) if own.result else (NOT_YET, remaining[node.name])
-            ways[node.name] = _Way(end, left, len(names), names)
+            ways[node.name] = _Way(end, left, before.end if before else NEVER, len(names), names)
             ran.append(ways[node.name])
         elif before:  # A result that a restart kept or skipped takes no time, but is passed in its turn.
             ways[node.name] = before._replace(length=len(names), names=names)

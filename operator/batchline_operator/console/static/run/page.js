@@ -4,6 +4,7 @@ import { logLink, runLink, runPath } from "../shell/addresses.js";
 import { Loaded, useData } from "../shell/data.js";
 import { html } from "../shell/html.js";
 import { Crumbs } from "../shell/parts.js";
+import { isActive } from "../shell/phases.js";
 import { Approvals } from "./approvals.js";
 import { CauseCard } from "./cause.js";
 import { ExecutionsCard, ParametersCard, RecordCard } from "./executions.js";
@@ -29,7 +30,9 @@ function Cards({ run }) {
   const [path, query] = [runPath(run), { instance: run.instance }];
   // Until the cluster has said otherwise, a request is offered, and the cluster refuses it if it must.
   const mayChange = useData(`${path}/rights`, query, { every: 30_000 }).data?.mayChange !== false;
-  const history = useData(`${path}/history`, query, { refreshOn: run.lastRecord });
+  // The last execution's record can reach the volume after the next one has begun.
+  const every = isActive(run) && (run.execution ?? 1) > 1 ? 30_000 : undefined;
+  const history = useData(`${path}/history`, query, { every, refreshOn: run.lastRecord });
   const files = usePrintFiles(run);
   const partitioned = workItems(run).filter((step) => step.partitions?.count);
   return html`

@@ -34,7 +34,7 @@ function PastRuns({ run, steps }) {
 function charts({ runs, warnings }) {
   const ended = runs.filter((each) => each.seconds !== null);
   const problems = warnings.map((warning) => html`<p class="problem">${warning}</p>`);
-  if (!ended.length) return problems.length ? problems : html`<p class="empty">No run of it has ended yet.</p>`;
+  if (!ended.length) return problems.length ? problems : html`<p class="empty">No run of it that has ended is recorded.</p>`;
   return html`
     ${problems}
     <div class="charts">
