@@ -35,7 +35,8 @@ def test_a_skipped_job_is_not_green_and_each_execution_shows_what_it_did(console
     expect(card(page, "Timeline")).not_to_contain_text("transfer")
     expect(row_of(page, "first")).to_contain_text("from execution 1")
     expect(card(page, "Parameters").get_by_role("cell")).to_have_text(["month", MARKUP])
-    for number, facts in ((1, ["✓ first, ✕ pay", "month=may"]), (2, ["✓ last", "pay", f'month="{MARKUP}"'])):
+    first = ["Job pay: Step transfer: boom", "✓ first, ✕ pay", "month=may"]
+    for number, facts in ((1, first), (2, ["✓ last", "pay", f'month="{MARKUP}"'])):
         did = page.get_by_role("row", name=f"What execution {number} did")
         expect(did.get_by_role("definition")).to_have_text(facts)
     expect(card(page, "Who did what")).to_contain_text(re.compile("execution 2 by .*skip pay.*Submitted"))

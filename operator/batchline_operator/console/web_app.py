@@ -15,7 +15,16 @@ from aiohttp.typedefs import Handler
 from batchline_operator.api.validation import InvalidError
 from batchline_operator.console import access_control
 from batchline_operator.console.resource_cache import ResourceCache
-from batchline_operator.console.routes import connection, handling, joblog, overview, run, schedule
+from batchline_operator.console.routes import (
+    connection,
+    handling,
+    joblog,
+    overview,
+    run,
+    run_files,
+    run_requests,
+    schedule,
+)
 from batchline_operator.console.troubles import in_plain_words
 from batchline_operator.remote import lookup
 from batchline_operator.remote.session import (
@@ -61,7 +70,7 @@ def build_application(session: Session, cache: ResourceCache, token: str) -> web
     access_control.protect(application, token, (STATIC / "index.html").read_text(encoding="utf-8"))
     application.middlewares.append(_errors_as_responses)
     schedule.prepare(application)
-    for page in (connection, overview, run, joblog, schedule):
+    for page in (connection, overview, run, run_files, run_requests, joblog, schedule):
         application.add_routes(page.routes)
     application.router.add_get(STATIC_ROUTE, _static)
     return application

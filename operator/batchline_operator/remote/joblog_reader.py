@@ -16,6 +16,7 @@ from batchline_operator.remote.causes import Cause
 from batchline_operator.remote.downloading import REPLACEMENT_SECONDS
 from batchline_operator.remote.execution_logs import SERVER_WAIT_SECONDS, ExecutionLogs, Joblog
 from batchline_operator.remote.session import Session
+from batchline_operator.server.reading.visible_text import visible
 
 PIECE_BYTES = 8 << 20  # More than the longest line.
 EXCERPT_BYTES = 64 << 10
@@ -205,7 +206,7 @@ def failed_spans(spans: list[AttemptSpan], known: StepFailures) -> list[AttemptS
 def failure_excerpt(lines: list[str]) -> str:
     """The application's output from its last traceback on, with chained ones, or else its last lines."""
     rows = [row for line in lines if len(row := line.split(" ", 3)) == 4]
-    printed = [text for _, _, mark, text in rows if mark in ("|", "+")]
+    printed = [visible(text) for _, _, mark, text in rows if mark in ("|", "+")]
     starts = [number for number, text in enumerate(printed) if TRACEBACK.match(text)]
     while len(starts) > 1 and printed[starts[-1] - 2].startswith(CHAINED):
         starts.pop()

@@ -115,7 +115,7 @@ interface RunHistory {
 interface Execution extends PhaseStatus {
   execution: number;
   /** Null if it is not known. */
-  ran: { name: string; phase: Phase }[] | null;
+  ran: { name: string; phase: Phase; reason: string | null }[] | null;
   skipped: string[];
   parameters: string;
 }

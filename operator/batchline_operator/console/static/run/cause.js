@@ -11,8 +11,8 @@ export function CauseCard({ run }) {
   const key = run.causes.some((cause) => cause.joblog) ? JSON.stringify(run.causes) : null;
   /** @type {Fetched<Excerpt[]>} */
   const excerpts = usePolled(key, (signal) => get(`${runPath(run)}/excerpts`, { instance: run.instance }, signal));
-  const isAllInApprovals = run.reason === "Awaiting" && run.questions.length > 0 && run.message?.endsWith("for approval.");
-  if (!(run.message && !isAllInApprovals) && !run.causes.length && !run.refused.length) return null;
+  const isSaidByApprovals = run.reason === "Awaiting" && run.questions.length > 0;
+  if ((!run.message || isSaidByApprovals) && !run.causes.length && !run.refused.length) return null;
   // What a Completed run has to say is a warning, such as that a step failed and the flow went on.
   const tone = run.phase === "Completed" ? "Outdated" : phaseClass(run);
   return html`

@@ -6,7 +6,7 @@ import { Card, DownloadButton, LongText, Table } from "../shell/parts.js";
 import { isActive, MARKS, Pill } from "../shell/phases.js";
 import { Elapsed, Time } from "../shell/time.js";
 
-const COLUMNS = ["", "Phase", "End code", "Exit status", "Started", "Took", "Message", ""];
+const COLUMNS = ["", "Phase", "End code", "Exit status", "Started", "Took", ""];
 
 /** @param {{history: Fetched<RunHistory>}} props */
 function Partial({ history: { error } }) {
@@ -42,8 +42,7 @@ function Execution({ run, execution, hasJoblog }) {
       <td class="status"><${LongText} text=${execution.exitStatus} /></td>
       <td><${Time} value=${execution.startTime} /></td>
       <td>${execution.phase && html`<${Elapsed} of=${execution} />`}</td>
-      <td class="wide"><${LongText} text=${execution.message} /></td>
-      <td>${hasJoblog && html`<${DownloadButton} path="${runPath(run)}/execution.zip" query=${query}>Download zip<//>`}</td>
+      <td class="last">${hasJoblog && html`<${DownloadButton} path="${runPath(run)}/execution.zip" query=${query}>Download zip<//>`}</td>
     </tr>
     <tr class="details" aria-label="What execution ${execution.execution} did">
       <td></td>
@@ -52,9 +51,13 @@ function Execution({ run, execution, hasJoblog }) {
 }
 
 /** @param {{execution: Execution}} props */
-function Details({ execution: { ran, skipped, parameters } }) {
-  const results = ran?.map(({ name, phase }) => `${MARKS[phase]} ${name}`).join(", ");
+function Details({ execution: { message, ran, skipped, parameters } }) {
+  // A Completed step has a reason if it went wrong, and a transition took that.
+  const results = ran
+    ?.map(({ name, phase, reason }) => `${MARKS[phase]} ${name}${phase === "Completed" && reason ? ` (${reason})` : ""}`)
+    .join(", ");
   const facts = {
+    Message: message,
     Ran: results === undefined ? "not known" : results || "nothing",
     Skipped: skipped.join(", "),
     Parameters: parameters,

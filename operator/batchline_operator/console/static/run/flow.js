@@ -13,7 +13,10 @@ import { ItemPill, origin, stateOf } from "./step_text.js";
 
 const MARGIN = 16;
 const FINALLY = { gap: 56, title: 20 };
-const SMALLEST_READABLE = 0.85;
+/** A graph is shrunk as far as `toFit` if all of it then shows. If it cannot, it is drawn at `scrolled`. */
+const SCALE = { toFit: 0.72, scrolled: 0.88 };
+/** How much of the window's height the graph may take, a little less than run.css allows. */
+const VIEW_SHARE = 0.68;
 const FEW_ITEMS = 12;
 
 /** @param {{run: Run}} props */
@@ -30,7 +33,9 @@ function Flow({ run }) {
   const { main, final, width, height } = useMemo(() => placeFlow(run), [shapeOf(run.main), shapeOf(run.final)]);
   const items = new Map(ownItems(run).map((item) => [item.name, item]));
   const fitting = Math.min(1, (room || width) / width);
-  const scale = isFitted ? Math.min(fitting, (0.68 * innerHeight) / height) : Math.max(fitting, SMALLEST_READABLE);
+  const isTooWide = fitting < SCALE.toFit;
+  const readable = isTooWide ? SCALE.scrolled : fitting;
+  const scale = isFitted ? Math.min(fitting, (VIEW_SHARE * innerHeight) / height) : readable;
 
   /** @param {string} name */
   function goTo(name) {
@@ -44,7 +49,7 @@ function Flow({ run }) {
   const item = items.get(selected ?? "");
   return html`
     <${Card} title="Flow" note=${items.size > FEW_ITEMS && countStates(run)}>
-      ${(items.size > FEW_ITEMS || fitting < SMALLEST_READABLE) && html`
+      ${(items.size > FEW_ITEMS || isTooWide) && html`
         <div class="row in-card">
           <select aria-label="Go to" value=${selected ?? ""} onChange=${withValue(goTo)}>
             <option value="">Go to…</option>

@@ -2,8 +2,8 @@
 
 import { Graph, layout } from "dagre";
 
-const BOX = { width: 176, widest: 280, height: 52, padding: 26 };
-const FRAME = { padding: 14, title: 28, gap: 12 };
+const BOX = { width: 168, widest: 280, height: 52, padding: 26 };
+const FRAME = { padding: 14, title: 28, gap: 12, state: 120 };
 const LINE = 17;
 const LETTER = 8.2;
 const LABEL_LETTER = 6.4;
@@ -63,7 +63,7 @@ function sizeFrame(split, lists) {
     y += placed.height + FRAME.gap;
     return flow;
   });
-  const width = Math.max(split.name.length * LETTER + BOX.width, ...flows.map((flow) => flow.width)) + 2 * FRAME.padding;
+  const width = Math.max(split.name.length * LETTER + FRAME.state, ...flows.map((flow) => flow.width)) + 2 * FRAME.padding;
   return { name: split.name, x: 0, y: 0, width, height: y, flows };
 }
 
@@ -89,7 +89,9 @@ function arrange(items, boxes, direction) {
   const arrows = drawn.map(({ from, to, label }) => {
     const { points, x, y } = graph.edge(id(from), id(to));
     const [start, end] = /** @type {Box[]} */ ([placed.get(from), placed.get(to)]);
-    return { from, to, label, middle: { x, y }, path: curve(route(start, points.slice(1, -1), end, direction)) };
+    // Between neighbouring ranks nothing is in the way, and dagre's one bend would only make a kink.
+    const bends = points.length > 3 || label ? points.slice(1, -1) : [];
+    return { from, to, label, middle: { x, y }, path: curve(route(start, bends, end, direction)) };
   });
   const { width, height } = graph.graph();
   return { width, height, boxes: [...placed.values()], arrows, omitsArrows: drawn.length < links.length };
@@ -119,7 +121,7 @@ function route(from, bends, to, direction) {
   /** @type {(box: Box, side: 0 | 1, offset: number) => Point} */
   const beside = ({ x, y, width, height }, side, offset) =>
     direction === "LR" ? { x: x + side * width + offset, y: y + height / 2 } : { x: x + width / 2, y: y + side * height + offset };
-  return [beside(from, 1, 0), beside(from, 1, 10), ...bends, beside(to, 0, -14), beside(to, 0, -1)];
+  return [beside(from, 1, 0), beside(from, 1, 12), ...bends, beside(to, 0, -18), beside(to, 0, -1)];
 }
 
 /**

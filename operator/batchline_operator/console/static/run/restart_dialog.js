@@ -40,8 +40,8 @@ export function RestartDialog({ run, onClose }) {
       title=${repeatsWork ? `Run a part of ${run.name} again?` : `Restart ${run.name}?`}
       disabled=${!form.data || !preview.data || Boolean(preview.data.refusal)}>
       <p>
-        ${repeatsWork
-          ? "This repeats work that has completed."
+        ${repeatsWork || options.from
+          ? "What is cleared runs again from its start, even if it has completed."
           : "What has completed does not run again, and the rest resumes from its checkpoints."}
         ${run.chain && ` Its chain ${run.chain} is restarted.`}
       </p>
