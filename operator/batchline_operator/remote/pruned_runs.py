@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -24,7 +25,8 @@ from batchline_operator.remote.session import Session
 
 # A run may be submitted before its date. One from still earlier is not found, and so is Unknown.
 EARLY_DAYS = 31
-KEPT_SECONDS = 30
+KEPT_SECONDS = 120
+PATIENCE_SECONDS = 4
 STARTS = (audit.SUBMIT, audit.RESTART)
 
 
@@ -40,22 +42,39 @@ class RecordedRuns:
     """Reads a schedule's runs from the audit trail, but not again each time that a page is drawn."""
 
     def __init__(self) -> None:
-        self._read: dict[object, tuple[float, list[DatedRun]]] = {}
+        self._readings: dict[object, tuple[float, asyncio.Task[list[DatedRun]]]] = {}
 
     async def of(
         self, session: Session, schedule: Schedule, plan: Plan, days: Sequence[date], existing: Sequence[Run]
     ) -> list[DatedRun]:
-        """The runs for these dates, read anew whenever `existing` changes. Raises ServerError."""
-        if not days:
-            return []
+        """The runs for these dates, read anew whenever `existing` changes.
+
+        Raises ServerError, also if the reading takes long. It then goes on, for a later call.
+        """
+
+        async def read() -> list[DatedRun]:
+            return runs_in(await _read_records(session, schedule, days), schedule.name, plan) if days else []
+
+        self._forget_old_readings()
         key = (schedule.uid, schedule.generation, *days, frozenset(run.uid for run in existing))
-        self._read = {each: kept for each, kept in self._read.items() if kept[0] > time.monotonic()}
-        if key in self._read:
-            return self._read[key][1]
-        records = await _read_records(session, schedule, days)
-        runs = runs_in(records, schedule.name, plan)
-        self._read[key] = time.monotonic() + KEPT_SECONDS, runs
-        return runs
+        if key not in self._readings:
+            self._readings[key] = time.monotonic() + KEPT_SECONDS, asyncio.create_task(read())
+        reading = self._readings[key][1]
+        await asyncio.wait([reading], timeout=PATIENCE_SECONDS)
+        if not reading.done():
+            raise ServerError("The store server has yet to answer.")
+        return reading.result()
+
+    async def close(self) -> None:
+        readings = [reading for _, reading in self._readings.values()]
+        for reading in readings:
+            reading.cancel()
+        await asyncio.gather(*readings, return_exceptions=True)
+
+    def _forget_old_readings(self) -> None:
+        for key, (expiry, reading) in list(self._readings.items()):
+            if reading.done() and (reading.exception() or expiry < time.monotonic()):
+                del self._readings[key]
 
 
 async def _read_records(session: Session, schedule: Schedule, days: Sequence[date]) -> list[TrailRecord]:

@@ -36,6 +36,7 @@ routes = web.RouteTableDef()
 def prepare(application: web.Application) -> None:
     """Give the application what these routes keep between requests."""
     application[RECORDED_RUNS], application[SENDING] = RecordedRuns(), asyncio.Lock()
+    application.on_cleanup.append(lambda _: application[RECORDED_RUNS].close())
 
 
 class _Confirmed(BaseModel):
@@ -77,7 +78,8 @@ async def _grid(request: web.Request) -> web.Response:
     except EXPECTED_ERRORS as error:
         recorded, trouble = None, describe_error(error)
     names, columns = schedule_grid.build_grid(schedule.status, plan, days, runs, cache.jobs_of, recorded)
-    facts = {"trouble": trouble, "mayHaveEarlier": len(days) == schedule_grid.DATES_SHOWN}
+    has_gaps = any(cell.state == schedule_grid.UNKNOWN for each in columns for cell in each.cells)
+    facts = {"trouble": trouble if has_gaps else "", "mayHaveEarlier": len(days) == schedule_grid.DATES_SHOWN}
     return web.json_response({**schedule_view.grid(names, columns), **facts})
 
 

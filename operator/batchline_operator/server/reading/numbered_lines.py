@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from batchline_operator.server.reading.streams import Block, JoblogStream, Place
 from batchline_operator.server.reading.visible_text import Range, VisibleText, folded, without_escapes
 
-SHOWN_CHARACTERS = 2000
+SHOWN_CHARACTERS = 1000
 MATCH_CHARACTERS = 60
 _PREFIX = re.compile(r"(\d{4}-\S{,30}Z) (\S{,100}) (?:\| |(\+) |(?=BLN\d{4}([IWE]) ))")
 

@@ -6,12 +6,16 @@ import { count } from "../shell/format.js";
 import { html } from "../shell/html.js";
 import { formatTime } from "../shell/time.js";
 
-/** @param {{of: Line}} props */
-export function Pieces({ of: line }) {
-  return line.pieces.map(([text, style, isMatch]) => {
-    if (isMatch) return html`<mark class=${style}>${text}</mark>`;
-    return style ? html`<span class=${style}>${text}</span>` : text;
-  });
+/** @param {Line["pieces"][number]} piece */
+function drawPiece([text, style, isMatch]) {
+  if (isMatch) return html`<mark class=${style}>${text}</mark>`;
+  return style ? html`<span class=${style}>${text}</span>` : text;
+}
+
+/** @param {Line} line */
+export function textOf({ pieces, moreBefore, moreAfter }) {
+  const style = ["text", moreBefore && "cut-before", moreAfter && "cut-after"].filter(Boolean).join(" ");
+  return html`<span class=${style}>${pieces.map(drawPiece)}</span>`;
 }
 
 /**
@@ -25,11 +29,9 @@ function CutText({ line, source }) {
     <button type="button" class="link" aria-expanded=${isOpen} onClick=${() => setOpen(!isOpen)}>
       ${isOpen ? "Show less" : `Show all ${count(line.length)} characters`}
     </button>`;
-  const shown = whole.data ?? line;
-  const cuts = [shown.moreBefore && "cut-before", shown.moreAfter && "cut-after"].filter(Boolean).join(" ");
   return html`
     <span class="cut">
-      <span class="text ${cuts}"><${Pieces} of=${shown} /></span>
+      ${textOf(whole.data ?? line)}
       ${toggle}
       ${whole.error && html`<span class="problem" role="alert">${whole.error.message}</span>`}
     </span>`;
@@ -56,14 +58,12 @@ function when(time, isLocal) {
  */
 export function LineRow({ line, link, isFound, isLocal, source }) {
   const style = ["line", line.mark === "+" ? "goes-on" : line.mark, isFound && "found"].filter(Boolean).join(" ");
-  const text = line.moreBefore || line.moreAfter
-    ? html`<${CutText} line=${line} source=${source} />`
-    : html`<span class="text"><${Pieces} of=${line} /></span>`;
+  const isCut = line.moreBefore || line.moreAfter;
   return html`
     <div class=${style} data-line=${line.number} aria-current=${isFound ? "location" : undefined}>
       <a class="number" href=${link} tabindex="-1" draggable=${false} aria-label="Line ${line.number}">${line.number}</a>
       ${when(line.time, isLocal)}
       <span class="who">${line.step}</span>
-      ${text}
+      ${isCut ? html`<${CutText} line=${line} source=${source} />` : textOf(line)}
     </div>`;
 }

@@ -8,6 +8,7 @@ const MOST_LINES = 900;
 const LIVE_MILLISECONDS = 400;
 const IDLE_MILLISECONDS = 3000;
 const RETRY_MILLISECONDS = 2000;
+const PATIENCE_MILLISECONDS = 8000;
 
 /** Fetches lines one request at a time, so that no late reply can undo a later move. */
 export class LineWindow {
@@ -77,7 +78,8 @@ export class LineWindow {
     while (!signal.aborted) {
       this.#isWoken = false;
       try {
-        const hasMoreToDo = await this.#step(signal);
+        const slow = setTimeout(() => this.error.set("The store server has yet to answer."), PATIENCE_MILLISECONDS);
+        const hasMoreToDo = await this.#step(signal).finally(() => clearTimeout(slow));
         this.error.set("");
         // Even a pause of 0 lets the view draw what has come, before it is asked what it needs.
         await this.#rest(hasMoreToDo ? 0 : this.isLive ? LIVE_MILLISECONDS : IDLE_MILLISECONDS);

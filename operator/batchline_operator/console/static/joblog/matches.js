@@ -4,7 +4,7 @@ import { useEffect, useRef, useState } from "preact/hooks";
 import { count } from "../shell/format.js";
 import { html } from "../shell/html.js";
 import { useStore } from "../shell/store.js";
-import { Pieces } from "./line.js";
+import { textOf } from "./line.js";
 
 /** @typedef {import("./search.js").Search} Search */
 
@@ -47,7 +47,7 @@ function MatchButton({ match: { line, stream }, isChosen, onClick }) {
   return html`
     <button ref=${button} type="button" class="hit" aria-current=${isChosen || undefined} onClick=${onClick}>
       <span class="soft">${place}:${line.number}</span>${" "}
-      <span class=${line.moreBefore ? "text cut-before" : "text"}><${Pieces} of=${line} /></span>
+      ${textOf(line)}
     </button>`;
 }
 

@@ -99,7 +99,7 @@ export function BackfillDialog({ schedule, onClose }) {
       <${Field} label="First date" type="date" value=${first} onInput=${setFirst} />
       <${Field} label="Last date" type="date" value=${last} onInput=${setLast} />
       <${Field} label="Reason" value=${reason} onInput=${setReason} />
-      <label>
+      <label class="choice">
         <input type="checkbox" checked=${again} onChange=${() => setAgain(!again)} />
         Also run the dates that have run, or may have (--again)
       </label>

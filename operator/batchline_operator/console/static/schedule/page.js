@@ -60,7 +60,7 @@ function NextTimes({ schedule: { waiting, nextTimes, isSuspended, expression } }
   const now = useNow();
   /** @type {(each: ScheduledTime, due: string) => Children} */
   const row = ({ time, inZone, date }, due) => html`
-    <tr key=${time}><td>${inZone}</td><td><${Time} value=${time} /></td><td>${date}</td><td class="soft">${due}</td></tr>`;
+    <tr key=${time}><td>${inZone}</td><td><${Time} value=${time} /></td><td>${date}</td><td class="soft wrapping">${due}</td></tr>`;
   /** @param {ScheduledTime} each */
   function dueIn({ time }) {
     const left = Date.parse(time) - now;
