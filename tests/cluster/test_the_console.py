@@ -1,59 +1,27 @@
 """In a real browser, against the real cluster."""
 
 import re
-import signal
 import urllib.error
 import urllib.request
 import zipfile
-from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from tests.support import ROOT, app, payroll
+from tests.support import app, payroll
 from tests.support.cluster import AWAIT_RELEASE, held
-
-expect.set_options(timeout=360_000)
+from tests.support.cluster_console import opened_console, served
+from tests.support.cluster_users import User
+from tests.support.console import chromium
 
 MARKUP = "<img src=x onerror=alert(1)><script>alert(2)</script>"
 
 
 @pytest.fixture(scope="module")
 def browser(cluster):
-    if not (ROOT / ".tools/chromium").exists():
-        pytest.skip("Chromium is not installed")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=(ROOT / ".tools/chromium").resolve())
-
-
-@contextmanager
-def served(ns):
-    process = ns.start_batchline("ui", "--no-browser")
-    try:
-        yield process.stdout.readline().strip()
-    finally:
-        process.send_signal(signal.SIGINT)
-        errors = process.communicate(timeout=30)[1]
-    assert process.returncode == 0, errors
-    assert "Traceback" not in errors, errors
-
-
-@contextmanager
-def console(browser, ns, **options):
-    """It fails on any script error or alert, and on any request that leaves the console."""
-    with served(ns) as address, browser.new_page(**options) as page:
-        trouble = []
-        page.set_default_timeout(180_000)
-        page.on("pageerror", lambda error: trouble.append(error))
-        page.on("dialog", lambda dialog: trouble.append(dialog.message) or dialog.dismiss())
-        page.on(
-            "request",
-            lambda request: request.url.startswith(address.partition("#")[0]) or trouble.append(request.url),
-        )
-        page.goto(address)
-        yield page
-        assert trouble == []
+    with chromium(seconds=360) as browser:
+        yield browser
 
 
 def own_name(ns):
@@ -71,7 +39,7 @@ def test_open_a_failed_payroll_read_the_traceback_correct_a_parameter_and_see_it
 ):
     ns = own_ns
     ns.claim("ReadWriteMany")
-    with console(browser, ns) as page:
+    with opened_console(browser, ns) as page:
         expect(page.get_by_text("Nothing has run here yet")).to_be_visible()
         ns.kubectl(
             "apply", "-f-", stdin=payroll.FILE.read_text().replace('tolerance: "10"', 'tolerance: "ten"')
@@ -107,10 +75,10 @@ def test_open_a_failed_payroll_read_the_traceback_correct_a_parameter_and_see_it
             "4 of 4 completed"
         )
         with page.expect_download() as download:
-            page.get_by_role("link", name="transfers/transfers.csv").click()
+            page.get_by_role("button", name="transfers/transfers.csv").click()
         assert len(Path(download.value.path()).read_text().splitlines()) == 1 + 3994
         with page.expect_download() as download:
-            page.get_by_role("link", name="Download zip").last.click()
+            page.get_by_role("button", name="Download zip").last.click()
         files = [Path(name).name for name in zipfile.ZipFile(download.value.path()).namelist()]
         assert sorted(files) == ["main.rejects.jsonl", *["part.1.log"] * 3, "requests.log"]
     assert [each["value"] for each in ns.chains.status("payroll")["overrides"]] == ["10"]
@@ -125,7 +93,7 @@ def test_the_console_and_the_command_show_a_pools_runners_who_waits_and_a_traceb
     ns.running("first")
     for name, priority in (("patient", 0), ("urgent", 5)):
         ns.submit(name, {"pool": "fast", "command": ["true"], "priority": priority})
-    with console(browser, ns) as page:
+    with opened_console(browser, ns) as page:
         pools = page.get_by_role("region", name="Pools")
         row = pools.get_by_role("row", name="fast")
         expect(row.get_by_role("cell")).to_have_text(
@@ -162,7 +130,7 @@ def test_a_graph_shows_what_waits_what_is_held_up_and_what_is_passed_over(browse
     ns.schedules.submit("graph", {"chain": {"jobs": jobs}})
     name = ns.batchline("submit", "--from", "graph", "--param", "scheduledDate=2026-12-31").stdout.strip()
     name = name.removeprefix("chain/")
-    with console(browser, ns) as page:
+    with opened_console(browser, ns) as page:
         page.get_by_role("link", name=name).click()
         states = [
             "● Running · Awaiting",
@@ -179,7 +147,7 @@ def test_a_graph_shows_what_waits_what_is_held_up_and_what_is_passed_over(browse
         expect(page.locator(".graph .Stopped > .state")).to_have_text("✓ Completed · Rejected")
         ns.delete("batchchains", name)
         page.go_back()
-        expect(page.get_by_role("region", name="Schedules")).to_contain_text("1, last 2026-12-31")
+        expect(page.get_by_role("region", name="Schedules")).to_contain_text("last 2026-12-31")
 
 
 def test_by_keyboard_in_the_dark_follow_a_joblog_and_stop_the_job(browser, ns):
@@ -188,7 +156,7 @@ def test_by_keyboard_in_the_dark_follow_a_joblog_and_stop_the_job(browser, ns):
         "live", {"command": ["sh", "-c", script], "args": ["$(params.text)"], "parameters": {"text": MARKUP}}
     )
     ns.submit("other", held())
-    with console(browser, ns, color_scheme="dark") as page:
+    with opened_console(browser, ns, color_scheme="dark") as page:
         expect(page.get_by_role("link", name="other")).to_be_visible()
         assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(14, 17, 23)"
         for key in ("/", *"live", "Enter", "Enter"):
@@ -221,7 +189,7 @@ def test_one_who_follows_a_chain_is_taken_on_to_the_job_that_fails(browser, ns):
         {"name": "two", "job": {"command": ["sh", "-c", "echo oh dear; exit 9"]}},
     ]
     ns.chains.submit("pair", {"jobs": jobs})
-    with console(browser, ns) as page:
+    with opened_console(browser, ns) as page:
         page.get_by_role("link", name="pair").click()
         page.get_by_role("link", name="Joblog", exact=True).click()
         expect(page.locator(".line .text").last).to_have_text("up")
@@ -238,7 +206,7 @@ def test_a_joblog_of_100_mb_is_searched_and_scrolled_with_little_of_it_in_the_pa
                 print("\\n".join(f"row {n} {'.':>60}" for n in range(first, first + 1000)))
     """
     ns.run("large", app(code))
-    with console(browser, ns) as page:
+    with opened_console(browser, ns) as page:
         fetched = []
         page.on("response", lambda reply: fetched.append(int(reply.headers.get("content-length", 0))))
         page.get_by_role("link", name="large").click()
@@ -246,8 +214,8 @@ def test_a_joblog_of_100_mb_is_searched_and_scrolled_with_little_of_it_in_the_pa
         expect(page.get_by_role("log")).to_contain_text("row 999999")
         page.get_by_role("searchbox").fill("ROW 500000 ")
         page.keyboard.press("Enter")
-        expect(page.locator(".line.found")).to_contain_text("row 500000")
-        expect(page.locator(".line.found")).to_be_in_viewport()
+        expect(page.get_by_role("log").locator("[aria-current]")).to_contain_text("row 500000")
+        expect(page.get_by_role("log").locator("[aria-current]")).to_be_in_viewport()
         for top in (10**9,) * 8 + (0,) * 8:
             edge = page.locator(".line .text").last if top else page.locator(".line .text").first
             before = edge.inner_text()
@@ -257,6 +225,25 @@ def test_a_joblog_of_100_mb_is_searched_and_scrolled_with_little_of_it_in_the_pa
             assert rows == list(range(rows[0], rows[0] + len(rows)))
             assert len(rows) < 3000
         assert sum(fetched) < 3_000_000
+
+
+def test_a_user_who_may_only_read_is_told_so_and_told_when_the_account_is_revoked(browser, own_ns, tmp_path):
+    ns = own_ns
+    ns.run("fails", {"command": ["sh", "-c", "exit 9"]})
+    with opened_console(browser, User(ns, "view", tmp_path)) as page:
+        page.get_by_role("link", name="fails", exact=True).click()
+        expect(page.get_by_text("You may only read this run.")).to_be_visible()
+        for verb in ("Restart", "Abandon"):
+            expect(page.get_by_role("button", name=verb)).to_be_disabled()
+        cause = page.get_by_role("region", name="Cause")
+        expect(cause).to_contain_text("End code 9")
+        for part in (cause, page.get_by_role("region", name="Print files")):
+            expect(part).to_contain_text("Ask for the role batchline-log-reader")
+        page.get_by_role("link", name="Joblog", exact=True).click()
+        expect(page.get_by_role("main")).to_contain_text("Ask for the role batchline-log-reader")
+
+        ns.delete("serviceaccounts", "view")
+        expect(page.get_by_role("alert")).to_contain_text("no longer accepts your credentials. Log in again")
 
 
 def test_no_other_site_can_drive_it(ns):

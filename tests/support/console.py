@@ -147,10 +147,11 @@ def checked_page(browser, **options):
 
 
 @contextmanager
-def chromium():
+def chromium(seconds=PATIENCE_SECONDS):
+    """The browser. From now on, `expect` waits for so many seconds."""
     if not (ROOT / ".tools/chromium").exists():
         pytest.skip("Chromium is not installed")
-    expect.set_options(timeout=PATIENCE_SECONDS * 1000)
+    expect.set_options(timeout=seconds * 1000)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=(ROOT / ".tools/chromium").resolve())
 

@@ -100,7 +100,7 @@ export function ListPage({ query }) {
   const data = owner && !members.data ? undefined : overview.data;
   const runs = data && chosenRuns(data, members.data, filter, isLocal);
   return html`
-    <div class="list">
+    <div class="list-page">
       <${Controls} choice=${choice} runs=${runs} />
       <${Loaded} from=${{ data, error: overview.error ?? members.error }}>
         ${() => html`<${Cards} overview=${data} runs=${runs} choice=${choice} />`}
