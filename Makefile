@@ -27,6 +27,7 @@ lint: $(READY) $(NODE_READY)
 	$(BIN)/lint-imports
 	$(NODE_BIN)/eslint --config $(CONSOLE_LINT)/eslint.config.js --max-warnings 0 operator/batchline_operator/console/static
 	$(NODE_BIN)/tsc --project $(CONSOLE_LINT)
+	$(CONSOLE_LINT)/check-vendored
 
 chaos: $(READY) $(RUNNER_PYTHONS) .tools/postgresql .tools/chromium .tools/firefox
 	$(BIN)/pytest -m exhaustive

@@ -14,6 +14,7 @@ from tests.support.cluster import AWAIT_RELEASE, held
 from tests.support.cluster_console import opened_console, served
 from tests.support.cluster_users import User
 from tests.support.console import chromium
+from tests.support.run_pages import box_of, row_of
 
 MARKUP = "<img src=x onerror=alert(1)><script>alert(2)</script>"
 
@@ -59,7 +60,7 @@ def test_open_a_failed_payroll_read_the_traceback_correct_a_parameter_and_see_it
         expect(page.get_by_role("log")).to_contain_text("BLN3001E Exception: ValueError")
         page.go_back()
         page.get_by_role("button", name="Restart").click()
-        page.get_by_label("tolerance").fill("10")
+        page.get_by_role("dialog").get_by_label("tolerance").fill("10")
         page.get_by_label("Reason").fill("é" * 300)
         page.get_by_role("dialog").get_by_role("button", name="Restart").click()
         expect(page.get_by_role("dialog").get_by_role("alert")).to_contain_text("The reason is too long")
@@ -68,9 +69,7 @@ def test_open_a_failed_payroll_read_the_traceback_correct_a_parameter_and_see_it
         expect(page.locator("#phase")).to_have_text("✓ Completed")
 
         expect(page.locator(".graph .edge.taken")).to_have_count(3)
-        expect(
-            page.get_by_role("region", name="Timeline").get_by_role("row", name="extract")
-        ).to_contain_text("from execution 1")
+        expect(row_of(page, "extract")).to_contain_text("from execution 1")
         expect(page.get_by_role("region", name="Partitions of calculate.pay")).to_contain_text(
             "4 of 4 completed"
         )
@@ -131,20 +130,22 @@ def test_a_graph_shows_what_waits_what_is_held_up_and_what_is_passed_over(browse
     name = ns.batchline("submit", "--from", "graph", "--param", "scheduledDate=2026-12-31").stdout.strip()
     name = name.removeprefix("chain/")
     with opened_console(browser, ns) as page:
-        page.get_by_role("link", name=name).click()
-        states = [
-            "● Running · Awaiting",
-            "✕ Failed · WaitTimeout",
-            re.compile("✓ Completed"),
-            "held up",
-            "passed over",
-            "● Running · Awaiting approval",
-        ]
-        expect(page.locator(".graph .state")).to_have_text(states)
+        page.get_by_role("region", name="Waiting for approval").get_by_role("link", name=name).click()
+        states = {
+            "gate": "Awaiting",
+            "needed": "WaitTimeout",
+            "optional": "Completed",
+            "held": re.compile("held up", re.IGNORECASE),
+            "passed": re.compile("passed over", re.IGNORECASE),
+            "sign": "Awaiting approval",
+        }
+        for entry, state in states.items():
+            expect(box_of(page, entry)).to_contain_text(state)
         expect(page.locator(".graph .edge")).to_have_count(3)
-        expect(page.locator(".graph a")).to_have_count(0)
-        ns.batchline("reject", name)
-        expect(page.locator(".graph .Stopped > .state")).to_have_text("✓ Completed · Rejected")
+        page.get_by_role("button", name="Reject", exact=True).click()
+        page.get_by_role("dialog").get_by_role("button", name="Reject").click()
+        expect(box_of(page, "sign")).to_contain_text("Rejected")
+        expect(page.get_by_role("region", name="Who did what")).to_contain_text(own_name(ns))
         ns.delete("batchchains", name)
         page.go_back()
         expect(page.get_by_role("region", name="Schedules")).to_contain_text("last 2026-12-31")
