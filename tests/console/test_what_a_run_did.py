@@ -98,6 +98,9 @@ def test_print_files_are_listed_newest_first_after_any_number_of_restarts_and_a_
     assert sorted(zipfile.ZipFile(download.value.path()).namelist()) == [
         f"{run.instance}/execution.1/report-{number:03}.txt" for number in range(250)
     ]
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download zip").first.click()
+    assert download.value.suggested_filename == f"{run.instance}.execution.12.zip"
     files.get_by_role("button", name="Show more").click()
     expect(names).to_have_count(250)
     files.get_by_label("Filter the print files").fill("-007")

@@ -45,6 +45,7 @@ CHAINED = [
     ("printed", "shown"),
     [
         ([*TRACEBACK, "handled", "noise", *CHAINED], CHAINED),
+        (["noise", *(f"\x1b[31m{line}\x1b[0m" for line in TRACEBACK)], TRACEBACK),
         (list(map(str, range(30))), list(map(str, range(10, 30)))),
     ],
 )

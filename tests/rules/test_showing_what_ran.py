@@ -109,6 +109,11 @@ def test_a_graph_has_a_cause_while_it_goes_on_and_a_restart_clears_it():
     assert causes(scripted.run_to_end().restart()) == []
 
 
+def test_a_wait_that_has_failed_has_no_joblog_to_read():
+    scripted = ScriptedRun(job(step("a", wait={"approval": {}, "timeoutSeconds": 1}))).run_to_end()
+    assert [(each.step, each.joblog) for each in causes_of(scripted.state.root, {})] == [("a", None)]
+
+
 def path_of(scripted):
     return " ".join(critical_path(scripted.status, scripted.state.root.spec.parsed.plan))
 

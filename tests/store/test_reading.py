@@ -334,6 +334,15 @@ def test_many_print_files_take_constant_memory(server, ran):
     assert server.peak_bytes - before < 12 * 2**20
 
 
+def test_a_zip_can_have_only_the_print_files_of_hundreds_of_joblogs(server, ran):
+    tops = [f"execution.{number}/a-job" for number in range(300)]
+    status, data = server.ask("zip", joblog=[ran.path] * 300, printed=tops)
+    assert status == 200
+    assert zipfile.ZipFile(io.BytesIO(data)).namelist() == [f"{top}/q1/ré port&.txt" for top in tops]
+    for printed_as in (["../up"], ["/top"], ["one", "too many"]):
+        assert server.ask("zip", joblog=ran.path, printed=printed_as)[0] == 400
+
+
 def test_a_zip_with_the_sizes_of_zip64_can_be_read(ran, monkeypatch):
     monkeypatch.setattr(zipping, "LARGE", 1000)
     data = b"".join(zipping.zipped(Tree(ran.volume), [(f"joblogs/{ran.path}", ran.path)]))

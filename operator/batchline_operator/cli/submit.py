@@ -23,7 +23,6 @@ from batchline_operator.manifest_files import choosing, documents, given_files, 
 from batchline_operator.manifest_files.given_files import GivenFile, GivenFileError
 from batchline_operator.remote import completion, joblog_reader, lookup, submitting, uploading
 from batchline_operator.remote.causes import causes_of
-from batchline_operator.remote.execution_logs import has_begun_a_step
 from batchline_operator.remote.session import EXPECTED_ERRORS, Session, UserError, describe_error
 
 timeout = click.option(
@@ -183,8 +182,6 @@ async def _print_result(session: Session, run: Run) -> None:
 
 
 async def _show_tracebacks(session: Session, run: Run) -> None:
-    if not has_begun_a_step(run):
-        return
     reader = joblog_reader.JoblogReader(session, run.namespace)
     causes = causes_of(run, await lookup.jobs_of(session, run))[: joblog_reader.MAX_EXCERPTS]
     for span, excerpt in [each for cause in causes for each in await reader.failure_excerpts(cause)]:

@@ -69,9 +69,10 @@ def _causes_in_entry(entry: EntryStatus, job: Job | None) -> Iterator[Cause]:
 
 
 def _joblog_of(run: Run, step: FlowNodeStatus) -> str | None:
-    status = run.status
+    status, spec = run.status, run.spec.parsed
     assert isinstance(status, JobStatus)
-    if not step.start_time:
+    node = spec.plan.nodes.get(step.name) if isinstance(spec, FlowSpec) else None
+    if not step.start_time or (node and node.only_waits):
         return None
     joblogs = {past.execution: past.joblog for past in status.history} | {status.execution: status.joblog}
     return joblogs.get(step.execution)
