@@ -2,8 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.support.cluster_console import served
-from tests.support.console import checked_page
+from tests.support.cluster_console import opened_console
 from tests.support.run_pages import box_of, card, phase_of
 
 
@@ -13,8 +12,7 @@ def test_skip_a_failed_job_approve_that_and_see_what_each_execution_did(browser,
         {"name": "sign", "wait": {"approval": {}}},
     ]
     assert ns.chains.run("signed", {"jobs": jobs})["phase"] == "Failed"
-    with served(ns) as address, checked_page(browser) as page:
-        page.goto(address)
+    with opened_console(browser, ns) as page:
         page.get_by_role("link", name="signed", exact=True).click()
         expect(card(page, "Cause").get_by_label("The last lines of rates.main")).to_have_text("no rates")
         page.get_by_role("button", name="Restart").click()

@@ -69,12 +69,9 @@ async def _excerpts(request: web.Request) -> web.Response:
 
 @routes.get(f"{RUN_ROUTE}/step-history")
 async def _step_history(request: web.Request) -> web.Response:
-    found, step = (
-        RunInCache.of(await requested_run(request), cache_of(request)),
-        request.query.get("step", ""),
-    )
-    run = found.run
-    if found.chain and run.owner:  # Its earlier runs were jobs of other chains, with other names.
-        run, step = found.chain, f"{run.owner.entry}.{step}"
+    run, step = await requested_run(request), request.query.get("step", "")
+    chain, owner = RunInCache.of(run, cache_of(request)).chain, run.owner
+    if chain and owner:  # Its earlier runs were jobs of other chains, with other names.
+        run, step = chain, f"{owner.entry}.{step}"
     runs, warnings = await latest_runs_of_step(session_of(request), run, step, RUNS_IN_CHART)
     return web.json_response({"runs": list(map(execution_view.step_run_view, runs)), "warnings": warnings})

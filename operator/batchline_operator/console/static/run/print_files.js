@@ -13,7 +13,7 @@ import { withValue } from "./request_dialogs.js";
 const PAGE = 200;
 const UNFILTERED = 10;
 const UNREADABLE_NAMED = 10;
-const ACTIVE_MILLISECONDS = 3000;
+const ACTIVE_MILLISECONDS = 5000;
 
 /**
  * The run's print files, with the filter and the limit that choose among them.
