@@ -12,6 +12,7 @@ from batchline_operator.console.resource_cache import ResourceCache
 from batchline_operator.kube.store_server.client import UnreachableError
 from batchline_operator.remote.session import connect
 from tests.support.decisions import new_job
+from tests.support.stand_in_cluster import refusal
 
 
 class Clock:
@@ -52,6 +53,19 @@ def test_after_the_machine_has_slept_it_is_not_live_until_all_is_read_again(cons
         assert cache.trouble == troubles.CATCHING_UP
         await until(lambda: not cache.trouble)
         assert set(lists) - {"1", None}
+
+    with_cache(test)
+
+
+def test_a_dropped_watch_is_trouble_without_waiting_for_a_check(console, with_cache):
+    async def test(cache, _clock):
+        console.cluster.put(new_job())
+        await until(lambda: cache.resources)
+        console.cluster.intercept = lambda request: None if "limit" in request.query else refusal(503, "busy")
+        console.cluster.drop_watches()
+        await until(lambda: cache.trouble == troubles.NO_ANSWER)
+        console.cluster.intercept = lambda _: None
+        await until(lambda: not cache.trouble)
 
     with_cache(test)
 

@@ -15,7 +15,7 @@ from contextlib import AsyncExitStack, ExitStack, contextmanager
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import urlencode
 
 import pytest
 from aiohttp import web
@@ -27,7 +27,7 @@ from batchline_operator.remote.session import connect
 from tests.support import ROOT
 from tests.support.sessions import session_with
 from tests.support.stand_in_cluster import StandInCluster
-from tests.support.store_server import StoreServer
+from tests.support.store_server import StoreServer, reserve_port
 
 PATIENCE_SECONDS = 180
 
@@ -40,6 +40,7 @@ class Console:
         self._loop, self._launch, self.address = asyncio.new_event_loop(), AsyncExitStack(), None
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
         self._thread.start()
+        self._port = stack.enter_context(reserve_port()).getsockname()[1]
         self.cluster = StandInCluster(self._on_loop)
         self._api_server = self._await(self._serve_cluster())
 
@@ -51,8 +52,7 @@ class Console:
     def start(self, namespace="default", context="test"):
         """Launch the console, on the same port if it ran before. With no namespace, it shows all."""
         self.stop()
-        port = urlsplit(self.address).port if self.address else 0
-        self.address = self._await(self._serve_console(self.store, namespace, context, port))
+        self.address = self._await(self._serve_console(self.store, namespace, context, self._port))
         return self
 
     def stop(self):

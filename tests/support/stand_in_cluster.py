@@ -62,8 +62,8 @@ class StandInCluster:
 
     def put(self, *objects):
         """Add or replace resources or manifests."""
-        for each in objects:
-            self._on_loop(self._store, each if isinstance(each, dict) else manifest_of(each))
+        manifests = [each if isinstance(each, dict) else manifest_of(each) for each in objects]
+        self._on_loop(lambda: [self._store(manifest) for manifest in manifests])
 
     def delete(self, *resources):
         for each in resources:

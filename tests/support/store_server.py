@@ -68,7 +68,7 @@ class StoreServer:
         self.paths.token_keys.write_text(self.issuer.keys)
         self._context = multiprocessing.get_context("forkserver" if forked else "spawn")
         self._fault = self.paths.root / "fault" if faulty else None
-        self._reserved = [_reserve_port(), _reserve_port()]
+        self._reserved = [reserve_port(), reserve_port()]
         self.port, self.runner_port = (each.getsockname()[1] for each in self._reserved)
         self._tasks, self._runners, self._clients = {}, [], []
         self.process, self.address = None, ""
@@ -207,7 +207,7 @@ class StoreServer:
             self.operator("offer", instance=instance, offers=Offers(tasks).to_json())
 
 
-def _reserve_port():
+def reserve_port():
     """Bind a port without listening, which keeps it from all but a server that asks for it."""
     reserved = socket.socket()
     reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)

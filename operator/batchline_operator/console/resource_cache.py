@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable
 from typing import NoReturn, cast
 
 from batchline_operator.console import troubles
+from batchline_operator.control.owned_objects import Manifest
 from batchline_operator.control.resource import AnyResource, Job, Run
 from batchline_operator.remote import watching
 from batchline_operator.remote.lookup import NotFoundError
@@ -103,7 +104,9 @@ class ResourceCache:
                     uid: None for uid, old in self.resources.items() if old.kind.name == kind
                 } | changes
             for uid, manifest in changes.items():
-                self._put(uid, resource_of(manifest) if manifest else None)
+                if not (manifest and self._has(manifest)):
+                    self._put(uid, resource_of(manifest) if manifest else None)
+                    await asyncio.sleep(0)  # A long list must not hold up the pages' requests, or the checks.
             self._unlisted.discard(kind)
             if not self._unlisted:
                 self._failure, self._was_read = "", True
@@ -122,6 +125,10 @@ class ResourceCache:
                 raise UserError(troubles.CATCHING_UP)
             self._checked_at = self._clock()
             await asyncio.sleep(CHECK_SECONDS)
+
+    def _has(self, manifest: Manifest) -> bool:
+        old = self.resources.get(manifest["metadata"]["uid"])
+        return old is not None and str(old.version) == manifest["metadata"]["resourceVersion"]
 
     def _was_paused(self) -> bool:
         return self._clock() - self._checked_at > PAUSE_SECONDS

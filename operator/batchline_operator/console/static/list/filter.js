@@ -39,7 +39,7 @@ export function wordsOfRun(run, isLocal) {
   return [
     `${run.namespace}/${run.name}`, kindWord(run), run.date && `for ${run.date}`, phaseText(run), ...remarksOn(run),
     run.endCode, run.exitStatus, run.message, run.schedule, run.queue?.name,
-    startTime && formatTime(startTime, isLocal),
+    ...[startTime, ...(run.questions ?? []).map((each) => each.since)].map((time) => time && formatTime(time, isLocal)),
     startTime && completionTime && duration(Date.parse(completionTime) - Date.parse(startTime)),
   ];
 }
