@@ -59,6 +59,20 @@ def test_a_hundred_jobs_are_readable_with_the_critical_path_and_what_each_waits_
     expect(card(page, "About j8-1")).to_contain_text("Comes afterj7-1j7-2")
 
 
+def test_steps_that_have_the_same_arrows_are_a_grid_with_those_arrows_once(console, page):
+    names = [f"load-{number}" for number in range(30)]
+    loads = (step(name, after=["first"]) for name in names)
+    scripted = ScriptedRun(job(step("first", after=[]), *loads, step("last", after=["first", *names]))).end(
+        "first"
+    )
+    console.open(page, show(console, scripted))
+    expect(page.locator(".graph .edge")).to_have_count(2)
+    expect(page.locator(".graph .edge.taken.critical")).to_have_count(1)
+    expect(card(page, "Flow")).to_contain_text("Arrows that a longer way implies are left out.")
+    boxes = assert_apart(page)
+    assert (len(boxes), len({each["left"] for each in boxes})) == (32, 6)
+
+
 def test_splits_routes_and_finally_are_drawn_and_a_split_of_skipped_steps_is_skipped(console, page):
     first = step("constructor", when("EMPTY", "report"), when("FAILED", finish="Stopped"), next="both")
     spec = job(first, step("both", split=["x", "y"]), "report", last=["tidy"], x=["a", "b"], y=["c"])

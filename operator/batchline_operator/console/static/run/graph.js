@@ -16,13 +16,14 @@ import { origin, stateOf, timeLeft } from "./step_text.js";
  * @property {(name: string) => void} select
  */
 
-/** @param {Box | (Placed & import("./layout.js").Point)} place */
+/** @param {import("./layout.js").Point & import("./layout.js").Size} place */
 const boundsOf = ({ x, y, width, height }) => ({ left: `${x}px`, top: `${y}px`, width: `${width}px`, height: `${height}px` });
 
 /** @param {{placed: Placed & import("./layout.js").Point, drawing: Drawing}} props */
 export function List({ placed, drawing }) {
   return html`
     <div class="list" style=${boundsOf(placed)}>
+      ${placed.grids.map((grid) => html`<div class="grid" style=${boundsOf(grid)} />`)}
       <${Arrows} placed=${placed} drawing=${drawing} />
       ${placed.boxes.map((box) => html`<${box.flows.length ? Frame : Node} key=${box.name} box=${box} drawing=${drawing} />`)}
     </div>`;
@@ -39,12 +40,11 @@ export const ArrowTip = () => html`
 /** @param {{placed: Placed, drawing: Drawing}} props */
 function Arrows({ placed, drawing: { run, items, selected } }) {
   const arrows = placed.arrows.map(({ from, to, path, label, middle }) => {
-    const step = run.criticalPath.indexOf(from);
     const classes = [
       "edge",
-      items.get(from)?.edges?.some((edge) => edge.to === to && edge.taken) && "taken",
-      step >= 0 && run.criticalPath[step + 1] === to && "critical",
-      (from === selected || to === selected) && "selected",
+      from.some((name) => items.get(name)?.edges?.some((edge) => edge.taken && to.includes(edge.to ?? ""))) && "taken",
+      run.criticalPath.some((name, step) => from.includes(name) && to.includes(run.criticalPath[step + 1])) && "critical",
+      [...from, ...to].includes(selected ?? "") && "selected",
     ];
     return html`
       <path class=${classes.filter(Boolean).join(" ")} d=${path} marker-end="url(#tip)" />

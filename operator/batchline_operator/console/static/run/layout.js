@@ -4,6 +4,8 @@ import { Graph, layout } from "dagre";
 
 const BOX = { width: 168, widest: 280, height: 52, padding: 26 };
 const FRAME = { padding: 14, title: 28, gap: 12, state: 120 };
+/** At least `fewest` items that have the same arrows are drawn as one grid, which has those arrows once. */
+const GRID = { fewest: 6, columns: 4, gap: 8 };
 const LINE = 17;
 const LETTER = 8.2;
 const LABEL_LETTER = 6.4;
@@ -16,8 +18,10 @@ const [TOO_WIDE, NARROW] = [2400, 1300];
 /** @typedef {{x: number, y: number}} Point */
 /** @typedef {{width: number, height: number}} Size */
 /** @typedef {Point & Size & {name: string, flows: (Point & Placed)[]}} Box Its corner is at x and y. */
-/** @typedef {{from: string, to: string, path: string, label: string, middle: Point}} Arrow */
-/** @typedef {Size & {boxes: Box[], arrows: Arrow[], omitsArrows: boolean}} Placed */
+/** @typedef {Size & {boxes: Box[]}} Block What dagre places: a box, or a grid of boxes. */
+/** @typedef {{from: string, to: string, label: string, isImplied: boolean}} Link */
+/** @typedef {{from: string[], to: string[], path: string, label: string, middle: Point}} Arrow */
+/** @typedef {Size & {boxes: Box[], grids: (Point & Size)[], arrows: Arrow[], omitsArrows: boolean}} Placed */
 
 /** @type {(text: string, length: number) => string} */
 const cut = (text, length) => (text.length > length ? `${text.slice(0, length - 1)}…` : text);
@@ -43,10 +47,39 @@ export function placeList(items) {
   const longest = Math.max(...items.map((item) => item.name.length));
   const width = Math.min(Math.max(BOX.width, longest * LETTER + BOX.padding), BOX.widest);
   const boxes = items.map((item) => (item.flows?.length ? sizeFrame(item, item.flows) : sizeBox(item, width)));
-  const across = arrange(items, boxes, "LR");
-  if (across.width <= TOO_WIDE) return across;
-  const down = arrange(items, boxes, "TB");
-  return down.width <= NARROW ? down : across;
+  const links = linksOf(items);
+  const drawn = links.filter((link) => items.length <= MANY || !link.isImplied);
+  const blocks = blocksOf(boxes, drawn);
+  const across = arrange(blocks, drawn, "LR");
+  const down = across.width > TOO_WIDE ? arrange(blocks, drawn, "TB") : across;
+  return { ...(down.width <= NARROW ? down : across), omitsArrows: drawn.length < links.length };
+}
+
+/** @type {(boxes: Box[], links: Link[]) => Block[]} */
+function blocksOf(boxes, links) {
+  /** @type {Map<string, Box[]>} */
+  const alike = new Map();
+  for (const box of boxes) {
+    const before = links.filter((link) => link.to === box.name).map((link) => [link.from, link.label]);
+    const after = links.filter((link) => link.from === box.name).map((link) => [link.to, link.label]);
+    const key = JSON.stringify(box.flows.length ? box.name : [before.sort(), after.sort()]);
+    alike.set(key, [...(alike.get(key) ?? []), box]);
+  }
+  return [...alike.values()].flatMap((group) =>
+    group.length >= GRID.fewest ? [gridOf(group)] : group.map((box) => ({ width: box.width, height: box.height, boxes: [box] })));
+}
+
+/** @type {(boxes: Box[]) => Block} */
+function gridOf(boxes) {
+  const columns = Math.min(GRID.columns, Math.ceil(Math.sqrt(boxes.length / 3)));
+  const across = boxes[0].width + GRID.gap;
+  const down = Math.max(...boxes.map((box) => box.height)) + GRID.gap;
+  return {
+    width: GRID.gap + columns * across,
+    height: GRID.gap + Math.ceil(boxes.length / columns) * down,
+    boxes: boxes.map((box, index) => (
+      { ...box, x: GRID.gap + (index % columns) * across, y: GRID.gap + Math.floor(index / columns) * down })),
+  };
 }
 
 /** @type {(item: Item, width: number) => Box} */
@@ -67,34 +100,35 @@ function sizeFrame(split, lists) {
   return { name: split.name, x: 0, y: 0, width, height: y, flows };
 }
 
-/** @type {(items: Item[], boxes: Box[], direction: "LR" | "TB") => Placed} */
-function arrange(items, boxes, direction) {
+/** @type {(blocks: Block[], links: Link[], direction: "LR" | "TB") => Omit<Placed, "omitsArrows">} */
+function arrange(blocks, links, direction) {
   const graph = new Graph();
-  const links = linksOf(items);
-  const drawn = links.filter((link) => items.length <= MANY || !link.isImplied);
   graph.setGraph({ rankdir: direction, nodesep: 12, edgesep: 8, ranksep: direction === "LR" ? 52 : 32 });
-  // A number stands for each name, since a name such as "constructor" is no safe key.
-  const numbers = new Map(items.map((item, number) => [item.name, `n${number}`]));
-  /** @param {string} name */
-  const id = (name) => numbers.get(name) ?? "";
-  for (const { name, width, height } of boxes) graph.setNode(id(name), { width, height });
-  for (const { from, to, label } of drawn) {
-    graph.setEdge(id(from), id(to), label ? { width: label.length * LABEL_LETTER, height: 14, labelpos: "c" } : {});
+  // dagre knows a block by its number, since a name such as "constructor" is no safe key.
+  const numbers = new Map(blocks.map((block, number) => [block.boxes[0].name, number]));
+  blocks.forEach(({ width, height }, number) => graph.setNode(`n${number}`, { width, height }));
+  const edges = links.flatMap(({ from, to, label }) => {
+    const [start, end] = [numbers.get(from), numbers.get(to)];
+    return start === undefined || end === undefined ? [] : [{ start, end, label }]; // A grid's first box stands for it.
+  });
+  for (const { start, end, label } of edges) {
+    graph.setEdge(`n${start}`, `n${end}`, label ? { width: label.length * LABEL_LETTER, height: 14, labelpos: "c" } : {});
   }
   layout(graph);
-  const placed = new Map(boxes.map((box) => {
-    const { x, y } = graph.node(id(box.name));
-    return [box.name, { ...box, x: x - box.width / 2, y: y - box.height / 2 }];
-  }));
-  const arrows = drawn.map(({ from, to, label }) => {
-    const { points, x, y } = graph.edge(id(from), id(to));
-    const [start, end] = /** @type {Box[]} */ ([placed.get(from), placed.get(to)]);
+  const placed = blocks.map((block, number) => {
+    const { x, y } = graph.node(`n${number}`);
+    return { ...block, x: x - block.width / 2, y: y - block.height / 2 };
+  });
+  const arrows = edges.map(({ start, end, label }) => {
+    const { points, x, y } = graph.edge(`n${start}`, `n${end}`);
     // Between neighbouring ranks nothing is in the way, and dagre's one bend would only make a kink.
     const bends = points.length > 3 || label ? points.slice(1, -1) : [];
-    return { from, to, label, middle: { x, y }, path: curve(route(start, bends, end, direction)) };
+    const [from, to] = [start, end].map((number) => blocks[number].boxes.map((box) => box.name));
+    return { from, to, label, middle: { x, y }, path: curve(route(placed[start], bends, placed[end], direction)) };
   });
+  const boxes = placed.flatMap((block) => block.boxes.map((box) => ({ ...box, x: block.x + box.x, y: block.y + box.y })));
   const { width, height } = graph.graph();
-  return { width, height, boxes: [...placed.values()], arrows, omitsArrows: drawn.length < links.length };
+  return { width, height, boxes, grids: placed.filter((block) => block.boxes.length > 1), arrows };
 }
 
 /**
@@ -115,10 +149,10 @@ function linksOf(items) {
 
 /**
  * An arrow's points: square out of the middle of one box's side, by way of dagre's bends, and square into the other's.
- * @type {(from: Box, bends: Point[], to: Box, direction: "LR" | "TB") => Point[]}
+ * @type {(from: Point & Size, bends: Point[], to: Point & Size, direction: "LR" | "TB") => Point[]}
  */
 function route(from, bends, to, direction) {
-  /** @type {(box: Box, side: 0 | 1, offset: number) => Point} */
+  /** @type {(box: Point & Size, side: 0 | 1, offset: number) => Point} */
   const beside = ({ x, y, width, height }, side, offset) =>
     direction === "LR" ? { x: x + side * width + offset, y: y + height / 2 } : { x: x + width / 2, y: y + side * height + offset };
   return [beside(from, 1, 0), beside(from, 1, 12), ...bends, beside(to, 0, -18), beside(to, 0, -1)];
