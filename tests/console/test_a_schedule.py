@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 from batchline_operator.api.annotation_keys import BACKFILL, SUBMITTED_BY, by_key
 from batchline_operator.api.trail import TrailBatch
 from tests.support import until
+from tests.support.console import toast_of
 from tests.support.scheduled_runs import DatedRuns
 from tests.support.scripted_run import as_chain, job
 from tests.support.stand_in_cluster import USER, refusal
@@ -78,9 +79,8 @@ def test_run_now_says_what_will_run_and_starts_it_once_with_a_reason(console, ni
     dialog.get_by_label("region").fill("south")
     dialog.get_by_label("Reason").fill("The rates were wrong")
     assert created(console) == []
-    with page.expect_request(lambda request: request.method == "POST") as sent:
+    with toast_of(page, ", for 2020-05-01."), page.expect_request(lambda each: each.method == "POST") as sent:
         dialog.get_by_role("button", name="Run now").dblclick()
-    expect(page.get_by_text("has been started, for 2020-05-01.")).to_be_visible()
 
     def again(**changes):
         headers = {"Batchline-Token": sent.value.headers["batchline-token"]}

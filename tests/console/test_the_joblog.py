@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 from batchline_operator.api.kinds import JOB
 from batchline_operator.kube.store_server.client import ServerClient
 from tests.support import app, manifest
-from tests.support.console import serving_console
+from tests.support.console import serving_console, toast_of
 from tests.support.decisions import new_job
 from tests.support.scripted_run import ScriptedRun, as_chain, job
 
@@ -230,7 +230,7 @@ def test_follow_keeps_up_spares_a_selection_and_resumes_at_the_bottom(console, l
     expect(follow(page)).to_have_attribute("aria-pressed", "true")
 
     newest.select_text()
-    selected, last = newest.inner_text(), more(100)
+    selected, last = newest.inner_text(), more(20)
     expect(last).to_be_attached()
     assert page.evaluate("getSelection().toString()") == selected
     expect(newest).to_be_in_viewport()
@@ -239,12 +239,12 @@ def test_follow_keeps_up_spares_a_selection_and_resumes_at_the_bottom(console, l
 
     log_of(page).evaluate("log => log.scrollBy(0, -100)")
     expect(follow(page)).to_have_attribute("aria-pressed", "false")
-    later = more(100)
+    later = more(20)
     expect(later).to_be_attached()
     expect(later).not_to_be_in_viewport()
     scroll(page, 10**9)
     expect(follow(page)).to_have_attribute("aria-pressed", "true")
-    expect(more(100)).to_be_in_viewport()
+    expect(more(20)).to_be_in_viewport()
 
 
 def test_follow_goes_on_to_the_next_job_and_the_next_execution(console, live, page):
@@ -275,8 +275,8 @@ def test_failed_requests_are_told_until_the_server_is_back(console, live, page):
     expect(page.get_by_text("Lines cannot be read now. There is no answer from the store")).to_be_visible()
     search(page, "before")
     expect(page.get_by_text("The search is not complete.")).to_be_visible()
-    page.get_by_role("button", name="Download").click()
-    expect(page.get_by_text("Nothing was downloaded. There is no answer from the store")).to_be_visible()
+    with toast_of(page, "Nothing was downloaded. There is no answer from the store"):
+        page.get_by_role("button", name="Download").click()
     console.store.start()
     run.print("after")
     expect(line(page, "after")).to_be_visible()

@@ -24,7 +24,7 @@ from playwright.sync_api import expect, sync_playwright
 from batchline_operator.console.web_app import serve_console
 from batchline_operator.local.state import StateFile
 from batchline_operator.remote.session import connect
-from tests.support import ROOT
+from tests.support import ROOT, until
 from tests.support.sessions import session_with
 from tests.support.stand_in_cluster import StandInCluster
 from tests.support.store_server import StoreServer, reserve_port
@@ -129,6 +129,22 @@ def serving_console(folder):
             yield console
         finally:
             console.close()
+
+
+@contextmanager
+def toast_of(page, text):
+    """Wait for the block to bring up a toast with this text. It cannot be missed, however soon it goes."""
+    page.evaluate(
+        """text => {
+            const toast = document.querySelector(".toast");
+            window.sawToast = false;
+            new MutationObserver(() => (window.sawToast ||= toast.textContent.includes(text)))
+                .observe(toast, { childList: true, characterData: true, subtree: true });
+        }""",
+        text,
+    )
+    yield
+    until(lambda: page.evaluate("window.sawToast"), f"a toast with {text!r}")
 
 
 @contextmanager

@@ -11,41 +11,15 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from http import HTTPStatus
 from typing import Any
 
 from batchline.flow.results import Phase
 from batchline_operator.api.status import RunStatus
-from batchline_operator.kube.store_server.client import Query, ServerError
 from batchline_operator.remote.execution_logs import ExecutionLogs
+from batchline_operator.remote.outdated_server import explained_if_outdated
 from batchline_operator.remote.session import Session
 
 JOBLOGS_AT_ONCE = 20  # Their paths are in one request's line.
-NO_SUCH_ROUTE = "404: Not Found"
-
-
-class OutdatedServerError(ServerError):
-    """The store server is of an earlier release, which lacks a route."""
-
-    def __init__(self, namespace: str) -> None:
-        super().__init__(
-            f"The store server in {namespace} is older than this command. It is replaced a few minutes after "
-            "the operator has been upgraded."
-        )
-
-    @staticmethod
-    def explains(error: ServerError) -> bool:
-        return error.code == HTTPStatus.NOT_FOUND and str(error).endswith(NO_SUCH_ROUTE)
-
-
-async def ask_server(session: Session, route: str, **query: Query) -> Any:
-    """The answer of a route that an earlier release's store server may lack. Raises ServerError."""
-    try:
-        return await session.servers[session.namespace].get(route, **query)
-    except ServerError as error:
-        if OutdatedServerError.explains(error):
-            raise OutdatedServerError(session.namespace) from None
-        raise
 
 
 @dataclass(frozen=True)
@@ -85,10 +59,11 @@ class LoggedAttempt:
 
 async def attempts_of(session: Session, execution: ExecutionLogs) -> list[LoggedAttempt]:
     """The attempts in all of the execution's joblogs, in the order in which they began."""
-    attempts = list[LoggedAttempt]()
+    server, attempts = session.servers[session.namespace], list[LoggedAttempt]()
     for start in range(0, len(execution.joblogs), JOBLOGS_AT_ONCE):
         joblogs = execution.joblogs[start : start + JOBLOGS_AT_ONCE]
-        found = await ask_server(session, "branches", joblog=[each.path for each in joblogs])
+        with explained_if_outdated(session.namespace):
+            found = await server.get("branches", joblog=[each.path for each in joblogs])
         for joblog in joblogs:
             for branch in found[joblog.path]:
                 stream = Stream(execution.number, joblog.entry, branch["branch"], joblog.path)

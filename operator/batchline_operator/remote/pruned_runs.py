@@ -19,7 +19,7 @@ from batchline_operator.api.schedule import ScheduleSpec
 from batchline_operator.api.trail import TrailRecord, number_of
 from batchline_operator.control.resource import Run, Schedule
 from batchline_operator.kube.store_server.client import ServerError
-from batchline_operator.remote.joblog_places import OutdatedServerError
+from batchline_operator.remote.outdated_server import explained_if_outdated
 from batchline_operator.remote.schedule_grid import SKIPPED, UNKNOWN, DatedRun, state_of
 from batchline_operator.remote.session import Session
 
@@ -84,16 +84,12 @@ async def _read_records(session: Session, schedule: Schedule, days: Sequence[dat
     since = date.fromordinal(max(1, days[0].toordinal() - EARLY_DAYS - 2 * max(0, offset)))
     query = {"name": schedule.name, "since": str(since), "first": str(days[0]), "last": str(days[-1])}
     records, rest = list[TrailRecord](), b""
-    try:
+    with explained_if_outdated(session.namespace):
         async for block in session.servers[session.namespace].read("schedule_runs", **query):
             *lines, rest = (rest + block).split(b"\n")
             for line in filter(None, lines):
                 with suppress(ValidationError):  # What a damaged line said is then Unknown.
                     records.append(TrailRecord.model_validate_json(line))
-    except ServerError as error:
-        if OutdatedServerError.explains(error):
-            raise OutdatedServerError(session.namespace) from None
-        raise
     return records
 
 

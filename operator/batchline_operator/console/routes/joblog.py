@@ -18,8 +18,8 @@ from batchline_operator.console.routes.handling import (
 from batchline_operator.control.resource import Run
 from batchline_operator.remote.downloading import download
 from batchline_operator.remote.execution_logs import ExecutionLogs
-from batchline_operator.remote.joblog_places import ask_server
 from batchline_operator.remote.lookup import NotFoundError
+from batchline_operator.remote.outdated_server import explained_if_outdated
 
 routes = web.RouteTableDef()
 
@@ -44,8 +44,12 @@ async def _zip(request: web.Request) -> web.StreamResponse:
 
 @routes.get("/api/joblogs/{namespace}/{route:lines|matches}")
 async def _read(request: web.Request) -> web.Response:
-    query = dict(request.query)
-    return web.json_response(await ask_server(session_of(request), request.match_info["route"], **query))
+    session = session_of(request)
+    with explained_if_outdated(session.namespace):
+        async with session.servers[session.namespace].open(
+            request.match_info["route"], request.query
+        ) as reply:
+            return web.json_response(body=await reply.read())
 
 
 @routes.get("/api/joblogs/{namespace}/{route:text|file|zip}")
