@@ -176,7 +176,7 @@ def test_by_keyboard_in_the_dark_follow_a_joblog_and_stop_the_job(browser, ns):
         expect(page.get_by_role("button", name="Stop")).to_be_visible()
         for key in ("s", "Enter"):  # Cancel has the focus.
             page.keyboard.press(key)
-        expect(page.get_by_role("dialog")).to_have_count(0)
+        expect(page.locator("dialog")).to_have_count(0)
         assert "stop" not in ns.status("live")
         for key in ("s", "Shift+Tab", *"slow", "Tab", "Tab", "Enter"):
             page.keyboard.press(key)
