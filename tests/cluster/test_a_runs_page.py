@@ -1,9 +1,17 @@
 """A skip and an approval from a run's page, with the real operator, admission policy and audit trail."""
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.cluster_console import opened_console
+from tests.support.console import chromium
 from tests.support.run_pages import box_of, card, phase_of
+
+
+@pytest.fixture(scope="module")
+def browser(cluster):
+    with chromium(seconds=360) as browser:
+        yield browser
 
 
 def test_skip_a_failed_job_approve_that_and_see_what_each_execution_did(browser, ns):
