@@ -98,7 +98,10 @@ def test_run_now_says_what_will_run_and_starts_it_once_with_a_reason(console, ni
 
 def test_run_now_starts_nothing_if_the_date_has_run_meanwhile_or_the_user_may_not(console, nights, page):
     show(console, nights)
-    dialog = open_run_now(console, page, "2020-05-01")
+    dialog = open_run_now(console, page, "2020-05-21")
+    expect(dialog).to_contain_text("The schedule has yet to fire for 2020-05-21")
+    dialog.get_by_label("Date").fill("2020-05-01")
+    expect(dialog).to_contain_text("one run for 2020-05-01")
     nights.run(1)
     show(console, nights)
     dialog.get_by_role("button", name="Run now").click()

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 
 from batchline.flow.results import Phase
+from batchline_operator.api.calendar import CalendarError
 from batchline_operator.api.kinds import RUN_KINDS
+from batchline_operator.api.schedule import ScheduleSpec
 from batchline_operator.api.times import DATE, TIME, describe_bad_date, parse_date
 from batchline_operator.api.validation import parse
 from batchline_operator.control import names
@@ -16,7 +19,7 @@ from batchline_operator.control.resource import Run, Schedule, canonical, digest
 from batchline_operator.control.schedule import dates
 from batchline_operator.remote import submitting
 from batchline_operator.remote.lookup import run_of
-from batchline_operator.remote.schedules import find_schedule, runs_of
+from batchline_operator.remote.schedules import find_schedule, runs_of, timetable_of
 from batchline_operator.remote.session import Session, UserError, collection_of
 
 MOVED_ON = (
@@ -43,11 +46,13 @@ async def propose(session: Session, name: str, day_text: str) -> Proposal:
     """The run for the date, or by default for the date of a run that starts now. Raises UserError."""
     if day_text and parse_date(day_text) is None:
         raise UserError(f"{DATE}: {describe_bad_date(day_text)}.")
-    schedule, _ = await find_schedule(session, name)
+    schedule, spec = await find_schedule(session, name)
     template = await submitting.template_from_schedule(session, name, {DATE: day_text} if day_text else {})
     declared = parse(RUN_KINDS[template["kind"]].spec, template["spec"], "spec").declared_parameters()
     day, runs = date.fromisoformat(declared[DATE]), await runs_of(session, schedule)
     warnings, last = list(_warnings(schedule, runs, day)), schedule.status.last_run
+    if await _fires_later_for(session, schedule, spec, day):
+        warnings.append(f"The schedule has yet to fire for {day}, and will run that date again then.")
     of_date = sorted(run.uid for run in runs if run.scheduled_date == day)
     # With the last run's end in it, the basis never comes back, even once the new run has been pruned.
     facts = [schedule.uid, schedule.generation, str(day), warnings, of_date, last and last.to_json()]
@@ -69,6 +74,17 @@ async def start(
     if proposal.basis != basis:
         raise UserError(MOVED_ON)
     return run_of(await submitting.submit_once(session, proposal.template, parameters, token)), False
+
+
+async def _fires_later_for(session: Session, schedule: Schedule, spec: ScheduleSpec, day: date) -> bool:
+    """Whether the schedule will start a run of its own for the date. Under InOrder, one run is enough."""
+    following = schedule.status.next_time
+    if following is None or spec.suspend or spec.overlap == "InOrder" or not spec.has_one_run_a_day:
+        return False
+    with suppress(CalendarError):
+        time = (await timetable_of(session, schedule, spec)).time_for(day)
+        return time is not None and time >= following
+    return False
 
 
 def _warnings(schedule: Schedule, runs: Sequence[Run], day: date) -> Iterator[str]:

@@ -12,7 +12,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import date, datetime, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 
 from batchline.flow.plan import Plan
 from batchline.flow.results import Phase, Reason
@@ -106,9 +106,12 @@ def _due_dates(timetable: Timetable, now: datetime, before: date) -> list[date]:
     if timetable.cron is None:
         return []
     at_midnight = replace(timetable, cron=Cron(" ".join(["0 0", *timetable.cron.fields[2:]]), timetable.zone))
-    count = DATES_SHOWN + 1
+    count, until = DATES_SHOWN + 1, now
+    if before < now.date():  # Counting back from the present would take long.
+        soon_after = min(now, datetime.combine(before, time(), UTC) + timedelta(days=DATES_SHOWN))
+        until = soon_after if timetable.date_of(soon_after) >= before else now
     while True:
-        days = [timetable.date_of(time) for time in at_midnight.latest(count, now - LONGEST_PAST, now)]
+        days = [timetable.date_of(each) for each in at_midnight.latest(count, until - LONGEST_PAST, until)]
         if len(days) < count or sum(day < before for day in days) > DATES_SHOWN:
             break
         count *= 2
