@@ -99,9 +99,6 @@ def test_the_console_and_the_command_show_a_pools_runners_who_waits_and_a_traceb
             ["fast", "Ready", "1", "1", "1", "0", "2", "urgent, patient"]
         )
         expect(pools.get_by_label("The traceback of broken")).to_contain_text("absent_library")
-        row.get_by_role("link", name="fast").click()
-        runs = page.get_by_role("region", name="Jobs and chains").get_by_role("link")
-        expect(runs).to_have_text(["urgent", "patient", "first"])
         row.get_by_role("link", name="urgent").click()
         expect(page.get_by_role("region", name="Cause")).to_contain_text("a runner of the pool fast")
         expect(page.locator(".facts")).to_contain_text("Poolfast")

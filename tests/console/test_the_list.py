@@ -6,6 +6,8 @@ from dataclasses import replace
 from playwright.sync_api import expect
 
 from batchline.flow.results import Phase
+from batchline_operator.api.kinds import POOL
+from batchline_operator.api.pool import PoolStatus
 from tests.support.approvals import answer, approval
 from tests.support.decisions import new_job
 from tests.support.fake_queue import FakeQueue
@@ -73,6 +75,16 @@ def test_a_queues_link_lists_its_own_jobs_with_the_waiters_in_order(console, pag
     expect(runs_on(page)).to_have_text(
         [f"default/{name}" for name in ("urgent", "patient", "later", "first")]
     )
+
+
+def test_a_pools_link_lists_its_own_jobs_with_the_waiters_first(console, page):
+    pool = new_job({"runners": {"min": 1}}, "fast", "pool-uid", POOL)
+    jobs = [new_job({"run": "app", "pool": "fast"}, name, name) for name in ("busy", "patient", "urgent")]
+    other = new_job({"run": "app", "pool": "slow", "args": ["fast"]}, "fast-too", "other-uid")
+    console.cluster.put(pool.with_status(PoolStatus(waiting_jobs=["urgent", "patient"])), *jobs, other)
+    console.open(page)
+    page.get_by_role("link", name="fast", exact=True).click()
+    expect(runs_on(page)).to_have_text(["urgent", "patient", "busy"])
 
 
 def test_a_run_that_skipped_work_says_what_and_is_not_green(console, page):
