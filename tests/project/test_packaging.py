@@ -1,5 +1,4 @@
 import ast
-import os
 import re
 import shutil
 import subprocess
@@ -23,6 +22,10 @@ def call(*words, cwd):
     done = subprocess.run(words, cwd=cwd, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return done.stdout
+
+
+def files_in(folder):
+    return {path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()}
 
 
 PIP = ["-m", "pip", "--quiet", "--disable-pip-version-check"]
@@ -83,7 +86,8 @@ def test_the_command_works_when_installed_from_a_git_url(clone, tmp_path):
     environment.install(f"git+{clone.as_uri()}")
     assert str(environment.packages) in environment.python("-c", WHERE)
     static = "batchline_operator/console/static"
-    assert sorted(os.listdir(environment.packages / static)) == sorted(os.listdir(ROOT / "operator" / static))
+    assert files_in(environment.packages / static) == files_in(ROOT / "operator" / static)
+    assert "vendor/preact/LICENSE" in files_in(environment.packages / static)
     assert environment.hello() == environment.hello("kubectl-batchline") == ["hello world"]
 
 

@@ -10,6 +10,7 @@ import threading
 import time
 import zipfile
 from types import SimpleNamespace
+from unittest.mock import ANY
 
 import pytest
 
@@ -37,7 +38,7 @@ CODE = """
 """
 
 
-READS = ("contents", "attempts", "text", "search", "file", "zip")
+READS = ("contents", "attempts", "branches", "text", "lines", "matches", "file", "zip")
 
 
 @pytest.fixture
@@ -78,7 +79,7 @@ def test_the_server_lists_and_serves_what_a_runner_wrote(server, ran):
     contents = server.json("contents", joblog=ran.path)
     assert len(ran.parts) > 3
     assert contents["parts"] == {"": [part.stat().st_size for part in ran.parts]}
-    assert contents["files"] == [{"path": "q1/ré port&.txt", "size": 7}]
+    assert contents["files"] == [{"path": "q1/ré port&.txt", "size": 7, "modified": ANY}]
     assert server.ask("file", joblog=ran.path, path="q1/ré port&.txt") == (200, b"total 7")
     for start, length in ((0, 10**9), (1990, 4100), (-50, 50), (10**9, 1)):
         assert server.ask("text", joblog=ran.path, start=start, length=length)[1] == whole[start:][:length]
@@ -89,8 +90,8 @@ def test_the_server_lists_and_serves_what_a_runner_wrote(server, ran):
         ("b", "Failed"),
     ]
     assert printed(whole[second["start"] : second["end"]].decode())[-1] == "ValueError: boom"
-    (match,) = server.json("search", joblog=ran.path, text="LINE 299")
-    assert whole[match["offset"] :].startswith(match["text"].encode() + b"\n")
+    (match,) = server.json("matches", joblog=ran.path, text="LINE 299")["matches"]
+    assert whole.splitlines()[match["number"] - 1].endswith(b"| line 299")
 
     archive = zipfile.ZipFile(io.BytesIO(server.ask("zip", joblog=ran.path)[1]))
     stored = {
@@ -303,7 +304,12 @@ def test_followers_that_wait_hold_up_no_other_reader(server, ran):
 def test_a_gigabyte_takes_constant_memory(server, ran):
     os.truncate(ran.parts[-1], 2**30)
     before = server.peak_bytes
-    assert server.json("search", joblog=ran.path, text="absent") == []
+    place = {}
+    while place is not None:
+        found = server.json("matches", joblog=ran.path, text="absent", **place)
+        assert found["matches"] == []
+        place = found["next"]
+    assert len(server.json("lines", joblog=ran.path, first=-5)["lines"]) == 5
     connection = http.client.HTTPConnection("127.0.0.1", server.port)
     connection.request("GET", f"/text?joblog={ran.path}")
     with connection.getresponse() as reply:
@@ -328,8 +334,17 @@ def test_many_print_files_take_constant_memory(server, ran):
     assert server.peak_bytes - before < 12 * 2**20
 
 
+def test_a_zip_can_have_only_the_print_files_of_hundreds_of_joblogs(server, ran):
+    tops = [f"execution.{number}/a-job" for number in range(300)]
+    status, data = server.ask("zip", joblog=[ran.path] * 300, printed=tops)
+    assert status == 200
+    assert zipfile.ZipFile(io.BytesIO(data)).namelist() == [f"{top}/q1/ré port&.txt" for top in tops]
+    for printed_as in (["../up"], ["/top"], ["one", "too many"]):
+        assert server.ask("zip", joblog=ran.path, printed=printed_as)[0] == 400
+
+
 def test_a_zip_with_the_sizes_of_zip64_can_be_read(ran, monkeypatch):
     monkeypatch.setattr(zipping, "LARGE", 1000)
-    data = b"".join(zipping.zipped(Tree(ran.volume), [f"joblogs/{ran.path}"]))
+    data = b"".join(zipping.zipped(Tree(ran.volume), [(f"joblogs/{ran.path}", ran.path)]))
     read = zipfile.ZipFile(io.BytesIO(data)).read
     assert b"".join(read(f"{ran.path}/{part.name}") for part in ran.parts) == ran.joblog.encode()

@@ -27,7 +27,6 @@ from batchline_operator.cli import local_terminal, text
 from batchline_operator.cli.exit_codes import exit_code
 from batchline_operator.cli.local_summary import summary_lines
 from batchline_operator.cli.options import DEFAULT_VOLUME
-from batchline_operator.cli.restart_preview import preview_lines
 from batchline_operator.control.pool_overview import pools_named_by
 from batchline_operator.control.resource import Job, Run
 from batchline_operator.control.restart.refusals import RefusedError
@@ -46,6 +45,7 @@ from batchline_operator.local.store_server import LocalServer
 from batchline_operator.manifest_files import choosing, documents, given_files
 from batchline_operator.manifest_files.documents import Document
 from batchline_operator.manifest_files.given_files import GivenFileError
+from batchline_operator.remote.restart_preview import preview_lines
 from batchline_operator.store.records import DamagedRecordError
 
 
