@@ -15,4 +15,5 @@ spec:
     namespace: billing
   syncPolicy:
     automated: {prune: true, selfHeal: true}
+    retry: {limit: 0} # By default a failed sync is tried five times more, and each try runs the hooks again.
     syncOptions: [ServerSideApply=true]

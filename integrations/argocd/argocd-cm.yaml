@@ -20,12 +20,16 @@ data:
     local last = status.lastRun or {}
     if status.observedGeneration ~= obj.metadata.generation then
       return {status = "Progressing", message = "Waiting for the operator"}
-    elseif status.reason ~= nil then
+    elseif status.reason ~= nil and status.reason ~= "Awaiting" then
       return {status = "Degraded", message = status.message}
     elseif last.phase == "Failed" or last.phase == "Stopped" then
       return {status = "Degraded", message = last.name .. " is " .. last.phase .. ". " .. (last.message or "")}
+    elseif (status.failed or 0) > 0 then
+      return {status = "Degraded", message = "Failed dates: " .. status.failed .. ". Complete or abandon each."}
     elseif obj.spec.suspend then
       return {status = "Suspended", message = "It is suspended"}
+    elseif status.reason == "Awaiting" then
+      return {status = "Healthy", message = status.message}
     end
     return {status = "Healthy", message = status.nextTime and ("Next at " .. status.nextTime) or "It runs on demand"}
   resource.customizations.health.batchline.dev_BatchQueue: |
