@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support import until
+from tests.support import argo_cd, until
 from tests.support.faults import OUTAGE
 
 
@@ -27,3 +27,9 @@ def shared(own_ns, packaged):
 
     until(is_whole, "the nodes to be ready", seconds=300, pause=1)
     cluster.await_operator()
+
+
+@pytest.fixture(scope="module")
+def argo(cluster, packaged, tmp_path_factory):
+    with argo_cd.running(cluster, tmp_path_factory.mktemp("argo")) as argo:
+        yield argo

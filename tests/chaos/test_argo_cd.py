@@ -11,12 +11,6 @@ from tests.support.gitops_tools import annotated
 TRUE, FALSE = {"command": ["true"]}, {"command": ["false"]}
 
 
-@pytest.fixture(scope="module")
-def argo(cluster, packaged, tmp_path_factory):
-    with argo_cd.running(cluster, tmp_path_factory.mktemp("argo")) as argo:
-        yield argo
-
-
 @pytest.fixture
 def app(argo, own_ns):
     app = argo_cd.Application(argo, own_ns.name, "application.yaml")

@@ -147,6 +147,8 @@ def test_a_job_expires_only_once_it_has_been_finished_for_its_ttl():
 
 
 HELM = {"labels": {"app.kubernetes.io/managed-by": "Helm"}}
+HELM_HOOK = {"annotations": {"helm.sh/hook": "pre-upgrade"}}
+ARGO_HOOK = {"annotations": {"argocd.argoproj.io/hook": "PreSync"}}
 
 
 @pytest.mark.parametrize(
@@ -158,7 +160,13 @@ HELM = {"labels": {"app.kubernetes.io/managed-by": "Helm"}}
         ({"managedFields": [{"manager": "argocd-controller"}]}, "Argo CD"),
         ({"annotations": {"meta.helm.sh/release-name": "pay"}}, "Helm"),
         (HELM, "Helm"),
-        (HELM | {"annotations": {"helm.sh/hook": "pre-upgrade"}}, None),
+        (HELM | HELM_HOOK, None),
+        (HELM | ARGO_HOOK, "Helm"),
+        (HELM | ARGO_HOOK | {"managedFields": [{"manager": "argocd-controller"}]}, None),
+        (HELM | HELM_HOOK | {"managedFields": [{"manager": "argocd-controller"}]}, None),
+        (HELM | HELM_HOOK | {"managedFields": [{"manager": "helm-controller"}]}, None),
+        (HELM | ARGO_HOOK | {"managedFields": [{"manager": "helm-controller"}]}, "Flux"),
+        (HELM | HELM_HOOK | {"managedFields": [{"manager": "kustomize-controller"}]}, "Flux"),
         ({"labels": {**HELM["labels"], "batchline.dev/submitted-as": "job"}}, None),
         ({"labels": {"app.kubernetes.io/instance": "pay"}, "managedFields": [{"manager": "kubectl"}]}, None),
     ],

@@ -5,6 +5,9 @@ metadata:
   name: batchpools.batchline.dev
   annotations:
     helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Prune=false
+    argocd.argoproj.io/compare-options: IgnoreExtraneous
+    kustomize.toolkit.fluxcd.io/prune: disabled
 spec:
   group: batchline.dev
   scope: Namespaced

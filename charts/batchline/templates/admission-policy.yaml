@@ -1,14 +1,15 @@
 {{- if include "batchline.hasPolicy" . }}
 {{- $name := include "batchline.name" . }}
+{{- $keep := (.Files.Get "files/batchqueues.yaml" | fromYaml).metadata.annotations }}
 # Makes the names in Batchline's audit trail true, and lets only approvers approve.
 # api/requesters.py describes the annotations, and builds the same subjects.
-# Like the CRDs it outlasts the release, or a false name could be written before the next install and then trusted.
+# It has the CRDs' annotations and so outlasts the release, or a false name could be written before the next install and then trusted.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
   name: {{ $name }}-requests
   labels: {{- include "batchline.labels" . | nindent 4 }}
-  annotations: {helm.sh/resource-policy: keep}
+  annotations: {{ toJson $keep }}
 spec:
   failurePolicy: Fail
   matchConstraints:
@@ -152,7 +153,7 @@ kind: ValidatingAdmissionPolicy
 metadata:
   name: {{ $name }}-purges
   labels: {{- include "batchline.labels" . | nindent 4 }}
-  annotations: {helm.sh/resource-policy: keep}
+  annotations: {{ toJson $keep }}
 spec:
   failurePolicy: Fail
   matchConstraints:
@@ -186,7 +187,7 @@ kind: ValidatingAdmissionPolicyBinding
 metadata:
   name: {{ $name }}-{{ . }}
   labels: {{- include "batchline.labels" $ | nindent 4 }}
-  annotations: {helm.sh/resource-policy: keep}
+  annotations: {{ toJson $keep }}
 spec:
   policyName: {{ $name }}-{{ . }}
   validationActions: [Deny]

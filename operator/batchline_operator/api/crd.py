@@ -14,6 +14,13 @@ from batchline_operator.api.schema import Schema, structural
 from batchline_operator.api.status import ResourceStatus
 
 HEADER = "# Generated from operator/batchline_operator/api by `make generate`. Do not edit.\n"
+# Deleting a CRD deletes every job, so no tool may do it when the CRD leaves a release or a repository.
+KEEP = {
+    "helm.sh/resource-policy": "keep",
+    "argocd.argoproj.io/sync-options": "Prune=false",
+    "argocd.argoproj.io/compare-options": "IgnoreExtraneous",  # Or the application would stay OutOfSync.
+    "kustomize.toolkit.fluxcd.io/prune": "disabled",
+}
 
 
 def _column(name: str, path: str, kind: str = "string", *, wide: bool = False) -> Schema:
@@ -89,8 +96,7 @@ def definition(kind: Kind[Model, ResourceStatus]) -> Schema:
     return {
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",
-        # Without the annotation, `helm uninstall` would delete the CRD, and every job with it.
-        "metadata": {"name": f"{kind.plural}.{GROUP}", "annotations": {"helm.sh/resource-policy": "keep"}},
+        "metadata": {"name": f"{kind.plural}.{GROUP}", "annotations": KEEP},
         "spec": {
             "group": GROUP,
             "scope": "Namespaced",
