@@ -77,6 +77,7 @@ def test_a_stop_survives_syncs_and_self_healing_until_a_restart(app, own_ns):
     for name in [*names, "chain-a"]:
         until(lambda name=name: ns.get("batchjobs", name), name)
         ns.wait_for_output(name, "up")
+    assert app.offered("BatchJob", "action") == ["force-stop", "stop"]
     ns.batchline("stop", "command")
     ns.kubectl("annotate", "batchjob", "kubectl", "batchline.dev/stop=true")
     app.act("BatchJob", "action", "stop")
@@ -96,6 +97,7 @@ def test_a_stop_survives_syncs_and_self_healing_until_a_restart(app, own_ns):
     assert runs(ns) == before
     assert {(generation, status["phase"]) for _, generation, status in before.values()} == {(1, "Stopped")}
 
+    assert app.offered("BatchChain", "chain") == ["restart"]
     for name in names:
         app.act("BatchJob", name, "restart")
     app.act("BatchChain", "chain", "restart")

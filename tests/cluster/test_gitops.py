@@ -3,12 +3,12 @@ from itertools import chain
 
 import pytest
 import yaml
-from lupa.lua51 import LuaRuntime
 
-from tests.support import ROOT, manifest, printed, until
+from tests.support import manifest, printed, until
+from tests.support.argo_scripts import health
 from tests.support.cluster import JOBS, held
+from tests.support.gitops_tools import annotated
 
-ARGO = yaml.safe_load((ROOT / "integrations/argocd/argocd-cm.yaml").read_text())["data"]
 TRUE = {"command": ["true"]}
 
 
@@ -72,18 +72,21 @@ def test_a_job_with_a_ttl_goes_and_a_wait_still_gets_its_result(ns):
     until(lambda: not ns.get("batchjobs", "brief"), "the job to go")
 
 
+def chart(folder, *documents):
+    (folder / "Chart.yaml").write_text(json.dumps({"apiVersion": "v2", "name": "batch", "version": "1.0.0"}))
+    (folder / "templates").mkdir()
+    (folder / "templates/resources.yaml").write_text(yaml.safe_dump_all(documents))
+    return folder
+
+
 @pytest.mark.parametrize(("code", "passes"), [(0, True), (3, False)])
 def test_helm_waits_for_a_job_and_passes_only_if_it_completes(ns, tmp_path, code, passes):
     name = f"helmed{code}"
-    (tmp_path / "templates").mkdir()
-    (tmp_path / "Chart.yaml").write_text(json.dumps({"apiVersion": "v2", "name": name, "version": "1.0.0"}))
-    (tmp_path / "templates/job.yaml").write_text(
-        yaml.safe_dump(manifest({"command": ["sh", "-c", f"sleep 3; exit {code}"]}, name))
-    )
+    job = manifest({"command": ["sh", "-c", f"sleep 3; exit {code}"]}, name)
     helm = ns.cluster.helm(
         "install",
         name,
-        tmp_path,
+        chart(tmp_path, job),
         f"--namespace={ns.name}",
         "--wait",
         f"--timeout={180 if passes else 20}s",
@@ -94,61 +97,19 @@ def test_helm_waits_for_a_job_and_passes_only_if_it_completes(ns, tmp_path, code
     assert passes or name in helm.stderr
 
 
-def lua(script, resource):
-    """As Argo CD runs it: Lua 5.1, with the resource as `obj`, and without the string library."""
-    runtime = LuaRuntime()
-    runtime.globals().obj = runtime.table_from(resource, recursive=True)
-    runtime.execute("string = nil; getmetatable('').__index = nil; io = nil; math = nil")
-    return runtime.execute(script)
-
-
-def health(resource):
-    verdict = lua(ARGO[f"resource.customizations.health.batchline.dev_{resource['kind']}"], resource)
-    assert isinstance(verdict.message, str)
-    return verdict.status
-
-
-def actions(resource):
-    return yaml.safe_load(ARGO[f"resource.customizations.actions.batchline.dev_{resource['kind']}"])
-
-
-def act(view, name, action):
-    resource = view.get(view.plural, name)
-    offered = [
-        key for key, value in lua(actions(resource)["discovery.lua"], resource).items() if not value.disabled
-    ]
-    (script,) = (each["action.lua"] for each in actions(resource)["definitions"] if each["name"] == action)
-    view.patch(
-        view.plural, name, {"metadata": {"annotations": dict(lua(script, resource).metadata.annotations)}}
-    )
-    return sorted(offered)
-
-
-@pytest.mark.parametrize("kind", ["job", "chain"])
 @pytest.mark.exhaustive
-def test_argo_cds_health_check_and_actions_for_a_run(ns, kind):
-    view, name = ns.chains if kind == "chain" else ns, f"argo-{kind}"
-    job = {"command": ["sh", "-c", "case $BATCHLINE_EXECUTION in 1) sleep 600;; 2) exit 3;; esac"]}
-    seen = [health(view.submit(name, {"jobs": [{"name": "a", "job": job}]} if kind == "chain" else job))]
-    view.running(name)
-    seen.append(health(view.get(view.plural, name)))
-    assert act(view, name, "stop") == ["force-stop", "stop"]
-    for execution in (1, 2, 3):
-        view.wait(name, lambda status, n=execution: status["execution"] == n and "completionTime" in status)
-        seen.append(health(view.get(view.plural, name)))
-        assert execution == 3 or act(view, name, "restart") == ["restart"]
-    seen.append(health(view.patch(view.plural, name, {"spec": {"parameters": {"a": "b"}}})))
-    view.wait(name, lambda status: status["observedGeneration"] == 2)
-    seen.append(health(view.get(view.plural, name)))
-    assert seen == [
-        "Progressing",
-        "Progressing",
-        "Degraded",
-        "Degraded",
-        "Healthy",
-        "Progressing",
-        "Degraded",
+def test_helm_waits_for_every_kind_but_not_for_a_hook(ns, tmp_path):
+    hook = annotated(manifest(held(), "helmed-hook"), {"helm.sh/hook": "pre-install"})
+    documents = [
+        manifest({"jobs": [{"name": "a", "job": TRUE}]}, "helmed", "BatchChain"),
+        manifest({"job": TRUE}, "helmed", "BatchSchedule"),
+        manifest({"hold": True}, "helmed", "BatchQueue"),
+        manifest({"runners": {"min": 1}}, "helmed", "BatchPool"),
     ]
+    ns.cluster.helm("install", "helmed", chart(tmp_path, hook, *documents), f"-n={ns.name}", "--wait")
+    assert ns.chains.status("helmed")["phase"] == "Completed"
+    assert ns.pools.status("helmed")["idle"] == 1
+    assert "completionTime" not in ns.status("helmed-hook")
 
 
 def test_argo_cds_health_checks_for_schedules_and_queues(ns):

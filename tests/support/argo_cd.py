@@ -234,6 +234,11 @@ class Application:
 
         return self.wait(matches)
 
+    def offered(self, kind, name):
+        target = [f"--kind={kind}", f"--resource-name={name}"]
+        actions = json.loads(self.argo.command("app", "actions", "list", self.name, *target, "-ojson").stdout)
+        return sorted(each["Action"] for each in actions if not each["Disabled"])
+
     def act(self, kind, name, action):
         target = [f"--kind={kind}", f"--resource-name={name}"]
         return self.argo.command("app", "actions", "run", self.name, action, *target)

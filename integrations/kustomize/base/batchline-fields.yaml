@@ -1,14 +1,52 @@
-# Tells Kustomize where Batchline's kinds name ConfigMaps and images. Add the paths that you use.
+# Tells Kustomize where Batchline's kinds have a field `configMap` or `image`.
+# To rename the ConfigMaps and Secrets of `env` and `envFrom` too, add the paths that you use.
 nameReference:
   - kind: ConfigMap
     fieldSpecs:
       - {kind: BatchJob, path: spec/sourceFrom/configMap}
+      - {kind: BatchChain, path: spec/defaults/sourceFrom/configMap}
       - {kind: BatchChain, path: spec/jobs/job/sourceFrom/configMap}
+      - {kind: BatchChain, path: spec/flows/jobs/job/sourceFrom/configMap}
+      - {kind: BatchChain, path: spec/finally/job/sourceFrom/configMap}
+      - {kind: BatchSchedule, path: spec/calendar/configMap}
       - {kind: BatchSchedule, path: spec/job/sourceFrom/configMap}
+      - {kind: BatchSchedule, path: spec/chain/defaults/sourceFrom/configMap}
       - {kind: BatchSchedule, path: spec/chain/jobs/job/sourceFrom/configMap}
+      - {kind: BatchSchedule, path: spec/chain/flows/jobs/job/sourceFrom/configMap}
+      - {kind: BatchSchedule, path: spec/chain/finally/job/sourceFrom/configMap}
 images:
   - {kind: BatchJob, path: spec/image}
+  - {kind: BatchJob, path: spec/steps/image}
+  - {kind: BatchJob, path: spec/flows/steps/image}
+  - {kind: BatchJob, path: spec/finally/image}
+  - {kind: BatchChain, path: spec/defaults/image}
   - {kind: BatchChain, path: spec/jobs/job/image}
+  - {kind: BatchChain, path: spec/jobs/job/steps/image}
+  - {kind: BatchChain, path: spec/jobs/job/flows/steps/image}
+  - {kind: BatchChain, path: spec/jobs/job/finally/image}
+  - {kind: BatchChain, path: spec/flows/jobs/job/image}
+  - {kind: BatchChain, path: spec/flows/jobs/job/steps/image}
+  - {kind: BatchChain, path: spec/flows/jobs/job/flows/steps/image}
+  - {kind: BatchChain, path: spec/flows/jobs/job/finally/image}
+  - {kind: BatchChain, path: spec/finally/job/image}
+  - {kind: BatchChain, path: spec/finally/job/steps/image}
+  - {kind: BatchChain, path: spec/finally/job/flows/steps/image}
+  - {kind: BatchChain, path: spec/finally/job/finally/image}
   - {kind: BatchSchedule, path: spec/job/image}
+  - {kind: BatchSchedule, path: spec/job/steps/image}
+  - {kind: BatchSchedule, path: spec/job/flows/steps/image}
+  - {kind: BatchSchedule, path: spec/job/finally/image}
+  - {kind: BatchSchedule, path: spec/chain/defaults/image}
   - {kind: BatchSchedule, path: spec/chain/jobs/job/image}
+  - {kind: BatchSchedule, path: spec/chain/jobs/job/steps/image}
+  - {kind: BatchSchedule, path: spec/chain/jobs/job/flows/steps/image}
+  - {kind: BatchSchedule, path: spec/chain/jobs/job/finally/image}
+  - {kind: BatchSchedule, path: spec/chain/flows/jobs/job/image}
+  - {kind: BatchSchedule, path: spec/chain/flows/jobs/job/steps/image}
+  - {kind: BatchSchedule, path: spec/chain/flows/jobs/job/flows/steps/image}
+  - {kind: BatchSchedule, path: spec/chain/flows/jobs/job/finally/image}
+  - {kind: BatchSchedule, path: spec/chain/finally/job/image}
+  - {kind: BatchSchedule, path: spec/chain/finally/job/steps/image}
+  - {kind: BatchSchedule, path: spec/chain/finally/job/flows/steps/image}
+  - {kind: BatchSchedule, path: spec/chain/finally/job/finally/image}
   - {kind: BatchPool, path: spec/image}
