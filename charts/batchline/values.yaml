@@ -1,4 +1,4 @@
-# The operator's image. No image is published: `make images` builds and pushes one, and prints these values.
+# The operator's image. A release's chart names its own. Otherwise `make images` builds one, and prints these values.
 image:
   repository: localhost/batchline-operator
   tag: "" # Default: the chart's appVersion.
