@@ -27,7 +27,8 @@ def chain_of(job, name):
 def runs(ns):
     """What would differ if a run had been made or started again, or its spec had been edited."""
     return {
-        run["metadata"]["name"]: (run["metadata"]["uid"], run["metadata"]["generation"], run["status"])
+        run["metadata"]["name"]: {key: run["metadata"][key] for key in ("uid", "generation")}
+        | {key: run["status"].get(key) for key in ("instance", "execution", "phase", "completionTime")}
         for run in ns.items("batchjobs") + ns.items("batchchains")
     }
 
@@ -95,7 +96,7 @@ def test_a_stop_survives_syncs_and_self_healing_until_a_restart(app, own_ns):
     until(lambda: [each["team"] for each in annotations()] == ["b"] * 4, "Argo CD to undo the edit")
     assert [each["batchline.dev/stop"] for each in annotations()] == ["true", "true", "true", "force"]
     assert runs(ns) == before
-    assert {(generation, status["phase"]) for _, generation, status in before.values()} == {(1, "Stopped")}
+    assert {(run["generation"], run["phase"]) for run in before.values()} == {(1, "Stopped")}
 
     assert app.offered("BatchChain", "chain") == ["restart"]
     for name in names:

@@ -20,6 +20,7 @@ from tests.support.gitops_tools import PROGRAMS, installed_crds, program
 API = "/apis/argoproj.io/v1alpha1"
 RBAC = "/apis/rbac.authorization.k8s.io/v1"
 HOST = "127.0.0.1"
+# Nothing else uses these ports there, so long as only one Argo CD runs on a cluster at a time.
 GIT, REDIS, REPO_SERVER, SERVER, UNUSED = 19418, 16379, 18081, 18080, 18089
 # What Argo CD's own manifests let each part do in every namespace, as far as Batchline's kinds go.
 VERBS = {"argocd-application-controller": ["*"], "argocd-server": ["get", "patch", "delete"]}
