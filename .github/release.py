@@ -69,6 +69,8 @@ def build_wheels(folder: Path) -> None:
 
 
 def call(*words: str | Path) -> None:
+    if not shutil.which(words[0]):
+        sys.exit(f"{words[0]} is not on the PATH.")
     if subprocess.run(words).returncode:
         sys.exit(f"This failed: {' '.join(map(str, words))}")
 
