@@ -6,6 +6,7 @@ from datetime import timedelta
 from playwright.sync_api import expect
 
 from batchline.flow.results import Reason, failed
+from tests.support import until
 from tests.support.console import checked_page
 from tests.support.decisions import START
 from tests.support.scripted_run import ScriptedRun, job
@@ -36,7 +37,7 @@ def test_each_way_back_finds_the_filter_the_scrolling_and_the_row(console, page)
 
     def expect_the_place():
         expect(row).to_be_focused()
-        assert abs(row.bounding_box()["y"] - top) < 2
+        until(lambda: abs(row.bounding_box()["y"] - top) < 2, "the row to be where it was")
         expect(page.get_by_label("Filter")).to_have_value("load")
         expect(page.get_by_role("button", name="Failed")).to_have_attribute("aria-pressed", "true")
 

@@ -96,7 +96,7 @@ def numbers(page):
 
 def search(page, text):
     page.get_by_role("searchbox").fill(text)
-    page.keyboard.press("Enter")
+    page.get_by_role("searchbox").press("Enter")
 
 
 def scroll(page, top):
@@ -152,7 +152,7 @@ def test_search_ignores_colours_and_case_goes_into_partitions_and_marks_the_matc
     search(page, "échec")
     expect(found(page)).to_contain_text("ÉCHEC in 0")
     expect(tally).to_have_text("1 of 2")
-    page.keyboard.press("Enter")
+    page.get_by_role("searchbox").press("Enter")
     expect(found(page)).to_contain_text("ÉCHEC in 1")
     expect(page.get_by_label("Step")).to_have_value("part.1")
     log_of(page).press("n")

@@ -1,6 +1,6 @@
 // The joblog viewer: choosing a joblog, following it, and searching it.
 
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useState } from "preact/hooks";
 import { logLink, runLink, runPath } from "../shell/addresses.js";
 import { trouble } from "../shell/connection.js";
 import { Loaded } from "../shell/data.js";
@@ -56,7 +56,7 @@ function Downloads({ run, page: { instance, stream } }) {
  * @param {(target: Target) => void} go
  */
 function useHomeAndEnd(go) {
-  useEffect(() => {
+  useLayoutEffect(() => {
     /** @param {KeyboardEvent} event */
     function onKey(event) {
       const isInField = /** @type {Element} */ (event.target).closest("input, select, textarea, dialog");
@@ -74,7 +74,7 @@ function Viewer({ run, page, place }) {
   const [search, setSearch] = useState(/** @type {Search | null} */ (null));
   const isExplained = useStore(trouble);
   useEffect(() => () => search?.end(), [search]);
-  useEffect(() => /** @type {HTMLElement | null} */ (document.querySelector("[role=log]"))?.focus(), []);
+  useLayoutEffect(() => /** @type {HTMLElement | null} */ (document.querySelector("[role=log]"))?.focus(), []);
   useHomeAndEnd(place.go);
 
   /** @type {(text: string, isNarrow?: boolean) => void} */
