@@ -104,14 +104,24 @@ def mappings(pid: int, having: str = "") -> list[MappedFile]:
 
 def open_files(pid: int) -> dict[int, str] | None:
     """What a process has open, by descriptor. None if the process hides that, or has ended."""
-    files = {}
     try:
-        for descriptor in os.listdir(f"/proc/{pid}/fd"):
-            with suppress(FileNotFoundError):  # It has been closed, as the listing's own has.
-                files[int(descriptor)] = os.readlink(f"/proc/{pid}/fd/{descriptor}")
+        descriptors = os.listdir(f"/proc/{pid}/fd")
     except OSError:
         return None
+    files = {}
+    for descriptor in descriptors:
+        try:
+            files[int(descriptor)] = os.readlink(f"/proc/{pid}/fd/{descriptor}")
+        except PermissionError:
+            return None
+        except OSError:  # It has been closed, as the listing's own has, or its path is too long to show.
+            continue
     return files
+
+
+def own_descriptors() -> list[int]:
+    listed = os.listdir("/proc/self/fd")
+    return [int(each) for each in listed if os.path.lexists(f"/proc/self/fd/{each}")]  # Not the listing's.
 
 
 def descriptor_count() -> int:

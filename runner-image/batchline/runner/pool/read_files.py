@@ -53,4 +53,6 @@ def _is_only_read(descriptor: int) -> bool:
 
 
 def _descriptors() -> set[tuple[int, str]]:
-    return set((linux.open_files(os.getpid()) or {}).items())
+    """Those with no readable path have an empty one, so that they are checked too."""
+    paths = linux.open_files(os.getpid()) or {}
+    return {(descriptor, paths.get(descriptor, "")) for descriptor in linux.own_descriptors()}
