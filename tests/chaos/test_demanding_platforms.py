@@ -85,7 +85,7 @@ def test_a_policy_that_refuses_the_built_in_requests_gets_a_runner_without(own_n
     assert (requests(pod), pod["metadata"]["annotations"][SAFE_TO_EVICT]) == (None, "false")
 
 
-def test_autopilot_is_left_to_give_its_own_larger_requests(cluster, own_ns):
+def test_a_gke_cluster_that_gives_no_requests_is_not_taken_for_autopilot(cluster, own_ns):
     name, names = (
         "workloadallowlists.auto.gke.io",
         {"plural": "workloadallowlists", "kind": "WorkloadAllowlist"},
@@ -100,7 +100,7 @@ def test_autopilot_is_left_to_give_its_own_larger_requests(cluster, own_ns):
     cluster.call("POST", CRDS, {"metadata": {"name": name}, "spec": spec})
     try:
         until(lambda: cluster.call("GET", "/apis/auto.gke.io"), "the group to be served")
-        assert requests(running_pod(own_ns, "job")) is None
+        assert requests(running_pod(own_ns, "job")) == {"cpu": "10m", "memory": "128Mi"}
     finally:
         cluster.call("DELETE", f"{CRDS}/{name}")
         until(lambda: not cluster.call("GET", "/apis/auto.gke.io"), "the group to go")

@@ -1,5 +1,8 @@
 """What pods get from the chart and from their namespace, and what the doctor says of a platform."""
 
+import asyncio
+from types import SimpleNamespace
+
 import pytest
 
 from batchline_operator.api.kinds import POOL
@@ -17,6 +20,8 @@ from batchline_operator.control.pods.pod_spec import (
 from batchline_operator.control.settings import Settings
 from batchline_operator.control.store_server import server_spec
 from batchline_operator.control.store_server.objects import Claim
+from batchline_operator.kube.client import ApiError
+from batchline_operator.kube.pod_admission import PodAdmission
 from batchline_operator.remote.findings import Finding, Severity
 from batchline_operator.remote.platform_checks import (
     RUNNER,
@@ -79,10 +84,10 @@ def resources(pod):
     return pod["spec"]["containers"][0]["resources"]
 
 
-def platform_of(annotations=None, limits=(), quota=None, is_autopilot=False):
+def platform_of(annotations=None, limits=(), quota=None):
     namespace = {"metadata": {"annotations": annotations or {}}}
     ranges, quotas = [{"spec": {"limits": list(limits)}}], [{"spec": quota or {}}]
-    return Platform.of(namespace, ranges, quotas, is_autopilot=is_autopilot)
+    return Platform.of(namespace, ranges, quotas)
 
 
 every_pod = pytest.mark.parametrize("build", [runner, pools_runner, server, trial])
@@ -189,7 +194,6 @@ def test_a_default_request_above_its_limit_is_refused():
         ({"quota": {"hard": {"requests.cpu": 1}}}, "cpu memory"),
         ({"quota": {"scopes": ["NotBestEffort"]}}, ""),
         ({"quota": {"scopeSelector": {"matchExpressions": [{"scopeName": "NotBestEffort"}]}}}, ""),
-        ({"is_autopilot": True}, ""),
     ],
 )
 def test_built_in_requests_give_way_to_the_namespaces_rules(facts, kept):
@@ -204,6 +208,46 @@ def test_a_refused_runner_gives_up_as_little_as_it_can():
         (True, False),
         (False, False),
     ]
+
+
+def admitted(send, answer_trial=lambda pod: pod):
+    """The runner that `send` accepts, where GKE's group is served and a dry run gets that answer."""
+
+    async def request(method, path, body=None, query=None):
+        return answer_trial(body) if method == "POST" else {"metadata": {}, "items": []}
+
+    async def sending(pod):
+        return send(pod)
+
+    admission = PodAdmission(SimpleNamespace(request=request), SETTINGS)
+    return asyncio.run(admission.admit("default", lambda platform: runner(platform=platform), sending))
+
+
+def refuse(pod):
+    raise ApiError(403, "not with that")
+
+
+def given_requests(pod):
+    return {"spec": {"containers": [{"resources": {"requests": {"cpu": "500m", "memory": "2Gi"}}}]}}
+
+
+@pytest.mark.parametrize(
+    ("answer", "found"), [(lambda pod: pod, {"requests": BUILT_IN}), (given_requests, {}), (refuse, {})]
+)
+def test_on_gke_a_runner_gets_requests_only_if_a_dry_run_shows_that_the_cluster_gives_none(answer, found):
+    assert resources(admitted(lambda pod: pod, answer)) == found
+
+
+@pytest.mark.parametrize(
+    ("is_refused", "lacking"),
+    [
+        (lambda pod: SAFE_TO_EVICT in pod["metadata"]["annotations"], "its safe-to-evict annotation"),
+        (resources, "its default requests"),
+    ],
+)
+def test_a_concession_is_logged_with_the_refusal(caplog, is_refused, lacking):
+    name = admitted(lambda pod: refuse(pod) if is_refused(pod) else pod)["metadata"]["name"]
+    assert caplog.messages == [f"default/{name} runs without {lacking}, after this refusal: not with that"]
 
 
 def test_a_pod_that_its_kubelet_has_no_room_for_is_replaced():

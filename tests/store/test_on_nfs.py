@@ -19,7 +19,11 @@ def test_a_server_that_has_moved_does_not_take_a_cached_size_for_the_joblogs_end
     assert part.read_bytes() == b"one\ntwo\nthree\n"
 
 
-@pytest.mark.parametrize(("root", "made"), [(0o777, 0o777), (0o2775, 0o775), (0o755, 0o775)])
-def test_the_servers_folders_are_open_to_all_only_if_the_volumes_root_is(tmp_path, root, made):
+@pytest.mark.parametrize(
+    ("kind", "root", "made"),
+    [("nfs4", 0o777, 0o777), ("nfs", 0o777, 0o777), ("nfs4", 0o2775, 0o775), ("ext4", 0o777, 0o775)],
+)
+def test_the_servers_folders_are_open_to_all_only_if_a_root_on_nfs_is(tmp_path, kind, root, made):
     tmp_path.chmod(root)
-    assert 0o777 & ~umask_for(tmp_path) == made
+    table = f"1 0 0:1 / / rw - nfs other:/ rw\n2 1 0:2 / {tmp_path} rw shared:1 - {kind} source rw\n"
+    assert 0o777 & ~umask_for(tmp_path, table.encode()) == made

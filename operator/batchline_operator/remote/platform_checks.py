@@ -17,12 +17,11 @@ from batchline_operator.control.pods.pod_spec import SAFE_TO_EVICT, trial_pod
 from batchline_operator.control.settings import Settings
 from batchline_operator.control.store_server.objects import Claim
 from batchline_operator.control.store_server.server_spec import server_pod
-from batchline_operator.kube.client import PODS, ApiError, Client
-from batchline_operator.kube.pod_admission import PodAdmission, as_refusal
+from batchline_operator.kube.client import ApiError, Client
+from batchline_operator.kube.pod_admission import TRIAL, PodAdmission, as_refusal, dry_run
 from batchline_operator.remote.findings import Finding, Severity
 from batchline_operator.remote.not_started import listed
 
-TRIAL = "batchline-probe-"
 RUNNER, SHARED, SERVER = "a runner", "a runner with workDirMode: Shared", "the store server"
 PRESSURES = ("MemoryPressure", "DiskPressure", "PIDPressure")
 HARD_EVICTION = "A step that is evicted for that gets about 2 s to commit, or else it fails."
@@ -39,22 +38,18 @@ ROOT_SQUASH = "With root_squash, which cannot be seen from here, its root must b
 
 async def try_pods(client: Client, claim: Claim, settings: Settings) -> Finding:
     """Create each sort of pod in a dry run, with the concessions that the operator would make."""
-    admission, outcomes = PodAdmission(client), dict[str, Manifest | Refusal]()
+    admission = PodAdmission(client, settings, warn=lambda _: None)  # The finding says what a pod lacks.
+    outcomes: dict[str, Manifest | Refusal] = {}
     builders: dict[str, Callable[[Platform], Manifest]] = {
         SERVER: lambda platform: server_pod(claim, settings, platform, "", {}, []),
         RUNNER: partial(trial_pod, claim, settings, is_shared=False),
         SHARED: partial(trial_pod, claim, settings, is_shared=True),
     }
-
-    async def dry_run(pod: Manifest) -> Manifest:
-        metadata = {key: value for key, value in pod["metadata"].items() if key != "name"}
-        unnamed = pod | {"metadata": metadata | {"generateName": TRIAL}}
-        query = {"dryRun": "All", "fieldValidation": "Strict"}
-        return await client.request("POST", PODS.path(claim.namespace), unnamed, query)
-
     for what, build in builders.items():
         try:
-            outcomes[what] = await admission.admit(claim.namespace, build, dry_run)
+            outcomes[what] = await admission.admit(
+                claim.namespace, build, partial(dry_run, client, claim.namespace)
+            )
         except ApiError as error:
             if 'cannot create resource "pods"' in error.message:
                 raise

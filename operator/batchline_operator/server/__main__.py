@@ -18,6 +18,7 @@ from aiohttp import web
 
 from batchline.protocol import server_api
 from batchline.protocol.runner_paths import POD_PATHS, RunnerPaths
+from batchline.system import linux
 from batchline_operator.server import audit_api, identity, operator_api, runner_api
 from batchline_operator.server.dispatch import Dispatcher
 from batchline_operator.server.notices import api as notices_api
@@ -119,12 +120,15 @@ def _text(path: Path) -> str:
     return ""
 
 
-def umask_for(volume: Path) -> int:
+def umask_for(volume: Path, mount_table: bytes) -> int:
     """The umask that lets pods with `workDirMode: Shared` write in the server's folders, as in the root.
 
     They share its group. But the kubelet makes their folders, and NFS with root_squash takes it for nobody.
     """
-    return 0 if volume.stat().st_mode & stat.S_IWOTH else 0o002
+    mounts = (line.split() for line in mount_table.splitlines())
+    types = {fields[4]: fields[fields.index(b"-") + 1] for fields in mounts}
+    is_on_nfs = types.get(os.fsencode(volume)) in (b"nfs", b"nfs4")
+    return 0 if is_on_nfs and volume.stat().st_mode & stat.S_IWOTH else 0o002
 
 
 async def main(
@@ -143,6 +147,6 @@ async def main(
 
 
 if __name__ == "__main__":
-    os.umask(umask_for(POD_PATHS.volume))
+    os.umask(umask_for(POD_PATHS.volume, linux.mount_table()))
     logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
     asyncio.run(main(sys.argv[1], sys.argv[2]))

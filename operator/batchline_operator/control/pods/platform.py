@@ -15,7 +15,7 @@ USER_RANGE = "openshift.io/sa.scc.uid-range"
 GROUP_RANGES = "openshift.io/sa.scc.supplemental-groups"
 # A range is START/SIZE or START-END, and there may be several.
 FIRST_IN_RANGE = re.compile(r"([0-9]{1,10})[/-][0-9]+(,.*)?")
-AUTOPILOT_GROUP = "auto.gke.io"
+GKE_GROUP = "auto.gke.io"  # Standard clusters may serve it too, so it does not prove Autopilot.
 QOS_SCOPE = "NotBestEffort"
 
 
@@ -31,20 +31,28 @@ class Platform:
     """Whether a runner asks the cluster autoscaler not to evict it."""
 
     @classmethod
-    def of(
-        cls, namespace: Raw, limit_ranges: Sequence[Raw], quotas: Sequence[Raw], *, is_autopilot: bool
-    ) -> Platform:
+    def of(cls, namespace: Raw, limit_ranges: Sequence[Raw], quotas: Sequence[Raw]) -> Platform:
         """The platform that these objects show.
 
-        Runners get no built-in request where it would displace another default, as a LimitRange's or GKE
-        Autopilot's, or would bring them under a quota that does not count pods without requests.
+        Runners get no built-in request where it would displace a LimitRange's default, or bring them under a
+        quota that does not count pods without requests.
         """
         annotations = namespace["metadata"].get("annotations", {})
         user, group = (_first_id(annotations.get(key, "")) for key in (USER_RANGE, GROUP_RANGES))
-        if is_autopilot or any(map(_counts_only_pods_with_requests, quotas)):
+        if any(map(_counts_only_pods_with_requests, quotas)):
             return cls(user, group or user, {})
         ruled = _resources_named_by(limit_ranges)
         return cls(user, group or user, {k: v for k, v in DEFAULT_REQUESTS.items() if k not in ruled})
+
+    def after_trial(self, admitted: Raw) -> Platform:
+        """The same without the built-in requests that a pod without them was given, as by GKE Autopilot."""
+        given = admitted["spec"]["containers"][0].get("resources", {}).get("requests", {})
+        return replace(self, requests={k: v for k, v in self.requests.items() if k not in given})
+
+    def describe_concession(self, other: Platform) -> str:
+        """What a runner lacks on the other platform."""
+        lacking = ["its safe-to-evict annotation"] * (self.may_hold_node and not other.may_hold_node)
+        return " and ".join(lacking + ["its default requests"] * (self.requests != other.requests))
 
     def concessions(self) -> list[Platform]:
         """What to try in turn if a pod is refused: the same without each thing that a pod can do without.

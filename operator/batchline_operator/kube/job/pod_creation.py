@@ -49,7 +49,7 @@ class PodCreator:
         self, client: Client, informers: Informers, supplier: RunnerSupplier, settings: Settings
     ) -> None:
         self._client, self._informers, self._supplier, self._settings = client, informers, supplier, settings
-        self._admission = PodAdmission(client)
+        self._admission = PodAdmission(client, settings)
 
     async def create_pods(
         self, job: Job, spec: Spec[JobSpec], tasks: Sequence[Task], server: str

@@ -63,7 +63,7 @@ class PoolReconciler:
         self._client, self._informers, self._settings = client, informers, settings
         self._servers, self._connections, self._supplier = servers, connections, supplier
         self._writer, self._pod_writer = StatusWriter(client, informers.pools), PodWriter(client, informers)
-        self._event_reader, self._admission = PodEventReader(client), PodAdmission(client)
+        self._event_reader, self._admission = PodEventReader(client), PodAdmission(client, settings)
         self._memory: dict[Key, _PoolMemory] = {}
 
     def state_for(self, job: Job, name: str, priority: int) -> PoolState:

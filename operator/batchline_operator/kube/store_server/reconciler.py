@@ -59,7 +59,7 @@ class ServerReconciler:
     def __init__(self, client: Client, informers: Informers, settings: Settings) -> None:
         self._client, self._informers, self._settings = client, informers, settings
         self._event_reader, self._token_keys = PodEventReader(client), TokenKeys(client)
-        self._admission = PodAdmission(client)
+        self._admission = PodAdmission(client, settings)
         self._release = runner_config_map()["metadata"]["name"]
         self._states: dict[str, _ServerState] = {}
         self._claim_requested: set[str] = set()
