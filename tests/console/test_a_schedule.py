@@ -36,7 +36,10 @@ def test_the_grid_has_thirty_dates_and_is_green_only_for_work_that_was_done(cons
     nights.prune(nights.run(1), nights.play(nights.run(2, load=9).restart(skip=["load"])))
     failed = nights.run(3, load=9).state.root
     show(console, nights)
+    console.cluster.is_allowed = False
     console.open(page, PAGE, before="2020-05-06")
+    for name in ("Run now", "Backfill"):
+        expect(page.get_by_role("button", name=name)).to_be_disabled()
     grid = page.get_by_role("region", name="Dates")
 
     def cell(name):
@@ -47,6 +50,7 @@ def test_the_grid_has_thirty_dates_and_is_green_only_for_work_that_was_done(cons
     green = cell("load on 2020-05-01: Completed (pruned)").evaluate("cell => getComputedStyle(cell).color")
     for name in ("2020-05-02: Skipped (pruned)", "2020-05-03: Failed", "2020-05-04: No run"):
         expect(cell(f"load on {name}")).not_to_have_css("color", green)
+    expect(cell("The run on 2020-05-02: Partly skipped (pruned)")).not_to_have_css("color", green)
     expect(page.get_by_text("Failed dates: 2020-05-03")).to_be_visible()
     expect(page.get_by_role("region", name="Next times")).to_contain_text("Thu 2020-05-21 01:00 CEST")
     assert cell("load on 2020-05-03: Failed").get_attribute("href").endswith(failed.instance)

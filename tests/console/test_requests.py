@@ -7,9 +7,12 @@ from playwright.sync_api import expect
 
 from batchline.flow.results import completed
 from batchline_operator.api.annotation_keys import RESTART, RESTART_WITH
+from batchline_operator.api.chain import ChainSpec
+from batchline_operator.control.resource import Spec, canonical
 from tests.support import until
 from tests.support.approvals import answer, approval, asks
 from tests.support.run_pages import box_of, card, phase_of, row_of, show
+from tests.support.schedules import Nights
 from tests.support.scripted_run import CRASH, ScriptedRun, job, step
 
 
@@ -91,6 +94,21 @@ def test_a_restart_is_not_sent_for_a_spec_that_was_edited_after_its_preview(cons
     assert patches(console) == []
 
 
+def test_a_restart_is_not_sent_for_a_stored_job_that_was_edited_after_its_preview(console, page):
+    stored = job("a", "b")
+    scripted = ScriptedRun({"jobs": [{"name": "load", "job": stored}]}, b=CRASH).run_to_end()
+    chain = console.cluster.show(scripted.state)
+    spec = Spec(ChainSpec, canonical({"jobs": [{"name": "load", "jobFrom": "s"}]}))
+    console.cluster.put(Nights(job=stored).schedule, replace(chain, spec=spec))
+    console.open(page, chain)
+    dialog = open_dialog(page, "Restart")
+    expect(card(page, "What it does")).to_contain_text("Resumed: load")
+    console.cluster.put(Nights(job=job(step("a", rerunIfCompleted=True), "b")).schedule)
+    dialog.get_by_role("button", name="Restart").click()
+    expect(dialog.get_by_role("alert")).to_contain_text("restarted or edited since this dialog was opened")
+    assert patches(console) == []
+
+
 def test_a_request_that_has_gone_cannot_be_cancelled_and_is_not_offered_twice(console, page, monkeypatch):
     monkeypatch.setattr("batchline_operator.remote.sending_requests.restart.__defaults__", (None,))
     scripted = ScriptedRun(job("a"), a=CRASH).run_to_end()
@@ -99,7 +117,8 @@ def test_a_request_that_has_gone_cannot_be_cancelled_and_is_not_offered_twice(co
     dialog.get_by_role("button", name="Restart").click()
     (sent,) = until(lambda: patches(console), "the request")
     expect(dialog.get_by_role("button", name="Cancel")).to_be_disabled()
-    page.keyboard.press("Escape")
+    for _ in range(4):
+        page.keyboard.press("Escape")
     expect(page.get_by_text("The operator has yet to take the restart")).to_be_visible()
     expect(dialog).to_be_visible()
     expect(page.get_by_text("Restart", exact=True)).to_have_count(1)

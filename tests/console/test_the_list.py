@@ -3,11 +3,13 @@
 import re
 from dataclasses import replace
 
+import click
 from playwright.sync_api import expect
 
 from batchline.flow.results import Phase
 from batchline_operator.api.kinds import POOL
 from batchline_operator.api.pool import PoolStatus
+from batchline_operator.cli import listing
 from tests.support.approvals import answer, approval
 from tests.support.decisions import new_job
 from tests.support.fake_queue import FakeQueue
@@ -28,7 +30,9 @@ def elsewhere(resources):
 def test_a_failed_firing_keeps_its_result_after_a_run_for_another_date(console, page):
     nights = Nights().until("2027-03-01 01:00").finish(Phase.FAILED)
     (fired,) = nights.runs.values()
+    assert click.unstyle(listing.schedule_row(nights.schedule)[2]) == "Failed"
     nights.submit(fired.scheduled_date.replace(month=2)).turn().finish()
+    assert re.fullmatch(r"\S*hand-\d+: Completed", click.unstyle(listing.schedule_row(nights.schedule)[2]))
     console.cluster.put(nights.schedule, *nights.runs.values())
     console.open(page)
     cells = page.get_by_role("region", name="Schedules").get_by_role("cell")

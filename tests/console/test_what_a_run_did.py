@@ -1,15 +1,20 @@
 """A run's page says what ran, what was skipped and what failed, and lists all that was printed."""
 
+import os
 import re
+import signal
 import zipfile
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import patch
 
 from playwright.sync_api import expect
 
 from batchline.flow.results import completed
 from batchline.flow.usage import Usage
+from batchline_operator.remote import slow_reads
 from tests.support import app, until
+from tests.support.approvals import approval
 from tests.support.run_pages import box_of, card, carry_out, phase_of, row_of, show, start
 from tests.support.scripted_run import CRASH, ScriptedRun, job, step, when
 
@@ -44,6 +49,45 @@ def test_a_skipped_job_is_not_green_and_each_execution_shows_what_it_did(console
     box_of(page, "pay").click()
     page.get_by_role("link", name="Open its job", exact=True).click()
     expect(page.get_by_text("Its chain has skipped this job")).to_be_visible()
+
+
+def test_what_completed_with_a_step_skipped_failed_or_timed_out_is_not_green(console, page):
+    steps = {"x": [step("a", when("FAILED", "b")), "b"], "y": "cd", "z": "e"}
+    entries = [{"name": name, "job": job(*own)} for name, own in steps.items()]
+    wait = approval(when("TIMEOUT", "x"), wait={"approval": {}, "timeoutSeconds": 5})
+    scripted = ScriptedRun({"jobs": [wait, *entries]}, a=CRASH, d=9, e=9).wait(60).reconcile().run_to_end()
+    for name in ("y.d", "z.e"):
+        show(console, scripted)
+        scripted.wait(5).restart(skip=[name]).run_to_end()
+    console.open(page, show(console, scripted))
+
+    for name, text in (("ok", "WaitTimeout"), ("x", "1 failed · ✓"), ("y", "1 skipped · ✓")):
+        expect(box_of(page, name)).to_contain_text(text)
+        expect(box_of(page, name)).not_to_have_css("color", GREEN)
+        expect(row_of(page, name).get_by_text(text)).not_to_have_css("color", GREEN)
+    for part in (phase_of(page), card(page, "Executions")):
+        expect(part.get_by_text("✓ Completed")).not_to_have_css("color", GREEN)
+    expect(page.get_by_role("row", name="What execution 2 did")).to_contain_text("Ran✕ zSkippedy.d")
+    expect(page.get_by_role("row", name="What execution 3 did")).to_contain_text("RannothingSkippedz.e")
+
+
+def test_a_store_server_that_hangs_is_named_and_its_answers_are_shown_once_they_come(console, page):
+    run = carry_out(console, ScriptedRun(app("def main(): raise ValueError('late')")))
+    console.start()
+    os.kill(console.store.process.pid, signal.SIGSTOP)
+    # With no patience, each answer is that of a read which an earlier request began.
+    with patch.object(slow_reads, "PATIENCE_SECONDS", 0):
+        try:
+            console.open(page, run)
+            console.open(other := page.context.new_page(), run, "log")
+            expect(other.get_by_text("The store server has yet to answer.")).to_be_visible()
+            for title in ("Cause", "Executions", "Print files", "Past runs"):
+                expect(card(page, title)).to_contain_text("The store server has yet to answer.")
+        finally:
+            os.kill(console.store.process.pid, signal.SIGCONT)
+        expect(card(page, "Cause").get_by_label("The last lines of")).to_contain_text("ValueError: late")
+        expect(page.get_by_role("main")).not_to_contain_text("yet to answer")
+        expect(other.get_by_role("log")).to_contain_text("ValueError: late")
 
 
 def test_the_cause_is_the_failure_that_failed_the_run_even_once_it_is_abandoned(console, page):

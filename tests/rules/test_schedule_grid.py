@@ -6,9 +6,10 @@ import pytest
 
 from batchline_operator.console.schedule_view import plan_of
 from batchline_operator.remote import pruned_runs, schedule_grid
+from tests.support.approvals import approval
 from tests.support.scheduled_runs import DatedRuns, may
 from tests.support.schedules import Nights, at
-from tests.support.scripted_run import as_chain, job
+from tests.support.scripted_run import CRASH, as_chain, job, step, when
 
 FLOW = job("a", "b", "c")
 KINDS = pytest.mark.parametrize("work", [{"job": FLOW}, {"chain": as_chain(FLOW)}], ids=["job", "chain"])
@@ -42,7 +43,7 @@ def test_a_failed_date_shows_which_job_failed(work):
 def test_what_a_restart_skipped_is_skipped(work):
     nights = DatedRuns(**work)
     run = nights.play(nights.run(1, b=9).restart(skip=["b"]))
-    expected = "Completed, Completed, Skipped, Completed"
+    expected = "Partly skipped, Completed, Skipped, Completed"
     assert column(nights, 1) == expected
     nights.prune(run)
     assert column(nights, 1) == column(nights, 1, trail="old") == expected
@@ -51,10 +52,38 @@ def test_what_a_restart_skipped_is_skipped(work):
 def test_a_job_whose_only_step_was_skipped_is_skipped():
     nights = DatedRuns(chain=as_chain(FLOW))
     run = nights.play(nights.run(1, b=9).restart(skip=["b.main"]))
-    expected = "Completed, Completed, Skipped, Completed"
+    expected = "Partly skipped, Completed, Skipped, Completed"
     assert column(nights, 1) == expected
     nights.prune(run)
     assert column(nights, 1) == column(nights, 1, trail="old") == expected
+
+
+@pytest.mark.parametrize(
+    ("first", "crash", "skip", "expected"),
+    [
+        ("x", 0, ["load.y"], "Partly skipped, Partly skipped"),
+        (step("x", when("FAILED", "y")), CRASH, [], "Completed, Partly failed"),
+        (step("x", when("FAILED", "y")), CRASH, ["load.y"], "Partly skipped, Partly failed"),
+    ],
+)
+def test_a_job_that_completed_with_a_step_skipped_or_failed_says_so(first, crash, skip, expected):
+    nights = DatedRuns(chain={"jobs": [{"name": "load", "job": job(first, "y")}]})
+    run = nights.run(1, x=crash, y=9 if skip else 0)
+    if skip:
+        nights.play(run.restart(skip=skip))
+    assert column(nights, 1) == expected
+    nights.prune(run)
+    assert column(nights, 1) == column(nights, 1, trail="old") == expected
+
+
+def test_an_approval_that_timed_out_is_not_completed_though_the_flow_went_on():
+    nights = DatedRuns(
+        job=job(approval(when("TIMEOUT", "b"), wait={"approval": {}, "timeoutSeconds": 5}), "b")
+    )
+    run = nights.play(nights.begin(1).wait(60).reconcile())
+    assert column(nights, 1) == "Completed, WaitTimeout, Completed"
+    nights.prune(run)
+    assert column(nights, 1) == "Completed, WaitTimeout, Completed"
 
 
 @KINDS

@@ -4,8 +4,8 @@ import pytest
 
 from batchline.protocol.messages import Message
 from batchline.runner.joblog import LINE_CHARACTERS, JoblogWriter
-from batchline_operator.server.reading import joblog_lines, streams
-from batchline_operator.server.reading.line_index import LineIndex
+from batchline_operator.api.step import MAX_PARTITIONS
+from batchline_operator.server.reading import joblog_lines, line_index, streams
 from batchline_operator.server.reading.tree import Tree
 from batchline_operator.store import labels
 from batchline_operator.store.joblog_parts import JoblogParts
@@ -107,7 +107,7 @@ def test_a_joblog_whose_files_are_replaced_is_numbered_anew(server):
 
 def test_an_index_reads_a_little_in_each_turn_and_nothing_twice(server):
     Log(server).print("a line\n" * 20_000)
-    tree, index, turns = Tree(server.volume), LineIndex(), 1
+    tree, index, turns = Tree(server.volume), line_index.LineIndex(), 1
     while not (found := index.catch_up(tree, f"joblogs/{JOBLOG}", seconds=-1)):
         turns += 1
     assert found.line_count == 20_001
@@ -119,3 +119,13 @@ def test_an_index_reads_a_little_in_each_turn_and_nothing_twice(server):
 def test_a_bad_request_is_refused(server, query):
     Log(server)
     assert server.ask("lines", joblog=JOBLOG, **query)[0] == 400
+
+
+def test_a_joblogs_indexes_are_kept_together_however_many_it_has(monkeypatch):
+    assert line_index.REMEMBERED_STREAMS > 2 * MAX_PARTITIONS
+    monkeypatch.setattr(line_index, "REMEMBERED_STREAMS", 3)
+    indexes = line_index.LineIndexes()
+    other = indexes.of("other", "")
+    first = [indexes.of("wide", branch) for branch in "abcde"]
+    assert [indexes.of("wide", branch) for branch in "abcde"] == first
+    assert indexes.of("other", "") is not other

@@ -15,6 +15,7 @@ from contextlib import AsyncExitStack, ExitStack, contextmanager
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from unittest.mock import patch
 from urllib.parse import urlencode
 
 import pytest
@@ -23,6 +24,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from batchline_operator.console.web_app import serve_console
 from batchline_operator.local.state import StateFile
+from batchline_operator.remote import slow_reads
 from batchline_operator.remote.session import connect
 from tests.support import ROOT, until
 from tests.support.sessions import session_with
@@ -124,6 +126,8 @@ class Console:
 def serving_console(folder):
     """A Console, for a fixture of any scope."""
     with ExitStack() as stack:
+        # On a starved machine, "yet to answer" would come and go in any test.
+        stack.enter_context(patch.object(slow_reads, "PATIENCE_SECONDS", PATIENCE_SECONDS))
         console = Console(folder, stack)
         try:
             yield console

@@ -57,6 +57,8 @@ class StandInCluster:
         """Manifests, by plural, namespace and name."""
         self.writes = []
         """The method, the path and the body of each write."""
+        self.is_allowed = True
+        """The answer when a client asks whether it may do something."""
         self.intercept = lambda request: None
         """May return a response, such as a `refusal`, or an awaitable of one, in place of the usual one."""
 
@@ -86,7 +88,7 @@ class StandInCluster:
         if request.path.endswith("/selfsubjectreviews"):
             return web.json_response({"status": {"userInfo": {"username": USER}}})
         if request.path.endswith("/selfsubjectaccessreviews"):
-            return web.json_response({"status": {"allowed": True}})
+            return web.json_response({"status": {"allowed": self.is_allowed}})
         parts = request.path.split("/")[3 if request.path.startswith("/api/") else 4 :]
         namespace, parts = (parts[1], parts[2:]) if parts[:1] == ["namespaces"] else (None, parts)
         if not parts:

@@ -18,6 +18,7 @@ from batchline_operator.control.owned_objects import Manifest
 from batchline_operator.control.rerun_on_change import is_outdated
 from batchline_operator.control.resource import Queue, Run, Schedule
 from batchline_operator.remote import lookup
+from batchline_operator.remote.schedules import is_last_run_of_last_firing
 from batchline_operator.remote.session import Session, resource_of
 
 
@@ -93,6 +94,8 @@ def schedule_row(schedule: Schedule) -> list[str]:
     colour = "yellow" if status.reason is Reason.AWAITING else "red"
     trouble = text.coloured(status.reason.value, colour) if status.reason else ""
     result = text.phase_of(status.last_run) if status.last_run else ""
+    if status.last_run and status.last_time and not is_last_run_of_last_firing(schedule):
+        result = f"{status.last_run.name}: {result}"
     return [
         text.escape_controls(when),
         text.timestamp(status.last_time),

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from batchline.flow.results import Phase
 from batchline_operator.api.flow import FlowSpec
 from batchline_operator.api.status import PhaseStatus, StepStatus
 from batchline_operator.control.resource import Job, Run
@@ -41,6 +42,7 @@ class _Items:
             "edges": [vars(edge) for edge in item.edges],
             "flows": [list(map(self.of_run, flow)) for flow in item.flows.values()],
             "job": job and _address(job),
+            **_undone_in(item),
         }
         if status and _has_joblog(item):
             place = "step" if isinstance(status, StepStatus) else "entry"
@@ -74,6 +76,24 @@ class _Items:
         began, own = self.run.status.start_time, job.status.start_time
         is_current = entry.status and entry.status.execution == self.run.status.execution
         return bool(is_current and began and own and own < began)
+
+
+def _undone_in(item: OutlineItem) -> dict[str, list[str]]:
+    """The names of what was skipped, and of what failed, in a split or in an entry's job."""
+    work = list(_work_in(item))
+    return {
+        "skipped": [each.name for each in work if each.is_skipped],
+        "failed": [
+            each.name
+            for each in work
+            if each.status and each.status.phase is Phase.FAILED and not each.status.again
+        ],
+    }
+
+
+def _work_in(item: OutlineItem) -> Iterator[OutlineItem]:
+    for each in item.inner:
+        yield from _work_in(each) if each.inner else [each]
 
 
 def _in_order(steps: list[OutlineItem]) -> list[OutlineItem]:

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from batchline_operator.api.status import RunStatus
 from batchline_operator.console import views
-from batchline_operator.control.resource import Run
+from batchline_operator.control.resource import Job, Run
 from batchline_operator.remote import joblog_places
 from batchline_operator.remote.execution_logs import ExecutionLogs, executions_of
 from batchline_operator.remote.joblog_places import LoggedAttempt, Stream
@@ -58,8 +58,10 @@ async def executions_of_instance(
 class JoblogPage:
     """One instance's joblogs. `run` is None if the instance is gone."""
 
-    def __init__(self, session: Session, run: Run | None, executions: list[ExecutionLogs]) -> None:
-        self._session, self._run = session, run
+    def __init__(
+        self, session: Session, run: Run | None, jobs: Mapping[str, Job], executions: list[ExecutionLogs]
+    ) -> None:
+        self._session, self._run, self._jobs = session, run, jobs
         self._executions = {each.number: each for each in executions}
         self._latest = executions[-1]
         self._read: dict[int, list[LoggedAttempt]] = {}
@@ -73,7 +75,7 @@ class JoblogPage:
         attempts = await self._attempts(stream.execution)
         return {
             "instance": self._latest.instance,
-            "run": self._run and views.summary(self._run),
+            "run": self._run and views.summary(self._run, self._jobs),
             "executions": list(self._executions),
             "joblogs": list(map(asdict, self._executions[stream.execution].joblogs)),
             "attempts": list(map(_attempt, {each.label: each for each in attempts}.values())),

@@ -5,39 +5,31 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from batchline.flow.results import Phase, Reason
+from batchline.flow.results import Phase
 from batchline_operator.console.members import queue_waiters
 from batchline_operator.console.views import identity, summary
-from batchline_operator.control import names
 from batchline_operator.control.approvals import open_questions
 from batchline_operator.control.pool_overview import limits_of, state_of, trouble_of
 from batchline_operator.control.resource import Job, Pool, Queue, Run, Schedule
-from batchline_operator.remote.outline import job_of_entry
+from batchline_operator.remote.schedules import is_last_run_of_last_firing
 
 NAMED_WAITERS = 10
 
 
 def run_row(run: Run, jobs: Mapping[str, Job]) -> dict[str, Any]:
     """`jobs` are a chain's, by entry name."""
-    skipped, reached = _skipped_in(run), run.status.reached
-    for entry, job in jobs.items():
-        if job_of_entry(reached.get(entry), job):
-            skipped += [f"{entry}.{step}" for step in _skipped_in(job)]
+    reached = run.status.reached
     questions = [
         {"name": each.name, "since": reached[each.name].to_json().get("startTime")}
         for each in open_questions(run.status)
     ]
     facts = {
         "date": run.scheduled_date and run.scheduled_date.isoformat(),
-        "skipped": skipped,
         "questions": questions,
         "isLate": run.status.is_late,
     }
-    return {name: value for name, value in (summary(run) | facts).items() if value or name == "endCode"}
-
-
-def _skipped_in(run: Run) -> list[str]:
-    return [node.name for node in run.status.reached.values() if node.reason is Reason.SKIPPED]
+    row = summary(run, jobs) | facts
+    return {name: value for name, value in row.items() if value or name == "endCode"}
 
 
 def schedule_row(schedule: Schedule, runs: Sequence[Run]) -> dict[str, Any]:
@@ -71,10 +63,7 @@ def _last_firing(schedule: Schedule, runs: Sequence[Run]) -> dict[str, Any] | No
     for active in status.active:
         if (active.time, active.backfill, active.uid) == (time, None, None):
             return {**firing, "name": active.name, "status": {"phase": Phase.PENDING.value}}
-    its_names = [
-        names.scheduled_run(schedule.name, schedule.uid, time, None, taken=each) for each in (False, True)
-    ]
-    if status.last_run and status.last_run.name in its_names:
+    if status.last_run and is_last_run_of_last_firing(schedule):
         return {**firing, "name": status.last_run.name, "status": status.last_run.to_json()}
     return firing
 

@@ -18,10 +18,13 @@ from batchline_operator.remote.outline import job_of_entry
 from batchline_operator.remote.restart_preview import next_parameters, with_stored_jobs
 
 
-def version_of(run: Run, chain: Run | None) -> str:
-    """Names what a restart's confirmation is for: the executions and the specs of the run and its chain."""
+def version_of(run: Run, target: Run | None) -> str:
+    """Names what a restart's confirmation is for: the executions and the specs of the run and its target.
+
+    The target is the run that the restart goes to, with any stored jobs in its spec.
+    """
     return " ".join(
-        f"{each.instance}/{each.status.execution or 1}/{each.spec.hash}" for each in (run, chain) if each
+        f"{each.instance}/{each.status.execution or 1}/{each.spec.hash}" for each in (run, target) if each
     )
 
 
@@ -48,7 +51,7 @@ class RunInCache:
         restart, pending = restart_offer(run, self.target), pending_requests(run, chain)
         entry = chain.status.reached.get(run.owner.entry) if chain and run.owner else None
         return {
-            "version": version_of(run, chain),
+            "version": version_of(run, self.target),
             "chainInstance": chain and chain.instance,
             "isSkippedByChain": bool(entry and entry.reason is Reason.SKIPPED),
             "pending": pending,

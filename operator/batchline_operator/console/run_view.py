@@ -26,7 +26,7 @@ def run_page(run_outline: Outline, jobs: Mapping[str, Job]) -> dict[str, Any]:
     run = run_outline.run
     status = run.status
     return {
-        **summary(run),
+        **summary(run, jobs),
         **flow_view(run_outline, jobs),
         "pools": sorted({item.pool for _, item in run_outline.walk() if item.pool}),
         "parameters": parameters_in_use(run),

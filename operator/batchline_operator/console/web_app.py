@@ -33,6 +33,7 @@ from batchline_operator.remote.session import (
     UserError,
     collection_of,
 )
+from batchline_operator.remote.slow_reads import SlowReads
 
 STATIC = Path(__file__).with_name("static")
 CONTENT_TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
@@ -67,6 +68,8 @@ async def serve_console(
 def build_application(session: Session, cache: ResourceCache, token: str) -> web.Application:
     application = web.Application()
     application[handling.SESSION], application[handling.CACHE] = session, cache
+    application[handling.SLOW_READS] = SlowReads()
+    application.on_cleanup.append(lambda _: application[handling.SLOW_READS].close())
     access_control.protect(application, token, (STATIC / "index.html").read_text(encoding="utf-8"))
     application.middlewares.append(_errors_as_responses)
     schedule.prepare(application)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
 from functools import partial
@@ -20,7 +20,7 @@ from batchline_operator.api.status import PastExecution, RunStatus
 from batchline_operator.api.trail import StepRecord, TrailQuery, TrailRecord, number_of
 from batchline_operator.control.audit import trail
 from batchline_operator.control.audit.trail import Audited
-from batchline_operator.control.resource import Run
+from batchline_operator.control.resource import Job, Run
 from batchline_operator.kube.store_server.client import ServerError
 from batchline_operator.remote import lookup
 from batchline_operator.remote.execution_logs import (
@@ -226,6 +226,16 @@ async def gather_stored(session: Session, run: Run, history: History) -> None:
     await _add_trail(replace(session, namespace=run.namespace), TrailQuery(name=run.instance), history)
     for logs in await executions_of(session, run.name, run, 0):
         history.add_joblog(logs)
+
+
+async def gather_jobs_with_skips(session: Session, jobs: Mapping[str, Job], history: History) -> None:
+    """Add those of a chain's jobs in which one of its restarts has skipped a step. Raises ServerError."""
+    entries = {
+        name.partition(".")[0] for each in history.executions() for name in each.skipped if "." in name
+    }
+    for entry in entries & jobs.keys():
+        history.add_resource(jobs[entry])
+        await _add_trail(session, TrailQuery(name=jobs[entry].instance), history)
 
 
 async def gather_entry(session: Session, chains: TrailQuery, entry: TrailQuery, history: History) -> None:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
-import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -18,15 +16,13 @@ from batchline_operator.api import audit
 from batchline_operator.api.schedule import ScheduleSpec
 from batchline_operator.api.trail import TrailRecord, number_of
 from batchline_operator.control.resource import Run, Schedule
-from batchline_operator.kube.store_server.client import ServerError
 from batchline_operator.remote.outdated_server import explained_if_outdated
 from batchline_operator.remote.schedule_grid import SKIPPED, UNKNOWN, DatedRun, state_of
 from batchline_operator.remote.session import Session
+from batchline_operator.remote.slow_reads import SlowReads
 
 # A run may be submitted before its date. One from still earlier is not found, and so is Unknown.
 EARLY_DAYS = 31
-KEPT_SECONDS = 120
-PATIENCE_SECONDS = 4
 STARTS = (audit.SUBMIT, audit.RESTART)
 
 
@@ -42,7 +38,7 @@ class RecordedRuns:
     """Reads a schedule's runs from the audit trail, but not again each time that a page is drawn."""
 
     def __init__(self) -> None:
-        self._readings: dict[object, tuple[float, asyncio.Task[list[DatedRun]]]] = {}
+        self._reads = SlowReads[list[DatedRun]]()
 
     async def of(
         self, session: Session, schedule: Schedule, plan: Plan, days: Sequence[date], existing: Sequence[Run]
@@ -55,26 +51,11 @@ class RecordedRuns:
         async def read() -> list[DatedRun]:
             return runs_in(await _read_records(session, schedule, days), schedule.name, plan) if days else []
 
-        self._forget_old_readings()
         key = (schedule.uid, schedule.generation, *days, frozenset(run.uid for run in existing))
-        if key not in self._readings:
-            self._readings[key] = time.monotonic() + KEPT_SECONDS, asyncio.create_task(read())
-        reading = self._readings[key][1]
-        await asyncio.wait([reading], timeout=PATIENCE_SECONDS)
-        if not reading.done():
-            raise ServerError("The store server has yet to answer.")
-        return reading.result()
+        return await self._reads.result(key, read)
 
     async def close(self) -> None:
-        readings = [reading for _, reading in self._readings.values()]
-        for reading in readings:
-            reading.cancel()
-        await asyncio.gather(*readings, return_exceptions=True)
-
-    def _forget_old_readings(self) -> None:
-        for key, (expiry, reading) in list(self._readings.items()):
-            if reading.done() and (reading.exception() or expiry < time.monotonic()):
-                del self._readings[key]
+        await self._reads.close()
 
 
 async def _read_records(session: Session, schedule: Schedule, days: Sequence[date]) -> list[TrailRecord]:
@@ -120,7 +101,6 @@ def _run_of(records: Sequence[TrailRecord], of_jobs: Sequence[TrailRecord], plan
     for restart in restarts:
         earlier = {name for name, each in results.items() if each.execution < (restart.execution or 1)}
         _apply_restart(parts, restart, earlier | (set(plan.nodes) - results.keys()), plan)
-    parts |= {name: SKIPPED for name in _jobs_with_only_skips(of_jobs) if parts.get(name) == Phase.COMPLETED}
     return DatedRun(
         last.kind,
         last.name,
@@ -130,7 +110,7 @@ def _run_of(records: Sequence[TrailRecord], of_jobs: Sequence[TrailRecord], plan
         parts,
         True,
         end.time if end else None,
-    )
+    ).with_steps(_states_of_steps(of_jobs))
 
 
 def _steps(records: Iterable[TrailRecord]) -> Iterator[_Result]:
@@ -152,17 +132,15 @@ def _jobs(records: Iterable[TrailRecord], restarts: Sequence[TrailRecord]) -> It
             yield _Result(record.entry, UNKNOWN, execution)
 
 
-def _jobs_with_only_skips(records: Sequence[TrailRecord]) -> set[str]:
-    """The chain's jobs in which a restart has skipped steps, and of which no other step has completed."""
+def _states_of_steps(records: Sequence[TrailRecord]) -> dict[str, set[str]]:
+    """The last states of the steps of each of a chain's jobs."""
     steps = defaultdict[str, dict[str, str]](dict)
     for record in records:
         own = steps[record.entry or ""]
         own |= dict.fromkeys(record.changes.skip, SKIPPED) | {
             each.name: each.state for each in _steps([record])
         }
-    return {
-        name for name, own in steps.items() if SKIPPED in own.values() and Phase.COMPLETED not in own.values()
-    }
+    return {name: set(own.values()) for name, own in steps.items()}
 
 
 def _apply_restart(parts: dict[str, str], restart: TrailRecord, not_run_since: set[str], plan: Plan) -> None:

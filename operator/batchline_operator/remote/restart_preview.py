@@ -27,14 +27,19 @@ async def preview(session: Session, run: Run, options: RestartWith) -> list[str]
     if not run.status.result:
         return ["It is Stopping, so its results are not known yet."]
     try:
-        jobs, spec = await lookup.jobs_of(session, run), run.spec.parsed
-        kinds = [SCHEDULE.name] if isinstance(spec, ChainSpec) and spec.stored_jobs else []
-        schedules = map(resource_of, await lookup.list_manifests(session, kinds, run.namespace))
-        return preview_lines(with_stored_jobs(run, schedules), options, jobs.values())
+        jobs = await lookup.jobs_of(session, run)
+        return preview_lines(await with_latest_stored_jobs(session, run), options, jobs.values())
     except ApiError as error:
         if error.code != HTTPStatus.FORBIDDEN:
             raise
         return [f"What runs again cannot be shown. {describe_error(error)}"]
+
+
+async def with_latest_stored_jobs(session: Session, run: Run) -> Run:
+    """Like `with_stored_jobs`, with the schedules that the cluster has now."""
+    spec = run.spec.parsed
+    kinds = [SCHEDULE.name] if isinstance(spec, ChainSpec) and spec.stored_jobs else []
+    return with_stored_jobs(run, map(resource_of, await lookup.list_manifests(session, kinds, run.namespace)))
 
 
 def with_stored_jobs(run: Run, resources: Iterable[AnyResource]) -> Run:

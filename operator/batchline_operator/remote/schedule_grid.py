@@ -3,13 +3,14 @@
 1. A date has the result that the schedule's record gives it, and its jobs are those of the run that decided
    that. A schedule that fires more than once a day has no record, so a cell is the worst of the day's runs.
 2. A run that has been pruned is known from the audit trail. What that does not say is Unknown.
-3. Only work that was done is Completed. What a restart skipped is Skipped.
+3. Only work that was done is Completed. What a restart skipped is Skipped, and a run or a job that
+   completed with a skip in it is Partly skipped. A job that went on after a step failed is Partly failed.
 """
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time, timedelta
@@ -24,16 +25,18 @@ from batchline_operator.api.timetable import Timetable
 from batchline_operator.control.resource import Job, Run
 from batchline_operator.control.schedule import dates
 from batchline_operator.remote.not_started import HELD_UP, PASSED_OVER
-from batchline_operator.remote.outline import build_outline
+from batchline_operator.remote.outline import build_outline, job_of_entry
 
 DATES_SHOWN = 30
 LONGEST_PAST = timedelta(days=31 * 366)
 UNKNOWN, SKIPPED, NOT_REACHED, NO_RUN = "Unknown", "Skipped", "Not reached", "No run"
+PARTLY_SKIPPED, PARTLY_FAILED = "Partly skipped", "Partly failed"
+UNDONE_REASONS = (Reason.SKIPPED, Reason.REJECTED, Reason.WAIT_TIMEOUT)
 WORST_FIRST = (
     *(phase.value for phase in (Phase.FAILED, Phase.STOPPED, Phase.ABANDONED)),
-    Reason.REJECTED.value,
+    *(PARTLY_FAILED, Reason.REJECTED.value, Reason.WAIT_TIMEOUT.value),
     *(phase.value for phase in (Phase.STOPPING, Phase.RUNNING, Phase.PENDING)),
-    *(UNKNOWN, SKIPPED, HELD_UP, PASSED_OVER, NOT_REACHED, Phase.COMPLETED.value),
+    *(UNKNOWN, SKIPPED, PARTLY_SKIPPED, HELD_UP, PASSED_OVER, NOT_REACHED, Phase.COMPLETED.value),
 )
 
 JobsOf = Callable[[Run], Mapping[str, Job]]
@@ -51,6 +54,23 @@ class DatedRun:
     parts: Mapping[str, str]
     is_pruned: bool = False
     ended: datetime | None = None
+    has_skipped_steps: bool = False
+    """Whether a step of one of its jobs was skipped, which that job's state may not say."""
+
+    @property
+    def result(self) -> str:
+        """The state of the run as a whole."""
+        has_skips = self.has_skipped_steps or SKIPPED in self.parts.values()
+        return PARTLY_SKIPPED if has_skips and self.state == Phase.COMPLETED else self.state
+
+    def with_steps(self, steps: Mapping[str, Collection[str]]) -> DatedRun:
+        """The run with what the states of its jobs' steps add. They are given by the job's name."""
+        completed = {name: own for name, own in steps.items() if self.parts.get(name) == Phase.COMPLETED}
+        return replace(
+            self,
+            parts={**self.parts, **{name: _state_of_completed_job(own) for name, own in completed.items()}},
+            has_skipped_steps=any(SKIPPED in own for own in completed.values()),
+        )
 
     def state_of(self, part: str) -> str:
         return self.parts.get(part, UNKNOWN if self.is_pruned else NOT_REACHED)
@@ -71,8 +91,17 @@ class Column:
 
 def state_of(phase: Phase, reason: Reason | None) -> str:
     """A phase, unless it is a Completed that stands for no work done."""
-    is_undone = phase is Phase.COMPLETED and reason in (Reason.SKIPPED, Reason.REJECTED)
+    is_undone = phase is Phase.COMPLETED and reason in UNDONE_REASONS
     return reason.value if reason and is_undone else phase.value
+
+
+def _state_of_completed_job(steps: Collection[str]) -> str:
+    """The state of a chain's job that has completed, from the states of its steps."""
+    if Phase.FAILED in steps:
+        return PARTLY_FAILED
+    if SKIPPED in steps:
+        return PARTLY_SKIPPED if Phase.COMPLETED in steps else SKIPPED
+    return Phase.COMPLETED.value
 
 
 def dated_run(run: Run, day: date, jobs_of: JobsOf) -> DatedRun:
@@ -83,11 +112,17 @@ def dated_run(run: Run, day: date, jobs_of: JobsOf) -> DatedRun:
     status = run.status
     parts = {name: state(node) for name, node in status.reached.items()}
     parts |= dict.fromkeys(status.held_up, HELD_UP) | dict.fromkeys(status.passed_over, PASSED_OVER)
-    if (status.execution or 1) > 1:  # A chain's job is skipped too if all its steps are.
-        items = build_outline(run, jobs_of(run)).walk()
+    jobs, reached = jobs_of(run), status.reached
+    steps = {
+        name: set(map(state, job.status.steps))
+        for name, job in jobs.items()
+        if job_of_entry(reached.get(name), job)
+    }
+    if (status.execution or 1) > 1:  # The outline also knows of a split in which all is skipped.
+        items = build_outline(run, jobs).walk()
         parts |= {item.name: SKIPPED for owner, item in items if owner is run and item.is_skipped}
     own = UNKNOWN if run.unreadable else dates.result_of(run).value
-    return DatedRun(run.kind.name, run.name, run.instance, day, own, parts)
+    return DatedRun(run.kind.name, run.name, run.instance, day, own, parts).with_steps(steps)
 
 
 def last_dates(
@@ -173,7 +208,8 @@ def _by_the_record(status: ScheduleStatus, day: date, found: DatedRun | None) ->
     assert status.dates
     result = status.dates.result(day)
     if found and (result is None or _agrees(found, result)):
-        return _Date(Cell(result.value if result and found.is_pruned else found.state, found), [found])
+        state = result.value if result and found.is_pruned and result != found.state else found.result
+        return _Date(Cell(state, found), [found])
     if result:
         return _Date(Cell(result.value), may_lack_runs=True)
     may_have_run = status.dates.may_have_run(day) or not status.has_saved_dates
@@ -188,7 +224,7 @@ def _agrees(run: DatedRun, result: Phase) -> bool:
 
 
 def _by_all_runs(runs: Sequence[DatedRun], *, is_whole: bool) -> _Date:
-    result = _worst([Cell(run.state, run) for run in runs], may_lack_runs=not is_whole)
+    result = _worst([Cell(run.result, run) for run in runs], may_lack_runs=not is_whole)
     return _Date(result, runs, may_lack_runs=not is_whole)
 
 

@@ -6,6 +6,7 @@ from batchline_operator.api.calendar import texts_in
 from batchline_operator.api.kinds import RUN_KINDS, SCHEDULE
 from batchline_operator.api.schedule import ScheduleSpec
 from batchline_operator.api.timetable import Timetable
+from batchline_operator.control import names
 from batchline_operator.control.resource import SCHEDULE_LABEL, Resource, Run, Schedule
 from batchline_operator.control.schedule.decide import read_timetable
 from batchline_operator.kube.client import CONFIG_MAPS
@@ -34,3 +35,14 @@ async def runs_of(session: Session, schedule: Schedule) -> list[Run]:
     """The runs that exist of the schedule, and of earlier ones that had its name."""
     labels = f"{SCHEDULE_LABEL}={schedule.name}"
     return list(map(run_of, await list_manifests(session, RUN_KINDS, schedule.namespace, labels)))
+
+
+def is_last_run_of_last_firing(schedule: Schedule) -> bool:
+    """Whether the run that ended last is the one that was started for the last scheduled time."""
+    last, time = schedule.status.last_run, schedule.status.last_time
+    if last is None or time is None:
+        return False
+    return any(
+        last.name == names.scheduled_run(schedule.name, schedule.uid, time, None, taken=each)
+        for each in (False, True)
+    )

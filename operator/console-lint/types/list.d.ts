@@ -2,7 +2,6 @@
 
 interface RunRow extends RunSummary {
   date?: string;
-  skipped?: string[];
   questions?: { name: string; since: string | null }[];
   isLate?: boolean;
 }

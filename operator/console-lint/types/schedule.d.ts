@@ -40,6 +40,11 @@ interface SchedulePage extends ObjectRef {
   whyNoBackfill: string | null;
 }
 
+interface ScheduleRights {
+  mayRun: boolean;
+  mayBackfill: boolean;
+}
+
 /** A state, and the place of its run in the grid's `runs`. */
 type GridCell = [state: string, run: number | null];
 

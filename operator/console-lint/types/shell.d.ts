@@ -12,6 +12,10 @@ interface PhaseStatus {
   execution?: number;
   startTime?: string;
   completionTime?: string;
+  /** The steps or jobs in it that were skipped. */
+  skipped?: string[];
+  /** The steps or jobs that failed in a split, or in a chain's job. */
+  failed?: string[];
   /** Only a job has it. */
   queue?: { name: string; position?: number };
 }

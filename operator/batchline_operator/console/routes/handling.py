@@ -4,24 +4,30 @@ from __future__ import annotations
 
 from collections.abc import AsyncIterator, Mapping
 from dataclasses import replace
+from http import HTTPStatus
 from urllib.parse import quote
 
 from aiohttp import web
+from aiohttp.typedefs import Handler
 
+from batchline_operator.api import GROUP
 from batchline_operator.api.kinds import RUN_KINDS
 from batchline_operator.api.requesters import checked_reason
 from batchline_operator.console.resource_cache import ResourceCache
 from batchline_operator.control.resource import Run
 from batchline_operator.remote import lookup
+from batchline_operator.remote.health_checks import REVIEWS
 from batchline_operator.remote.session import (
     EXPECTED_ERRORS,
     Session,
     UserError,
     checked_namespace,
 )
+from batchline_operator.remote.slow_reads import NotYetError, SlowReads
 
 RUN_ROUTE = f"/api/runs/{{kind:{'|'.join(RUN_KINDS)}}}/{{namespace}}/{{name}}"
 SESSION, CACHE = web.AppKey("session", Session), web.AppKey("cache", ResourceCache)
+SLOW_READS = web.AppKey[SlowReads[web.StreamResponse]]("slow_reads")
 
 
 def session_of(request: web.Request) -> Session:
@@ -44,6 +50,38 @@ async def requested_run(request: web.Request) -> Run:
     if request.query.get("instance", run.instance) != run.instance:
         raise lookup.NotFoundError(f"This {run.name} has been deleted, and another has its name now.")
     return run
+
+
+def answered_soon(handler: Handler) -> Handler:
+    """Make a handler that reads from the store server reply within seconds, if only to say "not yet".
+
+    A browser has six connections for all its tabs. The read goes on for the same reader's next request.
+    No other reader gets its reply, which may be from before what that one has seen.
+    """
+
+    async def handle(request: web.Request) -> web.StreamResponse:
+        if (reader := request.headers.get("Batchline-Reader")) is None:
+            return await handler(request)
+        await cache_of(request).wait_until_synced()
+        reads, key, goes_on = request.app[SLOW_READS], (reader, request.path_qs), False
+        try:
+            return await reads.result(key, lambda: handler(request))
+        except NotYetError as error:
+            goes_on = True
+            return web.Response(text=str(error), status=HTTPStatus.GATEWAY_TIMEOUT)
+        finally:
+            if not goes_on:
+                reads.end(key)
+
+    return handle
+
+
+async def user_may(request: web.Request, verb: str, plural: str, name: str = "") -> bool:
+    """Whether the cluster lets the user do this to one of Batchline's kinds, in the request's namespace."""
+    session = session_of(request)
+    wanted = {"verb": verb, "group": GROUP, "resource": plural, "namespace": session.namespace, "name": name}
+    answer = await session.client.request("POST", REVIEWS, {"spec": {"resourceAttributes": wanted}})
+    return bool(answer["status"]["allowed"])
 
 
 def reason_in(body: Mapping[str, object]) -> str:

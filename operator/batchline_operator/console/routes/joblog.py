@@ -11,6 +11,8 @@ from aiohttp import web
 from batchline_operator.console import joblog_view
 from batchline_operator.console.routes.handling import (
     RUN_ROUTE,
+    answered_soon,
+    cache_of,
     requested_run,
     session_of,
     stream_as_attachment,
@@ -25,10 +27,13 @@ routes = web.RouteTableDef()
 
 
 @routes.get(f"{RUN_ROUTE}/joblog")
+@answered_soon
 async def _page(request: web.Request) -> web.Response:
     """Reply with the stream at an address and the others to choose from, even if the run has been deleted."""
     address = joblog_view.Address.from_query(request.query)
-    page = joblog_view.JoblogPage(session_of(request), *await _run_and_executions(request))
+    run, executions = await _run_and_executions(request)
+    jobs = cache_of(request).jobs_of(run) if run else {}
+    page = joblog_view.JoblogPage(session_of(request), run, jobs, executions)
     return web.json_response(await page.at(address))
 
 

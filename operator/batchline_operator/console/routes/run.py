@@ -9,10 +9,17 @@ from aiohttp import web
 from batchline_operator.api.trail import TrailQuery
 from batchline_operator.console import execution_view, run_view
 from batchline_operator.console.request_view import RunInCache
-from batchline_operator.console.routes.handling import RUN_ROUTE, cache_of, requested_run, session_of
+from batchline_operator.console.routes.handling import (
+    RUN_ROUTE,
+    answered_soon,
+    cache_of,
+    requested_run,
+    session_of,
+)
+from batchline_operator.control.audit.step_records import skipped_names
 from batchline_operator.remote import lookup, outline
 from batchline_operator.remote.causes import causes_of
-from batchline_operator.remote.history import History, gather_stored, may_have_stored
+from batchline_operator.remote.history import History, gather_jobs_with_skips, gather_stored, may_have_stored
 from batchline_operator.remote.joblog_reader import JoblogReader
 from batchline_operator.remote.step_history import latest_runs_of_step
 
@@ -30,6 +37,9 @@ async def _run(request: web.Request) -> web.Response:
     await outline.add_progress(session, run_outline)
     with closing(History(TrailQuery())) as history:
         history.add_resource(found.run)
+        for job in found.jobs.values():
+            if skipped_names(job.status):
+                history.add_resource(job)
         recent = execution_view.history_view(found.run, history)
     return web.json_response(
         {**run_view.run_page(run_outline, found.jobs), **found.offers(), "history": recent}
@@ -37,6 +47,7 @@ async def _run(request: web.Request) -> web.Response:
 
 
 @routes.get(f"{RUN_ROUTE}/history")
+@answered_soon
 async def _history(request: web.Request) -> web.Response:
     """Reply with all the executions and requests, of which the status has only the latest."""
     run = await requested_run(request)
@@ -44,10 +55,12 @@ async def _history(request: web.Request) -> web.Response:
         history.add_resource(run)
         if may_have_stored(run):
             await gather_stored(session_of(request), run, history)
+            await gather_jobs_with_skips(session_of(request), cache_of(request).jobs_of(run), history)
         return web.json_response(execution_view.history_view(run, history))
 
 
 @routes.get(f"{RUN_ROUTE}/excerpts")
+@answered_soon
 async def _excerpts(request: web.Request) -> web.Response:
     """Reply with the tracebacks, or else the last lines, of the run's first few causes."""
     run = await requested_run(request)
@@ -68,6 +81,7 @@ async def _excerpts(request: web.Request) -> web.Response:
 
 
 @routes.get(f"{RUN_ROUTE}/step-history")
+@answered_soon
 async def _step_history(request: web.Request) -> web.Response:
     run, step = await requested_run(request), request.query.get("step", "")
     chain, owner = RunInCache.of(run, cache_of(request)).chain, run.owner

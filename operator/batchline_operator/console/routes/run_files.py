@@ -9,6 +9,7 @@ from aiohttp import web
 
 from batchline_operator.console.routes.handling import (
     RUN_ROUTE,
+    answered_soon,
     requested_run,
     session_of,
     stream_as_attachment,
@@ -30,6 +31,7 @@ routes = web.RouteTableDef()
 
 
 @routes.get(f"{RUN_ROUTE}/print-files")
+@answered_soon
 async def _print_files(request: web.Request) -> web.Response:
     """Reply with the newest `limit` print files that have `text` in their names, and how many there are."""
     run, limit = await requested_run(request), int(request.query.get("limit", 0))

@@ -8,7 +8,6 @@ from typing import Any
 
 from aiohttp import web
 
-from batchline_operator.api import GROUP
 from batchline_operator.api.annotation_keys import RestartWith
 from batchline_operator.api.validation import InvalidError, parse
 from batchline_operator.console.request_view import RunInCache, version_of
@@ -18,14 +17,14 @@ from batchline_operator.console.routes.handling import (
     reason_in,
     requested_run,
     session_of,
+    user_may,
 )
 from batchline_operator.control.approvals import open_questions
 from batchline_operator.control.resource import Run
 from batchline_operator.control.restart.refusals import RefusedError
 from batchline_operator.remote import answering, lookup, sending_requests
 from batchline_operator.remote.completion import chain_of
-from batchline_operator.remote.health_checks import REVIEWS
-from batchline_operator.remote.restart_preview import describe_changes, preview
+from batchline_operator.remote.restart_preview import describe_changes, preview, with_latest_stored_jobs
 from batchline_operator.remote.session import Session, UserError
 
 MOVED_ON = (
@@ -39,10 +38,7 @@ routes = web.RouteTableDef()
 async def _rights(request: web.Request) -> web.Response:
     """Reply with whether the user may annotate the run, which every request and answer takes."""
     run = await requested_run(request)
-    wanted = {"verb": "patch", "group": GROUP, "resource": run.kind.plural, "namespace": run.namespace}
-    review = {"spec": {"resourceAttributes": {**wanted, "name": run.name}}}
-    answer = await session_of(request).client.request("POST", REVIEWS, review)
-    return web.json_response({"mayChange": answer["status"]["allowed"]})
+    return web.json_response({"mayChange": await user_may(request, "patch", run.kind.plural, run.name)})
 
 
 @routes.get(f"{RUN_ROUTE}/restart")
@@ -113,7 +109,8 @@ async def _read(request: web.Request) -> tuple[Session, Run, Mapping[str, Any]]:
 async def _restart_in(body: Mapping[str, Any], session: Session, run: Run) -> tuple[Run, RestartWith]:
     """The run to restart and its options, if all is still as the dialog showed it."""
     chain = await chain_of(session, run)
-    if body.get("version") != version_of(run, chain):
+    root = chain if run.owner else run
+    if body.get("version") != version_of(run, root and await with_latest_stored_jobs(session, root)):
         raise UserError(MOVED_ON)
     options = parse(RestartWith, body.get("options", {}), "")
     target, options = await sending_requests.what_restarts(session, run, options)

@@ -18,7 +18,7 @@ from batchline_operator.api.schedule import ScheduleSpec
 from batchline_operator.api.timetable import Timetable
 from batchline_operator.api.validation import parse
 from batchline_operator.console import schedule_view
-from batchline_operator.console.routes.handling import cache_of, reason_in, session_of
+from batchline_operator.console.routes.handling import cache_of, reason_in, session_of, user_may
 from batchline_operator.control.resource import Run, Schedule
 from batchline_operator.control.schedule.backfills import Action
 from batchline_operator.remote import backfilling, running_now, schedule_grid
@@ -58,6 +58,19 @@ class _Backfill(_Confirmed):
 async def _schedule(request: web.Request) -> web.Response:
     schedule = await _requested_schedule(request)
     return web.json_response(schedule_view.schedule_page(schedule, await _timetable(request, schedule)))
+
+
+@routes.get(f"{ROUTE}/rights")
+async def _rights(request: web.Request) -> web.Response:
+    """Reply with whether the user may create the schedule's runs, and annotate it, as a backfill takes."""
+    schedule = await _requested_schedule(request)
+    kind = RUN_KINDS[schedule_view.work_of(schedule)["kind"]]
+    return web.json_response(
+        {
+            "mayRun": await user_may(request, "create", kind.plural),
+            "mayBackfill": await user_may(request, "patch", SCHEDULE.plural, schedule.name),
+        }
+    )
 
 
 @routes.get(f"{ROUTE}/grid")

@@ -147,10 +147,8 @@ class JoblogLines:
         def take_a_turn() -> None:
             deadline = time.monotonic() + TURN_SECONDS
             for branch in branches[len(done) :]:
-                path = _folder_of(folder, branch)
-                if not (
-                    found := self._indexes.of(path).catch_up(self._tree, path, deadline - time.monotonic())
-                ):
+                path, index = _folder_of(folder, branch), self._indexes.of(folder, branch)
+                if not (found := index.catch_up(self._tree, path, deadline - time.monotonic())):
                     return
                 done[branch] = found
 

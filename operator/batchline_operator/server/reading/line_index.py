@@ -17,7 +17,9 @@ from batchline_operator.server.reading.tree import Tree
 
 STRIDE_BYTES = 256 << 10
 SAMPLE_BYTES = 256
-REMEMBERED_STREAMS = 4096
+REMEMBERED_STREAMS = (
+    24_000  # Two steps with the most partitions, and room for others. Each takes about 1 KiB.
+)
 
 _MESSAGE = re.compile(rb"(\d{4}-\S+Z) ([a-z0-9-]+)(?:\.(\d+))? (BLN\d{4}[IWE]) (?:Step \S+ ended (\w+):)?")
 _OPENINGS = (Message.STARTED.value, Message.NO_RESULT.value)
@@ -112,15 +114,21 @@ class LineIndex:
 
 
 class LineIndexes:
-    """The indexes of the streams that were read last."""
+    """The indexes of the joblogs that were read last.
+
+    A page asks about all of a joblog's streams each time, so they are kept or forgotten together.
+    """
 
     def __init__(self) -> None:
-        self._lock, self._by_folder = threading.Lock(), OrderedDict[str, LineIndex]()
+        self._lock, self._by_joblog = threading.Lock(), OrderedDict[str, dict[str, LineIndex]]()
+        self._count = 0
 
-    def of(self, folder: str) -> LineIndex:
+    def of(self, joblog: str, branch: str) -> LineIndex:
         with self._lock:
-            index = self._by_folder.pop(folder, None) or LineIndex()
-            self._by_folder[folder] = index
-            if len(self._by_folder) > REMEMBERED_STREAMS:
-                self._by_folder.popitem(last=False)
-            return index
+            own = self._by_joblog.setdefault(joblog, {})
+            self._by_joblog.move_to_end(joblog)
+            if branch not in own:
+                own[branch], self._count = LineIndex(), self._count + 1
+            while self._count > REMEMBERED_STREAMS and len(self._by_joblog) > 1:
+                self._count -= len(self._by_joblog.popitem(last=False)[1])
+            return own[branch]

@@ -4,7 +4,7 @@ import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { runPath, withQuery } from "../shell/addresses.js";
 import { usePolled } from "../shell/data.js";
 import { isActive } from "../shell/phases.js";
-import { get } from "../shell/requests.js";
+import { get, isNotYet } from "../shell/requests.js";
 import { changeQuery } from "../shell/router.js";
 
 const CHOOSING = ["execution", "entry", "step", "partition", "branch", "end"];
@@ -34,7 +34,7 @@ function usePage(run, query) {
   const isQuiet = latest.current && !isActive(latest.current.run ?? {});
   const fetched = usePolled(withQuery(path, chosen), load, { every: isQuiet ? 4000 : 1500 });
   // Until the next stream is known, the last one stays, and with it the search and the focus.
-  if (fetched.data || fetched.error) latest.current = fetched.data;
+  if (fetched.data || (fetched.error && !isNotYet(fetched.error))) latest.current = fetched.data;
   return { page: latest.current, isCurrent: Boolean(fetched.data), error: fetched.error };
 }
 

@@ -5,7 +5,7 @@ import { launch } from "../shell/connection.js";
 import { count } from "../shell/format.js";
 import { html } from "../shell/html.js";
 import { Card, LongText, Table } from "../shell/parts.js";
-import { phaseClass, phaseText } from "../shell/phases.js";
+import { Pill } from "../shell/phases.js";
 import { changeQuery } from "../shell/router.js";
 import { Elapsed, Since, Time } from "../shell/time.js";
 import { kindWord, remarksOn } from "./filter.js";
@@ -17,15 +17,6 @@ export const ROWS_AT_A_TIME = 100;
  * @param {ObjectRef} each
  */
 export const labelOf = (each) => (launch.value?.namespace ? each.name : `${each.namespace}/${each.name}`);
-
-/**
- * A run's phase. One that has completed without doing all its work is not green.
- * @param {{run: PhaseStatus & {skipped?: string[]}}} props
- */
-export function RunPill({ run }) {
-  const tone = run.phase === "Completed" && run.skipped ? "Skipped" : phaseClass(run);
-  return html`<span class="pill ${tone}">${phaseText(run)}</span>`;
-}
 
 /** @param {{run: RunRow}} props */
 function NameCell({ run }) {
@@ -42,7 +33,7 @@ function Row({ run }) {
     <tr>
       <${NameCell} run=${run} />
       <td>
-        <${RunPill} run=${run} />
+        <${Pill} of=${run} />
         ${remarksOn(run).map((text) => html`<div class="remark notable"><${LongText} text=${text} /></div>`)}
       </td>
       <td>${run.endCode}</td>

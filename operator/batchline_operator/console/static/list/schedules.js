@@ -4,9 +4,9 @@ import { runLink, runsOfLink, scheduleLink } from "../shell/addresses.js";
 import { count } from "../shell/format.js";
 import { html } from "../shell/html.js";
 import { Card, LongText, Table } from "../shell/parts.js";
-import { phaseText } from "../shell/phases.js";
+import { phaseText, Pill } from "../shell/phases.js";
 import { formatTime, Time } from "../shell/time.js";
-import { labelOf, RunPill } from "./runs.js";
+import { labelOf } from "./runs.js";
 
 /** @param {Schedule} each */
 const whenOf = (each) => (each.schedule ? `${each.schedule} ${each.timeZone ?? "UTC"}` : "on demand");
@@ -33,8 +33,8 @@ export function wordsOfSchedule(each, runs, isLocal) {
 /** @param {{named: ScheduledRun, runs: Map<string, RunRow>}} props */
 function Result({ named, runs }) {
   const run = runs.get(named.uid ?? "");
-  if (run) return html`<a href=${runLink(run)}><${RunPill} run=${run} /></a>`;
-  return named.status ? html`<${RunPill} run=${named.status} />` : html`<span class="soft">Its run is deleted</span>`;
+  if (run) return html`<a href=${runLink(run)}><${Pill} of=${run} /></a>`;
+  return named.status ? html`<${Pill} of=${named.status} />` : html`<span class="soft">Its run is deleted</span>`;
 }
 
 /** @param {{schedule: Schedule, runs: Map<string, RunRow>}} props */

@@ -1,10 +1,10 @@
 // Draws a flow's boxes and arrows where layout.js has placed them. Solid arrows are the route that was taken.
 
 import { html } from "../shell/html.js";
-import { isActive, isSkipped } from "../shell/phases.js";
+import { isActive } from "../shell/phases.js";
 import { Elapsed } from "../shell/time.js";
 import { endingsOf } from "./layout.js";
-import { origin, stateOf, timeLeft } from "./step_text.js";
+import { origin, stateOf, timeLeft, undone } from "./step_text.js";
 
 /** @typedef {import("./layout.js").Placed} Placed */
 /** @typedef {import("./layout.js").Box} Box */
@@ -63,7 +63,7 @@ function Node({ box, drawing: { run, items, selected, select } }) {
     <button type="button" class="box ${tone} ${isCritical ? "critical" : ""}" style=${boundsOf(box)} data-name=${item.name}
       aria-pressed=${item.name === selected} onClick=${() => select(item.name)}>
       <span class="name">${item.name}</span>${" "}
-      <span class="state">${item.notStarted?.cause && !item.phase ? item.notStarted.cause : text}${remark(item, run)}</span>
+      <span class="state">${undone(item)}${item.notStarted?.cause && !item.phase ? item.notStarted.cause : text}${remark(item, run)}</span>
       <${Endings} item=${item} />
       ${isCritical && html`<span class="mark" aria-label="on the critical path">◆</span>`}
       ${Boolean(fraction) && html`<span class="meter" style=${{ width: `${100 * Math.min(Number(fraction), 1)}%` }} />`}
@@ -75,9 +75,7 @@ function Node({ box, drawing: { run, items, selected, select } }) {
  * @type {(item: Item, run: Run) => Children}
  */
 function remark(item, run) {
-  if (!item.phase || item.again || item.reason || item.approval) return null;
-  const skipped = item.steps.filter(isSkipped).length;
-  if (skipped) return ` · ${skipped} skipped`;
+  if (!item.phase || item.again || item.reason || item.approval || undone(item)) return null;
   if (origin(item, run)) return " earlier";
   if (item.endCode) return ` · code ${item.endCode}`;
   const left = [item, ...item.steps].map(timeLeft).find(Boolean);
@@ -92,7 +90,7 @@ function Frame({ box, drawing }) {
   return html`
     <div class="frame ${tone}" style=${boundsOf(box)} role="group" aria-label=${split.name} data-name=${split.name}>
       <button type="button" class="link" aria-pressed=${split.name === selected} onClick=${() => select(split.name)}>
-        ${split.name} · ${text}
+        ${split.name} · ${undone(split)}${text}
       </button>
       <${Endings} item=${split} />
       ${box.flows.map((flow) => html`<${List} placed=${flow} drawing=${drawing} />`)}

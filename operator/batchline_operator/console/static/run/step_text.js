@@ -20,10 +20,19 @@ export function stateOf(item, run) {
   return { text: phaseText(item), tone: phaseClass(item) };
 }
 
+/**
+ * What a Completed item has left undone. It goes before the state, where it is never cut off.
+ * @param {Item} item
+ */
+export function undone({ phase, reason, again, failed = [], skipped = [] }) {
+  if (phase !== "Completed" || reason === "Skipped" || again) return "";
+  return Object.entries({ failed, skipped }).map(([word, { length }]) => (length ? `${length} ${word} · ` : "")).join("");
+}
+
 /** @param {{item: Item, run: Run}} props */
 export function ItemPill({ item, run }) {
   const { text, tone } = stateOf(item, run);
-  return html`<span class="pill ${tone}">${text}</span>`;
+  return html`<span class="pill ${tone}">${undone(item)}${text}</span>`;
 }
 
 /**

@@ -13,7 +13,10 @@ import { changeQuery } from "../shell/router.js";
  */
 const LOOKS = {
   Skipped: ["»", "Skipped"],
+  "Partly skipped": ["✓»", "Skipped"],
+  "Partly failed": ["!", "Stopped"],
   Rejected: ["✕", "Stopped"],
+  WaitTimeout: ["◷", "Stopped"],
   "Held up": ["‖", "Unreached"],
   "Passed over": ["–", "Unreached"],
   "Not reached": ["·", "Unreached"],

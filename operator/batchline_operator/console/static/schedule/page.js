@@ -10,10 +10,10 @@ import { Time, useNow } from "../shell/time.js";
 import { BackfillDialog, CancelBackfillDialog, RunNowDialog } from "./dialogs.js";
 import { DatesCard } from "./grid.js";
 
-/** @typedef {{schedule: SchedulePage, ask: (dialog: Function) => void}} PartProps */
+/** @typedef {{schedule: SchedulePage, rights: ScheduleRights, ask: (dialog: Function) => void}} PartProps */
 
 /** @param {PartProps} props */
-function Header({ schedule, ask }) {
+function Header({ schedule, rights: { mayRun, mayBackfill }, ask }) {
   const { failed, failedDates, whyNoBackfill } = schedule;
   const earlier = failed > failedDates.length ? `, and ${count(failed - failedDates.length)} earlier` : "";
   return html`
@@ -22,8 +22,9 @@ function Header({ schedule, ask }) {
       ${schedule.isSuspended && html`<span class="pill Stopped">■ Suspended</span>`}
       <span class="grow"></span>
       <a class="button" href=${runsOfLink("schedule", schedule)}>Its runs</a>
-      ${!whyNoBackfill && html`<button type="button" onClick=${() => ask(BackfillDialog)}>Backfill</button>`}
-      ${schedule.isValid && html`<button type="button" class="primary" onClick=${() => ask(RunNowDialog)}>Run now</button>`}
+      ${!whyNoBackfill && html`<button type="button" disabled=${!mayBackfill} onClick=${() => ask(BackfillDialog)}>Backfill</button>`}
+      ${schedule.isValid && html`
+        <button type="button" class="primary" disabled=${!mayRun} onClick=${() => ask(RunNowDialog)}>Run now</button>`}
     </div>
     <dl class="facts">
       <div><dt>Schedule</dt><dd>${schedule.expression ?? "On demand"}</dd></div>
@@ -31,12 +32,13 @@ function Header({ schedule, ask }) {
       <div><dt>Overlap</dt><dd>${schedule.overlap}</dd></div>
       <div><dt>Starts</dt><dd>A ${schedule.work.kind}</dd></div>
     </dl>
+    ${!mayRun && !mayBackfill && html`<p class="note">You may only read this schedule. Running it takes the role edit.</p>`}
     ${schedule.messages.map((text) => html`<p class="card cause Stopped">${text}</p>`)}
     ${failed > 0 && html`<p class="card cause Failed">Failed dates: ${failedDates.join(", ")}${earlier}</p>`}`;
 }
 
 /** @param {PartProps} props */
-function BackfillCard({ schedule: { backfill, whyNoBackfill }, ask }) {
+function BackfillCard({ schedule: { backfill, whyNoBackfill }, rights, ask }) {
   if (!backfill) {
     return html`
       <${Card} title="Backfill">
@@ -50,7 +52,8 @@ function BackfillCard({ schedule: { backfill, whyNoBackfill }, ask }) {
       <div class="backfill">
         <p><b>${phase}</b>${isActive && ` at ${current}, with ${count(started)} started`}. ${backfill.message}</p>
         ${asker && html`<p class="soft">Asked for by ${asker}${by?.reason && `: ${by.reason}`}</p>`}
-        ${isActive && html`<button type="button" onClick=${() => ask(CancelBackfillDialog)}>End backfill</button>`}
+        ${isActive && html`
+          <button type="button" disabled=${!rights.mayBackfill} onClick=${() => ask(CancelBackfillDialog)}>End backfill</button>`}
       </div>
     <//>`;
 }
@@ -80,6 +83,8 @@ function NextTimes({ schedule: { waiting, nextTimes, isSuspended, expression } }
 export function SchedulePage({ schedule: named, query }) {
   /** @type {Fetched<SchedulePage>} */
   const fetched = useData(schedulePath(named), {}, { every: 2000 });
+  // Until the cluster has said otherwise, a request is offered, and the cluster refuses it if it must.
+  const rights = useData(`${schedulePath(named)}/rights`, {}, { every: 30_000 }).data ?? { mayRun: true, mayBackfill: true };
   const [asked, setAsked] = useState(/** @type {{dialog: Function} | null} */ (null));
   const ask = (/** @type {Function} */ dialog) => setAsked({ dialog });
   function close() {
@@ -87,11 +92,11 @@ export function SchedulePage({ schedule: named, query }) {
     fetched.reload();
   }
   const page = (/** @type {SchedulePage} */ schedule) => html`
-    <${Header} schedule=${schedule} ask=${ask} />
+    <${Header} schedule=${schedule} rights=${rights} ask=${ask} />
     <${DatesCard} schedule=${named} before=${query.get("before")} />
     <div class="pair">
       <${NextTimes} schedule=${schedule} />
-      <${BackfillCard} schedule=${schedule} ask=${ask} />
+      <${BackfillCard} schedule=${schedule} rights=${rights} ask=${ask} />
     </div>`;
   return html`
     <${Crumbs} namespace=${named.namespace}>BatchSchedule<//>

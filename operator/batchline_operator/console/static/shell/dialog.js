@@ -25,6 +25,12 @@ export function Dialog({ title, onClose, verb, danger, disabled, wide, act, chil
   useLayoutEffect(() => dialog.current?.showModal(), []);
   // Cancel has the focus, so that a stray Enter changes nothing.
   useLayoutEffect(() => cancel.current?.focus(), [isSent]);
+  useLayoutEffect(() => {
+    // A browser lets a page refuse only the first few `cancel` events in a row.
+    const refuseEscape = (/** @type {KeyboardEvent} */ event) => event.key === "Escape" && event.preventDefault();
+    if (isSent) document.addEventListener("keydown", refuseEscape);
+    return () => document.removeEventListener("keydown", refuseEscape);
+  }, [isSent]);
   const close = () => dialog.current?.close();
 
   /** @param {SubmitEvent} event */

@@ -16,8 +16,10 @@ export const isSkipped = (each) => each.reason === "Skipped";
 export function phaseClass(each) {
   if (isSkipped(each)) return "Skipped";
   if (each.reason === "SpecChanged") return "Outdated";
-  // A rejection that a transition has taken is Completed, but must not have the colour of an approval.
-  return each.reason === "Rejected" && each.phase === "Completed" ? "Stopped" : (each.phase ?? "Unreached");
+  if (each.phase !== "Completed") return each.phase ?? "Unreached";
+  // What went wrong is Completed too, if a transition has taken it.
+  if (["Rejected", "WaitTimeout"].includes(each.reason ?? "") || each.failed?.length) return "Stopped";
+  return each.skipped?.length ? "Skipped" : "Completed";
 }
 
 /**

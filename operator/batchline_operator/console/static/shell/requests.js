@@ -6,6 +6,25 @@ import { Store } from "./store.js";
 /** The token that `batchline ui` last accepted. Only connection.js sets it. */
 export const token = new Store("");
 
+/** @type {WeakMap<AbortSignal, string>} */
+const readers = new WeakMap();
+
+/**
+ * The name of the loop that has this signal. When it asks again, it gets the reply of the slow read that it began.
+ * @param {AbortSignal} signal
+ */
+function readerOf(signal) {
+  const name = readers.get(signal) ?? crypto.randomUUID();
+  readers.set(signal, name);
+  return name;
+}
+
+/**
+ * Whether the error says only that a read goes on.
+ * @param {RequestError} error
+ */
+export const isNotYet = (error) => error.status === 504;
+
 /**
  * Send a request. Throws a RequestError unless the reply is a success.
  * @param {string} path What follows /api/.
@@ -13,7 +32,7 @@ export const token = new Store("");
  * @param {RequestInit} [options]
  */
 export async function request(path, query, options) {
-  const headers = { "Batchline-Token": token.value };
+  const headers = { "Batchline-Token": token.value, ...(options?.signal && { "Batchline-Reader": readerOf(options.signal) }) };
   const reply = await fetch(withQuery(`/api/${path}`, query), { headers, ...options }).catch(unanswered);
   if (!reply.ok) throw Object.assign(new Error(await reply.text()), { status: reply.status });
   return reply;
