@@ -67,8 +67,8 @@ def test_what_completed_with_a_step_skipped_failed_or_timed_out_is_not_green(con
         expect(row_of(page, name).get_by_text(text)).not_to_have_css("color", GREEN)
     for part in (phase_of(page), card(page, "Executions")):
         expect(part.get_by_text("✓ Completed")).not_to_have_css("color", GREEN)
-    expect(page.get_by_role("row", name="What execution 2 did")).to_contain_text("Ran✕ zSkippedy.d")
-    expect(page.get_by_role("row", name="What execution 3 did")).to_contain_text("RannothingSkippedz.e")
+    for number, ran in ((2, "(WaitTimeout), ✕ zSkippedy.d"), (3, "(WaitTimeout)Skippedz.e")):
+        expect(page.get_by_role("row", name=f"What execution {number} did")).to_contain_text(ran)
 
 
 def test_a_store_server_that_hangs_is_named_and_its_answers_are_shown_once_they_come(console, page):
