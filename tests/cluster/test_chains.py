@@ -1,3 +1,5 @@
+import pytest
+
 from tests.support import outcome, until
 from tests.support.cluster import held
 from tests.support.cluster_pools import only_chaos_uses_a_pool
@@ -46,6 +48,7 @@ def test_a_deleted_job_is_lost_and_is_not_made_again(either):
     assert [job for job in ns.items("batchjobs") if job["metadata"]["name"].startswith("holed")] == []
 
 
+@pytest.mark.exhaustive
 def test_a_wait_for_its_job_outlasts_a_restart_that_has_yet_to_reach_that_job(ns):
     def at_work():
         return ns.get("batchjobs", "again-first") and ns.status("again-first").get("phase") == "Running"

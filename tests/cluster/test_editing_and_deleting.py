@@ -119,6 +119,7 @@ def test_a_forced_stop_wins_over_a_restart_that_was_asked_while_stopping(either)
     assert (outcome(status)[:2], status["execution"], finished) == (("Stopped", "Killed"), 1, ["True"])
 
 
+@pytest.mark.exhaustive
 def test_a_ttl_keeps_a_job_that_helm_manages_and_says_so(ns, tmp_path):
     (tmp_path / "templates").mkdir()
     (tmp_path / "Chart.yaml").write_text(json.dumps({"apiVersion": "v2", "name": "kept", "version": "1.0.0"}))

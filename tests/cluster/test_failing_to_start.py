@@ -98,6 +98,7 @@ def test_a_secret_that_comes_in_time_lets_the_job_run(ns):
     assert (status["phase"], status.get("message")) == ("Completed", None)
 
 
+@pytest.mark.exhaustive
 def test_with_room_for_one_runner_three_jobs_say_why_they_wait_and_start_in_turn(own_ns):
     ns, names = own_ns, ["first", "second", "third"]
     ns.create("resourcequotas", "two", spec={"hard": {"pods": "2"}})

@@ -154,6 +154,7 @@ def test_argo_cds_health_check_for_a_pool(ns):
     assert [health(edited), once("Stalled")] == ["Progressing", "Degraded"]
 
 
+@pytest.mark.exhaustive
 def test_the_kustomize_example_builds_and_runs(own_ns):
     ns = own_ns
     built = ns.kubectl("kustomize", "integrations/kustomize/production").stdout

@@ -3,10 +3,13 @@
 import re
 from datetime import UTC, datetime, timedelta
 
+import pytest
+
 from tests.support import night, outcome, printed, until
 from tests.support.receivers import ReceiverPod
 
 
+@pytest.mark.exhaustive
 def test_the_night_waits_for_its_file_month_end_waits_for_the_night_and_the_desk_is_told(own_ns):
     ns, receiver = own_ns, ReceiverPod(own_ns).start()
     ns.create("secrets", "batchline-notify", stringData={"night-desk": receiver.url})

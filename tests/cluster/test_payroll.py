@@ -20,6 +20,7 @@ def results(ns, status):
     return payroll.entries(status), ns.on_volume(f"cd .. && {payroll.checksums(status['instance'])}")
 
 
+@pytest.mark.exhaustive
 def test_it_runs_on_two_nodes_with_the_results_of_a_local_run(own_ns, packaged, undisturbed):
     ns = own_ns
     ns.claim("ReadWriteMany")

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.support import app, outcome, printed, until
 from tests.support.loads import rows, steady
 
@@ -88,6 +90,7 @@ def test_copies_start_nothing_and_resume_when_asked(own_ns):
     assert logs == [["half main"], ["main"]]
 
 
+@pytest.mark.exhaustive
 def test_copies_of_completed_stopped_and_abandoned_jobs_keep_their_results(own_ns):
     ns = own_ns
     for name, spec in {"completed": {"command": ["true"]}, "stopped": steady(), "abandoned": COUNTER}.items():

@@ -64,6 +64,7 @@ def test_a_disk_that_one_node_can_see_serves_partitions_and_a_split_on_both(own_
     }
 
 
+@pytest.mark.exhaustive
 def test_with_the_servers_node_full_jobs_run_on_the_other(own_ns, packaged):
     ns, slot = own_ns, "batchline.dev/test-slot"
     ns.disk_on_node1()

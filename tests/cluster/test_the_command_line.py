@@ -103,6 +103,7 @@ def test_the_same_id_reattaches_and_never_runs_twice(ns, file):
     assert ns.get("batchjobs", name) is None
 
 
+@pytest.mark.exhaustive
 def test_a_wait_survives_a_dropped_connection_and_ctrl_c_leaves_the_job_running(ns, file, tmp_path):
     with closing(Relay(ns.cluster, tmp_path)) as relay:
         first = ns.start_batchline("submit", file(held("echo done; exit 7"), "cut"), "--wait")

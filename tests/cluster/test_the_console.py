@@ -84,6 +84,7 @@ def test_open_a_failed_payroll_read_the_traceback_correct_a_parameter_and_see_it
     assert askers(ns.chains.status("payroll"), "Restart") == [{"user": own_name(ns), "reason": MARKUP}]
 
 
+@pytest.mark.exhaustive
 def test_the_console_and_the_command_show_a_pools_runners_who_waits_and_a_traceback(browser, own_ns):
     ns = own_ns
     ns.pools.submit("broken", {"preload": ["absent_library"]})
@@ -115,6 +116,7 @@ def test_the_console_and_the_command_show_a_pools_runners_who_waits_and_a_traceb
     assert "Step main ended Completed" in follower.communicate(timeout=300)[0]
 
 
+@pytest.mark.exhaustive
 def test_a_graph_shows_what_waits_what_is_held_up_and_what_is_passed_over(browser, own_ns):
     ns, job = own_ns, {"command": ["true"]}
     brief = {"schedule": "absent", "timeoutSeconds": 1}
@@ -151,6 +153,7 @@ def test_a_graph_shows_what_waits_what_is_held_up_and_what_is_passed_over(browse
         expect(page.get_by_role("region", name="Schedules")).to_contain_text("last 2026-12-31")
 
 
+@pytest.mark.exhaustive
 def test_by_keyboard_in_the_dark_follow_a_joblog_and_stop_the_job(browser, ns):
     script = f'echo "$0"; printf half; {AWAIT_RELEASE}; echo " a line"; seq 3000; sleep 600'
     ns.submit(

@@ -58,6 +58,7 @@ def test_a_deleted_jobs_records_go_old_joblogs_expire_and_nothing_else_is_touche
     until(lambda: not ns.get("persistentvolumeclaims", CLAIM), "the server to let the claim go")
 
 
+@pytest.mark.exhaustive
 def test_a_nearly_full_claim_raises_a_warning(own_ns, packaged):
     own_ns.disk_on_node1(size="2m")
     own_ns.run("filler", {"command": ["sh", "-c", "head -c 1900000 /dev/zero >$BATCHLINE_WORK_DIR/file"]})
@@ -70,6 +71,7 @@ def test_a_nearly_full_claim_raises_a_warning(own_ns, packaged):
     assert "batchline purge" in warning["message"]
 
 
+@pytest.mark.exhaustive
 def test_the_service_is_made_again_and_a_running_step_finds_it(own_ns):
     ns = own_ns
     ns.submit("job", held("echo after"))
@@ -85,6 +87,7 @@ def test_the_service_is_made_again_and_a_running_step_finds_it(own_ns):
     assert ns.run_in(CLAIM, "server", *probe) == (True, "", "")
 
 
+@pytest.mark.exhaustive
 def test_the_doctor_gives_only_the_policy_that_is_missing(own_ns):
     ns, deny = own_ns, {"podSelector": {}, "policyTypes": ["Ingress"]}
     path = f"/apis/networking.k8s.io/v1/namespaces/{ns.name}/networkpolicies"
