@@ -35,7 +35,8 @@ def app(argo, cluster):
 
 
 def test_the_chart_syncs_with_no_drift_and_its_crds_and_policies_are_never_pruned(app, own_ns):
-    app.deploy()
+    app.push()
+    app.sync()  # Helm has installed the same, so Argo CD would see nothing to do.
     status = app.shows("Healthy")
     assert {each["kind"] for each in status["resources"]} > KEPT
     assert own_ns.run("job", {"command": ["true"]})["phase"] == "Completed"
