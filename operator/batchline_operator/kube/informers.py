@@ -213,6 +213,10 @@ class Informers:
         """The pods that the namespace's jobs own or use. A job may have been deleted."""
         return [*self.pods.cache.in_namespace(namespace), *self.pool_pods_at_work(namespace)]
 
+    def of_pod(self, pod: Pod) -> Informer[Pod]:
+        """The informer that has this runner's pod."""
+        return self.pool_pods if pod.pool else self.pods
+
     def pods_of_job(self, key: Key) -> list[Pod]:
         """The pods that any job of this name owns or uses."""
         return [*self.pods.cache.get_all(key), *self.pool_pods_at_work(key.namespace, key.name)]

@@ -13,7 +13,7 @@ from batchline_operator.control import names
 from batchline_operator.control.owned_objects import Manifest
 from batchline_operator.control.pods.pod import Pod
 from batchline_operator.kube.client import PODS, ApiError, Client, NotLeadingError
-from batchline_operator.kube.informers import Informer, Informers
+from batchline_operator.kube.informers import Informers
 
 # The pauses before each reminder of a stop.
 REMINDER_SECONDS = (3, 12)
@@ -53,14 +53,11 @@ class PodWriter:
         """
         for number, pause in enumerate(REMINDER_SECONDS, 1):
             await asyncio.sleep(pause)
-            known = self._informer_of(pod).cache.cached_copy(pod)
+            known = self._informers.of_pod(pod).cache.cached_copy(pod)
             if not (known and known.uid == pod.uid and known.may_run and known.stop == value):
                 return
             with suppress(ApiError, NotLeadingError, ClientError, OSError):
                 await self._annotate(known, {names.REMINDER_ANNOTATION: f"{value} {number}"})
-
-    def _informer_of(self, pod: Pod) -> Informer[Pod]:
-        return self._informers.pool_pods if pod.pool else self._informers.pods
 
     async def _annotate(self, pod: Pod, annotations: dict[str, str]) -> None:
         self._cache(
@@ -69,7 +66,7 @@ class PodWriter:
 
     def _cache(self, pod: Pod, answer: Manifest | None) -> None:
         """Cache the API server's answer. A pod that has gone stays gone."""
-        pods = self._informer_of(pod)
+        pods = self._informers.of_pod(pod)
         if answer is None:
             pods.forget(pod)
         elif any(known.uid == pod.uid for known in pods.cache.get_all(pods.cache.key_of(pod))):

@@ -75,7 +75,7 @@ class JobReconciler:
 
     def note_gone_pod(self, pod: Pod) -> None:
         """Keep a deleted pod's last state for a while, since that has its termination message."""
-        key = (self._informers.pool_pods if pod.pool else self._informers.pods).cache.key_of(pod)
+        key = self._informers.of_pod(pod).cache.key_of(pod)
         job = self._informers.jobs.cache.get(key)
         known = self._gone.get(key, {}).get(pod.uid)
         if (pod.pool or (job and not job.status.result)) and (known is None or known.version < pod.version):
