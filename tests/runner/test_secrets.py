@@ -23,12 +23,13 @@ def runner_lines(runner):
         "raise OSError(secret.encode())",
         "raise ConnectionError('postgresql://ann:' + urllib.parse.quote(secret, safe='') + '@db')",
         "raise ValueError('x' * 430 + secret * 500)",
+        "raise ValueError(json.dumps(secret))",
         "sys.exit(secret)",
     ],
 )
 def test_a_secret_in_an_error_reaches_no_result_and_no_runner_message(run, statement):
     runner = run(
-        app(f"import os, sys, urllib.parse\nsecret = os.environ['PASSWORD']\ndef main(): {statement}"),
+        app(f"import json, os, sys, urllib.parse\nsecret = os.environ['PASSWORD']\ndef main(): {statement}"),
         env=ENV,
     )
     assert "[secret]" in runner.result.message

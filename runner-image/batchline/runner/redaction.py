@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
 from collections import defaultdict
@@ -80,11 +81,10 @@ class Secrets:
 
 
 def _forms(values: Iterable[str]) -> list[str]:
-    """Each value as it is, as `repr` shows it, and as a URL has it, longest first."""
-    raw = [(value, value.encode(errors="surrogateescape")) for value in values]
-    forms = {
-        form
-        for value, data in raw
-        for form in (value, repr(value)[1:-1], repr(data)[2:-1], quote(data, safe=""))
-    }
+    """Each value as it is, and as `repr`, JSON and a URL write it, longest first."""
+    forms = set()
+    for value in values:
+        data = value.encode(errors="surrogateescape")
+        quoted = (repr(value), repr(data)[1:], json.dumps(value), json.dumps(value, ensure_ascii=False))
+        forms |= {value, quote(data, safe=""), *(each[1:-1] for each in quoted)}
     return sorted(forms, key=len, reverse=True)
