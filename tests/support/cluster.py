@@ -70,11 +70,14 @@ class Cluster:
             "logFormat": "json",
         }
         words = ["upgrade", "--install", "batchline", chart, f"--set-json={json.dumps(values)}", *options]
-        # A write may take 34 s at most, and an idle emulated API server needs up to 20 s for the largest CRD.
-        for _ in range(5):
+
+        def answered():
             done = self.helm(*words, "--force-conflicts", check=False)
-            if not (done.returncode and "Timeout: request did not complete" in done.stderr):
-                break
+            return not (done.returncode and "Timeout: request did not complete" in done.stderr) and done
+
+        # A write may take 34 s at most, and an idle emulated API server needs up to 20 s for the largest CRD.
+        # So this may succeed only once the tests that need no cluster have ended.
+        done = until(answered, "the API server to take the CRDs in time", seconds=30 * 60)
         assert not done.returncode, done.stderr
         self.await_operator()
         if self.call("GET", f"{POLICIES}/validatingadmissionpolicybindings/batchline-requests"):
