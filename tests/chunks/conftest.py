@@ -70,7 +70,8 @@ def attempt(tmp_path, tmp_path_factory, monkeypatch, mode):
             taken = client.call("take", None, {"process": pod}, lambda _: False)
             assignment, files = Assignment.from_json(taken["assignment"]), WorkFiles(paths, client)
             assert files.fetch(task, lambda _: False, lambda: False) is None
-            with closing(AttemptClient(assignment, paths, Clients(client, client), files, None)) as session:
+            clients, signals = Clients(client, client), SimpleNamespace(terminated=False)
+            with closing(AttemptClient(assignment, paths, clients, files, signals)) as session:
                 supervisor = SimpleNamespace(
                     tell=lambda *_: None, ask=lambda request: session.answer(*json.loads(json.dumps(request)))
                 )
