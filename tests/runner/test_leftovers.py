@@ -34,6 +34,10 @@ LATE = """
             os.closerange(0, 100)
             server = listens and socket.create_server(("127.0.0.1", 0))
             time.sleep(600)
+    class Large:
+        def __del__(self, sleep=time.sleep, write=os.write):
+            sleep(7)
+            write(1, b"done\\n")
     def main():
         global kept
         kept = {}
@@ -61,6 +65,7 @@ QUIET_WORK = {
     "multiprocessing": leaving("multiprocessing.Process(target=work).start()"),
     "multiprocessing-pool": leaving("multiprocessing.Pool(1).apply_async(work)"),
     "subprocess": leaving("subprocess.Popen('sleep 7; echo done', shell=True)"),
+    "slow-exit": leaving("Large()", stopGracePeriodSeconds=1),
     "background-job": shell("(sleep 7; echo done) &"),
     "new-session": shell("setsid sh -c 'sleep 7; echo done' &"),
 }
@@ -97,6 +102,7 @@ SPECS = {
     **QUIET_WORK,
     **HELPERS,
     **CUT_OFF,
+    "late-exit": leaving("Large()", timeoutSeconds=4),
     "late-output": leaving("threading.Thread(target=hand_on).start()"),
     "failing-job": shell("(sleep 3; exit 3) &"),
     "crash": leaving("threading.Timer(600, work).start(); 1 / 0"),
@@ -224,3 +230,9 @@ def test_a_step_fails_if_work_had_to_be_cut_off(runners, name):
     runner = runners[name].wait()
     assert runner.outcome == crash("Timeout")
     assert "Wait for that work" in runner.result.message
+
+
+def test_a_slow_exit_is_still_held_to_the_steps_timeout(runners):
+    runner = runners["late-exit"].wait()
+    assert runner.outcome == crash("Timeout")
+    assert "Python did not finish exiting" in runner.result.message

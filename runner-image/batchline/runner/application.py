@@ -149,12 +149,15 @@ class Call:
     def conclude(self) -> None:
         """Check for lost work, and send the result again if it has changed. This is the last exit handler.
 
-        Threads may have lost work, or set outputs, since the function returned.
+        Threads may have lost work, or set outputs, since the function returned. From here on, Python only
+        frees its objects.
         """
         if self._sent_result and os.getpid() == self._pid:
             self.detector.close(check=self._sent_result.returned)
             if (result := self._with_context(self._sent_result)) != self._sent_result:
                 self.tell(result)
+            if self._supervisor.is_open():
+                self._supervisor.tell(Topic.EXITING, None)
 
     def _report(self, loss: Loss) -> None:
         if self._supervisor.is_open():

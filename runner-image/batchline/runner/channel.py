@@ -23,6 +23,7 @@ LONGEST_BYTES = 1 << 16
 class Topic(str, Enum):
     CALLING = "calling"
     RESULT = "result"
+    EXITING = "exiting"
     LEFTOVER_THREADS = "threads"
     LOST_WORK = "lost"
     STORE_FAILED = "store failed"

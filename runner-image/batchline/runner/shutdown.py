@@ -30,6 +30,8 @@ class Shutdown:
         self, task: Task, paths: RunnerPaths, processes: ProcessTree, joblog: JoblogWriter, facts: StepFacts
     ) -> None:
         self.notes: list[str] = []
+        self.is_exiting = False
+        """Whether the function's process has run its last exit handler."""
         self._task, self._paths, self._joblog = task, paths, joblog
         self._processes, self._facts = processes, facts
         self._kill_at: float | None = None
@@ -108,7 +110,8 @@ class Shutdown:
         if last is None:
             return
         busy = self._activity[1] - last[1] >= LINGER_SECONDS * STALL_CPU_SHARE
-        timed_out = deadlines.check_leftover_work(self._task, now - (self._finished_at or now), overdue)
+        check = deadlines.check_exit if self._only_exits() else deadlines.check_leftover_work
+        timed_out = check(self._task, now - (self._finished_at or now), overdue)
         if self._has_crashed():  # Nothing can make it green, so only what is seen to work gets more time.
             if not timed_out and (busy or printed > last[2]) and self._processes.exit_code is None:
                 return
@@ -131,8 +134,12 @@ class Shutdown:
         """Whether work still runs. The main process lives while Python waits for threads or exit handlers."""
         return self._processes.exit_code is None or bool(self._processes.workers())
 
+    def _only_exits(self) -> bool:
+        """Whether all that is left is for Python to free its objects."""
+        return self.is_exiting and self._processes.exit_code is None and not self._processes.workers()
+
     def _say_waiting(self) -> None:
-        if not self._waiting:
+        if not (self._waiting or self._only_exits()):
             self._waiting = True
             what = _names(self._processes.workers()) or "threads, exit handlers or busy daemons"
             self._joblog.say(

@@ -157,6 +157,8 @@ class _Supervisor:
                 self._facts.function_result = Result.from_json(value)
                 self._processes.before_main_ends()
                 self._shutdown.note_finish(now)
+            elif topic is Topic.EXITING:
+                self._shutdown.is_exiting = True
             elif topic is Topic.STORE_FAILED:
                 trigger = self._fence_trigger() or StopTrigger(stopped(Reason.SYSTEM_ERROR, str(value)))
                 self._shutdown.ask_to_stop(trigger, now)
