@@ -11,7 +11,7 @@ from functools import partial
 
 import click
 
-from batchline.flow.results import Phase
+from batchline.flow.results import SETTLED, UNSETTLED, Phase
 from batchline_operator.api import audit
 from batchline_operator.api.calendar import CalendarError
 from batchline_operator.api.kinds import JOB, POOL, QUEUE, RUN_KINDS, SCHEDULE
@@ -102,7 +102,7 @@ def _heading(run: Run) -> Iterator[str]:
         )
     if status.is_late:
         yield text.coloured(f"Late: it was due by {text.timestamp(status.due_time)}.", "yellow")
-    elif status.due_time and status.phase not in (Phase.COMPLETED, Phase.ABANDONED):
+    elif status.due_time and status.phase not in SETTLED:
         yield f"Due by {text.timestamp(status.due_time)}."
     for file in input_files.files_of(run.spec):
         yield text.escape_controls(f"Input file {file.name}: {file.size:,} bytes, SHA-256 {file.sha256}")
@@ -140,7 +140,7 @@ def _approvals(run: Run) -> Iterator[str]:
 
 
 def _advice(run: Run) -> Iterator[str]:
-    if run.status.phase in (Phase.FAILED, Phase.STOPPED):
+    if run.status.phase in UNSETTLED:
         yield ""
         if run.status.phase is Phase.FAILED:
             yield f"To read what failed: {command_for('logs --failed', run)}"

@@ -11,7 +11,7 @@ from typing import BinaryIO
 
 import click
 
-from batchline.flow.results import Phase
+from batchline.flow.results import UNSETTLED, Phase
 from batchline_operator.api.kinds import SCHEDULE
 from batchline_operator.api.validation import InvalidError
 from batchline_operator.cli import exit_codes, options, text
@@ -140,7 +140,7 @@ async def _print_result(session: Session, run: Run) -> None:
         click.echo(text.describe_result(run.name, run.status), err=True)
         if run.status.message:
             text.notify(run.status.message)
-        if run.status.phase in (Phase.FAILED, Phase.STOPPED):
+        if run.status.phase in UNSETTLED:
             text.notify(f"To go on from here: {command_for('restart', run)}")
 
 

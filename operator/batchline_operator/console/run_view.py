@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from batchline.flow.results import Phase
+from batchline.flow.results import SETTLED
 from batchline_operator.api.audit import ApprovalStatus
 from batchline_operator.api.flow import FlowSpec
 from batchline_operator.console.flow_view import flow_view
@@ -17,8 +17,6 @@ from batchline_operator.control.audit.wording import printable
 from batchline_operator.control.resource import Job, Run
 from batchline_operator.remote.causes import Cause, causes_of
 from batchline_operator.remote.outline import Outline
-
-SETTLED = (Phase.COMPLETED, Phase.ABANDONED)
 
 
 def run_page(run_outline: Outline, jobs: Mapping[str, Job]) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime
 from functools import cached_property, lru_cache
-from typing import Any, Generic, NamedTuple, Self
+from typing import Any, Generic, NamedTuple, Self, cast
 
 from batchline.volume import layout
 from batchline_operator.api import GROUP
@@ -189,6 +189,11 @@ class Resource(Generic[SpecT, StatusT]):
 
     def with_status(self, status: ResourceStatus) -> Self:
         return replace(self, status=status)  # type: ignore[arg-type]
+
+    @property
+    def as_run(self) -> Run | None:
+        """The resource itself if it is a job or a chain."""
+        return cast("Run", self) if isinstance(self.status, RunStatus) else None
 
     @property
     def instance(self) -> str:

@@ -10,12 +10,11 @@ from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessColl
 from prometheus_client.core import GaugeMetricFamily as Gauge
 from prometheus_client.registry import Collector
 
-from batchline.flow.results import Phase, Reason
+from batchline.flow.results import SETTLED, UNSETTLED, Phase, Reason
 from batchline_operator.api.kinds import KINDS
 from batchline_operator.api.status import JobStatus, RunStatus
 from batchline_operator.control.approvals import open_questions
 from batchline_operator.control.notices.handover import needs_server
-from batchline_operator.control.notices.lateness import SETTLED
 from batchline_operator.control.notices.of_schedules import count_late_times
 from batchline_operator.control.pool_overview import stall_of
 from batchline_operator.control.resource import AnyResource
@@ -221,7 +220,7 @@ class StateCollector(Collector):
             ):
                 if time:
                     gauge.add_metric(labels, time.timestamp())
-            failed = status.last_run is not None and status.last_run.phase in (Phase.FAILED, Phase.STOPPED)
+            failed = status.last_run is not None and status.last_run.phase in UNSETTLED
             is_blocked = status.reason not in (None, Reason.AWAITING)  # That is a date's wait for its turn.
             failing.add_metric(labels, int(failed or is_blocked or status.failed > 0))
             failed_dates.add_metric(labels, status.failed)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from itertools import groupby
 
-from batchline.flow.results import Phase
+from batchline.flow.results import UNSETTLED, Phase
 from batchline_operator.api.annotation_keys import ABANDON, BACKFILL
 from batchline_operator.api.backfill import BackfillRequest, days_between
 from batchline_operator.api.calendar import CalendarError
@@ -71,7 +71,7 @@ def planned_dates(
         if time:
             action = backfills.action_for(day, time, status, now, again=request.again, has_run=day in runs)
         past = f"it is {result.value}" if result else "it may have run before the record of dates began"
-        if action is Action.AWAIT and result in dates.UNSETTLED:
+        if action is Action.AWAIT and result in UNSETTLED:
             cure = f"restart or abandon {runs[day]}" if day in runs else "its run is gone, so add --again"
             cause = f"{past}; {cure}"
         elif action is Action.AWAIT:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 
-from batchline.flow.results import Phase
+from batchline.flow.results import UNSETTLED, Phase
 from batchline_operator.api.calendar import CalendarError
 from batchline_operator.api.kinds import RUN_KINDS
 from batchline_operator.api.schedule import ScheduleSpec
@@ -92,7 +92,7 @@ def _warnings(schedule: Schedule, runs: Sequence[Run], day: date) -> Iterator[st
     record = schedule.status.dates
     decisive = dates.deciding_run(record, runs, day) if record else None
     result = dates.result_of(decisive) if decisive else record and record.result(day)
-    if result in dates.UNSETTLED and decisive:
+    if result in UNSETTLED and decisive:
         yield (
             f"{day} is {result.value}. A new run does all its work again. To go on from where it ended, "
             f"restart {decisive.name} instead."

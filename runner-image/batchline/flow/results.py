@@ -27,6 +27,10 @@ class Phase(str, Enum):
 
 SEVERITY = (Phase.FAILED, Phase.STOPPED, Phase.COMPLETED)
 """The phases of a result, worst first."""
+SETTLED = (Phase.COMPLETED, Phase.ABANDONED)
+"""The phases of a run that has ended and needs nothing more."""
+UNSETTLED = (Phase.FAILED, Phase.STOPPED)
+"""The phases of a run that has ended, and is yet to be restarted or abandoned."""
 
 
 class Reason(str, Enum):

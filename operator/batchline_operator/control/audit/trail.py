@@ -47,14 +47,14 @@ def batch_of(resources: Iterable[Audited]) -> TrailBatch:
 
 
 def records_of(resource: Audited) -> list[TrailRecord]:
-    run = _as_run(resource)
+    run = resource.as_run
     entries = [*(_unrecorded_ends(run) if run else ()), *resource.status.audit]
     return [record_of(resource, each) for each in entries]
 
 
 def batch_of_deleted(resource: Audited, now: datetime) -> TrailBatch:
     """The trail of a deleted run or schedule, with a result for an execution that had none."""
-    batch, run = batch_of([resource]), _as_run(resource)
+    batch, run = batch_of([resource]), resource.as_run
     if run is None or not is_unfinished(run):
         return batch
     lost = run.status.with_changes(
@@ -69,7 +69,7 @@ def batch_of_deleted(resource: Audited, now: datetime) -> TrailBatch:
 
 def is_unfinished(resource: Audited) -> bool:
     """Whether it is a run whose execution has been taken up, and has no result."""
-    run = _as_run(resource)
+    run = resource.as_run
     return bool(run and run.status.phase and not (run.status.result or original_to_find(run)))
 
 
@@ -78,7 +78,7 @@ def fingerprint(resource: Audited) -> int | None:
 
     A joblog is made when its first step begins, so a run with messages is sent again as its steps go on.
     """
-    run, entries = _as_run(resource), resource.status.audit
+    run, entries = resource.as_run, resource.status.audit
     ends = [each.id for each in _unrecorded_ends(run)] if run else []
     if not (entries or ends):
         return None
@@ -101,7 +101,7 @@ def lines_of(run: Run, execution: int) -> list[str]:
 
 
 def lines_by_joblog(resource: Audited) -> dict[str, list[str]]:
-    if (run := _as_run(resource)) is None:
+    if (run := resource.as_run) is None:
         return {}
     status = run.status
     holders: Sequence[EntryStatus | PastExecution | JobStatus] = (
@@ -127,7 +127,7 @@ def drops_anything(before: Audited, after: Audited) -> bool:
 def record_of(resource: Audited, entry: AuditEntry, *, with_steps: bool = False) -> TrailRecord:
     """The entry with its run's names. An End always has the steps, if the status still does."""
     job = resource.status if isinstance(resource.status, JobStatus) else None
-    run = _as_run(resource)
+    run = resource.as_run
     is_current = run and (entry.instance, entry.execution) == (run.instance, run.status.execution)
     detailed = run.status if run and is_current and (with_steps or entry.action == audit.END) else None
     return TrailRecord(
@@ -142,10 +142,6 @@ def record_of(resource: Audited, entry: AuditEntry, *, with_steps: bool = False)
         steps=step_records(detailed) if detailed else [],
         skipped=skipped_names(detailed) if detailed else None,
     )
-
-
-def _as_run(resource: Audited) -> Run | None:
-    return resource if isinstance(resource.status, RunStatus) else None
 
 
 def _unrecorded_ends(run: Run) -> Iterator[AuditEntry]:

@@ -4,16 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping
 from datetime import datetime, timedelta
-from typing import cast
 
 from batchline.protocol.report import shorten
 from batchline_operator.api.notice_messages import GIVE_UP_AFTER, Subject, Submission, Unsent
-from batchline_operator.api.status import Notice, NotifyingStatus, RunStatus
+from batchline_operator.api.status import Notice, NotifyingStatus
 from batchline_operator.control.events import Event
 from batchline_operator.control.notices.of_runs import deletion
 from batchline_operator.control.notices.recording import Notifying, notice_of
 from batchline_operator.control.notices.settings import settings_of
-from batchline_operator.control.resource import Run
 from batchline_operator.control.restored_copies import original_to_find
 
 CHANNEL_EVENT, FAILED_EVENT = "NoticeChannel", "NoticeFailed"
@@ -33,14 +31,10 @@ def needs_server(resource: Notifying) -> bool:
         return False
     if status.notices:
         return True
-    run = _as_run(resource)
+    run = resource.as_run
     if run and (run.status.phase is None or run.status.result or original_to_find(run)):
         return False
     return bool(settings_of(resource).notify)
-
-
-def _as_run(resource: Notifying) -> Run | None:
-    return cast(Run, resource) if isinstance(resource.status, RunStatus) else None
 
 
 def is_watched(resource: Notifying, now: datetime) -> bool:
@@ -48,7 +42,7 @@ def is_watched(resource: Notifying, now: datetime) -> bool:
 
     Those of a run that has ended are checked for a little longer, and for as long as it shows a trouble.
     """
-    run = _as_run(resource)
+    run = resource.as_run
     ended = run and run.status.completion_time
     is_recent = ended and now < ended + WATCHED_AFTER_END and settings_of(resource).notify
     return bool(needs_server(resource) or is_recent or resource.status.notice_trouble)
@@ -65,7 +59,7 @@ def submissions_of(resource: Notifying, *more: Notice | None) -> list[Submission
 
 def left_by_deleted(resource: Notifying, now: datetime) -> list[Submission]:
     """The notices that a deleted run or schedule still had, and the one for a run that had not ended."""
-    run = _as_run(resource)
+    run = resource.as_run
     occurrence = run and not original_to_find(run) and deletion(run)
     return submissions_of(resource, notice_of(resource, occurrence, now) if occurrence else None)
 

@@ -15,7 +15,7 @@ from __future__ import annotations
 from datetime import UTC, datetime
 from typing import TypeVar
 
-from batchline.flow.results import Phase
+from batchline.flow.results import SETTLED, Phase
 from batchline_operator.api.status import LATE, Condition, RunStatus
 from batchline_operator.control.notices.recording import local_time
 from batchline_operator.control.notices.settings import Settings, settings_of
@@ -23,8 +23,6 @@ from batchline_operator.control.resource import Run, Schedule
 from batchline_operator.control.waits import time_origin
 
 S = TypeVar("S", bound=RunStatus)
-
-SETTLED = (Phase.COMPLETED, Phase.ABANDONED)
 
 
 def with_lateness(run: Run, status: S, now: datetime, schedule: Schedule | None, chain: Run | None) -> S:

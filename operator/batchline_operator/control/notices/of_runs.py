@@ -11,13 +11,13 @@ from dataclasses import Field, replace
 from datetime import UTC, datetime
 from typing import Any, ClassVar, Protocol, TypeVar
 
-from batchline.flow.results import Phase, Reason
+from batchline.flow.results import SETTLED, Phase, Reason
 from batchline_operator.api.flow import FlowSpec
 from batchline_operator.api.notices import NoticeEvent
 from batchline_operator.api.status import ChainStatus, EntryStatus, FlowNodeStatus, RunStatus
 from batchline_operator.control import approvals
 from batchline_operator.control.flow_status import is_underway
-from batchline_operator.control.notices.lateness import SETTLED, fire_time, with_lateness
+from batchline_operator.control.notices.lateness import fire_time, with_lateness
 from batchline_operator.control.notices.recording import Occurrence, command_line, local_time, with_recorded
 from batchline_operator.control.notices.settings import settings_of
 from batchline_operator.control.resource import Run, Schedule

@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from enum import Enum, auto
 
-from batchline.flow.results import Phase
+from batchline.flow.results import SETTLED, UNSETTLED, Phase
 from batchline.protocol.report import shorten
 from batchline_operator.api import audit
 from batchline_operator.api.annotation_keys import BACKFILL
@@ -112,7 +112,7 @@ def action_for(
         return Action.NOT_DUE
     if result is Phase.RUNNING or time in status.pending:
         return Action.AWAIT
-    if result in dates.UNSETTLED:
+    if result in UNSETTLED:
         return Action.RUN if again and not has_run else Action.AWAIT
     if result is None and status.next_time and time >= status.next_time:
         return Action.NOT_DUE
@@ -147,12 +147,12 @@ def advance(
         if time and time > (backfill.request_time or now) and (result or time in status.pending):
             action = None
         if backfill.awaits_current and result:
-            action = None if result in dates.SETTLED else Action.AWAIT
+            action = None if result in SETTLED else Action.AWAIT
         if time and action is Action.RUN:
             return Progress(backfill, (day, time))
         if action is Action.AWAIT:
             backfill = backfill.with_changes(awaits_current=True)
-            if result in dates.UNSETTLED:
+            if result in UNSETTLED:
                 cause = dates.describe_unsettled(schedule, record, day, runs.get(day))
                 return Progress(paused(backfill, cause))
             return Progress(running(backfill, f"{day} {'is running' if result else 'waits its turn'}."))

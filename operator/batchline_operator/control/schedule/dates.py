@@ -18,7 +18,7 @@ from dataclasses import replace
 from datetime import date, datetime
 from zoneinfo import ZoneInfo
 
-from batchline.flow.results import Phase
+from batchline.flow.results import SETTLED, UNSETTLED, Phase
 from batchline_operator.api.annotation_keys import ABANDON
 from batchline_operator.api.backfill import days_between, parse_range
 from batchline_operator.api.calendar import DAY
@@ -30,9 +30,6 @@ from batchline_operator.control.resource import Run, Schedule, digest
 from batchline_operator.control.restored_copies import original_to_find
 
 FAILED_DATES_SHOWN = 20
-SETTLED = (Phase.COMPLETED, Phase.ABANDONED)
-"""The results after which the next date may start."""
-UNSETTLED = (Phase.FAILED, Phase.STOPPED)
 
 
 def with_record(
