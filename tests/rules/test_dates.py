@@ -7,7 +7,7 @@ import pytest
 from batchline.flow.results import Phase, Reason
 from batchline_operator.api.annotation_keys import ABANDON, BACKFILL, INSTANCE
 from batchline_operator.api.kinds import JOB
-from batchline_operator.api.status import RestoredFrom
+from batchline_operator.api.run_status import RestoredFrom
 from tests.support.schedules import DAY, HOUR, Nights, march
 
 COMPLETED, FAILED, STOPPED, ABANDONED = Phase.COMPLETED, Phase.FAILED, Phase.STOPPED, Phase.ABANDONED

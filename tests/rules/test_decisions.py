@@ -5,7 +5,7 @@ from itertools import pairwise
 import pytest
 
 from batchline.flow.results import Phase, Reason, completed, ended_with, failed
-from batchline_operator.api.status import JobStatus
+from batchline_operator.api.run_status import JobStatus
 from batchline_operator.control.events import events_between
 from batchline_operator.control.pods.pending import Refusal
 from tests.support import outcome

@@ -8,7 +8,7 @@ import pytest
 from batchline.flow.results import Phase, Reason, completed, stopped
 from batchline_operator.api.annotation_keys import RESTART, STOP
 from batchline_operator.api.kinds import JOB
-from batchline_operator.api.status import StopStatus
+from batchline_operator.api.run_status import StopStatus
 from batchline_operator.control import names
 from batchline_operator.control.events import events_between
 from batchline_operator.control.resource import Resource

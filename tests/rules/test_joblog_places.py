@@ -1,7 +1,7 @@
 """Where a reader of a run's joblogs begins, and where a follower goes."""
 
 from batchline.flow.results import Phase
-from batchline_operator.api.status import JobStatus
+from batchline_operator.api.run_status import JobStatus
 from batchline_operator.remote.joblog_places import LoggedAttempt, Stream, attempt_to_follow, attempt_to_open
 
 RUNNING = JobStatus(phase=Phase.RUNNING)

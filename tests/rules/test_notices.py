@@ -9,9 +9,10 @@ from batchline.flow.results import Phase, Reason, Result, completed, failed
 from batchline.protocol import report
 from batchline_operator.api.date_record import DateRecord
 from batchline_operator.api.kinds import CHAIN, SCHEDULE
+from batchline_operator.api.run_status import ChainStatus, JobStatus, QueuePlace
 from batchline_operator.api.saved_runs import FoundRun
 from batchline_operator.api.schedule import ScheduleStatus
-from batchline_operator.api.status import ChainStatus, EntryStatus, JobStatus, QueuePlace
+from batchline_operator.api.step_status import EntryStatus
 from batchline_operator.control import restored_copies
 from batchline_operator.control.chain import decide as chains
 from batchline_operator.control.events import events_between

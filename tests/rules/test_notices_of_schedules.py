@@ -9,8 +9,9 @@ import yaml
 
 from batchline.flow.results import Phase, Reason, failed
 from batchline_operator.api.kinds import JOB, SCHEDULE
+from batchline_operator.api.run_status import JobStatus
 from batchline_operator.api.schedule import ScheduleStatus
-from batchline_operator.api.status import JobStatus, StepStatus
+from batchline_operator.api.step_status import StepStatus
 from batchline_operator.control.flow_status import with_result
 from batchline_operator.control.job.decide import Decision
 from batchline_operator.control.notices import handover

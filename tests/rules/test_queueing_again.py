@@ -10,7 +10,7 @@ import pytest
 from batchline.flow.results import Phase, Reason, completed
 from batchline.protocol import report
 from batchline_operator.api.kinds import QUEUE
-from batchline_operator.api.status import JobStatus
+from batchline_operator.api.run_status import JobStatus
 from batchline_operator.cli import listing, text
 from batchline_operator.cli import status as status_command
 from batchline_operator.control.job.attempt_states import Waiting

@@ -7,7 +7,7 @@ import pytest
 
 from batchline.flow.results import Phase
 from batchline_operator.api.kinds import CHAIN, JOB
-from batchline_operator.api.status import RestoredFrom
+from batchline_operator.api.run_status import RestoredFrom
 from batchline_operator.control import names
 from batchline_operator.control.pods.pending import Refusal
 from batchline_operator.control.pods.platform import Platform

@@ -8,7 +8,7 @@ from batchline.protocol.task import AttemptKey
 from batchline_operator.api.annotation_keys import STOP
 from batchline_operator.api.job import JobSpec
 from batchline_operator.api.kinds import CHAIN, JOB
-from batchline_operator.api.status import JobStatus
+from batchline_operator.api.run_status import JobStatus
 from batchline_operator.api.store_messages import Offers
 from batchline_operator.control.chain import decide as chains
 from batchline_operator.control.job import decide as jobs

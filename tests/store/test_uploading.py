@@ -20,7 +20,7 @@ from click.testing import CliRunner
 from batchline_operator.api import API_VERSION
 from batchline_operator.api.annotation_keys import WORK_KEY
 from batchline_operator.api.input_files import PIECE_BYTES, InputFile, fingerprint
-from batchline_operator.api.status import JobStatus
+from batchline_operator.api.run_status import JobStatus
 from batchline_operator.cli import cluster_command
 from batchline_operator.cli import files as files_command
 from batchline_operator.cli.commands.starting import submit_command

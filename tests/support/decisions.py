@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from batchline.flow.attempts import Attempt, Record
 from batchline.protocol import report
 from batchline_operator.api.kinds import JOB
-from batchline_operator.api.status import JobStatus
+from batchline_operator.api.run_status import JobStatus
 from batchline_operator.api.store_messages import StoredAttempt
 from batchline_operator.control import names
 from batchline_operator.control.job.attempt_states import Waiting

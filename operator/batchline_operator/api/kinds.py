@@ -11,8 +11,9 @@ from batchline_operator.api.flow import FlowSpec
 from batchline_operator.api.job import JobSpec
 from batchline_operator.api.pool import PoolSpec, PoolStatus
 from batchline_operator.api.queue import QueueSpec, QueueStatus
+from batchline_operator.api.run_status import ChainStatus, JobStatus, RunStatus
 from batchline_operator.api.schedule import ScheduleSpec, ScheduleStatus
-from batchline_operator.api.status import ChainStatus, JobStatus, ResourceStatus, RunStatus
+from batchline_operator.api.status import ResourceStatus
 
 SpecT = TypeVar("SpecT", bound=Model, covariant=True)
 StatusT = TypeVar("StatusT", bound=ResourceStatus, covariant=True)

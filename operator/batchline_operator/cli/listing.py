@@ -9,7 +9,7 @@ import click
 
 from batchline.flow.results import Phase, Reason
 from batchline_operator.api.kinds import POOL, QUEUE, RUN_KINDS, SCHEDULE
-from batchline_operator.api.status import JobStatus, RunStatus
+from batchline_operator.api.run_status import JobStatus, RunStatus
 from batchline_operator.cli import pool_status, text
 from batchline_operator.cli.cluster_command import with_session
 from batchline_operator.cli.run_tables import RESULT_COLUMNS, duration_of, result_cells, table

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from batchline_operator.api.flow import FlowSpec
-from batchline_operator.api.status import StepStatus
+from batchline_operator.api.step_status import StepStatus
 from batchline_operator.cli import text
 from batchline_operator.control.resource import Run
 from batchline_operator.local.state import LocalState

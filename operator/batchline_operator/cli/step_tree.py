@@ -6,7 +6,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from batchline.flow.results import Phase
-from batchline_operator.api.status import PartitionStatus, PhaseStatus, StepStatus, WorkStatus
+from batchline_operator.api.status import PhaseStatus
+from batchline_operator.api.step_status import PartitionStatus, StepStatus, WorkStatus
 from batchline_operator.cli import text
 from batchline_operator.control.audit.wording import printable
 from batchline_operator.control.flow_status import WAIT_REASONS

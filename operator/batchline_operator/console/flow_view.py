@@ -8,7 +8,8 @@ from typing import Any
 
 from batchline.flow.results import Phase
 from batchline_operator.api.flow import FlowSpec
-from batchline_operator.api.status import PhaseStatus, StepStatus
+from batchline_operator.api.status import PhaseStatus
+from batchline_operator.api.step_status import StepStatus
 from batchline_operator.control.resource import Job, Run
 from batchline_operator.remote.critical_path import critical_path
 from batchline_operator.remote.outline import Outline, OutlineItem

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import cast
 
-from batchline_operator.api.status import JobStatus
+from batchline_operator.api.run_status import JobStatus
 from batchline_operator.control.pool_overview import pools_named_by
 from batchline_operator.control.queue.decide import waiting_in
 from batchline_operator.control.resource import Job, Pool, Queue, Run

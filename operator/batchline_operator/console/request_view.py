@@ -9,7 +9,7 @@ from typing import Any, Self, cast
 from batchline.flow.results import Reason
 from batchline_operator.api.chain import ChainSpec
 from batchline_operator.api.flow import FlowSpec
-from batchline_operator.api.status import FlowNodeStatus
+from batchline_operator.api.step_status import FlowNodeStatus
 from batchline_operator.console.resource_cache import ResourceCache
 from batchline_operator.control.resource import Job, Run
 from batchline_operator.control.restart.refusals import RESTARTABLE

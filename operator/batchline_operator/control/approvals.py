@@ -21,7 +21,8 @@ from batchline_operator.api import requesters
 from batchline_operator.api.audit import ApprovalStatus, Requester
 from batchline_operator.api.flow import FlowSpec
 from batchline_operator.api.requesters import Statement
-from batchline_operator.api.status import FlowNodeStatus, RunStatus
+from batchline_operator.api.run_status import RunStatus
+from batchline_operator.api.step_status import FlowNodeStatus
 from batchline_operator.control import required_approvals
 from batchline_operator.control.audit.values import parameters_of, to_show
 from batchline_operator.control.flow_status import is_underway

@@ -9,7 +9,8 @@ from typing import TypeVar
 from batchline.flow.results import Phase, Reason
 from batchline.protocol.report import shorten
 from batchline_operator.api.kinds import POOL
-from batchline_operator.api.status import LATE, Condition, ResourceStatus, RunStatus
+from batchline_operator.api.run_status import RunStatus
+from batchline_operator.api.status import LATE, Condition, ResourceStatus
 from batchline_operator.api.validation import InvalidError
 from batchline_operator.control.finished_runs import has_ended, will_restart
 from batchline_operator.control.rerun_on_change import is_outdated

@@ -5,7 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from batchline.flow.results import Phase, Reason
-from batchline_operator.api.status import LATE, FlowNodeStatus, JobStatus, RunStatus
+from batchline_operator.api.run_status import JobStatus, RunStatus
+from batchline_operator.api.status import LATE
+from batchline_operator.api.step_status import FlowNodeStatus
 from batchline_operator.control.job.pool_waits import only_waits_its_turn
 from batchline_operator.control.ttl import describe_blocked_ttl
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from batchline.flow.results import Phase
 from batchline_operator.api.annotation_keys import RESTART_WITH
-from batchline_operator.api.status import RunStatus
+from batchline_operator.api.run_status import RunStatus
 from batchline_operator.control.requests import has_pending_restart
 from batchline_operator.control.rerun_on_change import will_rerun
 from batchline_operator.control.resource import Run

@@ -15,7 +15,9 @@ from batchline.flow.routing import as_returned
 from batchline.protocol.report import shorten
 from batchline.protocol.stop import Stop
 from batchline_operator.api.flow import FlowSpec
-from batchline_operator.api.status import FlowNodeStatus, PhaseStatus, RunStatus
+from batchline_operator.api.run_status import RunStatus
+from batchline_operator.api.status import PhaseStatus
+from batchline_operator.api.step_status import FlowNodeStatus
 from batchline_operator.api.validation import InvalidError
 from batchline_operator.control.resource import Resource, Spec
 

@@ -16,7 +16,7 @@ from batchline.protocol.report import shorten
 from batchline_operator.api.chain import ChainSpec
 from batchline_operator.api.input_files import InputFile, fingerprint
 from batchline_operator.api.job import JobSpec
-from batchline_operator.api.status import JobStatus, RunStatus
+from batchline_operator.api.run_status import JobStatus, RunStatus
 from batchline_operator.control import flow_status
 from batchline_operator.control.conditions import with_conditions
 from batchline_operator.control.flow_status import F, S

@@ -9,8 +9,9 @@ from typing import TypeVar
 from batchline_operator.api.base import Model
 from batchline_operator.api.chain import ChainTemplate
 from batchline_operator.api.job import JobTemplate
+from batchline_operator.api.run_status import RunStatus
 from batchline_operator.api.schedule import ScheduleSpec
-from batchline_operator.api.status import NotifyingStatus, RunStatus
+from batchline_operator.api.status import NotifyingStatus
 from batchline_operator.control.resource import Spec
 
 N = TypeVar("N", bound=NotifyingStatus)

@@ -26,7 +26,7 @@ from batchline_operator.api.annotation_keys import (
     by_key,
 )
 from batchline_operator.api.flow import FlowSpec
-from batchline_operator.api.status import RefusedRequest, RequestsStatus, RunStatus, StopStatus
+from batchline_operator.api.run_status import RefusedRequest, RequestsStatus, RunStatus, StopStatus
 from batchline_operator.api.validation import InvalidError
 from batchline_operator.control import approvals
 from batchline_operator.control.rerun_on_change import will_rerun

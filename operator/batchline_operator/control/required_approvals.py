@@ -12,7 +12,7 @@ from functools import lru_cache
 from batchline.flow.guards import reached_only_through
 from batchline_operator.api.audit import RequiredApproval
 from batchline_operator.api.flow import FlowSpec
-from batchline_operator.api.status import RunStatus
+from batchline_operator.api.run_status import RunStatus
 from batchline_operator.control.resource import Spec, canonical
 
 MAX_NAMES = 300

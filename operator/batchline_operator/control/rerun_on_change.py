@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from batchline.flow.results import Phase
 from batchline.volume import layout
-from batchline_operator.api.status import JobStatus, RunStatus
+from batchline_operator.api.run_status import JobStatus, RunStatus
 from batchline_operator.control.resource import Run, digest
 
 

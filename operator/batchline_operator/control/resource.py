@@ -19,8 +19,9 @@ from batchline_operator.api.job import JobSpec
 from batchline_operator.api.kinds import CHAIN, SCHEDULE, Kind, SpecT, StatusT
 from batchline_operator.api.pool import PoolSpec, PoolStatus
 from batchline_operator.api.queue import QueueSpec, QueueStatus
+from batchline_operator.api.run_status import ChainStatus, JobStatus, RunStatus
 from batchline_operator.api.schedule import ScheduleSpec, ScheduleStatus
-from batchline_operator.api.status import ChainStatus, JobStatus, ResourceStatus, RunStatus
+from batchline_operator.api.status import ResourceStatus
 from batchline_operator.api.times import DATE, parse_date
 from batchline_operator.api.validation import InvalidError, parse
 from batchline_operator.control.gitops import managing_tool

@@ -15,15 +15,9 @@ from batchline.protocol.report import shorten
 from batchline_operator.api.annotation_keys import INSTANCE, noted_instance
 from batchline_operator.api.chain import ChainSpec
 from batchline_operator.api.job import JobSpec
+from batchline_operator.api.run_status import ChainStatus, JobStatus, RestoredFrom, RunStatus
 from batchline_operator.api.saved_runs import FoundRun, SavedRun, StepRecords
-from batchline_operator.api.status import (
-    ChainStatus,
-    EntryStatus,
-    JobStatus,
-    RestoredFrom,
-    RunStatus,
-    StepStatus,
-)
+from batchline_operator.api.step_status import EntryStatus, StepStatus
 from batchline_operator.api.validation import InvalidError, parse
 from batchline_operator.control import flow_status, names
 from batchline_operator.control.audit.entries import Origins, with_audit

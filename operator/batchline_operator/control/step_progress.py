@@ -9,7 +9,7 @@ from typing import Any
 
 from batchline.flow.results import Counts, Phase
 from batchline.protocol.pace import Pace
-from batchline_operator.api.status import StepStatus, WorkStatus
+from batchline_operator.api.step_status import StepStatus, WorkStatus
 from batchline_operator.control.job.attempt_lifecycle import as_counts
 from batchline_operator.control.job.steps import active_work
 

@@ -18,7 +18,8 @@ from batchline.flow.expansion import expand
 from batchline.flow.results import Phase, Reason, Result, completed, failed, stopped, timed_out
 from batchline.protocol.report import shorten
 from batchline_operator.api.audit import ApprovalStatus
-from batchline_operator.api.status import FlowNodeStatus, PhaseStatus
+from batchline_operator.api.status import PhaseStatus
+from batchline_operator.api.step_status import FlowNodeStatus
 from batchline_operator.api.times import TIME, describe_bad_date, next_time_of_day, parse_date
 from batchline_operator.api.waits import Wait
 from batchline_operator.control import approvals

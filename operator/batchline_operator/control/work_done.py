@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from batchline.flow.results import Phase, Reason
-from batchline_operator.api.status import EntryStatus, FlowNodeStatus, StepStatus
+from batchline_operator.api.step_status import EntryStatus, FlowNodeStatus, StepStatus
 
 # Only a runner gives these reasons, and its report also says whether there is a checkpoint.
 REPORTED = (

@@ -14,7 +14,7 @@ from datetime import UTC, datetime, timedelta
 from itertools import islice
 
 from batchline_operator.api.kinds import JOB, RUN_KINDS, SCHEDULE
-from batchline_operator.api.status import ChainStatus
+from batchline_operator.api.run_status import ChainStatus
 from batchline_operator.api.trail import TrailBatch, TrailRecord
 from batchline_operator.control.audit import trail
 from batchline_operator.control.audit.trail import Audited

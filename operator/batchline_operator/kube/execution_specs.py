@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TypeVar
 
 from batchline_operator.api.flow import FlowSpec
-from batchline_operator.api.status import JobStatus, RunStatus
+from batchline_operator.api.run_status import JobStatus, RunStatus
 from batchline_operator.control import names, owned_objects
 from batchline_operator.control.resource import Resource, Spec
 from batchline_operator.kube.client import CONFIG_MAPS, Client

@@ -12,7 +12,7 @@ from prometheus_client.registry import Collector
 
 from batchline.flow.results import SETTLED, UNSETTLED, Phase, Reason
 from batchline_operator.api.kinds import KINDS
-from batchline_operator.api.status import JobStatus, RunStatus
+from batchline_operator.api.run_status import JobStatus, RunStatus
 from batchline_operator.control.approvals import open_questions
 from batchline_operator.control.notices.handover import needs_server
 from batchline_operator.control.notices.of_schedules import count_late_times

@@ -5,7 +5,7 @@ from __future__ import annotations
 from datetime import UTC, datetime, timedelta
 
 from batchline_operator.api.kinds import CHAIN, JOB
-from batchline_operator.api.status import ChainStatus
+from batchline_operator.api.run_status import ChainStatus
 from batchline_operator.control import owned_objects, restored_copies
 from batchline_operator.control.events import Event
 from batchline_operator.control.resource import Job, Run

@@ -11,7 +11,8 @@ from typing import Generic
 from batchline.flow.results import Reason
 from batchline_operator.api.job import JobSpec
 from batchline_operator.api.kinds import KINDS, SpecT, StatusT
-from batchline_operator.api.status import JobStatus, ResourceStatus, RunStatus
+from batchline_operator.api.run_status import JobStatus, RunStatus
+from batchline_operator.api.status import ResourceStatus
 from batchline_operator.control import owned_objects
 from batchline_operator.control.events import Event, events_between
 from batchline_operator.control.owned_objects import Manifest

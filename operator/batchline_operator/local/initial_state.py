@@ -11,7 +11,7 @@ from batchline.flow.results import Phase
 from batchline.protocol.stop import Stop
 from batchline_operator.api.annotation_keys import RESTART, RESTART_WITH, STOP, RestartWith
 from batchline_operator.api.flow import FlowSpec
-from batchline_operator.api.status import ChainStatus
+from batchline_operator.api.run_status import ChainStatus
 from batchline_operator.control.chain.restart_dry_run import check_jobs
 from batchline_operator.control.resource import Run, Spec
 from batchline_operator.control.restart.next_execution import restarted_status

@@ -12,7 +12,7 @@ from batchline.flow.attempts import Attempt
 from batchline_operator.api.annotation_keys import STOP
 from batchline_operator.api.job import JobSpec
 from batchline_operator.api.kinds import JOB
-from batchline_operator.api.status import JobStatus
+from batchline_operator.api.run_status import JobStatus
 from batchline_operator.control.audit.entries import Origins, with_audit
 from batchline_operator.control.chain import decide as chains
 from batchline_operator.control.conditions import with_conditions

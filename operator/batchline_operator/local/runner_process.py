@@ -17,7 +17,7 @@ from batchline.flow.results import Reason, failed, stopped
 from batchline.protocol.runner_paths import RunnerPaths
 from batchline.protocol.stop import Stop
 from batchline.protocol.task import Task
-from batchline_operator.api.status import WorkStatus
+from batchline_operator.api.step_status import WorkStatus
 from batchline_operator.bundle import runner_zip
 from batchline_operator.control.job.attempt_states import Ended, Running
 from batchline_operator.control.job.observing import StoreView, observe_attempt

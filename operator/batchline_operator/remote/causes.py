@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 
 from batchline.flow.results import Phase
 from batchline_operator.api.flow import FlowSpec
-from batchline_operator.api.status import EntryStatus, FlowNodeStatus, JobStatus
+from batchline_operator.api.run_status import JobStatus
+from batchline_operator.api.step_status import EntryStatus, FlowNodeStatus
 from batchline_operator.control.resource import Job, Run
 from batchline_operator.remote.outline import job_of_entry
 

@@ -9,7 +9,8 @@ from functools import partial
 
 from batchline.flow.results import Reason
 from batchline_operator.api.kinds import CHAIN
-from batchline_operator.api.status import EntryStatus, JobStatus, RunStatus
+from batchline_operator.api.run_status import JobStatus, RunStatus
+from batchline_operator.api.step_status import EntryStatus
 from batchline_operator.control import finished_runs
 from batchline_operator.control.owned_objects import Manifest
 from batchline_operator.control.requests import has_pending_restart

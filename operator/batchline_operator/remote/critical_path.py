@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from batchline.flow.plan import Plan
 from batchline.flow.results import Reason
-from batchline_operator.api.status import RunStatus
+from batchline_operator.api.run_status import RunStatus
 
 NEVER, NOT_YET = datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC)
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from batchline_operator.api.flow import FlowSpec
 from batchline_operator.api.kinds import CHAIN, JOB
-from batchline_operator.api.status import ChainStatus
+from batchline_operator.api.run_status import ChainStatus
 from batchline_operator.control.resource import Run
 from batchline_operator.kube.store_server.client import ServerError
 from batchline_operator.remote import lookup

@@ -16,7 +16,7 @@ from batchline.flow.results import Phase
 from batchline_operator.api import audit
 from batchline_operator.api.audit import AuditEntry
 from batchline_operator.api.kinds import CHAIN, RUN_KINDS, SCHEDULE
-from batchline_operator.api.status import PastExecution, RunStatus
+from batchline_operator.api.run_status import PastExecution, RunStatus
 from batchline_operator.api.trail import StepRecord, TrailQuery, TrailRecord, number_of
 from batchline_operator.control.audit import trail
 from batchline_operator.control.audit.trail import Audited

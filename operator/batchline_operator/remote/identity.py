@@ -7,7 +7,7 @@ from http import HTTPStatus
 
 from batchline_operator.api.annotation_keys import NAMING_ANNOTATIONS, SUBMITTED_BY, by_key
 from batchline_operator.api.requesters import Statement, request_subject
-from batchline_operator.api.status import RunStatus
+from batchline_operator.api.run_status import RunStatus
 from batchline_operator.control.resource import AnyResource
 from batchline_operator.kube.client import ApiError
 from batchline_operator.remote.session import Session

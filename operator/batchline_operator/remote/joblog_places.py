@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from batchline.flow.results import Phase
-from batchline_operator.api.status import RunStatus
+from batchline_operator.api.run_status import RunStatus
 from batchline_operator.remote.execution_logs import ExecutionLogs
 from batchline_operator.remote.outdated_server import explained_if_outdated
 from batchline_operator.remote.session import Session

@@ -9,7 +9,7 @@ from http import HTTPStatus
 from typing import Any
 
 from batchline.flow.results import Phase
-from batchline_operator.api.status import ChainStatus, JobStatus
+from batchline_operator.api.run_status import ChainStatus, JobStatus
 from batchline_operator.control.resource import Job, Run
 from batchline_operator.kube.store_server.client import ServerClient, ServerError
 from batchline_operator.remote.causes import Cause

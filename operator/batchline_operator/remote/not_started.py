@@ -12,7 +12,7 @@ from batchline.flow.results import Phase
 from batchline.flow.routing import route
 from batchline_operator.api.chain import ChainSpec
 from batchline_operator.api.flow import FlowSpec
-from batchline_operator.api.status import RunStatus
+from batchline_operator.api.run_status import RunStatus
 from batchline_operator.control.flow_status import apply_routing
 
 PASSED_OVER, HELD_UP = "Passed over", "Held up"

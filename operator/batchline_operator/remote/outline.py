@@ -14,7 +14,7 @@ from batchline.flow.results import Phase, Reason
 from batchline.flow.routing import route
 from batchline_operator.api.flow import FlowSpec
 from batchline_operator.api.job import JobTemplate
-from batchline_operator.api.status import EntryStatus, FlowNodeStatus, StepStatus
+from batchline_operator.api.step_status import EntryStatus, FlowNodeStatus, StepStatus
 from batchline_operator.control import step_progress
 from batchline_operator.control.flow_status import is_refused_approval
 from batchline_operator.control.resource import Job, Run

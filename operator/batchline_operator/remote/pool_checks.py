@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 
-from batchline_operator.api.status import RunStatus
+from batchline_operator.api.run_status import RunStatus
 from batchline_operator.control.pool_overview import READY, STARTING, pools_named_by, state_of, trouble_of
 from batchline_operator.control.resource import AnyResource, Pool
 from batchline_operator.remote.findings import Finding, Severity

@@ -20,7 +20,7 @@ from batchline.flow.results import Phase, Reason
 from batchline_operator.api.calendar import CalendarError
 from batchline_operator.api.cron import Cron
 from batchline_operator.api.schedule import ScheduleStatus
-from batchline_operator.api.status import FlowNodeStatus
+from batchline_operator.api.step_status import FlowNodeStatus
 from batchline_operator.api.timetable import Timetable
 from batchline_operator.control.resource import Job, Run
 from batchline_operator.control.schedule import dates

@@ -13,7 +13,7 @@ from batchline.protocol.report import shorten
 from batchline_operator.api.annotation_keys import SUBMITTED_BY, by_key, noted_instance
 from batchline_operator.api.audit import Requester
 from batchline_operator.api.requesters import Statement, request_subject
-from batchline_operator.api.status import RunStatus
+from batchline_operator.api.run_status import RunStatus
 from batchline_operator.control.resource import SPEC_FIELD, AnyResource, Run, Schedule
 
 NAME_BYTES = 1000

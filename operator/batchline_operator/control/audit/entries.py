@@ -17,7 +17,8 @@ from batchline_operator.api import annotation_keys as keys
 from batchline_operator.api import audit
 from batchline_operator.api.audit import AuditEntry, Changes, ExecutionResult, Requester
 from batchline_operator.api.flow import FlowSpec
-from batchline_operator.api.status import JobStatus, NotifyingStatus, PhaseStatus, RunStatus
+from batchline_operator.api.run_status import JobStatus, RunStatus
+from batchline_operator.api.status import NotifyingStatus, PhaseStatus
 from batchline_operator.api.trail import number_of
 from batchline_operator.control.audit import attribution
 from batchline_operator.control.audit.values import parameters_of, to_show

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from batchline.flow.results import Reason
-from batchline_operator.api.status import RunStatus, StepStatus
+from batchline_operator.api.run_status import RunStatus
+from batchline_operator.api.step_status import StepStatus
 from batchline_operator.api.trail import StepRecord
 
 

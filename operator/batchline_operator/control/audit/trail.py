@@ -18,14 +18,9 @@ from typing import cast
 from batchline.flow.results import Phase, Reason
 from batchline_operator.api import audit
 from batchline_operator.api.audit import AuditEntry
-from batchline_operator.api.status import (
-    ChainStatus,
-    EntryStatus,
-    JobStatus,
-    PastExecution,
-    PhaseStatus,
-    RunStatus,
-)
+from batchline_operator.api.run_status import ChainStatus, JobStatus, PastExecution, RunStatus
+from batchline_operator.api.status import PhaseStatus
+from batchline_operator.api.step_status import EntryStatus
 from batchline_operator.api.trail import TrailBatch, TrailRecord, number_of
 from batchline_operator.control.audit import wording
 from batchline_operator.control.audit.entries import last_parameters, result_of

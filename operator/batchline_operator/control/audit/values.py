@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 from batchline_operator.api.chain import ChainSpec
 from batchline_operator.api.flow import FlowSpec
-from batchline_operator.api.status import RunStatus
+from batchline_operator.api.run_status import RunStatus
 from batchline_operator.api.validation import InvalidError
 from batchline_operator.control.restart.options import override_values
 

@@ -13,7 +13,7 @@ from datetime import datetime
 from batchline.protocol.stop import Stop
 from batchline_operator.api.annotation_keys import RestartWith
 from batchline_operator.api.chain import ChainSpec
-from batchline_operator.api.status import ChainStatus
+from batchline_operator.api.run_status import ChainStatus
 from batchline_operator.api.validation import InvalidError
 from batchline_operator.control import approvals, flow_status, input_files, recreated_runs, waits
 from batchline_operator.control.audit.entries import Origins, with_audit

@@ -14,7 +14,8 @@ from batchline.flow.results import TIMEOUT, Phase, Reason, Result, failed
 from batchline.flow.routing import MATCHABLE_FAILURES
 from batchline_operator.api.chain import ChainSpec
 from batchline_operator.api.job import JobTemplate
-from batchline_operator.api.status import ChainStatus, EntryStatus, JobStatus
+from batchline_operator.api.run_status import ChainStatus, JobStatus
+from batchline_operator.api.step_status import EntryStatus
 from batchline_operator.control.flow_status import apply_routing, with_result
 from batchline_operator.control.job import given_work
 from batchline_operator.control.resource import Chain, Job

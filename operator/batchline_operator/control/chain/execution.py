@@ -9,7 +9,8 @@ from batchline.flow.engine import FlowPosition
 from batchline.flow.results import Phase, Reason, Result, failed
 from batchline_operator.api.chain import ChainSpec
 from batchline_operator.api.job import JobSpec
-from batchline_operator.api.status import ChainStatus, EntryStatus
+from batchline_operator.api.run_status import ChainStatus
+from batchline_operator.api.step_status import EntryStatus
 from batchline_operator.api.validation import InvalidError
 from batchline_operator.control import flow_status, names
 from batchline_operator.control.chain import entries, recording

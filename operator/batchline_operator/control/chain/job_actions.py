@@ -10,7 +10,7 @@ from typing import Any
 from batchline.flow.engine import FlowPosition
 from batchline.protocol.stop import Stop
 from batchline_operator.api.annotation_keys import STOP
-from batchline_operator.api.status import EntryStatus
+from batchline_operator.api.step_status import EntryStatus
 from batchline_operator.control import flow_status, waits
 from batchline_operator.control.chain import entries
 from batchline_operator.control.chain.view import ChainView, is_launched

@@ -7,7 +7,7 @@ from http import HTTPStatus
 from batchline.flow import results
 from batchline.flow.results import Reason, Result, failed, stopped
 from batchline.protocol.report import shorten
-from batchline_operator.api.status import EntryStatus
+from batchline_operator.api.step_status import EntryStatus
 from batchline_operator.control import names, waits
 from batchline_operator.control.chain import entries
 from batchline_operator.control.chain.view import PAST_DEADLINE, ChainView, is_launched

@@ -10,7 +10,8 @@ from batchline.flow.expansion import JOB_FACTS
 from batchline_operator.api.annotation_keys import RestartWith
 from batchline_operator.api.chain import ChainSpec
 from batchline_operator.api.job import JobSpec
-from batchline_operator.api.status import ChainStatus, EntryStatus, FlowNodeStatus, JobStatus
+from batchline_operator.api.run_status import ChainStatus, JobStatus
+from batchline_operator.api.step_status import EntryStatus, FlowNodeStatus
 from batchline_operator.control.chain import entries
 from batchline_operator.control.job.in_chain import apply_chain_restart
 from batchline_operator.control.resource import Chain, Job, Spec, canonical

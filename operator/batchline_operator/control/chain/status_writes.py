@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from batchline_operator.api.status import ChainStatus
+from batchline_operator.api.run_status import ChainStatus
 from batchline_operator.control.chain.decide import Decision
 
 _OF_A_START = {"phase": None, "start_time": None, "joblog": None, "has_progress": False}

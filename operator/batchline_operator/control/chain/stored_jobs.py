@@ -17,8 +17,8 @@ from batchline.flow.results import Phase, Reason, failed, stopped
 from batchline.protocol.report import shorten
 from batchline_operator.api.chain import ChainSpec
 from batchline_operator.api.job import JobSettings
+from batchline_operator.api.run_status import ChainStatus
 from batchline_operator.api.schedule import ScheduleSpec
-from batchline_operator.api.status import ChainStatus
 from batchline_operator.api.validation import InvalidError
 from batchline_operator.control import flow_status
 from batchline_operator.control.resource import Chain, Spec, canonical

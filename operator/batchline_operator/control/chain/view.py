@@ -12,7 +12,8 @@ from batchline.protocol.stop import Stop
 from batchline_operator.api.audit import ApprovalStatus
 from batchline_operator.api.chain import ChainSpec
 from batchline_operator.api.job import JobSpec
-from batchline_operator.api.status import ChainStatus, EntryStatus
+from batchline_operator.api.run_status import ChainStatus
+from batchline_operator.api.step_status import EntryStatus
 from batchline_operator.control import approvals, flow_status, waits
 from batchline_operator.control.chain import entries
 from batchline_operator.control.pods.pending import Refusal

@@ -9,7 +9,7 @@ from datetime import datetime
 
 from batchline.flow.results import Counts, Phase, Reason
 from batchline.protocol.report import shorten
-from batchline_operator.api.status import ItemCounts, WorkStatus
+from batchline_operator.api.step_status import ItemCounts, WorkStatus
 from batchline_operator.api.usage import total_usage
 from batchline_operator.control.flow_status import with_result
 from batchline_operator.control.job import deadlines, evictions, retries, stopped_attempts

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from batchline.flow.attempts import Attempt
 from batchline.flow.results import Phase
-from batchline_operator.api.status import PartitionStatus, WorkStatus
+from batchline_operator.api.step_status import PartitionStatus, WorkStatus
 
 W = TypeVar("W", bound=WorkStatus)
 

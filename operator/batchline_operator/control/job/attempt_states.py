@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from batchline.flow.results import Result
-from batchline_operator.api.status import PodEnding
+from batchline_operator.api.step_status import PodEnding
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,8 @@ from batchline.flow.engine import FlowPosition
 from batchline.flow.results import PAST_DEADLINE
 from batchline_operator.api.job import JobSpec
 from batchline_operator.api.references import used_by
-from batchline_operator.api.status import JobStatus, StepStatus
+from batchline_operator.api.run_status import JobStatus
+from batchline_operator.api.step_status import StepStatus
 from batchline_operator.control import approvals, flow_status, waits
 from batchline_operator.control.job import deadlines, item_lists
 from batchline_operator.control.job.step_context import StepContext

@@ -16,8 +16,8 @@ from datetime import UTC, datetime, timedelta
 
 from batchline.flow.results import PAST_DEADLINE, Phase, Reason, Result, failed
 from batchline_operator.api.job import JobSpec
-from batchline_operator.api.status import StepStatus, WorkStatus
 from batchline_operator.api.step import Step
+from batchline_operator.api.step_status import StepStatus, WorkStatus
 from batchline_operator.control.job.attempt_numbers import W
 from batchline_operator.control.job.attempt_states import AttemptState, Ended, Unknown, Waiting
 from batchline_operator.control.job.step_context import StepContext

@@ -11,7 +11,7 @@ from batchline.flow.results import Reason
 from batchline.protocol.report import shorten
 from batchline_operator.api.annotation_keys import STOP
 from batchline_operator.api.job import JobSpec
-from batchline_operator.api.status import JobStatus
+from batchline_operator.api.run_status import JobStatus
 from batchline_operator.control import input_files, recreated_runs
 from batchline_operator.control.audit.entries import Origins, with_audit
 from batchline_operator.control.conditions import with_conditions

@@ -27,7 +27,7 @@ from datetime import datetime
 
 from batchline.flow.results import Reason, Result, failed, stopped
 from batchline.protocol.stop import Stop
-from batchline_operator.api.status import WorkStatus
+from batchline_operator.api.step_status import WorkStatus
 from batchline_operator.control.job.attempt_numbers import W, next_attempt
 from batchline_operator.control.job.attempt_states import AttemptState, Ended, PodLeaving
 from batchline_operator.control.pods.pod import Pod

@@ -18,7 +18,8 @@ from batchline.volume import layout
 from batchline_operator.api.item_lists import ItemList
 from batchline_operator.api.job import JobSpec
 from batchline_operator.api.notices import NOTICE_FIELDS
-from batchline_operator.api.status import JobStatus, StepStatus
+from batchline_operator.api.run_status import JobStatus
+from batchline_operator.api.step_status import StepStatus
 from batchline_operator.api.validation import InvalidError
 from batchline_operator.control import approvals, flow_status, waits
 from batchline_operator.control.job import deadlines, given_work, item_lists, queueing, steps, value_sources

@@ -9,7 +9,7 @@ from batchline.flow.results import Phase
 from batchline.protocol.report import shorten
 from batchline_operator.api.annotation_keys import RestartWith
 from batchline_operator.api.job import JobSpec
-from batchline_operator.api.status import JobStatus
+from batchline_operator.api.run_status import JobStatus
 from batchline_operator.control.requests import AppliedRequests, apply_requests
 from batchline_operator.control.resource import Chain, Job, Spec
 from batchline_operator.control.restart.next_execution import restarted_status, with_skipped

@@ -15,8 +15,9 @@ from datetime import timedelta
 from batchline.flow.plan import Plan
 from batchline.flow.results import Reason, Result, failed
 from batchline_operator.api.item_lists import ItemList, ListRequest, UnusableListError
-from batchline_operator.api.status import JobStatus, StepStatus
+from batchline_operator.api.run_status import JobStatus
 from batchline_operator.api.step import Partitions
+from batchline_operator.api.step_status import StepStatus
 from batchline_operator.control.job import value_sources
 from batchline_operator.control.job.attempt_states import Waiting
 

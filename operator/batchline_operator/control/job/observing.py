@@ -9,7 +9,8 @@ from datetime import datetime, timedelta
 from batchline.flow.attempts import Attempt
 from batchline.flow.results import Phase, Reason, Result, failed
 from batchline.protocol.task import WorkDirMode
-from batchline_operator.api.status import JobStatus, PodEnding, WorkStatus
+from batchline_operator.api.run_status import JobStatus
+from batchline_operator.api.step_status import PodEnding, WorkStatus
 from batchline_operator.api.store_messages import StoredAttempt
 from batchline_operator.control import names
 from batchline_operator.control.job import evictions, retries

@@ -11,7 +11,7 @@ from batchline.flow.ranges import Ranges
 from batchline.flow.results import Counts, Phase, Reason, Result, common_exit_status, stopped, worst_end_code
 from batchline.protocol.report import shorten
 from batchline_operator.api.item_lists import ItemList
-from batchline_operator.api.status import ItemCounts, PartitionsStatus, PartitionStatus, StepStatus
+from batchline_operator.api.step_status import ItemCounts, PartitionsStatus, PartitionStatus, StepStatus
 from batchline_operator.api.usage import total_usage
 from batchline_operator.control.flow_status import describe_wait, wait_reason, with_result
 from batchline_operator.control.job import deadlines

@@ -15,7 +15,7 @@ from batchline.flow.attempts import Attempt
 from batchline.flow.results import Phase
 from batchline.protocol.task import AttemptKey, Task
 from batchline_operator.api.job import JobSpec
-from batchline_operator.api.status import JobStatus
+from batchline_operator.api.run_status import JobStatus
 from batchline_operator.api.store_messages import Offers
 from batchline_operator.control.job import pod_reuse
 from batchline_operator.control.job.attempt_states import AttemptState, PodLeaving, Running

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from batchline.flow.attempts import Record
 from batchline.flow.results import Phase
 from batchline_operator.api.job import JobSpec
-from batchline_operator.api.status import JobStatus
+from batchline_operator.api.run_status import JobStatus
 from batchline_operator.control.job.attempt_numbers import attempt_of
 from batchline_operator.control.pods.pod import Pod
 from batchline_operator.control.resource import Spec

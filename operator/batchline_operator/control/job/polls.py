@@ -20,8 +20,8 @@ from batchline.flow.results import PAST_DEADLINE, Phase, Reason, completed
 from batchline.protocol import file_wait
 from batchline.protocol.polling import Polling
 from batchline.protocol.report import shorten
-from batchline_operator.api.status import SeenFile, StepStatus
 from batchline_operator.api.step import Step
+from batchline_operator.api.step_status import SeenFile, StepStatus
 from batchline_operator.control import waits
 from batchline_operator.control.flow_status import with_result
 from batchline_operator.control.job.attempt_lifecycle import record_attempt

@@ -18,7 +18,8 @@ from functools import cache, lru_cache
 from batchline.flow.attempts import Attempt
 from batchline.flow.results import Phase
 from batchline_operator.api.job import JobSpec
-from batchline_operator.api.status import JobStatus, WorkStatus
+from batchline_operator.api.run_status import JobStatus
+from batchline_operator.api.step_status import WorkStatus
 from batchline_operator.api.store_messages import StoredAttempt
 from batchline_operator.control.job.attempt_states import AttemptState, Waiting
 from batchline_operator.control.job.execution import Advance, ExecutionOptions, advance

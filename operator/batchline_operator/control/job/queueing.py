@@ -15,7 +15,8 @@ from batchline.flow.plan import Plan
 from batchline.flow.results import Phase, Reason
 from batchline.protocol.report import shorten
 from batchline_operator.api.job import JobSpec
-from batchline_operator.api.status import JobStatus, QueuePlace, StepStatus
+from batchline_operator.api.run_status import JobStatus, QueuePlace
+from batchline_operator.api.step_status import StepStatus
 from batchline_operator.control import flow_status
 from batchline_operator.control.queue.decide import AdmissionState
 from batchline_operator.control.resource import Job

@@ -13,7 +13,7 @@ from datetime import timedelta
 
 from batchline.flow.results import Phase, Reason, Result
 from batchline.flow.routing import may_retry
-from batchline_operator.api.status import PodEnding, WorkStatus
+from batchline_operator.api.step_status import PodEnding, WorkStatus
 from batchline_operator.api.store_messages import StoredAttempt
 from batchline_operator.control.flow_status import with_result
 from batchline_operator.control.job import deadlines

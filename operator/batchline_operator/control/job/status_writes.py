@@ -15,8 +15,9 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from batchline_operator.api.kinds import JOB
+from batchline_operator.api.run_status import JobStatus
 from batchline_operator.api.saved_runs import SavedRun
-from batchline_operator.api.status import JobStatus, WorkStatus
+from batchline_operator.api.step_status import WorkStatus
 from batchline_operator.control.job.decide import Decision
 from batchline_operator.control.job.steps import work_by_attempt
 from batchline_operator.control.resource import Job

@@ -10,8 +10,9 @@ from batchline.flow.checks import suggestion
 from batchline.flow.expansion import expand
 from batchline.flow.results import Phase, Reason, Result, failed
 from batchline_operator.api.references import used_by
-from batchline_operator.api.status import JobStatus, StepStatus, WorkStatus
+from batchline_operator.api.run_status import JobStatus
 from batchline_operator.api.step import MAX_PARTITIONS, Step
+from batchline_operator.api.step_status import StepStatus, WorkStatus
 from batchline_operator.control.flow_status import is_underway, with_result
 from batchline_operator.control.job import partitions, polls
 from batchline_operator.control.job.attempt_lifecycle import record_attempt

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from batchline.flow.results import Phase, Reason, Result, stopped
 from batchline.protocol.stop import Stop
-from batchline_operator.api.status import WorkStatus
+from batchline_operator.api.step_status import WorkStatus
 from batchline_operator.control.job.attempt_states import AttemptState, Ended, Unknown, Waiting
 
 RUNNER_GONE = stopped(Reason.KILLED, "A forced stop was requested, and the step's runner is gone.")

@@ -13,7 +13,8 @@ from batchline.protocol.task import Task, WorkDirMode
 from batchline.volume import layout
 from batchline_operator.api.item_lists import ItemList
 from batchline_operator.api.job import JobSpec
-from batchline_operator.api.status import JobStatus, StepStatus, WorkStatus
+from batchline_operator.api.run_status import JobStatus
+from batchline_operator.api.step_status import StepStatus, WorkStatus
 from batchline_operator.api.waits import StepWait
 from batchline_operator.control.job import polls
 from batchline_operator.control.job.attempt_numbers import attempt_of

@@ -11,7 +11,8 @@ from collections.abc import Collection
 from batchline.flow.plan import Plan
 from batchline.flow.results import Phase, Reason
 from batchline.protocol.step_values import ValueSource
-from batchline_operator.api.status import JobStatus, StepStatus
+from batchline_operator.api.run_status import JobStatus
+from batchline_operator.api.step_status import StepStatus
 
 
 def for_task(job: JobStatus, plan: Plan, reader: str, passed: Collection[str]) -> dict[str, object]:

@@ -16,7 +16,8 @@ from datetime import UTC, datetime
 from typing import TypeVar
 
 from batchline.flow.results import SETTLED, Phase
-from batchline_operator.api.status import LATE, Condition, RunStatus
+from batchline_operator.api.run_status import RunStatus
+from batchline_operator.api.status import LATE, Condition
 from batchline_operator.control.notices.recording import local_time
 from batchline_operator.control.notices.settings import Settings, settings_of
 from batchline_operator.control.resource import Run, Schedule

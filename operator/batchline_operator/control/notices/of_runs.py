@@ -14,7 +14,8 @@ from typing import Any, ClassVar, Protocol, TypeVar
 from batchline.flow.results import SETTLED, Phase, Reason
 from batchline_operator.api.flow import FlowSpec
 from batchline_operator.api.notices import NoticeEvent
-from batchline_operator.api.status import ChainStatus, EntryStatus, FlowNodeStatus, RunStatus
+from batchline_operator.api.run_status import ChainStatus, RunStatus
+from batchline_operator.api.step_status import EntryStatus, FlowNodeStatus
 from batchline_operator.control import approvals
 from batchline_operator.control.flow_status import is_underway
 from batchline_operator.control.notices.lateness import fire_time, with_lateness

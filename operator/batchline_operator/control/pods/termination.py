@@ -8,7 +8,7 @@ from batchline.flow.attempts import Attempt, Record
 from batchline.flow.results import Phase, Reason, Result, failed
 from batchline.flow.usage import Usage
 from batchline.protocol import report
-from batchline_operator.api.status import PodEnding
+from batchline_operator.api.step_status import PodEnding
 from batchline_operator.control.job import evictions
 from batchline_operator.control.pods.pod import LOST_BY_NODE, Exit, Pod
 

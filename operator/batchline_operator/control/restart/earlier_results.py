@@ -14,7 +14,7 @@ from batchline.flow.plan import Plan
 from batchline.flow.results import SKIPPED, Phase, Reason, Result
 from batchline_operator.api.flow import FlowSpec
 from batchline_operator.api.job import JobSpec
-from batchline_operator.api.status import RunStatus
+from batchline_operator.api.run_status import RunStatus
 from batchline_operator.control.restart.repeated_work import listed
 
 

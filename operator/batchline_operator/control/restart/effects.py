@@ -10,7 +10,7 @@ from typing import cast
 from batchline_operator.api.annotation_keys import RestartWith
 from batchline_operator.api.chain import ChainSpec
 from batchline_operator.api.flow import FlowSpec
-from batchline_operator.api.status import ChainStatus, RunStatus
+from batchline_operator.api.run_status import ChainStatus, RunStatus
 from batchline_operator.control import approvals
 from batchline_operator.control.chain import restart_dry_run
 from batchline_operator.control.resource import Chain, Job, Run

@@ -11,7 +11,8 @@ from batchline.flow.results import Phase, Reason
 from batchline.flow.routing import route
 from batchline_operator.api.chain import ChainSpec
 from batchline_operator.api.flow import FlowSpec
-from batchline_operator.api.status import FlowNodeStatus, RunStatus
+from batchline_operator.api.run_status import RunStatus
+from batchline_operator.api.step_status import FlowNodeStatus
 
 
 def passed_by_restart_at(last: RunStatus, plan: Plan) -> set[str]:

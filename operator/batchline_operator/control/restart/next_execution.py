@@ -20,15 +20,8 @@ from batchline_operator.api.annotation_keys import RestartWith
 from batchline_operator.api.chain import ChainSpec
 from batchline_operator.api.flow import FlowSpec
 from batchline_operator.api.job import JobSpec
-from batchline_operator.api.status import (
-    EntryStatus,
-    FlowNodeStatus,
-    JobRestart,
-    JobStatus,
-    PastExecution,
-    RunStatus,
-    StepStatus,
-)
+from batchline_operator.api.run_status import JobStatus, PastExecution, RunStatus
+from batchline_operator.api.step_status import EntryStatus, FlowNodeStatus, JobRestart, StepStatus
 from batchline_operator.control.flow_status import with_result
 from batchline_operator.control.resource import Spec
 from batchline_operator.control.restart import gates, refusals

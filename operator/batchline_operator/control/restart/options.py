@@ -5,7 +5,8 @@ from __future__ import annotations
 from batchline_operator.api.annotation_keys import RestartWith
 from batchline_operator.api.chain import ChainSpec
 from batchline_operator.api.flow import FlowSpec
-from batchline_operator.api.status import JobRestart, Override, RunStatus
+from batchline_operator.api.run_status import Override, RunStatus
+from batchline_operator.api.step_status import JobRestart
 from batchline_operator.control.resource import digest
 
 

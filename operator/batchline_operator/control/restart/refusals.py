@@ -52,7 +52,8 @@ from batchline_operator.api.annotation_keys import KNOWN_ANNOTATIONS, RESTART_WI
 from batchline_operator.api.chain import ChainSpec
 from batchline_operator.api.flow import FlowSpec
 from batchline_operator.api.job import JobSpec
-from batchline_operator.api.status import ChainStatus, EntryStatus, JobStatus, RunStatus
+from batchline_operator.api.run_status import ChainStatus, JobStatus, RunStatus
+from batchline_operator.api.step_status import EntryStatus
 from batchline_operator.api.times import DATE, describe_bad_date, parse_date
 from batchline_operator.api.validation import InvalidError, parse
 from batchline_operator.control.required_approvals import why_weakened

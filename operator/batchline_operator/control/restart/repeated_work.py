@@ -11,7 +11,8 @@ from batchline.flow import engine
 from batchline.flow.plan import Plan
 from batchline.flow.results import SKIPPED, Phase
 from batchline_operator.api.job import JobSpec
-from batchline_operator.api.status import EntryStatus, JobStatus, RunStatus, StepStatus
+from batchline_operator.api.run_status import JobStatus, RunStatus
+from batchline_operator.api.step_status import EntryStatus, StepStatus
 from batchline_operator.control.work_done import has_progress
 
 NAMES_SHOWN = 5

@@ -9,7 +9,7 @@ from datetime import datetime
 from typing import Any
 
 from batchline.volume import layout
-from batchline_operator.api.status import JobStatus
+from batchline_operator.api.run_status import JobStatus
 from batchline_operator.control import names
 from batchline_operator.control.resource import Run
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from datetime import UTC, datetime
 
 from batchline_operator.api.job import JobSpec
+from batchline_operator.api.run_status import JobStatus
 from batchline_operator.api.saved_runs import SavedRun
-from batchline_operator.api.status import JobStatus
 from batchline_operator.control.events import Event, events_between
 from batchline_operator.control.job import status_writes
 from batchline_operator.control.job.attempt_states import Waiting
