@@ -185,6 +185,14 @@ def test_a_total_equals_the_tables_after_skips_retries_partial_commits_and_crash
     assert counts.totals == {"cents": cents, "euros": Decimal(cents) / 100}
 
 
+def test_a_total_can_be_an_output_but_a_float_cannot():
+    with stand_in() as job:
+        job.outputs.update(euros=Decimal("12.50"), cents=1250)
+        with pytest.raises(TypeError, match="must be a string, not float"):
+            job.outputs["euros"] = 12.5
+    assert job.outputs == {"euros": "12.50", "cents": "1250"}
+
+
 def test_the_example_in_the_manual():
     with stand_in() as job:
         (job.work_dir / "orders.csv").write_text("id,cents\n1,250\n2,?\n3,-50\n")

@@ -15,7 +15,7 @@ class Outputs(MutableMapping[str, str]):
 
     def __setitem__(self, name: str, value: str) -> None:
         self._allow()
-        if not (isinstance(value, str) or type(value) is int):
+        if not (isinstance(value, str) or _is_exact_number(value)):
             raise TypeError(f"output {name} must be a string, not {type(value).__name__}")
         values = {**self._values, name: "".join(value) if isinstance(value, str) else str(value)}
         outputs.check(values, partitioned=self._partitioned)
@@ -35,3 +35,8 @@ class Outputs(MutableMapping[str, str]):
 
     def __repr__(self) -> str:
         return repr(self._values)
+
+
+def _is_exact_number(value: object) -> bool:
+    """Whether it is an int or a Decimal, as a loop's totals are. Importing Decimal would slow each step."""
+    return f"{type(value).__module__}.{type(value).__name__}" in ("builtins.int", "decimal.Decimal")
