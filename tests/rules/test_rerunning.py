@@ -164,6 +164,15 @@ def test_a_gate_and_finally_run_as_at_every_restart():
     assert scripted.status.message.endswith("has run again: b.")
 
 
+def test_only_names_a_later_step_that_would_resume_from_what_it_made_of_the_old_result():
+    scripted = ScriptedRun(job("a", "b", "c"), b=[CRASH]).run_to_end()
+    assert preview(scripted, only=["a"]) == [
+        "Cleared, to run again from the start: a",
+        "Left unfinished, with any old checkpoint: b",
+    ]
+    assert preview(scripted, only=["b"]) == ["Cleared, to run again from the start: b"]
+
+
 def test_a_step_gets_the_old_outputs_or_the_new_and_partitions_are_counted_again():
     spec = job("a", step("b", args=["$(steps.a.n)"], partitions={"count": "$(steps.a.n)"}))
     scripted = done(spec, a=[replace(completed(), outputs={"n": n}) for n in "12"])

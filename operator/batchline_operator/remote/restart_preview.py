@@ -67,6 +67,7 @@ def preview_lines(run: Run, options: RestartWith, jobs: Iterable[Job] = ()) -> l
         "Resumed": effects.resumed,
         "To be approved again": effects.asked_again,
         "Left stale, with the old result": effects.stale,
+        "Left unfinished, with any old checkpoint": effects.unfinished,
     }
     return [f"{label}: {', '.join(each)}" for label, each in names.items() if each]
 

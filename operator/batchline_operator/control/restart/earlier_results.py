@@ -6,7 +6,7 @@ Waits do no work, and a step with `rerunIfCompleted` is meant to run alone, so n
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 
 from batchline.flow import engine
@@ -35,12 +35,6 @@ def route_by(
         known |= dict.fromkeys(due, SKIPPED)
 
 
-def left_stale(status: RunStatus, plan: Plan, running_again: Iterable[str]) -> list[str]:
-    """The nodes whose results stand in `status`, and that come after one of those `running_again`."""
-    later = set[str]().union(*map(plan.nodes_after, running_again))
-    return [name for name in _work_done(status, plan) if name in later]
-
-
 def with_stale_named(
     ended: engine.RunResult, status: RunStatus, spec: FlowSpec, route: Collection[str]
 ) -> engine.RunResult:
@@ -48,7 +42,7 @@ def with_stale_named(
     if ended.result.phase is not Phase.COMPLETED or status.execution == 1:
         return ended
     plan, reached = spec.plan, status.reached
-    ran_in = {name: reached[name].execution or 1 for name in _work_done(status, plan) if name in route}
+    ran_in = {name: reached[name].execution or 1 for name in work_done(status, plan) if name in route}
     stale = {
         later
         for name, execution in ran_in.items()
@@ -62,7 +56,7 @@ def with_stale_named(
     return replace(ended, result=replace(ended.result, message=f"{note} {ended.result.message}".strip()))
 
 
-def _work_done(status: RunStatus, plan: Plan) -> list[str]:
+def work_done(status: RunStatus, plan: Plan) -> list[str]:
     """The nodes that ran a program, and whose results stand. They are in the spec's order."""
     results = standing_results(status)
     return [

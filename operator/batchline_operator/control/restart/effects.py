@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import cast
 
+from batchline.flow.results import Phase
 from batchline_operator.api.annotation_keys import RestartWith
 from batchline_operator.api.chain import ChainSpec
 from batchline_operator.api.flow import FlowSpec
@@ -38,6 +39,8 @@ class Effects:
     """The approvals that need a new answer."""
     stale: list[str] = field(default_factory=list)
     """Those that keep their results, though they come after one that runs again."""
+    unfinished: list[str] = field(default_factory=list)
+    """Those that `only` leaves unfinished, with checkpoints, though they come after one that runs again."""
 
 
 def effects_of(run: Run, options: RestartWith, jobs: Sequence[Job], now: datetime) -> Effects:
@@ -74,14 +77,18 @@ def _add(
     asked = cleared_by_from(spec, options) | cleared_by_only(spec, options)
     in_part = restarted_in_part(spec, options) - asked
     standing = earlier_results.standing_results(following)
+    running = (asked | in_part) - standing.keys()
+    later = set[str]().union(*map(plan.nodes_after, running))
     for name, node in plan.nodes.items():
         if node.split or name in in_part or name in standing or not (name in before and before[name].result):
             continue
         if node.is_approval:
             effects.asked_again.append(prefix + name)
         elif name in after and after[name].again:
-            effects.resumed += [] if options.only else [prefix + name]
+            if not options.only:
+                effects.resumed.append(prefix + name)
+            elif name in later and before[name].phase is not Phase.COMPLETED and not node.only_waits:
+                effects.unfinished.append(prefix + name)
         else:
             (effects.cleared if name in asked else effects.routine).append(prefix + name)
-    running = (asked | in_part) - standing.keys()
-    effects.stale += [prefix + name for name in earlier_results.left_stale(following, plan, running)]
+    effects.stale += [prefix + name for name in earlier_results.work_done(following, plan) if name in later]
