@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 
 from batchline.protocol.runner_paths import POD_PATHS, RunnerPaths
@@ -29,15 +30,10 @@ class PodCleaner:
 
         If it did not, the next step gets a pod of its own.
         """
-        if process_tree.has_children():
+        if reason_not_to_clean(self._mounts if self._image else None):
             return False
         if self._image:
-            if (
-                mount_table.read() != self._mounts
-            ):  # What a step has mounted must not be taken for files to remove.
-                return False
-            # After a kill for memory, Kubernetes marks the container, whichever step it then ends with.
-            if linux.container_memory_kills() or any(mount.startswith("/tmp/") for mount in self._mounts):
+            if any(mount.startswith("/tmp/") for mount in self._mounts):
                 return False
             if TMP in Path.cwd().parents or any(folder.is_dir() and os.listdir(folder) for folder in SHARED):
                 return False
@@ -46,6 +42,22 @@ class PodCleaner:
             _empty(TMP)
         _empty(self._paths.scratch)
         return True
+
+
+def reason_not_to_clean(mounts: Mapping[str, bool] | None) -> str | None:
+    """Why removing files cannot make the pod fit for another attempt, if it cannot.
+
+    `mounts` is the mount table from before the first attempt, or None outside a pod.
+    """
+    if process_tree.has_children():
+        return "a process of the last step could not be ended"
+    if mounts is None:
+        return None
+    if linux.container_memory_kills():  # Kubernetes marks the container, whichever step it then ends with.
+        return "a process was killed for memory"
+    if mount_table.read() != mounts:  # What a step has mounted must not be taken for files to remove.
+        return "its mounts have changed"
+    return None
 
 
 def _folders_that_steps_write() -> list[Path]:

@@ -12,9 +12,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from batchline.protocol.runner_paths import POD_PATHS, RunnerPaths
-from batchline.runner import mount_table, process_tree
+from batchline.runner import mount_table
 from batchline.runner.image_files import ImageFiles
-from batchline.system import linux
+from batchline.runner.pod_cleanup import reason_not_to_clean
 
 MAX_FILES = 250_000
 
@@ -32,14 +32,7 @@ class PoolCleaner:
     def restore(self) -> str | None:
         """Undo what an attempt left. Returns why the pod is not fit for another, if it is not."""
         try:
-            if process_tree.has_children():
-                return "a process of the last step could not be ended"
-            # Kubernetes marks the container, whichever step it then ends with.
-            if self._is_in_pod and linux.container_memory_kills():
-                return "a process was killed for memory"
-            if self._is_in_pod and mount_table.read() != self._mounts:
-                return "its mounts have changed"
-            return self._files.restore()
+            return reason_not_to_clean(self._mounts if self._is_in_pod else None) or self._files.restore()
         except OSError as error:
             return f"the last step's files cannot be removed ({error})"
 
