@@ -5,10 +5,11 @@ import pytest
 from tests.support import app, outcome
 from tests.support.cluster_pools import only_chaos_uses_a_pool
 from tests.support.endings import DONE, crash
+from tests.support.memory import HOG, run_until_the_runner_is_spared
 
 pytestmark = only_chaos_uses_a_pool
 
-HOG = "import itertools; hoard = [b'x' * 2**20 for _ in itertools.count()]"
+LIMITED = {"resources": {"limits": {"memory": "96Mi"}}}
 PRELUDE = f"import multiprocessing, os, subprocess\nHOG = {HOG!r}\ndef hog(_=None): exec(HOG)\n"
 
 SPECS = {
@@ -16,9 +17,6 @@ SPECS = {
     "child-raises": app(PRELUDE + "def main(): subprocess.run(['python3', '-c', HOG], check=True)"),
     "pool-waits-for-ever": app(PRELUDE + "def main(): multiprocessing.Pool(1).map(hog, [1])"),
     "shell-exits-0": {"command": ["sh", "-c", f'python3 -c "{HOG}" | cat']},
-    "handled": app(
-        PRELUDE + "def main():\n if subprocess.run(['python3', '-c', HOG]).returncode: return 'SMALLER'"
-    ),
     "much-output": app(PRELUDE + "def main():\n for _ in range(3000): os.write(1, b'x' * 100_000)"),
 }
 
@@ -28,7 +26,7 @@ def jobs(either):
     """In a pool, they follow one another in one runner, or in its replacement."""
     ns = either
     for name, spec in SPECS.items():
-        ns.submit(name, {**spec, "resources": {"limits": {"memory": "96Mi"}}})
+        ns.submit(name, spec | LIMITED)
     return ns
 
 
@@ -43,7 +41,8 @@ def test_it_never_hangs_or_passes_by_accident(jobs, name):
 
 def test_an_application_that_handled_it_keeps_its_result(jobs, packaged):
     """On cgroup v2, as under kind, the kernel kills the whole container instead."""
-    status = jobs.finished("handled")
+    code = "def main():\n if subprocess.run(['python3', '-c', HOG]).returncode: return 'SMALLER'"
+    status = run_until_the_runner_is_spared(jobs, "handled", app(PRELUDE + code, **LIMITED))
     assert outcome(status) == ("Completed", None, 0, "SMALLER")
     assert "killed for memory" in status["message"]
 

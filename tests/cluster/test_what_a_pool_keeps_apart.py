@@ -7,6 +7,7 @@ import pytest
 from tests.support import app, outcome, printed
 from tests.support.cluster_pools import preloading, said
 from tests.support.endings import crash
+from tests.support.memory import HOG, run_until_the_runner_is_spared
 
 COMMON = "SEEN = []"
 DICE = "import random\nDICE = random.Random()"
@@ -46,7 +47,6 @@ LOOK = """
         }))
 """
 CLEAN = {"preloaded": True, "files": [], "children": 0, "modules": [[], False, False]}
-HOG = "import itertools; hoard = [b'x' * 2**20 for _ in itertools.count()]"
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -108,7 +108,7 @@ def test_a_kill_for_memory_is_charged_to_the_attempt_in_hand_alone(ns):
 def test_nor_is_the_next_attempt_charged_for_a_child_that_was_killed_for_memory(ns, packaged):
     """On cgroup v2, as under kind, the kernel kills the whole container instead."""
     handled = app(f"import subprocess\ndef main(): subprocess.run(['python3', '-c', {HOG!r}])", pool="one")
-    assert "killed for memory" in ns.run("handled", handled)["message"]
+    assert "killed for memory" in run_until_the_runner_is_spared(ns, "handled", handled)["message"]
     status = ns.run("killed", app("import os\ndef main(): os.kill(os.getpid(), 9)", pool="one"))
     assert outcome(status) == crash("Signal")
     assert "memory" not in status["message"]
