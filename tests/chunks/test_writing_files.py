@@ -21,7 +21,7 @@ import pytest
 from batchline import CsvReader, CsvWriter, DataError, JsonLinesReader, JsonLinesWriter, process
 from batchline.protocol import variables
 from batchline.protocol.runner_paths import POD_PATHS
-from batchline.sdk.chunks import pod_storage
+from batchline.sdk.chunks import appended_file, pod_storage
 from batchline.sdk.context import run_listeners
 from batchline.system import linux
 from tests.support.chunks import Crash, crashing_at, expect_crash_if, json_lines
@@ -322,3 +322,21 @@ def test_a_scratch_file_resumes_in_a_new_pod(attempt, pod):
         with step(attempt, crashes=bool(crash)):
             process(range(3000), crashing_at(crash), JsonLinesWriter("tmp/out", scratch=True))
             assert json_lines("tmp/out") == list(range(3000))
+
+
+@pytest.mark.parametrize(
+    ("mode", "sizes"), [("Shared", [0, 2, 4, 6, 8, 10]), ("Mounted", [0, 2, 4, 6, 8, 10]), ("Copied", [4, 8])]
+)
+def test_each_commit_syncs_the_file_unless_it_is_a_copy(attempt, monkeypatch, sizes):
+    synced = set()
+
+    def fsync(descriptor):
+        if os.path.realpath(f"/dev/fd/{descriptor}") == os.path.realpath(output):
+            synced.add(os.fstat(descriptor).st_size)
+
+    monkeypatch.setattr(appended_file, "COPY_SYNC_BYTES", 4)
+    with attempt() as step:
+        output = step.job.work_dir / "out.jsonl"
+        monkeypatch.setattr(os, "fsync", fsync)
+        process(range(5), None, JsonLinesWriter(output), size=1)
+    assert sorted(synced) == sizes

@@ -141,11 +141,12 @@ def holds_lock(descriptor: int) -> bool:
 def files_open_for_writing() -> list[str]:
     """The paths of the regular files that this process has open for writing, other than its output."""
     paths = []
-    for link in Path("/proc/self/fd").glob("*"):
+    for number in os.listdir("/proc/self/fd"):  # A loop asks at each commit, and pathlib is slow.
+        link = f"/proc/self/fd/{number}"
         with suppress(OSError):  # The link has the permissions that its file was opened with.
-            if int(link.name) > 2 and link.lstat().st_mode & 0o200 and link.readlink().is_file():
+            if int(number) > 2 and os.lstat(link).st_mode & 0o200:
                 paths.append(os.readlink(link))
-    return paths
+    return list(filter(os.path.isfile, paths))
 
 
 def sockets() -> tuple[set[str], set[str]]:

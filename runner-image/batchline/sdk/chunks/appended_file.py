@@ -14,6 +14,7 @@ from batchline.volume import durable
 
 TAIL_BYTES = 4096
 BLOCK_BYTES = 1 << 20
+COPY_SYNC_BYTES = 8 << 20
 
 
 def gone_error(path: Path) -> DataError:
@@ -38,7 +39,9 @@ class AppendedFile:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.size = self._crc = 0
+        self.is_copy = False
+        """Whether the file is a pod's copy, which is made durable by being published."""
+        self.size = self._crc = self._synced = 0
         self._committed = (0, 0)
         self._file: int | None = None
         self._has_old_ending = False
@@ -84,9 +87,12 @@ class AppendedFile:
         os.ftruncate(self._file, self.size)
 
     def commit(self) -> dict[str, Any]:
-        """Flush the file to disk. Returns the state to pass to `open` on a resume."""
+        """Make the file durable, unless it is a copy. Returns the state to pass to `open` on a resume."""
         assert self._file is not None
-        os.fsync(self._file)
+        # A copy is synced only so that unwritten pages do not pile up against the pod's memory limit.
+        if not self.is_copy or self.size >= self._synced + COPY_SYNC_BYTES:
+            os.fsync(self._file)
+            self._synced = self.size
         self._committed = (self.size, self._crc)
         return {"size": self.size, "tail": _tail_crc(self._file, self.size), "crc": self._crc}
 

@@ -75,6 +75,7 @@ class FileWriter(Writer):
         except DataError as error:
             raise DataError(f"{self.path}: {error}") from None
         output_files(job).check_before_open(self._file.path, state)
+        self._file.is_copy = internals_of(job, "a writer").store.is_copied(self._file.path)
         self._file.open(state)
 
     def rollback(self) -> None:
