@@ -232,7 +232,8 @@ def test_a_step_fails_if_work_had_to_be_cut_off(runners, name):
     assert "Wait for that work" in runner.result.message
 
 
-def test_a_slow_exit_is_still_held_to_the_steps_timeout(runners):
+def test_a_slow_exit_is_logged_and_still_held_to_the_steps_timeout(runners):
+    assert "Waiting for Python to exit." in runners["slow-exit"].wait().joblog
     runner = runners["late-exit"].wait()
     assert runner.outcome == crash("Timeout")
     assert "Python did not finish exiting" in runner.result.message

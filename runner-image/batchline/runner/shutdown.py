@@ -139,12 +139,12 @@ class Shutdown:
         return self.is_exiting and self._processes.exit_code is None and not self._processes.workers()
 
     def _say_waiting(self) -> None:
-        if not (self._waiting or self._only_exits()):
+        if not self._waiting:
             self._waiting = True
             what = _names(self._processes.workers()) or "threads, exit handlers or busy daemons"
+            text = f"Waiting up to {self._task.grace_seconds} s for what the step left running: {what}."
             self._joblog.say(
-                Message.WAITING_FOR_WORK,
-                f"Waiting up to {self._task.grace_seconds} s for what the step left running: {what}.",
+                Message.WAITING_FOR_WORK, "Waiting for Python to exit." if self._only_exits() else text
             )
 
     def _end_leftovers(self, now: float) -> None:
