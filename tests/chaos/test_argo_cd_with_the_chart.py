@@ -9,7 +9,8 @@ from tests.support import ROOT, argo_cd
 
 pytestmark = pytest.mark.alone
 
-KEPT = {"CustomResourceDefinition", "ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"}
+POLICIES = {"ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"}
+KEPT = {"CustomResourceDefinition", *POLICIES}
 
 
 @pytest.fixture
@@ -21,7 +22,8 @@ def app(argo, cluster):
     yield app
     resources = app.status().get("resources", [])
     app.delete()
-    # To apply nothing in Argo CD's name leaves each field to Helm again.
+    # Helm takes back the fields that Argo CD has taken. To apply nothing in its name then removes its own.
+    cluster.install()
     emptied = [
         {
             "apiVersion": f"{each.get('group', '')}/{each['version']}".lstrip("/"),
@@ -48,6 +50,7 @@ def test_the_chart_syncs_with_no_drift_and_its_crds_and_policies_are_never_prune
     app.push()
     app.sync("--prune", "--dry-run", check=False)
     results = app.status()["operationState"]["syncResult"]["resources"]
+    # Argo CD does not mark a CRD as its own, so one that leaves the chart is not even considered.
     assert {(each["kind"], each["status"]) for each in results if each["kind"] in KEPT} == {
-        (kind, "PruneSkipped") for kind in KEPT
+        (kind, "PruneSkipped") for kind in POLICIES
     }
