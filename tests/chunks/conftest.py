@@ -73,7 +73,9 @@ def attempt(tmp_path, tmp_path_factory, monkeypatch, mode):
             clients, signals = Clients(client, client), SimpleNamespace(terminated=False)
             with closing(AttemptClient(assignment, paths, clients, files, signals)) as session:
                 supervisor = SimpleNamespace(
-                    tell=lambda *_: None, ask=lambda request: session.answer(*json.loads(json.dumps(request)))
+                    tell=lambda *_: None,
+                    post=lambda *_: False,
+                    ask=lambda request: session.answer(*json.loads(json.dumps(request))),
                 )
                 job = Context(
                     variables.for_task(task, paths), ServerProgressStore(assignment, paths, supervisor)

@@ -137,7 +137,8 @@ def test_a_wait_for_the_server_puts_off_no_later_commit(tmp_path, monkeypatch, h
     monkeypatch.setattr(progress_client, "time", clock)
     monkeypatch.setattr(progress_client, "appends", SimpleNamespace(collect_unchanged_lengths=dict))
     assignment = SimpleNamespace(task=copied_task("pass"), checkpoint=Checkpoint())
-    saver = progress_client.ServerProgressStore(assignment, RunnerPaths(tmp_path), SimpleNamespace(ask=ask))
+    supervisor = SimpleNamespace(ask=ask, post=lambda *_: False)
+    saver = progress_client.ServerProgressStore(assignment, RunnerPaths(tmp_path), supervisor)
     for _ in range(2):
         saver.save(Checkpoint(), may_wait=True)
     assert routes == ["publish", second]

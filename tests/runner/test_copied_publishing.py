@@ -232,8 +232,10 @@ def test_no_reject_is_lost_with_a_pod_just_after_a_database_s_commit(pod, tmp_pa
         assert [n for (n,) in database.execute("SELECT n FROM t")] == [0, 1, 2, 4, 5, 7]
 
 
-def test_chunks_that_wait_for_a_publish_get_it_when_the_step_fails(pod):
-    body = """
+@pytest.mark.parametrize("result_bytes", [0, 200_000], ids=["a small checkpoint", "too long for a message"])
+def test_chunks_that_wait_for_a_publish_get_it_when_the_step_fails(pod, result_bytes):
+    body = f"""
+        job.result = "x" * {result_bytes}
         from batchline.runner import progress_client
         progress_client.FREE_SECONDS = progress_client.PUBLISHING_SHARE = 0
         def convert(item):
@@ -249,6 +251,28 @@ def test_chunks_that_wait_for_a_publish_get_it_when_the_step_fails(pod):
     assert first.go_on("look").result.items.committed == 4
     assert pod(body, attempt=(1, 2), path=first.copies).completes().lines == ["4", "5"]
     assert json_lines(pod.work / "out") == list(range(6))
+
+
+def test_chunks_that_wait_for_a_publish_get_it_when_only_the_application_is_killed(pod):
+    body = f"""
+        from batchline.runner import progress_client
+        progress_client.FREE_SECONDS = progress_client.PUBLISHING_SHARE = 0
+        def convert(item):
+            if (item, job.attempt) == (2, 1):  # The next checkpoints stay unread.
+                os.kill(os.getppid(), {signal.SIGSTOP:d})
+            if (item, job.attempt) == (12, 1):
+                Path(os.environ["SIGNS"], "pid").write_text(str(os.getpid()))
+                os.kill(os.getpid(), 9)
+            return item
+        batchline.process(range(14), convert, batchline.JsonLinesWriter("out"), size=2)
+    """
+    first = pod(body, path=pod.server.folder / "node")
+    pid = until(lambda: "".join(each.read_text() for each in pod.server.folder.glob("pid")), "the kill")
+    until(lambda: ") Z " in Path(f"/proc/{pid}/stat").read_text(), "the application's end")
+    first.process.send_signal(signal.SIGCONT)
+    assert first.result.items.committed == 12
+    pod(body, attempt=(1, 2), path=first.copies).completes()
+    assert json_lines(pod.work / "out") == list(range(14))
 
 
 def test_the_files_of_once_are_stored_before_other_partitions_pass_it_by(pod):

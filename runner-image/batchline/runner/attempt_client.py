@@ -113,18 +113,22 @@ class AttemptClient:
                 if route == "fetch-written":
                     self._files.fetch_written(body["partition"], body["start"], body["end"], self._may_wait)
                     return {"value": None}
+                if route == "hold":
+                    self.hold(body)
+                    return {"value": None}
                 self._has_waited = False
                 checkpoint = body["checkpoint"] and Checkpoint.from_json(body["checkpoint"])
-                if route == "hold":
-                    self._held = checkpoint
-                else:
-                    self._publish(checkpoint, dict(body["intact"]), self._may_wait)
+                self._publish(checkpoint, dict(body["intact"]), self._may_wait)
                 return {"value": {"has_waited": self._has_waited}}
         except StoreError as error:
             if isinstance(error, RefusedFilesError):
                 self.refusal = str(error)
             self.gave_up = self.gave_up or (isinstance(error, ServerUnavailableError) and not self._over)
             return {"error": str(error)}
+
+    def hold(self, checkpoint: Mapping[str, Any]) -> None:
+        """Keep a checkpoint until the next publish."""
+        self._held = Checkpoint.from_json(checkpoint)
 
     def publish_at_the_end(self, keep_waiting: KeepWaiting) -> None:
         """Make all the step's changed files durable. Raises StoreError."""

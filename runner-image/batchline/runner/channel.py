@@ -1,6 +1,7 @@
 """The local socket over which the application's process talks to the supervisor.
 
-The sender waits for an answer, so a runner message lands in the joblog at its true place in the output.
+The sender of a runner message waits for an answer, so that it lands in the joblog at its true place in the
+output.
 """
 
 from __future__ import annotations
@@ -28,6 +29,7 @@ class Topic(str, Enum):
     LOST_WORK = "lost"
     STORE_FAILED = "store failed"
     STORE_REQUEST = "store"
+    HELD_CHECKPOINT = "held"
 
 
 class Sender:
@@ -59,6 +61,17 @@ class Sender:
                 json.dumps([topic.value, value], ensure_ascii=False).encode(errors="backslashreplace"),
             )
             os.read(self._descriptor, 1)
+
+    def post(self, topic: Topic, value: object) -> bool:
+        """Send a message that gets no receipt. It arrives even if this process is then killed.
+
+        Returns False, and sends nothing, if the message is too long. So it does on macOS, where a full socket
+        is an error and not a wait.
+        """
+        datagram = json.dumps([topic.value, value], allow_nan=False).encode()
+        if can_post := IS_LINUX and len(datagram) <= LONGEST_BYTES:
+            os.write(self._descriptor, datagram)
+        return can_post
 
     def ask(self, request: object) -> Any:
         """Have the supervisor make a request of the store, and return its answer.

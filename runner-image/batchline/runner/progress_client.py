@@ -56,7 +56,7 @@ class ServerProgressStore:
             raise ValueError(f"a checkpoint may take {BYTES:,} bytes, not {size:,}")
         allowed = FREE_SECONDS + PUBLISHING_SHARE * (time.monotonic() - self._began)
         if may_wait and self._checkpoint and self._publishing_seconds > allowed:
-            self._ask("hold", {"checkpoint": checkpoint.to_json()})
+            self._hold(checkpoint)
         else:
             self._publish(checkpoint)
         self._checkpoint = checkpoint
@@ -113,6 +113,12 @@ class ServerProgressStore:
                 raise DataError(f"{answer['damage']} {restart_from_hint(step)}")
             values += map(json.loads, answer["values"])
         return values[0] if source.partitions is None else values
+
+    def _hold(self, checkpoint: Checkpoint) -> None:
+        """Leave the checkpoint with the supervisor. Waiting for its answer would slow a quick loop."""
+        with self._lock:  # Or another thread's publish could end after this, and clear it.
+            if not self._supervisor.post(Topic.HELD_CHECKPOINT, checkpoint.to_json()):
+                self._ask("hold", checkpoint.to_json())
 
     def _publish(self, checkpoint: Checkpoint | None) -> None:
         with self._lock:

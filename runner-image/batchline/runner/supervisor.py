@@ -30,6 +30,7 @@ from batchline.system.linux import IS_LINUX
 TICK_SECONDS = 0.05
 GATHER_SECONDS = 0.001
 READ_BYTES = 1 << 16  # All that a pipe holds.
+MOST_UNREAD_MESSAGES = 10_000  # More than a socket holds. A sender that could not be killed may go on.
 IMPORT_SYMPTOMS = (Reason.END_CODE, Reason.EXCEPTION, Reason.IMPORT_FAILED, Reason.ENTRY_POINT_NOT_FOUND)
 
 
@@ -126,6 +127,7 @@ class _Supervisor:
                     break
         for _ in range(16):  # The largest pipe's worth, in case a writer could not be killed.
             self._copy_output()
+        self._take_last_checkpoints()
         self._shutdown.collect_final_facts()
         result = decide_result(self._facts, self._attempt.task.success_codes)
         return self._meters.with_usage(
@@ -140,6 +142,14 @@ class _Supervisor:
             return len(data)
         return 0
 
+    def _take_last_checkpoints(self) -> None:
+        """Read the checkpoints that the step posted just before it ended, or was killed."""
+        with suppress(BlockingIOError, *MALFORMED):
+            for _ in range(MOST_UNREAD_MESSAGES):
+                topic, value = channel.parse(self._channel.recv(channel.LONGEST_BYTES, socket.MSG_DONTWAIT))
+                if topic is Topic.HELD_CHECKPOINT:
+                    self._attempt.client.hold(value)
+
     def _handle_message(self, now: float) -> None:
         with suppress(*MALFORMED):
             datagram, descriptors, _, _ = socket.recv_fds(self._channel, channel.LONGEST_BYTES, 1)
@@ -150,6 +160,9 @@ class _Supervisor:
                         with suppress(OSError):
                             os.write(descriptor, channel.RECEIPT)
                     self._attempt.client.serve(descriptor)
+                return
+            if topic is Topic.HELD_CHECKPOINT:
+                self._attempt.client.hold(value)
                 return
             if topic is Topic.CALLING:
                 self._attempt.joblog.say(Message.CALLING, f"Calling {value}")
