@@ -126,12 +126,23 @@ def test_files_and_folders_that_their_owner_may_not_read_or_write_are_published(
     assert list(texts(pod.work).values()) == ["kept"] * 8
 
 
-@pytest.mark.parametrize(("has_waited", "second"), [(False, "hold"), (True, "publish")])
-def test_a_wait_for_the_server_puts_off_no_later_commit(tmp_path, monkeypatch, has_waited, second):
-    routes, clock = [], SimpleNamespace(monotonic=lambda: 60.0 * len(routes))
+@pytest.mark.parametrize(
+    ("publishing_seconds", "attempt_seconds", "has_waited", "second"),
+    [
+        pytest.param(0.4, 0.4, False, "publish", id="under half a second"),
+        pytest.param(0.6, 5, False, "hold", id="over that and over a tenth"),
+        pytest.param(0.6, 7, False, "publish", id="under a tenth"),
+        pytest.param(60, 60, True, "publish", id="a wait for the server does not count"),
+    ],
+)
+def test_a_commit_is_put_off_only_while_publishing_takes_too_long(
+    tmp_path, monkeypatch, publishing_seconds, attempt_seconds, has_waited, second
+):
+    routes, clock = [], SimpleNamespace(now=0.0, monotonic=lambda: clock.now)
 
     def ask(request):
         routes.append(request[0])
+        clock.now += publishing_seconds
         return {"value": {"has_waited": has_waited}}
 
     monkeypatch.setattr(progress_client, "time", clock)
@@ -139,8 +150,9 @@ def test_a_wait_for_the_server_puts_off_no_later_commit(tmp_path, monkeypatch, h
     assignment = SimpleNamespace(task=copied_task("pass"), checkpoint=Checkpoint())
     supervisor = SimpleNamespace(ask=ask, post=lambda *_: False)
     saver = progress_client.ServerProgressStore(assignment, RunnerPaths(tmp_path), supervisor)
-    for _ in range(2):
-        saver.save(Checkpoint(), may_wait=True)
+    saver.save(Checkpoint(), may_wait=True)
+    clock.now = attempt_seconds
+    saver.save(Checkpoint(), may_wait=True)
     assert routes == ["publish", second]
 
 

@@ -24,9 +24,9 @@ from batchline.sdk.errors import DataError, Stopped
 from batchline.volume import layout
 from batchline.volume.checkpoint import BYTES, Checkpoint, Page
 
-# Commits that may wait are put off while publishing has taken more than this plus this share of the time.
+# Commits that may wait are put off while publishing has taken more than both of these.
 FREE_SECONDS = 0.5
-PUBLISHING_SHARE = 0.1
+PUBLISHING_SHARE = 0.1  # Of the attempt's time.
 
 
 def digests(parameters: Mapping[str, str]) -> dict[str, str]:
@@ -54,7 +54,7 @@ class ServerProgressStore:
         checkpoint = replace(checkpoint, parameters=self._parameters)
         if (size := len(json.dumps({**checkpoint.to_json(), "result": None}))) > BYTES:
             raise ValueError(f"a checkpoint may take {BYTES:,} bytes, not {size:,}")
-        allowed = FREE_SECONDS + PUBLISHING_SHARE * (time.monotonic() - self._began)
+        allowed = max(FREE_SECONDS, PUBLISHING_SHARE * (time.monotonic() - self._began))
         if may_wait and self._checkpoint and self._publishing_seconds > allowed:
             self._hold(checkpoint)
         else:
