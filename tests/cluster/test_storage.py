@@ -135,11 +135,12 @@ def test_a_full_volume_stops_the_step_and_a_restart_works_once_there_is_room(own
     ns, path = own_ns, own_ns.disk_on_node1(size="1m")
     status = ns.run("filler", app(FILLER))
     assert outcome(status) == ("Stopped", "SystemError", None, "STOPPED")
-    assert 0 < status["steps"][0]["items"]["committed"] < 30_000
+    committed = status["steps"][0]["items"]["committed"]
+    assert committed * 100 < 2**20
     ns.cluster.script("on", "node1", "mount", "-o", "remount,size=20m", path)
     ns.restart("filler")
     status = ns.finished("filler")
     assert status["phase"] == "Completed"
-    assert "BLN1004I" in ns.joblog(status)
+    assert f"Resuming from the checkpoint, after {committed} items" in ns.joblog(status)
     lines = ns.on_volume(f"cat ../work/{status['instance']}/out.jsonl").split()
     assert lines == [f'"{number:097}"' for number in range(30_000)]

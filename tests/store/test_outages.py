@@ -146,6 +146,36 @@ def test_on_a_full_volume_a_commit_stops_its_step_and_a_result_still_fits(small_
     assert (kind(again.result()), again.lines[-3:]) == (("Completed", None), ["from 1", *WHOLE[3:]])
 
 
+FILLER = """
+    import os, batchline
+    from batchline.runner import progress_client
+    progress_client.FREE_SECONDS = 600
+    job = batchline.context()
+    def convert(number):
+        if number == 1000:  # The later chunks wait for a publish, and do not fit the volume.
+            progress_client.FREE_SECONDS = progress_client.PUBLISHING_SHARE = 0
+        if number == 20_000:
+            {ending}
+        return "x" * 97
+    def main():
+        batchline.process(range(30_000), convert, batchline.JsonLinesWriter(job.work_dir / "out"), size=500)
+"""
+
+
+@pytest.mark.parametrize("ending", ["pass", "raise ValueError", "os.kill(os.getpid(), 9)"])
+def test_chunks_that_a_full_volume_refuses_do_not_count_as_committed(
+    small_volume, server, monkeypatch, ending
+):
+    (node := server.folder / "node").mkdir()  # A local run would keep its copy on the volume.
+    monkeypatch.setattr("batchline_operator.local.runner_process._new_copy", lambda *_: node)
+    task = task_for(app(FILLER.format(ending=ending)) | {"workDirMode": "Copied"})
+    server.run(task).process.wait()
+    items = server.inspect(task).record.result.items
+    assert (items.written, items.committed) == (1000, 1000)
+    assert items.read >= 20_000
+    assert "written 1000, filtered 0, skipped 0, committed 1000" in server.joblog(task)
+
+
 def test_a_server_that_begins_on_a_full_volume_serves_readers_until_there_is_room(small_volume, tmp_path):
     ballast = fill(small_volume)
     with StoreServer(tmp_path) as server:

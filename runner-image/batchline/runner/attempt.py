@@ -75,10 +75,11 @@ class _AttemptRunner:
         self._usage: Usage | None = None
 
     def run(self) -> Result | None:
-        result = self._write_to_report(self._secrets.cleaned(self._run()))
+        before_publishing = self._secrets.cleaned(self._run())
+        result = self._write_to_report(before_publishing)
         try:
             if self._has_run:
-                result = self._write_to_report(self._publish_files(result))
+                result = self._write_to_report(self._publish_files(before_publishing))
             self._log_result(result)
             self._client.send_log(self._may_wait)
             if (error := self._client.log.error) and result.reason is not Reason.SYSTEM_ERROR:
@@ -92,6 +93,8 @@ class _AttemptRunner:
     def _write_to_report(self, result: Result) -> Result:
         """Put the result in the report, in case the pod goes before the store has it."""
         result = replace(with_progress(result, self._client.checkpoint), usage=self._usage or result.usage)
+        if self._has_run:
+            result = replace(result, items=self._client.as_stored(result.items))
         if result != self._record.result:
             ended = self._record.ended or datetime.now(timezone.utc)
             self._record = report.with_message_fitted(replace(self._record, ended=ended, result=result))

@@ -8,9 +8,11 @@ import threading
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from batchline.flow.attempts import MALFORMED, Record
+from batchline.flow.results import Counts
 from batchline.protocol.pace import Pace
 from batchline.protocol.runner_paths import RunnerPaths
 from batchline.protocol.task import Assignment
@@ -74,6 +76,11 @@ class AttemptClient:
     def checkpoint(self) -> Checkpoint | None:
         """The latest checkpoint, from which another attempt would resume."""
         return self._held or self._confirmed
+
+    def as_stored(self, items: Counts | None) -> Counts | None:
+        """The step's counts, with the chunks that the store has not confirmed counted only as read."""
+        stored = (self._confirmed and self._confirmed.items) or Counts()
+        return replace(stored, read=items.read) if items and items.committed > stored.committed else items
 
     @contextmanager
     def in_background(self) -> Iterator[None]:
