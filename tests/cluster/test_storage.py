@@ -124,10 +124,14 @@ def test_a_disk_that_belongs_to_root_and_to_one_node(own_ns, packaged):
 
 FILLER = """
     import batchline
-    job = batchline.context()
+    from batchline.runner import progress_client
+    job, usual = batchline.context(), progress_client.FREE_SECONDS
+    def convert(number):
+        progress_client.FREE_SECONDS = 600 if number < 500 else usual  # The first chunk is always published.
+        return f"{number:097}"
     def main():
         writer = batchline.JsonLinesWriter(job.work_dir / "out.jsonl")
-        batchline.process(range(30_000), lambda number: f"{number:097}", writer, size=500)
+        batchline.process(range(30_000), convert, writer, size=500)
 """
 
 
@@ -136,7 +140,7 @@ def test_a_full_volume_stops_the_step_and_a_restart_works_once_there_is_room(own
     status = ns.run("filler", app(FILLER))
     assert outcome(status) == ("Stopped", "SystemError", None, "STOPPED")
     committed = status["steps"][0]["items"]["committed"]
-    assert committed * 100 < 2**20
+    assert 0 < committed * 100 < 2**20
     ns.cluster.script("on", "node1", "mount", "-o", "remount,size=20m", path)
     ns.restart("filler")
     status = ns.finished("filler")
